@@ -1,0 +1,1 @@
+//! Test scripts, differential runs and bisecting for the tare compiler.

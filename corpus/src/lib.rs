@@ -1,0 +1,1 @@
+//! Sample programs and generated graphs for the tare compiler.

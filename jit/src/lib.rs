@@ -1,0 +1,1 @@
+//! The back end, interpreter and engine of the tare compiler.
