@@ -1,1 +1,3 @@
 //! What code compiled by tare touches while it runs.
+
+pub mod wasi;

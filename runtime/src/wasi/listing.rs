@@ -1,0 +1,82 @@
+//! Reading a directory.
+//!
+//! Cookie 0 takes a snapshot and later cookies index it, so a program that removes files as it
+//! lists them misses none, and a long listing takes linear time.
+
+use cap_std::fs::Dir;
+
+use super::descriptors::Object;
+use super::errno::{Errno, Result};
+use super::memory::{Memory, copy_truncated, record};
+use super::metadata::filetype;
+use super::rights;
+use super::state::Wasi;
+
+/// The last entry is cut off where the buffer ends; a buffer not filled means the listing is over.
+pub fn fd_readdir(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    buffer: u32,
+    len: u32,
+    cookie: u64,
+    out: u32,
+) -> Result {
+    wasi.table.dir(fd, rights::FD_READDIR)?;
+    let Object::Directory(directory) = &mut wasi.table.get_mut(fd)?.object else {
+        return Err(Errno::NOTDIR.into());
+    };
+    let buffer = memory.bytes_mut(buffer, len as usize)?;
+    let entries = match &mut directory.listing {
+        Some(entries) if cookie != 0 => entries,
+        stale => stale.insert(snapshot(&directory.dir)?),
+    };
+
+    let mut used = 0;
+    for (index, entry) in entries.iter().enumerate().skip(cookie as usize) {
+        if used == buffer.len() {
+            break;
+        }
+        used += copy_truncated(&mut buffer[used..], &entry.header(index as u64 + 1));
+        used += copy_truncated(&mut buffer[used..], &entry.name);
+    }
+    memory.write(out, &(used as u32).to_le_bytes())
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    name: Vec<u8>,
+    inode: u64,
+    filetype: u8,
+}
+
+impl Entry {
+    /// WASI's `dirent`.
+    fn header(&self, next_cookie: u64) -> [u8; 24] {
+        record(&[
+            (0, &next_cookie.to_le_bytes()),
+            (8, &self.inode.to_le_bytes()),
+            (16, &(self.name.len() as u32).to_le_bytes()),
+            (20, &[self.filetype]),
+        ])
+    }
+
+    fn order(&self) -> (bool, &[u8]) {
+        (!matches!(&self.name[..], b"." | b".."), &self.name)
+    }
+}
+
+/// `.` and `..`, then the rest by name, so that a run does not depend on the file system's order.
+fn snapshot(dir: &Dir) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for entry in rustix::fs::Dir::read_from(dir)? {
+        let entry = entry?;
+        entries.push(Entry {
+            name: entry.file_name().to_bytes().to_vec(),
+            inode: entry.ino(),
+            filetype: filetype(entry.file_type()),
+        });
+    }
+    entries.sort_unstable_by(|a, b| a.order().cmp(&b.order()));
+    Ok(entries)
+}

@@ -1,0 +1,180 @@
+//! A file's kind, size and times.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use cap_fs_ext::{DirExt, SystemTimeSpec};
+use cap_std::fs::{Metadata, MetadataExt};
+use cap_std::time::SystemTime;
+use rustix::fs::{self, FileType, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+
+use super::clocks::{nanos, timespec};
+use super::descriptors::Object;
+use super::errno::{Errno, Result};
+use super::memory::{Memory, record};
+use super::paths::{follows_links, resolve};
+use super::rights;
+use super::state::Wasi;
+
+pub fn fd_filestat_get(wasi: &mut Wasi, memory: &mut Memory, fd: u32, out: u32) -> Result {
+    let descriptor = wasi.table.get(fd)?;
+    descriptor.require(rights::FD_FILESTAT_GET)?;
+    memory.write(out, &Status::of(&descriptor.object)?.encode())
+}
+
+pub fn path_filestat_get(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    lookup: u32,
+    path: u32,
+    path_len: u32,
+    out: u32,
+) -> Result {
+    let dir = wasi.table.dir(fd, rights::PATH_FILESTAT_GET)?;
+    let path = memory.path(path, path_len)?;
+    let metadata =
+        if follows_links(lookup)? { dir.metadata(path) } else { dir.symlink_metadata(path) };
+    memory.write(out, &Status::from(metadata?).encode())
+}
+
+pub fn fd_filestat_set_times(
+    wasi: &mut Wasi,
+    _: &mut Memory,
+    fd: u32,
+    accessed: u64,
+    modified: u64,
+    which: u32,
+) -> Result {
+    let host = wasi.table.host(fd, rights::FD_FILESTAT_SET_TIMES, Errno::NOTSUP)?;
+    let [last_access, last_modification] =
+        NewTime::pair(accessed, modified, which)?.map(NewTime::for_rustix);
+    Ok(fs::futimens(host, &Timestamps { last_access, last_modification })?)
+}
+
+#[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
+pub fn path_filestat_set_times(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    lookup: u32,
+    path: u32,
+    path_len: u32,
+    accessed: u64,
+    modified: u64,
+    which: u32,
+) -> Result {
+    let dir = wasi.table.dir(fd, rights::PATH_FILESTAT_SET_TIMES)?;
+    let [accessed, modified] = NewTime::pair(accessed, modified, which)?.map(NewTime::for_cap_std);
+    // `set_times` would follow links itself, but it opens the file, which blocks on a FIFO.
+    let path = resolve(dir, memory.path(path, path_len)?, lookup)?;
+    Ok(dir.set_symlink_times(path, accessed, modified)?)
+}
+
+/// WASI's `filestat`.
+#[derive(Default)]
+pub struct Status {
+    device: u64,
+    inode: u64,
+    pub filetype: u8,
+    links: u64,
+    size: u64,
+    accessed: u64,
+    modified: u64,
+    changed: u64,
+}
+
+impl Status {
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types vary by architecture")]
+    pub fn of(object: &Object) -> Result<Self> {
+        let Some(host) = object.host() else { return Ok(Self::default()) };
+        let stat = fs::fstat(host)?;
+        Ok(Self {
+            device: stat.st_dev,
+            inode: stat.st_ino,
+            filetype: filetype(FileType::from_raw_mode(stat.st_mode)),
+            links: stat.st_nlink as u64,
+            size: stat.st_size as u64,
+            accessed: nanos(stat.st_atime, stat.st_atime_nsec as i64),
+            modified: nanos(stat.st_mtime, stat.st_mtime_nsec as i64),
+            changed: nanos(stat.st_ctime, stat.st_ctime_nsec as i64),
+        })
+    }
+
+    fn encode(&self) -> [u8; 64] {
+        record(&[
+            (0, &self.device.to_le_bytes()),
+            (8, &self.inode.to_le_bytes()),
+            (16, &[self.filetype]),
+            (24, &self.links.to_le_bytes()),
+            (32, &self.size.to_le_bytes()),
+            (40, &self.accessed.to_le_bytes()),
+            (48, &self.modified.to_le_bytes()),
+            (56, &self.changed.to_le_bytes()),
+        ])
+    }
+}
+
+impl From<Metadata> for Status {
+    fn from(metadata: Metadata) -> Self {
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            filetype: filetype(FileType::from_raw_mode(metadata.mode())),
+            links: metadata.nlink(),
+            size: metadata.size(),
+            accessed: nanos(metadata.atime(), metadata.atime_nsec()),
+            modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
+            changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+/// WASI's number for a kind of file. It has none for a pipe, and we offer no sockets.
+pub fn filetype(kind: FileType) -> u8 {
+    match kind {
+        FileType::Fifo | FileType::Socket | FileType::Unknown => 0,
+        FileType::BlockDevice => 1,
+        FileType::CharacterDevice => 2,
+        FileType::Directory => 3,
+        FileType::RegularFile => 4,
+        FileType::Symlink => 7,
+    }
+}
+
+enum NewTime {
+    Unchanged,
+    At(u64),
+    Now,
+}
+
+impl NewTime {
+    /// `which` holds two bits for the time of access, then two for that of modification.
+    fn pair(accessed: u64, modified: u64, which: u32) -> Result<[Self; 2]> {
+        let one = |time, bits| match bits {
+            0 => Ok(Self::Unchanged),
+            1 => Ok(Self::At(time)),
+            2 => Ok(Self::Now),
+            _ => Err(Errno::INVAL),
+        };
+        Ok([one(accessed, which & 0b11)?, one(modified, which >> 2)?])
+    }
+
+    fn for_rustix(self) -> Timespec {
+        match self {
+            Self::Unchanged => Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+            Self::At(time) => timespec(time),
+            Self::Now => Timespec { tv_sec: 0, tv_nsec: UTIME_NOW },
+        }
+    }
+
+    fn for_cap_std(self) -> Option<SystemTimeSpec> {
+        match self {
+            Self::Unchanged => None,
+            Self::At(time) => {
+                let time = UNIX_EPOCH + Duration::from_nanos(time);
+                Some(SystemTimeSpec::Absolute(SystemTime::from_std(time)))
+            }
+            Self::Now => Some(SystemTimeSpec::SymbolicNow),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Where descriptors come from: the preopened folders, and paths beneath them.
+
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::{self, FileType, Mode, OFlags};
+
+use super::descriptors::{Descriptor, Directory, Object, flags};
+use super::errno::{Errno, Failure, Result};
+use super::memory::{Memory, record};
+use super::paths::follows_links;
+use super::rights::{self, FD_READ, FD_WRITE, Rights};
+use super::state::Wasi;
+
+// WASI's `oflags`.
+const CREATE: u32 = 1 << 0;
+const DIRECTORY: u32 = 1 << 1;
+const EXCLUSIVE: u32 = 1 << 2;
+const TRUNCATE: u32 = 1 << 3;
+
+/// Of the rights that the guest asks for, only reading and writing count; it gets all the others
+/// that the directory passes on. Other engines do not hold a program to its list, so toolchains
+/// are not exact about it.
+#[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
+pub fn path_open(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    lookup: u32,
+    path: u32,
+    path_len: u32,
+    how: u32,
+    wanted: u64,
+    _wanted_inheriting: u64,
+    flags: u32,
+    out: u32,
+) -> Result {
+    let request = Request::new(lookup, how, wanted, flags)?;
+    let dir = wasi.table.dir(fd, request.rights_needed())?;
+    let inheriting = wasi.table.get(fd)?.inheriting;
+    if request.access & !inheriting != 0 {
+        return Err(Failure::NotCapable);
+    }
+    let out = memory.slot(out)?;
+    let path = memory.path(path, path_len)?;
+    let opened = wasi.interrupt.retry(|| request.open(dir, path))?;
+
+    let descriptor = if FileType::from_raw_mode(fs::fstat(&opened)?.st_mode).is_dir() {
+        let object = Object::Directory(Directory::new(opened, None));
+        Descriptor { object, rights: inheriting & rights::DIRECTORY, inheriting, flags }
+    } else {
+        let rights = inheriting & rights::FILE & !(FD_READ | FD_WRITE) | request.access;
+        Descriptor { object: Object::File(opened), rights, inheriting: 0, flags }
+    };
+    memory.fill(out, wasi.table.insert(descriptor).to_le_bytes());
+    Ok(())
+}
+
+pub fn fd_prestat_get(wasi: &mut Wasi, memory: &mut Memory, fd: u32, out: u32) -> Result {
+    let name_len = preopened_name(wasi, fd)?.len() as u32;
+    // The tag at offset 0 is zero: a directory.
+    memory.write(out, &record::<8>(&[(4, &name_len.to_le_bytes())]))
+}
+
+pub fn fd_prestat_dir_name(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    buffer: u32,
+    len: u32,
+) -> Result {
+    let name = preopened_name(wasi, fd)?;
+    let buffer = memory.bytes_mut(buffer, len as usize)?;
+    buffer.get_mut(..name.len()).ok_or(Errno::NAMETOOLONG)?.copy_from_slice(name.as_bytes());
+    Ok(())
+}
+
+fn preopened_name(wasi: &Wasi, fd: u32) -> Result<&str> {
+    match &wasi.table.get(fd)?.object {
+        Object::Directory(Directory { preopened_as: Some(name), .. }) => Ok(name),
+        _ => Err(Errno::BADF.into()),
+    }
+}
+
+struct Request {
+    follow: bool,
+    how: u32,
+    access: Rights,
+    flags: u32,
+}
+
+impl Request {
+    fn new(lookup: u32, how: u32, wanted: Rights, flags: u32) -> Result<Self> {
+        let unknown = how & !(CREATE | DIRECTORY | EXCLUSIVE | TRUNCATE) | flags & !flags::ALL;
+        if unknown != 0 || how & (CREATE | DIRECTORY) == CREATE | DIRECTORY {
+            return Err(Errno::INVAL.into());
+        }
+        let access = wanted & (FD_READ | FD_WRITE);
+        Ok(Self { follow: follows_links(lookup)?, how, access, flags })
+    }
+
+    fn rights_needed(&self) -> Rights {
+        let when = |bit, right| if self.how & bit != 0 { right } else { 0 };
+        rights::PATH_OPEN
+            | when(CREATE, rights::PATH_CREATE_FILE)
+            | when(TRUNCATE, rights::PATH_FILESTAT_SET_SIZE)
+    }
+
+    fn open(&self, dir: &Dir, path: &Path) -> Result<OwnedFd> {
+        let writes = self.access & FD_WRITE != 0;
+        if self.how & DIRECTORY != 0 {
+            let found = if self.follow { dir.open_dir(path) } else { dir.open_dir_nofollow(path) }?;
+            if writes || self.how & TRUNCATE != 0 {
+                return Err(Errno::ISDIR.into());
+            }
+            return Ok(fs::openat(found, ".", Directory::OPEN_FLAGS, Mode::empty())?);
+        }
+        let mut options = OpenOptions::new();
+        options
+            .read(self.access & FD_READ != 0 || !writes)
+            .write(writes)
+            .follow(if self.follow { FollowSymlinks::Yes } else { FollowSymlinks::No })
+            .custom_flags(self.host_flags().bits().cast_signed());
+        Ok(dir.open_with(path, &options)?.into_std().into())
+    }
+
+    /// Passed raw, as `OpenOptions` refuses what POSIX allows, such as creating a file to read it.
+    fn host_flags(&self) -> OFlags {
+        let mut host = OFlags::NOCTTY;
+        for (bit, flag) in [
+            (self.how & CREATE, OFlags::CREATE),
+            (self.how & EXCLUSIVE, OFlags::EXCL),
+            (self.how & TRUNCATE, OFlags::TRUNC),
+            (self.flags & flags::APPEND, OFlags::APPEND),
+            (self.flags & flags::DSYNC, OFlags::DSYNC),
+            (self.flags & flags::NONBLOCK, OFlags::NONBLOCK),
+            (self.flags & flags::RSYNC, OFlags::RSYNC),
+            (self.flags & flags::SYNC, OFlags::SYNC),
+        ] {
+            if bit != 0 {
+                host |= flag;
+            }
+        }
+        host
+    }
+}

@@ -1,0 +1,199 @@
+//! Waiting for clocks and descriptors. This is also how a program sleeps.
+
+use std::os::fd::BorrowedFd;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::time::ClockId;
+
+use super::clocks::{clock, now, timespec};
+use super::descriptors::Table;
+use super::errno::{self, Errno, Failure, Result};
+use super::memory::{Memory, field, record};
+use super::rights::{FD_READ, FD_WRITE, POLL_FD_READWRITE};
+use super::state::Wasi;
+
+const SUBSCRIPTION_SIZE: usize = 48;
+const EVENT_SIZE: usize = 32;
+/// Bounds what one call allocates.
+const MAX_SUBSCRIPTIONS: usize = 1 << 16;
+
+// WASI's `eventtype`.
+const CLOCK: u8 = 0;
+const READABLE: u8 = 1;
+const WRITABLE: u8 = 2;
+
+pub fn poll_oneoff(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    subscriptions: u32,
+    events: u32,
+    count: u32,
+    out: u32,
+) -> Result {
+    let count = count as usize;
+    let records = memory.bytes(subscriptions, count * SUBSCRIPTION_SIZE)?;
+    memory.bytes(events, count * EVENT_SIZE)?;
+    let out = memory.slot(out)?;
+    if count == 0 || count > MAX_SUBSCRIPTIONS {
+        return Err(Errno::INVAL.into());
+    }
+    let subscriptions: Vec<_> = records
+        .chunks_exact(SUBSCRIPTION_SIZE)
+        .map(|record| Subscription::decode(record, &wasi.table))
+        .collect::<Result<_>>()?;
+
+    loop {
+        let ready = wasi.interrupt.retry(|| wait(&subscriptions))?;
+        if !ready.is_empty() {
+            memory.write(events, ready.as_flattened())?;
+            memory.fill(out, (ready.len() as u32).to_le_bytes());
+            return Ok(());
+        }
+    }
+}
+
+/// Waits once. The timeout comes from the deadlines, so starting again never lengthens a sleep.
+fn wait(subscriptions: &[Subscription]) -> Result<Vec<[u8; EVENT_SIZE]>> {
+    let awaited = || subscriptions.iter().map(|subscription| &subscription.awaited);
+    let timeout = awaited().filter_map(Awaited::time_left).min().map(timespec);
+    let mut polled: Vec<_> = awaited().filter_map(Awaited::poll_fd).collect();
+    poll(&mut polled, timeout.as_ref())?;
+
+    let mut answers = polled.iter().map(PollFd::revents);
+    let mut events = Vec::new();
+    for subscription in subscriptions {
+        let outcome = match subscription.awaited {
+            Awaited::Host(host, wanted) => {
+                let answer = answers.next().expect("each host descriptor was polled");
+                (!answer.is_empty()).then(|| Outcome::of_host(host, wanted, answer))
+            }
+            Awaited::Deadline(clock, time) => (now(clock) >= time).then_some(Outcome::READY),
+            Awaited::Nothing(outcome) => Some(outcome),
+        };
+        if let Some(outcome) = outcome {
+            events.push(subscription.event(outcome)?);
+        }
+    }
+    Ok(events)
+}
+
+struct Subscription<'a> {
+    userdata: [u8; 8],
+    kind: u8,
+    awaited: Awaited<'a>,
+}
+
+impl<'a> Subscription<'a> {
+    /// A bad clock or descriptor fails only its own subscription, through an event.
+    fn decode(record: &[u8], table: &'a Table) -> Result<Self> {
+        let kind = record[8];
+        let id = u32::from_le_bytes(field(record, 16));
+        let awaited = match kind {
+            CLOCK => {
+                let time = u64::from_le_bytes(field(record, 24));
+                Awaited::clock(id, time, u16::from_le_bytes(field(record, 40)))
+            }
+            READABLE => Awaited::descriptor(table, id, FD_READ, PollFlags::IN),
+            WRITABLE => Awaited::descriptor(table, id, FD_WRITE, PollFlags::OUT),
+            _ => return Err(Errno::INVAL.into()),
+        };
+        let awaited = awaited.unwrap_or_else(|failure| Awaited::Nothing(Outcome::failed(failure)));
+        Ok(Self { userdata: field(record, 0), kind, awaited })
+    }
+
+    fn event(&self, outcome: Outcome) -> Result<[u8; EVENT_SIZE]> {
+        Ok(record(&[
+            (0, &self.userdata),
+            (8, &(errno::code(outcome.result)? as u16).to_le_bytes()),
+            (10, &[self.kind]),
+            (16, &outcome.available.to_le_bytes()),
+            (24, &u16::from(outcome.hung_up).to_le_bytes()),
+        ]))
+    }
+}
+
+enum Awaited<'a> {
+    Deadline(ClockId, u64),
+    Host(BorrowedFd<'a>, PollFlags),
+    /// The outcome is known without waiting.
+    Nothing(Outcome),
+}
+
+impl<'a> Awaited<'a> {
+    fn clock(id: u32, time: u64, flags: u16) -> Result<Self> {
+        const RELATIVE: u16 = 0;
+        const ABSOLUTE: u16 = 1;
+        let clock = clock(id)?;
+        // Processor time stands still while the only thread waits.
+        if !matches!(clock, ClockId::Realtime | ClockId::Monotonic) {
+            return Err(Errno::NOTSUP.into());
+        }
+        match flags {
+            RELATIVE => {
+                Ok(Self::Deadline(ClockId::Monotonic, now(ClockId::Monotonic).saturating_add(time)))
+            }
+            ABSOLUTE => Ok(Self::Deadline(clock, time)),
+            _ => Err(Errno::INVAL.into()),
+        }
+    }
+
+    fn descriptor(table: &'a Table, fd: u32, access: u64, wanted: PollFlags) -> Result<Self> {
+        let descriptor = table.get(fd)?;
+        descriptor.require(access | POLL_FD_READWRITE)?;
+        Ok(match descriptor.object.host() {
+            Some(host) => Self::Host(host, wanted),
+            // In memory, input is always at its end and output always has room.
+            None => Self::Nothing(Outcome { hung_up: access == FD_READ, ..Outcome::READY }),
+        })
+    }
+
+    fn time_left(&self) -> Option<u64> {
+        match *self {
+            Self::Deadline(clock, time) => Some(time.saturating_sub(now(clock))),
+            Self::Host(..) => None,
+            Self::Nothing(_) => Some(0),
+        }
+    }
+
+    fn poll_fd(&self) -> Option<PollFd<'a>> {
+        match *self {
+            Self::Host(host, wanted) => Some(PollFd::from_borrowed_fd(host, wanted)),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Outcome {
+    result: Result,
+    /// How many bytes can be read, where the host knows.
+    available: u64,
+    hung_up: bool,
+}
+
+impl Outcome {
+    const READY: Self = Self { result: Ok(()), available: 0, hung_up: false };
+
+    fn failed(failure: Failure) -> Self {
+        Self { result: Err(failure), ..Self::READY }
+    }
+
+    fn of_host(host: BorrowedFd, wanted: PollFlags, answer: PollFlags) -> Self {
+        if answer.contains(PollFlags::NVAL) {
+            return Self::failed(Errno::BADF.into());
+        }
+        let available = if wanted == PollFlags::IN { available(host).unwrap_or(0) } else { 0 };
+        let hung_up = answer.intersects(PollFlags::HUP | PollFlags::ERR);
+        Self { result: Ok(()), available, hung_up }
+    }
+}
+
+fn available(host: BorrowedFd) -> Result<u64> {
+    let stat = rustix::fs::fstat(host)?;
+    // `FIONREAD` answers with an `int`, too small for a file.
+    if rustix::fs::FileType::from_raw_mode(stat.st_mode).is_file() {
+        Ok(stat.st_size.cast_unsigned().saturating_sub(rustix::fs::tell(host)?))
+    } else {
+        Ok(rustix::io::ioctl_fionread(host)?)
+    }
+}

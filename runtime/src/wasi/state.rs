@@ -1,0 +1,69 @@
+//! One program's view of the system.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::config::Config;
+use super::descriptors::{Descriptor, Table};
+use super::interrupt::Interrupt;
+
+/// One program's arguments, environment and open files. Dropping it closes the files.
+#[derive(Debug)]
+pub struct Wasi {
+    pub(super) args: Vec<OsString>,
+    /// As `KEY=value`.
+    pub(super) env: Vec<OsString>,
+    pub(super) table: Table,
+    pub(super) interrupt: Interrupt,
+}
+
+impl Wasi {
+    /// Opens the folders that `config` names, as descriptors 3 and up.
+    pub fn new(config: &Config) -> Result<Self, SetupError> {
+        let args = config.args.clone();
+        let env: Vec<_> = config.env.iter().map(variable).collect::<Result<_, _>>()?;
+        if let Some(text) = args.iter().chain(&env).find(|text| text.as_bytes().contains(&0)) {
+            return Err(SetupError::Nul(text.clone()));
+        }
+
+        let mut table = Table::default();
+        table.insert(Descriptor::input(&config.stdin));
+        table.insert(Descriptor::output(&config.stdout, rustix::stdio::stdout()));
+        table.insert(Descriptor::output(&config.stderr, rustix::stdio::stderr()));
+        for (host, guest) in &config.dirs {
+            let folder = Descriptor::preopen(host, guest)
+                .map_err(|cause| SetupError::Folder { path: host.clone(), cause })?;
+            table.insert(folder);
+        }
+        Ok(Self { args, env, table, interrupt: config.interrupt.clone() })
+    }
+}
+
+fn variable((key, value): &(OsString, OsString)) -> Result<OsString, SetupError> {
+    if key.is_empty() || key.as_bytes().contains(&b'=') {
+        return Err(SetupError::VariableName(key.clone()));
+    }
+    Ok([key.as_os_str(), value].join("=".as_ref()))
+}
+
+/// Why a [`Config`] cannot be given to a program.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupError {
+    /// A folder could not be opened.
+    #[error("cannot open the folder {path:?}: {cause}")]
+    Folder {
+        /// The folder, on the host.
+        path: PathBuf,
+        /// What the system answered.
+        cause: io::Error,
+    },
+    /// An environment variable's name is empty or contains `=`.
+    #[error("{0:?} cannot name an environment variable: it is empty or contains `=`")]
+    VariableName(OsString),
+    /// An argument or environment variable contains a NUL byte.
+    #[error("{0:?} cannot be passed to a program: it contains a NUL byte")]
+    Nul(OsString),
+}

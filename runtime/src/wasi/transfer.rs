@@ -1,0 +1,141 @@
+//! Reading and writing. Nothing is buffered: a call is a vectored system call.
+
+use std::io::IoSlice;
+use std::os::fd::BorrowedFd;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{preadv, pwritev, readv, writev};
+
+use super::descriptors::{Descriptor, Object};
+use super::errno::{Errno, Failure, Result, Stop};
+use super::interrupt::Interrupt;
+use super::memory::Memory;
+use super::rights::{FD_READ, FD_SEEK, FD_WRITE};
+use super::state::Wasi;
+
+pub fn fd_read(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    iovecs: u32,
+    count: u32,
+    out: u32,
+) -> Result {
+    let descriptor = wasi.table.get(fd)?;
+    descriptor.require(FD_READ)?;
+    let out = memory.slot(out)?;
+    let mut buffers = memory.targets(iovecs, count)?;
+    let read = match descriptor.object.host() {
+        Some(host) => when_ready(descriptor, host, PollFlags::IN, &wasi.interrupt, || {
+            readv(host, &mut buffers)
+        })?,
+        None => 0,
+    };
+    memory.fill(out, (read as u32).to_le_bytes());
+    Ok(())
+}
+
+pub fn fd_write(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    iovecs: u32,
+    count: u32,
+    out: u32,
+) -> Result {
+    let descriptor = wasi.table.get(fd)?;
+    descriptor.require(FD_WRITE)?;
+    let out = memory.slot(out)?;
+    let mut buffers = memory.sources(iovecs, count)?;
+    let written = if let Object::Capture(capture) = &descriptor.object {
+        buffers.iter().try_for_each(|buffer| capture.append(buffer))?;
+        buffers.iter().map(|buffer| buffer.len()).sum()
+    } else {
+        write_fully(descriptor, &mut buffers, &wasi.interrupt)?
+    };
+    memory.fill(out, (written as u32).to_le_bytes());
+    Ok(())
+}
+
+pub fn fd_pread(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    iovecs: u32,
+    count: u32,
+    offset: u64,
+    out: u32,
+) -> Result {
+    let host = wasi.table.host(fd, FD_READ | FD_SEEK, Errno::SPIPE)?;
+    let out = memory.slot(out)?;
+    let mut buffers = memory.targets(iovecs, count)?;
+    let read = wasi.interrupt.retry(|| preadv(host, &mut buffers, offset))?;
+    memory.fill(out, (read as u32).to_le_bytes());
+    Ok(())
+}
+
+pub fn fd_pwrite(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    fd: u32,
+    iovecs: u32,
+    count: u32,
+    offset: u64,
+    out: u32,
+) -> Result {
+    let host = wasi.table.host(fd, FD_WRITE | FD_SEEK, Errno::SPIPE)?;
+    let out = memory.slot(out)?;
+    let buffers = memory.sources(iovecs, count)?;
+    let written = wasi.interrupt.retry(|| pwritev(host, &buffers, offset))?;
+    memory.fill(out, (written as u32).to_le_bytes());
+    Ok(())
+}
+
+/// A signal cuts a write to a pipe short. Carrying on hides that from the guest.
+fn write_fully(
+    descriptor: &Descriptor,
+    mut rest: &mut [IoSlice],
+    interrupt: &Interrupt,
+) -> Result<usize> {
+    let host = descriptor.object.host().ok_or(Errno::BADF)?;
+    let inherited = matches!(descriptor.object, Object::Inherited(_));
+    let mut total = 0;
+    while !rest.is_empty() {
+        if total > 0 {
+            interrupt.check()?;
+        }
+        match when_ready(descriptor, host, PollFlags::OUT, interrupt, || writev(host, rest)) {
+            Ok(0) => break,
+            Ok(written) => {
+                total += written;
+                IoSlice::advance_slices(&mut rest, written);
+            }
+            Err(Failure::Errno(Errno::PIPE)) if inherited => return Err(Stop::BrokenPipe.into()),
+            // Report what was written; the next call meets the error again.
+            Err(Failure::Errno(_)) if total > 0 => break,
+            Err(failure) => return Err(failure),
+        }
+    }
+    Ok(total)
+}
+
+/// Runs `transfer`, blocking or not as the guest's flags say. The host's flags may differ on an
+/// inherited stream, whose mode is shared with other processes and so left alone.
+fn when_ready(
+    descriptor: &Descriptor,
+    host: BorrowedFd,
+    readiness: PollFlags,
+    interrupt: &Interrupt,
+    mut transfer: impl FnMut() -> Result<usize, Errno>,
+) -> Result<usize> {
+    let wait = |timeout| interrupt.retry(|| poll(&mut [PollFd::new(&host, readiness)], timeout));
+    if !descriptor.blocks() && wait(Some(&Timespec { tv_sec: 0, tv_nsec: 0 }))? == 0 {
+        return Err(Errno::AGAIN.into());
+    }
+    loop {
+        match interrupt.retry(&mut transfer) {
+            Err(Failure::Errno(Errno::AGAIN)) if descriptor.blocks() => wait(None)?,
+            result => return result,
+        };
+    }
+}
