@@ -1,0 +1,50 @@
+//! A report for a spreadsheet: a line for each metric of each row.
+
+use super::{Kind, Report};
+use crate::printable;
+
+pub(super) fn render(report: &Report) -> String {
+    let params = report.param_names();
+    let compared = report.kind == Kind::Compare;
+    let judged = report.results.iter().any(|row| row.verdict.is_some());
+
+    let mut heading = vec!["name"];
+    heading.extend(&params);
+    heading.extend(["metric", "unit", "score", "low", "high", "exact"]);
+    heading.extend(["old", "new"].into_iter().filter(|_| compared));
+    heading.extend(judged.then_some("verdict"));
+
+    let mut writer = csv::Writer::from_writer(vec![]);
+    let mut write = |line: Vec<String>| writer.write_record(line).expect("lines are equally long");
+    write(heading.iter().map(|name| text(name)).collect());
+    for row in &report.results {
+        // A row that was added or removed has no metrics, and still gets its line.
+        let bare = row.metrics.is_empty().then_some(None);
+        for metric in row.metrics.iter().map(Some).chain(bare) {
+            let mut line = vec![text(&row.name)];
+            line.extend(params.iter().map(|&key| text(row.params.get(key).map_or("", |v| v))));
+            if let Some((name, metric)) = metric {
+                line.extend([text(name), text(&metric.unit)]);
+                line.extend([Some(metric.score), metric.low, metric.high].map(number));
+                line.push(metric.exact.to_string());
+                line.extend([metric.old, metric.new].map(number).into_iter().filter(|_| compared));
+            }
+            line.resize(heading.len() - usize::from(judged), String::new());
+            line.extend(judged.then(|| text(row.verdict.as_deref().unwrap_or_default())));
+            write(line);
+        }
+    }
+    let bytes = writer.into_inner().expect("writing to memory cannot fail");
+    String::from_utf8(bytes).expect("every field was text")
+}
+
+/// A leading apostrophe keeps a spreadsheet from running a name as a formula.
+fn text(field: &str) -> String {
+    let field = printable(field);
+    let formula = field.trim_start().starts_with(['=', '+', '-', '@']);
+    if formula { format!("'{field}") } else { field.into_owned() }
+}
+
+fn number(value: Option<f64>) -> String {
+    value.filter(|value| value.is_finite()).map_or(String::new(), |value| value.to_string())
+}

@@ -1,0 +1,83 @@
+//! The stored form of a result.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Report};
+use crate::printable;
+
+/// Rises when a field changes its meaning or goes away. A new field needs no new version.
+const FORMAT: u64 = 1;
+
+/// Why a file is not a result that this version can use.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// Not JSON, cut short, or not of the right shape.
+    #[error("not a benchmark result, or a damaged one: {}; `--format json` saves one", printable(.0))]
+    Damaged(String),
+    /// Of a later format.
+    #[error("the result has format {0}, and this tare reads format {FORMAT}; use a newer tare")]
+    Newer(u64),
+}
+
+impl Report {
+    /// Reads what [`Format::Json`](super::Format::Json) wrote. Unknown fields do no harm.
+    pub fn from_json(bytes: &[u8]) -> Result<Self, ReadError> {
+        #[derive(Deserialize)]
+        #[serde(expecting = "an object with a `format`")]
+        struct Version {
+            format: u64,
+        }
+        let damaged = |error: serde_json::Error| ReadError::Damaged(error.to_string());
+        match serde_json::from_slice::<Version>(bytes).map_err(damaged)?.format {
+            FORMAT => {}
+            0 => return Err(ReadError::Damaged("there is no format 0".into())),
+            newer => return Err(ReadError::Newer(newer)),
+        }
+        let report = serde_json::from_slice(bytes).map_err(damaged)?;
+        check(&report).map_err(ReadError::Damaged)?;
+        Ok(report)
+    }
+}
+
+/// What the types cannot say.
+fn check(report: &Report) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    for row in &report.results {
+        if !seen.insert((&row.name, &row.params)) {
+            return Err(format!("{} is there twice", row.label()));
+        }
+        for (name, metric) in &row.metrics {
+            let fault = if metric.score.is_infinite() && report.kind != Kind::Compare {
+                "has no score"
+            } else if metric.margin().is_some_and(|margin| margin < 0.0) {
+                "has `low` above `high`"
+            } else if metric.samples.iter().any(Vec::is_empty) {
+                "has a fork with no samples"
+            } else {
+                continue;
+            };
+            return Err(format!("`{name}` of {} {fault}", row.label()));
+        }
+    }
+    Ok(())
+}
+
+/// One row a line, so that a large file stays small and two files can be diffed.
+pub(super) fn render(report: &Report) -> String {
+    let Report { kind, machine, settings, warnings, results } = report;
+    let (kind, machine, settings) = (compact(kind), compact(machine), compact(settings));
+    let warnings = compact(warnings);
+    let rows: Vec<_> = results.iter().map(|row| format!("\n  {}", compact(row))).collect();
+    format!(
+        "{{\"format\": {FORMAT}, \"kind\": {kind},\n \"machine\": {machine},\n \
+         \"settings\": {settings},\n \"warnings\": {warnings},\n \"results\": [{}\n ]}}\n",
+        rows.join(",")
+    )
+}
+
+fn compact(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("every key in a report is a string")
+}

@@ -1,0 +1,255 @@
+//! A report as titled grids of text and notes: what the table and Markdown both show.
+
+use super::units::{change, number, quantity, three_digits};
+use super::{Kind, Metric, Report, Row};
+
+/// A time whose interval reaches further than this share of it is too noisy to trust.
+const NOISY: f64 = 0.10;
+/// How many rows to show when there is one for every function.
+const COSTLIEST: usize = 40;
+
+/// The metrics that have a column, in order, with their headings.
+const COLUMNS: &[(&str, &str)] = &[
+    ("time", "time"),
+    ("growth", "growth"),
+    ("time.per_node", "ns/node"),
+    ("overhead", "over raw"),
+    ("calls.left", "calls left"),
+    ("compile.time", "compile"),
+    ("code.bytes", "code"),
+    ("compile.delta", "compile Δ"),
+    ("run.ratio", "run ratio"),
+    ("code.ratio", "code ratio"),
+    ("alloc.bytes", "bytes"),
+    ("alloc.count", "allocs"),
+    ("alloc.peak", "peak"),
+    ("nodes.before", "nodes in"),
+    ("nodes.after", "out"),
+];
+
+pub(super) struct Layout {
+    pub grids: Vec<Grid>,
+    pub notes: Vec<String>,
+}
+
+pub(super) struct Grid {
+    pub title: String,
+    pub columns: Vec<Column>,
+}
+
+pub(super) struct Column {
+    pub heading: String,
+    pub numeric: bool,
+    pub cells: Vec<String>,
+}
+
+impl Grid {
+    pub fn lines(&self) -> impl Iterator<Item = impl Iterator<Item = &str>> {
+        let count = self.columns.first().map_or(0, |column| column.cells.len());
+        (0..count).map(|line| self.columns.iter().map(move |column| column.cells[line].as_str()))
+    }
+}
+
+impl Column {
+    fn new<T>(heading: &str, numeric: bool, lines: &[T], cell: impl Fn(&T) -> String) -> Self {
+        Self { heading: heading.into(), numeric, cells: lines.iter().map(cell).collect() }
+    }
+}
+
+impl Layout {
+    pub fn of(report: &Report) -> Self {
+        let mut layout = Self { grids: vec![], notes: vec![] };
+        let rows = layout.choose_rows(report);
+        for section in sections(report.kind, &rows) {
+            if report.kind == Kind::Compare {
+                layout.grids.push(comparison(&section));
+            } else {
+                layout.grids.push(figures(report.kind, &section));
+                layout.grids.extend(other_metrics(&section));
+            }
+        }
+        layout.notes.extend(trust(&rows));
+        layout.notes.extend(report.warnings.iter().map(|warning| format!("Warning: {warning}.")));
+        for grid in &mut layout.grids {
+            grid.columns.retain(|column| column.cells.iter().any(|cell| !cell.is_empty()));
+        }
+        layout
+    }
+
+    fn choose_rows<'a>(&mut self, report: &'a Report) -> Vec<&'a Row> {
+        let mut rows: Vec<_> = report.results.iter().collect();
+        if rows.is_empty() {
+            self.notes.push("There are no results.".into());
+        }
+        let by_function = report.kind == Kind::Passes && report.param_names().contains("function");
+        if by_function && rows.len() > COSTLIEST && shared(&rows, "function").is_none() {
+            let time = |row: &Row| row.score("time").unwrap_or(0.0);
+            rows.sort_by(|a, b| time(b).total_cmp(&time(a)));
+            let all = number(rows.len() as f64);
+            self.notes.push(format!("The {COSTLIEST} costliest of {all} rows; CSV has all."));
+            rows.truncate(COSTLIEST);
+        }
+        rows
+    }
+}
+
+/// One grid for each input or kernel, where each has several rows.
+fn sections<'a>(kind: Kind, rows: &[&'a Row]) -> Vec<Vec<&'a Row>> {
+    let key = if kind == Kind::Calls { "kernel" } else { "input" };
+    let mut sections: Vec<Vec<&Row>> = vec![];
+    for &row in rows {
+        match sections.iter_mut().find(|rows| rows[0].params.get(key) == row.params.get(key)) {
+            Some(section) => section.push(row),
+            None => sections.push(vec![row]),
+        }
+    }
+    if sections.len() > 1 && sections.len() == rows.len() { vec![rows.to_vec()] } else { sections }
+}
+
+/// The value of a parameter that all of `rows` have alike.
+fn shared<'a>(rows: &[&'a Row], key: &str) -> Option<&'a String> {
+    let first = rows.first()?.params.get(key)?;
+    rows.iter().all(|row| row.params.get(key) == Some(first)).then_some(first)
+}
+
+/// A grid that says which row each line is about: in the title, as far as they agree.
+fn named(heading: &str, rows: &[&Row]) -> Grid {
+    let mut keys: Vec<_> = rows.iter().flat_map(|row| row.params.keys()).collect();
+    keys.sort();
+    keys.dedup();
+    let mut title = vec![];
+    let mut columns = vec![Column::new(heading, false, rows, |row| row.name.clone())];
+    for key in keys {
+        match shared(rows, key) {
+            Some(value) => title.push(format!("{key}: {value}")),
+            None => columns.push(Column::new(key, false, rows, |row| {
+                row.params.get(key).cloned().unwrap_or_default()
+            })),
+        }
+    }
+    Grid { title: title.join(", "), columns }
+}
+
+fn figures(kind: Kind, rows: &[&Row]) -> Grid {
+    let heading = match kind {
+        Kind::Calls => "call",
+        Kind::Run => "program",
+        _ => "pass",
+    };
+    let mut grid = named(heading, rows);
+    // Long names and the growth column need the room.
+    let crowded = grid.columns.iter().any(|column| column.heading == "function")
+        || rows.iter().any(|row| row.metrics.contains_key("growth"));
+    for &(name, heading) in COLUMNS {
+        if crowded && matches!(name, "alloc.peak" | "nodes.after") {
+            continue;
+        }
+        let column = |heading, cell: &dyn Fn(&Metric) -> String| {
+            Column::new(heading, true, rows, |row| {
+                row.metrics.get(name).map_or(String::new(), cell)
+            })
+        };
+        grid.columns.push(column(heading, &|metric| match name {
+            "time.per_node" => three_digits(metric.score),
+            _ => quantity(metric.score, &metric.unit),
+        }));
+        if name != "time.per_node" {
+            grid.columns.push(column("±", &|metric| margin(name, metric)));
+        }
+    }
+    let verdict = |row: &&Row| row.verdict.clone().unwrap_or_default();
+    grid.columns.push(Column::new("verdict", false, rows, verdict));
+    grid
+}
+
+/// What other profilers measured, a line for each.
+fn other_metrics(rows: &[&Row]) -> Option<Grid> {
+    let known = |name: &str| name == "nodes.created" || COLUMNS.iter().any(|own| own.0 == name);
+    let (rows, metrics): (Vec<&Row>, Vec<_>) = rows
+        .iter()
+        .flat_map(|&row| row.metrics.iter().map(move |metric| (row, metric)))
+        .filter(|(_, (name, _))| !known(name))
+        .unzip();
+    let mut grid = named("name", &rows);
+    grid.columns.extend([
+        Column::new("metric", false, &metrics, |(name, _)| name.to_string()),
+        Column::new("score", true, &metrics, |(_, metric)| number(metric.score)),
+        Column::new("±", true, &metrics, |(name, metric)| margin(name, metric)),
+        Column::new("unit", false, &metrics, |(_, metric)| metric.unit.clone()),
+    ]);
+    (!rows.is_empty()).then_some(grid)
+}
+
+/// A line for each row's time, and one for every other metric that surely changed.
+fn comparison(rows: &[&Row]) -> Grid {
+    let (mut owners, mut lines) = (vec![], vec![]);
+    for &row in rows {
+        let moved = row.metrics.iter().filter(|(name, metric)| {
+            let moved = metric.low > Some(1.0) || metric.high.is_some_and(|high| high < 1.0);
+            !matches!(name.as_str(), "time" | "time.per_node")
+                && (moved || metric.score.is_infinite())
+        });
+        lines.push((row.metrics.get_key_value("time"), row.verdict.as_deref()));
+        lines.extend(moved.map(|metric| (Some(metric), None)));
+        owners.resize(lines.len(), row);
+    }
+    let column = |heading, numeric, cell: &dyn Fn(&str, &Metric) -> Option<String>| {
+        Column::new(heading, numeric, &lines, |(metric, _)| {
+            metric.and_then(|(name, metric)| cell(name, metric)).unwrap_or_default()
+        })
+    };
+    // Counts go in full, or one more byte would not show.
+    let side = |metric: &Metric, value: f64| match &metric.compared_unit {
+        Some(unit) if !metric.exact => quantity(value, unit),
+        _ => number(value),
+    };
+    let mut grid = named("name", &owners);
+    grid.columns.extend([
+        column("metric", false, &|name, _| Some(name.into())),
+        column("old", true, &|_, metric| Some(side(metric, metric.old?))),
+        column("new", true, &|_, metric| Some(side(metric, metric.new?))),
+        column("change", true, &|_, metric| Some(change(metric.score))),
+        column("±", true, &|name, metric| Some(margin(name, metric))),
+        Column::new("verdict", false, &lines, |line| line.1.unwrap_or_default().into()),
+    ]);
+    grid
+}
+
+fn margin(name: &str, metric: &Metric) -> String {
+    let Some(margin) = metric.margin().filter(|_| !metric.exact) else { return String::new() };
+    // These may be near zero, where a percentage says nothing.
+    if matches!(name, "overhead" | "growth" | "compile.delta") || metric.score == 0.0 {
+        return quantity(margin, &metric.unit);
+    }
+    let mark = if name == "time" && is_noisy(metric) { "!" } else { "" };
+    match 100.0 * margin / metric.score.abs() {
+        percent if percent < 9.95 => format!("{mark}{percent:.1}%"),
+        percent if percent < 999.0 => format!("{mark}{percent:.0}%"),
+        _ => format!("{mark}>999%"),
+    }
+}
+
+fn is_noisy(time: &Metric) -> bool {
+    time.margin().is_some_and(|margin| margin > NOISY * time.score.abs())
+}
+
+/// How far the times can be trusted.
+fn trust(rows: &[&Row]) -> Vec<String> {
+    let times: Vec<_> = rows.iter().filter_map(|row| row.metrics.get("time")).collect();
+    let noisy = times.iter().filter(|time| is_noisy(time)).count();
+    let mut notes = vec![];
+    if times.iter().any(|time| time.margin().is_some()) {
+        notes.push("± is the 99% confidence interval, over forks.".into());
+    } else if !times.is_empty() {
+        notes.push("One fork gives no confidence interval: take the times as rough.".into());
+    }
+    if noisy > 0 {
+        notes.push(format!(
+            "! Too noisy to trust: {noisy} of {} times are beyond ±{:.0}%. \
+             Quiet the machine, or raise --forks.",
+            times.len(),
+            NOISY * 100.0
+        ));
+    }
+    notes
+}

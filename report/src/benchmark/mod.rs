@@ -1,0 +1,70 @@
+//! Benchmark results: one type, and every format that it is shown in.
+
+mod csv;
+mod jmh;
+mod json;
+mod layout;
+mod markdown;
+mod result;
+mod table;
+#[cfg(test)]
+mod tests;
+mod units;
+
+pub use json::ReadError;
+pub use result::{Kind, Metric, Params, Report, Row};
+
+/// A way to show a [`Report`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// For a terminal, within 100 columns.
+    Table,
+    /// Everything, in the one form that can be read back.
+    Json,
+    /// A line for each metric of each row.
+    Csv,
+    /// For pull requests.
+    Markdown,
+    /// The JSON that tools written for JMH read.
+    Jmh,
+}
+
+impl Format {
+    /// Every format.
+    pub const ALL: &[Self] = &[Self::Table, Self::Json, Self::Csv, Self::Markdown, Self::Jmh];
+
+    /// The name that `--format` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Table => "table",
+            Self::Json => "json",
+            Self::Csv => "csv",
+            Self::Markdown => "markdown",
+            Self::Jmh => "jmh",
+        }
+    }
+
+    /// The format that a file's name asks for, if any.
+    pub fn of_path(path: &std::path::Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "json" => Some(Self::Json),
+            "csv" => Some(Self::Csv),
+            "md" => Some(Self::Markdown),
+            _ => None,
+        }
+    }
+}
+
+impl Report {
+    /// The whole text of this report in `format`.
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Table => table::render(self),
+            Format::Json => json::render(self),
+            Format::Csv => csv::render(self),
+            Format::Markdown => markdown::render(self),
+            Format::Jmh => jmh::render(self),
+        }
+    }
+}

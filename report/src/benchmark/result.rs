@@ -1,0 +1,176 @@
+//! The one shape that every benchmark's result has.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+/// What one benchmark measured, where and how.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Which benchmark this is.
+    pub kind: Kind,
+    /// The CPU, the system and the build of the compiler.
+    #[serde(default)]
+    pub machine: Map<String, Value>,
+    /// The inputs, the compiler's options and the harness's.
+    #[serde(default)]
+    pub settings: Map<String, Value>,
+    /// What a reader must know before trusting the numbers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// The measurements.
+    pub results: Vec<Row>,
+}
+
+impl Report {
+    /// A report with nothing in it yet.
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, machine: Map::new(), settings: Map::new(), warnings: vec![], results: vec![] }
+    }
+
+    /// The first row called `name`.
+    pub fn row(&self, name: &str) -> Option<&Row> {
+        self.results.iter().find(|row| row.name == name)
+    }
+
+    /// The names of the parameters that any row has.
+    pub(super) fn param_names(&self) -> BTreeSet<&str> {
+        self.results.iter().flat_map(|row| row.params.keys()).map(String::as_str).collect()
+    }
+}
+
+/// The benchmarks that there are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// The cost of each pass.
+    Passes,
+    /// The cost of each kind of call.
+    Calls,
+    /// A program's run time, compile time and code size.
+    Run,
+    /// What each pass costs and buys.
+    Payoff,
+    /// One result divided by another.
+    Compare,
+}
+
+impl Kind {
+    /// The name in files and on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passes => "passes",
+            Self::Calls => "calls",
+            Self::Run => "run",
+            Self::Payoff => "payoff",
+            Self::Compare => "compare",
+        }
+    }
+}
+
+/// What tells rows of one name apart: the input, the function, a varied option.
+pub type Params = BTreeMap<String, String>;
+
+/// One thing that was measured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// The pass, function or program.
+    pub name: String,
+    /// With the name, unique in a report.
+    #[serde(default)]
+    pub params: Params,
+    /// The figures, by name.
+    pub metrics: BTreeMap<String, Metric>,
+    /// The conclusion in words, where a benchmark draws one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<String>,
+    /// Whatever is not a single figure, such as a profiler's stacks under the profiler's name.
+    #[serde(flatten)]
+    pub details: Map<String, Value>,
+}
+
+impl Row {
+    /// A row with no metrics yet.
+    pub fn new(name: impl Into<String>, params: Params) -> Self {
+        let (metrics, details) = Default::default();
+        Self { name: name.into(), params, metrics, verdict: None, details }
+    }
+
+    /// The score of `metric`, if this row has it.
+    pub fn score(&self, metric: &str) -> Option<f64> {
+        self.metrics.get(metric).map(|metric| metric.score)
+    }
+
+    /// The name with the parameters, for messages: `gvn (input=lua.wasm)`.
+    pub fn label(&self) -> String {
+        let mut label = self.name.clone();
+        for (place, (key, value)) in self.params.iter().enumerate() {
+            let _ = write!(label, "{}{key}={value}", if place == 0 { " (" } else { ", " });
+        }
+        label + if self.params.is_empty() { "" } else { ")" }
+    }
+}
+
+/// One figure, with how far it can be trusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Metric {
+    /// Such as `ns/op`, `B/op` or `ratio`.
+    pub unit: String,
+    /// The best estimate. A ratio to zero is infinite, which JSON spells `null`.
+    #[serde(deserialize_with = "number_or_infinity")]
+    pub score: f64,
+    /// The lower end of the 99% confidence interval, which takes two forks.
+    pub low: Option<f64>,
+    /// Its upper end.
+    pub high: Option<f64>,
+    /// Whether this is a count that came out the same every time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exact: bool,
+    /// In a comparison, the score before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old: Option<f64>,
+    /// In a comparison, the score after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new: Option<f64>,
+    /// In a comparison, the unit of `old` and `new`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compared_unit: Option<String>,
+    /// For each fork, the value of each iteration.
+    #[serde(default)]
+    pub samples: Vec<Vec<f64>>,
+}
+
+impl Metric {
+    /// An estimate, with its interval if there is one.
+    pub fn estimate(
+        unit: impl Into<String>,
+        score: f64,
+        interval: Option<(f64, f64)>,
+        samples: Vec<Vec<f64>>,
+    ) -> Self {
+        let (low, high) = interval.unzip();
+        let (old, new, compared_unit) = Default::default();
+        Self { unit: unit.into(), score, low, high, exact: false, old, new, compared_unit, samples }
+    }
+
+    /// A count on which all of `forks` agreed.
+    pub fn exact(unit: impl Into<String>, count: f64, forks: usize) -> Self {
+        let samples = vec![vec![count]; forks];
+        Self { exact: true, ..Self::estimate(unit, count, Some((count, count)), samples) }
+    }
+
+    /// Half the width of the interval.
+    pub fn margin(&self) -> Option<f64> {
+        Some((self.high? - self.low?) / 2.0)
+    }
+}
+
+fn number_or_infinity<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or(f64::INFINITY))
+}

@@ -1,0 +1,105 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+const FORMAT_1: &str = include_str!("formats/1.json");
+
+fn stored() -> Report {
+    Report::from_json(FORMAT_1.as_bytes()).unwrap()
+}
+
+fn named(name: &str) -> Report {
+    let mut report = stored();
+    report.results[0].name = name.into();
+    report.results[0].params.insert("function".into(), name.into());
+    report
+}
+
+#[test]
+fn format_1_reads_as_this_table() {
+    let expected = "\
+input: lua.wasm
+pass      time    ±  ns/node     bytes  allocs      peak  nodes in      out
+gvn    1.50 ms 2.0%     12.5  3.00 MiB   1,200  64.0 KiB   120,000  100,000
+dce#2   800 ns !50%
+
+± is the 99% confidence interval, over forks.
+! Too noisy to trust: 1 of 2 times are beyond ±10%. Quiet the machine, or raise --forks.
+";
+    assert_eq!(stored().render(Format::Table), expected);
+}
+
+#[test]
+fn json_round_trips() {
+    let mut report = named("a\"\u{1b}");
+    report.warnings.push("careful".into());
+    report.results[0].details.insert("stack".into(), json!({"samples": 3}));
+    assert_eq!(Report::from_json(report.render(Format::Json).as_bytes()).unwrap(), report);
+}
+
+#[test]
+fn unknown_fields_do_no_harm() {
+    let later = FORMAT_1.replace("\"unit\"", "\"x\": 1, \"unit\"");
+    let later = later.replace("\"kind\"", "\"y\": [], \"kind\"");
+    assert_eq!(Report::from_json(later.as_bytes()).unwrap(), stored());
+}
+
+#[test]
+fn damaged_and_newer_files_say_what_is_wrong() {
+    for (text, cause) in [
+        (String::new(), "EOF"),
+        (FORMAT_1[..300].into(), "at line 6"),
+        ("{}".into(), "missing field `format`"),
+        (r#"{"format": 2, "results": 7}"#.into(), "format 2, and this tare reads format 1"),
+        (FORMAT_1.replace("\"passes\"", "\"profile\""), "unknown variant `profile`"),
+        (FORMAT_1.replace("dce#2", "gvn"), "gvn (input=lua.wasm) is there twice"),
+        (FORMAT_1.replace("\"score\": 800", "\"score\": null"), "has no score"),
+        (FORMAT_1.replace("\"low\": 400", "\"low\": 4000"), "`low` above `high`"),
+        (FORMAT_1.replace("[790, 798]", "[]"), "a fork with no samples"),
+    ] {
+        let error = Report::from_json(text.as_bytes()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn long_names_wrap_within_100_columns() {
+    let mut report = named(&"x".repeat(300));
+    report.warnings.push("word ".repeat(60));
+    let table = report.render(Format::Table);
+    assert!(table.lines().all(|line| line.chars().count() <= 100), "{table}");
+    assert!(table.contains("1.50 ms"), "{table}");
+}
+
+#[test]
+fn hostile_names_stay_text() {
+    for &format in Format::ALL {
+        assert!(!named("\u{1b}[2J").render(format).contains('\u{1b}'), "{format:?}");
+    }
+    assert!(
+        named("=1+1").render(Format::Csv).contains("\n'=1+1,'=1+1,lua.wasm,time,ns/op,1500000,")
+    );
+    assert!(named("</b>|*").render(Format::Markdown).contains(r"| &lt;/b&gt;\|\* |"));
+}
+
+#[test]
+fn other_profilers_metrics_get_a_grid_of_their_own() {
+    let mut report = stored();
+    report.results[1].metrics.insert("faults".into(), Metric::exact("faults/op", 7.0, 2));
+    assert!(report.render(Format::Table).contains("dce#2  faults      7  faults/op"));
+}
+
+#[test]
+fn jmh_names_are_unique_and_bytes_have_their_jmh_name() {
+    let mut report = stored();
+    report.results[0].name = "dce-2".into();
+    report.results[1].metrics.get_mut("time").unwrap().low = None;
+    let jmh: Value = serde_json::from_str(&report.render(Format::Jmh)).unwrap();
+    assert_eq!(jmh[0]["benchmark"], "tare.passes.lua_wasm.dce_2");
+    assert_eq!(jmh[1]["benchmark"], "tare.passes.lua_wasm.dce_2_2");
+    assert_eq!(jmh[0]["primaryMetric"]["scoreError"], 30_000.0);
+    assert_eq!(jmh[0]["primaryMetric"]["scorePercentiles"]["100.0"], 1_501_000.0);
+    assert_eq!(jmh[0]["secondaryMetrics"]["gc.alloc.rate.norm"]["score"], 3_145_728.0);
+    assert_eq!(jmh[1]["primaryMetric"]["scoreError"], "NaN");
+    assert_eq!(jmh[1]["secondaryMetrics"], json!({}));
+}
