@@ -1,0 +1,117 @@
+//! Metrics that are worked out from measured ones.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+use tare_report::{Kind, Report, Row};
+
+use crate::statistics::{figures, paired, slope, summarize};
+
+/// The parameter that tells the sizes of one shape apart, until they are folded into one row.
+pub(crate) const SIZE: &str = "size";
+/// The kernel with no call in it.
+const RAW: &str = "raw";
+
+pub(crate) fn add_to(report: &mut Report) {
+    match report.kind {
+        Kind::Passes => {
+            report.results.iter_mut().for_each(add_time_per_node);
+            report.results = with_growth(std::mem::take(&mut report.results));
+        }
+        Kind::Calls => add_overhead(&mut report.results),
+        _ => {}
+    }
+}
+
+/// By the nodes that went in, or else by those that came out, as for the front end.
+fn add_time_per_node(row: &mut Row) {
+    let counts = ["nodes.before", "nodes.after"].into_iter().filter_map(|name| row.score(name));
+    let Some(nodes) = counts.into_iter().find(|&nodes| nodes > 0.0) else { return };
+    let forks = row.metrics["time"].samples.iter();
+    let samples = forks.map(|fork| fork.iter().map(|time| time / nodes).collect()).collect();
+    row.metrics.insert("time.per_node".into(), summarize("ns/node", samples));
+}
+
+/// Folds the sizes of each shape into the row of the largest, which gets `growth` and a `curve`.
+fn with_growth(rows: Vec<Row>) -> Vec<Row> {
+    let mut folded = vec![];
+    let mut shapes: Vec<Vec<(f64, Row)>> = vec![];
+    for mut row in rows {
+        let Some(size) = row.params.remove(SIZE).and_then(|size| size.parse().ok()) else {
+            folded.push(row);
+            continue;
+        };
+        let same = |other: &Row| other.name == row.name && other.params == row.params;
+        match shapes.iter_mut().find(|sizes| same(&sizes[0].1)) {
+            Some(sizes) => sizes.push((size, row)),
+            None => shapes.push(vec![(size, row)]),
+        }
+    }
+    folded.extend(shapes.into_iter().map(fold_sizes));
+    folded
+}
+
+fn fold_sizes(mut sizes: Vec<(f64, Row)>) -> Row {
+    let times: Vec<_> =
+        sizes.iter().map(|(size, row)| (size, figures(&row.metrics["time"].samples))).collect();
+    let exponents = (0..times[0].1.len()).map(|fork| {
+        let points: Vec<_> =
+            times.iter().map(|(size, time)| (size.ln(), time[fork].ln())).collect();
+        vec![slope(&points)]
+    });
+    let growth = summarize("exponent", exponents.collect());
+    let curve = sizes.iter().map(|(size, row)| json!({"nodes": size, "time": row.score("time")}));
+    let curve = curve.collect();
+    let (_, mut row) = sizes.pop().expect("a shape has a size");
+    row.metrics.insert("growth".into(), growth);
+    row.details.insert("curve".into(), curve);
+    row
+}
+
+fn add_overhead(rows: &mut [Row]) {
+    let raw = rows.iter().filter(|row| row.name == RAW);
+    let raw: HashMap<_, _> =
+        raw.map(|row| (row.params.clone(), row.metrics["time"].clone())).collect();
+    for row in rows {
+        if let Some(raw) = raw.get(&row.params) {
+            let extra = paired(&row.metrics["time"], raw, |time, raw| time - raw);
+            row.metrics.insert("overhead".into(), summarize("ns/op", extra));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(name: &str, param: (&str, &str), forks: [f64; 2]) -> Row {
+        let mut row = Row::new(name, [(param.0.into(), param.1.into())].into());
+        row.metrics.insert("time".into(), summarize("ns/op", forks.map(|t| vec![t]).into()));
+        row
+    }
+
+    #[test]
+    fn a_quadratic_pass_grows_with_exponent_two() {
+        let rows = with_growth(vec![
+            row("slow", (SIZE, "10"), [1.0, 3.0]),
+            row("fast", (SIZE, "10"), [1.0, 3.0]),
+            row("slow", (SIZE, "100"), [100.0, 300.0]),
+            row("fast", (SIZE, "100"), [10.0, 30.0]),
+        ]);
+        let growth = |row: &Row| format!("{} {:.6}", row.name, row.metrics["growth"].low.unwrap());
+        assert_eq!(rows.iter().map(growth).collect::<Vec<_>>(), ["slow 2.000000", "fast 1.000000"]);
+    }
+
+    #[test]
+    fn overhead_is_paired_within_a_fork_and_a_policy() {
+        let mut rows = [
+            row("raw", ("inline", "never"), [1.0, 10.0]),
+            row("static", ("inline", "never"), [3.0, 12.0]),
+            row("static", ("inline", "always"), [1.0, 10.0]),
+        ];
+        add_overhead(&mut rows);
+        let overhead = &rows[1].metrics["overhead"];
+        assert_eq!((overhead.low, overhead.high), (Some(2.0), Some(2.0)));
+        assert_eq!(rows[2].score("overhead"), None);
+    }
+}

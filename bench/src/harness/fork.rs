@@ -1,0 +1,181 @@
+//! A worker in another process.
+//!
+//! The fork is the same command line again with [`FORK_FLAG`], so it builds the same suite, outside
+//! passes included. The two ends speak JSON lines over a socket that the fork gets as its standard
+//! input; a pass or a program that prints cannot disturb them.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::SystemTime;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tare_report::Report;
+
+use super::Suite;
+use super::worker::{Iteration, Local, Request, Worker};
+use crate::{Error, Profiler, keep_freed_memory};
+
+/// The long option that makes a command line a fork's. Its value is the fork's seed.
+pub const FORK_FLAG: &str = "as-fork";
+
+/// Two builds can be measured against each other only while this is the same.
+const PROTOCOL: u32 = 1;
+
+/// How to start a fork.
+#[derive(Clone, Debug)]
+pub struct ForkCommand {
+    program: PathBuf,
+    built: SystemTime,
+    args: Vec<OsString>,
+}
+
+impl ForkCommand {
+    /// This binary, with this command line.
+    pub fn of_this_process() -> Result<Self, Error> {
+        let program = std::env::current_exe();
+        Self::of_other_build(&program.map_err(|error| Error::file("this binary".as_ref(), error))?)
+    }
+
+    /// Another binary, with this command line.
+    pub fn of_other_build(program: &Path) -> Result<Self, Error> {
+        let found = program.canonicalize().and_then(|path| Ok((modified(&path)?, path)));
+        let (built, program) = found.map_err(|error| Error::file(program, error))?;
+        Ok(Self { program, built, args: std::env::args_os().skip(1).collect() })
+    }
+
+    fn fault(&self, fault: String) -> Error {
+        Error::Fork { program: self.program.display().to_string(), fault }
+    }
+}
+
+fn modified(path: &Path) -> io::Result<SystemTime> {
+    path.metadata()?.modified()
+}
+
+#[derive(Serialize, Deserialize)]
+enum Reply {
+    Speaks(u32),
+    Outline(Box<Report>),
+    Iterations(Vec<Iteration>),
+    Failed(String),
+}
+
+/// The starting end. Dropping it ends the process.
+pub(super) struct Fork<'a> {
+    command: &'a ForkCommand,
+    child: Child,
+    channel: Channel,
+}
+
+impl<'a> Fork<'a> {
+    pub fn start(command: &'a ForkCommand, seed: u32) -> Result<Self, Error> {
+        if modified(&command.program).ok() != Some(command.built) {
+            return Err(command.fault("was rebuilt while it was being measured".into()));
+        }
+        let options = command.args.iter().take_while(|&arg| arg != "--").count();
+        let mut args = command.args.clone();
+        args.insert(options, format!("--{FORK_FLAG}={seed}").into());
+        let spawn = || {
+            let (ours, theirs) = UnixStream::pair()?;
+            let mut process = Command::new(&command.program);
+            process.args(args).stdin(OwnedFd::from(theirs)).stdout(Stdio::null());
+            io::Result::Ok(Self { command, child: process.spawn()?, channel: Channel::new(ours) })
+        };
+        spawn().map_err(|error| command.fault(format!("did not start: {error}")))
+    }
+
+    fn reply(&mut self) -> Result<Reply, Error> {
+        match self.channel.receive() {
+            Ok(Some(Reply::Failed(message))) => Err(Error::InFork(message)),
+            Ok(Some(reply)) => Ok(reply),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(self.not_understood()),
+            Ok(None) | Err(_) => Err(self.ended()),
+        }
+    }
+
+    fn ended(&mut self) -> Error {
+        let status = self.child.wait().map_or_else(|e| e.to_string(), |status| status.to_string());
+        self.command.fault(format!("ended without an answer ({status})"))
+    }
+
+    fn not_understood(&self) -> Error {
+        let advice = "save each build's result with `-o`, and use `bench compare`";
+        self.command.fault(format!("speaks another protocol; {advice}"))
+    }
+}
+
+impl Worker for Fork<'_> {
+    fn outline(&mut self) -> Result<Report, Error> {
+        let Reply::Speaks(PROTOCOL) = self.reply()? else { return Err(self.not_understood()) };
+        let Reply::Outline(outline) = self.reply()? else { return Err(self.not_understood()) };
+        Ok(*outline)
+    }
+
+    fn run(&mut self, request: &Request) -> Result<Vec<Iteration>, Error> {
+        self.channel.send(request).map_err(|_| self.ended())?;
+        match self.reply()? {
+            Reply::Iterations(all) if all.len() == request.cases.len() => Ok(all),
+            _ => Err(self.not_understood()),
+        }
+    }
+}
+
+impl Drop for Fork<'_> {
+    fn drop(&mut self) {
+        // It holds nothing but memory, and may be deep in a set-up that nobody needs any more.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// The fork's end.
+pub(super) fn serve(
+    suite: impl FnOnce() -> Result<Suite, String>,
+    profilers: &mut [Box<dyn Profiler>],
+) -> Result<(), Error> {
+    let answer = || {
+        let mut channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into());
+        // A program that reads its input finds none, rather than our requests.
+        rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+        channel.send(&Reply::Speaks(PROTOCOL))?;
+        keep_freed_memory();
+        let suite = match suite() {
+            Ok(suite) => suite,
+            Err(message) => return channel.send(&Reply::Failed(message)),
+        };
+        channel.send(&Reply::Outline(Box::new(suite.outline.clone())))?;
+        let mut worker = Local::new(suite, profilers);
+        while let Some(request) = channel.receive()? {
+            let failed = |error: Error| Reply::Failed(error.to_string());
+            channel.send(&worker.run(&request).map_or_else(failed, Reply::Iterations))?;
+        }
+        Ok(())
+    };
+    answer().map_err(|error| Error::Refused(format!("a fork cannot reach its parent: {error}")))
+}
+
+struct Channel(BufReader<UnixStream>);
+
+impl Channel {
+    fn new(socket: UnixStream) -> Self {
+        Self(BufReader::new(socket))
+    }
+
+    fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let mut line = serde_json::to_vec(message)?;
+        line.push(b'\n');
+        self.0.get_mut().write_all(&line)
+    }
+
+    /// Nothing, once the other end has gone.
+    fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
+        let mut line = String::new();
+        self.0.read_line(&mut line)?;
+        line.ends_with('\n').then(|| Ok(serde_json::from_str(&line)?)).transpose()
+    }
+}

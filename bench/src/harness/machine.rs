@@ -1,0 +1,23 @@
+//! What a result says about where it was measured.
+
+use std::env::consts::{ARCH, OS};
+
+use serde_json::{Map, Value};
+
+pub(super) fn describe() -> Map<String, Value> {
+    let cores = std::thread::available_parallelism().map(usize::from).ok();
+    let profile = if cfg!(debug_assertions) { "debug" } else { "release" };
+    Map::from_iter([
+        ("cpu".into(), cpu().into()),
+        ("cores".into(), cores.into()),
+        ("system".into(), format!("{ARCH}-{OS}").into()),
+        ("version".into(), env!("CARGO_PKG_VERSION").into()),
+        ("profile".into(), profile.into()),
+    ])
+}
+
+fn cpu() -> Option<String> {
+    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    let line = info.lines().find(|line| line.starts_with("model name"))?;
+    Some(line.split_once(':')?.1.trim().into())
+}

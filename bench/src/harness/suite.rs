@@ -1,0 +1,81 @@
+//! What there is to measure, and the region in which it is measured.
+
+use std::time::{Duration, Instant};
+
+use tare_report::{Kind, Params, Report, Row};
+
+use crate::{Error, Profiler, Reading};
+
+/// The cases of one benchmark, set up and ready to run.
+pub struct Suite {
+    /// The report to come, its rows still empty: one for each case.
+    pub(crate) outline: Report,
+    pub(crate) cases: Vec<Box<dyn Case>>,
+}
+
+impl Suite {
+    pub(crate) fn new(kind: Kind) -> Self {
+        let mut outline = Report::new(kind);
+        outline.machine = super::machine::describe();
+        Self { outline, cases: vec![] }
+    }
+
+    pub(crate) fn add(&mut self, name: &str, params: Params, case: impl Case + 'static) {
+        self.outline.results.push(Row::new(name, params));
+        self.cases.push(Box::new(case));
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        if !self.outline.warnings.contains(&warning) {
+            self.outline.warnings.push(warning);
+        }
+    }
+}
+
+/// One row's work.
+pub(crate) trait Case {
+    /// Sets up, does the work inside [`Meter::measure`], cleans up, and says how many ops that was.
+    fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error>;
+}
+
+/// The clock and the profilers of one iteration.
+pub(crate) struct Meter<'a> {
+    pub(super) profilers: Vec<&'a mut dyn Profiler>,
+    pub(super) elapsed: Duration,
+    /// Sums, each with the number of its terms.
+    pub(super) recorded: Vec<(Reading, u32)>,
+}
+
+impl Meter<'_> {
+    /// Runs `work` inside the measured region. Its result is dropped outside.
+    pub fn measure<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        self.region(|_| work())
+    }
+
+    /// Runs `work` on each of `functions`, all inside one region.
+    pub fn measure_each<T>(&mut self, functions: impl Iterator<Item = T>, mut work: impl FnMut(T)) {
+        self.region(|profilers| {
+            for function in functions {
+                work(function);
+                profilers.iter_mut().for_each(|profiler| profiler.next_function());
+            }
+        });
+    }
+
+    /// Notes a figure of the case's own. The iteration reports the mean over its runs.
+    pub fn record(&mut self, reading: Reading) {
+        match self.recorded.iter_mut().find(|(sum, _)| sum.name == reading.name) {
+            Some((sum, terms)) => (sum.value, *terms) = (sum.value + reading.value, *terms + 1),
+            None => self.recorded.push((reading, 1)),
+        }
+    }
+
+    fn region<T>(&mut self, work: impl FnOnce(&mut [&mut dyn Profiler]) -> T) -> T {
+        self.profilers.iter_mut().rev().for_each(|profiler| profiler.enter());
+        let start = Instant::now();
+        let result = std::hint::black_box(work(&mut self.profilers));
+        self.elapsed += start.elapsed();
+        self.profilers.iter_mut().for_each(|profiler| profiler.leave());
+        result
+    }
+}

@@ -1,0 +1,96 @@
+//! Running iterations on request.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tare_report::Report;
+
+use super::{Meter, Suite};
+use crate::{Error, Profiler, Reading, keep_freed_memory};
+
+/// Holds a suite, in this process or another.
+pub(super) trait Worker {
+    /// The suite's report with empty rows, once it is set up. Asked first, and once.
+    fn outline(&mut self) -> Result<Report, Error>;
+
+    /// One iteration of each case asked for.
+    fn run(&mut self, request: &Request) -> Result<Vec<Iteration>, Error>;
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request {
+    pub cases: Vec<usize>,
+    pub time: Duration,
+    /// A profiler that disturbs timing, to run alone. Otherwise the clock and the others run.
+    pub profiler: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Iteration {
+    pub readings: Vec<Reading>,
+    /// Each with its profiler's name.
+    pub details: Vec<(String, Value)>,
+}
+
+/// A worker in this process.
+pub(super) struct Local<'a> {
+    suite: Suite,
+    profilers: &'a mut [Box<dyn Profiler>],
+}
+
+impl Worker for Local<'_> {
+    fn outline(&mut self) -> Result<Report, Error> {
+        Ok(self.suite.outline.clone())
+    }
+
+    fn run(&mut self, request: &Request) -> Result<Vec<Iteration>, Error> {
+        request.cases.iter().map(|&case| self.iterate(case, request)).collect()
+    }
+}
+
+impl<'a> Local<'a> {
+    pub fn new(suite: Suite, profilers: &'a mut [Box<dyn Profiler>]) -> Self {
+        keep_freed_memory();
+        Self { suite, profilers }
+    }
+
+    fn iterate(&mut self, case: usize, request: &Request) -> Result<Iteration, Error> {
+        let mut meter = Meter { profilers: vec![], elapsed: Duration::ZERO, recorded: vec![] };
+        for profiler in self.profilers.iter_mut() {
+            let alone = profiler.disturbs_timing().then(|| profiler.name());
+            if alone == request.profiler.as_deref() {
+                profiler.before_iteration().map_err(Error::Refused)?;
+                meter.profilers.push(profiler.as_mut());
+            }
+        }
+
+        let (start, mut ops) = (Instant::now(), 0);
+        while ops == 0 || start.elapsed() < request.time {
+            ops += self.suite.cases[case].run(&mut meter)?;
+        }
+
+        let mut iteration = Iteration::default();
+        if request.profiler.is_none() {
+            let time = meter.elapsed.as_nanos() as f64 / ops as f64;
+            iteration.readings.push(Reading::estimate("time", "ns/op", time));
+            let mean = |(sum, terms): (Reading, u32)| Reading {
+                value: sum.value / f64::from(terms),
+                ..sum
+            };
+            iteration.readings.extend(meter.recorded.into_iter().map(mean));
+        }
+        for profiler in meter.profilers {
+            let seen = profiler.after_iteration(ops);
+            if let Some(odd) = seen.readings.iter().find(|reading| !reading.value.is_finite()) {
+                let (profiler, Reading { name, value, .. }) = (profiler.name(), odd);
+                return Err(Error::Refused(format!(
+                    "profiler `{profiler}` read `{name}` as {value}"
+                )));
+            }
+            iteration.readings.extend(seen.readings);
+            iteration.details.extend(seen.detail.map(|detail| (profiler.name().into(), detail)));
+        }
+        Ok(iteration)
+    }
+}
