@@ -1,1 +1,3 @@
 //! The product, tested from outside.
+
+mod wasi;

@@ -11,7 +11,7 @@ use super::clocks::{nanos, timespec};
 use super::descriptors::Object;
 use super::errno::{Errno, Result};
 use super::memory::{Memory, record};
-use super::paths::{follows_links, resolve};
+use super::paths::{demands_directory, follows_links, resolve};
 use super::rights;
 use super::state::Wasi;
 
@@ -32,8 +32,9 @@ pub fn path_filestat_get(
 ) -> Result {
     let dir = wasi.table.dir(fd, rights::PATH_FILESTAT_GET)?;
     let path = memory.path(path, path_len)?;
-    let metadata =
-        if follows_links(lookup)? { dir.metadata(path) } else { dir.symlink_metadata(path) };
+    // `link/` names the link's target, but `symlink_metadata` drops the slash.
+    let follow = follows_links(lookup)? || demands_directory(path);
+    let metadata = if follow { dir.metadata(path) } else { dir.symlink_metadata(path) };
     memory.write(out, &Status::from(metadata?).encode())
 }
 

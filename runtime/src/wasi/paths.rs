@@ -1,6 +1,7 @@
 //! Making, moving and removing names beneath a directory.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -60,7 +61,7 @@ pub fn path_rename(
     let new_dir = wasi.table.dir(new_fd, rights::PATH_RENAME_TARGET)?;
     let (old, new) = (memory.path(old, old_len)?, memory.path(new, new_len)?);
     // Only a directory may be renamed to `name/`, but cap-std drops that slash.
-    if new.as_os_str().as_bytes().ends_with(b"/") && !old_dir.symlink_metadata(old)?.is_dir() {
+    if demands_directory(new) && !old_dir.symlink_metadata(old)?.is_dir() {
         return Err(Errno::NOTDIR.into());
     }
     Ok(old_dir.rename(old, new_dir, new)?)
@@ -134,10 +135,15 @@ pub fn resolve<'a>(dir: &Dir, path: &'a Path, lookup: u32) -> Result<Cow<'a, Pat
     }
 }
 
+pub fn demands_directory(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_bytes();
+    bytes.ends_with(b"/") || bytes.ends_with(b"/.")
+}
+
 fn without_trailing_slashes(path: &Path) -> &Path {
     let bytes = path.as_os_str().as_bytes();
     match bytes.iter().rposition(|&byte| byte != b'/') {
-        Some(last) => std::ffi::OsStr::from_bytes(&bytes[..=last]).as_ref(),
+        Some(last) => OsStr::from_bytes(&bytes[..=last]).as_ref(),
         None => path,
     }
 }
