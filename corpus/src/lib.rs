@@ -1,1 +1,3 @@
 //! Sample programs and generated graphs for the tare compiler.
+
+pub mod shapes;
