@@ -1,0 +1,35 @@
+//! What value operations compute. The constant folder and the interpreter both ask here, so they
+//! cannot disagree. Values are bits, zero-extended to 128.
+
+mod convert;
+mod float;
+mod int;
+mod vector;
+
+use crate::{Op, TrapKind, Type};
+
+/// The result of `op`, or its trap; `None` if it is not a function of its inputs' bits.
+/// `ty` is the type of the result, and `input_ty` that of the first input.
+#[inline]
+pub fn evaluate(
+    op: Op,
+    ty: Type,
+    input_ty: Type,
+    inputs: &[u128],
+) -> Option<Result<u128, TrapKind>> {
+    let input = |index: usize| inputs.get(index).copied().unwrap_or(0);
+    let (a, b) = (input(0), input(1));
+    let bits = match op {
+        Op::Select => Ok(if a != 0 { b } else { input(2) }),
+        Op::Int(op) => Ok(int::arithmetic(op, ty, a, b)),
+        Op::Compare(cond) => Ok(int::compare(cond, input_ty, a, b).into()),
+        Op::Divide(op) => int::divide(op, ty, a, b),
+        Op::Float(op) => Ok(float::arithmetic(op, ty, a, b)),
+        Op::FloatCompare(cond) => Ok(float::compare(cond, input_ty, a, b).into()),
+        Op::Convert(conversion) => convert::convert(conversion, input_ty, ty, a),
+        Op::Vector(op) => Ok(vector::evaluate(op, a, b, input(2))),
+        Op::BoundsCheck => (a < b).then_some(0).ok_or(TrapKind::IndexOutOfBounds),
+        _ => return None,
+    };
+    Some(bits.map(|bits| ty.truncate(bits)))
+}

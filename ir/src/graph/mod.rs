@@ -1,0 +1,94 @@
+//! One function's graph, in a few flat tables.
+
+mod blocks;
+mod copy;
+mod nodes;
+mod pool;
+mod positions;
+mod view;
+
+pub use blocks::Edge;
+pub use positions::{Position, Site};
+pub use view::BlockView;
+
+use crate::{Block, FuncId, Type};
+use pool::Pool;
+
+/// A function: a skeleton of blocks, and the pure nodes that float beside it.
+///
+/// Only what the entry block reaches counts. Everything else is garbage that
+/// [`compact`](Graph::compact) drops, so a pass need not clean up after itself. There are no use
+/// lists: [`replace`](Graph::replace) leaves a forwarding id, which reads follow at once and
+/// [`sweep`](Graph::sweep) resolves for good.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    nodes: Pool<nodes::NodeData>,
+    blocks: Pool<blocks::BlockData>,
+    edges: Pool<Edge>,
+    /// Long input lists, and blocks' parameters, bodies and edge arguments.
+    lists: Pool<crate::Node>,
+    vectors: Pool<u128>,
+    positions: Pool<Position>,
+    scheduled: bool,
+    needs_sweep: bool,
+}
+
+impl Graph {
+    /// The block where the function starts. No edge leads to it.
+    pub const ENTRY: Block = Block::FIRST;
+
+    /// A graph of just the entry block, with the function's parameters.
+    pub fn new(function: FuncId, params: &[Type]) -> Graph {
+        let mut graph = Graph::empty();
+        graph.add_position(Position::new(Site::new(function, 0), None));
+        graph.add_block();
+        for &ty in params {
+            graph.add_param(Graph::ENTRY, ty);
+        }
+        graph
+    }
+
+    fn empty() -> Graph {
+        Graph {
+            nodes: Pool::default(),
+            blocks: Pool::default(),
+            edges: Pool::default(),
+            lists: Pool::default(),
+            vectors: Pool::default(),
+            positions: Pool::default(),
+            scheduled: false,
+            needs_sweep: false,
+        }
+    }
+
+    /// The function that this is the graph of.
+    pub fn function(&self) -> FuncId {
+        self.positions[0].site().function()
+    }
+
+    /// Whether pure nodes stand in blocks too.
+    pub fn is_scheduled(&self) -> bool {
+        self.scheduled
+    }
+
+    pub(crate) fn mark_scheduled(&mut self) {
+        self.scheduled = true;
+    }
+
+    /// Lets the pure nodes float again.
+    pub fn unschedule(&mut self) {
+        self.needs_sweep |= std::mem::take(&mut self.scheduled);
+        self.sweep();
+    }
+
+    /// The bytes that a copy moves.
+    pub fn bytes(&self) -> usize {
+        let skeleton = self.blocks.bytes() + self.edges.bytes() + self.lists.bytes();
+        self.nodes.bytes() + skeleton + self.vectors.bytes() + self.positions.bytes()
+    }
+
+    /// The number of nodes that the entry reaches, parameters and terminators included. O(nodes).
+    pub fn live_nodes(&self) -> usize {
+        self.nodes_inputs_first().len()
+    }
+}

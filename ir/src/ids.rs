@@ -1,0 +1,91 @@
+//! Typed indices into the flat tables of graphs and modules.
+
+use crate::Module;
+use crate::text::{FunctionNames, Word};
+use cranelift_entity::{EntityRef, entity_impl};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident = $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+ids! {
+    /// An operation in a graph, and the value that it gives.
+    Node = "%";
+    /// A basic block. The default is the entry.
+    Block = "b";
+    /// An entry in a graph's table of [`Position`](crate::Position)s. The default is the function's start.
+    Pos = "p";
+    /// A function of a module.
+    FuncId = "func";
+    /// A signature of a module.
+    SigId = "sig";
+    /// A global variable.
+    GlobalId = "global";
+    /// A data segment.
+    DataId = "data";
+    /// An element segment.
+    ElemId = "elem";
+    /// A struct type.
+    ClassId = "class";
+    /// A field of one struct type.
+    FieldId = "field";
+    /// A method of a trait.
+    MethodId = "method";
+    /// A string literal.
+    TextId = "text";
+}
+
+impl Block {
+    pub(crate) const FIRST: Block = Block(0);
+}
+
+/// A table of references. It is narrow so that an operation naming two things fits eight bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableId(u16);
+
+impl EntityRef for TableId {
+    fn new(index: usize) -> Self {
+        Self(index.try_into().expect("front ends bound the number of tables"))
+    }
+
+    fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl std::fmt::Display for TableId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "table{}", self.0)
+    }
+}
+
+macro_rules! numbered_words {
+    ($($name:ident = $prefix:literal;)*) => {$(
+        impl Word for $name {
+            fn spell(self, _: &Module) -> String {
+                self.to_string()
+            }
+
+            fn read(word: &str, _: &FunctionNames) -> Option<Self> {
+                word.strip_prefix($prefix)?.parse().ok().map(Self)
+            }
+        }
+    )*};
+}
+
+numbered_words! {
+    SigId = "sig";
+    GlobalId = "global";
+    TableId = "table";
+    DataId = "data";
+    ElemId = "elem";
+    ClassId = "class";
+    FieldId = "field";
+    MethodId = "method";
+    TextId = "text";
+}

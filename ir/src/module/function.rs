@@ -1,0 +1,170 @@
+//! Functions: their declarations, their names, and who calls them.
+
+use super::{ConstOp, ImportName, Item};
+use crate::{EntityRef, FuncId, Graph, Module, PrimaryMap, SigId, spelled};
+use rustc_hash::FxHashMap;
+use wildmatch::WildMatch;
+
+/// What a module knows about a function without building its graph.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    /// Unique in a finished module: twins are `name@INDEX`.
+    pub name: String,
+    /// What it takes and gives.
+    pub signature: SigId,
+    /// Where its code is.
+    pub kind: FunctionKind,
+    /// What its source says about inlining it.
+    pub hint: Option<InlineHint>,
+    /// Whether it is a `#[bench]` function.
+    pub bench: bool,
+    /// A rough count of its nodes.
+    pub size: u32,
+    /// The function that each of its direct calls names.
+    pub callees: Vec<FuncId>,
+    /// The number of direct calls that name it.
+    pub callers: u32,
+    /// Whether an export, a table, a reference or a trait can reach it.
+    pub escapes: bool,
+    /// For a body from a dump, the last step of the pipeline that it has been through.
+    pub resume_after: Option<String>,
+}
+
+impl Function {
+    /// A function about which nothing else is known yet.
+    pub fn new(name: impl Into<String>, signature: SigId, kind: FunctionKind) -> Function {
+        Function {
+            name: name.into(),
+            signature,
+            kind,
+            hint: None,
+            bench: false,
+            size: 0,
+            callees: Vec::new(),
+            callers: 0,
+            escapes: false,
+            resume_after: None,
+        }
+    }
+
+    /// The name without a twin's `@INDEX`.
+    pub fn bare_name(&self) -> &str {
+        let twin = self.name.rsplit_once('@').filter(|(_, index)| index.parse::<u32>().is_ok());
+        twin.map_or(&self.name, |(name, _)| name)
+    }
+}
+
+/// Where a function's code is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FunctionKind {
+    /// In this module.
+    Defined,
+    /// In the host or another instance.
+    Import(ImportName),
+    /// In a C library, under this symbol.
+    Native(String),
+    /// Left out of an `.ir` file. Calling it traps.
+    Absent,
+}
+
+spelled! {
+    /// An `#[inline]` attribute.
+    InlineHint {
+        /// Plain `#[inline]`.
+        Hint = "hint", Always = "always", Never = "never",
+    }
+}
+
+/// Builds the graphs of a module's defined functions. The input was checked when it was loaded, so
+/// this cannot fail, and it gives the same graph every time.
+pub trait BodySource: Send + Sync {
+    /// Builds a new graph of `function`.
+    fn build(&self, module: &Module, function: FuncId) -> Graph;
+}
+
+/// Graphs made ahead of time, one slot for each function.
+impl BodySource for PrimaryMap<FuncId, Option<Graph>> {
+    fn build(&self, _: &Module, function: FuncId) -> Graph {
+        self[function].clone().expect("a defined function has a graph")
+    }
+}
+
+/// A pattern over function names. `*` is a wildcard, `Type.method` also matches `Type::method`,
+/// and a bare name matches all its twins.
+#[derive(Clone, Debug)]
+pub struct NamePattern {
+    text: String,
+    forms: [WildMatch; 2],
+}
+
+impl NamePattern {
+    /// Any text is a pattern.
+    pub fn new(text: &str) -> NamePattern {
+        NamePattern {
+            text: text.into(),
+            forms: [WildMatch::new(text), WildMatch::new(&text.replace('.', "::"))],
+        }
+    }
+
+    /// Whether it matches the function's name.
+    pub fn matches(&self, function: &Function) -> bool {
+        // `*.*` and `*::name` are how JVM users say "any class", so a function may have none.
+        let classless = self.text.strip_prefix("*.").or(self.text.strip_prefix("*::"));
+        let names = [function.name.as_str(), function.bare_name()];
+        names.iter().any(|name| self.forms.iter().any(|form| form.matches(name)))
+            || classless.is_some_and(|rest| WildMatch::new(rest).matches(names[1]))
+    }
+}
+
+impl std::fmt::Display for NamePattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+pub(super) fn name_twins(module: &mut Module) {
+    // A new name can meet one that the program spelled that way itself, hence the loop.
+    loop {
+        let mut counts = FxHashMap::<&str, u32>::default();
+        module
+            .functions
+            .values()
+            .for_each(|function| *counts.entry(&function.name).or_default() += 1);
+        let twins: Vec<_> =
+            module.functions.keys().filter(|&id| counts[&*module.functions[id].name] > 1).collect();
+        if twins.is_empty() {
+            return;
+        }
+        for id in twins {
+            module.functions[id].name += &format!("@{}", id.index());
+        }
+    }
+}
+
+pub(super) fn count_callers(module: &mut Module) {
+    for caller in module.functions.keys() {
+        for index in 0..module.functions[caller].callees.len() {
+            let callee = module.functions[caller].callees[index];
+            module.functions[callee].callers += 1;
+        }
+    }
+    for &(_, item) in &module.exports {
+        match item {
+            Item::Function(function) => module.functions[function].escapes = true,
+            Item::Table(table) => module.tables[table].written = true,
+            _ => {}
+        }
+    }
+    module.tables.values_mut().for_each(|table| table.written |= table.import.is_some());
+    let items = module.elements.values().flat_map(|elements| &elements.items);
+    let referenced = items.chain(module.globals.values().map(|global| &global.initial)).flatten();
+    let referenced =
+        referenced.filter_map(|op| if let ConstOp::Function(id) = *op { Some(id) } else { None });
+    let implementers =
+        module.methods.values().flat_map(|method| &method.implementers).map(|&(_, id)| id);
+    for id in referenced.chain(implementers).chain(module.start) {
+        module.functions[id].escapes = true;
+    }
+}

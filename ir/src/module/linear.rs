@@ -1,0 +1,169 @@
+//! WebAssembly's state: memory, tables, globals and the segments that fill them.
+
+use crate::{FuncId, GlobalId, IntOp, TableId, TextId, Type};
+use smallvec::SmallVec;
+
+/// The two-level name of an import.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ImportName {
+    /// Who provides it.
+    pub module: String,
+    /// Its name there.
+    pub name: String,
+}
+
+impl ImportName {
+    /// The item `name` of `module`.
+    pub fn new(module: &str, name: &str) -> ImportName {
+        ImportName { module: module.into(), name: name.into() }
+    }
+}
+
+impl std::fmt::Display for ImportName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}::{}", self.module.escape_debug(), self.name.escape_debug())
+    }
+}
+
+/// Something that a module exports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Item {
+    /// A function.
+    Function(FuncId),
+    /// A table.
+    Table(TableId),
+    /// The memory.
+    Memory,
+    /// A global.
+    Global(GlobalId),
+}
+
+/// The least and the greatest size: in pages for a memory, in entries for a table.
+pub type Limits = (u32, Option<u32>);
+
+/// A linear memory.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Memory {
+    /// Its sizes, in pages.
+    pub limits: Limits,
+    /// Where it comes from, if not from this module.
+    pub import: Option<ImportName>,
+}
+
+impl Memory {
+    /// The bytes in a page.
+    pub const PAGE: usize = 1 << 16;
+    /// The most pages that 32-bit addresses reach.
+    pub const MOST_PAGES: u32 = 1 << 16;
+
+    /// A memory of these sizes.
+    pub fn new(limits: Limits, import: Option<ImportName>) -> Memory {
+        Memory { limits, import }
+    }
+}
+
+/// A table of references.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Table {
+    /// The type of its entries.
+    pub ty: Type,
+    /// Its sizes, in entries.
+    pub limits: Limits,
+    /// Where it comes from, if not from this module.
+    pub import: Option<ImportName>,
+    /// Whether anything but this module's active segments may change it.
+    pub written: bool,
+}
+
+impl Table {
+    /// A table of these sizes.
+    pub fn new(ty: Type, limits: Limits, import: Option<ImportName>) -> Table {
+        Table { ty, limits, import, written: false }
+    }
+
+    /// Its size, if that never changes and is known before linking.
+    pub fn fixed_size(&self) -> Option<u32> {
+        let (least, most) = self.limits;
+        (self.import.is_none() && (!self.written || most == Some(least))).then_some(least)
+    }
+}
+
+/// A global variable.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Global {
+    /// The type of its value.
+    pub ty: Type,
+    /// Whether it can be set.
+    pub mutable: bool,
+    /// Its first value; empty if it is imported.
+    pub initial: ConstExpr,
+    /// Where it comes from, if not from this module.
+    pub import: Option<ImportName>,
+}
+
+impl Global {
+    /// A global of this module.
+    pub fn new(ty: Type, mutable: bool, initial: impl IntoIterator<Item = ConstOp>) -> Global {
+        Global { ty, mutable, initial: initial.into_iter().collect(), import: None }
+    }
+}
+
+/// An expression evaluated when an instance is made, in postfix order.
+pub type ConstExpr = SmallVec<[ConstOp; 1]>;
+
+/// One step of a [`ConstExpr`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConstOp {
+    /// Pushes a constant of this type with these bits.
+    Value(Type, u128),
+    /// Pushes an earlier global's value.
+    Global(GlobalId),
+    /// Pushes a reference to a function.
+    Function(FuncId),
+    /// Pushes a string literal.
+    Text(TextId),
+    /// Pops two integers of this type and pushes the result.
+    Int(Type, IntOp),
+}
+
+/// Bytes for linear memory.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Data {
+    /// The bytes.
+    pub bytes: Vec<u8>,
+    /// Where a new instance gets them; a segment without this waits for `memory.init`.
+    pub offset: Option<ConstExpr>,
+}
+
+impl Data {
+    /// A segment.
+    pub fn new(bytes: Vec<u8>, offset: Option<ConstExpr>) -> Data {
+        Data { bytes, offset }
+    }
+}
+
+/// References for a table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Elements {
+    /// The type of the references.
+    pub ty: Type,
+    /// The references.
+    pub items: Vec<ConstExpr>,
+    /// Where a new instance gets them; a segment without this waits for `table.init`.
+    pub target: Option<(TableId, ConstExpr)>,
+}
+
+impl Elements {
+    /// A segment.
+    pub fn new(ty: Type, items: Vec<ConstExpr>, target: Option<(TableId, ConstExpr)>) -> Elements {
+        Elements { ty, items, target }
+    }
+}

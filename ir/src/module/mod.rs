@@ -1,0 +1,140 @@
+//! A program's declarations, whole-program facts, and the source of its graphs.
+
+mod function;
+mod linear;
+mod objects;
+mod source;
+
+pub use function::{BodySource, Function, FunctionKind, InlineHint, NamePattern};
+pub use linear::*;
+pub use objects::{Class, Field, Method};
+pub use source::SourceText;
+
+use crate::*;
+
+/// A program. Graphs are not stored here: [`build`](Module::build) makes one on demand.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Module {
+    /// The file or sample that it came from.
+    pub name: String,
+    /// The signatures that functions, methods and indirect calls name.
+    pub signatures: PrimaryMap<SigId, Signature>,
+    /// All functions, imported and native ones included.
+    pub functions: PrimaryMap<FuncId, Function>,
+    /// The linear memory.
+    pub memory: Option<Memory>,
+    /// The tables.
+    pub tables: PrimaryMap<TableId, Table>,
+    /// The globals.
+    pub globals: PrimaryMap<GlobalId, Global>,
+    /// The data segments.
+    pub data: PrimaryMap<DataId, Data>,
+    /// The element segments.
+    pub elements: PrimaryMap<ElemId, Elements>,
+    /// What others can reach, by name. A command exports its `main` as `_start`.
+    pub exports: Vec<(String, Item)>,
+    /// The function that runs when an instance is made.
+    pub start: Option<FuncId>,
+    /// The struct types; see [`add_class`](Module::add_class).
+    pub classes: PrimaryMap<ClassId, Class>,
+    /// The fields of all struct types.
+    pub fields: PrimaryMap<FieldId, Field>,
+    /// The methods of all traits.
+    pub methods: PrimaryMap<MethodId, Method>,
+    /// The string literals.
+    pub texts: PrimaryMap<TextId, String>,
+    /// The libraries that `#[link]` names.
+    pub libraries: Vec<String>,
+    /// The text that offsets refer to, if the program has one.
+    pub source: Option<SourceText>,
+    bodies: Option<Box<dyn BodySource>>,
+}
+
+impl Module {
+    /// An empty module.
+    pub fn new(name: impl Into<String>) -> Module {
+        Module { name: name.into(), ..Module::default() }
+    }
+
+    /// The id of this signature, which is added if it is new.
+    pub fn intern_signature(&mut self, signature: Signature) -> SigId {
+        let known =
+            self.signatures.iter().find(|(_, known)| **known == signature).map(|(id, _)| id);
+        known.unwrap_or_else(|| self.signatures.push(signature))
+    }
+
+    /// The function's signature.
+    #[inline]
+    pub fn signature(&self, function: FuncId) -> &Signature {
+        &self.signatures[self.functions[function].signature]
+    }
+
+    /// The functions that have a body, in order.
+    pub fn defined_functions(&self) -> impl Iterator<Item = FuncId> + '_ {
+        self.functions
+            .iter()
+            .filter(|(_, function)| function.kind == FunctionKind::Defined)
+            .map(|(id, _)| id)
+    }
+
+    /// What is exported under `name`.
+    pub fn export(&self, name: &str) -> Option<Item> {
+        self.exports.iter().find(|(export, _)| export == name).map(|&(_, item)| item)
+    }
+
+    /// The function exported as `name`, or else the one so named.
+    pub fn find_function(&self, name: &str) -> Option<FuncId> {
+        match self.export(name) {
+            Some(Item::Function(function)) => Some(function),
+            _ => {
+                self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
+            }
+        }
+    }
+
+    /// Builds a new graph of a defined function.
+    pub fn build(&self, function: FuncId) -> Graph {
+        self.bodies
+            .as_ref()
+            .expect("a module with defined functions has bodies")
+            .build(self, function)
+    }
+
+    /// Completes a module whose front end has set each function's `size` and `callees`, and each
+    /// table's `written`: gives twins unique names, and counts callers.
+    pub fn finish(&mut self, bodies: impl BodySource + 'static) {
+        self.bodies = Some(Box::new(bodies));
+        function::name_twins(self);
+        function::count_callers(self);
+    }
+
+    /// Like [`finish`](Module::finish), and learns those facts by building each graph once.
+    pub fn finish_by_scanning(&mut self, bodies: impl BodySource + 'static) {
+        for id in self.defined_functions().collect::<Vec<_>>() {
+            let graph = bodies.build(self, id);
+            let nodes = graph.nodes_inputs_first();
+            self.functions[id].size = nodes.len() as u32;
+            for op in nodes.into_iter().map(|node| graph.op(node)) {
+                self.functions[id].callees.extend(op.callee());
+                match op {
+                    Op::FuncRef(function) => self.functions[function].escapes = true,
+                    Op::TableSet(table) | Op::TableGrow(table) | Op::TableFill(table) => {
+                        self.tables[table].written = true
+                    }
+                    Op::TableCopy(table, _) | Op::TableInit(table, _) => {
+                        self.tables[table].written = true
+                    }
+                    _ => {}
+                }
+            }
+        }
+        self.finish(bodies);
+    }
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Module").field("name", &self.name).finish_non_exhaustive()
+    }
+}

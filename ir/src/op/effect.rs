@@ -1,0 +1,45 @@
+//! What operations do besides giving a value.
+
+use crate::{FieldId, GlobalId, Storage};
+
+/// An operation's effect. All but `Pure` nodes are fixed in a block, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    /// None, and safe anywhere.
+    Pure,
+    /// None, but the value exists only from here on.
+    Anchor,
+    /// May trap, as decided by the inputs alone.
+    Check,
+    /// Reads state of one class.
+    Read(Alias),
+    /// Changes, and may read, state of one class.
+    Write(Alias),
+    /// Makes a new object.
+    Allocate,
+    /// Must happen in order, but touches nothing that the program can load.
+    Observe,
+    /// May read, write or trap in any way.
+    Opaque,
+    /// Ends a block.
+    Terminate,
+}
+
+/// A class of state. Different classes never overlap, except that two imported globals may be one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Alias {
+    /// The bytes of linear memory.
+    Memory,
+    /// The size of linear memory, which only grows.
+    MemorySize,
+    /// One global.
+    Global(GlobalId),
+    /// All tables and segments.
+    Tables,
+    /// One field, in every object.
+    Field(FieldId),
+    /// The elements of every array with this storage.
+    Element(Storage),
+}

@@ -1,0 +1,23 @@
+//! The text form of modules, which round-trips and can be written by hand, and Dot.
+//! `docs/ir.md` has the grammar.
+
+mod dot;
+mod lex;
+mod listing;
+mod parse_body;
+mod parse_module;
+mod print_module;
+mod word;
+
+pub use dot::dot;
+pub use lex::ParseError;
+pub use listing::{Listing, Naming};
+pub use parse_module::parse;
+pub use print_module::{Dumped, print_module};
+pub(crate) use word::{FunctionNames, Word};
+pub use word::{read_constant, spell_constant};
+
+/// The first word of every file.
+pub const MAGIC: &str = "tare-ir";
+/// The version of the text form, which follows [`MAGIC`].
+pub const VERSION: u32 = 1;

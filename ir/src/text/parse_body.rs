@@ -1,0 +1,225 @@
+//! Reading one function's blocks. Names may be used before they are defined, so a first pass makes
+//! every block and node, and a second says what each does.
+
+use super::lex::{Line, Parsed};
+use super::{FunctionNames, Word, read_constant};
+use crate::*;
+use rustc_hash::FxHashMap;
+
+pub(super) fn parse(
+    module: &Module,
+    names: &FunctionNames,
+    function: FuncId,
+    scheduled: bool,
+    offset: usize,
+    lines: Vec<Line>,
+) -> Parsed<Graph> {
+    let mut graph = Graph::new(function, &[]);
+    if scheduled {
+        graph.mark_scheduled();
+    }
+    let (values, labels, positions, offsets) = Default::default();
+    let mut body = Body { names, graph, values, labels, positions, offsets };
+    let blocks = body.declare(lines)?;
+    if blocks.is_empty() {
+        return Err((offset, "this function has no blocks".into()));
+    }
+    for block in blocks {
+        body.define(block)?;
+    }
+    verify(&body.graph, module).map_err(|error| {
+        (body.offsets.get(&error.node()).copied().unwrap_or(offset), error.problem().into())
+    })?;
+    body.graph.compact();
+    Ok(body.graph)
+}
+
+struct Body<'a> {
+    names: &'a FunctionNames,
+    graph: Graph,
+    values: FxHashMap<&'a str, Node>,
+    labels: FxHashMap<&'a str, Block>,
+    positions: FxHashMap<Position, Pos>,
+    offsets: FxHashMap<Node, usize>,
+}
+
+/// A block, where its label is, and its nodes with the rest of their lines.
+type Declared<'a> = (Block, usize, Vec<(Node, Line<'a>)>);
+
+impl<'a> Body<'a> {
+    fn declare(&mut self, lines: Vec<Line<'a>>) -> Parsed<Vec<Declared<'a>>> {
+        let mut blocks: Vec<Declared> = Vec::new();
+        for mut line in lines {
+            let offset = line.offset();
+            if line.last() == Some(":") {
+                let block = if blocks.is_empty() { Graph::ENTRY } else { self.graph.add_block() };
+                self.label(block, &mut line)?;
+                blocks.push((block, offset, Vec::new()));
+                continue;
+            }
+            let (_, _, nodes) =
+                blocks.last_mut().ok_or_else(|| line.expected("a label such as `entry:`"))?;
+            let add = |graph: &mut Graph, ty| graph.add(Op::Const, ty, &[], Pos::default());
+            let node = if line.peek().is_some_and(is_value) {
+                let node = self.definition(&mut line, add)?;
+                line.expect("=")?;
+                node
+            } else {
+                add(&mut self.graph, Type::None)
+            };
+            self.offsets.insert(node, offset);
+            nodes.push((node, line));
+        }
+        Ok(blocks)
+    }
+
+    fn label(&mut self, block: Block, line: &mut Line<'a>) -> Parsed<()> {
+        let offset = line.offset();
+        if self
+            .labels
+            .insert(line.take("a label", |word| is_plain(word).then_some(word))?, block)
+            .is_some()
+        {
+            return Err((offset, "another block has this label".into()));
+        }
+        line.parenthesized(|line| self.definition(line, |graph, ty| graph.add_param(block, ty)))?;
+        self.graph.set_cold(block, line.eat("cold"));
+        line.expect(":")?;
+        line.finish()
+    }
+
+    /// Reads `%name: type`.
+    fn definition(
+        &mut self,
+        line: &mut Line<'a>,
+        make: impl FnOnce(&mut Graph, Type) -> Node,
+    ) -> Parsed<Node> {
+        let offset = line.offset();
+        let name = line.take("a name such as `%x`", |word| is_value(word).then_some(word))?;
+        line.expect(":")?;
+        let node = make(&mut self.graph, line.word("a type such as `i32`")?);
+        self.offsets.insert(node, offset);
+        self.values
+            .insert(name, node)
+            .map_or(Ok(node), |_| Err((offset, "another value has this name".into())))
+    }
+
+    fn define(&mut self, (block, label_offset, nodes): Declared<'a>) -> Parsed<()> {
+        let mut ended = false;
+        for (node, mut line) in nodes {
+            let (offset, ty) = (line.offset(), self.graph.ty(node));
+            if ended {
+                return Err((
+                    offset,
+                    "the block has already ended; start another with a label".into(),
+                ));
+            }
+            let op = self.operation(&mut line)?;
+            ended = op.effect() == Effect::Terminate;
+            if op == Op::Const {
+                let bits =
+                    line.take(&format!("a constant of type {ty}"), |word| read_constant(ty, word))?;
+                self.graph.rewrite_as_constant(node, bits);
+            }
+            let (inputs, edges) = self.operands(&mut line, ended)?;
+            let pos = self.position(&mut line)?;
+            line.finish()?;
+            if op != Op::Const {
+                self.graph.rewrite(node, op, &inputs);
+                self.graph.set_pos(node, pos);
+            }
+            if ended {
+                self.graph.terminate(block, op, &inputs, &edges, pos);
+                self.offsets.insert(self.graph.terminator(block), offset);
+            } else if self.graph.is_scheduled() || !op.is_pure() {
+                self.graph.append(block, node);
+            }
+        }
+        if ended {
+            Ok(())
+        } else {
+            Err((label_offset, "this block needs an ending, such as `return` or `jump`".into()))
+        }
+    }
+
+    /// Takes the fewest words that spell an operation.
+    fn operation(&self, line: &mut Line) -> Parsed<Op> {
+        let (offset, mut words) = (line.offset(), Vec::new());
+        while let Some(word) =
+            line.take_if(|word| (is_plain(word) || word.starts_with('$')).then_some(word))
+        {
+            words.push(word);
+            if let Some(op) =
+                Op::read(&words, self.names).filter(|op| !matches!(op, Op::Param | Op::Gone))
+            {
+                return Ok(op);
+            }
+        }
+        match words
+            .iter()
+            .find(|word| word.starts_with('$') && FuncId::read(word, self.names).is_none())
+        {
+            Some(name) => Err((offset, format!("no function is named `{}`", name.escape_debug()))),
+            None if words.is_empty() => Err(line.expected("an operation")),
+            None => Err((
+                offset,
+                format!(
+                    "`{}` is not an operation with its immediates",
+                    words.join(" ").escape_debug()
+                ),
+            )),
+        }
+    }
+
+    fn operands(&mut self, line: &mut Line, has_edges: bool) -> Parsed<(Vec<Node>, Vec<Edge>)> {
+        let (mut inputs, mut edges) = (Vec::new(), Vec::new());
+        let mut more = !matches!(line.peek(), None | Some("@"));
+        while more {
+            if has_edges && !(edges.is_empty() && line.peek().is_some_and(is_value)) {
+                let target =
+                    line.take("the label of a block", |word| self.labels.get(word).copied())?;
+                let args = line.parenthesized(|line| self.value(line))?;
+                let weight = if line.eat("weight") { line.word("a number")? } else { 0 };
+                edges.push(self.graph.edge(target, &args).weighted(weight));
+            } else {
+                inputs.push(self.value(line)?);
+            }
+            more = line.eat(",");
+        }
+        Ok((inputs, edges))
+    }
+
+    fn value(&self, line: &mut Line) -> Parsed<Node> {
+        line.take("a value that this function defines", |word| self.values.get(word).copied())
+    }
+
+    /// Reads `@$inlined 12 @40`: sites from the innermost to one in this function.
+    fn position(&mut self, line: &mut Line) -> Parsed<Pos> {
+        let (offset, own, mut sites) = (line.offset(), self.graph.function(), Vec::new());
+        while line.eat("@") {
+            let function = line.take_if(|word| FuncId::read(word, self.names)).unwrap_or(own);
+            sites.push(Site::new(function, line.word("a declared function or an offset")?));
+        }
+        if sites.last().is_some_and(|site| site.function() != own) {
+            return Err((offset, "a position must end with an offset in this function".into()));
+        }
+        let intern = |inlined_at, &site| {
+            let position = Position::new(site, inlined_at);
+            Some(
+                *self
+                    .positions
+                    .entry(position)
+                    .or_insert_with(|| self.graph.add_position(position)),
+            )
+        };
+        Ok(sites.iter().rev().fold(None, intern).unwrap_or_default())
+    }
+}
+
+fn is_value(word: &str) -> bool {
+    word.starts_with('%')
+}
+
+fn is_plain(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
+}

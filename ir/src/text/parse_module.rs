@@ -1,0 +1,396 @@
+//! Reading a module: its functions' headings, then its declarations, then the bodies.
+
+use super::lex::{Line, Parsed, lines};
+use super::word::read_name;
+use super::{FunctionNames, MAGIC, ParseError, VERSION, Word, parse_body, read_constant};
+use crate::module::*;
+use crate::*;
+
+/// Reads and verifies a module. Without a `tare-ir` line, the text is taken as version 1.
+pub fn parse(file: &str, text: &str) -> Result<Module, ParseError> {
+    let reader = Reader { module: Module::new(file), names: FunctionNames::default() };
+    reader.read(text).map_err(|(offset, problem)| {
+        let (line, column) = SourceText::new(text).line_column(offset as u32);
+        ParseError { file: file.escape_debug().to_string(), line, column, problem }
+    })
+}
+
+struct Reader {
+    module: Module,
+    names: FunctionNames,
+}
+
+/// What a function's first line says beyond its declaration.
+struct Heading<'a> {
+    offset: usize,
+    signature: Signature,
+    scheduled: bool,
+    size: Option<u32>,
+    callers: Option<u32>,
+    body: Vec<Line<'a>>,
+}
+
+/// Each kind refers only to those before it.
+const DECLARATIONS: [&str; 13] = [
+    "signature",
+    "memory",
+    "table",
+    "text",
+    "global",
+    "class",
+    "method",
+    "library",
+    "export",
+    "start",
+    "elements",
+    "data",
+    "source",
+];
+
+impl Reader {
+    fn read(mut self, text: &str) -> Parsed<Module> {
+        let (mut headings, mut declarations) = (PrimaryMap::<FuncId, _>::new(), Vec::new());
+        let mut lines = lines(text)?.into_iter();
+        while let Some(mut line) = lines.next() {
+            if line.eat(MAGIC) {
+                let what = format!("version {VERSION} (a later one needs a newer tare)");
+                line.take(&what, |word| (word.parse() == Ok(VERSION)).then_some(()))?;
+                line.finish()?;
+            } else if line.eat("function") {
+                headings.push(self.heading(line, &mut lines)?);
+            } else {
+                let kind = |word| DECLARATIONS.iter().position(|&kind| kind == word);
+                declarations.push((line.take("`function` or another declaration", kind)?, line));
+            }
+        }
+        declarations.sort_by_key(|&(kind, _)| kind);
+        let (signatures, others) =
+            declarations.split_at(declarations.partition_point(|&(kind, _)| kind == 0));
+        signatures.iter().try_for_each(|(kind, line)| self.declaration(*kind, line.clone()))?;
+        for (id, heading) in &headings {
+            self.module.functions[id].signature =
+                self.module.intern_signature(heading.signature.clone());
+        }
+        others.iter().try_for_each(|(kind, line)| self.declaration(*kind, line.clone()))?;
+
+        let mut graphs = PrimaryMap::new();
+        for (id, heading) in &mut headings {
+            let body = std::mem::take(&mut heading.body);
+            let read = || {
+                parse_body::parse(
+                    &self.module,
+                    &self.names,
+                    id,
+                    heading.scheduled,
+                    heading.offset,
+                    body,
+                )
+            };
+            graphs.push(
+                (self.module.functions[id].kind == FunctionKind::Defined).then(read).transpose()?,
+            );
+        }
+        self.module.finish_by_scanning(graphs);
+        // A dump keeps the whole program's facts, so that passes decide as they would have.
+        for (function, heading) in self.module.functions.values_mut().zip(headings.values()) {
+            function.size = heading.size.unwrap_or(function.size);
+            function.callers = heading.callers.unwrap_or(function.callers);
+        }
+        Ok(self.module)
+    }
+
+    fn heading<'a>(
+        &mut self,
+        mut line: Line<'a>,
+        rest: &mut impl Iterator<Item = Line<'a>>,
+    ) -> Parsed<Heading<'a>> {
+        let offset = line.offset();
+        let name = line.take("a name such as `$main`", read_name)?;
+        if self.names.insert(name.clone(), self.module.functions.next_key()).is_some() {
+            return Err((offset, "another function has this name".into()));
+        }
+        let signature = signature(&mut line)?;
+        let mut function = Function::new(name, SigId::default(), FunctionKind::Defined);
+        let mut heading = Heading {
+            offset,
+            signature,
+            scheduled: false,
+            size: None,
+            callers: None,
+            body: Vec::new(),
+        };
+        function.kind = loop {
+            if let Some(name) = import(&mut line)? {
+                break FunctionKind::Import(name);
+            }
+            let expected = line.expected("`{`, `import`, `native`, `absent` or an attribute");
+            match line.take_if(Some) {
+                Some("inline") => function.hint = Some(line.word("`always`, `never` or `hint`")?),
+                Some("bench") => function.bench = true,
+                Some("size") => heading.size = Some(line.word("a number")?),
+                Some("callers") => heading.callers = Some(line.word("a number")?),
+                Some("after") => function.resume_after = Some(line.string()?),
+                Some("scheduled") => heading.scheduled = true,
+                Some("native") => break FunctionKind::Native(line.string()?),
+                Some("absent") => break FunctionKind::Absent,
+                Some("{") => break FunctionKind::Defined,
+                _ => return Err(expected),
+            }
+        };
+        line.finish()?;
+        let is_c_type = |ty: &Type| ty.is_int() || ty.is_float() || *ty == Type::Ref;
+        let (params, results) = (heading.signature.params(), heading.signature.results());
+        if matches!(function.kind, FunctionKind::Native(_))
+            && (results.len() > 1 || !params.iter().chain(results).all(is_c_type))
+        {
+            return Err((
+                offset,
+                "a native function takes numbers and objects, and gives at most one".into(),
+            ));
+        }
+        while function.kind == FunctionKind::Defined {
+            let mut line =
+                rest.next().ok_or((offset, "this function has no closing `}`".into()))?;
+            if line.eat("}") {
+                line.finish()?;
+                break;
+            }
+            heading.body.push(line);
+        }
+        self.module.functions.push(function);
+        Ok(heading)
+    }
+
+    fn declaration(&mut self, kind: usize, mut line: Line) -> Parsed<()> {
+        let line = &mut line;
+        match DECLARATIONS[kind] {
+            "signature" => {
+                next_id(line, &self.module.signatures)?;
+                self.module.signatures.push(signature(line)?);
+            }
+            "memory" if self.module.memory.is_some() => {
+                return Err((line.offset(), "a module has one memory at most".into()));
+            }
+            "memory" => {
+                self.module.memory =
+                    Some(Memory::new(limits(line, Memory::MOST_PAGES)?, import(line)?))
+            }
+            "table" if self.module.tables.len() == MOST_TABLES => {
+                return Err((line.offset(), format!("a module has {MOST_TABLES} tables at most")));
+            }
+            "table" => {
+                next_id(line, &self.module.tables)?;
+                let (ty, limits, written) =
+                    (entry_type(line)?, limits(line, u32::MAX)?, line.eat("written"));
+                self.module.tables.push(Table { written, ..Table::new(ty, limits, import(line)?) });
+            }
+            "text" => {
+                next_id(line, &self.module.texts)?;
+                self.module.texts.push(line.string()?);
+            }
+            "global" => self.global(line)?,
+            "class" => self.class(line)?,
+            "method" => self.method(line)?,
+            "library" => self.module.libraries.push(line.string()?),
+            "export" => {
+                let name = line.string()?;
+                let item = line.take("a declared function, table, global or `memory`", |word| {
+                    self.item(word)
+                })?;
+                self.module.exports.push((name, item));
+            }
+            "start" => {
+                let fits =
+                    |&function: &FuncId| *self.module.signature(function) == Signature::default();
+                let start = line.take("a function without parameters or results", |word| {
+                    FuncId::read(word, &self.names).filter(fits)
+                })?;
+                self.module.start = Some(start);
+            }
+            "elements" => self.elements(line)?,
+            "data" => self.data(line)?,
+            _ => {
+                (self.module.name, self.module.source) =
+                    (line.string()?, Some(SourceText::new(line.string()?)))
+            }
+        }
+        line.finish()
+    }
+
+    fn global(&mut self, line: &mut Line) -> Parsed<()> {
+        next_id(line, &self.module.globals)?;
+        let (mutable, ty) = (line.eat("mut"), value_type(line)?);
+        let mut global = Global { import: import(line)?, ..Global::new(ty, mutable, []) };
+        if global.import.is_none() {
+            line.expect("=")?;
+            global.initial = self.const_expr(line, ty)?;
+        }
+        self.module.globals.push(global);
+        Ok(())
+    }
+
+    fn class(&mut self, line: &mut Line) -> Parsed<()> {
+        next_id(line, &self.module.classes)?;
+        let name = line.string()?;
+        let mut ids = (self.module.fields.len()..).map(FieldId::new);
+        let fields = line.after_commas(|line| {
+            line.expect(&ids.next().expect("the range has no end").to_string())?;
+            Ok((line.string()?, line.word("a storage such as `i64` or `ref`")?))
+        })?;
+        self.module.add_class(name, fields);
+        Ok(())
+    }
+
+    fn method(&mut self, line: &mut Line) -> Parsed<()> {
+        next_id(line, &self.module.methods)?;
+        let (module, names, name) = (&self.module, &self.names, line.string()?);
+        let has_receiver = |&id: &SigId| {
+            module
+                .signatures
+                .get(id)
+                .is_some_and(|found| found.params().first() == Some(&Type::Ref))
+        };
+        let signature = line.take("a signature that starts with `ref`", |word| {
+            SigId::read(word, names).filter(has_receiver)
+        })?;
+        let implementers = line.after_commas(|line| {
+            let class = line.take("a declared class", |word| known(word, &module.classes))?;
+            let fits = |&id: &FuncId| {
+                *module.signature(id) == module.signatures[signature]
+                    && !matches!(module.functions[id].kind, FunctionKind::Native(_))
+            };
+            Ok((
+                class,
+                line.take("a function with that signature", |word| {
+                    FuncId::read(word, names).filter(fits)
+                })?,
+            ))
+        })?;
+        self.module.methods.push(Method::new(name, signature, implementers));
+        Ok(())
+    }
+
+    fn elements(&mut self, line: &mut Line) -> Parsed<()> {
+        next_id(line, &self.module.elements)?;
+        let ty = entry_type(line)?;
+        let mut target = None;
+        if line.eat("in") {
+            let tables = &self.module.tables;
+            let table = line.take("a table of that type", |word| {
+                known(word, tables).filter(|&table| tables[table].ty == ty)
+            })?;
+            line.expect("at")?;
+            target = Some((table, self.const_expr(line, Type::I32)?));
+        }
+        let items = line.after_commas(|line| self.const_expr(line, ty))?;
+        self.module.elements.push(Elements::new(ty, items, target));
+        Ok(())
+    }
+
+    fn data(&mut self, line: &mut Line) -> Parsed<()> {
+        next_id(line, &self.module.data)?;
+        let mut offset = None;
+        if line.eat("at") {
+            self.module
+                .memory
+                .as_ref()
+                .ok_or((line.offset(), "the module has no memory".into()))?;
+            offset = Some(self.const_expr(line, Type::I32)?);
+            line.expect(",")?;
+        }
+        self.module.data.push(Data::new(line.bytes()?, offset));
+        Ok(())
+    }
+
+    fn item(&self, word: &str) -> Option<Item> {
+        let memory = (word == "memory" && self.module.memory.is_some()).then_some(Item::Memory);
+        memory
+            .or_else(|| FuncId::read(word, &self.names).map(Item::Function))
+            .or_else(|| known(word, &self.module.tables).map(Item::Table))
+            .or_else(|| known(word, &self.module.globals).map(Item::Global))
+    }
+
+    fn const_expr(&self, line: &mut Line, expected: Type) -> Parsed<ConstExpr> {
+        let (start, mut expr, mut stack) = (line.offset(), ConstExpr::new(), Vec::new());
+        while !matches!(line.peek(), None | Some(",")) {
+            let (op, ty) = match line.take_if(Type::from_name) {
+                Some(ty) => (
+                    ConstOp::Value(
+                        ty,
+                        line.take("a constant of that type", |word| read_constant(ty, word))?,
+                    ),
+                    ty,
+                ),
+                None => line.take("a typed constant, a declared name or an operation", |word| {
+                    self.const_op(word, &mut stack)
+                })?,
+            };
+            expr.push(op);
+            stack.push(ty);
+        }
+        if stack == [expected] {
+            Ok(expr)
+        } else {
+            Err((start, format!("expected one value of type {expected}")))
+        }
+    }
+
+    fn const_op(&self, word: &str, stack: &mut Vec<Type>) -> Option<(ConstOp, Type)> {
+        if let Some(op) = IntOp::from_name(word).filter(|op| !op.is_unary()) {
+            let ty = stack.pop().filter(|&ty| ty.is_int() && stack.pop() == Some(ty))?;
+            return Some((ConstOp::Int(ty, op), ty));
+        }
+        match self.item(word) {
+            Some(Item::Function(function)) => Some((ConstOp::Function(function), Type::FuncRef)),
+            Some(Item::Global(global)) => {
+                Some((ConstOp::Global(global), self.module.globals[global].ty))
+            }
+            _ => known(word, &self.module.texts).map(|text| (ConstOp::Text(text), Type::Ref)),
+        }
+    }
+}
+
+/// As many as WebAssembly's validator allows.
+const MOST_TABLES: usize = 100;
+
+fn known<K: EntityRef + Word, V>(word: &str, declared: &PrimaryMap<K, V>) -> Option<K> {
+    K::read(word, &FunctionNames::default()).filter(|&id| declared.is_valid(id))
+}
+
+/// Declarations are numbered in order.
+fn next_id<K: EntityRef + ToString, V>(line: &mut Line, declared: &PrimaryMap<K, V>) -> Parsed<()> {
+    line.expect(&declared.next_key().to_string())
+}
+
+fn value_type(line: &mut Line) -> Parsed<Type> {
+    line.take("a type such as `i32`", |word| Type::from_name(word).filter(|&ty| ty != Type::None))
+}
+
+fn entry_type(line: &mut Line) -> Parsed<Type> {
+    line.take("`funcref` or `externref`", |word| {
+        Type::from_name(word).filter(|ty| matches!(ty, Type::FuncRef | Type::ExternRef))
+    })
+}
+
+fn signature(line: &mut Line) -> Parsed<Signature> {
+    let params = line.parenthesized(value_type)?;
+    let results = match line.eat("->") {
+        false => Vec::new(),
+        true if line.peek() == Some("(") => line.parenthesized(value_type)?,
+        true => vec![value_type(line)?],
+    };
+    Ok(Signature::new(params, results))
+}
+
+fn limits(line: &mut Line, bound: u32) -> Parsed<Limits> {
+    let (offset, least) = (line.offset(), line.word("a size")?);
+    let most = line.take_if(|word| word.parse().ok());
+    if least <= most.unwrap_or(bound) && most.unwrap_or(0) <= bound {
+        return Ok((least, most));
+    }
+    Err((offset, format!("sizes must be in order, and {bound} at most")))
+}
+
+fn import(line: &mut Line) -> Parsed<Option<ImportName>> {
+    line.eat("import").then(|| Ok(ImportName::new(&line.string()?, &line.string()?))).transpose()
+}

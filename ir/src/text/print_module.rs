@@ -1,0 +1,192 @@
+//! A module as text: the graphs given, then every declaration.
+
+use super::word::quote;
+use super::{Listing, MAGIC, Naming, VERSION, Word, spell_constant};
+use crate::analysis::SideTable;
+use crate::module::{ConstExpr, ConstOp, FunctionKind, ImportName, Item, Limits};
+use crate::{FuncId, Graph, Module};
+use std::fmt::{Result, Write};
+
+/// A graph to print, and the last step of the pipeline that it has been through.
+pub type Dumped = (Graph, Option<String>);
+
+/// Prints `graphs`, then the module's declarations. Other functions are declared without a body if
+/// something printed names them.
+pub fn print_module(module: &Module, graphs: &[Dumped]) -> String {
+    let mut out = format!("{MAGIC} {VERSION}\n");
+    let mut printer = Printer { module, out: &mut out };
+    printer
+        .functions(graphs)
+        .and_then(|()| printer.declarations())
+        .expect("a string takes any text");
+    out
+}
+
+struct Printer<'a> {
+    module: &'a Module,
+    out: &'a mut String,
+}
+
+impl Printer<'_> {
+    fn functions(&mut self, graphs: &[Dumped]) -> Result {
+        let module = self.module;
+        let mut declare = SideTable::new(module.functions.len(), false);
+        for (graph, after) in graphs {
+            let function = &module.functions[graph.function()];
+            write!(
+                self.out,
+                "\n{} size {} callers {}",
+                self.heading(graph.function()),
+                function.size,
+                function.callers
+            )?;
+            if let Some(step) = after {
+                write!(self.out, " after {}", quote(step))?;
+            }
+            let scheduled = if graph.is_scheduled() { " scheduled" } else { "" };
+            writeln!(
+                self.out,
+                "{scheduled} {{\n{}}}",
+                Listing::new(module, graph, Naming::Sequential)
+            )?;
+            for node in graph.nodes_inputs_first() {
+                let named = if let crate::Op::FuncRef(function) = graph.op(node) {
+                    Some(function)
+                } else {
+                    graph.op(node).callee()
+                };
+                let inlined = graph.frames(graph.pos(node)).map(|site| site.function());
+                named.into_iter().chain(inlined).for_each(|function| declare[function] = true);
+            }
+        }
+        module.functions.iter().for_each(|(id, function)| declare[id] |= function.escapes);
+        graphs.iter().for_each(|(graph, _)| declare[graph.function()] = false);
+        self.out.push('\n');
+        for (id, function) in module.functions.iter().filter(|&(id, _)| declare[id]) {
+            let kind = match &function.kind {
+                FunctionKind::Import(name) => import(Some(name)),
+                FunctionKind::Native(symbol) => format!(" native {}", quote(symbol)),
+                FunctionKind::Defined | FunctionKind::Absent => " absent".into(),
+            };
+            writeln!(self.out, "{}{kind}", self.heading(id))?;
+        }
+        Ok(())
+    }
+
+    fn heading(&self, id: FuncId) -> String {
+        let function = &self.module.functions[id];
+        let hint = function.hint.map(|hint| format!(" inline {}", hint.name())).unwrap_or_default();
+        let bench = if function.bench { " bench" } else { "" };
+        format!("function {}{}{hint}{bench}", id.spell(self.module), self.module.signature(id))
+    }
+
+    fn declarations(&mut self) -> Result {
+        let Printer { module, out } = self;
+        let expr = |expr: &ConstExpr| const_expr(module, expr);
+        for (id, signature) in &module.signatures {
+            writeln!(out, "signature {id} {signature}")?;
+        }
+        if let Some(memory) = &module.memory {
+            writeln!(out, "memory {}{}", limits(memory.limits), import(memory.import.as_ref()))?;
+        }
+        for (id, table) in &module.tables {
+            let written = if table.written { " written" } else { "" };
+            writeln!(
+                out,
+                "table {id} {} {}{written}{}",
+                table.ty,
+                limits(table.limits),
+                import(table.import.as_ref())
+            )?;
+        }
+        for (id, global) in &module.globals {
+            let value = global
+                .import
+                .as_ref()
+                .map_or_else(|| format!(" = {}", expr(&global.initial)), |name| import(Some(name)));
+            writeln!(
+                out,
+                "global {id} {}{}{value}",
+                if global.mutable { "mut " } else { "" },
+                global.ty
+            )?;
+        }
+        for (id, class) in &module.classes {
+            let fields = class.fields.iter().map(|&id| (id, &module.fields[id]));
+            let fields = fields.map(|(id, field)| {
+                format!(", {id} {} {}", quote(&field.name), field.storage.name())
+            });
+            writeln!(out, "class {id} {}{}", quote(&class.name), fields.collect::<String>())?;
+        }
+        for (id, method) in &module.methods {
+            let implementers = method
+                .implementers
+                .iter()
+                .map(|(class, function)| format!(", {class} {}", function.spell(module)));
+            writeln!(
+                out,
+                "method {id} {} {}{}",
+                quote(&method.name),
+                method.signature,
+                implementers.collect::<String>()
+            )?;
+        }
+        for (id, text) in &module.texts {
+            writeln!(out, "text {id} {}", quote(text))?;
+        }
+        for library in &module.libraries {
+            writeln!(out, "library {}", quote(library))?;
+        }
+        for (name, item) in &module.exports {
+            let item = match item {
+                Item::Function(function) => function.spell(module),
+                Item::Table(table) => table.to_string(),
+                Item::Memory => "memory".into(),
+                Item::Global(global) => global.to_string(),
+            };
+            writeln!(out, "export {} {item}", quote(name))?;
+        }
+        if let Some(start) = module.start {
+            writeln!(out, "start {}", start.spell(module))?;
+        }
+        for (id, elements) in &module.elements {
+            let target = elements
+                .target
+                .as_ref()
+                .map(|(table, offset)| format!(" in {table} at {}", expr(offset)));
+            let items: String =
+                elements.items.iter().map(|item| format!(", {}", expr(item))).collect();
+            writeln!(out, "elements {id} {}{}{items}", elements.ty, target.unwrap_or_default())?;
+        }
+        for (id, data) in &module.data {
+            let offset = data.offset.as_ref().map(|offset| format!("at {}, ", expr(offset)));
+            writeln!(out, "data {id} {}{}", offset.unwrap_or_default(), quote(&data.bytes))?;
+        }
+        match &module.source {
+            Some(source) => {
+                writeln!(out, "source {} {}", quote(&module.name), quote(source.text()))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn const_expr(module: &Module, expr: &ConstExpr) -> String {
+    let words = expr.iter().map(|&op| match op {
+        ConstOp::Value(ty, bits) => format!("{ty} {}", spell_constant(ty, bits)),
+        ConstOp::Global(global) => global.to_string(),
+        ConstOp::Function(function) => function.spell(module),
+        ConstOp::Text(text) => text.to_string(),
+        ConstOp::Int(_, op) => op.name().into(),
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+fn limits((least, most): Limits) -> String {
+    most.map_or_else(|| least.to_string(), |most| format!("{least} {most}"))
+}
+
+fn import(name: Option<&ImportName>) -> String {
+    name.map(|name| format!(" import {} {}", quote(&name.module), quote(&name.name)))
+        .unwrap_or_default()
+}

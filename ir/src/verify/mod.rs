@@ -1,0 +1,213 @@
+//! The verifier: every invariant of a swept graph. O(nodes).
+
+mod types;
+
+use crate::analysis::{Cfg, Dominators, SideTable};
+use crate::*;
+
+/// A broken invariant.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{node} (`{op}`): {problem}")]
+pub struct VerifyError {
+    node: Node,
+    op: String,
+    problem: String,
+}
+
+impl VerifyError {
+    /// The node at fault.
+    pub fn node(&self) -> Node {
+        self.node
+    }
+
+    /// What is wrong with it.
+    pub fn problem(&self) -> &str {
+        &self.problem
+    }
+}
+
+/// Checks what the entry reaches.
+pub fn verify(graph: &Graph, module: &Module) -> Result<(), VerifyError> {
+    let cfg = Cfg::new(graph);
+    let ready = SideTable::new(graph.node_count(), None);
+    let mut verifier =
+        Verifier { graph, module, dominators: Dominators::new(&cfg), cfg: &cfg, ready };
+    verifier.check().map_err(|(node, problem)| {
+        let op = graph.op(node);
+        let names_unknown = matches!(op, Op::Call(f) | Op::TailCall(f) | Op::FuncRef(f) if !module.functions.is_valid(f));
+        VerifyError { node, op: if names_unknown { format!("{op:?}") } else { op.spell(module) }, problem }
+    })
+}
+
+type Checked = Result<(), (Node, String)>;
+
+fn require(holds: bool, node: Node, problem: &str) -> Checked {
+    if holds { Ok(()) } else { Err((node, problem.into())) }
+}
+
+/// A block and a step in it: parameters are step 0, and the body starts at 1.
+type Place = (Block, usize);
+
+struct Verifier<'a> {
+    graph: &'a Graph,
+    module: &'a Module,
+    cfg: &'a Cfg,
+    dominators: Dominators,
+    /// Where a node stands or, if it floats, where its last input becomes available.
+    ready: SideTable<Node, Option<Place>>,
+}
+
+impl Verifier<'_> {
+    fn check(&mut self) -> Checked {
+        let graph = self.graph;
+        let params = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param));
+        let expected = self.module.signature(graph.function()).params().iter().copied();
+        require(
+            params.eq(expected),
+            graph.terminator(Graph::ENTRY),
+            "the entry's parameters are not the function's",
+        )?;
+        for &block in self.cfg.order() {
+            self.check_members(block)?;
+        }
+        for node in graph.nodes_of(self.cfg.order()) {
+            if self.ready[node].is_none() {
+                self.check_floating(node)?;
+            }
+            types::check(graph, self.module, node).map_err(|problem| (node, problem))?;
+            require(
+                graph.pos(node).index() < graph.positions().len(),
+                node,
+                "its position is not in the table",
+            )?;
+        }
+        self.cfg
+            .order()
+            .iter()
+            .try_for_each(|&block| self.check_uses(block).and_then(|()| self.check_edges(block)))
+    }
+
+    /// Each member is of the right kind, and stands in one place only.
+    fn check_members(&mut self, block: Block) -> Checked {
+        let graph = self.graph;
+        let (body, terminator) = (graph.body(block), graph.terminator(block));
+        for &param in graph.params(block) {
+            require(graph.op(param) == Op::Param, param, "it is listed as a parameter")?;
+        }
+        for (index, &node) in body.iter().enumerate() {
+            let op = graph.op(node);
+            let fits = !matches!(op, Op::Param | Op::Gone) && op.effect() != Effect::Terminate;
+            require(fits, node, "it cannot stand in a block's body")?;
+            require(
+                graph.is_scheduled() || !op.is_pure(),
+                node,
+                "a pure node stands in a floating graph's block",
+            )?;
+            if let (Op::Project(_), Some(call)) = (op, graph.inputs(node).next()) {
+                let follows = |&before: &Node| {
+                    before == call
+                        || graph.op(before).is_pure()
+                        || is_projection(graph, before, call)
+                };
+                require(
+                    body[..index].last().is_some_and(follows),
+                    node,
+                    "it does not directly follow its call",
+                )?;
+            }
+        }
+        require(
+            graph.op(terminator).effect() == Effect::Terminate,
+            terminator,
+            "it cannot end a block",
+        )?;
+        let params = graph.params(block).iter().map(|&param| (param, 0));
+        for (node, step) in params.chain(body.iter().copied().chain([terminator]).zip(1..)) {
+            require(
+                self.ready[node].replace((block, step)).is_none(),
+                node,
+                "it stands in two places",
+            )?;
+        }
+        Ok(())
+    }
+
+    /// A floating node is pure, has no cycle, and has a place where all its inputs are available.
+    fn check_floating(&mut self, node: Node) -> Checked {
+        require(
+            self.graph.op(node).is_pure(),
+            node,
+            "it is used, but stands in no reachable block",
+        )?;
+        require(
+            !self.graph.is_scheduled(),
+            node,
+            "it is used, but the schedule gives it no place",
+        )?;
+        let mut latest = (Graph::ENTRY, 0);
+        for input in self.graph.inputs(node) {
+            let place =
+                self.ready[input].ok_or_else(|| (node, "it depends on itself".to_string()))?;
+            if self.precedes(latest, place) {
+                latest = place;
+            }
+            require(
+                place == latest || self.precedes(place, latest),
+                node,
+                "no place has all of its inputs",
+            )?;
+        }
+        self.ready[node] = Some(latest);
+        Ok(())
+    }
+
+    fn precedes(&self, a: Place, b: Place) -> bool {
+        if a.0 == b.0 { a.1 < b.1 } else { self.dominators.dominates(a.0, b.0) }
+    }
+
+    /// Every value is available on all paths to its use.
+    fn check_uses(&self, block: Block) -> Checked {
+        let graph = self.graph;
+        let terminator = graph.terminator(block);
+        let inputs = graph
+            .body(block)
+            .iter()
+            .chain([&terminator])
+            .flat_map(|&user| graph.inputs(user).map(move |input| (user, input)));
+        let args = graph
+            .edges(block)
+            .iter()
+            .flat_map(|&edge| graph.args(edge))
+            .map(|arg| (terminator, arg));
+        for (user, value) in inputs.chain(args) {
+            let available = self.ready[value]
+                .zip(self.ready[user])
+                .is_some_and(|(from, at)| self.precedes(from, at));
+            require(available, user, "it uses a value that is not computed on every path to it")?;
+        }
+        Ok(())
+    }
+
+    fn check_edges(&self, block: Block) -> Checked {
+        let graph = self.graph;
+        let (terminator, edges) = (graph.terminator(block), graph.edges(block));
+        let fits = match graph.op(terminator) {
+            Op::Jump => edges.len() == 1,
+            Op::Branch => edges.len() == 2,
+            Op::Switch => !edges.is_empty(),
+            _ => edges.is_empty(),
+        };
+        require(fits, terminator, "it has the wrong number of edges")?;
+        for &edge in edges {
+            require(edge.target() != Graph::ENTRY, terminator, "an edge leads to the entry block")?;
+            let params = graph.params(edge.target()).iter().map(|&param| graph.ty(param));
+            let fits = graph.args(edge).map(|arg| graph.ty(arg)).eq(params);
+            require(fits, terminator, "an edge's arguments do not match its target's parameters")?;
+        }
+        Ok(())
+    }
+}
+
+fn is_projection(graph: &Graph, node: Node, call: Node) -> bool {
+    matches!(graph.op(node), Op::Project(_)) && graph.inputs(node).eq([call])
+}

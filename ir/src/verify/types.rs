@@ -1,0 +1,179 @@
+//! The types of each operation's inputs and result.
+
+use crate::types::type_list;
+use crate::*;
+use Type::{I32, I64, Ref, V128};
+use smallvec::{SmallVec, smallvec};
+
+type Types = SmallVec<[Type; 4]>;
+
+pub(super) fn check(graph: &Graph, module: &Module, node: Node) -> Result<(), String> {
+    let found: Types = graph.inputs(node).map(|input| graph.ty(input)).collect();
+    let ty = graph.ty(node);
+    let describe = |inputs: &[Type], result: Type| format!("({}) -> {result}", type_list(inputs));
+    match expected(graph, module, node, &found) {
+        Some((inputs, result)) if inputs == found && result == ty => Ok(()),
+        Some((inputs, result)) => {
+            Err(format!("expected {}, found {}", describe(&inputs, result), describe(&found, ty)))
+        }
+        None => Err(format!(
+            "it names something undeclared, or has no form for {}",
+            describe(&found, ty)
+        )),
+    }
+}
+
+/// The form of the operation that is nearest to what the node has, if there is one.
+fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Option<(Types, Type)> {
+    let (op, ty) = (graph.op(node), graph.ty(node));
+    let first = found.first().copied().unwrap_or(Type::None);
+    let form = |inputs: &[Type], result: Type| Some((Types::from_slice(inputs), result));
+    let uniform = |is_unary: bool| form(&[ty, ty][usize::from(is_unary)..], ty);
+    let is_value = ty != Type::None;
+    match op {
+        Op::Const if is_value && (!ty.is_reference() || graph.bits(node) == Some(0)) => {
+            form(&[], ty)
+        }
+        Op::Param if is_value => form(&[], ty),
+        Op::Select if is_value => form(&[I32, ty, ty], ty),
+        Op::BlackBox if is_value => form(&[ty], ty),
+        Op::Int(op) if ty.is_int() && (op != IntOp::Extend32 || ty == I64) => {
+            uniform(op.is_unary())
+        }
+        Op::Divide(_) if ty.is_int() => uniform(false),
+        Op::Float(op) if ty.is_float() => uniform(op.is_unary()),
+        Op::Compare(cond) if first.is_int() || first.is_reference() && cond <= Cond::Ne => {
+            form(&[first, first], I32)
+        }
+        Op::FloatCompare(_) if first.is_float() => form(&[first, first], I32),
+        Op::Convert(conversion) if conversion.accepts(first, ty) => form(&[first], ty),
+        Op::Vector(vector) => vector_form(graph, node, vector),
+        Op::Builtin(builtin) => form(builtin.signature().0, builtin.signature().1),
+
+        Op::Call(_)
+        | Op::CallVirtual(_)
+        | Op::CallIndirect(..)
+        | Op::TailCall(_)
+        | Op::TailCallIndirect(..) => call_form(graph, module, op),
+        Op::Project(index) => {
+            let call = graph.op(graph.inputs(node).next()?);
+            form(&[Type::None], *call.call_signature(module)?.results().get(index as usize)?)
+        }
+        Op::Jump | Op::Trap(_) => form(&[], Type::None),
+        Op::Branch | Op::Switch => form(&[I32], Type::None),
+        Op::Return => form(module.signature(graph.function()).results(), Type::None),
+        _ => memory_form(module, op, ty, found)
+            .or_else(|| table_form(module, op))
+            .or_else(|| object_form(module, op)),
+    }
+}
+
+fn call_form(graph: &Graph, module: &Module, op: Op) -> Option<(Types, Type)> {
+    let signature = op.call_signature(module)?;
+    let mut inputs = Types::from_slice(signature.params());
+    if let Op::CallIndirect(table, _) | Op::TailCallIndirect(table, _) = op {
+        module.tables.get(table).filter(|table| table.ty == Type::FuncRef)?;
+        inputs.push(I32);
+    }
+    if op.effect() != Effect::Terminate {
+        return Some((inputs, signature.call_type()));
+    }
+    (signature.results() == module.signature(graph.function()).results())
+        .then_some((inputs, Type::None))
+}
+
+fn vector_form(graph: &Graph, node: Node, op: VectorOp) -> Option<(Types, Type)> {
+    if op.kind() == VectorKind::Shuffle {
+        graph
+            .bits(graph.inputs(node).nth(2)?)
+            .filter(|lanes| lanes.to_le_bytes().iter().all(|&lane| lane < 32))?;
+    }
+    let scalar = op.shape().scalar();
+    Some(match op.form() {
+        VectorForm::Unary => (smallvec![V128], V128),
+        VectorForm::Binary => (smallvec![V128; 2], V128),
+        VectorForm::Ternary => (smallvec![V128; 3], V128),
+        VectorForm::Shift => (smallvec![V128, I32], V128),
+        VectorForm::Test => (smallvec![V128], I32),
+        VectorForm::Splat => (smallvec![scalar], V128),
+        VectorForm::Extract => (smallvec![V128], scalar),
+        VectorForm::Replace => (smallvec![V128, scalar], V128),
+    })
+}
+
+fn memory_form(module: &Module, op: Op, ty: Type, found: &[Type]) -> Option<(Types, Type)> {
+    let moves = |access: Access, ty: Type| match access {
+        Access::Whole => ty != Type::None && !ty.is_reference(),
+        _ => ty.is_int() && access.bytes(ty) * 8 < ty.bits(),
+    };
+    match (op, found) {
+        (Op::GlobalGet(global), _) => Some((smallvec![], module.globals.get(global)?.ty)),
+        (Op::GlobalSet(global), _) => Some((
+            smallvec![module.globals.get(global).filter(|global| global.mutable)?.ty],
+            Type::None,
+        )),
+        (Op::DataDrop(data), _) if module.data.is_valid(data) => Some((smallvec![], Type::None)),
+        _ if module.memory.is_none() => None,
+        (Op::Load(access, _), _) if moves(access, ty) => Some((smallvec![I32], ty)),
+        (Op::Store(access, _), &[_, value]) if moves(access, value) && !access.is_signed() => {
+            Some((smallvec![I32, value], Type::None))
+        }
+        (Op::MemorySize, _) => Some((smallvec![], I32)),
+        (Op::MemoryGrow, _) => Some((smallvec![I32], I32)),
+        (Op::MemoryCopy | Op::MemoryFill, _) => Some((smallvec![I32; 3], Type::None)),
+        (Op::MemoryInit(data), _) if module.data.is_valid(data) => {
+            Some((smallvec![I32; 3], Type::None))
+        }
+        _ => None,
+    }
+}
+
+fn table_form(module: &Module, op: Op) -> Option<(Types, Type)> {
+    let entry = |table| module.tables.get(table).map(|table: &module::Table| table.ty);
+    Some(match op {
+        Op::FuncRef(function) if module.functions.is_valid(function) => {
+            (smallvec![], Type::FuncRef)
+        }
+        Op::TableGet(table) => (smallvec![I32], entry(table)?),
+        Op::TableSet(table) => (smallvec![I32, entry(table)?], Type::None),
+        Op::TableSize(table) if module.tables.is_valid(table) => (smallvec![], I32),
+        Op::TableGrow(table) => (smallvec![entry(table)?, I32], I32),
+        Op::TableFill(table) => (smallvec![I32, entry(table)?, I32], Type::None),
+        Op::TableCopy(to, from) if entry(to)? == entry(from)? => (smallvec![I32; 3], Type::None),
+        Op::TableInit(to, from) if entry(to)? == module.elements.get(from)?.ty => {
+            (smallvec![I32; 3], Type::None)
+        }
+        Op::ElemDrop(elements) if module.elements.is_valid(elements) => (smallvec![], Type::None),
+        _ => return None,
+    })
+}
+
+fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {
+    let field_type =
+        |field| module.fields.get(field).map(|field: &module::Field| field.storage.ty());
+    Some(match op {
+        Op::New(class) => (
+            module
+                .classes
+                .get(class)?
+                .fields
+                .iter()
+                .map(|&f| field_type(f))
+                .collect::<Option<_>>()?,
+            Ref,
+        ),
+        Op::NewArray(_) => (smallvec![I64], Ref),
+        Op::Text(text) if module.texts.is_valid(text) => (smallvec![], Ref),
+        Op::Unwrap | Op::Narrow => (smallvec![Ref], Ref),
+        Op::IsClass(class) if module.classes.is_valid(class) => (smallvec![Ref], I32),
+        Op::GetField(field) => (smallvec![Ref], field_type(field)?),
+        Op::SetField(field) => (smallvec![Ref, field_type(field)?], Type::None),
+        Op::ArrayLen => (smallvec![Ref], I64),
+        Op::BoundsCheck => (smallvec![I64, I64], Type::None),
+        Op::GetElement(storage) => (smallvec![Ref, I64], storage.ty()),
+        Op::SetElement(storage) | Op::InitElement(storage) => {
+            (smallvec![Ref, I64, storage.ty()], Type::None)
+        }
+        _ => return None,
+    })
+}
