@@ -1,1 +1,3 @@
 //! The front ends of the tare compiler.
+
+pub mod lang;

@@ -1,0 +1,211 @@
+//! Building one function's graph: the dispatch over expressions, chains and calls.
+//!
+//! Code after `return` or `break` is built like any other, into blocks that nothing reaches and
+//! that the builder drops.
+
+use tare_ir::module::BodySource;
+use tare_ir::{
+    self as ir, Builder, Builtin, EntityRef, FuncId, Graph, IntOp, Module, Node, Op, Variable,
+};
+
+use super::declarations::{bits, value_type};
+use super::loops::Exits;
+use crate::lang::diagnostics::Span;
+use crate::lang::tree::{BuiltinMethod, Callee, Constant, Expr, Kind, Program, Step, StepKind};
+use crate::lang::types::Type;
+
+impl BodySource for Program {
+    fn build(&self, module: &Module, id: FuncId) -> Graph {
+        let function = &self.functions[id.index()];
+        let body = function.body.as_ref().expect("only a defined function is built");
+        let params = module.signature(id).params();
+        let mut graph = Builder::new(id, params);
+        graph.at(function.span.start);
+        let nothing = graph.int(ir::Type::I32, 0);
+        let types = body.locals.iter().map(|&ty| value_type(ty));
+        let locals = types.map(|ty| (ty != ir::Type::None).then(|| graph.declare(ty))).collect();
+        let result = function.signature.result;
+        let mut builder = FunctionBuilder {
+            program: self,
+            module,
+            graph,
+            locals,
+            loops: Vec::new(),
+            result,
+            nothing,
+        };
+        for index in 0..params.len() {
+            builder.set_local(index, builder.graph.param(index));
+        }
+        let value = builder.expr(&body.value);
+        builder.graph.at(body.value.span.end - 1);
+        builder.return_value(value);
+        builder.graph.finish()
+    }
+}
+
+pub struct FunctionBuilder<'a> {
+    pub program: &'a Program,
+    pub module: &'a Module,
+    pub graph: Builder,
+    /// A variable of type `()` has none.
+    locals: Vec<Option<Variable>>,
+    /// Outermost first.
+    pub loops: Vec<Exits>,
+    result: Type,
+    /// Stands for the value of an expression that has none.
+    pub nothing: Node,
+}
+
+impl FunctionBuilder<'_> {
+    pub fn expr(&mut self, expr: &Expr) -> Node {
+        let (ty, span) = (expr.ty, expr.span);
+        match &*expr.kind {
+            Kind::Unit => self.nothing,
+            Kind::Constant(constant) => self.constant(*constant, ty),
+            Kind::OpenFloat { .. } | Kind::OpenConstant(_) => {
+                unreachable!("the checker gives these their values")
+            }
+            Kind::Local(local) => self.local(*local),
+            Kind::Static(index) => self.emit(span, Op::GlobalGet(EntityRef::new(*index)), ty, &[]),
+            Kind::Call(function, args) => {
+                self.call(Callee::Function(*function), Vec::new(), args, ty, span)
+            }
+            Kind::Args => self.emit(span, Op::Builtin(Builtin::Args), ty, &[]),
+            Kind::Nanos => self.emit(span, Op::Builtin(Builtin::Nanos), ty, &[]),
+            Kind::BlackBox(value) => self.black_box(value, span),
+            Kind::Some(value) => self.expr(value),
+            Kind::Assert(condition) => self.assert(condition, span),
+            Kind::Print(args, printed) => self.print(args, printed, span),
+            Kind::New(structure, fields) => self.new_struct(*structure, fields, span),
+            Kind::Array(elements) => self.array(elements, ty, span),
+            Kind::Repeat { element, count } => self.repeat(element, count, ty, span),
+            Kind::Unary(op, operand) => self.unary(*op, operand, span),
+            Kind::Chain(head, steps) => self.chain(head, steps),
+            Kind::Logic(..) => self.logic_value(expr),
+            Kind::Assign(place, op, value) => self.assign(place, *op, value),
+            Kind::Block(statements, tail) => self.block(statements, tail.as_ref()),
+            Kind::If(branches, otherwise) => self.if_chain(branches, otherwise.as_ref(), ty),
+            Kind::Match(value, arms) => self.match_arms(value, arms, ty),
+            Kind::Loop(header, body) => self.any_loop(header, body, ty, span),
+            Kind::Break(target, value) => self.break_loop(*target, value),
+            Kind::Continue(target) => self.continue_loop(*target),
+            Kind::Return(value) => {
+                let value = self.expr(value);
+                self.graph.at(span.start);
+                self.return_value(value)
+            }
+        }
+    }
+
+    /// Adds a node that comes from `span`.
+    pub fn emit(&mut self, span: Span, op: Op, ty: Type, inputs: &[Node]) -> Node {
+        self.graph.at(span.start);
+        self.graph.emit(op, value_type(ty), inputs)
+    }
+
+    pub fn constant(&mut self, constant: Constant, ty: Type) -> Node {
+        let ty = value_type(ty);
+        match constant {
+            Constant::Text(text) => self.graph.emit(Op::Text(EntityRef::new(text)), ty, &[]),
+            _ => self.graph.constant(ty, bits(constant, ty)),
+        }
+    }
+
+    pub fn local(&mut self, local: usize) -> Node {
+        self.locals[local].map_or(self.nothing, |variable| self.graph.get(variable))
+    }
+
+    pub fn set_local(&mut self, local: usize, value: Node) {
+        if let Some(variable) = self.locals[local] {
+            self.graph.set(variable, value);
+        }
+    }
+
+    fn return_value(&mut self, value: Node) -> Node {
+        self.graph.ret(&[value][usize::from(self.result == Type::Unit)..]);
+        self.nothing
+    }
+
+    fn black_box(&mut self, expr: &Expr, span: Span) -> Node {
+        let value = self.expr(expr);
+        if value_type(expr.ty) == ir::Type::None {
+            value
+        } else {
+            self.emit(span, Op::BlackBox, expr.ty, &[value])
+        }
+    }
+
+    fn chain(&mut self, head: &Expr, steps: &[Step]) -> Node {
+        let (mut value, mut ty) = (self.expr(head), head.ty);
+        for step in steps {
+            (value, ty) = (self.step(value, ty, step), step.ty);
+        }
+        value
+    }
+
+    fn step(&mut self, value: Node, ty: Type, step: &Step) -> Node {
+        let span = step.span;
+        self.graph.at(span.start);
+        match &step.kind {
+            StepKind::Binary(op, right) => self.binary(*op, value, ty, right, span),
+            StepKind::Cast => self.cast(value, ty, step.ty),
+            StepKind::Field(field) => {
+                self.emit(span, Op::GetField(self.field(ty, *field)), step.ty, &[value])
+            }
+            StepKind::Index(index) => self.element(value, index, step.ty, span),
+            StepKind::Call(callee, args) => self.call(*callee, vec![value], args, step.ty, span),
+            StepKind::Min(other) | StepKind::Max(other) => {
+                let other = self.expr(other);
+                self.graph.at(span.start);
+                self.extreme(matches!(step.kind, StepKind::Min(_)), value, other, ty)
+            }
+            StepKind::Builtin(method) => self.builtin_method(*method, value, step.ty, span),
+        }
+    }
+
+    fn builtin_method(&mut self, method: BuiltinMethod, value: Node, ty: Type, span: Span) -> Node {
+        let op = match method {
+            BuiltinMethod::Len => Op::ArrayLen,
+            BuiltinMethod::ParseI64 => Op::Builtin(Builtin::ParseI64),
+            BuiltinMethod::Unwrap => Op::Unwrap,
+            BuiltinMethod::Sqrt => Op::Float(ir::FloatOp::Sqrt),
+            BuiltinMethod::Floor => Op::Float(ir::FloatOp::Floor),
+            BuiltinMethod::Ceil => Op::Float(ir::FloatOp::Ceil),
+            BuiltinMethod::Abs if ty.is_float() => Op::Float(ir::FloatOp::Abs),
+            BuiltinMethod::Abs => return self.integer_abs(value),
+            BuiltinMethod::IsSome => return self.compare_with(ir::Cond::Ne, value, 0),
+            BuiltinMethod::IsNone => return self.compare_with(ir::Cond::Eq, value, 0),
+        };
+        self.emit(span, op, ty, &[value])
+    }
+
+    fn call(
+        &mut self,
+        callee: Callee,
+        mut inputs: Vec<Node>,
+        args: &[Expr],
+        ty: Type,
+        span: Span,
+    ) -> Node {
+        for arg in args {
+            inputs.push(self.expr(arg));
+        }
+        let (op, is_native) = match callee {
+            Callee::Function(index) => {
+                (Op::Call(FuncId::new(index)), self.program.functions[index].body.is_none())
+            }
+            Callee::Virtual(method) => (Op::CallVirtual(EntityRef::new(method)), false),
+        };
+        let result = self.emit(span, op, ty, &inputs);
+        // C leaves the upper bits of a one-byte result undefined.
+        match ty {
+            Type::U8 if is_native => self.int_with(IntOp::And, result, 0xff),
+            Type::Bool if is_native => {
+                let byte = self.int_with(IntOp::And, result, 0xff);
+                self.compare_with(ir::Cond::Ne, byte, 0)
+            }
+            _ => result,
+        }
+    }
+}

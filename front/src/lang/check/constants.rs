@@ -1,0 +1,117 @@
+//! The values of `const` and `static` items.
+
+use super::checker::Checker;
+use super::scope::Scope;
+use crate::lang::syntax::ast::Definition;
+use crate::lang::tree::{
+    Attributes, Body, Constant, Expr, Function, Kind, Place, PlaceKind, Signature, Statement,
+};
+use crate::lang::types::Type;
+
+impl<'a> Checker<'a> {
+    /// Evaluates each constant after those that it names.
+    pub fn evaluate_constants(&mut self, definitions: &'a [Definition<'a>]) {
+        let mut pending: Vec<_> =
+            (0..definitions.len()).map(|index| self.constant(index, &definitions[index])).collect();
+        let mut started = vec![false; definitions.len()];
+        let mut stack: Vec<_> = (0..definitions.len()).rev().collect();
+        while let Some(&index) = stack.last() {
+            started[index] = true;
+            let (value, needed) = &mut pending[index];
+            match needed.pop() {
+                Some(next) if self.constants[next].1.is_some() => {}
+                Some(next) if started[next] => {
+                    let name = definitions[next].name;
+                    self.fail(name.span, format!("the value of `{}` depends on itself", name.text));
+                    self.constants[next] = (Type::Error, Some(Constant::None));
+                }
+                Some(next) => stack.push(next),
+                None => {
+                    stack.pop();
+                    if self.constants[index].1.is_none() {
+                        match self.evaluate(value) {
+                            Some(value) => self.constants[index].1 = Some(value),
+                            None => self.constants[index] = (Type::Error, Some(Constant::None)),
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// A constant's checked value, and the constants that it names.
+    fn constant(&mut self, index: usize, definition: &'a Definition<'a>) -> (Expr, Vec<usize>) {
+        let (ty, _) = self.constants[index];
+        if ty.is_reference() && ty != Type::Str {
+            let message =
+                "a `const` is a number, a `bool` or a `str`; keep an object in a `static`";
+            return (self.fail(definition.ty.span, message), Vec::new());
+        }
+        let value = self.initializer(definition, ty);
+        (value, std::mem::take(&mut self.scope.open_constants))
+    }
+
+    /// The checked value, whose type is `Error` if anything in it is wrong.
+    fn initializer(&mut self, definition: &'a Definition<'a>, ty: Type) -> Expr {
+        self.scope = Scope::new(None, None);
+        let errors = self.errors.len();
+        let value = self.expr(&definition.value, Some(ty));
+        if self.errors.len() == errors && ty != Type::Error {
+            value
+        } else {
+            Expr { ty: Type::Error, ..value }
+        }
+    }
+
+    /// Gives each static its first value. Objects are made by a function that runs before the rest.
+    pub fn initialize_statics(&mut self, definitions: &'a [Definition<'a>]) {
+        let mut stores = Vec::new();
+        for (index, definition) in definitions.iter().enumerate() {
+            let (ty, span) = (self.program.statics[index].ty, definition.name.span);
+            let mut value = self.initializer(definition, ty);
+            self.fold_leaves(&mut value);
+            match *value.kind {
+                Kind::Constant(value) => self.program.statics[index].value = value,
+                _ => {
+                    let place = Place { kind: PlaceKind::Static(index), ty, span };
+                    stores.push(Statement::Run(Expr::new(
+                        Kind::Assign(place, None, value),
+                        Type::Unit,
+                        span,
+                    )));
+                }
+            }
+        }
+        let Some(Statement::Run(Expr { span, .. })) = stores.first() else { return };
+        let span = *span;
+        self.program.start = Some(self.program.functions.len());
+        self.program.functions.push(Function {
+            name: "static::init".into(),
+            span,
+            signature: Signature { is_method: false, params: Vec::new(), result: Type::Unit },
+            attributes: Attributes::default(),
+            body: Some(Body {
+                locals: Vec::new(),
+                value: Expr::new(Kind::Block(stores, None), Type::Unit, span),
+            }),
+        });
+    }
+
+    /// Evaluates all but the objects in a static's value. So no code can see a static that has none yet.
+    fn fold_leaves(&mut self, expr: &mut Expr) {
+        match &mut *expr.kind {
+            _ if expr.ty == Type::Error => {}
+            Kind::Some(inner) => self.fold_leaves(inner),
+            Kind::New(_, fields) => {
+                fields.iter_mut().for_each(|(_, value)| self.fold_leaves(value))
+            }
+            Kind::Array(elements) => {
+                elements.iter_mut().for_each(|element| self.fold_leaves(element))
+            }
+            Kind::Repeat { element, count } => {
+                [element, count].into_iter().for_each(|part| self.fold_leaves(part))
+            }
+            _ => *expr.kind = Kind::Constant(self.evaluate(expr).unwrap_or(Constant::None)),
+        }
+    }
+}

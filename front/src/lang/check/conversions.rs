@@ -1,0 +1,159 @@
+//! Making an expression fit a type: settling literals, and the conversions that cost nothing.
+
+use super::checker::Checker;
+use crate::lang::tree::{Constant, Expr, Kind, StepKind, UnaryOp};
+use crate::lang::types::{Float, Type};
+
+impl Checker<'_> {
+    /// Makes `expr` a `wanted`, or reports that it is not.
+    pub fn convert(&mut self, expr: &mut Expr, wanted: Type) {
+        if !self.fits(expr.ty, wanted) {
+            self.mismatch(expr, wanted);
+        } else if expr.ty.is_open() && expr.ty != wanted {
+            self.settle(expr, wanted);
+        }
+    }
+
+    pub fn fits(&self, found: Type, wanted: Type) -> bool {
+        let types = &self.program.types;
+        match (found, wanted) {
+            (Type::Error | Type::Never, _) | (_, Type::Error) => true,
+            (Type::AnyInt, Type::Int(_))
+            | (Type::AnyFloat, Type::Float(_))
+            | (Type::AnyOption, Type::Option(_)) => true,
+            (Type::Struct(structure), Type::Dyn(implemented)) => {
+                self.implements.contains(&(structure, implemented))
+            }
+            (Type::Option(found), Type::Option(wanted)) => {
+                self.fits(types.inner(found), types.inner(wanted))
+            }
+            _ => found == wanted,
+        }
+    }
+
+    fn mismatch(&mut self, expr: &mut Expr, wanted: Type) {
+        let (found, types) = (std::mem::replace(&mut expr.ty, Type::Error), &self.program.types);
+        let (found_name, wanted_name) = (self.name(found), self.name(wanted));
+        let help = match (found, wanted) {
+            (Type::AnyInt, Type::Float(_)) => {
+                Some("write a float with a point, as in `2.0`".into())
+            }
+            _ if found.is_number() && wanted.is_number() && !wanted.is_open() => {
+                Some(format!("numbers convert only by `as`: add `as {wanted_name}`"))
+            }
+            (Type::Struct(_), Type::Dyn(_)) => {
+                Some(format!("`{found_name}` does not implement this trait"))
+            }
+            (_, Type::Option(inner)) if self.fits(found, types.inner(inner)) => {
+                Some("wrap it in `Some(...)`".into())
+            }
+            (Type::Option(inner), _) if self.fits(types.inner(inner), wanted) => {
+                Some("take the value out with `if let Some(value) = ...` or `.unwrap()`".into())
+            }
+            _ => None,
+        };
+        let error = self.errors.add(expr.span, "mismatched types");
+        error.label(format!("expected `{wanted_name}`, found `{found_name}`"));
+        if let Some(help) = help {
+            error.help(help);
+        }
+    }
+
+    /// Gives literals that nothing else has settled the type `i64` or `f64`.
+    pub fn close(&mut self, mut expr: Expr) -> Expr {
+        match expr.ty {
+            Type::AnyInt => self.settle(&mut expr, Type::I64),
+            Type::AnyFloat => self.settle(&mut expr, Type::Float(Float::F64)),
+            Type::AnyOption => {
+                let error = self.errors.add(expr.span, "the type of this `None` is not known");
+                error.help("state it, as in `let next: Option<Node> = None;`");
+                expr.ty = Type::Error;
+            }
+            _ => {}
+        }
+        expr
+    }
+
+    /// Makes branches or elements agree, and returns their type, which may still be open.
+    pub fn unify(&mut self, exprs: Vec<&mut Expr>) -> Type {
+        let types = &self.program.types;
+        let rank = |ty: Type| match ty {
+            Type::Error => 0,
+            Type::Dyn(_) => 1,
+            Type::Option(inner) if matches!(types.inner(inner), Type::Dyn(_)) => 1,
+            Type::Never => 4,
+            _ if ty.is_open() => 3,
+            _ => 2,
+        };
+        let common =
+            exprs.iter().map(|expr| expr.ty).min_by_key(|&ty| rank(ty)).unwrap_or(Type::Never);
+        for expr in exprs {
+            self.convert(expr, common);
+        }
+        common
+    }
+
+    /// Pushes `ty` down to the literals that `expr` is made of.
+    fn settle(&mut self, expr: &mut Expr, ty: Type) {
+        if !expr.ty.is_open() {
+            return;
+        }
+        expr.ty = ty;
+        match &mut *expr.kind {
+            &mut Kind::Constant(Constant::Int(value)) => self.check_range(value, expr),
+            &mut Kind::OpenFloat { wide, narrow } => {
+                let value = if ty == Type::Float(Float::F32) { narrow.into() } else { wide };
+                if value.is_infinite() {
+                    self.fail(
+                        expr.span,
+                        format!("this literal is too large for `{}`", self.name(ty)),
+                    );
+                }
+                *expr.kind = Kind::Constant(Constant::Float(value));
+            }
+            Kind::Unary(UnaryOp::Negate, _) if ty.is_integer() && !ty.is_signed() => {
+                self.fail(
+                    expr.span,
+                    format!("cannot negate `{}`, which is unsigned", self.name(ty)),
+                );
+            }
+            Kind::Unary(_, inner) | Kind::BlackBox(inner) | Kind::Block(_, Some(inner)) => {
+                self.settle(inner, ty)
+            }
+            Kind::Chain(head, steps) => {
+                self.settle(head, ty);
+                for step in steps {
+                    step.ty = ty;
+                    if let StepKind::Binary(_, operand)
+                    | StepKind::Min(operand)
+                    | StepKind::Max(operand) = &mut step.kind
+                    {
+                        self.settle(operand, ty);
+                    }
+                }
+            }
+            Kind::If(branches, otherwise) => {
+                branches
+                    .iter_mut()
+                    .map(|(_, branch)| branch)
+                    .chain(otherwise)
+                    .for_each(|branch| self.settle(branch, ty));
+            }
+            Kind::Match(_, arms) => arms.iter_mut().for_each(|arm| self.settle(&mut arm.body, ty)),
+            _ => {}
+        }
+    }
+
+    fn check_range(&mut self, value: i128, literal: &Expr) {
+        if let Type::Int(int) = literal.ty
+            && int.wrap(value) != value
+        {
+            let message = format!("`{value}` does not fit in `{}`", self.name(literal.ty));
+            self.errors.add(literal.span, message).help(format!(
+                "its range is {} to {}",
+                int.min(),
+                int.max()
+            ));
+        }
+    }
+}

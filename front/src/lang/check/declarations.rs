@@ -1,0 +1,386 @@
+//! Declaring a file's items, so that any of them may name any other.
+
+use super::calls::BUILT_IN_FUNCTIONS;
+use super::checker::{Checker, Item};
+use crate::lang::diagnostics::Span;
+use crate::lang::syntax::ast::{self, Name, TypeKind};
+use crate::lang::tree::{Callee, Constant, Function, Method, Signature, Static, Struct};
+use crate::lang::types::{Int, Type};
+
+/// A trait's method: its name, its index among all methods, and its default body's function.
+type Required<'a> = (&'a str, usize, Option<usize>);
+
+impl<'a> Checker<'a> {
+    pub fn declare(&mut self, file: &'a ast::File<'a>) {
+        for (index, structure) in file.structs.iter().enumerate() {
+            self.declare_type(structure.name, Type::Struct(index));
+            self.program.types.struct_names.push(structure.name.text.into());
+        }
+        for (index, declared) in file.traits.iter().enumerate() {
+            self.declare_type(declared.name, Type::Dyn(index));
+            self.program.types.trait_names.push(declared.name.text.into());
+        }
+        for (index, structure) in file.structs.iter().enumerate() {
+            self.declare_fields(index, structure);
+        }
+        let traits: Vec<_> = file
+            .traits
+            .iter()
+            .enumerate()
+            .map(|(index, it)| self.declare_trait(index, it))
+            .collect();
+        for block in &file.impls {
+            self.declare_impl(block, &traits);
+        }
+        self.scope.owner = None;
+        for function in &file.functions {
+            let index = self.declare_function(function, None);
+            self.declare_value(function.name, Item::Function(index));
+        }
+        for (index, constant) in file.constants.iter().enumerate() {
+            let ty = self.stored_type(&constant.ty);
+            self.constants.push((ty, None));
+            self.declare_value(constant.name, Item::Constant(index));
+        }
+        for (index, &ast::Definition { name, mutable, ref ty, .. }) in
+            file.statics.iter().enumerate()
+        {
+            let ty = self.stored_type(ty);
+            self.program.statics.push(Static { ty, mutable, value: Constant::None });
+            self.declare_value(name, Item::Static(index));
+        }
+        self.find_main();
+    }
+
+    fn find_main(&mut self) {
+        let Some(&Item::Function(index)) = self.values.get("main") else { return };
+        let Signature { params, result, .. } = &self.program.functions[index].signature;
+        let (source, _) = self.sources[index];
+        if source.is_native
+            || !params.is_empty()
+            || !matches!(result, Type::Unit | Type::Int(Int::I32) | Type::Error)
+        {
+            let error = self
+                .errors
+                .add(source.name.span, "`main` must be `fn main()` or `fn main() -> i32`");
+            error.help("`args()` gives the program's arguments");
+        }
+        self.program.main = Some(index);
+    }
+
+    fn declare_type(&mut self, name: Name<'a>, ty: Type) {
+        if Type::built_in(name.text).is_some() || matches!(name.text, "Option" | "Self") {
+            self.fail(name.span, format!("`{}` is a built-in type", name.text));
+        } else if self.type_names.insert(name.text, ty).is_some() {
+            self.defined_twice(name);
+        }
+    }
+
+    fn declare_value(&mut self, name: Name<'a>, item: Item) {
+        if BUILT_IN_FUNCTIONS.contains(&name.text) || name.text == "None" {
+            self.fail(
+                name.span,
+                format!("`{}` is built in, and cannot be defined again", name.text),
+            );
+        } else if self.values.insert(name.text, item).is_some() {
+            self.defined_twice(name);
+        }
+    }
+
+    fn declare_member(&mut self, owner: Type, name: Name<'a>, callee: Callee) {
+        if self.members.insert((owner, name.text), callee).is_some() {
+            self.defined_twice(name);
+        }
+    }
+
+    fn defined_twice(&mut self, name: Name) {
+        self.fail(name.span, format!("`{}` is defined twice", name.text));
+    }
+
+    fn declare_fields(&mut self, index: usize, structure: &'a ast::Struct<'a>) {
+        self.scope.owner = Some(Type::Struct(index));
+        let mut fields = Vec::new();
+        for (name, ty) in &structure.fields {
+            if self.fields.contains_key(&(index, name.text)) {
+                self.defined_twice(*name);
+                continue;
+            }
+            self.fields.insert((index, name.text), fields.len());
+            fields.push((name.text.into(), self.stored_type(ty)));
+        }
+        self.program.structs.push(Struct { fields, implementations: Vec::new() });
+    }
+
+    fn declare_trait(&mut self, index: usize, declared: &'a ast::Trait<'a>) -> Vec<Required<'a>> {
+        let owner = Type::Dyn(index);
+        let mut required = Vec::new();
+        for function in &declared.methods {
+            let Name { text: name, span } = function.name;
+            if function.receiver.is_none() || function.is_native {
+                self.fail(span, "a trait's function must take `self`, and cannot be `extern`");
+                continue;
+            }
+            if function.body.is_none()
+                && (function.attributes.inline.is_some() || function.attributes.bench)
+            {
+                self.fail(
+                    span,
+                    "an attribute has no effect on a method without a body; put it in the `impl`",
+                );
+            }
+            let method = self.program.methods.len();
+            let signature = self.signature(function, Some(owner));
+            self.program
+                .methods
+                .push(Method { name: format!("{}::{name}", declared.name.text), signature });
+            self.declare_member(owner, function.name, Callee::Virtual(method));
+            required.push((
+                name,
+                method,
+                function.body.is_some().then(|| self.declare_function(function, Some(owner))),
+            ));
+        }
+        required
+    }
+
+    fn declare_impl(&mut self, block: &'a ast::Impl<'a>, traits: &[Vec<Required<'a>>]) {
+        self.scope.owner = None;
+        let structure = match self.named_type(block.owner) {
+            Type::Struct(structure) => structure,
+            Type::Error => return,
+            _ => {
+                self.fail(block.owner.span, "only a struct can have an `impl`");
+                return;
+            }
+        };
+        let owner = Type::Struct(structure);
+        let mut defined = Vec::new();
+        for function in &block.functions {
+            let index = self.declare_function(function, Some(owner));
+            self.declare_member(owner, function.name, Callee::Function(index));
+            defined.push((function.name, index));
+        }
+        let Some(trait_name) = block.implemented else { return };
+        let Type::Dyn(implemented) = self.named_trait(trait_name) else { return };
+        if !self.implements.insert((structure, implemented)) {
+            self.fail(
+                trait_name.span,
+                format!("`{}` implements `{}` twice", block.owner.text, trait_name.text),
+            );
+        }
+        let required = &traits[implemented];
+        for (name, _) in
+            defined.iter().filter(|(name, _)| required.iter().all(|method| method.0 != name.text))
+        {
+            let message =
+                format!("`{}` is not a method of the trait `{}`", name.text, trait_name.text);
+            self.errors.unknown(
+                name.span,
+                message,
+                name.text,
+                required.iter().map(|method| method.0),
+            );
+        }
+        let mut missing = Vec::new();
+        for &(name, method, default) in required {
+            let function = match (defined.iter().find(|(defined, _)| defined.text == name), default)
+            {
+                (Some(&(name, function)), _) => {
+                    self.compare_with_trait(name, function, method);
+                    function
+                }
+                (None, Some(default)) => {
+                    self.declare_member(
+                        owner,
+                        Name { text: name, span: trait_name.span },
+                        Callee::Function(default),
+                    );
+                    default
+                }
+                (None, None) => {
+                    missing.push(format!("`{name}`"));
+                    continue;
+                }
+            };
+            self.program.structs[structure].implementations.push((method, function));
+        }
+        if !missing.is_empty() {
+            self.fail(
+                trait_name.span,
+                format!("this `impl` of `{}` lacks {}", trait_name.text, missing.join(", ")),
+            );
+        }
+    }
+
+    fn compare_with_trait(&mut self, name: Name, function: usize, method: usize) {
+        let (found, wanted) =
+            (&self.program.functions[function].signature, &self.program.methods[method].signature);
+        if self.sources[function].0.is_native {
+            self.fail(
+                name.span,
+                "a trait's method cannot be `extern`; call a native function from it",
+            );
+        } else if !found.is_method
+            || found.params[1..] != wanted.params[1..]
+            || found.result != wanted.result
+        {
+            let params: String =
+                wanted.params[1..].iter().map(|&ty| format!(", {}", self.name(ty))).collect();
+            let help = format!(
+                "the trait has `fn {}(self{params}) -> {}`",
+                name.text,
+                self.name(wanted.result)
+            );
+            self.errors
+                .add(
+                    name.span,
+                    format!("`{}` does not match its declaration in the trait", name.text),
+                )
+                .help(help);
+        }
+    }
+
+    fn declare_function(&mut self, function: &'a ast::Function<'a>, owner: Option<Type>) -> usize {
+        let Name { text, span } = function.name;
+        let signature = self.signature(function, owner);
+        let mut attributes = function.attributes.clone();
+        if function.is_native {
+            attributes.symbol.get_or_insert_with(|| text.into());
+            self.check_native(span, &signature);
+        } else if function.body.is_none() {
+            self.fail(span, format!("`{text}` has no body"));
+        }
+        let gives_number = signature.result.is_number() || signature.result == Type::Unit;
+        if attributes.bench && (signature.params != [Type::I64] || !gives_number) {
+            self.fail(
+                span,
+                "a `#[bench]` function takes one `i64`, the count, and returns a number or nothing",
+            );
+        }
+        let name = match owner {
+            Some(owner) => format!("{}::{text}", self.name(owner).trim_start_matches("dyn ")),
+            None => text.into(),
+        };
+        self.program.functions.push(Function { name, span, signature, attributes, body: None });
+        self.sources.push((function, owner));
+        self.sources.len() - 1
+    }
+
+    fn check_native(&mut self, span: Span, signature: &Signature) {
+        if signature.result.is_reference() {
+            let error = self
+                .errors
+                .add(span, "a native function can return only a number, a `bool` or nothing");
+            error.help("C cannot make objects; keep a pointer of its own in a `u64`");
+        }
+        if let Some(&ty) =
+            signature.params.iter().find(|ty| matches!(ty, Type::Dyn(_) | Type::Option(_)))
+        {
+            self.fail(span, format!("`{}` cannot be passed to a native function", self.name(ty)));
+        }
+    }
+
+    fn signature(&mut self, function: &ast::Function, owner: Option<Type>) -> Signature {
+        self.scope.owner = owner;
+        let receiver = function.receiver.map(|receiver| {
+            owner.unwrap_or_else(|| {
+                self.fail(receiver.name.span, "only a function in an `impl` can take `self`").ty
+            })
+        });
+        let params = receiver
+            .into_iter()
+            .chain(function.params.iter().map(|(_, ty)| self.stored_type(ty)))
+            .collect();
+        let result = function.result.as_ref().map_or(Type::Unit, |ty| self.resolve(ty));
+        Signature { is_method: receiver.is_some(), params, result }
+    }
+
+    /// The type of a field, a parameter or an element.
+    fn stored_type(&mut self, ty: &ast::Type) -> Type {
+        let resolved = self.resolve(ty);
+        self.storable(resolved, ty.span)
+    }
+
+    pub fn storable(&mut self, ty: Type, span: Span) -> Type {
+        match ty {
+            Type::Unit | Type::Never => {
+                self.fail(span, format!("`{}` has no value to store", self.name(ty))).ty
+            }
+            _ => ty,
+        }
+    }
+
+    pub fn resolve(&mut self, ty: &ast::Type) -> Type {
+        match &ty.kind {
+            TypeKind::Unit => Type::Unit,
+            TypeKind::Named(name) => self.named_type(*name),
+            TypeKind::Dyn(name) => self.named_trait(*name),
+            TypeKind::Array(element) => {
+                let resolved = self.resolve(element);
+                self.array_of(resolved, element.span)
+            }
+            TypeKind::Option(inner) => {
+                let resolved = self.resolve(inner);
+                self.option_of(resolved, inner.span)
+            }
+        }
+    }
+
+    pub fn array_of(&mut self, element: Type, span: Span) -> Type {
+        match self.storable(element, span) {
+            Type::Error => Type::Error,
+            element => Type::Array(self.program.types.intern(element)),
+        }
+    }
+
+    pub fn option_of(&mut self, inner: Type, span: Span) -> Type {
+        if inner.is_object() {
+            return Type::Option(self.program.types.intern(inner));
+        }
+        if inner != Type::Error {
+            let message = format!("an `Option` cannot hold `{}`", self.name(inner));
+            self.errors
+                .add(span, message)
+                .help("it holds a struct, an array, a `str` or a `dyn Trait`");
+        }
+        Type::Error
+    }
+
+    pub fn named_type(&mut self, Name { text, span }: Name) -> Type {
+        let found =
+            if text == "Self" { self.scope.owner } else { self.type_names.get(text).copied() };
+        match found.or_else(|| Type::built_in(text)) {
+            Some(Type::Dyn(_)) if text == "Self" => {
+                self.fail(span, "a trait cannot name `Self`; use its `dyn` type").ty
+            }
+            Some(Type::Dyn(_)) => {
+                self.fail(span, format!("`{text}` is a trait; as a type, write `dyn {text}`")).ty
+            }
+            Some(ty) => ty,
+            None => {
+                let names = self.type_names.keys().copied().chain(Type::BUILT_IN.map(|row| row.0));
+                let error =
+                    self.errors.unknown(span, format!("cannot find type `{text}`"), text, names);
+                match text {
+                    "usize" | "isize" | "int" => error.help("lengths and indices are `i64`"),
+                    "String" => error.help("the type of text is `str`"),
+                    "char" => error.help("a `str` is made of `u8`"),
+                    "Vec" | "Box" | "Rc" => {
+                        error.help("structs and arrays `[T]` are already on the heap")
+                    }
+                    _ => error,
+                };
+                Type::Error
+            }
+        }
+    }
+
+    fn named_trait(&mut self, Name { text, span }: Name) -> Type {
+        if let Some(&ty @ Type::Dyn(_)) = self.type_names.get(text) {
+            return ty;
+        }
+        let names = self.program.types.trait_names.iter().map(String::as_str);
+        self.errors.unknown(span, format!("cannot find trait `{text}`"), text, names);
+        Type::Error
+    }
+}

@@ -1,0 +1,340 @@
+//! Checking expressions: the dispatch, literals, names and assignment.
+
+use super::checker::{Checker, Item, invalid};
+use crate::lang::diagnostics::Span;
+use crate::lang::syntax::ast::{self, ExprKind, Literal, Name, Path};
+use crate::lang::tree::{BinaryOp, Constant, Expr, Kind, Place, PlaceKind, StepKind, UnaryOp};
+use crate::lang::types::{Float, Type};
+
+impl<'a> Checker<'a> {
+    /// Checks `expr`, which must be a `wanted` if that is given. Otherwise its type may be open.
+    pub fn expr(&mut self, expr: &'a ast::Expr<'a>, wanted: Option<Type>) -> Expr {
+        let span = expr.span;
+        let mut checked = match &*expr.kind {
+            ExprKind::Unit => Expr::new(Kind::Unit, Type::Unit, span),
+            ExprKind::Literal(literal) => self.literal(literal, false, span),
+            ExprKind::Path(path) => self.path(path, span),
+            ExprKind::Call(path, args) => self.call(path, args, wanted, span),
+            ExprKind::Macro(name, args) => self.macro_call(*name, args, span),
+            ExprKind::Struct(name, fields) => self.struct_literal(*name, fields, span),
+            ExprKind::Array(elements) => self.array(elements, wanted, span),
+            ExprKind::Repeat { element, count } => self.repeat(element, count, wanted, span),
+            ExprKind::Unary(op, operand) => self.unary(*op, operand, span),
+            ExprKind::Chain(head, links) => self.chain(head, links, span),
+            ExprKind::Logic(op, operands) => self.logic(*op, operands, span),
+            ExprKind::Range { .. } => self.fail(span, "a range can stand only after `for ... in`"),
+            ExprKind::Assign { place, op, op_span, value } => {
+                self.assign(place, op.map(|op| (op, *op_span)), value)
+            }
+            ExprKind::Block(block) => self.block(block, wanted),
+            ExprKind::If(branches, otherwise) => {
+                self.if_chain(branches, otherwise.as_ref(), wanted, span)
+            }
+            ExprKind::Match(value, arms) => self.match_arms(value, arms, wanted, span),
+            ExprKind::Loop { label, header, body } => {
+                self.any_loop(label, header, body, wanted, span)
+            }
+            ExprKind::Break(label, value) => self.break_loop(label, value.as_ref(), span),
+            ExprKind::Continue(label) => self.continue_loop(label, span),
+            ExprKind::Return(value) => self.return_value(value.as_ref(), span),
+        };
+        if let Some(wanted) = wanted {
+            self.convert(&mut checked, wanted);
+        }
+        checked
+    }
+
+    /// Checks `expr` where nothing is expected of it.
+    pub fn value(&mut self, expr: &'a ast::Expr<'a>) -> Expr {
+        let checked = self.expr(expr, None);
+        self.close(checked)
+    }
+
+    /// Checks an index or a count, which may be of any integer type.
+    pub fn integer(&mut self, expr: &'a ast::Expr<'a>) -> Expr {
+        let mut checked = self.value(expr);
+        if !checked.ty.is_integer() {
+            self.convert(&mut checked, Type::I64);
+        }
+        checked
+    }
+
+    fn literal(&mut self, literal: &Literal, negated: bool, span: Span) -> Expr {
+        let (kind, ty, suffix) = match *literal {
+            Literal::Bool(value) => (Kind::Constant(Constant::Int(value.into())), Type::Bool, None),
+            Literal::Text(ref text) => {
+                (Kind::Constant(Constant::Text(self.intern(text))), Type::Str, None)
+            }
+            Literal::Int { value, suffix } => (
+                Kind::Constant(Constant::Int(if negated { -value } else { value })),
+                Type::AnyInt,
+                suffix.map(Type::Int),
+            ),
+            Literal::Float { wide, narrow, suffix } => {
+                let (wide, narrow) = if negated { (-wide, -narrow) } else { (wide, narrow) };
+                (Kind::OpenFloat { wide, narrow }, Type::AnyFloat, suffix.map(Type::Float))
+            }
+        };
+        let mut literal = Expr::new(kind, ty, span);
+        self.convert(&mut literal, suffix.unwrap_or(ty));
+        literal
+    }
+
+    pub fn path(&mut self, path: &Path, span: Span) -> Expr {
+        let name = path.name.text;
+        if let Some(owner) = path.owner {
+            return self.limit(owner, path.name, span);
+        }
+        if let Some(local) = self.scope.find(name) {
+            return Expr::new(Kind::Local(local), self.scope.local(local).1, span);
+        }
+        match self.values.get(name) {
+            Some(&Item::Constant(index)) => {
+                let (ty, value) = self.constants[index];
+                self.scope.open_constants.extend(value.is_none().then_some(index));
+                Expr::new(value.map_or(Kind::OpenConstant(index), Kind::Constant), ty, span)
+            }
+            Some(&Item::Static(index)) => {
+                Expr::new(Kind::Static(index), self.program.statics[index].ty, span)
+            }
+            Some(Item::Function(_)) => {
+                self.fail(span, format!("a function is not a value; call it: `{name}(...)`"))
+            }
+            None if name == "None" => {
+                Expr::new(Kind::Constant(Constant::None), Type::AnyOption, span)
+            }
+            None if name == "Self" || self.type_names.contains_key(name) => {
+                self.struct_literal(path.name, &[], span)
+            }
+            None => {
+                let names = self
+                    .scope
+                    .names()
+                    .chain(self.values.keys().copied())
+                    .chain(["None", "true", "false"]);
+                let error = self.errors.unknown(
+                    span,
+                    format!("cannot find value `{name}` in this scope"),
+                    name,
+                    names,
+                );
+                if matches!(self.scope.owner, Some(Type::Struct(owner)) if self.fields.contains_key(&(owner, name)))
+                {
+                    error.help(format!("did you mean `self.{name}`?"));
+                }
+                invalid(span)
+            }
+        }
+    }
+
+    /// `i64::MAX` and the like.
+    fn limit(&mut self, owner: Name, name: Name, span: Span) -> Expr {
+        let ty = self.named_type(owner);
+        let limits = match ty {
+            Type::Error => return invalid(span),
+            Type::Int(int) => {
+                vec![("MIN", Constant::Int(int.min())), ("MAX", Constant::Int(int.max()))]
+            }
+            Type::Float(float) => {
+                let (max, epsilon) = match float {
+                    Float::F32 => (f32::MAX.into(), f32::EPSILON.into()),
+                    Float::F64 => (f64::MAX, f64::EPSILON),
+                };
+                let special = [
+                    ("INFINITY", f64::INFINITY),
+                    ("NEG_INFINITY", f64::NEG_INFINITY),
+                    ("NAN", f64::NAN),
+                ];
+                let limits =
+                    [("MIN", -max), ("MAX", max), ("EPSILON", epsilon)].into_iter().chain(special);
+                limits.map(|(name, value)| (name, Constant::Float(value))).collect()
+            }
+            _ => Vec::new(),
+        };
+        if let Some(&(_, value)) = limits.iter().find(|limit| limit.0 == name.text) {
+            return Expr::new(Kind::Constant(value), ty, span);
+        }
+        let message = format!("`{}` has no constant `{}`", owner.text, name.text);
+        self.errors.unknown(name.span, message, name.text, limits.iter().map(|limit| limit.0));
+        invalid(span)
+    }
+
+    fn struct_literal(
+        &mut self,
+        name: Name,
+        written: &'a [(Name<'a>, ast::Expr<'a>)],
+        span: Span,
+    ) -> Expr {
+        let ty = self.named_type(name);
+        let Type::Struct(structure) = ty else {
+            return if ty == Type::Error {
+                invalid(span)
+            } else {
+                self.fail(name.span, "this is not a struct")
+            };
+        };
+        let mut given = vec![false; self.program.structs[structure].fields.len()];
+        let mut values = Vec::new();
+        for (field_name, value) in written {
+            let Some((field, field_type)) = self.field(ty, *field_name) else { continue };
+            if std::mem::replace(&mut given[field], true) {
+                self.fail(
+                    field_name.span,
+                    format!("the field `{}` is given twice", field_name.text),
+                );
+            }
+            values.push((field, self.expr(value, Some(field_type))));
+        }
+        let fields = self.program.structs[structure].fields.iter().zip(given);
+        let missing: Vec<_> =
+            fields.filter(|(_, given)| !given).map(|((name, _), _)| format!("`{name}`")).collect();
+        // A misspelt field has been reported, and is probably the missing one.
+        if !missing.is_empty() && values.len() == written.len() {
+            self.fail(
+                name.span,
+                format!("this `{}` lacks a value for {}", self.name(ty), missing.join(", ")),
+            );
+        }
+        Expr::new(Kind::New(structure, values), ty, span)
+    }
+
+    /// What the elements must be, if an array is wanted.
+    fn wanted_element(&self, wanted: Option<Type>) -> Option<Type> {
+        match wanted? {
+            Type::Array(element) => Some(self.program.types.inner(element)),
+            Type::Error => Some(Type::Error),
+            _ => None,
+        }
+    }
+
+    fn array(&mut self, elements: &'a [ast::Expr<'a>], wanted: Option<Type>, span: Span) -> Expr {
+        let wanted = self.wanted_element(wanted);
+        let mut elements: Vec<_> =
+            elements.iter().map(|element| self.expr(element, wanted)).collect();
+        let mut element = wanted.unwrap_or_else(|| self.unify(elements.iter_mut().collect()));
+        if element.is_open() {
+            elements = elements.into_iter().map(|element| self.close(element)).collect();
+            element = self.unify(elements.iter_mut().collect());
+        } else if elements.is_empty() && wanted.is_none() {
+            return self.fail(
+                span,
+                "the type of this empty array is not known; state it, as in `let a: [i64] = [];`",
+            );
+        }
+        Expr::new(Kind::Array(elements), self.array_of(element, span), span)
+    }
+
+    fn repeat(
+        &mut self,
+        element: &'a ast::Expr<'a>,
+        count: &'a ast::Expr<'a>,
+        wanted: Option<Type>,
+        span: Span,
+    ) -> Expr {
+        let wanted = self.wanted_element(wanted);
+        let element = self.expr(element, wanted);
+        let element = self.close(element);
+        let ty = self.array_of(wanted.unwrap_or(element.ty), element.span);
+        Expr::new(Kind::Repeat { element, count: self.integer(count) }, ty, span)
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: &'a ast::Expr<'a>, span: Span) -> Expr {
+        // The sign is part of a literal, so that `-2147483648` is an `i32`.
+        if let (
+            UnaryOp::Negate,
+            ExprKind::Literal(number @ (Literal::Int { .. } | Literal::Float { .. })),
+        ) = (op, &*operand.kind)
+        {
+            return self.literal(number, true, span);
+        }
+        let operand = self.expr(operand, None);
+        let ty = operand.ty;
+        let (symbol, applies) = match op {
+            UnaryOp::Negate => ('-', ty.is_signed() || ty.is_float() || ty == Type::AnyInt),
+            UnaryOp::Not => ('!', ty.is_integer() || ty == Type::Bool),
+        };
+        if !applies && ty != Type::Error {
+            return self.fail(span, format!("cannot apply `{symbol}` to `{}`", self.name(ty)));
+        }
+        Expr::new(Kind::Unary(op, operand), ty, span)
+    }
+
+    fn logic(&mut self, op: ast::LogicOp, operands: &'a [ast::Expr<'a>], span: Span) -> Expr {
+        let operands =
+            operands.iter().map(|operand| self.expr(operand, Some(Type::Bool))).collect();
+        Expr::new(Kind::Logic(op, operands), Type::Bool, span)
+    }
+
+    fn assign(
+        &mut self,
+        target: &'a ast::Expr<'a>,
+        op: Option<(BinaryOp, Span)>,
+        value: &'a ast::Expr<'a>,
+    ) -> Expr {
+        let span = target.span.to(value.span);
+        let place = self.place(target);
+        let ty = place.as_ref().map_or(Type::Error, |place| place.ty);
+        let value = match op {
+            Some((op, _)) if op.is_shift() => self.integer(value),
+            _ => self.expr(value, Some(ty)),
+        };
+        if let Some((op, op_span)) = op {
+            self.check_operator(op, ty, op_span);
+        }
+        Expr::new(
+            place.map_or(Kind::Unit, |place| Kind::Assign(place, op, value)),
+            Type::Unit,
+            span,
+        )
+    }
+
+    fn place(&mut self, target: &'a ast::Expr<'a>) -> Option<Place> {
+        let Expr { kind, ty, mut span } = self.expr(target, None);
+        let kind = match *kind {
+            _ if ty == Type::Error => return None,
+            Kind::Local(local) => {
+                let (binding, _) = self.scope.local(local);
+                if !binding.mutable {
+                    let name = binding.name.text;
+                    let error = self
+                        .errors
+                        .add(span, format!("cannot assign to `{name}`, which is not mutable"));
+                    error.help(format!("declare it as `mut {name}`"));
+                }
+                Some(PlaceKind::Local(local))
+            }
+            Kind::Static(index) => {
+                if !self.program.statics[index].mutable {
+                    self.errors
+                        .add(span, "cannot assign to an immutable static")
+                        .help("declare it as `static mut`");
+                }
+                Some(PlaceKind::Static(index))
+            }
+            Kind::Chain(head, mut steps) => {
+                let last = steps.pop()?;
+                let owner = steps.into_iter().fold(head, Expr::then);
+                span = last.span;
+                match last.kind {
+                    StepKind::Field(field) => Some(PlaceKind::Field(owner, field)),
+                    StepKind::Index(_) if owner.ty == Type::Str => {
+                        self.errors
+                            .add(span, "a `str` cannot be changed")
+                            .help("keep bytes that change in a `[u8]`");
+                        return None;
+                    }
+                    StepKind::Index(index) => Some(PlaceKind::Element(owner, index)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        if kind.is_none() {
+            self.fail(
+                target.span,
+                "only a variable, a `static mut`, a field or an element can be assigned to",
+            );
+        }
+        Some(Place { kind: kind?, ty, span })
+    }
+}

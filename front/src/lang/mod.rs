@@ -1,0 +1,29 @@
+//! The `.tare` language: `syntax` parses, `check` makes a typed `tree`, and `build` makes graphs from it.
+
+mod build;
+mod check;
+mod diagnostics;
+mod syntax;
+mod tree;
+mod types;
+
+pub use diagnostics::Diagnostics;
+use diagnostics::{Diagnostic, Span};
+use tare_ir::Module;
+
+/// How deep expressions, blocks, types and patterns may nest. The length of a chain of operators,
+/// calls or `else if`s is not limited.
+pub const NESTING_LIMIT: usize = 128;
+
+/// Checks a program. Its graphs are built when the module is asked for them.
+pub fn load(file_name: &str, source: &str) -> Result<Module, Diagnostics> {
+    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+    let checked = match u32::try_from(source.len()) {
+        Ok(_) => syntax::parse(source).and_then(|file| check::check(&file)),
+        Err(_) => {
+            Err(vec![Diagnostic::new(Span::default(), "a program must be smaller than 4 GiB")])
+        }
+    };
+    let program = checked.map_err(|errors| Diagnostics::new(file_name, source, errors))?;
+    Ok(build::module(file_name, source, program))
+}

@@ -1,0 +1,313 @@
+//! Parsing items, attributes and types.
+
+use super::ast::{
+    Attributes, Definition, File, Function, Impl, Inline, Name, Struct, Trait, Type, TypeKind,
+};
+use super::parser::{Missing, Parsed, Parser};
+use super::tokens::Token;
+
+const ATTRIBUTES: [&str; 4] = ["inline", "bench", "link", "link_name"];
+
+impl<'s> Parser<'s> {
+    pub fn file(&mut self) -> File<'s> {
+        let mut file = File::default();
+        while self.peek() != Token::End {
+            let mark = self.mark();
+            if self.item(&mut file).is_err() {
+                self.recover(mark);
+            }
+        }
+        file
+    }
+
+    fn item(&mut self, file: &mut File<'s>) -> Parsed<()> {
+        let (attributes, written) = self.attributes()?;
+        match self.peek() {
+            Token::Extern
+                if self.peek_at(1) == Token::OpenBrace || self.peek_at(2) == Token::OpenBrace =>
+            {
+                self.allow_only(&written, &["link"], "an `extern` block");
+                self.abi()?;
+                file.functions.extend(self.members(Some(&attributes))?);
+                return Ok(());
+            }
+            Token::Fn | Token::Extern => {
+                file.functions.push(self.function(attributes, &written, false)?);
+                return Ok(());
+            }
+            Token::Struct => file.structs.push(self.structure()?),
+            Token::Trait => {
+                self.take();
+                let name = self.declared_name("the trait's name")?;
+                file.traits.push(Trait { name, methods: self.members(None)? });
+            }
+            Token::Impl => file.impls.push(self.implementation()?),
+            Token::Const => file.constants.push(self.definition()?),
+            Token::Static => file.statics.push(self.definition()?),
+            Token::Enum => return Err(self.refuse(Missing::Enums)),
+            Token::Mod | Token::Use => return Err(self.refuse(Missing::Modules)),
+            Token::Type => return Err(self.refuse(Missing::Aliases)),
+            _ => {
+                return Err(
+                    self.expected("`fn`, `struct`, `trait`, `impl`, `const`, `static` or `extern`")
+                );
+            }
+        }
+        self.allow_only(&written, &[], "this item");
+        Ok(())
+    }
+
+    /// The attributes before an item and their names. Also takes `pub` and `unsafe`, which mean nothing.
+    fn attributes(&mut self) -> Parsed<(Attributes, Vec<Name<'s>>)> {
+        let mut attributes = Attributes::default();
+        let mut written: Vec<Name> = Vec::new();
+        while self.eat(Token::Hash) {
+            self.expect(Token::OpenBracket, "`[`")?;
+            let name = self.name("an attribute")?;
+            match name.text {
+                "inline" => attributes.inline = Some(self.inline()?),
+                "bench" => attributes.bench = true,
+                "link" => {
+                    self.expect(Token::OpenParen, "`(name = \"...\")`")?;
+                    if self.text() != "name" {
+                        return Err(self.expected("`name`"));
+                    }
+                    self.take();
+                    attributes.library = Some(self.attribute_value()?);
+                    self.expect(Token::CloseParen, "`)`")?;
+                }
+                "link_name" => attributes.symbol = Some(self.attribute_value()?),
+                unknown => {
+                    self.errors.unknown(
+                        name.span,
+                        format!("unknown attribute `{unknown}`"),
+                        unknown,
+                        ATTRIBUTES,
+                    );
+                    while !matches!(self.peek(), Token::CloseBracket | Token::End) {
+                        self.take();
+                    }
+                }
+            }
+            self.expect(Token::CloseBracket, "`]`")?;
+            if written.iter().any(|earlier| earlier.text == name.text) {
+                self.fail(name.span, format!("`#[{}]` is given twice", name.text));
+            } else if ATTRIBUTES.contains(&name.text) {
+                written.push(name);
+            }
+        }
+        self.eat(Token::Pub);
+        self.eat(Token::Unsafe);
+        Ok((attributes, written))
+    }
+
+    fn inline(&mut self) -> Parsed<Inline> {
+        if !self.eat(Token::OpenParen) {
+            return Ok(Inline::Hint);
+        }
+        let inline = match self.text() {
+            "always" => Inline::Always,
+            "never" => Inline::Never,
+            _ => return Err(self.expected("`always` or `never`")),
+        };
+        self.take();
+        self.expect(Token::CloseParen, "`)`")?;
+        Ok(inline)
+    }
+
+    fn attribute_value(&mut self) -> Parsed<String> {
+        self.expect(Token::Equal, "`=`")?;
+        let span = self.span();
+        let value = self.string()?;
+        if value.is_empty() || value.contains(char::is_control) {
+            return Err(self.fail(span, "this name is empty or holds a control character"));
+        }
+        Ok(value)
+    }
+
+    fn allow_only(&mut self, written: &[Name], allowed: &[&str], place: &str) {
+        for name in written.iter().filter(|name| !allowed.contains(&name.text)) {
+            self.fail(name.span, format!("`#[{}]` does not apply to {place}", name.text));
+        }
+    }
+
+    fn abi(&mut self) -> Parsed<()> {
+        self.take();
+        if self.peek() == Token::Text && self.take().text != "\"C\"" {
+            return Err(self.fail(self.previous_span(), "only `extern \"C\"` is supported"));
+        }
+        Ok(())
+    }
+
+    /// The functions between the braces of a trait, an `impl`, or an `extern` block with these attributes.
+    fn members(&mut self, native: Option<&Attributes>) -> Parsed<Vec<Function<'s>>> {
+        self.expect(Token::OpenBrace, "`{`")?;
+        let mut functions = Vec::new();
+        while !matches!(self.peek(), Token::CloseBrace | Token::End) {
+            let mark = self.mark();
+            let member = self.attributes().and_then(|(mut attributes, written)| {
+                attributes.library = attributes.library.or_else(|| native?.library.clone());
+                self.function(attributes, &written, native.is_some())
+            });
+            match member {
+                Ok(function) => functions.push(function),
+                Err(_) => self.recover(mark),
+            }
+        }
+        self.expect(Token::CloseBrace, "`}`")?;
+        Ok(functions)
+    }
+
+    fn function(
+        &mut self,
+        attributes: Attributes,
+        written: &[Name],
+        mut is_native: bool,
+    ) -> Parsed<Function<'s>> {
+        if self.peek() == Token::Extern {
+            self.abi()?;
+            is_native = true;
+        }
+        match is_native {
+            true => self.allow_only(written, &["link", "link_name"], "a native function"),
+            false => {
+                self.allow_only(written, &["inline", "bench"], "a function that is not `extern`")
+            }
+        }
+        self.expect(Token::Fn, "`fn`")?;
+        let name = self.declared_name("the function's name")?;
+        self.expect(Token::OpenParen, "`(`")?;
+        let (mut receiver, mut params) = (None, Vec::new());
+        self.list(Token::CloseParen, |parser| {
+            if parser.peek() == Token::Ellipsis {
+                return Err(parser.refuse(Missing::Variadics));
+            }
+            let binding = parser.binding()?;
+            if binding.name.text != "self" {
+                parser.expect(Token::Colon, "`:` and the parameter's type")?;
+                params.push((binding, parser.ty()?));
+            } else if receiver.replace(binding).is_some() || !params.is_empty() {
+                parser.fail(binding.name.span, "`self` must be the first parameter");
+            }
+            Ok(())
+        })?;
+        let result = self.eat(Token::Arrow).then(|| self.ty()).transpose()?;
+        if is_native && self.peek() == Token::OpenBrace {
+            return Err(self.fail(self.span(), "a native function has no body: C cannot call back"));
+        }
+        let body = if is_native || self.peek() == Token::Semicolon {
+            self.semicolon()?;
+            None
+        } else {
+            Some(self.block()?)
+        };
+        Ok(Function { name, attributes, is_native, receiver, params, result, body })
+    }
+
+    fn structure(&mut self) -> Parsed<Struct<'s>> {
+        self.take();
+        let name = self.declared_name("the struct's name")?;
+        if self.eat(Token::Semicolon) {
+            return Ok(Struct { name, fields: Vec::new() });
+        }
+        if self.peek() == Token::OpenParen {
+            return Err(self.refuse(Missing::Tuples));
+        }
+        self.expect(Token::OpenBrace, "`{`")?;
+        let fields = self.list(Token::CloseBrace, |parser| {
+            parser.eat(Token::Pub);
+            let name = parser.name("a field's name")?;
+            parser.expect(Token::Colon, "`:` and the field's type")?;
+            Ok((name, parser.ty()?))
+        })?;
+        Ok(Struct { name, fields })
+    }
+
+    fn implementation(&mut self) -> Parsed<Impl<'s>> {
+        self.take();
+        self.no_generics()?;
+        let first = self.declared_name("a struct or a trait")?;
+        let (implemented, owner) = if self.eat(Token::For) {
+            (Some(first), self.declared_name("a struct")?)
+        } else {
+            (None, first)
+        };
+        Ok(Impl { implemented, owner, functions: self.members(None)? })
+    }
+
+    fn definition(&mut self) -> Parsed<Definition<'s>> {
+        let mutable = self.take().text == "static" && self.eat(Token::Mut);
+        let name = self.name("a name")?;
+        self.expect(Token::Colon, "`:` and a type")?;
+        let ty = self.ty()?;
+        self.expect(Token::Equal, "`=`")?;
+        let value = self.expression()?;
+        self.semicolon()?;
+        Ok(Definition { name, mutable, ty, value })
+    }
+
+    fn declared_name(&mut self, what: &str) -> Parsed<Name<'s>> {
+        let name = self.name(what)?;
+        self.no_generics()?;
+        Ok(name)
+    }
+
+    pub fn no_generics(&mut self) -> Parsed<()> {
+        match (self.peek(), self.peek_at(1)) {
+            (Token::Less, Token::Label) => Err(self.refuse(Missing::Lifetimes)),
+            (Token::Less, _) => Err(self.refuse(Missing::Generics)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn ty(&mut self) -> Parsed<Type<'s>> {
+        let ty = self.cast_type()?;
+        self.no_generics()?;
+        Ok(ty)
+    }
+
+    /// A type after `as`, where a following `<` is a comparison.
+    pub fn cast_type(&mut self) -> Parsed<Type<'s>> {
+        let start = self.span();
+        let kind = match self.peek() {
+            Token::Name if self.text() == "Option" => {
+                self.take();
+                self.expect(Token::Less, "`<`")?;
+                let inner = self.nested(Self::ty)?;
+                self.closing_angle()?;
+                TypeKind::Option(Box::new(inner))
+            }
+            Token::Name => TypeKind::Named(self.take()),
+            Token::Dyn => {
+                self.take();
+                TypeKind::Dyn(self.name("a trait")?)
+            }
+            Token::OpenBracket => {
+                self.take();
+                let element = self.nested(Self::ty)?;
+                if self.peek() == Token::Semicolon {
+                    return Err(
+                        self.fail(self.span(), "an array's type has no length: write `[T]`")
+                    );
+                }
+                self.expect(Token::CloseBracket, "`]`")?;
+                TypeKind::Array(Box::new(element))
+            }
+            Token::OpenParen if self.peek_at(1) == Token::CloseParen => {
+                self.take();
+                self.take();
+                TypeKind::Unit
+            }
+            Token::OpenParen => return Err(self.refuse(Missing::Tuples)),
+            Token::And if self.peek_at(1) == Token::Label => {
+                return Err(self.refuse(Missing::Lifetimes));
+            }
+            Token::And | Token::AndAnd => return Err(self.refuse(Missing::Borrows)),
+            Token::Star => return Err(self.refuse(Missing::Pointers)),
+            Token::Impl => return Err(self.refuse(Missing::Generics)),
+            Token::Fn => return Err(self.refuse(Missing::Closures)),
+            _ => return Err(self.expected("a type")),
+        };
+        Ok(Type { kind, span: self.since(start) })
+    }
+}

@@ -1,0 +1,251 @@
+//! The parser's place in the tokens, its errors, and its recovery from them.
+
+use super::ast::{File, Name};
+use super::tokens::{Token, tokenize};
+use crate::lang::NESTING_LIMIT;
+use crate::lang::diagnostics::{Diagnostic, Errors, Span};
+
+/// Parses a file. After an error it goes on with the next statement or item.
+pub fn parse(source: &str) -> Result<File<'_>, Vec<Diagnostic>> {
+    let mut errors = Errors::default();
+    let tokens = tokenize(source, &mut errors);
+    let mut parser = Parser { source, tokens, next: 0, depth: 0, given_up: false, errors };
+    // Tokens that the lexer dropped would only cause confusing errors.
+    let file = if parser.errors.len() == 0 { parser.file() } else { File::default() };
+    parser.errors.finish(file)
+}
+
+/// An error has been recorded, and the parser must skip ahead.
+pub struct Reported;
+
+pub type Parsed<T> = Result<T, Reported>;
+
+pub struct Parser<'s> {
+    source: &'s str,
+    tokens: Vec<(Token, Span)>,
+    next: usize,
+    depth: usize,
+    given_up: bool,
+    pub errors: Errors,
+}
+
+impl<'s> Parser<'s> {
+    pub fn peek(&self) -> Token {
+        self.peek_at(0)
+    }
+
+    pub fn peek_at(&self, ahead: usize) -> Token {
+        self.tokens.get(self.next + ahead).map_or(Token::End, |&(token, _)| token)
+    }
+
+    pub fn span(&self) -> Span {
+        self.tokens[self.next].1
+    }
+
+    pub fn previous_span(&self) -> Span {
+        self.tokens[self.next.saturating_sub(1)].1
+    }
+
+    /// From `start` to the last token taken.
+    pub fn since(&self, start: Span) -> Span {
+        start.to(self.previous_span())
+    }
+
+    pub fn text(&self) -> &'s str {
+        &self.source[self.span().range()]
+    }
+
+    /// Takes the next token, whatever it is.
+    pub fn take(&mut self) -> Name<'s> {
+        let taken = Name { text: self.text(), span: self.span() };
+        self.next = (self.next + 1).min(self.tokens.len() - 1);
+        taken
+    }
+
+    pub fn eat(&mut self, token: Token) -> bool {
+        let found = self.peek() == token;
+        if found {
+            self.take();
+        }
+        found
+    }
+
+    pub fn expect(&mut self, token: Token, what: &str) -> Parsed<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(what)) }
+    }
+
+    /// Takes the `>` that closes a type, even from the front of `>>` or `>=`.
+    pub fn closing_angle(&mut self) -> Parsed<()> {
+        let rest = match self.peek() {
+            Token::ShiftRight => Token::Greater,
+            Token::GreaterEqual => Token::Equal,
+            _ => return self.expect(Token::Greater, "`>`"),
+        };
+        let span = self.span();
+        self.tokens[self.next] = (rest, Span { start: span.start + 1, ..span });
+        Ok(())
+    }
+
+    /// Takes a `;`. One that is missing at the end of a line is reported, and parsing goes on.
+    pub fn semicolon(&mut self) -> Parsed<()> {
+        if self.eat(Token::Semicolon) {
+            return Ok(());
+        }
+        let end = self.previous_span().end;
+        if self.given_up || !self.source[end as usize..self.span().start as usize].contains('\n') {
+            return Err(self.expected("`;`"));
+        }
+        self.errors.add(Span { start: end, end }, "expected `;`").label("add `;` here");
+        Ok(())
+    }
+
+    pub fn name(&mut self, what: &str) -> Parsed<Name<'s>> {
+        if self.peek() == Token::Name { Ok(self.take()) } else { Err(self.expected(what)) }
+    }
+
+    /// Items separated by commas, up to and including `close`.
+    pub fn list<T>(
+        &mut self,
+        close: Token,
+        mut item: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            items.push(item(self)?);
+            if self.peek() != close && !self.eat(Token::Comma) {
+                return Err(self.expected(match close {
+                    Token::CloseParen => "`,` or `)`",
+                    Token::CloseBracket => "`,` or `]`",
+                    _ => "`,` or `}`",
+                }));
+            }
+        }
+        Ok(items)
+    }
+
+    /// Runs `parse` one level deeper. Every recursion of the parser goes through here.
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth == NESTING_LIMIT {
+            return Err(self.too_deep());
+        }
+        self.depth += 1;
+        let parsed = parse(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    fn too_deep(&mut self) -> Reported {
+        let message = format!("this is nested more than {NESTING_LIMIT} levels deep");
+        self.errors.add(self.span(), message).help("move the inner part to a `let` or a function");
+        self.next = self.tokens.len() - 1;
+        self.given_up = true;
+        Reported
+    }
+
+    pub fn expected(&mut self, what: &str) -> Reported {
+        let found = match self.peek() {
+            Token::End if self.given_up => return Reported,
+            Token::End => "the end of the file".into(),
+            Token::Text => "a string".into(),
+            _ => format!("`{}`", self.text()),
+        };
+        self.fail(self.span(), format!("expected {what}, found {found}"))
+    }
+
+    pub fn fail(&mut self, span: Span, message: impl Into<String>) -> Reported {
+        self.errors.add(span, message);
+        Reported
+    }
+
+    /// Reports the next token as the start of a feature that Rust has and this language lacks.
+    pub fn refuse(&mut self, feature: Missing) -> Reported {
+        let (what, help) = match feature {
+            Missing::Borrows => {
+                ("borrows", "objects are always shared by reference: remove the `&`")
+            }
+            Missing::Pointers => {
+                ("pointers", "objects are always shared by reference: remove the `*`")
+            }
+            Missing::Lifetimes => {
+                ("lifetimes", "the collector keeps an object alive while it is in use")
+            }
+            Missing::Generics => ("generics", "use a concrete type, an array `[T]` or `dyn Trait`"),
+            Missing::Enums => {
+                ("enums", "use integer constants, or a trait with a struct for each case")
+            }
+            Missing::Closures => ("closures", "use a struct that implements a trait"),
+            Missing::Tuples => ("tuples", "use a struct with named fields"),
+            Missing::Modules => {
+                ("modules", "a program is one file, and what is built in needs no `use`")
+            }
+            Missing::Aliases => ("type aliases", "write the type itself"),
+            Missing::Variadics => ("variadic functions", "declare the parameters that you pass"),
+            Missing::InnerItems => {
+                ("items inside functions", "move it to the top level of the file")
+            }
+            Missing::Try => ("`?` operators", "use `if let`, `let ... else` or `unwrap()`"),
+        };
+        self.errors.add(self.span(), format!("{what} are not supported")).help(help);
+        Reported
+    }
+
+    /// A place that `recover` can return to.
+    pub fn mark(&self) -> usize {
+        self.next
+    }
+
+    /// Skips the statement or item that began at `mark` and failed: to the first `;` or `}` past
+    /// the error that ends it, or to just before the `}` of what encloses it.
+    pub fn recover(&mut self, mark: usize) {
+        if self.given_up {
+            return;
+        }
+        let failed_at = std::mem::replace(&mut self.next, mark);
+        let (mut braces, mut brackets) = (0usize, 0usize);
+        loop {
+            let token = self.peek();
+            let past_error = self.next >= failed_at;
+            match token {
+                Token::End => return,
+                Token::CloseBrace | Token::Let | Token::Fn
+                    if braces == 0 && past_error && self.next > mark =>
+                {
+                    if token != Token::Fn || self.next > failed_at {
+                        return;
+                    }
+                }
+                Token::OpenBrace => braces += 1,
+                Token::CloseBrace => braces = braces.saturating_sub(1),
+                Token::OpenBracket => brackets += 1,
+                Token::CloseBracket => brackets = brackets.saturating_sub(1),
+                _ => {}
+            }
+            self.take();
+            let goes_on = matches!(
+                self.peek(),
+                Token::Else | Token::Semicolon | Token::Comma | Token::CloseParen
+            );
+            let ends = token == Token::Semicolon || (token == Token::CloseBrace && !goes_on);
+            if ends && past_error && braces == 0 && brackets == 0 {
+                return;
+            }
+        }
+    }
+}
+
+/// What Rust has and this language lacks.
+#[derive(Clone, Copy)]
+pub enum Missing {
+    Borrows,
+    Pointers,
+    Lifetimes,
+    Generics,
+    Enums,
+    Closures,
+    Tuples,
+    Modules,
+    Aliases,
+    Variadics,
+    InnerItems,
+    Try,
+}

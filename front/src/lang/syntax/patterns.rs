@@ -1,0 +1,92 @@
+//! Parsing patterns.
+
+use super::ast::{Binding, Expr, ExprKind, Pattern, PatternKind};
+use super::expressions::Braces;
+use super::parser::{Missing, Parsed, Parser};
+use super::tokens::Token;
+
+impl<'s> Parser<'s> {
+    pub fn pattern(&mut self) -> Parsed<Pattern<'s>> {
+        let start = self.span();
+        self.eat(Token::Or);
+        let mut choices = vec![self.choice()?];
+        while self.eat(Token::Or) {
+            choices.push(self.choice()?);
+        }
+        Ok(match choices.len() {
+            1 => choices.remove(0),
+            _ => Pattern { kind: PatternKind::Or(choices), span: self.since(start) },
+        })
+    }
+
+    fn choice(&mut self) -> Parsed<Pattern<'s>> {
+        let start = self.span();
+        let kind = match (self.peek(), self.peek_at(1)) {
+            (Token::Name, Token::OpenParen) if self.text() == "Some" => {
+                self.take();
+                self.take();
+                let inner = self.nested(Self::pattern)?;
+                self.expect(Token::CloseParen, "`)`")?;
+                PatternKind::Some(Box::new(inner))
+            }
+            (Token::Name, Token::OpenParen) => return Err(self.refuse(Missing::Enums)),
+            (Token::Name, Token::OpenBrace) => {
+                return Err(self
+                    .fail(start, "a pattern cannot take a struct apart; read its fields by name"));
+            }
+            (Token::Name, Token::ColonColon | Token::DotDot | Token::DotDotEqual) => {
+                self.value_or_range()?
+            }
+            (Token::DotDot | Token::DotDotEqual, _) => self.value_or_range()?,
+            (
+                Token::Name
+                | Token::Mut
+                | Token::Underscore
+                | Token::And
+                | Token::Ref
+                | Token::OpenParen,
+                _,
+            ) => PatternKind::Name(self.binding()?),
+            _ => self.value_or_range()?,
+        };
+        Ok(Pattern { kind, span: self.since(start) })
+    }
+
+    fn value_or_range(&mut self) -> Parsed<PatternKind<'s>> {
+        let start = self.bound()?;
+        let inclusive = self.eat(Token::DotDotEqual);
+        if !inclusive && !self.eat(Token::DotDot) {
+            return start.map(PatternKind::Value).ok_or_else(|| self.expected("a pattern"));
+        }
+        let end = self.bound()?;
+        if end.is_none() && (inclusive || start.is_none()) {
+            return Err(self.expected("the end of the range"));
+        }
+        Ok(PatternKind::Range { start, end, inclusive })
+    }
+
+    /// A literal or a constant, if one is next.
+    fn bound(&mut self) -> Parsed<Option<Expr<'s>>> {
+        let start = self.span();
+        match self.peek() {
+            Token::Name => Ok(Some(Expr::new(ExprKind::Path(self.path()?), self.since(start)))),
+            Token::Minus
+            | Token::Number
+            | Token::Byte
+            | Token::Text
+            | Token::True
+            | Token::False => self.unary(Braces::EndExpression).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn binding(&mut self) -> Parsed<Binding<'s>> {
+        let mutable = self.eat(Token::Mut);
+        match self.peek() {
+            Token::Name | Token::Underscore => Ok(Binding { name: self.take(), mutable }),
+            Token::And | Token::Ref => Err(self.refuse(Missing::Borrows)),
+            Token::OpenParen => Err(self.refuse(Missing::Tuples)),
+            _ => Err(self.expected("a name")),
+        }
+    }
+}

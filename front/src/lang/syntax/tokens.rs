@@ -1,0 +1,173 @@
+//! The lexer.
+
+use logos::{Lexer, Logos};
+
+use crate::lang::diagnostics::{Errors, Span};
+
+/// Splits `source` into tokens, the last of which is `End`.
+pub fn tokenize(source: &str, errors: &mut Errors) -> Vec<(Token, Span)> {
+    let mut tokens = Vec::new();
+    for (token, range) in Token::lexer(source).spanned() {
+        let text = &source[range.clone()];
+        let span = Span::new(range);
+        match token {
+            Ok(Token::Comment) => {}
+            Ok(token) => tokens.push((token, span)),
+            Err(()) if text.starts_with('"') => _ = errors.add(span, "this string is never closed"),
+            Err(()) if text.starts_with("/*") => {
+                _ = errors.add(span, "this comment is never closed")
+            }
+            Err(()) => {
+                _ = errors.add(span, format!("unexpected character `{}`", text.escape_debug()))
+            }
+        }
+    }
+    let end = tokens.last().map_or(0, |(_, span)| span.end);
+    tokens.push((Token::End, Span { start: end, end }));
+    tokens
+}
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"[ \t\r\n\x0c]+")]
+#[rustfmt::skip]
+pub enum Token {
+    #[regex("[a-zA-Z_][a-zA-Z0-9_]*")] Name,
+    #[regex("[0-9]", number)] Number,
+    #[token("\"", string)] Text,
+    #[regex(r"b?'([^'\\\n]|\\[^\n]|\\x[0-9a-fA-F][0-9a-fA-F])'")] Byte,
+    #[regex("'[a-zA-Z_][a-zA-Z0-9_]*")] Label,
+    #[token("//", line_comment)] #[token("/*", block_comment)] Comment,
+
+    #[token("as")] As,
+    #[token("break")] Break,
+    #[token("const")] Const,
+    #[token("continue")] Continue,
+    #[token("dyn")] Dyn,
+    #[token("else")] Else,
+    #[token("extern")] Extern,
+    #[token("false")] False,
+    #[token("fn")] Fn,
+    #[token("for")] For,
+    #[token("if")] If,
+    #[token("impl")] Impl,
+    #[token("in")] In,
+    #[token("let")] Let,
+    #[token("loop")] Loop,
+    #[token("match")] Match,
+    #[token("mut")] Mut,
+    #[token("pub")] Pub,
+    #[token("return")] Return,
+    #[token("static")] Static,
+    #[token("struct")] Struct,
+    #[token("trait")] Trait,
+    #[token("true")] True,
+    #[token("unsafe")] Unsafe,
+    #[token("while")] While,
+    #[token("_", priority = 3)] Underscore,
+
+    // Rust's, and refused by name.
+    #[token("enum")] Enum,
+    #[token("mod")] Mod,
+    #[token("move")] Move,
+    #[token("ref")] Ref,
+    #[token("type")] Type,
+    #[token("use")] Use,
+    #[token("?")] Question,
+    #[token("...")] Ellipsis,
+
+    #[token("(")] OpenParen,
+    #[token(")")] CloseParen,
+    #[token("[")] OpenBracket,
+    #[token("]")] CloseBracket,
+    #[token("{")] OpenBrace,
+    #[token("}")] CloseBrace,
+    #[token(",")] Comma,
+    #[token(";")] Semicolon,
+    #[token(":")] Colon,
+    #[token("::")] ColonColon,
+    #[token(".")] Dot,
+    #[token("..")] DotDot,
+    #[token("..=")] DotDotEqual,
+    #[token("->")] Arrow,
+    #[token("=>")] FatArrow,
+    #[token("#")] Hash,
+    #[token("!")] Bang,
+    #[token("=")] Equal,
+
+    #[token("+")] Plus,
+    #[token("-")] Minus,
+    #[token("*")] Star,
+    #[token("/")] Slash,
+    #[token("%")] Percent,
+    #[token("&")] And,
+    #[token("|")] Or,
+    #[token("^")] Caret,
+    #[token("<<")] ShiftLeft,
+    #[token(">>")] ShiftRight,
+    #[token("&&")] AndAnd,
+    #[token("||")] OrOr,
+    #[token("==")] EqualEqual,
+    #[token("!=")] NotEqual,
+    #[token("<")] Less,
+    #[token("<=")] LessEqual,
+    #[token(">")] Greater,
+    #[token(">=")] GreaterEqual,
+    #[regex(r"([-+*/%&|^]|<<|>>)=")] OperatorEqual,
+
+    End,
+}
+
+/// Takes the rest of a number with its suffix. The dot of `1..2` or `1.max(2)` is left.
+fn number(lexer: &mut Lexer<Token>) {
+    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let rest = lexer.remainder().as_bytes();
+    let at = |index: usize| rest.get(index).copied().unwrap_or(b' ');
+    let skip_word =
+        |from: usize| from + rest[from..].iter().take_while(|&&byte| is_word(byte)).count();
+    let mut end = skip_word(0);
+    if !matches!(at(0), b'x' | b'o' | b'b') {
+        if at(end) == b'.'
+            && (at(end + 1).is_ascii_digit() || !(is_word(at(end + 1)) || at(end + 1) == b'.'))
+        {
+            end = skip_word(end + 1);
+        }
+        let after_e = end > 0 && matches!(at(end - 1), b'e' | b'E');
+        if after_e && matches!(at(end), b'+' | b'-') && at(end + 1).is_ascii_digit() {
+            end = skip_word(end + 1);
+        }
+    }
+    lexer.bump(end);
+}
+
+fn string(lexer: &mut Lexer<Token>) -> bool {
+    let rest = lexer.remainder();
+    let mut escaped = false;
+    let quote = rest.bytes().position(|byte| {
+        let closes = byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        closes
+    });
+    lexer.bump(quote.map_or(rest.len(), |quote| quote + 1));
+    quote.is_some()
+}
+
+fn line_comment(lexer: &mut Lexer<Token>) -> bool {
+    let rest = lexer.remainder();
+    lexer.bump(rest.find('\n').unwrap_or(rest.len()));
+    true
+}
+
+/// Block comments nest, as in Rust.
+fn block_comment(lexer: &mut Lexer<Token>) -> bool {
+    let rest = lexer.remainder().as_bytes();
+    let (mut depth, mut end) = (1usize, 0);
+    while depth > 0 && end < rest.len() {
+        (depth, end) = match rest[end..] {
+            [b'/', b'*', ..] => (depth + 1, end + 2),
+            [b'*', b'/', ..] => (depth - 1, end + 2),
+            _ => (depth, end + 1),
+        };
+    }
+    lexer.bump(end);
+    depth == 0
+}
