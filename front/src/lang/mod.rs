@@ -4,6 +4,8 @@ mod build;
 mod check;
 mod diagnostics;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod types;
 

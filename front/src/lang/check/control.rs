@@ -164,6 +164,7 @@ impl<'a> Checker<'a> {
             });
             self.scope.leave(entered);
         }
+        self.check_catch_alls(&arms);
         let certain: Vec<_> =
             arms.iter().filter(|arm| arm.guard.is_none()).map(|arm| &arm.pattern).collect();
         self.check_covered(&certain, value.ty, value.span, "add an arm for it, or `_ => ...`");

@@ -3,7 +3,7 @@
 use super::checker::{Checker, Item};
 use crate::lang::diagnostics::Span;
 use crate::lang::syntax::ast::{self, Binding, Path, PatternKind};
-use crate::lang::tree::{Constant, Expr, Kind, Pattern};
+use crate::lang::tree::{Arm, Constant, Expr, Kind, Pattern};
 use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
@@ -107,6 +107,24 @@ impl<'a> Checker<'a> {
             return None;
         }
         Some(Pattern::Range(low, high))
+    }
+
+    /// A variable before the last arm hides the rest, and is most likely a misspelt constant.
+    pub fn check_catch_alls(&mut self, arms: &[Arm]) {
+        for arm in arms.iter().rev().skip(1).filter(|arm| arm.guard.is_none()) {
+            if let Pattern::Bind(local) = arm.pattern {
+                let name = self.scope.local(local).0.name.text;
+                let message = format!(
+                    "`{name}` is not a constant, so it matches everything and hides the later arms"
+                );
+                self.errors.unknown(
+                    arm.span,
+                    message,
+                    name,
+                    self.values.keys().copied().chain(["None"]),
+                );
+            }
+        }
     }
 
     pub fn check_covered(&mut self, patterns: &[&Pattern], ty: Type, span: Span, help: &str) {
