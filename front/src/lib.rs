@@ -1,3 +1,8 @@
-//! The front ends of the tare compiler.
+//! The front ends of the tare compiler: source to [`Module`](tare_ir::Module).
+#![forbid(unsafe_code)]
 
 pub mod lang;
+mod load;
+pub mod wasm;
+
+pub use load::{LoadError, MOST_BYTES, load};

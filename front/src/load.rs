@@ -1,0 +1,78 @@
+//! From the bytes of a file in any input language to a module.
+
+use std::path::Path;
+use tare_ir::Module;
+
+/// The largest input. Offsets into it must fit 32 bits.
+pub const MOST_BYTES: usize = 1 << 30;
+
+/// An input that is not a valid program. The message names the file, the place and the cause.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LoadError(String);
+
+impl LoadError {
+    pub(crate) fn new(file: &str, place: &str, cause: &str) -> LoadError {
+        let cause: String = cause.chars().flat_map(harmless).collect();
+        LoadError(format!(
+            "{}{place}: {cause}",
+            file.chars().flat_map(harmless).collect::<String>()
+        ))
+    }
+}
+
+fn harmless(character: char) -> Vec<char> {
+    if character.is_control() { character.escape_debug().collect() } else { vec![character] }
+}
+
+/// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. The content decides which it is, and
+/// failing that the extension of `name`.
+pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+    let refuse = |cause: &str| Err(LoadError::new(name, "", cause));
+    let extension = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
+    if bytes.len() > MOST_BYTES {
+        return refuse("the file is larger than 1 GiB");
+    }
+    if bytes.trim_ascii().is_empty() {
+        return refuse("the file is empty");
+    }
+    if bytes.starts_with(b"\0asm") || b"\0asm".starts_with(bytes) {
+        return crate::wasm::load_binary(name, bytes);
+    }
+    let text = match str::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => text,
+        _ if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") => {
+            return refuse("the file is UTF-16; save it as UTF-8");
+        }
+        _ if extension == "wasm" => return refuse(NOT_WASM),
+        Ok(text) => text,
+        Err(error) => {
+            let line =
+                bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            return Err(LoadError::new(
+                name,
+                &format!(":{line}"),
+                "the file is neither WebAssembly nor UTF-8 text",
+            ));
+        }
+    };
+    let bare = text.trim_start_matches('\u{feff}');
+    // Only `.wat` and `.ir` have comments that start with a semicolon.
+    let first = bare
+        .lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty() && !line.starts_with(';'))
+        .unwrap_or("");
+    let is_ir = first.starts_with(tare_ir::text::MAGIC) || first.starts_with("function $");
+    if is_ir || extension == "ir" && !first.starts_with('(') {
+        tare_ir::text::parse(name, bare).map_err(|error| LoadError(error.to_string()))
+    } else if first.starts_with('(') || extension == "wat" {
+        crate::wasm::load_text(name, bare)
+    } else if extension == "wasm" {
+        refuse(NOT_WASM)
+    } else {
+        crate::lang::load(name, text).map_err(|diagnostics| LoadError(diagnostics.to_string()))
+    }
+}
+
+const NOT_WASM: &str = "this is not WebAssembly: it does not start with `\\0asm`";

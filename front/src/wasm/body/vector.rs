@@ -1,0 +1,140 @@
+//! Vector operators. Most are found by name; those that load, store or multiply halves are put
+//! together from simpler operations, which the back end fuses again.
+
+use super::Translator;
+use super::memory::{load, store};
+use tare_ir::{Access, Op, Shape, Type, VectorForm, VectorKind, VectorOp};
+use wasmparser::{MemArg, Operator};
+
+impl Translator<'_> {
+    pub(super) fn vector(&mut self, operator: &Operator) {
+        use Operator::*;
+        use Shape::*;
+        use VectorKind::{ExtendLowS, ExtendLowU, Splat};
+        match *operator {
+            V128Load8Splat { memarg } => self.load_into(Splat, I8x16, 0, memarg),
+            V128Load16Splat { memarg } => self.load_into(Splat, I16x8, 0, memarg),
+            V128Load32Splat { memarg } => self.load_into(Splat, I32x4, 0, memarg),
+            V128Load64Splat { memarg } => self.load_into(Splat, I64x2, 0, memarg),
+            V128Load8x8S { memarg } => self.load_extended(ExtendLowS, I16x8, memarg),
+            V128Load8x8U { memarg } => self.load_extended(ExtendLowU, I16x8, memarg),
+            V128Load16x4S { memarg } => self.load_extended(ExtendLowS, I32x4, memarg),
+            V128Load16x4U { memarg } => self.load_extended(ExtendLowU, I32x4, memarg),
+            V128Load32x2S { memarg } => self.load_extended(ExtendLowS, I64x2, memarg),
+            V128Load32x2U { memarg } => self.load_extended(ExtendLowU, I64x2, memarg),
+            V128Load32Zero { memarg } => self.load_into_zero(I32x4, memarg),
+            V128Load64Zero { memarg } => self.load_into_zero(I64x2, memarg),
+            V128Load8Lane { memarg, lane } => self.load_lane(I8x16, lane, memarg),
+            V128Load16Lane { memarg, lane } => self.load_lane(I16x8, lane, memarg),
+            V128Load32Lane { memarg, lane } => self.load_lane(I32x4, lane, memarg),
+            V128Load64Lane { memarg, lane } => self.load_lane(I64x2, lane, memarg),
+            V128Store8Lane { memarg, lane } => self.store_lane(I8x16, lane, memarg),
+            V128Store16Lane { memarg, lane } => self.store_lane(I16x8, lane, memarg),
+            V128Store32Lane { memarg, lane } => self.store_lane(I32x4, lane, memarg),
+            V128Store64Lane { memarg, lane } => self.store_lane(I64x2, lane, memarg),
+            I8x16Shuffle { lanes } => {
+                self.push_constant(Type::V128, u128::from_le_bytes(lanes));
+                self.lanewise(VectorKind::Shuffle, I8x16, 0);
+            }
+            _ => self.named(operator),
+        }
+    }
+
+    /// `i16x8.extend_low_i8x16_s` is `extend_low_s` on `i16x8`: the second shape follows from the first.
+    fn named(&mut self, operator: &Operator) {
+        let (name, lane) = name_and_lane(operator);
+        let mut words = name.split('_').skip(1);
+        let shape = words
+            .next()
+            .and_then(Shape::from_name)
+            .expect("a vector operator starts with its shape");
+        let name =
+            words.filter(|word| Shape::from_name(word).is_none()).collect::<Vec<_>>().join("_");
+        let kind =
+            |name: &str| VectorKind::from_name(name).expect("validation refuses other proposals");
+        let Some(half) = name.strip_prefix("extmul") else {
+            return self.lanewise(kind(&name), shape, lane);
+        };
+        let extend = kind(&format!("extend{half}"));
+        for operand in self.pop_many(2) {
+            self.stack.push(operand);
+            self.lanewise(extend, shape, 0);
+        }
+        self.lanewise(VectorKind::Mul, shape, 0);
+    }
+
+    fn lanewise(&mut self, kind: VectorKind, shape: Shape, lane: u8) {
+        let op = VectorOp::new(kind, shape, lane)
+            .expect("the IR has each of WebAssembly's vector operations");
+        let (ty, arity) = match op.form() {
+            VectorForm::Unary | VectorForm::Splat => (Type::V128, 1),
+            VectorForm::Test => (Type::I32, 1),
+            VectorForm::Extract => (shape.scalar(), 1),
+            VectorForm::Ternary => (Type::V128, 3),
+            _ => (Type::V128, 2),
+        };
+        self.apply(Op::Vector(op), ty, arity);
+    }
+
+    /// Loads one lane's worth from the address on top of the stack, and applies `kind` to it.
+    fn load_into(&mut self, kind: VectorKind, shape: Shape, lane: u8, memarg: MemArg) {
+        self.apply(load(lane_access(shape), memarg), shape.scalar(), 1);
+        self.lanewise(kind, shape, lane);
+    }
+
+    fn load_lane(&mut self, shape: Shape, lane: u8, memarg: MemArg) {
+        let operands = self.stack.len() - 2;
+        self.stack[operands..].reverse();
+        self.load_into(VectorKind::Replace, shape, lane, memarg);
+    }
+
+    fn load_into_zero(&mut self, shape: Shape, memarg: MemArg) {
+        self.push_constant(Type::V128, 0);
+        self.load_lane(shape, 0, memarg);
+    }
+
+    fn load_extended(&mut self, extend: VectorKind, shape: Shape, memarg: MemArg) {
+        self.load_into(VectorKind::Splat, Shape::I64x2, 0, memarg);
+        self.lanewise(extend, shape, 0);
+    }
+
+    fn store_lane(&mut self, shape: Shape, lane: u8, memarg: MemArg) {
+        let access = lane_access(shape);
+        self.lanewise(
+            if access == Access::Whole { VectorKind::Extract } else { VectorKind::ExtractU },
+            shape,
+            lane,
+        );
+        self.apply(store(access, memarg), Type::None, 2);
+    }
+}
+
+fn lane_access(shape: Shape) -> Access {
+    match shape {
+        Shape::I8x16 => Access::U8,
+        Shape::I16x8 => Access::U16,
+        _ => Access::Whole,
+    }
+}
+
+/// The name of the operator's visitor, such as `visit_i32x4_add`, and its lane or 0.
+fn name_and_lane(operator: &Operator) -> (&'static str, u8) {
+    macro_rules! lane {
+        (lane = $lane:ident) => {
+            *$lane
+        };
+        ($($other:tt)*) => {
+            0
+        };
+    }
+    macro_rules! describe {
+        ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
+            #[allow(unused_variables)]
+            match operator {
+                $(Operator::$op $({ $($arg),* })? => (stringify!($visit), lane!($($($arg = $arg)*)?)),)*
+                _ => unreachable!("validation refuses other proposals"),
+            }
+        };
+    }
+    wasmparser::for_each_visit_simd_operator!(describe)
+}

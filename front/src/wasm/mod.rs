@@ -1,0 +1,69 @@
+//! WebAssembly 2.0, with tail calls and extended constants.
+//!
+//! Loading validates the whole module and reads its declarations. A body becomes a graph only when
+//! someone asks for it.
+
+mod body;
+mod declarations;
+mod names;
+mod text;
+mod validate;
+
+use crate::LoadError;
+use std::ops::Range;
+use tare_ir::module::{BodySource, SourceText};
+use tare_ir::{FuncId, Graph, Module, SecondaryMap};
+
+/// Loads a module in the binary format.
+pub fn load_binary(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+    load(Module::new(name), Bodies { bytes: bytes.to_vec(), ..Bodies::default() })
+}
+
+/// Loads a module in the text format. Its positions are lines of that text.
+pub fn load_text(name: &str, source: &str) -> Result<Module, LoadError> {
+    let mut module = Module::new(name);
+    let text = module.source.insert(SourceText::new(source));
+    let (bytes, spans) = text::assemble(source).map_err(|error| {
+        let (line, column) = text.line_column(error.span().offset() as u32);
+        LoadError::new(name, &format!(":{line}:{column}"), &error.message())
+    })?;
+    load(module, Bodies { bytes, spans, ..Bodies::default() })
+}
+
+fn load(mut module: Module, mut bodies: Bodies) -> Result<Module, LoadError> {
+    let checked = validate::sections(&bodies.bytes).and_then(|unchecked| {
+        bodies.ranges = declarations::read(&bodies.bytes, &mut module)?;
+        validate::bodies(unchecked, &mut module)
+    });
+    if let Err(error) = checked {
+        return Err(validate::explain(&error, &module, &bodies));
+    }
+    module.finish(bodies);
+    Ok(module)
+}
+
+#[derive(Default)]
+struct Bodies {
+    bytes: Vec<u8>,
+    ranges: SecondaryMap<FuncId, Range<usize>>,
+    spans: text::Spans,
+}
+
+impl Bodies {
+    fn reader(&self, function: FuncId) -> wasmparser::FunctionBody<'_> {
+        let range = self.ranges[function].clone();
+        let reader = wasmparser::BinaryReader::new_features(
+            &self.bytes[range.clone()],
+            range.start as u64,
+            validate::FEATURES,
+        );
+        wasmparser::FunctionBody::new(reader)
+    }
+}
+
+impl BodySource for Bodies {
+    fn build(&self, module: &Module, function: FuncId) -> Graph {
+        body::translate(module, function, &self.reader(function), &self.spans[function])
+            .expect("the body was validated when the module was loaded")
+    }
+}

@@ -1,0 +1,165 @@
+//! Validation, the quick scan for whole-program facts that rides on it, and its errors.
+
+use super::Bodies;
+use crate::LoadError;
+use rayon::prelude::*;
+use tare_ir::{EntityRef, FuncId, Module, TableId};
+use wasmparser::{
+    BinaryReaderError, FuncToValidate, FuncValidator, FuncValidatorAllocations, FunctionBody,
+    Operator, Parser, Result, ValidPayload, Validator, ValidatorResources, WasmFeatures,
+};
+
+pub(super) const FEATURES: WasmFeatures =
+    WasmFeatures::WASM2.union(WasmFeatures::TAIL_CALL).union(WasmFeatures::EXTENDED_CONST);
+
+type Unchecked<'a> = Vec<(FuncToValidate<ValidatorResources>, FunctionBody<'a>)>;
+
+/// Validates all but the function bodies.
+pub(super) fn sections(bytes: &[u8]) -> Result<Unchecked<'_>> {
+    let (mut validator, mut parser, mut unchecked) =
+        (Validator::new_with_features(FEATURES), Parser::new(0), Vec::new());
+    parser.set_features(FEATURES);
+    for payload in parser.parse_all(bytes) {
+        if let ValidPayload::Func(function, body) = validator.payload(&payload?)? {
+            unchecked.push((function, body));
+        }
+    }
+    Ok(unchecked)
+}
+
+/// Validates the bodies in parallel, and records their facts in `module`.
+pub(super) fn bodies(unchecked: Unchecked, module: &mut Module) -> Result<()> {
+    let check = |spare: &mut FuncValidatorAllocations,
+                 (function, body): (FuncToValidate<_>, FunctionBody)| {
+        let mut validator = function.into_validator(std::mem::take(spare));
+        let facts =
+            scan(&mut validator, &body).map(|facts| (FuncId::from_u32(validator.index()), facts));
+        *spare = validator.into_allocations();
+        facts
+    };
+    // Collected whole, so that the error reported is always the first in the file.
+    let scanned: Vec<_> =
+        unchecked.into_par_iter().with_min_len(32).map_init(Default::default, check).collect();
+    for result in scanned {
+        let (id, facts) = result?;
+        facts.written.iter().for_each(|&table| module.tables[table].written = true);
+        (module.functions[id].size, module.functions[id].callees) = (facts.size, facts.callees);
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Facts {
+    size: u32,
+    callees: Vec<FuncId>,
+    written: Vec<TableId>,
+}
+
+fn scan(validator: &mut FuncValidator<ValidatorResources>, body: &FunctionBody) -> Result<Facts> {
+    let (mut reader, mut facts) = (body.get_binary_reader(), Facts::default());
+    validator.read_locals(&mut reader)?;
+    let (bytes, start) = (body.as_bytes(), body.range().start);
+    while !reader.eof() {
+        let offset = reader.original_position();
+        // Decoding every operator twice would double the time, so the opcode picks the few that matter.
+        match bytes[(offset - start) as usize] {
+            // block, loop, end, drop and the locals make no node.
+            0x02 | 0x03 | 0x0b | 0x1a | 0x20..=0x22 => {}
+            0x10 | 0x12 | 0x26 | 0xfc => {
+                facts.note(&reader.peek_operator(&validator.visitor(offset))?)
+            }
+            _ => facts.size += 1,
+        }
+        reader.visit_operator(&mut validator.visitor(offset))??;
+    }
+    reader.finish_expression(&validator.visitor(reader.original_position()))?;
+    Ok(facts)
+}
+
+impl Facts {
+    fn note(&mut self, operator: &Operator) {
+        use Operator::*;
+        self.size += 1;
+        match *operator {
+            Call { function_index } | ReturnCall { function_index } => {
+                self.callees.push(FuncId::from_bits(function_index))
+            }
+            TableSet { table }
+            | TableGrow { table }
+            | TableFill { table }
+            | TableInit { table, .. }
+            | TableCopy { dst_table: table, .. } => {
+                // An index this large is about to be refused.
+                self.written.push(TableId::new(table.min(u16::MAX.into()) as usize));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Says where the error is in the user's terms, and names the proposals that are at fault, if any.
+pub(super) fn explain(error: &BinaryReaderError, module: &Module, bodies: &Bodies) -> LoadError {
+    let offset = error.offset() as usize;
+    let function = module
+        .functions
+        .keys()
+        .find(|&id| (bodies.ranges[id].start + 1..=bodies.ranges[id].end).contains(&offset));
+    let place = match (&module.source, function) {
+        (None, _) => format!(": at byte {offset:#x}"),
+        (Some(source), Some(id)) if !bodies.spans[id].is_empty() => {
+            let operators = bodies
+                .reader(id)
+                .get_operators_reader()
+                .into_iter()
+                .flat_map(|reader| reader.into_iter_with_offsets());
+            let index = operators
+                .map_while(Result::ok)
+                .take_while(|&(_, start)| start < error.offset())
+                .count();
+            let (line, column) =
+                source.line_column(bodies.spans[id][index.min(bodies.spans[id].len() - 1)]);
+            format!(":{line}:{column}")
+        }
+        _ => String::new(),
+    };
+    let inside = function
+        .map(|id| format!(", in function `{}`", module.functions[id].name))
+        .unwrap_or_default();
+    let cause = match &needed_proposals(&bodies.bytes)[..] {
+        _ if bodies.bytes.get(4..8) == Some(b"\x0d\0\x01\0") => {
+            "this is a component; the `component-model` proposal is not supported".into()
+        }
+        [] if error.message().starts_with("unexpected end-of-file") && function.is_none() => {
+            "the file ends too early; is it truncated?".into()
+        }
+        [] => error.message().into(),
+        names => format!(
+            "the WebAssembly proposal `{}` is not supported ({})",
+            names.join("`, `"),
+            error.message()
+        ),
+    };
+    LoadError::new(&module.name, &(place + &inside.escape_debug().to_string()), &cause)
+}
+
+/// The unsupported proposals that would make the module valid; none if nothing would.
+fn needed_proposals(bytes: &[u8]) -> Vec<String> {
+    let is_valid = |features| Validator::new_with_features(features).validate_all(bytes).is_ok();
+    let mut needed = WasmFeatures::all();
+    if !is_valid(needed) {
+        return Vec::new();
+    }
+    // Later proposals imply earlier ones, so they are the first to be dropped.
+    for (_, proposal) in
+        WasmFeatures::all().difference(FEATURES).iter_names().collect::<Vec<_>>().into_iter().rev()
+    {
+        if is_valid(needed.difference(proposal)) {
+            needed.remove(proposal);
+        }
+    }
+    needed
+        .difference(FEATURES)
+        .iter_names()
+        .map(|(name, _)| name.to_lowercase().replace('_', "-"))
+        .collect()
+}
