@@ -1,1 +1,27 @@
-//! The optimization passes of the tare compiler.
+//! The passes of the tare compiler, the pipeline table, and the driver that runs it.
+#![forbid(unsafe_code)]
+
+mod context;
+pub mod control;
+mod driver;
+mod options;
+mod pass;
+mod pipeline;
+mod registry;
+mod remarks;
+
+mod canonicalize;
+mod dce;
+mod gvn;
+pub mod inline;
+mod noop;
+mod schedule;
+mod simplify_cfg;
+
+pub use context::Context;
+pub use driver::{Observer, PassError, PassTimes};
+pub use options::{Level, Options, OptionsError};
+pub use pass::Pass;
+pub use pipeline::{Pipeline, Step};
+pub use registry::Registry;
+pub use remarks::{Note, Remark, Remarks};

@@ -2,12 +2,14 @@
 //! irreducible loops.
 
 mod cfg;
+mod cold;
 mod dominators;
 mod loops;
 mod order;
 mod table;
 
 pub use cfg::Cfg;
+pub use cold::cold_blocks;
 pub use dominators::Dominators;
 pub use loops::Loops;
 pub use table::{Groups, SideTable};

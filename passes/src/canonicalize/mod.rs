@@ -1,0 +1,147 @@
+//! Folds constants, applies algebraic identities, and turns division by a constant into
+//! multiplication.
+//!
+//! Each rule gives a node's exact bits for all inputs, and looks only at the node and its inputs,
+//! never at where it is used. Folding asks the interpreter's evaluator, and leaves alone what would
+//! trap. Floats get no algebra: `x + 0.0` is not `x`. Inputs come before their users and each
+//! rewrite makes a node simpler, so this is O(nodes).
+
+mod compare;
+mod divide;
+mod integer;
+mod objects;
+
+use crate::{Context, Pass, Remarks};
+use tare_ir::module::ConstOp;
+use tare_ir::{Graph, IntOp, Module, Node, Op, Pos, Type};
+
+pub struct Canonicalize;
+
+impl Pass for Canonicalize {
+    fn name(&self) -> &'static str {
+        "canonicalize"
+    }
+
+    fn description(&self) -> &'static str {
+        "folds constants, applies algebra, divides by multiplying"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, _: &mut Remarks) {
+        let nodes = graph.nodes_inputs_first();
+        let mut rules =
+            Rules { graph, module: context.module(), ty: Type::None, pos: Pos::default() };
+        for node in nodes {
+            rules.simplify(node);
+        }
+    }
+}
+
+/// What a rule makes of a node.
+enum Simpler {
+    Constant(i128),
+    /// Another node has its value.
+    Same(Node),
+    /// The node was changed in place, and may match another rule.
+    Rewritten,
+    /// A check that cannot fail.
+    Needless,
+}
+
+struct Rules<'a> {
+    graph: &'a mut Graph,
+    module: &'a Module,
+    /// The type and position of the node at hand, which the nodes made for it get.
+    ty: Type,
+    pos: Pos,
+}
+
+impl Rules<'_> {
+    /// Applies rules until none fits, and gives what stands for the node.
+    #[inline]
+    fn simplify(&mut self, node: Node) -> Node {
+        (self.ty, self.pos) = (self.graph.ty(node), self.graph.pos(node));
+        loop {
+            match self.apply_one(node) {
+                Some(Simpler::Rewritten) => continue,
+                Some(Simpler::Constant(bits)) => self.graph.rewrite_as_constant(node, bits as u128),
+                Some(Simpler::Same(other)) => self.graph.replace(node, other),
+                Some(Simpler::Needless) => self.graph.remove(node),
+                None => {}
+            }
+            return self.graph.resolve(node);
+        }
+    }
+
+    #[inline]
+    fn apply_one(&mut self, node: Node) -> Option<Simpler> {
+        match self.graph.op(node) {
+            Op::Int(op) => self.fold(node).or_else(|| self.integer(node, op)),
+            Op::Compare(cond) => self.fold(node).or_else(|| self.compare(node, cond)),
+            Op::Divide(op) => self.fold(node).or_else(|| self.divide(node, op)),
+            Op::Convert(conversion) => self.fold(node).or_else(|| self.convert(node, conversion)),
+            Op::Float(_) | Op::FloatCompare(_) | Op::Vector(_) | Op::BoundsCheck => self.fold(node),
+            Op::Select => self.select(node),
+            Op::Branch => self.bare_condition(node),
+            Op::GlobalGet(global) => match (
+                self.module.globals[global].mutable,
+                &self.module.globals[global].initial[..],
+            ) {
+                (false, &[ConstOp::Value(_, bits)]) => Some(Simpler::Constant(bits as i128)),
+                _ => None,
+            },
+            Op::ArrayLen | Op::Unwrap | Op::IsClass(_) => self.object(node),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn fold(&self, node: Node) -> Option<Simpler> {
+        let (graph, mut bits) = (&*self.graph, [0; 3]);
+        for (slot, input) in bits.iter_mut().zip(graph.inputs(node)) {
+            *slot = graph.bits(input)?;
+        }
+        let result = tare_ir::eval::evaluate(
+            graph.op(node),
+            self.ty,
+            graph.ty(graph.input(node, 0)),
+            &bits,
+        )?
+        .ok()?;
+        Some(if self.ty == Type::None {
+            Simpler::Needless
+        } else {
+            Simpler::Constant(result as i128)
+        })
+    }
+
+    fn rewrite(&mut self, node: Node, op: Op, inputs: &[Node]) -> Option<Simpler> {
+        self.graph.rewrite(node, op, inputs);
+        Some(Simpler::Rewritten)
+    }
+
+    /// Makes `node` compute `x op value`.
+    fn rewrite_with(&mut self, node: Node, op: Op, x: Node, value: i64) -> Option<Simpler> {
+        let constant = self.graph.int_constant(self.graph.ty(x), value);
+        self.rewrite(node, op, &[x, constant])
+    }
+
+    /// A new, simplified `x op y`.
+    fn make(&mut self, op: IntOp, x: Node, y: Node) -> Node {
+        let node = self.graph.add(Op::Int(op), self.ty, &[x, y], self.pos);
+        self.simplify(node)
+    }
+
+    /// A new, simplified `x op value`.
+    fn make_with(&mut self, op: IntOp, x: Node, value: i64) -> Node {
+        let constant = self.graph.int_constant(self.ty, value);
+        self.make(op, x, constant)
+    }
+
+    /// If `node` is `x op value`, gives `x` and the value.
+    #[inline]
+    fn with_constant(&self, node: Node, op: Op) -> Option<(Node, i64)> {
+        (self.graph.op(node) == op).then(|| {
+            Some((self.graph.input(node, 0), self.graph.int(self.graph.input(node, 1))?))
+        })?
+    }
+}

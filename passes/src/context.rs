@@ -1,0 +1,82 @@
+//! What a pass may read besides its graph.
+
+use crate::inline::Prepared;
+use crate::{Options, OptionsError, Pipeline, Registry, Remarks};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+use tare_ir::{EntityRef, FuncId, Graph, Module};
+
+/// A module, the options and the pipeline that it is compiled with, and its prepared callees.
+pub struct Context {
+    module: Arc<Module>,
+    options: Options,
+    pipeline: Pipeline,
+    prepared: Vec<OnceLock<Option<Box<Prepared>>>>,
+}
+
+impl Context {
+    /// Fails if the options name a pass that the registry lacks.
+    pub fn new(
+        module: Arc<Module>,
+        registry: &Registry,
+        options: &Options,
+    ) -> Result<Context, OptionsError> {
+        let pipeline = Pipeline::new(registry, options, Some(&module))?;
+        let prepared = module.functions.keys().map(|_| OnceLock::new()).collect();
+        Ok(Context { module, options: options.clone(), pipeline, prepared })
+    }
+
+    /// The module.
+    #[inline]
+    pub fn module(&self) -> &Arc<Module> {
+        &self.module
+    }
+
+    /// The options.
+    #[inline]
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The pipeline.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+
+    /// A new graph of a defined function, as the pipeline's first step gets it.
+    pub fn build(&self, function: FuncId) -> Graph {
+        self.module.build(function)
+    }
+
+    /// Whether the step with this index runs on the function. It does not if a command, a
+    /// directive or the pass limit says so, or if the function comes from a dump made after it.
+    pub fn runs(&self, step: usize, function: FuncId) -> bool {
+        let (steps, declaration) = (self.pipeline.steps(), &self.module.functions[function]);
+        let application = step * self.module.functions.len() + function.index();
+        step + 1 == steps.len()
+            || self.options.pass_limit.is_none_or(|limit| application < limit)
+                && declaration
+                    .resume_after
+                    .as_ref()
+                    .is_none_or(|done| step >= self.pipeline.resume_after(done))
+                && self.options.control.allows(&steps[step], declaration)
+    }
+
+    /// A callee after the steps that come before the inliner. It is a pure function of the module
+    /// and the options, so it is made once; the time for that is put down in `remarks` as set-up.
+    /// `None` if a step fails on it, which the callee's own compile reports.
+    pub(crate) fn prepared(&self, callee: FuncId, remarks: &mut Remarks) -> Option<&Prepared> {
+        let slot = &self.prepared[callee.index()];
+        if slot.get().is_none() {
+            let start = Instant::now();
+            slot.get_or_init(|| {
+                let (mut graph, inliner) =
+                    (self.build(callee), self.pipeline.position("inline").unwrap_or(0));
+                self.run_steps(&mut graph, 0..inliner, &mut Remarks::off(), &mut ()).ok()?;
+                Some(Box::new(Prepared::new(graph)))
+            });
+            remarks.add_set_up(start.elapsed());
+        }
+        slot.get()?.as_deref()
+    }
+}

@@ -1,0 +1,117 @@
+//! No command is ignored silently: these are the ones that matched nothing or were overruled.
+
+use super::{Action, Control};
+use crate::Context;
+use crate::inline::Decision;
+use tare_ir::Module;
+use tare_ir::module::{Function, FunctionKind, NamePattern};
+
+impl Context {
+    /// Warnings about the commands and directives that did not have their way, given every
+    /// decision that the inliner made. Each rule is quoted once.
+    pub fn warnings<'a>(&self, decisions: impl IntoIterator<Item = &'a Decision>) -> Vec<String> {
+        let (control, module) = (&self.options().control, &**self.module());
+        let mut found = Warnings::default();
+        found.unmatched(control, module);
+        let mut heard = Vec::new();
+        for decision in decisions {
+            let Some(callee) = decision.callee.map(|callee| &module.functions[callee]) else {
+                continue;
+            };
+            for wish in control.wishes(&module.functions[decision.root], callee) {
+                if wish.inline != decision.inlined {
+                    let at = module.describe(decision.site);
+                    found.add(wish.rule, || {
+                        format!("was overruled for `{}` at {at}: {}", callee.name, decision.reason)
+                    });
+                } else if !heard.contains(&wish.rule) {
+                    heard.push(wish.rule);
+                }
+            }
+        }
+        let has_inliner = self.pipeline().position("inline").is_ok();
+        let commands = control
+            .commands
+            .iter()
+            .filter(|command| command.action == Action::Inline)
+            .map(|command| &command.quoted);
+        let directed = control
+            .directives
+            .iter()
+            .flat_map(|directive| &directive.inline)
+            .map(|rule| &rule.quoted);
+        for rule in commands.chain(directed).filter(|rule| !heard.contains(&rule.as_str())) {
+            let cause = if has_inliner {
+                "it decided no direct call that the inliner saw"
+            } else {
+                "the pipeline has no inliner"
+            };
+            found.add(rule, || format!("had no effect: {cause}"));
+        }
+        found
+            .0
+            .into_iter()
+            .map(|(rule, problem)| format!("{rule} {}", problem.escape_debug()))
+            .collect()
+    }
+}
+
+/// Rules, each with its first problem.
+#[derive(Default)]
+struct Warnings<'a>(Vec<(&'a str, String)>);
+
+impl<'a> Warnings<'a> {
+    fn add(&mut self, rule: &'a str, problem: impl FnOnce() -> String) {
+        if self.0.iter().all(|&(known, _)| known != rule) {
+            self.0.push((rule, problem()));
+        }
+    }
+
+    fn unmatched(&mut self, control: &'a Control, module: &Module) {
+        let matched = |pattern: &NamePattern| {
+            module
+                .functions
+                .values()
+                .filter(|function| pattern.matches(function))
+                .collect::<Vec<_>>()
+        };
+        let is_defined = |function: &&Function| function.kind == FunctionKind::Defined;
+        for command in &control.commands {
+            let (functions, rule) = (matched(&command.pattern), &*command.quoted);
+            let is_excluded = |function: &&Function| control.exclusion(function).is_some();
+            let overruled = match command.action {
+                Action::Exclude => {
+                    functions.iter().copied().find(|function| !is_excluded(function))
+                }
+                Action::CompileOnly => functions.iter().copied().find(is_excluded),
+                _ => None,
+            };
+            if functions.is_empty() {
+                self.add(rule, || "matched no function".into());
+            } else if command.action != Action::Inline && !functions.iter().any(is_defined) {
+                self.add(rule, || "matched only functions whose code is not in this module".into());
+            } else if let Some(function) = overruled {
+                self.add(rule, || {
+                    format!("was overruled for `{}` by another rule on excluding it", function.name)
+                });
+            }
+        }
+        for directive in &control.directives {
+            let applies = |function| {
+                control.directive_for(function).is_some_and(|first| std::ptr::eq(first, directive))
+            };
+            if let Some(pattern) =
+                directive.patterns.iter().find(|pattern| matched(pattern).is_empty())
+            {
+                self.add(&directive.quoted, || format!("matched no function with `{pattern}`"));
+            } else if !module.functions.values().any(applies) {
+                self.add(&directive.quoted, || {
+                    "was overruled: an earlier entry matches each of its functions".into()
+                });
+            }
+            for rule in directive.inline.iter().filter(|rule| matched(&rule.pattern).is_empty()) {
+                self.add(&rule.quoted, || "matched no function".into());
+            }
+        }
+    }
+}

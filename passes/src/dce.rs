@@ -1,0 +1,70 @@
+//! Dead code elimination: drops the reads, allocations and block parameters that nothing needs.
+//!
+//! What writes, may trap or ends a block is needed, and so is whatever a needed node uses; a
+//! parameter uses its arguments. Starting from nothing finds dead cycles too. An unused load from
+//! linear memory may trap, so it stays. Unused pure nodes are garbage already. O(nodes).
+
+use crate::{Context, Pass, Remarks};
+use tare_ir::analysis::{Cfg, SideTable};
+use tare_ir::{Graph, Node, Op};
+
+pub struct Dce;
+
+impl Pass for Dce {
+    fn name(&self) -> &'static str {
+        "dce"
+    }
+
+    fn description(&self) -> &'static str {
+        "drops unused reads, allocations and block parameters"
+    }
+
+    fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
+        let cfg = Cfg::new(graph);
+        let needed = needed_nodes(graph, &cfg);
+        let (mut body, mut keep) = (Vec::new(), Vec::new());
+        for &block in cfg.order() {
+            if graph.body(block).iter().any(|&node| !needed[node]) {
+                body.clear();
+                body.extend(graph.body(block).iter().filter(|&&node| needed[node]));
+                graph.set_body(block, &body);
+            }
+            keep.clear();
+            keep.extend(graph.params(block).iter().map(|&param| needed[param]));
+            if block != Graph::ENTRY && keep.contains(&false) {
+                graph.retain_params(block, cfg.incoming(block), &keep);
+            }
+        }
+    }
+}
+
+fn needed_nodes(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
+    let mut owner = SideTable::new(graph.node_count(), (Graph::ENTRY, 0u32));
+    for &block in cfg.order() {
+        graph
+            .params(block)
+            .iter()
+            .zip(0..)
+            .for_each(|(&param, index)| owner[param] = (block, index));
+    }
+    let (mut needed, mut work) = (SideTable::new(graph.node_count(), false), Vec::new());
+    for &block in cfg.order() {
+        work.extend(graph.body(block).iter().filter(|&&node| !graph.op(node).is_removable()));
+        work.push(graph.terminator(block));
+        while let Some(node) = work.pop() {
+            if std::mem::replace(&mut needed[node], true) {
+                continue;
+            }
+            work.extend(graph.inputs(node));
+            if graph.op(node) == Op::Param {
+                let (block, index) = owner[node];
+                let edges = cfg
+                    .incoming(block)
+                    .iter()
+                    .map(|&(source, edge)| graph.edges(source)[edge as usize]);
+                work.extend(edges.map(|edge| graph.arg(edge, index as usize)));
+            }
+        }
+    }
+    needed
+}

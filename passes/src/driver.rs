@@ -1,0 +1,124 @@
+//! The one driver: it runs steps on a graph, with an observer before and after each.
+
+use crate::{Context, Remarks, Step};
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+use tare_ir::Graph;
+
+/// Watches a graph go through the pipeline. Dumps, timing and the viewer are observers.
+pub trait Observer {
+    /// Called just before a step runs.
+    fn before(&mut self, _step: &Step, _graph: &Graph, _remarks: &Remarks) {}
+
+    /// Called just after a step and its sweep.
+    fn after(&mut self, _step: &Step, _graph: &Graph, _remarks: &Remarks) {}
+}
+
+impl Observer for () {}
+
+/// A pass that panicked or broke the graph.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{culprit} {problem}, in function `{}`", function.escape_debug())]
+pub struct PassError {
+    culprit: String,
+    function: String,
+    problem: String,
+}
+
+impl Context {
+    /// Runs the whole pipeline, which leaves `graph` scheduled.
+    pub fn optimize(
+        &self,
+        graph: &mut Graph,
+        remarks: &mut Remarks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PassError> {
+        self.run_steps(graph, 0..self.pipeline().steps().len(), remarks, observer)
+    }
+
+    /// Runs those of the steps with these indices that [run](Context::runs) on the graph's function.
+    pub fn run_steps(
+        &self,
+        graph: &mut Graph,
+        steps: Range<usize>,
+        remarks: &mut Remarks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PassError> {
+        let function = graph.function();
+        let blame = |culprit: String, problem| PassError {
+            culprit,
+            function: self.module().functions[function].name.clone(),
+            problem,
+        };
+        if steps.start == 0 {
+            self.verify(graph).map_err(|problem| blame("the front end".into(), problem))?;
+        }
+        for step in steps
+            .filter(|&index| self.runs(index, function))
+            .map(|index| &self.pipeline().steps()[index])
+        {
+            remarks.enter(step);
+            observer.before(step, graph, remarks);
+            let ran = guarded("panicked", || step.run(graph, self, remarks));
+            ran.and_then(|()| {
+                observer.after(step, graph, remarks);
+                self.verify(graph)
+            })
+            .map_err(|problem| blame(format!("pass `{}`", step.label()), problem))?;
+        }
+        Ok(())
+    }
+
+    fn verify(&self, graph: &Graph) -> Result<(), String> {
+        if !self.options().verify {
+            return Ok(());
+        }
+        // An id from another graph is out of range before it can be described.
+        guarded("left an invalid graph", || tare_ir::verify(graph, self.module()))?
+            .map_err(|error| format!("left an invalid graph: {error}"))
+    }
+}
+
+fn guarded<T>(failure: &str, work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic
+            .downcast_ref::<&str>()
+            .copied()
+            .or(panic.downcast_ref::<String>().map(String::as_str));
+        format!("{failure}: {}", message.unwrap_or("no message"))
+    })
+}
+
+/// An observer that times each step, and apart from them the preparing of callees.
+#[derive(Clone, Debug, Default)]
+pub struct PassTimes {
+    steps: Vec<(String, Duration)>,
+    preparing: Duration,
+    started: Option<(Instant, Duration)>,
+}
+
+impl PassTimes {
+    /// The time of the step with this label.
+    pub fn step(&self, label: &str) -> Duration {
+        self.steps.iter().filter(|(known, _)| known == label).map(|&(_, time)| time).sum()
+    }
+
+    /// The time spent preparing callees, or waiting for another thread to.
+    pub fn preparing(&self) -> Duration {
+        self.preparing
+    }
+}
+
+impl Observer for PassTimes {
+    fn before(&mut self, _: &Step, _: &Graph, remarks: &Remarks) {
+        self.started = Some((Instant::now(), remarks.set_up()));
+    }
+
+    fn after(&mut self, step: &Step, _: &Graph, remarks: &Remarks) {
+        let (start, set_up) = self.started.take().expect("`before` came first");
+        let (elapsed, preparing) = (start.elapsed(), remarks.set_up() - set_up);
+        self.steps.push((step.label().into(), elapsed.saturating_sub(preparing)));
+        self.preparing += preparing;
+    }
+}

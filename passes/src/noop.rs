@@ -1,0 +1,18 @@
+//! The control: a pass that does nothing, so that its row shows what measuring itself costs.
+
+use crate::{Context, Pass, Remarks};
+use tare_ir::Graph;
+
+pub struct Noop;
+
+impl Pass for Noop {
+    fn name(&self) -> &'static str {
+        "noop"
+    }
+
+    fn description(&self) -> &'static str {
+        "does nothing: the control for measurements"
+    }
+
+    fn run(&self, _: &mut Graph, _: &Context, _: &mut Remarks) {}
+}
