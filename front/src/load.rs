@@ -28,6 +28,21 @@ fn harmless(character: char) -> Vec<char> {
 /// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. The content decides which it is, and
 /// failing that the extension of `name`.
 pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+    load_on(Threads::All, name, bytes)
+}
+
+/// Like [`load`], with all the work on this thread, where a benchmark can weigh it.
+pub fn load_on_this_thread(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+    load_on(Threads::This, name, bytes)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Threads {
+    All,
+    This,
+}
+
+fn load_on(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     let refuse = |cause: &str| Err(LoadError::new(name, "", cause));
     let extension = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
     if bytes.len() > MOST_BYTES {
@@ -37,7 +52,7 @@ pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
         return refuse("the file is empty");
     }
     if bytes.starts_with(b"\0asm") || b"\0asm".starts_with(bytes) {
-        return crate::wasm::load_binary(name, bytes);
+        return crate::wasm::load_binary_on(threads, name, bytes);
     }
     let text = match str::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => text,
@@ -67,7 +82,7 @@ pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     if is_ir || extension == "ir" && !first.starts_with('(') {
         tare_ir::text::parse(name, bare).map_err(|error| LoadError(error.to_string()))
     } else if first.starts_with('(') || extension == "wat" {
-        crate::wasm::load_text(name, bare)
+        crate::wasm::load_text_on(threads, name, bare)
     } else if extension == "wasm" {
         refuse(NOT_WASM)
     } else {

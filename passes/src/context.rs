@@ -69,14 +69,26 @@ impl Context {
         let slot = &self.prepared[callee.index()];
         if slot.get().is_none() {
             let start = Instant::now();
-            slot.get_or_init(|| {
-                let (mut graph, inliner) =
-                    (self.build(callee), self.pipeline.position("inline").unwrap_or(0));
-                self.run_steps(&mut graph, 0..inliner, &mut Remarks::off(), &mut ()).ok()?;
-                Some(Box::new(Prepared::new(graph)))
-            });
+            slot.get_or_init(|| self.prepare(callee));
             remarks.add_set_up(start.elapsed());
         }
         slot.get()?.as_deref()
+    }
+
+    /// The callees that have been prepared so far, with their graphs.
+    pub fn prepared_callees(&self) -> impl Iterator<Item = &Graph> {
+        self.prepared.iter().filter_map(|slot| Some(&slot.get()?.as_ref()?.graph))
+    }
+
+    /// Prepares a callee once more and keeps nothing, for a benchmark to weigh.
+    pub fn prepare_again(&self, callee: FuncId) -> impl Sized + use<> {
+        self.prepare(callee)
+    }
+
+    fn prepare(&self, callee: FuncId) -> Option<Box<Prepared>> {
+        let (mut graph, inliner) =
+            (self.build(callee), self.pipeline.position("inline").unwrap_or(0));
+        self.run_steps(&mut graph, 0..inliner, &mut Remarks::off(), &mut ()).ok()?;
+        Some(Box::new(Prepared::new(graph)))
     }
 }

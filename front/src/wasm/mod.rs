@@ -10,30 +10,47 @@ mod text;
 mod validate;
 
 use crate::LoadError;
+use crate::load::Threads;
 use std::ops::Range;
 use tare_ir::module::{BodySource, SourceText};
 use tare_ir::{FuncId, Graph, Module, SecondaryMap};
 
 /// Loads a module in the binary format.
 pub fn load_binary(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
-    load(Module::new(name), Bodies { bytes: bytes.to_vec(), ..Bodies::default() })
+    load_binary_on(Threads::All, name, bytes)
+}
+
+pub(crate) fn load_binary_on(
+    threads: Threads,
+    name: &str,
+    bytes: &[u8],
+) -> Result<Module, LoadError> {
+    load(threads, Module::new(name), Bodies { bytes: bytes.to_vec(), ..Bodies::default() })
 }
 
 /// Loads a module in the text format. Its positions are lines of that text.
 pub fn load_text(name: &str, source: &str) -> Result<Module, LoadError> {
+    load_text_on(Threads::All, name, source)
+}
+
+pub(crate) fn load_text_on(
+    threads: Threads,
+    name: &str,
+    source: &str,
+) -> Result<Module, LoadError> {
     let mut module = Module::new(name);
     let text = module.source.insert(SourceText::new(source));
     let (bytes, spans) = text::assemble(source).map_err(|error| {
         let (line, column) = text.line_column(error.span().offset() as u32);
         LoadError::new(name, &format!(":{line}:{column}"), &error.message())
     })?;
-    load(module, Bodies { bytes, spans, ..Bodies::default() })
+    load(threads, module, Bodies { bytes, spans, ..Bodies::default() })
 }
 
-fn load(mut module: Module, mut bodies: Bodies) -> Result<Module, LoadError> {
+fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Module, LoadError> {
     let checked = validate::sections(&bodies.bytes).and_then(|unchecked| {
         bodies.ranges = declarations::read(&bodies.bytes, &mut module)?;
-        validate::bodies(unchecked, &mut module)
+        validate::bodies(threads, unchecked, &mut module)
     });
     if let Err(error) = checked {
         return Err(validate::explain(&error, &module, &bodies));

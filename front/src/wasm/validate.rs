@@ -2,6 +2,7 @@
 
 use super::Bodies;
 use crate::LoadError;
+use crate::load::Threads;
 use rayon::prelude::*;
 use tare_ir::{EntityRef, FuncId, Module, TableId};
 use wasmparser::{
@@ -27,8 +28,8 @@ pub(super) fn sections(bytes: &[u8]) -> Result<Unchecked<'_>> {
     Ok(unchecked)
 }
 
-/// Validates the bodies in parallel, and records their facts in `module`.
-pub(super) fn bodies(unchecked: Unchecked, module: &mut Module) -> Result<()> {
+/// Validates the bodies, and records their facts in `module`.
+pub(super) fn bodies(threads: Threads, unchecked: Unchecked, module: &mut Module) -> Result<()> {
     let check = |spare: &mut FuncValidatorAllocations,
                  (function, body): (FuncToValidate<_>, FunctionBody)| {
         let mut validator = function.into_validator(std::mem::take(spare));
@@ -38,8 +39,15 @@ pub(super) fn bodies(unchecked: Unchecked, module: &mut Module) -> Result<()> {
         facts
     };
     // Collected whole, so that the error reported is always the first in the file.
-    let scanned: Vec<_> =
-        unchecked.into_par_iter().with_min_len(32).map_init(Default::default, check).collect();
+    let scanned: Vec<_> = match threads {
+        Threads::All => {
+            unchecked.into_par_iter().with_min_len(32).map_init(Default::default, check).collect()
+        }
+        Threads::This => {
+            let mut spare = Default::default();
+            unchecked.into_iter().map(|body| check(&mut spare, body)).collect()
+        }
+    };
     for result in scanned {
         let (id, facts) = result?;
         facts.written.iter().for_each(|&table| module.tables[table].written = true);

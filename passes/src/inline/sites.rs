@@ -6,7 +6,7 @@ use tare_ir::{Block, FuncId, Graph, Node, Op, Site};
 
 /// A callee as it is inlined: simplified, and never inlined into.
 pub(crate) struct Prepared {
-    pub(super) graph: Graph,
+    pub(crate) graph: Graph,
     pub(super) size: u32,
     pub(super) calls: Vec<Call>,
     /// For each parameter, whether anything uses it.
