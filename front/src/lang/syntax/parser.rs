@@ -10,7 +10,7 @@ pub fn parse(source: &str) -> Result<File<'_>, Vec<Diagnostic>> {
     let mut errors = Errors::default();
     let tokens = tokenize(source, &mut errors);
     let mut parser = Parser { source, tokens, next: 0, depth: 0, given_up: false, errors };
-    // Tokens that the lexer dropped would only cause confusing errors.
+    // A dropped token or a missing brace would only cause confusing errors.
     let file = if parser.errors.len() == 0 { parser.file() } else { File::default() };
     parser.errors.finish(file)
 }
@@ -207,13 +207,10 @@ impl<'s> Parser<'s> {
             let past_error = self.next >= failed_at;
             match token {
                 Token::End => return,
-                Token::CloseBrace | Token::Let | Token::Fn
-                    if braces == 0 && past_error && self.next > mark =>
-                {
-                    if token != Token::Fn || self.next > failed_at {
-                        return;
-                    }
+                Token::CloseBrace | Token::Let if braces == 0 && past_error && self.next > mark => {
+                    return;
                 }
+                Token::Fn if braces == 0 && self.next > failed_at => return,
                 Token::OpenBrace => braces += 1,
                 Token::CloseBrace => braces = braces.saturating_sub(1),
                 Token::OpenBracket => brackets += 1,

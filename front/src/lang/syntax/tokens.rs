@@ -22,9 +22,31 @@ pub fn tokenize(source: &str, errors: &mut Errors) -> Vec<(Token, Span)> {
             }
         }
     }
+    if let Some(span) = unclosed_brace(source, &tokens).filter(|_| errors.len() == 0) {
+        errors.add(span, "a `}` is missing").label("by the indentation, this is never closed");
+    }
     let end = tokens.last().map_or(0, |(_, span)| span.end);
     tokens.push((Token::End, Span { start: end, end }));
     tokens
+}
+
+/// If a `{` is left open, the likely one: the first whose `}` stands further left than its own line.
+fn unclosed_brace(source: &str, tokens: &[(Token, Span)]) -> Option<Span> {
+    let (mut open, mut suspect) = (Vec::new(), None);
+    let (mut indentation, mut previous_end) = (0, 0);
+    for &(token, span) in tokens {
+        if let Some((_, before)) = source[previous_end..span.start as usize].rsplit_once('\n') {
+            indentation = before.len();
+        }
+        previous_end = span.end as usize;
+        if token == Token::OpenBrace {
+            open.push((span, indentation));
+        } else if token == Token::CloseBrace {
+            let (opener, opened_at) = open.pop()?;
+            suspect = suspect.or((indentation < opened_at).then_some(opener));
+        }
+    }
+    open.last().map(|&(last, _)| suspect.unwrap_or(last))
 }
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]

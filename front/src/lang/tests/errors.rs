@@ -63,6 +63,12 @@ fn parsing_goes_on_after_an_error() {
 }
 
 #[test]
+fn a_missing_brace_is_found_by_indentation() {
+    let errors = refuse("fn a() {}\nfn b() {\n    if true {\n        a();\n}\nfn c() {}\n");
+    assert!(errors.count() == 1 && errors.to_string().contains("test.tare:3:13"), "{errors}");
+}
+
+#[test]
 fn a_flood_of_errors_is_cut_short() {
     let errors = refuse(&format!("fn main() {{ {} }}", "missing;\n".repeat(500)));
     assert_eq!(errors.count(), 500);
