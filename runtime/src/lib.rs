@@ -1,3 +1,21 @@
 //! What code compiled by tare touches while it runs.
 
+#[allow(unsafe_code)]
+pub mod code;
+#[allow(unsafe_code)]
+pub mod heap;
+#[allow(unsafe_code)]
+pub mod instance;
+#[allow(unsafe_code)]
+pub mod sys;
 pub mod wasi;
+
+mod config;
+mod stop;
+mod store;
+mod value;
+
+pub use config::RunConfig;
+pub use stop::{Frame, Stop, Trap};
+pub use store::{HostFunction, LinkError, Store};
+pub use value::Value;

@@ -1,0 +1,100 @@
+//! Walking the guest's stack by its frame pointers.
+
+use super::{Located, locate};
+use crate::{Frame, Store};
+use std::ops::Range;
+use tare_ir::{Module, Site};
+
+/// The frames of the program that asked for a service: machine frames, or the interpreter's.
+pub trait Caller {
+    /// Offers each slot that holds a reference, for the collector to read and change.
+    fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64));
+
+    /// Offers each call in progress, innermost first and inlined ones included, with whether it
+    /// was inlined, for as long as `visit` gives true.
+    fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool);
+
+    /// The innermost `most` calls.
+    fn backtrace(&self, most: usize) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        self.visit_sites(&mut |module, site, inlined| {
+            frames.push(Frame::new(module, site, inlined));
+            frames.len() < most
+        });
+        frames
+    }
+}
+
+/// Yields each frame of compiled code, innermost first, as a place in its code and its frame
+/// pointer. It follows only pointers that lead up the stack, so any registers are safe to start
+/// from, in a signal handler too.
+#[derive(Clone)]
+pub struct Walker<'a> {
+    store: &'a Store,
+    unread: Range<usize>,
+    next: Option<(usize, usize)>,
+}
+
+impl<'a> Walker<'a> {
+    /// Starts at the instruction `pc`, whose frame is `fp`.
+    ///
+    /// # Safety
+    /// `stack` must stay readable while the walker is used.
+    pub(crate) unsafe fn new(
+        store: &'a Store,
+        stack: Range<usize>,
+        pc: usize,
+        fp: usize,
+    ) -> Walker<'a> {
+        Walker { store, unread: stack, next: Some((pc, fp)) }
+    }
+
+    pub(crate) fn backtrace(&self, most: usize) -> Vec<Frame> {
+        MachineFrames(self.clone()).backtrace(most)
+    }
+}
+
+impl<'a> Iterator for Walker<'a> {
+    type Item = (Located<'a>, usize);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (pc, fp) = self.next.take()?;
+            if fp.is_multiple_of(8) && fp >= self.unread.start && fp <= self.unread.end - 16 {
+                // SAFETY: the two words are aligned and within the stack.
+                let [outer_fp, return_address] = unsafe { (fp as *const [usize; 2]).read() };
+                // One byte back is inside the call, and has its position.
+                (self.next, self.unread.start) =
+                    (Some((return_address.wrapping_sub(1), outer_fp)), fp + 16);
+            }
+            if let Some(place) = locate(self.store, pc) {
+                return Some((place, fp));
+            }
+        }
+    }
+}
+
+/// Compiled frames that are all stopped at calls.
+pub(crate) struct MachineFrames<'a>(pub Walker<'a>);
+
+impl Caller for MachineFrames<'_> {
+    fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64)) {
+        for (place, fp) in self.0.clone() {
+            for &below in place.stack_map() {
+                // SAFETY: the stack map names a slot of this frame, which is waiting for its call.
+                visit(unsafe { &mut *((fp - below as usize) as *mut u64) });
+            }
+        }
+    }
+
+    fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool) {
+        for (place, _) in self.0.clone() {
+            let mut sites = place.info.sites(place.offset).peekable();
+            while let Some(site) = sites.next() {
+                if !visit(place.instance.module(), site, sites.peek().is_some()) {
+                    return;
+                }
+            }
+        }
+    }
+}

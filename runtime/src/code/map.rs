@@ -1,0 +1,111 @@
+//! From an address to its function, traps, positions and stack maps.
+
+use crate::Store;
+use crate::instance::Instance;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use tare_ir::{EntityRef, FuncId, Pos, Position, Site, TrapKind};
+
+/// What lowering learnt about one piece of code. Each list is sorted by its offset in that code.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CodeInfo {
+    /// The function that it is the code or the stub of; none for a trampoline.
+    pub function: Option<FuncId>,
+    /// The instructions that may fault, and what a fault there means.
+    pub traps: Vec<(u32, TrapKind)>,
+    /// The position of the code from each offset on.
+    pub spans: Vec<(u32, Pos)>,
+    /// The table that those positions index.
+    pub positions: Vec<Position>,
+    /// The live references at each return address.
+    pub stack_maps: Vec<(u32, StackMap)>,
+}
+
+/// The slots that hold references, as distances below the frame pointer.
+pub type StackMap = Box<[u32]>;
+
+impl CodeInfo {
+    /// The site of the instruction at `offset`, then each call that it was inlined at.
+    pub fn sites(&self, offset: u32) -> impl Iterator<Item = Site> + '_ {
+        let span = self.spans.partition_point(|&(start, _)| start <= offset).checked_sub(1);
+        let innermost = self.positions.get(span.map_or(0, |span| self.spans[span].1.index()));
+        std::iter::successors(innermost, |position| {
+            position.inlined_at().map(|call| &self.positions[call.index()])
+        })
+        .map(|position| position.site())
+    }
+}
+
+/// One instance's code. It is only ever appended to, in address order, and reading takes no lock,
+/// so a signal handler may read it while another thread adds to it.
+#[derive(Debug)]
+pub struct CodeMap {
+    slots: Box<[OnceLock<Box<Installed>>]>,
+    len: AtomicUsize,
+}
+
+type Installed = (Range<usize>, CodeInfo);
+
+impl CodeMap {
+    pub(crate) fn with_capacity(pieces: usize) -> CodeMap {
+        CodeMap { slots: (0..pieces).map(|_| OnceLock::new()).collect(), len: AtomicUsize::new(0) }
+    }
+
+    /// Adds code that lies above all added before. One thread at a time may do so.
+    pub fn add(&self, addresses: Range<usize>, info: CodeInfo) {
+        let next = self.len.load(Ordering::Relaxed);
+        assert!(self.pieces().next_back().is_none_or(|(last, _)| last.end <= addresses.start));
+        self.slots[next].set(Box::new((addresses, info))).expect("one thread adds at a time");
+        self.len.store(next + 1, Ordering::Release);
+    }
+
+    /// All the code so far.
+    pub fn pieces(&self) -> impl DoubleEndedIterator<Item = &(Range<usize>, CodeInfo)> {
+        self.slots[..self.len.load(Ordering::Acquire)]
+            .iter()
+            .filter_map(|slot| slot.get().map(|piece| &**piece))
+    }
+
+    fn find(&self, address: usize) -> Option<&Installed> {
+        let slots = &self.slots[..self.len.load(Ordering::Acquire)];
+        let index =
+            slots.partition_point(|slot| slot.get().is_some_and(|piece| piece.0.end <= address));
+        slots.get(index)?.get().map(|piece| &**piece).filter(|piece| piece.0.contains(&address))
+    }
+}
+
+/// An address in compiled code.
+#[derive(Clone, Copy)]
+pub struct Located<'a> {
+    /// The instance that the code was compiled for.
+    pub instance: &'a Instance,
+    /// The piece of code.
+    pub info: &'a CodeInfo,
+    /// The distance from its start.
+    pub offset: u32,
+}
+
+/// Finds an address among all of a store's code. Safe in a signal handler.
+pub fn locate(store: &Store, address: usize) -> Option<Located<'_>> {
+    store.instances().iter().rev().find_map(|instance| {
+        let (addresses, info) = instance.code().find(address)?;
+        Some(Located { instance, info, offset: (address - addresses.start) as u32 })
+    })
+}
+
+impl<'a> Located<'a> {
+    /// What a fault here means, if one is expected.
+    pub fn trap(self) -> Option<TrapKind> {
+        at(&self.info.traps, self.offset).copied()
+    }
+
+    /// The references that are live across the call that ends here.
+    pub(super) fn stack_map(self) -> &'a [u32] {
+        at(&self.info.stack_maps, self.offset + 1).map_or(&[], |map| map)
+    }
+}
+
+fn at<T>(sorted: &[(u32, T)], offset: u32) -> Option<&T> {
+    sorted.binary_search_by_key(&offset, |&(known, _)| known).ok().map(|index| &sorted[index].1)
+}

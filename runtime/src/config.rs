@@ -1,0 +1,34 @@
+//! What a program's run is given.
+
+use crate::wasi;
+
+/// A program's surroundings. Start from the default and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunConfig {
+    /// The arguments, starting with the program's name.
+    pub args: Vec<std::ffi::OsString>,
+    /// The environment, folders and standard input. Its arguments and output are set from here.
+    pub wasi: wasi::Config,
+    /// Where standard output goes.
+    pub stdout: wasi::Output,
+    /// Libraries in which to look for `extern "C"` functions, after those that `#[link]` names.
+    pub libraries: Vec<String>,
+    /// The most bytes that live objects may take.
+    pub max_heap: usize,
+    /// Whether to collect at every allocation.
+    pub gc_stress: bool,
+}
+
+impl Default for RunConfig {
+    fn default() -> RunConfig {
+        RunConfig {
+            args: Vec::new(),
+            wasi: wasi::Config::default(),
+            stdout: wasi::Output::Inherit,
+            libraries: Vec::new(),
+            max_heap: 2 << 30,
+            gc_stress: false,
+        }
+    }
+}

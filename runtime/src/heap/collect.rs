@@ -1,0 +1,106 @@
+//! Copying what is alive. The copies not yet scanned are the queue, so nothing recurses.
+
+use super::{HEADER, Header, Roots};
+use std::ops::Range;
+use tare_ir::{EntityRef, Module, Storage};
+
+/// A header with this bit holds the object's new address instead.
+const FORWARDED: u64 = 1 << 63;
+
+/// What the collector needs to know about a class.
+pub(super) struct Shape {
+    bytes: usize,
+    references: Box<[u32]>,
+}
+
+pub(super) fn shapes(module: &Module) -> Vec<Shape> {
+    let shape = |(id, class): (_, &tare_ir::module::Class)| {
+        let references = class
+            .fields
+            .iter()
+            .map(|&field| &module.fields[field])
+            .filter(|field| field.storage == Storage::Ref);
+        Shape {
+            bytes: Header::struct_bytes(module, id),
+            references: references.map(|field| field.offset).collect(),
+        }
+    };
+    module.classes.iter().map(shape).collect()
+}
+
+/// Copies what the roots reach in `from` to `to`, and gives the end of the copies.
+///
+/// # Safety
+/// `to` must have as much room as `from`, and each reference into `from` must be to an object.
+pub(super) unsafe fn copy_live(
+    shapes: &[Shape],
+    from: Range<usize>,
+    to: usize,
+    roots: Roots,
+) -> usize {
+    let mut copier = Copier { shapes, from, top: to };
+    // SAFETY: the caller vouches for the roots, and the objects' own references were stored by the program.
+    unsafe {
+        roots(&mut |slot| copier.update(slot));
+        let mut scan = to;
+        while scan < copier.top {
+            let (header, body) = (Header((scan as *const u64).read()), scan + HEADER);
+            match (header.class(), header.array()) {
+                (Some(class), _) => shapes[class.index()]
+                    .references
+                    .iter()
+                    .for_each(|&offset| copier.update((body + offset as usize) as _)),
+                (_, Some((Storage::Ref, len))) => {
+                    (0..len).for_each(|index| copier.update((body + 8 * index) as _))
+                }
+                _ => {}
+            }
+            scan += copier.size(header);
+        }
+    }
+    copier.top
+}
+
+struct Copier<'a> {
+    shapes: &'a [Shape],
+    from: Range<usize>,
+    top: usize,
+}
+
+impl Copier<'_> {
+    #[inline]
+    fn size(&self, header: Header) -> usize {
+        match header.class() {
+            Some(class) => self.shapes[class.index()].bytes,
+            None => {
+                header.array().map_or(HEADER, |(storage, len)| Header::array_bytes(storage, len))
+            }
+        }
+    }
+
+    /// Points the slot at its object's copy, which is made if it is the first to ask.
+    #[inline]
+    unsafe fn update(&mut self, slot: *mut u64) {
+        // SAFETY: the slot holds null, a literal, or an object in `from`, and `top` has room for it.
+        unsafe {
+            let start = (slot.read() as usize).wrapping_sub(HEADER);
+            if !self.from.contains(&start) {
+                return;
+            }
+            let old = start as *mut u64;
+            if old.read() & FORWARDED == 0 {
+                let (new, words) = (self.top as *mut u64, self.size(Header(old.read())) / 8);
+                // Most objects are a few words, for which a call to `memcpy` costs more than the copy.
+                match words {
+                    2 => new.copy_from_nonoverlapping(old, 2),
+                    3 => new.copy_from_nonoverlapping(old, 3),
+                    4 => new.copy_from_nonoverlapping(old, 4),
+                    _ => new.copy_from_nonoverlapping(old, words),
+                }
+                old.write(FORWARDED | (self.top + HEADER) as u64);
+                self.top += 8 * words;
+            }
+            slot.write(old.read() & !FORWARDED);
+        }
+    }
+}

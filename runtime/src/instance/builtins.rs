@@ -1,0 +1,83 @@
+//! What the `.tare` language has built in.
+
+use super::Instance;
+use super::services::zeroed_array;
+use crate::Stop;
+use crate::code::Caller;
+use crate::heap::{Header, Object};
+use std::io::Write;
+use tare_ir::{Builtin, Storage, TrapKind};
+
+impl Instance {
+    /// # Safety
+    /// `values` must start with the builtin's inputs, and its references must be valid.
+    pub(super) unsafe fn builtin(
+        &self,
+        builtin: Builtin,
+        values: &[u128],
+        caller: &mut dyn Caller,
+    ) -> Result<u128, Stop> {
+        let (a, b) = (values[0], values[1]);
+        // SAFETY: only the inputs that are references are read through, and before any allocation.
+        let (first, second) = unsafe { (Object::new(a), Object::new(b)) };
+        let (x, y) = (f64::from_bits(a as u64), f64::from_bits(b as u64));
+        match builtin {
+            Builtin::PrintText => self.print(|out| out.write_all(first.text())),
+            Builtin::PrintSigned => self.print(|out| write!(out, "{}", a as i64)),
+            Builtin::PrintUnsigned => self.print(|out| write!(out, "{}", a as u64)),
+            Builtin::PrintHex => self.print(|out| write!(out, "{:x}", a as u64)),
+            Builtin::PrintF32 => self.print_float(f32::from_bits(a as u32), b),
+            Builtin::PrintF64 => self.print_float(x, b),
+            Builtin::Concat => {
+                let joined = [first.text(), second.text()].concat();
+                let text = self.new_array(Storage::U8, joined.len(), caller)?;
+                text.write_bytes(0, &joined);
+                Ok(text.bits())
+            }
+            Builtin::TextEquals => Ok((first.text() == second.text()).into()),
+            Builtin::ParseI64 => {
+                let number =
+                    str::from_utf8(first.text()).ok().and_then(|text| text.parse::<i64>().ok());
+                Ok((number.ok_or(TrapKind::InvalidNumber)? as u64).into())
+            }
+            Builtin::Args => Ok(self.new_args(caller)?.bits()),
+            Builtin::Nanos => {
+                let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+                Ok((now.tv_sec * 1_000_000_000 + now.tv_nsec) as u128)
+            }
+            Builtin::FloatRem => Ok((x % y).to_bits().into()),
+            _ => unreachable!("{builtin:?} has no implementation"),
+        }
+    }
+
+    fn print(&self, write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<u128, Stop> {
+        self.console.borrow_mut().print(write).map(|()| 0)
+    }
+
+    fn print_float(&self, number: impl std::fmt::Display, digits: u128) -> Result<u128, Stop> {
+        self.print(|out| match u16::try_from(digits as i32) {
+            Ok(digits) => write!(out, "{number:.*}", digits.into()),
+            Err(_) => write!(out, "{number}"),
+        })
+    }
+
+    /// Takes room for the array and all its strings at once, so that none moves meanwhile.
+    fn new_args(&self, caller: &mut dyn Caller) -> Result<Object, TrapKind> {
+        let (size, list_size) = (
+            |arg: &String| Header::array_bytes(Storage::U8, arg.len()),
+            Header::array_bytes(Storage::Ref, self.args.len()),
+        );
+        let start = self.allocate(list_size + self.args.iter().map(size).sum::<usize>(), caller)?;
+        // SAFETY: the list comes first in that room.
+        let list = unsafe { zeroed_array(start, Storage::Ref, self.args.len()) };
+        let mut next = start + list_size;
+        for (index, arg) in self.args.iter().enumerate() {
+            // SAFETY: and each string follows.
+            let text = unsafe { zeroed_array(next, Storage::U8, arg.len()) };
+            text.write_bytes(0, arg.as_bytes());
+            list.write(Storage::Ref, 8 * index, text.bits());
+            next += size(arg);
+        }
+        Ok(list)
+    }
+}

@@ -1,0 +1,48 @@
+//! Where `print!` goes.
+
+use crate::Stop;
+use crate::sys::flush_c_output;
+use crate::wasi::Output;
+use std::io::{ErrorKind, IsTerminal};
+
+const BUFFER: usize = 8192;
+
+pub(super) struct Console {
+    output: Output,
+    pending: Vec<u8>,
+    /// Native calls are direct, so nothing can be flushed before one. Output stays in order only
+    /// if each print writes out C's buffer and then its own.
+    shared_with_c: bool,
+    is_terminal: bool,
+}
+
+impl Console {
+    pub fn new(output: Output, shared_with_c: bool) -> Console {
+        let is_terminal = matches!(output, Output::Inherit) && std::io::stdout().is_terminal();
+        Console { output, pending: Vec::new(), shared_with_c, is_terminal }
+    }
+
+    pub fn print(
+        &mut self,
+        write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>,
+    ) -> Result<(), Stop> {
+        write(&mut self.pending).expect("a vector takes any bytes");
+        let is_due = self.shared_with_c
+            || self.pending.len() >= BUFFER
+            || self.is_terminal && self.pending.contains(&b'\n');
+        if is_due { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> Result<(), Stop> {
+        if self.shared_with_c {
+            flush_c_output();
+        }
+        let written =
+            if self.pending.is_empty() { Ok(()) } else { self.output.write_all(&self.pending) };
+        self.pending.clear();
+        written.map_err(|error| match error.kind() {
+            ErrorKind::BrokenPipe => Stop::BrokenPipe,
+            _ => Stop::Host(format!("cannot write the program's output: {error}")),
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! Where an instance's state lies.
+//!
+//! Code is compiled for one instance, so these addresses are constants in it, and functions take
+//! no context argument. An instance asks for addresses below 2 GiB, which fit an instruction's
+//! displacement: a load from linear memory is then `[index + constant]`, with no base register.
+
+use super::Instance;
+use crate::heap::{Bump, HEADER, Header};
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use tare_ir::{
+    EntityRef, FuncId, GlobalId, MethodId, Module, PrimaryMap, SigId, Storage, TableId, TextId,
+};
+
+/// How a function is reached by whoever does not call it directly.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Entry {
+    /// Its machine code. For a native function, the C function.
+    pub code: AtomicUsize,
+    /// Its signature's number in the store.
+    pub signature: Cell<u32>,
+    pub(super) function: Cell<FuncId>,
+    pub(super) owner: Cell<*const Instance>,
+}
+
+impl Entry {
+    /// The instance that defines the function, or imports it from the host, and its id there.
+    #[inline]
+    pub fn target(&self) -> (&Instance, FuncId) {
+        // SAFETY: entries are filled before their instance is handed out, and the store keeps the owner.
+        (unsafe { &*self.owner.get() }, self.function.get())
+    }
+}
+
+/// The offsets of an instance's state, which the module alone decides.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    globals: usize,
+    entries: usize,
+    methods: usize,
+    kinds: usize,
+    tables: PrimaryMap<TableId, usize>,
+    texts: PrimaryMap<TextId, usize>,
+    pub(super) bytes: usize,
+}
+
+const INSTANCE: usize = size_of::<Bump>();
+const MEMORY_LEN: usize = INSTANCE + 8;
+const ZERO: usize = MEMORY_LEN + 8;
+
+impl Layout {
+    pub(super) fn new(module: &Module) -> Layout {
+        let mut end = ZERO + 16;
+        let mut take = |bytes: usize| {
+            end = end.next_multiple_of(16) + bytes;
+            end - bytes
+        };
+        let kinds = Header::FIRST_CLASS as usize + module.classes.len();
+        Layout {
+            globals: take(16 * module.globals.len()),
+            entries: take(size_of::<Entry>() * module.functions.len()),
+            methods: take(8 * kinds * module.methods.len()),
+            kinds,
+            texts: module
+                .texts
+                .values()
+                .map(|text| take(Header::array_bytes(Storage::U8, text.len())) + HEADER)
+                .collect(),
+            tables: module
+                .tables
+                .values()
+                .map(|table| take(8 * table.fixed_size().unwrap_or(1) as usize))
+                .collect(),
+            bytes: take(0),
+        }
+    }
+}
+
+/// All that compiling for an instance needs to know about it.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub(super) layout: Layout,
+    pub(super) state: usize,
+    pub(super) memory: usize,
+    pub(super) signatures: PrimaryMap<SigId, u32>,
+}
+
+impl Placement {
+    /// Where instances ask for their state, each at the first of these that is free.
+    pub(super) const STATE: std::ops::Range<usize> = 0x1000_0000..0x3f00_0000;
+    /// Where a linear memory asks to be. It is 8 GiB long, so only one at a time gets it.
+    pub(super) const MEMORY: usize = 0x4000_0000;
+
+    /// What the first instance in a process gets: for compiling code that is not to be run.
+    pub fn nominal(module: &Module) -> Placement {
+        let mut known = rustc_hash::FxHashMap::default();
+        let number = |signature| {
+            let next = known.len() as u32;
+            *known.entry(signature).or_insert(next)
+        };
+        let signatures = module.signatures.values().map(number).collect();
+        Placement {
+            layout: Layout::new(module),
+            state: Placement::STATE.start,
+            memory: Placement::MEMORY,
+            signatures,
+        }
+    }
+
+    /// The first byte of linear memory. The byte before it is readable.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// The heap's [`Bump`].
+    pub fn bump(&self) -> usize {
+        self.state
+    }
+
+    /// A pointer to the [`Instance`], for asking its services.
+    pub fn instance(&self) -> usize {
+        self.state + INSTANCE
+    }
+
+    /// A pointer to the length of linear memory in bytes.
+    pub fn memory_len(&self) -> usize {
+        self.state + MEMORY_LEN
+    }
+
+    /// Sixteen zero bytes, which no optimizer knows to be zero.
+    pub fn zero(&self) -> usize {
+        self.state + ZERO
+    }
+
+    /// A global's value; for an imported one, a pointer to it.
+    pub fn global(&self, global: GlobalId) -> usize {
+        self.state + self.layout.globals + 16 * global.index()
+    }
+
+    /// A function's [`Entry`].
+    #[inline]
+    pub fn entry(&self, function: FuncId) -> usize {
+        self.state + self.layout.entries + size_of::<Entry>() * function.index()
+    }
+
+    /// Pointers to the entries of a method's implementers, indexed by the kind in a header.
+    pub fn method(&self, method: MethodId) -> usize {
+        self.state + self.layout.methods + 8 * self.layout.kinds * method.index()
+    }
+
+    /// The entries of a table of fixed size; for another, a pointer to its [`TableHeader`](super::TableHeader).
+    pub fn table(&self, table: TableId) -> usize {
+        self.state + self.layout.tables[table]
+    }
+
+    /// The reference to a string literal.
+    pub fn text(&self, text: TextId) -> usize {
+        self.state + self.layout.texts[text]
+    }
+
+    /// The number that equal signatures share across the store.
+    #[inline]
+    pub fn signature(&self, signature: SigId) -> u32 {
+        self.signatures[signature]
+    }
+}

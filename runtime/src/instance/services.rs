@@ -1,0 +1,173 @@
+//! Operations that are too large or too rare to compile inline. Both engines come here.
+
+use super::Instance;
+use crate::Stop;
+use crate::code::Caller;
+use crate::heap::{Header, Object};
+use tare_ir::{
+    Builtin, ClassId, DataId, ElemId, EntityRef, FuncId, Module, Op, Storage, TableId, TrapKind,
+    Type,
+};
+
+/// Something that running code asks its instance to do, along with two immediates. Its inputs come
+/// in a list of values, and its results replace them.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Service {
+    CallHost,
+    Builtin,
+    /// Gives a struct with a header, whose fields the caller must write at once.
+    NewStruct,
+    NewArray,
+    MemoryGrow,
+    MemoryCopy,
+    MemoryFill,
+    MemoryInit,
+    DataDrop,
+    TableGrow,
+    TableFill,
+    TableSet,
+    TableCopy,
+    TableInit,
+    ElemDrop,
+}
+
+impl Service {
+    /// The service and immediates that do all of `op`, if some do.
+    pub fn of(op: Op) -> Option<(Service, [u32; 2])> {
+        let id = |table: TableId| table.index() as u32;
+        Some(match op {
+            Op::Builtin(builtin) => (Service::Builtin, [builtin as u32, 0]),
+            Op::NewArray(storage) => (Service::NewArray, [storage as u32, 0]),
+            Op::MemoryGrow => (Service::MemoryGrow, [0; 2]),
+            Op::MemoryCopy => (Service::MemoryCopy, [0; 2]),
+            Op::MemoryFill => (Service::MemoryFill, [0; 2]),
+            Op::MemoryInit(data) => (Service::MemoryInit, [data.as_u32(), 0]),
+            Op::DataDrop(data) => (Service::DataDrop, [data.as_u32(), 0]),
+            Op::TableGrow(table) => (Service::TableGrow, [id(table), 0]),
+            Op::TableFill(table) => (Service::TableFill, [id(table), 0]),
+            Op::TableSet(table) => (Service::TableSet, [id(table), 0]),
+            Op::TableCopy(to, from) => (Service::TableCopy, [id(to), id(from)]),
+            Op::TableInit(table, elements) => (Service::TableInit, [id(table), elements.as_u32()]),
+            Op::ElemDrop(elements) => (Service::ElemDrop, [elements.as_u32(), 0]),
+            _ => return None,
+        })
+    }
+
+    /// The length of the list of values: at least three, so that most services need no other.
+    #[inline]
+    pub fn width(self, module: &Module, [first, _]: [u32; 2]) -> usize {
+        let signature =
+            (self == Service::CallHost).then(|| module.signature(FuncId::from_u32(first)));
+        signature
+            .map_or(0, |signature| signature.params().len().max(signature.results().len()))
+            .max(3)
+    }
+}
+
+impl Instance {
+    /// Does a service for the program whose frames are `caller`. A trap has no backtrace yet.
+    ///
+    /// # Safety
+    /// `values` must start with the operation's inputs, zero-extended, and its references must be valid.
+    pub unsafe fn serve(
+        &self,
+        service: Service,
+        immediates: [u32; 2],
+        values: &mut [u128],
+        caller: &mut dyn Caller,
+    ) -> Result<(), Stop> {
+        let [first, second] = immediates.map(|immediate| immediate as usize);
+        let [a, b, c] = [0, 1, 2].map(|index| values[index] as usize);
+        let memory =
+            || self.memory().expect("the verifier lets only modules with a memory use one");
+        let table = |index| self.table(TableId::new(index));
+        let old_size = |grown: Option<u32>| u128::from(grown.unwrap_or(u32::MAX));
+        match service {
+            Service::CallHost => self.call_host(FuncId::new(first), values)?,
+            // SAFETY: the caller vouches for the references.
+            Service::Builtin => {
+                values[0] = unsafe { self.builtin(Builtin::ALL[first], values, caller) }?
+            }
+            Service::NewStruct => values[0] = self.new_struct(ClassId::new(first), caller)?.bits(),
+            Service::NewArray => values[0] = self.new_array(Storage::ALL[first], a, caller)?.bits(),
+            Service::MemoryGrow => values[0] = old_size(memory().grow(a as u32)),
+            Service::MemoryCopy => memory().copy(a, b, c)?,
+            Service::MemoryFill => memory().fill(a, b as u8, c)?,
+            Service::MemoryInit => self.copy_data(DataId::new(first), [a, b, c])?,
+            Service::DataDrop => self.data_dropped[DataId::new(first)].set(true),
+            Service::TableGrow => values[0] = old_size(table(first).grow(a as u64, b as u32)),
+            Service::TableFill => table(first).write(a, std::iter::repeat_n(b as u64, c))?,
+            Service::TableSet => table(first).write(a, std::iter::once(b as u64))?,
+            Service::TableCopy => table(first).copy_from(a, table(second), b, c)?,
+            Service::TableInit => {
+                self.copy_elements(TableId::new(first), ElemId::new(second), [a, b, c])?
+            }
+            Service::ElemDrop => self.elements_dropped[ElemId::new(first)].set(true),
+        }
+        Ok(())
+    }
+
+    fn call_host(&self, function: FuncId, values: &mut [u128]) -> Result<(), Stop> {
+        let host = self.hosts[function].as_ref().expect("only a host function has this stub");
+        match self.memory() {
+            // SAFETY: a host function is given no other way to the instance.
+            Some(memory) => unsafe { memory.with_bytes(|bytes| (host.body)(bytes, values)) }?,
+            None => (host.body)(&mut [], values)?,
+        }
+        for (bits, &ty) in values.iter_mut().zip(host.signature.results()) {
+            *bits = ty.truncate(*bits);
+            if !crate::Value::new(ty, *bits).can_enter_as(ty) {
+                return Err(Stop::Host(format!("a host function can give a {ty} only as null")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes room for objects. Every reference that is not in `caller` or a global is then stale.
+    pub(super) fn allocate(
+        &self,
+        bytes: usize,
+        caller: &mut dyn Caller,
+    ) -> Result<usize, TrapKind> {
+        self.heap.borrow_mut().allocate(self.bump(), bytes, &mut |visit| {
+            caller.visit_roots(visit);
+            for (id, _) in self.module.globals.iter().filter(|(_, global)| global.ty == Type::Ref) {
+                let mut reference = self.global(id).get() as u64;
+                visit(&mut reference);
+                self.global(id).set(reference.into());
+            }
+        })
+    }
+
+    fn new_struct(&self, class: ClassId, caller: &mut dyn Caller) -> Result<Object, TrapKind> {
+        let start = self.allocate(Header::struct_bytes(&self.module, class), caller)?;
+        // SAFETY: that much room was just taken.
+        Ok(unsafe { Object::create(start, Header::of_class(class)) })
+    }
+
+    pub(super) fn new_array(
+        &self,
+        storage: Storage,
+        len: usize,
+        caller: &mut dyn Caller,
+    ) -> Result<Object, TrapKind> {
+        if len as u64 > Header::MOST_ELEMENTS {
+            return Err(TrapKind::InvalidLength);
+        }
+        let start = self.allocate(Header::array_bytes(storage, len), caller)?;
+        // SAFETY: that much room was just taken.
+        Ok(unsafe { zeroed_array(start, storage, len) })
+    }
+}
+
+/// # Safety
+/// `start` must have room for the array.
+pub(super) unsafe fn zeroed_array(start: usize, storage: Storage, len: usize) -> Object {
+    // SAFETY: the caller gave room.
+    unsafe {
+        (start as *mut u8).write_bytes(0, Header::array_bytes(storage, len));
+        Object::create(start, Header::of_array(storage, len as u32))
+    }
+}

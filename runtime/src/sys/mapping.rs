@@ -1,0 +1,89 @@
+//! Address space, reserved whole and made usable in parts.
+
+use std::io;
+use std::ops::Range;
+
+/// A private anonymous mapping. Pages cost memory only once they are touched.
+#[derive(Debug)]
+pub(crate) struct Mapping {
+    start: usize,
+    len: usize,
+}
+
+impl Mapping {
+    pub const PAGE: usize = 4096;
+
+    /// Reserves inaccessible space at the first of the `preferred` addresses that is free, or anywhere.
+    pub fn reserve(len: usize, preferred: impl IntoIterator<Item = usize>) -> io::Result<Mapping> {
+        let len = len
+            .checked_next_multiple_of(Mapping::PAGE)
+            .ok_or(io::ErrorKind::OutOfMemory)?
+            .max(Mapping::PAGE);
+        let attempt = |address: usize, placing| {
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | placing;
+            // SAFETY: neither kind of placing replaces a mapping that exists.
+            let start = unsafe { libc::mmap(address as _, len, libc::PROT_NONE, flags, -1, 0) };
+            (start != libc::MAP_FAILED).then(|| Mapping { start: start as usize, len })
+        };
+        let placed =
+            preferred.into_iter().find_map(|address| attempt(address, libc::MAP_FIXED_NOREPLACE));
+        placed.or_else(|| attempt(0, 0)).ok_or_else(io::Error::last_os_error)
+    }
+
+    /// Like [`reserve`](Mapping::reserve), with all of it usable.
+    pub fn usable(len: usize, preferred: impl IntoIterator<Item = usize>) -> io::Result<Mapping> {
+        let mapping = Mapping::reserve(len, preferred)?;
+        mapping.allow(0..mapping.len)?;
+        Ok(mapping)
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.start..self.start + self.len
+    }
+
+    /// Makes whole pages readable and writable.
+    pub fn allow(&self, part: Range<usize>) -> io::Result<()> {
+        assert!(part.end <= self.len);
+        // SAFETY: the pages are this mapping's, and allowing more breaks no one.
+        let failed = unsafe {
+            libc::mprotect(
+                (self.start + part.start) as _,
+                part.len(),
+                libc::PROT_READ | libc::PROT_WRITE,
+            )
+        };
+        if failed == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    /// Asks for large pages from `offset` on, which spare page faults and TLB misses. Only a hint.
+    pub fn prefer_large_pages(&self, offset: usize) {
+        // SAFETY: the advice changes no content.
+        unsafe {
+            libc::madvise(
+                (self.start + offset) as _,
+                self.len.saturating_sub(offset),
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
+
+    /// Gives the pages from `offset` on back to the system; they read as zero afterwards.
+    pub fn release_from(&mut self, offset: usize) {
+        let offset = offset.next_multiple_of(Mapping::PAGE).min(self.len);
+        // SAFETY: the pages are this mapping's, and the caller holds it exclusively.
+        unsafe {
+            libc::madvise((self.start + offset) as _, self.len - offset, libc::MADV_DONTNEED)
+        };
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and its users live no longer than its owner.
+        unsafe { libc::munmap(self.start as _, self.len) };
+    }
+}

@@ -1,0 +1,18 @@
+//! All that depends on the system or the processor: x86-64 Linux.
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("tare runs on x86-64 Linux only");
+
+mod activation;
+mod interrupt;
+mod mapping;
+mod native;
+mod signals;
+mod switch;
+
+pub use activation::GuestStack;
+pub use interrupt::Interrupter;
+pub(crate) use mapping::Mapping;
+pub(crate) use native::{Libraries, flush_c_output};
+pub use native::{call_native, memory_fill_address, memory_move_address};
+pub use switch::service_address;

@@ -1,0 +1,141 @@
+//! C functions: finding them, and calling them without compiled code.
+
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use std::path::Path;
+use tare_ir::{Signature, Type};
+
+/// The libraries in which a module's `extern "C"` functions are looked for, in order.
+#[derive(Debug, Default)]
+pub(crate) struct Libraries(Vec<(String, Library)>);
+
+impl Libraries {
+    /// Opens each library, by path or by name; the C and math libraries come last.
+    /// A relative path is tried beside `program` too.
+    pub fn open<'a>(
+        names: impl Iterator<Item = &'a str>,
+        program: &Path,
+    ) -> Result<Libraries, String> {
+        let open = |name: &'a str| {
+            let forms = match name {
+                "c" | "m" => vec![format!("lib{name}.so.6")],
+                "dl" | "pthread" | "rt" => vec!["libc.so.6".into()],
+                _ if name.contains('/') || name.contains(".so") => vec![name.into()],
+                _ => vec![format!("lib{name}.so")],
+            };
+            let beside = [Path::new("."), program.parent().unwrap_or(Path::new("."))]
+                .map(|folder| Path::new(".").join(folder).join(&forms[0]));
+            let path = beside
+                .into_iter()
+                .find(|path| path.is_file())
+                .unwrap_or_else(|| forms[0].clone().into());
+            // SAFETY: a program that links a library is native code, and trusted like it.
+            let library = unsafe { Library::open(Some(path.as_os_str()), RTLD_NOW | RTLD_LOCAL) };
+            library.map(|library| (name.to_string(), library)).map_err(|error| {
+                let cause = std::error::Error::source(&error)
+                    .map_or(error.to_string(), ToString::to_string);
+                format!(
+                    "cannot load the library `{}`: {}",
+                    name.escape_debug(),
+                    cause.escape_debug()
+                )
+            })
+        };
+        names.chain(["c", "m"]).map(open).collect::<Result<_, _>>().map(Libraries)
+    }
+
+    /// The address of a function.
+    pub fn find(&self, symbol: &str) -> Result<usize, String> {
+        // SAFETY: only the address is taken.
+        let in_library = self
+            .0
+            .iter()
+            .find_map(|(_, library)| unsafe { library.get::<*const ()>(symbol.as_bytes()) }.ok());
+        let built_in = match symbol {
+            "tare_step" => Some(tare_step as *const ()),
+            "tare_step_method" => Some(tare_step_method as *const ()),
+            _ => None,
+        };
+        in_library.map(|found| *found).or(built_in).map(|address| address as usize).ok_or_else(|| {
+            let searched: Vec<_> = self.0.iter().map(|(name, _)| name.escape_debug().to_string()).collect();
+            let symbol = symbol.escape_debug();
+            format!("the C function `{symbol}` is in none of the libraries `{}`; name its library with #[link] or --link", searched.join("`, `"))
+        })
+    }
+}
+
+/// The body of the call matrix's `native-static` kind, built in so that it needs no C compiler.
+extern "C" fn tare_step(value: i32) -> i32 {
+    value.wrapping_mul(2) % 8
+}
+
+/// The body of its `native-instance` kind.
+extern "C" fn tare_step_method(factor: &i32, value: i32) -> i32 {
+    value.wrapping_mul(*factor) % 8
+}
+
+/// Writes out what C's `printf` has buffered.
+pub(crate) fn flush_c_output() {
+    // SAFETY: null means every stream.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
+/// The address of `memmove`.
+pub fn memory_move_address() -> usize {
+    libc::memmove as *const () as usize
+}
+
+/// The address of `memset`.
+pub fn memory_fill_address() -> usize {
+    libc::memset as *const () as usize
+}
+
+/// Enough for the 127 parameters that C promises.
+const STACK_WORDS: usize = 128;
+
+/// Calls a C function for the interpreter; `None` if it has too many parameters. System V fills
+/// the integer registers, the float registers and the stack independently, and the caller cleans
+/// up, so one call with all of them filled serves for every signature.
+///
+/// # Safety
+/// `address` must be a C function with this signature, and the arguments fit for it.
+pub unsafe fn call_native(address: usize, signature: &Signature, args: &[u128]) -> Option<u128> {
+    #[repr(C)]
+    struct Returned(u64, f64);
+    #[repr(C)]
+    struct OnStack([u64; STACK_WORDS]);
+    type Universal = unsafe extern "C" fn(
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        OnStack,
+    ) -> Returned;
+
+    let (mut ints, mut floats, mut stack) = ([0; 6], [0; 8], OnStack([0; STACK_WORDS]));
+    let (mut free_ints, mut free_floats, mut free_stack) =
+        (ints.iter_mut(), floats.iter_mut(), stack.0.iter_mut());
+    for (ty, &bits) in signature.params().iter().zip(args) {
+        let register = if ty.is_float() { free_floats.next() } else { free_ints.next() };
+        *register.or_else(|| free_stack.next())? = bits as u64;
+    }
+    let (i, f) = (ints, floats.map(f64::from_bits));
+    // SAFETY: the function reads only the registers and words that its signature names.
+    let Returned(int, float) = unsafe {
+        std::mem::transmute::<usize, Universal>(address)(
+            i[0], i[1], i[2], i[3], i[4], i[5], f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7],
+            stack,
+        )
+    };
+    let ty: Type = signature.call_type();
+    Some(ty.truncate(if ty.is_float() { float.to_bits() } else { int }.into()))
+}
