@@ -1,2 +1,8 @@
-//! The command line.
-fn main() {}
+//! The `tare` command.
+
+#[global_allocator]
+static ALLOCATOR: tare::CountingAllocator = tare::CountingAllocator::system();
+
+fn main() -> std::process::ExitCode {
+    tare::main(tare::Registry::default())
+}

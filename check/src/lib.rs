@@ -1,1 +1,7 @@
-//! Test scripts, differential runs and bisecting for the tare compiler.
+//! Checks on the compiler as a whole.
+#![forbid(unsafe_code)]
+
+pub mod script;
+mod setup;
+
+pub use setup::Setup;

@@ -49,17 +49,23 @@ impl Context {
     }
 
     /// Whether the step with this index runs on the function. It does not if a command, a
-    /// directive or the pass limit says so, or if the function comes from a dump made after it.
+    /// directive or the pass limit says so, or if the function comes from a dump made after it
+    /// and the pipeline is a default one.
     pub fn runs(&self, step: usize, function: FuncId) -> bool {
         let (steps, declaration) = (self.pipeline.steps(), &self.module.functions[function]);
         let application = step * self.module.functions.len() + function.index();
+        let resumed = declaration.resume_after.as_ref().filter(|_| self.options.passes.is_none());
         step + 1 == steps.len()
             || self.options.pass_limit.is_none_or(|limit| application < limit)
-                && declaration
-                    .resume_after
-                    .as_ref()
-                    .is_none_or(|done| step >= self.pipeline.resume_after(done))
+                && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
                 && self.options.control.allows(&steps[step], declaration)
+    }
+
+    /// The label of the last step that a function has been through when it reaches this one.
+    pub fn place_before(&self, step: usize, function: FuncId) -> Option<String> {
+        let last_run = (0..step).rev().find(|&step| self.runs(step, function));
+        let resumed = self.module.functions[function].resume_after.clone();
+        last_run.map(|step| self.pipeline.steps()[step].label().into()).or(resumed)
     }
 
     /// A callee after the steps that come before the inliner. It is a pure function of the module

@@ -54,10 +54,12 @@ impl Context {
         if steps.start == 0 {
             self.verify(graph).map_err(|problem| blame("the front end".into(), problem))?;
         }
-        for step in steps
-            .filter(|&index| self.runs(index, function))
-            .map(|index| &self.pipeline().steps()[index])
-        {
+        for index in steps.filter(|&index| self.runs(index, function)) {
+            let step = &self.pipeline().steps()[index];
+            // A dump that is scheduled already keeps its schedule.
+            if index + 1 == self.pipeline().steps().len() && graph.is_scheduled() {
+                break;
+            }
             remarks.enter(step);
             observer.before(step, graph, remarks);
             let ran = guarded("panicked", || step.run(graph, self, remarks));

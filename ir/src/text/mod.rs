@@ -13,7 +13,7 @@ pub use dot::dot;
 pub use lex::ParseError;
 pub use listing::{Listing, Naming};
 pub use parse_module::parse;
-pub use print_module::{Dumped, print_module};
+pub use print_module::{Dumped, add_callees, print_module};
 pub(crate) use word::{FunctionNames, Word};
 pub use word::{read_constant, spell_constant};
 

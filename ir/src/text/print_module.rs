@@ -22,6 +22,32 @@ pub fn print_module(module: &Module, graphs: &[Dumped]) -> String {
     out
 }
 
+/// Adds the unoptimized graph of each function that those in `graphs` can reach, so that the dump
+/// can be optimized and run.
+pub fn add_callees(module: &Module, graphs: &mut Vec<Dumped>) {
+    let mut present = SideTable::new(module.functions.len(), false);
+    graphs.iter().for_each(|(graph, _)| present[graph.function()] = true);
+    let mut escaping: Vec<_> =
+        module.functions.keys().filter(|&id| module.functions[id].escapes).collect();
+    let (mut wanted, mut next) = (Vec::from_iter(module.start), 0);
+    while let Some((graph, _)) = graphs.get(next) {
+        for op in graph.nodes_inputs_first().into_iter().map(|node| graph.op(node)) {
+            match op.callee() {
+                Some(callee) => wanted.push(callee),
+                None if op.call_signature(module).is_some() => wanted.append(&mut escaping),
+                None => {}
+            }
+        }
+        for id in wanted.drain(..).filter(|&id| module.functions[id].kind == FunctionKind::Defined)
+        {
+            if !std::mem::replace(&mut present[id], true) {
+                graphs.push((module.build(id), module.functions[id].resume_after.clone()));
+            }
+        }
+        next += 1;
+    }
+}
+
 struct Printer<'a> {
     module: &'a Module,
     out: &'a mut String,

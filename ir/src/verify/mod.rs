@@ -104,11 +104,7 @@ impl Verifier<'_> {
                 "a pure node stands in a floating graph's block",
             )?;
             if let (Op::Project(_), Some(call)) = (op, graph.inputs(node).next()) {
-                let follows = |&before: &Node| {
-                    before == call
-                        || graph.op(before).is_pure()
-                        || is_projection(graph, before, call)
-                };
+                let follows = |&before: &Node| before == call || is_projection(graph, before, call);
                 require(
                     body[..index].last().is_some_and(follows),
                     node,

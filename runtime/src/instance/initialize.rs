@@ -1,6 +1,6 @@
 //! An instance's first state: pointers for compiled code, literals, globals and active segments.
 
-use super::Instance;
+use super::{Instance, Routine};
 use crate::heap::{HEADER, Header, Object};
 use tare_ir::module::{ConstExpr, ConstOp};
 use tare_ir::{DataId, ElemId, Op, Storage, TableId, TrapKind};
@@ -13,6 +13,9 @@ impl Instance {
         let set = |address: usize, value: usize| unsafe { (address as *mut usize).write(value) };
         set(placement.instance(), (&raw const *self).expose_provenance());
         set(placement.memory_len(), self.memory().map_or(0, |memory| memory.len_address()));
+        Routine::ALL
+            .into_iter()
+            .for_each(|routine| set(placement.routine(routine), routine.address()));
         for entry in module
             .functions
             .keys()

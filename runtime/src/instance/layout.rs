@@ -33,6 +33,30 @@ impl Entry {
     }
 }
 
+/// A C function of the host that compiled code calls. Code holds none of the host's addresses,
+/// which differ from run to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    /// `(instance, service, immediates, values)`: see [`Service`](super::Service).
+    Service,
+    /// `memmove`.
+    Move,
+    /// `memset`.
+    Fill,
+}
+
+impl Routine {
+    pub(super) const ALL: [Routine; 3] = [Routine::Service, Routine::Move, Routine::Fill];
+
+    pub(super) fn address(self) -> usize {
+        match self {
+            Routine::Service => crate::sys::service_address(),
+            Routine::Move => libc::memmove as *const () as usize,
+            Routine::Fill => libc::memset as *const () as usize,
+        }
+    }
+}
+
 /// The offsets of an instance's state, which the module alone decides.
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -48,10 +72,11 @@ pub struct Layout {
 const INSTANCE: usize = size_of::<Bump>();
 const MEMORY_LEN: usize = INSTANCE + 8;
 const ZERO: usize = MEMORY_LEN + 8;
+const ROUTINES: usize = ZERO + 16;
 
 impl Layout {
     pub(super) fn new(module: &Module) -> Layout {
-        let mut end = ZERO + 16;
+        let mut end = ROUTINES + 8 * Routine::ALL.len();
         let mut take = |bytes: usize| {
             end = end.next_multiple_of(16) + bytes;
             end - bytes
@@ -131,6 +156,11 @@ impl Placement {
     /// Sixteen zero bytes, which no optimizer knows to be zero.
     pub fn zero(&self) -> usize {
         self.state + ZERO
+    }
+
+    /// A pointer to one of the host's routines.
+    pub fn routine(&self, routine: Routine) -> usize {
+        self.state + ROUTINES + 8 * routine as usize
     }
 
     /// A global's value; for an imported one, a pointer to it.

@@ -9,7 +9,7 @@ mod memory;
 mod services;
 mod table;
 
-pub use layout::{Entry, Layout, Placement};
+pub use layout::{Entry, Layout, Placement, Routine};
 pub(crate) use link::Import;
 pub use memory::Memory;
 pub use services::Service;

@@ -13,6 +13,6 @@ mod switch;
 pub use activation::GuestStack;
 pub use interrupt::Interrupter;
 pub(crate) use mapping::Mapping;
+pub use native::call_native;
 pub(crate) use native::{Libraries, flush_c_output};
-pub use native::{call_native, memory_fill_address, memory_move_address};
-pub use switch::service_address;
+pub(crate) use switch::service_address;

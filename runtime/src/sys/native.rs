@@ -79,16 +79,6 @@ pub(crate) fn flush_c_output() {
     unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
-/// The address of `memmove`.
-pub fn memory_move_address() -> usize {
-    libc::memmove as *const () as usize
-}
-
-/// The address of `memset`.
-pub fn memory_fill_address() -> usize {
-    libc::memset as *const () as usize
-}
-
 /// Enough for the 127 parameters that C promises.
 const STACK_WORDS: usize = 128;
 

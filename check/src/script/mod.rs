@@ -1,0 +1,211 @@
+//! The runner of `.wast` scripts. It skips nothing: what it cannot do is a failure.
+
+mod values;
+
+use crate::Setup;
+use std::collections::HashMap;
+use std::sync::Arc;
+use tare_ir::Module;
+use tare_ir::module::{Item, SourceText};
+use tare_jit::{Compilation, Engine, EngineError, InstanceId};
+use tare_passes::Context;
+use tare_runtime::{Stop, Value};
+use wast::parser::{ParseBuffer, parse};
+use wast::token::Id;
+use wast::{QuoteWat, Wast, WastDirective, WastExecute, WastInvoke};
+
+/// How a script went.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The assertions that held.
+    pub passed: usize,
+    /// Each assertion or other command that failed, with its place.
+    pub failures: Vec<String>,
+}
+
+/// Hears of each of a script's modules once it is compiled.
+pub type Compiled<'a> = &'a mut dyn FnMut(&Context, &Compilation);
+
+/// Runs the script `text` from the file `name`. An error means that it could not be started.
+pub fn run(name: &str, text: &str, setup: &Setup, compiled: Compiled) -> Result<Outcome, String> {
+    let source = SourceText::new(text.trim_start_matches('\u{feff}'));
+    let at = |span: wast::token::Span, problem: &str| {
+        let (line, column) = source.line_column(span.offset() as u32);
+        format!("{name}:{line}:{column}: {problem}")
+            .replace(|c: char| c.is_control() && c != '\n', " ")
+    };
+    let mut lexer = wast::lexer::Lexer::new(source.text());
+    lexer.allow_confusing_unicode(true);
+    let buffer =
+        ParseBuffer::new_with_lexer(lexer).map_err(|error| at(error.span(), &error.message()))?;
+    let script: Wast = parse(&buffer).map_err(|error| at(error.span(), &error.message()))?;
+
+    let engine = Engine::new(&setup.run, &setup.settings).map_err(|error| error.to_string())?;
+    let mut runner = Runner { setup, engine, compiled: None, latest: None, named: HashMap::new() };
+    let host =
+        tare_front::wasm::load_text("spectest", include_str!("spectest.wat")).expect("it is valid");
+    let host = runner.instantiate(host).map_err(|failure| failure.to_string())?;
+    runner.engine.register("spectest", host);
+    runner.compiled = Some(compiled);
+
+    let mut outcome = Outcome::default();
+    for directive in script.directives {
+        let span = directive.span();
+        let is_assertion = !matches!(
+            directive,
+            WastDirective::Module(_) | WastDirective::Register { .. } | WastDirective::Invoke(_)
+        );
+        match runner.directive(directive) {
+            Ok(()) => outcome.passed += usize::from(is_assertion),
+            Err(failure) => outcome.failures.push(at(span, &failure.to_string())),
+        }
+    }
+    Ok(outcome)
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Engine(#[from] EngineError),
+    #[error("{0}")]
+    Other(String),
+}
+
+fn other(problem: impl ToString) -> Failure {
+    Failure::Other(problem.to_string())
+}
+
+struct Runner<'a> {
+    setup: &'a Setup,
+    engine: Engine,
+    compiled: Option<Compiled<'a>>,
+    latest: Option<InstanceId>,
+    named: HashMap<String, InstanceId>,
+}
+
+impl Runner<'_> {
+    fn directive(&mut self, directive: WastDirective) -> Result<(), Failure> {
+        match directive {
+            WastDirective::Module(mut module) => {
+                // After a failure, later commands must not reach an earlier module.
+                self.latest = None;
+                let id = self.instantiate(load(&mut module)?)?;
+                self.latest = Some(id);
+                self.named.extend(module.name().map(|name| (name.name().into(), id)));
+                Ok(())
+            }
+            WastDirective::Register { name, module, .. } => {
+                self.instance(module).map(|id| self.engine.register(name, id))
+            }
+            WastDirective::Invoke(call) => self.invoke(call).map(drop),
+            WastDirective::AssertReturn { exec, results, .. } => {
+                values::compare(&self.execute(exec)?, &results).map_err(other)
+            }
+            WastDirective::AssertTrap { exec, message, .. } => {
+                expect_trap(self.execute(exec), message)
+            }
+            WastDirective::AssertExhaustion { call, message, .. } => {
+                expect_trap(self.invoke(call), message)
+            }
+            WastDirective::AssertMalformed { mut module, message, .. } => {
+                expect_refusal(load(&mut module), message)
+            }
+            WastDirective::AssertInvalid { mut module, message, .. } => {
+                module.encode().map_err(|error| {
+                    other(format!("the module is malformed: {}", error.message()))
+                })?;
+                expect_refusal(load(&mut module), message)
+            }
+            WastDirective::AssertUnlinkable { module, message, .. } => {
+                match self.instantiate(load(&mut QuoteWat::Wat(module))?) {
+                    Err(Failure::Engine(EngineError::Link(error)))
+                        if error.to_string().contains(message) =>
+                    {
+                        Ok(())
+                    }
+                    Err(failure) => {
+                        Err(other(format!("expected the link error `{message}`, got: {failure}")))
+                    }
+                    Ok(_) => Err(other(format!(
+                        "expected the link error `{message}`, but the module linked"
+                    ))),
+                }
+            }
+            _ => Err(other("this command belongs to a proposal that is not supported")),
+        }
+    }
+
+    fn instantiate(&mut self, module: Module) -> Result<InstanceId, Failure> {
+        let context = self.setup.context(Arc::new(module)).map_err(other)?;
+        let id = self.engine.load(context.clone())?;
+        self.compiled
+            .iter_mut()
+            .for_each(|compiled| compiled(&context, self.engine.compilation(id)));
+        self.engine.start(id)?;
+        Ok(id)
+    }
+
+    fn instance(&self, name: Option<Id>) -> Result<InstanceId, Failure> {
+        name.map_or(self.latest, |name| self.named.get(name.name()).copied())
+            .ok_or_else(|| other("there is no such module"))
+    }
+
+    fn execute(&mut self, action: WastExecute) -> Result<Vec<Value>, Failure> {
+        match action {
+            WastExecute::Invoke(call) => self.invoke(call),
+            WastExecute::Wat(module) => {
+                self.instantiate(load(&mut QuoteWat::Wat(module))?).map(|_| Vec::new())
+            }
+            WastExecute::Get { module, global: name, .. } => {
+                let instance = self.engine.instance(self.instance(module)?);
+                let Some(Item::Global(global)) = instance.module().export(name) else {
+                    return Err(other(format!("no global is exported as `{name}`")));
+                };
+                Ok(vec![Value::new(
+                    instance.module().globals[global].ty,
+                    instance.global(global).get(),
+                )])
+            }
+        }
+    }
+
+    fn invoke(&mut self, call: WastInvoke) -> Result<Vec<Value>, Failure> {
+        let id = self.instance(call.module)?;
+        let Some(Item::Function(function)) = self.engine.module(id).export(call.name) else {
+            return Err(other(format!("no function is exported as `{}`", call.name)));
+        };
+        let args: Option<Vec<_>> = call.args.iter().map(values::argument).collect();
+        Ok(self.engine.call(
+            id,
+            function,
+            &args.ok_or_else(|| other("an argument's type is not supported"))?,
+        )?)
+    }
+}
+
+fn load(module: &mut QuoteWat) -> Result<Module, Failure> {
+    let bytes = module.encode().map_err(|error| other(error.message()))?;
+    tare_front::wasm::load_binary("module", &bytes).map_err(other)
+}
+
+fn expect_refusal(loaded: Result<Module, Failure>, message: &str) -> Result<(), Failure> {
+    if loaded.is_ok() {
+        Err(other(format!("expected the error `{message}`, but the module loaded")))
+    } else {
+        Ok(())
+    }
+}
+
+/// The suite words a trap now more briefly than we do, now with an index after it.
+fn expect_trap(outcome: Result<Vec<Value>, Failure>, message: &str) -> Result<(), Failure> {
+    let is_expected = |ours: String| ours.starts_with(message) || message.starts_with(&ours);
+    match outcome {
+        Err(Failure::Engine(EngineError::Stopped(Stop::Trap(trap))))
+            if is_expected(trap.kind().to_string()) =>
+        {
+            Ok(())
+        }
+        Err(failure) => Err(other(format!("expected the trap `{message}`, got: {failure}"))),
+        Ok(results) => Err(other(format!("expected the trap `{message}`, got {results:?}"))),
+    }
+}

@@ -1,0 +1,201 @@
+//! From a scheduled graph to bytes: lowering to Cranelift's IR, then Cranelift itself.
+
+use crate::CompileError;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{self, ExternalName};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedRelocTarget, binemit::Reloc};
+use tare_ir::{FuncId, Graph, Module, Pos, Position, Signature};
+use tare_runtime::code::CodeInfo;
+use tare_runtime::instance::Placement;
+
+/// Whether Cranelift's own optimizer runs. It redoes part of our work, which hides what a pass is worth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BackendOpt {
+    /// Only instruction selection and register allocation.
+    None,
+    /// All of it.
+    #[default]
+    Speed,
+}
+
+/// Cranelift, set up for this processor.
+#[derive(Clone)]
+pub struct Backend {
+    pub(crate) isa: OwnedTargetIsa,
+}
+
+/// A function in Cranelift's IR. `Display` gives its text.
+#[derive(Clone)]
+pub struct Lowered {
+    pub(crate) clif: ir::Function,
+    pub(crate) function: Option<FuncId>,
+    pub(crate) positions: Vec<Position>,
+}
+
+/// Machine code that is not installed yet. Equal code has equal bytes and calls the same functions.
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) relocations: Vec<Relocation>,
+    pub(crate) info: CodeInfo,
+    /// Where each run of instructions with one position ends. A jump table ends at one.
+    pub(crate) run_ends: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Relocation {
+    pub offset: u32,
+    pub kind: Reloc,
+    pub target: Target,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Target {
+    Function(FuncId),
+    /// Stands in for an instruction that an old processor lacks.
+    Library(ir::LibCall),
+}
+
+/// Cranelift's tables, which are cheaper to reuse than to make.
+pub(crate) type Workspace = Context;
+
+impl Backend {
+    /// `verify` turns on Cranelift's own verifier.
+    pub fn new(opt: BackendOpt, verify: bool) -> Backend {
+        let mut flags = settings::builder();
+        for (name, value) in [
+            ("opt_level", if opt == BackendOpt::None { "none" } else { "speed" }),
+            ("enable_verifier", if verify { "true" } else { "false" }),
+            ("preserve_frame_pointers", "true"),
+            ("unwind_info", "false"),
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+            ("enable_multi_ret_implicit_sret", "true"),
+        ] {
+            flags.set(name, value).expect("the pinned Cranelift has this setting");
+        }
+        let isa = cranelift_native::builder()
+            .expect("x86-64 is supported")
+            .finish(settings::Flags::new(flags));
+        Backend { isa: isa.expect("these settings fit together") }
+    }
+
+    /// Translates a scheduled graph, for an instance at `placement`.
+    pub fn lower(&self, module: &Module, placement: &Placement, graph: &Graph) -> Lowered {
+        crate::lower::function(&*self.isa, module, placement, graph)
+    }
+
+    /// The stub through which an imported host function is called.
+    pub(crate) fn host_stub(
+        &self,
+        module: &Module,
+        placement: &Placement,
+        function: FuncId,
+    ) -> Lowered {
+        crate::lower::host_stub(&*self.isa, module, placement, function)
+    }
+
+    /// A C function that calls code of this signature with values from a list.
+    pub(crate) fn trampoline(&self, signature: &Signature) -> Lowered {
+        crate::lower::trampoline(&*self.isa, signature)
+    }
+
+    /// Runs Cranelift.
+    pub fn generate(&self, module: &Module, lowered: Lowered) -> Result<Code, CompileError> {
+        self.generate_in(&mut Workspace::new(), module, lowered)
+    }
+
+    pub(crate) fn generate_in(
+        &self,
+        workspace: &mut Workspace,
+        module: &Module,
+        lowered: Lowered,
+    ) -> Result<Code, CompileError> {
+        let Lowered { clif, function, positions } = lowered;
+        workspace.clear();
+        workspace.func = clif;
+        let failure = |cause: String| {
+            let name = function.map_or("a trampoline", |function| &module.functions[function].name);
+            CompileError::Backend { function: name.escape_debug().to_string(), cause }
+        };
+        let compile = || {
+            workspace
+                .compile(&*self.isa, &mut ControlPlane::default())
+                .map(drop)
+                .map_err(|error| format!("{:?}", error.inner))
+        };
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile))
+            .unwrap_or_else(|_| Err("it panicked".into()))
+            .map_err(failure)?;
+        let compiled = workspace.take_compiled_code().expect("compiling succeeded");
+        let buffer = &compiled.buffer;
+
+        let relocation = |reloc: &cranelift_codegen::FinalizedMachReloc| {
+            let target = match reloc.target {
+                FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => Target::Function(
+                    FuncId::from_u32(workspace.func.params.user_named_funcs()[name].index),
+                ),
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => {
+                    Target::Library(call)
+                }
+                ref other => unreachable!("lowering never refers to {other:?}"),
+            };
+            Relocation { offset: reloc.offset, kind: reloc.kind, target, addend: reloc.addend }
+        };
+        let located = buffer.get_srclocs_sorted().iter().filter(|run| !run.loc.is_default());
+        let mut spans: Vec<_> =
+            located.map(|run| (run.start, Pos::from_u32(run.loc.bits()))).collect();
+        spans.dedup_by_key(|&mut (_, pos)| pos);
+        spans.shrink_to_fit();
+        let stack_maps = buffer.user_stack_maps().iter();
+        let info = CodeInfo {
+            function,
+            traps: buffer
+                .traps()
+                .iter()
+                .map(|trap| (trap.offset, crate::lower::trap_kind(trap.code)))
+                .collect(),
+            spans,
+            positions,
+            stack_maps: stack_maps
+                .map(|(at, frame, map)| {
+                    (*at, map.entries().map(|(_, above_sp)| frame - above_sp).collect())
+                })
+                .collect(),
+        };
+        Ok(Code {
+            bytes: buffer.data().to_vec(),
+            relocations: buffer.relocs().iter().map(relocation).collect(),
+            info,
+            run_ends: buffer.get_srclocs_sorted().iter().map(|run| run.end).collect(),
+        })
+    }
+}
+
+impl Code {
+    /// The instructions and constants, with calls unresolved.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Its traps, positions and stack maps.
+    pub fn info(&self) -> &CodeInfo {
+        &self.info
+    }
+}
+
+impl PartialEq for Code {
+    fn eq(&self, other: &Code) -> bool {
+        self.bytes == other.bytes && self.relocations == other.relocations
+    }
+}
+
+impl std::fmt::Display for Lowered {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.clif.display().fmt(f)
+    }
+}

@@ -1,0 +1,126 @@
+//! Machine code as text and as control flow.
+
+use crate::Code;
+use crate::backend::Target;
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic, OpKind};
+use std::fmt::Write;
+use tare_ir::Module;
+
+/// One machine instruction.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// Its distance from the function's start.
+    pub offset: u32,
+    /// In Intel's syntax, with a direct callee's name.
+    pub text: String,
+    /// What runs after it.
+    pub flow: Flow,
+}
+
+/// Where an instruction leads. Targets are offsets in the same function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flow {
+    /// To the next instruction.
+    Next,
+    /// To a function, then the next instruction.
+    Call,
+    /// To the target or the next instruction.
+    Branch(u32),
+    /// To one of the targets: there are several for a jump table, and none on leaving the function.
+    Jump(Vec<u32>),
+}
+
+impl Code {
+    /// The instructions, without the constants and jump tables among them.
+    pub fn instructions(&self, module: &Module) -> Vec<Instruction> {
+        let mut formatter = IntelFormatter::new();
+        let options = formatter.options_mut();
+        options.set_hex_prefix("0x");
+        options.set_hex_suffix("");
+        options.set_uppercase_hex(false);
+        options.set_branch_leading_zeros(false);
+        options.set_show_branch_size(false);
+        options.set_space_after_operand_separator(true);
+
+        let (mut decoder, mut instructions) =
+            (Decoder::new(64, &self.bytes, DecoderOptions::NONE), Vec::new());
+        let (mut constants, mut last_lea) = (self.bytes.len() as u64, None);
+        while decoder.ip() < constants {
+            let decoded = decoder.decode();
+            let (offset, end) = (decoded.ip() as u32, decoded.next_ip() as u32);
+            // Zeros pad the code up to its constants.
+            if self.bytes[offset as usize..constants as usize].iter().all(|&byte| byte == 0) {
+                break;
+            }
+            match (decoded.is_ip_rel_memory_operand(), decoded.mnemonic()) {
+                (true, Mnemonic::Lea) => last_lea = Some(decoded.ip_rel_memory_address() as u32),
+                (true, _) => constants = constants.min(decoded.ip_rel_memory_address()),
+                _ => {}
+            }
+            let relocations = &self.relocations
+                [self.relocations.partition_point(|known| known.offset < offset)..];
+            let callee = relocations
+                .first()
+                .filter(|relocation| relocation.offset < end)
+                .map(|relocation| relocation.target);
+            let target = (decoded.op0_kind() == OpKind::NearBranch64 && callee.is_none())
+                .then(|| decoded.near_branch64() as u32);
+            let mut text = String::new();
+            formatter.format(&decoded, &mut text);
+            if let Some(Target::Function(callee)) = callee {
+                text = format!(
+                    "{} {}",
+                    text.split(' ').next().unwrap_or(""),
+                    module.functions[callee].name.escape_debug()
+                );
+            }
+            let flow = match (decoded.mnemonic(), target) {
+                (Mnemonic::Call, _) => Flow::Call,
+                (Mnemonic::Jmp, None) if last_lea == Some(end) => {
+                    let targets = self.jump_table(end);
+                    let after = end as usize + 4 * targets.len();
+                    decoder.set_position(after).expect("the table is inside the code");
+                    decoder.set_ip(after as u64);
+                    text += &format!("  ; through a table of {}", targets.len());
+                    Flow::Jump(targets)
+                }
+                (Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2, _) => {
+                    Flow::Jump(target.into_iter().collect())
+                }
+                (_, Some(target)) => Flow::Branch(target),
+                _ => Flow::Next,
+            };
+            instructions.push(Instruction { offset, text, flow });
+        }
+        instructions
+    }
+
+    /// The targets of the table at `start`, whose entries are distances from there.
+    fn jump_table(&self, start: u32) -> Vec<u32> {
+        let end = self
+            .run_ends
+            .get(self.run_ends.partition_point(|&end| end <= start))
+            .map_or(start, |&end| end);
+        let (entries, _) = self.bytes[start as usize..end as usize].as_chunks();
+        entries.iter().map(|&entry| start.wrapping_add(u32::from_le_bytes(entry))).collect()
+    }
+
+    /// A listing, with each instruction's source where that changes.
+    pub fn assembly(&self, module: &Module) -> String {
+        let name = self.info.function.map_or("", |function| &module.functions[function].name);
+        let (mut out, mut last) =
+            (format!("{}:  ; {} bytes\n", name.escape_debug(), self.bytes.len()), Vec::new());
+        for Instruction { offset, mut text, .. } in self.instructions(module) {
+            let sites: Vec<_> = self.info.sites(offset).collect();
+            if sites != last && sites.first().is_some_and(|site| site.offset() != 0) {
+                let places: Vec<_> = sites.iter().map(|&site| module.describe(site)).collect();
+                text = format!("{text:48}; {}", places.join(" < ").escape_debug());
+            }
+            writeln!(out, "{offset:6x}  {text}").expect("a string takes any text");
+            last = sites;
+        }
+        out
+    }
+}

@@ -1,0 +1,202 @@
+//! The engine: it links modules, compiles and installs their code, and calls it.
+
+mod install;
+
+use crate::interp::{self, Program};
+use crate::{Compilation, CompileError, Compiler, Mode, Settings};
+use install::Installer;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use tare_ir::module::FunctionKind;
+use tare_ir::{FuncId, Module};
+use tare_passes::Context;
+use tare_runtime::instance::Instance;
+use tare_runtime::sys::GuestStack;
+use tare_runtime::{HostFunction, LinkError, RunConfig, Stop, Store, Value};
+
+/// Instances that can link to each other, with their code. Dropping it frees all of that.
+/// It stays on the thread that made it; any number can work at once.
+pub struct Engine {
+    settings: Settings,
+    store: Store,
+    loaded: Vec<Loaded>,
+    /// The interpreter's view of each of `loaded`.
+    programs: Vec<Program>,
+    stack: GuestStack,
+}
+
+struct Loaded {
+    instance: Rc<Instance>,
+    compiler: Compiler,
+    installer: Installer,
+    compilation: Compilation,
+}
+
+/// One instance of an engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InstanceId(usize);
+
+/// Why loading or calling did not finish.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum EngineError {
+    /// An import, a library or a folder is missing or of the wrong kind.
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    /// The compiler failed.
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    /// The program trapped, exited or was stopped.
+    #[error(transparent)]
+    Stopped(#[from] Stop),
+    /// The call does not fit the function, or the system refused memory.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Engine {
+    /// An engine without instances.
+    pub fn new(config: &RunConfig, settings: &Settings) -> Result<Engine, EngineError> {
+        let stack = GuestStack::new()
+            .map_err(|error| EngineError::Refused(format!("cannot map a stack: {error}")))?;
+        Ok(Engine {
+            settings: settings.clone(),
+            store: Store::new(config)?,
+            loaded: Vec::new(),
+            programs: Vec::new(),
+            stack,
+        })
+    }
+
+    /// Offers a host function to the modules loaded from now on.
+    pub fn define(&mut self, module: &str, name: &str, function: HostFunction) {
+        self.store.define(module, name, function);
+    }
+
+    /// Offers an instance's exports to them, under a module name.
+    pub fn register(&mut self, name: &str, id: InstanceId) {
+        self.store.register(name, &self.loaded[id.0].instance);
+    }
+
+    /// Links and compiles a module. [`start`](Engine::start) comes next.
+    pub fn load(&mut self, context: Arc<Context>) -> Result<InstanceId, EngineError> {
+        let instance = self.store.link(context.module().clone())?;
+        let compiler = Compiler::new(context, instance.placement().clone(), &self.settings);
+        let (roots, id) = (compiler.roots(), InstanceId(self.loaded.len()));
+        let installer = Installer::new(compiler.backend(), self.settings.padding_seed);
+        self.programs.push(Program::new(instance.clone()));
+        self.loaded.push(Loaded {
+            instance,
+            compiler,
+            installer,
+            compilation: Compilation::default(),
+        });
+        self.compile(id, &roots)?;
+        Ok(id)
+    }
+
+    /// Fills memory and tables from the module's segments, and runs its start function.
+    pub fn start(&mut self, id: InstanceId) -> Result<(), EngineError> {
+        self.instance(id).initialize().map_err(Stop::from)?;
+        self.module(id).start.map_or(Ok(()), |start| self.call(id, start, &[]).map(drop))
+    }
+
+    /// Compiles whatever a call to `function` still needs, so that the call itself can be timed.
+    pub fn prepare_call(&mut self, id: InstanceId, function: FuncId) -> Result<(), EngineError> {
+        match self.module(id).functions[function].kind {
+            FunctionKind::Native(_) => {
+                return Err(EngineError::Refused("a C function cannot be invoked directly".into()));
+            }
+            FunctionKind::Import(_) => {}
+            _ => self.compile(id, &[function])?,
+        }
+        let Loaded { instance, compiler, installer, .. } = &mut self.loaded[id.0];
+        if self.settings.mode == Mode::Jit {
+            installer.install_trampoline(instance, compiler.backend(), function)?;
+        }
+        Ok(())
+    }
+
+    /// Calls a function, and writes out what it printed.
+    pub fn call(
+        &mut self,
+        id: InstanceId,
+        function: FuncId,
+        args: &[Value],
+    ) -> Result<Vec<Value>, EngineError> {
+        let instance = self.loaded[id.0].instance.clone();
+        let signature = instance.module().signature(function);
+        if args.len() != signature.params().len()
+            || !args.iter().zip(signature.params()).all(|(arg, &ty)| arg.can_enter_as(ty))
+        {
+            let name = instance.module().functions[function].name.escape_debug();
+            return Err(EngineError::Refused(format!(
+                "`{name}{signature}` cannot be called with {args:?}"
+            )));
+        }
+        self.prepare_call(id, function)?;
+        let mut values: Vec<u128> = args.iter().map(|arg| arg.bits()).collect();
+        values.resize(values.len().max(signature.results().len()), 0);
+        let entry = instance.entry(function);
+        // SAFETY: the arguments fit the signature and hold no made-up address, and all that the
+        // function can reach has been compiled for this store.
+        let outcome = unsafe {
+            match self.loaded[id.0].installer.trampoline(instance.module(), function) {
+                Some(trampoline) => {
+                    self.stack.run(&self.store, trampoline, entry.code.load(Relaxed), &mut values)
+                }
+                None => interp::call(&self.programs, self.store.interrupter(), entry, &mut values),
+            }
+        };
+        outcome.and(self.store.instances().iter().try_for_each(|instance| instance.flush()))?;
+        Ok(signature.results().iter().zip(values).map(|(&ty, bits)| Value::new(ty, bits)).collect())
+    }
+
+    /// The instance's state.
+    pub fn instance(&self, id: InstanceId) -> &Instance {
+        &self.loaded[id.0].instance
+    }
+
+    /// Its module.
+    pub fn module(&self, id: InstanceId) -> &Arc<Module> {
+        self.instance(id).module()
+    }
+
+    /// What has been compiled for it so far.
+    pub fn compilation(&self, id: InstanceId) -> &Compilation {
+        &self.loaded[id.0].compilation
+    }
+
+    /// All the instances.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    fn compile(&mut self, id: InstanceId, roots: &[FuncId]) -> Result<(), EngineError> {
+        let Loaded { instance, compiler, installer, compilation } = &mut self.loaded[id.0];
+        let is_done = |function| {
+            compilation.functions.binary_search_by_key(&function, |done| done.function).is_ok()
+        };
+        let mut batch = if roots.iter().all(|&root| is_done(root)) {
+            Compilation::default()
+        } else {
+            compiler.compile_from(roots, &is_done)?
+        };
+        let start = std::time::Instant::now();
+        match self.settings.mode {
+            Mode::Interp => batch
+                .functions
+                .iter_mut()
+                .filter_map(|done| done.graph.take())
+                .for_each(|graph| self.programs[id.0].add(graph)),
+            Mode::Jit => installer.install_functions(instance, compiler, &mut batch.functions)?,
+        }
+        if !batch.functions.is_empty() {
+            compilation.elapsed += batch.elapsed + start.elapsed();
+            compilation.functions.append(&mut batch.functions);
+            compilation.functions.sort_by_key(|done| done.function);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! The interpreter's stack, which lives on the host's heap.
+
+use super::Body;
+use tare_ir::{Block, EntityRef, Graph, Module, Node, Site, TrapKind};
+use tare_runtime::code::Caller;
+use tare_runtime::instance::Instance;
+
+/// Compiled code overflows its stack at a comparable depth.
+const MOST_FRAMES: usize = 500_000;
+const MOST_VALUES: usize = 32 << 20;
+
+#[derive(Default)]
+pub(super) struct Stack<'a> {
+    pub frames: Vec<Frame<'a>>,
+    /// A value for each node of each frame's graph. It never shrinks, so entering clears nothing.
+    pub values: Vec<u128>,
+}
+
+pub(super) struct Frame<'a> {
+    pub instance: &'a Instance,
+    pub body: &'a Body,
+    pub block: Block,
+    /// The index in the block of the next node to run.
+    pub next: usize,
+    /// Where its values start.
+    pub base: usize,
+}
+
+impl Frame<'_> {
+    /// The node that is running.
+    pub fn node(&self) -> Node {
+        let graph = &self.body.graph;
+        graph
+            .body(self.block)
+            .get(self.next.saturating_sub(1))
+            .copied()
+            .unwrap_or(graph.terminator(self.block))
+    }
+}
+
+impl<'a> Stack<'a> {
+    #[inline]
+    pub fn top(&mut self) -> &mut Frame<'a> {
+        self.frames.last_mut().expect("a function is running")
+    }
+
+    pub fn push(
+        &mut self,
+        instance: &'a Instance,
+        body: &'a Body,
+        args: &[u128],
+    ) -> Result<(), TrapKind> {
+        let base =
+            self.frames.last().map_or(0, |caller| caller.base + caller.body.graph.node_count());
+        let end = base + body.graph.node_count();
+        if self.frames.len() == MOST_FRAMES || end > MOST_VALUES {
+            return Err(TrapKind::StackOverflow);
+        }
+        self.values.resize(end.max(self.values.len()), 0);
+        body.references.iter().for_each(|node| self.values[base + node.index()] = 0);
+        self.frames.push(Frame { instance, body, block: Graph::ENTRY, next: 0, base });
+        self.go_to(Graph::ENTRY, args);
+        Ok(())
+    }
+
+    pub fn pop(&mut self) {
+        self.frames.pop();
+    }
+
+    #[inline]
+    pub fn go_to(&mut self, block: Block, args: &[u128]) {
+        let frame = self.top();
+        (frame.block, frame.next) = (block, 0);
+        let (base, params) = (frame.base, frame.body.graph.params(block));
+        params.iter().zip(args).for_each(|(param, &arg)| self.values[base + param.index()] = arg);
+    }
+}
+
+impl Caller for Stack<'_> {
+    fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64)) {
+        for frame in &self.frames {
+            for node in &frame.body.references {
+                let slot = &mut self.values[frame.base + node.index()];
+                let mut reference = *slot as u64;
+                visit(&mut reference);
+                *slot = reference.into();
+            }
+        }
+    }
+
+    fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool) {
+        for frame in self.frames.iter().rev() {
+            let mut sites = frame.body.graph.frames(frame.body.graph.pos(frame.node())).peekable();
+            while let Some(site) = sites.next() {
+                if !visit(frame.instance.module(), site, sites.peek().is_some()) {
+                    return;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The nodes that neither call nor end a block.
+
+use super::Machine;
+use tare_ir::eval::evaluate;
+use tare_ir::{Access, ClassId, EntityRef, Graph, Node, Op, TrapKind, Type};
+use tare_runtime::Stop;
+use tare_runtime::heap::Object;
+use tare_runtime::instance::{Instance, Memory, Service};
+
+impl Machine<'_> {
+    /// Runs a node whose inputs are passing, and gives its value, or 0 if it has none.
+    #[inline]
+    pub(super) fn operate(
+        &mut self,
+        instance: &Instance,
+        graph: &Graph,
+        node: Node,
+    ) -> Result<u128, Stop> {
+        let (op, ty) = (graph.op(node), graph.ty(node));
+        let [a, b, c] = [0, 1, 2].map(|index| self.passing.get(index).copied().unwrap_or(0));
+        let input_ty =
+            |index| graph.inputs(node).nth(index).map_or(Type::None, |input| graph.ty(input));
+        let memory =
+            || instance.memory().expect("the verifier lets only modules with a memory use one");
+        let (fields, nothing) = (&instance.module().fields, |()| 0);
+        // SAFETY: it is used only by operations whose first input is an object, within the bounds
+        // that the graph has checked, and before anything is allocated.
+        let object = unsafe { Object::new(a) };
+        Ok(match op {
+            Op::Const => graph.bits(node).expect("it is a constant"),
+            Op::Load(access, offset) => load(memory(), a as usize + offset as usize, access, ty)?,
+            Op::Store(access, offset) => {
+                let bytes = memory()
+                    .range(a as usize + offset as usize, access.bytes(input_ty(1)) as usize)?;
+                nothing(bytes.iter().zip(b.to_le_bytes()).for_each(|(cell, byte)| cell.set(byte)))
+            }
+            Op::MemorySize => memory().limits().0.into(),
+            Op::GlobalGet(global) => instance.global(global).get(),
+            Op::GlobalSet(global) => instance.global(global).replace(a),
+            Op::FuncRef(function) => instance.placement().entry(function) as u128,
+            Op::TableGet(table) => instance.table(table).get(a as usize)?.into(),
+            Op::TableSize(table) => instance.table(table).limits().0.into(),
+
+            Op::New(class) => self.new_struct(instance, graph, node, class)?,
+            Op::Text(text) => instance.placement().text(text) as u128,
+            Op::Unwrap if a == 0 => return Err(TrapKind::UnwrapNone.into()),
+            Op::Unwrap | Op::Narrow | Op::BlackBox => a,
+            Op::IsClass(class) => (object.header().class() == Some(class)).into(),
+            Op::ArrayLen => object.length() as u128,
+            Op::GetField(field) => {
+                object.read(fields[field].storage, fields[field].offset as usize)
+            }
+            Op::SetField(field) => {
+                nothing(object.write(fields[field].storage, fields[field].offset as usize, b))
+            }
+            // Compiled code trusts that the bounds were checked. The reference tells if a pass lost the check.
+            Op::GetElement(_) | Op::SetElement(_) | Op::InitElement(_)
+                if b >= object.length() as u128 =>
+            {
+                return Err(Stop::Host(
+                    "an array was accessed out of bounds without a check".into(),
+                ));
+            }
+            Op::GetElement(storage) => object.read(storage, b as usize * storage.bytes() as usize),
+            Op::SetElement(storage) | Op::InitElement(storage) => {
+                nothing(object.write(storage, b as usize * storage.bytes() as usize, c))
+            }
+            _ => match evaluate(op, ty, input_ty(0), &self.passing) {
+                Some(result) => result?,
+                None => {
+                    let (service, immediates) =
+                        Service::of(op).expect("every other operation is a service");
+                    self.serve(instance, service, immediates)?
+                }
+            },
+        })
+    }
+
+    fn new_struct(
+        &mut self,
+        instance: &Instance,
+        graph: &Graph,
+        node: Node,
+        class: ClassId,
+    ) -> Result<u128, Stop> {
+        let bits = self.serve(instance, Service::NewStruct, [class.as_u32(), 0])?;
+        // SAFETY: the object was just made, and has these fields.
+        let (object, module, base) =
+            (unsafe { Object::new(bits) }, instance.module(), self.stack.top().base);
+        // The inputs are read again, since allocating may have moved them.
+        for (&field, input) in module.classes[class].fields.iter().zip(graph.inputs(node)) {
+            object.write(
+                module.fields[field].storage,
+                module.fields[field].offset as usize,
+                self.stack.values[base + input.index()],
+            );
+        }
+        Ok(bits)
+    }
+}
+
+#[inline]
+fn load(memory: &Memory, address: usize, access: Access, ty: Type) -> Result<u128, TrapKind> {
+    let bytes = memory.range(address, access.bytes(ty) as usize)?;
+    let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u128::from(byte.get()));
+    let unused = 128 - 8 * bytes.len();
+    Ok(if access.is_signed() {
+        ty.truncate(((bits << unused) as i128 >> unused) as u128)
+    } else {
+        bits
+    })
+}

@@ -1,0 +1,176 @@
+//! Calls of every kind: to functions of the module, through tables and traits, to C, and to the runtime.
+
+use super::{Lowering, POINTER, TRUSTED, machine_type, signature, trap_code};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{
+    self, AbiParam, ExternalName, InstBuilder, StackSlotData, StackSlotKind, Value, types,
+};
+use cranelift_codegen::isa::CallConv;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::mem::offset_of;
+use tare_ir::module::FunctionKind;
+use tare_ir::{FuncId, Node, Op, SigId, TrapKind, Type};
+use tare_runtime::instance::{Entry, Routine, Service};
+
+/// What the function being lowered has already declared to Cranelift.
+#[derive(Default)]
+pub(super) struct Imported {
+    functions: FxHashMap<FuncId, ir::FuncRef>,
+    signatures: FxHashMap<(SigId, CallConv), ir::SigRef>,
+    /// The list of values that all calls to services share.
+    values: Option<ir::StackSlot>,
+}
+
+enum Callee {
+    Direct(ir::FuncRef),
+    At(ir::SigRef, Value),
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn call(&mut self, node: Node) -> Option<Value> {
+        let mut args = self.inputs(node);
+        let call = match self.callee(node, &mut args) {
+            Callee::Direct(function) => self.builder.ins().call(function, &args),
+            Callee::At(signature, code) => self.builder.ins().call_indirect(signature, code, &args),
+        };
+        self.results.clear();
+        self.results.extend(self.builder.inst_results(call));
+        self.results.first().copied().filter(|_| self.graph.ty(node) != Type::None)
+    }
+
+    pub(super) fn tail_call(&mut self, node: Node) {
+        if self.graph.op(node).callee().is_some_and(|callee| {
+            matches!(self.module.functions[callee].kind, FunctionKind::Native(_))
+        }) {
+            // C has another convention, so it cannot take over the frame.
+            self.call(node);
+            self.builder.ins().return_(&self.results);
+            return;
+        }
+        let mut args = self.inputs(node);
+        match self.callee(node, &mut args) {
+            Callee::Direct(function) => self.builder.ins().return_call(function, &args),
+            Callee::At(signature, code) => {
+                self.builder.ins().return_call_indirect(signature, code, &args)
+            }
+        };
+    }
+
+    /// Finds what `node` calls, taking an indirect call's index off `args`.
+    fn callee(&mut self, node: Node, args: &mut SmallVec<[Value; 8]>) -> Callee {
+        let (entry, signature, call_conv) = match self.graph.op(node) {
+            Op::Call(id) | Op::TailCall(id) => {
+                let function = &self.module.functions[id];
+                let call_conv = match function.kind {
+                    FunctionKind::Native(_) => CallConv::SystemV,
+                    FunctionKind::Import(_) => CallConv::Tail,
+                    _ => return Callee::Direct(self.import_function(id)),
+                };
+                (self.address(self.placement.entry(id)), function.signature, call_conv)
+            }
+            Op::CallIndirect(table, signature) | Op::TailCallIndirect(table, signature) => {
+                let entry = self.table_entry(
+                    table,
+                    args.pop().expect("the index comes last"),
+                    TrapKind::UndefinedElement,
+                );
+                // A null entry faults here, since nothing is mapped at address 0.
+                let if_null =
+                    TRUSTED.with_trap_code(Some(trap_code(TrapKind::UninitializedElement)));
+                let found = self.builder.ins().load(
+                    types::I32,
+                    if_null,
+                    entry,
+                    offset_of!(Entry, signature) as i32,
+                );
+                let differs = self.builder.ins().icmp_imm_u(
+                    IntCC::NotEqual,
+                    found,
+                    i64::from(self.placement.signature(signature)),
+                );
+                self.builder.ins().trapnz(differs, trap_code(TrapKind::SignatureMismatch));
+                (entry, signature, CallConv::Tail)
+            }
+            Op::CallVirtual(method) => {
+                let (entries, kind) =
+                    (self.address(self.placement.method(method)), self.kind_of(args[0]));
+                let slot = self.element_address(entries, kind, 8);
+                (
+                    self.builder.ins().load(POINTER, TRUSTED, slot, 0),
+                    self.module.methods[method].signature,
+                    CallConv::Tail,
+                )
+            }
+            other => unreachable!("{other:?} is not a call"),
+        };
+        let code = self.builder.ins().load(POINTER, TRUSTED, entry, offset_of!(Entry, code) as i32);
+        Callee::At(self.import_signature(signature, call_conv), code)
+    }
+
+    fn import_signature(&mut self, id: SigId, call_conv: CallConv) -> ir::SigRef {
+        let import =
+            || self.builder.import_signature(signature(&self.module.signatures[id], call_conv));
+        *self.imported.signatures.entry((id, call_conv)).or_insert_with(import)
+    }
+
+    fn import_function(&mut self, id: FuncId) -> ir::FuncRef {
+        let signature = self.import_signature(self.module.functions[id].signature, CallConv::Tail);
+        *self.imported.functions.entry(id).or_insert_with(|| {
+            let name = self
+                .builder
+                .func
+                .declare_imported_user_function(ir::UserExternalName::new(0, id.as_u32()));
+            self.builder.import_function(ir::ExtFuncData {
+                name: ExternalName::User(name),
+                signature,
+                colocated: true,
+                patchable: false,
+            })
+        })
+    }
+
+    /// Calls a C function that takes words, and drops its result.
+    pub(super) fn call_c(&mut self, routine: Routine, args: &[Value]) {
+        let params = vec![AbiParam::new(POINTER); args.len()];
+        let signature = self.builder.import_signature(ir::Signature {
+            params,
+            returns: Vec::new(),
+            call_conv: CallConv::SystemV,
+        });
+        let code = self.load_word(self.placement.routine(routine));
+        self.builder.ins().call_indirect(signature, code, args);
+    }
+
+    /// Asks the instance for a service. If that traps, the call does not return.
+    pub(super) fn service(
+        &mut self,
+        service: Service,
+        immediates: [u32; 2],
+        inputs: &[Value],
+        results: &[Type],
+    ) -> Vec<Value> {
+        let bytes = 16 * service.width(self.module, immediates) as u32;
+        let new_slot = || {
+            self.builder.create_sized_stack_slot(StackSlotData::new(
+                StackSlotKind::ExplicitSlot,
+                bytes,
+                4,
+            ))
+        };
+        // Only a host stub needs a longer list than other services, and it asks for nothing else.
+        let slot = *self.imported.values.get_or_insert_with(new_slot);
+        let values = self.builder.ins().stack_addr(POINTER, slot, 0);
+        super::stubs::store_values(self.builder, values, inputs);
+
+        let instance = self.load_word(self.placement.instance());
+        let service = self.constant(Type::I64, service as u128);
+        let immediates =
+            self.constant(Type::I64, u128::from(immediates[1]) << 32 | u128::from(immediates[0]));
+        self.call_c(Routine::Service, &[instance, service, immediates, values]);
+        let load = |(&ty, offset): (&Type, i32)| {
+            self.builder.ins().stack_load(POINTER, machine_type(ty), slot, offset)
+        };
+        results.iter().zip((0..).step_by(16)).map(load).collect()
+    }
+}

@@ -1,0 +1,179 @@
+//! Linear memory, globals and tables.
+
+use super::{Lowering, POINTER, TRUSTED, machine_type, trap_code};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
+use std::mem::offset_of;
+use tare_ir::module::Memory;
+use tare_ir::{Access, GlobalId, Node, Op, TableId, TrapKind, Type};
+use tare_runtime::instance::{Routine, TableHeader};
+
+/// Such an access is unaligned, and traps by faulting.
+fn guarded() -> MemFlagsData {
+    MemFlagsData::new().with_trap_code(Some(trap_code(TrapKind::MemoryOutOfBounds)))
+}
+
+impl Lowering<'_, '_> {
+    #[inline]
+    pub(super) fn memory(&mut self, node: Node) -> Option<Value> {
+        match self.graph.op(node) {
+            Op::Load(access, offset) => return Some(self.load(node, access, offset)),
+            Op::Store(access, offset) => self.store(node, access, offset),
+            Op::MemorySize => {
+                let len = self.load_word(self.placement.memory_len());
+                let bytes = self.builder.ins().load(POINTER, TRUSTED, len, 0);
+                let pages = self.builder.ins().ushr_imm_u(bytes, i64::from(Memory::PAGE.ilog2()));
+                return Some(self.builder.ins().ireduce(types::I32, pages));
+            }
+            _ => self.bulk(node),
+        }
+        None
+    }
+
+    fn load(&mut self, node: Node, access: Access, offset: u32) -> Value {
+        let (index, ty) = (self.wide_input(node, 0), machine_type(self.graph.ty(node)));
+        let (base, offset) = self.linear_address(index, offset.into());
+        let ins = self.builder.ins();
+        match access {
+            Access::S8 => ins.sload8(ty, guarded(), base, offset),
+            Access::U8 => ins.uload8(ty, guarded(), base, offset),
+            Access::S16 => ins.sload16(ty, guarded(), base, offset),
+            Access::U16 => ins.uload16(ty, guarded(), base, offset),
+            Access::S32 => ins.sload32(guarded(), base, offset),
+            Access::U32 => ins.uload32(guarded(), base, offset),
+            _ => ins.load(ty, guarded(), base, offset),
+        }
+    }
+
+    fn store(&mut self, node: Node, access: Access, offset: u32) {
+        let (index, value) = (self.wide_input(node, 0), self.input(node, 1));
+        let (base, offset) = self.linear_address(index, offset.into());
+        let ins = self.builder.ins();
+        match access {
+            Access::U8 => ins.istore8(guarded(), value, base, offset),
+            Access::U16 => ins.istore16(guarded(), value, base, offset),
+            Access::U32 => ins.istore32(guarded(), value, base, offset),
+            _ => ins.store(guarded(), value, base, offset),
+        };
+    }
+
+    /// Checks each range by reading the byte before its end, then calls the C library.
+    fn bulk(&mut self, node: Node) {
+        let (op, len) = (self.graph.op(node), self.wide_input(node, 2));
+        let mut checked_start = |input| {
+            let start = self.wide_input(node, input);
+            let end = self.builder.ins().iadd(start, len);
+            let (base, offset) = self.linear_address(end, -1);
+            self.builder.ins().uload8(types::I32, guarded(), base, offset);
+            self.builder.ins().iadd_imm_u(start, self.placement.memory() as i64)
+        };
+        let to = checked_start(0);
+        let (routine, second) = match op {
+            Op::MemoryCopy => (Routine::Move, checked_start(1)),
+            _ => (Routine::Fill, self.wide_input(node, 1)),
+        };
+        self.call_c(routine, &[to, second, len]);
+    }
+
+    /// An `i32` input, zero-extended.
+    #[inline]
+    fn wide_input(&mut self, node: Node, index: usize) -> Value {
+        match self.graph.bits(self.graph.input(node, index)) {
+            Some(bits) => self.constant(Type::I64, bits),
+            None => {
+                let narrow = self.input(node, index);
+                self.builder.ins().uextend(POINTER, narrow)
+            }
+        }
+    }
+
+    /// A base and a displacement. If memory lies low, its address is all in the displacement.
+    #[inline]
+    fn linear_address(&mut self, index: Value, offset: i64) -> (Value, i32) {
+        let memory = self.placement.memory() as i64;
+        match (i32::try_from(memory + offset), i32::try_from(offset)) {
+            (Ok(displacement), _) => (index, displacement),
+            (_, Ok(displacement)) => (self.builder.ins().iadd_imm_u(index, memory), displacement),
+            _ => (self.builder.ins().iadd_imm_u(index, memory + offset), 0),
+        }
+    }
+
+    pub(super) fn state(&mut self, node: Node) -> Option<Value> {
+        Some(match self.graph.op(node) {
+            Op::GlobalGet(global) => {
+                let address = self.global_address(global);
+                self.builder.ins().load(machine_type(self.graph.ty(node)), TRUSTED, address, 0)
+            }
+            Op::GlobalSet(global) => {
+                let (address, value) = (self.global_address(global), self.input(node, 0));
+                self.builder.ins().store(TRUSTED, value, address, 0);
+                return None;
+            }
+            Op::FuncRef(function) => self.address(self.placement.entry(function)),
+            Op::TableGet(table) => {
+                let index = self.input(node, 0);
+                self.table_entry(table, index, TrapKind::TableOutOfBounds)
+            }
+            Op::TableSize(table) => self.table_bounds(table).1,
+            other => unreachable!("{other:?} is not about globals or tables"),
+        })
+    }
+
+    fn global_address(&mut self, global: GlobalId) -> Value {
+        let slot = self.placement.global(global);
+        if self.module.globals[global].import.is_some() {
+            self.load_word(slot)
+        } else {
+            self.address(slot)
+        }
+    }
+
+    /// The address of the first entry, and the number of entries.
+    fn table_bounds(&mut self, table: TableId) -> (Value, Value) {
+        if let Some(len) = self.module.tables[table].fixed_size() {
+            return (
+                self.address(self.placement.table(table)),
+                self.constant(Type::I32, len.into()),
+            );
+        }
+        let header = self.load_word(self.placement.table(table));
+        let entries = self.builder.ins().load(
+            POINTER,
+            TRUSTED,
+            header,
+            offset_of!(TableHeader, entries) as i32,
+        );
+        (
+            entries,
+            self.builder.ins().load(
+                types::I32,
+                TRUSTED,
+                header,
+                offset_of!(TableHeader, len) as i32,
+            ),
+        )
+    }
+
+    pub(super) fn table_entry(
+        &mut self,
+        table: TableId,
+        index: Value,
+        out_of_bounds: TrapKind,
+    ) -> Value {
+        let (entries, len) = self.table_bounds(table);
+        let is_beyond = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, len);
+        self.builder.ins().trapnz(is_beyond, trap_code(out_of_bounds));
+        let index = self.builder.ins().uextend(POINTER, index);
+        let address = self.element_address(entries, index, 8);
+        self.builder.ins().load(POINTER, TRUSTED, address, 0)
+    }
+
+    pub(super) fn element_address(&mut self, first: Value, index: Value, bytes: u32) -> Value {
+        let offset = if bytes == 1 {
+            index
+        } else {
+            self.builder.ins().ishl_imm_u(index, i64::from(bytes.ilog2()))
+        };
+        self.builder.ins().iadd(first, offset)
+    }
+}

@@ -1,0 +1,263 @@
+//! Lowering: a scheduled graph as Cranelift's IR, one node at a time. Blocks keep their parameters,
+//! and a node's position becomes its instructions' source location.
+
+mod calls;
+mod control;
+mod memory;
+mod objects;
+mod scalar;
+mod stubs;
+mod vector;
+
+pub(crate) use stubs::{host_stub, trampoline};
+
+use crate::Lowered;
+use cranelift_codegen::ir::{
+    self, AbiParam, InstBuilder, MemFlagsData, SourceLoc, TrapCode, Value, types,
+};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use tare_ir::analysis::SideTable;
+use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type};
+use tare_runtime::instance::{Placement, Service};
+
+const POINTER: ir::Type = types::I64;
+/// For the runtime's own state and for objects: aligned, and never faulting.
+const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+
+pub(crate) fn function(
+    isa: &dyn TargetIsa,
+    module: &Module,
+    placement: &Placement,
+    graph: &Graph,
+) -> Lowered {
+    assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
+    let clif =
+        build(isa, signature(module.signature(graph.function()), CallConv::Tail), |builder| {
+            Lowering::new(builder, module, placement, graph).body();
+        });
+    Lowered { clif, function: Some(graph.function()), positions: graph.positions().to_vec() }
+}
+
+fn build(
+    isa: &dyn TargetIsa,
+    signature: ir::Signature,
+    fill: impl FnOnce(&mut FunctionBuilder),
+) -> ir::Function {
+    let mut clif = ir::Function::with_name_signature(ir::UserFuncName::default(), signature);
+    // Locations are stored relative to the first, and one just below it would read as none.
+    clif.params.ensure_base_srcloc(SourceLoc::new(0));
+    let mut context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut clif, &mut context);
+    fill(&mut builder);
+    builder.seal_all_blocks();
+    builder.finalize(isa.frontend_config());
+    clif
+}
+
+struct Lowering<'a, 'f> {
+    builder: &'a mut FunctionBuilder<'f>,
+    module: &'a Module,
+    placement: &'a Placement,
+    graph: &'a Graph,
+    /// A comparison's value is a byte, which is widened where a number is needed.
+    values: SideTable<Node, Option<Value>>,
+    blocks: SideTable<Block, Option<ir::Block>>,
+    imported: calls::Imported,
+    /// The results of the last call, for its projections.
+    results: Vec<Value>,
+    /// The call that the last load from linear memory was inlined at, while it may still be
+    /// folded into a later instruction.
+    foldable_load: Option<Option<Pos>>,
+}
+
+impl<'a, 'f> Lowering<'a, 'f> {
+    fn new(
+        builder: &'a mut FunctionBuilder<'f>,
+        module: &'a Module,
+        placement: &'a Placement,
+        graph: &'a Graph,
+    ) -> Self {
+        Lowering {
+            builder,
+            module,
+            placement,
+            graph,
+            values: SideTable::new(graph.node_count(), None),
+            blocks: SideTable::new(graph.block_count(), None),
+            imported: calls::Imported::default(),
+            results: Vec::new(),
+            foldable_load: None,
+        }
+    }
+
+    fn body(&mut self) {
+        let (graph, order) = (self.graph, self.graph.reverse_postorder());
+        for &block in &order {
+            let target = self.builder.create_block();
+            if block != Graph::ENTRY
+                && (graph.is_cold(block)
+                    || matches!(graph.op(graph.terminator(block)), Op::Trap(_)))
+            {
+                self.builder.set_cold_block(target);
+            }
+            for &param in graph.params(block) {
+                let value = self.builder.append_block_param(target, machine_type(graph.ty(param)));
+                self.define(param, value);
+            }
+            self.blocks[block] = Some(target);
+        }
+        for block in order {
+            self.builder.switch_to_block(self.block(block));
+            self.foldable_load = None;
+            for &node in graph.body(block).iter().filter(|&&node| graph.op(node) != Op::Const) {
+                self.locate(node);
+                if let Some(value) = self.node(node) {
+                    self.define(node, value);
+                }
+            }
+            self.locate(graph.terminator(block));
+            self.terminator(block);
+        }
+    }
+
+    /// Gives the next instructions the node's position. A load that is folded into its user traps
+    /// with the user's position, so folding must not cross from one inlined frame to another.
+    #[inline]
+    fn locate(&mut self, node: Node) {
+        let pos = self.graph.pos(node);
+        let frame = self.graph.positions()[pos.index()].inlined_at();
+        if self.foldable_load.take_if(|loaded_in| *loaded_in != frame).is_some() {
+            self.builder.ins().sequence_point();
+        }
+        match self.graph.op(node) {
+            Op::Load(..) => self.foldable_load = Some(frame),
+            Op::Store(..) | Op::Call(_) | Op::GlobalSet(_) => self.foldable_load = None,
+            _ => {}
+        }
+        self.builder.set_srcloc(SourceLoc::new(pos.as_u32()));
+    }
+
+    #[inline]
+    fn node(&mut self, node: Node) -> Option<Value> {
+        match self.graph.op(node) {
+            Op::Select => Some(self.select(node)),
+            Op::Int(op) => Some(self.integer(node, op)),
+            Op::Divide(op) => Some(self.divide(node, op)),
+            Op::Compare(cond) => Some(self.compare(node, cond)),
+            Op::Float(op) => Some(self.float(node, op)),
+            Op::FloatCompare(cond) => Some(self.float_compare(node, cond)),
+            Op::Convert(conversion) => Some(self.convert(node, conversion)),
+            Op::BlackBox => Some(self.black_box(node)),
+            Op::Vector(op) => Some(self.vector(node, op)),
+            Op::Call(_) | Op::CallIndirect(..) | Op::CallVirtual(_) => self.call(node),
+            Op::Project(index) => Some(self.results[index as usize]),
+            Op::Load(..) | Op::Store(..) | Op::MemorySize | Op::MemoryCopy | Op::MemoryFill => {
+                self.memory(node)
+            }
+            Op::GlobalGet(_)
+            | Op::GlobalSet(_)
+            | Op::FuncRef(_)
+            | Op::TableGet(_)
+            | Op::TableSize(_) => self.state(node),
+            op => match Service::of(op) {
+                Some((service, immediates)) => {
+                    let (inputs, ty) = (self.inputs(node), self.graph.ty(node));
+                    self.service(
+                        service,
+                        immediates,
+                        &inputs,
+                        &[ty][usize::from(ty == Type::None)..],
+                    )
+                    .pop()
+                }
+                None => self.object(node),
+            },
+        }
+    }
+
+    fn define(&mut self, node: Node, value: Value) {
+        if self.graph.ty(node) == Type::Ref && !matches!(self.graph.op(node), Op::Text(_)) {
+            self.builder.declare_value_needs_stack_map(value);
+        }
+        self.values[node] = Some(value);
+    }
+
+    fn block(&self, block: Block) -> ir::Block {
+        self.blocks[block].expect("an edge leads to a reachable block")
+    }
+
+    /// A node as a branch's condition: nonzero or zero, of any width. A constant is made anew at
+    /// each use, which costs less than a register.
+    #[inline]
+    fn condition(&mut self, node: Node) -> Value {
+        self.values[node].unwrap_or_else(|| {
+            let bits = self.graph.bits(node).expect("inputs are lowered before their users");
+            self.constant(self.graph.ty(node), bits)
+        })
+    }
+
+    #[inline]
+    fn value(&mut self, node: Node) -> Value {
+        let value = self.condition(node);
+        match self.graph.op(node) {
+            Op::Compare(_) | Op::FloatCompare(_) | Op::IsClass(_) => {
+                self.builder.ins().uextend(types::I32, value)
+            }
+            _ => value,
+        }
+    }
+
+    #[inline]
+    fn input(&mut self, node: Node, index: usize) -> Value {
+        self.value(self.graph.input(node, index))
+    }
+
+    fn inputs(&mut self, node: Node) -> smallvec::SmallVec<[Value; 8]> {
+        self.graph.inputs(node).map(|input| self.value(input)).collect()
+    }
+
+    fn address(&mut self, address: usize) -> Value {
+        self.builder.ins().iconst(POINTER, address as i64)
+    }
+
+    /// Reads a word of the instance's state.
+    fn load_word(&mut self, address: usize) -> Value {
+        let address = self.address(address);
+        self.builder.ins().load(POINTER, TRUSTED, address, 0)
+    }
+}
+
+#[inline]
+fn machine_type(ty: Type) -> ir::Type {
+    match ty {
+        Type::I32 => types::I32,
+        Type::F32 => types::F32,
+        Type::F64 => types::F64,
+        Type::V128 => types::I8X16,
+        _ => types::I64,
+    }
+}
+
+fn signature(signature: &Signature, call_conv: CallConv) -> ir::Signature {
+    let list = |types: &[Type]| types.iter().map(|&ty| AbiParam::new(machine_type(ty))).collect();
+    ir::Signature {
+        params: list(signature.params()),
+        returns: list(signature.results()),
+        call_conv,
+    }
+}
+
+fn trap_code(kind: TrapKind) -> TrapCode {
+    TrapCode::unwrap_user(kind as u8 + 1)
+}
+
+pub(crate) fn trap_kind(code: TrapCode) -> TrapKind {
+    match code {
+        TrapCode::STACK_OVERFLOW => TrapKind::StackOverflow,
+        TrapCode::INTEGER_OVERFLOW => TrapKind::IntegerOverflow,
+        TrapCode::INTEGER_DIVISION_BY_ZERO => TrapKind::DivideByZero,
+        TrapCode::BAD_CONVERSION_TO_INTEGER => TrapKind::InvalidConversion,
+        ours => TrapKind::ALL[usize::from(ours.as_raw().get() - 1)],
+    }
+}

@@ -1,0 +1,131 @@
+//! Collected objects. An address inside one is formed at each access and never kept, since a
+//! collection may move the object at any call.
+
+use super::{Lowering, POINTER, TRUSTED, machine_type, trap_code};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, Value, types};
+use std::mem::offset_of;
+use tare_ir::{ClassId, Node, Op, Storage, TrapKind, Type};
+use tare_runtime::heap::{Bump, HEADER, Header};
+use tare_runtime::instance::Service;
+
+const KIND: i32 = -(HEADER as i32);
+const LENGTH: i32 = KIND + 4;
+
+impl Lowering<'_, '_> {
+    pub(super) fn object(&mut self, node: Node) -> Option<Value> {
+        let first = match self.graph.op(node) {
+            Op::New(class) => return Some(self.new_struct(node, class)),
+            Op::Text(text) => return Some(self.address(self.placement.text(text))),
+            _ => self.input(node, 0),
+        };
+        match self.graph.op(node) {
+            Op::Narrow => Some(first),
+            Op::Unwrap => {
+                self.builder.ins().trapz(first, trap_code(TrapKind::UnwrapNone));
+                Some(first)
+            }
+            Op::IsClass(class) => {
+                let kind = self.builder.ins().load(types::I32, TRUSTED, first, KIND);
+                Some(self.builder.ins().icmp_imm_u(
+                    IntCC::Equal,
+                    kind,
+                    Header::of_class(class).0 as i64,
+                ))
+            }
+            Op::ArrayLen => Some(self.builder.ins().uload32(TRUSTED, first, LENGTH)),
+            Op::BoundsCheck => {
+                let len = self.input(node, 1);
+                let is_beyond =
+                    self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, first, len);
+                self.builder.ins().trapnz(is_beyond, trap_code(TrapKind::IndexOutOfBounds));
+                None
+            }
+            Op::GetField(field) => Some(self.read(
+                self.module.fields[field].storage,
+                first,
+                self.module.fields[field].offset,
+            )),
+            Op::SetField(field) => {
+                let value = self.input(node, 1);
+                self.write(
+                    self.module.fields[field].storage,
+                    value,
+                    first,
+                    self.module.fields[field].offset,
+                );
+                None
+            }
+            Op::GetElement(storage) => {
+                let index = self.input(node, 1);
+                let address = self.element_address(first, index, storage.bytes());
+                Some(self.read(storage, address, 0))
+            }
+            Op::SetElement(storage) | Op::InitElement(storage) => {
+                let (index, value) = (self.input(node, 1), self.input(node, 2));
+                let address = self.element_address(first, index, storage.bytes());
+                self.write(storage, value, address, 0);
+                None
+            }
+            other => unreachable!("{other:?} has no lowering"),
+        }
+    }
+
+    /// The kind in the object's header, as an index.
+    pub(super) fn kind_of(&mut self, object: Value) -> Value {
+        self.builder.ins().uload32(TRUSTED, object, KIND)
+    }
+
+    /// Bumps the heap's top, or on a cold path lets the runtime collect and allocate.
+    fn new_struct(&mut self, node: Node, class: ClassId) -> Value {
+        let (fast, slow, done) =
+            (self.builder.create_block(), self.builder.create_block(), self.builder.create_block());
+        let object = self.builder.append_block_param(done, POINTER);
+        let bump = self.address(self.placement.bump());
+        let top = self.builder.ins().load(POINTER, TRUSTED, bump, offset_of!(Bump, top) as i32);
+        let end =
+            self.builder.ins().iadd_imm_u(top, Header::struct_bytes(self.module, class) as i64);
+        let limit = self.builder.ins().load(POINTER, TRUSTED, bump, offset_of!(Bump, limit) as i32);
+        let is_full = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, end, limit);
+        self.builder.ins().brif(is_full, slow, &[], fast, &[]);
+
+        self.builder.switch_to_block(fast);
+        self.builder.ins().store(TRUSTED, end, bump, offset_of!(Bump, top) as i32);
+        let header = self.constant(Type::I64, Header::of_class(class).0.into());
+        self.builder.ins().store(TRUSTED, header, top, 0);
+        let bumped = self.builder.ins().iadd_imm_u(top, HEADER as i64);
+        self.builder.ins().jump(done, &[bumped.into()]);
+
+        self.builder.set_cold_block(slow);
+        self.builder.switch_to_block(slow);
+        let allocated = self.service(Service::NewStruct, [class.as_u32(), 0], &[], &[Type::Ref])[0];
+        self.builder.ins().jump(done, &[allocated.into()]);
+
+        self.builder.switch_to_block(done);
+        for (&field, input) in self.module.classes[class].fields.iter().zip(self.graph.inputs(node))
+        {
+            let value = self.value(input);
+            self.write(
+                self.module.fields[field].storage,
+                value,
+                object,
+                self.module.fields[field].offset,
+            );
+        }
+        object
+    }
+
+    fn read(&mut self, storage: Storage, base: Value, offset: u32) -> Value {
+        match storage {
+            Storage::U8 => self.builder.ins().uload8(types::I32, TRUSTED, base, offset as i32),
+            _ => self.builder.ins().load(machine_type(storage.ty()), TRUSTED, base, offset as i32),
+        }
+    }
+
+    fn write(&mut self, storage: Storage, value: Value, base: Value, offset: u32) {
+        match storage {
+            Storage::U8 => self.builder.ins().istore8(TRUSTED, value, base, offset as i32),
+            _ => self.builder.ins().store(TRUSTED, value, base, offset as i32),
+        };
+    }
+}

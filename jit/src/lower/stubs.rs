@@ -1,0 +1,72 @@
+//! The code between the host and compiled functions. Values cross in a list, sixteen bytes each,
+//! zero-extended.
+
+use super::{Lowering, POINTER, TRUSTED, build, machine_type, signature};
+use crate::Lowered;
+use cranelift_codegen::ir::{self, InstBuilder, Value, types};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
+use cranelift_frontend::FunctionBuilder;
+use tare_ir::{FuncId, Graph, Module, Signature, Type};
+use tare_runtime::instance::{Placement, Service};
+
+/// A function with the import's signature that hands its arguments to the host.
+pub(crate) fn host_stub(
+    isa: &dyn TargetIsa,
+    module: &Module,
+    placement: &Placement,
+    function: FuncId,
+) -> Lowered {
+    let (declared, graph) = (module.signature(function), Graph::new(function, &[]));
+    let clif = build(isa, signature(declared, CallConv::Tail), |builder| {
+        let args = start(builder);
+        let mut lowering = Lowering::new(builder, module, placement, &graph);
+        let results =
+            lowering.service(Service::CallHost, [function.as_u32(), 0], &args, declared.results());
+        builder.ins().return_(&results);
+    });
+    Lowered { clif, function: Some(function), positions: graph.positions().to_vec() }
+}
+
+/// The C function `(code, values)`: it calls `code` with the values, and puts the results there.
+pub(crate) fn trampoline(isa: &dyn TargetIsa, callee: &Signature) -> Lowered {
+    let clif =
+        build(isa, signature(&Signature::new([Type::I64; 2], []), CallConv::SystemV), |builder| {
+            let [code, values] = start(builder)[..] else {
+                unreachable!("the signature has two parameters")
+            };
+            let load = |(&ty, offset): (&Type, i32)| {
+                builder.ins().load(machine_type(ty), TRUSTED, values, offset)
+            };
+            let args: Vec<_> = callee.params().iter().zip((0..).step_by(16)).map(load).collect();
+            let callee = builder.import_signature(signature(callee, CallConv::Tail));
+            let call = builder.ins().call_indirect(callee, code, &args);
+            let results = builder.inst_results(call).to_vec();
+            store_values(builder, values, &results);
+            builder.ins().return_(&[]);
+        });
+    Lowered { clif, function: None, positions: Vec::new() }
+}
+
+fn start(builder: &mut FunctionBuilder) -> Vec<Value> {
+    let entry = builder.create_block();
+    builder.append_block_params_for_function_params(entry);
+    builder.switch_to_block(entry);
+    builder.block_params(entry).to_vec()
+}
+
+pub(super) fn store_values(builder: &mut FunctionBuilder, list: Value, values: &[Value]) {
+    for (&value, offset) in values.iter().zip((0..).step_by(16)) {
+        let mut value = value;
+        if builder.func.dfg.value_type(value) == types::F32 {
+            value = builder.ins().bitcast(types::I32, ir::MemFlagsData::new(), value);
+        }
+        if builder.func.dfg.value_type(value) == types::I32 {
+            value = builder.ins().uextend(types::I64, value);
+        }
+        builder.ins().store(TRUSTED, value, list, offset);
+        if !builder.func.dfg.value_type(value).is_vector() {
+            let zero = builder.ins().iconst(POINTER, 0);
+            builder.ins().store(TRUSTED, zero, list, offset + 8);
+        }
+    }
+}

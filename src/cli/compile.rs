@@ -1,0 +1,132 @@
+//! `tare compile`.
+
+use super::compiler_args::{CompilerArgs, context};
+use super::input::Input;
+use super::output::deliver;
+use crate::Registry;
+use anyhow::{Result, bail};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use tare_ir::module::NamePattern;
+use tare_ir::{FuncId, Module, text};
+use tare_jit::{CompiledFunction, Compiler, Goal};
+use tare_passes::Context;
+use tare_runtime::instance::Placement;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare compile nbody --function main --emit asm
+  tare compile app.wasm --function 'parse*' --before gvn -o parse.ir
+  tare compile parse.ir --passes gvn --no-callees
+  tare compile app.tare --function main --emit dot | dot -Tsvg > main.svg")]
+pub struct CompileCommand {
+    /// A .tare, .wasm, .wat or .ir file, or a sample's name
+    file: PathBuf,
+    /// What to show
+    #[arg(long, value_enum, default_value = "ir")]
+    emit: Emit,
+    /// Only the functions that match; `*` is a wildcard
+    #[arg(long, value_name = "PATTERN")]
+    function: Vec<String>,
+    /// Stop before this pass
+    #[arg(long, value_name = "PASS", conflicts_with = "after")]
+    before: Option<String>,
+    /// Stop after this pass
+    #[arg(long, value_name = "PASS")]
+    after: Option<String>,
+    /// Leave the bodies of other functions out of the IR, which is then for reading, not for running
+    #[arg(long)]
+    no_callees: bool,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
+enum Emit {
+    /// The graph IR, as a module that `tare` reads back
+    Ir,
+    /// The graph, for Graphviz
+    Dot,
+    /// Cranelift's IR, as it is handed over
+    Clif,
+    /// Machine code
+    Asm,
+}
+
+pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
+    let (args, emit) = (&command.compiler, command.emit);
+    let options = args.options(registry)?;
+    let module = Input::read(&command.file)?.load()?;
+    let context = context(module.clone(), registry, &options)?;
+    let stop_before = match (&command.before, &command.after) {
+        (Some(pass), _) => context.pipeline().position(pass)?,
+        (_, Some(pass)) => context.pipeline().position(pass)? + 1,
+        _ => context.pipeline().steps().len(),
+    };
+    let functions = select_functions(&module, &command.function)?;
+    let reports_code = args.print_compilation || args.time_passes || args.log_compilation.is_some();
+    let goal = Goal {
+        stop_before: Some(stop_before),
+        graph: matches!(emit, Emit::Ir | Emit::Dot),
+        clif: emit == Emit::Clif,
+        code: emit == Emit::Asm
+            || reports_code
+            || module.functions.values().any(|function| options.control.prints(function)),
+    };
+    let compilation = Compiler::new(context.clone(), Placement::nominal(&module), &args.settings())
+        .inspect(&functions, goal)?;
+    super::diagnostics::report(args, &context, &compilation)?;
+
+    let each = |show: &dyn Fn(&CompiledFunction) -> Option<String>| {
+        compilation.functions.iter().filter_map(show).collect::<Vec<_>>().join("\n")
+    };
+    let name = |done: &CompiledFunction| module.functions[done.function].name.escape_debug();
+    let shown = match emit {
+        Emit::Dot => each(&|done| Some(text::dot(&module, done.graph.as_ref()?))),
+        Emit::Clif => each(&|done| Some(format!("; {}\n{}", name(done), done.clif.as_ref()?))),
+        Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(&module))),
+        Emit::Ir => dump(&context, compilation.functions, stop_before, !command.no_callees),
+    };
+    deliver(command.output.as_deref(), shown)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The defined functions that match any of the patterns; all, if there are none.
+pub fn select_functions(module: &Module, patterns: &[String]) -> Result<Vec<FuncId>> {
+    let patterns: Vec<_> = patterns.iter().map(|pattern| NamePattern::new(pattern)).collect();
+    let defined = || module.defined_functions().map(|id| (id, &module.functions[id]));
+    if let Some(pattern) =
+        patterns.iter().find(|pattern| !defined().any(|(_, function)| pattern.matches(function)))
+    {
+        let nearest = defined()
+            .map(|(_, function)| &function.name)
+            .min_by_key(|name| strsim::levenshtein(name, &pattern.to_string()));
+        bail!(
+            "{}: no function matches `{pattern}`{}",
+            module.name,
+            nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default()
+        );
+    }
+    let is_selected =
+        |function| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(function));
+    Ok(defined().filter(|&(_, function)| is_selected(function)).map(|(id, _)| id).collect())
+}
+
+fn dump(
+    context: &Context,
+    functions: Vec<CompiledFunction>,
+    stop_before: usize,
+    with_callees: bool,
+) -> String {
+    let dumped = |done: CompiledFunction| {
+        Some((done.graph?, context.place_before(stop_before, done.function)))
+    };
+    let mut graphs = functions.into_iter().filter_map(dumped).collect();
+    if with_callees {
+        text::add_callees(context.module(), &mut graphs);
+    }
+    text::print_module(context.module(), &graphs)
+}

@@ -1,0 +1,186 @@
+//! What the compiler says about its own work.
+
+use super::compiler_args::CompilerArgs;
+use super::output::{deliver, note, warn};
+use anyhow::Result;
+use serde_json::json;
+use std::time::Duration;
+use tare_ir::{Module, Site};
+use tare_jit::{Compilation, CompiledFunction};
+use tare_passes::inline::Decision;
+use tare_passes::{Context, Remark};
+use tare_report::printable;
+
+/// Prints and logs all that the options ask for about one module, and warns of commands that did
+/// not have their way.
+pub fn report(args: &CompilerArgs, context: &Context, compilation: &Compilation) -> Result<()> {
+    let mut diagnostics = Diagnostics::new(args);
+    diagnostics.add(context, compilation);
+    diagnostics.finish()
+}
+
+/// The same for several modules, which share one log.
+pub struct Diagnostics<'a> {
+    args: &'a CompilerArgs,
+    log: String,
+    /// Those that held for every module so far: a command may be meant for just one.
+    warnings: Option<Vec<String>>,
+}
+
+impl<'a> Diagnostics<'a> {
+    pub fn new(args: &'a CompilerArgs) -> Diagnostics<'a> {
+        Diagnostics { args, log: String::new(), warnings: None }
+    }
+
+    pub fn add(&mut self, context: &Context, compilation: &Compilation) {
+        print_for_people(self.args, context, compilation);
+        if self.args.log_compilation.is_some() {
+            self.log += &log(context.module(), compilation);
+        }
+        let new = context.warnings(
+            compilation.functions.iter().flat_map(|compiled| compiled.remarks.decisions()),
+        );
+        self.warnings.get_or_insert_with(|| new.clone()).retain(|warning| new.contains(warning));
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.warnings.into_iter().flatten().for_each(warn);
+        self.args.log_compilation.as_deref().map_or(Ok(()), |path| deliver(Some(path), self.log))
+    }
+}
+
+fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compilation) {
+    let module = context.module();
+    for compiled in &compilation.functions {
+        let function = &module.functions[compiled.function];
+        if args.print_compilation {
+            let CompiledFunction { nodes, code_bytes, total, .. } = compiled;
+            note(format_args!(
+                "compiled {}: {nodes} nodes, {code_bytes} bytes, {total:.1?}",
+                printable(&function.name)
+            ));
+        }
+        if args.print_inlining && compiled.remarks.decisions().next().is_some() {
+            note(inlining_tree(module, compiled));
+        }
+        let wanted = |label: &str| {
+            args.remarks.iter().any(|pass| {
+                [label, label.split('#').next().unwrap_or(label), "all"].contains(&&**pass)
+            })
+        };
+        for (label, remark) in compiled.remarks.made().iter().filter(|(label, _)| wanted(label)) {
+            note(printable(&describe(module, label, remark)));
+        }
+        if context.options().control.prints(function) {
+            match &compiled.code {
+                Some(code) => note(code.assembly(module)),
+                None => warn(format_args!(
+                    "the `print` command has no code to show for `{}`: the interpreter makes none",
+                    function.name
+                )),
+            }
+        }
+    }
+    if args.time_passes {
+        note(times(context, compilation));
+    }
+}
+
+fn callee_name<'a>(module: &'a Module, decision: &Decision) -> &'a str {
+    decision.callee.map_or("(indirect)", |callee| &module.functions[callee].name)
+}
+
+fn verdict(decision: &Decision) -> &'static str {
+    if decision.inlined { "inlined" } else { "not inlined" }
+}
+
+fn inlining_tree(module: &Module, compiled: &CompiledFunction) -> String {
+    let line = |decision: &Decision| {
+        let (indent, place, callee) = (
+            "  ".repeat(decision.depth as usize),
+            module.place(decision.site),
+            callee_name(module, decision),
+        );
+        format!(
+            "\n{indent}@ {place}  {}  {}: {}",
+            printable(callee),
+            verdict(decision),
+            decision.reason
+        )
+    };
+    printable(&module.functions[compiled.function].name).into_owned()
+        + &compiled.remarks.decisions().map(line).collect::<String>()
+}
+
+fn describe(module: &Module, label: &str, remark: &Remark) -> String {
+    let (frames, text): (&[Site], _) = match remark {
+        Remark::Inline(decision) => {
+            let text = format!(
+                "{} `{}`: {}",
+                verdict(decision),
+                callee_name(module, decision),
+                decision.reason
+            );
+            (std::slice::from_ref(&decision.site), text)
+        }
+        Remark::Note(note) => {
+            (&note.frames, format!("{}{}", if note.applied { "" } else { "missed: " }, note.text))
+        }
+        other => (&[], format!("{other:?}")),
+    };
+    let place = frames.first().map(|&site| module.place(site)).unwrap_or_default();
+    let inside: Vec<_> =
+        frames.iter().map(|site| &*module.functions[site.function()].name).collect();
+    format!("{}:{place}: {label}: {text} (in {})", module.name, inside.join(" < "))
+}
+
+/// Sums over all functions, and so over all threads.
+fn times(context: &Context, compilation: &Compilation) -> String {
+    let sum = |time: &dyn Fn(&CompiledFunction) -> Duration| {
+        compilation.functions.iter().map(time).sum::<Duration>()
+    };
+    let steps = context
+        .pipeline()
+        .steps()
+        .iter()
+        .map(|step| (step.label(), sum(&|done| done.passes.step(step.label()))));
+    let mut rows = vec![
+        ("frontend", sum(&|done| done.frontend)),
+        ("prepare", sum(&|done| done.passes.preparing())),
+    ];
+    rows.extend(steps);
+    rows.extend([("lower", sum(&|done| done.lower)), ("cranelift", sum(&|done| done.cranelift))]);
+    let total = sum(&|done| done.total);
+    rows.extend([
+        ("other", total.saturating_sub(rows.iter().map(|&(_, time)| time).sum())),
+        ("total", total),
+    ]);
+    let row = |(name, time): (&str, Duration)| {
+        format!(
+            "{name:18}{:12.3} ms{:7.1}%\n",
+            time.as_secs_f64() * 1e3,
+            100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)))
+        )
+    };
+    let (count, elapsed) = (compilation.functions.len(), compilation.elapsed);
+    rows.into_iter().map(row).collect::<String>()
+        + &format!("{count} functions in {elapsed:.1?} on the clock")
+}
+
+fn log(module: &Module, compilation: &Compilation) -> String {
+    let (name, mut events) = (|function| &module.functions[function].name, Vec::new());
+    for compiled in &compilation.functions {
+        events.extend(compiled.remarks.decisions().map(|decision| {
+            json!({
+                "event": "inline", "root": name(decision.root), "caller": name(decision.site.function()),
+                "callee": callee_name(module, decision), "inlined": decision.inlined, "reason": decision.reason.to_string(),
+                "site": module.describe(decision.site), "depth": decision.depth,
+            })
+        }));
+        events.push(json!({
+            "event": "compile", "function": name(compiled.function), "tier": "eager",
+            "nodes": compiled.nodes, "code_bytes": compiled.code_bytes, "ns": compiled.total.as_nanos() as u64,
+        }));
+    }
+    events.iter().map(|event| format!("{event}\n")).collect()
+}

@@ -1,0 +1,56 @@
+//! Finding the program that the command line names.
+
+use anyhow::{Result, anyhow, bail};
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+use tare_ir::Module;
+
+/// The content of a file or a sample.
+pub struct Input {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
+    /// Reads the file at `path`, or if there is none, the sample of that name.
+    pub fn read(path: &Path) -> Result<Input> {
+        let name = path.display().to_string();
+        let mut samples = tare_corpus::samples().iter();
+        if let Some(sample) = samples
+            .find(|sample| !path.is_file() && [sample.name(), sample.file_name()].contains(&&*name))
+        {
+            return Ok(Input { name: sample.file_name().into(), bytes: sample.source().into() });
+        }
+        if !path.exists() && path.extension().is_none() && !name.contains('/') {
+            bail!("{name}: no such file or sample; `tare samples` lists the samples");
+        }
+        Ok(Input { bytes: read_bytes(path)?, name })
+    }
+
+    pub fn load(&self) -> Result<Arc<Module>> {
+        Ok(Arc::new(tare_front::load(&self.name, &self.bytes)?))
+    }
+}
+
+/// Stops a little past the limit, so that an endless file is refused too.
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let read = |file: std::fs::File| {
+        let limit = tare_front::MOST_BYTES as u64 + 1;
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
+        file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    std::fs::File::open(path).and_then(read).map_err(|error| anyhow!("{}: {error}", path.display()))
+}
+
+/// Reads a UTF-8 file, without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read_bytes(path)?).map_err(|error| {
+        anyhow!(
+            "{}: at byte {}: the file is not UTF-8; save it as UTF-8",
+            path.display(),
+            error.utf8_error().valid_up_to()
+        )
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}

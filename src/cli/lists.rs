@@ -1,0 +1,68 @@
+//! `tare passes`, `tare samples` and `tare completions`.
+
+use super::compiler_args::CompilerArgs;
+use super::output::print;
+use crate::Registry;
+use anyhow::{Result, anyhow};
+use std::fmt::Write;
+use std::process::ExitCode;
+use tare_passes::{Level, Options, OptionsError, Pipeline};
+
+pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
+    let chosen = args.options(registry)?;
+    let mut out = String::from("Passes:\n");
+    for pass in registry.passes.passes() {
+        writeln!(out, "  {:14}{}", pass.name(), pass.description())?;
+    }
+    let pipeline = |options: &Options| {
+        Pipeline::new(&registry.passes, options, None).map(|pipeline| pipeline.to_string())
+    };
+    out += "\nPipelines:\n";
+    let mut options = Options::default();
+    for level in [Level::O0, Level::O1, Level::O2] {
+        options.level = level;
+        writeln!(out, "  -{level:?}  {}", pipeline(&options)?)?;
+    }
+    if pipeline(&chosen)? != pipeline(&options)? {
+        writeln!(out, "  with these options: {}", pipeline(&chosen)?)?;
+    }
+    out += "\nInlining limits (--inline-limit NAME=N):\n";
+    for (name, value, meaning) in chosen.limits.describe() {
+        writeln!(out, "  {name:12}{value:6}  {meaning}")?;
+    }
+    print(out).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn samples(name: Option<&str>) -> Result<ExitCode> {
+    let all = tare_corpus::samples();
+    let text = match name {
+        None => all
+            .iter()
+            .map(|sample| format!("{:16}{}\n", sample.name(), sample.description()))
+            .collect(),
+        Some(name) => {
+            let unknown = || {
+                anyhow!(
+                    "{}",
+                    OptionsError::unknown(
+                        "sample",
+                        name,
+                        &all.iter().map(|sample| sample.name()).collect::<Vec<_>>()
+                    )
+                )
+            };
+            all.iter()
+                .find(|sample| [sample.name(), sample.file_name()].contains(&name))
+                .ok_or_else(unknown)?
+                .source()
+                .to_string()
+        }
+    };
+    print(text).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "tare", &mut script);
+    print(script).map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,100 @@
+//! The command line: the only code that prints or exits.
+
+mod compile;
+mod compiler_args;
+mod diagnostics;
+mod input;
+mod lists;
+mod output;
+mod run;
+mod run_args;
+mod wast;
+mod watchdog;
+
+use crate::Registry;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+/// Runs the `tare` command line with these passes and profilers. For `tare bench`, the binary must
+/// declare [`CountingAllocator`](crate::CountingAllocator) as its global allocator.
+pub fn main(registry: Registry) -> ExitCode {
+    let outcome = match Cli::parse_from(command_first(std::env::args_os().collect())).command {
+        Command::Run(args) => run::run(&args, &registry),
+        Command::Compile(args) => compile::run(&args, &registry),
+        Command::Passes(args) => lists::passes(&args, &registry),
+        Command::Wast(args) => wast::run(&args, &registry),
+        Command::Samples { name } => lists::samples(name.as_deref()),
+        Command::Completions { shell } => lists::completions(shell, Cli::command()),
+    };
+    outcome.unwrap_or_else(|error| output::failure(&error))
+}
+
+/// An optimizing JIT compiler that weighs its own work
+#[derive(Parser)]
+#[command(
+    name = "tare",
+    version,
+    args_override_self = true,
+    after_help = "Examples:
+  tare bench passes                  what each pass costs on the samples
+  tare run nbody                     run a sample
+  tare run app.wasm --time-passes    run WebAssembly, and time its compile
+
+Exit status: the program's own; 134 for a trap; 124 for --timeout; 1 for bad input or a failed
+check; 2 for bad usage."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile and run a program
+    Run(run::RunCommand),
+    /// Show the compiler's work; runs nothing
+    Compile(compile::CompileCommand),
+    /// List the passes and the pipelines
+    #[command(after_help = "Examples:\n  tare passes\n  tare passes -O1 --disable-pass gvn")]
+    Passes(compiler_args::CompilerArgs),
+    /// Run WebAssembly test scripts
+    Wast(wast::WastCommand),
+    /// List the embedded samples, or print one
+    #[command(after_help = "Examples:\n  tare samples\n  tare samples calls > calls.tare")]
+    Samples {
+        /// The sample to print
+        name: Option<String>,
+    },
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  tare completions bash > ~/.local/share/bash-completion/completions/tare"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Options may stand anywhere, but clap wants them after their command, so its names move forward.
+fn command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+    let cli = Cli::command();
+    let (mut command, mut next) = (&cli, 1);
+    while args
+        .get(next)
+        .is_some_and(|arg| !["-h", "--help", "-V", "--version"].iter().any(|flag| arg == flag))
+    {
+        let mut words = args.iter().enumerate().skip(next).take_while(|(_, arg)| *arg != "--");
+        let Some((at, found)) =
+            words.find_map(|(at, arg)| Some((at, command.find_subcommand(arg)?)))
+        else {
+            break;
+        };
+        if at > next && !args[next].as_encoded_bytes().starts_with(b"-") {
+            break;
+        }
+        args[next..=at].rotate_right(1);
+        (command, next) = (found, next + 1);
+    }
+    args
+}

@@ -1,0 +1,70 @@
+//! Results go to stdout or a file; everything else goes to stderr.
+
+use anyhow::{Context, Result};
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use tare_jit::EngineError;
+use tare_runtime::Stop;
+
+/// A command line that cannot be followed, whatever the input.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Writes to stdout. A reader that has had enough, such as `head`, is no error.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to standard output")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to the file, whole or not at all, or without one to stdout.
+pub fn deliver(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
+    let Some(path) = path else { return print(text) };
+    tare_report::write_whole(path, text.as_ref())
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes lines to stderr, with any other control character made harmless.
+pub fn note(text: impl std::fmt::Display) {
+    let lines: String = text
+        .to_string()
+        .lines()
+        .map(|line| tare_report::printable(line).into_owned() + "\n")
+        .collect();
+    // Nowhere is left to report a failure.
+    let _ = std::io::stderr().write_all(lines.as_bytes());
+}
+
+pub fn warn(text: impl std::fmt::Display) {
+    note(format_args!("warning: {text}"));
+}
+
+/// Reports an error, and gives the exit status for it.
+pub fn failure(error: &anyhow::Error) -> ExitCode {
+    let status = match error.downcast_ref::<EngineError>() {
+        Some(&EngineError::Stopped(Stop::Exit(status))) => return ExitCode::from(status as u8),
+        // As if by SIGPIPE and SIGABRT.
+        Some(EngineError::Stopped(Stop::BrokenPipe)) => return ExitCode::from(141),
+        Some(EngineError::Stopped(Stop::Trap(_))) => 134,
+        _ if error.is::<super::watchdog::TimedOut>() => super::watchdog::STATUS,
+        _ if error.is::<Usage>() || error.is::<tare_passes::OptionsError>() => 2,
+        _ => 1,
+    };
+    // The language's diagnostics come with their own heading.
+    let message = format!("{error:#}");
+    note(if message.starts_with("error") { message } else { format!("error: {message}") });
+    ExitCode::from(status)
+}

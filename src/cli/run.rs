@@ -1,0 +1,67 @@
+//! `tare run`.
+
+use super::compiler_args::{CompilerArgs, context};
+use super::input::Input;
+use super::output::print;
+use super::run_args::{RunArgs, start};
+use super::watchdog::{TimedOut, Watchdog};
+use crate::Registry;
+use anyhow::Result;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use tare_jit::{Engine, EngineError};
+use tare_runtime::Stop;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare run nbody 100000                         a sample, with an argument
+  tare run app.wasm --dir . -- --verbose        a WASI command, with a folder and its own flag
+  tare run lib.wat --invoke add 2 -3            one exported function
+  tare run app.tare --inline never --print-inlining")]
+pub struct RunCommand {
+    /// A .tare, .wasm, .wat or .ir file, or a sample's name
+    file: PathBuf,
+    /// The program's arguments; those that start with `-` go after `--`
+    #[arg(allow_negative_numbers = true)]
+    args: Vec<OsString>,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
+    let RunCommand { file, args, run, compiler } = command;
+    let options = compiler.options(registry)?;
+    let module = Input::read(file)?.load()?;
+    let mut engine =
+        Engine::new(&run.config(&module.name, args), &run.settings(compiler.settings()))?;
+    let _watchdog =
+        run.timeout.map(|limit| Watchdog::start(limit, engine.store().interrupter().clone()));
+    let mut execute = || -> Result<_> {
+        run.preload(&mut engine, registry, &options)?;
+        let context = context(module.clone(), registry, &options)?;
+        let id = engine.load(context.clone())?;
+        let entry = run.entry(&module, args)?;
+        entry.iter().try_for_each(|&(function, _)| engine.prepare_call(id, function))?;
+        super::diagnostics::report(compiler, &context, engine.compilation(id))?;
+        start(&mut engine, id)?;
+        Ok(entry
+            .map(|(function, args)| engine.call(id, function, &args))
+            .transpose()?
+            .unwrap_or_default())
+    };
+    let results = execute().map_err(|error| match (error.downcast_ref(), run.timeout) {
+        (Some(EngineError::Stopped(Stop::Interrupted)), Some(limit)) => TimedOut(limit).into(),
+        _ => error,
+    })?;
+    if run.invoke.is_none() {
+        return Ok(results
+            .first()
+            .and_then(|status| status.as_i32())
+            .map_or(ExitCode::SUCCESS, |status| ExitCode::from(status as u8)));
+    }
+    print(results.iter().map(|result| format!("{result}\n")).collect::<String>())?;
+    Ok(ExitCode::SUCCESS)
+}

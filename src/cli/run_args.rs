@@ -1,0 +1,196 @@
+//! The options of every command that executes.
+
+use super::compiler_args::context;
+use super::input::Input;
+use super::output::Usage;
+use crate::Registry;
+use anyhow::{Result, anyhow, bail};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+use tare_ir::module::Item;
+use tare_ir::{FuncId, Module};
+use tare_jit::{Engine, InstanceId, Mode, Settings};
+use tare_passes::Options;
+use tare_runtime::{RunConfig, Value};
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Run options")]
+pub struct RunArgs {
+    /// Call this function with ARGS, and print its results
+    #[arg(long, value_name = "NAME")]
+    pub invoke: Option<String>,
+    /// Let WebAssembly reach a folder, under the same name or as GUEST
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    pub dir: Vec<String>,
+    /// Set an environment variable; a bare name passes on its value
+    #[arg(long, value_name = "K=V")]
+    pub env: Vec<String>,
+    /// Load a module first, for imports from NAME
+    #[arg(long, value_name = "NAME=FILE", value_parser = parse_preload)]
+    pub preload: Vec<(String, PathBuf)>,
+    /// Look for extern "C" functions in this library too
+    #[arg(long, value_name = "LIBRARY")]
+    pub link: Vec<String>,
+    /// Machine code, or the reference interpreter
+    #[arg(long, default_value = "jit", value_parser = ["jit", "interp"])]
+    pub engine: String,
+    /// The most that live objects may take, as in 64M or 2G
+    #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = parse_size)]
+    pub max_heap: usize,
+    /// Collect garbage at every allocation
+    #[arg(long)]
+    pub gc_stress: bool,
+    /// Stop the program after this long
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
+}
+
+impl RunArgs {
+    /// The surroundings of the program `name`.
+    pub fn config(&self, name: &str, args: &[OsString]) -> RunConfig {
+        let mut config = RunConfig::default();
+        config.args = [name.into()]
+            .iter()
+            .chain(args.iter().filter(|_| self.invoke.is_none()))
+            .cloned()
+            .collect();
+        for dir in &self.dir {
+            let (host, guest) = dir.split_once("::").unwrap_or((dir, dir));
+            config.wasi = config.wasi.dir(host.into(), guest.into());
+        }
+        for variable in &self.env {
+            let given = variable.split_once('=').map(|(key, value)| (key, value.into()));
+            if let Some((key, value)) =
+                given.or_else(|| Some((variable, std::env::var_os(variable)?)))
+            {
+                config.wasi = config.wasi.env(key, value);
+            }
+        }
+        (config.libraries, config.max_heap, config.gc_stress) =
+            (self.link.clone(), self.max_heap, self.gc_stress);
+        config
+    }
+
+    /// The compiler's settings, with the engine chosen.
+    pub fn settings(&self, mut settings: Settings) -> Settings {
+        settings.mode = if self.engine == "interp" { Mode::Interp } else { Mode::Jit };
+        settings
+    }
+
+    /// Loads and starts the modules that the program imports from.
+    pub fn preload(
+        &self,
+        engine: &mut Engine,
+        registry: &Registry,
+        options: &Options,
+    ) -> Result<()> {
+        for (name, path) in &self.preload {
+            let id = engine.load(context(Input::read(path)?.load()?, registry, options)?)?;
+            start(engine, id)?;
+            engine.register(name, id);
+        }
+        Ok(())
+    }
+
+    /// The function to call and its arguments; none for a module that is all start function.
+    pub fn entry(
+        &self,
+        module: &Module,
+        args: &[OsString],
+    ) -> Result<Option<(FuncId, Vec<Value>)>> {
+        let choices = || {
+            let exports = module
+                .exports
+                .iter()
+                .filter(|(_, item)| matches!(item, Item::Function(_)))
+                .map(|(name, _)| &**name);
+            let names: Vec<_> = exports
+                .chain(module.defined_functions().map(|id| &*module.functions[id].name))
+                .collect();
+            let distinct =
+                names.iter().enumerate().filter(|&(index, name)| !names[..index].contains(name));
+            let shown: Vec<_> = distinct.map(|(_, name)| *name).take(9).collect();
+            if shown.len() == 9 { shown[..8].join(", ") + ", ..." } else { shown.join(", ") }
+        };
+        let Some(name) = &self.invoke else {
+            let mut mains =
+                ["_start", "main"].into_iter().filter_map(|name| module.find_function(name));
+            return match mains.find(|&main| module.signature(main).params().is_empty()) {
+                None if module.start.is_none() => {
+                    bail!(
+                        "{}: there is no `_start` or `main` to run; name a function with --invoke. It has: {}",
+                        module.name,
+                        choices()
+                    )
+                }
+                main => Ok(main.map(|main| (main, Vec::new()))),
+            };
+        };
+        let function = module.find_function(name).ok_or_else(|| {
+            anyhow!("{}: no function is named `{name}`. It has: {}", module.name, choices())
+        })?;
+        let signature = module.signature(function);
+        if args.len() != signature.params().len() {
+            bail!(Usage(format!(
+                "`{name}{signature}` takes {} arguments, not {}",
+                signature.params().len(),
+                args.len()
+            )));
+        }
+        let parse = |(arg, &ty): (&OsString, _)| {
+            let refusal = || {
+                Usage(format!(
+                    "`{}` is not an {ty}, which `{name}{signature}` takes there",
+                    arg.display()
+                ))
+            };
+            arg.to_str().and_then(|text| Value::parse(ty, text)).ok_or_else(refusal)
+        };
+        Ok(Some((
+            function,
+            args.iter().zip(signature.params()).map(parse).collect::<Result<_, _>>()?,
+        )))
+    }
+}
+
+/// Starts an instance; a WASI library also has `_initialize`.
+pub fn start(engine: &mut Engine, id: InstanceId) -> Result<(), tare_jit::EngineError> {
+    engine.start(id)?;
+    match engine.module(id).export("_initialize") {
+        Some(Item::Function(initialize)) => engine.call(id, initialize, &[]).map(drop),
+        _ => Ok(()),
+    }
+}
+
+fn parse_preload(text: &str) -> Result<(String, PathBuf), &'static str> {
+    text.split_once('=').map(|(name, path)| (name.into(), path.into())).ok_or("expected NAME=FILE")
+}
+
+fn parse_size(text: &str) -> Result<usize, &'static str> {
+    let text = text.to_ascii_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|&known| known == unit.trim_end_matches("ib").trim_end_matches('b'));
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * 1024f64.powi(power as i32));
+    bytes
+        .filter(|bytes| (1.0..=1024f64.powi(4)).contains(bytes))
+        .map(|bytes| bytes as usize)
+        .ok_or("expected a size up to 1T, such as 64M")
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text
+        .strip_suffix('s')
+        .unwrap_or(text)
+        .parse()
+        .ok()
+        .filter(|seconds| (1e-6..1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")
+}

@@ -1,0 +1,34 @@
+//! What a binary built on tare brings of its own.
+
+use crate::{Pass, Profiler};
+
+/// The passes and benchmark profilers that the command line knows. The default has tare's own.
+pub struct Registry {
+    pub(crate) passes: tare_passes::Registry,
+    pub(crate) profilers: Vec<Box<dyn Profiler>>,
+}
+
+impl Default for Registry {
+    fn default() -> Registry {
+        Registry {
+            passes: tare_passes::Registry::default(),
+            profilers: tare_bench::builtin_profilers(),
+        }
+    }
+}
+
+impl Registry {
+    /// Adds a pass to the `-O2` pipeline, just before the last `dce`; `--passes` can put it
+    /// anywhere. A pass with a known name takes that pass's places instead.
+    #[must_use]
+    pub fn with_pass(self, pass: impl Pass + 'static) -> Registry {
+        Registry { passes: self.passes.with_pass(pass), ..self }
+    }
+
+    /// Adds a profiler for `bench --prof`.
+    #[must_use]
+    pub fn with_profiler(mut self, profiler: impl Profiler + 'static) -> Registry {
+        self.profilers.push(Box::new(profiler));
+        self
+    }
+}
