@@ -69,8 +69,8 @@ extern "C" fn tare_step(value: i32) -> i32 {
 }
 
 /// The body of its `native-instance` kind.
-extern "C" fn tare_step_method(factor: &i32, value: i32) -> i32 {
-    value.wrapping_mul(*factor) % 8
+extern "C" fn tare_step_method(_receiver: *const u8, value: i32) -> i32 {
+    value.wrapping_mul(2) % 8
 }
 
 /// Writes out what C's `printf` has buffered.
