@@ -1,3 +1,4 @@
 //! The product, tested from outside.
 
+mod language;
 mod wasi;
