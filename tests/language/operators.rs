@@ -92,7 +92,7 @@ macro_rules! integers {
                 let mut cases = casts!(a);
                 cases.extend([case("!A", !a), case("A << 65u8", a.wrapping_shl(65)), case("A >> -1", a.wrapping_shr(!0))]);
                 if $ty::MIN != 0 {
-                    cases.extend([case("-A", a.wrapping_neg()), case("A.abs()", (a as i128).abs() as $ty)]);
+                    cases.extend([case("-A", a.wrapping_neg()), case("A.abs()", (a as i128).unsigned_abs() as $ty)]);
                 }
                 all.add(stringify!($ty), &a.to_string(), "0", &cases);
                 for &b in &values {
