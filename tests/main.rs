@@ -1,4 +1,5 @@
 //! The product, tested from outside.
 
+mod bench;
 mod language;
 mod wasi;

@@ -32,6 +32,14 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn refused(cause: impl ToString) -> Self {
+        Self::Refused(cause.to_string())
+    }
+
+    pub(crate) fn program(cause: impl ToString) -> Self {
+        Self::Program(cause.to_string())
+    }
+
     pub(crate) fn file(path: &std::path::Path, cause: impl ToString) -> Self {
         Self::File { path: path.display().to_string(), cause: cause.to_string() }
     }

@@ -4,15 +4,25 @@
 //! [`Profiler`]s, and gives a [`Report`](tare_report::Report); [`compare`] divides two of those.
 
 mod allocator;
+mod calls;
 mod compare;
 mod derived;
 mod error;
 mod harness;
+mod launch;
+mod passes;
 mod profiler;
+mod run;
 mod statistics;
+mod subject;
 
 pub use allocator::{CountingAllocator, keep_freed_memory};
+pub use calls::CallBench;
 pub use compare::{Excess, Limit, compare};
 pub use error::Error;
 pub use harness::{FORK_FLAG, ForkCommand, Harness, Plan, Progress, Suite};
+pub use launch::{Launch, Watch};
+pub use passes::{Batch, Input, PassBench, PassCase};
 pub use profiler::{Allocation, Observation, Profiler, Reading, builtin_profilers};
+pub use run::RunBench;
+pub use subject::{Source, Variant};

@@ -1,5 +1,6 @@
 //! The command line: the only code that prints or exits.
 
+mod bench;
 mod compile;
 mod compiler_args;
 mod diagnostics;
@@ -23,6 +24,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Run(args) => run::run(&args, &registry),
         Command::Compile(args) => compile::run(&args, &registry),
         Command::Passes(args) => lists::passes(&args, &registry),
+        Command::Bench(args) => bench::run(&args, registry),
         Command::Wast(args) => wast::run(&args, &registry),
         Command::Samples { name } => lists::samples(name.as_deref()),
         Command::Completions { shell } => lists::completions(shell, Cli::command()),
@@ -58,6 +60,8 @@ enum Command {
     /// List the passes and the pipelines
     #[command(after_help = "Examples:\n  tare passes\n  tare passes -O1 --disable-pass gvn")]
     Passes(compiler_args::CompilerArgs),
+    /// Measure passes, calls and programs
+    Bench(Box<bench::BenchArgs>),
     /// Run WebAssembly test scripts
     Wast(wast::WastCommand),
     /// List the embedded samples, or print one

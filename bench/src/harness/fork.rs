@@ -5,7 +5,8 @@
 //! input; a pass or a program that prints cannot disturb them.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -70,6 +71,8 @@ pub(super) struct Fork<'a> {
     command: &'a ForkCommand,
     child: Child,
     channel: Channel,
+    /// Its standard error, which would only repeat our own warnings unless it dies.
+    log: File,
 }
 
 impl<'a> Fork<'a> {
@@ -82,9 +85,19 @@ impl<'a> Fork<'a> {
         args.insert(options, format!("--{FORK_FLAG}={seed}").into());
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
+            let log = tempfile::tempfile()?;
             let mut process = Command::new(&command.program);
-            process.args(args).stdin(OwnedFd::from(theirs)).stdout(Stdio::null());
-            io::Result::Ok(Self { command, child: process.spawn()?, channel: Channel::new(ours) })
+            process
+                .args(args)
+                .stdin(OwnedFd::from(theirs))
+                .stdout(Stdio::null())
+                .stderr(log.try_clone()?);
+            io::Result::Ok(Self {
+                command,
+                child: process.spawn()?,
+                channel: Channel::new(ours),
+                log,
+            })
         };
         spawn().map_err(|error| command.fault(format!("did not start: {error}")))
     }
@@ -100,7 +113,16 @@ impl<'a> Fork<'a> {
 
     fn ended(&mut self) -> Error {
         let status = self.child.wait().map_or_else(|e| e.to_string(), |status| status.to_string());
-        self.command.fault(format!("ended without an answer ({status})"))
+        let said = self.last_words().unwrap_or_default();
+        self.command.fault(format!("ended without an answer ({status})\n{said}").trim_end().into())
+    }
+
+    fn last_words(&mut self) -> io::Result<String> {
+        const MOST_BYTES: u64 = 2000;
+        let mut tail = vec![];
+        self.log.seek(SeekFrom::Start(self.log.metadata()?.len().saturating_sub(MOST_BYTES)))?;
+        self.log.read_to_end(&mut tail)?;
+        Ok(String::from_utf8_lossy(&tail).into())
     }
 
     fn not_understood(&self) -> Error {
@@ -135,18 +157,18 @@ impl Drop for Fork<'_> {
 
 /// The fork's end.
 pub(super) fn serve(
-    suite: impl FnOnce() -> Result<Suite, String>,
+    suite: impl FnOnce() -> Result<Suite, Error>,
     profilers: &mut [Box<dyn Profiler>],
 ) -> Result<(), Error> {
     let answer = || {
         let mut channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into());
         // A program that reads its input finds none, rather than our requests.
-        rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+        rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
         channel.send(&Reply::Speaks(PROTOCOL))?;
         keep_freed_memory();
         let suite = match suite() {
             Ok(suite) => suite,
-            Err(message) => return channel.send(&Reply::Failed(message)),
+            Err(error) => return channel.send(&Reply::Failed(error.to_string())),
         };
         channel.send(&Reply::Outline(Box::new(suite.outline.clone())))?;
         let mut worker = Local::new(suite, profilers);

@@ -84,7 +84,7 @@ impl Harness {
 
     /// Acts as a fork until the process that started it has heard enough. That process also
     /// reports any error, whether it is `suite` or arises later.
-    pub fn serve(&mut self, suite: impl FnOnce() -> Result<Suite, String>) -> Result<(), Error> {
+    pub fn serve(&mut self, suite: impl FnOnce() -> Result<Suite, Error>) -> Result<(), Error> {
         fork::serve(suite, &mut self.profilers)
     }
 

@@ -24,12 +24,6 @@ impl Suite {
         self.outline.results.push(Row::new(name, params));
         self.cases.push(Box::new(case));
     }
-
-    pub(crate) fn warn(&mut self, warning: String) {
-        if !self.outline.warnings.contains(&warning) {
-            self.outline.warnings.push(warning);
-        }
-    }
 }
 
 /// One row's work.
@@ -39,6 +33,7 @@ pub(crate) trait Case {
 }
 
 /// The clock and the profilers of one iteration.
+#[derive(Default)]
 pub(crate) struct Meter<'a> {
     pub(super) profilers: Vec<&'a mut dyn Profiler>,
     pub(super) elapsed: Duration,
@@ -53,13 +48,18 @@ impl Meter<'_> {
     }
 
     /// Runs `work` on each of `functions`, all inside one region.
-    pub fn measure_each<T>(&mut self, functions: impl Iterator<Item = T>, mut work: impl FnMut(T)) {
+    pub fn measure_each<T>(
+        &mut self,
+        functions: impl Iterator<Item = T>,
+        mut work: impl FnMut(T) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.region(|profilers| {
             for function in functions {
-                work(function);
+                work(function)?;
                 profilers.iter_mut().for_each(|profiler| profiler.next_function());
             }
-        });
+            Ok(())
+        })
     }
 
     /// Notes a figure of the case's own. The iteration reports the mean over its runs.

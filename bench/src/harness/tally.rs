@@ -32,17 +32,11 @@ struct Series {
 }
 
 impl Tally {
-    pub fn begin_fork(&mut self, mut outline: Report) -> Result<(), Error> {
+    pub fn begin_fork(&mut self, outline: Report) -> Result<(), Error> {
         self.forks += 1;
-        let warnings = std::mem::take(&mut outline.warnings);
         let first = self.outline.get_or_insert_with(|| outline.clone());
         if (&first.settings, &first.results) != (&outline.settings, &outline.results) {
             return Err(Error::Refused("an input changed while it was being measured".into()));
-        }
-        for warning in warnings {
-            if !first.warnings.contains(&warning) {
-                first.warnings.push(warning);
-            }
         }
         self.rows.resize(outline.results.len(), RowTally::default());
         Ok(())

@@ -57,7 +57,11 @@ impl Profiler for Spy {
 fn only_the_region_counts_and_the_peak_is_one_functions() {
     let suite = suite(|meter| {
         let mut kept = Vec::with_capacity(1000);
-        meter.measure_each([10, 30, 20].into_iter(), |size| kept.push(black_box(vec![0_u8; size])));
+        let keep = |size| {
+            kept.push(black_box(vec![0_u8; size]));
+            Ok(())
+        };
+        meter.measure_each([10, 30, 20].into_iter(), keep).unwrap();
     });
     let mut harness = harness(1, 3).profiler(Box::new(Allocation::default()));
     let row = &harness.measure_here(suite).unwrap().results[0];

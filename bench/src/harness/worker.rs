@@ -56,7 +56,7 @@ impl<'a> Local<'a> {
     }
 
     fn iterate(&mut self, case: usize, request: &Request) -> Result<Iteration, Error> {
-        let mut meter = Meter { profilers: vec![], elapsed: Duration::ZERO, recorded: vec![] };
+        let mut meter = Meter::default();
         for profiler in self.profilers.iter_mut() {
             let alone = profiler.disturbs_timing().then(|| profiler.name());
             if alone == request.profiler.as_deref() {

@@ -1,0 +1,88 @@
+//! Counting the calls that are left in a loop's machine code.
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, Walker};
+use tare_jit::Flow;
+
+/// The most calls on any one way round a loop; nothing if the code has no loop.
+///
+/// Calls before and after the loop do not count, and of alternatives only one does. An inner loop's
+/// count once. `code` gives each instruction's offset, in order. O(loops × instructions).
+pub(super) fn calls_in_loop(code: &[(u32, Flow)]) -> Option<usize> {
+    let graph = flow_graph(code);
+    let mut order: Vec<_> =
+        DfsPostOrder::new(&graph, graph.node_indices().next()?).iter(&graph).collect();
+    order.reverse();
+    let mut rank = vec![None; code.len()];
+    for (place, node) in order.iter().enumerate() {
+        rank[node.index()] = Some(place);
+    }
+    let rank_of = |node: NodeIndex| rank[node.index()];
+
+    let most_calls_round = |header: NodeIndex| {
+        // The most calls between the header and each instruction, by edges that lead forward.
+        let mut before = vec![None; code.len()];
+        before[header.index()] = Some(0);
+        let mut most = None;
+        for &node in &order {
+            let after = before[node.index()].map(|calls| calls + usize::from(graph[node]));
+            for next in graph.neighbors(node) {
+                if next == header {
+                    most = most.max(after);
+                } else if rank_of(next) > rank_of(node) {
+                    before[next.index()] = before[next.index()].max(after);
+                }
+            }
+        }
+        most
+    };
+    let retreats =
+        |&node: &NodeIndex| graph.neighbors(node).filter(move |&to| rank_of(to) <= rank_of(node));
+    order.iter().flat_map(retreats).filter_map(most_calls_round).max()
+}
+
+/// A node for each instruction, which says whether it is a call.
+fn flow_graph(code: &[(u32, Flow)]) -> DiGraph<bool, ()> {
+    let mut graph = DiGraph::new();
+    let nodes: Vec<_> = code.iter().map(|(_, flow)| graph.add_node(*flow == Flow::Call)).collect();
+    for (place, (_, flow)) in code.iter().enumerate() {
+        let (targets, goes_on) = match flow {
+            Flow::Jump(targets) => (&targets[..], false),
+            Flow::Branch(target) => (std::slice::from_ref(target), true),
+            _ => (&[][..], true),
+        };
+        let find = |target| code.binary_search_by_key(target, |&(offset, _)| offset).ok();
+        let following = (goes_on && place + 1 < code.len()).then_some(place + 1);
+        for next in targets.iter().filter_map(find).chain(following) {
+            graph.add_edge(nodes[place], nodes[next], ());
+        }
+    }
+    graph
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Flow::{Branch, Call, Jump, Next};
+
+    fn count<const N: usize>(flows: [Flow; N]) -> Option<usize> {
+        calls_in_loop(&(0..).zip(flows).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn only_calls_inside_the_loop_count() {
+        assert_eq!(count([Call, Next, Branch(1), Call, Jump(vec![])]), Some(0));
+        assert_eq!(count([Call, Call, Call, Branch(1), Call, Jump(vec![])]), Some(2));
+    }
+
+    #[test]
+    fn a_jump_backwards_is_not_yet_a_loop() {
+        assert_eq!(count([Jump(vec![2]), Jump(vec![]), Call, Jump(vec![1])]), None);
+    }
+
+    #[test]
+    fn of_alternatives_the_one_with_most_calls_counts() {
+        let back = || Jump(vec![0]);
+        assert_eq!(count([Jump(vec![1, 3]), Call, back(), Call, Call, back()]), Some(2));
+    }
+}

@@ -1,0 +1,104 @@
+//! Getting a program ready to run.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use tare_ir::module::Item;
+use tare_jit::{Engine, EngineError, InstanceId};
+use tare_runtime::sys::Interrupter;
+use tare_runtime::wasi::{Capture, Input, Output};
+use tare_runtime::{HostFunction, Stop};
+
+use crate::{Error, Source, Variant};
+
+/// Starts to watch a running program, until what it returns is dropped.
+pub type Watch = dyn Fn(Interrupter) -> Box<dyn Any>;
+
+/// What every instance of a benchmark gets. Start from the default and set fields.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Launch {
+    /// Modules to load first, each with the name that it is imported by.
+    pub preload: Vec<(String, Source)>,
+    /// Decides where the code is placed.
+    pub seed: u32,
+    /// Watches each call, to stop one that takes too long.
+    pub watch: Option<Rc<Watch>>,
+}
+
+/// A compiled program that has not started, with its output captured.
+pub(crate) struct Launched {
+    pub engine: Engine,
+    pub id: InstanceId,
+    pub stdout: Capture,
+    pub stderr: Capture,
+    /// Names the program and the variant in messages.
+    what: String,
+    watch: Option<Rc<Watch>>,
+}
+
+impl Launch {
+    /// Compiles `source` afresh, for a new instance that can also import `hosts` from `tare`.
+    pub(crate) fn load(
+        &self,
+        source: &Source,
+        variant: &Variant,
+        hosts: Vec<(&str, HostFunction)>,
+    ) -> Result<Launched, Error> {
+        let (stdout, stderr) = (Capture::default(), Capture::default());
+        let (mut config, mut settings) = (variant.config.clone(), variant.settings.clone());
+        config.stdout = Output::Capture(stdout.clone());
+        config.wasi = config.wasi.stdin(Input::Empty).stderr(Output::Capture(stderr.clone()));
+        settings.padding_seed = Some(self.seed.into());
+
+        let mut engine = Engine::new(&config, &settings).map_err(Error::program)?;
+        hosts.into_iter().for_each(|(name, function)| engine.define("tare", name, function));
+        for (name, library) in &self.preload {
+            let id = engine.load(variant.context(&library.module)?).map_err(Error::program)?;
+            let _watching = watching(&self.watch, &engine);
+            start(&mut engine, id).map_err(|error| failure(&library.module.name, &error))?;
+            engine.register(name, id);
+        }
+        let id = engine.load(variant.context(&source.module)?).map_err(Error::program)?;
+        let what = match variant.label().as_str() {
+            "" => source.module.name.clone(),
+            label => format!("{} with {label}", source.module.name),
+        };
+        Ok(Launched { engine, id, stdout, stderr, what, watch: self.watch.clone() })
+    }
+}
+
+impl Launched {
+    pub fn start(&mut self) -> Result<(), EngineError> {
+        start(&mut self.engine, self.id)
+    }
+
+    /// Hold on to the result while the program runs.
+    pub fn watch(&self) -> Option<Box<dyn Any>> {
+        watching(&self.watch, &self.engine)
+    }
+
+    pub fn failure(&self, error: &EngineError) -> Error {
+        failure(&self.what, error)
+    }
+}
+
+fn watching(watch: &Option<Rc<Watch>>, engine: &Engine) -> Option<Box<dyn Any>> {
+    watch.as_ref().map(|watch| watch(engine.store().interrupter().clone()))
+}
+
+/// A WASI library also has `_initialize`.
+fn start(engine: &mut Engine, id: InstanceId) -> Result<(), EngineError> {
+    engine.start(id)?;
+    match engine.module(id).export("_initialize") {
+        Some(Item::Function(initialize)) => engine.call(id, initialize, &[]).map(drop),
+        _ => Ok(()),
+    }
+}
+
+fn failure(what: &str, error: &EngineError) -> Error {
+    match error {
+        EngineError::Stopped(Stop::Interrupted) => Error::Program(format!("{what}: timed out")),
+        _ => Error::Program(format!("{what}: {error}")),
+    }
+}

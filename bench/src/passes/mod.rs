@@ -1,0 +1,258 @@
+//! `bench passes`: each pass on fresh copies of the graphs that really reach it.
+
+mod capture;
+mod case;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::json;
+use tare_corpus::shapes::{SHAPES, Shape};
+use tare_ir::module::{Function, NamePattern};
+use tare_ir::{FuncId, Module};
+use tare_passes::{OptionsError, Step};
+use tare_report::{Kind, Params};
+
+pub use case::{Batch, PassCase};
+
+use crate::{Error, Source, Suite, Variant, derived};
+use capture::Capture;
+use case::Item;
+
+/// The rows that are not steps of the pipeline.
+const NOOP: &str = "noop";
+const CLONE: &str = "clone";
+const FRONTEND: &str = "frontend";
+const PREPARE: &str = "prepare";
+const LOWER: &str = "lower";
+const CRANELIFT: &str = "cranelift";
+
+/// The nodes in each shape: a factor of ten, in two equal steps.
+const SIZES: [usize; 3] = [10_000, 31_600, 100_000];
+
+/// Programs whose functions are weighed together, as one op.
+pub struct Input {
+    name: String,
+    sources: Vec<Source>,
+}
+
+impl Input {
+    /// All the samples that come with tare.
+    pub fn samples() -> Result<Self, Error> {
+        let sources = tare_corpus::samples().iter().map(Source::sample);
+        Ok(Self { name: "samples".into(), sources: sources.collect::<Result<_, _>>()? })
+    }
+
+    /// One input for each program, named without its folder unless two would then be alike.
+    pub fn each(sources: &[Source]) -> Vec<Self> {
+        let input = |source: &Source| {
+            let alike = sources.iter().filter(|other| other.short_name() == source.short_name());
+            let name = if alike.count() > 1 { &source.module.name } else { source.short_name() };
+            Self { name: name.into(), sources: vec![source.clone()] }
+        };
+        sources.iter().map(input).collect()
+    }
+
+    /// Its programs.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+}
+
+/// Which passes to weigh, on which functions. Start from the default and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PassBench {
+    /// The rows to keep, as `gvn` or `gvn#2`; all if empty.
+    pub passes: Vec<String>,
+    /// Patterns for the functions to weigh them on; all if empty.
+    pub functions: Vec<String>,
+    /// Whether each function gets rows of its own.
+    pub by_function: bool,
+}
+
+impl PassBench {
+    /// The cost of each pass on each input, under each variant.
+    pub fn suite(&self, inputs: &[Input], variants: &[Variant]) -> Result<Suite, Error> {
+        let mut suite = self.empty_suite(variants)?;
+        for case in self.cases_noted_in(&mut suite, inputs, variants)? {
+            suite.add(&case.name.clone(), case.params.clone(), case);
+        }
+        Ok(suite)
+    }
+
+    /// The same cases, for another harness to run.
+    pub fn cases(&self, inputs: &[Input], variants: &[Variant]) -> Result<Vec<PassCase>, Error> {
+        self.cases_noted_in(&mut self.empty_suite(variants)?, inputs, variants)
+    }
+
+    /// How the cost of each pass grows on each generated shape.
+    pub fn scaling_suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
+        let mut suite = self.empty_suite(variants)?;
+        suite.set("sizes", json!(SIZES));
+        let named = |row: &str| self.passes.iter().any(|name| name == row);
+        if let Some(row) = [FRONTEND, PREPARE].into_iter().find(|row| named(row)) {
+            return Err(Error::refused(format!("generated graphs have no `{row}` to weigh")));
+        }
+        let wanted = |row: &str| match row {
+            NOOP | FRONTEND | PREPARE | LOWER | CRANELIFT => named(row),
+            _ => self.wants(row),
+        };
+        for (shape, size) in SHAPES.iter().flat_map(|shape| SIZES.map(|size| (shape, size))) {
+            let module = Arc::new(shape.module(size));
+            let function = module.find_function(Shape::FUNCTION).expect("a shape has its function");
+            for variant in variants {
+                let mut capture = Capture::new(variant, &module, &wanted)?;
+                capture.add_function(function)?;
+                for (name, items) in in_order(variant, capture.rows)? {
+                    let mut params = with_input(variant, shape.name());
+                    params.insert(derived::SIZE.into(), size.to_string());
+                    suite.add(&name, params.clone(), PassCase::new(&name, params, items));
+                }
+            }
+        }
+        Ok(suite)
+    }
+
+    fn empty_suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
+        let mut suite = Suite::new(Kind::Passes);
+        suite.note_variants(variants)?;
+        suite.set("functions", json!(self.functions));
+        self.check(variants)?;
+        Ok(suite)
+    }
+
+    /// Refuses a pass that no variant has, without the cost of setting up.
+    pub fn check(&self, variants: &[Variant]) -> Result<(), Error> {
+        let mut known = vec![];
+        for variant in variants {
+            let new: Vec<_> =
+                row_names(variant)?.into_iter().filter(|row| !known.contains(row)).collect();
+            known.extend(new);
+        }
+        match self.passes.iter().find(|name| !known.iter().any(|row| is_named(row, name))) {
+            Some(name) => {
+                let known: Vec<_> = known.iter().map(String::as_str).collect();
+                Err(Error::refused(OptionsError::unknown("pass", name, &known)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn cases_noted_in(
+        &self,
+        suite: &mut Suite,
+        inputs: &[Input],
+        variants: &[Variant],
+    ) -> Result<Vec<PassCase>, Error> {
+        self.check_patterns(inputs)?;
+        let mut cases = vec![];
+        for (place, input) in inputs.iter().enumerate() {
+            if inputs[..place].iter().any(|earlier| earlier.name == input.name) {
+                return Err(Error::refused(format!("{} is given twice", input.name)));
+            }
+            suite.note_input(&input.name, &input.sources);
+            for variant in variants {
+                let params = with_input(variant, &input.name);
+                for (name, items) in in_order(variant, self.capture(input, variant)?)? {
+                    if !self.by_function {
+                        cases.push(PassCase::new(&name, params.clone(), items));
+                        continue;
+                    }
+                    cases.extend(items.into_iter().map(|item| {
+                        let mut params = params.clone();
+                        params.insert("function".into(), item.name.clone());
+                        PassCase::new(&name, params, vec![item])
+                    }));
+                }
+            }
+        }
+        if cases.is_empty() {
+            return Err(Error::refused("nothing to weigh: no function reaches a chosen pass"));
+        }
+        Ok(cases)
+    }
+
+    fn capture(&self, input: &Input, variant: &Variant) -> Result<Rows, Error> {
+        let (mut rows, wanted) = (Rows::new(), |row: &str| self.wants(row));
+        let several = input.sources.len() > 1;
+        for source in &input.sources {
+            let mut capture = Capture::new(variant, &source.module, &wanted)?;
+            if self.functions.is_empty() && !self.by_function {
+                capture.add_loading(source);
+            }
+            self.select(&source.module).try_for_each(|function| capture.add_function(function))?;
+            capture.add_prepared_callees();
+            for (row, mut items) in capture.rows {
+                for item in items.iter_mut().filter(|_| several) {
+                    item.name = format!("{}: {}", source.short_name(), item.name);
+                }
+                rows.entry(row).or_default().extend(items);
+            }
+        }
+        Ok(rows)
+    }
+
+    fn wants(&self, row: &str) -> bool {
+        self.passes.is_empty() || self.passes.iter().any(|name| is_named(row, name))
+    }
+
+    fn select(&self, module: &Module) -> impl Iterator<Item = FuncId> {
+        let patterns: Vec<_> = self.functions.iter().map(|text| NamePattern::new(text)).collect();
+        module.defined_functions().filter(move |&function| {
+            let matches = |pattern: &NamePattern| pattern.matches(&module.functions[function]);
+            patterns.is_empty() || patterns.iter().any(matches)
+        })
+    }
+
+    fn check_patterns(&self, inputs: &[Input]) -> Result<(), Error> {
+        let modules = inputs.iter().flat_map(|input| &input.sources).map(|source| &source.module);
+        let functions: Vec<&Function> = modules
+            .flat_map(|module| module.defined_functions().map(|id| &module.functions[id]))
+            .collect();
+        for text in &self.functions {
+            let pattern = NamePattern::new(text);
+            if !functions.iter().any(|function| pattern.matches(function)) {
+                let text = text.escape_debug();
+                return Err(Error::refused(format!(
+                    "no function matches `{text}`; `*` is a wildcard"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Each row's work, by its name.
+type Rows = BTreeMap<String, Vec<Item>>;
+
+/// The controls, then the stages in the order that a function meets them.
+fn row_names(variant: &Variant) -> Result<Vec<String>, Error> {
+    let pipeline = variant.pipeline()?;
+    let steps: Vec<_> = pipeline.steps().iter().map(Step::label).collect();
+    let (before, after) = ([CLONE, FRONTEND, PREPARE], [LOWER, CRANELIFT]);
+    if let Some(taken) = before.iter().chain(&after).find(|name| steps.contains(name)) {
+        return Err(Error::refused(format!(
+            "a pass cannot be called `{taken}`: a row has that name"
+        )));
+    }
+    let control = (!steps.contains(&NOOP)).then_some(NOOP);
+    Ok(control.into_iter().chain(before).chain(steps).chain(after).map(String::from).collect())
+}
+
+fn in_order(variant: &Variant, mut rows: Rows) -> Result<Vec<(String, Vec<Item>)>, Error> {
+    Ok(row_names(variant)?.iter().filter_map(|name| rows.remove_entry(name)).collect())
+}
+
+/// Whether `name` is this row, or the pass of which this row is one place.
+fn is_named(row: &str, name: &str) -> bool {
+    row == name.strip_suffix("#1").unwrap_or(name) || row.split('#').next() == Some(name)
+}
+
+fn with_input(variant: &Variant, input: &str) -> Params {
+    let mut params = variant.params.clone();
+    params.insert("input".into(), input.into());
+    params
+}

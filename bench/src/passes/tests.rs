@@ -1,0 +1,103 @@
+use std::hint::black_box;
+use std::time::Duration;
+
+use tare_ir::Graph;
+use tare_passes::{Context, Pass, Registry, Remarks};
+use tare_report::Report;
+
+use super::*;
+use crate::{Allocation, Harness, Plan};
+
+/// Allocates 1,000 bytes and then 24, for each function.
+struct Hungry;
+
+impl Pass for Hungry {
+    fn name(&self) -> &'static str {
+        "hungry"
+    }
+
+    fn run(&self, _: &mut Graph, _: &Context, _: &mut Remarks) {
+        black_box((vec![0_u8; 1000], Box::new([0_u64; 3])));
+    }
+}
+
+/// `big` has a sum that `gvn` halves, and calls `small`.
+fn program(terms: usize) -> Vec<Input> {
+    let sums = "(i32.xor (i32.mul (local.get 0) (local.get 1)))".repeat(terms);
+    let text = format!(
+        "(module (func $small (param i32) (result i32) (i32.clz (local.get 0)))
+           (func $big (export \"big\") (param i32 i32) (result i32) (call $small (local.get 0)) {sums}))"
+    );
+    Input::each(&[Source::load("folder/sums.wat", text.as_bytes()).unwrap()])
+}
+
+fn weigh(bench: &PassBench, inputs: &[Input]) -> Result<Report, Error> {
+    let variant = Variant { registry: Registry::default().with_pass(Hungry), ..Variant::default() };
+    let mut harness = Harness::new(Plan::quick().warmup(0).iterations(2).time(Duration::ZERO));
+    harness = harness.profiler(Box::new(Allocation::default()));
+    harness.measure_here(bench.suite(inputs, &[variant])?)
+}
+
+fn only(passes: &[&str]) -> PassBench {
+    PassBench { passes: passes.iter().map(|&name| name.into()).collect(), ..PassBench::default() }
+}
+
+#[test]
+fn a_known_allocation_reads_exactly_however_large_the_graph() {
+    for terms in [1, 10_000] {
+        let report = weigh(&only(&["hungry", "noop"]), &program(terms)).unwrap();
+        let read = |row| {
+            ["alloc.bytes", "alloc.count", "alloc.peak"]
+                .map(|name| report.row(row).unwrap().score(name).unwrap())
+        };
+        assert_eq!(read("hungry"), [2048.0, 4.0, 1024.0]);
+        assert_eq!(read("noop"), [0.0; 3]);
+    }
+}
+
+#[test]
+fn every_stage_has_a_row_whose_counts_repeat() {
+    let report = weigh(&PassBench::default(), &program(20)).unwrap();
+    let names: Vec<_> = report.results.iter().map(|row| row.name.as_str()).collect();
+    assert_eq!(names[..4], ["noop", "clone", "frontend", "prepare"]);
+    assert_eq!(names[names.len() - 3..], ["schedule", "lower", "cranelift"]);
+    for row in &report.results {
+        assert_eq!(row.params["input"], "sums.wat");
+        assert!(row.metrics["alloc.bytes"].exact, "{}", row.name);
+    }
+}
+
+#[test]
+fn each_pass_gets_what_the_one_before_left() {
+    let report = weigh(&PassBench::default(), &program(20)).unwrap();
+    let steps = &report.results[4..report.results.len() - 1];
+    assert_eq!(
+        steps[0].score("nodes.before"),
+        report.row("frontend").unwrap().score("nodes.after")
+    );
+    for pair in steps.windows(2) {
+        assert_eq!(pair[0].score("nodes.after"), pair[1].score("nodes.before"), "{}", pair[1].name);
+    }
+    assert!(steps[0].score("nodes.before") > steps[steps.len() - 1].score("nodes.before"));
+    assert!(report.row("inline").unwrap().score("nodes.created") > Some(0.0));
+}
+
+#[test]
+fn the_functions_rows_add_up_to_the_whole() {
+    let whole = weigh(&only(&["schedule"]), &program(20)).unwrap();
+    let parts =
+        weigh(&PassBench { by_function: true, ..only(&["schedule"]) }, &program(20)).unwrap();
+    let names: Vec<_> = parts.results.iter().map(|row| &row.params["function"]).collect();
+    assert_eq!(names, ["small", "big"]);
+    let sum = parts.results.iter().map(|row| row.score("alloc.bytes")).sum();
+    assert_eq!(whole.results[0].score("alloc.bytes"), sum);
+}
+
+#[test]
+fn a_name_that_selects_nothing_is_refused() {
+    let no_function = PassBench { functions: vec!["big".into(), "x*".into()], ..only(&[]) };
+    for (bench, cause) in [(only(&["gnv"]), "did you mean `gvn`"), (no_function, "matches `x*`")] {
+        let error = weigh(&bench, &program(1)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

@@ -1,0 +1,156 @@
+//! The options that every benchmark shares, and the run that they describe.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::value_parser;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tare_bench::{FORK_FLAG, ForkCommand, Harness, Plan, Profiler, Progress};
+use tare_passes::OptionsError;
+
+use super::measure::Job;
+use super::results::{GateArgs, OutputArgs};
+use super::vary::Vary;
+use crate::Registry;
+use crate::cli::output::{Usage, print, warn};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Benchmark options")]
+pub struct HarnessArgs {
+    /// One fork and short iterations: exact counts, rough times
+    #[arg(long)]
+    quick: bool,
+    /// The processes to measure in; an interval takes two [default: 5]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    forks: Option<u32>,
+    /// The iterations to throw away in each fork [default: 1]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u32>,
+    /// The iterations to measure in each fork [default: 5, or fewer of a slow row]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    iterations: Option<u32>,
+    /// One iteration's wall time, copying included; it runs at least one op [default: 20]
+    #[arg(long, value_name = "MS")]
+    time: Option<u32>,
+    /// Decides where each fork places generated code [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// Repeat for each value of an option; `+` joins a list, as in passes=gvn+dce,dce
+    #[arg(long, value_name = "OPTION=A,B,C")]
+    pub vary: Vec<Vary>,
+    /// Add a profiler; `list` describes them
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    prof: Vec<String>,
+    /// Write the profilers' files into this folder
+    #[arg(long, value_name = "FOLDER", requires = "prof", conflicts_with = "against")]
+    prof_out: Option<PathBuf>,
+    /// Take turns with another build of tare, and show this one ÷ that one
+    #[arg(long, value_name = "OTHER_TARE_BINARY")]
+    against: Option<PathBuf>,
+    #[command(flatten)]
+    gate: GateArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Measure even in a debug build
+    #[arg(long)]
+    allow_debug: bool,
+    #[arg(long = FORK_FLAG, hide = true)]
+    pub fork_seed: Option<u32>,
+}
+
+impl HarnessArgs {
+    /// Runs a benchmark: as one of its forks, or else by starting them and showing the result.
+    pub fn measure(
+        &self,
+        mut registry: Registry,
+        job: impl FnOnce(&Registry) -> Result<Job>,
+    ) -> Result<ExitCode> {
+        let known = std::mem::take(&mut registry.profilers);
+        if self.prof.iter().any(|name| name == "list") {
+            let line = |profiler: &dyn Profiler| {
+                format!("{:10} {}\n", profiler.name(), profiler.description())
+            };
+            print(known.iter().map(|profiler| line(&**profiler)).collect::<String>())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        self.check(&known)?;
+        let job = job(&registry)?;
+        if cfg!(debug_assertions) && !self.allow_debug {
+            bail!(
+                "this is a debug build, whose times say little; build with --release, or pass --allow-debug"
+            );
+        }
+        let is_on =
+            |name| self.prof.iter().any(|wanted| wanted == name) || job.profilers.contains(&name);
+        let profilers = known.into_iter().filter(|profiler| is_on(profiler.name()));
+        let harness = profilers.fold(Harness::new(self.plan(job.time)), Harness::profiler);
+        if self.fork_seed.is_some() {
+            { harness }.serve(job.suite)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+
+        let ours = ForkCommand::of_this_process()?;
+        let theirs = self.against.as_deref().map(ForkCommand::of_other_build).transpose()?;
+        let warnings = (job.once)()?;
+        let bar = progress_bar();
+        let mut harness = harness.on_progress(shown_on(bar.clone()));
+        let measured = match &theirs {
+            Some(theirs) => harness.measure_against(theirs, &ours),
+            None => harness.measure(&ours),
+        };
+        bar.finish_and_clear();
+        let mut report = measured?;
+        report.warnings.extend(warnings);
+        self.output.deliver(&report)?;
+        if let Some(folder) = &self.prof_out
+            && harness.write_profiles(&report, folder)? == 0
+        {
+            warn("`--prof-out` has no effect: these profilers give figures, and no files");
+        }
+        self.gate.judge(&report)
+    }
+
+    fn check(&self, known: &[Box<dyn Profiler>]) -> Result<()> {
+        let names: Vec<_> = known.iter().map(|profiler| profiler.name()).collect();
+        if let Some(name) = self.prof.iter().find(|name| !names.contains(&name.as_str())) {
+            bail!(OptionsError::unknown("profiler", name, &names));
+        }
+        if !self.gate.fail_above.is_empty() && self.against.is_none() {
+            bail!(Usage("--fail-above needs something to compare with: add --against, or use `bench compare`".into()));
+        }
+        self.output.check()
+    }
+
+    fn plan(&self, suitable_time: Option<Duration>) -> Plan {
+        let mut plan = match (self.quick, &self.against) {
+            (true, _) => Plan::quick(),
+            (false, Some(_)) => Plan::thorough(),
+            (false, None) => Plan::default(),
+        };
+        plan = self.forks.into_iter().fold(plan, Plan::forks);
+        plan = self.warmup.into_iter().fold(plan, Plan::warmup);
+        plan = self.iterations.into_iter().fold(plan, Plan::iterations);
+        plan = self.seed.into_iter().fold(plan, Plan::seed);
+        let time = self.time.map(|time| Duration::from_millis(time.into()));
+        time.or(suitable_time).into_iter().fold(plan, Plan::time)
+    }
+}
+
+const BAR_STEPS: u64 = 1000;
+
+/// It shows only on a terminal.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {elapsed:>3} {wide_msg}")
+        .expect("the template is valid");
+    ProgressBar::new(BAR_STEPS).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+fn shown_on(bar: ProgressBar) -> impl FnMut(Progress<'_>) {
+    move |Progress { fork, forks, done, row, .. }| {
+        let row = tare_report::printable(row.unwrap_or("setting up"));
+        bar.set_position((done * BAR_STEPS as f64) as u64);
+        bar.set_message(format!("fork {fork} of {forks}: {row}"));
+    }
+}

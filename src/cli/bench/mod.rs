@@ -1,0 +1,163 @@
+//! `tare bench`.
+
+mod harness_args;
+mod measure;
+mod results;
+mod vary;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::compiler_args::CompilerArgs;
+use super::run_args::RunArgs;
+use crate::Registry;
+use harness_args::HarnessArgs;
+use results::{GateArgs, OutputArgs};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare bench passes app.wasm                        what each pass costs
+  tare bench calls                                  what each kind of call costs
+  tare bench run nbody --vary inline=never,always   what inlining buys")]
+pub struct BenchArgs {
+    #[command(subcommand)]
+    benchmark: Benchmark,
+}
+
+#[derive(clap::Subcommand)]
+enum Benchmark {
+    /// Weigh each pass: its time, its allocation and its nodes
+    Passes(PassesCommand),
+    /// Time each #[bench] function under each inlining policy
+    #[allow(rustdoc::broken_intra_doc_links)]
+    Calls(CallsCommand),
+    /// Measure a program's run time, compile time and code size
+    Run(RunCommand),
+    /// Set two saved results side by side
+    #[command(after_help = "Examples:
+  tare bench compare old.json new.json
+  tare bench compare old.json new.json --fail-above alloc.bytes=0")]
+    Compare {
+        /// The result before, saved as JSON
+        old: PathBuf,
+        /// The result after
+        new: PathBuf,
+        #[command(flatten)]
+        gate: GateArgs,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Show a saved result, in any format
+    #[command(after_help = "Example:\n  tare bench show result.json --format markdown")]
+    Show {
+        /// A result saved as JSON
+        file: PathBuf,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare bench passes --quick                           exact counts and rough times, on the samples
+  tare bench passes app.wasm -o old.json              save a result
+  tare bench passes app.wasm --pass gvn --by function where one pass spends its time
+  tare bench passes --scaling --pass dce              how it grows with the graph
+  tare bench passes --against ./old-tare --fail-above time=5")]
+struct PassesCommand {
+    /// .tare, .wasm, .wat or .ir files, or samples' names [default: all the samples, together]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Weigh only this pass or row; NAME#2 is only its second place
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pass: Vec<String>,
+    /// Weigh only the functions that match; `*` is a wildcard
+    #[arg(long, value_name = "PATTERN")]
+    function: Vec<String>,
+    /// Give each function rows of its own
+    #[arg(long, value_name = "WHAT", value_parser = ["function"])]
+    by: Option<String>,
+    /// Weigh generated graphs of 10,000 to 100,000 nodes, and give each pass's growth exponent
+    #[arg(long, conflicts_with_all = ["files", "function", "by"])]
+    scaling: bool,
+    #[command(flatten)]
+    harness: HarnessArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare bench calls                          the matrix of call kinds
+  tare samples calls > mine.tare            its source, to edit
+  tare bench calls mine.tare --inline never")]
+struct CallsCommand {
+    /// A file of functions that take a count [default: the matrix of call kinds]
+    file: Option<PathBuf>,
+    /// Time only the functions that match; `*` is a wildcard
+    #[arg(long, value_name = "PATTERN")]
+    function: Vec<String>,
+    #[command(flatten)]
+    harness: HarnessArgs,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare bench run nbody 100000
+  tare bench run app.wasm --vary inline=never,always,heuristic
+  tare bench run app.tare --vary O=0,2 --vary backend-opt=none,speed")]
+struct RunCommand {
+    /// A .tare, .wasm, .wat or .ir file, or a sample's name
+    #[arg(required_unless_present = "prof")]
+    file: Option<PathBuf>,
+    /// The program's arguments; those that start with `-` go after `--`
+    #[arg(allow_negative_numbers = true)]
+    args: Vec<OsString>,
+    #[command(flatten)]
+    harness: HarnessArgs,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
+    match &args.benchmark {
+        Benchmark::Passes(command) => {
+            command.harness.measure(registry, |registry| measure::passes(command, registry))
+        }
+        Benchmark::Calls(command) => {
+            command.harness.measure(registry, |registry| measure::calls(command, registry))
+        }
+        Benchmark::Run(command) => {
+            command.harness.measure(registry, |registry| measure::run(command, registry))
+        }
+        Benchmark::Compare { old, new, gate, output } => {
+            let comparison = tare_bench::compare(&results::read(old)?, &results::read(new)?)?;
+            output.deliver(&comparison)?;
+            gate.judge(&comparison)
+        }
+        Benchmark::Show { file, output } => {
+            output.deliver(&results::read(file)?).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+impl Benchmark {
+    /// The options that `--vary` can change.
+    fn variable_args(self) -> Option<(CompilerArgs, Option<RunArgs>)> {
+        match self {
+            Self::Passes(command) => Some((command.compiler, None)),
+            Self::Calls(CallsCommand { compiler, run, .. })
+            | Self::Run(RunCommand { compiler, run, .. }) => Some((compiler, Some(run))),
+            Self::Compare { .. } | Self::Show { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Reading, showing and gating on results.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tare_bench::Limit;
+use tare_report::{Format, Report, printable};
+
+use crate::cli::input::read_text;
+use crate::cli::output::{deliver, note, warn};
+
+#[derive(clap::Args)]
+pub struct OutputArgs {
+    /// How to show the result [default: by the file's extension, else table]
+    #[arg(long, value_parser = format_parser())]
+    format: Option<Format>,
+    /// Write the result to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct GateArgs {
+    /// Fail if a metric surely rose by more than this, as in time=5 or alloc.bytes=0
+    #[arg(long, value_name = "METRIC=PERCENT", value_delimiter = ',')]
+    pub fail_above: Vec<Limit>,
+}
+
+pub fn read(path: &Path) -> Result<Report> {
+    Report::from_json(read_text(path)?.as_bytes()).with_context(|| path.display().to_string())
+}
+
+impl OutputArgs {
+    /// Refuses a file that plainly cannot be written, before minutes are spent on its content.
+    pub fn check(&self) -> Result<()> {
+        let Some(path) = &self.output else { return Ok(()) };
+        if path.is_dir() {
+            bail!("cannot write {}: it is a folder", path.display());
+        }
+        if path.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
+            bail!("cannot write {}: its folder does not exist", path.display());
+        }
+        Ok(())
+    }
+
+    pub fn deliver(&self, report: &Report) -> Result<()> {
+        let path = self.output.as_deref();
+        let format = self.format.or(path.and_then(Format::of_path)).unwrap_or(Format::Table);
+        // A table on the terminal has them at its foot.
+        if format != Format::Table || path.is_some() {
+            report.warnings.iter().for_each(|warning| warn(printable(warning)));
+        }
+        deliver(path, report.render(format))
+    }
+}
+
+impl GateArgs {
+    pub fn judge(&self, comparison: &Report) -> Result<ExitCode> {
+        let mut status = ExitCode::SUCCESS;
+        for limit in &self.fail_above {
+            for excess in limit.excesses(comparison)? {
+                note(format_args!("error: {}", printable(&excess.to_string())));
+                status = ExitCode::FAILURE;
+            }
+        }
+        Ok(status)
+    }
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    let names = PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()));
+    names
+        .map(|name| *Format::ALL.iter().find(|format| format.name() == name).expect("it is listed"))
+}

@@ -1,0 +1,193 @@
+//! `tare bench`, through real forks. Nothing here depends on how long anything takes.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const TARE: &str = env!("CARGO_BIN_EXE_tare");
+const BRIEFLY: &str = "--allow-debug --warmup 0 --iterations 1 --time 0";
+
+/// A folder to work in.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        files.iter().for_each(|(name, text)| folder.write(name, text));
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    /// The exit status, standard output and standard error of `tare bench LINE`.
+    fn bench(&self, line: &str) -> (i32, String, String) {
+        let mut command = Command::new(TARE);
+        command.current_dir(&self.0).arg("bench").args(line.split_whitespace());
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    }
+
+    fn json(&self, line: &str) -> Value {
+        let (status, out, errors) = self.bench(&format!("{line} --format json"));
+        assert_eq!(status, 0, "{errors}");
+        serde_json::from_str(&out).unwrap()
+    }
+
+    fn measure(&self, line: &str) -> Value {
+        self.json(&format!("{line} {BRIEFLY}"))
+    }
+}
+
+fn rows(result: &Value) -> &[Value] {
+    result["results"].as_array().unwrap()
+}
+
+#[test]
+fn counts_agree_across_forks_and_times_have_intervals() {
+    let result = Folder::with(&[]).measure("passes richards crc32 --forks 2");
+    assert_eq!(result["settings"]["inputs"]["crc32.wat"].as_str().unwrap().len(), 64);
+    assert!(rows(&result).len() > 20);
+    for row in rows(&result) {
+        let (time, bytes) = (&row["metrics"]["time"], &row["metrics"]["alloc.bytes"]);
+        assert_eq!(time["samples"].as_array().unwrap().len(), 2);
+        assert!(time["low"].as_f64().unwrap() <= time["score"].as_f64().unwrap());
+        assert_eq!(bytes["exact"], true, "{row}");
+        assert_eq!(bytes["score"] == 0.0, row["name"] == "noop", "{row}");
+    }
+}
+
+#[test]
+fn each_combination_of_varied_options_gets_its_rows() {
+    let line = "passes queens --forks 1 --pass lower --vary inline=never,always --vary passes=inline+dce,dce";
+    let result = Folder::with(&[]).measure(line);
+    let params = json!({"input": "queens.tare", "inline": "always", "passes": "inline+dce"});
+    assert_eq!(rows(&result)[2]["params"], params);
+    let nodes =
+        |row: usize| rows(&result)[row]["metrics"]["nodes.before"]["score"].as_f64().unwrap();
+    assert!(nodes(2) > nodes(0));
+    assert_eq!(nodes(3), nodes(1));
+}
+
+#[test]
+fn one_extra_byte_in_a_saved_result_fails_the_gate() {
+    let folder = Folder::with(&[]);
+    assert_eq!(
+        folder.bench(&format!("passes fib --pass dce --forks 1 {BRIEFLY} -o old.json")).0,
+        0
+    );
+    let mut result = folder.json("show old.json");
+    assert_eq!(folder.bench("compare old.json old.json --fail-above alloc.bytes=0").0, 0);
+
+    let bytes = &mut result["results"][0]["metrics"]["alloc.bytes"]["score"];
+    *bytes = json!(bytes.as_f64().unwrap() + 1.0);
+    folder.write("new.json", &result.to_string());
+    let (status, table, errors) =
+        folder.bench("compare old.json new.json --fail-above alloc.bytes=0");
+    assert_eq!(status, 1);
+    assert!(table.contains("counts differ"), "{table}");
+    assert!(errors.contains("dce (input=fib.wat): alloc.bytes rose from"), "{errors}");
+}
+
+#[test]
+fn against_another_build_finds_its_rows_and_counts() {
+    let folder = Folder::with(&[(
+        "other",
+        &format!("#!/bin/sh\nexec '{TARE}' \"$@\" --disable-pass gvn\n"),
+    )]);
+    std::fs::set_permissions(folder.0.path().join("other"), PermissionsExt::from_mode(0o755))
+        .unwrap();
+    let result = folder.measure("passes nbody --forks 2 --against other");
+    let row = |name| rows(&result).iter().find(|row| row["name"] == name).unwrap();
+    assert_eq!(row("gvn")["verdict"], "added");
+    assert_eq!(row("clone")["metrics"]["alloc.bytes"]["score"], 1.0);
+    assert!(row("lower")["metrics"]["nodes.before"]["score"].as_f64().unwrap() < 1.0);
+    assert!(result["warnings"].to_string().contains("`pipeline` differs"));
+}
+
+#[test]
+fn the_call_matrix_shows_which_calls_are_left() {
+    let result = Folder::with(&[]).measure("calls --forks 1");
+    assert_eq!(rows(&result).len(), 9 * 2 * 3);
+    for row in rows(&result) {
+        let (kind, policy) = (row["name"].as_str().unwrap(), &row["params"]["inline"]);
+        let left = match kind {
+            "raw" => 0.0,
+            "static" | "instance" if policy != "never" => 0.0,
+            // Whether these go is the optimizer's choice.
+            "virtual" | "megamorphic" if policy != "never" => continue,
+            _ => 1.0,
+        };
+        assert_eq!(row["metrics"]["calls.left"]["score"], left, "{kind} {}", row["params"]);
+        assert!(row["metrics"]["overhead"]["score"].is_number());
+    }
+}
+
+#[test]
+fn run_gives_each_settings_code_size_and_keeps_the_programs_output() {
+    let folder = Folder::with(&[]);
+    let (status, out, errors) =
+        folder.bench(&format!("run queens --forks 2 --vary O=0,2 {BRIEFLY} --format json -- 5"));
+    assert_eq!(status, 0, "{errors}");
+    let result: Value = serde_json::from_str(&out).unwrap();
+    assert_eq!(result["settings"]["args"], json!(["5"]));
+    let [plain, optimized] = [0, 1].map(|row| &rows(&result)[row]["metrics"]["code.bytes"]);
+    assert_eq!((&plain["exact"], &optimized["exact"]), (&json!(true), &json!(true)));
+    assert_ne!(plain["score"], optimized["score"]);
+}
+
+#[test]
+fn a_command_that_matches_nothing_is_warned_of_once() {
+    let line =
+        format!("passes fib --pass dce --forks 2 --compile-command dontinline,nothing {BRIEFLY}");
+    let (status, _, errors) = Folder::with(&[]).bench(&line);
+    assert_eq!((status, errors.matches("dontinline,nothing").count()), (0, 1), "{errors}");
+}
+
+#[test]
+fn mistakes_get_a_one_look_error() {
+    let folder = Folder::with(&[
+        ("idle.tare", "#[bench] fn idle(n: i64) -> i64 { n }"),
+        ("trap.tare", "fn main() { assert!(black_box(false)); }"),
+        ("spin.tare", "fn main() { while black_box(true) {} }"),
+        ("empty.wasm", ""),
+        ("cut.json", r#"{"format": 1, "kind": "pas"#),
+    ]);
+    for (line, status, cause) in [
+        ("passes empty.wasm", 1, "empty.wasm: the file is empty"),
+        ("passes missing.wasm", 1, "missing.wasm"),
+        ("passes /dev/null", 1, "must be a file"),
+        ("passes fib fib", 1, "given twice"),
+        ("passes fib --pass gnv", 2, "did you mean `gvn`"),
+        ("passes fib --function nothing", 1, "no function matches `nothing`"),
+        ("passes fib --vary inlin=never", 2, "did you mean `inline`"),
+        ("passes fib --vary inline=sometimes", 2, "sometimes"),
+        ("passes fib --prof aloc", 2, "did you mean `alloc`"),
+        ("passes fib --fail-above time=1", 2, "--against"),
+        ("passes fib -o missing/out.json", 1, "folder does not exist"),
+        ("passes fib --against cut.json", 1, "did not start"),
+        ("passes fib --against /bin/true", 1, "ended without an answer"),
+        ("calls idle.tare", 1, "`idle` does not grow"),
+        ("calls trap.tare", 1, "nothing to time"),
+        ("run trap.tare", 1, "trap.tare: trap"),
+        ("run spin.tare --timeout 0.05", 1, "timed out"),
+    ] {
+        let (found, out, errors) = folder.bench(&format!("{line} {BRIEFLY}"));
+        assert!(
+            found == status && out.is_empty() && errors.contains(cause),
+            "{line}: {found} {errors}"
+        );
+    }
+    assert!(folder.bench("show cut.json").2.contains("cut.json: not a benchmark result"));
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_debug_build_refuses_to_measure() {
+    let (status, _, errors) = Folder::with(&[]).bench("passes fib");
+    assert!(status == 1 && errors.contains("--allow-debug"), "{errors}");
+}
