@@ -10,10 +10,14 @@ mod pipeline;
 mod registry;
 mod remarks;
 
+mod alias;
 mod canonicalize;
 mod dce;
+mod dead_store;
+mod devirtualize;
 mod gvn;
 pub mod inline;
+mod load_elim;
 mod noop;
 mod schedule;
 mod simplify_cfg;

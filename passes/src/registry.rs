@@ -17,6 +17,9 @@ fn table() -> Vec<Row> {
         Row::new(gvn::Gvn, Level::O1),
         Row::new(dce::Dce, Level::O1),
         Row::new(schedule::Schedule, Level::O0),
+        Row::unused(devirtualize::Devirtualize),
+        Row::unused(load_elim::LoadElim),
+        Row::unused(dead_store::DeadStore),
         Row::unused(noop::Noop),
     ]
 }
