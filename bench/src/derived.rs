@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::json;
-use tare_report::{Kind, Report, Row};
+use tare_report::{Kind, Metric, Report, Row};
 
 use crate::statistics::{figures, paired, slope, summarize};
 
@@ -75,7 +75,12 @@ fn add_overhead(rows: &mut [Row]) {
     for row in rows {
         if let Some(raw) = raw.get(&row.params) {
             let extra = paired(&row.metrics["time"], raw, |time, raw| time - raw);
-            row.metrics.insert("overhead".into(), summarize("ns/op", extra));
+            let overhead = if row.name == RAW {
+                Metric::exact("ns/op", 0.0, extra.len())
+            } else {
+                summarize("ns/op", extra)
+            };
+            row.metrics.insert("overhead".into(), overhead);
         }
     }
 }

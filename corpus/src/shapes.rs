@@ -1,6 +1,6 @@
 //! Generated graphs of any size, each a shape on which some algorithm turns quadratic.
 //!
-//! Nothing in them folds away, so a late pass sees as much as an early one.
+//! Little in them folds away, so a late pass sees about as much as an early one.
 
 use tare_ir::module::{Function, FunctionKind, Item};
 use tare_ir::{Block, Builder, Cond, FuncId, Graph, IntOp, Module, Node, Op, PrimaryMap};

@@ -15,6 +15,16 @@ pub struct Limit {
     percent: f64,
 }
 
+/// What a [`Limit`] found in a comparison.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Findings<'a> {
+    /// The rows that fail.
+    pub excesses: Vec<Excess<'a>>,
+    /// A warning for each row about which nothing can be said.
+    pub unchecked: Vec<String>,
+}
+
 /// A row that surely rose beyond a [`Limit`].
 #[derive(Debug)]
 pub struct Excess<'a> {
@@ -24,10 +34,10 @@ pub struct Excess<'a> {
 }
 
 impl Limit {
-    /// The rows of `comparison` whose whole interval is above this limit.
+    /// Finds the rows of `comparison` whose whole interval is above this limit.
     ///
-    /// A limit that could never fail is an error: no row has its metric, or one has no interval.
-    pub fn excesses<'a>(&'a self, comparison: &'a Report) -> Result<Vec<Excess<'a>>, Error> {
+    /// A limit that could never fail is an error: no row has its metric with an interval.
+    pub fn check<'a>(&'a self, comparison: &'a Report) -> Result<Findings<'a>, Error> {
         let metric = &self.metric;
         let rows = comparison.results.iter();
         let ratios: Vec<_> = rows.filter_map(|row| Some((row, row.metrics.get(metric)?))).collect();
@@ -41,22 +51,29 @@ impl Limit {
                 format!("cannot check `{metric}`: the metrics compared are {known}")
             }));
         }
-        let mut excesses = vec![];
-        for (row, ratio) in ratios {
+        let mut findings = Findings { excesses: vec![], unchecked: vec![] };
+        for &(row, ratio) in &ratios {
             // Any rise from zero is beyond every percentage, and any fall to it is within.
             let certain = (ratio.score.is_infinite() || ratio.score == 0.0).then_some(ratio.score);
-            let Some(low) = ratio.low.or(certain) else {
-                return Err(Error::Refused(format!(
-                    "cannot check `{metric}` of {}: it has no interval; that takes --forks 2 or more",
-                    row.label()
-                )));
-            };
-            if low > (100.0 + self.percent) / 100.0 {
-                excesses.push(Excess { limit: self, row, ratio });
+            match ratio.low.or(certain) {
+                Some(low) if low > (100.0 + self.percent) / 100.0 => {
+                    findings.excesses.push(Excess { limit: self, row, ratio });
+                }
+                Some(_) => {}
+                None => {
+                    findings.unchecked.push(no_interval(&format!("`{metric}` of {}", row.label())))
+                }
             }
         }
-        Ok(excesses)
+        if findings.unchecked.len() == ratios.len() {
+            return Err(Error::Refused(no_interval(&format!("`{metric}`"))));
+        }
+        Ok(findings)
     }
+}
+
+fn no_interval(what: &str) -> String {
+    format!("cannot check {what}: it varies and has no interval, which takes --forks 2 or more")
 }
 
 impl FromStr for Limit {

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Map, Value, json};
 use tare_report::{Kind, Metric, Report, Row};
 
-pub use gate::{Excess, Limit};
+pub use gate::{Excess, Findings, Limit};
 
 use crate::Error;
 use crate::statistics::{Estimate, figures, holm, paired};

@@ -21,7 +21,7 @@ fn verdicts(report: &Report) -> Vec<&str> {
 
 fn gate(limit: &str, comparison: &Report) -> Result<Vec<String>, Error> {
     let limit: Limit = limit.parse().unwrap();
-    Ok(limit.excesses(comparison)?.iter().map(ToString::to_string).collect())
+    Ok(limit.check(comparison)?.excesses.iter().map(ToString::to_string).collect())
 }
 
 const STEADY: &[f64] = &[100.0, 100.1, 99.9, 100.05, 99.95];
@@ -77,6 +77,14 @@ fn a_limit_that_cannot_fail_is_an_error() {
     for text in ["time", "=1", "time=NaN", "time=inf", "time=-1"] {
         assert!(text.parse::<Limit>().is_err(), "{text}");
     }
+}
+
+#[test]
+fn a_row_without_an_interval_is_named_and_the_rest_are_checked() {
+    let both = report(&[("sure", STEADY, 0.0), ("unsure", &[1.0], 0.0)]);
+    let (limit, comparison) = ("time=0".parse::<Limit>().unwrap(), compare(&both, &both).unwrap());
+    let Findings { excesses, unchecked } = limit.check(&comparison).unwrap();
+    assert!(excesses.is_empty() && unchecked.len() == 1 && unchecked[0].contains("of unsure"));
 }
 
 #[test]

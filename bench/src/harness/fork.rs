@@ -132,6 +132,17 @@ impl<'a> Fork<'a> {
 }
 
 impl Worker for Fork<'_> {
+    #[cfg(target_os = "linux")]
+    fn pin(&mut self, core: usize) {
+        let mut cores = rustix::thread::CpuSet::new();
+        cores.set(core);
+        // Without it the result is only noisier, and says so.
+        let _ = rustix::thread::sched_setaffinity(
+            Some(rustix::process::Pid::from_child(&self.child)),
+            &cores,
+        );
+    }
+
     fn outline(&mut self) -> Result<Report, Error> {
         let Reply::Speaks(PROTOCOL) = self.reply()? else { return Err(self.not_understood()) };
         let Reply::Outline(outline) = self.reply()? else { return Err(self.not_understood()) };

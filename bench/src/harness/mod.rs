@@ -4,6 +4,7 @@
 //! that started it decides what runs when (`schedule`), which lets two builds take turns, and
 //! gathers the answers (`tally`).
 
+mod clock;
 mod fork;
 mod machine;
 mod plan;

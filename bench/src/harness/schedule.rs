@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use tare_report::Report;
+use tare_report::{Kind, Report};
 
 use super::worker::Request;
 use super::{Plan, Tally, Worker};
@@ -50,6 +50,13 @@ pub(super) fn run_fork(
     };
     report(0.0, None);
     let outlines = workers.iter_mut().map(Worker::outline).collect::<Result<Vec<_>, _>>()?;
+    // Cores differ in speed from moment to moment, so two builds share one. A program's compile
+    // needs them all.
+    #[cfg(target_os = "linux")]
+    if workers.len() > 1 && outlines[0].kind != Kind::Run {
+        let core = rustix::thread::sched_getcpu();
+        workers.iter_mut().for_each(|worker| worker.pin(core));
+    }
     let mut turns = turns(&outlines, plan);
     for (tally, outline) in tallies.iter_mut().zip(outlines) {
         tally.begin_fork(outline)?;

@@ -1,9 +1,10 @@
 //! What there is to measure, and the region in which it is measured.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tare_report::{Kind, Params, Report, Row};
 
+use super::clock::Stopwatch;
 use crate::{Error, Profiler, Reading};
 
 /// The cases of one benchmark, set up and ready to run.
@@ -39,6 +40,8 @@ pub(crate) struct Meter<'a> {
     pub(super) elapsed: Duration,
     /// Sums, each with the number of its terms.
     pub(super) recorded: Vec<(Reading, u32)>,
+    /// Set by work that is known not to repeat, so that counts which agree by luck are not exact.
+    pub varies: bool,
 }
 
 impl Meter<'_> {
@@ -72,9 +75,9 @@ impl Meter<'_> {
 
     fn region<T>(&mut self, work: impl FnOnce(&mut [&mut dyn Profiler]) -> T) -> T {
         self.profilers.iter_mut().rev().for_each(|profiler| profiler.enter());
-        let start = Instant::now();
+        let stopwatch = Stopwatch::start();
         let result = std::hint::black_box(work(&mut self.profilers));
-        self.elapsed += start.elapsed();
+        self.elapsed += stopwatch.stop();
         self.profilers.iter_mut().for_each(|profiler| profiler.leave());
         result
     }

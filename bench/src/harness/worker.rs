@@ -16,6 +16,9 @@ pub(super) trait Worker {
 
     /// One iteration of each case asked for.
     fn run(&mut self, request: &Request) -> Result<Vec<Iteration>, Error>;
+
+    /// Keeps the work on one core from now on, if that can be done.
+    fn pin(&mut self, _core: usize) {}
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,7 +91,9 @@ impl<'a> Local<'a> {
                     "profiler `{profiler}` read `{name}` as {value}"
                 )));
             }
-            iteration.readings.extend(seen.readings);
+            let honest =
+                |seen: Reading| Reading { is_count: seen.is_count && !meter.varies, ..seen };
+            iteration.readings.extend(seen.readings.into_iter().map(honest));
             iteration.details.extend(seen.detail.map(|detail| (profiler.name().into(), detail)));
         }
         Ok(iteration)

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tare_ir::{FuncId, Graph, Module};
+use tare_ir::{FuncId, Graph, Module, Type};
 use tare_jit::{Backend, Lowered};
 use tare_passes::{Context, Pass, Remarks};
 use tare_runtime::instance::Placement;
@@ -133,6 +133,11 @@ impl<'a> Capture<'a> {
             let graph = Graph::clone(&scheduled);
             keeping(move || Ok(compiler.lower(&graph)))
         });
+        if let Some(item) = self.rows.get_mut(LOWER).and_then(|items| items.last_mut()) {
+            // cranelift-frontend finds the live references with randomly seeded hash sets.
+            item.varies =
+                graph.nodes_inputs_first().iter().any(|&node| graph.ty(node) == Type::Ref);
+        }
         self.add(CRANELIFT, name, bytes, nodes, move |compiler| {
             let mut lowered = Some(compiler.lower(&graph));
             keeping(move || {
@@ -154,7 +159,8 @@ impl<'a> Capture<'a> {
         if (self.wanted)(row) {
             let compiler = self.compiler.clone();
             let set_up = Box::new(move || set_up(compiler.clone()));
-            self.rows.entry(row.into()).or_default().push(Item { name, bytes, nodes, set_up });
+            let item = Item { name, bytes, nodes, varies: false, set_up };
+            self.rows.entry(row.into()).or_default().push(item);
         }
     }
 

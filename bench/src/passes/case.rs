@@ -20,6 +20,8 @@ pub(super) struct Item {
     /// The size of its graph.
     pub bytes: usize,
     pub nodes: Nodes,
+    /// Whether its allocation differs from run to run.
+    pub varies: bool,
     /// Makes the copy.
     pub set_up: Box<dyn Fn() -> Task>,
 }
@@ -39,6 +41,7 @@ pub struct PassCase {
     items: Vec<Item>,
     batches: Vec<Range<usize>>,
     counts: Vec<Reading>,
+    varies: bool,
 }
 
 /// Fresh copies for one op of a [`PassCase`].
@@ -64,7 +67,8 @@ impl PassCase {
             total("nodes.created", |nodes| nodes.created),
         ];
         let counts = counts.into_iter().flatten().collect();
-        Self { name: name.into(), params, items, batches, counts }
+        let varies = items.iter().any(|item| item.varies);
+        Self { name: name.into(), params, items, batches, counts, varies }
     }
 
     /// The name of its row.
@@ -96,6 +100,7 @@ impl Case for PassCase {
             meter.measure_each(batch.0.iter_mut(), |task| task())?;
         }
         self.counts.iter().for_each(|count| meter.record(count.clone()));
+        meter.varies = self.varies;
         Ok(1)
     }
 }

@@ -97,7 +97,7 @@ impl PassBench {
             return Err(Error::refused(format!("generated graphs have no `{row}` to weigh")));
         }
         let wanted = |row: &str| match row {
-            NOOP | FRONTEND | PREPARE | LOWER | CRANELIFT => named(row),
+            NOOP | CLONE | FRONTEND | PREPARE | LOWER | CRANELIFT => named(row),
             _ => self.wants(row),
         };
         for (shape, size) in SHAPES.iter().flat_map(|shape| SIZES.map(|size| (shape, size))) {

@@ -68,6 +68,11 @@ impl Layout {
                 layout.grids.extend(other_metrics(&section));
             }
         }
+        if report.settings.get("interleaved").is_some_and(|interleaved| interleaved == true) {
+            let note =
+                "A change is between neighbouring iterations, so it is steadier than new ÷ old.";
+            layout.notes.push(note.into());
+        }
         layout.notes.extend(trust(&rows));
         layout.notes.extend(report.warnings.iter().map(|warning| format!("Warning: {warning}.")));
         for grid in &mut layout.grids {
@@ -234,7 +239,7 @@ fn is_noisy(time: &Metric) -> bool {
 }
 
 /// How far the times can be trusted.
-fn trust(rows: &[&Row]) -> Vec<String> {
+pub(super) fn trust(rows: &[&Row]) -> Vec<String> {
     let times: Vec<_> = rows.iter().filter_map(|row| row.metrics.get("time")).collect();
     let noisy = times.iter().filter(|time| is_noisy(time)).count();
     let mut notes = vec![];

@@ -88,7 +88,8 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(|| diagnose().map(|()| vec![])),
         profilers: &[],
-        time: None,
+        // The matrix has many rows, and a loop needs little time to settle.
+        time: Some(Duration::from_millis(5)),
     })
 }
 

@@ -60,7 +60,9 @@ impl GateArgs {
     pub fn judge(&self, comparison: &Report) -> Result<ExitCode> {
         let mut status = ExitCode::SUCCESS;
         for limit in &self.fail_above {
-            for excess in limit.excesses(comparison)? {
+            let findings = limit.check(comparison)?;
+            findings.unchecked.iter().for_each(|warning| warn(printable(warning)));
+            for excess in findings.excesses {
                 note(format_args!("error: {}", printable(&excess.to_string())));
                 status = ExitCode::FAILURE;
             }
