@@ -86,6 +86,7 @@ impl Variant {
             "inline_limits": format!("{:?}", options.limits),
             "control": (!control.is_empty()).then(|| sha256([format!("{control:?}").as_bytes()])),
             "verify": options.verify,
+            "probes": (options.probes != Default::default()).then(|| format!("{:?}", options.probes)),
             "backend_opt": format!("{:?}", settings.backend_opt).to_lowercase(),
             "engine": format!("{:?}", settings.mode).to_lowercase(),
             "jobs": settings.jobs,

@@ -1,6 +1,7 @@
 //! What a pass may read besides its graph.
 
 use crate::inline::Prepared;
+use crate::probes::Prober;
 use crate::{Options, OptionsError, Pipeline, Registry, Remarks};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -11,6 +12,7 @@ pub struct Context {
     module: Arc<Module>,
     options: Options,
     pipeline: Pipeline,
+    prober: Prober,
     prepared: Vec<OnceLock<Option<Box<Prepared>>>>,
 }
 
@@ -23,7 +25,8 @@ impl Context {
     ) -> Result<Context, OptionsError> {
         let pipeline = Pipeline::new(registry, options, Some(&module))?;
         let prepared = module.functions.keys().map(|_| OnceLock::new()).collect();
-        Ok(Context { module, options: options.clone(), pipeline, prepared })
+        let prober = Prober::new(&module, options.probes);
+        Ok(Context { module, options: options.clone(), pipeline, prober, prepared })
     }
 
     /// The module.
@@ -45,7 +48,9 @@ impl Context {
 
     /// A new graph of a defined function, as the pipeline's first step gets it.
     pub fn build(&self, function: FuncId) -> Graph {
-        self.module.build(function)
+        let mut graph = self.module.build(function);
+        self.prober.insert(&mut graph, &self.module);
+        graph
     }
 
     /// Whether the step with this index runs on the function. It does not if a command, a

@@ -32,6 +32,8 @@ pub struct Options {
     pub limits: Limits,
     /// Compile commands and directives.
     pub control: Control,
+    /// What the code records about its own run.
+    pub probes: tare_ir::Probes,
     /// Whether to verify each graph when it is built and after every pass.
     pub verify: bool,
     /// The number of pass applications to run, counting all functions for the first step, then

@@ -18,6 +18,8 @@ pub struct RunConfig {
     pub max_heap: usize,
     /// Whether to collect at every allocation.
     pub gc_stress: bool,
+    /// Whether to name compiled code for Linux `perf`, in `/tmp/perf-PID.map`.
+    pub perf_map: bool,
 }
 
 impl Default for RunConfig {
@@ -29,6 +31,7 @@ impl Default for RunConfig {
             libraries: Vec::new(),
             max_heap: 2 << 30,
             gc_stress: false,
+            perf_map: false,
         }
     }
 }

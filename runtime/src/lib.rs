@@ -7,6 +7,8 @@ pub mod heap;
 #[allow(unsafe_code)]
 pub mod instance;
 #[allow(unsafe_code)]
+pub mod profile;
+#[allow(unsafe_code)]
 pub mod sys;
 pub mod wasi;
 

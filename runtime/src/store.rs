@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use tare_ir::module::ImportName;
-use tare_ir::{Module, Signature, Type};
+use tare_ir::{Module, Probes, Signature, Type};
 
 /// Owns instances until it is dropped, so references between them never dangle.
 pub struct Store {
@@ -77,15 +77,16 @@ impl Store {
     }
 
     /// Makes an instance and resolves its imports. It has no code yet, and is not initialized.
-    pub fn link(&mut self, module: Arc<Module>) -> Result<Rc<Instance>, LinkError> {
+    pub fn link(&mut self, module: Arc<Module>, probes: Probes) -> Result<Rc<Instance>, LinkError> {
         let intern = |signature: &Signature| {
             let next = self.signatures.len() as u32;
             *self.signatures.entry(signature.clone()).or_insert(next)
         };
         let signatures = module.signatures.values().map(intern).collect();
-        let instance =
-            Instance::new(module.clone(), signatures, &self.config, &|name| self.import(name))
-                .map_err(|cause| LinkError(format!("{}: {cause}", module.name.escape_debug())))?;
+        let instance = Instance::new(module.clone(), signatures, probes, &self.config, &|name| {
+            self.import(name)
+        })
+        .map_err(|cause| LinkError(format!("{}: {cause}", module.name.escape_debug())))?;
         self.instances.push(instance.clone());
         Ok(instance)
     }

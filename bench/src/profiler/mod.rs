@@ -1,6 +1,7 @@
 //! Whatever watches the measured region, besides the clock.
 
 mod allocation;
+mod stack;
 
 use std::borrow::Cow;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use allocation::Allocation;
+pub use stack::Stack;
 
 /// Watches the measured region of a benchmark.
 ///
@@ -64,7 +66,7 @@ pub trait Profiler {
 
 /// The profilers that come with tare.
 pub fn builtin_profilers() -> Vec<Box<dyn Profiler>> {
-    vec![Box::new(Allocation::default())]
+    vec![Box::new(Allocation::default()), Box::new(Stack::default())]
 }
 
 /// What a profiler saw in one iteration.

@@ -2,12 +2,14 @@
 
 mod builtin;
 mod effect;
+mod probe;
 mod scalar;
 mod trap;
 mod vector;
 
 pub use builtin::Builtin;
 pub use effect::{Alias, Effect};
+pub use probe::{Allocator, Counter, Event, Probes};
 pub use scalar::{Access, Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp};
 pub use trap::TrapKind;
 pub use vector::{Shape, VectorForm, VectorKind, VectorOp};
@@ -158,6 +160,10 @@ operations! {
     BlackBox = "black_box", Opaque;
     /// A service of the runtime, with the inputs of its signature.
     Builtin(builtin: Builtin) = "builtin", builtin.effect();
+    /// A probe: records that the function was entered.
+    Count(counter: Counter, function: FuncId) = "count", Observe;
+    /// A probe, with the inputs of its event. An object that it takes escapes.
+    Track(event: Event) = "track", Observe;
 
     /// (arguments)
     Call(function: FuncId) = "call", Opaque;

@@ -5,6 +5,7 @@ mod calls;
 mod control;
 mod memory;
 mod objects;
+mod probes;
 mod scalar;
 mod stubs;
 mod vector;
@@ -160,6 +161,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             | Op::FuncRef(_)
             | Op::TableGet(_)
             | Op::TableSize(_) => self.state(node),
+            Op::Count(counter, function) => self.count(counter, function),
+            Op::Track(event) if self.is_tracked_inline(event) => self.track_access(node, event),
             op => match Service::of(op) {
                 Some((service, immediates)) => {
                     let (inputs, ty) = (self.inputs(node), self.graph.ty(node));

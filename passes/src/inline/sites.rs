@@ -37,11 +37,11 @@ impl Prepared {
     }
 }
 
-/// Counts the nodes that become instructions.
+/// Counts the nodes that become instructions, but for counters: they must not change what is inlined.
 pub(super) fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
     nodes
         .iter()
-        .filter(|&&node| !matches!(graph.op(node), Op::Const | Op::Param | Op::Return))
+        .filter(|&&node| !matches!(graph.op(node), Op::Const | Op::Param | Op::Return | Op::Count(..)))
         .count() as u32
 }
 

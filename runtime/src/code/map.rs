@@ -2,6 +2,7 @@
 
 use crate::Store;
 use crate::instance::Instance;
+use crate::profile::PerfMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -43,19 +44,22 @@ impl CodeInfo {
 pub struct CodeMap {
     slots: Box<[OnceLock<Box<Installed>>]>,
     len: AtomicUsize,
+    perf_map: Option<PerfMap>,
 }
 
 type Installed = (Range<usize>, CodeInfo);
 
 impl CodeMap {
-    pub(crate) fn with_capacity(pieces: usize) -> CodeMap {
-        CodeMap { slots: (0..pieces).map(|_| OnceLock::new()).collect(), len: AtomicUsize::new(0) }
+    pub(crate) fn with_capacity(pieces: usize, perf_map: Option<PerfMap>) -> CodeMap {
+        let slots = (0..pieces).map(|_| OnceLock::new()).collect();
+        CodeMap { slots, len: AtomicUsize::new(0), perf_map }
     }
 
     /// Adds code that lies above all added before. One thread at a time may do so.
     pub fn add(&self, addresses: Range<usize>, info: CodeInfo) {
         let next = self.len.load(Ordering::Relaxed);
         assert!(self.pieces().next_back().is_none_or(|(last, _)| last.end <= addresses.start));
+        self.perf_map.iter().for_each(|map| map.add(&addresses, info.function));
         self.slots[next].set(Box::new((addresses, info))).expect("one thread adds at a time");
         self.len.store(next + 1, Ordering::Release);
     }

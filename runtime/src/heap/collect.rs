@@ -61,6 +61,16 @@ pub(super) unsafe fn copy_live(
     copier.top
 }
 
+/// Where the object that was at `old` is now, unless it has died.
+///
+/// # Safety
+/// `old` must refer to an object of the space that was just copied from.
+pub(super) unsafe fn new_address(old: usize) -> Option<usize> {
+    // SAFETY: the caller vouches for the object, and the space is still intact.
+    let header = unsafe { ((old - HEADER) as *const u64).read() };
+    (header & FORWARDED != 0).then_some((header & !FORWARDED) as usize)
+}
+
 struct Copier<'a> {
     shapes: &'a [Shape],
     from: Range<usize>,

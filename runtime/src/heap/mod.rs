@@ -5,8 +5,10 @@
 
 mod collect;
 mod object;
+mod tags;
 
 pub use object::{HEADER, Header, Object};
+pub(crate) use tags::Tags;
 
 use crate::RunConfig;
 use crate::sys::Mapping;
@@ -36,6 +38,7 @@ pub(crate) struct Heap {
     shapes: Vec<collect::Shape>,
     max_bytes: usize,
     stress: bool,
+    pub tags: Tags,
 }
 
 impl Heap {
@@ -45,13 +48,14 @@ impl Heap {
             shapes: collect::shapes(module),
             max_bytes: config.max_heap,
             stress: config.gc_stress,
+            tags: Tags::default(),
         }
     }
 
     /// Takes `bytes`, a multiple of 8, which hold garbage. It may collect first.
     pub fn allocate(&mut self, bump: &Bump, bytes: usize, roots: Roots) -> Result<usize, TrapKind> {
         if bump.top.get() + bytes > bump.limit.get() {
-            self.make_room(bump, bytes, roots)?;
+            crate::profile::Activity::Collector.during(|| self.make_room(bump, bytes, roots))?;
         }
         Ok(bump.top.replace(bump.top.get() + bytes))
     }
@@ -72,6 +76,8 @@ impl Heap {
         let start = spaces[0].start();
         // SAFETY: `used` holds whole objects, the other space is as large, and the roots are precise.
         let live = unsafe { collect::copy_live(&self.shapes, used.clone(), start, roots) } - start;
+        // SAFETY: the copying has just ended.
+        unsafe { self.tags.follow(&used) };
         let end = (live + bytes + (live * ROOM_PER_LIVE_BYTE).max(LEAST_ROOM)).min(self.max_bytes);
         if self.stress {
             // SAFETY: nothing refers to the old space; whatever wrongly does now reads nonsense.

@@ -37,7 +37,10 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
         let code = crate::code::locate(activation.store, pc);
         let trap = match signal {
             INTERRUPT => {
-                code.filter(|_| activation.store.interrupter().is_requested()).map(|_| None)?
+                let in_c = !activation.in_host.get()
+                    && activation.stack.contains(&(registers[libc::REG_RSP as usize] as usize));
+                let can_stop = code.is_some() || in_c && super::termination::is_overdue();
+                (can_stop && activation.store.interrupter().is_requested()).then_some(None)?
             }
             libc::SIGSEGV if activation.guard.contains(&address) && !activation.in_host.get() => {
                 Some(TrapKind::StackOverflow)

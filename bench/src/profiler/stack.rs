@@ -1,0 +1,76 @@
+//! Where the measured region spends its time.
+
+use serde_json::Value;
+use tare_report::StackProfile;
+use tare_runtime::sys::{Sampler, Scope};
+
+use super::{Observation, Profiler, Reading};
+
+/// Samples the stack inside the measured region: the compiler's Rust frames, or a program's own.
+#[derive(Default)]
+pub struct Stack {
+    sampler: Option<Sampler>,
+}
+
+impl Profiler for Stack {
+    fn name(&self) -> &'static str {
+        "stack"
+    }
+
+    fn description(&self) -> &'static str {
+        "stack samples of the measured region; --prof-out writes a flame graph for each row"
+    }
+
+    fn before_iteration(&mut self) -> Result<(), String> {
+        // An iteration that failed has left its sampler.
+        self.sampler = None;
+        let sampler = Sampler::new(Scope::Everything);
+        self.sampler = Some(sampler.map_err(|error| format!("cannot start the sampler: {error}"))?);
+        Ok(())
+    }
+
+    fn enter(&mut self) {
+        self.sampler.iter_mut().for_each(Sampler::resume);
+    }
+
+    fn leave(&mut self) {
+        self.sampler.iter_mut().for_each(Sampler::pause);
+    }
+
+    fn after_iteration(&mut self, ops: u64) -> Observation {
+        let samples = self.sampler.take().map(Sampler::finish).unwrap_or_default();
+        let stacks = samples.stacks.iter().map(|(stack, &count)| (inside_region(stack), count));
+        let profile = StackProfile::new(stacks, samples.elapsed.as_secs_f64());
+        // Beside `time`, this shows what sampling costs.
+        let time = Reading::estimate("stack.time", "ns/op", 1e9 * profile.seconds / ops as f64);
+        Observation::new([time]).with_detail(to_detail(&profile))
+    }
+
+    fn merge(&self, details: Vec<Value>) -> Value {
+        let mut merged = StackProfile::default();
+        details.iter().for_each(|detail| merged.merge(from_detail(detail)));
+        to_detail(&merged)
+    }
+
+    fn files(&self, merged: &Value) -> Vec<(&'static str, Vec<u8>)> {
+        let profile = from_detail(merged);
+        let graph = profile.to_flame_graph("The measured region");
+        vec![("folded", profile.to_folded().into()), ("svg", graph)]
+    }
+}
+
+/// Drops the frames that lead to the harness's last one, which are the same in every sample.
+fn inside_region(stack: &[String]) -> &[String] {
+    let is_harness = |name: &String| {
+        name.trim_start_matches('<').starts_with("tare_bench::") && !name.contains("::allocator::")
+    };
+    &stack[stack.iter().rposition(is_harness).unwrap_or(0)..]
+}
+
+fn to_detail(profile: &StackProfile) -> Value {
+    serde_json::to_value(profile).expect("all keys are strings")
+}
+
+fn from_detail(detail: &Value) -> StackProfile {
+    serde::Deserialize::deserialize(detail).expect("this profiler wrote the detail")
+}

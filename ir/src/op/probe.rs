@@ -1,0 +1,114 @@
+//! Probes: nodes that record what a program does. They are inserted before any optimization and
+//! never dropped, so a profile is the same however the program is compiled.
+
+use crate::module::FunctionKind;
+use crate::{FuncId, Module, Type, spelled};
+
+/// Which probes a module gets. Start from the default, none, and set fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Probes {
+    /// Marks each function that is entered.
+    pub executed: bool,
+    /// Counts how often each function is entered.
+    pub calls: bool,
+    /// Counts the reads and writes of each object.
+    pub objects: bool,
+    /// With `objects`, takes every access to the runtime, which can then write it to a trace.
+    pub trace: bool,
+}
+
+impl Probes {
+    /// What functions record on entry. A count also tells whether a function ran.
+    pub fn counter(self) -> Option<Counter> {
+        self.calls.then_some(Counter::Calls).or(self.executed.then_some(Counter::Executed))
+    }
+}
+
+spelled! {
+    /// A figure that is kept for each function.
+    Counter {
+        /// A byte that is set to 1.
+        Executed = "executed",
+        /// A 64-bit word that is incremented.
+        Calls = "calls",
+    }
+}
+
+spelled! {
+    /// Something that has just happened to an object, or to a block of linear memory.
+    Event {
+        /// (object, function: i32, offset: i32) It was made at that site.
+        New = "new",
+        /// Like `New`, for a `str`.
+        NewText = "new_text",
+        /// (object, index of the field or element: i64)
+        Read = "read",
+        /// As for `Read`.
+        Write = "write",
+        /// (address) Linear memory was read there.
+        Load = "load",
+        /// (address)
+        Store = "store",
+        /// () What follows, until `LeaveAllocator`, is not the program's own work.
+        EnterAllocator = "enter_allocator",
+        /// (new address, old address, size) As after `realloc`; an address is 0 if there is none.
+        LeaveAllocator = "leave_allocator",
+    }
+}
+
+impl Event {
+    /// The types of the inputs.
+    pub fn inputs(self) -> &'static [Type] {
+        use Type::*;
+        match self {
+            Event::New | Event::NewText => &[Ref, I32, I32],
+            Event::Read | Event::Write => &[Ref, I64],
+            Event::Load | Event::Store => &[I32],
+            Event::EnterAllocator => &[],
+            Event::LeaveAllocator => &[I32; 3],
+        }
+    }
+}
+
+spelled! {
+    /// A function of C's allocator, which a WebAssembly module brings along.
+    Allocator {
+        Malloc = "malloc",
+        Free = "free",
+        Calloc = "calloc",
+        Realloc = "realloc",
+        AlignedAlloc = "aligned_alloc",
+        PosixMemalign = "posix_memalign",
+    }
+}
+
+impl Allocator {
+    /// The functions that the module defines with these names and C's signatures. There are none
+    /// unless it has a memory, `malloc` and `free`.
+    pub fn find_all(module: &Module) -> Vec<(FuncId, Allocator)> {
+        let find = |&allocator: &Allocator| {
+            let id = module.find_function(allocator.name())?;
+            let (signature, (params, results)) = (module.signature(id), allocator.arity());
+            let fits = module.functions[id].kind == FunctionKind::Defined
+                && signature.params() == &[Type::I32; 3][..params]
+                && signature.results() == &[Type::I32][..results];
+            fits.then_some((id, allocator))
+        };
+        let found: Vec<_> = Allocator::ALL.iter().filter_map(find).collect();
+        match found[..] {
+            [(_, Allocator::Malloc), (_, Allocator::Free), ..] if module.memory.is_some() => found,
+            _ => Vec::new(),
+        }
+    }
+
+    /// The numbers of parameters and of results.
+    fn arity(self) -> (usize, usize) {
+        match self {
+            Allocator::Malloc => (1, 1),
+            Allocator::Free => (1, 0),
+            Allocator::Calloc | Allocator::Realloc | Allocator::AlignedAlloc => (2, 1),
+            Allocator::PosixMemalign => (3, 1),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Probes that are too frequent for a call: function counters, and accesses to linear memory.
+
+use super::{Lowering, POINTER, TRUSTED};
+use cranelift_codegen::ir::{InstBuilder, Value, types};
+use std::mem::offset_of;
+use tare_ir::{Counter, Event, FuncId, Node, Type};
+use tare_runtime::profile::{Accesses, Block, Shadow};
+
+impl Lowering<'_, '_> {
+    pub(super) fn count(&mut self, counter: Counter, function: FuncId) -> Option<Value> {
+        let address = self.address(self.placement.counter(counter, function));
+        if counter == Counter::Executed {
+            let one = self.builder.ins().iconst(types::I8, 1);
+            self.builder.ins().store(TRUSTED, one, address, 0);
+        } else {
+            self.increment(address, 0);
+        }
+        None
+    }
+
+    pub(super) fn is_tracked_inline(&self, event: Event) -> bool {
+        let probes = self.placement.probes();
+        let has_shadow = probes.objects && self.module.memory.is_some();
+        matches!(event, Event::Load | Event::Store) && has_shadow && !probes.trace
+    }
+
+    /// Counts an access for its block, and for its offset at the block's site; see [`Shadow`].
+    pub(super) fn track_access(&mut self, node: Node, event: Event) -> Option<Value> {
+        let kind = match event {
+            Event::Store => offset_of!(Accesses, writes),
+            _ => offset_of!(Accesses, reads),
+        } as i32;
+        let (address, base) = (self.input(node, 0), self.load_word(self.placement.shadow()));
+        let mask = self.constant(Type::I32, (!(Shadow::GRANULE - 1)).into());
+        let granule = self.builder.ins().band(address, mask);
+        let entry = self.beyond(base, granule);
+        let owner = self.builder.ins().load(types::I32, TRUSTED, entry, 0);
+        let block = self.beyond(base, owner);
+        let member = |offset: usize| Shadow::BLOCKS + offset as i32;
+        self.increment(block, member(offset_of!(Block, accesses)) + kind);
+
+        let [start, fields] = [offset_of!(Block, start), offset_of!(Block, fields)]
+            .map(|offset| self.builder.ins().load(types::I32, TRUSTED, block, member(offset)));
+        let offset = self.builder.ins().isub(address, start);
+        let last = self.constant(Type::I32, Shadow::LAST_OFFSET.into());
+        let offset = self.builder.ins().umin(offset, last);
+        let field = self.element_address(fields, offset, size_of::<Accesses>() as u32);
+        let field = self.beyond(base, field);
+        self.increment(field, Shadow::FIELDS + kind);
+        None
+    }
+
+    fn beyond(&mut self, base: Value, distance: Value) -> Value {
+        let distance = self.builder.ins().uextend(POINTER, distance);
+        self.builder.ins().iadd(base, distance)
+    }
+
+    fn increment(&mut self, address: Value, offset: i32) {
+        let old = self.builder.ins().load(types::I64, TRUSTED, address, offset);
+        let new = self.builder.ins().iadd_imm_u(old, 1);
+        self.builder.ins().store(TRUSTED, new, address, offset);
+    }
+}

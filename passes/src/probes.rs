@@ -1,0 +1,177 @@
+//! Inserting probes into a graph that has just been built.
+//!
+//! A probe follows what it records, so an access that traps is not counted. Passes may then drop or
+//! move the access itself, but never the probe. O(nodes).
+
+use tare_ir::{
+    Access, Allocator, Block, Builtin, Event, FuncId, Graph, IntOp, Module, Node, Op, Pos, Probes,
+    Type,
+};
+
+/// The probes that one module gets.
+pub(crate) struct Prober {
+    probes: Probes,
+    /// Empty unless the blocks of linear memory are tracked.
+    allocators: Vec<(FuncId, Allocator)>,
+}
+
+impl Prober {
+    pub fn new(module: &Module, probes: Probes) -> Prober {
+        let allocators = if probes.objects { Allocator::find_all(module) } else { Vec::new() };
+        Prober { probes, allocators }
+    }
+
+    pub fn insert(&self, graph: &mut Graph, module: &Module) {
+        if self.probes == Probes::default() {
+            return;
+        }
+        graph.unschedule();
+        let function = graph.function();
+        let allocator = self.allocators.iter().find(|(id, _)| *id == function).map(|found| found.1);
+        for block in graph.reverse_postorder() {
+            let old = graph.body(block).to_vec();
+            let mut body = Body { graph, nodes: Vec::new(), pos: Pos::default() };
+            if block == Graph::ENTRY {
+                if let Some(counter) = self.probes.counter() {
+                    body.fixed(Op::Count(counter, function), Type::None, &[]);
+                }
+                if allocator.is_some() {
+                    body.track(Event::EnterAllocator, &[]);
+                }
+            }
+            for node in old {
+                // A dump may have probes already.
+                if matches!(body.graph.op(node), Op::Count(..) | Op::Track(_)) {
+                    continue;
+                }
+                body.nodes.push(node);
+                body.pos = body.graph.pos(node);
+                if self.probes.objects {
+                    body.after_object_access(node, module);
+                }
+                if !self.allocators.is_empty() {
+                    body.after_memory_access(node);
+                }
+            }
+            if let Some(allocator) = allocator {
+                body.before_leaving(block, allocator);
+            }
+            let nodes = body.nodes;
+            graph.set_body(block, &nodes);
+        }
+    }
+}
+
+/// A block's new body, and the position of what is added to it.
+struct Body<'a> {
+    graph: &'a mut Graph,
+    nodes: Vec<Node>,
+    pos: Pos,
+}
+
+impl Body<'_> {
+    fn after_object_access(&mut self, node: Node, module: &Module) {
+        let op = self.graph.op(node);
+        let event = match op {
+            Op::New(_) | Op::NewArray(_) | Op::Builtin(Builtin::Args) => Event::New,
+            Op::Builtin(Builtin::Concat) => Event::NewText,
+            Op::GetField(_) | Op::GetElement(_) => Event::Read,
+            Op::SetField(_) | Op::SetElement(_) => Event::Write,
+            _ => return,
+        };
+        if let Event::New | Event::NewText = event {
+            let site = self.graph.site(self.pos);
+            let [function, offset] =
+                [site.function().as_u32(), site.offset()].map(|n| self.word(n));
+            return self.track(event, &[node, function, offset]);
+        }
+        let index = match op {
+            Op::GetField(field) | Op::SetField(field) => {
+                self.graph.int_constant(Type::I64, module.fields[field].index.into())
+            }
+            _ => self.graph.input(node, 1),
+        };
+        self.track(event, &[self.graph.input(node, 0), index]);
+    }
+
+    fn after_memory_access(&mut self, node: Node) {
+        match self.graph.op(node) {
+            Op::Load(_, offset) => self.after_single(Event::Load, node, offset),
+            Op::Store(_, offset) => self.after_single(Event::Store, node, offset),
+            Op::MemoryCopy => {
+                self.after_bulk(Event::Load, node, 1);
+                self.after_bulk(Event::Store, node, 0);
+            }
+            Op::MemoryFill | Op::MemoryInit(_) => self.after_bulk(Event::Store, node, 0),
+            _ => {}
+        }
+    }
+
+    /// The sum does not wrap, or the access would have trapped.
+    fn after_single(&mut self, event: Event, node: Node, offset: u32) {
+        let mut address = self.graph.input(node, 0);
+        if offset != 0 {
+            let offset = self.word(offset);
+            address = self.pure(Op::Int(IntOp::Add), &[address, offset]);
+        }
+        self.track(event, &[address]);
+    }
+
+    /// One access to the first byte; if the range is empty, to address 0, which is in no block.
+    fn after_bulk(&mut self, event: Event, node: Node, input: usize) {
+        let inputs = [self.graph.input(node, 2), self.graph.input(node, input), self.word(0)];
+        let address = self.pure(Op::Select, &inputs);
+        self.track(event, &[address]);
+    }
+
+    /// Reports what the allocator did, if the block returns. A tail call becomes a plain one first.
+    fn before_leaving(&mut self, block: Block, allocator: Allocator) {
+        let terminator = self.graph.terminator(block);
+        let mut results: Vec<_> = self.graph.inputs(terminator).collect();
+        self.pos = self.graph.pos(terminator);
+        let call = match self.graph.op(terminator) {
+            Op::Return => None,
+            Op::TailCall(function) => Some(Op::Call(function)),
+            Op::TailCallIndirect(table, signature) => Some(Op::CallIndirect(table, signature)),
+            _ => return,
+        };
+        if let Some(op) = call {
+            let ty = if allocator == Allocator::Free { Type::None } else { Type::I32 };
+            let call = self.fixed(op, ty, &results);
+            results = Vec::from_iter((ty != Type::None).then_some(call));
+            self.graph.terminate(block, Op::Return, &results, &[], self.pos);
+        }
+        let (args, none) = (self.graph.params(Graph::ENTRY).to_vec(), self.word(0));
+        let change = match allocator {
+            Allocator::Malloc => [results[0], none, args[0]],
+            Allocator::Free => [none, args[0], none],
+            Allocator::Calloc => [results[0], none, self.pure(Op::Int(IntOp::Mul), &args)],
+            Allocator::Realloc => [results[0], args[0], args[1]],
+            Allocator::AlignedAlloc => [results[0], none, args[1]],
+            Allocator::PosixMemalign => {
+                let stored = self.fixed(Op::Load(Access::Whole, 0), Type::I32, &args[..1]);
+                [self.pure(Op::Select, &[results[0], none, stored]), none, args[2]]
+            }
+            _ => unreachable!("{allocator:?} has no probe"),
+        };
+        self.track(Event::LeaveAllocator, &change);
+    }
+
+    fn track(&mut self, event: Event, inputs: &[Node]) {
+        self.fixed(Op::Track(event), Type::None, inputs);
+    }
+
+    fn fixed(&mut self, op: Op, ty: Type, inputs: &[Node]) -> Node {
+        let node = self.graph.add(op, ty, inputs, self.pos);
+        self.nodes.push(node);
+        node
+    }
+
+    fn pure(&mut self, op: Op, inputs: &[Node]) -> Node {
+        self.graph.add(op, Type::I32, inputs, self.pos)
+    }
+
+    fn word(&mut self, value: u32) -> Node {
+        self.graph.constant(Type::I32, value.into())
+    }
+}

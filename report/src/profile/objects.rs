@@ -1,0 +1,99 @@
+//! The reads and writes of objects.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Objects by allocation site, and the busiest ones.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ObjectProfile {
+    /// The busiest first.
+    pub sites: Vec<SiteProfile>,
+    /// The busiest first.
+    pub top: Vec<TopObject>,
+}
+
+/// All the objects that one site made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SiteProfile {
+    /// As in `main:12:17`.
+    pub site: String,
+    /// Their type.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// How many there were.
+    pub objects: u64,
+    /// All their reads.
+    pub reads: u64,
+    /// All their writes.
+    pub writes: u64,
+    /// The same by field, or by offset in a block of linear memory.
+    pub fields: BTreeMap<String, FieldProfile>,
+}
+
+/// One field of all the objects of a site.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FieldProfile {
+    /// Its reads.
+    pub reads: u64,
+    /// Its writes.
+    pub writes: u64,
+}
+
+/// One object.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TopObject {
+    /// Objects count from 1, in the order that they were made.
+    pub id: u64,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Where it was made.
+    pub site: String,
+    /// Its reads.
+    pub reads: u64,
+    /// Its writes.
+    pub writes: u64,
+}
+
+impl ObjectProfile {
+    /// Puts the sites in order.
+    pub fn new(mut sites: Vec<SiteProfile>, top: Vec<TopObject>) -> Self {
+        sites.sort_by_key(|site| std::cmp::Reverse(site.reads + site.writes));
+        Self { sites, top }
+    }
+
+    /// The sites of each type, summed. They name no site.
+    pub(super) fn types(&self) -> Vec<SiteProfile> {
+        let mut types = BTreeMap::<&str, SiteProfile>::new();
+        for site in &self.sites {
+            let sum = types.entry(&site.type_name).or_default();
+            sum.type_name.clone_from(&site.type_name);
+            sum.objects += site.objects;
+            sum.reads += site.reads;
+            sum.writes += site.writes;
+        }
+        Self::new(types.into_values().collect(), Vec::new()).sites
+    }
+
+    /// Each field, the busiest first: a struct's over all its sites, and an offset for each site,
+    /// since blocks have no type that their sites could share.
+    pub(super) fn fields(&self) -> Vec<(String, FieldProfile)> {
+        let mut sums = BTreeMap::<String, FieldProfile>::new();
+        for site in &self.sites {
+            for (name, field) in &site.fields {
+                let name = if name.starts_with(|first: char| first.is_ascii_digit()) {
+                    format!("offset {name} of {}", site.site)
+                } else {
+                    format!("{}.{name}", site.type_name)
+                };
+                let sum = sums.entry(name).or_default();
+                sum.reads += field.reads;
+                sum.writes += field.writes;
+            }
+        }
+        let mut fields: Vec<_> = sums.into_iter().collect();
+        fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.reads + field.writes));
+        fields
+    }
+}

@@ -1,0 +1,18 @@
+//! What a running program records about itself: counters, objects and stack samples.
+
+mod activity;
+mod counters;
+mod objects;
+mod perf_map;
+mod published;
+mod stacks;
+
+pub(crate) use activity::Activity;
+pub(crate) use counters::CounterLayout;
+pub use counters::FunctionCounts;
+pub(crate) use objects::Tracker;
+pub use objects::{Accesses, Block, ObjectCounts, ObjectTally, Shadow, SiteTally};
+pub(crate) use perf_map::PerfMap;
+pub use published::{AttachError, Published, attach};
+pub use stacks::Samples;
+pub(crate) use stacks::{Label, StackTree};

@@ -1,0 +1,200 @@
+//! The blocks that a WebAssembly module's own allocator hands out.
+
+use super::ledger::{Books, Ledger, ObjectTally};
+use super::shadow::{Block, Shadow};
+use crate::Stop;
+use crate::code::Caller;
+use crate::instance::Placement;
+use rustc_hash::FxHashMap;
+use tare_ir::Site;
+
+/// Programs wrap `malloc`, so a site is this many of the calls that led to it.
+const SITE_FRAMES: usize = 4;
+
+pub(super) struct Blocks {
+    shadow: Shadow,
+    /// One without blocks. Compiled code is pointed at it while the allocator runs.
+    blind: Shadow,
+    /// The word of the instance's state from which compiled code takes the base.
+    base_slot: usize,
+    /// The allocator's functions call each other.
+    allocator_depth: u32,
+    records: usize,
+    vacant: Vec<u32>,
+    /// Each site's index in the ledger, and the distance of its counters.
+    sites: FxHashMap<[Option<Site>; SITE_FRAMES], (u32, u32)>,
+}
+
+impl Blocks {
+    pub fn new(placement: &Placement) -> std::io::Result<Blocks> {
+        let blocks = Blocks {
+            shadow: Shadow::new()?,
+            blind: Shadow::new()?,
+            base_slot: placement.shadow(),
+            allocator_depth: 0,
+            records: 0,
+            vacant: Vec::new(),
+            sites: FxHashMap::default(),
+        };
+        blocks.point_code_at(&blocks.shadow);
+        Ok(blocks)
+    }
+
+    /// Does what a probe does in compiled code, and traces it.
+    pub fn access(&self, ledger: &mut Ledger, address: u32, is_write: bool) -> Result<(), Stop> {
+        let owner = self.shadow.owners(address, 1)[0].get();
+        if owner == 0 || self.allocator_depth > 0 {
+            return Ok(());
+        }
+        let mut block = self.shadow.block(owner).get();
+        let offset = address - block.start;
+        let field = &self.shadow.fields(block.fields)[offset.min(Shadow::LAST_OFFSET) as usize];
+        let mut accesses = field.get();
+        accesses.count(is_write);
+        field.set(accesses);
+        block.accesses.count(is_write);
+        self.shadow.block(owner).set(block);
+        ledger.trace_access(tally(block), is_write, format_args!(r#","field":"{offset}""#))
+    }
+
+    pub fn enter_allocator(&mut self) {
+        self.allocator_depth += 1;
+        self.point_code_at(&self.blind);
+    }
+
+    /// A block that `realloc` moves stays the same object.
+    pub fn leave_allocator(
+        &mut self,
+        ledger: &mut Ledger,
+        [new, old, size]: [u32; 3],
+        caller: &dyn Caller,
+    ) -> Result<(), Stop> {
+        self.allocator_depth = self.allocator_depth.saturating_sub(1);
+        if self.allocator_depth > 0 {
+            return Ok(());
+        }
+        self.point_code_at(&self.shadow);
+        let has_failed = new == 0 && size != 0;
+        let owner = self.shadow.owners(old, 1)[0].get();
+        let is_released = !has_failed && owner != 0 && self.shadow.block(owner).get().start == old;
+        let released = is_released.then(|| self.remove(owner));
+        if new == 0 {
+            released.into_iter().for_each(|block| ledger.settle(tally(block)));
+            return Ok(());
+        }
+        if !new.is_multiple_of(Shadow::GRANULE) {
+            return Err(Stop::Host(format!(
+                "the allocator gave the address {new:#x}; the object profile needs multiples of {}",
+                Shadow::GRANULE
+            )));
+        }
+        let block = match released {
+            Some(block) => block,
+            None => {
+                let (site, fields) = self.site(ledger, caller)?;
+                Block { id: ledger.add_object(site as usize)?.id, site, fields, ..Block::default() }
+            }
+        };
+        self.insert(ledger, Block { start: new, size, ..block })
+    }
+
+    pub fn add_to(&self, books: &mut Books) {
+        let blocks = (1..=self.records).map(|number| self.shadow.block(distance(number)).get());
+        blocks.filter(|block| block.id != 0).for_each(|block| books.settle(tally(block)));
+        for &(site, fields) in self.sites.values() {
+            let name = |offset| match offset {
+                Shadow::LAST_OFFSET => format!("{offset}+"),
+                _ => format!("{offset}"),
+            };
+            let offsets = (0..).zip(self.shadow.fields(fields));
+            let used = offsets.filter(|(_, accesses)| accesses.get().total() > 0);
+            books.sites[site as usize].fields =
+                used.map(|(offset, accesses)| (name(offset), accesses.get())).collect();
+        }
+    }
+
+    fn insert(&mut self, ledger: &mut Ledger, block: Block) -> Result<(), Stop> {
+        // A block that lay here was released in some way that has no probe.
+        let mut checked = 0;
+        while let Some((at, owner)) = self.first_owner(block, checked) {
+            ledger.settle(tally(self.remove(owner)));
+            checked = at;
+        }
+        let owner = match self.vacant.pop() {
+            Some(owner) => owner,
+            None if self.records == Shadow::MOST_BLOCKS => {
+                return Err(too_many(Shadow::MOST_BLOCKS, "live blocks"));
+            }
+            None => {
+                self.records += 1;
+                distance(self.records)
+            }
+        };
+        self.shadow.block(owner).set(block);
+        self.shadow.owners(block.start, block.size).iter().for_each(|entry| entry.set(owner));
+        Ok(())
+    }
+
+    fn first_owner(&self, block: Block, from: usize) -> Option<(usize, u32)> {
+        let entries = &self.shadow.owners(block.start, block.size)[from..];
+        let at = entries.iter().position(|entry| entry.get() != 0)?;
+        Some((from + at, entries[at].get()))
+    }
+
+    fn remove(&mut self, owner: u32) -> Block {
+        let block = self.shadow.block(owner).take();
+        self.shadow.owners(block.start, block.size).iter().for_each(|entry| entry.set(0));
+        self.vacant.push(owner);
+        block
+    }
+
+    fn site(&mut self, ledger: &mut Ledger, caller: &dyn Caller) -> Result<(u32, u32), Stop> {
+        let (mut key, mut depth) = ([None; SITE_FRAMES], 0);
+        visit_callers(caller, |_, site| {
+            key[depth] = Some(site);
+            depth += 1;
+        });
+        if let Some(&known) = self.sites.get(&key) {
+            return Ok(known);
+        }
+        if self.sites.len() == Shadow::MOST_SITES {
+            return Err(too_many(Shadow::MOST_SITES, "allocation sites"));
+        }
+        let mut places = Vec::new();
+        visit_callers(caller, |module, site| places.push(module.describe(site)));
+        let name = if places.is_empty() { "(host)".into() } else { places.join(" < ") };
+        let site = ledger.add_site(name, "block".into(), Vec::new());
+        let new = (site as u32, ((self.sites.len() + 1) * Shadow::SITE_BYTES) as u32);
+        self.sites.insert(key, new);
+        Ok(new)
+    }
+
+    fn point_code_at(&self, shadow: &Shadow) {
+        // SAFETY: the layout set this word aside in the state of the instance that owns `self`.
+        unsafe { (self.base_slot as *mut usize).write(shadow.base()) };
+    }
+}
+
+/// Visits the frames of a site: those that follow the allocator's own.
+fn visit_callers(caller: &dyn Caller, mut visit: impl FnMut(&tare_ir::Module, Site)) {
+    let mut depth = 0;
+    caller.visit_sites(&mut |module, site, _| {
+        if depth > 0 {
+            visit(module, site);
+        }
+        depth += 1;
+        depth <= SITE_FRAMES
+    });
+}
+
+fn distance(number: usize) -> u32 {
+    (number * size_of::<Block>()) as u32
+}
+
+fn tally(block: Block) -> ObjectTally {
+    ObjectTally { id: block.id, site: block.site as usize, accesses: block.accesses }
+}
+
+fn too_many(most: usize, what: &str) -> Stop {
+    Stop::Host(format!("the object profile has room for only {most} {what}"))
+}

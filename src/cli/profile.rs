@@ -1,0 +1,192 @@
+//! `tare run --prof`: the options, and what is kept while the program runs.
+
+use super::output::{Usage, deliver, note, warn};
+use anyhow::{Context, Result, bail};
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use tare_ir::{Allocator, Module, Probes};
+use tare_jit::{Engine, EngineError, InstanceId};
+use tare_report::{FieldProfile, ObjectProfile, Profile, SiteProfile, StackProfile, TopObject};
+use tare_runtime::Stop;
+use tare_runtime::instance::Instance;
+use tare_runtime::profile::{Accesses, ObjectCounts, ObjectTally, Published, SiteTally};
+use tare_runtime::sys::{Sampler, Scope, Termination};
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Profiling options")]
+pub struct ProfileArgs {
+    /// Report this when the program ends, however it does
+    #[arg(long, value_name = "PROFILER", value_delimiter = ',')]
+    prof: Vec<Kind>,
+    /// Write JSON instead of tables; to a .svg or .folded file, the stack samples
+    #[arg(long, value_name = "FILE", requires = "prof")]
+    prof_out: Vec<PathBuf>,
+    /// The lines in each table, and the busiest objects to keep
+    #[arg(long, value_name = "N|all", default_value = "20", value_parser = parse_top)]
+    top: usize,
+    /// Write each object's making, reads and writes as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    /// The functions that ran, and those that did not
+    Executed,
+    /// How often each function was entered
+    Calls,
+    /// Reads and writes by object, field, type and allocation site
+    Objects,
+    /// Where the time goes: 1,000 stack samples a second
+    Stack,
+}
+
+/// The profilers of a program that is running.
+pub struct Profiling<'a> {
+    args: &'a ProfileArgs,
+    id: InstanceId,
+    sampler: Option<Sampler>,
+    _published: Option<Published>,
+    /// Last, since dropping it can end the process.
+    _termination: Termination,
+}
+
+impl ProfileArgs {
+    /// Adds the probes that the profilers need, and refuses what could not be reported afterwards.
+    pub fn prepare(&self, probes: &mut Probes, module: &Module, interprets: bool) -> Result<()> {
+        probes.executed |= self.has(Kind::Executed);
+        probes.calls |= self.has(Kind::Calls);
+        probes.trace |= self.trace.is_some();
+        probes.objects |= self.has(Kind::Objects) || probes.trace;
+        if interprets && self.has(Kind::Stack) {
+            bail!(Usage("`--prof stack` samples machine code; drop `--engine interp`".into()));
+        }
+        for path in &self.prof_out {
+            if stack_format(path).is_some() && !self.has(Kind::Stack) {
+                bail!(Usage(format!(
+                    "{} is for stack samples; add `--prof stack`",
+                    path.display()
+                )));
+            }
+            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+            if path.is_dir() || folder.is_some_and(|folder| !folder.is_dir()) {
+                bail!("cannot write {}: it is not a file in a folder that exists", path.display());
+            }
+        }
+        if probes.objects && module.memory.is_some() && Allocator::find_all(module).is_empty() {
+            bail!(
+                "{}: the objects of WebAssembly are the blocks of its `malloc` and `free`, and it \
+                 defines no such functions; keep the name section, or export them",
+                module.name
+            );
+        }
+        let is_dump = module.functions.values().any(|function| function.resume_after.is_some());
+        if is_dump && *probes != Probes::default() {
+            warn("this is a dump: what its passes have inlined or removed is not counted");
+        }
+        Ok(())
+    }
+
+    /// Starts to profile an instance that is compiled and has not started.
+    pub fn start(&self, engine: &Engine, id: InstanceId) -> Result<Option<Profiling<'_>>> {
+        let instance = engine.instance(id);
+        if self.prof.is_empty() && instance.placement().probes() == Probes::default() {
+            return Ok(None);
+        }
+        let create = |path: &PathBuf| {
+            File::create(path).with_context(|| format!("cannot write {}", path.display()))
+        };
+        let trace = self.trace.as_ref().map(create).transpose()?;
+        instance.configure_objects(self.top, trace.map(|file| Box::new(file) as Box<dyn Write>));
+        let _termination = Termination::delay(engine.store().interrupter().clone())
+            .context("cannot watch for signals")?;
+        let _published = Published::new(instance).unwrap_or_else(|error| {
+            warn(format_args!("`tare attach` will not find this program: {error}"));
+            None
+        });
+        let sampler = self.has(Kind::Stack).then(|| Sampler::new(Scope::Program));
+        let mut sampler = sampler.transpose().context("cannot start the sampler")?;
+        sampler.iter_mut().for_each(Sampler::resume);
+        Ok(Some(Profiling { args: self, id, sampler, _published, _termination }))
+    }
+
+    fn has(&self, kind: Kind) -> bool {
+        self.prof.contains(&kind)
+    }
+}
+
+impl Profiling<'_> {
+    /// Reports, and passes on the run's outcome unless that fails. If a signal stopped the program,
+    /// the process ends here, by that signal.
+    pub fn finish<T>(mut self, engine: &Engine, outcome: Result<T>) -> Result<T> {
+        let Err(failure) = self.report(engine.instance(self.id)) else { return outcome };
+        match outcome.as_ref().map_err(|error| error.downcast_ref()) {
+            Ok(_) | Err(Some(EngineError::Stopped(Stop::Exit(_)))) => Err(failure),
+            Err(_) => {
+                note(format_args!("error: {failure:#}"));
+                outcome
+            }
+        }
+    }
+
+    fn report(&mut self, instance: &Instance) -> Result<()> {
+        let profile = self.collect(instance);
+        if self.args.prof_out.is_empty() {
+            note(profile.to_table(self.args.top));
+        }
+        for path in &self.args.prof_out {
+            let bytes = match stack_format(path).zip(profile.stack.as_ref()) {
+                Some(("svg", stack)) => stack.to_flame_graph(&instance.module().name),
+                Some((_, stack)) => stack.to_folded().into(),
+                None => profile.to_json().into(),
+            };
+            deliver(Some(path), bytes)?;
+        }
+        Ok(instance.flush_trace()?)
+    }
+
+    fn collect(&mut self, instance: &Instance) -> Profile {
+        let mut profile = Profile::default();
+        profile.stack = self.sampler.take().map(Sampler::finish).map(|samples| {
+            let stacks = samples.stacks.iter().map(|(stack, &count)| (&stack[..], count));
+            StackProfile::new(stacks, samples.elapsed.as_secs_f64())
+        });
+        let functions = instance.function_counts().map_or(Vec::new(), |counts| counts.functions);
+        if self.args.has(Kind::Executed) {
+            profile.set_executed(&functions);
+        }
+        if self.args.has(Kind::Calls) {
+            profile.set_calls(&functions);
+        }
+        if self.args.has(Kind::Objects) {
+            profile.objects = instance.object_counts().map(object_profile);
+        }
+        profile
+    }
+}
+
+fn object_profile(counts: ObjectCounts) -> ObjectProfile {
+    let object = |&ObjectTally { id, site, accesses: Accesses { reads, writes }, .. }| {
+        let SiteTally { site, type_name, .. } = &counts.sites[site];
+        TopObject { id, type_name: type_name.clone(), site: site.clone(), reads, writes }
+    };
+    let top = counts.busiest.iter().map(object).collect();
+    let site = |SiteTally { site, type_name, objects, accesses, fields, .. }| {
+        let field = |(name, Accesses { reads, writes })| (name, FieldProfile { reads, writes });
+        let Accesses { reads, writes } = accesses;
+        let fields = Vec::into_iter(fields).map(field).collect();
+        SiteProfile { site, type_name, objects, reads, writes, fields }
+    };
+    ObjectProfile::new(counts.sites.into_iter().map(site).collect(), top)
+}
+
+fn stack_format(path: &Path) -> Option<&'static str> {
+    let extension = path.extension()?;
+    ["svg", "folded"].into_iter().find(|format| extension.eq_ignore_ascii_case(format))
+}
+
+pub fn parse_top(text: &str) -> Result<usize, &'static str> {
+    let number = if text == "all" { Some(usize::MAX) } else { text.parse().ok() };
+    number.filter(|&number| number > 0).ok_or("expected a positive number, or `all`")
+}
