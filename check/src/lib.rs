@@ -1,7 +1,12 @@
 //! Checks on the compiler as a whole.
 #![forbid(unsafe_code)]
 
+pub mod bisect;
+pub mod differential;
+pub mod generate;
+mod lines;
 pub mod script;
 mod setup;
 
+use lines::first_difference;
 pub use setup::Setup;

@@ -1,14 +1,18 @@
 //! The command line: the only code that prints or exits.
 
+mod attach;
 mod bench;
+mod bisect;
 mod compile;
 mod compiler_args;
 mod diagnostics;
 mod input;
 mod lists;
 mod output;
+mod profile;
 mod run;
 mod run_args;
+mod viewer;
 mod wast;
 mod watchdog;
 
@@ -25,6 +29,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Compile(args) => compile::run(&args, &registry),
         Command::Passes(args) => lists::passes(&args, &registry),
         Command::Bench(args) => bench::run(&args, registry),
+        Command::Attach(args) => attach::run(&args),
+        Command::Bisect(args) => bisect::run(&args, &registry),
         Command::Wast(args) => wast::run(&args, &registry),
         Command::Samples { name } => lists::samples(name.as_deref()),
         Command::Completions { shell } => lists::completions(shell, Cli::command()),
@@ -62,6 +68,10 @@ enum Command {
     Passes(compiler_args::CompilerArgs),
     /// Measure passes, calls and programs
     Bench(Box<bench::BenchArgs>),
+    /// Show what a running program has executed so far
+    Attach(attach::AttachCommand),
+    /// Find the pass and function that change a program's behaviour
+    Bisect(bisect::BisectCommand),
     /// Run WebAssembly test scripts
     Wast(wast::WastCommand),
     /// List the embedded samples, or print one

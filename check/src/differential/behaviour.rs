@@ -1,0 +1,170 @@
+//! Exercising a module, and all that can be seen of it meanwhile.
+
+use super::watchdog::Watchdog;
+use crate::Setup;
+use fastrand::Rng;
+use std::fmt;
+use std::sync::Arc;
+use tare_ir::module::Item;
+use tare_ir::{FuncId, Module, TrapKind, Type};
+use tare_jit::{Engine, EngineError};
+use tare_runtime::instance::Instance;
+use tare_runtime::wasi::{Capture, Output};
+use tare_runtime::{Stop, Value};
+
+/// What a module does when each of its exports and `#[bench]` functions is called a few times,
+/// always with the same arguments. After a trap its numeric globals get their first values back,
+/// which refills a generated module's fuel.
+#[derive(Debug, PartialEq)]
+pub struct Behaviour {
+    calls: Vec<Call>,
+    memory: Vec<u8>,
+    /// Which entries are null.
+    tables: Vec<Vec<bool>>,
+}
+
+/// One call, or the start of the instance.
+#[derive(Debug, PartialEq)]
+pub struct Call {
+    function: String,
+    args: Vec<Value>,
+    end: End,
+    output: String,
+    globals: Vec<Value>,
+}
+
+#[derive(Debug, PartialEq)]
+enum End {
+    Returned(Vec<Value>),
+    Trapped(TrapKind),
+    Stopped(String),
+}
+
+/// What a `#[bench]` function is called with; an export is called as many times.
+const COUNTS: [i64; 4] = [3, 0, 1, 6];
+
+impl Behaviour {
+    /// Exercises a new instance. An error means that it could not be compiled or linked.
+    pub fn of(module: &Arc<Module>, setup: &Setup) -> Result<Behaviour, String> {
+        Behaviour::watched(module, setup, None)
+    }
+
+    pub(super) fn watched(module: &Arc<Module>, setup: &Setup, watchdog: Option<&Watchdog>) -> Result<Behaviour, String> {
+        let (output, mut config) = (Capture::default(), setup.run.clone());
+        config.stdout = Output::Capture(output.clone());
+        let context = setup.context(module.clone()).map_err(|error| error.to_string())?;
+        let mut engine = Engine::new(&config, &setup.settings).map_err(|error| error.to_string())?;
+        let id = engine.load(context).map_err(|error| error.to_string())?;
+        watchdog.inspect(|watchdog| watchdog.watch(engine.store().interrupter()));
+        let record = |instance: &Instance, function: &str, args, outcome: Result<Vec<Value>, _>| {
+            let end = match outcome {
+                Ok(results) => End::Returned(results.into_iter().map(without_address).collect()),
+                Err(EngineError::Stopped(Stop::Trap(trap))) => End::Trapped(trap.kind()),
+                Err(EngineError::Stopped(stop)) => End::Stopped(stop.to_string()),
+                Err(error) => return Err(error.to_string()),
+            };
+            let globals = module.globals.iter().map(|(id, global)| Value::new(global.ty, instance.global(id).get()));
+            let output = String::from_utf8_lossy(&output.take()).into();
+            Ok(Call { function: function.into(), args, end, output, globals: globals.map(without_address).collect() })
+        };
+
+        let started = engine.start(id).map(|()| Vec::new());
+        let mut calls = vec![record(engine.instance(id), "<start>", Vec::new(), started)?];
+        for (function, args) in plan(module) {
+            let outcome = engine.call(id, function, &args);
+            let call = record(engine.instance(id), &module.functions[function].name, args, outcome)?;
+            if call.trap().is_some() {
+                let first = module.globals.keys().zip(&calls[0].globals);
+                for (global, value) in first.filter(|(_, value)| !value.ty().is_reference()) {
+                    engine.instance(id).global(global).set(value.bits());
+                }
+            }
+            calls.push(call);
+        }
+        let instance = engine.instance(id);
+        let nulls = |table| (0..).map_while(|index| Some(instance.table(table).get(index).ok()? == 0)).collect();
+        let memory = instance.memory().map(|memory| memory.to_vec()).unwrap_or_default();
+        Ok(Behaviour { calls, memory, tables: module.tables.keys().map(nulls).collect() })
+    }
+
+    /// The start, and then the calls in order.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.calls.iter().any(|call| matches!(call.trap(), Some(TrapKind::StackOverflow | TrapKind::OutOfHeap)))
+    }
+
+    /// The first thing that differs, if any does.
+    pub(super) fn departure_from(&self, expected: &Behaviour) -> Option<String> {
+        (self != expected).then(|| crate::first_difference(&expected.to_string(), &self.to_string()))
+    }
+}
+
+impl Call {
+    /// How it trapped, if it did.
+    pub fn trap(&self) -> Option<TrapKind> {
+        if let End::Trapped(kind) = self.end { Some(kind) } else { None }
+    }
+}
+
+fn plan(module: &Module) -> Vec<(FuncId, Vec<Value>)> {
+    let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
+    let entries: Vec<_> = module.defined_functions().filter(|&id| module.functions[id].bench || is_exported(id)).collect();
+    let (mut rng, mut plan) = (Rng::with_seed(0), Vec::new());
+    for count in COUNTS {
+        for &function in &entries {
+            let is_bench = module.functions[function].bench;
+            let params = module.signature(function).params().iter();
+            let args = params.map(|&ty| if is_bench { count.into() } else { argument(ty, &mut rng) });
+            plan.push((function, args.collect()));
+        }
+    }
+    plan
+}
+
+fn argument(ty: Type, rng: &mut Rng) -> Value {
+    match (ty, rng.u8(..8)) {
+        _ if ty.is_reference() => Value::new(ty, 0),
+        (Type::F32, ..4) => (f32::from(rng.i8(..)) / 4.0).into(),
+        (Type::F64, ..4) => (f64::from(rng.i8(..)) / 4.0).into(),
+        (Type::V128, _) | (_, 7) => Value::new(ty, rng.u128(..)),
+        (_, 6) => Value::new(ty, 1 << (ty.bits() - 1)),
+        (_, 5) => Value::new(ty, u128::MAX),
+        (_, 4) => Value::new(ty, 0),
+        _ => Value::new(ty, rng.u128(..9)),
+    }
+}
+
+fn without_address(value: Value) -> Value {
+    if value.ty().is_reference() { Value::new(value.ty(), (value.bits() != 0).into()) } else { value }
+}
+
+/// One fact a line, so that the first line that differs says what went wrong.
+impl fmt::Display for Behaviour {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let spell = |value: &Value| match value.ty().is_reference() {
+            true => value.to_string(),
+            false => format!("{value:?}"),
+        };
+        let list = |values: &[Value]| values.iter().map(spell).collect::<Vec<_>>().join(", ");
+        for Call { function, args, end, output, globals } in &self.calls {
+            let call = format!("{}({})", function.escape_debug(), list(args));
+            output.split_inclusive('\n').try_for_each(|line| writeln!(f, "{call} prints {line:?}"))?;
+            match end {
+                End::Returned(results) => writeln!(f, "{call} returns ({})", list(results))?,
+                End::Trapped(kind) => writeln!(f, "{call} traps: {kind}")?,
+                End::Stopped(why) => writeln!(f, "{call} stops: {why}")?,
+            }
+            for (index, value) in globals.iter().enumerate() {
+                writeln!(f, "{call} leaves global {index} = {}", spell(value))?;
+            }
+        }
+        writeln!(f, "memory has {} bytes", self.memory.len())?;
+        for (row, bytes) in self.memory.chunks(16).enumerate().filter(|(_, bytes)| *bytes != [0; 16]) {
+            writeln!(f, "memory at {:#x} = {bytes:02x?}", 16 * row)?;
+        }
+        self.tables.iter().enumerate().try_for_each(|(index, nulls)| writeln!(f, "table {index} has nulls at {nulls:?}"))
+    }
+}

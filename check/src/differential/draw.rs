@@ -1,0 +1,51 @@
+//! A random way to compile, and its spelling on the command line.
+
+use crate::Setup;
+use fastrand::Rng;
+use tare_jit::BackendOpt;
+use tare_passes::inline::{Limits, Policy};
+use tare_passes::{Pipeline, Registry};
+
+/// Whatever is drawn here must be spelled below.
+pub(super) fn setup(seed: u64, registry: &Registry) -> Setup {
+    let mut rng = Rng::with_seed(!seed);
+    let mut setup = Setup { registry: registry.clone(), ..Setup::default() };
+    (setup.options.verify, setup.settings.jobs) = (true, 1);
+    setup.options.passes = (rng.u8(..3) > 0).then(|| pipeline(&mut rng, &setup));
+    setup.options.inline = Policy::ALL[rng.usize(..Policy::ALL.len())];
+    for (name, default, _) in Limits::default().describe() {
+        // Unbounded, `always` would spend most of the run unfolding recursion.
+        let most = if name == "graph" { 300 } else { 2 * default };
+        if name == "graph" || rng.u8(..8) == 0 {
+            let assignment = format!("{name}={}", rng.u32(..=most));
+            setup.options.limits.set(&assignment).expect("the name is a limit's");
+        }
+    }
+    setup.settings.backend_opt = if rng.bool() { BackendOpt::None } else { BackendOpt::Speed };
+    setup.run.gc_stress = rng.u8(..4) == 0;
+    setup
+}
+
+/// The default pipeline with holes, which keeps its useful order, or nothing; then passes at
+/// random places.
+fn pipeline(rng: &mut Rng, setup: &Setup) -> Vec<String> {
+    let default = Pipeline::new(&setup.registry, &setup.options, None).expect("no pass is named");
+    let (passes, kept) = (setup.registry.passes(), [0, 80][rng.usize(..2)]);
+    let steps = default.steps().iter().filter(|_| rng.u8(..100) < kept);
+    let mut names: Vec<String> = steps.map(|step| step.pass().name().into()).collect();
+    for _ in 0..rng.usize(1..if kept == 0 { 12 } else { 4 }) {
+        names.insert(rng.usize(..=names.len()), passes[rng.usize(..passes.len())].name().into());
+    }
+    names
+}
+
+pub(super) fn spell(Setup { options, settings, run, .. }: &Setup) -> Vec<String> {
+    let mut words = vec!["--verify".into(), format!("--inline={}", options.inline.name())];
+    words.extend(options.passes.iter().map(|passes| format!("--passes={}", passes.join(","))));
+    let defaults = Limits::default().describe();
+    let changed = options.limits.describe().into_iter().filter(|limit| !defaults.contains(limit));
+    words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));
+    words.extend((settings.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));
+    words.extend(run.gc_stress.then(|| "--gc-stress".into()));
+    words
+}

@@ -1,0 +1,97 @@
+//! Differential runs: a generated input must behave the same however it is compiled.
+//!
+//! The reference is the interpreter on unoptimized graphs. Against it run the interpreter after
+//! each pass of a random pipeline, and then the JIT after all of them.
+
+mod behaviour;
+mod draw;
+mod stages;
+mod watchdog;
+
+pub use behaviour::{Behaviour, Call};
+
+use crate::{Setup, generate};
+use std::sync::Arc;
+use tare_ir::Module;
+use tare_jit::Mode;
+use tare_passes::{Level, Registry};
+use watchdog::Watchdog;
+
+/// The language of a generated input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// WebAssembly.
+    Wasm,
+    /// `.tare`.
+    Tare,
+}
+
+/// An input and a way to compile it, both drawn from one seed.
+pub struct Case {
+    /// A name for the input's file.
+    pub file_name: String,
+    /// The input.
+    pub bytes: Vec<u8>,
+    /// How it is compiled.
+    pub setup: Setup,
+}
+
+/// A case on which the runs did not differ.
+#[derive(Debug)]
+pub enum Agreement {
+    /// All did this.
+    Same(Behaviour),
+    /// One ran out of stack or heap, which compiling in another way may change.
+    Inconclusive,
+}
+
+/// Where a run first departed from the reference, and how.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{stage}: {detail}")]
+pub struct Difference {
+    stage: String,
+    detail: String,
+}
+
+impl Case {
+    /// The case of this seed, with a pipeline of the passes in `registry`.
+    pub fn new(language: Language, seed: u64, registry: &Registry) -> Case {
+        let (file_name, bytes) = match language {
+            Language::Wasm => (format!("seed-{seed}.wasm"), generate::wasm(seed)),
+            Language::Tare => (format!("seed-{seed}.tare"), generate::program(seed).into()),
+        };
+        Case { file_name, bytes, setup: draw::setup(seed, registry) }
+    }
+
+    /// The options with which the command line compiles it in the same way.
+    pub fn options(&self) -> Vec<String> {
+        draw::spell(&self.setup)
+    }
+
+    /// Makes all the runs, and compares them.
+    pub fn check(&self) -> Result<Agreement, Difference> {
+        let at = |stage: &str, detail: String| Difference { stage: stage.into(), detail };
+        let module = tare_front::load_on_this_thread(&self.file_name, &self.bytes);
+        let module: Arc<Module> = module.map_err(|error| at("loading", error.to_string()))?.into();
+        let watchdog = Watchdog::start();
+        let run = |stage: &str, setup: &Setup| {
+            Behaviour::watched(&module, setup, Some(&watchdog)).map_err(|error| at(stage, error))
+        };
+        let mut reference = Setup::default();
+        (reference.options.level, reference.options.verify) = (Level::O0, true);
+        (reference.settings.mode, reference.settings.jobs) = (Mode::Interp, 1);
+        let expected = run("unoptimized", &reference)?;
+
+        let stages = stages::after_each_pass(&module, &self.setup).map_err(|error| at("optimizing", error))?;
+        for (stage, setup) in stages.into_iter().chain([("on the JIT".into(), self.setup.clone())]) {
+            let found = run(&stage, &setup)?;
+            if expected.is_exhausted() || found.is_exhausted() {
+                return Ok(Agreement::Inconclusive);
+            }
+            if let Some(detail) = found.departure_from(&expected) {
+                return Err(at(&stage, detail));
+            }
+        }
+        Ok(Agreement::Same(expected))
+    }
+}

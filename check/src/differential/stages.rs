@@ -1,0 +1,74 @@
+//! Running a module as it stands after each pass, for the price of optimizing it once.
+
+use crate::Setup;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+use tare_ir::{EntityRef, Graph, Module};
+use tare_jit::Mode;
+use tare_passes::{Context, Pass, Remarks};
+
+/// For each step that changes a graph: its description, and a setup that interprets its output.
+pub(super) fn after_each_pass(module: &Arc<Module>, setup: &Setup) -> Result<Vec<(String, Setup)>, String> {
+    // The run on the JIT verifies each step.
+    let mut unverified = setup.clone();
+    unverified.options.verify = false;
+    let context = unverified.context(module.clone()).map_err(|error| error.to_string())?;
+    let build = |function| context.build(function);
+    let mut graphs: Vec<Graph> = module.defined_functions().map(build).collect();
+    let (mut stages, mut last) = (Vec::new(), fingerprint(&graphs));
+    let steps = context.pipeline().steps();
+    for (index, step) in steps[..steps.len() - 1].iter().enumerate() {
+        for graph in &mut graphs {
+            context.run_steps(graph, index..index + 1, &mut Remarks::off(), &mut ()).map_err(|error| error.to_string())?;
+        }
+        let now = fingerprint(&graphs);
+        if std::mem::replace(&mut last, now) == now {
+            continue;
+        }
+        for graph in &graphs {
+            tare_ir::verify(graph, module).map_err(|error| {
+                let name = &module.functions[graph.function()].name;
+                format!("pass `{}` left an invalid graph in `{name}`: {error}", step.label())
+            })?;
+        }
+        let mut stage = unverified.clone();
+        stage.registry = stage.registry.with_pass(Recall(graphs.clone()));
+        (stage.options.passes, stage.settings.mode) = (Some(vec![RECALL.into()]), Mode::Interp);
+        stages.push((format!("interpreted after `{}`", step.label()), stage));
+    }
+    Ok(stages)
+}
+
+fn fingerprint(graphs: &[Graph]) -> u64 {
+    let mut hasher = rustc_hash::FxHasher::default();
+    for graph in graphs {
+        for node in graph.nodes_inputs_first() {
+            (node, graph.op(node), graph.bits(node)).hash(&mut hasher);
+            graph.inputs(node).for_each(|input| input.hash(&mut hasher));
+        }
+        for block in graph.reverse_postorder() {
+            (block, graph.params(block), graph.body(block)).hash(&mut hasher);
+            for &edge in graph.edges(block) {
+                edge.target().hash(&mut hasher);
+                graph.args(edge).for_each(|arg| arg.hash(&mut hasher));
+            }
+        }
+    }
+    hasher.finish()
+}
+
+const RECALL: &str = "recall";
+
+/// Puts graphs that were kept, in the module's order, in the place of those just built.
+struct Recall(Vec<Graph>);
+
+impl Pass for Recall {
+    fn name(&self) -> &'static str {
+        RECALL
+    }
+
+    fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
+        let index = self.0.partition_point(|kept| kept.function().index() < graph.function().index());
+        graph.clone_from(&self.0[index]);
+    }
+}

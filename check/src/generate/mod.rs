@@ -1,0 +1,7 @@
+//! Random inputs, each a pure function of its seed. All of them end, and have one right behaviour.
+
+mod program;
+mod wasm;
+
+pub use program::program;
+pub use wasm::wasm;

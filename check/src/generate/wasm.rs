@@ -1,0 +1,65 @@
+//! WebAssembly modules from wasm-smith.
+
+use arbitrary::Unstructured;
+use fastrand::Rng;
+use wasm_smith::{Config, InstructionKind, InstructionKinds, MemoryOffsetChoices, Module};
+
+/// The calls and loop iterations after which a module traps.
+const FUEL: u32 = 100;
+
+/// A module without imports that exports all its functions.
+pub fn wasm(seed: u64) -> Vec<u8> {
+    let mut rng = Rng::with_seed(seed);
+    loop {
+        let mut choices = vec![0; 8192];
+        rng.fill(&mut choices);
+        if let Ok(mut module) = Module::new(config(&mut rng), &mut Unstructured::new(&choices)) {
+            module.ensure_termination(FUEL).expect("the bodies are generated ones");
+            return module.to_bytes();
+        }
+    }
+}
+
+/// wasm-smith draws evenly from the instructions that it may use, so each module gets only some
+/// families. Otherwise vectors would crowd out loops and calls.
+fn config(rng: &mut Rng) -> Config {
+    use InstructionKind::*;
+    let mut kinds = vec![Control, Variable, Parametric];
+    let shares = [(Numeric, 75), (Memory, 60), (Vector, 25), (Reference, 25), (Table, 25)];
+    kinds.extend(shares.into_iter().filter(|&(_, share)| rng.u8(..100) < share).map(|(kind, _)| kind));
+    Config {
+        allowed_instructions: InstructionKinds::new(&kinds),
+        simd_enabled: kinds.contains(&Vector),
+        reference_types_enabled: kinds.contains(&Reference) || kinds.contains(&Table),
+        allow_floats: rng.bool(),
+        disallow_traps: rng.u8(..4) != 0,
+        canonicalize_nans: true,
+        export_everything: true,
+        allow_start_export: false,
+
+        max_imports: 0,
+        min_types: 3,
+        min_funcs: 3,
+        max_funcs: 5,
+        min_globals: 2,
+        max_instructions: 120,
+        min_memories: kinds.contains(&Memory).into(),
+        max_memory32_bytes: 2 << 16,
+        memory_max_size_required: true,
+        memory_offset_choices: MemoryOffsetChoices(98, 1, 1),
+        max_tables: 2,
+        max_table_elements: 20,
+        table_max_size_required: true,
+        const_expr_fuel: 4,
+
+        acquire_release_atomics_enabled: false,
+        compact_imports_enabled: false,
+        exceptions_enabled: false,
+        gc_enabled: false,
+        memory64_enabled: false,
+        relaxed_simd_enabled: false,
+        threads_enabled: false,
+        wide_arithmetic_enabled: false,
+        ..Config::default()
+    }
+}

@@ -1,0 +1,269 @@
+//! `tare bisect`. Its trials are this binary again, with this command line and a pass limit.
+
+use super::compiler_args::{CompilerArgs, context};
+use super::input::Input;
+use super::output::{Usage, deliver, print};
+use super::run_args::RunArgs;
+use crate::Registry;
+use anyhow::{Context as _, Result, anyhow, bail};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+use tare_check::Setup;
+use tare_check::bisect::{Blame, Outcome, Trial, Verdict, search};
+use tare_check::differential::Behaviour;
+use tare_ir::{EntityRef, FuncId, text};
+use tare_passes::{Context, Remarks};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare bisect app.wasm input.txt --dir .
+  tare bisect lib.wat --invoke add 2 3 --inline always
+  tare bisect seed-17.wasm --exercise --passes gvn,dce
+
+The program runs about twenty times, with no standard input. Exit status: 0 if optimizing changes
+nothing, else 1.")]
+pub struct BisectCommand {
+    /// A .tare, .wasm, .wat or .ir file, or a sample's name
+    file: PathBuf,
+    /// The program's arguments; those that start with `-` go after `--`
+    #[arg(allow_negative_numbers = true)]
+    args: Vec<OsString>,
+    /// The folder for the IR before and after the fault
+    #[arg(long, value_name = "FOLDER", default_value = ".")]
+    save: PathBuf,
+    /// Call every export and #[bench] function a few times, and compare memory and globals too
+    #[arg(long, conflicts_with = "invoke")]
+    exercise: bool,
+    /// With --exercise: run once, and print all that would be compared
+    #[arg(long, requires = "exercise")]
+    once: bool,
+    /// Only write this function's IR, as it stands at the pass limit
+    #[arg(long, hide = true, num_args = 2, value_names = ["INDEX", "FILE"])]
+    dump: Vec<PathBuf>,
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
+    let BisectCommand { file, args, run, compiler, .. } = command;
+    let mut options = compiler.options(registry)?;
+    let module = Input::read(file)?.load()?;
+    if command.once {
+        let (settings, run) = (run.settings(compiler.settings()), run.config(&module.name, args));
+        let setup = Setup { registry: registry.passes.clone(), options, settings, run };
+        print(Behaviour::of(&module, &setup).map_err(|error| anyhow!(error))?.to_string())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    options.verify = false;
+    let context = context(module.clone(), registry, &options)?;
+    if let [index, path] = &command.dump[..] {
+        let function =
+            module.defined_functions().find(|id| index.as_os_str() == &*id.index().to_string());
+        deliver(Some(path), dump(&context, function.context("no function has that index")?)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    command.check_usage(&context)?;
+
+    // The last step, `schedule`, always runs.
+    let all = (context.pipeline().steps().len() - 1) * module.functions.len();
+    let spinner = indicatif::ProgressBar::new_spinner();
+    let verdict = search(all.min(compiler.pass_limit.unwrap_or(all)), run.timeout, |trial| {
+        spinner
+            .set_message(format!("running with {} of {all} pass applications", trial.pass_limit));
+        spawn(&command.words(trial), trial.patience)
+    });
+    spinner.finish_and_clear();
+    let (report, status) = match verdict? {
+        Verdict::Same { outcome, interpreted } => {
+            let caveat = if interpreted { "" } else { NO_INTERPRETER };
+            (
+                format!(
+                    "No difference: optimized or not, the program ends with: {outcome}\n{caveat}"
+                ),
+                outcome.timed_out(),
+            )
+        }
+        Verdict::NotDeterministic(difference) => (
+            format!(
+                "The program is not deterministic, so it cannot be bisected. Between two equal runs, {difference}\n"
+            ),
+            true,
+        ),
+        Verdict::Fault { blame, trial, difference } => {
+            (command.explain(&context, blame, trial, &difference)?, true)
+        }
+    };
+    print(report.lines().map(|line| tare_report::printable(line) + "\n").collect::<String>())?;
+    Ok(ExitCode::from(u8::from(status)))
+}
+
+const NO_INTERPRETER: &str = "The interpreter ran out of time or stack, so the back end is not ruled out; \
+a larger --timeout gives it longer.\n";
+
+impl BisectCommand {
+    fn check_usage(&self, context: &Context) -> Result<()> {
+        let (compiler, module) = (&self.compiler, context.module());
+        let reports = compiler.print_inlining
+            || compiler.print_compilation
+            || compiler.time_passes
+            || !compiler.remarks.is_empty()
+            || module.functions.values().any(|function| context.options().control.prints(function));
+        if reports {
+            bail!(Usage(
+                "what the compiler prints would differ in every run; ask for it when you replay"
+                    .into()
+            ));
+        } else if !self.run.preload.is_empty() {
+            bail!(Usage(
+                "bisecting counts the passes of one module, so it cannot take --preload".into()
+            ));
+        } else if !self.exercise {
+            self.run.entry(module, &self.args)?;
+        }
+        Ok(())
+    }
+
+    fn explain(
+        &self,
+        context: &Context,
+        blame: Blame,
+        trial: Trial,
+        difference: &str,
+    ) -> Result<String> {
+        let Some(application) = trial.pass_limit.checked_sub(1) else {
+            let (wrong, right) =
+                (self.replay(trial), self.replay(Trial { interpret: true, ..trial }));
+            return Ok(format!(
+                "The fault is in the back end: with no pass at all, the JIT differs from the interpreter.\n\
+                 {difference}\n\nWrong: {wrong}\nRight: {right}\n"
+            ));
+        };
+        let functions = &context.module().functions;
+        let (step, function) =
+            (application / functions.len(), FuncId::new(application % functions.len()));
+        let (pass, name) =
+            (context.pipeline().steps()[step].label(), functions[function].name.escape_debug());
+        let culprit = format!("pass `{pass}`, in function `{name}`");
+        let mut report = match blame {
+            Blame::Pass => format!("The fault is in {culprit}.\n"),
+            Blame::PassOrBackEnd => format!("The fault comes with {culprit}.\n{NO_INTERPRETER}"),
+            Blame::BackEnd => {
+                format!(
+                    "The fault is in the back end. It shows after {culprit}, but the interpreter is right on that graph.\n"
+                )
+            }
+        };
+        report += &format!("{difference}\n\n");
+
+        std::fs::create_dir_all(&self.save)
+            .with_context(|| format!("cannot make {}", self.save.display()))?;
+        let good = Trial { pass_limit: application, ..trial };
+        for (side, trial) in [("before", good), ("after", trial)] {
+            let stem = self.file.file_stem().unwrap_or_default().display();
+            let path = self.save.join(format!("{stem}.{side}.ir"));
+            let mut words = own_words();
+            let limit = format!("--pass-limit={}", trial.pass_limit);
+            add_options(
+                &mut words,
+                [
+                    limit.into(),
+                    "--dump".into(),
+                    function.index().to_string().into(),
+                    path.clone().into(),
+                ],
+            );
+            report += &match spawn(&words, trial.patience)? {
+                outcome if outcome.succeeded() => format!("IR {side}: {}\n", path.display()),
+                outcome => format!("No IR {side}: {outcome}\n"),
+            };
+        }
+        let right = if blame == Blame::BackEnd { Trial { interpret: true, ..trial } } else { good };
+        Ok(report + &format!("Wrong: {}\nRight: {}\n", self.replay(trial), self.replay(right)))
+    }
+
+    /// The arguments of the command that makes a trial.
+    fn words(&self, trial: Trial) -> Vec<OsString> {
+        let mut words = own_words();
+        remove_option(&mut words, "--save");
+        remove_option(&mut words, "--timeout");
+        if let Some(name) =
+            words.iter_mut().find(|word| *word == "bisect").filter(|_| !self.exercise)
+        {
+            *name = "run".into();
+        }
+        let limit = format!("--pass-limit={}", trial.pass_limit);
+        let options = [
+            (self.exercise, "--once"),
+            (trial.verify, "--verify"),
+            (trial.interpret, "--engine=interp"),
+            (true, &limit),
+        ];
+        add_options(
+            &mut words,
+            options.into_iter().filter(|option| option.0).map(|option| option.1.into()),
+        );
+        words
+    }
+
+    /// That command, for a shell.
+    fn replay(&self, trial: Trial) -> String {
+        let quote = |word: OsString| match word.to_string_lossy() {
+            word if !word.is_empty()
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=.,:/@+".contains(c)) =>
+            {
+                word.into()
+            }
+            word => format!("'{}'", word.replace('\'', r"'\''")),
+        };
+        std::env::args_os()
+            .take(1)
+            .chain(self.words(trial))
+            .map(quote)
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+fn spawn(words: &[OsString], patience: Duration) -> Result<Outcome> {
+    let outcome = std::env::current_exe()
+        .and_then(|this| Outcome::of(Command::new(this).args(words), patience));
+    outcome.context("cannot run this binary again")
+}
+
+fn own_words() -> Vec<OsString> {
+    std::env::args_os().skip(1).collect()
+}
+
+fn options_end(words: &[OsString]) -> usize {
+    words.iter().position(|word| word == "--").unwrap_or(words.len())
+}
+
+/// They go last, where they override the user's.
+fn add_options(words: &mut Vec<OsString>, options: impl IntoIterator<Item = OsString>) {
+    let end = options_end(words);
+    words.splice(end..end, options);
+}
+
+/// Removes each `NAME VALUE` and `NAME=VALUE`.
+fn remove_option(words: &mut Vec<OsString>, name: &str) {
+    for at in (0..options_end(words)).rev() {
+        match words[at].as_encoded_bytes().strip_prefix(name.as_bytes()) {
+            Some([]) => drop(words.drain(at..at + 2)),
+            Some([b'=', ..]) => drop(words.remove(at)),
+            _ => {}
+        }
+    }
+}
+
+fn dump(context: &Context, function: FuncId) -> Result<String> {
+    let (mut graph, last) = (context.build(function), context.pipeline().steps().len() - 1);
+    context.run_steps(&mut graph, 0..last, &mut Remarks::off(), &mut ())?;
+    graph.compact();
+    let mut graphs = vec![(graph, context.place_before(last, function))];
+    text::add_callees(context.module(), &mut graphs);
+    Ok(text::print_module(context.module(), &graphs))
+}
