@@ -18,8 +18,15 @@ fn table() -> Vec<Row> {
         Row::new(dce::Dce, Level::O1),
         Row::new(schedule::Schedule, Level::O0),
         Row::unused(devirtualize::Devirtualize),
+        Row::unused(escape::Escape),
         Row::unused(load_elim::LoadElim),
         Row::unused(dead_store::DeadStore),
+        Row::unused(sccp::Sccp),
+        Row::unused(conditions::Conditions),
+        Row::unused(range_checks::RangeChecks),
+        Row::unused(unroll::Unroll),
+        Row::unused(licm::Licm),
+        Row::unused(layout::Layout),
         Row::unused(noop::Noop),
     ]
 }

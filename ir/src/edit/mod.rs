@@ -1,7 +1,9 @@
 //! Edits that span a graph, which several passes and the front ends need.
 
+mod region;
 mod schedule;
 mod ssa;
 
+pub use region::{RegionCopier, redirect};
 pub use schedule::schedule;
 pub use ssa::{Variable, Variables};

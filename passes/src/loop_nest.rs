@@ -1,0 +1,82 @@
+//! The loops of a graph with what the loop passes ask about them. O(blocks log blocks).
+
+use smallvec::SmallVec;
+use tare_ir::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
+use tare_ir::{Block, Graph};
+
+/// The control flow of a graph that has loops, as it was when this was made.
+pub(crate) struct LoopNest {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
+    /// Each loop's blocks in reverse postorder, without those of the loops inside it.
+    members: Groups<Block, Block>,
+    has_inner: SideTable<Block, bool>,
+    /// For each loop, the last block that every round passes.
+    last_passed: SideTable<Block, Block>,
+}
+
+impl LoopNest {
+    /// `None` if the graph has no loop.
+    pub fn new(graph: &Graph) -> Option<LoopNest> {
+        if graph.edges(Graph::ENTRY).is_empty() {
+            return None;
+        }
+        let cfg = Cfg::new(graph);
+        let closes_cycle = |&block: &Block| {
+            cfg.incoming(block).last().is_some_and(|&(source, _)| cfg.is_retreating(source, block))
+        };
+        if !cfg.order().iter().any(closes_cycle) {
+            return None;
+        }
+        let dominators = Dominators::new(&cfg);
+        let loops = Loops::new(&cfg, &dominators);
+        let pairs = cfg.order().iter().filter_map(|&block| Some((loops.innermost(block)?, block)));
+        let members = Groups::new(graph.block_count(), pairs);
+        let mut has_inner = SideTable::new(graph.block_count(), false);
+        let mut last_passed = SideTable::new(graph.block_count(), Graph::ENTRY);
+        for &header in loops.headers() {
+            loops.parent(header).inspect(|&outer| has_inner[outer] = true);
+            let sources = cfg.incoming(header).iter().map(|&(source, _)| source);
+            let latches = sources.filter(|&source| dominators.dominates(header, source));
+            last_passed[header] = latches.reduce(|a, b| dominators.common(a, b)).unwrap_or(header);
+        }
+        Some(LoopNest { cfg, dominators, loops, members, has_inner, last_passed })
+    }
+
+    /// The blocks of a loop that has no other inside it, in reverse postorder.
+    pub fn innermost_blocks(&self, header: Block) -> Option<&[Block]> {
+        (!self.has_inner[header]).then(|| &self.members[header])
+    }
+
+    /// The edges that start the loop.
+    pub fn entries(&self, header: Block) -> SmallVec<[(Block, u32); 2]> {
+        let incoming = self.cfg.incoming(header).iter().copied();
+        incoming.filter(|&(source, _)| !self.dominators.dominates(header, source)).collect()
+    }
+
+    /// The edges that start another round.
+    pub fn back_edges(&self, header: Block) -> SmallVec<[(Block, u32); 2]> {
+        let incoming = self.cfg.incoming(header).iter().copied();
+        incoming.filter(|&(source, _)| self.dominators.dominates(header, source)).collect()
+    }
+
+    /// Whether no round of the loop is completed without passing `block`, which is in it.
+    pub fn every_round_passes(&self, header: Block, block: Block) -> bool {
+        self.dominators.dominates(block, self.last_passed[header])
+    }
+
+    /// If `block`, whose innermost loop is that of `header`, ends in a choice between staying in
+    /// the loop and leaving it, the index of the edge that stays.
+    pub fn staying_edge(&self, graph: &Graph, header: Block, block: Block) -> Option<usize> {
+        let &[first, second] = graph.edges(block) else { return None };
+        // An edge can enter only one loop at a time.
+        let stays = |target: Block| {
+            self.loops.innermost(target) == Some(header)
+                || self.loops.is_header(target) && self.loops.parent(target) == Some(header)
+        };
+        let is_branch = graph.op(graph.terminator(block)) == tare_ir::Op::Branch;
+        let [first, second] = [first, second].map(|edge| stays(edge.target()));
+        (is_branch && first != second).then_some(usize::from(second))
+    }
+}
