@@ -1,0 +1,61 @@
+//! Pages that stand alone: style, script and data in one file, which asks for nothing else.
+//!
+//! Data reaches a page only as JSON, and its scripts only ever make text nodes of it.
+
+mod results;
+
+pub(crate) use results::render as results;
+
+use crate::printable;
+use serde::Serialize;
+
+/// The code of one kind of page.
+pub(crate) struct Page {
+    pub body: &'static str,
+    pub style: &'static str,
+    /// They share one scope, after `page.js`.
+    pub scripts: &'static [&'static str],
+}
+
+impl Page {
+    /// The whole file. The scripts find `data` under that name.
+    pub fn render(&self, data: &impl Serialize) -> String {
+        let json = serde_json::to_string(data).expect("a page's maps have text for keys");
+        format!(
+            include_str!("page.html"),
+            style = [include_str!("page.css"), self.style].concat(),
+            body = self.body,
+            data = inert(&json),
+            script = [include_str!("page.js"), &self.scripts.concat()].concat(),
+        )
+    }
+}
+
+/// The same JSON, with nothing that could end its element or steer a terminal.
+fn inert(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        let is_plain = matches!(character, ' '..='~')
+            || printable(character.encode_utf8(&mut [0; 4])).len() == character.len_utf8();
+        if is_plain && character != '<' {
+            safe.push(character);
+        } else {
+            safe += &format!("\\u{:04x}", u32::from(character));
+        }
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn embedded_json_has_no_markup_or_controls_and_reads_back_the_same() {
+        let text = "</script><!-- \u{1b}[31m \u{7f}\u{9b}\u{202e} größe 🦀";
+        let safe = inert(&serde_json::to_string(text).unwrap());
+        assert!(!safe.contains('<'), "{safe}");
+        assert_eq!(printable(&safe), safe);
+        assert_eq!(serde_json::from_str::<String>(&safe).unwrap(), text);
+    }
+}

@@ -1,0 +1,174 @@
+// The charts of each kind of benchmark.
+
+const section = (title, explanation, ...content) => content.flat(Infinity).some(Boolean)
+  && html("section", {}, html("h2", {}, title), html("p", { class: "soft" }, explanation), content);
+
+const metric = (name) => (row) => row.metrics[name];
+const time = (row) => row.metrics.time?.score ?? 0;
+const paramsText = (row, keep) =>
+  Object.entries(row.params).filter(([key]) => keep(key)).map(([key, value]) => `${key}: ${value}`).join(", ");
+
+/** A function that spells the parameters in which `rows` differ. */
+function differences(rows) {
+  const keys = new Set(rows.flatMap((row) => Object.keys(row.params)));
+  const differing = [...keys].filter((key) => rows.some((row) => row.params[key] !== rows[0].params[key]));
+  return (row) => paramsText(row, (key) => differing.includes(key));
+}
+
+/** A function that tells `rows` apart by their names and parameters. */
+function labeller(rows) {
+  const differing = differences(rows);
+  return (row) => differing(row) ? `${row.name} (${differing(row)})` : row.name;
+}
+
+/** A titled chart for each value of the parameters that pass `keep`. */
+function grouped(rows, keep, chart) {
+  return [...Map.groupBy(rows, (row) => paramsText(row, keep))].map(([title, group]) => {
+    const drawn = chart(group);
+    return drawn && [title && html("h3", {}, title), drawn];
+  });
+}
+
+/** The rows of `bench passes` that only weigh the harness, and those for the rest of a compile. */
+const CONTROLS = ["noop", "clone"];
+const AROUND = [...CONTROLS, "frontend", "prepare", "lower", "cranelift"];
+
+/** A row for each key, with the sum of the times. A sum has no interval. */
+function totals(rows, keyOf) {
+  return [...Map.groupBy(rows, keyOf)].map(([name, parts]) => parts.length === 1 ? { ...parts[0], name, parts }
+    : { name, parts, metrics: { time: { unit: "ns/op", score: sum(parts.map(time)) } } });
+}
+
+function passCharts(rows) {
+  const whole = (key) => key !== "function";
+  const costs = (heading, group) => barTable(heading, group, (row) => row.name,
+    barColumn("time", group, metric("time")),
+    barColumn("time for a node", group, metric("time.per_node"), "second"),
+    barColumn("allocated", group, metric("alloc.bytes"), "third"));
+  const byPass = (group) => {
+    const passes = totals(group, (row) => row.name);
+    return [costs("pass", passes.filter(({ name }) => !AROUND.includes(name))),
+      costs("around the passes", passes.filter(({ name }) => AROUND.includes(name)))];
+  };
+  const byFunction = (group) => {
+    const functions = totals(group, (row) => row.params.function);
+    const top = functions.sort((a, b) => time(b) - time(a)).slice(0, 20);
+    const costliest = (row) => {
+      const part = row.parts.reduce((a, b) => time(b) > time(a) ? b : a);
+      return `${part.name}, ${(time(part) / (time(row) || 1) * 100).toFixed(0)}%`;
+    };
+    return functions.length > 1 && barTable(`function (${top.length} of ${number(functions.length)})`, top,
+      (row) => row.name, barColumn("time", top, metric("time")), textColumn("most in", top, costliest, "verdict"));
+  };
+  const plain = rows.filter((row) => !row.curve);
+  const perFunction = plain.filter((row) => row.params.function != null && !CONTROLS.includes(row.name));
+  return [
+    section("Cost by pass", "Each column of each table has its own scale. A sum over functions has no interval.",
+      grouped(plain, whole, byPass)),
+    section("The costliest functions", "All the steps that were measured, added up.", grouped(perFunction, whole, byFunction)),
+    growthSection(rows.filter((row) => row.curve)),
+  ];
+}
+
+function growthSection(rows) {
+  const pointsOf = (row) => row.curve.filter((point) => point.nodes > 0 && point.time > 0);
+  const shapeOf = (row) => Object.values(row.params).join(", ");
+  const shapes = [...new Set(rows.map(shapeOf))];
+  const colour = (row) => `color:${PALETTE[shapes.indexOf(shapeOf(row)) % PALETTE.length]}`;
+  const chart = ([name, group]) => {
+    const points = group.flatMap(pointsOf);
+    const [sizes, times] = [points.map((point) => point.nodes), points.map((point) => point.time)];
+    const reach = Math.min(greatest(sizes) / least(sizes), greatest(times) / least(times));
+    return html("div", {}, html("h3", {}, name),
+      plot(370, 200, logAxis(sizes, number), logAxis(times, (ns) => quantity(ns, "ns")), (x, y) => [
+        svg("path", { class: "guide", d: `M${x(least(sizes))} ${y(least(times))}L${x(least(sizes) * reach)} ${y(least(times) * reach)}` }),
+        group.map((row) => svg("g", { class: "series", style: colour(row) },
+          svg("polyline", { points: pointsOf(row).map((point) => `${x(point.nodes)},${y(point.time)}`).join(" ") }),
+          pointsOf(row).map((point) => svg("circle", { cx: x(point.nodes), cy: y(point.time), r: 2 },
+            svg("title", {}, `${counted(point.nodes, "node")}: ${quantity(point.time, "ns")}`))))),
+      ]),
+      html("div", { class: "legend" }, group.map((row) => html("span", { style: colour(row) },
+        shapeOf(row), " ", row.metrics.growth && html("b", {}, scoreText(row.metrics.growth))))));
+  };
+  const charts = [...Map.groupBy(rows.filter((row) => pointsOf(row).length > 0), (row) => row.name)].map(chart);
+  return section("Growth", "Time against nodes, both logarithmic, with each shape's exponent. The dashed slope is linear growth.",
+    charts.length > 0 && html("div", { class: "multiples" }, charts));
+}
+
+function callCharts(rows) {
+  const matrix = (group) => {
+    const names = [...new Set(group.map((row) => row.name))];
+    const end = longestBar(group.map(metric("time")));
+    const policies = [...Map.groupBy(group, (row) => row.params.inline)];
+    return barTable("call", names, (name) => name, policies.flatMap(([policy, ofPolicy], index) => {
+      const find = (key) => (name) => ofPolicy.find((row) => row.name === name)?.metrics[key];
+      const left = (name) => find("calls.left")(name) && number(find("calls.left")(name).score);
+      return [barColumn(policy ? `inline ${policy}` : "time", names, find("time"), ["", "second", "third"][index % 3], end),
+        textColumn("calls", names, left, "verdict soft")];
+    }));
+  };
+  return section("The call matrix", "The time of one iteration under each inlining policy, and the calls left in the loop's machine code.",
+    grouped(rows, (key) => key !== "inline", matrix));
+}
+
+function runCharts(rows) {
+  return section("Run time, compile time and code size", "Each column has its own scale.",
+    barTable("program", rows, labeller(rows),
+      barColumn("run", rows, metric("time")),
+      barColumn("compile", rows, metric("compile.time"), "second"),
+      barColumn("code", rows, metric("code.bytes"), "third")));
+}
+
+function payoffCharts(rows) {
+  const gain = metric("run.ratio");
+  const tone = (row) => gain(row)?.low > 1 ? "good" : (gain(row)?.high ?? 1) < 1 ? "bad" : "";
+  const scatter = (group) => {
+    const control = group.find((row) => row.name === "control")?.metrics["run.ratio"];
+    const passes = group.filter((row) => row.name !== "control" && time(row) > 0 && gain(row)?.score != null);
+    const ratios = passes.map(gain).flatMap(({ score, low, high }) => [score, low ?? score, high ?? score]);
+    const labels = [];
+    // Labels that would overlap step down.
+    const labelAt = (x, y) => {
+      while (labels.some((other) => Math.abs(other.x - x) < 90 && Math.abs(other.y - y) < 12)) y += 12;
+      labels.push({ x, y });
+      return x > 1080 ? { x: x - 8, y, "text-anchor": "end" } : { x: x + 8, y };
+    };
+    return passes.length > 0 && plot(1190, 340, logAxis(passes.map(time), (ns) => quantity(ns, "ns")), linearAxis([1, ...ratios], change), (x, y) => [
+      control && hasInterval(control)
+        && svg("path", { class: "band", d: `M${x(0)} ${y(control.low)}H${x(Infinity)}V${y(control.high)}H${x(0)}z` }),
+      svg("path", { class: "guide", d: `M${x(0)} ${y(1)}H${x(Infinity)}` }),
+      passes.map((row) => svg("g", { class: `series ${tone(row) || "soft"}` },
+        hasInterval(gain(row)) && svg("path", { d: `M${x(time(row))} ${y(gain(row).low)}V${y(gain(row).high)}` }),
+        svg("circle", { cx: x(time(row)), cy: y(gain(row).score), r: 3.5 }),
+        svg("text", labelAt(x(time(row)), y(gain(row).score) - 5), row.name))),
+    ]);
+  };
+  return section("Cost against payoff",
+    "Across, a pass's own time. Up, how much longer the program runs without it. The band is the control's interval: the noise.",
+    grouped(rows, () => true, (group) => [scatter(group), barTable("pass", group, (row) => row.name,
+      barColumn("own time", group, metric("time")),
+      ratioColumn("run time without it", group, gain, tone),
+      textColumn("code without it", group, (row) => row.metrics["code.ratio"] && change(row.metrics["code.ratio"].score)),
+      textColumn("verdict", group, (row) => row.verdict, "verdict"))]));
+}
+
+function compareCharts(rows) {
+  const MOST = 60;
+  const tone = ({ verdict }) => verdict === "slower" ? "bad" : verdict === "faster" ? "good" : "";
+  const size = (row) => row.metrics.time ? Math.abs(Math.log(row.metrics.time.score ?? Infinity)) : 0;
+  const side = (which) => ({ metrics: { time: compared } }) =>
+    compared?.[which] != null && quantity(compared[which], compared.compared_unit ?? "ns");
+  const chart = (all) => {
+    const group = all.length <= MOST ? all
+      : all.toSorted((a, b) => Boolean(tone(b)) - Boolean(tone(a)) || size(b) - size(a)).slice(0, MOST);
+    return barTable(group === all ? "name" : `the ${MOST} greatest changes of ${number(all.length)}`, group, labeller(all),
+      textColumn("old", group, side("old")), textColumn("new", group, side("new")),
+      ratioColumn("time", group, metric("time"), tone),
+      textColumn("allocated", group, (row) => row.metrics["alloc.bytes"] && change(row.metrics["alloc.bytes"].score)),
+      textColumn("verdict", group, (row) => row.verdict && span(tone(row) || "soft", row.verdict), "verdict"));
+  };
+  return section("New against old", "Left of the line is faster.", grouped(rows, (key) => key === "input" || key === "kernel", chart));
+}
+
+const CHARTS = { passes: passCharts, calls: callCharts, run: runCharts, payoff: payoffCharts, compare: compareCharts };
+

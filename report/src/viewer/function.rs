@@ -1,0 +1,159 @@
+//! All that the page knows about one function.
+
+use super::layout::{Layout, Shape};
+use super::places::Places;
+use super::snapshot::{self, BlockView, Lines};
+use serde::Serialize;
+use std::time::Duration;
+use tare_ir::{FuncId, Graph, Module, Pos, Site};
+
+/// One function's way through the compiler. Add its stages in order, each followed by what was
+/// said in it, and then its code. In `frames`, a site comes before the calls it was inlined at.
+#[derive(Serialize)]
+pub struct FunctionView<'a> {
+    name: &'a str,
+    stages: Vec<Stage>,
+    lines: Lines,
+    places: Places,
+    layouts: Vec<Layout>,
+    calls: Vec<Call>,
+    clif: Vec<CodeLine>,
+    assembly: Vec<CodeLine>,
+    code_bytes: usize,
+    backend_ns: u128,
+    #[serde(skip)]
+    module: &'a Module,
+    /// What the last layout was made for.
+    #[serde(skip)]
+    shapes: Vec<Shape>,
+    /// The latest call at each depth.
+    #[serde(skip)]
+    open_calls: Vec<Site>,
+}
+
+#[derive(Serialize)]
+struct Stage {
+    label: String,
+    ns: u128,
+    scheduled: bool,
+    blocks: Vec<BlockView>,
+    layout: usize,
+    remarks: Vec<Remark>,
+}
+
+#[derive(Serialize)]
+struct Remark {
+    text: String,
+    applied: bool,
+    place: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Call {
+    callee: Option<String>,
+    depth: u32,
+    inlined: bool,
+    reason: String,
+    place: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct CodeLine {
+    text: String,
+    place: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset: Option<u32>,
+}
+
+impl<'a> FunctionView<'a> {
+    /// A view with no stages yet.
+    pub fn new(module: &'a Module, function: FuncId) -> Self {
+        Self {
+            name: &module.functions[function].name,
+            stages: vec![],
+            lines: Lines::default(),
+            places: Places::default(),
+            layouts: vec![],
+            calls: vec![],
+            clif: vec![],
+            assembly: vec![],
+            code_bytes: 0,
+            backend_ns: 0,
+            module,
+            shapes: vec![],
+            open_calls: vec![],
+        }
+    }
+
+    /// Adds the graph as a step left it. Nodes are matched with the stage before by their ids.
+    pub fn stage(&mut self, label: &str, time: Duration, graph: &Graph) {
+        let listed = snapshot::blocks(self.module, graph, &mut self.lines, &mut self.places);
+        let shape = |(block, longest): &(BlockView, usize)| {
+            Shape::new(*longest, block.lines.len(), block.targets.clone())
+        };
+        let shapes: Vec<_> = listed.iter().map(shape).collect();
+        if shapes != self.shapes {
+            self.layouts.push(Layout::of(&shapes));
+            self.shapes = shapes;
+        }
+        self.stages.push(Stage {
+            label: label.into(),
+            ns: time.as_nanos(),
+            scheduled: graph.is_scheduled(),
+            blocks: listed.into_iter().map(|(block, _)| block).collect(),
+            layout: self.layouts.len() - 1,
+            remarks: vec![],
+        });
+    }
+
+    /// Adds a remark to the last stage.
+    pub fn remark(&mut self, frames: &[Site], applied: bool, text: &str) {
+        let place = self.places.number(self.module, frames);
+        if let Some(stage) = self.stages.last_mut() {
+            stage.remarks.push(Remark { text: text.into(), applied, place });
+        }
+    }
+
+    /// Adds a call to the inlining tree, under the last call of a lesser `depth`, which is 1 for
+    /// the function's own calls.
+    pub fn call(
+        &mut self,
+        site: Site,
+        depth: u32,
+        callee: Option<FuncId>,
+        inlined: bool,
+        reason: String,
+    ) {
+        self.open_calls.truncate(depth.saturating_sub(1) as usize);
+        self.open_calls.push(site);
+        let frames: Vec<_> = self.open_calls.iter().rev().copied().collect();
+        let place = self.places.number(self.module, &frames);
+        let callee = callee.map(|callee| self.module.functions[callee].name.clone());
+        self.calls.push(Call { callee, depth, inlined, reason, place });
+    }
+
+    /// Adds Cranelift's IR, whose source locations are positions of `graph`.
+    pub fn clif(&mut self, graph: &Graph, text: &str) {
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            let located = line.strip_prefix('@').and_then(|rest| rest.split_once(' '));
+            let pos = located.and_then(|(pos, _)| u32::from_str_radix(pos, 16).ok());
+            let pos = pos.filter(|&pos| (pos as usize) < graph.positions().len());
+            let frames: Vec<_> =
+                pos.into_iter().flat_map(|pos| graph.frames(Pos::from_u32(pos))).collect();
+            let text = located.map_or(line, |(_, text)| text).trim().into();
+            let place = self.places.number(self.module, &frames);
+            self.clif.push(CodeLine { text, place, offset: None });
+        }
+    }
+
+    /// Adds the next machine instruction.
+    pub fn instruction(&mut self, offset: u32, text: String, frames: &[Site]) {
+        let place = self.places.number(self.module, frames);
+        self.assembly.push(CodeLine { text, place, offset: Some(offset) });
+    }
+
+    /// Says how long the back end took, and how many bytes it made.
+    pub fn backend(&mut self, time: Duration, code_bytes: usize) {
+        (self.backend_ns, self.code_bytes) = (time.as_nanos(), code_bytes);
+    }
+}

@@ -1,0 +1,40 @@
+//! The pipeline viewer: a page that shows functions after each pass, down to machine code.
+//!
+//! This side lists and lays out each graph. The scripts in `page/` compare and draw them.
+
+mod function;
+mod layout;
+mod places;
+mod snapshot;
+
+pub use function::FunctionView;
+
+use crate::html::Page;
+use serde::Serialize;
+use tare_ir::Module;
+
+const PAGE: Page = Page {
+    body: include_str!("page/body.html"),
+    style: include_str!("page/style.css"),
+    scripts: &[
+        include_str!("page/model.js"),
+        include_str!("page/lines.js"),
+        include_str!("page/graph.js"),
+        include_str!("page/panels.js"),
+        include_str!("page/main.js"),
+    ],
+};
+
+/// The page for these functions of `module`, of which there is at least one.
+pub fn viewer(module: &Module, functions: &[FunctionView]) -> String {
+    #[derive(Serialize)]
+    struct Data<'a> {
+        module: &'a str,
+        source: Option<Vec<&'a str>>,
+        debug_build: bool,
+        functions: &'a [FunctionView<'a>],
+    }
+    let source = module.source.as_ref().map(|source| source.text().lines().collect());
+    let debug_build = cfg!(debug_assertions);
+    PAGE.render(&Data { module: &module.name, source, debug_build, functions })
+}

@@ -1,0 +1,278 @@
+// The drawing: blocks where the layout put them, filled with lines only while they are in sight.
+
+class GraphView {
+  /** Below this zoom text cannot be read, and blocks are just coloured. */
+  static LEGIBLE = 0.35;
+  /** A constant may have thousands of users. */
+  static MOST_ARCS = 80;
+
+  constructor(box) {
+    Object.assign(this, { box, world: html("div", { class: "world" }), x: 0, y: 0, zoom: 1 });
+    box.append(this.world);
+    box.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    box.addEventListener("pointerdown", (event) => this.drag(event));
+    box.addEventListener("click", (event) => this.dragged || this.click(event));
+    new ResizeObserver(() => this.resize()).observe(box);
+  }
+
+  /** Draws `stage`, with the marks of `marked`: itself, or the stage after it. */
+  show(stage, marked, isSameFunction) {
+    const anchor = isSameFunction && this.blockNearestCentre(stage);
+    if (anchor) {
+      const [old, now] = [this.rectangle(anchor), stage.layout.boxes[stage.blockById.get(anchor.id).index]];
+      this.x += (old.x + old.width / 2 - now[0] - now[2] / 2) * this.zoom;
+      this.y += (old.y - now[1]) * this.zoom;
+    }
+    Object.assign(this, { stage, marked, filled: new Set() });
+    this.frames = stage.blocks.map((block) => this.frame(block));
+    this.edges = this.drawEdges();
+    this.values = svg("svg", { class: "values" });
+    fill(this.world, svg("svg", {}, this.edges.map(({ element }) => element)), this.frames, this.values);
+    if (!anchor) this.start();
+    this.paint();
+  }
+
+  rectangle(block) {
+    const [x, y, width, height, layerBottom] = this.stage.layout.boxes[block.index];
+    return { x, y, width, height, layerBottom };
+  }
+
+  /** Of the blocks that `next` has too. Keeping it still keeps the reader's place. */
+  blockNearestCentre(next) {
+    const [cx, cy] = [(this.width / 2 - this.x) / this.zoom, (this.height / 2 - this.y) / this.zoom];
+    const distance = (block) => {
+      const { x, y, width, height } = this.rectangle(block);
+      return Math.hypot(clamp(cx, x, x + width) - cx, clamp(cy, y, y + height) - cy);
+    };
+    const entry = this.stage.blocks[0];
+    if (this.rectangle(entry).y * this.zoom + this.y >= 0) return entry;
+    const shared = this.stage.blocks.filter(({ id }) => next.blockById.has(id));
+    return shared.reduce((best, block) => distance(block) < distance(best) ? block : best);
+  }
+
+  marksOf(block) {
+    const { marked, stage } = this;
+    if (!marked) return [];
+    const old = marked === stage ? stage.previous?.blockById.get(block.id)?.lines ?? [] : [];
+    const lines = [...block.lines, ...old.filter(({ id }) => !stage.nodes.has(id))];
+    return lines.map(({ id }) => marked.marks.get(id));
+  }
+
+  frame(block) {
+    const { x, y, width, height } = this.rectangle(block);
+    const marks = this.marksOf(block);
+    return html("div", {
+      class: classes("block", block.cold && "cold", block.depth && "looped", this.marked?.blockMark(block.id)),
+      style: `left:${x}px;top:${y}px;width:${width}px;height:${height}px;--depth:${block.depth}`,
+      "data-id": block.id,
+      "data-mark": ["added", "removed", "changed", "moved"].find((mark) => marks.includes(mark)),
+    });
+  }
+
+  drawEdges() {
+    const { blocks, layout } = this.stage;
+    const edges = blocks.flatMap((from) => from.targets.map((target, index) => {
+      const to = blocks[target];
+      const [upper, lower] = target > from.index ? [from, to] : [to, from];
+      const label = from.branches && from.targets.length === 2 ? "TF"[index] : null;
+      return { from, to, upper, lower, label, lanes: layout.routes[from.index][index] };
+    }));
+    const routed = edges.filter(({ lanes }) => lanes);
+    this.spreadEnds(routed, "upper", (edge) => edge.lanes[0]?.[0] ?? this.middle(edge.lower));
+    this.spreadEnds(routed, "lower", (edge) => edge.lanes.at(-1)?.[0] ?? this.middle(edge.upper));
+    const stubs = new Map();
+    for (const edge of edges) {
+      const isBack = edge.to.index <= edge.from.index;
+      const row = stubs.get(edge.from) ?? 0;
+      if (!edge.lanes) stubs.set(edge.from, row + 1);
+      edge.element = svg("g", { class: classes("edge", isBack && "back"), "data-block": edge.to.id },
+        edge.lanes ? this.route(edge, isBack) : this.stub(edge, isBack, row));
+    }
+    return edges;
+  }
+
+  middle(block) {
+    const { x, width } = this.rectangle(block);
+    return x + width / 2;
+  }
+
+  /** Gives the edges at one side of each block their own places, in the order of `heading`. */
+  spreadEnds(edges, side, heading) {
+    for (const [block, ends] of Map.groupBy(edges, (edge) => edge[side])) {
+      const step = Math.min(44, this.rectangle(block).width / ends.length);
+      ends.sort((a, b) => heading(a) - heading(b)).forEach((edge, index) => {
+        edge[`${side}X`] = this.middle(block) + (index - (ends.length - 1) / 2) * step;
+      });
+    }
+  }
+
+  route({ upper, lower, upperX, lowerX, lanes, label }, isBack) {
+    const [top, bottom] = [this.rectangle(upper), this.rectangle(lower)];
+    const start = top.y + top.height;
+    let [x, y] = [upperX, top.layerBottom + 4];
+    let path = `M${x} ${start}V${y}`;
+    for (const [nextX, enter, leave] of [...lanes, [lowerX, bottom.y - 6, bottom.y]]) {
+      const half = (y + enter) / 2;
+      path += `C${x} ${half} ${nextX} ${half} ${nextX} ${enter}V${leave}`;
+      [x, y] = [nextX, leave];
+    }
+    const head = isBack ? `M${upperX} ${start}l4 8h-8z` : `M${lowerX} ${bottom.y}l4 -8h-8z`;
+    const at = isBack ? { x: lowerX + 4, y: bottom.y - 4 } : { x: upperX + 4, y: start + 11 };
+    return [svg("path", { d: path }), svg("path", { class: "head", d: head }), label && svg("text", at, label)];
+  }
+
+  /** An edge with no route names its target beside the block, as far as there is room. */
+  stub({ from, to, label }, isBack, row) {
+    const { x, y, width, height } = this.rectangle(from);
+    if (from === to) {
+      return [svg("path", { d: `M${x + width} ${y + height - 8}h8q8 0 8 -8V${y + 18}q0 -8 -8 -8` }),
+        svg("path", { class: "head", d: `M${x + width} ${y + 10}l8 4v-8z` })];
+    }
+    return row < 3 && svg("text", { x: x + width, y: y + height + 11 * (row + 1), "text-anchor": "end" },
+      row < 2 ? `${label ?? ""}${isBack ? "↑" : "↓"}b${to.id}` : "…");
+  }
+
+  /** Draws the selection anew. */
+  paint() {
+    const { node, block: selected } = view.selection;
+    for (const block of this.stage.blocks) {
+      const { classList } = this.frames[block.index];
+      classList.toggle("selected", block.id === selected);
+      classList.toggle("linked", block.lines.some((line) => line.id === node || isLinked(line)));
+    }
+    for (const { from, to, element } of this.edges) {
+      element.classList.toggle("selected", from.id === selected || to.id === selected);
+    }
+    const own = this.stage.nodes.get(node);
+    const arcs = (kind, others) => others.slice(0, GraphView.MOST_ARCS).map((other) => this.arc(kind, own, other));
+    fill(this.values, own && [
+      arcs("input", own.line.inputs.map((id) => this.stage.nodes.get(id)).filter(Boolean)),
+      arcs("use", this.stage.users(node)),
+    ]);
+    this.move(true);
+  }
+
+  lineY({ block, row }) {
+    return this.rectangle(block).y + 31 + 16 * row;
+  }
+
+  /** Inputs arrive on a block's left, and uses leave on its right. */
+  arc(kind, ...ends) {
+    const [[x1, y1], [x2, y2]] = ends.map((end) => {
+      const { x, width } = this.rectangle(end.block);
+      return [kind === "use" ? x + width : x, this.lineY(end)];
+    });
+    const bow = clamp(Math.abs(y2 - y1) / 3, 18, 90) * (kind === "use" ? 1 : -1);
+    return svg("path", { class: kind, d: `M${x1} ${y1}C${x1 + bow} ${y1} ${x2 + bow} ${y2} ${x2} ${y2}` });
+  }
+
+  isInSight({ x, y, width, height }, margin) {
+    const [left, top] = [x * this.zoom + this.x, y * this.zoom + this.y];
+    return left < this.width + margin && left + width * this.zoom > -margin
+      && top < this.height + margin && top + height * this.zoom > -margin;
+  }
+
+  /** Applies the pan and zoom, and fills the blocks that came into sight. */
+  move(refill = false) {
+    const isFar = this.zoom < GraphView.LEGIBLE;
+    this.world.style.transform = `translate(${Math.round(this.x)}px, ${Math.round(this.y)}px) scale(${this.zoom})`;
+    this.world.style.setProperty("--zoom", isFar ? this.zoom : 1);
+    this.world.classList.toggle("far", isFar);
+    for (const block of this.stage.blocks) {
+      const frame = this.frames[block.index];
+      if (isFar || !this.isInSight(this.rectangle(block), 100)) {
+        if (this.filled.delete(block)) fill(frame);
+      } else if (refill || !this.filled.has(block)) {
+        this.filled.add(block);
+        fill(frame,
+          html("div", { class: "title" }, html("b", {}, `b${block.id}`), span("soft", blockFacts(block)),
+            span("gap"), tally(this.marksOf(block))),
+          block.lines.map((line) => nodeLine({ line, mark: this.marked?.marks.get(line.id) })));
+      }
+    }
+  }
+
+  get extent() {
+    const { boxes } = this.stage.layout;
+    return [greatest(boxes.map(([x, , width]) => x + width)), greatest(boxes.map((box) => box[4]))];
+  }
+
+  /** The entry at the top, at a size that can be read. */
+  start() {
+    this.measure();
+    const [width] = this.extent;
+    this.zoom = clamp((this.width - 40) / width, 0.8, 1);
+    const centre = width * this.zoom < this.width ? width / 2 : this.middle(this.stage.blocks[0]);
+    [this.x, this.y] = [this.width / 2 - centre * this.zoom, 16];
+  }
+
+  /** A hidden pane has no size, and keeps the one it had. */
+  measure() {
+    this.width = this.box.clientWidth || this.width || 600;
+    this.height = this.box.clientHeight || this.height || 600;
+  }
+
+  resize() {
+    const old = this.width;
+    this.measure();
+    this.x += (this.width - old) / 2;
+    this.move();
+  }
+
+  fit() {
+    const [width, height] = this.extent;
+    this.zoom = clamp(Math.min((this.width - 32) / width, (this.height - 32) / height), 0.001, 1);
+    [this.x, this.y] = [(this.width - width * this.zoom) / 2, (this.height - height * this.zoom) / 2];
+    this.move();
+  }
+
+  zoomBy(factor, x = this.width / 2, y = this.height / 2) {
+    factor = clamp(this.zoom * factor, 0.001, 2.5) / this.zoom;
+    [this.x, this.y] = [x + (this.x - x) * factor, y + (this.y - y) * factor];
+    this.zoom *= factor;
+    this.move();
+  }
+
+  /** Brings a line of a block into sight, close enough to read. */
+  reveal({ block, row = 0 }) {
+    const point = { x: this.rectangle(block).x + 60, y: this.lineY({ block, row }), width: 0, height: 0 };
+    if (this.zoom < GraphView.LEGIBLE) this.zoom = 0.9;
+    else if (this.isInSight(point, -12)) return;
+    [this.x, this.y] = [this.width / 2 - this.middle(block) * this.zoom, this.height / 3 - point.y * this.zoom];
+    this.move();
+  }
+
+  wheel(event) {
+    event.preventDefault();
+    const { left, top } = this.box.getBoundingClientRect();
+    if (event.ctrlKey || event.metaKey) {
+      return this.zoomBy(1.01 ** -clamp(event.deltaY, -25, 25), event.clientX - left, event.clientY - top);
+    }
+    [this.x, this.y] = [this.x - event.deltaX, this.y - event.deltaY];
+    this.move();
+  }
+
+  drag(down) {
+    if (down.button !== 0) return;
+    const [{ x, y }, listening] = [this, new AbortController()];
+    const { signal } = listening;
+    this.dragged = false;
+    addEventListener("pointermove", ({ clientX, clientY }) => {
+      const [dx, dy] = [clientX - down.clientX, clientY - down.clientY];
+      this.dragged ||= Math.hypot(dx, dy) > 3;
+      if (!this.dragged) return;
+      [this.x, this.y] = [x + dx, y + dy];
+      this.move();
+    }, { signal });
+    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => listening.abort(), { signal });
+  }
+
+  click(event) {
+    if (followName(event)) return;
+    const [line, block] = [".line", ".block"].map((name) => event.target.closest(name));
+    if (line) selectNode(Number(line.dataset.line));
+    else if (block) selectBlock(Number(block.dataset.id));
+    else select({});
+  }
+}
+

@@ -1,0 +1,83 @@
+// Around the panes: the list of passes, remarks, the inlining tree, and the selection's details.
+
+function showStages() {
+  const { stages, backend_ns } = view.compiled;
+  const slowest = greatest(stages.map(({ ns }) => ns));
+  const button = (index, name, attributes, ...cells) => html("button", {
+    class: "stage", "data-stage": name, title: name, "aria-current": index === view.step,
+    click: () => showStep(index), ...attributes,
+  }, html("span", {}, name), cells);
+  fill(byId("stages"),
+    html("div", { class: "stage heading" }, span("", "Pass"), span(""), span("number", "time"), span("number", "nodes")),
+    stages.map((stage, index) => button(index, stage.label,
+      { class: classes("stage", index && !stage.marks.size && "idle"), style: `--share:${stage.ns / slowest}` },
+      tally([...stage.marks.values()]), span("number", quantity(stage.ns, "ns")), span("number", number(stage.nodes.size)))),
+    button(stages.length, "machine code", {}, span(""), span("number", quantity(backend_ns, "ns")), span("")));
+}
+
+/** The remarks and calls on show, each with its element. */
+let notes = [];
+
+function showNotes() {
+  const { calls, places } = view.compiled;
+  const remarks = view.isCode ? [] : view.stage.remarks;
+  notes = [];
+  const note = ({ place, depth = 1 }, isDone, text, why) => {
+    const element = html("div", {
+      class: classes("note", isDone && "done"), style: `--depth:${depth - 1}`,
+      click: () => select({ place, places: view.compiled.placesUnder((_, index) => index === place) }),
+    }, text, place != null && span("where", places[place].name), why && span("why", why));
+    notes.push({ place, element });
+    return element;
+  };
+  const list = (id, elements, count, none) => {
+    fill(byId(id), elements.length ? elements : html("div", { class: "soft" }, none));
+    fill(byId(`${id}-count`), elements.length > 0 && count);
+  };
+  list("remarks", remarks.map((remark) => note(remark, remark.applied, remark.text)),
+    number(remarks.length), "None from this step.");
+  list("calls", calls.map((call) => note(call, call.inlined, call.callee ?? "(indirect)",
+    `${call.inlined ? "inlined" : "not inlined"}: ${call.reason}`)),
+    `${calls.filter(({ inlined }) => inlined).length} of ${counted(calls.length, "call")}`, "No call was considered.");
+}
+
+function showDetails() {
+  const { compiled, selection: { node, block, place, places } } = view;
+  const stage = graph.stage;
+  for (const note of notes) note.element.classList.toggle("linked", isLinked(note));
+
+  const column = (title, count, lines) => html("section", {},
+    html("h2", {}, title, html("span", {}, count)), html("div", { class: "lines" }, lines));
+  const entry = (click, ...parts) =>
+    html("div", { class: "line", click: (event) => followName(event) || click() }, parts);
+  const nodes = (title, found) => column(title, number(found.length),
+    found.slice(0, 500).map(({ line }) => entry(() => selectNode(line.id), nodeText(line))));
+  const blocks = (title, found) => column(title, number(found.length),
+    found.map((other) => entry(() => selectBlock(other.id), `b${other.id} `, span("soft", blockFacts(other)))));
+  const frames = column("Position", "", compiled.frames(place).map((frame, depth) =>
+    entry(() => selectPlace(frame), depth > 0 && span("soft", "inlined at "), compiled.places[frame].name)));
+
+  let columns = html("p", { class: "soft" },
+    "Click a line or a value in any pane to follow it through the others. ← and → step through the passes.");
+  if (node != null) {
+    const history = compiled.history(node).map(({ index, mark, line, block }, at, all) =>
+      html("div", { class: `line ${mark}`, click: () => showStep(index) },
+        span("gutter", compiled.stages[index].label), " ",
+        mark === "removed" ? "removed" : mark === "moved" ? `moved to b${block.id}` : nodeText(line, all[at - 1]?.line.text)));
+    const inputs = stage.nodes.get(node)?.line.inputs.map((id) => stage.nodes.get(id)).filter(Boolean);
+    columns = [column(`%${node}`, inputs ? "through the passes" : `is not in the graph after ${stage.label}`, history),
+      nodes("Inputs", inputs ?? []), nodes("Uses", stage.users(node)), frames];
+  } else if (stage.blockById.has(block)) {
+    const { index, targets } = stage.blockById.get(block);
+    columns = [blocks(`Into b${block}`, stage.blocks.filter((other) => other.targets.includes(index))),
+      blocks(`Out of b${block}`, targets.map((target) => stage.blocks[target]))];
+  } else if (places.size > 0) {
+    const instructions = compiled.assembly.filter(isLinked);
+    columns = [nodes("Nodes", [...stage.nodes.values()].filter(({ line }) => isLinked(line))),
+      column("Instructions", number(instructions.length),
+        instructions.slice(0, 500).map((row) => entry(() => selectPlace(row.place), row.text))),
+      place != null && frames];
+  }
+  fill(byId("details"), columns);
+}
+

@@ -1,0 +1,52 @@
+//! `tare compile --emit html`: hands what the compiler captured to the viewer.
+
+use super::output::Usage;
+use anyhow::{Result, bail};
+use tare_ir::{FuncId, Module};
+use tare_jit::{Capture, Compiler};
+use tare_passes::Remark;
+use tare_report::FunctionView;
+
+/// A page holds every stage of each, and a browser must load it all.
+const MOST_FUNCTIONS: usize = 200;
+
+pub fn page(compiler: &Compiler, functions: &[FuncId], stop_before: usize) -> Result<String> {
+    let module = compiler.context().module();
+    match functions.len() {
+        0 => bail!("{}: the module defines no function to show", module.name),
+        1..=MOST_FUNCTIONS => {}
+        count => bail!(Usage(format!(
+            "{}: a page holds at most {MOST_FUNCTIONS} functions, not {count}; choose with --function",
+            module.name
+        ))),
+    }
+    let capture = |&function| Ok(view(module, function, compiler.capture(function, stop_before)?));
+    Ok(tare_report::viewer(module, &functions.iter().map(capture).collect::<Result<Vec<_>>>()?))
+}
+
+fn view(module: &Module, function: FuncId, capture: Capture) -> FunctionView<'_> {
+    let mut view = FunctionView::new(module, function);
+    for stage in &capture.stages {
+        view.stage(&stage.label, stage.time, &stage.graph);
+        for remark in &stage.remarks {
+            match remark {
+                Remark::Note(note) => view.remark(&note.frames, note.applied, &note.text),
+                Remark::Inline(call) => view.call(
+                    call.site,
+                    call.depth,
+                    call.callee,
+                    call.inlined,
+                    call.reason.to_string(),
+                ),
+                _ => {}
+            }
+        }
+    }
+    view.clif(&capture.stages.last().expect("the front end is a stage").graph, &capture.clif);
+    for instruction in capture.code.instructions(module) {
+        let frames: Vec<_> = capture.code.info().sites(instruction.offset).collect();
+        view.instruction(instruction.offset, instruction.text, &frames);
+    }
+    view.backend(capture.backend, capture.code.bytes().len());
+    view
+}
