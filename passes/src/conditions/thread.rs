@@ -8,7 +8,7 @@ use crate::facts::{Facts, Test};
 use smallvec::SmallVec;
 use tare_ir::analysis::Cfg;
 use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, Graph, Node};
+use tare_ir::{Block, Graph, Node, Op, Type};
 
 const MOST_FIXED_NODES: usize = 3;
 const MOST_NODES: usize = 12;
@@ -35,6 +35,13 @@ pub(super) fn find(graph: &Graph, cfg: &Cfg, facts: &Facts, block: Block) -> Opt
         let passed = |node: Node| {
             params.iter().position(|&param| param == node).map_or(node, |at| graph.arg(edge, at))
         };
+        if let op @ Op::FloatCompare(_) = graph.op(condition)
+            && let [x, y] = [0, 1].map(|index| passed(graph.input(condition, index)))
+            && let (Some(a), Some(b)) = (graph.bits(x), graph.bits(y))
+        {
+            let bits = tare_ir::eval::evaluate(op, Type::I32, graph.ty(x), &[a, b])?.ok()?;
+            return Some((way, bits != 0));
+        }
         let test = Test::seen_through(graph, condition, passed);
         Some((way, facts.decide(graph, test, facts.on_edge(graph, way))?))
     };

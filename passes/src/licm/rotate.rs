@@ -5,7 +5,7 @@ use crate::Remarks;
 use crate::loop_nest::LoopNest;
 use std::cmp::Reverse;
 use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, Graph, Node};
+use tare_ir::{Block, EntityRef, Graph, Node};
 
 const MOST_NODES: usize = 16;
 
@@ -34,9 +34,10 @@ pub(super) fn rotate(graph: &mut Graph, nest: &LoopNest, remarks: &mut Remarks) 
     // One header may lead straight to another. Later ones go first, so that the copy of an earlier
     // one inherits the edge to their copies.
     tests.sort_by_key(|&(header, _)| Reverse(nest.cfg.rank(header)));
+    let old_blocks = graph.block_count();
     for (header, staying) in tests {
         let body = graph.edges(header)[staying].target();
-        if nest.loops.is_header(body) {
+        if body.index() < old_blocks && nest.loops.is_header(body) {
             split_edge(graph, header, staying);
         }
         let guard = copier.copy(graph, &[header]);

@@ -123,6 +123,21 @@ pub(super) fn from_fact(graph: &Graph, node: Node, fact: &Fact, side: Side) -> O
     Some(found)
 }
 
+/// What a fact about `step` says of the sum `x + step`, if it is that the step fits in `end - x`.
+pub(super) fn from_room(graph: &Graph, sum: Node, fact: &Fact, side: Side) -> Option<Bound> {
+    let (Cond::LeU | Cond::LtU, 0, Operand::Value(room)) = (fact.cond, fact.addend, fact.other)
+    else {
+        return None;
+    };
+    let is_room =
+        graph.op(room) == Op::Int(IntOp::Sub) && graph.input(room, 1) == graph.input(sum, 0);
+    is_room.then(|| {
+        let [end, x] = [0, 1].map(|index| Sum::of(graph, graph.input(room, index)));
+        let upper = end + -i128::from(fact.cond == Cond::LtU);
+        bound(if side == Side::Upper { upper } else { x }, &[(Sum::ZERO, x), (x, end)])
+    })
+}
+
 /// What the operation of `node` says.
 pub(super) fn from_operation(graph: &Graph, node: Node, side: Side) -> SmallVec<[Bound; 2]> {
     use Side::*;

@@ -8,6 +8,7 @@
 
 mod bounds;
 mod prove;
+mod values;
 
 use crate::facts::{Facts, Test};
 use crate::{Context, Pass, Remarks};
@@ -15,6 +16,7 @@ use bounds::Sum;
 use prove::Prover;
 use tare_ir::analysis::{Cfg, Dominators};
 use tare_ir::{Block, EntityRef, Graph, Op};
+use values::Values;
 
 pub struct RangeChecks;
 
@@ -34,9 +36,9 @@ impl Pass for RangeChecks {
         }
         let cfg = Cfg::new(graph);
         let dominators = Dominators::new(&cfg);
+        let values = Values::new(graph, &cfg, &dominators);
         let facts = Facts::new(graph, &cfg, &dominators);
-        let (mut prover, mut needless) =
-            (Prover::new(graph, &cfg, &dominators, &facts), Vec::new());
+        let (mut prover, mut needless) = (Prover::new(graph, &cfg, &facts, &values), Vec::new());
         for &block in cfg.order() {
             for (step, &node) in graph.body(block).iter().enumerate() {
                 let (Op::BoundsCheck, Some(test)) = (graph.op(node), Test::passed_by(graph, node))

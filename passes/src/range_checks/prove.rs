@@ -1,22 +1,20 @@
 //! The search for a proof that one sum is at most another. It recurses to a fixed depth.
 
 use super::bounds::{self, Bound, Claim, Side, Sum};
+use super::values::Values;
 use crate::facts::{Facts, Point};
-use tare_ir::analysis::{Cfg, Dominators, SideTable};
-use tare_ir::{Block, Graph, Node, Op};
+use tare_ir::analysis::Cfg;
+use tare_ir::{Graph, IntOp, Node, Op};
 
 /// Short proofs are looked for first, so that one blind alley does not use up the steps.
-const DEPTHS: [usize; 4] = [1, 3, 6, 12];
-const MOST_STEPS: u32 = 300;
+const DEPTHS: [usize; 3] = [2, 6, 16];
+const MOST_STEPS: u32 = 500;
 
 pub(super) struct Prover<'a> {
     graph: &'a Graph,
     cfg: &'a Cfg,
     facts: &'a Facts<'a>,
-    /// For each value, the depth in the dominator tree from which it is available.
-    level: SideTable<Node, u32>,
-    /// Each parameter's block and index.
-    owner: SideTable<Node, (Block, u32)>,
+    values: &'a Values,
     open: Vec<Goal>,
     depth: usize,
     was_too_deep: bool,
@@ -33,29 +31,9 @@ struct Goal {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(graph: &'a Graph, cfg: &'a Cfg, dominators: &Dominators, facts: &'a Facts) -> Self {
-        let mut level = SideTable::new(graph.node_count(), 0);
-        let mut owner = SideTable::new(graph.node_count(), (Graph::ENTRY, 0));
-        for &block in cfg.order() {
-            let (params, body) = (graph.params(block), graph.body(block));
-            params.iter().zip(0..).for_each(|(&param, index)| owner[param] = (block, index));
-            params.iter().chain(body).for_each(|&node| level[node] = dominators.depth(block));
-        }
-        for node in graph.nodes_of(cfg.order()).into_iter().filter(|&n| graph.op(n).is_pure()) {
-            level[node] = graph.inputs(node).map(|input| level[input]).max().unwrap_or(0);
-        }
+    pub fn new(graph: &'a Graph, cfg: &'a Cfg, facts: &'a Facts, values: &'a Values) -> Self {
         let open = Vec::new();
-        Prover {
-            graph,
-            cfg,
-            facts,
-            level,
-            owner,
-            open,
-            depth: 0,
-            was_too_deep: false,
-            steps_left: 0,
-        }
+        Prover { graph, cfg, facts, values, open, depth: 0, was_too_deep: false, steps_left: 0 }
     }
 
     /// Whether the claim is sure to hold at the point.
@@ -121,7 +99,14 @@ impl<'a> Prover<'a> {
         let by_arm = |prover: &mut Self, index| {
             prover.prove(substitute(claim, side, Sum::of(graph, graph.input(node, index))), at)
         };
-        let found = bounds::from_operation(graph, node, side);
+        let mut found = bounds::from_operation(graph, node, side);
+        if graph.op(node) == Op::Int(IntOp::Add) {
+            let about_step = self.facts.about(graph.input(node, 1), at);
+            found.insert_many(
+                0,
+                about_step.filter_map(|fact| bounds::from_room(graph, node, fact, side)),
+            );
+        }
         found.iter().any(|bound| self.by_bound(claim, side, bound, at))
             || graph.op(node) == Op::Select && by_arm(self, 1) && by_arm(self, 2)
     }
@@ -144,25 +129,17 @@ impl<'a> Prover<'a> {
     /// be computed before the block. On the edges the parameters have their earlier values, for
     /// which the claim may be assumed.
     fn by_induction(&mut self, (low, high): Claim) -> bool {
-        let graph = self.graph;
-        let values = [low.value, high.value].into_iter().flatten();
-        let Some(last) = values.clone().max_by_key(|&value| self.level[value]) else {
+        let (graph, values) = (self.graph, self.values);
+        let Some(block) = values.block_deciding(graph, [low.value, high.value]) else {
             return false;
         };
-        let (block, level) = (self.owner[last].0, self.level[last]);
-        let fits = |value: Node| self.level[value] < level || graph.op(value) == Op::Param;
-        if level == 0 || !values.clone().all(fits) {
-            return false;
-        }
         let goal = self.open.len() - 1;
         self.open[goal].is_assumed = true;
         let is_proven = self.cfg.incoming(block).iter().all(|&way| {
             let edge = graph.edges(way.0)[way.1 as usize];
-            let passed = |sum: Sum| match sum.value.filter(|&value| self.level[value] == level) {
-                Some(param) => {
-                    Sum::of(graph, graph.arg(edge, self.owner[param].1 as usize)) + sum.offset
-                }
-                None => sum,
+            let passed = |sum: Sum| {
+                let given = sum.value.and_then(|value| values.given(graph, value, edge));
+                given.map_or(sum, |given| Sum::of(graph, given) + sum.offset)
             };
             let claim = (passed(low), passed(high));
             self.steps_left = self.steps_left.saturating_sub(1);
