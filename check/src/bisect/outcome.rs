@@ -25,7 +25,8 @@ impl Outcome {
     /// Runs `command` without input, and kills it when `patience` runs out.
     pub fn of(command: &mut Command, patience: Duration) -> io::Result<Outcome> {
         let start = Instant::now();
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let stdout = std::thread::spawn(|| drain(stdout.expect("it is piped")));
         let stderr = std::thread::spawn(|| drain(stderr.expect("it is piped")));
@@ -38,8 +39,14 @@ impl Outcome {
             child.kill()?;
             child.wait()?;
         }
-        let [stdout, stderr] = [stdout, stderr].map(|reader| reader.join().expect("reading does not panic"));
-        Ok(Outcome { status, stdout: stdout?, stderr: without_our_notes(&stderr?), elapsed: start.elapsed() })
+        let [stdout, stderr] =
+            [stdout, stderr].map(|reader| reader.join().expect("reading does not panic"));
+        Ok(Outcome {
+            status,
+            stdout: stdout?,
+            stderr: without_our_notes(&stderr?),
+            elapsed: start.elapsed(),
+        })
     }
 
     /// Whether it ended by itself with status 0.
@@ -80,7 +87,8 @@ impl Outcome {
 
 impl PartialEq for Outcome {
     fn eq(&self, other: &Outcome) -> bool {
-        self.status == other.status && (self.timed_out() || self.stdout == other.stdout && self.stderr == other.stderr)
+        self.status == other.status
+            && (self.timed_out() || self.stdout == other.stdout && self.stderr == other.stderr)
     }
 }
 

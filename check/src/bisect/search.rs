@@ -65,7 +65,12 @@ pub fn search<E>(
     mut run: impl FnMut(Trial) -> Result<Outcome, E>,
 ) -> Result<Verdict, E> {
     let after = |reference: &Outcome| timeout.unwrap_or(reference.elapsed() * SLOWDOWN + GRACE);
-    let mut good = Trial { pass_limit: 0, interpret: false, verify: false, patience: timeout.unwrap_or(Duration::MAX) };
+    let mut good = Trial {
+        pass_limit: 0,
+        interpret: false,
+        verify: false,
+        patience: timeout.unwrap_or(Duration::MAX),
+    };
     let expected = run(good)?;
     good.patience = after(&expected);
     let again = run(good)?;
@@ -84,7 +89,8 @@ pub fn search<E>(
     // A broken graph may do its harm passes later. Only then is verifying worth its time.
     let mut bad = Trial { pass_limit: applications, ..good };
     let (plain, mut found) = (run(bad)?, run(Trial { verify: true, ..bad })?);
-    (good.verify, bad.verify) = (found != plain && found != expected, found != plain && found != expected);
+    (good.verify, bad.verify) =
+        (found != plain && found != expected, found != plain && found != expected);
     if !bad.verify {
         found = plain;
     }
@@ -108,7 +114,9 @@ pub fn search<E>(
     }
     let blame = match interpreted {
         false => Blame::PassOrBackEnd,
-        true if run(Trial { interpret: true, patience: after(&oracle), ..bad })? == expected => Blame::BackEnd,
+        true if run(Trial { interpret: true, patience: after(&oracle), ..bad })? == expected => {
+            Blame::BackEnd
+        }
         true => Blame::Pass,
     };
     Ok(Verdict::Fault { blame, trial: bad, difference: found.departure_from(&expected) })
@@ -119,7 +127,8 @@ mod tests {
     use super::*;
 
     fn fault(mut is_wrong: impl FnMut(Trial) -> bool) -> Option<(Blame, usize)> {
-        let run = |trial| Ok::<_, ()>(Outcome::printing(if is_wrong(trial) { "wrong" } else { "right" }));
+        let run =
+            |trial| Ok::<_, ()>(Outcome::printing(if is_wrong(trial) { "wrong" } else { "right" }));
         match search(100, None, run).unwrap() {
             Verdict::Fault { blame, trial, .. } => Some((blame, trial.pass_limit)),
             _ => None,
@@ -135,7 +144,10 @@ mod tests {
 
     #[test]
     fn the_back_end_is_blamed_if_the_interpreter_is_right() {
-        assert_eq!(fault(|trial| trial.pass_limit >= 40 && !trial.interpret), Some((Blame::BackEnd, 40)));
+        assert_eq!(
+            fault(|trial| trial.pass_limit >= 40 && !trial.interpret),
+            Some((Blame::BackEnd, 40))
+        );
         assert_eq!(fault(|trial| !trial.interpret), Some((Blame::BackEnd, 0)));
     }
 

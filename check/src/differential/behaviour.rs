@@ -13,7 +13,7 @@ use tare_runtime::wasi::{Capture, Output};
 use tare_runtime::{Stop, Value};
 
 /// What a module does when each of its exports and `#[bench]` functions is called a few times,
-/// always with the same arguments. After a trap its numeric globals get their first values back,
+/// always with the same arguments. After each call its numeric globals get their first values back,
 /// which refills a generated module's fuel.
 #[derive(Debug, PartialEq)]
 pub struct Behaviour {
@@ -49,11 +49,16 @@ impl Behaviour {
         Behaviour::watched(module, setup, None)
     }
 
-    pub(super) fn watched(module: &Arc<Module>, setup: &Setup, watchdog: Option<&Watchdog>) -> Result<Behaviour, String> {
+    pub(super) fn watched(
+        module: &Arc<Module>,
+        setup: &Setup,
+        watchdog: Option<&Watchdog>,
+    ) -> Result<Behaviour, String> {
         let (output, mut config) = (Capture::default(), setup.run.clone());
         config.stdout = Output::Capture(output.clone());
         let context = setup.context(module.clone()).map_err(|error| error.to_string())?;
-        let mut engine = Engine::new(&config, &setup.settings).map_err(|error| error.to_string())?;
+        let mut engine =
+            Engine::new(&config, &setup.settings).map_err(|error| error.to_string())?;
         let id = engine.load(context).map_err(|error| error.to_string())?;
         watchdog.inspect(|watchdog| watchdog.watch(engine.store().interrupter()));
         let record = |instance: &Instance, function: &str, args, outcome: Result<Vec<Value>, _>| {
@@ -63,26 +68,36 @@ impl Behaviour {
                 Err(EngineError::Stopped(stop)) => End::Stopped(stop.to_string()),
                 Err(error) => return Err(error.to_string()),
             };
-            let globals = module.globals.iter().map(|(id, global)| Value::new(global.ty, instance.global(id).get()));
+            let globals = module
+                .globals
+                .iter()
+                .map(|(id, global)| Value::new(global.ty, instance.global(id).get()));
             let output = String::from_utf8_lossy(&output.take()).into();
-            Ok(Call { function: function.into(), args, end, output, globals: globals.map(without_address).collect() })
+            Ok(Call {
+                function: function.into(),
+                args,
+                end,
+                output,
+                globals: globals.map(without_address).collect(),
+            })
         };
 
         let started = engine.start(id).map(|()| Vec::new());
         let mut calls = vec![record(engine.instance(id), "<start>", Vec::new(), started)?];
         for (function, args) in plan(module) {
             let outcome = engine.call(id, function, &args);
-            let call = record(engine.instance(id), &module.functions[function].name, args, outcome)?;
-            if call.trap().is_some() {
-                let first = module.globals.keys().zip(&calls[0].globals);
-                for (global, value) in first.filter(|(_, value)| !value.ty().is_reference()) {
-                    engine.instance(id).global(global).set(value.bits());
-                }
+            let call =
+                record(engine.instance(id), &module.functions[function].name, args, outcome)?;
+            let first = module.globals.keys().zip(&calls[0].globals);
+            for (global, value) in first.filter(|(_, value)| !value.ty().is_reference()) {
+                engine.instance(id).global(global).set(value.bits());
             }
             calls.push(call);
         }
         let instance = engine.instance(id);
-        let nulls = |table| (0..).map_while(|index| Some(instance.table(table).get(index).ok()? == 0)).collect();
+        let nulls = |table| {
+            (0..).map_while(|index| Some(instance.table(table).get(index).ok()? == 0)).collect()
+        };
         let memory = instance.memory().map(|memory| memory.to_vec()).unwrap_or_default();
         Ok(Behaviour { calls, memory, tables: module.tables.keys().map(nulls).collect() })
     }
@@ -93,12 +108,15 @@ impl Behaviour {
     }
 
     pub(super) fn is_exhausted(&self) -> bool {
-        self.calls.iter().any(|call| matches!(call.trap(), Some(TrapKind::StackOverflow | TrapKind::OutOfHeap)))
+        self.calls
+            .iter()
+            .any(|call| matches!(call.trap(), Some(TrapKind::StackOverflow | TrapKind::OutOfHeap)))
     }
 
     /// The first thing that differs, if any does.
     pub(super) fn departure_from(&self, expected: &Behaviour) -> Option<String> {
-        (self != expected).then(|| crate::first_difference(&expected.to_string(), &self.to_string()))
+        (self != expected)
+            .then(|| crate::first_difference(&expected.to_string(), &self.to_string()))
     }
 }
 
@@ -111,13 +129,17 @@ impl Call {
 
 fn plan(module: &Module) -> Vec<(FuncId, Vec<Value>)> {
     let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
-    let entries: Vec<_> = module.defined_functions().filter(|&id| module.functions[id].bench || is_exported(id)).collect();
+    let entries: Vec<_> = module
+        .defined_functions()
+        .filter(|&id| module.functions[id].bench || is_exported(id))
+        .collect();
     let (mut rng, mut plan) = (Rng::with_seed(0), Vec::new());
     for count in COUNTS {
         for &function in &entries {
             let is_bench = module.functions[function].bench;
             let params = module.signature(function).params().iter();
-            let args = params.map(|&ty| if is_bench { count.into() } else { argument(ty, &mut rng) });
+            let args =
+                params.map(|&ty| if is_bench { count.into() } else { argument(ty, &mut rng) });
             plan.push((function, args.collect()));
         }
     }
@@ -138,7 +160,11 @@ fn argument(ty: Type, rng: &mut Rng) -> Value {
 }
 
 fn without_address(value: Value) -> Value {
-    if value.ty().is_reference() { Value::new(value.ty(), (value.bits() != 0).into()) } else { value }
+    if value.ty().is_reference() {
+        Value::new(value.ty(), (value.bits() != 0).into())
+    } else {
+        value
+    }
 }
 
 /// One fact a line, so that the first line that differs says what went wrong.
@@ -151,7 +177,9 @@ impl fmt::Display for Behaviour {
         let list = |values: &[Value]| values.iter().map(spell).collect::<Vec<_>>().join(", ");
         for Call { function, args, end, output, globals } in &self.calls {
             let call = format!("{}({})", function.escape_debug(), list(args));
-            output.split_inclusive('\n').try_for_each(|line| writeln!(f, "{call} prints {line:?}"))?;
+            output
+                .split_inclusive('\n')
+                .try_for_each(|line| writeln!(f, "{call} prints {line:?}"))?;
             match end {
                 End::Returned(results) => writeln!(f, "{call} returns ({})", list(results))?,
                 End::Trapped(kind) => writeln!(f, "{call} traps: {kind}")?,
@@ -162,9 +190,14 @@ impl fmt::Display for Behaviour {
             }
         }
         writeln!(f, "memory has {} bytes", self.memory.len())?;
-        for (row, bytes) in self.memory.chunks(16).enumerate().filter(|(_, bytes)| *bytes != [0; 16]) {
+        for (row, bytes) in
+            self.memory.chunks(16).enumerate().filter(|(_, bytes)| *bytes != [0; 16])
+        {
             writeln!(f, "memory at {:#x} = {bytes:02x?}", 16 * row)?;
         }
-        self.tables.iter().enumerate().try_for_each(|(index, nulls)| writeln!(f, "table {index} has nulls at {nulls:?}"))
+        self.tables
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, nulls)| writeln!(f, "table {index} has nulls at {nulls:?}"))
     }
 }

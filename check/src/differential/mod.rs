@@ -82,8 +82,10 @@ impl Case {
         (reference.settings.mode, reference.settings.jobs) = (Mode::Interp, 1);
         let expected = run("unoptimized", &reference)?;
 
-        let stages = stages::after_each_pass(&module, &self.setup).map_err(|error| at("optimizing", error))?;
-        for (stage, setup) in stages.into_iter().chain([("on the JIT".into(), self.setup.clone())]) {
+        let stages = stages::after_each_pass(&module, &self.setup)
+            .map_err(|error| at("optimizing", error))?;
+        for (stage, setup) in stages.into_iter().chain([("on the JIT".into(), self.setup.clone())])
+        {
             let found = run(&stage, &setup)?;
             if expected.is_exhausted() || found.is_exhausted() {
                 return Ok(Agreement::Inconclusive);

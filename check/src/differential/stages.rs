@@ -8,7 +8,10 @@ use tare_jit::Mode;
 use tare_passes::{Context, Pass, Remarks};
 
 /// For each step that changes a graph: its description, and a setup that interprets its output.
-pub(super) fn after_each_pass(module: &Arc<Module>, setup: &Setup) -> Result<Vec<(String, Setup)>, String> {
+pub(super) fn after_each_pass(
+    module: &Arc<Module>,
+    setup: &Setup,
+) -> Result<Vec<(String, Setup)>, String> {
     // The run on the JIT verifies each step.
     let mut unverified = setup.clone();
     unverified.options.verify = false;
@@ -19,7 +22,9 @@ pub(super) fn after_each_pass(module: &Arc<Module>, setup: &Setup) -> Result<Vec
     let steps = context.pipeline().steps();
     for (index, step) in steps[..steps.len() - 1].iter().enumerate() {
         for graph in &mut graphs {
-            context.run_steps(graph, index..index + 1, &mut Remarks::off(), &mut ()).map_err(|error| error.to_string())?;
+            context
+                .run_steps(graph, index..index + 1, &mut Remarks::off(), &mut ())
+                .map_err(|error| error.to_string())?;
         }
         let now = fingerprint(&graphs);
         if std::mem::replace(&mut last, now) == now {
@@ -68,7 +73,8 @@ impl Pass for Recall {
     }
 
     fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
-        let index = self.0.partition_point(|kept| kept.function().index() < graph.function().index());
+        let index =
+            self.0.partition_point(|kept| kept.function().index() < graph.function().index());
         graph.clone_from(&self.0[index]);
     }
 }

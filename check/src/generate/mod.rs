@@ -1,5 +1,6 @@
 //! Random inputs, each a pure function of its seed. All of them end, and have one right behaviour.
 
+mod detours;
 mod program;
 mod wasm;
 

@@ -1,11 +1,12 @@
 //! WebAssembly modules from wasm-smith.
 
+use super::detours::add_detours;
 use arbitrary::Unstructured;
 use fastrand::Rng;
 use wasm_smith::{Config, InstructionKind, InstructionKinds, MemoryOffsetChoices, Module};
 
-/// The calls and loop iterations after which a module traps.
-const FUEL: u32 = 100;
+/// The calls and loop iterations after which functions return at once.
+const FUEL: u32 = 60;
 
 /// A module without imports that exports all its functions.
 pub fn wasm(seed: u64) -> Vec<u8> {
@@ -14,8 +15,9 @@ pub fn wasm(seed: u64) -> Vec<u8> {
         let mut choices = vec![0; 8192];
         rng.fill(&mut choices);
         if let Ok(mut module) = Module::new(config(&mut rng), &mut Unstructured::new(&choices)) {
-            module.ensure_termination(FUEL).expect("the bodies are generated ones");
-            return module.to_bytes();
+            let fuel = module.ensure_termination(FUEL).expect("the bodies are generated ones");
+            return add_detours(&module.to_bytes(), fuel, &mut rng)
+                .expect("wasm-smith's module is valid");
         }
     }
 }
@@ -26,7 +28,9 @@ fn config(rng: &mut Rng) -> Config {
     use InstructionKind::*;
     let mut kinds = vec![Control, Variable, Parametric];
     let shares = [(Numeric, 75), (Memory, 60), (Vector, 25), (Reference, 25), (Table, 25)];
-    kinds.extend(shares.into_iter().filter(|&(_, share)| rng.u8(..100) < share).map(|(kind, _)| kind));
+    kinds.extend(
+        shares.into_iter().filter(|&(_, share)| rng.u8(..100) < share).map(|(kind, _)| kind),
+    );
     Config {
         allowed_instructions: InstructionKinds::new(&kinds),
         simd_enabled: kinds.contains(&Vector),

@@ -52,15 +52,22 @@ impl Writer {
     /// A field, an element or a static.
     pub(super) fn place(&mut self, ty: Type, depth: u8) -> Option<String> {
         let holds = |array: Type| array.starts_with('[') && element(array) == ty;
-        let counter = self.variable(|variable| matches!(variable.role, Role::Index(_, array) if holds(array)));
-        if let Some(Variable { name, role: Role::Index(array, _), .. }) = counter.filter(|_| self.chance(60)) {
+        let counter = self
+            .variable(|variable| matches!(variable.role, Role::Index(_, array) if holds(array)));
+        if let Some(Variable { name, role: Role::Index(array, _), .. }) =
+            counter.filter(|_| self.chance(60))
+        {
             return Some(format!("{array}[{name}]"));
         }
-        if let Some(array) = self.variable(|variable| holds(variable.ty)).filter(|_| self.chance(40)) {
+        if let Some(array) =
+            self.variable(|variable| holds(variable.ty)).filter(|_| self.chance(40))
+        {
             return Some(format!("{}[{}]", array.name, self.index(&array.name)));
         }
         let statics = [(I64, "TOTAL"), (P, "KEPT"), ("[i64]", "SHARED")];
-        if let Some((_, name)) = statics.iter().find(|known| known.0 == ty).filter(|_| self.chance(20)) {
+        if let Some((_, name)) =
+            statics.iter().find(|known| known.0 == ty).filter(|_| self.chance(20))
+        {
             return Some(name.to_string());
         }
         let fields: Vec<_> = FIELDS.iter().filter(|field| field.2 == ty).collect();
@@ -72,7 +79,8 @@ impl Writer {
     /// Every array has at least two elements.
     fn index(&mut self, array: &str) -> String {
         if self.takes_risk() {
-            let choices = [self.small(), self.small(), format!("{array}.len()"), self.expression("i32", 1)];
+            let choices =
+                [self.small(), self.small(), format!("{array}.len()"), self.expression("i32", 1)];
             return choices[self.rng.usize(..choices.len())].clone();
         }
         match self.rng.u8(..6) {
@@ -93,9 +101,11 @@ impl Writer {
     }
 
     pub(super) fn call(&mut self, result: Option<Type>, depth: u8) -> Option<String> {
-        let fitting = self.functions.iter().filter(|function| result.is_none_or(|ty| ty == function.result));
+        let fitting =
+            self.functions.iter().filter(|function| result.is_none_or(|ty| ty == function.result));
         // Callees have loops of their own.
-        let function = self.rng.choice(fitting.collect::<Vec<_>>()).filter(|_| self.loops < 2)?.clone();
+        let function =
+            self.rng.choice(fitting.collect::<Vec<_>>()).filter(|_| self.loops < 2)?.clone();
         let args: Vec<_> = function.params.iter().map(|ty| self.known(ty, depth)).collect();
         Some(format!("{}({})", function.name, args.join(", ")))
     }
@@ -105,11 +115,13 @@ impl Writer {
         let (left, other) = (self.expression(ty, inner), self.pick(&INTEGERS));
         match self.rng.u8(..20) {
             0..9 => {
-                let operator = self.pick(&["+", "+", "+", "-", "-", "*", "&", "|", "^", "<<", ">>"]);
+                let operator =
+                    self.pick(&["+", "+", "+", "-", "-", "*", "&", "|", "^", "<<", ">>"]);
                 format!("({left} {operator} {})", self.expression(ty, inner))
             }
             9..11 => {
                 let divisor = match self.takes_risk() {
+                    true if self.chance(70) => format!("(({} - 1) as {ty})", self.small()),
                     true => self.expression(ty, inner),
                     false if self.chance(60) => self.rng.u8(1..17).to_string(),
                     false => format!("({} & 63 | 1)", self.expression(ty, inner)),
@@ -144,7 +156,9 @@ impl Writer {
                 let [left, right] = [(); 2].map(|()| self.expression("f64", inner));
                 format!("({left} {} {right})", self.pick(&["+", "-", "*", "/"]))
             }
-            _ => self.pick(&["0.0f64", "(-0.0f64)", "1.0f64", "2.5f64", "1e18f64", "f64::NAN"]).into(),
+            _ => self
+                .pick(&["0.0f64", "(-0.0f64)", "1.0f64", "2.5f64", "1e18f64", "f64::NAN"])
+                .into(),
         }
     }
 
@@ -153,7 +167,9 @@ impl Writer {
             0 | 1 if depth > 0 => ("bool", self.pick(&["&&", "||", "!="])),
             2 => (P, self.pick(&["==", "!="])),
             3 => ("f64", self.pick(&COMPARISONS)),
-            4..8 => return format!("({} {} {})", self.small(), self.pick(&COMPARISONS), self.small()),
+            4..8 => {
+                return format!("({} {} {})", self.small(), self.pick(&COMPARISONS), self.small());
+            }
             _ => (self.pick(&INTEGERS), self.pick(&COMPARISONS)),
         };
         format!("({} {operator} {})", self.known(ty, depth), self.expression(ty, depth))
@@ -171,7 +187,8 @@ impl Writer {
                 _ => "None".into(),
             },
             _ if ARRAYS.contains(&ty) && self.chance(50) => {
-                let items: Vec<_> = (0..self.rng.u8(2..5)).map(|_| self.expression(element(ty), 0)).collect();
+                let items: Vec<_> =
+                    (0..self.rng.u8(2..5)).map(|_| self.expression(element(ty), 0)).collect();
                 format!("[{}]", items.join(", "))
             }
             _ if ARRAYS.contains(&ty) => {
@@ -199,7 +216,9 @@ impl Writer {
             "Option<Q>" => format!("({name}.is_some() as i64)"),
             "[P]" => format!("({name}[0].a + {name}[1].b)"),
             "[i64]" if self.chance(50) => format!("sum({name})"),
-            _ if ty.starts_with('[') => format!("({name}[0] as i64 - {name}[{name}.len() - 1] as i64)"),
+            _ if ty.starts_with('[') => {
+                format!("({name}[0] as i64 - {name}[{name}.len() - 1] as i64)")
+            }
             _ => format!("({name} as i64)"),
         }
     }

@@ -45,7 +45,11 @@ impl Writer {
         self.line(format!("let mut {counter} = {first};"));
         self.line(format!("let {limit} = {last};"));
         let access = self.access(&array, &counter);
-        self.repeat_while(format!("{counter} {test} {limit}"), Some(access), format!("{counter} {next} {step};"));
+        self.repeat_while(
+            format!("{counter} {test} {limit}"),
+            Some(access),
+            format!("{counter} {next} {step};"),
+        );
     }
 
     /// The counter reaches its type's end, or wraps around it.
@@ -53,7 +57,8 @@ impl Writer {
         let (ty, before) = (self.pick(&INTEGERS), self.rng.u8(..4));
         let counter = self.declare(ty, Role::Fixed);
         if self.chance(40) {
-            return self.repeat(format!("for {counter} in ({ty}::MAX - {before})..={ty}::MAX"), None);
+            return self
+                .repeat(format!("for {counter} in ({ty}::MAX - {before})..={ty}::MAX"), None);
         }
         self.line(format!("let mut {counter} = {ty}::MAX - {before};"));
         let (test, step) = match self.chance(50) {
@@ -65,7 +70,11 @@ impl Writer {
 
     fn bounds(&mut self, array: &Variable, ty: Type) -> (String, String) {
         let len = format!("{}.len()", array.name);
-        let start = if ty.starts_with('i') && self.takes_risk() { "-1" } else { self.pick(&["0", "0", "1"]) };
+        let start = if ty.starts_with('i') && self.takes_risk() {
+            "-1"
+        } else {
+            self.pick(&["0", "0", "1"])
+        };
         let end = match self.rng.u8(..4) {
             0 | 1 if self.takes_risk() => format!("({len} + 1)"),
             2 if self.risk > 0 => format!("{}.abs()", self.small()),

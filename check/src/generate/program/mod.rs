@@ -14,8 +14,18 @@ pub fn program(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let risk = [0, 3, 8, 20][rng.usize(..4)];
     let text = include_str!("declarations.tare").into();
-    let mut writer =
-        Writer { rng, text, risk, scope: vec![], functions: vec![], names: 0, depth: 0, loops: 0, result: I64, shapes: vec![P] };
+    let mut writer = Writer {
+        rng,
+        text,
+        risk,
+        scope: vec![],
+        functions: vec![],
+        names: 0,
+        depth: 0,
+        loops: 0,
+        result: I64,
+        shapes: vec![P],
+    };
     if writer.chance(50) {
         writer.shapes.push(Q);
         writer.text += SECOND_SHAPE;
@@ -89,9 +99,13 @@ impl Writer {
     fn function(&mut self) {
         let name = self.name("f");
         let params: Vec<_> = (0..self.rng.usize(1..4)).map(|_| self.any_type()).collect();
-        let declared: Vec<_> = params.iter().map(|ty| format!("{}: {ty}", self.declare(ty, Role::Fixed))).collect();
+        let declared: Vec<_> =
+            params.iter().map(|ty| format!("{}: {ty}", self.declare(ty, Role::Fixed))).collect();
         self.result = self.pick(&[I64, I64, P, P, Q, SHAPE]);
-        self.text += self.rng.choice(["\n", "\n", "\n#[inline(never)]\n", "\n#[inline(always)]\n"]).expect("there are four");
+        self.text += self
+            .rng
+            .choice(["\n", "\n", "\n#[inline(never)]\n", "\n#[inline(always)]\n"])
+            .expect("there are four");
         self.block(format!("fn {name}({}) -> {}", declared.join(", "), self.result), |writer| {
             writer.statements(1..4);
             let result = writer.expression(writer.result, 2);

@@ -34,8 +34,11 @@ impl Writer {
         let any = if self.chance(50) { I64 } else { self.any_type() };
         let place = self.chance(60).then(|| self.place(any, 1)).flatten().map(|place| (place, any));
         let variable = self.variable(|variable| variable.role == Role::Mutable);
-        let (target, ty) = place.or(variable.map(|variable| (variable.name, variable.ty))).unwrap_or(("TOTAL".into(), I64));
-        let operator = if INTEGERS.contains(&ty) { self.pick(&["=", "=", "+=", "^=", "-="]) } else { "=" };
+        let (target, ty) = place
+            .or(variable.map(|variable| (variable.name, variable.ty)))
+            .unwrap_or(("TOTAL".into(), I64));
+        let operator =
+            if INTEGERS.contains(&ty) { self.pick(&["=", "=", "+=", "^=", "-="]) } else { "=" };
         let value = self.expression(ty, 2);
         self.line(format!("({target}) {operator} {value};"));
     }
@@ -52,7 +55,9 @@ impl Writer {
             (0..4, Some(shape)) => format!("{}.put({})", shape.name, self.expression(I64, 1)),
             (0 | 4, _) => format!("KEPT = {}", self.known(P, 1)),
             (5, _) => format!("black_box({}).a += 1", self.known(P, 1)),
-            _ => self.call(None, 1).unwrap_or_else(|| format!("TOTAL += digest({})", self.known(P, 1))),
+            _ => self
+                .call(None, 1)
+                .unwrap_or_else(|| format!("TOTAL += digest({})", self.known(P, 1))),
         };
         self.line(effect + ";");
     }
@@ -74,7 +79,9 @@ impl Writer {
     fn branch(&mut self) {
         let condition = self.expression("bool", 2);
         let again = format!("if {condition} {{ TOTAL += 1; }} else {{ TOTAL *= 3; }}");
-        for head in [format!("if {condition}"), "else".into()].into_iter().take(self.rng.usize(1..3)) {
+        for head in
+            [format!("if {condition}"), "else".into()].into_iter().take(self.rng.usize(1..3))
+        {
             self.block(head, |writer| {
                 writer.statements(1..3);
                 if writer.chance(20) {

@@ -1,0 +1,194 @@
+//! Faults planted in passes are caught by the differential run, and named by `tare bisect`.
+//!
+//! Bisecting runs its own binary again, so this is a test binary apart: with [`PLANT`] set, it is
+//! a `tare` that has that fault.
+
+use libtest_mimic::{Arguments, Trial};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use tare::{Context, Pass, Remarks};
+use tare_check::differential::{Agreement, Case, Language};
+use tare_ir::{Cond, Graph, IntOp, Node, Op};
+use tare_passes::Registry;
+use tempfile::TempDir;
+
+const PLANT: &str = "TARE_PLANTED_FAULT";
+/// The size of the differential run in `cargo test`.
+const SEEDS: [(Language, u64); 2] = [(Language::Tare, 100), (Language::Wasm, 100)];
+
+fn main() -> ExitCode {
+    if let Ok(fault) = std::env::var(PLANT) {
+        return tare::main(tare::Registry::default().with_pass(Planted::new(&fault)));
+    }
+    let test = |name: &str, test: fn()| {
+        Trial::test(name, move || {
+            test();
+            Ok(())
+        })
+    };
+    let tests = vec![
+        test("generated_inputs_behave_the_same_however_compiled", no_difference),
+        test("a_swapped_subtraction_is_caught_and_named", || caught_and_named("gvn")),
+        test("a_dropped_trap_is_caught_and_named", || caught_and_named("dce")),
+        test("an_off_by_one_comparison_is_caught_and_named", || caught_and_named("canonicalize")),
+        test("a_users_pass_that_panics_is_named", || users_pass("panics", "panicked")),
+        test("a_users_pass_that_crashes_is_named", || users_pass("crashes", "SIGABRT")),
+        test("a_users_pass_that_hangs_is_named", || users_pass("hangs", "still running")),
+        test("a_users_pass_that_breaks_the_graph_is_named", || {
+            users_pass("breaks", "invalid graph")
+        }),
+        test("a_right_program_has_no_difference", a_right_program),
+        test("a_program_that_reads_the_clock_is_not_bisected", a_clock),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), tests).exit_code()
+}
+
+/// The real pass of this name, if there is one, and then a mistake.
+struct Planted {
+    name: &'static str,
+    real: Option<Arc<dyn Pass>>,
+}
+
+impl Planted {
+    fn new(name: &str) -> Planted {
+        Planted { name: name.to_string().leak(), real: Registry::default().find(name) }
+    }
+}
+
+impl Pass for Planted {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
+        self.real.iter().for_each(|real| real.run(graph, context, remarks));
+        graph.sweep();
+        let is_victim = context.module().functions[graph.function()].name == "victim";
+        for node in graph.nodes_inputs_first() {
+            let inputs: Vec<_> = graph.inputs(node).collect();
+            let is_constant = |index: usize| graph.int(inputs[index]).is_some();
+            match (self.name, graph.op(node)) {
+                ("gvn", op @ Op::Int(IntOp::Sub)) if is_constant(0) => {
+                    graph.rewrite(node, op, &[inputs[1], inputs[0]])
+                }
+                ("dce", Op::Divide(_) | Op::Unwrap) if !is_used(graph, node) => graph.remove(node),
+                ("canonicalize", Op::Compare(Cond::GtS)) => {
+                    graph.rewrite(node, Op::Compare(Cond::GeS), &inputs)
+                }
+                ("panics", _) if is_victim => panic!("planted"),
+                ("crashes", _) if is_victim => std::process::abort(),
+                ("hangs", _) if is_victim => std::thread::sleep(std::time::Duration::MAX),
+                ("breaks", Op::Int(IntOp::Mul)) if is_victim => {
+                    graph.rewrite(node, Op::Int(IntOp::Mul), &inputs[..1])
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn is_used(graph: &Graph, value: Node) -> bool {
+    let mut edges = graph.reverse_postorder().into_iter().flat_map(|block| graph.edges(block));
+    edges.any(|&edge| graph.args(edge).any(|arg| arg == value))
+        || graph
+            .nodes_inputs_first()
+            .into_iter()
+            .any(|node| graph.inputs(node).any(|input| input == value))
+}
+
+fn cases(registry: &Registry) -> impl Iterator<Item = Case> {
+    SEEDS.into_iter().flat_map(move |(language, count)| {
+        (0..count).map(move |seed| Case::new(language, seed, registry))
+    })
+}
+
+fn no_difference() {
+    let (mut calls, mut traps) = (0, 0);
+    for case in cases(&Registry::default()) {
+        match case.check() {
+            Ok(Agreement::Same(behaviour)) => {
+                calls += behaviour.calls().len() - 1;
+                traps += behaviour.calls().iter().filter_map(|call| call.trap()).count();
+            }
+            other => panic!("{} {}: {other:#?}", case.file_name, case.options().join(" ")),
+        }
+    }
+    assert!(traps > calls / 50 && traps < calls / 2, "{traps} of {calls} calls trap");
+}
+
+fn caught_and_named(pass: &str) {
+    let registry = Registry::default().with_pass(Planted::new(pass));
+    let caught = cases(&registry).find_map(|case| Some((case.check().err()?, case)));
+    let (difference, case) = caught.expect("the run catches the fault");
+    assert!(
+        difference.to_string().starts_with(&format!("interpreted after `{pass}")),
+        "{difference}"
+    );
+
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join(&case.file_name), &case.bytes).unwrap();
+    let options = case.options().join(" ");
+    let (status, report) = shell(
+        pass,
+        folder.path(),
+        &format!("$tare bisect {} --exercise {options}", case.file_name),
+    );
+    assert_eq!(status, Some(1), "{report}");
+    assert!(report.starts_with(&format!("The fault is in pass `{pass}")), "{report}");
+
+    let after =
+        |label: &str| report.lines().find_map(|line| line.strip_prefix(label)).expect(&report);
+    let printed = |command: &str| match shell(pass, folder.path(), command) {
+        (Some(0), output) => output,
+        failed => panic!("{command}: {failed:?}"),
+    };
+    assert_ne!(printed(after("Wrong: ")), printed(after("Right: ")));
+    let [before, after] = ["IR before: ", "IR after: "]
+        .map(|side| printed(&format!("$tare compile -O0 {}", after(side))));
+    assert_ne!(before, after);
+}
+
+const PROGRAM: &str = r#"
+    #[inline(never)] fn bystander(x: i64) -> i64 { x + 1 }
+    #[inline(never)] fn victim(x: i64) -> i64 { x * x }
+    fn main() { println!("{}", victim(bystander(args().len()))); }"#;
+
+fn users_pass(pass: &str, symptom: &str) {
+    let (status, report) = bisect(pass, PROGRAM, "--timeout 2 -- --an-argument");
+    assert_eq!(status, Some(1), "{report}");
+    assert!(
+        report.starts_with(&format!("The fault is in pass `{pass}`, in function `victim`.")),
+        "{report}"
+    );
+    assert!(report.contains(symptom) && report.contains("IR before: "), "{report}");
+}
+
+fn a_right_program() {
+    let (status, report) = bisect("harmless", PROGRAM, "");
+    assert_eq!(
+        (status, &*report),
+        (Some(0), "No difference: optimized or not, the program ends with: exit status: 0\n")
+    );
+}
+
+fn a_clock() {
+    let (status, report) = bisect("harmless", r#"fn main() { println!("{}", nanos()); }"#, "");
+    assert_eq!(status, Some(1));
+    assert!(report.starts_with("The program is not deterministic"), "{report}");
+}
+
+fn bisect(fault: &str, program: &str, options: &str) -> (Option<i32>, String) {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("a b.tare"), program).unwrap();
+    shell(fault, folder.path(), &format!("$tare bisect 'a b.tare' {options}"))
+}
+
+/// Runs a command in which `$tare` has the fault, and gives its status and output.
+fn shell(fault: &str, folder: &Path, command: &str) -> (Option<i32>, String) {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &command.replace("$tare", "\"$tare\"")]).current_dir(folder);
+    let output =
+        shell.env(PLANT, fault).env("tare", std::env::current_exe().unwrap()).output().unwrap();
+    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
