@@ -27,7 +27,10 @@ impl Stopwatch {
     }
 }
 
-fn thread_time() -> Duration {
+// Not inlined, so that the stack profiler can leave it out.
+#[inline(never)]
+/// The processor time that this thread has had.
+pub(crate) fn thread_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
@@ -41,6 +44,7 @@ struct Switches {
 impl Switches {
     #[cfg(target_os = "linux")]
     #[allow(unsafe_code)]
+    #[inline(never)]
     fn now() -> Self {
         // SAFETY: `rusage` is all integers, so zeros are a valid one, and `getrusage` only writes it.
         let usage = unsafe {

@@ -74,8 +74,11 @@ impl<'a> Local<'a> {
         }
 
         let mut iteration = Iteration::default();
-        if request.profiler.is_none() {
-            let time = meter.elapsed.as_nanos() as f64 / ops as f64;
+        let time = meter.elapsed.as_nanos() as f64 / ops as f64;
+        if let Some(profiler) = &request.profiler {
+            // Beside `time`, this shows what the profiler costs.
+            iteration.readings.push(Reading::estimate(format!("{profiler}.time"), "ns/op", time));
+        } else {
             iteration.readings.push(Reading::estimate("time", "ns/op", time));
             let mean = |(sum, terms): (Reading, u32)| Reading {
                 value: sum.value / f64::from(terms),

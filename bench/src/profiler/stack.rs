@@ -4,7 +4,7 @@ use serde_json::Value;
 use tare_report::StackProfile;
 use tare_runtime::sys::{Sampler, Scope};
 
-use super::{Observation, Profiler, Reading};
+use super::{Observation, Profiler};
 
 /// Samples the stack inside the measured region: the compiler's Rust frames, or a program's own.
 #[derive(Default)]
@@ -37,13 +37,12 @@ impl Profiler for Stack {
         self.sampler.iter_mut().for_each(Sampler::pause);
     }
 
-    fn after_iteration(&mut self, ops: u64) -> Observation {
+    fn after_iteration(&mut self, _ops: u64) -> Observation {
         let samples = self.sampler.take().map(Sampler::finish).unwrap_or_default();
         let stacks = samples.stacks.iter().map(|(stack, &count)| (inside_region(stack), count));
+        let stacks = stacks.filter(|(stack, _)| !stack[0].contains("::harness::clock::"));
         let profile = StackProfile::new(stacks, samples.elapsed.as_secs_f64());
-        // Beside `time`, this shows what sampling costs.
-        let time = Reading::estimate("stack.time", "ns/op", 1e9 * profile.seconds / ops as f64);
-        Observation::new([time]).with_detail(to_detail(&profile))
+        Observation::default().with_detail(to_detail(&profile))
     }
 
     fn merge(&self, details: Vec<Value>) -> Value {

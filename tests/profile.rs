@@ -1,0 +1,94 @@
+//! The profilers, through `tare run --prof`, `tare attach` and `tare bench --prof`.
+
+mod functions;
+mod live;
+mod objects;
+mod stack;
+
+use serde_json::Value;
+
+use crate::support::{Scratch, shared};
+
+/// Ways to run a program that must not change what it is seen to do.
+const SETTINGS: [&str; 7] = [
+    "--engine interp -O0",
+    "--engine interp --inline always",
+    "-O0",
+    "-O1",
+    "--inline never --tier eager",
+    "--inline always --verify",
+    "",
+];
+
+/// The profile of `tare run LINE`, which must end with `status`.
+#[track_caller]
+fn profile(scratch: &Scratch, line: &str, status: i32) -> Value {
+    scratch.tare(&format!("run --prof-out profile.json {line}")).says(status, &[]);
+    take_profile(scratch)
+}
+
+fn take_profile(scratch: &Scratch) -> Value {
+    let profile = serde_json::from_str(&scratch.read("profile.json")).unwrap();
+    std::fs::remove_file(scratch.path("profile.json")).unwrap();
+    profile
+}
+
+/// Like [`profile`], and checks that it is the same under every setting.
+#[track_caller]
+fn invariant_profile(scratch: &Scratch, line: &str, status: i32) -> Value {
+    let expected = profile(scratch, line, status);
+    for settings in SETTINGS.iter().filter(|settings| !settings.is_empty()) {
+        let found = profile(scratch, &format!("{line} {settings}"), status);
+        assert!(found == expected, "{line} {settings}:\n{found:.2000}\n{expected:.2000}");
+    }
+    expected
+}
+
+#[test]
+fn every_sample_has_one_profile_however_it_is_run() {
+    let scratch = Scratch::with(&[]);
+    for sample in tare_corpus::samples().iter().filter(|sample| sample.small_output().is_some()) {
+        let program = [&[sample.name()], sample.small_args()].concat().join(" ");
+        let objects = if sample.file_name().ends_with(".tare") { ",objects" } else { "" };
+        let all =
+            invariant_profile(&scratch, &format!("{program} --prof executed,calls{objects}"), 0);
+        assert_eq!(all["calls"]["main"], 1, "{program}");
+        // Alone, `executed` has a probe of its own.
+        let marked = invariant_profile(&scratch, &format!("{program} --prof executed"), 0);
+        assert_eq!(marked["executed"], all["executed"], "{program}");
+    }
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn sqlite_has_one_profile_however_it_is_run() {
+    let scratch = Scratch::with(&[]);
+    std::os::unix::fs::symlink(shared("workloads/sqlite.wasm"), scratch.path("sqlite.wasm"))
+        .unwrap();
+    let all = invariant_profile(&scratch, "sqlite.wasm 1 --prof executed,calls,objects", 0);
+    assert!(all["objects"]["sites"].as_array().unwrap().len() > 100);
+    assert_eq!(profile(&scratch, "sqlite.wasm 1 --prof executed", 0)["executed"], all["executed"]);
+}
+
+#[test]
+fn what_could_not_be_reported_is_refused_before_the_run() {
+    let scratch = Scratch::with(&[]);
+    for (options, status, message) in [
+        ("--prof calls --prof-out a.svg", 2, "add `--prof stack`"),
+        ("--prof calls --prof-out missing/a.json", 1, "cannot write missing/a.json"),
+        ("--trace missing/a.jsonl", 1, "cannot write missing/a.jsonl"),
+        ("--prof stack --engine interp", 2, "samples machine code"),
+        ("--prof calls --top 0", 2, "a positive number"),
+        ("--prof-out a.json", 2, "--prof <PROFILER>"),
+    ] {
+        let done = scratch.tare(&format!("run tour {options}"));
+        done.says(status, &[message]);
+        assert_eq!(done.stdout, "");
+    }
+}
+
+#[test]
+fn a_profile_that_cannot_be_written_fails_the_run() {
+    let done = Scratch::with(&[]).tare("run tour --prof calls --prof-out /dev/full");
+    done.says(1, &["cannot write /dev/full"]);
+}

@@ -1,0 +1,131 @@
+//! `--prof objects` and `--trace`.
+
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use super::{SETTINGS, invariant_profile, profile};
+use crate::support::Scratch;
+
+const POINTS: &str = "struct Point { x: i64, y: i64 }
+fn main() {
+    let kept = Point { x: 1, y: 2 };
+    let list = [10, 20, 30];
+    for i in 0..2 {
+        let brief = Point { x: i, y: 0 };
+        brief.y = kept.x;
+        list[i] += list.len();
+    }
+    kept.x;
+}";
+
+/// Each line of the trace as its op, id and field or index, which every setting must agree on.
+fn trace(scratch: &Scratch, program: &str) -> String {
+    let run = |settings: &str| {
+        scratch.tare(&format!("run {program} --trace t.jsonl {settings}")).ok();
+        scratch.read("t.jsonl")
+    };
+    let text = run("--gc-stress");
+    SETTINGS.iter().for_each(|settings| assert_eq!(run(settings), text, "{settings}"));
+    let brief = |line| {
+        let event: Value = serde_json::from_str(line).unwrap();
+        assert!(event["type"].is_string() && event["site"].is_string(), "{line}");
+        let words = ["op", "id", "field", "index"].map(|key| event.get(key));
+        let words: Vec<_> = words.iter().flatten().map(|word| word.to_string()).collect();
+        words.join(" ").replace('"', "")
+    };
+    text.lines().map(brief).collect::<Vec<_>>().join(", ")
+}
+
+fn accesses(reads: u64, writes: u64) -> Value {
+    json!({"reads": reads, "writes": writes})
+}
+
+#[test]
+fn objects_are_counted_as_the_source_reads() {
+    let scratch = Scratch::with(&[("p.tare", POINTS)]);
+    let objects = &invariant_profile(&scratch, "p.tare --prof objects --top 3", 0)["objects"];
+    let expected = json!({
+        "sites": [
+            {"site": "main:4:16", "type": "[i64]", "objects": 1, "reads": 2, "writes": 2, "fields": {}},
+            {"site": "main:3:16", "type": "Point", "objects": 1, "reads": 3, "writes": 0,
+             "fields": {"x": accesses(3, 0), "y": accesses(0, 0)}},
+            {"site": "main:6:21", "type": "Point", "objects": 2, "reads": 0, "writes": 2,
+             "fields": {"x": accesses(0, 0), "y": accesses(0, 2)}}],
+        "top": [
+            {"id": 2, "type": "[i64]", "site": "main:4:16", "reads": 2, "writes": 2},
+            {"id": 1, "type": "Point", "site": "main:3:16", "reads": 3, "writes": 0},
+            {"id": 3, "type": "Point", "site": "main:6:21", "reads": 0, "writes": 1}]});
+    assert_eq!(*objects, expected);
+    let moved = profile(&scratch, "p.tare --prof objects --top 3 --gc-stress", 0);
+    assert_eq!(moved["objects"], expected);
+    let done = scratch.tare("run p.tare --prof objects");
+    done.says(
+        0,
+        &["3      3       2  Point\n", "never read\n  writes  field\n       2  Point.y\n"],
+    );
+}
+
+#[test]
+fn the_trace_is_in_program_order() {
+    let expected = "new 1, new 2, new 3, read 1 x, write 3 y, read 2 0, write 2 0, \
+                    new 4, read 1 x, write 4 y, read 2 1, write 2 1, read 1 x";
+    assert_eq!(trace(&Scratch::with(&[("p.tare", POINTS)]), "p.tare"), expected);
+}
+
+#[test]
+fn strings_are_objects_too() {
+    let source =
+        r#"fn main() { let text = "ab"; let joined = text + "c"; joined[2]; text[0]; text[1]; }"#;
+    let expected = "new 1, read 1 2, new 2, read 2 0, read 2 1";
+    assert_eq!(trace(&Scratch::with(&[("p.tare", source)]), "p.tare"), expected);
+}
+
+#[test]
+fn blocks_are_counted_without_the_allocators_own_accesses() {
+    let scratch = Scratch::with(&[("p.wat", include_str!("blocks.wat"))]);
+    let expected = "new 1, write 1 4, write 1 4, read 1 8, new 2, write 2 0, read 2 0, read 2 12, \
+                    new 3, read 2 0, write 3 0, write 3 1996";
+    assert_eq!(trace(&scratch, "p.wat"), expected);
+    let profile = invariant_profile(&scratch, "p.wat --prof objects", 0);
+    let sites = profile["objects"]["sites"].as_array().unwrap();
+    let summary = |site: &Value| {
+        let frames = site["site"].as_str().unwrap().split(" < ");
+        let functions: Vec<_> = frames.map(|frame| frame.split(':').next()).collect();
+        json!([functions, site["objects"], site["reads"], site["writes"], site["fields"]])
+    };
+    let expected = [
+        json!([["wrapper", "main"], 1, 3, 1, {"0": accesses(2, 1), "12": accesses(1, 0)}]),
+        json!([["wrapper", "main"], 1, 1, 2, {"4": accesses(0, 2), "8": accesses(1, 0)}]),
+        json!([["main"], 1, 0, 2, {"0": accesses(0, 1), "1024+": accesses(0, 1)}]),
+    ];
+    assert_eq!(sites.iter().map(summary).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn an_allocator_that_cannot_be_followed_is_refused() {
+    let odd = include_str!("blocks.wat").replace("(i32.const 1024)", "(i32.const 1025)");
+    let scratch = Scratch::with(&[("odd.wat", &odd)]);
+    scratch.tare("run fib --prof objects").says(1, &["`malloc` and `free`", "name section"]);
+    scratch.tare("run odd.wat --prof objects").says(1, &["0x401", "multiples of 4"]);
+}
+
+#[test]
+fn a_full_disk_or_a_closed_pipe_under_the_trace_is_an_error() {
+    let endless = "fn main() { let list = [0]; loop { list[0] += 1; } }";
+    let scratch = Scratch::with(&[("short.tare", POINTS), ("endless.tare", endless)]);
+    for program in ["short.tare", "endless.tare"] {
+        let done = scratch.tare(&format!("run {program} --trace /dev/full"));
+        done.says(1, &["cannot write the trace", "No space"]);
+    }
+    let (reader, writer) = std::io::pipe().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
+    command.args(["run", "--trace", "/dev/stdout"]).arg(scratch.path("endless.tare"));
+    let child = command.stdout(writer).stderr(Stdio::piped()).spawn().unwrap();
+    std::io::Read::read_exact(&mut { reader }, &mut [0; 100]).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("cannot write the trace: Broken pipe")
+    );
+}
