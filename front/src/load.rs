@@ -5,6 +5,8 @@ use tare_ir::Module;
 
 /// The largest input. Offsets into it must fit 32 bits.
 pub const MOST_BYTES: usize = 1 << 30;
+/// The largest function.
+const MOST_NODES: u32 = 4_000_000;
 
 /// An input that is not a valid program. The message names the file, the place and the cause.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -43,6 +45,24 @@ pub(crate) enum Threads {
 }
 
 fn load_on(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+    let mut module = read(threads, name, bytes)?;
+    module.digest = digest(bytes);
+    if let Some(function) = module.functions.values().find(|function| function.size > MOST_NODES) {
+        let (function, size) = (&function.name, function.size);
+        let cause = format!("`{function}` has about {size} nodes, over the limit of {MOST_NODES}");
+        return Err(LoadError::new(name, "", &cause));
+    }
+    Ok(module)
+}
+
+/// Stored profiles hold this, so it must never change; a library's quick hash may.
+fn digest(bytes: &[u8]) -> u64 {
+    let (words, rest) = bytes.as_chunks();
+    let words = words.iter().map(|&word| u64::from_le_bytes(word)).chain(rest.iter().map(|&byte| byte.into()));
+    words.fold(bytes.len() as u64, |hash, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
+}
+
+fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     let refuse = |cause: &str| Err(LoadError::new(name, "", cause));
     let extension = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
     if bytes.len() > MOST_BYTES {

@@ -2,123 +2,27 @@
 
 use crate::backend::Workspace;
 use crate::queue::Queue;
-use crate::{Backend, BackendOpt, Code};
+use crate::{Backend, Compilation, CompileError, CompiledFunction, Goal, Mode, Settings};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use tare_ir::module::FunctionKind;
 use tare_ir::{FuncId, Graph, Op, Pos, TrapKind};
-use tare_passes::{Context, Observer, PassError, PassTimes, Remarks};
+use tare_passes::{Context, Observer, Remarks};
 use tare_runtime::instance::Placement;
-
-/// What runs the optimized graphs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Mode {
-    /// Machine code.
-    #[default]
-    Jit,
-    /// The reference interpreter.
-    Interp,
-}
-
-/// How functions are compiled, beyond the passes. Start from the default and set fields.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Settings {
-    /// What runs the graphs.
-    pub mode: Mode,
-    /// Whether Cranelift optimizes too.
-    pub backend_opt: BackendOpt,
-    /// The number of threads; 0 for one on each processor.
-    pub jobs: usize,
-    /// The passes whose remarks are kept; `all` stands for every one.
-    pub remarks: Vec<String>,
-    /// Whether each step is timed.
-    pub time_passes: bool,
-    /// Puts gaps, drawn from this seed, between functions: a loop's speed depends on its address.
-    pub padding_seed: Option<u64>,
-}
-
-/// A fault of the compiler or of a pass.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum CompileError {
-    /// A pass failed.
-    #[error(transparent)]
-    Pass(#[from] PassError),
-    /// Cranelift failed.
-    #[error("the back end failed on `{function}`: {cause}")]
-    #[allow(missing_docs)]
-    Backend { function: String, cause: String },
-}
-
-/// One function's compile.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct CompiledFunction {
-    /// The function.
-    pub function: FuncId,
-    /// Its machine code. An engine takes this to install it, unless a `print` command asks for it.
-    pub code: Option<Code>,
-    /// Its graph, if the [`Goal`] or the interpreter asks for it.
-    pub graph: Option<Graph>,
-    /// Cranelift's IR, if the [`Goal`] asks for it.
-    pub clif: Option<String>,
-    /// The size of its machine code.
-    pub code_bytes: usize,
-    /// The nodes in its scheduled graph.
-    pub nodes: usize,
-    /// What the passes said.
-    pub remarks: Remarks,
-    /// The time of each step, if [`Settings::time_passes`].
-    pub passes: PassTimes,
-    /// The time to build its graph.
-    pub frontend: Duration,
-    /// The time to translate that for Cranelift.
-    pub lower: Duration,
-    /// Cranelift's time.
-    pub cranelift: Duration,
-    /// The time for all of it.
-    pub total: Duration,
-}
-
-/// How far to take functions that are compiled to be looked at.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Goal {
-    /// Stops before the step with this index. Code is then made from the graph as it stands there.
-    pub stop_before: Option<usize>,
-    /// Keeps the graph.
-    pub graph: bool,
-    /// Keeps Cranelift's IR as text.
-    pub clif: bool,
-    /// Makes machine code.
-    pub code: bool,
-}
-
-/// The compiles of many functions.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Compilation {
-    /// In the module's order, whichever thread finished first.
-    pub functions: Vec<CompiledFunction>,
-    /// The time on the clock.
-    pub elapsed: Duration,
-}
-
-impl Compilation {
-    /// The size of all the machine code.
-    pub fn code_bytes(&self) -> usize {
-        self.functions.iter().map(|function| function.code_bytes).sum()
-    }
-}
 
 /// Compiles one module's functions for one placement.
 pub struct Compiler {
     context: Arc<Context>,
-    placement: Placement,
+    pub(crate) placement: Placement,
     settings: Settings,
     backend: Backend,
+    /// For functions that a profile says never run.
+    cheap_backend: Backend,
+    created: Instant,
 }
+
+/// Hears of a function's callees as soon as they are known, so that other threads can start on them.
+type Found<'a> = &'a dyn Fn(&[(FuncId, f32)]);
 
 /// A function this large is rarely inlined and takes long, so it starts before a caller asks for it.
 const LARGE: u32 = 4000;
@@ -129,10 +33,12 @@ impl Compiler {
     /// For code that is not to be run, use [`Placement::nominal`].
     pub fn new(context: Arc<Context>, placement: Placement, settings: &Settings) -> Compiler {
         let backend = Backend::new(settings.backend_opt, context.options().verify);
+        let cheap_backend = Backend::new(crate::BackendOpt::None, context.options().verify);
         let mut settings = settings.clone();
+        settings.precompiled.take_if(|code| !code.fits(context.module(), &placement));
         // Warnings about commands are drawn from the inliner's decisions.
         settings.remarks.extend((!context.options().control.is_empty()).then(|| "inline".into()));
-        Compiler { context, placement, settings, backend }
+        Compiler { context, placement, settings, backend, cheap_backend, created: Instant::now() }
     }
 
     /// The module and its options.
@@ -143,6 +49,39 @@ impl Compiler {
     /// The back end.
     pub fn backend(&self) -> &Backend {
         &self.backend
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The threads worth using. One takes longer to start than a few small functions to compile.
+    pub fn jobs(&self) -> usize {
+        let functions = &self.context.module().functions;
+        let useful = functions.len().min(
+            1 + functions.values().map(|function| function.size as usize).sum::<usize>() / 200,
+        );
+        let allowed = (self.settings.jobs > 0).then_some(self.settings.jobs);
+        allowed
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+            .min(useful)
+    }
+
+    /// A thread with stack enough to compile on.
+    pub fn worker() -> std::thread::Builder {
+        std::thread::Builder::new().name("compile".into()).stack_size(WORKER_STACK)
+    }
+
+    /// The function that is large, and half as large again as any other, if there is one.
+    pub(crate) fn giant(&self) -> Option<FuncId> {
+        let functions = &self.context.module().functions;
+        let (largest, size) = functions
+            .iter()
+            .map(|(id, function)| (id, function.size))
+            .max_by_key(|&(_, size)| size)?;
+        let stands_out =
+            functions.iter().all(|(id, function)| id == largest || function.size / 2 * 3 < size);
+        (size > LARGE && stands_out).then_some(largest)
     }
 
     /// The functions that can be entered other than by a direct call, and those to be printed.
@@ -171,6 +110,28 @@ impl Compiler {
         self.compile_all(roots, is_done, Goal { graph: !is_jit, code: is_jit, ..Goal::default() })
     }
 
+    /// Compiles one function to machine code, on this thread.
+    pub fn compile_one(&self, function: FuncId) -> Result<CompiledFunction, CompileError> {
+        self.compile_to_run(&mut Workspace::new(), function, &|_| ())
+    }
+
+    /// The same, telling `found` of its callees.
+    pub(crate) fn compile_to_run(
+        &self,
+        workspace: &mut Workspace,
+        function: FuncId,
+        found: Found,
+    ) -> Result<CompiledFunction, CompileError> {
+        // The guest may be waiting for this on another thread, so a panic must become an answer.
+        let compile =
+            || self.compile(workspace, function, Goal { code: true, ..Goal::default() }, found);
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile)).unwrap_or_else(|_| {
+            let function =
+                self.context.module().functions[function].name.escape_debug().to_string();
+            Err(CompileError::Backend { function, cause: "it panicked".into() })
+        })
+    }
+
     /// Compiles just `functions`, which are defined and in the module's order.
     pub fn inspect(&self, functions: &[FuncId], goal: Goal) -> Result<Compilation, CompileError> {
         self.compile_all(functions, &|function| functions.binary_search(&function).is_err(), goal)
@@ -184,33 +145,27 @@ impl Compiler {
     ) -> Result<Compilation, CompileError> {
         let (start, module) = (Instant::now(), self.context.module());
         let queue = Queue::new(module.functions.len());
-        let request = |functions: &[FuncId]| {
-            let wanted = functions.iter().filter(|&&function| !is_done(function));
-            queue.add(wanted.map(|&function| (module.functions[function].size, function)));
+        let request = |functions: &mut dyn Iterator<Item = FuncId>| {
+            queue.add(
+                functions
+                    .filter(|&function| !is_done(function))
+                    .map(|function| (module.functions[function].size, function)),
+            );
         };
-        request(roots);
+        request(&mut roots.iter().copied());
+        let found =
+            |callees: &[(FuncId, f32)]| request(&mut callees.iter().map(|&(callee, _)| callee));
         let work = || {
             let (mut workspace, mut results) = (Workspace::new(), Vec::new());
             while let Some((function, _claim)) = queue.take() {
-                results.push((function, self.compile(&mut workspace, function, goal, &request)));
+                results.push((function, self.compile(&mut workspace, function, goal, &found)));
             }
             results
         };
-        let jobs = if self.settings.jobs == 0 {
-            std::thread::available_parallelism().map_or(1, usize::from)
-        } else {
-            self.settings.jobs
-        };
-        // A thread takes longer to start than a few small functions to compile.
-        let jobs = jobs.min(
-            1 + module.functions.values().map(|function| function.size as usize).sum::<usize>()
-                / 200,
-        );
         let mut results = std::thread::scope(|scope| {
-            let spawn = |_| {
-                std::thread::Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, work).ok()
-            };
-            let others: Vec<_> = (1..jobs.min(module.functions.len())).filter_map(spawn).collect();
+            let others: Vec<_> = (1..self.jobs())
+                .filter_map(|_| Compiler::worker().spawn_scoped(scope, work).ok())
+                .collect();
             let mut results = work();
             results.extend(others.into_iter().flat_map(|other| {
                 other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -219,17 +174,21 @@ impl Compiler {
         });
         results.sort_unstable_by_key(|&(function, _)| function);
         let functions = results.into_iter().map(|(_, result)| result).collect::<Result<_, _>>()?;
-        Ok(Compilation { functions, elapsed: start.elapsed() })
+        Ok(Compilation { functions, unused: Vec::new(), elapsed: start.elapsed() })
     }
 
-    /// Tells `found` the callees as soon as they are known, so that other threads can start on them.
     fn compile(
         &self,
         workspace: &mut Workspace,
         function: FuncId,
         goal: Goal,
-        found: &dyn Fn(&[FuncId]),
+        found: Found,
     ) -> Result<CompiledFunction, CompileError> {
+        let precompiled = self.settings.precompiled.as_ref().filter(|_| !goal.graph && !goal.clif);
+        if let Some(done) = precompiled.and_then(|code| code.get(function)) {
+            found(&done.callees);
+            return Ok(done.clone());
+        }
         let (start, module) = (Instant::now(), self.context.module());
         let mut graph = self.build(function);
         let remarks = Remarks::of(&self.settings.remarks);
@@ -237,6 +196,7 @@ impl Compiler {
             function,
             remarks,
             frontend: start.elapsed(),
+            started: start - self.created,
             ..CompiledFunction::default()
         };
 
@@ -256,21 +216,13 @@ impl Compiler {
             self.context.run_steps(&mut graph, steps - 1..steps, &mut done.remarks, observer)?;
         }
 
-        let mut callees = Vec::new();
-        for block in graph.reverse_postorder() {
-            done.nodes += graph.params(block).len() + graph.body(block).len() + 1;
-            callees.extend(
-                graph
-                    .body(block)
-                    .iter()
-                    .chain([&graph.terminator(block)])
-                    .filter_map(|&node| graph.op(node).callee()),
-            );
-        }
-        callees.retain(|&callee| {
-            matches!(module.functions[callee].kind, FunctionKind::Defined | FunctionKind::Absent)
-        });
-        found(&callees);
+        let blocks = graph.reverse_postorder();
+        done.nodes = blocks
+            .iter()
+            .map(|&block| graph.params(block).len() + graph.body(block).len() + 1)
+            .sum();
+        done.callees = crate::callees::callees(module, &graph, &blocks);
+        found(&done.callees);
 
         if goal.clif || goal.code {
             let lowering = Instant::now();
@@ -278,10 +230,11 @@ impl Compiler {
             drop(graph);
             done.lower = lowering.elapsed();
             done.clif = goal.clif.then(|| lowered.to_string());
+            let backend = if self.context.is_cold(function) { &self.cheap_backend } else { &self.backend };
             let generating = Instant::now();
             done.code = goal
                 .code
-                .then(|| self.backend.generate_in(workspace, module, lowered))
+                .then(|| backend.generate_in(workspace, module, lowered))
                 .transpose()?;
             done.cranelift = generating.elapsed();
             done.code_bytes = done.code.as_ref().map_or(0, |code| code.bytes.len());

@@ -1,5 +1,6 @@
 //! What a pass may read besides its graph.
 
+use crate::branches::{BranchProfile, Counters, Feedback};
 use crate::inline::Prepared;
 use crate::probes::Prober;
 use crate::{Options, OptionsError, Pipeline, Registry, Remarks};
@@ -13,6 +14,8 @@ pub struct Context {
     options: Options,
     pipeline: Pipeline,
     prober: Prober,
+    counters: Option<Counters>,
+    feedback: Option<Feedback>,
     prepared: Vec<OnceLock<Option<Box<Prepared>>>>,
 }
 
@@ -26,7 +29,9 @@ impl Context {
         let pipeline = Pipeline::new(registry, options, Some(&module))?;
         let prepared = module.functions.keys().map(|_| OnceLock::new()).collect();
         let prober = Prober::new(&module, options.probes);
-        Ok(Context { module, options: options.clone(), pipeline, prober, prepared })
+        let counters = options.probes.branches.then(|| Counters::new(&module)).transpose()?;
+        let feedback = options.profile.as_ref().map(|profile| Feedback::new(&module, profile)).transpose()?;
+        Ok(Context { module, options: options.clone(), pipeline, prober, counters, feedback, prepared })
     }
 
     /// The module.
@@ -49,12 +54,28 @@ impl Context {
     /// A new graph of a defined function, as the pipeline's first step gets it.
     pub fn build(&self, function: FuncId) -> Graph {
         let mut graph = self.module.build(function);
+        self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        self.counters.iter().for_each(|counters| counters.insert(&mut graph, &self.module));
         self.prober.insert(&mut graph, &self.module);
         graph
     }
 
+    /// With branch probes, the profile that the counters hold, given a way to read each.
+    pub fn branch_profile(&self, tally: &dyn Fn(u32) -> u64) -> Option<BranchProfile> {
+        self.counters.as_ref().map(|counters| counters.read(&self.module, tally))
+    }
+
+    /// Whether a profile says that the function never runs. It then gets no passes.
+    pub fn is_cold(&self, function: FuncId) -> bool {
+        self.feedback.as_ref().is_some_and(|feedback| feedback.entries(function) == 0)
+    }
+
+    pub(crate) fn feedback(&self) -> Option<&Feedback> {
+        self.feedback.as_ref()
+    }
+
     /// Whether the step with this index runs on the function. It does not if a command, a
-    /// directive or the pass limit says so, or if the function comes from a dump made after it
+    /// directive, a profile or the pass limit says so, or if the function comes from a dump made after it
     /// and the pipeline is a default one.
     pub fn runs(&self, step: usize, function: FuncId) -> bool {
         let (steps, declaration) = (self.pipeline.steps(), &self.module.functions[function]);
@@ -63,6 +84,7 @@ impl Context {
         step + 1 == steps.len()
             || self.options.pass_limit.is_none_or(|limit| application < limit)
                 && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
+                && !self.is_cold(function)
                 && self.options.control.allows(&steps[step], declaration)
     }
 

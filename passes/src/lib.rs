@@ -1,6 +1,7 @@
 //! The passes of the tare compiler, the pipeline table, and the driver that runs it.
 #![forbid(unsafe_code)]
 
+pub mod branches;
 mod context;
 pub mod control;
 mod driver;
@@ -30,6 +31,7 @@ mod range_checks;
 mod sccp;
 mod schedule;
 mod simplify_cfg;
+mod speculate;
 mod unroll;
 
 pub use context::Context;

@@ -34,6 +34,8 @@ pub struct Options {
     pub control: Control,
     /// What the code records about its own run.
     pub probes: tare_ir::Probes,
+    /// A profile of this program to optimize by.
+    pub profile: Option<std::sync::Arc<crate::branches::BranchProfile>>,
     /// Whether to verify each graph when it is built and after every pass.
     pub verify: bool,
     /// The number of pass applications to run, counting all functions for the first step, then

@@ -11,16 +11,21 @@ fn table() -> Vec<Row> {
     vec![
         Row::new(simplify_cfg::SimplifyCfg, Level::O1),
         Row::new(canonicalize::Canonicalize, Level::O1),
+        Row::new(speculate::Speculate, Level::O2),
+        Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_indirect_calls),
         Row::new(inline::Inline, Level::O2),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2),
         Row::new(canonicalize::Canonicalize, Level::O2),
+        Row::new(escape::Escape, Level::O2).only_on(has_objects),
+        Row::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O1),
+        Row::new(load_elim::LoadElim, Level::O2),
+        Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_methods),
+        Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
+        Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
+        Row::new(dead_store::DeadStore, Level::O2).only_on(has_objects),
         Row::new(dce::Dce, Level::O1),
         Row::new(schedule::Schedule, Level::O0),
-        Row::unused(devirtualize::Devirtualize),
-        Row::unused(escape::Escape),
-        Row::unused(load_elim::LoadElim),
-        Row::unused(dead_store::DeadStore),
         Row::unused(sccp::Sccp),
         Row::unused(conditions::Conditions),
         Row::unused(range_checks::RangeChecks),
@@ -29,6 +34,19 @@ fn table() -> Vec<Row> {
         Row::unused(layout::Layout),
         Row::unused(noop::Noop),
     ]
+}
+
+/// Arrays are not declared, so any program that does without linear memory may have some.
+fn has_objects(module: &Module) -> bool {
+    !module.classes.is_empty() || module.memory.is_none()
+}
+
+fn has_methods(module: &Module) -> bool {
+    !module.methods.is_empty()
+}
+
+fn has_indirect_calls(module: &Module) -> bool {
+    has_methods(module) || !module.tables.is_empty()
 }
 
 /// One place of a pass in the default pipelines.
@@ -44,6 +62,10 @@ pub(crate) struct Row {
 impl Row {
     fn new(pass: impl Pass + 'static, level: Level) -> Row {
         Row { level: Some(level), ..Row::unused(pass) }
+    }
+
+    fn only_on(self, pays_on: fn(&Module) -> bool) -> Row {
+        Row { pays_on, ..self }
     }
 
     fn unused(pass: impl Pass + 'static) -> Row {
@@ -73,10 +95,27 @@ impl Registry {
             let twins = self.rows.iter_mut().filter(|old| old.pass.name() == row.pass.name());
             twins.for_each(|old| old.pass = row.pass.clone());
         } else {
-            let last_dce = self.rows.iter().rposition(|row| row.pass.name() == "dce");
-            self.rows.insert(last_dce.expect("the table has a dce"), row);
+            self.rows.insert(self.last_dce(), row);
         }
         self
+    }
+
+    /// Makes the pass `name` run at `level`, on every kind of input. One that has no place in any
+    /// default pipeline gets that of a user's pass.
+    #[must_use]
+    pub fn enabling(mut self, name: &str, level: Level) -> Registry {
+        let mut places: Vec<_> = self.rows.iter_mut().filter(|row| row.pass.name() == name).collect();
+        places.iter_mut().for_each(|row| row.pays_on = |_| true);
+        if let Some(lowest) = places.iter_mut().filter_map(|row| row.level.as_mut()).min() {
+            *lowest = level.min(*lowest);
+        } else if let Some(pass) = self.find(name) {
+            self.rows.insert(self.last_dce(), Row { pass, level: Some(level), pays_on: |_| true });
+        }
+        self
+    }
+
+    fn last_dce(&self) -> usize {
+        self.rows.iter().rposition(|row| row.pass.name() == "dce").expect("the table has a dce")
     }
 
     /// Each pass once, in the order of the table.

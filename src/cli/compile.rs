@@ -16,6 +16,7 @@ use tare_runtime::instance::Placement;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tare compile nbody --function main --emit asm
+  tare compile nbody --emit html -o nbody.html
   tare compile app.wasm --function 'parse*' --before gvn -o parse.ir
   tare compile parse.ir --passes gvn --no-callees
   tare compile app.tare --function main --emit dot | dot -Tsvg > main.svg")]
@@ -54,6 +55,8 @@ enum Emit {
     Clif,
     /// Machine code
     Asm,
+    /// A page that steps through the passes, down to machine code
+    Html,
 }
 
 pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
@@ -76,8 +79,8 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
             || reports_code
             || module.functions.values().any(|function| options.control.prints(function)),
     };
-    let compilation = Compiler::new(context.clone(), Placement::nominal(&module), &args.settings())
-        .inspect(&functions, goal)?;
+    let compiler = Compiler::new(context.clone(), Placement::nominal(&module), &args.settings());
+    let compilation = compiler.inspect(&functions, goal)?;
     super::diagnostics::report(args, &context, &compilation)?;
 
     let each = |show: &dyn Fn(&CompiledFunction) -> Option<String>| {
@@ -88,6 +91,7 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         Emit::Dot => each(&|done| Some(text::dot(&module, done.graph.as_ref()?))),
         Emit::Clif => each(&|done| Some(format!("; {}\n{}", name(done), done.clif.as_ref()?))),
         Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(&module))),
+        Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
         Emit::Ir => dump(&context, compilation.functions, stop_before, !command.no_callees),
     };
     deliver(command.output.as_deref(), shown)?;

@@ -55,6 +55,12 @@ pub struct CompilerArgs {
     /// Cranelift's own optimizer
     #[arg(long, value_name = "LEVEL", default_value = "speed", value_parser = ["none", "speed"])]
     pub backend_opt: String,
+    /// Insert these probes and report nothing: to see their code or cost, or for `tare attach`
+    #[arg(long, value_name = "PROBE", value_delimiter = ',', value_parser = ["executed", "calls", "objects", "branches"])]
+    pub probe: Vec<String>,
+    /// Optimize by a profile that `run --prof branches --prof-out FILE` wrote
+    #[arg(long, value_name = "FILE")]
+    pub profile_use: Option<PathBuf>,
     /// Verify each graph after every pass, and Cranelift's IR
     #[arg(long)]
     pub verify: bool,
@@ -75,6 +81,9 @@ impl CompilerArgs {
         options.disabled.clone_from(&self.disable_pass);
         options.inline = self.inline.unwrap_or_default();
         (options.verify, options.pass_limit) = (self.verify, self.pass_limit);
+        [options.probes.executed, options.probes.calls, options.probes.objects, options.probes.branches] = ["executed", "calls", "objects", "branches"]
+                .map(|name| self.probe.iter().any(|probe| probe == name));
+        options.profile = self.profile_use.as_deref().map(super::branches::read).transpose()?.map(Arc::new);
         self.inline_limit.iter().try_for_each(|limit| options.limits.set(limit))?;
         self.compile_command.iter().try_for_each(|command| options.control.add_command(command))?;
         for path in &self.directives {
@@ -111,6 +120,12 @@ impl CompilerArgs {
         Ok(())
     }
 
+    /// Whether some option asks about every function, not only about those that run.
+    pub fn is_about_whole_program(&self) -> bool {
+        let lists = [self.remarks.len(), self.compile_command.len(), self.directives.len()];
+        self.verify || self.time_passes || self.print_inlining || lists != [0; 3]
+    }
+
     /// The settings for the engine and the back end.
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
@@ -132,5 +147,6 @@ pub fn context(
     registry: &Registry,
     options: &Options,
 ) -> Result<Arc<Context>> {
-    Ok(Arc::new(Context::new(module, &registry.passes, options)?))
+    // The options were checked, so what fails now is the input: a profile that does not fit it.
+    Ok(Arc::new(Context::new(module, &registry.passes, options).map_err(|error| anyhow!("{error}"))?))
 }

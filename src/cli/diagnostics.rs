@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use std::time::Duration;
 use tare_ir::{Module, Site};
-use tare_jit::{Compilation, CompiledFunction};
+use tare_jit::{Cause, Compilation, CompiledFunction};
 use tare_passes::inline::Decision;
 use tare_passes::{Context, Remark};
 use tare_report::printable;
@@ -51,15 +51,11 @@ impl<'a> Diagnostics<'a> {
 
 fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compilation) {
     let module = context.module();
+    if args.print_compilation {
+        note(timeline(module, compilation));
+    }
     for compiled in &compilation.functions {
         let function = &module.functions[compiled.function];
-        if args.print_compilation {
-            let CompiledFunction { nodes, code_bytes, total, .. } = compiled;
-            note(format_args!(
-                "compiled {}: {nodes} nodes, {code_bytes} bytes, {total:.1?}",
-                printable(&function.name)
-            ));
-        }
         if args.print_inlining && compiled.remarks.decisions().next().is_some() {
             note(inlining_tree(module, compiled));
         }
@@ -83,6 +79,34 @@ fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compil
     }
     if args.time_passes {
         note(times(context, compilation));
+    }
+}
+
+/// In the module's order if all were compiled at once, else in the order of time.
+fn timeline(module: &Module, compilation: &Compilation) -> String {
+    let used = compilation.functions.iter().map(|done| (done, ""));
+    let mut all: Vec<_> =
+        used.chain(compilation.unused.iter().map(|done| (done, ", never called"))).collect();
+    all.sort_by_key(|(done, _)| (done.cause != Cause::Eager).then_some(done.started));
+    let line = |(done, fate): (&CompiledFunction, &str)| {
+        let (name, started) =
+            (printable(&module.functions[done.function].name), done.started.as_secs_f64() * 1e3);
+        let (CompiledFunction { nodes, code_bytes, total, .. }, cause) =
+            (done, cause(module, done.cause));
+        format!(
+            "{started:9.1} ms  {name}: {nodes} nodes, {code_bytes} bytes, in {total:.1?}; {}{fate}\n",
+            printable(&cause)
+        )
+    };
+    all.into_iter().map(line).collect()
+}
+
+fn cause(module: &Module, cause: Cause) -> String {
+    match cause {
+        Cause::Called => "at its first call".into(),
+        Cause::Ahead(Some(caller)) => format!("ahead, for {}", module.functions[caller].name),
+        Cause::Ahead(None) => "ahead, as the largest".into(),
+        _ => "eager".into(),
     }
 }
 
@@ -178,7 +202,9 @@ fn log(module: &Module, compilation: &Compilation) -> String {
             })
         }));
         events.push(json!({
-            "event": "compile", "function": name(compiled.function), "tier": "eager",
+            "event": "compile", "function": name(compiled.function), 
+"tier": if compiled.cause == Cause::Eager { "eager" } else { "lazy" }, "cause": cause(module, compiled.cause),
+            "started_ns": compiled.started.as_nanos() as u64,
             "nodes": compiled.nodes, "code_bytes": compiled.code_bytes, "ns": compiled.total.as_nanos() as u64,
         }));
     }

@@ -1,7 +1,6 @@
 //! Finding the program that the command line names.
 
 use anyhow::{Result, anyhow, bail};
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use tare_ir::Module;
@@ -33,14 +32,8 @@ impl Input {
     }
 }
 
-/// Stops a little past the limit, so that an endless file is refused too.
 fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let read = |file: std::fs::File| {
-        let limit = tare_front::MOST_BYTES as u64 + 1;
-        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
-        file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    std::fs::File::open(path).and_then(read).map_err(|error| anyhow!("{}: {error}", path.display()))
+    crate::source::read_bounded(path).map_err(|error| anyhow!("{}: {error}", path.display()))
 }
 
 /// Reads a UTF-8 file, without its byte-order mark.

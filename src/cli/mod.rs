@@ -3,6 +3,7 @@
 mod attach;
 mod bench;
 mod bisect;
+mod branches;
 mod compile;
 mod compiler_args;
 mod diagnostics;

@@ -40,6 +40,8 @@ enum Kind {
     Objects,
     /// Where the time goes: 1,000 stack samples a second
     Stack,
+    /// How often each edge, call and call target was taken, for --profile-use
+    Branches,
 }
 
 /// The profilers of a program that is running.
@@ -57,6 +59,7 @@ impl ProfileArgs {
     pub fn prepare(&self, probes: &mut Probes, module: &Module, interprets: bool) -> Result<()> {
         probes.executed |= self.has(Kind::Executed);
         probes.calls |= self.has(Kind::Calls);
+        probes.branches |= self.has(Kind::Branches);
         probes.trace |= self.trace.is_some();
         probes.objects |= self.has(Kind::Objects) || probes.trace;
         if interprets && self.has(Kind::Stack) {
@@ -120,7 +123,7 @@ impl Profiling<'_> {
     /// Reports, and passes on the run's outcome unless that fails. If a signal stopped the program,
     /// the process ends here, by that signal.
     pub fn finish<T>(mut self, engine: &Engine, outcome: Result<T>) -> Result<T> {
-        let Err(failure) = self.report(engine.instance(self.id)) else { return outcome };
+        let Err(failure) = self.report(engine) else { return outcome };
         match outcome.as_ref().map_err(|error| error.downcast_ref()) {
             Ok(_) | Err(Some(EngineError::Stopped(Stop::Exit(_)))) => Err(failure),
             Err(_) => {
@@ -130,9 +133,14 @@ impl Profiling<'_> {
         }
     }
 
-    fn report(&mut self, instance: &Instance) -> Result<()> {
-        let profile = self.collect(instance);
+    fn report(&mut self, engine: &Engine) -> Result<()> {
+        let instance = engine.instance(self.id);
+        let mut profile = self.collect(instance);
+        let tally = |index: u32| instance.tallies()[index as usize].get();
+        let branches = engine.context(self.id).branch_profile(&tally).filter(|_| self.args.has(Kind::Branches));
+        profile.branches = branches.as_ref().map(serde_json::to_value).transpose()?;
         if self.args.prof_out.is_empty() {
+            branches.iter().for_each(|branches| note(super::branches::table(instance.module(), branches, self.args.top)));
             note(profile.to_table(self.args.top));
         }
         for path in &self.args.prof_out {

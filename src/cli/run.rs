@@ -3,14 +3,15 @@
 use super::compiler_args::{CompilerArgs, context};
 use super::input::Input;
 use super::output::print;
-use super::run_args::{RunArgs, start};
+use super::profile::ProfileArgs;
+use super::run_args::RunArgs;
 use super::watchdog::{TimedOut, Watchdog};
 use crate::Registry;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tare_jit::{Engine, EngineError};
+use tare_jit::{Engine, EngineError, Tier};
 use tare_runtime::Stop;
 
 #[derive(clap::Args)]
@@ -28,31 +29,50 @@ pub struct RunCommand {
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
+    profile: ProfileArgs,
+    #[command(flatten)]
     compiler: CompilerArgs,
 }
 
 pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
-    let RunCommand { file, args, run, compiler } = command;
-    let options = compiler.options(registry)?;
+    let RunCommand { file, args, run, profile, compiler } = command;
+    let mut options = compiler.options(registry)?;
     let module = Input::read(file)?.load()?;
-    let mut engine =
-        Engine::new(&run.config(&module.name, args), &run.settings(compiler.settings()))?;
-    let _watchdog =
+    profile.prepare(&mut options.probes, &module, run.engine == "interp")?;
+    let mut settings = run.settings(compiler.settings());
+    if run.tier.is_none() && !compiler.is_about_whole_program() {
+        settings.tier = Tier::Lazy;
+    }
+    let mut engine = Engine::new(&run.config(&module.name, args), &settings)?;
+    let watchdog =
         run.timeout.map(|limit| Watchdog::start(limit, engine.store().interrupter().clone()));
+    let mut profiling = None;
     let mut execute = || -> Result<_> {
         run.preload(&mut engine, registry, &options)?;
         let context = context(module.clone(), registry, &options)?;
         let id = engine.load(context.clone())?;
         let entry = run.entry(&module, args)?;
         entry.iter().try_for_each(|&(function, _)| engine.prepare_call(id, function))?;
-        super::diagnostics::report(compiler, &context, engine.compilation(id))?;
-        start(&mut engine, id)?;
-        Ok(entry
-            .map(|(function, args)| engine.call(id, function, &args))
-            .transpose()?
-            .unwrap_or_default())
+        // The compiler reports once it is done, which in the lazy tier is when the program is.
+        let report_if = |tier, engine: &Engine| match settings.tier == tier {
+            true => super::diagnostics::report(compiler, &context, engine.compilation(id)),
+            false => Ok(()),
+        };
+        report_if(Tier::Eager, &engine)?;
+        profiling = profile.start(&engine, id)?;
+        let outcome = engine.start_up(id).and_then(|()| {
+            entry.map_or(Ok(Vec::new()), |(function, args)| engine.call(id, function, &args))
+        });
+        report_if(Tier::Lazy, &engine)?;
+        Ok(outcome?)
     };
-    let results = execute().map_err(|error| match (error.downcast_ref(), run.timeout) {
+    let outcome = execute();
+    drop(watchdog);
+    let outcome = match profiling {
+        Some(profiling) => profiling.finish(&engine, outcome),
+        None => outcome,
+    };
+    let results = outcome.map_err(|error| match (error.downcast_ref(), run.timeout) {
         (Some(EngineError::Stopped(Stop::Interrupted)), Some(limit)) => TimedOut(limit).into(),
         _ => error,
     })?;

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use tare_ir::module::Item;
 use tare_ir::{FuncId, Module};
-use tare_jit::{Engine, InstanceId, Mode, Settings};
+use tare_jit::{Engine, Mode, Settings, Tier};
 use tare_passes::Options;
 use tare_runtime::{RunConfig, Value};
 
@@ -35,6 +35,10 @@ pub struct RunArgs {
     /// Machine code, or the reference interpreter
     #[arg(long, default_value = "jit", value_parser = ["jit", "interp"])]
     pub engine: String,
+    /// Compile all before starting, or each function at its first call [default: lazy for `run`,
+    /// unless an option asks about the whole program; else eager]
+    #[arg(long, value_parser = ["eager", "lazy"])]
+    pub tier: Option<String>,
     /// The most that live objects may take, as in 64M or 2G
     #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = parse_size)]
     pub max_heap: usize,
@@ -44,6 +48,9 @@ pub struct RunArgs {
     /// Stop the program after this long
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub timeout: Option<Duration>,
+    /// Name compiled code for Linux `perf`, in /tmp/perf-PID.map
+    #[arg(long)]
+    pub perf_map: bool,
 }
 
 impl RunArgs {
@@ -69,12 +76,14 @@ impl RunArgs {
         }
         (config.libraries, config.max_heap, config.gc_stress) =
             (self.link.clone(), self.max_heap, self.gc_stress);
+        config.perf_map = self.perf_map;
         config
     }
 
     /// The compiler's settings, with the engine chosen.
     pub fn settings(&self, mut settings: Settings) -> Settings {
         settings.mode = if self.engine == "interp" { Mode::Interp } else { Mode::Jit };
+        settings.tier = if self.tier.as_deref() == Some("lazy") { Tier::Lazy } else { Tier::Eager };
         settings
     }
 
@@ -85,9 +94,12 @@ impl RunArgs {
         registry: &Registry,
         options: &Options,
     ) -> Result<()> {
+        // Only the program's own module is profiled.
+        let mut options = options.clone();
+        (options.probes, options.profile) = Default::default();
         for (name, path) in &self.preload {
-            let id = engine.load(context(Input::read(path)?.load()?, registry, options)?)?;
-            start(engine, id)?;
+            let id = engine.load(context(Input::read(path)?.load()?, registry, &options)?)?;
+            engine.start_up(id)?;
             engine.register(name, id);
         }
         Ok(())
@@ -151,15 +163,6 @@ impl RunArgs {
             function,
             args.iter().zip(signature.params()).map(parse).collect::<Result<_, _>>()?,
         )))
-    }
-}
-
-/// Starts an instance; a WASI library also has `_initialize`.
-pub fn start(engine: &mut Engine, id: InstanceId) -> Result<(), tare_jit::EngineError> {
-    engine.start(id)?;
-    match engine.module(id).export("_initialize") {
-        Some(Item::Function(initialize)) => engine.call(id, initialize, &[]).map(drop),
-        _ => Ok(()),
     }
 }
 

@@ -34,22 +34,21 @@ pub(super) fn read(
                 }
                 next_body = module.functions.len();
             }
-            Payload::FunctionSection(section) => {
-                each(section, |ty| Ok(declare(module, TypeRef::Func(ty), None)))?
-            }
+            Payload::FunctionSection(section) => declare_all(module, section, TypeRef::Func)?,
             Payload::TableSection(section) => {
-                each(section, |table| Ok(declare(module, TypeRef::Table(table.ty), None)))?
+                declare_all(module, section, |table| TypeRef::Table(table.ty))?
             }
-            Payload::MemorySection(section) => {
-                each(section, |ty| Ok(declare(module, TypeRef::Memory(ty), None)))?
-            }
+            Payload::MemorySection(section) => declare_all(module, section, TypeRef::Memory)?,
             Payload::GlobalSection(section) => each(section, |global| {
                 let (ty, initial) =
                     (value_type(global.ty.content_type), const_expr(&global.init_expr)?);
                 Ok(module.globals.push(Global::new(ty, global.ty.mutable, initial)))
             })?,
             Payload::ExportSection(section) => {
-                each(section, |export| Ok(module.exports.push((export.name.into(), item(export)))))?
+                module.exports = section
+                    .into_iter()
+                    .map(|export| export.map(|export| (export.name.into(), item(export))))
+                    .collect::<Result<_>>()?
             }
             Payload::StartSection { func, .. } => module.start = Some(FuncId::from_u32(func)),
             Payload::ElementSection(section) => each(section, |segment| {
@@ -96,6 +95,14 @@ fn each<T, U>(
     mut add: impl FnMut(T) -> Result<U>,
 ) -> Result<()> {
     section.into_iter().try_for_each(|entry| add(entry?).map(drop))
+}
+
+fn declare_all<T>(
+    module: &mut Module,
+    section: impl IntoIterator<Item = Result<T>>,
+    ty: impl Fn(T) -> TypeRef,
+) -> Result<()> {
+    section.into_iter().try_for_each(|entry| entry.map(|entry| declare(module, ty(entry), None)))
 }
 
 fn declare(module: &mut Module, ty: TypeRef, import: Option<ImportName>) {

@@ -18,6 +18,8 @@ use crate::*;
 pub struct Module {
     /// The file or sample that it came from.
     pub name: String,
+    /// A hash of that file, by which a profile knows its program.
+    pub digest: u64,
     /// The signatures that functions, methods and indirect calls name.
     pub signatures: PrimaryMap<SigId, Signature>,
     /// All functions, imported and native ones included.

@@ -162,6 +162,8 @@ operations! {
     Builtin(builtin: Builtin) = "builtin", builtin.effect();
     /// A probe: records that the function was entered.
     Count(counter: Counter, function: FuncId) = "count", Observe;
+    /// (index: i32) Adds one to that counter of the branch profile.
+    Tally = "tally", Observe;
     /// A probe, with the inputs of its event. An object that it takes escapes.
     Track(event: Event) = "track", Observe;
 

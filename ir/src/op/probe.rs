@@ -16,9 +16,14 @@ pub struct Probes {
     pub objects: bool,
     /// With `objects`, takes every access to the runtime, which can then write it to a trace.
     pub trace: bool,
+    /// Counts edges, calls and their targets.
+    pub branches: bool,
 }
 
 impl Probes {
+    /// The counters that an instance with `branches` has for [`Tally`](crate::Op::Tally).
+    pub const TALLIES: u32 = 1 << 24;
+
     /// What functions record on entry. A count also tells whether a function ran.
     pub fn counter(self) -> Option<Counter> {
         self.calls.then_some(Counter::Calls).or(self.executed.then_some(Counter::Executed))

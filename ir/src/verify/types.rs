@@ -49,6 +49,7 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         Op::Convert(conversion) if conversion.accepts(first, ty) => form(&[first], ty),
         Op::Vector(vector) => vector_form(graph, node, vector),
         Op::Builtin(builtin) => form(builtin.signature().0, builtin.signature().1),
+        Op::Tally => form(&[I32], Type::None),
         Op::Count(_, function) if module.functions.is_valid(function) => form(&[], Type::None),
         Op::Track(event) => form(event.inputs(), Type::None),
 

@@ -1,166 +1,195 @@
 //! Putting code where it can run. cranelift-jit copies a batch in, resolves its calls, and then
-//! makes it executable, so no page is ever writable and executable at once.
+//! makes it executable.
+//!
+//! In the lazy tier, a call to a function that has no code yet goes to the function's stub. When
+//! the code comes, those calls are patched, so a hot call is as direct as an eager one.
 
 use super::EngineError;
 use crate::backend::{Relocation, Target};
-use crate::{Backend, Code, CompiledFunction, Compiler};
+use crate::{Backend, Code};
+use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir;
 use cranelift_codegen::isa::CallConv;
-use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
-use cranelift_module::{Module as _, ModuleReloc, ModuleRelocTarget, default_libcall_names};
+use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
+use cranelift_module::{
+    Module as _, ModuleError, ModuleReloc, ModuleRelocTarget, ModuleResult, default_libcall_names,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
-use tare_ir::{FuncId, Module, SigId};
+use std::sync::{Arc, Mutex, MutexGuard};
+use tare_ir::module::FunctionKind;
+use tare_ir::{EntityRef, FuncId};
 use tare_runtime::instance::Instance;
+use tare_runtime::sys::{CodeSpace, FirstCallStubs};
 
-/// Address space for one instance's code, small enough that every call reaches with 32 bits.
-const ARENA: usize = 1 << 30;
 const ALIGNMENT: usize = 32;
 
 /// One instance's code.
 pub(super) struct Installer {
-    backend: Backend,
-    /// Made at the first batch, so the interpreter maps nothing.
-    jit: Option<JITModule>,
-    ids: FxHashMap<FuncId, cranelift_module::FuncId>,
-    trampolines: FxHashMap<SigId, usize>,
+    jit: JITModule,
+    space: Space,
+    installed: FxHashMap<FuncId, cranelift_module::FuncId>,
+    stubs: Option<cranelift_module::FuncId>,
+    /// For each function without code, the addresses of the 32-bit distances that lead to its stub.
+    calls_to_patch: FxHashMap<FuncId, Vec<usize>>,
     padding_seed: Option<u64>,
 }
 
 impl Installer {
-    pub fn new(backend: &Backend, padding_seed: Option<u64>) -> Installer {
-        Installer {
-            backend: backend.clone(),
-            jit: None,
-            ids: FxHashMap::default(),
-            trampolines: FxHashMap::default(),
+    pub fn new(backend: &Backend, padding_seed: Option<u64>) -> Result<Installer, EngineError> {
+        let space = Space(Arc::new(Mutex::new(CodeSpace::new().map_err(refused)?)));
+        let mut builder = JITBuilder::with_isa(backend.isa.clone(), default_libcall_names());
+        builder.memory_provider(Box::new(space.clone()));
+        let (installed, calls_to_patch) = Default::default();
+        Ok(Installer {
+            jit: JITModule::new(builder),
+            space,
+            installed,
+            stubs: None,
+            calls_to_patch,
             padding_seed,
-        }
+        })
     }
 
-    /// Installs functions whose callees are among them or installed, and at first the host's stubs.
-    pub fn install_functions(
-        &mut self,
-        instance: &Instance,
-        compiler: &Compiler,
-        functions: &mut [CompiledFunction],
-    ) -> Result<(), EngineError> {
-        let (module, control) = (instance.module(), &compiler.context().options().control);
-        let mut batch = Vec::with_capacity(functions.len());
-        for host in module
-            .functions
-            .keys()
-            .take_while(|_| self.jit.is_none())
-            .filter(|&function| instance.is_host(function))
-        {
-            batch.push(
-                self.backend
-                    .generate(module, self.backend.host_stub(module, instance.placement(), host))?,
-            );
+    /// Points the entry of each of the module's own functions at a stub that asks for its code.
+    pub fn install_stubs(&mut self, instance: &Instance) -> Result<(), EngineError> {
+        let functions = &instance.module().functions;
+        let (id, stubs) = (
+            self.declare(),
+            FirstCallStubs::code(
+                functions.keys().map(|function| instance.placement().entry(function)),
+            ),
+        );
+        self.jit
+            .define_function_bytes(id, ALIGNMENT as u64, &stubs, &[])
+            .and_then(|()| self.jit.finalize_definitions())
+            .map_err(refused)?;
+        let start = self.jit.get_finalized_function(id) as usize;
+        for (function, _) in functions.iter().filter(|(_, function)| {
+            matches!(function.kind, FunctionKind::Defined | FunctionKind::Absent)
+        }) {
+            instance
+                .entry(function)
+                .code
+                .store(start + FirstCallStubs::offset(function.index()), Relaxed);
         }
-        for compiled in functions {
-            batch.extend(if control.prints(&module.functions[compiled.function]) {
-                compiled.code.clone()
-            } else {
-                compiled.code.take()
-            });
-        }
-        self.install(instance, batch).map(drop)
-    }
-
-    /// Makes sure that the host can call `function`.
-    pub fn install_trampoline(
-        &mut self,
-        instance: &Instance,
-        backend: &Backend,
-        function: FuncId,
-    ) -> Result<(), EngineError> {
-        let module = instance.module();
-        if self.trampoline(module, function).is_none() {
-            let code = backend.generate(module, backend.trampoline(module.signature(function)))?;
-            let address = self.install(instance, vec![code])?[0];
-            self.trampolines.insert(module.functions[function].signature, address);
-        }
+        self.stubs = Some(id);
         Ok(())
     }
 
-    pub fn trampoline(&self, module: &Module, function: FuncId) -> Option<usize> {
-        self.trampolines.get(&module.functions[function].signature).copied()
+    pub fn has(&self, function: FuncId) -> bool {
+        self.installed.contains_key(&function)
     }
 
-    /// Gives each piece's address, and points each function's entry at its own.
-    fn install(
+    pub fn functions(&self) -> &FxHashMap<FuncId, cranelift_module::FuncId> {
+        &self.installed
+    }
+
+    /// Gives each piece's address, and points each function's entry at its own. Without stubs,
+    /// every callee must be in the batch or installed.
+    pub fn install(
         &mut self,
         instance: &Instance,
         batch: Vec<Code>,
     ) -> Result<Vec<usize>, EngineError> {
-        if batch.is_empty() {
-            return Ok(Vec::new());
-        }
-        let refused = |error: &dyn std::fmt::Display| {
-            EngineError::Refused(format!("cannot install code: {error}"))
-        };
-        let jit = match &mut self.jit {
-            Some(jit) => jit,
-            none => {
-                let mut builder =
-                    JITBuilder::with_isa(self.backend.isa.clone(), default_libcall_names());
-                builder.memory_provider(Box::new(
-                    ArenaMemoryProvider::new_with_size(ARENA).map_err(|error| refused(&error))?,
-                ));
-                none.insert(JITModule::new(builder))
-            }
-        };
-        // The bytes are final, so cranelift-jit has no use for the true signatures.
-        let declare = |jit: &mut JITModule| {
-            jit.declare_anonymous_function(&ir::Signature::new(CallConv::Tail))
-                .expect("it has no name to clash")
-        };
-        let ids: Vec<_> = batch.iter().map(|_| declare(jit)).collect();
-        self.ids.extend(
+        let ids: Vec<_> = batch.iter().map(|_| self.declare()).collect();
+        self.installed.extend(
             batch.iter().zip(&ids).filter_map(|(code, &id)| Some((code.info.function?, id))),
         );
-        for (code, &id) in batch.iter().zip(&ids) {
-            if let Some(seed) = self.padding_seed {
-                let (gap, steps) =
-                    (declare(jit), FxBuildHasher.hash_one((seed, code.info.function)) as usize % 8);
-                jit.define_function_bytes(
-                    gap,
-                    ALIGNMENT as u64,
-                    &vec![0xcc; ALIGNMENT * (steps + 1)],
-                    &[],
-                )
-                .map_err(|error| refused(&error))?;
-            }
-            let resolve = |&Relocation { offset, kind, target, addend }: &Relocation| {
-                let name = match target {
-                    Target::Function(callee) => self.ids[&callee].into(),
-                    Target::Library(call) => ModuleRelocTarget::LibCall(call),
-                };
-                ModuleReloc { offset, kind, name, addend }
-            };
-            let relocations: Vec<_> = code.relocations.iter().map(resolve).collect();
-            jit.define_function_bytes(id, ALIGNMENT as u64, &code.bytes, &relocations)
-                .map_err(|error| refused(&error))?;
-        }
-        jit.finalize_definitions().map_err(|error| refused(&error))?;
-
-        let publish = |(code, id): (Code, _)| {
-            let (start, function) = (jit.get_finalized_function(id) as usize, code.info.function);
+        let starts = batch
+            .iter()
+            .zip(ids)
+            .map(|(code, id)| self.define(code, id))
+            .collect::<Result<Vec<_>, _>>()?;
+        self.jit.finalize_definitions().map_err(refused)?;
+        for (code, &start) in batch.into_iter().zip(&starts) {
+            let function = code.info.function;
             instance.code().add(start..start + code.bytes.len(), code.info);
             function.inspect(|&function| instance.entry(function).code.store(start, Relaxed));
-            start
+        }
+        Ok(starts)
+    }
+
+    /// The bytes are final, so cranelift-jit has no use for the true signatures.
+    fn declare(&mut self) -> cranelift_module::FuncId {
+        self.jit
+            .declare_anonymous_function(&ir::Signature::new(CallConv::Tail))
+            .expect("it has no name to clash")
+    }
+
+    fn define(&mut self, code: &Code, id: cranelift_module::FuncId) -> Result<usize, EngineError> {
+        if let Some(seed) = self.padding_seed {
+            let steps = FxBuildHasher.hash_one((seed, code.info.function)) as usize % 8;
+            self.space.lock().allocate(ALIGNMENT * steps, ALIGNMENT).map_err(refused)?;
+        }
+        let resolve = |&Relocation { offset, kind, target, addend }: &Relocation| {
+            let name = match target {
+                Target::Library(call) => ModuleRelocTarget::LibCall(call),
+                Target::Function(callee) => {
+                    self.installed.get(&callee).map(|&id| id.into()).unwrap_or_else(|| {
+                        assert_eq!((kind, addend), (Reloc::X86CallPCRel4, -4));
+                        let stubs = self.stubs.expect("only the lazy tier calls what has no code");
+                        ModuleRelocTarget::FunctionOffset(
+                            stubs,
+                            FirstCallStubs::offset(callee.index()) as u32,
+                        )
+                    })
+                }
+            };
+            ModuleReloc { offset, kind, name, addend }
         };
-        Ok(batch.into_iter().zip(ids).map(publish).collect())
+        let relocations: Vec<_> = code.relocations.iter().map(resolve).collect();
+        self.jit
+            .define_function_bytes(id, ALIGNMENT as u64, &code.bytes, &relocations)
+            .map_err(refused)?;
+
+        let start = self.jit.get_address(&id.into()) as usize;
+        for relocation in &code.relocations {
+            if let Target::Function(callee) = relocation.target
+                && !self.has(callee)
+            {
+                self.calls_to_patch
+                    .entry(callee)
+                    .or_default()
+                    .push(start + relocation.offset as usize);
+            }
+        }
+        for call in code
+            .info
+            .function
+            .and_then(|function| self.calls_to_patch.remove(&function))
+            .unwrap_or_default()
+        {
+            self.space.lock().patch(call, start.wrapping_sub(call + 4) as u32).map_err(refused)?;
+        }
+        Ok(start)
     }
 }
 
-impl Drop for Installer {
-    fn drop(&mut self) {
-        if let Some(jit) = self.jit.take() {
-            // SAFETY: only the engine drops this, along with everything that could call the code.
-            unsafe { jit.free_memory() };
-        }
+fn refused(error: impl std::fmt::Display) -> EngineError {
+    EngineError::Refused(format!("cannot install code: {error}"))
+}
+
+/// cranelift-jit's own providers spend a page on each batch, and search all earlier ones.
+#[derive(Clone)]
+struct Space(Arc<Mutex<CodeSpace>>);
+
+impl Space {
+    fn lock(&self) -> MutexGuard<'_, CodeSpace> {
+        self.0.lock().expect("one thread installs")
+    }
+}
+
+impl JITMemoryProvider for Space {
+    fn allocate(&mut self, size: usize, align: u64, _: JITMemoryKind) -> std::io::Result<*mut u8> {
+        self.lock().allocate(size, align as usize).map(|address| address as *mut u8)
+    }
+
+    /// Dropping the last handle frees it.
+    unsafe fn free_memory(&mut self) {}
+
+    fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
+        self.lock().seal().map_err(|err| ModuleError::Allocation { err })
     }
 }

@@ -1,19 +1,22 @@
 //! The engine: it links modules, compiles and installs their code, and calls it.
 
+mod ahead;
 mod install;
+mod tier;
 
 use crate::interp::{self, Program};
-use crate::{Compilation, CompileError, Compiler, Mode, Settings};
-use install::Installer;
+use crate::{Compilation, CompileError, Compiler, Mode, Settings, Tier};
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use tare_ir::module::FunctionKind;
+use tare_ir::module::{FunctionKind, Item};
 use tare_ir::{FuncId, Module};
 use tare_passes::Context;
 use tare_runtime::instance::Instance;
 use tare_runtime::sys::GuestStack;
 use tare_runtime::{HostFunction, LinkError, RunConfig, Stop, Store, Value};
+use tier::MachineCode;
 
 /// Instances that can link to each other, with their code. Dropping it frees all of that.
 /// It stays on the thread that made it; any number can work at once.
@@ -28,8 +31,9 @@ pub struct Engine {
 
 struct Loaded {
     instance: Rc<Instance>,
-    compiler: Compiler,
-    installer: Installer,
+    compiler: Arc<Compiler>,
+    /// None for the interpreter. The instance shares it, to ask for code in the lazy tier.
+    code: Option<Rc<RefCell<MachineCode>>>,
     compilation: Compilation,
 }
 
@@ -81,17 +85,27 @@ impl Engine {
 
     /// Links and compiles a module. [`start`](Engine::start) comes next.
     pub fn load(&mut self, context: Arc<Context>) -> Result<InstanceId, EngineError> {
-        let instance = self.store.link(context.module().clone())?;
-        let compiler = Compiler::new(context, instance.placement().clone(), &self.settings);
-        let (roots, id) = (compiler.roots(), InstanceId(self.loaded.len()));
-        let installer = Installer::new(compiler.backend(), self.settings.padding_seed);
+        let instance = self.store.link(context.module().clone(), context.options().probes)?;
+        let compiler =
+            Arc::new(Compiler::new(context, instance.placement().clone(), &self.settings));
+        let code = (self.settings.mode == Mode::Jit)
+            .then(|| MachineCode::new(&instance, compiler.clone()))
+            .transpose()?;
+        let code = code.map(|code| Rc::new(RefCell::new(code)));
+        let roots = match code.clone().filter(|_| self.settings.tier == Tier::Lazy) {
+            None => compiler.roots(),
+            Some(code) => {
+                instance.on_first_call(move |instance, function| {
+                    code.borrow_mut()
+                        .provide(instance, &[function])
+                        .map_err(|error| Stop::Host(error.to_string()))
+                });
+                Vec::new()
+            }
+        };
+        let id = InstanceId(self.loaded.len());
         self.programs.push(Program::new(instance.clone()));
-        self.loaded.push(Loaded {
-            instance,
-            compiler,
-            installer,
-            compilation: Compilation::default(),
-        });
+        self.loaded.push(Loaded { instance, compiler, code, compilation: Compilation::default() });
         self.compile(id, &roots)?;
         Ok(id)
     }
@@ -100,6 +114,16 @@ impl Engine {
     pub fn start(&mut self, id: InstanceId) -> Result<(), EngineError> {
         self.instance(id).initialize().map_err(Stop::from)?;
         self.module(id).start.map_or(Ok(()), |start| self.call(id, start, &[]).map(drop))
+    }
+
+    /// All that comes before a program's first call: [`start`](Engine::start), and then a WASI
+    /// library's `_initialize`.
+    pub fn start_up(&mut self, id: InstanceId) -> Result<(), EngineError> {
+        self.start(id)?;
+        match self.module(id).export("_initialize") {
+            Some(Item::Function(initialize)) => self.call(id, initialize, &[]).map(drop),
+            _ => Ok(()),
+        }
     }
 
     /// Compiles whatever a call to `function` still needs, so that the call itself can be timed.
@@ -111,11 +135,12 @@ impl Engine {
             FunctionKind::Import(_) => {}
             _ => self.compile(id, &[function])?,
         }
-        let Loaded { instance, compiler, installer, .. } = &mut self.loaded[id.0];
-        if self.settings.mode == Mode::Jit {
-            installer.install_trampoline(instance, compiler.backend(), function)?;
-        }
-        Ok(())
+        self.trampoline(id, function).map(drop)
+    }
+
+    fn trampoline(&self, id: InstanceId, function: FuncId) -> Result<Option<usize>, EngineError> {
+        let Loaded { instance, code, .. } = &self.loaded[id.0];
+        code.as_ref().map(|code| code.borrow_mut().trampoline(instance, function)).transpose()
     }
 
     /// Calls a function, and writes out what it printed.
@@ -138,17 +163,18 @@ impl Engine {
         self.prepare_call(id, function)?;
         let mut values: Vec<u128> = args.iter().map(|arg| arg.bits()).collect();
         values.resize(values.len().max(signature.results().len()), 0);
-        let entry = instance.entry(function);
+        let (entry, trampoline) = (instance.entry(function), self.trampoline(id, function)?);
         // SAFETY: the arguments fit the signature and hold no made-up address, and all that the
         // function can reach has been compiled for this store.
         let outcome = unsafe {
-            match self.loaded[id.0].installer.trampoline(instance.module(), function) {
+            match trampoline {
                 Some(trampoline) => {
                     self.stack.run(&self.store, trampoline, entry.code.load(Relaxed), &mut values)
                 }
                 None => interp::call(&self.programs, self.store.interrupter(), entry, &mut values),
             }
         };
+        self.loaded.iter_mut().for_each(Loaded::collect_news);
         outcome.and(self.store.instances().iter().try_for_each(|instance| instance.flush()))?;
         Ok(signature.results().iter().zip(values).map(|(&ty, bits)| Value::new(ty, bits)).collect())
     }
@@ -163,6 +189,11 @@ impl Engine {
         self.instance(id).module()
     }
 
+    /// The context that it is compiled in.
+    pub fn context(&self, id: InstanceId) -> &Context {
+        self.loaded[id.0].compiler.context()
+    }
+
     /// What has been compiled for it so far.
     pub fn compilation(&self, id: InstanceId) -> &Compilation {
         &self.loaded[id.0].compilation
@@ -174,29 +205,40 @@ impl Engine {
     }
 
     fn compile(&mut self, id: InstanceId, roots: &[FuncId]) -> Result<(), EngineError> {
-        let Loaded { instance, compiler, installer, compilation } = &mut self.loaded[id.0];
-        let is_done = |function| {
-            compilation.functions.binary_search_by_key(&function, |done| done.function).is_ok()
-        };
-        let mut batch = if roots.iter().all(|&root| is_done(root)) {
-            Compilation::default()
-        } else {
-            compiler.compile_from(roots, &is_done)?
-        };
-        let start = std::time::Instant::now();
-        match self.settings.mode {
-            Mode::Interp => batch
+        let loaded = &mut self.loaded[id.0];
+        if let Some(code) = &loaded.code {
+            code.borrow_mut().provide(&loaded.instance, roots)?;
+            loaded.collect_news();
+            return Ok(());
+        }
+        let done = &loaded.compilation.functions;
+        let is_done = |function| done.binary_search_by_key(&function, |done| done.function).is_ok();
+        if !roots.iter().all(|&root| is_done(root)) {
+            let mut batch = loaded.compiler.compile_from(roots, &is_done)?;
+            batch
                 .functions
                 .iter_mut()
                 .filter_map(|done| done.graph.take())
-                .for_each(|graph| self.programs[id.0].add(graph)),
-            Mode::Jit => installer.install_functions(instance, compiler, &mut batch.functions)?,
-        }
-        if !batch.functions.is_empty() {
-            compilation.elapsed += batch.elapsed + start.elapsed();
-            compilation.functions.append(&mut batch.functions);
-            compilation.functions.sort_by_key(|done| done.function);
+                .for_each(|graph| self.programs[id.0].add(graph));
+            loaded.record(batch);
         }
         Ok(())
+    }
+}
+
+impl Loaded {
+    fn collect_news(&mut self) {
+        let Some(code) = self.code.clone().filter(|code| !code.borrow().news.functions.is_empty())
+        else {
+            return;
+        };
+        self.record(std::mem::take(&mut code.borrow_mut().news));
+        self.compilation.unused = code.borrow().unused();
+    }
+
+    fn record(&mut self, mut batch: Compilation) {
+        self.compilation.elapsed += batch.elapsed;
+        self.compilation.functions.append(&mut batch.functions);
+        self.compilation.functions.sort_by_key(|done| done.function);
     }
 }

@@ -41,6 +41,7 @@ impl Machine<'_> {
             Op::TableGet(table) => instance.table(table).get(a as usize)?.into(),
             Op::TableSize(table) => instance.table(table).limits().0.into(),
 
+            Op::Tally => instance.tallies().get(a as usize).map_or(0, |counter| counter.replace(counter.get() + 1).into()),
             Op::Count(counter, function) => nothing(instance.count(counter, function)),
             Op::New(class) => self.new_struct(instance, graph, node, class)?,
             Op::Text(text) => instance.placement().text(text) as u128,

@@ -161,6 +161,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             | Op::FuncRef(_)
             | Op::TableGet(_)
             | Op::TableSize(_) => self.state(node),
+            Op::Tally => self.tally(node),
             Op::Count(counter, function) => self.count(counter, function),
             Op::Track(event) if self.is_tracked_inline(event) => self.track_access(node, event),
             op => match Service::of(op) {

@@ -18,6 +18,16 @@ impl Lowering<'_, '_> {
         None
     }
 
+    pub(super) fn tally(&mut self, node: Node) -> Option<Value> {
+        // A dump can hold such a probe though this run takes no profile.
+        let first = self.placement.tallies().map(|first| self.address(first))?;
+        let index = self.input(node, 0);
+        let index = self.builder.ins().uextend(POINTER, index);
+        let counter = self.element_address(first, index, 8);
+        self.increment(counter, 0);
+        None
+    }
+
     pub(super) fn is_tracked_inline(&self, event: Event) -> bool {
         let probes = self.placement.probes();
         let has_shadow = probes.objects && self.module.memory.is_some();

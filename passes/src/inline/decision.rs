@@ -54,6 +54,8 @@ pub enum Reason {
     SingleCaller { size: u32, limit: u32 },
     /// The callee's size, against what the call's circumstances allow.
     Weighed { size: u32, allowed: u32, loop_depth: u32, constants: u32, allocations: u32 },
+    /// The callee's size, against what is allowed for how often the profile saw the call made.
+    Profiled { size: u32, allowed: u32, count: u64, hot_from: u64 },
     /// The function has grown enough.
     OverBudget { size: u32, spent: u32, budget: u32 },
 }
@@ -93,6 +95,16 @@ impl fmt::Display for Reason {
                     if size <= allowed { ("worth it", "<=") } else { ("too large", ">") };
                 write!(f, "{verdict}: {size} {sign} {allowed} nodes (loop depth {loop_depth}, ")?;
                 write!(f, "constant arguments {constants}, allocations {allocations})")
+            }
+            Reason::Profiled { size, allowed, count, hot_from } => {
+                let (heat, sign) = (
+                    if count >= hot_from { "hot" } else { "not hot" },
+                    if size <= allowed { "<=" } else { ">" },
+                );
+                write!(
+                    f,
+                    "{heat}: {count} calls, hot from {hot_from}; {size} {sign} {allowed} nodes"
+                )
             }
             Reason::OverBudget { size, spent, budget } => {
                 write!(f, "over budget: {spent} spent + {size} > {budget} nodes")

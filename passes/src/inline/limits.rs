@@ -83,6 +83,7 @@ limits! {
     small = 24, "the size allowed at a call outside loops; a loop multiplies it by 4, two by 6";
     constant = 12, "more size allowed for each constant argument that the callee uses";
     allocation = 100, "more size allowed for each new object that may stop escaping";
+    hot = 250, "with a profile, the size allowed at a hot call";
     single = 600, "the size allowed for a callee with no other caller";
     budget = 500, "nodes that a function may gain, beyond half its size";
 }

@@ -21,6 +21,8 @@ pub(super) struct Candidate<'a> {
     pub call: Call,
     parent: Option<usize>,
     depth: u32,
+    /// With a profile, how often the call is made on the way through those around it.
+    count: Option<u64>,
     reason: Reason,
     /// The body to copy in, and the calls that it brings.
     pub inlined: Option<(&'a Prepared, Range<usize>)>,
@@ -95,11 +97,13 @@ type Verdict = (bool, Reason);
 impl<'a> Planner<'a> {
     /// Queues a call: what the user asked for first, then small callees in deep loops.
     fn consider(&mut self, call: Call, parent: Option<usize>) {
+        let count = self.count(&call, parent);
         let promise = call.callee.map_or(0, |callee| match self.order_for(callee) {
             Some((true, Reason::Rule(_) | Reason::Attribute(_))) => u32::MAX,
             _ => {
-                (1 << (16 + 3 * call.loop_depth.min(4)))
-                    / (self.context.module().functions[callee].size + 8)
+                (1 << count.map_or(16 + 3 * call.loop_depth.min(4), |count| {
+                    count.max(1).ilog2().min(26) + 5
+                })) / (self.context.module().functions[callee].size + 8)
             }
         });
         self.queue.push((promise, Reverse(self.plan.candidates.len())));
@@ -108,9 +112,21 @@ impl<'a> Planner<'a> {
             call,
             parent,
             depth,
+            count,
             reason: Reason::UnknownCallee,
             inlined: None,
         });
+    }
+
+    /// A profile adds up all of a callee's callers, so this one is given its share.
+    fn count(&self, call: &Call, parent: Option<usize>) -> Option<u64> {
+        let feedback = self.context.feedback()?;
+        let all = feedback.call(call.site).map_or(0, |counts| counts.count);
+        let Some(through) = parent.and_then(|parent| self.plan.candidates[parent].count) else {
+            return Some(all);
+        };
+        let entries = feedback.entries(call.site.function()).max(through).max(1);
+        Some((u128::from(all) * u128::from(through)).div_ceil(entries.into()) as u64)
     }
 
     fn settle(&mut self, index: usize, remarks: &mut Remarks) {
@@ -119,7 +135,7 @@ impl<'a> Planner<'a> {
             Ok((body, reason)) => (Some(body), reason),
             Err(reason) => (None, reason),
         };
-        let counts = matches!(reason, Reason::Weighed { .. });
+        let counts = matches!(reason, Reason::Weighed { .. } | Reason::Profiled { .. });
         self.plan.candidates[index].reason = reason;
         let Some(body) = body else { return };
         // Even an empty body counts, so that the hard limit ends every plan.
@@ -215,7 +231,7 @@ impl<'a> Planner<'a> {
         let (candidate, limits, functions) =
             (&self.plan.candidates[index], self.limits, &self.context.module().functions);
         let (call, function) = (&candidate.call, &functions[callee]);
-        if call.cold {
+        if call.cold || candidate.count == Some(0) {
             return (false, Reason::Cold);
         }
         if size <= limits.trivial {
@@ -245,13 +261,31 @@ impl<'a> Planner<'a> {
         let allowed = limits.small * frequency
             + limits.constant * constants
             + limits.allocation * allocations;
-        let budget = limits.budget + self.own_size / 2;
+        let profiled = candidate
+            .count
+            .zip(self.context.feedback())
+            .map(|(count, feedback)| (count, feedback.hot_from()));
+        let (allowed, budget) = match profiled {
+            Some((count, hot_from)) if count >= hot_from => {
+                (allowed.max(limits.hot), 3 * limits.budget)
+            }
+            Some(_) => (limits.trivial + limits.allocation * allocations, limits.budget),
+            None => (allowed, limits.budget),
+        };
+        let budget = budget + self.own_size / 2;
         if size <= allowed && self.spent + size > budget {
             return (false, Reason::OverBudget { size, spent: self.spent, budget });
         }
+        let weighed =
+            Reason::Weighed { size, allowed, loop_depth: call.loop_depth, constants, allocations };
         (
             size <= allowed,
-            Reason::Weighed { size, allowed, loop_depth: call.loop_depth, constants, allocations },
+            profiled.map_or(weighed, |(count, hot_from)| Reason::Profiled {
+                size,
+                allowed,
+                count,
+                hot_from,
+            }),
         )
     }
 }

@@ -41,7 +41,9 @@ impl Prepared {
 pub(super) fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
     nodes
         .iter()
-        .filter(|&&node| !matches!(graph.op(node), Op::Const | Op::Param | Op::Return | Op::Count(..)))
+        .filter(|&&node| {
+            !matches!(graph.op(node), Op::Const | Op::Param | Op::Return | Op::Count(..))
+        })
         .count() as u32
 }
 

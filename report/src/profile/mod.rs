@@ -30,6 +30,9 @@ pub struct Profile {
     /// The reads and writes of objects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objects: Option<ObjectProfile>,
+    /// The counts of edges and calls, in the form that the passes read back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branches: Option<serde_json::Value>,
 }
 
 #[derive(Serialize)]

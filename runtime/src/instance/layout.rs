@@ -6,10 +6,12 @@
 
 use super::Instance;
 use crate::heap::{Bump, HEADER, Header};
+use crate::profile::CounterLayout;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use tare_ir::{
-    EntityRef, FuncId, GlobalId, MethodId, Module, PrimaryMap, SigId, Storage, TableId, TextId,
+    Counter, EntityRef, FuncId, GlobalId, MethodId, Module, PrimaryMap, Probes, SigId, Storage,
+    TableId, TextId,
 };
 
 /// How a function is reached by whoever does not call it directly.
@@ -20,8 +22,8 @@ pub struct Entry {
     pub code: AtomicUsize,
     /// Its signature's number in the store.
     pub signature: Cell<u32>,
-    pub(super) function: Cell<FuncId>,
-    pub(super) owner: Cell<*const Instance>,
+    pub(crate) function: Cell<FuncId>,
+    pub(crate) owner: Cell<*const Instance>,
 }
 
 impl Entry {
@@ -58,7 +60,7 @@ impl Routine {
 }
 
 /// The offsets of an instance's state, which the module alone decides.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     globals: usize,
     entries: usize,
@@ -66,12 +68,15 @@ pub struct Layout {
     kinds: usize,
     tables: PrimaryMap<TableId, usize>,
     texts: PrimaryMap<TextId, usize>,
+    counters: CounterLayout,
+    /// The counters are the last pages.
     pub(super) bytes: usize,
 }
 
 const INSTANCE: usize = size_of::<Bump>();
 const MEMORY_LEN: usize = INSTANCE + 8;
-const ZERO: usize = MEMORY_LEN + 8;
+const SHADOW: usize = MEMORY_LEN + 8;
+const ZERO: usize = (SHADOW + 8).next_multiple_of(16);
 const ROUTINES: usize = ZERO + 16;
 
 impl Layout {
@@ -82,6 +87,7 @@ impl Layout {
             end - bytes
         };
         let kinds = Header::FIRST_CLASS as usize + module.classes.len();
+        let counters = CounterLayout::new(module.functions.len());
         Layout {
             globals: take(16 * module.globals.len()),
             entries: take(size_of::<Entry>() * module.functions.len()),
@@ -97,18 +103,20 @@ impl Layout {
                 .values()
                 .map(|table| take(8 * table.fixed_size().unwrap_or(1) as usize))
                 .collect(),
-            bytes: take(0),
+            counters,
+            bytes: take(0).next_multiple_of(crate::sys::Mapping::PAGE) + counters.bytes(),
         }
     }
 }
 
 /// All that compiling for an instance needs to know about it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
     pub(super) layout: Layout,
     pub(super) state: usize,
     pub(super) memory: usize,
     pub(super) signatures: PrimaryMap<SigId, u32>,
+    pub(super) probes: Probes,
 }
 
 impl Placement {
@@ -125,7 +133,11 @@ impl Placement {
             *known.entry(signature).or_insert(next)
         };
         let signatures = module.signatures.values().map(number).collect();
+        // Probes, if the code has any, are then shown as they would run.
+        let mut probes = Probes::default();
+        (probes.objects, probes.branches) = (true, true);
         Placement {
+            probes,
             layout: Layout::new(module),
             state: Placement::STATE.start,
             memory: Placement::MEMORY,
@@ -151,6 +163,30 @@ impl Placement {
     /// A pointer to the length of linear memory in bytes.
     pub fn memory_len(&self) -> usize {
         self.state + MEMORY_LEN
+    }
+
+    /// The probes that the instance is ready for.
+    pub fn probes(&self) -> Probes {
+        self.probes
+    }
+
+    /// One of a function's counters.
+    pub fn counter(&self, counter: Counter, function: FuncId) -> usize {
+        self.counters() + self.layout.counters.offset(counter, function)
+    }
+
+    /// With branch probes, their counters, which follow the rest of the state.
+    pub fn tallies(&self) -> Option<usize> {
+        self.probes.branches.then_some(self.state + self.layout.bytes)
+    }
+
+    pub(crate) fn counters(&self) -> usize {
+        self.state + self.layout.bytes - self.layout.counters.bytes()
+    }
+
+    /// With object probes, a pointer to the base of the [`Shadow`](crate::profile::Shadow).
+    pub fn shadow(&self) -> usize {
+        self.state + SHADOW
     }
 
     /// Sixteen zero bytes, which no optimizer knows to be zero.

@@ -4,6 +4,7 @@ use super::console::Console;
 use super::{Instance, Layout, Memory, Placement, Table};
 use crate::code::CodeMap;
 use crate::heap::Heap;
+use crate::profile::{PerfMap, Tracker};
 use crate::sys::{Libraries, Mapping};
 use crate::{HostFunction, RunConfig};
 use std::cell::{Cell, RefCell};
@@ -26,6 +27,7 @@ impl Instance {
     pub(crate) fn new(
         module: Arc<Module>,
         signatures: PrimaryMap<SigId, u32>,
+        probes: tare_ir::Probes,
         config: &RunConfig,
         resolver: Resolver,
     ) -> Result<Rc<Instance>, String> {
@@ -39,16 +41,18 @@ impl Instance {
             ));
         }
         let (memory, layout) = (link_memory(&module, resolver)?, Layout::new(&module));
+        let bytes = layout.bytes + if probes.branches { 8 * tare_ir::Probes::TALLIES as usize } else { 0 };
         let low = Placement::STATE
             .step_by(8 << 20)
-            .filter(|start| start + layout.bytes <= Placement::STATE.end);
-        let state = Mapping::usable(layout.bytes, low)
+            .filter(|start| start + bytes <= Placement::STATE.end);
+        let state = Mapping::usable(bytes, low)
             .map_err(|error| format!("cannot map an instance: {error}"))?;
         let placement = Placement {
             layout,
             state: state.start(),
             memory: memory.as_ref().map_or(0, |memory| memory.start()),
             signatures,
+            probes,
         };
 
         let has_native = module
@@ -66,14 +70,17 @@ impl Instance {
             tables: link_tables(&module, &placement, resolver)?,
             globals: link_globals(&module, &placement, resolver)?,
             hosts: Default::default(),
+            tracker: RefCell::new(Tracker::new(&module, &placement)?),
+            first_call: Default::default(),
             data_dropped: module.data.keys().map(|_| Cell::new(false)).collect(),
             elements_dropped: module.elements.keys().map(|_| Cell::new(false)).collect(),
             heap: RefCell::new(Heap::new(&module, config)),
             console: RefCell::new(Console::new(config.stdout.clone(), has_native)),
             args: config.args.iter().skip(1).map(|arg| arg.to_string_lossy().into()).collect(),
-            // Each function may have a stub and code, and each signature a trampoline.
+            // Each function has a stub or code, and each signature may have a trampoline.
             code: Arc::new(CodeMap::with_capacity(
-                2 * module.functions.len() + module.signatures.len() + 2,
+                module.functions.len() + module.signatures.len(),
+                config.perf_map.then(|| PerfMap::open(module.clone())).transpose()?,
             )),
             module: module.clone(),
             placement,

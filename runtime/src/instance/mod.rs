@@ -19,7 +19,7 @@ use crate::HostFunction;
 use crate::code::CodeMap;
 use crate::heap::{Bump, Heap};
 use crate::sys::{Libraries, Mapping};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use tare_ir::{
@@ -39,12 +39,16 @@ pub struct Instance {
     hosts: SecondaryMap<FuncId, Option<Rc<HostFunction>>>,
     data_dropped: PrimaryMap<DataId, Cell<bool>>,
     elements_dropped: PrimaryMap<ElemId, Cell<bool>>,
-    heap: RefCell<Heap>,
+    pub(crate) heap: RefCell<Heap>,
+    pub(crate) tracker: RefCell<Option<crate::profile::Tracker>>,
     console: RefCell<console::Console>,
     args: Vec<String>,
     code: Arc<CodeMap>,
+    first_call: OnceCell<Box<ProvideCode>>,
     _libraries: Libraries,
 }
+
+type ProvideCode = dyn Fn(&Instance, FuncId) -> Result<(), crate::Stop>;
 
 impl Instance {
     /// The module.
@@ -61,6 +65,14 @@ impl Instance {
     /// Its installed code.
     pub fn code(&self) -> &Arc<CodeMap> {
         &self.code
+    }
+
+    /// Says who installs a function's code when its stub is called. Only the first word counts.
+    pub fn on_first_call(
+        &self,
+        provide: impl Fn(&Instance, FuncId) -> Result<(), crate::Stop> + 'static,
+    ) {
+        self.first_call.get_or_init(|| Box::new(provide));
     }
 
     /// Its linear memory.

@@ -16,6 +16,8 @@ use tare_ir::{
 #[allow(missing_docs)]
 pub enum Service {
     CallHost,
+    /// Gives a function its code, at its first call.
+    Compile,
     Builtin,
     /// Gives a struct with a header, whose fields the caller must write at once.
     NewStruct,
@@ -31,6 +33,8 @@ pub enum Service {
     TableCopy,
     TableInit,
     ElemDrop,
+    /// Tells the object profile of an event.
+    Track,
 }
 
 impl Service {
@@ -51,6 +55,7 @@ impl Service {
             Op::TableCopy(to, from) => (Service::TableCopy, [id(to), id(from)]),
             Op::TableInit(table, elements) => (Service::TableInit, [id(table), elements.as_u32()]),
             Op::ElemDrop(elements) => (Service::ElemDrop, [elements.as_u32(), 0]),
+            Op::Track(event) => (Service::Track, [event as u32, 0]),
             _ => return None,
         })
     }
@@ -90,6 +95,11 @@ impl Instance {
             Service::Builtin => {
                 values[0] = unsafe { self.builtin(Builtin::ALL[first], values, caller) }?
             }
+            Service::Compile => {
+                let provide = self.first_call.get().expect("only the lazy tier has stubs");
+                let compile = || crate::sys::on_host_stack(|| provide(self, FuncId::new(first)));
+                crate::profile::Activity::Compiler.during(compile)?;
+            }
             Service::NewStruct => values[0] = self.new_struct(ClassId::new(first), caller)?.bits(),
             Service::NewArray => values[0] = self.new_array(Storage::ALL[first], a, caller)?.bits(),
             Service::MemoryGrow => values[0] = old_size(memory().grow(a as u32)),
@@ -105,6 +115,8 @@ impl Instance {
                 self.copy_elements(TableId::new(first), ElemId::new(second), [a, b, c])?
             }
             Service::ElemDrop => self.elements_dropped[ElemId::new(first)].set(true),
+            // SAFETY: the caller vouches for the inputs.
+            Service::Track => unsafe { self.track(tare_ir::Event::ALL[first], [a, b, c], caller) }?,
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use tare_ir::module::FunctionKind;
 use tare_ir::{Counter, EntityRef, FuncId, Module};
 
 /// The offsets in the counters' area. Each kind of counter has a run of its own.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct CounterLayout {
     functions: usize,
 }
@@ -80,6 +80,13 @@ impl Instance {
     pub fn function_counts(&self) -> Option<FunctionCounts> {
         let counter = self.placement().probes().counter()?;
         FunctionCounts::read(counter, counted_names(self.module()), &self.copy_counters())
+    }
+
+    /// The counters of the branch profile; none without branch probes.
+    pub fn tallies(&self) -> &[Cell<u64>] {
+        // SAFETY: with branch probes, so many counters follow the instance's state.
+        let counters = |first| unsafe { std::slice::from_raw_parts(first as *const Cell<u64>, tare_ir::Probes::TALLIES as usize) };
+        self.placement().tallies().map_or(&[], counters)
     }
 
     pub(super) fn copy_counters(&self) -> Vec<u8> {

@@ -102,6 +102,21 @@ impl GuestStack {
     }
 }
 
+/// Runs a service that needs more stack than the guest is sure to have left: a compile.
+pub(crate) fn on_host_stack<T>(work: impl FnOnce() -> T) -> T {
+    unsafe extern "C" fn run(work: *mut &mut dyn FnMut()) {
+        // SAFETY: this is the pointer that was passed below.
+        unsafe { (*work)() }
+    }
+    let Some(top) = Activation::with(|activation| activation.host_sp.get()) else { return work() };
+    let (mut work, mut outcome) = (Some(work), None);
+    let mut once: &mut dyn FnMut() =
+        &mut || outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
+    // SAFETY: while the guest runs, nothing uses the host's stack below `top`; and no panic unwinds out.
+    unsafe { switch::call_on(&raw mut once, run, top) };
+    outcome.expect("the work ran").unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 /// The host's side of the service stub, whose frame is `fp`. Gives 0 to go on, or the stack
 /// pointer to escape with.
 pub(super) unsafe extern "C" fn serve(

@@ -47,15 +47,13 @@ impl Mapping {
 
     /// Makes whole pages readable and writable.
     pub fn allow(&self, part: Range<usize>) -> io::Result<()> {
+        self.protect(part, libc::PROT_READ | libc::PROT_WRITE)
+    }
+
+    pub(super) fn protect(&self, part: Range<usize>, access: libc::c_int) -> io::Result<()> {
         assert!(part.end <= self.len);
-        // SAFETY: the pages are this mapping's, and allowing more breaks no one.
-        let failed = unsafe {
-            libc::mprotect(
-                (self.start + part.start) as _,
-                part.len(),
-                libc::PROT_READ | libc::PROT_WRITE,
-            )
-        };
+        // SAFETY: the pages are this mapping's, and a forbidden access only faults.
+        let failed = unsafe { libc::mprotect((self.start + part.start) as _, part.len(), access) };
         if failed == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 

@@ -4,15 +4,26 @@
 compile_error!("tare runs on x86-64 Linux only");
 
 mod activation;
+mod code_space;
+mod first_call;
 mod interrupt;
 mod mapping;
 mod native;
+mod sampler;
 mod signals;
+mod snapshot;
 mod switch;
+mod termination;
+mod unwind;
 
 pub use activation::GuestStack;
+pub(crate) use activation::on_host_stack;
+pub use code_space::CodeSpace;
+pub use first_call::FirstCallStubs;
 pub use interrupt::Interrupter;
 pub(crate) use mapping::Mapping;
 pub use native::call_native;
 pub(crate) use native::{Libraries, flush_c_output};
+pub use sampler::{Sampler, Scope};
 pub(crate) use switch::service_address;
+pub use termination::Termination;

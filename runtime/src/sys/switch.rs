@@ -39,10 +39,28 @@ unsafe extern "C" fn leave() {
     naked_asm!("pop r15", "pop r14", "pop r13", "pop r12", "pop rbx", "pop rbp", "ret")
 }
 
+/// Calls `work(context)` on the stack that ends at `top`.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn call_on(
+    context: *mut &mut dyn FnMut(),
+    work: unsafe extern "C" fn(*mut &mut dyn FnMut()),
+    top: usize,
+) {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "and rdx, -16",
+        "mov rsp, rdx",
+        "call rsi",
+        "leave",
+        "ret"
+    )
+}
+
 /// Compiled code calls this as `(instance, service, immediates, values)`. It makes sure of enough
 /// stack for the host, and abandons the guest once [`serve`] has returned and asks for that.
 #[unsafe(naked)]
-unsafe extern "C" fn service_stub() {
+pub(super) unsafe extern "C" fn service_stub() {
     naked_asm!(
         "push rbp",
         "mov rbp, rsp",

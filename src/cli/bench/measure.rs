@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use tare_bench::{CallBench, Error, Input, Launch, PassBench, RunBench, Source, Suite, Variant};
+use tare_bench::{CallBench, Error, Input, Launch, PassBench, PayoffBench, RunBench, Source, Suite, Variant};
 use tare_jit::Compiler;
 use tare_passes::Context;
 use tare_passes::inline::Policy;
@@ -15,7 +15,7 @@ use tare_runtime::instance::Placement;
 
 use super::harness_args::HarnessArgs;
 use super::vary::{Choice, Vary, choices};
-use super::{CallsCommand, PassesCommand, RunCommand};
+use super::{CallsCommand, PassesCommand, PayoffCommand, RunCommand};
 use crate::Registry;
 use crate::cli::compiler_args::CompilerArgs;
 use crate::cli::diagnostics::Diagnostics;
@@ -94,12 +94,7 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
 }
 
 pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
-    let Some(file) = &command.file else { bail!(Usage("`bench run` needs a FILE".into())) };
-    let (choices, source) = (choices(&command.harness.vary, true)?, source(file)?);
-    let variants = variants(choices, registry, &source.module().name, &command.args)?;
-    let entry = command.run.entry(source.module(), &command.args)?;
-    let diagnose = diagnose(&command.compiler, vec![source.clone()], variants.clone());
-    let bench = RunBench::new(source, entry, launch(&command.run, &command.harness)?);
+    let (bench, variants, diagnose) = program(command, registry)?;
     let checked = (bench.clone(), variants.clone());
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
@@ -107,6 +102,31 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
         profilers: &[],
         time: None,
     })
+}
+
+pub fn payoff(command: &PayoffCommand, registry: &Registry) -> Result<Job> {
+    let (program, variants, diagnose) = program(&command.program, registry)?;
+    let bench = PayoffBench::new(program, &command.pass);
+    bench.check(&variants).map_err(|error| Usage(error.to_string()))?;
+    Ok(Job {
+        suite: Box::new(move || bench.suite(&variants)),
+        once: Box::new(|| diagnose().map(|()| vec![])),
+        profilers: &[],
+        time: None,
+    })
+}
+
+/// The program to run, the ways to compile it, and what prints the diagnostics of those.
+fn program(
+    command: &RunCommand,
+    registry: &Registry,
+) -> Result<(RunBench, Vec<Variant>, impl FnOnce() -> Result<()> + use<>)> {
+    let Some(file) = &command.file else { bail!(Usage("this benchmark needs a FILE".into())) };
+    let (choices, source) = (choices(&command.harness.vary, true)?, source(file)?);
+    let variants = variants(choices, registry, &source.module().name, &command.args)?;
+    let entry = command.run.entry(source.module(), &command.args)?;
+    let diagnose = diagnose(&command.compiler, vec![source.clone()], variants.clone());
+    Ok((RunBench::new(source, entry, launch(&command.run, &command.harness)?), variants, diagnose))
 }
 
 fn source(path: &Path) -> Result<Source> {

@@ -35,7 +35,13 @@ enum Benchmark {
     #[allow(rustdoc::broken_intra_doc_links)]
     Calls(CallsCommand),
     /// Measure a program's run time, compile time and code size
+    #[command(after_help = "Examples:
+  tare bench run nbody 100000
+  tare bench run app.wasm --vary inline=never,always,heuristic
+  tare bench run app.tare --vary O=0,2 --vary backend-opt=none,speed")]
     Run(RunCommand),
+    /// Set what each pass costs the compile against what it saves a program's run
+    Payoff(PayoffCommand),
     /// Set two saved results side by side
     #[command(after_help = "Examples:
   tare bench compare old.json new.json
@@ -109,10 +115,6 @@ struct CallsCommand {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  tare bench run nbody 100000
-  tare bench run app.wasm --vary inline=never,always,heuristic
-  tare bench run app.tare --vary O=0,2 --vary backend-opt=none,speed")]
 struct RunCommand {
     /// A .tare, .wasm, .wat or .ir file, or a sample's name
     #[arg(required_unless_present = "prof")]
@@ -128,6 +130,19 @@ struct RunCommand {
     compiler: CompilerArgs,
 }
 
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare bench payoff raytracer                         every pass that runs on it
+  tare bench payoff app.wasm --pass gvn,licm --forks 10
+  tare bench payoff app.wasm --backend-opt none       the worth that Cranelift otherwise masks")]
+struct PayoffCommand {
+    /// Leave out only this pass, or add it if it does not run; NAME#2 is only its second place
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pass: Vec<String>,
+    #[command(flatten)]
+    program: RunCommand,
+}
+
 pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
     match &args.benchmark {
         Benchmark::Passes(command) => {
@@ -138,6 +153,9 @@ pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
         }
         Benchmark::Run(command) => {
             command.harness.measure(registry, |registry| measure::run(command, registry))
+        }
+        Benchmark::Payoff(command) => {
+            command.program.harness.measure(registry, |registry| measure::payoff(command, registry))
         }
         Benchmark::Compare { old, new, gate, output } => {
             let comparison = tare_bench::compare(&results::read(old)?, &results::read(new)?)?;
@@ -156,6 +174,7 @@ impl Benchmark {
         match self {
             Self::Passes(command) => Some((command.compiler, None)),
             Self::Calls(CallsCommand { compiler, run, .. })
+            | Self::Payoff(PayoffCommand { program: RunCommand { compiler, run, .. }, .. })
             | Self::Run(RunCommand { compiler, run, .. }) => Some((compiler, Some(run))),
             Self::Compare { .. } | Self::Show { .. } => None,
         }

@@ -1,0 +1,98 @@
+//! The record of compiling.
+
+use crate::Code;
+use std::time::Duration;
+use tare_ir::{FuncId, Graph};
+use tare_passes::{PassError, PassTimes, Remarks};
+
+/// A fault of the compiler or of a pass.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CompileError {
+    /// A pass failed.
+    #[error(transparent)]
+    Pass(#[from] PassError),
+    /// Cranelift failed.
+    #[error("the back end failed on `{function}`: {cause}")]
+    #[allow(missing_docs)]
+    Backend { function: String, cause: String },
+}
+
+/// One function's compile.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompiledFunction {
+    /// The function.
+    pub function: FuncId,
+    /// Its machine code. An engine takes this to install it, unless a `print` command asks for it.
+    pub code: Option<Code>,
+    /// Its graph, if the [`Goal`] or the interpreter asks for it.
+    pub graph: Option<Graph>,
+    /// Cranelift's IR, if the [`Goal`] asks for it.
+    pub clif: Option<String>,
+    /// The size of its machine code.
+    pub code_bytes: usize,
+    /// The nodes in its scheduled graph.
+    pub nodes: usize,
+    /// What the passes said.
+    pub remarks: Remarks,
+    /// The time of each step, if [`Settings::time_passes`].
+    pub passes: PassTimes,
+    /// The time to build its graph.
+    pub frontend: Duration,
+    /// The time to translate that for Cranelift.
+    pub lower: Duration,
+    /// Cranelift's time.
+    pub cranelift: Duration,
+    /// The time for all of it.
+    pub total: Duration,
+    /// When that began, after the module was loaded.
+    pub started: Duration,
+    /// Why.
+    pub cause: Cause,
+    /// What it calls directly, each with a guess at how likely that is.
+    pub(crate) callees: Vec<(FuncId, f32)>,
+}
+
+impl CompiledFunction {
+    /// The functions that its code calls directly.
+    pub fn callees(&self) -> impl Iterator<Item = FuncId> {
+        self.callees.iter().map(|&(callee, _)| callee)
+    }
+
+    pub(crate) fn without_code(&self) -> CompiledFunction {
+        CompiledFunction { code: None, ..self.clone() }
+    }
+}
+
+/// Why a function was compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The eager tier compiles all that the program can reach.
+    #[default]
+    Eager,
+    /// It was called, and had no code.
+    Called,
+    /// A spare thread expected this function to call it; without one, it is the module's giant.
+    Ahead(Option<FuncId>),
+}
+
+/// The compiles of many functions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Compilation {
+    /// In the module's order, whichever thread finished first.
+    pub functions: Vec<CompiledFunction>,
+    /// Those that spare threads compiled, and that have not been called.
+    pub unused: Vec<CompiledFunction>,
+    /// The time on the clock that the program waited.
+    pub elapsed: Duration,
+}
+
+impl Compilation {
+    /// The size of all the machine code.
+    pub fn code_bytes(&self) -> usize {
+        self.functions.iter().map(|function| function.code_bytes).sum()
+    }
+}

@@ -1,0 +1,188 @@
+//! The probes of `--prof branches`. Each site has a run of counters, and one `tally` adds to the
+//! counter that the condition, index or receiver picks, so no block is split.
+
+use super::{BranchCounts, BranchProfile, CallCounts, FunctionProfile, branches_of};
+use crate::OptionsError;
+use tare_ir::{
+    Block, Cond, FuncId, Graph, IntOp, Module, Node, Op, Pos, Probes, SecondaryMap, Type,
+};
+
+/// Where each function's counters start. The first counts its entries.
+pub(crate) struct Counters {
+    first: SecondaryMap<FuncId, u32>,
+    /// How many indices of a table are told apart.
+    most_targets: u32,
+}
+
+/// A node that is counted.
+struct Counted {
+    block: Block,
+    node: Node,
+    offset: u32,
+    nth: u32,
+}
+
+impl Counters {
+    /// Builds every graph once, to number the sites.
+    pub fn new(module: &Module) -> Result<Counters, OptionsError> {
+        let ops_of = |id| {
+            let graph = module.build(id);
+            let sites = counted(module, &graph).into_iter();
+            (
+                id,
+                sites
+                    .map(|site| (graph.op(site.node), graph.edges(site.block).len()))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let sites: Vec<_> = module.defined_functions().map(ops_of).collect();
+        for most_targets in [u16::MAX.into(), 4096, 256, 0] {
+            let (mut counters, mut next) =
+                (Counters { first: SecondaryMap::new(), most_targets }, 0);
+            for (id, ops) in &sites {
+                counters.first[*id] = next as u32;
+                next += 1 + ops
+                    .iter()
+                    .map(|&(op, edges)| u64::from(counters.width(module, op, edges)))
+                    .sum::<u64>();
+            }
+            if next <= Probes::TALLIES.into() {
+                return Ok(counters);
+            }
+        }
+        Err(OptionsError(format!(
+            "{}: it has more than {} edges and calls to count",
+            module.name,
+            Probes::TALLIES
+        )))
+    }
+
+    /// The number of counters for a site. A call's last is for any target without its own.
+    fn width(&self, module: &Module, op: Op, edges: usize) -> u32 {
+        match op {
+            Op::Branch | Op::Switch => edges as u32,
+            Op::CallIndirect(table, _) | Op::TailCallIndirect(table, _) => {
+                module.tables[table].limits.0.min(self.most_targets) + 1
+            }
+            Op::CallVirtual(method) => module.methods[method].implementers.len() as u32 + 1,
+            _ => 1,
+        }
+    }
+
+    pub fn insert(&self, graph: &mut Graph, module: &Module) {
+        graph.unschedule();
+        let mut next = self.first[graph.function()];
+        let entries = graph.constant(Type::I32, next.into());
+        let entered = graph.add(Op::Tally, Type::None, &[entries], Pos::default());
+        next += 1;
+        let mut before = rustc_hash::FxHashMap::default();
+        for Counted { block, node, .. } in counted(module, graph) {
+            let width = self.width(module, graph.op(node), graph.edges(block).len());
+            let (choice, first) =
+                (choice(graph, module, node, width), graph.constant(Type::I32, next.into()));
+            let counter =
+                graph.add(Op::Int(IntOp::Add), Type::I32, &[choice, first], graph.pos(node));
+            before.insert(node, graph.add(Op::Tally, Type::None, &[counter], graph.pos(node)));
+            next += width;
+        }
+        for block in graph.reverse_postorder() {
+            let nodes = graph.body(block).iter().copied().chain([graph.terminator(block)]);
+            let mut body = Vec::from_iter((block == Graph::ENTRY).then_some(entered));
+            body.extend(
+                nodes.flat_map(|node| before.get(&node).copied().into_iter().chain([node])),
+            );
+            graph.set_body(block, &body[..body.len() - 1]);
+        }
+    }
+
+    /// The profile, given a way to read each counter.
+    pub fn read(&self, module: &Module, tally: &dyn Fn(u32) -> u64) -> BranchProfile {
+        let function = |id: FuncId| {
+            let (graph, mut next) = (module.build(id), self.first[id] + 1);
+            let mut profile =
+                FunctionProfile { entries: tally(self.first[id]), ..FunctionProfile::default() };
+            for Counted { block, node, offset, nth } in counted(module, &graph) {
+                let (op, first) = (graph.op(node), next);
+                next += self.width(module, op, graph.edges(block).len());
+                let counts: Vec<_> = (first..next).map(tally).collect();
+                match (op, counts.iter().sum()) {
+                    (_, 0) => {}
+                    (Op::Branch | Op::Switch, _) => {
+                        profile.branches.push(BranchCounts { offset, nth, edges: counts })
+                    }
+                    (_, count) => {
+                        let taken = counts[..counts.len() - 1]
+                            .iter()
+                            .enumerate()
+                            .filter(|&(_, &count)| count > 0);
+                        let targets = taken
+                            .map(|(index, &count)| (target_name(module, op, index), count))
+                            .collect();
+                        profile.calls.push(CallCounts { offset, count, targets });
+                    }
+                }
+            }
+            (module.functions[id].name.clone(), profile)
+        };
+        let entered = module.defined_functions().filter(|&id| tally(self.first[id]) > 0);
+        BranchProfile {
+            program: BranchProfile::program_of(module),
+            functions: entered.map(function).collect(),
+        }
+    }
+}
+
+fn counted(module: &Module, graph: &Graph) -> Vec<Counted> {
+    let branch =
+        |(block, offset, nth)| Counted { block, node: graph.terminator(block), offset, nth };
+    let mut sites: Vec<_> = branches_of(graph).into_iter().map(branch).collect();
+    for block in graph.reverse_postorder() {
+        let nodes = graph.body(block).iter().copied().chain([graph.terminator(block)]);
+        let calls = nodes.filter(|&node| graph.op(node).call_signature(module).is_some());
+        sites.extend(calls.map(|node| Counted {
+            block,
+            node,
+            offset: graph.site(graph.pos(node)).offset(),
+            nth: 0,
+        }));
+    }
+    sites
+}
+
+/// Which of its `width` counters the site is about to earn.
+fn choice(graph: &mut Graph, module: &Module, node: Node, width: u32) -> Node {
+    let (last, pos) = (graph.constant(Type::I32, (width - 1).into()), graph.pos(node));
+    let inputs: Vec<_> = graph.inputs(node).collect();
+    let pure = |graph: &mut Graph, op, inputs: &[Node]| graph.add(op, Type::I32, inputs, pos);
+    match (graph.op(node), &inputs[..]) {
+        (Op::Branch, &[condition]) => {
+            let zero = graph.constant(Type::I32, 0);
+            pure(graph, Op::Compare(Cond::Eq), &[condition, zero])
+        }
+        (Op::Switch | Op::CallIndirect(..) | Op::TailCallIndirect(..), &[.., index]) => {
+            let is_own = pure(graph, Op::Compare(Cond::LtU), &[index, last]);
+            pure(graph, Op::Select, &[is_own, index, last])
+        }
+        (Op::CallVirtual(method), &[receiver, ..]) => module.methods[method]
+            .implementers
+            .iter()
+            .zip(0..)
+            .fold(last, |otherwise, (&(class, _), index)| {
+                let (is_class, own) = (
+                    pure(graph, Op::IsClass(class), &[receiver]),
+                    graph.constant(Type::I32, index),
+                );
+                pure(graph, Op::Select, &[is_class, own, otherwise])
+            }),
+        _ => last,
+    }
+}
+
+fn target_name(module: &Module, call: Op, index: usize) -> String {
+    match call {
+        Op::CallVirtual(method) => {
+            module.classes[module.methods[method].implementers[index].0].name.clone()
+        }
+        _ => index.to_string(),
+    }
+}

@@ -1,0 +1,78 @@
+//! Branch profiles: how often each edge, call and call target was taken, and feeding that back.
+//!
+//! Counts are keyed by site in the graph as it was built, so they mean the same at every level.
+//! Passes take them only as hints: a misleading profile can cost speed, never correctness.
+
+mod counting;
+mod feedback;
+
+pub(crate) use counting::Counters;
+pub(crate) use feedback::Feedback;
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// What `--prof branches` records. What never ran is left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BranchProfile {
+    /// The module's digest, in hexadecimal.
+    pub program: String,
+    /// Each function that was entered, by name.
+    pub functions: BTreeMap<String, FunctionProfile>,
+}
+
+/// The counts in one function.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FunctionProfile {
+    /// How often it was entered.
+    pub entries: u64,
+    /// Its branches and switches.
+    pub branches: Vec<BranchCounts>,
+    /// Its calls.
+    pub calls: Vec<CallCounts>,
+}
+
+/// The counts of one branch or switch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BranchCounts {
+    /// Its offset in the input.
+    pub offset: u32,
+    /// How many earlier branches have the same offset.
+    pub nth: u32,
+    /// How often each edge was taken.
+    pub edges: Vec<u64>,
+}
+
+/// The counts of one call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallCounts {
+    /// Its offset in the input.
+    pub offset: u32,
+    /// How often it was made.
+    pub count: u64,
+    /// Of those, how often with each index into the table, or each class of receiver by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub targets: BTreeMap<String, u64>,
+}
+
+impl BranchProfile {
+    /// The name by which a profile knows its module.
+    pub fn program_of(module: &tare_ir::Module) -> String {
+        format!("{:016x}", module.digest)
+    }
+}
+
+/// The graph's branches and switches, each with its offset and the number of earlier ones there.
+fn branches_of(graph: &tare_ir::Graph) -> Vec<(tare_ir::Block, u32, u32)> {
+    let mut seen = rustc_hash::FxHashMap::default();
+    let key = |block| {
+        let offset = graph.site(graph.pos(graph.terminator(block))).offset();
+        (block, offset, *seen.entry(offset).and_modify(|nth| *nth += 1).or_insert(0))
+    };
+    graph
+        .reverse_postorder()
+        .into_iter()
+        .filter(|&block| graph.edges(block).len() > 1)
+        .map(key)
+        .collect()
+}

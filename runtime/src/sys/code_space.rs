@@ -1,0 +1,71 @@
+//! Memory for machine code, which is writable or executable but never both.
+
+use super::Mapping;
+use std::io;
+use std::ops::Range;
+
+/// Small enough that every call within it reaches with 32 bits.
+const SIZE: usize = 1 << 30;
+/// Pages are opened this many bytes at a time, to spare system calls.
+const STEP: usize = 64 << 10;
+
+/// Code packed end to end, however small the batches that it comes in. Between a write and the next
+/// [`seal`](CodeSpace::seal), none of it may run.
+#[derive(Debug)]
+pub struct CodeSpace {
+    mapping: Mapping,
+    used: usize,
+    /// The pages that are writable now.
+    open: Vec<Range<usize>>,
+}
+
+impl CodeSpace {
+    /// Reserves the space.
+    pub fn new() -> io::Result<CodeSpace> {
+        Ok(CodeSpace { mapping: Mapping::reserve(SIZE, None)?, used: 0, open: Vec::new() })
+    }
+
+    /// Gives the address of `len` writable bytes.
+    pub fn allocate(&mut self, len: usize, alignment: usize) -> io::Result<usize> {
+        let start = self.used.next_multiple_of(alignment);
+        if start + len + STEP > SIZE {
+            return Err(io::Error::other("an instance has 1 GiB for code"));
+        }
+        self.make_writable(start..start + len)?;
+        self.used = start + len;
+        Ok(self.mapping.start() + start)
+    }
+
+    /// Overwrites four bytes of earlier code.
+    pub fn patch(&mut self, address: usize, value: u32) -> io::Result<()> {
+        let start = address - self.mapping.start();
+        assert!(start + 4 <= self.used);
+        self.make_writable(start..start + 4)?;
+        // SAFETY: the bytes are in this mapping, and were just made writable.
+        unsafe { (address as *mut u32).write_unaligned(value) };
+        Ok(())
+    }
+
+    /// Makes all that was written executable.
+    pub fn seal(&mut self) -> io::Result<()> {
+        let (start, end) = (
+            self.open.iter().map(|pages| pages.start).min(),
+            self.open.iter().map(|pages| pages.end).max(),
+        );
+        self.open.clear();
+        // The pages between are executable already, and cost nothing.
+        start.zip(end).map_or(Ok(()), |(start, end)| {
+            self.mapping.protect(start..end, libc::PROT_READ | libc::PROT_EXEC)
+        })
+    }
+
+    fn make_writable(&mut self, bytes: Range<usize>) -> io::Result<()> {
+        if !self.open.iter().rev().any(|pages| pages.start <= bytes.start && bytes.end <= pages.end)
+        {
+            let pages = bytes.start / STEP * STEP..bytes.end.next_multiple_of(STEP);
+            self.mapping.allow(pages.clone())?;
+            self.open.push(pages);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! `tare wast`, and the WebAssembly test suite through it.
+
+use crate::support::{Scratch, shared};
+
+/// Each policy and level, on each engine, tier and back end.
+fn settings() -> Vec<String> {
+    let optimizers = ["-O0", "-O1", "--inline never", "--inline always", "--inline heuristic"];
+    let engines = ["--engine interp", "--tier eager", "--tier lazy", "--backend-opt none"];
+    optimizers
+        .iter()
+        .flat_map(|optimizer| engines.map(|engine| format!("wast --verify {optimizer} {engine}")))
+        .collect()
+}
+
+#[test]
+fn known_hazards_pass_under_every_setting() {
+    let scratch = Scratch::with(&[("hazards.wast", include_str!("hazards.wast"))]);
+    for setting in settings() {
+        assert_eq!(
+            scratch.tare_with(&setting, ["hazards.wast"]).ok(),
+            "23 passed, 0 failed\n",
+            "{setting}"
+        );
+    }
+}
+
+#[test]
+fn each_kind_of_wrong_expectation_fails() {
+    let script = r#"(module (func (export "one") (result i32) i32.const 1) (func (export "trap") unreachable)
+                            (func (export "nan") (result f32) f32.const nan:0x200000))
+        (assert_return (invoke "one") (i32.const 1))
+        (assert_return (invoke "one") (i32.const 2))
+        (assert_return (invoke "one") (i64.const 1))
+        (assert_return (invoke "one"))
+        (assert_return (invoke "nan") (f32.const nan:arithmetic))
+        (assert_trap (invoke "one") "unreachable")
+        (assert_trap (invoke "trap") "integer overflow")
+        (assert_exhaustion (invoke "trap") "call stack exhausted")
+        (assert_invalid (module) "type mismatch")
+        (assert_malformed (module quote "(module)") "unknown operator")
+        (assert_unlinkable (module (import "spectest" "print" (func (param i32)))) "unknown import")"#;
+    let done = Scratch::with(&[("wrong.wast", script)]).tare("wast wrong.wast missing.wast");
+    done.says(1, &["wrong.wast:4:", "expected [i32 2], got [i32 1]", "missing.wast"]);
+    assert_eq!(done.stdout, "1 passed, 11 failed\n");
+}
+
+#[test]
+#[ignore = "needs the WebAssembly test suite in TARE_SHARED"]
+fn the_whole_test_suite_passes_under_every_setting() {
+    for (folder, assertions) in [("spec", 52_335), ("spec/extended-const", 218)] {
+        let files = shared(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let files: Vec<_> = files
+            .filter(|path| path.extension().is_some_and(|extension| extension == "wast"))
+            .collect();
+        for setting in settings() {
+            assert_eq!(
+                Scratch::with(&[]).tare_with(&setting, &files).ok(),
+                format!("{assertions} passed, 0 failed\n"),
+                "{setting}"
+            );
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Running the `tare` binary on files in a scratch folder.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+/// A folder that commands run in.
+pub struct Scratch(tempfile::TempDir);
+
+/// A finished command.
+#[derive(Debug)]
+pub struct Done {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Scratch {
+    pub fn with(files: &[(&str, &str)]) -> Scratch {
+        let scratch = Scratch(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, content)| scratch.write(name, content));
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Runs `tare` with the words of `line`.
+    pub fn tare(&self, line: &str) -> Done {
+        self.tare_with(line, [""; 0])
+    }
+
+    /// Runs `tare` with the words of `line`, then `more` as they are.
+    pub fn tare_with(
+        &self,
+        line: &str,
+        more: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
+    ) -> Done {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
+        let output =
+            command.current_dir(&self.0).args(line.split_whitespace()).args(more).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Done { status: output.status.code(), stdout, stderr }
+    }
+}
+
+impl Done {
+    /// The output of a command that must have succeeded.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        self.stdout
+    }
+
+    /// Checks the status, and that stderr has each of `parts`, in order.
+    #[track_caller]
+    pub fn says(&self, status: i32, parts: &[&str]) {
+        assert_eq!(self.status, Some(status), "{self:#?}");
+        let mut rest = &*self.stderr;
+        for part in parts {
+            rest = rest
+                .split_once(part)
+                .unwrap_or_else(|| panic!("`{part}` is missing from:\n{}", self.stderr))
+                .1;
+        }
+    }
+}
+
+/// A path in the folder of shared inputs.
+pub fn shared(path: &str) -> PathBuf {
+    let folder =
+        std::env::var_os("TARE_SHARED").expect("TARE_SHARED names the folder of shared inputs");
+    std::path::absolute(folder).unwrap().join(path)
+}

@@ -1,0 +1,65 @@
+//! Real programs print what their native builds do.
+
+use crate::support::{Scratch, shared};
+
+const ALL: [&str; 6] = ["bzip2", "zlib", "zstd", "lua", "sqlite", "quickjs"];
+
+#[track_caller]
+fn check(scratch: &Scratch, options: &str, file: impl Into<std::path::PathBuf>, name: &str) {
+    let expected =
+        std::fs::read_to_string(shared(&format!("workloads/expected/{name}.1.out"))).unwrap();
+    assert_eq!(
+        scratch.tare_with(&format!("run {options}"), [file.into(), "1".into()]).ok(),
+        expected,
+        "{name} {options}"
+    );
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn under_each_policy_level_and_tier() {
+    let verified =
+        ["--inline never", "--inline always", "--inline heuristic", "-O0 --backend-opt none"];
+    for options in verified
+        .map(|options| format!("--verify {options}"))
+        .iter()
+        .map(String::as_str)
+        .chain(["", "--jobs 1"])
+    {
+        ALL.iter().for_each(|name| {
+            check(&Scratch::with(&[]), options, shared(&format!("workloads/{name}.wasm")), name)
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn built_without_inlining() {
+    for name in ["lua", "sqlite", "quickjs"] {
+        check(
+            &Scratch::with(&[]),
+            "--verify",
+            shared(&format!("workloads/noinline/{name}.wasm")),
+            name,
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn resumed_from_a_dump() {
+    let scratch = Scratch::with(&[]);
+    scratch.tare_with("compile --after inline -o lua.ir", [shared("workloads/lua.wasm")]).ok();
+    check(&scratch, "--verify", "lua.ir", "lua");
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn code_does_not_depend_on_threads() {
+    let assembly = |jobs| {
+        Scratch::with(&[])
+            .tare_with(&format!("compile --emit asm --jobs {jobs}"), [shared("workloads/lua.wasm")])
+            .ok()
+    };
+    assert!(assembly(1) == assembly(4));
+}
