@@ -23,15 +23,18 @@ fn table() -> Vec<Row> {
         Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_methods),
         Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
+        Row::new(sccp::Sccp, Level::O2),
+        Row::new(conditions::Conditions, Level::O2),
+        Row::new(range_checks::RangeChecks, Level::O2).only_on(has_objects),
+        Row::new(unroll::Unroll, Level::O2).only_on(has_objects),
+        Row::new(licm::Licm, Level::O2).only_on(has_objects),
+        Row::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
+        Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
+        Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
         Row::new(dead_store::DeadStore, Level::O2).only_on(has_objects),
         Row::new(dce::Dce, Level::O1),
+        Row::new(layout::Layout, Level::O2),
         Row::new(schedule::Schedule, Level::O0),
-        Row::unused(sccp::Sccp),
-        Row::unused(conditions::Conditions),
-        Row::unused(range_checks::RangeChecks),
-        Row::unused(unroll::Unroll),
-        Row::unused(licm::Licm),
-        Row::unused(layout::Layout),
         Row::unused(noop::Noop),
     ]
 }
@@ -104,7 +107,8 @@ impl Registry {
     /// default pipeline gets that of a user's pass.
     #[must_use]
     pub fn enabling(mut self, name: &str, level: Level) -> Registry {
-        let mut places: Vec<_> = self.rows.iter_mut().filter(|row| row.pass.name() == name).collect();
+        let mut places: Vec<_> =
+            self.rows.iter_mut().filter(|row| row.pass.name() == name).collect();
         places.iter_mut().for_each(|row| row.pays_on = |_| true);
         if let Some(lowest) = places.iter_mut().filter_map(|row| row.level.as_mut()).min() {
             *lowest = level.min(*lowest);
