@@ -72,6 +72,7 @@ impl Backend {
             ("enable_verifier", if verify { "true" } else { "false" }),
             ("preserve_frame_pointers", "true"),
             ("unwind_info", "false"),
+            ("machine_code_cfg_info", "true"),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),
             ("enable_multi_ret_implicit_sret", "true"),
@@ -146,11 +147,6 @@ impl Backend {
             };
             Relocation { offset: reloc.offset, kind: reloc.kind, target, addend: reloc.addend }
         };
-        let located = buffer.get_srclocs_sorted().iter().filter(|run| !run.loc.is_default());
-        let mut spans: Vec<_> =
-            located.map(|run| (run.start, Pos::from_u32(run.loc.bits()))).collect();
-        spans.dedup_by_key(|&mut (_, pos)| pos);
-        spans.shrink_to_fit();
         let stack_maps = buffer.user_stack_maps().iter();
         let info = CodeInfo {
             function,
@@ -159,7 +155,7 @@ impl Backend {
                 .iter()
                 .map(|trap| (trap.offset, crate::lower::trap_kind(trap.code)))
                 .collect(),
-            spans,
+            spans: spans(&compiled),
             positions,
             stack_maps: stack_maps
                 .map(|(at, frame, map)| {
@@ -174,6 +170,23 @@ impl Backend {
             run_ends: buffer.get_srclocs_sorted().iter().map(|run| run.end).collect(),
         })
     }
+}
+
+/// The position of the code from each offset on. Instructions that Cranelift adds have none, and go
+/// with their neighbours in the same block: the block before may be of another inlined function.
+fn spans(compiled: &cranelift_codegen::CompiledCode) -> Vec<(u32, Pos)> {
+    // The first block starts with the prologue, which is the function's own.
+    let mut blocks = compiled.bb_starts.iter().skip(1).copied().peekable();
+    let (mut spans, mut covered) = (Vec::new(), 0);
+    for run in compiled.buffer.get_srclocs_sorted().iter().filter(|run| !run.loc.is_default()) {
+        let block = std::iter::from_fn(|| blocks.next_if(|&start| start <= run.start)).last();
+        let start = block.filter(|&start| start >= covered).unwrap_or(run.start);
+        spans.push((start, Pos::from_u32(run.loc.bits())));
+        covered = run.end;
+    }
+    spans.dedup_by_key(|&mut (_, pos)| pos);
+    spans.shrink_to_fit();
+    spans
 }
 
 impl Code {

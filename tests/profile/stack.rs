@@ -160,12 +160,15 @@ fn a_benchmarked_program_is_sampled_by_its_own_names() {
 fn the_perf_map_names_each_function() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
     command.args(["run", "fib", "5", "--perf-map", "--inline", "never"]);
+    // As under `perf record`, where cranelift-jit writes to the same file.
+    command.env("PERF_BUILDID_DIR", "unused");
     let mut child = command.stdout(Stdio::null()).spawn().unwrap();
     assert!(child.wait().unwrap().success());
     let path = format!("/tmp/perf-{}.map", child.id());
     let map = std::fs::read_to_string(&path).unwrap();
     std::fs::remove_file(path).unwrap();
     let line = map.lines().find_map(|line| line.strip_suffix(" fib")).unwrap();
+    assert!(map.lines().all(|other| !other.starts_with(line) || other.ends_with(" fib")), "{map}");
     let numbers: Vec<_> = line.split(' ').map(|word| u64::from_str_radix(word, 16)).collect();
     assert!(matches!(numbers[..], [Ok(1..), Ok(1..)]), "{map}");
 }

@@ -93,7 +93,7 @@ impl Installer {
         instance: &Instance,
         batch: Vec<Code>,
     ) -> Result<Vec<usize>, EngineError> {
-        let ids: Vec<_> = batch.iter().map(|_| self.declare()).collect();
+        let ids: Vec<_> = batch.iter().map(|code| self.declare_code(instance, code)).collect();
         self.installed.extend(
             batch.iter().zip(&ids).filter_map(|(code, &id)| Some((code.info.function?, id))),
         );
@@ -109,6 +109,19 @@ impl Installer {
             function.inspect(|&function| instance.entry(function).code.store(start, Relaxed));
         }
         Ok(starts)
+    }
+
+    /// Under `perf record`, cranelift-jit adds its own names to the perf map, so they must be ours.
+    fn declare_code(&mut self, instance: &Instance, code: &Code) -> cranelift_module::FuncId {
+        let function = code.info.function.filter(|_| instance.code().has_perf_map());
+        let name = function.map(|function| &instance.module().functions[function].name);
+        let Some(name) = name.filter(|name| !name.contains(char::is_control)) else {
+            return self.declare();
+        };
+        let signature = ir::Signature::new(CallConv::Tail);
+        let declared =
+            self.jit.declare_function(name, cranelift_module::Linkage::Local, &signature);
+        declared.expect("a module's names are unique")
     }
 
     /// The bytes are final, so cranelift-jit has no use for the true signatures.

@@ -64,6 +64,11 @@ impl CodeMap {
         self.len.store(next + 1, Ordering::Release);
     }
 
+    /// Whether the code is named for Linux `perf` as it is added.
+    pub fn has_perf_map(&self) -> bool {
+        self.perf_map.is_some()
+    }
+
     /// All the code so far.
     pub fn pieces(&self) -> impl DoubleEndedIterator<Item = &(Range<usize>, CodeInfo)> {
         self.slots[..self.len.load(Ordering::Acquire)]
