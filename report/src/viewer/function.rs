@@ -88,10 +88,7 @@ impl<'a> FunctionView<'a> {
     /// Adds the graph as a step left it. Nodes are matched with the stage before by their ids.
     pub fn stage(&mut self, label: &str, time: Duration, graph: &Graph) {
         let listed = snapshot::blocks(self.module, graph, &mut self.lines, &mut self.places);
-        let shape = |(block, longest): &(BlockView, usize)| {
-            Shape::new(*longest, block.lines.len(), block.targets.clone())
-        };
-        let shapes: Vec<_> = listed.iter().map(shape).collect();
+        let (blocks, shapes): (_, Vec<_>) = listed.into_iter().unzip();
         if shapes != self.shapes {
             self.layouts.push(Layout::of(&shapes));
             self.shapes = shapes;
@@ -100,7 +97,7 @@ impl<'a> FunctionView<'a> {
             label: label.into(),
             ns: time.as_nanos(),
             scheduled: graph.is_scheduled(),
-            blocks: listed.into_iter().map(|(block, _)| block).collect(),
+            blocks,
             layout: self.layouts.len() - 1,
             remarks: vec![],
         });

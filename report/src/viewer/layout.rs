@@ -20,19 +20,21 @@ const FEWEST_CHARACTERS: usize = 22;
 /// How many layers the routed edges may cross, all together.
 const MOST_CROSSED: usize = 1500;
 
-/// A block's size, and its successors as indices into a list in reverse postorder.
+/// A block's size and its place in the graph. Blocks are indices into a list in reverse postorder.
 #[derive(PartialEq)]
 pub(super) struct Shape {
     width: usize,
     height: usize,
     targets: Vec<usize>,
+    /// The headers of the loops that hold it, the outermost first.
+    loops: Vec<usize>,
 }
 
 impl Shape {
-    pub fn new(characters: usize, lines: usize, targets: Vec<usize>) -> Shape {
+    pub fn new(characters: usize, lines: usize, targets: Vec<usize>, loops: Vec<usize>) -> Shape {
         let characters = characters.clamp(FEWEST_CHARACTERS, MOST_CHARACTERS) as f64;
         let width = (characters * CHARACTER) as usize + FRAME.0;
-        Shape { width, height: lines * LINE + FRAME.1, targets }
+        Shape { width, height: lines * LINE + FRAME.1, targets, loops }
     }
 }
 
@@ -57,7 +59,9 @@ impl Layout {
         }
         // A back edge is laid out as if it led down, so that a loop's header stays on top.
         let key = |from: usize, to: usize| {
-            (from.min(to).to_string(), from.max(to).to_string(), (to < from).then_some("back"))
+            let is_back = to < from && shapes[from].targets.contains(&to);
+            let (upper, lower) = if is_back { (to, from) } else { (from, to) };
+            (upper.to_string(), lower.to_string(), is_back.then_some("back"))
         };
         for (from, to) in routed_edges(shapes) {
             let (upper, lower, name) = key(from, to);
@@ -99,16 +103,40 @@ impl Layout {
     }
 }
 
-/// The shortest edges that fit in [`MOST_CROSSED`]. Each block but the entry has an edge from the
-/// layer just above it, which crosses nothing, so the drawing stays in one piece.
+/// The edges to lay out: the shortest that fit in [`MOST_CROSSED`]. Each block but the entry has one
+/// from the layer just above it, which crosses nothing, so the drawing stays in one piece.
+///
+/// Among them are unseen edges from the end of each loop to where the program goes on, which would
+/// otherwise stand beside the loop's body and make the drawing as wide as it is long.
 fn routed_edges(shapes: &[Shape]) -> Vec<(usize, usize)> {
-    let mut edges = vec![];
-    let mut layers = vec![0_usize; shapes.len()];
-    for (from, shape) in shapes.iter().enumerate() {
-        for &to in shape.targets.iter().filter(|&&to| to != from) {
-            edges.push((from, to));
-            if to > from {
+    // In this order forward edges still lead forward, and each loop's blocks are together.
+    let path = |block: usize| shapes[block].loops.iter().copied().chain([block]);
+    let mut order: Vec<_> = (0..shapes.len()).collect();
+    order.sort_by(|&a, &b| path(a).cmp(path(b)));
+    let mut loop_ends = vec![0; shapes.len()];
+    for &block in &order {
+        shapes[block].loops.iter().for_each(|&header| loop_ends[header] = block);
+    }
+
+    let mut successors: Vec<_> = shapes.iter().map(|shape| shape.targets.clone()).collect();
+    let (mut edges, mut layers) = (vec![], vec![0_usize; shapes.len()]);
+    for &from in &order {
+        for &to in shapes[from].targets.iter().filter(|&&to| to > from) {
+            let left = shapes[from].loops.iter().find(|header| !shapes[to].loops.contains(header));
+            if let Some(&header) = left.filter(|_| !shapes[to].targets.is_empty())
+                && !successors[loop_ends[header]].contains(&to)
+            {
+                successors[loop_ends[header]].push(to);
+            }
+        }
+        for (index, &to) in successors[from].iter().enumerate() {
+            let is_forward = path(from).lt(path(to));
+            if is_forward {
                 layers[to] = layers[to].max(layers[from] + 1);
+            }
+            // The two orders can disagree about an edge of an irreducible loop.
+            if to != from && (is_forward == (to > from) || index >= shapes[from].targets.len()) {
+                edges.push((from, to));
             }
         }
     }
@@ -129,15 +157,31 @@ fn routed_edges(shapes: &[Shape]) -> Vec<(usize, usize)> {
 mod tests {
     use super::*;
 
-    fn layout(targets: impl IntoIterator<Item = Vec<usize>>) -> Layout {
-        let shape = |(block, targets)| Shape::new(20 + block % 30, 1 + block % 7, targets);
+    /// The blocks of `looping` form a loop.
+    fn layout(targets: impl IntoIterator<Item = Vec<usize>>, looping: &[usize]) -> Layout {
+        let shape = |(block, targets)| {
+            let header = looping.first().filter(|_| looping.contains(&block));
+            Shape::new(
+                20 + block % 30,
+                1 + block % 7,
+                targets,
+                header.into_iter().copied().collect(),
+            )
+        };
         Layout::of(&targets.into_iter().enumerate().map(shape).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn what_follows_a_loop_stands_below_its_body() {
+        let targets = [vec![1], vec![2, 4], vec![3], vec![], vec![5], vec![1]];
+        let Layout { boxes, .. } = layout(targets, &[1, 4, 5]);
+        assert!(boxes[5][1] < boxes[2][1]);
     }
 
     #[test]
     fn a_loop_has_its_header_on_top_and_its_arms_apart() {
         let Layout { boxes, routes } =
-            layout([vec![1], vec![2, 3], vec![4], vec![4], vec![1, 5], vec![5]]);
+            layout([vec![1], vec![2, 3], vec![4], vec![4], vec![1, 5], vec![5]], &[1, 2, 3, 4]);
         for (upper, lower) in [(0, 1), (1, 2), (1, 3), (2, 4), (3, 4), (4, 5)] {
             assert!(boxes[upper][1] + boxes[upper][3] < boxes[lower][1], "{upper} over {lower}");
         }
@@ -150,7 +194,7 @@ mod tests {
     fn a_long_chain_of_exits_fits_a_small_stack_and_loses_only_its_longest_routes() {
         const EXIT: usize = 2000;
         let chain = (0..EXIT - 1).map(|block| vec![block + 1, EXIT]).chain([vec![EXIT], vec![]]);
-        let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(|| layout(chain));
+        let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(|| layout(chain, &[]));
         let Layout { routes, .. } = thread.unwrap().join().unwrap();
         assert!(routes[..EXIT].iter().all(|routes| routes[0].is_some()));
         assert!(routes[0][1].is_none() && routes[EXIT - 5][1].is_some());

@@ -1,5 +1,6 @@
 //! One graph as the page shows it: blocks of lines.
 
+use super::layout::Shape;
 use super::places::Places;
 use serde::{Serialize, Serializer};
 use std::collections::HashMap;
@@ -18,9 +19,9 @@ pub(super) struct BlockView {
     cold: bool,
     branches: bool,
     /// Indices into [`Lines`].
-    pub lines: Vec<usize>,
+    lines: Vec<usize>,
     /// Where it leads, each once, as indices into the list of blocks.
-    pub targets: Vec<usize>,
+    targets: Vec<usize>,
 }
 
 /// The lines of all stages. Most outlive a pass, and are stored once.
@@ -37,13 +38,13 @@ struct Line {
     inputs: Vec<usize>,
 }
 
-/// The blocks in reverse postorder, each with the length of its longest line.
+/// The blocks in reverse postorder, each with what the layout needs to know of it.
 pub(super) fn blocks(
     module: &Module,
     graph: &Graph,
     lines: &mut Lines,
     places: &mut Places,
-) -> Vec<(BlockView, usize)> {
+) -> Vec<(BlockView, Shape)> {
     let (listing, cfg) = (Listing::new(module, graph, Naming::Ids), Cfg::new(graph));
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let view = |(block, nodes): &(Block, Vec<Node>)| {
@@ -71,7 +72,11 @@ pub(super) fn blocks(
                 graph.edges(block).iter().map(|edge| cfg.rank(edge.target()) as usize),
             ),
         };
-        (view, longest)
+        let headers = std::iter::successors(loops.innermost(block), |&header| loops.parent(header));
+        let mut headers: Vec<_> = headers.map(|header| cfg.rank(header) as usize).collect();
+        headers.reverse();
+        let shape = Shape::new(longest, view.lines.len(), view.targets.clone(), headers);
+        (view, shape)
     };
     listing.blocks().iter().map(view).collect()
 }

@@ -2,7 +2,7 @@
 
 const PALETTE = ["blue", "amber", "green", "violet", "red", "teal", "soft"].map((name) => `var(--${name})`);
 const percent = (share) => `${clamp(share, 0, 1) * 100}%`;
-const hasInterval = (metric) => metric.low != null && metric.high != null && !metric.exact;
+const hasInterval = (metric) => metric?.low != null && metric.high != null && !metric.exact;
 
 /** A ratio to zero is infinite, which JSON spells `null`. */
 const scoreText = ({ score, unit }) => score == null ? "from 0" : quantity(score, unit);
@@ -23,17 +23,19 @@ function marginText(metric) {
   return `±${(half / metric.score * 100).toFixed(1)}%`;
 }
 
-function figureCell(metric, text = scoreText) {
-  const title = metric && hasInterval(metric)
+/** `withMargin` keeps room for one, so that a column's scores line up. */
+function figureCell(metric, withMargin, text = scoreText) {
+  const title = hasInterval(metric)
     ? `${quantity(metric.low, metric.unit)} to ${quantity(metric.high, metric.unit)}` : null;
-  return html("td", { class: "number", title }, metric && [text(metric), span("margin", marginText(metric))]);
+  return html("td", { class: "number", title }, metric && [text(metric), withMargin && span("margin", marginText(metric))]);
 }
 
 /** A bar from `origin` to the score, with the interval over it. `share` places a value. */
 function track(metric, share, origin, tone) {
   const between = (name, ...ends) => {
     const [left, right] = ends.map(share).sort((a, b) => a - b);
-    return html("div", { class: name, style: `left:${percent(left)};right:${percent(1 - right)}` });
+    const cut = `${left < 0 ? " cut-left" : ""}${right > 1 ? " cut-right" : ""}`;
+    return html("div", { class: name + cut, style: `left:${percent(left)};right:${percent(1 - right)}` });
   };
   return html("td", {}, metric && html("div", { class: `track ${tone}` },
     origin !== 0 && html("div", { class: "unity", style: `left:${percent(share(origin))}` }),
@@ -45,7 +47,10 @@ function track(metric, share, origin, tone) {
 function barColumn(heading, rows, metricOf, tone = "", end = longestBar(rows.map(metricOf))) {
   return rows.some(metricOf) && {
     heading, span: 2,
-    cells: (row) => [figureCell(metricOf(row)), track(metricOf(row), (value) => value / end, 0, tone)],
+    cells: (row) => [
+      figureCell(metricOf(row), rows.map(metricOf).some(hasInterval)),
+      track(metricOf(row), (value) => value / end, 0, tone),
+    ],
   };
 }
 
@@ -63,14 +68,14 @@ function ratioColumn(heading, rows, metricOf, toneOf = () => "") {
   return rows.some(metricOf) && {
     heading, span: 2,
     cells: (row) => [
-      figureCell(metricOf(row), ({ score }) => change(score)),
+      figureCell(metricOf(row), true, ({ score }) => change(score)),
       track(metricOf(row), share, 1, `ratio ${toneOf(row)}`),
     ],
   };
 }
 
 function textColumn(heading, rows, textOf, name = "number") {
-  return rows.some(textOf) && { heading, span: 1, cells: (row) => html("td", { class: name }, textOf(row)) };
+  return rows.some(textOf) && { heading, name, span: 1, cells: (row) => html("td", { class: name }, textOf(row)) };
 }
 
 const nameCell = (text) => html("td", { class: "name", title: text }, html("div", {}, text));
@@ -79,7 +84,7 @@ function barTable(heading, rows, labelOf, ...columns) {
   columns = columns.flat().filter(Boolean);
   return rows.length > 0 && html("div", { class: "wide" }, html("table", { class: "bars" },
     html("thead", {}, html("tr", {}, html("th", {}, heading),
-      columns.map((column) => html("th", { colspan: column.span }, column.heading)))),
+      columns.map((column) => html("th", { colspan: column.span, class: column.name }, column.heading)))),
     html("tbody", {}, rows.map((row) =>
       html("tr", {}, nameCell(labelOf(row)), columns.map((column) => column.cells(row)))))));
 }

@@ -98,16 +98,18 @@ function growthSection(rows) {
 function callCharts(rows) {
   const matrix = (group) => {
     const names = [...new Set(group.map((row) => row.name))];
-    const end = longestBar(group.map(metric("time")));
+    // A call that is far slower than most runs off the scale.
+    const usual = group.map(time).sort((a, b) => a - b)[Math.floor(group.length * 0.75)];
+    const end = Math.min(longestBar(group.map(metric("time"))), 3 * usual || 1);
     const policies = [...Map.groupBy(group, (row) => row.params.inline)];
     return barTable("call", names, (name) => name, policies.flatMap(([policy, ofPolicy], index) => {
       const find = (key) => (name) => ofPolicy.find((row) => row.name === name)?.metrics[key];
       const left = (name) => find("calls.left")(name) && number(find("calls.left")(name).score);
       return [barColumn(policy ? `inline ${policy}` : "time", names, find("time"), ["", "second", "third"][index % 3], end),
-        textColumn("calls", names, left, "verdict soft")];
+        textColumn("calls", names, left, "calls soft")];
     }));
   };
-  return section("The call matrix", "The time of one iteration under each inlining policy, and the calls left in the loop's machine code.",
+  return section("The call matrix", "The time of one iteration under each inlining policy, and the calls left in the loop's machine code. A bar that fades is off the scale.",
     grouped(rows, (key) => key !== "inline", matrix));
 }
 
@@ -134,7 +136,7 @@ function payoffCharts(rows) {
       return x > 1080 ? { x: x - 8, y, "text-anchor": "end" } : { x: x + 8, y };
     };
     return passes.length > 0 && plot(1190, 340, logAxis(passes.map(time), (ns) => quantity(ns, "ns")), linearAxis([1, ...ratios], change), (x, y) => [
-      control && hasInterval(control)
+      hasInterval(control)
         && svg("path", { class: "band", d: `M${x(0)} ${y(control.low)}H${x(Infinity)}V${y(control.high)}H${x(0)}z` }),
       svg("path", { class: "guide", d: `M${x(0)} ${y(1)}H${x(Infinity)}` }),
       passes.map((row) => svg("g", { class: `series ${tone(row) || "soft"}` },

@@ -4,11 +4,14 @@ function figuresSection(rows) {
   const AT_FIRST = 200;
   const keys = (field) => [...new Set(rows.flatMap((row) => Object.keys(row[field])))];
   const words = (heading, key) => ({ heading, key, cell: (row) => html("td", { class: "name", title: key(row) }, key(row)) });
-  const figure = (name) => ({
-    heading: name, isFigure: true,
-    key: (row) => row.metrics[name] ? -(row.metrics[name].score ?? Infinity) : Infinity,
-    cell: (row) => figureCell(row.metrics[name]),
-  });
+  const figure = (name) => {
+    const withMargin = rows.some((row) => hasInterval(row.metrics[name]));
+    return {
+      heading: name, isFigure: true, withMargin,
+      key: (row) => row.metrics[name] ? -(row.metrics[name].score ?? Infinity) : Infinity,
+      cell: (row) => figureCell(row.metrics[name], withMargin),
+    };
+  };
   const columns = [
     words("name", (row) => row.name),
     ...keys("params").map((name) => words(name, (row) => row.params[name] ?? "")),
@@ -33,7 +36,7 @@ function figuresSection(rows) {
   }
   show();
   const heading = (column) => html("th", { class: column.isFigure ? "number" : null },
-    html("button", { click: () => sort(column) }, column.heading), column.isFigure && span("margin"));
+    html("button", { click: () => sort(column) }, column.heading), column.withMargin && span("margin"));
   return section("All figures", "Click a heading to sort.", filter,
     html("div", { class: "wide" }, html("table", { id: "figures" },
       html("thead", {}, html("tr", {}, columns.map(heading))), body)),

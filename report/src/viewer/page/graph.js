@@ -1,10 +1,12 @@
-// The drawing: blocks where the layout put them, filled with lines only while they are in sight.
+// The drawing: blocks and edges where the layout put them. Only those in sight exist.
 
 class GraphView {
   /** Below this zoom text cannot be read, and blocks are just coloured. */
   static LEGIBLE = 0.35;
   /** A constant may have thousands of users. */
   static MOST_ARCS = 80;
+  /** Edges that go further sideways cannot be followed, and merge into bands. */
+  static WIDEST_EDGE = 2500;
 
   constructor(box) {
     Object.assign(this, { box, world: html("div", { class: "world" }), x: 0, y: 0, zoom: 1 });
@@ -15,7 +17,7 @@ class GraphView {
     new ResizeObserver(() => this.resize()).observe(box);
   }
 
-  /** Draws `stage`, with the marks of `marked`: itself, or the stage after it. */
+  /** Turns to `stage`, with the marks of `marked`: itself, or the stage after it. `paint` must follow. */
   show(stage, marked, isSameFunction) {
     const anchor = isSameFunction && this.blockNearestCentre(stage);
     if (anchor) {
@@ -23,13 +25,11 @@ class GraphView {
       this.x += (old.x + old.width / 2 - now[0] - now[2] / 2) * this.zoom;
       this.y += (old.y - now[1]) * this.zoom;
     }
-    Object.assign(this, { stage, marked, filled: new Set() });
-    this.frames = stage.blocks.map((block) => this.frame(block));
-    this.edges = this.drawEdges();
-    this.values = svg("svg", { class: "values" });
-    fill(this.world, svg("svg", {}, this.edges.map(({ element }) => element)), this.frames, this.values);
+    Object.assign(this, { stage, marked, drawn: new Map() });
+    this.edges = this.listEdges();
+    [this.edgeLayer, this.blockLayer, this.values] = [svg("svg", {}), html("div", {}), svg("svg", { class: "values" })];
+    fill(this.world, this.edgeLayer, this.blockLayer, this.values);
     if (!anchor) this.start();
-    this.paint();
   }
 
   rectangle(block) {
@@ -58,37 +58,56 @@ class GraphView {
     return lines.map(({ id }) => marked.marks.get(id));
   }
 
-  frame(block) {
+  drawBlock(block) {
     const { x, y, width, height } = this.rectangle(block);
-    const marks = this.marksOf(block);
+    const [marks, { selection }] = [this.marksOf(block), view];
     return html("div", {
-      class: classes("block", block.cold && "cold", block.depth && "looped", this.marked?.blockMark(block.id)),
+      class: classes("block", block.cold && "cold", block.depth && "looped", this.marked?.blockMark(block.id),
+        block.id === selection.block && "selected",
+        block.lines.some((line) => line.id === selection.node || isLinked(line)) && "linked"),
       style: `left:${x}px;top:${y}px;width:${width}px;height:${height}px;--depth:${block.depth}`,
       "data-id": block.id,
-      "data-mark": ["added", "removed", "changed", "moved"].find((mark) => marks.includes(mark)),
-    });
+      "data-mark": ["added", "changed", "moved", "removed"].find((mark) => marks.includes(mark)),
+    }, !this.isFar && [
+      html("div", { class: "title" }, html("b", {}, `b${block.id}`), span("soft", blockFacts(block)), span("gap"), tally(marks)),
+      block.lines.map((line) => nodeLine({ line, mark: this.marked?.marks.get(line.id) })),
+    ]);
   }
 
-  drawEdges() {
+  drawEdge(edge) {
+    if (edge.sources) return this.arrival(edge);
+    const isBack = edge.to.index <= edge.from.index;
+    const isSelected = [edge.from.id, edge.to.id].includes(view.selection.block);
+    return svg("g", { class: classes("edge", isBack && "back", isSelected && "selected"), "data-block": edge.to.id },
+      edge.lanes ? this.route(edge, isBack) : this.stub(edge, isBack));
+  }
+
+  listEdges() {
     const { blocks, layout } = this.stage;
     const edges = blocks.flatMap((from) => from.targets.map((target, index) => {
       const to = blocks[target];
       const [upper, lower] = target > from.index ? [from, to] : [to, from];
       const label = from.branches && from.targets.length === 2 ? "TF"[index] : null;
-      return { from, to, upper, lower, label, lanes: layout.routes[from.index][index] };
+      const isNear = Math.abs(this.middle(from) - this.middle(to)) < GraphView.WIDEST_EDGE;
+      return { from, to, upper, lower, label, lanes: isNear && layout.routes[from.index][index] };
     }));
     const routed = edges.filter(({ lanes }) => lanes);
     this.spreadEnds(routed, "upper", (edge) => edge.lanes[0]?.[0] ?? this.middle(edge.lower));
     this.spreadEnds(routed, "lower", (edge) => edge.lanes.at(-1)?.[0] ?? this.middle(edge.upper));
     const stubs = new Map();
     for (const edge of edges) {
-      const isBack = edge.to.index <= edge.from.index;
-      const row = stubs.get(edge.from) ?? 0;
-      if (!edge.lanes) stubs.set(edge.from, row + 1);
-      edge.element = svg("g", { class: classes("edge", isBack && "back"), "data-block": edge.to.id },
-        edge.lanes ? this.route(edge, isBack) : this.stub(edge, isBack, row));
+      edge.bounds = this.rectangle(edge.from);
+      if (edge.lanes) {
+        const xs = [edge.upperX, edge.lowerX, ...edge.lanes.map(([x]) => x)];
+        const [x, y] = [least(xs), this.rectangle(edge.upper).y];
+        edge.bounds = { x, y, width: greatest(xs) - x, height: this.rectangle(edge.lower).y - y };
+      } else if (edge.from !== edge.to) {
+        edge.row = stubs.get(edge.from) ?? 0;
+        stubs.set(edge.from, edge.row + 1);
+      }
     }
-    return edges;
+    const arrivals = Map.groupBy(edges.filter(({ row }) => row != null), ({ to }) => to);
+    return [...edges, ...[...arrivals].map(([to, sources]) => ({ to, sources, bounds: this.rectangle(to) }))];
   }
 
   middle(block) {
@@ -122,7 +141,7 @@ class GraphView {
   }
 
   /** An edge with no route names its target beside the block, as far as there is room. */
-  stub({ from, to, label }, isBack, row) {
+  stub({ from, to, label, row }, isBack) {
     const { x, y, width, height } = this.rectangle(from);
     if (from === to) {
       return [svg("path", { d: `M${x + width} ${y + height - 8}h8q8 0 8 -8V${y + 18}q0 -8 -8 -8` }),
@@ -132,17 +151,15 @@ class GraphView {
       row < 2 ? `${label ?? ""}${isBack ? "↑" : "↓"}b${to.id}` : "…");
   }
 
+  /** The other end of such edges, for all that lead to one block. */
+  arrival({ sources: [{ from }, ...others], bounds: { x, y } }) {
+    return svg("g", { class: "edge", "data-block": from.id },
+      svg("text", { x, y: y - 4 }, `from b${from.id}`, others.length > 0 && ` +${others.length}`));
+  }
+
   /** Draws the selection anew. */
   paint() {
-    const { node, block: selected } = view.selection;
-    for (const block of this.stage.blocks) {
-      const { classList } = this.frames[block.index];
-      classList.toggle("selected", block.id === selected);
-      classList.toggle("linked", block.lines.some((line) => line.id === node || isLinked(line)));
-    }
-    for (const { from, to, element } of this.edges) {
-      element.classList.toggle("selected", from.id === selected || to.id === selected);
-    }
+    const { node } = view.selection;
     const own = this.stage.nodes.get(node);
     const arcs = (kind, others) => others.slice(0, GraphView.MOST_ARCS).map((other) => this.arc(kind, own, other));
     fill(this.values, own && [
@@ -172,24 +189,27 @@ class GraphView {
       && top < this.height + margin && top + height * this.zoom > -margin;
   }
 
-  /** Applies the pan and zoom, and fills the blocks that came into sight. */
-  move(refill = false) {
+  /** Applies the pan and zoom, draws what came into sight, and drops what left it. */
+  move(redraw = false) {
     const isFar = this.zoom < GraphView.LEGIBLE;
+    if (redraw || isFar !== this.isFar) {
+      this.drawn.clear();
+      [this.edgeLayer, this.blockLayer].forEach((layer) => fill(layer));
+    }
+    this.isFar = isFar;
     this.world.style.transform = `translate(${Math.round(this.x)}px, ${Math.round(this.y)}px) scale(${this.zoom})`;
     this.world.style.setProperty("--zoom", isFar ? this.zoom : 1);
     this.world.classList.toggle("far", isFar);
-    for (const block of this.stage.blocks) {
-      const frame = this.frames[block.index];
-      if (isFar || !this.isInSight(this.rectangle(block), 100)) {
-        if (this.filled.delete(block)) fill(frame);
-      } else if (refill || !this.filled.has(block)) {
-        this.filled.add(block);
-        fill(frame,
-          html("div", { class: "title" }, html("b", {}, `b${block.id}`), span("soft", blockFacts(block)),
-            span("gap"), tally(this.marksOf(block))),
-          block.lines.map((line) => nodeLine({ line, mark: this.marked?.marks.get(line.id) })));
+    const update = (item, bounds, layer, draw) => {
+      if (!this.isInSight(bounds, 100)) {
+        this.drawn.get(item)?.remove();
+        this.drawn.delete(item);
+      } else if (!this.drawn.has(item)) {
+        this.drawn.set(item, layer.appendChild(draw.call(this, item)));
       }
-    }
+    };
+    for (const block of this.stage.blocks) update(block, this.rectangle(block), this.blockLayer, this.drawBlock);
+    for (const edge of this.edges) update(edge, edge.bounds, this.edgeLayer, this.drawEdge);
   }
 
   get extent() {

@@ -121,7 +121,8 @@ function irRow(row) {
 function codeRow(row) {
   const isHeading = /^(block\d|function|})/.test(row.text);
   const [, result, operation, operands, comment] = row.text.match(/^([\w, ]+ = )?(\S*)(.*?)( {2}; .*)?$/s);
-  const kind = /call/.test(operation) ? "call" : /^(j|br|ret|trap|ud2)/.test(operation) ? "control" : "pure";
+  const kind = /^(ss|sig|fn)\d/.test(row.text) ? "" : /call/.test(operation) ? "call"
+    : /^(j|br|ret|trap|ud2)/.test(operation) ? "control" : "pure";
   return html("div", { class: classes("line", isHeading && "heading", isLinked(row) && "linked") },
     span("gutter", row.offset?.toString(16) ?? ""),
     isHeading ? row.text : [result, span(`op ${kind}`, operation), operands, span("soft", comment)]);

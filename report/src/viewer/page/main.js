@@ -39,6 +39,7 @@ function showFunction(index, step) {
   fill(byId("summary"), `${counted(last.nodes.size, "node")}, ${counted(last.blocks.length, "block")}, `,
     `${quantity(compiled.code_bytes, "B")} of code`);
   fill(byId("assembly-title"), counted(compiled.assembly.length, "instruction"));
+  showCalls();
   showStep(step, false);
 
   const withCode = new Set(compiled.places.map(({ line }) => line));
@@ -61,7 +62,8 @@ function showStep(step, isSameFunction = true) {
   history.replaceState(null, "", `#${byId("functions").selectedIndex}/${view.step}`);
   showPanes();
   showStages();
-  showNotes();
+  byId("stages").querySelector('[aria-current="true"]').scrollIntoView({ block: "nearest" });
+  showRemarks();
 
   byId("before").setAttribute("aria-pressed", view.before);
   fill(byId("graph-title"), `${isBefore ? "before" : "after"} ${stage.label}`);

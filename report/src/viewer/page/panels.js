@@ -15,36 +15,43 @@ function showStages() {
     button(stages.length, "machine code", {}, span(""), span("number", quantity(backend_ns, "ns")), span("")));
 }
 
-/** The remarks and calls on show, each with its element. */
-let notes = [];
+/** The elements of the remarks and of the calls on show, each with its place. */
+const notes = { remarks: [], calls: [] };
 
-function showNotes() {
-  const { calls, places } = view.compiled;
+function note({ place, depth = 1 }, isDone, text, where, why) {
+  const element = html("div", {
+    class: classes("note", isDone && "done"), style: `--depth:${depth - 1}`,
+    click: () => select({ place, places: view.compiled.placesUnder((_, index) => index === place) }),
+  }, text, " ", span("where", where), why && span("why", why));
+  return { place, element };
+}
+
+function showNotes(id, list, count, none) {
+  notes[id] = list;
+  fill(byId(id), list.length ? list.map(({ element }) => element) : html("div", { class: "soft" }, none));
+  fill(byId(`${id}-count`), list.length > 0 && count);
+}
+
+function showRemarks() {
   const remarks = view.isCode ? [] : view.stage.remarks;
-  notes = [];
-  const note = ({ place, depth = 1 }, isDone, text, why) => {
-    const element = html("div", {
-      class: classes("note", isDone && "done"), style: `--depth:${depth - 1}`,
-      click: () => select({ place, places: view.compiled.placesUnder((_, index) => index === place) }),
-    }, text, place != null && span("where", places[place].name), why && span("why", why));
-    notes.push({ place, element });
-    return element;
-  };
-  const list = (id, elements, count, none) => {
-    fill(byId(id), elements.length ? elements : html("div", { class: "soft" }, none));
-    fill(byId(`${id}-count`), elements.length > 0 && count);
-  };
-  list("remarks", remarks.map((remark) => note(remark, remark.applied, remark.text)),
-    number(remarks.length), "None from this step.");
-  list("calls", calls.map((call) => note(call, call.inlined, call.callee ?? "(indirect)",
-    `${call.inlined ? "inlined" : "not inlined"}: ${call.reason}`)),
-    `${calls.filter(({ inlined }) => inlined).length} of ${counted(calls.length, "call")}`, "No call was considered.");
+  const item = (remark) => note(remark, remark.applied, remark.text, view.compiled.places[remark.place]?.name);
+  showNotes("remarks", remarks.map(item), number(remarks.length), "None from this step.");
+}
+
+function showCalls() {
+  const { calls, places } = view.compiled;
+  // The tree already says which function a call is in.
+  const where = ({ place }) => places[place]?.name.match(/(\d+:\d+|0x\w+)$/)[0];
+  const item = (call) => note(call, call.inlined, call.callee ?? "(indirect)", where(call),
+    `${call.inlined ? "inlined" : "not inlined"}: ${call.reason}`);
+  const inlined = calls.filter((call) => call.inlined).length;
+  showNotes("calls", calls.map(item), `${inlined} of ${counted(calls.length, "call")}`, "No call was considered.");
 }
 
 function showDetails() {
   const { compiled, selection: { node, block, place, places } } = view;
   const stage = graph.stage;
-  for (const note of notes) note.element.classList.toggle("linked", isLinked(note));
+  for (const item of Object.values(notes).flat()) item.element.classList.toggle("linked", isLinked(item));
 
   const column = (title, count, lines) => html("section", {},
     html("h2", {}, title, html("span", {}, count)), html("div", { class: "lines" }, lines));
