@@ -3,7 +3,8 @@
 //! A client says what each variable holds at the end of some blocks, and asks what it holds at the
 //! start of others. Each question walks backwards until it meets definitions, and a block gets a
 //! parameter only if different values reach it. A loop gets one only if it defines the variable.
-//! O(sum of the variables' live ranges).
+//! A long walk leaps over the blocks that cannot change the variable, so the cost follows the
+//! definitions and reads, and is at worst the sum of the variables' live ranges.
 
 use crate::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
 use crate::{Block, Graph, Node, Op, Pos, PrimaryMap, Type};
@@ -51,7 +52,15 @@ impl Variables {
         let loops = Loops::new(&cfg, &dominators);
         let definitions = Groups::new(self.types.len(), self.definitions.iter().copied());
         let reads = Groups::new(self.types.len(), self.reads.iter().copied());
+        let is_irreducible = |&block: &Block| {
+            let mut sources = cfg.incoming(block).iter().map(|&(source, _)| source);
+            sources.any(|from| cfg.is_retreating(from, block) && !dominators.dominates(block, from))
+        };
+        let irreducible = cfg.order().iter().copied().filter(is_irreducible);
         let mut search = Search {
+            irreducible: irreducible.map(|block| cfg.rank(block)).collect(),
+            changes: Vec::new(),
+            steps: 0,
             blocks: SideTable::new(graph.block_count(), Known::default()),
             graph,
             cfg: &cfg,
@@ -90,18 +99,31 @@ struct Search<'a> {
     stack: Vec<(Block, usize)>,
     /// Blocks whose new parameter has no arguments yet.
     unfilled: Vec<Block>,
+    /// The ranks of the blocks that define the variable, and of the headers of loops that do.
+    /// Sorted once the walk is long.
+    changes: Vec<u32>,
+    /// The ranks, in order, of the blocks at which an irreducible cycle closes.
+    irreducible: Vec<u32>,
+    /// The blocks walked for this variable.
+    steps: u32,
 }
+
+/// Most variables are settled in fewer steps than this, and do not pay for leaping.
+const SHORT_WALK: u32 = 16;
 
 impl Search<'_> {
     fn resolve(&mut self, ty: Type, definitions: &[(Block, Node)], reads: &[(Block, Node)]) {
-        (self.stamp, self.ty) = (self.stamp + 1, ty);
+        (self.stamp, self.ty, self.steps) = (self.stamp + 1, ty, 0);
+        self.changes.clear();
         for &(block, value) in definitions {
+            self.changes.push(self.cfg.rank(block));
             self.blocks[block].defined = (self.stamp, value);
             let mut around = self.loops.innermost(block);
             while let Some(header) =
                 around.filter(|&header| self.blocks[header].loop_defines != self.stamp)
             {
                 self.blocks[header].loop_defines = self.stamp;
+                self.changes.push(self.cfg.rank(header));
                 around = self.loops.parent(header);
             }
         }
@@ -137,6 +159,14 @@ impl Search<'_> {
                 self.graph.constant(self.ty, 0)
             } else if next == 0 && self.cycle_may_change(block, &incoming[forward.len()..]) {
                 self.new_param(block)
+            } else if next == 0
+                && let Some(far) = self.leap(block)
+            {
+                let Some(value) = self.known_at_end(far) else {
+                    self.stack.extend([(block, 0), (far, 0)]);
+                    continue;
+                };
+                value
             } else if let Some(at) =
                 (next..forward.len()).find(|&at| self.known_at_end(forward[at].0).is_none())
             {
@@ -153,6 +183,26 @@ impl Search<'_> {
         self.blocks[root].at_start.1
     }
 
+    /// The farthest dominator at whose end the variable holds what it does at the start of `block`.
+    ///
+    /// A path between the two stays among the blocks ranked between them, unless it comes back by
+    /// closing a cycle at one of those. So it is enough that none of those can change the variable.
+    fn leap(&mut self, block: Block) -> Option<Block> {
+        self.steps += 1;
+        match self.steps {
+            ..SHORT_WALK => return None,
+            SHORT_WALK => self.changes.sort_unstable(),
+            _ => {}
+        }
+        let (cfg, dominators) = (self.cfg, self.dominators);
+        let last_before = |ranks: &[u32]| {
+            ranks[..ranks.partition_point(|&rank| rank < cfg.rank(block))].last().copied()
+        };
+        let change = last_before(&self.changes).max(last_before(&self.irreducible)).unwrap_or(0);
+        let is_farthest = |far| far == Graph::ENTRY || cfg.rank(dominators.parent(far)) < change;
+        Some(dominators.nearest_ancestor(block, is_farthest)).filter(|&far| far != block)
+    }
+
     /// Whether a cycle through these edges may bring another value. An irreducible one always may.
     #[inline]
     fn cycle_may_change(&self, block: Block, retreating: &[(Block, u32)]) -> bool {
@@ -163,5 +213,59 @@ impl Search<'_> {
     fn new_param(&mut self, block: Block) -> Node {
         self.unfilled.push(block);
         self.graph.add_param(block, self.ty)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{EntityRef, FuncId};
+    use std::collections::HashMap;
+
+    /// The definitions are sparse, so that walks leap, and some of the cycles are irreducible.
+    #[test]
+    fn a_read_gives_the_last_definition_on_any_path() {
+        const BLOCKS: usize = 80;
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut graph, mut variables) =
+                (Graph::new(FuncId::new(0), &[Type::I32]), Variables::default());
+            let (condition, variable) =
+                (graph.params(Graph::ENTRY)[0], variables.declare(Type::I32));
+            (0..BLOCKS).for_each(|_| _ = graph.add_block());
+            graph.terminate(Block::new(BLOCKS), Op::Return, &[], &[], Pos::default());
+            let (mut defined, mut reads) = (HashMap::new(), HashMap::new());
+            for index in (0..BLOCKS).rev() {
+                let (block, reach) = (Block::new(index), if rng.u8(..8) == 0 { 6 } else { 0 });
+                let other =
+                    (index + 1 + rng.usize(..=2 * reach)).saturating_sub(reach).clamp(1, BLOCKS);
+                let edges = [index + 1, other].map(|target| graph.edge(Block::new(target), &[]));
+                graph.terminate(block, Op::Branch, &[condition], &edges, Pos::default());
+                if rng.u8(..3) == 0 {
+                    reads.insert(block, variables.read(&mut graph, variable, block));
+                }
+                if rng.u8(..15) == 0 {
+                    variables.define(variable, block, graph.int_constant(Type::I32, index as i64));
+                    defined.insert(block, index as i64);
+                }
+            }
+            variables.finish(&mut graph);
+
+            let (mut block, mut expected, mut params) = (Graph::ENTRY, 0, HashMap::new());
+            for _ in 0..2000 {
+                let value = |node| graph.int(node).unwrap_or_else(|| params[&node]);
+                if let Some(&read) = reads.get(&block) {
+                    assert_eq!(value(graph.resolve(read)), expected, "seed {seed}, {block:?}");
+                }
+                expected = defined.get(&block).copied().unwrap_or(expected);
+                let Some(&edge) = rng.choice(graph.edges(block)) else {
+                    (block, expected) = (Graph::ENTRY, 0);
+                    continue;
+                };
+                let args: Vec<i64> = graph.args(edge).map(value).collect();
+                block = edge.target();
+                params.extend(graph.params(block).iter().copied().zip(args));
+            }
+        }
     }
 }
