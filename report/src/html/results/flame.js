@@ -28,6 +28,8 @@ function callTree(stacks) {
   return root;
 }
 
+const withoutModules = (name) => name.replace(/\b[a-z_][a-z\d_]*::(?=[\w<])/g, "");
+
 /** Draws `focus` at full width, under its callers. */
 function drawFlames(box, focus) {
   const [ROW, NARROWEST] = [18, 0.001];
@@ -55,7 +57,7 @@ function drawFlames(box, focus) {
       style: `top:${depth * ROW}px;left:${percent(left)};width:${percent(width)};--heat:${18 + 32 * own}%`,
       title: `${frame.name}: ${counted(frame.samples, "sample")}, ${(frame.samples / total * 100).toFixed(1)}%`,
       click: () => drawFlames(box, frame),
-    }, frame.name);
+    }, width > 0.02 && (frame.name.length > width * 160 ? withoutModules(frame.name) : frame.name));
   }));
 }
 

@@ -129,8 +129,15 @@ function codeRow(row) {
 }
 
 function sourceRow({ text, line, hasCode }) {
-  const { sourceLine, callerLines } = view.selection;
+  const { place, sourceLine, callerLines } = view.selection;
   const emphasis = line === sourceLine ? "selected" : callerLines?.includes(line) && "caller";
-  return html("div", { class: classes("line", emphasis, !hasCode && "unused") }, span("gutter", line), text);
+  const shown = (piece) => piece.replaceAll("\t", "    ");
+  let parts = shown(text);
+  if (line === sourceLine && place != null) {
+    const [characters, column] = [[...text], view.compiled.places[place].name.split(":").at(-1) - 1];
+    const [, word, rest] = characters.slice(column).join("").match(/^(\w+|.?)(.*)/su);
+    parts = [shown(characters.slice(0, column).join("")), span("hit", word), shown(rest)];
+  }
+  return html("div", { class: classes("line", emphasis, !hasCode && "unused") }, span("gutter", line), parts);
 }
 

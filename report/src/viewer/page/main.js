@@ -43,8 +43,7 @@ function showFunction(index, step) {
   showStep(step, false);
 
   const withCode = new Set(compiled.places.map(({ line }) => line));
-  const source = (data.source ?? []).map((text, index) =>
-    ({ text: text.replaceAll("\t", "    "), line: index + 1, hasCode: withCode.has(index + 1) }));
+  const source = (data.source ?? []).map((text, index) => ({ text, line: index + 1, hasCode: withCode.has(index + 1) }));
   for (const [pane, rows] of [["source", source], ["clif", compiled.clif], ["assembly", compiled.assembly]]) {
     lists[pane].show(rows, ({ text }) => text.length);
     lists[pane].scrollTo(0);
@@ -114,6 +113,9 @@ function isSelectedRow({ line, block }) {
 function revealSelection() {
   const { node, block, sourceLine } = view.selection;
   lists.source.reveal(({ line }) => line === sourceLine);
+  const { box } = lists.source;
+  const word = box.querySelector(".hit")?.getBoundingClientRect();
+  if (word) box.scrollLeft += word.right - box.getBoundingClientRect().right + 40;
   if (!lists.ir.reveal(isSelectedRow)) lists.ir.reveal(({ line }) => line && isLinked(line));
   lists.clif.reveal(isLinked);
   lists.assembly.reveal(isLinked);

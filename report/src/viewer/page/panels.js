@@ -51,7 +51,12 @@ function showCalls() {
 function showDetails() {
   const { compiled, selection: { node, block, place, places } } = view;
   const stage = graph.stage;
-  for (const item of Object.values(notes).flat()) item.element.classList.toggle("linked", isLinked(item));
+  for (const list of Object.values(notes)) {
+    for (const item of list) item.element.classList.toggle("linked", isLinked(item));
+    if (!list.some(({ element }) => element.matches(":hover"))) {
+      list.find(isLinked)?.element.scrollIntoView({ block: "nearest" });
+    }
+  }
 
   const column = (title, count, lines) => html("section", {},
     html("h2", {}, title, html("span", {}, count)), html("div", { class: "lines" }, lines));

@@ -1,0 +1,163 @@
+// The page of `tare compile --emit html`.
+
+import assert from "node:assert/strict";
+import { resolve } from "node:path";
+import test from "node:test";
+import { HOSTILE, count, fixture, read, showsHostileNames, tare, texts, visit, write } from "./session.js";
+
+write("small.tare", `fn square(x: i64) -> i64 {
+    x * x
+}
+
+fn total(n: i64, k: i64) -> i64 {
+    let mut sum = 0;
+    for i in 0..n {
+        sum += square(i) ^ (k + 5) ^ (k + 5) * 8;
+    }
+    sum
+}
+
+fn main() {
+    println!("{}", total(black_box(9), black_box(2)));
+}
+`);
+const small = (options = "--function total") =>
+  tare(`compile small.tare --emit html --passes inline,simplify-cfg,canonicalize,gvn ${options}`.trim());
+/** What Cranelift's optimizer rewrites has no position of its own. */
+const EXACT = "--function total --backend-opt none";
+const step = (page, name) => page.click(`[data-stage="${name}"]`);
+const current = (page) => page.getAttribute('.stage[aria-current="true"]', "data-stage");
+const line = (page, pane, text) => page.locator(`#${pane} .line`, { hasText: text }).first();
+
+test("keys step through every pass and stop at both ends", () => visit(small(), async (page) => {
+  const seen = [];
+  await page.keyboard.press("ArrowLeft");
+  for (let index = 0; index < 8; index++) {
+    seen.push(await current(page));
+    await page.keyboard.press("ArrowRight");
+  }
+  assert.deepEqual(seen,
+    ["frontend", "inline", "simplify-cfg", "canonicalize", "gvn", "schedule", "machine code", "machine code"]);
+  await page.reload();
+  assert.equal(await current(page), "machine code");
+}));
+
+test("what a pass added, changed, moved and removed is marked", () => visit(small(), async (page) => {
+  const marked = async (pane, mark) => (await texts(page, `#${pane} .line.${mark}`)).join("\n");
+  await step(page, "inline");
+  assert.match(await marked("ir", "removed"), /call \$square/);
+  assert.match(await marked("ir", "added"), /mul/);
+  assert.match(await marked("graph", "added"), /mul/);
+  await step(page, "canonicalize");
+  assert.match(await marked("ir", "changed"), /shl/);
+  await step(page, "gvn");
+  assert.match(await marked("ir", "removed"), /add/);
+  assert.equal(await marked("ir", "added"), "");
+  assert.equal(await marked("graph", "removed"), "");
+  await page.keyboard.press("b");
+  assert.match(await marked("graph", "removed"), /add/);
+  await page.keyboard.press("n");
+  assert.equal(await count(page, "#ir .selected:is(.removed, .changed)"), 1);
+  await step(page, "schedule");
+  assert.match(await marked("ir", "moved"), /shl/);
+}));
+
+test("a source line lights up its nodes, CLIF and assembly, through inlining", () => visit(small(EXACT), async (page) => {
+  await step(page, "machine code");
+  await line(page, "source", "x * x").click();
+  assert.match((await texts(page, "#ir .linked")).join(), /mul/);
+  assert.match((await texts(page, "#clif .linked")).join(), /imul/);
+  assert.match((await texts(page, "#assembly .linked")).join(), /imul/);
+  assert.doesNotMatch((await texts(page, "#assembly .linked")).join(), /xor/);
+  await page.keyboard.press("Escape");
+  assert.equal(await count(page, ".linked"), 0);
+  await line(page, "assembly", "imul").click();
+  assert.match(await page.textContent("#source .selected"), /x \* x/);
+  assert.equal(await page.textContent("#source .hit"), "*");
+  assert.match(await page.textContent("#source .caller"), /square\(i\)/);
+}));
+
+test("the inlining tree gives reasons and leads to the inlined nodes", () => visit(small(), async (page) => {
+  tare("compile small.tare --function total --log-compilation log.jsonl");
+  const reason = read("log.jsonl")
+    .split("\n").filter(Boolean).map((event) => JSON.parse(event)).find(({ callee }) => callee === "square").reason;
+  assert.deepEqual(await texts(page, "#calls .why"), [`inlined: ${reason}`]);
+  await step(page, "gvn");
+  await page.click("#calls .note");
+  await line(page, "ir", "mul").and(page.locator(".linked")).locator(".op").click();
+  assert.match(await page.textContent("#details .line.added"), /^inline .*mul/);
+  assert(await count(page, "#graph .values path") >= 2);
+}));
+
+test("the graph shows loops, and pans and zooms", () => visit(small(), async (page) => {
+  assert.equal(await count(page, ".edge.back"), 1);
+  const entry = () => page.locator('.block[data-id="0"]').boundingBox();
+  const [before, pane] = [await entry(), await page.locator("#graph").boundingBox()];
+  await page.mouse.move(pane.x + 10, pane.y + 10);
+  await page.mouse.down();
+  await page.mouse.move(pane.x + 50, pane.y + 40);
+  await page.mouse.up();
+  const after = await entry();
+  assert.deepEqual([Math.round(after.x - before.x), Math.round(after.y - before.y)], [40, 30]);
+  await page.click("#zoom-in");
+  assert((await entry()).width > before.width * 1.2);
+  await page.click("#fit");
+  await page.click(".block.looped .title");
+  assert.match(await page.textContent("#details"), /Into b\d+.*Out of b\d+/);
+  await page.keyboard.press("2");
+  assert(await page.isHidden("#graph"));
+}));
+
+test("several functions get a chooser, and the theme can be switched", () => visit(small(""), async (page) => {
+  assert.deepEqual((await texts(page, "#functions option")).sort(), ["main", "square", "total"]);
+  await page.selectOption("#functions", { label: "square" });
+  assert.equal(await count(page, ".block"), 1);
+  const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await paper();
+  await page.emulateMedia({ colorScheme: "dark" });
+  assert.notEqual(await paper(), light);
+  await page.click("#theme");
+  assert.equal(await paper(), light);
+}));
+
+test("every function of a program shows at every step", () => visit(tare("compile queens --emit html"), async (page) => {
+  const blank = await page.evaluate(() => {
+    const chooser = document.getElementById("functions");
+    return [...chooser.options].flatMap((option) => {
+      option.selected = true;
+      chooser.dispatchEvent(new Event("change"));
+      return [...document.querySelectorAll("button.stage").keys()].filter((index) => {
+        document.querySelectorAll("button.stage")[index].click();
+        document.getElementById("next-change").click();
+        return !document.querySelector("#ir .line");
+      }).map((index) => `${option.text} ${index}`);
+    });
+  });
+  assert.deepEqual(blank, []);
+}));
+
+test("hostile names stay text", () => visit(tare("compile --emit html", fixture("hostile.wat")), async (page) => {
+  await showsHostileNames(page, "#functions option");
+  await showsHostileNames(page, "#calls .note");
+  assert.equal(await page.title(), `${HOSTILE[0]} · tare`);
+  await showsHostileNames(page, "#ir .line", HOSTILE.slice(0, 2));
+  await step(page, "machine code");
+  await showsHostileNames(page, "#assembly .line", HOSTILE.slice(0, 1));
+}));
+
+test("of a function with thousands of nodes, only what is in sight is drawn", () => {
+  const sqlite = resolve(process.env.TARE_SHARED, "workloads/sqlite.wasm");
+  return visit(tare("compile -O1 --emit html --function sqlite3VdbeExec", sqlite), async (page) => {
+    assert(Number((await page.textContent("#summary")).split(" ")[0].replace(",", "")) > 5000);
+    while (await current(page) !== "schedule") {
+      await page.keyboard.press("ArrowRight");
+      await page.keyboard.press("p");
+      assert(await count(page, ".line") < 2000);
+    }
+    await page.keyboard.press("f");
+    assert.equal(await count(page, "#graph .line"), 0);
+    await page.fill("#find", "switch");
+    await page.keyboard.press("Enter");
+    assert.match(await page.textContent("#graph .line.selected"), /switch/);
+  });
+});
