@@ -1,6 +1,7 @@
 //! Calls of every kind: to functions of the module, through tables and traits, to C, and to the runtime.
 
-use super::{Lowering, POINTER, TRUSTED, machine_type, signature, trap_code};
+use super::wide::passed_type;
+use super::{Lowering, POINTER, TRUSTED, signature, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{
     self, AbiParam, ExternalName, InstBuilder, StackSlotData, StackSlotKind, Value, types,
@@ -29,7 +30,7 @@ enum Callee {
 
 impl Lowering<'_, '_> {
     pub(super) fn call(&mut self, node: Node) -> Option<Value> {
-        let mut args = self.inputs(node);
+        let mut args = self.arguments(node);
         let call = match self.callee(node, &mut args) {
             Callee::Direct(function) => self.builder.ins().call(function, &args),
             Callee::At(signature, code) => self.builder.ins().call_indirect(signature, code, &args),
@@ -40,21 +41,39 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn tail_call(&mut self, node: Node) {
-        if self.graph.op(node).callee().is_some_and(|callee| {
-            matches!(self.module.functions[callee].kind, FunctionKind::Native(_))
-        }) {
+        if self.calls_c(node) {
             // C has another convention, so it cannot take over the frame.
             self.call(node);
+            for result in &mut self.results {
+                if self.builder.func.dfg.value_type(*result) == types::I32 {
+                    *result = self.builder.ins().uextend(POINTER, *result);
+                }
+            }
             self.builder.ins().return_(&self.results);
             return;
         }
-        let mut args = self.inputs(node);
+        let mut args = self.arguments(node);
         match self.callee(node, &mut args) {
             Callee::Direct(function) => self.builder.ins().return_call(function, &args),
             Callee::At(signature, code) => {
                 self.builder.ins().return_call_indirect(signature, code, &args)
             }
         };
+    }
+
+    fn calls_c(&self, node: Node) -> bool {
+        let callee = self.graph.op(node).callee();
+        callee.is_some_and(|callee| {
+            matches!(self.module.functions[callee].kind, FunctionKind::Native(_))
+        })
+    }
+
+    fn arguments(&mut self, call: Node) -> SmallVec<[Value; 8]> {
+        if self.calls_c(call) {
+            self.inputs(call)
+        } else {
+            self.graph.inputs(call).map(|input| self.wide(input)).collect()
+        }
     }
 
     /// Finds what `node` calls, taking an indirect call's index off `args`.
@@ -70,11 +89,8 @@ impl Lowering<'_, '_> {
                 (self.address(self.placement.entry(id)), function.signature, call_conv)
             }
             Op::CallIndirect(table, signature) | Op::TailCallIndirect(table, signature) => {
-                let entry = self.table_entry(
-                    table,
-                    args.pop().expect("the index comes last"),
-                    TrapKind::UndefinedElement,
-                );
+                let index = args.pop().expect("the index comes last");
+                let entry = self.table_entry(table, index, TrapKind::UndefinedElement);
                 // A null entry faults here, since nothing is mapped at address 0.
                 let if_null =
                     TRUSTED.with_trap_code(Some(trap_code(TrapKind::UninitializedElement)));
@@ -169,7 +185,7 @@ impl Lowering<'_, '_> {
             self.constant(Type::I64, u128::from(immediates[1]) << 32 | u128::from(immediates[0]));
         self.call_c(Routine::Service, &[instance, service, immediates, values]);
         let load = |(&ty, offset): (&Type, i32)| {
-            self.builder.ins().stack_load(POINTER, machine_type(ty), slot, offset)
+            self.builder.ins().stack_load(POINTER, passed_type(ty), slot, offset)
         };
         results.iter().zip((0..).step_by(16)).map(load).collect()
     }

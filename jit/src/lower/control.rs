@@ -3,21 +3,18 @@
 use super::{Lowering, trap_code};
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder, JumpTableData};
 use smallvec::SmallVec;
+use tare_ir::analysis::Cfg;
 use tare_ir::{Block, Edge, Op};
 
 impl Lowering<'_, '_> {
-    pub(super) fn terminator(&mut self, block: Block) {
+    pub(super) fn terminator(&mut self, block: Block, cfg: &Cfg) {
         let (node, edges) = (self.graph.terminator(block), self.graph.edges(block));
         match self.graph.op(node) {
             Op::Jump => {
                 let (target, args) = self.edge(edges[0]);
                 self.builder.ins().jump(target, &args);
             }
-            Op::Branch => {
-                let ((yes, yes_args), (no, no_args)) = (self.edge(edges[0]), self.edge(edges[1]));
-                let condition = self.condition(self.graph.input(node, 0));
-                self.builder.ins().brif(condition, yes, &yes_args, no, &no_args);
-            }
+            Op::Branch => self.branch(block, cfg),
             Op::Switch => {
                 let case = |&edge: &Edge| {
                     let (target, args) = self.edge(edge);
@@ -32,7 +29,8 @@ impl Lowering<'_, '_> {
                 self.builder.ins().br_table(index, table);
             }
             Op::Return => {
-                let results = self.inputs(node);
+                let results: SmallVec<[_; 2]> =
+                    self.graph.inputs(node).map(|result| self.wide(result)).collect();
                 self.builder.ins().return_(&results);
             }
             Op::Trap(kind) => _ = self.builder.ins().trap(trap_code(kind)),
@@ -40,10 +38,37 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// An edge into a join needs a block for its moves. Cranelift would put that right after the
+    /// branch, so that the arm which should fall through must jump over it. Made here, the block
+    /// lies out of the way, and vanishes if it stays empty. A back edge is the likely one, and is left.
+    fn branch(&mut self, block: Block, cfg: &Cfg) {
+        let (taken, falling) = (self.graph.edges(block)[0], self.graph.edges(block)[1]);
+        let is_join =
+            cfg.incoming(taken.target()).len() > 1 && !cfg.is_retreating(block, taken.target());
+        let detour = is_join.then(|| self.builder.create_block());
+        let (yes, yes_args) =
+            detour.map_or_else(|| self.edge(taken), |detour| (detour, SmallVec::new()));
+        let (no, no_args) = self.edge(falling);
+        let condition = self.condition(self.graph.input(self.graph.terminator(block), 0));
+        self.builder.ins().brif(condition, yes, &yes_args, no, &no_args);
+        if let Some(detour) = detour {
+            if self.graph.is_cold(block)
+                || self.graph.is_cold(taken.target())
+                || taken.weight() == 0 && falling.weight() > 0
+            {
+                self.builder.set_cold_block(detour);
+            }
+            self.builder.switch_to_block(detour);
+            let (target, args) = self.edge(taken);
+            self.builder.ins().jump(target, &args);
+        }
+    }
+
     fn edge(&mut self, edge: Edge) -> (ir::Block, SmallVec<[BlockArg; 8]>) {
+        let passed = self.graph.params(edge.target()).iter().zip(self.graph.args(edge));
         (
             self.block(edge.target()),
-            self.graph.args(edge).map(|arg| self.value(arg).into()).collect(),
+            passed.map(|(&param, arg)| self.value_for(param, arg).into()).collect(),
         )
     }
 }

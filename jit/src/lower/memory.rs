@@ -32,15 +32,17 @@ impl Lowering<'_, '_> {
 
     fn load(&mut self, node: Node, access: Access, offset: u32) -> Value {
         let (index, ty) = (self.wide_input(node, 0), machine_type(self.graph.ty(node)));
+        let kept = self.kept_type(node);
         let (base, offset) = self.linear_address(index, offset.into());
         let ins = self.builder.ins();
         match access {
             Access::S8 => ins.sload8(ty, guarded(), base, offset),
-            Access::U8 => ins.uload8(ty, guarded(), base, offset),
+            Access::U8 => ins.uload8(kept, guarded(), base, offset),
             Access::S16 => ins.sload16(ty, guarded(), base, offset),
-            Access::U16 => ins.uload16(ty, guarded(), base, offset),
+            Access::U16 => ins.uload16(kept, guarded(), base, offset),
             Access::S32 => ins.sload32(guarded(), base, offset),
             Access::U32 => ins.uload32(guarded(), base, offset),
+            _ if kept != ty => ins.uload32(guarded(), base, offset),
             _ => ins.load(ty, guarded(), base, offset),
         }
     }
@@ -78,13 +80,7 @@ impl Lowering<'_, '_> {
     /// An `i32` input, zero-extended.
     #[inline]
     fn wide_input(&mut self, node: Node, index: usize) -> Value {
-        match self.graph.bits(self.graph.input(node, index)) {
-            Some(bits) => self.constant(Type::I64, bits),
-            None => {
-                let narrow = self.input(node, index);
-                self.builder.ins().uextend(POINTER, narrow)
-            }
-        }
+        self.wide(self.graph.input(node, index))
     }
 
     /// A base and a displacement. If memory lies low, its address is all in the displacement.
@@ -111,7 +107,7 @@ impl Lowering<'_, '_> {
             }
             Op::FuncRef(function) => self.address(self.placement.entry(function)),
             Op::TableGet(table) => {
-                let index = self.input(node, 0);
+                let index = self.wide_input(node, 0);
                 self.table_entry(table, index, TrapKind::TableOutOfBounds)
             }
             Op::TableSize(table) => self.table_bounds(table).1,
@@ -128,12 +124,12 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The address of the first entry, and the number of entries.
+    /// The address of the first entry, and the number of entries, wide.
     fn table_bounds(&mut self, table: TableId) -> (Value, Value) {
         if let Some(len) = self.module.tables[table].fixed_size() {
             return (
                 self.address(self.placement.table(table)),
-                self.constant(Type::I32, len.into()),
+                self.constant(Type::I64, len.into()),
             );
         }
         let header = self.load_word(self.placement.table(table));
@@ -145,12 +141,7 @@ impl Lowering<'_, '_> {
         );
         (
             entries,
-            self.builder.ins().load(
-                types::I32,
-                TRUSTED,
-                header,
-                offset_of!(TableHeader, len) as i32,
-            ),
+            self.builder.ins().load(POINTER, TRUSTED, header, offset_of!(TableHeader, len) as i32),
         )
     }
 
@@ -163,7 +154,6 @@ impl Lowering<'_, '_> {
         let (entries, len) = self.table_bounds(table);
         let is_beyond = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, len);
         self.builder.ins().trapnz(is_beyond, trap_code(out_of_bounds));
-        let index = self.builder.ins().uextend(POINTER, index);
         let address = self.element_address(entries, index, 8);
         self.builder.ins().load(POINTER, TRUSTED, address, 0)
     }

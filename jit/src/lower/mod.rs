@@ -9,6 +9,7 @@ mod probes;
 mod scalar;
 mod stubs;
 mod vector;
+mod wide;
 
 pub(crate) use stubs::{host_stub, trampoline};
 
@@ -18,7 +19,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use tare_ir::analysis::SideTable;
+use tare_ir::analysis::{Cfg, SideTable};
 use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type};
 use tare_runtime::instance::{Placement, Service};
 
@@ -61,8 +62,9 @@ struct Lowering<'a, 'f> {
     module: &'a Module,
     placement: &'a Placement,
     graph: &'a Graph,
-    /// A comparison's value is a byte, which is widened where a number is needed.
+    /// An `i32` may be a byte, if it is a comparison, or [`wide`].
     values: SideTable<Node, Option<Value>>,
+    wanted_wide: SideTable<Node, bool>,
     blocks: SideTable<Block, Option<ir::Block>>,
     imported: calls::Imported,
     /// The results of the last call, for its projections.
@@ -86,6 +88,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             graph,
             values: SideTable::new(graph.node_count(), None),
             blocks: SideTable::new(graph.block_count(), None),
+            wanted_wide: SideTable::new(0, false),
             imported: calls::Imported::default(),
             results: Vec::new(),
             foldable_load: None,
@@ -93,8 +96,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     fn body(&mut self) {
-        let (graph, order) = (self.graph, self.graph.reverse_postorder());
-        for &block in &order {
+        let (graph, cfg) = (self.graph, Cfg::new(self.graph));
+        self.wanted_wide = wide::wanted_wide(graph, &cfg);
+        for &block in cfg.order() {
             let target = self.builder.create_block();
             if block != Graph::ENTRY
                 && (graph.is_cold(block)
@@ -103,12 +107,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 self.builder.set_cold_block(target);
             }
             for &param in graph.params(block) {
-                let value = self.builder.append_block_param(target, machine_type(graph.ty(param)));
+                let value = self.builder.append_block_param(target, self.kept_type(param));
                 self.define(param, value);
             }
             self.blocks[block] = Some(target);
         }
-        for block in order {
+        for &block in cfg.order() {
             self.builder.switch_to_block(self.block(block));
             self.foldable_load = None;
             for &node in graph.body(block).iter().filter(|&&node| graph.op(node) != Op::Const) {
@@ -118,7 +122,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 }
             }
             self.locate(graph.terminator(block));
-            self.terminator(block);
+            self.terminator(block, &cfg);
         }
     }
 
@@ -204,10 +208,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
     #[inline]
     fn value(&mut self, node: Node) -> Value {
         let value = self.condition(node);
-        match self.graph.op(node) {
-            Op::Compare(_) | Op::FloatCompare(_) | Op::IsClass(_) => {
-                self.builder.ins().uextend(types::I32, value)
-            }
+        match (self.graph.ty(node), self.builder.func.dfg.value_type(value)) {
+            (Type::I32, types::I8) => self.builder.ins().uextend(types::I32, value),
+            (Type::I32, types::I64) => self.builder.ins().ireduce(types::I32, value),
             _ => value,
         }
     }
@@ -244,7 +247,8 @@ fn machine_type(ty: Type) -> ir::Type {
 }
 
 fn signature(signature: &Signature, call_conv: CallConv) -> ir::Signature {
-    let list = |types: &[Type]| types.iter().map(|&ty| AbiParam::new(machine_type(ty))).collect();
+    let passed = if call_conv == CallConv::Tail { wide::passed_type } else { machine_type };
+    let list = |types: &[Type]| types.iter().map(|&ty| AbiParam::new(passed(ty))).collect();
     ir::Signature {
         params: list(signature.params()),
         returns: list(signature.results()),

@@ -23,8 +23,8 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn select(&mut self, node: Node) -> Value {
-        let (yes, no, condition) =
-            (self.input(node, 1), self.input(node, 2), self.condition(self.graph.input(node, 0)));
+        let [yes, no] = [1, 2].map(|arm| self.value_for(node, self.graph.input(node, arm)));
+        let condition = self.condition(self.graph.input(node, 0));
         self.builder.ins().select(condition, yes, no)
     }
 
@@ -121,12 +121,14 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn convert(&mut self, node: Node, conversion: Conversion) -> Value {
+        if conversion == Conversion::ExtendU {
+            return self.wide(self.graph.input(node, 0));
+        }
         let (x, ty) = (self.input(node, 0), machine_type(self.graph.ty(node)));
         let ins = self.builder.ins();
         match conversion {
             Conversion::Wrap => ins.ireduce(ty, x),
             Conversion::ExtendS => ins.sextend(ty, x),
-            Conversion::ExtendU => ins.uextend(ty, x),
             Conversion::TruncS => ins.fcvt_to_sint(ty, x),
             Conversion::TruncU => ins.fcvt_to_uint(ty, x),
             Conversion::TruncSatS => ins.fcvt_to_sint_sat(ty, x),

@@ -1,7 +1,8 @@
 //! The code between the host and compiled functions. Values cross in a list, sixteen bytes each,
 //! zero-extended.
 
-use super::{Lowering, POINTER, TRUSTED, build, machine_type, signature};
+use super::wide::passed_type;
+use super::{Lowering, POINTER, TRUSTED, build, signature};
 use crate::Lowered;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
@@ -35,7 +36,7 @@ pub(crate) fn trampoline(isa: &dyn TargetIsa, callee: &Signature) -> Lowered {
                 unreachable!("the signature has two parameters")
             };
             let load = |(&ty, offset): (&Type, i32)| {
-                builder.ins().load(machine_type(ty), TRUSTED, values, offset)
+                builder.ins().load(passed_type(ty), TRUSTED, values, offset)
             };
             let args: Vec<_> = callee.params().iter().zip((0..).step_by(16)).map(load).collect();
             let callee = builder.import_signature(signature(callee, CallConv::Tail));

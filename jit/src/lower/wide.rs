@@ -1,0 +1,82 @@
+//! `i32` values that are kept zero-extended in 64 bits.
+//!
+//! An address must be widened before it is used. Cranelift knows that arithmetic leaves the upper
+//! half clear, but for a load, a parameter or a call's result it spends an instruction, and a second
+//! register while both forms are live. So those are made wide to begin with, and their low half,
+//! which costs nothing, serves as the `i32`. Functions take and give every `i32` in this form.
+
+use super::{Lowering, POINTER, machine_type};
+use cranelift_codegen::ir::{self, InstBuilder, Value};
+use tare_ir::analysis::{Cfg, SideTable};
+use tare_ir::{Conversion, Graph, Node, Op, Type};
+
+/// The `i32` nodes that something needs wide, directly or through parameters and selects. O(nodes).
+pub(super) fn wanted_wide(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
+    let mut owner = SideTable::new(graph.node_count(), (Graph::ENTRY, 0u32));
+    let mut work = graph.params(Graph::ENTRY).to_vec();
+    for &block in cfg.order() {
+        graph
+            .params(block)
+            .iter()
+            .zip(0..)
+            .for_each(|(&param, index)| owner[param] = (block, index));
+        for &node in graph.body(block).iter().chain([&graph.terminator(block)]) {
+            match graph.op(node) {
+                Op::Load(..) | Op::Store(..) | Op::Convert(Conversion::ExtendU) => {
+                    work.push(graph.input(node, 0))
+                }
+                Op::MemoryCopy | Op::MemoryFill => work.extend(graph.inputs(node)),
+                _ => {}
+            }
+        }
+    }
+    let mut wanted = SideTable::new(graph.node_count(), false);
+    while let Some(node) = work.pop() {
+        if graph.ty(node) != Type::I32 || std::mem::replace(&mut wanted[node], true) {
+            continue;
+        }
+        match (graph.op(node), owner[node]) {
+            (Op::Select, _) => work.extend(graph.inputs(node).skip(1)),
+            (Op::Param, (block, index)) => {
+                let edges = cfg
+                    .incoming(block)
+                    .iter()
+                    .map(|&(source, edge)| graph.edges(source)[edge as usize]);
+                work.extend(edges.map(|edge| graph.arg(edge, index as usize)));
+            }
+            _ => {}
+        }
+    }
+    wanted
+}
+
+/// The type in which a value crosses a call between compiled functions.
+pub(super) fn passed_type(ty: Type) -> ir::Type {
+    if ty == Type::I32 { POINTER } else { machine_type(ty) }
+}
+
+impl Lowering<'_, '_> {
+    /// The type in which a load, select or parameter gives its value.
+    #[inline]
+    pub(super) fn kept_type(&self, node: Node) -> ir::Type {
+        if self.wanted_wide[node] { POINTER } else { machine_type(self.graph.ty(node)) }
+    }
+
+    /// The node's value, zero-extended if it is an `i32`.
+    #[inline]
+    pub(super) fn wide(&mut self, node: Node) -> Value {
+        match (self.graph.ty(node), self.values[node], self.graph.bits(node)) {
+            (Type::I32, _, Some(bits)) => self.constant(Type::I64, bits),
+            (Type::I32, Some(value), _) if self.builder.func.dfg.value_type(value) != POINTER => {
+                self.builder.ins().uextend(POINTER, value)
+            }
+            _ => self.condition(node),
+        }
+    }
+
+    /// The node's value in the form that `user`, a parameter or a select, keeps.
+    #[inline]
+    pub(super) fn value_for(&mut self, user: Node, node: Node) -> Value {
+        if self.wanted_wide[user] { self.wide(node) } else { self.value(node) }
+    }
+}
