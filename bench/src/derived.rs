@@ -19,6 +19,7 @@ pub(crate) fn add_to(report: &mut Report) {
             report.results = with_growth(std::mem::take(&mut report.results));
         }
         Kind::Calls => add_overhead(&mut report.results),
+        Kind::Payoff => crate::payoff::conclude(report),
         _ => {}
     }
 }

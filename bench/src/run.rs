@@ -15,19 +15,19 @@ use crate::{Error, Launch, Reading, Source, Suite, Variant};
 /// A program to run again and again.
 #[derive(Clone)]
 pub struct RunBench {
-    source: Source,
+    pub(crate) source: Source,
     /// Nothing for a module that is all start function.
-    entry: Option<(FuncId, Vec<Value>)>,
-    launch: Launch,
+    pub(crate) entry: Option<(FuncId, Vec<Value>)>,
+    pub(crate) launch: Launch,
 }
 
 /// All that can be seen of one run.
 #[derive(PartialEq)]
-struct Behaviour {
+pub(crate) struct Behaviour {
     stdout: Vec<u8>,
     stderr: Vec<u8>,
     results: Vec<String>,
-    status: u32,
+    pub status: u32,
 }
 
 impl RunBench {
@@ -63,14 +63,7 @@ impl RunBench {
 
     /// A row for each variant.
     pub fn suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
-        let (mut suite, name) = (Suite::new(Kind::Run), self.source.short_name());
-        suite.note_variants(variants)?;
-        suite.note_input(name, std::slice::from_ref(&self.source));
-        let args = variants[0].config.args.iter().skip(1).map(|arg| arg.to_string_lossy());
-        suite.set("args", args.collect());
-        let functions = &self.source.module.functions;
-        let call = self.entry.as_ref().map(|(id, args)| format!("{}{args:?}", functions[*id].name));
-        suite.set("entry", json!(call));
+        let (mut suite, name) = (self.empty_suite(Kind::Run, variants)?, self.source.short_name());
         let bench = Rc::new(self.clone());
         for variant in variants {
             suite.add(name, variant.params.clone(), RunCase(bench.clone(), variant.clone()));
@@ -78,7 +71,20 @@ impl RunBench {
         Ok(suite)
     }
 
-    fn run(&self, variant: &Variant, meter: &mut Meter<'_>) -> Result<Behaviour, Error> {
+    /// A suite whose settings describe this program.
+    pub(crate) fn empty_suite(&self, kind: Kind, variants: &[Variant]) -> Result<Suite, Error> {
+        let (mut suite, name) = (Suite::new(kind), self.source.short_name());
+        suite.note_variants(variants)?;
+        suite.note_input(name, std::slice::from_ref(&self.source));
+        let args = variants[0].config.args.iter().skip(1).map(|arg| arg.to_string_lossy());
+        suite.set("args", args.collect());
+        let functions = &self.source.module.functions;
+        let call = self.entry.as_ref().map(|(id, args)| format!("{}{args:?}", functions[*id].name));
+        suite.set("entry", json!(call));
+        Ok(suite)
+    }
+
+    pub(crate) fn run(&self, variant: &Variant, meter: &mut Meter<'_>) -> Result<Behaviour, Error> {
         let mut program = self.launch.load(&self.source, variant, vec![])?;
         let outcome = self.execute(&mut program, meter);
         let compilation = program.engine.compilation(program.id);
@@ -134,7 +140,7 @@ impl Case for RunCase {
 }
 
 impl Behaviour {
-    fn difference(&self, other: &Self) -> Option<String> {
+    pub fn difference(&self, other: &Self) -> Option<String> {
         let streams =
             [("output", &self.stdout, &other.stdout), ("error", &self.stderr, &other.stderr)];
         if let Some((name, ours, theirs)) = streams.into_iter().find(|(_, a, b)| a != b) {

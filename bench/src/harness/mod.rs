@@ -19,6 +19,7 @@ use std::path::Path;
 
 use tare_report::{Report, write_whole};
 
+pub(crate) use clock::thread_time;
 pub use fork::{FORK_FLAG, ForkCommand};
 pub use plan::Plan;
 pub use schedule::Progress;

@@ -37,7 +37,7 @@ pub(crate) trait Case {
 #[derive(Default)]
 pub(crate) struct Meter<'a> {
     pub(super) profilers: Vec<&'a mut dyn Profiler>,
-    pub(super) elapsed: Duration,
+    pub elapsed: Duration,
     /// Sums, each with the number of its terms.
     pub(super) recorded: Vec<(Reading, u32)>,
     /// Set by work that is known not to repeat, so that counts which agree by luck are not exact.

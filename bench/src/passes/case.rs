@@ -81,6 +81,13 @@ impl PassCase {
         self.copy(0..self.items.len())
     }
 
+    /// One op, batch by batch.
+    pub(crate) fn weigh(&self, meter: &mut Meter<'_>) -> Result<(), Error> {
+        self.batches.iter().try_for_each(|range| {
+            meter.measure_each(self.copy(range.clone()).0.iter_mut(), |task| task())
+        })
+    }
+
     fn copy(&self, range: Range<usize>) -> Batch {
         Batch(self.items[range].iter().map(|item| (item.set_up)()).collect())
     }
@@ -95,10 +102,7 @@ impl Batch {
 
 impl Case for PassCase {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
-        for range in &self.batches {
-            let mut batch = self.copy(range.clone());
-            meter.measure_each(batch.0.iter_mut(), |task| task())?;
-        }
+        self.weigh(meter)?;
         self.counts.iter().for_each(|count| meter.record(count.clone()));
         meter.varies = self.varies;
         Ok(1)

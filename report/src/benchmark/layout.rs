@@ -27,6 +27,9 @@ const COLUMNS: &[(&str, &str)] = &[
     ("nodes.after", "out"),
 ];
 
+/// The built-in metrics that have no column.
+const UNSHOWN: &[&str] = &["nodes.created", "run.with", "run.without", "compile.with"];
+
 pub(super) struct Layout {
     pub grids: Vec<Grid>,
     pub notes: Vec<String>,
@@ -71,6 +74,10 @@ impl Layout {
         if report.settings.get("interleaved").is_some_and(|interleaved| interleaved == true) {
             let note =
                 "A change is between neighbouring iterations, so it is steadier than new ÷ old.";
+            layout.notes.push(note.into());
+        }
+        if report.kind == Kind::Payoff {
+            let note = "Ratios are without the pass ÷ with it; compile Δ is with it minus without.";
             layout.notes.push(note.into());
         }
         layout.notes.extend(trust(&rows));
@@ -169,7 +176,7 @@ fn figures(kind: Kind, rows: &[&Row]) -> Grid {
 
 /// What other profilers measured, a line for each.
 fn other_metrics(rows: &[&Row]) -> Option<Grid> {
-    let known = |name: &str| name == "nodes.created" || COLUMNS.iter().any(|own| own.0 == name);
+    let known = |name: &str| UNSHOWN.contains(&name) || COLUMNS.iter().any(|own| own.0 == name);
     let (rows, metrics): (Vec<&Row>, Vec<_>) = rows
         .iter()
         .flat_map(|&row| row.metrics.iter().map(move |metric| (row, metric)))

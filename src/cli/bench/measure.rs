@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use tare_bench::{CallBench, Error, Input, Launch, PassBench, PayoffBench, RunBench, Source, Suite, Variant};
+use tare_bench::{
+    CallBench, Error, Input, Launch, PassBench, PayoffBench, RunBench, Source, Suite, Variant,
+};
 use tare_jit::Compiler;
 use tare_passes::Context;
 use tare_passes::inline::Policy;

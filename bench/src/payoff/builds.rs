@@ -1,0 +1,134 @@
+//! Compiling one program under several pipelines at once.
+//!
+//! A pass changes a whole compile by less than a machine's speed drifts from one compile to the
+//! next. So each function goes through all the pipelines in a row, in a shuffled order, and each
+//! pipeline is charged the processor time of its own turns.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use tare_ir::{EntityRef, FuncId};
+use tare_jit::{CompileError, CompiledFunction, Compiler, Precompiled, Tier};
+use tare_runtime::instance::Placement;
+
+use crate::harness::thread_time;
+use crate::{Error, RunBench, Variant};
+
+/// A small program is compiled again until this time has passed, but no more often than this.
+const PATIENCE: Duration = Duration::from_millis(300);
+const MOST_ROUNDS: usize = 9;
+/// Fewer functions than this are not worth a thread.
+const PER_THREAD: usize = 16;
+
+/// The program under one pipeline.
+pub(super) struct Build {
+    /// Its instances install `code`, and compile nothing.
+    pub variant: Variant,
+    pub code: Arc<Precompiled>,
+    /// The nanoseconds of each whole compile, summed over threads.
+    pub times: Vec<f64>,
+}
+
+/// One side's share of a round.
+#[derive(Default)]
+struct Share {
+    functions: Vec<CompiledFunction>,
+    time: Duration,
+}
+
+/// A build for each of `sides`.
+pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Build>, Error> {
+    let (module, placement) = (&program.source.module, placement(program, sides[0])?);
+    let (start, mut times) = (Instant::now(), vec![vec![]; sides.len()]);
+    let mut rng = fastrand::Rng::with_seed(program.launch.seed.into());
+    loop {
+        // New contexts, since the inliner's prepared callees are part of the cost.
+        let compiler = |side: &&Variant| {
+            Ok(Compiler::new(side.context(module)?, placement.clone(), &side.settings))
+        };
+        let compilers = sides.iter().map(compiler).collect::<Result<Vec<_>, Error>>()?;
+        let mut roots = compilers[0].roots();
+        let entries = module.start.into_iter().chain(program.entry.as_ref().map(|entry| entry.0));
+        roots.extend(entries.filter(|&entry| module.defined_functions().any(|id| id == entry)));
+        let shares = round(&compilers, &roots, rng.u64(..)).map_err(Error::program)?;
+        for (times, share) in times.iter_mut().zip(&shares) {
+            times.push(share.time.as_nanos() as f64);
+        }
+        if start.elapsed() >= PATIENCE || times[0].len() == MOST_ROUNDS {
+            let build = |(side, (share, times)): (usize, (Share, _))| {
+                let code = Arc::new(Precompiled::new(&compilers[side], share.functions));
+                let mut variant = sides[side].clone();
+                variant.settings.precompiled = Some(code.clone());
+                Build { variant, code, times }
+            };
+            return Ok(shares.into_iter().zip(times).enumerate().map(build).collect());
+        }
+    }
+}
+
+/// Where an instance lands when it is the only one, as each of the timed ones is.
+fn placement(program: &RunBench, variant: &Variant) -> Result<Placement, Error> {
+    let mut idle = variant.clone();
+    (idle.settings.tier, idle.settings.jobs) = (Tier::Lazy, 1);
+    let launched = program.launch.load(&program.source, &idle, vec![])?;
+    Ok(launched.engine.instance(launched.id).placement().clone())
+}
+
+/// Compiles `roots` and what they call, which differs by side, wave after wave.
+fn round(compilers: &[Compiler], roots: &[FuncId], seed: u64) -> Result<Vec<Share>, CompileError> {
+    let functions = &compilers[0].context().module().functions;
+    let mut shares: Vec<_> = compilers.iter().map(|_| Share::default()).collect();
+    let mut asked = vec![vec![false; functions.len()]; compilers.len()];
+    let mut wanted: Vec<_> =
+        (0..compilers.len()).flat_map(|side| roots.iter().map(move |&root| (side, root))).collect();
+    while !wanted.is_empty() {
+        let mut wave: BTreeMap<FuncId, Vec<usize>> = BTreeMap::new();
+        for (side, function) in wanted.drain(..) {
+            if !std::mem::replace(&mut asked[side][function.index()], true) {
+                wave.entry(function).or_default().push(side);
+            }
+        }
+        let mut wave: Vec<_> = wave.into_iter().collect();
+        wave.sort_by_key(|&(function, _)| std::cmp::Reverse(functions[function].size));
+        for (side, time, done) in compile_wave(compilers, &wave, seed) {
+            let done = done?;
+            wanted.extend(done.callees().map(|callee| (side, callee)));
+            shares[side].time += time;
+            shares[side].functions.push(done);
+        }
+    }
+    Ok(shares)
+}
+
+type Turn = (usize, Duration, Result<CompiledFunction, CompileError>);
+
+fn compile_wave(compilers: &[Compiler], wave: &[(FuncId, Vec<usize>)], seed: u64) -> Vec<Turn> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut turns = vec![];
+        while let Some((function, sides)) = wave.get(next.fetch_add(1, Relaxed)) {
+            // The first to compile a function finds the caches cold.
+            let mut sides = sides.clone();
+            fastrand::Rng::with_seed(seed ^ function.index() as u64).shuffle(&mut sides);
+            for side in sides {
+                let start = thread_time();
+                let done = compilers[side].compile_one(*function);
+                turns.push((side, thread_time().saturating_sub(start), done));
+            }
+        }
+        turns
+    };
+    std::thread::scope(|scope| {
+        let threads = compilers[0].jobs().min(wave.len().div_ceil(PER_THREAD));
+        let others: Vec<_> = (1..threads)
+            .filter_map(|_| Compiler::worker().spawn_scoped(scope, work).ok())
+            .collect();
+        let mut turns = work();
+        for other in others {
+            turns.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        turns
+    })
+}

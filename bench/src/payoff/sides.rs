@@ -1,0 +1,123 @@
+//! For each row, the pipeline that differs from the given one by just that pass.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tare_ir::Module;
+use tare_passes::{OptionsError, Pipeline, Step};
+
+use super::CONTROL;
+use crate::{Error, PassCase, Variant};
+
+const SCHEDULE: &str = "schedule";
+
+/// The other side of one row.
+pub(super) struct Change {
+    pub name: String,
+    pub variant: Variant,
+    /// Whether this side is the one with the pass.
+    pub is_added: bool,
+    /// The labels of the steps that only one side has.
+    places: Vec<String>,
+}
+
+/// The control, then `names`, or without any, each pass that runs on `module`.
+pub(super) fn changes(
+    base: &Variant,
+    module: &Arc<Module>,
+    names: &[String],
+) -> Result<Vec<Change>, Error> {
+    let pipeline = pipeline(base, module)?;
+    let all = pipeline.steps().iter().map(|step| step.pass().name());
+    let names: Vec<&str> = match names {
+        [] => all.filter(|&name| name != SCHEDULE).collect(),
+        _ => names.iter().map(String::as_str).collect(),
+    };
+    if names.contains(&CONTROL) && base.registry.find(CONTROL).is_some() {
+        return Err(Error::refused("a pass cannot be called `control`: a row has that name"));
+    }
+    let mut changes = vec![Change::new(CONTROL, base.clone(), false, vec!["noop".into()])];
+    for name in names {
+        if changes.iter().all(|change| change.name != name) {
+            changes.push(match places(&pipeline, name) {
+                places if places.is_empty() => adding(base, module, name)?,
+                places => leaving_out(base, module, name, places)?,
+            });
+        }
+    }
+    Ok(changes)
+}
+
+fn leaving_out(
+    base: &Variant,
+    module: &Module,
+    name: &str,
+    places: Vec<String>,
+) -> Result<Change, Error> {
+    let mut variant = base.clone();
+    variant.options.disabled.push(name.into());
+    variant.params.insert("disable-pass".into(), name.into());
+    pipeline(&variant, module)?;
+    Ok(Change::new(name, variant, false, places))
+}
+
+fn adding(base: &Variant, module: &Module, name: &str) -> Result<Change, Error> {
+    let pass = name.split('#').next().unwrap_or(name);
+    if base.registry.find(pass).is_none() {
+        let known: Vec<_> = base.registry.passes().iter().map(|pass| pass.name()).collect();
+        return Err(Error::refused(OptionsError::unknown("pass", name, &known)));
+    }
+    let mut variant = base.clone();
+    variant.params.insert("pass".into(), name.into());
+    variant.registry = variant.registry.enabling(pass, variant.options.level);
+    variant.options.disabled.retain(|disabled| disabled.split('#').next() != Some(pass));
+    if let Some(list) = &mut variant.options.passes
+        && list.iter().all(|listed| listed.split('#').next() != Some(pass))
+    {
+        let before = |name| list.iter().rposition(|listed| listed == name);
+        list.insert(before("dce").or(before(SCHEDULE)).unwrap_or(list.len()), pass.into());
+    }
+
+    // Of the pass's places, those that were not asked for stay as they were.
+    let (had, all) = (places(&pipeline(base, module)?, pass), pipeline(&variant, module)?);
+    let added = places(&all, name);
+    let others = places(&all, pass).into_iter();
+    let unwanted = others.filter(|place| !had.contains(place) && !added.contains(place));
+    variant.options.disabled.extend(unwanted.map(|place| exact(&place)));
+    if added.is_empty() {
+        let labels: Vec<_> = all.steps().iter().map(Step::label).collect();
+        return Err(Error::refused(OptionsError::unknown("place", name, &labels)));
+    }
+    Ok(Change::new(name, variant, true, added))
+}
+
+impl Change {
+    fn new(name: &str, variant: Variant, is_added: bool, places: Vec<String>) -> Self {
+        Self { name: name.into(), variant, is_added, places }
+    }
+
+    /// Names that each select just one of its places.
+    pub fn exact_places(&self) -> impl Iterator<Item = String> {
+        self.places.iter().map(|place| exact(place))
+    }
+
+    /// Those of `cases` that weigh its places.
+    pub fn own(&self, cases: &[Rc<PassCase>]) -> Vec<Rc<PassCase>> {
+        let is_own = |case: &&Rc<PassCase>| self.places.iter().any(|place| place == case.name());
+        cases.iter().filter(is_own).cloned().collect()
+    }
+}
+
+/// A bare label would stand for every place of its pass.
+fn exact(label: &str) -> String {
+    if label.contains('#') { label.into() } else { format!("{label}#1") }
+}
+
+fn places(pipeline: &Pipeline, name: &str) -> Vec<String> {
+    let named = pipeline.steps().iter().filter(|step| step.is_named(name));
+    named.map(|step| step.label().into()).collect()
+}
+
+fn pipeline(variant: &Variant, module: &Module) -> Result<Pipeline, Error> {
+    Pipeline::new(&variant.registry, &variant.options, Some(module)).map_err(Error::refused)
+}

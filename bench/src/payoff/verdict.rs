@@ -1,0 +1,166 @@
+//! From the paired times of each row to its ratio and its verdict.
+
+use std::collections::BTreeSet;
+
+use tare_report::{Metric, Report, Row};
+
+use super::CONTROL;
+use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT, STATUS, UNSTEADY};
+use crate::statistics::{Estimate, figures, holm, paired, summarize};
+
+/// A smaller change in the time of a run or a compile gets no verdict, however certain it is.
+const LEAST_EFFECT: f64 = 0.02;
+
+const NO_EFFECT: &str = "no measurable effect";
+
+pub(crate) fn conclude(report: &mut Report) {
+    let rows = &mut report.results;
+    let warnings: BTreeSet<_> = rows.iter_mut().flat_map(take_warnings).collect();
+    report.warnings.extend(warnings);
+    let runs: Vec<_> = rows.iter_mut().map(add_run_ratio).collect();
+    let deltas: Vec<_> = rows.iter_mut().map(compile_delta).collect();
+    let compiles: Vec<_> = runs.iter().zip(deltas).map(|(run, delta)| run.map(|_| delta)).collect();
+    if runs.iter().flatten().any(|run| run.interval().is_none()) {
+        report.warnings.push("no effect can be told from noise in one fork; raise --forks".into());
+    }
+
+    let sure = significant(&runs).into_iter().zip(significant(&compiles));
+    for ((row, run), (run_is_sure, compile_is_sure)) in rows.iter_mut().zip(runs).zip(sure) {
+        let verdict = match run {
+            None => "identical code".into(),
+            Some(_) => judge(row, run_is_sure, compile_is_sure),
+        };
+        if row.name == CONTROL && verdict != NO_EFFECT {
+            let warning = "the control shows an effect, so the machine is too noisy for verdicts";
+            report.warnings.push(warning.into());
+        }
+        row.verdict = Some(verdict);
+    }
+}
+
+fn judge(row: &Row, run_is_sure: bool, compile_is_sure: bool) -> String {
+    let score = |metric| row.score(metric).expect("a timed row has it");
+    let (ratio, cost) = (score("run.ratio"), score(DELTA));
+    let saved_by_a_run = score(RUN_WITH) * (ratio - 1.0);
+    if run_is_sure && ratio >= 1.0 + LEAST_EFFECT {
+        let runs = (cost / saved_by_a_run).ceil();
+        if runs <= 1.0 { "pays at once".into() } else { format!("pays after {runs:.0} runs") }
+    } else if run_is_sure && ratio <= 1.0 / (1.0 + LEAST_EFFECT) {
+        "hurts".into()
+    } else if compile_is_sure
+        && -cost >= LEAST_EFFECT * score(COMPILE_WITH)
+        && saved_by_a_run > cost
+    {
+        "pays at once".into()
+    } else {
+        NO_EFFECT.into()
+    }
+}
+
+/// Gives the logarithm of the ratio, or nothing for a row whose code is identical.
+fn add_run_ratio(row: &mut Row) -> Option<Estimate> {
+    let Some((with, without)) = row.metrics.get(RUN_WITH).zip(row.metrics.get(RUN_WITHOUT)) else {
+        let forks = row.metrics["time"].samples.len();
+        row.metrics.insert("run.ratio".into(), Metric::exact("ratio", 1.0, forks));
+        return None;
+    };
+    let logarithms = paired(without, with, |without, with| (without / with).ln());
+    let estimate = Estimate::of_mean(&figures(&logarithms));
+    let interval = estimate.interval().map(|(low, high)| (low.exp(), high.exp()));
+    let samples = paired(without, with, |without, with| without / with);
+    let ratio = Metric::estimate("ratio", estimate.value.exp(), interval, samples);
+    row.metrics.insert("run.ratio".into(), ratio);
+    Some(estimate)
+}
+
+/// Every iteration of a fork repeats its one figure for the compiles, so the copies are dropped.
+fn compile_delta(row: &mut Row) -> Estimate {
+    for name in [DELTA, COMPILE_WITH] {
+        let samples = row.metrics[name].samples.iter().map(|fork| fork[..1].to_vec());
+        row.metrics.insert(name.into(), summarize("ns", samples.collect()));
+    }
+    Estimate::of_mean(&figures(&row.metrics[DELTA].samples))
+}
+
+/// Which estimates surely differ from zero, all of them taken together.
+fn significant(estimates: &[Option<Estimate>]) -> Vec<bool> {
+    let p_values: Vec<_> = estimates.iter().map(|tested| (*tested)?.p_value()).collect();
+    let mut sure = holm(&p_values.iter().flatten().copied().collect::<Vec<_>>()).into_iter();
+    p_values.iter().map(|p_value| p_value.and_then(|_| sure.next()) == Some(true)).collect()
+}
+
+fn take_warnings(row: &mut Row) -> Vec<String> {
+    let mut found = |name| {
+        let values = row.metrics.remove(name)?.samples.into_iter().flatten();
+        values.reduce(f64::max).filter(|&value| value > 0.0)
+    };
+    let status = found(STATUS).map(|status| format!("the program exits with status {status}"));
+    let unsteady = found(UNSTEADY)
+        .map(|_| "the program's output changes from run to run, so it was not compared".into());
+    status.into_iter().chain(unsteady).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use tare_report::Kind;
+
+    use super::*;
+
+    /// Five forks whose speeds are far apart. A run takes 1,000 ns in the first, and so does the
+    /// compile in each. `noise` is the share by which the ratio and the cost stray.
+    fn row(name: &str, ratio: f64, cost: f64, noise: f64) -> Row {
+        let mut row = Row::new(name, Default::default());
+        let mut add = |metric: &str, value: &dyn Fn(f64, f64) -> f64| {
+            let forks = [(1.0, 0.0), (0.5, 1.0), (1.5, -1.0), (0.25, 0.5), (1.75, -0.5)];
+            let samples = forks.map(|(speed, stray)| vec![value(speed, 1.0 + stray * noise)]);
+            row.metrics.insert(metric.into(), summarize("ns", samples.into()));
+        };
+        add("time", &|_, _| 1.0);
+        add(RUN_WITH, &|speed, _| 1000.0 * speed);
+        add(RUN_WITHOUT, &|speed, stray| 1000.0 * speed * ratio * stray);
+        add(COMPILE_WITH, &|_, _| 1000.0);
+        add(DELTA, &|_, stray| cost * stray);
+        row
+    }
+
+    fn concluded(rows: Vec<Row>) -> Report {
+        let mut report = Report::new(Kind::Payoff);
+        report.results = rows;
+        conclude(&mut report);
+        report
+    }
+
+    #[test]
+    fn the_verdict_sets_the_cost_against_what_a_run_saves() {
+        for (ratio, cost, noise, expected) in [
+            (1.1, 50.0, 0.001, "pays at once"),
+            (1.1, -50.0, 0.001, "pays at once"),
+            (1.1, 650.0, 0.001, "pays after 7 runs"),
+            (0.9, -50.0, 0.001, "hurts"),
+            (1.0, -50.0, 0.001, "pays at once"),
+            (1.0, -5.0, 0.001, NO_EFFECT),
+            (1.0, 500.0, 0.001, NO_EFFECT),
+            (1.01, 1.0, 0.0001, NO_EFFECT),
+            (1.1, 50.0, 0.3, NO_EFFECT),
+        ] {
+            let report = concluded(vec![row("pass", ratio, cost, noise)]);
+            assert_eq!(report.results[0].verdict.as_deref(), Some(expected), "{ratio} {cost}");
+        }
+    }
+
+    #[test]
+    fn what_is_sure_alone_may_be_luck_among_many() {
+        let verdict = |others| {
+            let mut rows = vec![row("pass", 1.1, 0.0, 0.05)];
+            rows.resize(1 + others, row("other", 1.0, 0.0, 0.05));
+            concluded(rows).results.swap_remove(0).verdict.unwrap()
+        };
+        assert_eq!([verdict(0), verdict(10)], ["pays at once", NO_EFFECT]);
+    }
+
+    #[test]
+    fn a_control_with_an_effect_is_a_warning() {
+        assert!(concluded(vec![row(CONTROL, 1.0, 0.0, 0.01)]).warnings.is_empty());
+        assert!(concluded(vec![row(CONTROL, 1.1, 0.0, 0.001)]).warnings[0].contains("too noisy"));
+    }
+}
