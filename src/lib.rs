@@ -1,20 +1,57 @@
 //! tare is an optimizing JIT compiler that weighs its own work.
 //!
-//! Write a [`Pass`] and hand it to [`main`], and it has the whole command line, benchmarks included.
+//! ```
+//! use tare::{Compiler, Level, Source};
+//!
+//! let source = Source::from_bytes("add.tare", "fn add(a: i32, b: i32) -> i32 { a + b }")?;
+//! let mut program = Compiler::default().level(Level::O1).compile(&source)?;
+//! assert_eq!(program.call("add", &[2.into(), 3.into()])?, [5.into()]);
+//! # Ok::<(), tare::Error>(())
+//! ```
+//!
+//! - To run programs, give a [`Source`] to a [`Compiler`], which can also [link](Compiler::link)
+//!   host functions and [capture output](Compiler::capture_output).
+//! - To learn what a pass costs, call [`Compiler::weigh`].
+//! - Write a [`Pass`] over the [`ir`], or a [`Profiler`], and hand a [`Registry`] with it to
+//!   [`main`]: it then has the whole command line, benchmarks included.
+//!
+//! # Stability
+//!
+//! This crate is the stable API. The `tare-*` crates are its internals: whatever of theirs is not
+//! named here may change in any release, so do not depend on them.
 
 mod cli;
+mod compiler;
+mod cost;
+mod error;
+mod host;
+mod program;
 mod registry;
+mod source;
 
 pub use cli::main;
+pub use compiler::Compiler;
+pub use cost::PassCost;
+pub use error::{Error, ErrorKind};
+pub use program::Program;
 pub use registry::Registry;
+/// A [`Profiler`]'s details are this crate's `Value`s.
+pub use serde_json;
+pub use source::Source;
 pub use tare_bench::{CountingAllocator, Observation, Profiler, Reading};
-pub use tare_passes::{Context, Pass, Remarks};
+pub use tare_passes::inline::Policy as InlinePolicy;
+pub use tare_passes::{Context, Level, Pass, Remarks};
+pub use tare_runtime::Value;
 
 /// What a pass works on: the graph, its operations and its analyses.
 pub mod ir {
     pub use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
     pub use tare_ir::{
-        Access, Cond, Conversion, DivOp, Effect, FloatCond, FloatOp, IntOp, Op, TrapKind,
+        Access, Alias, Builtin, Cond, Conversion, Counter, DivOp, Effect, Event, FloatCond,
+        FloatOp, IntOp, Op, Shape, TrapKind, VectorKind, VectorOp,
     };
-    pub use tare_ir::{Block, Edge, FuncId, Graph, Node, Pos, Signature, Type};
+    pub use tare_ir::{Block, Edge, Graph, Node, Pos, Position, Signature, Site, Storage, Type};
+    pub use tare_ir::{
+        ClassId, DataId, ElemId, FieldId, FuncId, GlobalId, MethodId, Module, SigId, TableId, TextId,
+    };
 }

@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use tare_ir::module::Item;
 use tare_jit::{Engine, EngineError, InstanceId};
 use tare_runtime::sys::Interrupter;
 use tare_runtime::wasi::{Capture, Input, Output};
@@ -53,10 +52,13 @@ impl Launch {
 
         let mut engine = Engine::new(&config, &settings).map_err(Error::program)?;
         hosts.into_iter().for_each(|(name, function)| engine.define("tare", name, function));
+        // Probes and a profile are for the program's own module.
+        let mut plain = variant.clone();
+        (plain.options.probes, plain.options.profile) = Default::default();
         for (name, library) in &self.preload {
-            let id = engine.load(variant.context(&library.module)?).map_err(Error::program)?;
+            let id = engine.load(plain.context(&library.module)?).map_err(Error::program)?;
             let _watching = watching(&self.watch, &engine);
-            start(&mut engine, id).map_err(|error| failure(&library.module.name, &error))?;
+            engine.start_up(id).map_err(|error| failure(&library.module.name, &error))?;
             engine.register(name, id);
         }
         let id = engine.load(variant.context(&source.module)?).map_err(Error::program)?;
@@ -70,7 +72,7 @@ impl Launch {
 
 impl Launched {
     pub fn start(&mut self) -> Result<(), EngineError> {
-        start(&mut self.engine, self.id)
+        self.engine.start_up(self.id)
     }
 
     /// Hold on to the result while the program runs.
@@ -85,15 +87,6 @@ impl Launched {
 
 fn watching(watch: &Option<Rc<Watch>>, engine: &Engine) -> Option<Box<dyn Any>> {
     watch.as_ref().map(|watch| watch(engine.store().interrupter().clone()))
-}
-
-/// A WASI library also has `_initialize`.
-fn start(engine: &mut Engine, id: InstanceId) -> Result<(), EngineError> {
-    engine.start(id)?;
-    match engine.module(id).export("_initialize") {
-        Some(Item::Function(initialize)) => engine.call(id, initialize, &[]).map(drop),
-        _ => Ok(()),
-    }
 }
 
 fn failure(what: &str, error: &EngineError) -> Error {

@@ -1,0 +1,67 @@
+//! One pass, weighed in this process.
+
+use crate::{Error, Source};
+use std::slice::from_ref;
+use std::time::Duration;
+use tare_bench::{Allocation, Harness, Input, PassBench, Plan, Variant};
+use tare_passes::Pipeline;
+
+/// What a pass costs on all the functions of a program, from
+/// [`Compiler::weigh`](crate::Compiler::weigh). The counts are exact, and repeat.
+#[derive(Clone, Debug)]
+pub struct PassCost {
+    time: Duration,
+    allocated_bytes: u64,
+    allocations: u64,
+    peak_bytes: u64,
+}
+
+impl PassCost {
+    /// The median of a few iterations. One process gives no interval; `tare bench passes` does.
+    pub fn time(&self) -> Duration {
+        self.time
+    }
+
+    /// The bytes that it asks of the allocator.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.allocated_bytes
+    }
+
+    /// The number of those requests.
+    pub fn allocations(&self) -> u64 {
+        self.allocations
+    }
+
+    /// The most bytes that it holds at once, for any one function.
+    pub fn peak_bytes(&self) -> u64 {
+        self.peak_bytes
+    }
+
+    pub(crate) fn measure(variant: &Variant, source: &Source, pass: &str) -> Result<Self, Error> {
+        Pipeline::new(&variant.registry, &variant.options, Some(source.0.module()))
+            .and_then(|pipeline| pipeline.position(pass))
+            .map_err(Error::refused)?;
+        let mut bench = PassBench::default();
+        bench.passes = vec![pass.into()];
+        let mut harness = Harness::new(Plan::default()).profiler(Box::new(Allocation::default()));
+        let report = bench
+            .suite(&Input::each(from_ref(&source.0)), from_ref(variant))
+            .and_then(|suite| harness.measure_here(suite))
+            .map_err(Error::of_bench)?;
+
+        let places = &report.results;
+        if places.iter().any(|row| !row.metrics["alloc.bytes"].exact) {
+            return Err(Error::refused(format!(
+                "`{pass}` allocates differently from run to run; \
+                 a pass must keep nothing between runs, and hash without a random seed"
+            )));
+        }
+        let scores = |metric| places.iter().filter_map(move |row| row.score(metric));
+        Ok(PassCost {
+            time: Duration::from_nanos(scores("time").sum::<f64>() as u64),
+            allocated_bytes: scores("alloc.bytes").sum::<f64>() as u64,
+            allocations: scores("alloc.count").sum::<f64>() as u64,
+            peak_bytes: scores("alloc.peak").fold(0.0, f64::max) as u64,
+        })
+    }
+}
