@@ -1,5 +1,6 @@
-//! Both kinds of page, clicked through in headless Chromium by the scripts in `browser/`.
+//! Pages for a browser. The scripts in `browser/` click through both kinds in headless Chromium.
 
+use crate::support::Scratch;
 use std::path::Path;
 use std::process::Command;
 
@@ -26,4 +27,24 @@ fn the_viewer_works_with_no_error_and_no_request() {
 #[ignore = "needs Node.js and Chromium"]
 fn result_pages_work_with_no_error_and_no_request() {
     passes("results.js");
+}
+
+#[test]
+fn the_viewer_stops_where_asked_and_then_schedules() {
+    let line = "compile tour --function fib --passes gvn,dce,canonicalize --after dce --emit html";
+    let page = Scratch::with(&[]).tare(line).ok();
+    let (_, data) = page.split_once(r#"id="data">"#).unwrap();
+    let data: serde_json::Value =
+        serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
+    let stages = data["functions"][0]["stages"].as_array().unwrap();
+    let labels: Vec<_> = stages.iter().map(|stage| stage["label"].as_str().unwrap()).collect();
+    assert_eq!(labels, ["frontend", "gvn", "dce", "schedule"]);
+}
+
+#[test]
+fn the_viewer_refuses_no_function_and_too_many() {
+    let many = format!("(module {})", "(func)".repeat(201));
+    let scratch = Scratch::with(&[("none.wat", "(module)"), ("many.wat", &many)]);
+    scratch.tare("compile none.wat --emit html").says(1, &["none.wat", "no function"]);
+    scratch.tare("compile many.wat --emit html").says(2, &["many.wat", "not 201", "--function"]);
 }
