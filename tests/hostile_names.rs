@@ -41,6 +41,8 @@ fn no_command_sends_an_escape_code_to_the_terminal() {
         (0, "run names.wat --log-compilation /dev/stdout"),
         (0, "run names.wat --compile-command print,*"),
         (0, "run names.wat --prof calls"),
+        (0, "run names.wat --prof executed"),
+        (0, "run names.wat --prof branches"),
         (134, "run names.wat --invoke trap"),
         (134, "run names.wat --invoke trap --engine interp"),
     ] {

@@ -1,9 +1,14 @@
 //! The result types and formats of the tare compiler.
 
 mod benchmark;
+mod html;
 mod output;
+mod profile;
 mod text;
+mod viewer;
 
 pub use benchmark::{Format, Kind, Metric, Params, ReadError, Report, Row};
 pub use output::write_whole;
+pub use profile::{FieldProfile, ObjectProfile, Profile, SiteProfile, StackProfile, TopObject};
 pub use text::printable;
+pub use viewer::{FunctionView, viewer};

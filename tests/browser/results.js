@@ -63,7 +63,8 @@ test("a run has a row for each varied value", () =>
 test("cost stands against payoff", () => visit(tare("bench show --format html", fixture("payoff.json")), async (page) => {
   const [inline, gvn] = await Promise.all(["inline", "gvn"].map((name) =>
     page.locator(`.series:has-text("${name}") circle`).boundingBox()));
-  assert(inline.x > gvn.x && inline.y < gvn.y, "inline costs more and buys more");
+  assert(inline.x > gvn.x && inline.y < gvn.y - 100, "inline costs more and buys more");
+  assert.match(await row(page, "dce").textContent(), /±>999%/);
   assert.equal(await count(page, ".band"), 1);
   assert.match(await row(page, "inline").textContent(), /4 ms.*\+25\.0%.*−10\.0%pays/);
   assert.match(await page.textContent(".warning"), /made up/);

@@ -28,11 +28,14 @@ pub enum Format {
     Markdown,
     /// The JSON that tools written for JMH read.
     Jmh,
+    /// A page of charts that stands alone.
+    Html,
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: &[Self] = &[Self::Table, Self::Json, Self::Csv, Self::Markdown, Self::Jmh];
+    pub const ALL: &[Self] =
+        &[Self::Table, Self::Json, Self::Csv, Self::Markdown, Self::Jmh, Self::Html];
 
     /// The name that `--format` takes.
     pub fn name(self) -> &'static str {
@@ -42,6 +45,7 @@ impl Format {
             Self::Csv => "csv",
             Self::Markdown => "markdown",
             Self::Jmh => "jmh",
+            Self::Html => "html",
         }
     }
 
@@ -51,6 +55,7 @@ impl Format {
             "json" => Some(Self::Json),
             "csv" => Some(Self::Csv),
             "md" => Some(Self::Markdown),
+            "html" => Some(Self::Html),
             _ => None,
         }
     }
@@ -65,6 +70,9 @@ impl Report {
             Format::Csv => csv::render(self),
             Format::Markdown => markdown::render(self),
             Format::Jmh => jmh::render(self),
+            Format::Html => {
+                crate::html::results(self, &layout::trust(&Vec::from_iter(&self.results)))
+            }
         }
     }
 }

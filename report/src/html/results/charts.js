@@ -17,10 +17,11 @@ function change(ratio) {
 function marginText(metric) {
   if (!hasInterval(metric)) return "";
   const half = (metric.high - metric.low) / 2;
-  if (metric.unit === "ratio") return `±${(half * 100).toFixed(1)}%`;
+  const spread = (share) => share < 9.99 ? `±${(share * 100).toFixed(1)}%` : "±>999%";
+  if (metric.unit === "ratio") return spread(half);
   // Near zero, a percentage says nothing.
   if (metric.unit === "exponent" || !(metric.low > 0)) return `±${quantity(half, metric.unit)}`;
-  return `±${(half / metric.score * 100).toFixed(1)}%`;
+  return spread(half / metric.score);
 }
 
 /** `withMargin` keeps room for one, so that a column's scores line up. */

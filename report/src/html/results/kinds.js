@@ -127,22 +127,32 @@ function payoffCharts(rows) {
   const scatter = (group) => {
     const control = group.find((row) => row.name === "control")?.metrics["run.ratio"];
     const passes = group.filter((row) => row.name !== "control" && time(row) > 0 && gain(row)?.score != null);
-    const ratios = passes.map(gain).flatMap(({ score, low, high }) => [score, low ?? score, high ?? score]);
+    // Wild intervals run off the plot rather than flatten it.
+    const scores = [1, ...passes.map((row) => gain(row).score)];
+    const room = Math.max(0.02, (greatest(scores) - least(scores)) / 4);
+    const ratios = passes.map(gain).flatMap(({ score, low, high }) => [low ?? score, high ?? score])
+      .map((ratio) => clamp(ratio, least(scores) - room, greatest(scores) + room));
     const labels = [];
-    // Labels that would overlap step down.
-    const labelAt = (x, y) => {
-      while (labels.some((other) => Math.abs(other.x - x) < 90 && Math.abs(other.y - y) < 12)) y += 12;
-      labels.push({ x, y });
-      return x > 1080 ? { x: x - 8, y, "text-anchor": "end" } : { x: x + 8, y };
+    // A label that would overlap another moves towards the middle, on a thread.
+    const label = (x, y, name) => {
+      const width = name.length * 6.5;
+      const [left, step] = [x + width > 1170 ? x - 8 - width : x + 8, y > 160 ? -12 : 12];
+      const overlaps = (other, at) => Math.abs(other.y - at) < 12 && left < other.right && other.left < left + width;
+      let at = y - 5;
+      while (labels.some((other) => overlaps(other, at))) at += step;
+      labels.push({ left, right: left + width, y: at });
+      const near = left > x ? left : left + width;
+      return [at !== y - 5 && svg("path", { class: "thread", d: `M${x} ${y}L${near} ${at - 3}` }),
+        svg("text", { x: near, y: at, "text-anchor": left > x ? "start" : "end" }, name)];
     };
-    return passes.length > 0 && plot(1190, 340, logAxis(passes.map(time), (ns) => quantity(ns, "ns")), linearAxis([1, ...ratios], change), (x, y) => [
+    return passes.length > 0 && plot(1190, 340, logAxis(passes.map(time), (ns) => quantity(ns, "ns")), linearAxis([...scores, ...ratios], change), (x, y) => [
       hasInterval(control)
         && svg("path", { class: "band", d: `M${x(0)} ${y(control.low)}H${x(Infinity)}V${y(control.high)}H${x(0)}z` }),
       svg("path", { class: "guide", d: `M${x(0)} ${y(1)}H${x(Infinity)}` }),
       passes.map((row) => svg("g", { class: `series ${tone(row) || "soft"}` },
-        hasInterval(gain(row)) && svg("path", { d: `M${x(time(row))} ${y(gain(row).low)}V${y(gain(row).high)}` }),
+        hasInterval(gain(row)) && svg("path", { class: "interval", d: `M${x(time(row))} ${y(gain(row).low)}V${y(gain(row).high)}` }),
         svg("circle", { cx: x(time(row)), cy: y(gain(row).score), r: 3.5 }),
-        svg("text", labelAt(x(time(row)), y(gain(row).score) - 5), row.name))),
+        label(x(time(row)), y(gain(row).score), row.name))),
     ]);
   };
   return section("Cost against payoff",
