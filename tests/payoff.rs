@@ -128,3 +128,25 @@ fn a_program_that_prints_the_time_is_not_blamed_on_a_pass() {
     let report = weigh_miscompile(r#"fn main() { println!("{}", nanos() + nanos()); }"#).unwrap();
     assert!(report.warnings.iter().any(|warning| warning.contains("changes from run to run")));
 }
+
+#[test]
+fn precompiled_code_is_reused_only_for_its_own_module() {
+    use std::sync::Arc;
+    use tare_jit::{Compiler, Precompiled, Settings};
+
+    let [ours, other] = [(); 2].map(|()| Source::load("p.tare", PROGRAM.as_bytes()).unwrap());
+    let compiler = |source: &Source, level, settings: &Settings| {
+        let (module, mut options) = (source.module(), tare_passes::Options::default());
+        options.level = level;
+        let context = Context::new(module.clone(), &Default::default(), &options).unwrap();
+        Compiler::new(context.into(), tare_runtime::instance::Placement::nominal(module), settings)
+    };
+    let (main, mut settings) = (ours.module().find_function("main").unwrap(), Settings::default());
+    let optimizing = compiler(&ours, tare::Level::O2, &settings);
+    let optimized = optimizing.compile_one(main).unwrap();
+    settings.precompiled = Some(Arc::new(Precompiled::new(&optimizing, vec![optimized.clone()])));
+    let code =
+        |source| compiler(source, tare::Level::O0, &settings).compile_one(main).unwrap().code;
+    assert!(code(&ours) == optimized.code);
+    assert!(code(&other) != optimized.code);
+}

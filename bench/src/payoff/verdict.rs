@@ -150,7 +150,7 @@ mod tests {
 
     #[test]
     fn what_is_sure_alone_may_be_luck_among_many() {
-        let verdict = |others| {
+        let verdict = |others: usize| {
             let mut rows = vec![row("pass", 1.1, 0.0, 0.05)];
             rows.resize(1 + others, row("other", 1.0, 0.0, 0.05));
             concluded(rows).results.swap_remove(0).verdict.unwrap()
