@@ -10,6 +10,7 @@ only runs tare.
 """
 
 import argparse
+import re
 import shlex
 import subprocess
 import sys
@@ -18,8 +19,10 @@ from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-# `long` and pointers differ in size between the two targets, and so would what a union shows.
+# Pointers differ in size between the two targets, and so would what a union shows.
 SHAPE = "--max-funcs 4 --max-block-depth 4 --max-array-dim 2 --no-unions --no-argc"
+# So does `long`, which csmith uses only for literals. They become `long long`.
+LONG_LITERAL = re.compile(r"\b(0x[0-9A-F]+|\d+)U?L\b")
 NATIVE_SECONDS = 0.5
 TARE_SECONDS = 60
 
@@ -68,6 +71,7 @@ def build(options: argparse.Namespace, seed: int, module: Path) -> None:
         # csmith leaves a file in the folder that it runs in.
         csmith = ["csmith", "--seed", str(seed), *SHAPE.split(), "-o", str(source)]
         subprocess.run(csmith, check=True, cwd=folder)
+        source.write_text(LONG_LITERAL.sub(r"\g<0>L", source.read_text()))
         subprocess.run([*clang, str(native), "-O0"], check=True)
         try:
             output.write_bytes(subprocess.check_output([native], timeout=NATIVE_SECONDS))
