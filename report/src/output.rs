@@ -10,6 +10,12 @@ use std::path::{Path, PathBuf};
 /// an open descriptor such as `/dev/stdout` cannot be replaced, and is simply written to.
 pub fn write_whole(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     let (path, bytes) = (path.as_ref(), bytes.as_ref());
+    // A standard stream may be a socket, which cannot be opened again by name.
+    match path.to_str() {
+        Some("/dev/stdout") => return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        Some("/dev/stderr") => return io::stderr().write_all(bytes),
+        _ => {}
+    }
     let Some(file) = replaceable_file(path)? else {
         return OpenOptions::new().append(true).open(path)?.write_all(bytes);
     };
