@@ -123,7 +123,7 @@ impl Args {
         );
         std::fs::create_dir_all(&self.save)?;
         tare_report::write_whole(&path, &case.bytes)?;
-        tare_report::write_whole(&path.with_added_extension("txt"), report.as_bytes())?;
+        tare_report::write_whole(path.with_added_extension("txt"), report.as_bytes())?;
         print!("{report}");
         tally.differences += 1;
         Ok(())

@@ -148,9 +148,9 @@ impl Reader {
                 "a native function takes numbers and objects, and gives at most one".into(),
             ));
         }
-        while function.kind == FunctionKind::Defined {
-            let mut line =
-                rest.next().ok_or((offset, "this function has no closing `}`".into()))?;
+        let has_body = function.kind == FunctionKind::Defined;
+        while let Some(line) = has_body.then(|| rest.next()) {
+            let mut line = line.ok_or((offset, "this function has no closing `}`".into()))?;
             if line.eat("}") {
                 line.finish()?;
                 break;
