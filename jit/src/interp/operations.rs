@@ -42,7 +42,10 @@ impl Machine<'_> {
             Op::TableSize(table) => instance.table(table).limits().0.into(),
 
             Op::Tally => instance.tallies().get(a as usize).map_or(0, |counter| counter.replace(counter.get() + 1).into()),
-            Op::Count(counter, function) => nothing(instance.count(counter, function)),
+            Op::Count(counter, function) => {
+                instance.count(counter, function);
+                0
+            }
             Op::New(class) => self.new_struct(instance, graph, node, class)?,
             Op::Text(text) => instance.placement().text(text) as u128,
             Op::Unwrap if a == 0 => return Err(TrapKind::UnwrapNone.into()),

@@ -44,11 +44,9 @@ impl Lowering<'_, '_> {
         let mask = self.constant(Type::I32, (!(Shadow::GRANULE - 1)).into());
         let granule = self.builder.ins().band(address, mask);
         let entry = self.beyond(base, granule);
-        let owner = self.builder.ins().load(types::I32, TRUSTED, entry, 0);
-        let block = self.beyond(base, owner);
+        let owner = self.builder.ins().uload32(TRUSTED, entry, 0);
+        let block = self.builder.ins().iadd(base, owner);
         let member = |offset: usize| Shadow::BLOCKS + offset as i32;
-        self.increment(block, member(offset_of!(Block, accesses)) + kind);
-
         let [start, fields] = [offset_of!(Block, start), offset_of!(Block, fields)]
             .map(|offset| self.builder.ins().load(types::I32, TRUSTED, block, member(offset)));
         let offset = self.builder.ins().isub(address, start);
@@ -56,6 +54,8 @@ impl Lowering<'_, '_> {
         let offset = self.builder.ins().umin(offset, last);
         let field = self.element_address(fields, offset, size_of::<Accesses>() as u32);
         let field = self.beyond(base, field);
+        // The stores come last, so that none of the loads above has to wait for them.
+        self.increment(block, member(offset_of!(Block, accesses)) + kind);
         self.increment(field, Shadow::FIELDS + kind);
         None
     }
