@@ -58,7 +58,7 @@ impl Pipeline {
         }
         let runs = |(step, row): &(Step, &Row)| {
             !options.disabled.iter().any(|name| step.is_named(name))
-                && module.is_none_or(row.pays_on)
+                && module.is_none_or(|module| (row.pays_on)(module, options))
         };
         Ok(Pipeline {
             steps: all.into_iter().zip(&rows).filter(runs).map(|(step, _)| step).collect(),
@@ -103,7 +103,7 @@ fn select(registry: &Registry, options: &Options) -> Result<Vec<Row>, OptionsErr
         names.push("schedule");
     }
     let row = |name: &str| match registry.find(name) {
-        Some(pass) => Ok(Row { pass, level: None, pays_on: |_| true }),
+        Some(pass) => Ok(Row { pass, level: None, pays_on: |_, _| true }),
         None => Err(OptionsError::unknown(
             "pass",
             name,

@@ -1,6 +1,6 @@
 //! The pipeline table, and the passes that users add to it.
 
-use crate::{Level, Pass};
+use crate::{Level, Options, Pass};
 use std::sync::Arc;
 use tare_ir::Module;
 
@@ -11,7 +11,7 @@ fn table() -> Vec<Row> {
     vec![
         Row::new(simplify_cfg::SimplifyCfg, Level::O1),
         Row::new(canonicalize::Canonicalize, Level::O1),
-        Row::new(speculate::Speculate, Level::O2),
+        Row::new(speculate::Speculate, Level::O2).only_on(has_profile),
         Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_indirect_calls),
         Row::new(inline::Inline, Level::O2),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2),
@@ -39,17 +39,21 @@ fn table() -> Vec<Row> {
     ]
 }
 
+fn has_profile(_: &Module, options: &Options) -> bool {
+    options.profile.is_some()
+}
+
 /// Arrays are not declared, so any program that does without linear memory may have some.
-fn has_objects(module: &Module) -> bool {
+fn has_objects(module: &Module, _: &Options) -> bool {
     !module.classes.is_empty() || module.memory.is_none()
 }
 
-fn has_methods(module: &Module) -> bool {
+fn has_methods(module: &Module, _: &Options) -> bool {
     !module.methods.is_empty()
 }
 
-fn has_indirect_calls(module: &Module) -> bool {
-    has_methods(module) || !module.tables.is_empty()
+fn has_indirect_calls(module: &Module, options: &Options) -> bool {
+    has_methods(module, options) || !module.tables.is_empty()
 }
 
 /// One place of a pass in the default pipelines.
@@ -59,7 +63,7 @@ pub(crate) struct Row {
     /// `None` for a pass that runs only when `--passes` names it.
     pub level: Option<Level>,
     /// The kind of input on which the pass is worth its cost.
-    pub pays_on: fn(&Module) -> bool,
+    pub pays_on: fn(&Module, &Options) -> bool,
 }
 
 impl Row {
@@ -67,12 +71,12 @@ impl Row {
         Row { level: Some(level), ..Row::unused(pass) }
     }
 
-    fn only_on(self, pays_on: fn(&Module) -> bool) -> Row {
+    fn only_on(self, pays_on: fn(&Module, &Options) -> bool) -> Row {
         Row { pays_on, ..self }
     }
 
     fn unused(pass: impl Pass + 'static) -> Row {
-        Row { pass: Arc::new(pass), level: None, pays_on: |_| true }
+        Row { pass: Arc::new(pass), level: None, pays_on: |_, _| true }
     }
 }
 
@@ -109,11 +113,12 @@ impl Registry {
     pub fn enabling(mut self, name: &str, level: Level) -> Registry {
         let mut places: Vec<_> =
             self.rows.iter_mut().filter(|row| row.pass.name() == name).collect();
-        places.iter_mut().for_each(|row| row.pays_on = |_| true);
+        places.iter_mut().for_each(|row| row.pays_on = |_, _| true);
         if let Some(lowest) = places.iter_mut().filter_map(|row| row.level.as_mut()).min() {
             *lowest = level.min(*lowest);
         } else if let Some(pass) = self.find(name) {
-            self.rows.insert(self.last_dce(), Row { pass, level: Some(level), pays_on: |_| true });
+            self.rows
+                .insert(self.last_dce(), Row { pass, level: Some(level), pays_on: |_, _| true });
         }
         self
     }

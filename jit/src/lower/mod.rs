@@ -7,6 +7,7 @@ mod memory;
 mod objects;
 mod probes;
 mod scalar;
+mod still_loops;
 mod stubs;
 mod vector;
 mod wide;
@@ -65,6 +66,10 @@ struct Lowering<'a, 'f> {
     /// An `i32` may be a byte, if it is a comparison, or [`wide`].
     values: SideTable<Node, Option<Value>>,
     wanted_wide: SideTable<Node, bool>,
+    still_loops: still_loops::StillLoops,
+    /// The references copied at the end of a block, and the block whose copies are good here.
+    copies: rustc_hash::FxHashMap<(Block, Node), Value>,
+    copies_from: Option<Block>,
     blocks: SideTable<Block, Option<ir::Block>>,
     imported: calls::Imported,
     /// The results of the last call, for its projections.
@@ -89,6 +94,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             values: SideTable::new(graph.node_count(), None),
             blocks: SideTable::new(graph.block_count(), None),
             wanted_wide: SideTable::new(0, false),
+            still_loops: Default::default(),
+            copies: Default::default(),
+            copies_from: None,
             imported: calls::Imported::default(),
             results: Vec::new(),
             foldable_load: None,
@@ -98,6 +106,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
     fn body(&mut self) {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
         self.wanted_wide = wide::wanted_wide(graph, &cfg);
+        if self.module.memory.is_none() {
+            self.still_loops = still_loops::StillLoops::new(graph, &cfg);
+        }
         for &block in cfg.order() {
             let target = self.builder.create_block();
             if block != Graph::ENTRY
@@ -115,6 +126,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         for &block in cfg.order() {
             self.builder.switch_to_block(self.block(block));
             self.foldable_load = None;
+            self.enter_still_loop(block);
             for &node in graph.body(block).iter().filter(|&&node| graph.op(node) != Op::Const) {
                 self.locate(node);
                 if let Some(value) = self.node(node) {
@@ -122,6 +134,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 }
             }
             self.locate(graph.terminator(block));
+            self.copy_for_still_loops(block);
             self.terminator(block, &cfg);
         }
     }
@@ -199,7 +212,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
     /// each use, which costs less than a register.
     #[inline]
     fn condition(&mut self, node: Node) -> Value {
-        self.values[node].unwrap_or_else(|| {
+        let copy = self.copies_from.and_then(|block| self.copies.get(&(block, node)).copied());
+        copy.or(self.values[node]).unwrap_or_else(|| {
             let bits = self.graph.bits(node).expect("inputs are lowered before their users");
             self.constant(self.graph.ty(node), bits)
         })

@@ -1,0 +1,90 @@
+//! References in loops where nothing moves.
+//!
+//! Cranelift reloads a reference from its stack slot at every use, if it lives across any call. In a
+//! loop that cannot collect, a copy taken just before it stays right, and stays in a register.
+
+use super::Lowering;
+use cranelift_codegen::ir::InstBuilder;
+use rustc_hash::FxHashMap;
+use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
+use tare_ir::{Block, Effect, Graph, Node, Op, Type};
+
+/// The outermost loops that cannot collect and have one way in. O(nodes).
+#[derive(Default)]
+pub(super) struct StillLoops {
+    /// For each block of such a loop, the block that leads into it.
+    entered_from: FxHashMap<Block, Block>,
+    /// For each such block, the references from outside that its loops use.
+    borrowed: FxHashMap<Block, Vec<Node>>,
+}
+
+impl StillLoops {
+    pub fn new(graph: &Graph, cfg: &Cfg) -> StillLoops {
+        let dominators = Dominators::new(cfg);
+        let loops = Loops::new(cfg, &dominators);
+        let may_collect = |&node: &Node| {
+            matches!(graph.op(node).effect(), Effect::Allocate | Effect::Opaque)
+                || matches!(graph.op(node), Op::Builtin(_) | Op::Track(_))
+        };
+        let mut collects = SideTable::new(graph.block_count(), false);
+        for &block in cfg.order().iter().filter(|&&block| graph.body(block).iter().any(may_collect))
+        {
+            let mut around = loops.innermost(block);
+            while let Some(header) = around.filter(|&header| !collects[header]) {
+                (collects[header], around) = (true, loops.parent(header));
+            }
+        }
+
+        let (mut still, mut home) =
+            (StillLoops::default(), SideTable::new(graph.node_count(), Graph::ENTRY));
+        for &block in cfg.order() {
+            let nodes = graph.params(block).iter().chain(graph.body(block));
+            nodes.for_each(|&node| home[node] = block);
+            let enclosing =
+                if loops.is_header(block) { loops.parent(block) } else { loops.innermost(block) };
+            let own_entry = || {
+                let mut ways_in = cfg
+                    .incoming(block)
+                    .iter()
+                    .filter(|&&(source, _)| !dominators.dominates(block, source));
+                ways_in
+                    .next()
+                    .filter(|_| {
+                        loops.is_header(block) && !collects[block] && ways_in.next().is_none()
+                    })
+                    .map(|&(source, _)| source)
+            };
+            let Some(entry) = enclosing
+                .and_then(|header| still.entered_from.get(&header).copied())
+                .or_else(own_entry)
+            else {
+                continue;
+            };
+            still.entered_from.insert(block, entry);
+            let inputs = graph.body(block).iter().flat_map(|&node| graph.inputs(node));
+            let outside = inputs.filter(|&input| {
+                graph.ty(input) == Type::Ref
+                    && graph.op(input) != Op::Const
+                    && dominators.dominates(home[input], entry)
+            });
+            still.borrowed.entry(entry).or_default().extend(outside);
+        }
+        still
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// Takes the copies for the loops that `block` leads into.
+    pub(super) fn copy_for_still_loops(&mut self, block: Block) {
+        for node in self.still_loops.borrowed.remove(&block).unwrap_or_default() {
+            if !self.copies.contains_key(&(block, node)) {
+                let original = self.value(node);
+                self.copies.insert((block, node), self.builder.ins().iadd_imm_u(original, 0));
+            }
+        }
+    }
+
+    pub(super) fn enter_still_loop(&mut self, block: Block) {
+        self.copies_from = self.still_loops.entered_from.get(&block).copied();
+    }
+}
