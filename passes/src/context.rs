@@ -1,7 +1,7 @@
 //! What a pass may read besides its graph.
 
 use crate::branches::{BranchProfile, Counters, Feedback};
-use crate::inline::Prepared;
+use crate::inline::{Prepared, has_inlined};
 use crate::probes::Prober;
 use crate::{Options, OptionsError, Pipeline, Registry, Remarks};
 use std::sync::{Arc, OnceLock};
@@ -16,6 +16,8 @@ pub struct Context {
     prober: Prober,
     counters: Option<Counters>,
     feedback: Option<Feedback>,
+    /// See [`has_inlined`].
+    pub(crate) already_inlined: Option<u32>,
     prepared: Vec<OnceLock<Option<Box<Prepared>>>>,
 }
 
@@ -30,8 +32,19 @@ impl Context {
         let prepared = module.functions.keys().map(|_| OnceLock::new()).collect();
         let prober = Prober::new(&module, options.probes);
         let counters = options.probes.branches.then(|| Counters::new(&module)).transpose()?;
-        let feedback = options.profile.as_ref().map(|profile| Feedback::new(&module, profile)).transpose()?;
-        Ok(Context { module, options: options.clone(), pipeline, prober, counters, feedback, prepared })
+        let feedback =
+            options.profile.as_ref().map(|profile| Feedback::new(&module, profile)).transpose()?;
+        let already_inlined = has_inlined(&module, &options.limits);
+        Ok(Context {
+            already_inlined,
+            module,
+            options: options.clone(),
+            pipeline,
+            prober,
+            counters,
+            feedback,
+            prepared,
+        })
     }
 
     /// The module.

@@ -56,6 +56,8 @@ pub enum Reason {
     Weighed { size: u32, allowed: u32, loop_depth: u32, constants: u32, allocations: u32 },
     /// The callee's size, against what is allowed for how often the profile saw the call made.
     Profiled { size: u32, allowed: u32, count: u64, hot_from: u64 },
+    /// The module's own compiler has inlined, so only a small callee in a loop is worth it.
+    AlreadyInlined { size: u32, allowed: u32, small_percent: u32 },
     /// The function has grown enough.
     OverBudget { size: u32, spent: u32, budget: u32 },
 }
@@ -104,6 +106,13 @@ impl fmt::Display for Reason {
                 write!(
                     f,
                     "{heat}: {count} calls, hot from {hot_from}; {size} {sign} {allowed} nodes"
+                )
+            }
+            Reason::AlreadyInlined { size, allowed, small_percent } => {
+                let sign = if size <= allowed { "<=" } else { ">" };
+                write!(
+                    f,
+                    "{size} {sign} {allowed} nodes, in a module inlined already ({small_percent}% of its calls are small)"
                 )
             }
             Reason::OverBudget { size, spent, budget } => {

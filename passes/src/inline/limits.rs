@@ -85,5 +85,6 @@ limits! {
     allocation = 100, "more size allowed for each new object that may stop escaping";
     hot = 250, "with a profile, the size allowed at a hot call";
     single = 600, "the size allowed for a callee with no other caller";
+    inlined = 50, "a module with fewer percent of its calls to small functions counts as inlined already";
     budget = 500, "nodes that a function may gain, beyond half its size";
 }

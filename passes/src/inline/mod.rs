@@ -8,11 +8,13 @@
 mod decision;
 mod limits;
 mod plan;
+mod producer;
 mod sites;
 mod splice;
 
 pub use decision::{Decision, Reason};
 pub use limits::{Limits, Policy};
+pub(crate) use producer::has_inlined;
 pub(crate) use sites::Prepared;
 
 use crate::{Context, Pass, Remarks};

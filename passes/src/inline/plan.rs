@@ -237,6 +237,19 @@ impl<'a> Planner<'a> {
         if size <= limits.trivial {
             return (true, Reason::Trivial { size, limit: limits.trivial });
         }
+        let profiled = candidate
+            .count
+            .zip(self.context.feedback())
+            .map(|(count, feedback)| (count, feedback.hot_from()));
+        let is_hot = profiled.is_some_and(|(count, hot_from)| count >= hot_from);
+        if let Some(small_percent) = self.context.already_inlined.filter(|_| !is_hot) {
+            let allowed = if call.loop_depth > 0 && profiled.is_none() {
+                limits.small
+            } else {
+                limits.trivial
+            };
+            return (size <= allowed, Reason::AlreadyInlined { size, allowed, small_percent });
+        }
         // Inside a callee that has other callers, the one call in the source is no longer the only one.
         let is_only_copy = candidate.parent.is_none_or(|parent| {
             matches!(self.plan.candidates[parent].reason, Reason::SingleCaller { .. })
@@ -261,14 +274,8 @@ impl<'a> Planner<'a> {
         let allowed = limits.small * frequency
             + limits.constant * constants
             + limits.allocation * allocations;
-        let profiled = candidate
-            .count
-            .zip(self.context.feedback())
-            .map(|(count, feedback)| (count, feedback.hot_from()));
         let (allowed, budget) = match profiled {
-            Some((count, hot_from)) if count >= hot_from => {
-                (allowed.max(limits.hot), 3 * limits.budget)
-            }
+            Some(_) if is_hot => (allowed.max(limits.hot), 3 * limits.budget),
             Some(_) => (limits.trivial + limits.allocation * allocations, limits.budget),
             None => (allowed, limits.budget),
         };
