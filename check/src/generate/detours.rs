@@ -1,8 +1,8 @@
 //! Making wasm-smith's bodies run. It puts `br`, `return` and `unreachable` anywhere, so most of
 //! its code is dead, and most of the rest recurses until the fuel is gone.
 //!
-//! It writes on after each of them as if control fell through, so a body stays valid when they
-//! become conditional. The conditions read the fuel, which no optimizer knows.
+//! It writes on after each of them as if control fell through, so a body nearly always stays valid
+//! when they become conditional. The conditions read the fuel, which no optimizer knows.
 
 use fastrand::Rng;
 use wasm_encoder::{BlockType, CodeSection, HeapType, InstructionSink, Module, RawSection};

@@ -16,8 +16,12 @@ pub fn wasm(seed: u64) -> Vec<u8> {
         rng.fill(&mut choices);
         if let Ok(mut module) = Module::new(config(&mut rng), &mut Unstructured::new(&choices)) {
             let fuel = module.ensure_termination(FUEL).expect("the bodies are generated ones");
-            return add_detours(&module.to_bytes(), fuel, &mut rng)
+            let bytes = add_detours(&module.to_bytes(), fuel, &mut rng)
                 .expect("wasm-smith's module is valid");
+            // Once in a thousand or so, a body relies on an exit being taken.
+            if wasmparser::Validator::new().validate_all(&bytes).is_ok() {
+                return bytes;
+            }
         }
     }
 }
