@@ -15,6 +15,7 @@ mod manual;
 mod payoff;
 mod profile;
 mod range_checks;
+mod refusals;
 mod running;
 mod scripts;
 mod support;

@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use tare_ir::module::FunctionKind;
 use tare_jit::{Engine, EngineError, InstanceId};
-use tare_runtime::sys::Interrupter;
+use tare_runtime::sys::{Diversion, Interrupter};
 use tare_runtime::wasi::{Capture, Input, Output};
 use tare_runtime::{HostFunction, Stop};
 
@@ -33,6 +34,7 @@ pub(crate) struct Launched {
     pub stderr: Capture,
     /// Names the program and the variant in messages.
     what: String,
+    calls_c: bool,
     watch: Option<Rc<Watch>>,
 }
 
@@ -50,6 +52,11 @@ impl Launch {
         config.wasi = config.wasi.stdin(Input::Empty).stderr(Output::Capture(stderr.clone()));
         settings.padding_seed = Some(self.seed.into());
 
+        let calls_c =
+            self.preload.iter().map(|(_, library)| library).chain([source]).any(|source| {
+                let mut functions = source.module.functions.values();
+                functions.any(|function| matches!(function.kind, FunctionKind::Native(_)))
+            });
         let mut engine = Engine::new(&config, &settings).map_err(Error::program)?;
         hosts.into_iter().for_each(|(name, function)| engine.define("tare", name, function));
         // Probes and a profile are for the program's own module.
@@ -58,6 +65,7 @@ impl Launch {
         for (name, library) in &self.preload {
             let id = engine.load(plain.context(&library.module)?).map_err(Error::program)?;
             let _watching = watching(&self.watch, &engine);
+            let _diverted = divert(calls_c, &stdout).map_err(Error::program)?;
             engine.start_up(id).map_err(|error| failure(&library.module.name, &error))?;
             engine.register(name, id);
         }
@@ -66,7 +74,7 @@ impl Launch {
             "" => source.module.name.clone(),
             label => format!("{} with {label}", source.module.name),
         };
-        Ok(Launched { engine, id, stdout, stderr, what, watch: self.watch.clone() })
+        Ok(Launched { engine, id, stdout, stderr, what, calls_c, watch: self.watch.clone() })
     }
 }
 
@@ -75,14 +83,20 @@ impl Launched {
         self.engine.start_up(self.id)
     }
 
-    /// Hold on to the result while the program runs.
-    pub fn watch(&self) -> Option<Box<dyn Any>> {
-        watching(&self.watch, &self.engine)
+    /// Hold on to the result while the program runs. Dropping it adds what C printed to `stdout`.
+    pub fn watch(&self) -> Result<impl Sized + use<>, EngineError> {
+        Ok((watching(&self.watch, &self.engine), divert(self.calls_c, &self.stdout)?))
     }
 
     pub fn failure(&self, error: &EngineError) -> Error {
         failure(&self.what, error)
     }
+}
+
+fn divert(calls_c: bool, stdout: &Capture) -> Result<Option<Diversion>, EngineError> {
+    calls_c.then(|| Diversion::new(Output::Capture(stdout.clone()))).transpose().map_err(|error| {
+        EngineError::Stopped(Stop::Host(format!("cannot capture what C prints: {error}")))
+    })
 }
 
 fn watching(watch: &Option<Rc<Watch>>, engine: &Engine) -> Option<Box<dyn Any>> {

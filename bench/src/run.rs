@@ -116,7 +116,7 @@ impl RunBench {
         for function in start.into_iter().chain(self.entry.as_ref().map(|entry| entry.0)) {
             program.engine.prepare_call(id, function)?;
         }
-        let _watching = program.watch();
+        let _watching = program.watch()?;
         // A start function is part of the program's work; filling the memory is not.
         if start.is_none() {
             program.start()?;

@@ -58,8 +58,13 @@ fn load_on(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadErr
 /// Stored profiles hold this, so it must never change; a library's quick hash may.
 fn digest(bytes: &[u8]) -> u64 {
     let (words, rest) = bytes.as_chunks();
-    let words = words.iter().map(|&word| u64::from_le_bytes(word)).chain(rest.iter().map(|&byte| byte.into()));
-    words.fold(bytes.len() as u64, |hash, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29))
+    let words = words
+        .iter()
+        .map(|&word| u64::from_le_bytes(word))
+        .chain(rest.iter().map(|&byte| byte.into()));
+    words.fold(bytes.len() as u64, |hash, word| {
+        (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+    })
 }
 
 fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
@@ -99,6 +104,12 @@ fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError>
         .find(|line| !line.is_empty() && !line.starts_with(';'))
         .unwrap_or("");
     let is_ir = first.starts_with(tare_ir::text::MAGIC) || first.starts_with("function $");
+    // Only WebAssembly's text takes a lone CR for the end of a line.
+    let is_wasm = first.starts_with('(') || extension == "wat" || extension == "wasm";
+    if !is_wasm && let Some(line) = bare.lines().position(|line| line.trim_end().contains('\r')) {
+        let cause = "a line ends in a lone carriage return; save the file with LF or CRLF";
+        return Err(LoadError::new(name, &format!(":{}", line + 1), cause));
+    }
     if is_ir || extension == "ir" && !first.starts_with('(') {
         tare_ir::text::parse(name, bare).map_err(|error| LoadError(error.to_string()))
     } else if first.starts_with('(') || extension == "wat" {

@@ -2,7 +2,7 @@
 
 use super::compiler_args::{CompilerArgs, context};
 use super::input::Input;
-use super::output::deliver;
+use super::output::{check_outputs, deliver};
 use crate::Registry;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -61,6 +61,10 @@ enum Emit {
 
 pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
     let (args, emit) = (&command.compiler, command.emit);
+    check_outputs(
+        command.output.iter().chain(&args.log_compilation),
+        args.inputs().chain([&command.file]),
+    )?;
     let options = args.options(registry)?;
     let module = Input::read(&command.file)?.load()?;
     let context = context(module.clone(), registry, &options)?;

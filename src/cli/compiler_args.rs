@@ -81,9 +81,15 @@ impl CompilerArgs {
         options.disabled.clone_from(&self.disable_pass);
         options.inline = self.inline.unwrap_or_default();
         (options.verify, options.pass_limit) = (self.verify, self.pass_limit);
-        [options.probes.executed, options.probes.calls, options.probes.objects, options.probes.branches] = ["executed", "calls", "objects", "branches"]
-                .map(|name| self.probe.iter().any(|probe| probe == name));
-        options.profile = self.profile_use.as_deref().map(super::branches::read).transpose()?.map(Arc::new);
+        [
+            options.probes.executed,
+            options.probes.calls,
+            options.probes.objects,
+            options.probes.branches,
+        ] = ["executed", "calls", "objects", "branches"]
+            .map(|name| self.probe.iter().any(|probe| probe == name));
+        options.profile =
+            self.profile_use.as_deref().map(super::branches::read).transpose()?.map(Arc::new);
         self.inline_limit.iter().try_for_each(|limit| options.limits.set(limit))?;
         self.compile_command.iter().try_for_each(|command| options.control.add_command(command))?;
         for path in &self.directives {
@@ -94,6 +100,12 @@ impl CompilerArgs {
                 .map_err(|error| anyhow!("{error}"))?;
         }
         self.check(registry, &Pipeline::new(&registry.passes, &options, None)?)?;
+        let mut whole = options.clone();
+        whole.disabled.clear();
+        let whole = Pipeline::new(&registry.passes, &whole, None)?;
+        for pass in self.disable_pass.iter().filter(|pass| whole.position(pass).is_err()) {
+            warn(format_args!("`--disable-pass {pass}` has no effect: the pipeline lacks it"));
+        }
         Ok(options)
     }
 
@@ -118,6 +130,20 @@ impl CompilerArgs {
             }
         }
         Ok(())
+    }
+
+    /// Warns if the inliner is told what to do, here or by `--vary`, and the input is past it.
+    pub fn check_inlining(&self, context: &Context, is_varied: bool) {
+        let is_asked = is_varied || self.inline.is_some() || !self.inline_limit.is_empty();
+        if is_asked && context.is_past_inlining() {
+            let name = &context.module().name;
+            warn(format_args!("inlining options have no effect: {name} resumes after `inline`"));
+        }
+    }
+
+    /// The files that these options read.
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.directives.iter().chain(&self.profile_use)
     }
 
     /// Whether some option asks about every function, not only about those that run.
@@ -148,5 +174,7 @@ pub fn context(
     options: &Options,
 ) -> Result<Arc<Context>> {
     // The options were checked, so what fails now is the input: a profile that does not fit it.
-    Ok(Arc::new(Context::new(module, &registry.passes, options).map_err(|error| anyhow!("{error}"))?))
+    Ok(Arc::new(
+        Context::new(module, &registry.passes, options).map_err(|error| anyhow!("{error}"))?,
+    ))
 }

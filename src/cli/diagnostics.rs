@@ -14,6 +14,7 @@ use tare_report::printable;
 /// Prints and logs all that the options ask for about one module, and warns of commands that did
 /// not have their way.
 pub fn report(args: &CompilerArgs, context: &Context, compilation: &Compilation) -> Result<()> {
+    args.check_inlining(context, false);
     let mut diagnostics = Diagnostics::new(args);
     diagnostics.add(context, compilation);
     diagnostics.finish()

@@ -1,8 +1,9 @@
 //! Results go to stdout or a file; everything else goes to stderr.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use tare_jit::EngineError;
 use tare_runtime::Stop;
@@ -35,6 +36,31 @@ pub fn deliver(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
     let Some(path) = path else { return print(text) };
     tare_report::write_whole(path, text.as_ref())
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses, before any work, an output that plainly cannot be written or that would replace an input.
+pub fn check_outputs<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let identity = |path: &Path| {
+        path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
+    };
+    let inputs: Vec<_> =
+        inputs.into_iter().filter_map(|path| Some((identity(path)?, path))).collect();
+    for path in outputs {
+        let (name, file) = (path.display(), identity(path));
+        if let Some((_, input)) = inputs.iter().find(|(input, _)| Some(*input) == file) {
+            bail!(Usage(format!("cannot write {name}: it is the input {}", input.display())));
+        }
+        if path.is_dir() {
+            bail!("cannot write {name}: it is a folder");
+        }
+        if path.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
+            bail!("cannot write {name}: its folder does not exist");
+        }
+    }
+    Ok(())
 }
 
 /// Writes lines to stderr, with any other control character made harmless.

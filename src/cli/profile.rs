@@ -55,6 +55,11 @@ pub struct Profiling<'a> {
 }
 
 impl ProfileArgs {
+    /// The files that the profilers write.
+    pub fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.prof_out.iter().chain(&self.trace)
+    }
+
     /// Adds the probes that the profilers need, and refuses what could not be reported afterwards.
     pub fn prepare(&self, probes: &mut Probes, module: &Module, interprets: bool) -> Result<()> {
         probes.executed |= self.has(Kind::Executed);
@@ -71,10 +76,6 @@ impl ProfileArgs {
                     "{} is for stack samples; add `--prof stack`",
                     path.display()
                 )));
-            }
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            if path.is_dir() || folder.is_some_and(|folder| !folder.is_dir()) {
-                bail!("cannot write {}: it is not a file in a folder that exists", path.display());
             }
         }
         if probes.objects && module.memory.is_some() && Allocator::find_all(module).is_empty() {
@@ -137,10 +138,15 @@ impl Profiling<'_> {
         let instance = engine.instance(self.id);
         let mut profile = self.collect(instance);
         let tally = |index: u32| instance.tallies()[index as usize].get();
-        let branches = engine.context(self.id).branch_profile(&tally).filter(|_| self.args.has(Kind::Branches));
+        let branches = engine
+            .context(self.id)
+            .branch_profile(&tally)
+            .filter(|_| self.args.has(Kind::Branches));
         profile.branches = branches.as_ref().map(serde_json::to_value).transpose()?;
         if self.args.prof_out.is_empty() {
-            branches.iter().for_each(|branches| note(super::branches::table(instance.module(), branches, self.args.top)));
+            branches.iter().for_each(|branches| {
+                note(super::branches::table(instance.module(), branches, self.args.top))
+            });
             note(profile.to_table(self.args.top));
         }
         for path in &self.args.prof_out {

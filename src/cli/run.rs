@@ -2,7 +2,7 @@
 
 use super::compiler_args::{CompilerArgs, context};
 use super::input::Input;
-use super::output::print;
+use super::output::{check_outputs, print};
 use super::profile::ProfileArgs;
 use super::run_args::RunArgs;
 use super::watchdog::{TimedOut, Watchdog};
@@ -36,6 +36,10 @@ pub struct RunCommand {
 
 pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     let RunCommand { file, args, run, profile, compiler } = command;
+    check_outputs(
+        profile.outputs().chain(&compiler.log_compilation),
+        run.inputs().chain(compiler.inputs()).chain([file]),
+    )?;
     let mut options = compiler.options(registry)?;
     let module = Input::read(file)?.load()?;
     profile.prepare(&mut options.probes, &module, run.engine == "interp")?;

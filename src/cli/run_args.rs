@@ -2,7 +2,7 @@
 
 use super::compiler_args::context;
 use super::input::Input;
-use super::output::Usage;
+use super::output::{Usage, warn};
 use crate::Registry;
 use anyhow::{Result, anyhow, bail};
 use std::ffi::OsString;
@@ -80,10 +80,18 @@ impl RunArgs {
         config
     }
 
+    /// The programs that these options read.
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.preload.iter().map(|(_, path)| path)
+    }
+
     /// The compiler's settings, with the engine chosen.
     pub fn settings(&self, mut settings: Settings) -> Settings {
         settings.mode = if self.engine == "interp" { Mode::Interp } else { Mode::Jit };
         settings.tier = if self.tier.as_deref() == Some("lazy") { Tier::Lazy } else { Tier::Eager };
+        if self.engine == "interp" && settings.tier == Tier::Lazy {
+            warn("`--tier lazy` has no effect: the interpreter is always eager");
+        }
         settings
     }
 
@@ -130,6 +138,14 @@ impl RunArgs {
                 ["_start", "main"].into_iter().filter_map(|name| module.find_function(name));
             return match mains.find(|&main| module.signature(main).params().is_empty()) {
                 None if module.start.is_none() => {
+                    if let Some(name) =
+                        ["_start", "main"].iter().find(|name| module.find_function(name).is_some())
+                    {
+                        bail!(
+                            "{}: `{name}` takes parameters; run it with `--invoke {name}` and its arguments",
+                            module.name
+                        );
+                    }
                     bail!(
                         "{}: there is no `_start` or `main` to run; name a function with --invoke. It has: {}",
                         module.name,
@@ -145,15 +161,17 @@ impl RunArgs {
         let signature = module.signature(function);
         if args.len() != signature.params().len() {
             bail!(Usage(format!(
-                "`{name}{signature}` takes {} arguments, not {}",
+                "`{name}{signature}` takes {} argument{}, not {}",
                 signature.params().len(),
+                if signature.params().len() == 1 { "" } else { "s" },
                 args.len()
             )));
         }
         let parse = |(arg, &ty): (&OsString, _)| {
             let refusal = || {
+                let article = if format!("{ty}").starts_with(['i', 'f', 'e']) { "an" } else { "a" };
                 Usage(format!(
-                    "`{}` is not an {ty}, which `{name}{signature}` takes there",
+                    "`{}` is not {article} {ty}, which `{name}{signature}` takes there",
                     arg.display()
                 ))
             };

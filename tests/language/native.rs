@@ -58,3 +58,12 @@ fn a_missing_library_or_symbol_is_named_before_anything_runs() {
         }
     }
 }
+
+#[test]
+fn prints_keep_their_order_with_the_buffer_of_c_and_by_line_with_its_write() {
+    let program = Program::new(
+        r#"extern "C" { fn puts(s: str) -> i32; fn write(to: i32, s: str, n: i64) -> i64; }
+        fn main() { print!("a"); puts("b"); println!("c"); write(1, "d", 1); print!("e"); }"#,
+    );
+    program.assert_always_prints("ab\nc\nde");
+}

@@ -1,10 +1,12 @@
 //! Counting the calls that are left in a loop's machine code.
 
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 use tare_jit::Flow;
 
-/// The most calls on any one way round a loop; nothing if the code has no loop.
+/// The most calls on any one way round a loop; nothing if the code has no loop, or if its outermost
+/// loops disagree, since any of them may be the one that is timed.
 ///
 /// Calls before and after the loop do not count, and of alternatives only one does. An inner loop's
 /// count once. `code` gives each instruction's offset, in order. O(loops × instructions).
@@ -38,7 +40,12 @@ pub(super) fn calls_in_loop(code: &[(u32, Flow)]) -> Option<usize> {
     };
     let retreats =
         |&node: &NodeIndex| graph.neighbors(node).filter(move |&to| rank_of(to) <= rank_of(node));
-    order.iter().flat_map(retreats).filter_map(most_calls_round).max()
+    let outermost = kosaraju_scc(&graph);
+    let mut counts = outermost
+        .iter()
+        .filter_map(|nest| nest.iter().flat_map(retreats).filter_map(most_calls_round).max());
+    let first = counts.next()?;
+    counts.all(|count| count == first).then_some(first)
 }
 
 /// A node for each instruction, which says whether it is a call.
@@ -73,6 +80,13 @@ mod tests {
     fn only_calls_inside_the_loop_count() {
         assert_eq!(count([Call, Next, Branch(1), Call, Jump(vec![])]), Some(0));
         assert_eq!(count([Call, Call, Call, Branch(1), Call, Jump(vec![])]), Some(2));
+    }
+
+    #[test]
+    fn loops_in_a_row_give_a_count_only_if_they_agree() {
+        assert_eq!(count([Call, Branch(0), Next, Branch(2), Jump(vec![])]), None);
+        assert_eq!(count([Call, Branch(0), Call, Branch(2), Jump(vec![])]), Some(1));
+        assert_eq!(count([Call, Next, Branch(1), Branch(0), Jump(vec![])]), Some(1));
     }
 
     #[test]

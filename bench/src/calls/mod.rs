@@ -77,7 +77,7 @@ impl CallBench {
 
     fn start(&self, source: &Source, variant: &Variant) -> Result<Rc<RefCell<Launched>>, Error> {
         let mut program = self.launch.load(source, variant, vec![("step", host_step())])?;
-        let _watching = program.watch();
+        let _watching = program.watch().map_err(Error::program)?;
         program.start().map_err(|error| program.failure(&error))?;
         Ok(Rc::new(RefCell::new(program)))
     }
@@ -179,7 +179,7 @@ impl Kernel {
 
     fn call(&self, count: i64, meter: &mut Meter<'_>) -> Result<(), Error> {
         let program = &mut *self.program.borrow_mut();
-        let _watching = program.watch();
+        let _watching = program.watch().map_err(Error::program)?;
         let outcome =
             meter.measure(|| program.engine.call(program.id, self.function, &[count.into()]));
         drop((program.stdout.take(), program.stderr.take()));

@@ -133,6 +133,9 @@ impl PassBench {
             known.extend(new);
         }
         match self.passes.iter().find(|name| !known.iter().any(|row| is_named(row, name))) {
+            Some(name) if variants.iter().any(|variant| variant.registry.find(name).is_some()) => {
+                Err(Error::refused(format!("the pass `{name}` is not in this pipeline")))
+            }
             Some(name) => {
                 let known: Vec<_> = known.iter().map(String::as_str).collect();
                 Err(Error::refused(OptionsError::unknown("pass", name, &known)))

@@ -12,7 +12,13 @@ pub(super) fn assemble(source: &str) -> Result<(Vec<u8>, Spans), wast::Error> {
     lexer.allow_confusing_unicode(true);
     let mut buffer = ParseBuffer::new_with_lexer(lexer)?;
     buffer.track_instr_spans(true);
-    let mut wat: wast::Wat = parse(&buffer)?;
+    let mut wat: wast::Wat = parse(&buffer).map_err(|error| {
+        if !error.message().contains("parsing components") {
+            return error;
+        }
+        let cause = "this is a component; the `component-model` proposal is not supported";
+        wast::Error::new(error.span(), cause.into())
+    })?;
     let bytes = wat.encode()?;
 
     let mut spans = Spans::new();

@@ -7,6 +7,18 @@ use tare_ir::Module;
 use tare_ir::module::{Function, FunctionKind, NamePattern};
 
 impl Context {
+    /// Whether the module is a dump whose functions all resume after the pipeline's inliner.
+    pub fn is_past_inlining(&self) -> bool {
+        let (module, pipeline) = (self.module(), self.pipeline());
+        let last = pipeline.steps().iter().rposition(|step| step.is_named("inline"));
+        let Some(last) = last.filter(|_| self.options().passes.is_none()) else { return false };
+        let mut places =
+            module.defined_functions().map(|id| &module.functions[id].resume_after).peekable();
+        places.peek().is_some()
+            && places
+                .all(|done| done.as_ref().is_some_and(|done| pipeline.resume_after(done) > last))
+    }
+
     /// Warnings about the commands and directives that did not have their way, given every
     /// decision that the inliner made. Each rule is quoted once.
     pub fn warnings<'a>(&self, decisions: impl IntoIterator<Item = &'a Decision>) -> Vec<String> {
@@ -33,7 +45,7 @@ impl Context {
         let commands = control
             .commands
             .iter()
-            .filter(|command| command.action == Action::Inline)
+            .filter(|command| matches!(command.action, Action::Inline | Action::DontInline))
             .map(|command| &command.quoted);
         let directed = control
             .directives
@@ -41,12 +53,22 @@ impl Context {
             .flat_map(|directive| &directive.inline)
             .map(|rule| &rule.quoted);
         for rule in commands.chain(directed).filter(|rule| !heard.contains(&rule.as_str())) {
-            let cause = if has_inliner {
+            let cause = if self.is_past_inlining() {
+                "this dump resumes after `inline`"
+            } else if has_inliner {
                 "it decided no direct call that the inliner saw"
             } else {
                 "the pipeline has no inliner"
             };
             found.add(rule, || format!("had no effect: {cause}"));
+        }
+        for directive in &control.directives {
+            let is_absent = |pass: &&String| self.pipeline().position(pass).is_err();
+            if let Some(pass) = directive.disabled.iter().find(is_absent) {
+                found.add(&directive.quoted, || {
+                    format!("had no effect on `{pass}`: the pipeline lacks it")
+                });
+            }
         }
         found
             .0
@@ -104,6 +126,8 @@ impl<'a> Warnings<'a> {
                 directive.patterns.iter().find(|pattern| matched(pattern).is_empty())
             {
                 self.add(&directive.quoted, || format!("matched no function with `{pattern}`"));
+            } else if directive.patterns.is_empty() {
+                self.add(&directive.quoted, || "matched no function: its `match` is empty".into());
             } else if !module.functions.values().any(applies) {
                 self.add(&directive.quoted, || {
                     "was overruled: an earlier entry matches each of its functions".into()

@@ -1,7 +1,7 @@
 //! Where `print!` goes.
 
 use crate::Stop;
-use crate::sys::flush_c_output;
+use crate::sys::{flush_c_output, write_c_output};
 use crate::wasi::Output;
 use std::io::{ErrorKind, IsTerminal};
 
@@ -11,7 +11,7 @@ pub(super) struct Console {
     output: Output,
     pending: Vec<u8>,
     /// Native calls are direct, so nothing can be flushed before one. Output stays in order only
-    /// if each print writes out C's buffer and then its own.
+    /// if each print goes into C's own buffer.
     shared_with_c: bool,
     is_terminal: bool,
 }
@@ -27,18 +27,29 @@ impl Console {
         write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>,
     ) -> Result<(), Stop> {
         write(&mut self.pending).expect("a vector takes any bytes");
-        let is_due = self.shared_with_c
-            || self.pending.len() >= BUFFER
-            || self.is_terminal && self.pending.contains(&b'\n');
+        if self.shared_with_c {
+            // Each line is written out, for C code that writes to the descriptor itself.
+            return self.pass_on(self.pending.contains(&b'\n'));
+        }
+        let is_due =
+            self.pending.len() >= BUFFER || self.is_terminal && self.pending.contains(&b'\n');
         if is_due { self.flush() } else { Ok(()) }
     }
 
     pub fn flush(&mut self) -> Result<(), Stop> {
+        let written = self.pass_on(true);
         if self.shared_with_c {
             flush_c_output();
         }
-        let written =
-            if self.pending.is_empty() { Ok(()) } else { self.output.write_all(&self.pending) };
+        written
+    }
+
+    fn pass_on(&mut self, flush: bool) -> Result<(), Stop> {
+        let written = match self.output {
+            Output::Inherit if self.shared_with_c => write_c_output(&self.pending, flush),
+            _ if self.pending.is_empty() => Ok(()),
+            _ => self.output.write_all(&self.pending),
+        };
         self.pending.clear();
         written.map_err(|error| match error.kind() {
             ErrorKind::BrokenPipe => Stop::BrokenPipe,

@@ -41,10 +41,10 @@ impl Instance {
             ));
         }
         let (memory, layout) = (link_memory(&module, resolver)?, Layout::new(&module));
-        let bytes = layout.bytes + if probes.branches { 8 * tare_ir::Probes::TALLIES as usize } else { 0 };
-        let low = Placement::STATE
-            .step_by(8 << 20)
-            .filter(|start| start + bytes <= Placement::STATE.end);
+        let bytes =
+            layout.bytes + if probes.branches { 8 * tare_ir::Probes::TALLIES as usize } else { 0 };
+        let low =
+            Placement::STATE.step_by(8 << 20).filter(|start| start + bytes <= Placement::STATE.end);
         let state = Mapping::usable(bytes, low)
             .map_err(|error| format!("cannot map an instance: {error}"))?;
         let placement = Placement {
@@ -59,10 +59,10 @@ impl Instance {
             .functions
             .values()
             .any(|function| matches!(function.kind, FunctionKind::Native(_)));
-        let named = module.libraries.iter().chain(&config.libraries).map(String::as_str);
-        let needs_libraries = has_native || named.clone().next().is_some();
+        let needs_libraries =
+            has_native || !module.libraries.is_empty() || !config.libraries.is_empty();
         let libraries = if needs_libraries {
-            Libraries::open(named, module.name.as_ref())?
+            Libraries::open(&module.libraries, &config.libraries, module.name.as_ref())?
         } else {
             Libraries::default()
         };

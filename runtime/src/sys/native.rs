@@ -9,25 +9,22 @@ use tare_ir::{Signature, Type};
 pub(crate) struct Libraries(Vec<(String, Library)>);
 
 impl Libraries {
-    /// Opens each library, by path or by name; the C and math libraries come last.
-    /// A relative path is tried beside `program` too.
-    pub fn open<'a>(
-        names: impl Iterator<Item = &'a str>,
-        program: &Path,
-    ) -> Result<Libraries, String> {
-        let open = |name: &'a str| {
-            let forms = match name {
-                "c" | "m" => vec![format!("lib{name}.so.6")],
-                "dl" | "pthread" | "rt" => vec!["libc.so.6".into()],
-                _ if name.contains('/') || name.contains(".so") => vec![name.into()],
-                _ => vec![format!("lib{name}.so")],
-            };
-            let beside = [Path::new("."), program.parent().unwrap_or(Path::new("."))]
-                .map(|folder| Path::new(".").join(folder).join(&forms[0]));
-            let path = beside
-                .into_iter()
-                .find(|path| path.is_file())
-                .unwrap_or_else(|| forms[0].clone().into());
+    /// Opens the libraries that `program` links, those that the user gave, and last the C and math
+    /// libraries. The first are tried beside the program, and the second in the current folder.
+    pub fn open(linked: &[String], given: &[String], program: &Path) -> Result<Libraries, String> {
+        let (here, beside) = (Path::new("."), program.parent().unwrap_or(Path::new(".")));
+        let linked = linked.iter().map(|name| {
+            let wanted = file_name(name);
+            let stands_in = |other: &&String| Path::new(&file_name(other)).ends_with(&wanted);
+            given.iter().find(stands_in).map_or((&**name, beside), |other| (&**other, here))
+        });
+        let others = given.iter().map(String::as_str).chain(["c", "m"]).map(|name| (name, here));
+        let open = |(name, folder): (&str, &Path)| {
+            let file = file_name(name);
+            let local = here.join(folder).join(&file);
+            let is_system = ["libc.so.6", "libm.so.6"].contains(&&*file);
+            let is_local = !is_system && (file.contains('/') || local.is_file());
+            let path = if is_local { local } else { file.into() };
             // SAFETY: a program that links a library is native code, and trusted like it.
             let library = unsafe { Library::open(Some(path.as_os_str()), RTLD_NOW | RTLD_LOCAL) };
             library.map(|library| (name.to_string(), library)).map_err(|error| {
@@ -40,7 +37,7 @@ impl Libraries {
                 )
             })
         };
-        names.chain(["c", "m"]).map(open).collect::<Result<_, _>>().map(Libraries)
+        linked.chain(others).map(open).collect::<Result<_, _>>().map(Libraries)
     }
 
     /// The address of a function.
@@ -63,6 +60,15 @@ impl Libraries {
     }
 }
 
+fn file_name(library: &str) -> String {
+    match library {
+        "c" | "dl" | "pthread" | "rt" => "libc.so.6".into(),
+        "m" => "libm.so.6".into(),
+        _ if library.contains('/') || library.contains(".so") => library.into(),
+        _ => format!("lib{library}.so"),
+    }
+}
+
 /// The body of the call matrix's `native-static` kind, built in so that it needs no C compiler.
 extern "C" fn tare_step(value: i32) -> i32 {
     value.wrapping_mul(2) % 8
@@ -77,6 +83,19 @@ extern "C" fn tare_step_method(_receiver: *const u8, value: i32) -> i32 {
 pub(crate) fn flush_c_output() {
     // SAFETY: null means every stream.
     unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
+/// Adds `bytes` to the buffer of C's `stdout`, and if `flush`, writes that out.
+pub(crate) fn write_c_output(bytes: &[u8], flush: bool) -> std::io::Result<()> {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library keeps `stdout` valid and locks it, and `bytes` has this length.
+    let is_written = unsafe {
+        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) == bytes.len()
+            && (!flush || libc::fflush(stdout) == 0)
+    };
+    if is_written { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
 
 /// Enough for the 127 parameters that C promises.

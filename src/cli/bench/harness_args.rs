@@ -52,7 +52,7 @@ pub struct HarnessArgs {
     #[command(flatten)]
     gate: GateArgs,
     #[command(flatten)]
-    output: OutputArgs,
+    pub output: OutputArgs,
     /// Measure even in a debug build
     #[arg(long)]
     allow_debug: bool,
@@ -120,7 +120,7 @@ impl HarnessArgs {
         if !self.gate.fail_above.is_empty() && self.against.is_none() {
             bail!(Usage("--fail-above needs something to compare with: add --against, or use `bench compare`".into()));
         }
-        self.output.check()
+        Ok(())
     }
 
     fn plan(&self, suitable_time: Option<Duration>) -> Plan {

@@ -187,6 +187,13 @@ fn diagnose(
     move || {
         let asked = args.settings();
         let prints = args.print_compilation || asked.time_passes || !asked.remarks.is_empty();
+        if let Some(variant) = variants.first() {
+            let is_varied = variant.params.keys().any(|option| option.starts_with("inline"));
+            for module in sources.iter().map(Source::module) {
+                let context = Context::new(module.clone(), &variant.registry, &variant.options)?;
+                args.check_inlining(&context, is_varied);
+            }
+        }
         let mut diagnostics = Diagnostics::new(&args);
         for variant in
             variants.iter().filter(|variant| prints || !variant.options.control.is_empty())

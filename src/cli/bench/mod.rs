@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::compiler_args::CompilerArgs;
+use super::output::check_outputs;
 use super::run_args::RunArgs;
 use crate::Registry;
 use harness_args::HarnessArgs;
@@ -144,6 +145,7 @@ struct PayoffCommand {
 }
 
 pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
+    args.benchmark.check_files()?;
     match &args.benchmark {
         Benchmark::Passes(command) => {
             command.harness.measure(registry, |registry| measure::passes(command, registry))
@@ -169,6 +171,27 @@ pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
 }
 
 impl Benchmark {
+    /// Refuses an output that cannot be written, before minutes are spent on its content.
+    fn check_files(&self) -> Result<()> {
+        let (harness, compiler, programs): (_, _, Vec<_>) = match self {
+            Self::Passes(PassesCommand { files, harness, compiler, .. }) => {
+                (harness, compiler, files.iter().collect())
+            }
+            Self::Calls(CallsCommand { file, harness, run, compiler, .. })
+            | Self::Run(RunCommand { file, harness, run, compiler, .. })
+            | Self::Payoff(PayoffCommand {
+                program: RunCommand { file, harness, run, compiler, .. },
+                ..
+            }) => (harness, compiler, run.inputs().chain(file).collect()),
+            Self::Compare { old, new, output, .. } => {
+                return check_outputs(output.path(), [old, new]);
+            }
+            Self::Show { file, output } => return check_outputs(output.path(), [file]),
+        };
+        let outputs = compiler.log_compilation.iter().chain(harness.output.path());
+        check_outputs(outputs, compiler.inputs().chain(programs))
+    }
+
     /// The options that `--vary` can change.
     fn variable_args(self) -> Option<(CompilerArgs, Option<RunArgs>)> {
         match self {

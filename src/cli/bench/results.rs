@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tare_bench::Limit;
 use tare_report::{Format, Report, printable};
@@ -33,16 +33,9 @@ pub fn read(path: &Path) -> Result<Report> {
 }
 
 impl OutputArgs {
-    /// Refuses a file that plainly cannot be written, before minutes are spent on its content.
-    pub fn check(&self) -> Result<()> {
-        let Some(path) = &self.output else { return Ok(()) };
-        if path.is_dir() {
-            bail!("cannot write {}: it is a folder", path.display());
-        }
-        if path.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
-            bail!("cannot write {}: its folder does not exist", path.display());
-        }
-        Ok(())
+    /// The file to write, if any.
+    pub fn path(&self) -> Option<&PathBuf> {
+        self.output.as_ref()
     }
 
     pub fn deliver(&self, report: &Report) -> Result<()> {

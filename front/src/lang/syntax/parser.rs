@@ -179,7 +179,10 @@ impl<'s> Parser<'s> {
                 ("modules", "a program is one file, and what is built in needs no `use`")
             }
             Missing::Aliases => ("type aliases", "write the type itself"),
-            Missing::Variadics => ("variadic functions", "declare the parameters that you pass"),
+            Missing::Variadics => (
+                "variadic functions",
+                "declare the parameters that you pass; floats cannot go to a variadic function",
+            ),
             Missing::InnerItems => {
                 ("items inside functions", "move it to the top level of the file")
             }
