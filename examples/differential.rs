@@ -116,12 +116,20 @@ impl Args {
     fn report(&self, seed: u64, problem: &str, tally: &mut Tally) -> Result<()> {
         let case = self.case(seed);
         let path = self.save.join(&case.file_name);
+        let mut options = case.options();
+        std::fs::create_dir_all(&self.save)?;
+        if let Some(branches) = &case.setup.options.profile {
+            let (mut profile, file) =
+                (tare_report::Profile::default(), path.with_added_extension("json"));
+            profile.branches = Some(serde_json::to_value(&**branches)?);
+            tare_report::write_whole(&file, profile.to_json())?;
+            options.push(format!("--profile-use={}", file.display()));
+        }
         let report = format!(
             "seed {seed}: {problem}\n  tare bisect {} --exercise {}\n",
             path.display(),
-            case.options().join(" ")
+            options.join(" ")
         );
-        std::fs::create_dir_all(&self.save)?;
         tare_report::write_whole(&path, &case.bytes)?;
         tare_report::write_whole(path.with_added_extension("txt"), report.as_bytes())?;
         print!("{report}");

@@ -52,6 +52,7 @@ pub mod ir {
     };
     pub use tare_ir::{Block, Edge, Graph, Node, Pos, Position, Signature, Site, Storage, Type};
     pub use tare_ir::{
-        ClassId, DataId, ElemId, FieldId, FuncId, GlobalId, MethodId, Module, SigId, TableId, TextId,
+        ClassId, DataId, ElemId, FieldId, FuncId, GlobalId, MethodId, Module, SigId, TableId,
+        TextId,
     };
 }

@@ -26,7 +26,7 @@ fn an_output_never_replaces_the_program() {
 fn c_neither_prints_into_a_result_nor_ends_a_benchmark_as_a_success() {
     let scratch = Scratch::with(&[
         ("p.tare", "extern \"C\" { fn puts(s: str) -> i32; } fn main() { puts(\"hi\"); }"),
-        ("e.tare", "extern \"C\" { fn exit(s: i32); } fn main() { exit(0); }"),
+        ("e.tare", "extern \"C\" { fn errx(s: i32, m: str); } fn main() { errx(0, \"done\"); }"),
     ]);
     let bench = "bench run --allow-debug --quick --format json";
     assert!(scratch.tare_with(bench, ["p.tare"]).ok().starts_with('{'));

@@ -122,3 +122,14 @@ fn a_closed_pipe_ends_the_command_quietly() {
         assert_eq!(String::from_utf8_lossy(&output.stderr), "");
     }
 }
+
+#[test]
+fn a_call_to_cs_exit_ends_the_program_with_its_reports() {
+    let program = r#"extern "C" { fn exit(status: i32); } fn main() { print!("bye"); exit(3); }"#;
+    for engine in ENGINES {
+        let done = Scratch::with(&[("p.tare", program)])
+            .tare(&format!("run p.tare --prof calls {engine}"));
+        done.says(3, &["Calls", "main"]);
+        assert_eq!(done.stdout, "bye");
+    }
+}

@@ -230,12 +230,11 @@ impl Compiler {
             drop(graph);
             done.lower = lowering.elapsed();
             done.clif = goal.clif.then(|| lowered.to_string());
-            let backend = if self.context.is_cold(function) { &self.cheap_backend } else { &self.backend };
+            let backend =
+                if self.context.is_cold(function) { &self.cheap_backend } else { &self.backend };
             let generating = Instant::now();
-            done.code = goal
-                .code
-                .then(|| backend.generate_in(workspace, module, lowered))
-                .transpose()?;
+            done.code =
+                goal.code.then(|| backend.generate_in(workspace, module, lowered)).transpose()?;
             done.cranelift = generating.elapsed();
             done.code_bytes = done.code.as_ref().map_or(0, |code| code.bytes.len());
         }

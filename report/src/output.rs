@@ -12,7 +12,9 @@ pub fn write_whole(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Resul
     let (path, bytes) = (path.as_ref(), bytes.as_ref());
     // A standard stream may be a socket, which cannot be opened again by name.
     match path.to_str() {
-        Some("/dev/stdout") => return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        Some("/dev/stdout") => {
+            return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+        }
         Some("/dev/stderr") => return io::stderr().write_all(bytes),
         _ => {}
     }

@@ -127,7 +127,7 @@ impl Call {
     }
 }
 
-fn plan(module: &Module) -> Vec<(FuncId, Vec<Value>)> {
+pub(super) fn plan(module: &Module) -> Vec<(FuncId, Vec<Value>)> {
     let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
     let entries: Vec<_> = module
         .defined_functions()

@@ -2,7 +2,7 @@
 
 use crate::Setup;
 use fastrand::Rng;
-use tare_jit::BackendOpt;
+use tare_jit::{BackendOpt, Tier};
 use tare_passes::inline::{Limits, Policy};
 use tare_passes::{Pipeline, Registry};
 
@@ -23,6 +23,7 @@ pub(super) fn setup(seed: u64, registry: &Registry) -> Setup {
     }
     setup.settings.backend_opt = if rng.bool() { BackendOpt::None } else { BackendOpt::Speed };
     setup.run.gc_stress = rng.u8(..4) == 0;
+    setup.settings.tier = if rng.bool() { Tier::Lazy } else { Tier::Eager };
     setup
 }
 
@@ -47,5 +48,6 @@ pub(super) fn spell(Setup { options, settings, run, .. }: &Setup) -> Vec<String>
     words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));
     words.extend((settings.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));
     words.extend(run.gc_stress.then(|| "--gc-stress".into()));
+    words.push(if settings.tier == Tier::Lazy { "--tier=lazy" } else { "--tier=eager" }.into());
     words
 }

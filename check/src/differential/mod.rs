@@ -5,6 +5,7 @@
 
 mod behaviour;
 mod draw;
+mod profile;
 mod stages;
 mod watchdog;
 
@@ -60,10 +61,14 @@ impl Case {
             Language::Wasm => (format!("seed-{seed}.wasm"), generate::wasm(seed)),
             Language::Tare => (format!("seed-{seed}.tare"), generate::program(seed).into()),
         };
-        Case { file_name, bytes, setup: draw::setup(seed, registry) }
+        let (mut setup, load) = (draw::setup(seed, registry), || {
+            tare_front::load_on_this_thread(&file_name, &bytes).ok()
+        });
+        setup.options.profile = profile::draw(seed, load).map(Arc::new);
+        Case { file_name, bytes, setup }
     }
 
-    /// The options with which the command line compiles it in the same way.
+    /// The options with which the command line compiles it in the same way, but for its profile.
     pub fn options(&self) -> Vec<String> {
         draw::spell(&self.setup)
     }

@@ -61,10 +61,8 @@ impl Installer {
                 functions.keys().map(|function| instance.placement().entry(function)),
             ),
         );
-        self.jit
-            .define_function_bytes(id, ALIGNMENT as u64, &stubs, &[])
-            .and_then(|()| self.jit.finalize_definitions())
-            .map_err(refused)?;
+        self.jit.define_function_bytes(id, ALIGNMENT as u64, &stubs, &[]).map_err(refused)?;
+        self.jit.finalize_definitions().map_err(refused)?;
         let start = self.jit.get_finalized_function(id) as usize;
         for (function, _) in functions.iter().filter(|(_, function)| {
             matches!(function.kind, FunctionKind::Defined | FunctionKind::Absent)

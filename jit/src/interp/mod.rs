@@ -12,7 +12,7 @@ use tare_ir::{EntityRef, FuncId, Graph, Node, Op, SecondaryMap, TrapKind, Type};
 use tare_runtime::code::Caller;
 use tare_runtime::heap::Object;
 use tare_runtime::instance::{Entry, Instance, Service};
-use tare_runtime::sys::{Interrupter, call_native};
+use tare_runtime::sys::{C_EXIT, Interrupter, call_native};
 use tare_runtime::{Stop, Trap};
 
 /// An instance and its graphs.
@@ -167,6 +167,9 @@ impl<'a> Machine<'a> {
             return self.poll();
         }
         if let FunctionKind::Native(symbol) = &module.functions[function].kind {
+            if symbol == C_EXIT {
+                return Err(Stop::Exit(self.passing.first().map_or(0, |&status| status as u32)));
+            }
             // SAFETY: the program declared this signature, and is trusted like the C code itself.
             let result = unsafe {
                 call_native(entry.code.load(Relaxed), module.signature(function), &self.passing)

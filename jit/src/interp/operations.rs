@@ -22,7 +22,7 @@ impl Machine<'_> {
             |index| graph.inputs(node).nth(index).map_or(Type::None, |input| graph.ty(input));
         let memory =
             || instance.memory().expect("the verifier lets only modules with a memory use one");
-        let (fields, nothing) = (&instance.module().fields, |()| 0);
+        let fields = &instance.module().fields;
         // SAFETY: it is used only by operations whose first input is an object, within the bounds
         // that the graph has checked, and before anything is allocated.
         let object = unsafe { Object::new(a) };
@@ -32,7 +32,8 @@ impl Machine<'_> {
             Op::Store(access, offset) => {
                 let bytes = memory()
                     .range(a as usize + offset as usize, access.bytes(input_ty(1)) as usize)?;
-                nothing(bytes.iter().zip(b.to_le_bytes()).for_each(|(cell, byte)| cell.set(byte)))
+                bytes.iter().zip(b.to_le_bytes()).for_each(|(cell, byte)| cell.set(byte));
+                0
             }
             Op::MemorySize => memory().limits().0.into(),
             Op::GlobalGet(global) => instance.global(global).get(),
@@ -41,7 +42,10 @@ impl Machine<'_> {
             Op::TableGet(table) => instance.table(table).get(a as usize)?.into(),
             Op::TableSize(table) => instance.table(table).limits().0.into(),
 
-            Op::Tally => instance.tallies().get(a as usize).map_or(0, |counter| counter.replace(counter.get() + 1).into()),
+            Op::Tally => instance
+                .tallies()
+                .get(a as usize)
+                .map_or(0, |counter| counter.replace(counter.get() + 1).into()),
             Op::Count(counter, function) => {
                 instance.count(counter, function);
                 0
@@ -56,7 +60,8 @@ impl Machine<'_> {
                 object.read(fields[field].storage, fields[field].offset as usize)
             }
             Op::SetField(field) => {
-                nothing(object.write(fields[field].storage, fields[field].offset as usize, b))
+                object.write(fields[field].storage, fields[field].offset as usize, b);
+                0
             }
             // Compiled code trusts that the bounds were checked. The reference tells if a pass lost the check.
             Op::GetElement(_) | Op::SetElement(_) | Op::InitElement(_)
@@ -68,7 +73,8 @@ impl Machine<'_> {
             }
             Op::GetElement(storage) => object.read(storage, b as usize * storage.bytes() as usize),
             Op::SetElement(storage) | Op::InitElement(storage) => {
-                nothing(object.write(storage, b as usize * storage.bytes() as usize, c))
+                object.write(storage, b as usize * storage.bytes() as usize, c);
+                0
             }
             _ => match evaluate(op, ty, input_ty(0), &self.passing) {
                 Some(result) => result?,

@@ -91,8 +91,8 @@ impl Instance {
         let old_size = |grown: Option<u32>| u128::from(grown.unwrap_or(u32::MAX));
         match service {
             Service::CallHost => self.call_host(FuncId::new(first), values)?,
-            // SAFETY: the caller vouches for the references.
             Service::Builtin => {
+                // SAFETY: the caller vouches for the references.
                 values[0] = unsafe { self.builtin(Builtin::ALL[first], values, caller) }?
             }
             Service::Compile => {

@@ -85,7 +85,9 @@ impl Instance {
     /// The counters of the branch profile; none without branch probes.
     pub fn tallies(&self) -> &[Cell<u64>] {
         // SAFETY: with branch probes, so many counters follow the instance's state.
-        let counters = |first| unsafe { std::slice::from_raw_parts(first as *const Cell<u64>, tare_ir::Probes::TALLIES as usize) };
+        let counters = |first| unsafe {
+            std::slice::from_raw_parts(first as *const Cell<u64>, tare_ir::Probes::TALLIES as usize)
+        };
         self.placement().tallies().map_or(&[], counters)
     }
 

@@ -117,6 +117,15 @@ pub(crate) fn on_host_stack<T>(work: impl FnOnce() -> T) -> T {
     outcome.expect("the work ran").unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// Records why the guest is about to be abandoned, and gives the stack pointer to escape with.
+pub(super) extern "C" fn note_exit(status: u32) -> usize {
+    let noted = Activation::with(|activation| {
+        activation.stop.set(Some(Stop::Exit(status)));
+        activation.host_sp.get()
+    });
+    noted.expect("compiled code runs only in an activation")
+}
+
 /// The host's side of the service stub, whose frame is `fp`. Gives 0 to go on, or the stack
 /// pointer to escape with.
 pub(super) unsafe extern "C" fn serve(

@@ -24,7 +24,7 @@ pub use diversion::Diversion;
 pub use first_call::FirstCallStubs;
 pub use interrupt::Interrupter;
 pub(crate) use mapping::Mapping;
-pub use native::call_native;
+pub use native::{C_EXIT, call_native};
 pub(crate) use native::{Libraries, flush_c_output, write_c_output};
 pub use sampler::{Sampler, Scope};
 pub(crate) use switch::service_address;

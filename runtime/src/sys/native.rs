@@ -4,6 +4,9 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::path::Path;
 use tare_ir::{Signature, Type};
 
+/// The one C function that is not called: the program ends instead, and still gets its reports.
+pub const C_EXIT: &str = "exit";
+
 /// The libraries in which a module's `extern "C"` functions are looked for, in order.
 #[derive(Debug, Default)]
 pub(crate) struct Libraries(Vec<(String, Library)>);
@@ -42,6 +45,9 @@ impl Libraries {
 
     /// The address of a function.
     pub fn find(&self, symbol: &str) -> Result<usize, String> {
+        if symbol == C_EXIT {
+            return Ok(super::switch::exit_stub as *const () as usize);
+        }
         // SAFETY: only the address is taken.
         let in_library = self
             .0

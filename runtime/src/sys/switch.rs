@@ -39,6 +39,12 @@ unsafe extern "C" fn leave() {
     naked_asm!("pop r15", "pop r14", "pop r13", "pop r12", "pop rbx", "pop rbp", "ret")
 }
 
+/// Stands in for C's `exit`, so that the program ends as by `proc_exit`, with its reports.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn exit_stub(status: u32) -> ! {
+    naked_asm!("push rbp", "call {note}", "mov rdi, rax", "jmp {escape}", note = sym super::activation::note_exit, escape = sym escape)
+}
+
 /// Calls `work(context)` on the stack that ends at `top`.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn call_on(
