@@ -151,3 +151,21 @@ fn twins_get_their_index_and_a_bare_name_matches_all() {
         2
     );
 }
+
+#[test]
+fn a_module_that_was_inlined_already_gets_less() {
+    let body = "(i32.store (local.get 0) (i32.load (local.get 0)))".repeat(20);
+    let calls = "(call $big (local.get 0))".repeat(100);
+    let module = format!(
+        "(module (memory 1) (func $big (param i32) {body}) (func $f (param i32) (loop {calls})))"
+    );
+    let scratch = Scratch::with(&[("m.wat", &module)]);
+    let tare =
+        |options| scratch.tare(&format!("compile m.wat --function f --no-callees {options}"));
+    tare("--print-inlining")
+        .says(0, &["not inlined", "inlined already (0% of its calls are small)"]);
+    tare("--print-inlining --inline-limit inlined=0").says(0, &["big  inlined: worth it"]);
+    tare("--remarks sccp").says(0, &["warning: `sccp` does not pay"]);
+    tare("--after sccp").says(2, &["--enable-pass sccp"]);
+    assert!(tare("--after sccp --enable-pass sccp").ok().contains("after \"sccp\""));
+}

@@ -26,6 +26,8 @@ pub struct Options {
     pub passes: Option<Vec<String>>,
     /// Passes to leave out: `NAME` everywhere, `NAME#2` in its second place.
     pub disabled: Vec<String>,
+    /// Passes of the default pipeline to run even on a kind of input where they do not pay.
+    pub enabled: Vec<String>,
     /// Which calls to inline, where nothing stronger decides.
     pub inline: Policy,
     /// The inliner's sizes, depth and budget.

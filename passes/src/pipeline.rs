@@ -58,7 +58,8 @@ impl Pipeline {
         }
         let runs = |(step, row): &(Step, &Row)| {
             !options.disabled.iter().any(|name| step.is_named(name))
-                && module.is_none_or(|module| (row.pays_on)(module, options))
+                && (options.enabled.iter().any(|name| step.is_named(name))
+                    || module.is_none_or(|module| (row.pays_on)(module, options)))
         };
         Ok(Pipeline {
             steps: all.into_iter().zip(&rows).filter(runs).map(|(step, _)| step).collect(),
@@ -74,9 +75,18 @@ impl Pipeline {
     /// The index of the step with this label. A bare name is the pass's first place.
     pub fn position(&self, label: &str) -> Result<usize, OptionsError> {
         self.steps.iter().position(|step| step.is_named(label)).ok_or_else(|| {
+            if self.leaves_out(label) {
+                return OptionsError(format!("`{label}` is disabled, or does not pay on this kind of input; `--enable-pass {label}` runs it there"));
+            }
             let labels: Vec<_> = self.steps.iter().map(Step::label).collect();
             OptionsError::unknown("pass in this pipeline", label, &labels)
         })
+    }
+
+    /// Whether `label` has a place at this level, and yet does not run.
+    pub fn leaves_out(&self, label: &str) -> bool {
+        self.places.iter().any(|place| place == label)
+            && !self.steps.iter().any(|step| step.is_named(label))
     }
 
     /// The index of the first step after the place `label`; 0 if this pipeline has no such place.

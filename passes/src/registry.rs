@@ -1,5 +1,6 @@
 //! The pipeline table, and the passes that users add to it.
 
+use crate::inline::{Policy, has_inlined};
 use crate::{Level, Options, Pass};
 use std::sync::Arc;
 use tare_ir::Module;
@@ -15,16 +16,16 @@ fn table() -> Vec<Row> {
         Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_indirect_calls),
         Row::new(inline::Inline, Level::O2),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2),
-        Row::new(canonicalize::Canonicalize, Level::O2),
+        Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_slack),
         Row::new(escape::Escape, Level::O2).only_on(has_objects),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O1),
-        Row::new(load_elim::LoadElim, Level::O2),
+        Row::new(load_elim::LoadElim, Level::O2).only_on(has_slack),
         Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_methods),
         Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
-        Row::new(sccp::Sccp, Level::O2),
-        Row::new(conditions::Conditions, Level::O2),
+        Row::new(sccp::Sccp, Level::O2).only_on(has_slack),
+        Row::new(conditions::Conditions, Level::O2).only_on(has_slack),
         Row::new(range_checks::RangeChecks, Level::O2).only_on(has_objects),
         Row::new(unroll::Unroll, Level::O2).only_on(has_objects),
         Row::new(licm::Licm, Level::O2).only_on(has_objects),
@@ -33,10 +34,18 @@ fn table() -> Vec<Row> {
         Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
         Row::new(dead_store::DeadStore, Level::O2).only_on(has_objects),
         Row::new(dce::Dce, Level::O1),
-        Row::new(layout::Layout, Level::O2),
+        Row::new(layout::Layout, Level::O2).only_on(has_slack),
         Row::new(schedule::Schedule, Level::O0),
         Row::unused(noop::Noop),
     ]
+}
+
+/// A compiler that has inlined has optimized too. Only a profile or more inlining then leaves
+/// something to find.
+fn has_slack(module: &Module, options: &Options) -> bool {
+    has_profile(module, options)
+        || options.inline == Policy::Always
+        || has_inlined(module, &options.limits).is_none()
 }
 
 fn has_profile(_: &Module, options: &Options) -> bool {
@@ -53,7 +62,7 @@ fn has_methods(module: &Module, _: &Options) -> bool {
 }
 
 fn has_indirect_calls(module: &Module, options: &Options) -> bool {
-    has_methods(module, options) || !module.tables.is_empty()
+    has_methods(module, options) || !module.tables.is_empty() && has_slack(module, options)
 }
 
 /// One place of a pass in the default pipelines.

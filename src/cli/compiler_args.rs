@@ -24,6 +24,9 @@ pub struct CompilerArgs {
     /// Leave a pass out; NAME#2 is only its second place
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub disable_pass: Vec<String>,
+    /// Run a pass even on a kind of input where it does not pay
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub enable_pass: Vec<String>,
     /// Which calls to inline [default: heuristic]
     #[arg(long, value_name = "POLICY", ignore_case = true,
           value_parser = PossibleValuesParser::new(Policy::ALL.map(Policy::name)).try_map(|name| name.parse::<Policy>()))]
@@ -79,6 +82,7 @@ impl CompilerArgs {
         options.level = [Level::O0, Level::O1, Level::O2][usize::from(self.level)];
         options.passes.clone_from(&self.passes);
         options.disabled.clone_from(&self.disable_pass);
+        options.enabled.clone_from(&self.enable_pass);
         options.inline = self.inline.unwrap_or_default();
         (options.verify, options.pass_limit) = (self.verify, self.pass_limit);
         [
@@ -110,6 +114,7 @@ impl CompilerArgs {
     }
 
     fn check(&self, registry: &Registry, pipeline: &Pipeline) -> Result<(), OptionsError> {
+        self.enable_pass.iter().try_for_each(|pass| pipeline.position(pass).map(drop))?;
         for pass in self.remarks.iter().filter(|&pass| pass != "all") {
             match pipeline.position(pass) {
                 Err(_) if registry.passes.find(pass).is_some() => {

@@ -52,6 +52,13 @@ fn inlined_functions_get_their_share_of_the_samples() {
     }
 }
 
+/// But for the moments in which `main` is being called or has just returned.
+#[track_caller]
+fn assert_all_are_under_main(stack: &Value) {
+    assert_eq!(samples(stack, |it| !it.starts_with("main") && it != "[runtime]"), 0, "{stack}");
+    assert!(samples(stack, |it| it == "[runtime]") * 20 < samples(stack, |_| true), "{stack}");
+}
+
 #[test]
 fn native_calls_and_the_collector_are_under_their_callers() {
     let source = r#"
@@ -72,7 +79,7 @@ fn native_calls_and_the_collector_are_under_their_callers() {
     let stack = sampled(source, 400);
     assert!(samples(&stack, |it| it == "main;measure;strlen") > 0, "{stack}");
     assert!(samples(&stack, |it| it == "main;grow;[collector]") > 0, "{stack}");
-    assert_eq!(samples(&stack, |it| !it.starts_with("main")), 0, "{stack}");
+    assert_all_are_under_main(&stack);
 }
 
 #[test]
@@ -88,7 +95,7 @@ fn a_sample_in_a_prologue_or_an_epilogue_keeps_its_caller() {
         0,
         "{stack}"
     );
-    assert_eq!(samples(&stack, |it| !it.starts_with("main")), 0, "{stack}");
+    assert_all_are_under_main(&stack);
 }
 
 /// Recurses deeply, allocating and calling C, and at last overflows its stack.

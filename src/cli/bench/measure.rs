@@ -39,7 +39,9 @@ pub struct Job {
 }
 
 pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
-    let variants = variants(choices(&command.harness.vary, false)?, registry, "", &[])?;
+    let mut variants = variants(choices(&command.harness.vary, false)?, registry, "", &[])?;
+    // A pass that is asked for by name is weighed, whether or not it pays on this input.
+    variants.iter_mut().for_each(|variant| variant.options.enabled.extend(command.pass.clone()));
     let mut bench = PassBench::default();
     (bench.passes, bench.functions) = (command.pass.clone(), command.function.clone());
     bench.by_function = command.by.is_some();
