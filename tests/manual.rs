@@ -5,7 +5,7 @@
 //! with `tare ` or `$ tare ` is run by the shell, and must exit with status 0.
 
 use crate::support::Scratch;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// Stands for any WebAssembly program; tare tells the text form by its content.
@@ -22,12 +22,8 @@ enum Step {
 
 #[test]
 fn every_command_in_the_manual_succeeds() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let files = [root, &root.join("docs")].map(|folder| folder.read_dir().unwrap());
-    let files = files.into_iter().flatten().map(|entry| entry.unwrap().path());
-    let pages = files.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     let (mut commands, mut failures) = (0, vec![]);
-    for page in pages {
+    for page in pages() {
         let scratch = with_placeholders();
         for step in steps(&std::fs::read_to_string(&page).unwrap()) {
             match step {
@@ -41,6 +37,24 @@ fn every_command_in_the_manual_succeeds() {
         }
     }
     assert!(commands > 0 && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn every_relative_link_leads_to_a_file() {
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
+            assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
+        }
+    }
+}
+
+fn pages() -> Vec<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = [root, &root.join("docs")].map(|folder| folder.read_dir().unwrap());
+    let files = files.into_iter().flatten().map(|entry| entry.unwrap().path());
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
 
 #[test]

@@ -66,7 +66,8 @@ fn sqlite_has_one_profile_however_it_is_run() {
     std::os::unix::fs::symlink(shared("workloads/sqlite.wasm"), scratch.path("sqlite.wasm"))
         .unwrap();
     let all = invariant_profile(&scratch, "sqlite.wasm 1 --prof executed,calls,objects", 0);
-    assert!(all["objects"]["sites"].as_array().unwrap().len() > 100);
+    let sites = all["objects"]["sites"].as_array().unwrap();
+    assert!(sites.iter().any(|site| site["objects"] == 75_000));
     assert_eq!(profile(&scratch, "sqlite.wasm 1 --prof executed", 0)["executed"], all["executed"]);
 }
 
