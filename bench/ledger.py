@@ -46,7 +46,8 @@ def main() -> None:
         rows: list[Row] = json.loads(saved.read_text())["results"]
         return rows
 
-    samples = {name: payoff(name, name, *size, "--iterations", "3") for name, size in SAMPLES.items()}
+    every_pass = ["--enable-pass", "sccp,unroll,dead-store", "--iterations", "3"]
+    samples = {name: payoff(name, name, *size, *every_pass) for name, size in SAMPLES.items()}
     print_ledger("the samples", samples)
     files = sorted(options.workloads.glob("*.wasm"))
     print_ledger("the workloads", {file.stem: payoff(file.stem, file, "1", "--pass", WASM_PASSES) for file in files})

@@ -59,7 +59,9 @@ impl Pipeline {
         let runs = |(step, row): &(Step, &Row)| {
             !options.disabled.iter().any(|name| step.is_named(name))
                 && (options.enabled.iter().any(|name| step.is_named(name))
-                    || module.is_none_or(|module| (row.pays_on)(module, options)))
+                    || row.pays_on.is_some_and(|pays_on| {
+                        module.is_none_or(|module| pays_on(module, options))
+                    }))
         };
         Ok(Pipeline {
             steps: all.into_iter().zip(&rows).filter(runs).map(|(step, _)| step).collect(),
@@ -113,7 +115,7 @@ fn select(registry: &Registry, options: &Options) -> Result<Vec<Row>, OptionsErr
         names.push("schedule");
     }
     let row = |name: &str| match registry.find(name) {
-        Some(pass) => Ok(Row { pass, level: None, pays_on: |_, _| true }),
+        Some(pass) => Ok(Row { pass, level: None, pays_on: Some(|_, _| true) }),
         None => Err(OptionsError::unknown(
             "pass",
             name,

@@ -24,15 +24,15 @@ fn table() -> Vec<Row> {
         Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_methods),
         Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
-        Row::new(sccp::Sccp, Level::O2).only_on(has_slack),
+        Row::new(sccp::Sccp, Level::O2).on_request(),
         Row::new(conditions::Conditions, Level::O2).only_on(has_slack),
         Row::new(range_checks::RangeChecks, Level::O2).only_on(has_objects),
-        Row::new(unroll::Unroll, Level::O2).only_on(has_objects),
+        Row::new(unroll::Unroll, Level::O2).on_request(),
         Row::new(licm::Licm, Level::O2).only_on(has_objects),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
         Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
-        Row::new(dead_store::DeadStore, Level::O2).only_on(has_objects),
+        Row::new(dead_store::DeadStore, Level::O2).on_request(),
         Row::new(dce::Dce, Level::O1),
         Row::new(layout::Layout, Level::O2).only_on(has_slack),
         Row::new(schedule::Schedule, Level::O0),
@@ -71,8 +71,8 @@ pub(crate) struct Row {
     pub pass: Arc<dyn Pass>,
     /// `None` for a pass that runs only when `--passes` names it.
     pub level: Option<Level>,
-    /// The kind of input on which the pass is worth its cost.
-    pub pays_on: fn(&Module, &Options) -> bool,
+    /// The kind of input on which the pass is worth its cost; `None` if it has paid on none.
+    pub pays_on: Option<fn(&Module, &Options) -> bool>,
 }
 
 impl Row {
@@ -81,11 +81,16 @@ impl Row {
     }
 
     fn only_on(self, pays_on: fn(&Module, &Options) -> bool) -> Row {
-        Row { pays_on, ..self }
+        Row { pays_on: Some(pays_on), ..self }
+    }
+
+    /// Keeps its place for `--enable-pass`.
+    fn on_request(self) -> Row {
+        Row { pays_on: None, ..self }
     }
 
     fn unused(pass: impl Pass + 'static) -> Row {
-        Row { pass: Arc::new(pass), level: None, pays_on: |_, _| true }
+        Row { pass: Arc::new(pass), level: None, pays_on: Some(|_, _| true) }
     }
 }
 
@@ -109,7 +114,9 @@ impl Registry {
         let row = Row::new(pass, Level::O2);
         if self.find(row.pass.name()).is_some() {
             let twins = self.rows.iter_mut().filter(|old| old.pass.name() == row.pass.name());
-            twins.for_each(|old| old.pass = row.pass.clone());
+            twins.for_each(|old| {
+                (old.pass, old.pays_on) = (row.pass.clone(), old.pays_on.or(row.pays_on))
+            });
         } else {
             self.rows.insert(self.last_dce(), row);
         }
@@ -122,12 +129,14 @@ impl Registry {
     pub fn enabling(mut self, name: &str, level: Level) -> Registry {
         let mut places: Vec<_> =
             self.rows.iter_mut().filter(|row| row.pass.name() == name).collect();
-        places.iter_mut().for_each(|row| row.pays_on = |_, _| true);
+        places.iter_mut().for_each(|row| row.pays_on = Some(|_, _| true));
         if let Some(lowest) = places.iter_mut().filter_map(|row| row.level.as_mut()).min() {
             *lowest = level.min(*lowest);
         } else if let Some(pass) = self.find(name) {
-            self.rows
-                .insert(self.last_dce(), Row { pass, level: Some(level), pays_on: |_, _| true });
+            self.rows.insert(
+                self.last_dce(),
+                Row { pass, level: Some(level), pays_on: Some(|_, _| true) },
+            );
         }
         self
     }

@@ -115,7 +115,8 @@ impl CompilerArgs {
 
     fn check(&self, registry: &Registry, pipeline: &Pipeline) -> Result<(), OptionsError> {
         self.enable_pass.iter().try_for_each(|pass| pipeline.position(pass).map(drop))?;
-        for pass in self.remarks.iter().filter(|&pass| pass != "all") {
+        for pass in self.remarks.iter().filter(|&pass| pass != "all" && !pipeline.leaves_out(pass))
+        {
             match pipeline.position(pass) {
                 Err(_) if registry.passes.find(pass).is_some() => {
                     warn(format_args!("`--remarks {pass}` has no effect: the pipeline lacks it"))

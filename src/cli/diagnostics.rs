@@ -53,11 +53,9 @@ impl<'a> Diagnostics<'a> {
 fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compilation) {
     let module = context.module();
     let is_left_out = |pass: &&String| context.pipeline().leaves_out(pass);
-    for pass in
-        args.remarks.iter().filter(is_left_out).filter(|pass| !args.disable_pass.contains(pass))
-    {
+    for pass in args.remarks.iter().filter(is_left_out) {
         warn(format_args!(
-            "`{pass}` does not pay on this kind of input, so it did not run; `--enable-pass {pass}` runs it"
+            "`{pass}` did not run: it is disabled, or does not pay on this kind of input (see --enable-pass)"
         ));
     }
     if args.print_compilation {

@@ -26,6 +26,7 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     if pipeline(&chosen)? != pipeline(&options)? {
         writeln!(out, "  with these options: {}", pipeline(&chosen)?)?;
     }
+    out += "  A pass is left out where it does not pay, unless --enable-pass names it.\n";
     out += "\nInlining limits (--inline-limit NAME=N):\n";
     for (name, value, meaning) in chosen.limits.describe() {
         writeln!(out, "  {name:12}{value:6}  {meaning}")?;
