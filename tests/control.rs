@@ -166,6 +166,7 @@ fn a_module_that_was_inlined_already_gets_less() {
         .says(0, &["not inlined", "inlined already (0% of its calls are small)"]);
     tare("--print-inlining --inline-limit inlined=0").says(0, &["big  inlined: worth it"]);
     tare("--remarks sccp").says(0, &["warning: `sccp` did not run"]);
+    tare("--after gvn#2 --enable-pass gvn").says(2, &["--enable-pass gvn#2"]);
     tare("--after sccp").says(2, &["--enable-pass sccp"]);
     assert!(tare("--after sccp --enable-pass sccp").ok().contains("after \"sccp\""));
 }

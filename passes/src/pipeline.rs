@@ -56,12 +56,17 @@ impl Pipeline {
                 ));
             }
         }
+        let pays = |row: &Row| {
+            row.pays_on.is_some_and(|pays_on| module.is_none_or(|module| pays_on(module, options)))
+        };
+        // Enabling a pass that runs already does not add its other places.
+        let is_missing = |name: &&String| {
+            !all.iter().zip(&rows).any(|(step, row)| step.is_named(name) && pays(row))
+        };
+        let enabled: Vec<_> = options.enabled.iter().filter(is_missing).collect();
         let runs = |(step, row): &(Step, &Row)| {
             !options.disabled.iter().any(|name| step.is_named(name))
-                && (options.enabled.iter().any(|name| step.is_named(name))
-                    || row.pays_on.is_some_and(|pays_on| {
-                        module.is_none_or(|module| pays_on(module, options))
-                    }))
+                && (pays(row) || enabled.iter().any(|name| step.is_named(name)))
         };
         Ok(Pipeline {
             steps: all.into_iter().zip(&rows).filter(runs).map(|(step, _)| step).collect(),
