@@ -26,9 +26,9 @@ pub struct CompiledFunction {
     pub function: FuncId,
     /// Its machine code. An engine takes this to install it, unless a `print` command asks for it.
     pub code: Option<Code>,
-    /// Its graph, if the [`Goal`] or the interpreter asks for it.
+    /// Its graph, if the [`Goal`](crate::Goal) or the interpreter asks for it.
     pub graph: Option<Graph>,
-    /// Cranelift's IR, if the [`Goal`] asks for it.
+    /// Cranelift's IR, if the [`Goal`](crate::Goal) asks for it.
     pub clif: Option<String>,
     /// The size of its machine code.
     pub code_bytes: usize,
@@ -36,7 +36,7 @@ pub struct CompiledFunction {
     pub nodes: usize,
     /// What the passes said.
     pub remarks: Remarks,
-    /// The time of each step, if [`Settings::time_passes`].
+    /// The time of each step, if [`time_passes`](crate::Settings::time_passes).
     pub passes: PassTimes,
     /// The time to build its graph.
     pub frontend: Duration,
