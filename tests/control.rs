@@ -157,7 +157,7 @@ fn a_module_that_was_inlined_already_gets_less() {
     let body = "(i32.store (local.get 0) (i32.load (local.get 0)))".repeat(20);
     let calls = "(call $big (local.get 0))".repeat(100);
     let module = format!(
-        "(module (memory 1) (func $big (param i32) {body}) (func $f (param i32) (loop {calls})))"
+        "(module (memory 1) (func $big (param i32) {body}) (func $f (param i32) (loop {calls} (br_if 0 (local.get 0)))))"
     );
     let scratch = Scratch::with(&[("m.wat", &module)]);
     let tare =
