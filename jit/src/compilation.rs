@@ -32,7 +32,7 @@ pub struct CompiledFunction {
     pub clif: Option<String>,
     /// The size of its machine code.
     pub code_bytes: usize,
-    /// The nodes in its scheduled graph.
+    /// The nodes in its scheduled graph, or the steps of its bytecode.
     pub nodes: usize,
     /// What the passes said.
     pub remarks: Remarks,
@@ -50,6 +50,8 @@ pub struct CompiledFunction {
     pub started: Duration,
     /// Why.
     pub cause: Cause,
+    /// Which of the function's codes it is.
+    pub form: Form,
     /// What it calls directly, each with a guess at how likely that is.
     pub(crate) callees: Vec<(FuncId, f32)>,
 }
@@ -65,8 +67,21 @@ impl CompiledFunction {
     }
 }
 
-/// Why a function was compiled.
+/// The codes that one function can have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// Through the pipeline and Cranelift.
+    #[default]
+    Optimized,
+    /// From the baseline compiler.
+    Baseline,
+    /// Optimized, for the rest of a call that baseline code has brought to a loop.
+    Rest,
+}
+
+/// Why a function was compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Cause {
     /// The eager tier compiles all that the program can reach.
@@ -76,6 +91,8 @@ pub enum Cause {
     Called,
     /// A spare thread expected this function to call it; without one, it is the module's giant.
     Ahead(Option<FuncId>),
+    /// Its baseline code was running much.
+    Hot,
 }
 
 /// The compiles of many functions.
@@ -84,7 +101,7 @@ pub enum Cause {
 pub struct Compilation {
     /// In the module's order, whichever thread finished first.
     pub functions: Vec<CompiledFunction>,
-    /// Those that spare threads compiled, and that have not been called.
+    /// Those that spare threads compiled, and that have not been needed.
     pub unused: Vec<CompiledFunction>,
     /// The time on the clock that the program waited.
     pub elapsed: Duration,

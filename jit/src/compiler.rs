@@ -2,10 +2,12 @@
 
 use crate::backend::Workspace;
 use crate::queue::Queue;
-use crate::{Backend, Compilation, CompileError, CompiledFunction, Goal, Mode, Settings};
+use crate::{
+    Backend, Cause, Compilation, CompileError, CompiledFunction, Form, Goal, Mode, Settings, Tier,
+};
 use std::sync::Arc;
 use std::time::Instant;
-use tare_ir::module::FunctionKind;
+use tare_ir::module::{FunctionKind, LoopId};
 use tare_ir::{FuncId, Graph, Op, Pos, TrapKind};
 use tare_passes::{Context, Observer, Remarks};
 use tare_runtime::instance::Placement;
@@ -19,6 +21,19 @@ pub struct Compiler {
     /// For functions that a profile says never run.
     cheap_backend: Backend,
     created: Instant,
+}
+
+/// What one compile makes: a function, or the rest of a call from one of its loops on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Piece {
+    pub function: FuncId,
+    pub from: Option<LoopId>,
+}
+
+impl From<FuncId> for Piece {
+    fn from(function: FuncId) -> Piece {
+        Piece { function, from: None }
+    }
 }
 
 /// Hears of a function's callees as soon as they are known, so that other threads can start on them.
@@ -112,23 +127,50 @@ impl Compiler {
 
     /// Compiles one function to machine code, on this thread.
     pub fn compile_one(&self, function: FuncId) -> Result<CompiledFunction, CompileError> {
-        self.compile_to_run(&mut Workspace::new(), function, &|_| ())
+        self.compile_to_run(&mut Workspace::new(), function.into(), &|_| ())
     }
 
     /// The same, telling `found` of its callees.
     pub(crate) fn compile_to_run(
         &self,
         workspace: &mut Workspace,
-        function: FuncId,
+        piece: Piece,
         found: Found,
     ) -> Result<CompiledFunction, CompileError> {
         // The guest may be waiting for this on another thread, so a panic must become an answer.
         let compile =
-            || self.compile(workspace, function, Goal { code: true, ..Goal::default() }, found);
+            || self.compile(workspace, piece, Goal { code: true, ..Goal::default() }, found);
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile)).unwrap_or_else(|_| {
             let function =
-                self.context.module().functions[function].name.escape_debug().to_string();
+                self.context.module().functions[piece.function].name.escape_debug().to_string();
             Err(CompileError::Backend { function, cause: "it panicked".into() })
+        })
+    }
+
+    /// Whether functions start as baseline code, which has no probes.
+    pub(crate) fn has_baseline(&self) -> bool {
+        self.settings.tier == Tier::Adaptive
+            && self.context.options().probes == tare_ir::Probes::default()
+            && self.context.module().has_bytecode()
+    }
+
+    /// The function's baseline code, if it is to have some.
+    pub(crate) fn compile_baseline(&self, function: FuncId) -> Option<CompiledFunction> {
+        let (start, module) = (Instant::now(), self.context.module());
+        let bytecode = self.has_baseline().then(|| module.bytecode(function))??;
+        let frontend = start.elapsed();
+        let code = crate::baseline::compile(module, &self.placement, function, &bytecode)?;
+        Some(CompiledFunction {
+            function,
+            form: Form::Baseline,
+            cause: Cause::Called,
+            nodes: bytecode.steps.len(),
+            code_bytes: code.bytes.len(),
+            code: Some(code),
+            frontend,
+            started: start - self.created,
+            total: start.elapsed(),
+            ..CompiledFunction::default()
         })
     }
 
@@ -158,7 +200,8 @@ impl Compiler {
         let work = || {
             let (mut workspace, mut results) = (Workspace::new(), Vec::new());
             while let Some((function, _claim)) = queue.take() {
-                results.push((function, self.compile(&mut workspace, function, goal, &found)));
+                results
+                    .push((function, self.compile(&mut workspace, function.into(), goal, &found)));
             }
             results
         };
@@ -180,21 +223,27 @@ impl Compiler {
     fn compile(
         &self,
         workspace: &mut Workspace,
-        function: FuncId,
+        Piece { function, from }: Piece,
         goal: Goal,
         found: Found,
     ) -> Result<CompiledFunction, CompileError> {
-        let precompiled = self.settings.precompiled.as_ref().filter(|_| !goal.graph && !goal.clif);
+        let precompiled = self
+            .settings
+            .precompiled
+            .as_ref()
+            .filter(|_| !goal.graph && !goal.clif && from.is_none());
         if let Some(done) = precompiled.and_then(|code| code.get(function)) {
             found(&done.callees);
             return Ok(done.clone());
         }
         let (start, module) = (Instant::now(), self.context.module());
-        let mut graph = self.build(function);
+        let mut graph =
+            from.map_or_else(|| self.build(function), |at| self.context.build_rest(function, at));
         let remarks = Remarks::of(&self.settings.remarks);
         let mut done = CompiledFunction {
             function,
             remarks,
+            form: if from.is_some() { Form::Rest } else { Form::Optimized },
             frontend: start.elapsed(),
             started: start - self.created,
             ..CompiledFunction::default()

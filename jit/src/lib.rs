@@ -1,6 +1,7 @@
 //! The back end, the reference interpreter, and the engine that loads and runs modules.
 
 mod backend;
+mod baseline;
 mod callees;
 mod capture;
 mod compilation;
@@ -17,7 +18,7 @@ mod settings;
 
 pub use backend::{Backend, BackendOpt, Code, Lowered};
 pub use capture::{Capture, Stage};
-pub use compilation::{Cause, Compilation, CompileError, CompiledFunction};
+pub use compilation::{Cause, Compilation, CompileError, CompiledFunction, Form};
 pub use compiler::Compiler;
 pub use disassemble::{Flow, Instruction};
 pub use engine::{Engine, EngineError, InstanceId};

@@ -22,16 +22,22 @@ pub enum Tier {
     Eager,
     /// Each at its first call, unless a spare thread got there first.
     Lazy,
+    /// As baseline code at its first call, and optimized once it is hot. Functions that the
+    /// baseline compiler cannot take, and all in a module with probes, are compiled lazily.
+    Adaptive,
 }
 
 /// How functions are compiled, beyond the passes. Start from the default and set fields.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
     /// What runs the graphs.
     pub mode: Mode,
     /// When they are compiled. The interpreter is always eager.
     pub tier: Tier,
+    /// In the adaptive tier, the steps that a function runs as baseline code, for each of its
+    /// nodes, before the program stops to optimize it.
+    pub compile_threshold: u32,
     /// Whether Cranelift optimizes too.
     pub backend_opt: BackendOpt,
     /// The number of threads; 0 for one on each processor.
@@ -44,6 +50,28 @@ pub struct Settings {
     pub padding_seed: Option<u64>,
     /// Code to install as it is, in an instance that it fits.
     pub precompiled: Option<std::sync::Arc<crate::Precompiled>>,
+}
+
+impl Settings {
+    /// With this [`compile_threshold`](Settings::compile_threshold), baseline code has lost about
+    /// the time that optimizing takes.
+    pub const COMPILE_THRESHOLD: u32 = 8000;
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            mode: Mode::default(),
+            tier: Tier::default(),
+            compile_threshold: Settings::COMPILE_THRESHOLD,
+            backend_opt: BackendOpt::default(),
+            jobs: 0,
+            remarks: Vec::new(),
+            time_passes: false,
+            padding_seed: None,
+            precompiled: None,
+        }
+    }
 }
 
 /// How far to take functions that are compiled to be looked at.

@@ -6,6 +6,7 @@ use crate::probes::Prober;
 use crate::{Options, OptionsError, Pipeline, Registry, Remarks};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
+use tare_ir::module::LoopId;
 use tare_ir::{EntityRef, FuncId, Graph, Module};
 
 /// A module, the options and the pipeline that it is compiled with, and its prepared callees.
@@ -70,6 +71,14 @@ impl Context {
         self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
         self.counters.iter().for_each(|counters| counters.insert(&mut graph, &self.module));
         self.prober.insert(&mut graph, &self.module);
+        graph
+    }
+
+    /// The same for [the rest of a call](Module::build_rest), which has no probes.
+    #[doc(hidden)]
+    pub fn build_rest(&self, function: FuncId, at: LoopId) -> Graph {
+        let mut graph = self.module.build_rest(function, at);
+        self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
         graph
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use std::time::Duration;
 use tare_ir::{Module, Site};
-use tare_jit::{Cause, Compilation, CompiledFunction};
+use tare_jit::{Cause, Compilation, CompiledFunction, Form};
 use tare_passes::inline::Decision;
 use tare_passes::{Context, Remark};
 use tare_report::printable;
@@ -92,14 +92,17 @@ fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compil
 /// In the module's order if all were compiled at once, else in the order of time.
 fn timeline(module: &Module, compilation: &Compilation) -> String {
     let used = compilation.functions.iter().map(|done| (done, ""));
-    let mut all: Vec<_> =
-        used.chain(compilation.unused.iter().map(|done| (done, ", never called"))).collect();
+    let mut all: Vec<_> = used
+        .chain(compilation.unused.iter().map(|done| {
+            (done, if done.cause == Cause::Hot { ", never used" } else { ", never called" })
+        }))
+        .collect();
     all.sort_by_key(|(done, _)| (done.cause != Cause::Eager).then_some(done.started));
     let line = |(done, fate): (&CompiledFunction, &str)| {
         let (name, started) =
             (printable(&module.functions[done.function].name), done.started.as_secs_f64() * 1e3);
         let (CompiledFunction { nodes, code_bytes, total, .. }, cause) =
-            (done, cause(module, done.cause));
+            (done, cause(module, done));
         format!(
             "{started:9.1} ms  {name}: {nodes} nodes, {code_bytes} bytes, in {total:.1?}; {}{fate}\n",
             printable(&cause)
@@ -108,12 +111,24 @@ fn timeline(module: &Module, compilation: &Compilation) -> String {
     all.into_iter().map(line).collect()
 }
 
-fn cause(module: &Module, cause: Cause) -> String {
-    match cause {
+fn cause(module: &Module, done: &CompiledFunction) -> String {
+    match done.cause {
+        Cause::Called if done.form == Form::Baseline => "baseline, at its first call".into(),
+        Cause::Hot if done.form == Form::Rest => "hot, to take a running call over".into(),
+        Cause::Hot => "hot".into(),
         Cause::Called => "at its first call".into(),
         Cause::Ahead(Some(caller)) => format!("ahead, for {}", module.functions[caller].name),
         Cause::Ahead(None) => "ahead, as the largest".into(),
         _ => "eager".into(),
+    }
+}
+
+fn tier(done: &CompiledFunction) -> &'static str {
+    match (done.form, done.cause) {
+        (Form::Baseline, _) => "baseline",
+        (_, Cause::Hot) => "adaptive",
+        (_, Cause::Eager) => "eager",
+        _ => "lazy",
     }
 }
 
@@ -210,7 +225,7 @@ fn log(module: &Module, compilation: &Compilation) -> String {
         }));
         events.push(json!({
             "event": "compile", "function": name(compiled.function), 
-"tier": if compiled.cause == Cause::Eager { "eager" } else { "lazy" }, "cause": cause(module, compiled.cause),
+            "tier": tier(compiled), "cause": cause(module, compiled),
             "started_ns": compiled.started.as_nanos() as u64,
             "nodes": compiled.nodes, "code_bytes": compiled.code_bytes, "ns": compiled.total.as_nanos() as u64,
         }));

@@ -45,7 +45,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     profile.prepare(&mut options.probes, &module, run.engine == "interp")?;
     let mut settings = run.settings(compiler.settings());
     if run.tier.is_none() && !compiler.is_about_whole_program() {
-        settings.tier = Tier::Lazy;
+        settings.tier = Tier::Adaptive;
     }
     let mut engine = Engine::new(&run.config(&module.name, args), &settings)?;
     let watchdog =
@@ -57,17 +57,18 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         let id = engine.load(context.clone())?;
         let entry = run.entry(&module, args)?;
         entry.iter().try_for_each(|&(function, _)| engine.prepare_call(id, function))?;
-        // The compiler reports once it is done, which in the lazy tier is when the program is.
-        let report_if = |tier, engine: &Engine| match settings.tier == tier {
+        // The compiler reports once it is done, which only in the eager tier is before the program starts.
+        let report_if = |is_eager, engine: &Engine| match (settings.tier == Tier::Eager) == is_eager
+        {
             true => super::diagnostics::report(compiler, &context, engine.compilation(id)),
             false => Ok(()),
         };
-        report_if(Tier::Eager, &engine)?;
+        report_if(true, &engine)?;
         profiling = profile.start(&engine, id)?;
         let outcome = engine.start_up(id).and_then(|()| {
             entry.map_or(Ok(Vec::new()), |(function, args)| engine.call(id, function, &args))
         });
-        report_if(Tier::Lazy, &engine)?;
+        report_if(false, &engine)?;
         Ok(outcome?)
     };
     let outcome = execute();

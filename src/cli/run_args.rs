@@ -35,10 +35,14 @@ pub struct RunArgs {
     /// Machine code, or the reference interpreter
     #[arg(long, default_value = "jit", value_parser = ["jit", "interp"])]
     pub engine: String,
-    /// Compile all before starting, or each function at its first call [default: lazy for `run`,
-    /// unless an option asks about the whole program; else eager]
-    #[arg(long, value_parser = ["eager", "lazy"])]
+    /// When to compile: all before starting; each function at its first call; or baseline code
+    /// first and optimized code once hot [default: eager, but `run` picks the quickest that can
+    /// answer what the other options ask]
+    #[arg(long, value_parser = ["eager", "lazy", "adaptive"])]
     pub tier: Option<String>,
+    /// In the adaptive tier, optimize a function once it has run N steps for each of its nodes
+    #[arg(long, value_name = "N", default_value_t = Settings::COMPILE_THRESHOLD)]
+    pub compile_threshold: u32,
     /// The most that live objects may take, as in 64M or 2G
     #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = parse_size)]
     pub max_heap: usize,
@@ -88,9 +92,16 @@ impl RunArgs {
     /// The compiler's settings, with the engine chosen.
     pub fn settings(&self, mut settings: Settings) -> Settings {
         settings.mode = if self.engine == "interp" { Mode::Interp } else { Mode::Jit };
-        settings.tier = if self.tier.as_deref() == Some("lazy") { Tier::Lazy } else { Tier::Eager };
-        if self.engine == "interp" && settings.tier == Tier::Lazy {
-            warn("`--tier lazy` has no effect: the interpreter is always eager");
+        settings.tier = match self.tier.as_deref() {
+            Some("lazy") => Tier::Lazy,
+            Some("adaptive") => Tier::Adaptive,
+            _ => Tier::Eager,
+        };
+        settings.compile_threshold = self.compile_threshold;
+        if let Some(tier) =
+            self.tier.as_ref().filter(|tier| self.engine == "interp" && *tier != "eager")
+        {
+            warn(format_args!("`--tier {tier}` has no effect: the interpreter is always eager"));
         }
         settings
     }

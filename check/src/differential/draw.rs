@@ -23,7 +23,9 @@ pub(super) fn setup(seed: u64, registry: &Registry) -> Setup {
     }
     setup.settings.backend_opt = if rng.bool() { BackendOpt::None } else { BackendOpt::Speed };
     setup.run.gc_stress = rng.u8(..4) == 0;
-    setup.settings.tier = if rng.bool() { Tier::Lazy } else { Tier::Eager };
+    setup.settings.tier = [Tier::Eager, Tier::Lazy, Tier::Adaptive][rng.usize(..3)];
+    // Generated programs are short, so only a tiny threshold has them change code midway.
+    setup.settings.compile_threshold = [0, 1, 2, u32::MAX][rng.usize(..4)];
     setup
 }
 
@@ -48,6 +50,9 @@ pub(super) fn spell(Setup { options, settings, run, .. }: &Setup) -> Vec<String>
     words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));
     words.extend((settings.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));
     words.extend(run.gc_stress.then(|| "--gc-stress".into()));
-    words.push(if settings.tier == Tier::Lazy { "--tier=lazy" } else { "--tier=eager" }.into());
+    words.push(format!("--tier={:?}", settings.tier).to_lowercase());
+    let is_adaptive = settings.tier == Tier::Adaptive;
+    words
+        .extend(is_adaptive.then(|| format!("--compile-threshold={}", settings.compile_threshold)));
     words
 }

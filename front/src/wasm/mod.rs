@@ -12,7 +12,7 @@ mod validate;
 use crate::LoadError;
 use crate::load::Threads;
 use std::ops::Range;
-use tare_ir::module::{BodySource, SourceText};
+use tare_ir::module::{BodySource, Bytecode, LoopId, SourceText};
 use tare_ir::{FuncId, Graph, Module, SecondaryMap};
 
 /// Loads a module in the binary format.
@@ -80,7 +80,20 @@ impl Bodies {
 
 impl BodySource for Bodies {
     fn build(&self, module: &Module, function: FuncId) -> Graph {
-        body::translate(module, function, &self.reader(function), &self.spans[function])
+        body::translate(module, function, &self.reader(function), &self.spans[function], None)
             .expect("the body was validated when the module was loaded")
+    }
+
+    fn has_bytecode(&self) -> bool {
+        true
+    }
+
+    fn bytecode(&self, module: &Module, function: FuncId) -> Option<Bytecode> {
+        body::bytecode(module, function, &self.reader(function), &self.spans[function])
+    }
+
+    fn build_rest(&self, module: &Module, function: FuncId, at: LoopId) -> Option<Graph> {
+        body::translate(module, function, &self.reader(function), &self.spans[function], Some(at))
+            .ok()
     }
 }

@@ -31,6 +31,8 @@ pub struct Graph {
     positions: Pool<Position>,
     scheduled: bool,
     needs_sweep: bool,
+    /// Whether it takes over a call in progress, and so has parameters of its own.
+    pub(crate) is_rest: bool,
 }
 
 impl Graph {
@@ -58,7 +60,12 @@ impl Graph {
             positions: Pool::default(),
             scheduled: false,
             needs_sweep: false,
+            is_rest: false,
         }
+    }
+
+    pub(crate) fn into_rest(self) -> Graph {
+        Graph { is_rest: true, ..self }
     }
 
     /// The function that this is the graph of.

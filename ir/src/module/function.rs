@@ -1,6 +1,6 @@
 //! Functions: their declarations, their names, and who calls them.
 
-use super::{ConstOp, ImportName, Item};
+use super::{Bytecode, ConstOp, ImportName, Item, LoopId};
 use crate::{EntityRef, FuncId, Graph, Module, PrimaryMap, SigId, spelled};
 use rustc_hash::FxHashMap;
 use wildmatch::WildMatch;
@@ -82,6 +82,22 @@ spelled! {
 pub trait BodySource: Send + Sync {
     /// Builds a new graph of `function`.
     fn build(&self, module: &Module, function: FuncId) -> Graph;
+
+    /// Whether bodies come as bytecode at all.
+    fn has_bytecode(&self) -> bool {
+        false
+    }
+
+    /// The body as bytecode, if it can be written so.
+    fn bytecode(&self, _: &Module, _: FuncId) -> Option<Bytecode> {
+        None
+    }
+
+    /// Builds a graph that takes the bytecode's locals, and goes on from the start of one of its
+    /// loops at which the stack is empty.
+    fn build_rest(&self, _: &Module, _: FuncId, _: LoopId) -> Option<Graph> {
+        None
+    }
 }
 
 /// Graphs made ahead of time, one slot for each function.

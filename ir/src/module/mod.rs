@@ -1,10 +1,12 @@
 //! A program's declarations, whole-program facts, and the source of its graphs.
 
+mod bytecode;
 mod function;
 mod linear;
 mod objects;
 mod source;
 
+pub use bytecode::{Bytecode, LoopId, Step};
 pub use function::{BodySource, Function, FunctionKind, InlineHint, NamePattern};
 pub use linear::*;
 pub use objects::{Class, Field, Method};
@@ -101,6 +103,23 @@ impl Module {
             .as_ref()
             .expect("a module with defined functions has bodies")
             .build(self, function)
+    }
+
+    /// Whether its front end gives [`bytecode`](Module::bytecode).
+    pub fn has_bytecode(&self) -> bool {
+        self.bodies.as_ref().is_some_and(|bodies| bodies.has_bytecode())
+    }
+
+    /// A defined function's body as bytecode, if it can be written so.
+    pub fn bytecode(&self, function: FuncId) -> Option<Bytecode> {
+        self.bodies.as_ref()?.bytecode(self, function)
+    }
+
+    /// Builds a graph for the rest of a call that has reached a loop of the function's bytecode
+    /// with an empty stack. Its parameters are the locals.
+    pub fn build_rest(&self, function: FuncId, at: LoopId) -> Graph {
+        let graph = self.bodies.as_ref().and_then(|bodies| bodies.build_rest(self, function, at));
+        graph.expect("the loop is one of the function's bytecode").into_rest()
     }
 
     /// Completes a module whose front end has set each function's `size` and `callees`, and each

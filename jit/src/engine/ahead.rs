@@ -1,11 +1,14 @@
-//! The lazy tier's compiles: the guest's thread compiles what it calls, and spare threads guess
-//! along the call graph what it will call next. A function's code is the same whoever compiles it.
+//! Compiles while the program runs. The guest's thread compiles what it cannot do without, and spare
+//! threads work on guesses: in the lazy tier, along the call graph; in the adaptive tier, what is
+//! getting hot. A function's code is the same whoever compiles it.
 
 use crate::backend::Workspace;
-use crate::{Cause, CompileError, CompiledFunction, Compiler};
+use crate::compiler::Piece;
+use crate::{Cause, CompileError, CompiledFunction, Compiler, Tier};
+use rustc_hash::FxHashMap;
 use std::collections::BinaryHeap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
-use tare_ir::{EntityRef, FuncId};
+use tare_ir::FuncId;
 
 /// Guesses less likely than this are not worth a processor's time.
 const LEAST_LIKELY: f32 = 1e-4;
@@ -14,6 +17,7 @@ const LEAST_LIKELY: f32 = 1e-4;
 pub(super) struct Ahead {
     shared: Arc<Shared>,
     workspace: Workspace,
+    has_spare_threads: bool,
 }
 
 struct Shared {
@@ -23,8 +27,9 @@ struct Shared {
     changed: Condvar,
 }
 
+#[derive(Default)]
 struct State {
-    progress: Vec<Progress>,
+    progress: FxHashMap<Piece, Progress>,
     guesses: BinaryHeap<Guess>,
     /// The threads that wait for `changed`; without any, no system call is spent on waking them.
     waiting: usize,
@@ -43,48 +48,54 @@ enum Progress {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Guess {
     likelihood: u32,
-    function: FuncId,
-    caller: Option<FuncId>,
+    piece: Piece,
+    cause: Cause,
 }
 
 impl Ahead {
     pub fn start(compiler: Arc<Compiler>) -> Ahead {
-        let progress =
-            compiler.context().module().functions.keys().map(|_| Progress::Guessed(0.0)).collect();
-        let state = State { progress, guesses: BinaryHeap::new(), waiting: 0, closed: false };
         let shared =
-            Arc::new(Shared { compiler, state: Mutex::new(state), changed: Condvar::new() });
+            Arc::new(Shared { compiler, state: Mutex::default(), changed: Condvar::new() });
+        let is_eager = shared.compiler.settings().tier == Tier::Eager;
         // A function that dwarfs the others is most often an interpreter's loop. Everything waits
         // for it, so it cannot start too early.
-        shared.guess(None, 1.0, &Vec::from_iter(shared.compiler.giant().map(|giant| (giant, 1.0))));
-        for _ in 1..shared.compiler.jobs() {
+        let giant = shared.compiler.giant().filter(|_| !is_eager);
+        shared.guess(None, 1.0, &Vec::from_iter(giant.map(|giant| (giant, 1.0))));
+        // Without a thread, the guest compiles everything by itself.
+        let spawned = (1..if is_eager { 1 } else { shared.compiler.jobs() }).filter_map(|_| {
             let shared = shared.clone();
-            // Without the thread, the guest compiles everything by itself.
-            let _ = Compiler::worker().spawn(move || shared.work());
-        }
-        Ahead { shared, workspace: Workspace::new() }
+            Compiler::worker().spawn(move || shared.work()).ok()
+        });
+        let has_spare_threads = spawned.count() > 0;
+        Ahead { shared, workspace: Workspace::new(), has_spare_threads }
     }
 
-    /// The compile of a function that is being called, which is given out once.
-    pub fn take(&mut self, function: FuncId) -> Result<CompiledFunction, CompileError> {
+    pub fn has_spare_threads(&self) -> bool {
+        self.has_spare_threads
+    }
+
+    /// The compile of a piece that is needed now, which is given out once.
+    pub fn take(&mut self, piece: Piece, cause: Cause) -> Result<CompiledFunction, CompileError> {
         let (shared, functions) =
             (&*self.shared, &self.shared.compiler.context().module().functions);
         let mut state = shared.lock();
         loop {
-            match std::mem::replace(&mut state.progress[function.index()], Progress::Taken) {
-                Progress::Ready(done) => {
+            match state.progress.insert(piece, Progress::Taken) {
+                Some(Progress::Ready(done)) => {
                     drop(state);
-                    return done.inspect(|done| shared.guess(Some(function), 1.0, &done.callees));
+                    return done
+                        .inspect(|done| shared.guess(Some(piece.function), 1.0, &done.callees));
                 }
-                Progress::Compiling => state.progress[function.index()] = Progress::Compiling,
-                Progress::Guessed(_) | Progress::Taken => {
+                Some(Progress::Compiling) => _ = state.progress.insert(piece, Progress::Compiling),
+                _ => {
                     drop(state);
-                    return shared.compile(&mut self.workspace, function, 1.0, Cause::Called);
+                    return shared.compile(&mut self.workspace, piece, 1.0, cause);
                 }
             }
             // Another thread has it. Meanwhile, do what will not take much longer than that.
-            let is_short =
-                |guess: &Guess| functions[guess.function].size < functions[function].size / 8;
+            let is_short = |guess: &Guess| {
+                functions[guess.piece.function].size < functions[piece.function].size / 8
+            };
             state = match state.claim(is_short) {
                 Some(guess) => shared.follow(state, &mut self.workspace, guess),
                 None => shared.wait(state),
@@ -92,7 +103,31 @@ impl Ahead {
         }
     }
 
-    /// The compiles that are finished, and whose functions have not been called.
+    /// Whether a spare thread has finished the piece, which has not been taken.
+    pub fn is_ready(&self, piece: Piece) -> bool {
+        matches!(self.shared.lock().progress.get(&piece), Some(Progress::Ready(_)))
+    }
+
+    /// Offers a hot piece to the spare threads, which take the most urgent first.
+    pub fn offer(&self, piece: Piece, urgency: f32) {
+        let mut state = self.shared.lock();
+        // Each offer is an entry in the heap, so only a good step up is worth one.
+        if !matches!(state.progress.get(&piece), Some(Progress::Guessed(known)) if known * 1.2 > urgency)
+        {
+            state.add(Guess { likelihood: urgency.to_bits(), piece, cause: Cause::Hot });
+        }
+        self.shared.wake_for_guesses(&state);
+    }
+
+    /// Takes back any offer of the piece. Gives false if a thread has started on it.
+    pub fn withdraw(&self, piece: Piece) -> bool {
+        let progress = &mut self.shared.lock().progress;
+        matches!(progress.get(&piece), None | Some(Progress::Guessed(_)))
+            .then(|| progress.remove(&piece))
+            .is_some()
+    }
+
+    /// The compiles that are finished, and that nobody has taken.
     pub fn unused(&self) -> Vec<CompiledFunction> {
         let ready = |progress: &Progress| match progress {
             Progress::Ready(done) => {
@@ -100,7 +135,9 @@ impl Ahead {
             }
             _ => None,
         };
-        self.shared.lock().progress.iter().filter_map(ready).collect()
+        let mut unused: Vec<_> = self.shared.lock().progress.values().filter_map(ready).collect();
+        unused.sort_by_key(|done| done.function);
+        unused
     }
 }
 
@@ -130,14 +167,10 @@ impl Shared {
         guess: Guess,
     ) -> MutexGuard<'a, State> {
         drop(state);
-        let done = self.compile(
-            workspace,
-            guess.function,
-            f32::from_bits(guess.likelihood),
-            Cause::Ahead(guess.caller),
-        );
+        let done =
+            self.compile(workspace, guess.piece, f32::from_bits(guess.likelihood), guess.cause);
         let mut state = self.lock();
-        state.progress[guess.function.index()] = Progress::Ready(Box::new(done));
+        state.progress.insert(guess.piece, Progress::Ready(Box::new(done)));
         self.wake(&state);
         state
     }
@@ -145,28 +178,29 @@ impl Shared {
     fn compile(
         &self,
         workspace: &mut Workspace,
-        function: FuncId,
+        piece: Piece,
         likelihood: f32,
         cause: Cause,
     ) -> Result<CompiledFunction, CompileError> {
-        let done = self.compiler.compile_to_run(workspace, function, &|callees| {
-            self.guess(Some(function), likelihood, callees)
+        let done = self.compiler.compile_to_run(workspace, piece, &|callees| {
+            self.guess(Some(piece.function), likelihood, callees)
         })?;
         Ok(CompiledFunction { cause, ..done })
     }
 
+    /// Guesses that `callees` will be called. The adaptive tier waits to see.
     fn guess(&self, caller: Option<FuncId>, likelihood: f32, callees: &[(FuncId, f32)]) {
-        let mut state = self.lock();
-        for &(function, share) in callees {
-            let likelihood = likelihood * share;
-            if matches!(state.progress[function.index()], Progress::Guessed(known) if known.max(LEAST_LIKELY) < likelihood)
-            {
-                state.progress[function.index()] = Progress::Guessed(likelihood);
-                state.guesses.push(Guess { likelihood: likelihood.to_bits(), function, caller });
+        if !self.compiler.has_baseline() {
+            let mut state = self.lock();
+            for &(function, share) in callees {
+                let likelihood = (likelihood * share).to_bits();
+                state.add(Guess {
+                    likelihood,
+                    piece: function.into(),
+                    cause: Cause::Ahead(caller),
+                });
             }
-        }
-        if !state.guesses.is_empty() {
-            self.wake(&state);
+            self.wake_for_guesses(&state);
         }
     }
 
@@ -186,22 +220,38 @@ impl Shared {
             self.changed.notify_all();
         }
     }
+
+    fn wake_for_guesses(&self, state: &State) {
+        if !state.guesses.is_empty() {
+            self.wake(state);
+        }
+    }
 }
 
 impl State {
+    /// Queues a guess, if it is likelier than any before at a piece that is not started.
+    fn add(&mut self, guess: Guess) {
+        let likelihood = f32::from_bits(guess.likelihood);
+        let progress = self.progress.entry(guess.piece).or_insert(Progress::Guessed(LEAST_LIKELY));
+        if matches!(progress, Progress::Guessed(known) if *known < likelihood) {
+            *progress = Progress::Guessed(likelihood);
+            self.guesses.push(guess);
+        }
+    }
+
     /// Marks as started the likeliest of the first few guesses that fits.
     fn claim(&mut self, fits: impl Fn(&Guess) -> bool) -> Option<Guess> {
         let (mut passed, mut found) = (Vec::new(), None);
         while let Some(guess) =
             (found.is_none() && passed.len() < 16).then(|| self.guesses.pop()).flatten()
         {
-            match self.progress[guess.function.index()] {
-                Progress::Guessed(_) if fits(&guess) => found = Some(guess),
-                Progress::Guessed(_) => passed.push(guess),
+            match self.progress.get(&guess.piece) {
+                Some(Progress::Guessed(_)) if fits(&guess) => found = Some(guess),
+                Some(Progress::Guessed(_)) => passed.push(guess),
                 _ => {}
             }
         }
         self.guesses.extend(passed);
-        found.inspect(|guess| self.progress[guess.function.index()] = Progress::Compiling)
+        found.inspect(|guess| _ = self.progress.insert(guess.piece, Progress::Compiling))
     }
 }

@@ -1,7 +1,7 @@
 //! Putting code where it can run. cranelift-jit copies a batch in, resolves its calls, and then
 //! makes it executable.
 //!
-//! In the lazy tier, a call to a function that has no code yet goes to the function's stub. When
+//! A call to a function that has no optimized code yet goes to the function's stub. When
 //! the code comes, those calls are patched, so a hot call is as direct as an eager one.
 
 use super::EngineError;
@@ -91,35 +91,69 @@ impl Installer {
         instance: &Instance,
         batch: Vec<Code>,
     ) -> Result<Vec<usize>, EngineError> {
-        let ids: Vec<_> = batch.iter().map(|code| self.declare_code(instance, code)).collect();
+        let ids: Vec<_> = batch.iter().map(|code| self.declare_code(instance, code, "")).collect();
         self.installed.extend(
             batch.iter().zip(&ids).filter_map(|(code, &id)| Some((code.info.function?, id))),
         );
-        let starts = batch
-            .iter()
-            .zip(ids)
-            .map(|(code, id)| self.define(code, id))
-            .collect::<Result<Vec<_>, _>>()?;
+        let mut starts = Vec::with_capacity(batch.len());
+        for (code, id) in batch.iter().zip(ids) {
+            let start = self.define(code, id)?;
+            code.info.function.map_or(Ok(()), |function| self.redirect_calls(function, start))?;
+            starts.push(start);
+        }
         self.jit.finalize_definitions().map_err(refused)?;
         for (code, &start) in batch.into_iter().zip(&starts) {
-            let function = code.info.function;
+            code.info.function.inspect(|&function| instance.entry(function).set_final(start));
             instance.code().add(start..start + code.bytes.len(), code.info);
-            function.inspect(|&function| instance.entry(function).code.store(start, Relaxed));
         }
         Ok(starts)
     }
 
+    /// Points a function's entry at baseline code. Direct calls keep going through the stub.
+    pub fn install_baseline(&mut self, instance: &Instance, code: Code) -> Result<(), EngineError> {
+        let entry = instance.entry(code.info.function.expect("it is a function's code"));
+        entry.set_baseline(self.install_aside(instance, code, " (baseline)")?);
+        Ok(())
+    }
+
+    /// Gives the address of code for the rest of a call.
+    pub fn install_rest(&mut self, instance: &Instance, code: Code) -> Result<usize, EngineError> {
+        self.install_aside(instance, code, " (from a loop)")
+    }
+
+    fn install_aside(
+        &mut self,
+        instance: &Instance,
+        code: Code,
+        suffix: &str,
+    ) -> Result<usize, EngineError> {
+        let id = self.declare_code(instance, &code, suffix);
+        let start = self.define(&code, id)?;
+        self.jit.finalize_definitions().map_err(refused)?;
+        instance.code().add(start..start + code.bytes.len(), code.info);
+        Ok(start)
+    }
+
     /// Under `perf record`, cranelift-jit adds its own names to the perf map, so they must be ours.
-    fn declare_code(&mut self, instance: &Instance, code: &Code) -> cranelift_module::FuncId {
+    fn declare_code(
+        &mut self,
+        instance: &Instance,
+        code: &Code,
+        suffix: &str,
+    ) -> cranelift_module::FuncId {
         let function = code.info.function.filter(|_| instance.code().has_perf_map());
-        let name = function.map(|function| &instance.module().functions[function].name);
-        let Some(name) = name.filter(|name| !name.contains(char::is_control)) else {
+        let name =
+            function.map(|function| instance.module().functions[function].name.clone() + suffix);
+        let Some(mut name) = name.filter(|name| !name.contains(char::is_control)) else {
             return self.declare();
         };
+        while self.jit.get_name(&name).is_some() {
+            name.push('\'');
+        }
         let signature = ir::Signature::new(CallConv::Tail);
         let declared =
-            self.jit.declare_function(name, cranelift_module::Linkage::Local, &signature);
-        declared.expect("a module's names are unique")
+            self.jit.declare_function(&name, cranelift_module::Linkage::Local, &signature);
+        declared.expect("the name is new")
     }
 
     /// The bytes are final, so cranelift-jit has no use for the true signatures.
@@ -140,7 +174,7 @@ impl Installer {
                 Target::Function(callee) => {
                     self.installed.get(&callee).map(|&id| id.into()).unwrap_or_else(|| {
                         assert_eq!((kind, addend), (Reloc::X86CallPCRel4, -4));
-                        let stubs = self.stubs.expect("only the lazy tier calls what has no code");
+                        let stubs = self.stubs.expect("the eager tier calls only what has code");
                         ModuleRelocTarget::FunctionOffset(
                             stubs,
                             FirstCallStubs::offset(callee.index()) as u32,
@@ -166,15 +200,13 @@ impl Installer {
                     .push(start + relocation.offset as usize);
             }
         }
-        for call in code
-            .info
-            .function
-            .and_then(|function| self.calls_to_patch.remove(&function))
-            .unwrap_or_default()
-        {
-            self.space.lock().patch(call, start.wrapping_sub(call + 4) as u32).map_err(refused)?;
-        }
         Ok(start)
+    }
+
+    fn redirect_calls(&mut self, function: FuncId, start: usize) -> Result<(), EngineError> {
+        self.calls_to_patch.remove(&function).unwrap_or_default().into_iter().try_for_each(|call| {
+            self.space.lock().patch(call, start.wrapping_sub(call + 4) as u32).map_err(refused)
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The engine: it links modules, compiles and installs their code, and calls it.
 
 mod ahead;
+mod heat;
 mod install;
 mod tier;
 
@@ -16,7 +17,7 @@ use tare_passes::Context;
 use tare_runtime::instance::Instance;
 use tare_runtime::sys::GuestStack;
 use tare_runtime::{HostFunction, LinkError, RunConfig, Stop, Store, Value};
-use tier::MachineCode;
+use tier::{MachineCode, Provider};
 
 /// Instances that can link to each other, with their code. Dropping it frees all of that.
 /// It stays on the thread that made it; any number can work at once.
@@ -32,7 +33,7 @@ pub struct Engine {
 struct Loaded {
     instance: Rc<Instance>,
     compiler: Arc<Compiler>,
-    /// None for the interpreter. The instance shares it, to ask for code in the lazy tier.
+    /// None for the interpreter. The instance shares it, to ask for code while it runs.
     code: Option<Rc<RefCell<MachineCode>>>,
     compilation: Compilation,
 }
@@ -92,14 +93,10 @@ impl Engine {
             .then(|| MachineCode::new(&instance, compiler.clone()))
             .transpose()?;
         let code = code.map(|code| Rc::new(RefCell::new(code)));
-        let roots = match code.clone().filter(|_| self.settings.tier == Tier::Lazy) {
+        let roots = match code.clone().filter(|_| self.settings.tier != Tier::Eager) {
             None => compiler.roots(),
             Some(code) => {
-                instance.on_first_call(move |instance, function| {
-                    code.borrow_mut()
-                        .provide(instance, &[function])
-                        .map_err(|error| Stop::Host(error.to_string()))
-                });
+                instance.set_provider(Provider(code));
                 Vec::new()
             }
         };

@@ -1,21 +1,33 @@
-//! When an instance's functions get their code: all before it starts, or each at its first call.
+//! When an instance's functions get their code: all before it starts, each at its first call, or
+//! baseline code at the first call and optimized code once it is hot.
 
 use super::EngineError;
 use super::ahead::Ahead;
+use super::heat::{Heat, Wish};
 use super::install::Installer;
-use crate::{Code, Compilation, CompiledFunction, Compiler, Tier};
+use crate::compiler::Piece;
+use crate::{Cause, Code, Compilation, CompiledFunction, Compiler, Tier};
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 use tare_ir::{FuncId, SigId};
-use tare_runtime::instance::Instance;
+use tare_runtime::Stop;
+use tare_runtime::instance::{CodeProvider, Instance, Sample};
+
+/// The urgency from which a spare thread may start.
+const WARM: f32 = 1.0 / 32.0;
 
 /// One instance's machine code, and the record of making it.
 pub(super) struct MachineCode {
     compiler: Arc<Compiler>,
     installer: Installer,
     trampolines: FxHashMap<SigId, usize>,
-    ahead: Option<Ahead>,
+    ahead: Ahead,
+    heat: Heat,
+    /// The code that takes over calls at a loop, and whether it has taken one.
+    rests: FxHashMap<Piece, (usize, bool)>,
     /// What was compiled since the engine last asked.
     pub news: Compilation,
 }
@@ -24,59 +36,148 @@ impl MachineCode {
     pub fn new(instance: &Instance, compiler: Arc<Compiler>) -> Result<MachineCode, EngineError> {
         let (module, backend, settings) =
             (instance.module(), compiler.backend(), compiler.settings());
-        let ahead = (settings.tier == Tier::Lazy).then(|| Ahead::start(compiler.clone()));
+        let ahead = Ahead::start(compiler.clone());
         let mut installer = Installer::new(backend, settings.padding_seed)?;
         let hosts = module.functions.keys().filter(|&function| instance.is_host(function));
         let stubs = hosts.map(|host| {
             backend.generate(module, backend.host_stub(module, instance.placement(), host))
         });
         installer.install(instance, stubs.collect::<Result<_, _>>()?)?;
-        if ahead.is_some() {
+        if settings.tier != Tier::Eager {
             installer.install_stubs(instance)?;
         }
         Ok(MachineCode {
+            heat: Heat::new(settings.compile_threshold),
             compiler,
             installer,
             trampolines: FxHashMap::default(),
             ahead,
+            rests: FxHashMap::default(),
             news: Compilation::default(),
         })
     }
 
-    /// Gives `functions` their code, and in the eager tier all that they call.
+    /// Gives `functions` code, and in the eager tier all that they call.
     pub fn provide(
         &mut self,
         instance: &Instance,
         functions: &[FuncId],
     ) -> Result<(), EngineError> {
-        let start = Instant::now();
-        let missing: Vec<_> =
-            functions.iter().copied().filter(|&function| !self.installer.has(function)).collect();
+        let missing: Vec<_> = functions
+            .iter()
+            .copied()
+            .filter(|&function| {
+                !self.installer.has(function) && !instance.entry(function).is_baseline()
+            })
+            .collect();
+        if self.compiler.settings().tier != Tier::Eager {
+            return missing
+                .into_iter()
+                .try_for_each(|function| self.first_call(instance, function));
+        }
         if missing.is_empty() {
             return Ok(());
         }
-        let mut batch = match &mut self.ahead {
-            Some(ahead) => missing
-                .into_iter()
-                .map(|function| ahead.take(function))
-                .collect::<Result<_, _>>()?,
-            None => {
-                let installed = self.installer.functions();
-                self.compiler
-                    .compile_from(&missing, &|function| installed.contains_key(&function))?
-                    .functions
-            }
-        };
-        let code = batch.iter_mut().filter_map(|done| self.code_of(done)).collect();
+        let (start, installed) = (Instant::now(), self.installer.functions());
+        let batch =
+            self.compiler.compile_from(&missing, &|function| installed.contains_key(&function))?;
+        let mut batch = batch.functions;
+        let code = batch.iter_mut().map(|done| self.code_of(done)).collect();
         self.installer.install(instance, code)?;
-        self.news.functions.append(&mut batch);
-        self.news.elapsed += start.elapsed();
+        self.record(batch, start);
         Ok(())
+    }
+
+    fn first_call(&mut self, instance: &Instance, function: FuncId) -> Result<(), EngineError> {
+        let start = Instant::now();
+        let Some(mut done) = self.compiler.compile_baseline(function) else {
+            return self.optimize(instance, function.into(), Cause::Called);
+        };
+        let code = self.code_of(&mut done);
+        self.installer.install_baseline(instance, code)?;
+        self.record([done], start);
+        Ok(())
+    }
+
+    /// Installs a piece, and first compiles it or waits for it if need be.
+    fn optimize(
+        &mut self,
+        instance: &Instance,
+        piece: Piece,
+        cause: Cause,
+    ) -> Result<(), EngineError> {
+        let start = Instant::now();
+        let mut done = self.ahead.take(piece, cause)?;
+        let code = self.code_of(&mut done);
+        if piece.from.is_some() {
+            self.rests.insert(piece, (self.installer.install_rest(instance, code)?, false));
+            self.heat.rest_installed(piece.function);
+        } else {
+            self.installer.install(instance, vec![code])?;
+        }
+        self.record([done], start);
+        Ok(())
+    }
+
+    /// Gives the address of the code that takes the sampled call over, if there is some.
+    fn sample(
+        &mut self,
+        instance: &Instance,
+        sample: &Sample,
+    ) -> Result<Option<usize>, EngineError> {
+        instance.set_budget(self.heat.budget());
+        let function = sample.function;
+        for piece in [function.into()].into_iter().chain(self.heat.wanted_rest(function)) {
+            if self.ahead.is_ready(piece) {
+                self.optimize(instance, piece, Cause::Hot)?;
+            }
+        }
+        let here = Piece { function, from: sample.loops.as_ref().map(|loops| *loops.start()) };
+        let is_optimized = self.installer.has(function);
+        let wish = match self.rests.get(&here) {
+            None => {
+                let size = instance.module().functions[function].size.max(1);
+                self.heat.add(sample, size, is_optimized, |piece| self.ahead.withdraw(piece))
+            }
+            // The calls are long, and now there are several.
+            Some((_, true)) if !is_optimized => {
+                let urgency = if self.ahead.has_spare_threads() { 0.5 } else { 1.0 };
+                Some(Wish { piece: function.into(), urgency })
+            }
+            Some(_) => None,
+        };
+        wish.map_or(Ok(()), |wish| self.grant(instance, wish))?;
+        Ok(self.rests.get_mut(&here).map(|(address, is_used)| {
+            *is_used = true;
+            *address
+        }))
+    }
+
+    fn grant(
+        &mut self,
+        instance: &Instance,
+        Wish { piece, urgency }: Wish,
+    ) -> Result<(), EngineError> {
+        if piece.from.is_some() && self.rests.len() >= instance.most_rests() {
+            return Ok(());
+        }
+        if urgency.is_infinite() || urgency >= 1.0 && self.ahead.withdraw(piece) {
+            return self.optimize(instance, piece, Cause::Hot);
+        }
+        if urgency >= WARM {
+            self.ahead.offer(piece, urgency);
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, batch: impl IntoIterator<Item = CompiledFunction>, start: Instant) {
+        self.news.functions.extend(batch);
+        self.news.elapsed += start.elapsed();
     }
 
     /// What spare threads compiled in vain so far.
     pub fn unused(&self) -> Vec<CompiledFunction> {
-        self.ahead.as_ref().map(Ahead::unused).unwrap_or_default()
+        self.ahead.unused()
     }
 
     /// The code through which the host calls `function`.
@@ -95,10 +196,28 @@ impl MachineCode {
         Ok(self.trampolines[&signature])
     }
 
-    fn code_of(&self, done: &mut CompiledFunction) -> Option<Code> {
+    fn code_of(&self, done: &mut CompiledFunction) -> Code {
         let context = self.compiler.context();
         let is_printed =
             context.options().control.prints(&context.module().functions[done.function]);
-        if is_printed { done.code.clone() } else { done.code.take() }
+        let code = if is_printed { done.code.clone() } else { done.code.take() };
+        code.expect("it was compiled to be run")
     }
+}
+
+/// The instance's share of its machine code, through which running code asks for more.
+pub(super) struct Provider(pub Rc<RefCell<MachineCode>>);
+
+impl CodeProvider for Provider {
+    fn first_call(&self, instance: &Instance, function: FuncId) -> Result<(), Stop> {
+        self.0.borrow_mut().provide(instance, &[function]).map_err(stop)
+    }
+
+    fn sample(&self, instance: &Instance, sample: Sample) -> Result<Option<usize>, Stop> {
+        self.0.borrow_mut().sample(instance, &sample).map_err(stop)
+    }
+}
+
+fn stop(error: EngineError) -> Stop {
+    Stop::Host(error.to_string())
 }

@@ -35,10 +35,11 @@ pub(crate) fn function(
     graph: &Graph,
 ) -> Lowered {
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
-    let clif =
-        build(isa, signature(module.signature(graph.function()), CallConv::Tail), |builder| {
-            Lowering::new(builder, module, placement, graph).body();
-        });
+    let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
+    let own = Signature::new(params, module.signature(graph.function()).results());
+    let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
+        Lowering::new(builder, module, placement, graph).body();
+    });
     Lowered { clif, function: Some(graph.function()), positions: graph.positions().to_vec() }
 }
 

@@ -9,6 +9,7 @@ use crate::heap::{Bump, HEADER, Header};
 use crate::profile::CounterLayout;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use tare_ir::{
     Counter, EntityRef, FuncId, GlobalId, MethodId, Module, PrimaryMap, Probes, SigId, Storage,
     TableId, TextId,
@@ -24,9 +25,32 @@ pub struct Entry {
     pub signature: Cell<u32>,
     pub(crate) function: Cell<FuncId>,
     pub(crate) owner: Cell<*const Instance>,
+    /// While `code` is baseline code, the stub that it replaced; else 0.
+    stub: Cell<usize>,
 }
 
 impl Entry {
+    /// Replaces the stub by code that will itself be replaced.
+    pub fn set_baseline(&self, code: usize) {
+        self.stub.set(self.code.swap(code, Relaxed));
+    }
+
+    /// Gives the function the code that it keeps.
+    pub fn set_final(&self, code: usize) {
+        self.stub.set(0);
+        self.code.store(code, Relaxed);
+    }
+
+    /// Whether the function runs as baseline code.
+    pub fn is_baseline(&self) -> bool {
+        self.stub.get() != 0
+    }
+
+    /// An address that leads to the function's best code, now and later.
+    pub(super) fn lasting_code(&self) -> usize {
+        if self.is_baseline() { self.stub.get() } else { self.code.load(Relaxed) }
+    }
+
     /// The instance that defines the function, or imports it from the host, and its id there.
     #[inline]
     pub fn target(&self) -> (&Instance, FuncId) {
@@ -76,7 +100,8 @@ pub struct Layout {
 const INSTANCE: usize = size_of::<Bump>();
 const MEMORY_LEN: usize = INSTANCE + 8;
 const SHADOW: usize = MEMORY_LEN + 8;
-const ZERO: usize = (SHADOW + 8).next_multiple_of(16);
+const BUDGET: usize = SHADOW + 8;
+const ZERO: usize = (BUDGET + 8).next_multiple_of(16);
 const ROUTINES: usize = ZERO + 16;
 
 impl Layout {
@@ -187,6 +212,11 @@ impl Placement {
     /// With object probes, a pointer to the base of the [`Shadow`](crate::profile::Shadow).
     pub fn shadow(&self) -> usize {
         self.state + SHADOW
+    }
+
+    /// The work that baseline code may do until its next [`Sample`](super::Sample), as an `i32`.
+    pub fn budget(&self) -> usize {
+        self.state + BUDGET
     }
 
     /// Sixteen zero bytes, which no optimizer knows to be zero.

@@ -71,15 +71,15 @@ impl Instance {
             globals: link_globals(&module, &placement, resolver)?,
             hosts: Default::default(),
             tracker: RefCell::new(Tracker::new(&module, &placement)?),
-            first_call: Default::default(),
+            provider: Default::default(),
             data_dropped: module.data.keys().map(|_| Cell::new(false)).collect(),
             elements_dropped: module.elements.keys().map(|_| Cell::new(false)).collect(),
             heap: RefCell::new(Heap::new(&module, config)),
             console: RefCell::new(Console::new(config.stdout.clone(), has_native)),
             args: config.args.iter().skip(1).map(|arg| arg.to_string_lossy().into()).collect(),
-            // Each function has a stub or code, and each signature may have a trampoline.
+            // Each function may have baseline and optimized code, and each signature a trampoline.
             code: Arc::new(CodeMap::with_capacity(
-                module.functions.len() + module.signatures.len(),
+                2 * module.functions.len() + module.signatures.len() + super::most_rests(&module),
                 config.perf_map.then(|| PerfMap::open(module.clone())).transpose()?,
             )),
             module: module.clone(),
@@ -122,7 +122,7 @@ impl Instance {
                 if from.module.signature(theirs) == expected =>
             {
                 let theirs = from.entry(theirs);
-                entry.code.store(theirs.code.load(Relaxed), Relaxed);
+                entry.code.store(theirs.lasting_code(), Relaxed);
                 entry.function.set(theirs.function.get());
                 entry.owner.set(theirs.owner.get());
             }

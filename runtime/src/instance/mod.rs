@@ -12,7 +12,7 @@ mod table;
 pub use layout::{Entry, Layout, Placement, Routine};
 pub(crate) use link::Import;
 pub use memory::Memory;
-pub use services::Service;
+pub use services::{CodeProvider, Sample, Service};
 pub use table::{Table, TableHeader};
 
 use crate::HostFunction;
@@ -44,11 +44,13 @@ pub struct Instance {
     console: RefCell<console::Console>,
     args: Vec<String>,
     code: Arc<CodeMap>,
-    first_call: OnceCell<Box<ProvideCode>>,
+    provider: OnceCell<Box<dyn CodeProvider>>,
     _libraries: Libraries,
 }
 
-type ProvideCode = dyn Fn(&Instance, FuncId) -> Result<(), crate::Stop>;
+fn most_rests(module: &Module) -> usize {
+    module.functions.len() + 64
+}
 
 impl Instance {
     /// The module.
@@ -67,12 +69,20 @@ impl Instance {
         &self.code
     }
 
-    /// Says who installs a function's code when its stub is called. Only the first word counts.
-    pub fn on_first_call(
-        &self,
-        provide: impl Fn(&Instance, FuncId) -> Result<(), crate::Stop> + 'static,
-    ) {
-        self.first_call.get_or_init(|| Box::new(provide));
+    /// Says who answers its stubs and its baseline code. Only the first word counts.
+    pub fn set_provider(&self, provider: impl CodeProvider + 'static) {
+        self.provider.get_or_init(|| Box::new(provider));
+    }
+
+    /// Sets the steps that baseline code may take until its next [`Sample`].
+    pub fn set_budget(&self, steps: u32) {
+        // SAFETY: the layout has this word, which only the instance's own thread touches.
+        unsafe { (self.placement.budget() as *mut u32).write(steps) }
+    }
+
+    /// How many pieces that take over a running call its [code](Instance::code) has room for.
+    pub fn most_rests(&self) -> usize {
+        most_rests(&self.module)
     }
 
     /// Its linear memory.

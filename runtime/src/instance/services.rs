@@ -4,9 +4,11 @@ use super::Instance;
 use crate::Stop;
 use crate::code::Caller;
 use crate::heap::{Header, Object};
+use std::ops::RangeInclusive;
+use tare_ir::module::LoopId;
 use tare_ir::{
-    Builtin, ClassId, DataId, ElemId, EntityRef, FuncId, Module, Op, Storage, TableId, TrapKind,
-    Type,
+    Builtin, ClassId, Conversion, DataId, ElemId, EntityRef, FloatOp, FuncId, Module, Op, Storage,
+    TableId, TrapKind, Type,
 };
 
 /// Something that running code asks its instance to do, along with two immediates. Its inputs come
@@ -35,6 +37,34 @@ pub enum Service {
     ElemDrop,
     /// Tells the object profile of an event.
     Track,
+    /// Says that baseline code has used up its budget; see [`Sample`].
+    Sample,
+    /// Does the [`FloatOp`] with this index, for baseline code; see [`Service::evaluating`].
+    Float,
+    /// The same for a [`Conversion`].
+    Convert,
+}
+
+/// Where baseline code stood when its budget ran out.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    /// The function.
+    pub function: FuncId,
+    /// The loop and those inside it, if other code could take over there.
+    pub loops: Option<RangeInclusive<LoopId>>,
+    /// The samples that this call has given, with this one.
+    pub age: u64,
+    /// The frame pointer.
+    pub frame: usize,
+}
+
+/// Who gives an instance's functions their code while it runs.
+pub trait CodeProvider {
+    /// Installs code for a function whose stub was called.
+    fn first_call(&self, instance: &Instance, function: FuncId) -> Result<(), Stop>;
+
+    /// Hears of a sample. Gives the address of code that takes the call over from there, if any.
+    fn sample(&self, instance: &Instance, sample: Sample) -> Result<Option<usize>, Stop>;
 }
 
 impl Service {
@@ -58,6 +88,16 @@ impl Service {
             Op::Track(event) => (Service::Track, [event as u32, 0]),
             _ => return None,
         })
+    }
+
+    /// The service and immediates that do a float operation or a conversion from `input` to `ty`.
+    pub fn evaluating(op: Op, ty: Type, input: Type) -> Option<(Service, [u32; 2])> {
+        let types = (input as u32) << 8 | ty as u32;
+        match op {
+            Op::Float(op) => Some((Service::Float, [op as u32, types])),
+            Op::Convert(conversion) => Some((Service::Convert, [conversion as u32, types])),
+            _ => None,
+        }
     }
 
     /// The length of the list of values: at least three, so that most services need no other.
@@ -89,6 +129,10 @@ impl Instance {
             || self.memory().expect("the verifier lets only modules with a memory use one");
         let table = |index| self.table(TableId::new(index));
         let old_size = |grown: Option<u32>| u128::from(grown.unwrap_or(u32::MAX));
+        let evaluate = |op, inputs: &[u128]| {
+            tare_ir::eval::evaluate(op, Type::ALL[second & 0xff], Type::ALL[second >> 8], inputs)
+                .expect("it depends on its inputs alone")
+        };
         match service {
             Service::CallHost => self.call_host(FuncId::new(first), values)?,
             Service::Builtin => {
@@ -96,10 +140,17 @@ impl Instance {
                 values[0] = unsafe { self.builtin(Builtin::ALL[first], values, caller) }?
             }
             Service::Compile => {
-                let provide = self.first_call.get().expect("only the lazy tier has stubs");
-                let compile = || crate::sys::on_host_stack(|| provide(self, FuncId::new(first)));
-                crate::profile::Activity::Compiler.during(compile)?;
+                self.ask(|provider| provider.first_call(self, FuncId::new(first)))?
             }
+            Service::Sample => {
+                let loops = (second > 0).then(|| LoopId(second as u32 - 1)..=LoopId(c as u32));
+                let sample =
+                    Sample { function: FuncId::new(first), loops, age: a as u64, frame: b };
+                values[0] =
+                    self.ask(|provider| provider.sample(self, sample))?.unwrap_or(0) as u128;
+            }
+            Service::Float => values[0] = evaluate(Op::Float(FloatOp::ALL[first]), values)?,
+            Service::Convert => values[0] = evaluate(Op::Convert(Conversion::ALL[first]), values)?,
             Service::NewStruct => values[0] = self.new_struct(ClassId::new(first), caller)?.bits(),
             Service::NewArray => values[0] = self.new_array(Storage::ALL[first], a, caller)?.bits(),
             Service::MemoryGrow => values[0] = old_size(memory().grow(a as u32)),
@@ -119,6 +170,12 @@ impl Instance {
             Service::Track => unsafe { self.track(tare_ir::Event::ALL[first], [a, b, c], caller) }?,
         }
         Ok(())
+    }
+
+    fn ask<T>(&self, question: impl FnOnce(&dyn CodeProvider) -> T) -> T {
+        let provider = self.provider.get().expect("whoever installs stubs names a provider");
+        crate::profile::Activity::Compiler
+            .during(|| crate::sys::on_host_stack(|| question(&**provider)))
     }
 
     fn call_host(&self, function: FuncId, values: &mut [u128]) -> Result<(), Stop> {

@@ -26,20 +26,18 @@ impl<'a> Frame<'a> {
     }
 }
 
-impl<'a> Translator<'a> {
-    /// Whether an operator in unreachable code can be passed over.
-    pub(super) fn skips(&mut self, operator: &Operator) -> bool {
-        match operator {
-            Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } => {
-                self.dead_depth += 1
-            }
-            Operator::Else | Operator::End if self.dead_depth == 0 => return false,
-            Operator::End => self.dead_depth -= 1,
-            _ => {}
-        }
-        true
+/// Whether an operator in unreachable code can be passed over. `depth` counts the blocks opened there.
+pub(super) fn skips(operator: &Operator, depth: &mut u32) -> bool {
+    match operator {
+        Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } => *depth += 1,
+        Operator::Else | Operator::End if *depth == 0 => return false,
+        Operator::End => *depth -= 1,
+        _ => {}
     }
+    true
+}
 
+impl<'a> Translator<'a> {
     /// Translates the operator if it is of this family.
     pub(super) fn control(&mut self, operator: &Operator) -> Result<bool> {
         let indirect =

@@ -36,7 +36,7 @@ impl Translator<'_> {
 }
 
 #[inline]
-fn arithmetic(operator: &Operator) -> Option<Op> {
+pub(super) fn arithmetic(operator: &Operator) -> Option<Op> {
     Some(match operator {
         I32Add | I64Add => Op::Int(IntOp::Add),
         I32Sub | I64Sub => Op::Int(IntOp::Sub),
@@ -94,7 +94,7 @@ fn arithmetic(operator: &Operator) -> Option<Op> {
 }
 
 #[inline]
-fn conversion(operator: &Operator) -> Option<(Conversion, Type)> {
+pub(super) fn conversion(operator: &Operator) -> Option<(Conversion, Type)> {
     use Conversion::*;
     Some(match operator {
         I32WrapI64 => (Wrap, Type::I32),

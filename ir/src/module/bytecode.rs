@@ -1,0 +1,50 @@
+//! A body as the steps of a stack machine, for compiling in one pass without a graph.
+
+use crate::{Op, Type};
+
+/// A valid function body, whose values all fit 64 bits and whose blocks and calls give at most one.
+/// No step follows a jump until the next `Else` or `End`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Bytecode {
+    /// The parameters, then the variables that start as zero.
+    pub locals: Vec<Type>,
+    /// Each step with the offset of its site. The last ends the function.
+    pub steps: Vec<(Step, u32)>,
+    /// The cases of each `Switch`, its default last.
+    pub switches: Vec<Vec<u32>>,
+}
+
+/// One step, which means what it does in WebAssembly. A jump names its block by depth, and a block
+/// has the type of its result or [`Type::None`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Step {
+    Const(Type, u64),
+    Get(u32),
+    Set(u32),
+    Tee(u32),
+    Drop,
+    Select,
+    IsZero,
+    /// Arithmetic or a comparison, whose operands give its type.
+    Arithmetic(Op),
+    /// Any other operation, with the type of its result and the number of its operands.
+    Apply(Op, Type, u8),
+    Call(Op),
+    Block(Type),
+    Loop(Type, LoopId),
+    If(Type),
+    Else,
+    End,
+    Jump(u32),
+    JumpIf(u32),
+    /// An index into [`Bytecode::switches`].
+    Switch(u32),
+    Return,
+    Unreachable,
+}
+
+/// Names a loop within its function. Later loops have greater ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LoopId(pub u32);

@@ -1,0 +1,276 @@
+//! The few forms of x86-64 instruction that baseline code is made of.
+
+/// A general register, by its number in the encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Reg(pub u8);
+
+pub(super) const RAX: Reg = Reg(0);
+pub(super) const RCX: Reg = Reg(1);
+pub(super) const RDX: Reg = Reg(2);
+pub(super) const RBX: Reg = Reg(3);
+pub(super) const RSP: Reg = Reg(4);
+pub(super) const RBP: Reg = Reg(5);
+pub(super) const RSI: Reg = Reg(6);
+pub(super) const RDI: Reg = Reg(7);
+pub(super) const R11: Reg = Reg(11);
+
+/// A register or a place in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rm {
+    Reg(Reg),
+    Absolute(i32),
+    At(Reg, i32),
+    /// `base + (index << shift)`.
+    Indexed(Reg, Reg, u8),
+}
+
+/// Where a value can be read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Bits(u64),
+    In(Rm),
+}
+
+/// A test of the flags, by its number in the encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Test(pub u8);
+
+impl Test {
+    pub const NO_OVERFLOW: Test = Test(1);
+    pub const BELOW: Test = Test(2);
+    pub const EQUAL: Test = Test(4);
+    pub const NOT_EQUAL: Test = Test(5);
+    pub const NEGATIVE: Test = Test(8);
+
+    pub fn negated(self) -> Test {
+        Test(self.0 ^ 1)
+    }
+}
+
+/// The operations that share one pattern of opcodes, by their number in it.
+#[derive(Clone, Copy)]
+pub(super) enum Alu {
+    Add = 0,
+    Or = 1,
+    And = 4,
+    Sub = 5,
+    Xor = 6,
+    Compare = 7,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Label(u32);
+
+#[derive(Default)]
+pub(super) struct Assembler {
+    bytes: Vec<u8>,
+    labels: Vec<u32>,
+    /// Four bytes that are to hold a label's distance from an offset.
+    distances: Vec<(u32, Label, u32)>,
+}
+
+impl Assembler {
+    pub fn here(&self) -> u32 {
+        self.bytes.len() as u32
+    }
+
+    #[inline]
+    pub fn raw(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    /// An instruction with a register, or an opcode's extension, and a register or memory operand.
+    /// It always has a REX prefix, so that the low byte of every register can be named.
+    #[inline]
+    pub fn op(&mut self, is_wide: bool, mut opcode: &[u8], reg: u8, rm: Rm) {
+        if let [prefix @ (0x66 | 0xf2 | 0xf3), rest @ ..] = opcode {
+            self.bytes.push(*prefix);
+            opcode = rest;
+        }
+        let (base, index) = match rm {
+            Rm::Reg(base) | Rm::At(base, _) => (base.0, 0),
+            Rm::Indexed(base, index, _) => (base.0, index.0),
+            Rm::Absolute(_) => (0, 0),
+        };
+        self.bytes
+            .push(0x40 | u8::from(is_wide) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3);
+        opcode.iter().for_each(|&byte| self.bytes.push(byte));
+        let (reg, base) = ((reg & 7) << 3, base & 7);
+        match rm {
+            Rm::Reg(_) => self.bytes.push(0xc0 | reg | base),
+            Rm::Absolute(address) => {
+                self.raw(&[reg | 4, 0x25]);
+                self.raw(&address.to_le_bytes());
+            }
+            Rm::Indexed(_, _, shift) => {
+                self.raw(&[0x44 | reg, shift << 6 | (index & 7) << 3 | base, 0])
+            }
+            Rm::At(_, offset) => {
+                let is_near = i8::try_from(offset).is_ok();
+                self.bytes.push(if is_near { 0x40 } else { 0x80 } | reg | base);
+                if base == RSP.0 {
+                    self.bytes.push(0x24);
+                }
+                if is_near {
+                    self.bytes.push(offset as u8)
+                } else {
+                    self.raw(&offset.to_le_bytes())
+                }
+            }
+        }
+    }
+
+    /// Copies 64 bits, through `rax` if need be. The flags stay.
+    #[inline]
+    pub fn copy(&mut self, to: Rm, from: Source) {
+        match (to, from) {
+            _ if from == Source::In(to) => {}
+            (Rm::Reg(to), Source::In(from)) => self.op(true, &[0x8b], to.0, from),
+            (_, Source::In(Rm::Reg(from))) => self.op(true, &[0x89], from.0, to),
+            (Rm::Reg(to), Source::Bits(bits)) => {
+                let is_wide = u32::try_from(bits).is_err();
+                self.raw(&[0x40 | u8::from(is_wide) << 3 | to.0 >> 3, 0xb8 | to.0 & 7]);
+                self.raw(&(bits as u32).to_le_bytes());
+                if is_wide {
+                    self.raw(&((bits >> 32) as u32).to_le_bytes());
+                }
+            }
+            (_, Source::Bits(bits)) if i32::try_from(bits as i64).is_ok() => {
+                self.op(true, &[0xc7], 0, to);
+                self.raw(&(bits as u32).to_le_bytes());
+            }
+            _ => self.copy_through_rax(to, from),
+        }
+    }
+
+    fn copy_through_rax(&mut self, to: Rm, from: Source) {
+        self.load(RAX, from);
+        self.copy(to, RAX.into());
+    }
+
+    #[inline]
+    pub fn load(&mut self, to: Reg, from: Source) {
+        self.copy(Rm::Reg(to), from);
+    }
+
+    /// The register that holds `value`, which is `scratch` if it was in none.
+    #[inline]
+    pub fn in_register(&mut self, value: Source, scratch: Reg) -> Reg {
+        if let Source::In(Rm::Reg(reg)) = value {
+            return reg;
+        }
+        self.load(scratch, value);
+        scratch
+    }
+
+    /// The place that holds `value`, which is `scratch` for a constant.
+    #[inline]
+    pub fn in_place(&mut self, value: Source, scratch: Reg) -> Rm {
+        match value {
+            Source::In(rm) => rm,
+            Source::Bits(_) => Rm::Reg(self.in_register(value, scratch)),
+        }
+    }
+
+    /// `left op= right`, through `rax` if need be.
+    #[inline]
+    pub fn alu(&mut self, is_wide: bool, op: Alu, left: Rm, right: Source) {
+        match (left, right) {
+            (_, Source::Bits(bits)) if !is_wide || i32::try_from(bits as i64).is_ok() => {
+                if let Ok(small) = i8::try_from(bits as i32) {
+                    self.op(is_wide, &[0x83], op as u8, left);
+                    self.bytes.push(small as u8);
+                } else {
+                    self.op(is_wide, &[0x81], op as u8, left);
+                    self.raw(&(bits as u32).to_le_bytes());
+                }
+            }
+            (Rm::Reg(left), Source::In(right)) => {
+                self.op(is_wide, &[(op as u8) << 3 | 3], left.0, right)
+            }
+            _ => {
+                let right = self.in_register(right, RAX);
+                self.op(is_wide, &[(op as u8) << 3 | 1], right.0, left);
+            }
+        }
+    }
+
+    /// Moves 64 bits into a vector register, through `rax` if need be.
+    pub fn load_xmm(&mut self, xmm: u8, from: Source) {
+        let from = self.in_place(from, RAX);
+        self.op(true, &[0x66, 0x0f, 0x6e], xmm, from);
+    }
+
+    /// Moves a float out of a vector register, zero-extended.
+    pub fn unload_xmm(&mut self, is_wide: bool, to: Reg, xmm: u8) {
+        self.op(is_wide, &[0x66, 0x0f, 0x7e], xmm, Rm::Reg(to));
+    }
+
+    /// The memory at an address, through `r11` if it lies high.
+    pub fn at(&mut self, address: usize) -> Rm {
+        i32::try_from(address).map(Rm::Absolute).unwrap_or_else(|_| {
+            self.load(R11, Source::Bits(address as u64));
+            Rm::At(R11, 0)
+        })
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels.push(u32::MAX);
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        self.labels[label.0 as usize] = self.here();
+    }
+
+    pub fn jump(&mut self, label: Label) {
+        self.bytes.push(0xe9);
+        self.distance(label, self.here() + 4);
+    }
+
+    pub fn jump_if(&mut self, test: Test, label: Label) {
+        self.raw(&[0x0f, 0x80 | test.0]);
+        self.distance(label, self.here() + 4);
+    }
+
+    /// Jumps to the case whose index is in `rdx`. Only that and `r11` change.
+    pub fn jump_to_case(&mut self, cases: impl Iterator<Item = Label>) {
+        let table = self.label();
+        // lea r11, [table]
+        self.raw(&[0x4c, 0x8d, 0x1d]);
+        self.distance(table, self.here() + 4);
+        self.op(true, &[0x63], RDX.0, Rm::Indexed(R11, RDX, 2));
+        self.alu(true, Alu::Add, Rm::Reg(RDX), R11.into());
+        self.op(false, &[0xff], 4, Rm::Reg(RDX));
+        self.bind(table);
+        let start = self.here();
+        cases.for_each(|case| self.distance(case, start));
+    }
+
+    pub fn call(&mut self, code: Rm) {
+        self.op(false, &[0xff], 2, code);
+    }
+
+    fn distance(&mut self, label: Label, from: u32) {
+        self.distances.push((self.here(), label, from));
+        self.raw(&[0; 4]);
+    }
+
+    /// Overwrites the four bytes that end at `end`.
+    pub fn patch(&mut self, end: u32, value: u32) {
+        self.bytes[end as usize - 4..end as usize].copy_from_slice(&value.to_le_bytes());
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        for (at, label, from) in std::mem::take(&mut self.distances) {
+            self.patch(at + 4, self.labels[label.0 as usize].wrapping_sub(from));
+        }
+        self.bytes
+    }
+}
+
+impl From<Reg> for Source {
+    fn from(reg: Reg) -> Source {
+        Source::In(Rm::Reg(reg))
+    }
+}

@@ -1,0 +1,105 @@
+//! Where a baseline function keeps its locals, and how values cross a call.
+//!
+//! Below the frame pointer lie the saved registers, the call's age, the locals, and then a slot for
+//! each depth of the operand stack. Every value is 64 bits, zero-extended.
+
+use super::assembler::{RBP, RBX, RCX, RDI, RDX, RSI, Reg, Rm};
+use tare_ir::Type;
+use tare_ir::module::{Bytecode, Step};
+
+/// The registers that calls preserve, which the busiest locals get.
+const PRESERVED: [Reg; 5] = [RBX, Reg(12), Reg(13), Reg(14), Reg(15)];
+/// With fewer uses, a register would not repay its saving and restoring.
+const BUSY: u32 = 6;
+
+pub(super) struct Frame {
+    pub locals: Vec<Rm>,
+    saved: usize,
+    /// The slots up to the first operand's, and all that are in use.
+    fixed: usize,
+    len: usize,
+}
+
+impl Frame {
+    pub fn new(code: &Bytecode) -> Frame {
+        let uses = weighted_uses(code);
+        let mut busiest: Vec<_> = (0..uses.len()).filter(|&local| uses[local] >= BUSY).collect();
+        busiest.sort_by_key(|&local| std::cmp::Reverse(uses[local]));
+        busiest.truncate(PRESERVED.len());
+        let mut len = busiest.len() + 1;
+        let place = |local| match busiest.iter().position(|&busy| busy == local) {
+            Some(rank) => Rm::Reg(PRESERVED[rank]),
+            None => {
+                len += 1;
+                slot(len - 1)
+            }
+        };
+        let locals = (0..uses.len()).map(place).collect();
+        Frame { locals, saved: busiest.len(), fixed: len, len }
+    }
+
+    /// Each register that the function must preserve, and where it does so.
+    pub fn saved(&self) -> impl Iterator<Item = (Reg, Rm)> + use<> {
+        PRESERVED.into_iter().zip((0..self.saved).map(slot))
+    }
+
+    /// The number of samples that this call has given.
+    pub fn age(&self) -> Rm {
+        slot(self.saved)
+    }
+
+    pub fn operand(&mut self, depth: usize) -> Rm {
+        self.len = self.len.max(self.fixed + depth + 1);
+        slot(self.fixed + depth)
+    }
+
+    pub fn bytes(&self) -> u32 {
+        (8 * self.len as u32).next_multiple_of(16)
+    }
+}
+
+fn slot(index: usize) -> Rm {
+    Rm::At(RBP, -8 * (index as i32 + 1))
+}
+
+/// How often each local is named, counting more inside loops.
+fn weighted_uses(code: &Bytecode) -> Vec<u32> {
+    let (mut uses, mut outer, mut weight) = (vec![0u32; code.locals.len()], Vec::new(), 1);
+    for &(step, _) in &code.steps {
+        match step {
+            Step::Get(local) | Step::Set(local) | Step::Tee(local) => {
+                uses[local as usize] = uses[local as usize].saturating_add(weight)
+            }
+            Step::Block(_) | Step::If(_) => outer.push(weight),
+            Step::Loop(..) => {
+                outer.push(weight);
+                weight = (weight * 3).min(81);
+            }
+            Step::End => weight = outer.pop().unwrap_or(1),
+            _ => {}
+        }
+    }
+    uses
+}
+
+/// Where Cranelift's tail convention puts an argument.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Passed {
+    Reg(Reg),
+    Xmm(u8),
+    /// This far above the return address.
+    Stack(i32),
+}
+
+/// The place of each parameter, and the bytes on the stack, which the callee pops.
+pub(super) fn passing(params: &[Type]) -> (smallvec::SmallVec<[Passed; 8]>, u32) {
+    let mut registers = [RDI, RSI, RDX, RCX, Reg(8), Reg(9)].into_iter().map(Passed::Reg);
+    let (mut vectors, mut bytes) = ((0..8).map(Passed::Xmm), 0u32);
+    let place = |ty: &Type| {
+        if ty.is_float() { vectors.next() } else { registers.next() }.unwrap_or_else(|| {
+            bytes += 8;
+            Passed::Stack(bytes as i32 - 8)
+        })
+    };
+    (params.iter().map(place).collect(), bytes.next_multiple_of(16))
+}

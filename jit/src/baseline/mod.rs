@@ -1,0 +1,171 @@
+//! The baseline compiler: bytecode to x86-64 in one pass, with no graph and no Cranelift.
+//!
+//! Its code only has to run until a function proves hot. It keeps optimized code's calling
+//! convention, frame pointers, traps and sites, so the two call each other freely.
+
+mod assembler;
+mod calls;
+mod checkpoints;
+mod control;
+mod floats;
+mod frame;
+mod integers;
+mod memory;
+mod operands;
+
+use crate::Code;
+use assembler::{Assembler, Test};
+use operands::Place;
+use tare_ir::module::{Bytecode, Step};
+use tare_ir::{Cond, EntityRef, FuncId, Module, Op, Pos, Position, Site, TrapKind};
+use tare_runtime::code::CodeInfo;
+use tare_runtime::instance::Placement;
+
+/// These keep frames small, far below the stack's guard, and each step's work bounded.
+const MOST_LOCALS: usize = 400;
+const MOST_OPERANDS: usize = 100;
+
+/// `None` if the function or the processor is beyond this compiler.
+pub(crate) fn compile(
+    module: &Module,
+    placement: &Placement,
+    function: FuncId,
+    code: &Bytecode,
+) -> Option<Code> {
+    let can_count_bits = is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("popcnt");
+    if !can_count_bits || code.locals.len() > MOST_LOCALS {
+        return None;
+    }
+    let signature = module.signature(function);
+    let mut baseline = Baseline::new(module, placement, function, code);
+    let size_end = baseline.prologue(signature.params());
+    baseline.checkpoint(None);
+    baseline.open(calls::result_of(signature));
+    for (index, &(step, offset)) in code.steps.iter().enumerate() {
+        (baseline.step, baseline.offset) = (index, offset);
+        baseline.compile(step, code);
+        if baseline.stack.len() > MOST_OPERANDS {
+            return None;
+        }
+    }
+    baseline.close_checkpoint(0);
+    let leave = baseline.epilogue(signature);
+    baseline.offset = 0;
+    baseline.samples(&code.locals, leave);
+    baseline.asm.patch(size_end, baseline.frame.bytes());
+    let Baseline { asm, info, .. } = baseline;
+    Some(Code { bytes: asm.finish(), relocations: Vec::new(), info, run_ends: Vec::new() })
+}
+
+struct Baseline<'a> {
+    module: &'a Module,
+    placement: &'a Placement,
+    function: FuncId,
+    asm: Assembler,
+    info: CodeInfo,
+    frame: frame::Frame,
+    stack: Vec<operands::Operand>,
+    scopes: Vec<control::Scope>,
+    checkpoints: Vec<checkpoints::Checkpoint>,
+    /// False between a jump and the next label.
+    is_reached: bool,
+    /// The index of the step at hand, and its site's offset.
+    step: usize,
+    offset: u32,
+}
+
+impl<'a> Baseline<'a> {
+    fn new(
+        module: &'a Module,
+        placement: &'a Placement,
+        function: FuncId,
+        code: &Bytecode,
+    ) -> Self {
+        let positions = vec![Position::new(Site::new(function, 0), None)];
+        Baseline {
+            module,
+            placement,
+            function,
+            asm: Assembler::default(),
+            info: CodeInfo { function: Some(function), positions, ..CodeInfo::default() },
+            frame: frame::Frame::new(code),
+            stack: Vec::new(),
+            scopes: Vec::new(),
+            checkpoints: Vec::new(),
+            is_reached: true,
+            step: 0,
+            offset: 0,
+        }
+    }
+
+    #[inline]
+    fn compile(&mut self, step: Step, code: &Bytecode) {
+        let next = code.steps.get(self.step + 1);
+        let is_tested = || matches!(next, Some((Step::JumpIf(_) | Step::If(_) | Step::Select, _)));
+        match step {
+            Step::Const(ty, bits) => self.push(ty, Place::Const(bits)),
+            Step::Get(local) => self.push(code.locals[local as usize], Place::Local(local)),
+            Step::Set(local) => {
+                self.set_local(local);
+                self.stack.pop();
+            }
+            Step::Tee(local) => self.set_local(local),
+            Step::Drop => _ = self.stack.pop(),
+            Step::Select => self.select(),
+            Step::IsZero => {
+                self.push(self.top_type(), Place::Const(0));
+                self.compare(Cond::Eq, is_tested());
+            }
+            Step::Arithmetic(Op::Int(op)) => self.integer(op),
+            Step::Arithmetic(Op::Divide(op)) => self.divide(op),
+            Step::Arithmetic(Op::Compare(cond)) => self.compare(cond, is_tested()),
+            Step::Arithmetic(Op::Float(op)) => self.float(op),
+            Step::Arithmetic(Op::FloatCompare(cond)) => self.float_compare(cond),
+            Step::Arithmetic(other) => unreachable!("{other:?} is not arithmetic"),
+            Step::Apply(Op::Convert(conversion), ty, _) => self.convert(conversion, ty),
+            Step::Apply(op, ty, arity) => self.state(op, ty, arity.into()),
+            Step::Call(op) => self.call(op),
+            Step::Block(result) => _ = self.open(result),
+            Step::Loop(result, id) => self.open_loop(result, id),
+            Step::If(result) => self.open_if(result),
+            Step::Else => self.second_arm(),
+            Step::End => self.close(),
+            Step::Jump(depth) => self.jump(depth),
+            Step::JumpIf(depth) => self.jump_if(depth),
+            Step::Switch(index) => self.switch(&code.switches[index as usize]),
+            Step::Return => self.jump(self.scopes.len() as u32 - 1),
+            Step::Unreachable => {
+                self.trap(TrapKind::Unreachable);
+                self.is_reached = false;
+            }
+        }
+    }
+
+    /// Gives the next instructions the site of the step at hand.
+    #[inline]
+    fn locate(&mut self) {
+        self.info.spans.push((self.asm.here(), Pos::new(self.info.positions.len())));
+        self.info.positions.push(Position::new(Site::new(self.function, self.offset), None));
+    }
+
+    /// Says what a fault of the next instruction means.
+    #[inline]
+    fn may_fault(&mut self, kind: TrapKind) {
+        self.locate();
+        self.info.traps.push((self.asm.here(), kind));
+    }
+
+    fn trap(&mut self, kind: TrapKind) {
+        self.may_fault(kind);
+        // ud2
+        self.asm.raw(&[0x0f, 0x0b]);
+    }
+
+    fn trap_unless(&mut self, test: Test, kind: TrapKind) {
+        // A short jump over the trap.
+        self.asm.raw(&[0x70 | test.0, 2]);
+        self.trap(kind);
+    }
+}

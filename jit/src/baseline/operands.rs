@@ -1,0 +1,133 @@
+//! The operand stack, as the compiler knows it. Constants and locals cost nothing until they are
+//! used. Each depth has one register and one slot, so nothing is allocated; floats too live in
+//! general registers. `rax`, `rcx`, `rdx` and `r11` are free within a step.
+
+use super::Baseline;
+use super::assembler::{Alu, RAX, RDI, RSI, Reg, Source, Test};
+use tare_ir::Type;
+
+const REGISTERS: [Reg; 5] = [RDI, RSI, Reg(8), Reg(9), Reg(10)];
+
+#[derive(Clone, Copy)]
+pub(super) struct Operand {
+    pub ty: Type,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Const(u64),
+    Local(u32),
+    Register,
+    Slot,
+    /// A comparison's outcome, for the very next step to branch on.
+    Flags(Test),
+}
+
+pub(super) fn register(depth: usize) -> Reg {
+    REGISTERS[depth % REGISTERS.len()]
+}
+
+/// Whether operations on the type take 64 bits rather than 32.
+pub(super) fn is_wide(ty: Type) -> bool {
+    !matches!(ty, Type::I32 | Type::F32)
+}
+
+impl Baseline<'_> {
+    #[inline]
+    pub(super) fn push(&mut self, ty: Type, place: Place) {
+        self.stack.push(Operand { ty, place });
+    }
+
+    /// Pushes a value that the caller is about to put in the register given.
+    #[inline]
+    pub(super) fn push_register(&mut self, ty: Type) -> Reg {
+        let depth = self.stack.len();
+        for below in (depth % REGISTERS.len()..depth).step_by(REGISTERS.len()) {
+            if self.stack[below].place == Place::Register {
+                self.spill(below);
+            }
+        }
+        self.push(ty, Place::Register);
+        register(depth)
+    }
+
+    /// Pushes what `rax` holds, if `ty` is a value's.
+    pub(super) fn push_rax(&mut self, ty: Type) {
+        if ty != Type::None {
+            let result = self.push_register(ty);
+            self.asm.load(result, RAX.into());
+        }
+    }
+
+    #[inline]
+    pub(super) fn source(&mut self, depth: usize) -> Source {
+        match self.stack[depth].place {
+            Place::Const(bits) => Source::Bits(bits),
+            Place::Local(local) => Source::In(self.frame.locals[local as usize]),
+            Place::Register => register(depth).into(),
+            Place::Slot => Source::In(self.frame.operand(depth)),
+            Place::Flags(_) => unreachable!("only a condition is left in the flags"),
+        }
+    }
+
+    #[inline]
+    pub(super) fn top(&mut self) -> Source {
+        self.source(self.stack.len() - 1)
+    }
+
+    #[inline]
+    pub(super) fn top_type(&self) -> Type {
+        self.stack[self.stack.len() - 1].ty
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self) -> Source {
+        let value = self.top();
+        self.stack.pop();
+        value
+    }
+
+    /// Brings the top into its register, to be changed there into a value of type `ty`.
+    #[inline]
+    pub(super) fn change_top(&mut self, ty: Type) -> Reg {
+        let (value, reg) = (self.pop(), self.push_register(ty));
+        self.asm.load(reg, value);
+        reg
+    }
+
+    /// Gives the test that holds if the top is not zero.
+    pub(super) fn pop_condition(&mut self) -> Test {
+        if let Place::Flags(test) = self.stack[self.stack.len() - 1].place {
+            self.stack.pop();
+            return test;
+        }
+        let value = self.pop();
+        let value = self.asm.in_place(value, RAX);
+        self.asm.alu(false, Alu::Compare, value, Source::Bits(0));
+        Test::NOT_EQUAL
+    }
+
+    pub(super) fn spill(&mut self, depth: usize) {
+        let (value, slot) = (self.source(depth), self.frame.operand(depth));
+        self.asm.copy(slot, value);
+        self.stack[depth].place = Place::Slot;
+    }
+
+    /// Moves the operands in the places chosen to their slots. The flags stay.
+    #[inline]
+    pub(super) fn spill_where(&mut self, is_chosen: impl Fn(Place) -> bool) {
+        for depth in 0..self.stack.len() {
+            if is_chosen(self.stack[depth].place) {
+                self.spill(depth);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_local(&mut self, local: u32) {
+        self.spill_where(|place| place == Place::Local(local));
+        let value = self.top();
+        self.asm.copy(self.frame.locals[local as usize], value);
+    }
+}

@@ -1,0 +1,140 @@
+//! The adaptive tier's policy: what to optimize, and how soon, given baseline code's samples.
+//!
+//! A compile is due once baseline code has lost about the time that it would take. Spare threads
+//! start well before that. So no program waits much longer than it would have with hindsight.
+
+use crate::compiler::Piece;
+use rustc_hash::FxHashMap;
+use std::ops::RangeInclusive;
+use tare_ir::FuncId;
+use tare_ir::module::LoopId;
+use tare_runtime::instance::Sample;
+
+/// The steps between samples: some microseconds.
+const MOST_STEPS: u32 = 20_000;
+/// One call must give more samples than this before its own rest is compiled.
+const LONG_CALL: u64 = 4;
+/// Baseline frames are larger, so with this much stack in use, a function is optimized at once.
+const DEEP: usize = 512 << 10;
+
+pub(super) struct Heat {
+    /// See [`Settings::compile_threshold`](crate::Settings::compile_threshold).
+    threshold: u32,
+    functions: FxHashMap<FuncId, Record>,
+    highest_frame: usize,
+}
+
+#[derive(Default)]
+struct Record {
+    samples: u64,
+    /// Those that code for new calls would have spared, and those of calls too long to wait for.
+    short_samples: u64,
+    long_samples: u64,
+    /// Where the long calls should be taken over: the outermost loop that they are seen to turn.
+    loops: Option<RangeInclusive<LoopId>>,
+}
+
+/// What a sample asks for.
+#[derive(Debug, PartialEq)]
+pub(super) struct Wish {
+    pub piece: Piece,
+    /// The time lost so far, as a share of the compile's.
+    pub urgency: f32,
+}
+
+impl Heat {
+    pub fn new(threshold: u32) -> Heat {
+        Heat { threshold, functions: FxHashMap::default(), highest_frame: 0 }
+    }
+
+    /// The steps until the next sample.
+    pub fn budget(&self) -> u32 {
+        self.threshold.saturating_mul(4).min(MOST_STEPS)
+    }
+
+    /// The rest of `function` that is wished for, if any.
+    pub fn wanted_rest(&self, function: FuncId) -> Option<Piece> {
+        let loops = self.functions.get(&function)?.loops.as_ref()?;
+        Some(Piece { function, from: Some(*loops.start()) })
+    }
+
+    /// Starts counting for another rest of the function, should one be needed.
+    pub fn rest_installed(&mut self, function: FuncId) {
+        let record = self.functions.entry(function).or_default();
+        (record.long_samples, record.loops) = (0, None);
+    }
+
+    /// Counts a sample in a function of this size. `withdraw` takes back an earlier wish, and
+    /// fails if a thread has started on it.
+    pub fn add(
+        &mut self,
+        sample: &Sample,
+        size: u32,
+        is_optimized: bool,
+        withdraw: impl FnOnce(Piece) -> bool,
+    ) -> Option<Wish> {
+        let (function, budget) = (sample.function, self.budget().max(1));
+        self.highest_frame = self.highest_frame.max(sample.frame);
+        if self.highest_frame - sample.frame > DEEP && !is_optimized {
+            return Some(Wish { piece: function.into(), urgency: f32::INFINITY });
+        }
+        let earlier = self.wanted_rest(function);
+        let record = self.functions.entry(function).or_default();
+        record.samples += 1;
+        let is_long = is_optimized || sample.age > LONG_CALL && 2 * sample.age > record.samples;
+        let (samples, from) = match sample.loops.as_ref().filter(|_| is_long) {
+            Some(loops) => {
+                let is_inside =
+                    record.loops.as_ref().is_some_and(|outer| outer.contains(loops.start()));
+                if !is_inside && earlier.is_none_or(withdraw) {
+                    record.loops = Some(loops.clone());
+                }
+                (&mut record.long_samples, record.loops.as_ref().map(|loops| *loops.start()))
+            }
+            None if is_optimized => return None,
+            None => (&mut record.short_samples, None),
+        };
+        *samples += 1;
+        let urgency = *samples as f32 * budget as f32 / (size as f32 * self.threshold as f32);
+        Some(Wish { piece: Piece { function, from }, urgency })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample(loops: RangeInclusive<u32>, age: u64) -> Sample {
+        let loops = Some(LoopId(*loops.start())..=LoopId(*loops.end()));
+        Sample { function: FuncId::from_u32(0), loops, age, frame: 1 << 30 }
+    }
+
+    fn wish(heat: &mut Heat, sample: Sample) -> (Option<u32>, f32) {
+        let wish = heat.add(&sample, 10, false, |_| true).unwrap();
+        (wish.piece.from.map(|id| id.0), wish.urgency)
+    }
+
+    #[test]
+    fn short_calls_ask_for_the_whole_function_ever_more_urgently() {
+        let mut heat = Heat::new(8000);
+        let wishes = [(); 4].map(|()| wish(&mut heat, sample(3..=3, 1)));
+        assert_eq!(wishes, [0.25, 0.5, 0.75, 1.0].map(|urgency| (None, urgency)));
+    }
+
+    #[test]
+    fn a_long_call_is_taken_over_at_the_outermost_loop_that_turns() {
+        let mut heat = Heat::new(8000);
+        let seen = [5..=5, 2..=9, 5..=5, 9..=9, 12..=12].into_iter().zip(5..);
+        let chosen: Vec<_> =
+            seen.map(|(loops, age)| wish(&mut heat, sample(loops, age)).0).collect();
+        assert_eq!(chosen, [5, 2, 2, 2, 12].map(Some));
+    }
+
+    #[test]
+    fn deep_recursion_cannot_wait() {
+        let mut heat = Heat::new(8000);
+        wish(&mut heat, sample(0..=0, 1));
+        let deep = Sample { frame: (1 << 30) - (1 << 20), ..sample(0..=0, 1) };
+        assert_eq!(wish(&mut heat, deep), (None, f32::INFINITY));
+    }
+}
