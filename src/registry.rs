@@ -5,6 +5,7 @@ use crate::{Pass, Profiler};
 /// The passes and benchmark profilers that the command line knows. The default has tare's own.
 pub struct Registry {
     pub(crate) passes: tare_passes::Registry,
+    pub(crate) has_own_passes: bool,
     pub(crate) profilers: Vec<Box<dyn Profiler>>,
 }
 
@@ -12,6 +13,7 @@ impl Default for Registry {
     fn default() -> Registry {
         Registry {
             passes: tare_passes::Registry::default(),
+            has_own_passes: false,
             profilers: tare_bench::builtin_profilers(),
         }
     }
@@ -22,7 +24,7 @@ impl Registry {
     /// anywhere. A pass with a known name takes that pass's places instead.
     #[must_use]
     pub fn with_pass(self, pass: impl Pass + 'static) -> Registry {
-        Registry { passes: self.passes.with_pass(pass), ..self }
+        Registry { passes: self.passes.with_pass(pass), has_own_passes: true, ..self }
     }
 
     /// Adds a profiler for `bench --prof`.

@@ -1,7 +1,10 @@
 //! The product, tested from outside.
 
+mod adaptive;
 mod bench;
 mod browser;
+mod bulk_memory;
+mod collector;
 mod control;
 mod dumps;
 mod engines;

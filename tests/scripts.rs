@@ -1,14 +1,22 @@
 //! `tare wast`, and the WebAssembly test suite through it.
 
 use crate::support::{Scratch, shared};
+use std::path::PathBuf;
+use tare_check::script::run_by_profile;
+use tare_check::{Fidelity, Setup};
+use tare_jit::Tier;
 
 /// Each policy and level, on each engine, tier and back end.
 fn settings() -> Vec<String> {
     let optimizers = ["-O0", "-O1", "--inline never", "--inline always", "--inline heuristic"];
     let engines = ["--engine interp", "--tier eager", "--tier lazy", "--backend-opt none"];
+    // Taken over at once, midway, and never.
+    let adaptive =
+        [0, 2, u32::MAX].map(|steps| format!("wast --verify --compile-threshold {steps}"));
     optimizers
         .iter()
         .flat_map(|optimizer| engines.map(|engine| format!("wast --verify {optimizer} {engine}")))
+        .chain(adaptive)
         .collect()
 }
 
@@ -44,14 +52,36 @@ fn each_kind_of_wrong_expectation_fails() {
     assert_eq!(done.stdout, "1 passed, 11 failed\n");
 }
 
+fn scripts_in(folder: &str) -> Vec<PathBuf> {
+    let files = shared(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "wast")).collect()
+}
+
+#[test]
+#[ignore = "needs the WebAssembly test suite in TARE_SHARED"]
+fn the_whole_test_suite_passes_with_true_stale_and_random_profiles() {
+    for fidelity in [Fidelity::True, Fidelity::Stale, Fidelity::Random(1)] {
+        for tier in [Tier::Eager, Tier::Lazy, Tier::Adaptive] {
+            let (mut setup, mut passed) = (Setup::default(), 0);
+            (setup.options.verify, setup.settings.tier, setup.settings.compile_threshold) =
+                (true, tier, 1);
+            for file in scripts_in("spec") {
+                let text = std::fs::read_to_string(&file).unwrap();
+                let outcome =
+                    run_by_profile(&file.to_string_lossy(), &text, &setup, fidelity).unwrap();
+                assert_eq!(outcome.failures, [""; 0], "{fidelity:?}, {tier:?}");
+                passed += outcome.passed;
+            }
+            assert_eq!(passed, 52_335);
+        }
+    }
+}
+
 #[test]
 #[ignore = "needs the WebAssembly test suite in TARE_SHARED"]
 fn the_whole_test_suite_passes_under_every_setting() {
     for (folder, assertions) in [("spec", 52_335), ("spec/extended-const", 218)] {
-        let files = shared(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-        let files: Vec<_> = files
-            .filter(|path| path.extension().is_some_and(|extension| extension == "wast"))
-            .collect();
+        let files = scripts_in(folder);
         for setting in settings() {
             assert_eq!(
                 Scratch::with(&[]).tare_with(&setting, &files).ok(),

@@ -20,11 +20,14 @@ fn check(scratch: &Scratch, options: &str, file: impl Into<std::path::PathBuf>, 
 fn under_each_policy_level_and_tier() {
     let verified =
         ["--inline never", "--inline always", "--inline heuristic", "-O0 --backend-opt none"];
-    for options in verified
-        .map(|options| format!("--verify {options}"))
-        .iter()
-        .map(String::as_str)
-        .chain(["", "--jobs 1"])
+    for options in
+        verified.map(|options| format!("--verify {options}")).iter().map(String::as_str).chain([
+            "",
+            "--jobs 1",
+            "--tier lazy",
+            "--compile-threshold 4000000000",
+            "--compile-threshold 20 --verify",
+        ])
     {
         ALL.iter().for_each(|name| {
             check(&Scratch::with(&[]), options, shared(&format!("workloads/{name}.wasm")), name)

@@ -5,8 +5,10 @@ pub mod bisect;
 pub mod differential;
 pub mod generate;
 mod lines;
+mod profile;
 pub mod script;
 mod setup;
 
 use lines::first_difference;
+pub use profile::Fidelity;
 pub use setup::Setup;

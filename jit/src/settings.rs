@@ -52,18 +52,13 @@ pub struct Settings {
     pub precompiled: Option<std::sync::Arc<crate::Precompiled>>,
 }
 
-impl Settings {
-    /// With this [`compile_threshold`](Settings::compile_threshold), baseline code has lost about
-    /// the time that optimizing takes.
-    pub const COMPILE_THRESHOLD: u32 = 8000;
-}
-
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
             mode: Mode::default(),
             tier: Tier::default(),
-            compile_threshold: Settings::COMPILE_THRESHOLD,
+            // By then baseline code has lost about the time that optimizing takes.
+            compile_threshold: 16_000,
             backend_opt: BackendOpt::default(),
             jobs: 0,
             remarks: Vec::new(),

@@ -14,6 +14,7 @@ fn table() -> Vec<Row> {
         Row::new(canonicalize::Canonicalize, Level::O1),
         Row::new(speculate::Speculate, Level::O2).only_on(has_profile),
         Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_indirect_calls),
+        Row::new(inline::UnrollRecursion, Level::O2).only_on(has_tree_recursion),
         Row::new(inline::Inline, Level::O2),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2),
         Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_slack),
@@ -46,6 +47,11 @@ fn has_slack(module: &Module, options: &Options) -> bool {
     has_profile(module, options)
         || options.inline == Policy::Always
         || has_inlined(module, &options.limits).is_none()
+}
+
+fn has_tree_recursion(module: &Module, options: &Options) -> bool {
+    has_slack(module, options)
+        && module.functions.keys().any(|id| crate::inline::may_unroll(module, id))
 }
 
 fn has_profile(_: &Module, options: &Options) -> bool {

@@ -158,6 +158,17 @@ impl CompilerArgs {
         self.verify || self.time_passes || self.print_inlining || lists != [0; 3]
     }
 
+    /// Whether some option changes the optimizer or asks about it, so that all code should go through it.
+    pub fn is_about_optimizer(&self) -> bool {
+        let lists = [&self.disable_pass, &self.enable_pass, &self.inline_limit, &self.probe];
+        let is_default = self.level == 2
+            && self.backend_opt == "speed"
+            && self.inline.is_none()
+            && self.passes.is_none()
+            && self.pass_limit.is_none();
+        !is_default || lists.iter().any(|list| !list.is_empty()) || self.log_compilation.is_some()
+    }
+
     /// The settings for the engine and the back end.
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();

@@ -55,6 +55,11 @@ pub struct Profiling<'a> {
 }
 
 impl ProfileArgs {
+    /// Whether any profiler is asked for.
+    pub fn is_on(&self) -> bool {
+        !self.prof.is_empty() || self.trace.is_some()
+    }
+
     /// The files that the profilers write.
     pub fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
         self.prof_out.iter().chain(&self.trace)

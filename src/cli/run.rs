@@ -11,8 +11,12 @@ use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use tare_ir::Module;
 use tare_jit::{Engine, EngineError, Tier};
 use tare_runtime::Stop;
+
+/// With fewer nodes, optimizing all that runs takes only a few milliseconds.
+const LARGE_MODULE: u64 = 2000;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -44,8 +48,8 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     let module = Input::read(file)?.load()?;
     profile.prepare(&mut options.probes, &module, run.engine == "interp")?;
     let mut settings = run.settings(compiler.settings());
-    if run.tier.is_none() && !compiler.is_about_whole_program() {
-        settings.tier = Tier::Adaptive;
+    if run.tier().is_none() {
+        settings.tier = default_tier(command, registry, &module);
     }
     let mut engine = Engine::new(&run.config(&module.name, args), &settings)?;
     let watchdog =
@@ -89,4 +93,20 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     }
     print(results.iter().map(|result| format!("{result}\n")).collect::<String>())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The tier that starts soonest and still answers all that the options ask.
+fn default_tier(command: &RunCommand, registry: &Registry, module: &Module) -> Tier {
+    let nodes: u64 = module.functions.values().map(|function| u64::from(function.size)).sum();
+    if command.compiler.is_about_whole_program() {
+        Tier::Eager
+    } else if command.compiler.is_about_optimizer()
+        || command.profile.is_on()
+        || registry.has_own_passes
+        || nodes < LARGE_MODULE
+    {
+        Tier::Lazy
+    } else {
+        Tier::Adaptive
+    }
 }

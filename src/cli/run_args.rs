@@ -40,9 +40,10 @@ pub struct RunArgs {
     /// answer what the other options ask]
     #[arg(long, value_parser = ["eager", "lazy", "adaptive"])]
     pub tier: Option<String>,
-    /// In the adaptive tier, optimize a function once it has run N steps for each of its nodes
-    #[arg(long, value_name = "N", default_value_t = Settings::COMPILE_THRESHOLD)]
-    pub compile_threshold: u32,
+    /// Use the adaptive tier, and optimize a function once it has run N steps for each of its
+    /// nodes [default: 16000]
+    #[arg(long, value_name = "N")]
+    pub compile_threshold: Option<u32>,
     /// The most that live objects may take, as in 64M or 2G
     #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = parse_size)]
     pub max_heap: usize,
@@ -89,19 +90,27 @@ impl RunArgs {
         self.preload.iter().map(|(_, path)| path)
     }
 
+    /// The tier that is asked for, if any.
+    pub fn tier(&self) -> Option<Tier> {
+        match self.tier.as_deref() {
+            Some("eager") => Some(Tier::Eager),
+            Some("lazy") => Some(Tier::Lazy),
+            Some(_) => Some(Tier::Adaptive),
+            None => self.compile_threshold.map(|_| Tier::Adaptive),
+        }
+    }
+
     /// The compiler's settings, with the engine chosen.
     pub fn settings(&self, mut settings: Settings) -> Settings {
         settings.mode = if self.engine == "interp" { Mode::Interp } else { Mode::Jit };
-        settings.tier = match self.tier.as_deref() {
-            Some("lazy") => Tier::Lazy,
-            Some("adaptive") => Tier::Adaptive,
-            _ => Tier::Eager,
-        };
-        settings.compile_threshold = self.compile_threshold;
-        if let Some(tier) =
-            self.tier.as_ref().filter(|tier| self.engine == "interp" && *tier != "eager")
-        {
+        settings.tier = self.tier().unwrap_or_default();
+        settings.compile_threshold = self.compile_threshold.unwrap_or(settings.compile_threshold);
+        let tier = self.tier.as_deref().unwrap_or("adaptive");
+        if self.engine == "interp" && settings.tier != Tier::Eager {
             warn(format_args!("`--tier {tier}` has no effect: the interpreter is always eager"));
+        }
+        if self.compile_threshold.is_some() && settings.tier != Tier::Adaptive {
+            warn(format_args!("`--compile-threshold` has no effect in the {tier} tier"));
         }
         settings
     }

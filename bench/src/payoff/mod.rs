@@ -73,7 +73,7 @@ impl PayoffBench {
         if (variant.settings.mode, variant.settings.tier) != (Mode::Jit, Tier::Eager) {
             return Err(Error::refused(
                 "`bench payoff` compares whole compiles to machine code; \
-                 leave out `--engine interp` and `--tier lazy`",
+                 leave out `--engine interp`, `--tier lazy` and `--tier adaptive`",
             ));
         }
         sides::changes(variant, &self.program.source.module, &self.passes)

@@ -1,7 +1,7 @@
-//! Branch profiles to compile a case by: true, stale or random. None may change what it does.
+//! The profile that a case is compiled by.
 
 use super::behaviour::plan;
-use crate::Setup;
+use crate::{Fidelity, Setup};
 use fastrand::Rng;
 use std::sync::Arc;
 use tare_ir::Module;
@@ -13,20 +13,10 @@ use tare_runtime::wasi::{Capture, Output};
 /// A profile for one case in three.
 pub(super) fn draw(seed: u64, module: impl FnOnce() -> Option<Module>) -> Option<BranchProfile> {
     let mut rng = Rng::with_seed(seed.rotate_left(32));
-    let kind = Some(rng.u8(..9)).filter(|&kind| kind < 3)?;
-    let mut profile = take(Arc::new(module()?), if kind == 1 { 1 } else { usize::MAX })?;
-    if kind == 2 {
-        let mut random = || [0, 1, 1000, u64::MAX, rng.u64(..1_000_000)][rng.usize(..5)];
-        for function in profile.functions.values_mut() {
-            let edges = function.branches.iter_mut().flat_map(|branch| &mut branch.edges);
-            let calls = function
-                .calls
-                .iter_mut()
-                .flat_map(|call| call.targets.values_mut().chain([&mut call.count]));
-            edges.chain(calls).for_each(|count| *count = random());
-        }
-    }
-    Some(profile)
+    let fidelities = [Fidelity::True, Fidelity::Stale, Fidelity::Random(seed)];
+    let fidelity = *fidelities.get(usize::from(rng.u8(..9)))?;
+    let calls = if fidelity == Fidelity::Stale { 1 } else { usize::MAX };
+    Some(fidelity.distort(take(Arc::new(module()?), calls)?))
 }
 
 /// What the module does in the first `calls` of its exercise.
@@ -42,5 +32,5 @@ fn take(module: Arc<Module>, calls: usize) -> Option<BranchProfile> {
     for (function, args) in plan(&module).into_iter().take(calls) {
         let _ = engine.call(id, function, &args);
     }
-    engine.context(id).branch_profile(&|index| engine.instance(id).tallies()[index as usize].get())
+    crate::profile::read(&engine, id)
 }

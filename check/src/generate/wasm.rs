@@ -35,7 +35,11 @@ fn config(rng: &mut Rng) -> Config {
     kinds.extend(
         shares.into_iter().filter(|&(_, share)| rng.u8(..100) < share).map(|(kind, _)| kind),
     );
+    // The baseline compiler takes only functions without these.
+    let is_plain = rng.bool();
     Config {
+        multi_value_enabled: !is_plain,
+        tail_call_enabled: !is_plain,
         allowed_instructions: InstructionKinds::new(&kinds),
         simd_enabled: kinds.contains(&Vector),
         reference_types_enabled: kinds.contains(&Reference) || kinds.contains(&Table),

@@ -1,14 +1,19 @@
 //! The runner of `.wast` scripts. It skips nothing: what it cannot do is a failure.
 
+mod profiled;
 mod values;
 
+pub use profiled::run_by_profile;
+
 use crate::Setup;
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tare_ir::Module;
 use tare_ir::module::{Item, SourceText};
 use tare_jit::{Compilation, Engine, EngineError, InstanceId};
 use tare_passes::Context;
+use tare_passes::branches::BranchProfile;
 use tare_runtime::{Stop, Value};
 use wast::parser::{ParseBuffer, parse};
 use wast::token::Id;
@@ -23,42 +28,15 @@ pub struct Outcome {
     pub failures: Vec<String>,
 }
 
-/// Hears of each of a script's modules once it is compiled.
+/// Hears of each of a script's modules at its end, by when a tier that compiles late has done so.
 pub type Compiled<'a> = &'a mut dyn FnMut(&Context, &Compilation);
 
 /// Runs the script `text` from the file `name`. An error means that it could not be started.
 pub fn run(name: &str, text: &str, setup: &Setup, compiled: Compiled) -> Result<Outcome, String> {
-    let source = SourceText::new(text.trim_start_matches('\u{feff}'));
-    let at = |span: wast::token::Span, problem: &str| {
-        let (line, column) = source.line_column(span.offset() as u32);
-        format!("{name}:{line}:{column}: {problem}")
-            .replace(|c: char| c.is_control() && c != '\n', " ")
-    };
-    let mut lexer = wast::lexer::Lexer::new(source.text());
-    lexer.allow_confusing_unicode(true);
-    let buffer =
-        ParseBuffer::new_with_lexer(lexer).map_err(|error| at(error.span(), &error.message()))?;
-    let script: Wast = parse(&buffer).map_err(|error| at(error.span(), &error.message()))?;
-
-    let engine = Engine::new(&setup.run, &setup.settings).map_err(|error| error.to_string())?;
-    let mut runner = Runner { setup, engine, compiled: None, latest: None, named: HashMap::new() };
-    let host =
-        tare_front::wasm::load_text("spectest", include_str!("spectest.wat")).expect("it is valid");
-    let host = runner.instantiate(host).map_err(|failure| failure.to_string())?;
-    runner.engine.register("spectest", host);
-    runner.compiled = Some(compiled);
-
-    let mut outcome = Outcome::default();
-    for directive in script.directives {
-        let span = directive.span();
-        let is_assertion = !matches!(
-            directive,
-            WastDirective::Module(_) | WastDirective::Register { .. } | WastDirective::Invoke(_)
-        );
-        match runner.directive(directive) {
-            Ok(()) => outcome.passed += usize::from(is_assertion),
-            Err(failure) => outcome.failures.push(at(span, &failure.to_string())),
-        }
+    let mut runner = Runner::new(setup)?;
+    let outcome = runner.run(name, text, &mut |_| ())?;
+    for &id in &runner.loaded {
+        compiled(runner.engine.context(id), runner.engine.compilation(id));
     }
     Ok(outcome)
 }
@@ -78,12 +56,70 @@ fn other(problem: impl ToString) -> Failure {
 struct Runner<'a> {
     setup: &'a Setup,
     engine: Engine,
-    compiled: Option<Compiled<'a>>,
+    loaded: Vec<InstanceId>,
+    /// One for each module that loads, or none.
+    profiles: Vec<BranchProfile>,
     latest: Option<InstanceId>,
     named: HashMap<String, InstanceId>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    fn new(setup: &'a Setup) -> Result<Runner<'a>, String> {
+        let engine = Engine::new(&setup.run, &setup.settings).map_err(|error| error.to_string())?;
+        let mut runner = Runner {
+            setup,
+            engine,
+            loaded: Vec::new(),
+            profiles: Vec::new(),
+            latest: None,
+            named: HashMap::new(),
+        };
+        let host = tare_front::wasm::load_text("spectest", include_str!("spectest.wat"))
+            .expect("it is valid");
+        let host = runner.instantiate(host).map_err(|failure| failure.to_string())?;
+        runner.engine.register("spectest", host);
+        runner.loaded.clear();
+
+        Ok(runner)
+    }
+
+    /// `watch` is called after each command.
+    fn run(
+        &mut self,
+        name: &str,
+        text: &str,
+        watch: &mut dyn FnMut(&Runner),
+    ) -> Result<Outcome, String> {
+        let source = SourceText::new(text.trim_start_matches('\u{feff}'));
+        let at = |span: wast::token::Span, problem: &str| {
+            let (line, column) = source.line_column(span.offset() as u32);
+            format!("{name}:{line}:{column}: {problem}")
+                .replace(|c: char| c.is_control() && c != '\n', " ")
+        };
+        let mut lexer = wast::lexer::Lexer::new(source.text());
+        lexer.allow_confusing_unicode(true);
+        let buffer = ParseBuffer::new_with_lexer(lexer)
+            .map_err(|error| at(error.span(), &error.message()))?;
+        let script: Wast = parse(&buffer).map_err(|error| at(error.span(), &error.message()))?;
+
+        let mut outcome = Outcome::default();
+        for directive in script.directives {
+            let span = directive.span();
+            let is_assertion = !matches!(
+                directive,
+                WastDirective::Module(_)
+                    | WastDirective::Register { .. }
+                    | WastDirective::Invoke(_)
+            );
+            match self.directive(directive) {
+                Ok(()) => outcome.passed += usize::from(is_assertion),
+                Err(failure) => outcome.failures.push(at(span, &failure.to_string())),
+            }
+            watch(self);
+        }
+        Ok(outcome)
+    }
+
     fn directive(&mut self, directive: WastDirective) -> Result<(), Failure> {
         match directive {
             WastDirective::Module(mut module) => {
@@ -136,11 +172,17 @@ impl Runner<'_> {
     }
 
     fn instantiate(&mut self, module: Module) -> Result<InstanceId, Failure> {
-        let context = self.setup.context(Arc::new(module)).map_err(other)?;
-        let id = self.engine.load(context.clone())?;
-        self.compiled
-            .iter_mut()
-            .for_each(|compiled| compiled(&context, self.engine.compilation(id)));
+        let mut setup = Cow::Borrowed(self.setup);
+        if let Some(profile) = self
+            .profiles
+            .get(self.loaded.len())
+            .filter(|profile| profile.program == BranchProfile::program_of(&module))
+        {
+            setup.to_mut().options.profile = Some(Arc::new(profile.clone()));
+        }
+        let context = setup.context(Arc::new(module)).map_err(other)?;
+        let id = self.engine.load(context)?;
+        self.loaded.push(id);
         self.engine.start(id)?;
         Ok(id)
     }

@@ -31,8 +31,7 @@ pub struct Graph {
     positions: Pool<Position>,
     scheduled: bool,
     needs_sweep: bool,
-    /// Whether it takes over a call in progress, and so has parameters of its own.
-    pub(crate) is_rest: bool,
+    is_rest: bool,
 }
 
 impl Graph {
@@ -62,6 +61,12 @@ impl Graph {
             needs_sweep: false,
             is_rest: false,
         }
+    }
+
+    /// Whether it takes over a call in progress, and so has parameters of its own.
+    #[doc(hidden)]
+    pub fn is_rest(&self) -> bool {
+        self.is_rest
     }
 
     pub(crate) fn into_rest(self) -> Graph {

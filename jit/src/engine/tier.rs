@@ -46,8 +46,10 @@ impl MachineCode {
         if settings.tier != Tier::Eager {
             installer.install_stubs(instance)?;
         }
+        let heat = Heat::new(settings.compile_threshold);
+        instance.set_budget(heat.budget());
         Ok(MachineCode {
-            heat: Heat::new(settings.compile_threshold),
+            heat,
             compiler,
             installer,
             trampolines: FxHashMap::default(),

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use tare_ir::eval::evaluate;
-use tare_ir::{Access, ClassId, EntityRef, Graph, Node, Op, TrapKind, Type};
+use tare_ir::{Access, ClassId, EntityRef, Graph, Node, Op, Storage, TrapKind, Type};
 use tare_runtime::Stop;
 use tare_runtime::heap::Object;
 use tare_runtime::instance::{Instance, Memory, Service};
@@ -26,6 +26,11 @@ impl Machine<'_> {
         // SAFETY: it is used only by operations whose first input is an object, within the bounds
         // that the graph has checked, and before anything is allocated.
         let object = unsafe { Object::new(a) };
+        let note_write = |storage| {
+            if storage == Storage::Ref {
+                instance.bump().note_write(object)
+            }
+        };
         Ok(match op {
             Op::Const => graph.bits(node).expect("it is a constant"),
             Op::Load(access, offset) => load(memory(), a as usize + offset as usize, access, ty)?,
@@ -60,6 +65,7 @@ impl Machine<'_> {
                 object.read(fields[field].storage, fields[field].offset as usize)
             }
             Op::SetField(field) => {
+                note_write(fields[field].storage);
                 object.write(fields[field].storage, fields[field].offset as usize, b);
                 0
             }
@@ -73,6 +79,7 @@ impl Machine<'_> {
             }
             Op::GetElement(storage) => object.read(storage, b as usize * storage.bytes() as usize),
             Op::SetElement(storage) | Op::InitElement(storage) => {
+                note_write(storage);
                 object.write(storage, b as usize * storage.bytes() as usize, c);
                 0
             }

@@ -33,7 +33,11 @@ impl Lowering<'_, '_> {
                     self.graph.inputs(node).map(|result| self.wide(result)).collect();
                 self.builder.ins().return_(&results);
             }
-            Op::Trap(kind) => _ = self.builder.ins().trap(trap_code(kind)),
+            Op::Trap(kind) => {
+                // Cranelift would fold a bare trap into the branch to it, and give it the branch's position.
+                self.builder.ins().sequence_point();
+                self.builder.ins().trap(trap_code(kind));
+            }
             _ => self.tail_call(node),
         }
     }

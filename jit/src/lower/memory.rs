@@ -2,11 +2,14 @@
 
 use super::{Lowering, POINTER, TRUSTED, machine_type, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
 use std::mem::offset_of;
 use tare_ir::module::Memory;
 use tare_ir::{Access, GlobalId, Node, Op, TableId, TrapKind, Type};
 use tare_runtime::instance::{Routine, TableHeader};
+
+/// The bytes that a copy or a fill of constant length may have to go without a call.
+const MOST_INLINE: u128 = 128;
 
 /// Such an access is unaligned, and traps by faulting.
 fn guarded() -> MemFlagsData {
@@ -25,7 +28,10 @@ impl Lowering<'_, '_> {
                 let pages = self.builder.ins().ushr_imm_u(bytes, i64::from(Memory::PAGE.ilog2()));
                 return Some(self.builder.ins().ireduce(types::I32, pages));
             }
-            _ => self.bulk(node),
+            _ => match self.graph.bits(self.graph.input(node, 2)) {
+                Some(len @ 1..=MOST_INLINE) => self.short_bulk(node, len as u32),
+                _ => self.bulk(node),
+            },
         }
         None
     }
@@ -57,6 +63,44 @@ impl Lowering<'_, '_> {
             Access::U32 => ins.istore32(guarded(), value, base, offset),
             _ => ins.store(guarded(), value, base, offset),
         };
+    }
+
+    /// Moves the widest pieces that fit; the last may overlap the one before. All are read first,
+    /// since the ranges may overlap, and the last is written first, so that a trap changes nothing.
+    fn short_bulk(&mut self, node: Node, len: u32) {
+        let width = 1 << len.ilog2().min(4);
+        let ty = ir::Type::int_with_byte_size(width as u16)
+            .filter(|_| width < 16)
+            .unwrap_or(types::I8X16);
+        let starts =
+            (0..len.div_ceil(width)).rev().map(|piece| i64::from((piece * width).min(len - width)));
+        let filling = (self.graph.op(node) == Op::MemoryFill).then(|| self.filling(node, ty));
+        let mut read = |start| {
+            let from = self.wide_input(node, 1);
+            let (base, offset) = self.linear_address(from, start);
+            self.builder.ins().load(ty, guarded(), base, offset)
+        };
+        let pieces: Vec<_> =
+            starts.map(|start| (start, filling.unwrap_or_else(|| read(start)))).collect();
+        let to = self.wide_input(node, 0);
+        for (start, piece) in pieces {
+            let (base, offset) = self.linear_address(to, start);
+            self.builder.ins().store(guarded(), piece, base, offset);
+        }
+    }
+
+    /// A fill's byte, repeated.
+    fn filling(&mut self, node: Node, ty: ir::Type) -> Value {
+        let value = self.input(node, 1);
+        let byte = self.builder.ins().ireduce(types::I8, value);
+        match ty {
+            types::I8 => byte,
+            types::I8X16 => self.builder.ins().splat(ty, byte),
+            _ => {
+                let wide = self.builder.ins().uextend(ty, byte);
+                self.builder.ins().imul_imm_u(wide, ((u64::MAX / 0xff) >> (64 - ty.bits())) as i64)
+            }
+        }
     }
 
     /// Checks each range by reading the byte before its end, then calls the C library.

@@ -47,6 +47,7 @@ impl Lowering<'_, '_> {
                 self.module.fields[field].offset,
             )),
             Op::SetField(field) => {
+                self.note_write(first, self.graph.input(node, 1));
                 let value = self.input(node, 1);
                 self.write(
                     self.module.fields[field].storage,
@@ -62,6 +63,7 @@ impl Lowering<'_, '_> {
                 Some(self.read(storage, address, 0))
             }
             Op::SetElement(storage) | Op::InitElement(storage) => {
+                self.note_write(first, self.graph.input(node, 2));
                 let (index, value) = (self.input(node, 1), self.input(node, 2));
                 let address = self.element_address(first, index, storage.bytes());
                 self.write(storage, value, address, 0);
@@ -112,7 +114,33 @@ impl Lowering<'_, '_> {
                 self.module.fields[field].offset,
             );
         }
-        object
+        // A reference is reloaded at each use, which these stores are spared by not using it yet.
+        self.builder.ins().iadd_imm_u(object, 0)
+    }
+
+    /// The write barrier, [`Bump::note_write`], if `stored` may be a young object.
+    fn note_write(&mut self, object: Value, stored: Node) {
+        if self.graph.ty(stored) != Type::Ref
+            || matches!(self.graph.op(stored), Op::Const | Op::Text(_))
+        {
+            return;
+        }
+        let (lower, done) = (self.builder.create_block(), self.builder.create_block());
+        let address = self.placement.bump() + offset_of!(Bump, lowest_written);
+        let lowest = self.load_word(address);
+        let is_lower = self.builder.ins().icmp(IntCC::UnsignedLessThan, object, lowest);
+        self.builder.ins().brif(is_lower, lower, &[], done, &[]);
+
+        if self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block))
+        {
+            self.builder.set_cold_block(done);
+        }
+        self.builder.set_cold_block(lower);
+        self.builder.switch_to_block(lower);
+        let address = self.address(address);
+        self.builder.ins().store(TRUSTED, object, address, 0);
+        self.builder.ins().jump(done, &[]);
+        self.builder.switch_to_block(done);
     }
 
     fn read(&mut self, storage: Storage, base: Value, offset: u32) -> Value {

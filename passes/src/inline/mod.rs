@@ -9,12 +9,14 @@ mod decision;
 mod limits;
 mod plan;
 mod producer;
+mod recursion;
 mod sites;
 mod splice;
 
 pub use decision::{Decision, Reason};
 pub use limits::{Limits, Policy};
 pub(crate) use producer::has_inlined;
+pub(crate) use recursion::{UnrollRecursion, may_unroll};
 pub(crate) use sites::Prepared;
 
 use crate::{Context, Pass, Remarks};

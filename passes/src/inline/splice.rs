@@ -22,7 +22,13 @@ pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
 }
 
 /// Replaces the call at `index` in `block`, and gives the entry of the callee's copy.
-fn splice(graph: &mut Graph, module: &Module, block: Block, index: usize, callee: &Graph) -> Block {
+pub(super) fn splice(
+    graph: &mut Graph,
+    module: &Module,
+    block: Block,
+    index: usize,
+    callee: &Graph,
+) -> Block {
     let fixed = graph.body(block).get(index).copied();
     let call = fixed.unwrap_or(graph.terminator(block));
     let (args, pos): (SmallVec<[Node; 8]>, _) = (graph.inputs(call).collect(), graph.pos(call));

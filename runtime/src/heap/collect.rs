@@ -28,21 +28,33 @@ pub(super) fn shapes(module: &Module) -> Vec<Shape> {
     module.classes.iter().map(shape).collect()
 }
 
-/// Copies what the roots reach in `from` to `to`, and gives the end of the copies.
+/// The ranges that a collection empties.
+pub(super) type Emptied = [Range<usize>; 2];
+
+pub(super) struct Copied {
+    /// Where the copies end.
+    pub end: usize,
+    pub roots: usize,
+}
+
+/// Copies what the roots and the objects in `kept` reach in `from`, to the end of `kept`.
 ///
 /// # Safety
-/// `to` must have as much room as `from`, and each reference into `from` must be to an object.
+/// As much room as `from` has must follow `kept`, and each reference into `from` must be to an object.
 pub(super) unsafe fn copy_live(
     shapes: &[Shape],
-    from: Range<usize>,
-    to: usize,
+    from: &Emptied,
+    kept: Range<usize>,
     roots: Roots,
-) -> usize {
-    let mut copier = Copier { shapes, from, top: to };
+) -> Copied {
+    let (mut copier, mut root_count) = (Copier { shapes, from: from.clone(), top: kept.end }, 0);
     // SAFETY: the caller vouches for the roots, and the objects' own references were stored by the program.
     unsafe {
-        roots(&mut |slot| copier.update(slot));
-        let mut scan = to;
+        roots(&mut |slot| {
+            root_count += 1;
+            copier.update(slot)
+        });
+        let mut scan = kept.start;
         while scan < copier.top {
             let (header, body) = (Header((scan as *const u64).read()), scan + HEADER);
             match (header.class(), header.array()) {
@@ -58,7 +70,7 @@ pub(super) unsafe fn copy_live(
             scan += copier.size(header);
         }
     }
-    copier.top
+    Copied { end: copier.top, roots: root_count }
 }
 
 /// Where the object that was at `old` is now, unless it has died.
@@ -73,7 +85,7 @@ pub(super) unsafe fn new_address(old: usize) -> Option<usize> {
 
 struct Copier<'a> {
     shapes: &'a [Shape],
-    from: Range<usize>,
+    from: Emptied,
     top: usize,
 }
 
@@ -94,7 +106,7 @@ impl Copier<'_> {
         // SAFETY: the slot holds null, a literal, or an object in `from`, and `top` has room for it.
         unsafe {
             let start = (slot.read() as usize).wrapping_sub(HEADER);
-            if !self.from.contains(&start) {
+            if !self.from.iter().any(|range| range.contains(&start)) {
                 return;
             }
             let old = start as *mut u64;

@@ -1,9 +1,8 @@
 //! Numbers that stay with objects when they move, and come back when they die.
 
-use super::collect::new_address;
+use super::collect::{Emptied, new_address};
 use super::{HEADER, Object};
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 
 /// The object profile's tags. A tag does not keep its object alive.
 #[derive(Default)]
@@ -21,6 +20,10 @@ impl Tags {
         self.by_address.get(&(object.bits() as usize)).copied()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_address.is_empty()
+    }
+
     /// The tags of the objects that have died since the last call.
     pub fn take_dead(&mut self) -> impl Iterator<Item = usize> {
         self.dead.drain(..)
@@ -28,9 +31,9 @@ impl Tags {
 
     /// # Safety
     /// What was alive in `from` must just have been copied.
-    pub(super) unsafe fn follow(&mut self, from: &Range<usize>) {
+    pub(super) unsafe fn follow(&mut self, from: &Emptied) {
         for (address, tag) in std::mem::take(&mut self.by_address) {
-            let is_literal = !from.contains(&(address - HEADER));
+            let is_literal = !from.iter().any(|range| range.contains(&(address - HEADER)));
             // SAFETY: the object was tagged before the copying, which leaves its header in place.
             match if is_literal { Some(address) } else { unsafe { new_address(address) } } {
                 Some(address) => drop(self.by_address.insert(address, tag)),

@@ -128,7 +128,9 @@ impl Instance {
         self.console.borrow_mut().flush()
     }
 
-    fn bump(&self) -> &Bump {
+    /// Its heap's cursor.
+    #[inline]
+    pub fn bump(&self) -> &Bump {
         // SAFETY: the layout starts with one, and zeros are a valid one.
         unsafe { &*(self.placement.bump() as *const Bump) }
     }

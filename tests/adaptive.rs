@@ -1,0 +1,117 @@
+//! The adaptive tier: baseline code, and changing to optimized code while a program runs.
+
+use crate::support::Scratch;
+
+/// Every kind of local is live where `spin` is taken over, and its arguments overflow the registers.
+const SPIN: &str = r#"(module
+  (func $check (param i32) (if (i32.eqz (local.get 0)) (then unreachable)))
+  (func $spin (param $n i32) (param $fail i32) (param i64 f32 f64 i32 i32 i32 i32) (result f64)
+    (local $round i32) (local $i i32) (local $wide i64) (local $single f32) (local $double f64)
+    (loop $outer
+      (local.set $i (i32.const 0))
+      (loop $inner
+        (local.set $wide (i64.add (local.get $wide) (local.get 2)))
+        (local.set $single (f32.max (local.get $single) (local.get 3)))
+        (local.set $double (f64.add (local.get $double) (local.get 4)))
+        (br_if $inner (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (local.get $n))))
+      (br_if $outer (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (local.get 8))))
+    (call $check (i32.eqz (local.get $fail)))
+    (f64.add (f64.convert_i64_s (local.get $wide))
+      (f64.add (f64.promote_f32 (local.get $single)) (local.get $double))))
+  (func $main (export "main") (param i32 i32) (result f64)
+    (call $spin (local.get 0) (local.get 1) (i64.const -5000000000) (f32.const 0.5) (f64.const 0.25)
+      (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 3)))
+  (func $depth (export "depth") (param i32) (result i32) (local LOCALS)
+    (if (result i32) (local.get 0)
+      (then (i32.add (call $depth (i32.sub (local.get 0) (i32.const 1))) (i32.const 1)))
+      (else (i32.const 0))))
+  (func $vectors (export "vectors") (result i32) (i32x4.extract_lane 1 (v128.const i32x4 1 2 3 4))))"#;
+
+fn scratch() -> Scratch {
+    Scratch::with(&[("m.wat", &SPIN.replace("LOCALS", &"i64 ".repeat(300)))])
+}
+
+#[test]
+fn a_short_run_is_all_baseline_code() {
+    let done = scratch().tare("run m.wat --tier adaptive --print-compilation --invoke main 4 0");
+    done.says(0, &["spin:", "baseline, at its first call"]);
+    assert!(done.stderr.lines().all(|line| line.contains("baseline")), "{}", done.stderr);
+    assert_eq!(done.stdout, "-59999999996.5\n");
+}
+
+#[test]
+fn a_long_call_is_taken_over_with_all_its_locals() {
+    let done = scratch().tare(
+        "run m.wat --tier adaptive --jobs 1 --verify --print-compilation --invoke main 100000 0",
+    );
+    done.says(0, &["hot, to take a running call over"]);
+    assert_eq!(done.stdout, "-1499999999924999.5\n");
+}
+
+#[test]
+fn a_backtrace_is_the_same_in_baseline_code_and_after_a_take_over() {
+    let trace = |options: &str| {
+        let done = scratch().tare(&format!("run m.wat --inline never {options} --invoke main 9 1"));
+        done.says(134, &["unreachable", "check", "spin", "main"]);
+        done.stderr
+    };
+    for threshold in [0, 1, u32::MAX] {
+        assert_eq!(trace(&format!("--compile-threshold {threshold}")), trace("--tier eager"));
+    }
+}
+
+#[test]
+fn recursion_goes_as_deep_as_in_optimized_code() {
+    let line = "run m.wat --compile-threshold 1000000000 --invoke depth 300000";
+    assert_eq!(scratch().tare(line).ok(), "300000\n");
+}
+
+#[test]
+fn what_baseline_code_cannot_do_is_optimized_at_its_first_call() {
+    let done = scratch().tare("run m.wat --tier adaptive --print-compilation --invoke vectors");
+    done.says(0, &["vectors:", "; at its first call"]);
+    assert_eq!(done.stdout, "2\n");
+}
+
+#[test]
+fn a_timeout_stops_baseline_code() {
+    Scratch::with(&[("m.wat", r#"(module (func (export "_start") (loop (br 0))))"#)])
+        .tare("run m.wat --compile-threshold 4000000000 --timeout 0.2")
+        .says(124, &[]);
+}
+
+#[test]
+fn an_importer_gets_the_optimized_code_of_what_ran_before_it_was_linked() {
+    let library = r#"(module (func $work (export "work") (param i32) (result i32)
+          (i32.mul (local.get 0) (local.get 0)))
+        (func $warm (drop (call $work (i32.const 1)))) (start $warm))"#;
+    let user = r#"(module (import "lib" "work" (func $work (param i32) (result i32)))
+        (func (export "sum") (param $n i32) (result i32) (local $sum i32)
+          (loop (local.set $sum (i32.add (local.get $sum) (call $work (local.get $n))))
+            (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+          (local.get $sum)))"#;
+    let done = Scratch::with(&[("lib.wat", library), ("user.wat", user)]).tare(
+        "run user.wat --preload lib=lib.wat --compile-threshold 2 --jobs 1 --invoke sum 1000",
+    );
+    assert_eq!(done.ok(), "333833500\n");
+}
+
+#[test]
+fn run_is_adaptive_for_a_large_module_unless_asked_about_the_optimizer() {
+    let module = |adds| {
+        let body = "(i32.add (i32.const 1))".repeat(adds);
+        format!(r#"(module (func (export "_start") (i32.const 0) {body} drop))"#)
+    };
+    let scratch = Scratch::with(&[("small.wat", &module(10)), ("large.wat", &module(2000))]);
+    let is_adaptive = |rest: &str| {
+        let done = scratch.tare(&format!("run --print-compilation {rest}"));
+        done.says(0, &["_start:"]);
+        done.stderr.contains("baseline")
+    };
+    assert!(is_adaptive("large.wat") && is_adaptive("large.wat --jobs 1 --timeout 60"));
+    assert!(!is_adaptive("small.wat"));
+    for options in ["-O1", "--inline never", "--log-compilation log", "--prof stack", "--verify"] {
+        assert!(!is_adaptive(&format!("large.wat {options}")), "{options}");
+    }
+    assert!(!is_adaptive("large.wat --tier adaptive --prof calls"));
+}
