@@ -5,7 +5,7 @@
 //! linear memory may trap, so it stays. Unused pure nodes are garbage already. O(nodes).
 
 use crate::{Context, Pass, Remarks};
-use tare_ir::analysis::{Cfg, SideTable};
+use tare_ir::analysis::{Cfg, Params, SideTable};
 use tare_ir::{Graph, Node, Op};
 
 pub struct Dce;
@@ -39,14 +39,7 @@ impl Pass for Dce {
 }
 
 fn needed_nodes(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
-    let mut owner = SideTable::new(graph.node_count(), (Graph::ENTRY, 0u32));
-    for &block in cfg.order() {
-        graph
-            .params(block)
-            .iter()
-            .zip(0..)
-            .for_each(|(&param, index)| owner[param] = (block, index));
-    }
+    let params = Params::new(graph, cfg);
     let (mut needed, mut work) = (SideTable::new(graph.node_count(), false), Vec::new());
     for &block in cfg.order() {
         work.extend(graph.body(block).iter().filter(|&&node| !graph.op(node).is_removable()));
@@ -57,12 +50,7 @@ fn needed_nodes(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
             }
             work.extend(graph.inputs(node));
             if graph.op(node) == Op::Param {
-                let (block, index) = owner[node];
-                let edges = cfg
-                    .incoming(block)
-                    .iter()
-                    .map(|&(source, edge)| graph.edges(source)[edge as usize]);
-                work.extend(edges.map(|edge| graph.arg(edge, index as usize)));
+                work.extend(params.arguments(graph, cfg, node));
             }
         }
     }

@@ -6,10 +6,12 @@ mod cold;
 mod dominators;
 mod loops;
 mod order;
+mod params;
 mod table;
 
 pub use cfg::Cfg;
 pub use cold::cold_blocks;
 pub use dominators::Dominators;
 pub use loops::Loops;
+pub use params::Params;
 pub use table::{Groups, SideTable};

@@ -7,19 +7,14 @@
 
 use super::{Lowering, POINTER, machine_type};
 use cranelift_codegen::ir::{self, InstBuilder, Value};
-use tare_ir::analysis::{Cfg, SideTable};
+use tare_ir::analysis::{Cfg, Params, SideTable};
 use tare_ir::{Conversion, Graph, Node, Op, Type};
 
 /// The `i32` nodes that something needs wide, directly or through parameters and selects. O(nodes).
 pub(super) fn wanted_wide(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
-    let mut owner = SideTable::new(graph.node_count(), (Graph::ENTRY, 0u32));
+    let params = Params::new(graph, cfg);
     let mut work = graph.params(Graph::ENTRY).to_vec();
     for &block in cfg.order() {
-        graph
-            .params(block)
-            .iter()
-            .zip(0..)
-            .for_each(|(&param, index)| owner[param] = (block, index));
         for &node in graph.body(block).iter().chain([&graph.terminator(block)]) {
             match graph.op(node) {
                 Op::Load(..) | Op::Store(..) | Op::Convert(Conversion::ExtendU) => {
@@ -35,15 +30,9 @@ pub(super) fn wanted_wide(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
         if graph.ty(node) != Type::I32 || std::mem::replace(&mut wanted[node], true) {
             continue;
         }
-        match (graph.op(node), owner[node]) {
-            (Op::Select, _) => work.extend(graph.inputs(node).skip(1)),
-            (Op::Param, (block, index)) => {
-                let edges = cfg
-                    .incoming(block)
-                    .iter()
-                    .map(|&(source, edge)| graph.edges(source)[edge as usize]);
-                work.extend(edges.map(|edge| graph.arg(edge, index as usize)));
-            }
+        match graph.op(node) {
+            Op::Select => work.extend(graph.inputs(node).skip(1)),
+            Op::Param => work.extend(params.arguments(graph, cfg, node)),
             _ => {}
         }
     }
