@@ -81,7 +81,7 @@ fn a_timeout_stops_baseline_code() {
 }
 
 #[test]
-fn an_importer_gets_the_optimized_code_of_what_ran_before_it_was_linked() {
+fn a_function_can_be_imported_while_it_is_baseline_code() {
     let library = r#"(module (func $work (export "work") (param i32) (result i32)
           (i32.mul (local.get 0) (local.get 0)))
         (func $warm (drop (call $work (i32.const 1)))) (start $warm))"#;
@@ -114,4 +114,18 @@ fn run_is_adaptive_for_a_large_module_unless_asked_about_the_optimizer() {
         assert!(!is_adaptive(&format!("large.wat {options}")), "{options}");
     }
     assert!(!is_adaptive("large.wat --tier adaptive --prof calls"));
+}
+
+#[test]
+fn what_a_profile_never_saw_is_optimized_once_it_is_hot() {
+    let scratch = scratch();
+    scratch.tare("run m.wat --prof branches --prof-out p.json --invoke vectors").ok();
+    let passes_run = |tier: &str| {
+        let done = scratch.tare(&format!(
+            "run m.wat --profile-use p.json {tier} --print-inlining --invoke main 9 0"
+        ));
+        done.says(0, &[]);
+        done.stderr.contains("not inlined")
+    };
+    assert!(passes_run("--compile-threshold 0") && !passes_run("--tier lazy"));
 }

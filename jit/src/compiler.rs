@@ -252,7 +252,11 @@ impl Compiler {
         let (steps, mut unobserved) = (self.context.pipeline().steps().len(), ());
         let observer: &mut dyn Observer =
             if self.settings.time_passes { &mut done.passes } else { &mut unobserved };
-        self.context.run_steps(
+        // With baseline code, nothing needs a cheap compile, and what comes here has proved hot.
+        let is_cold = self.context.is_cold(function) && !self.has_baseline();
+        let run_steps = if is_cold { Context::run_steps } else { Context::run_steps_when_hot };
+        run_steps(
+            &self.context,
             &mut graph,
             0..goal.stop_before.unwrap_or(steps),
             &mut done.remarks,
@@ -279,8 +283,7 @@ impl Compiler {
             drop(graph);
             done.lower = lowering.elapsed();
             done.clif = goal.clif.then(|| lowered.to_string());
-            let backend =
-                if self.context.is_cold(function) { &self.cheap_backend } else { &self.backend };
+            let backend = if is_cold { &self.cheap_backend } else { &self.backend };
             let generating = Instant::now();
             done.code =
                 goal.code.then(|| backend.generate_in(workspace, module, lowered)).transpose()?;

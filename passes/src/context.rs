@@ -100,13 +100,18 @@ impl Context {
     /// directive, a profile or the pass limit says so, or if the function comes from a dump made after it
     /// and the pipeline is a default one.
     pub fn runs(&self, step: usize, function: FuncId) -> bool {
+        self.runs_when_hot(step, function)
+            && (step + 1 == self.pipeline.steps().len() || !self.is_cold(function))
+    }
+
+    /// The same, whatever a profile says.
+    pub(crate) fn runs_when_hot(&self, step: usize, function: FuncId) -> bool {
         let (steps, declaration) = (self.pipeline.steps(), &self.module.functions[function]);
         let application = step * self.module.functions.len() + function.index();
         let resumed = declaration.resume_after.as_ref().filter(|_| self.options.passes.is_none());
         step + 1 == steps.len()
             || self.options.pass_limit.is_none_or(|limit| application < limit)
                 && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
-                && !self.is_cold(function)
                 && self.options.control.allows(&steps[step], declaration)
     }
 

@@ -4,7 +4,7 @@ use crate::{Context, Remarks, Step};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
-use tare_ir::Graph;
+use tare_ir::{FuncId, Graph};
 
 /// Watches a graph go through the pipeline. Dumps, timing and the viewer are observers.
 pub trait Observer {
@@ -45,6 +45,29 @@ impl Context {
         remarks: &mut Remarks,
         observer: &mut dyn Observer,
     ) -> Result<(), PassError> {
+        self.run_where(Context::runs, graph, steps, remarks, observer)
+    }
+
+    /// The same for a function that has proved hot, though a profile may say that it never runs.
+    #[doc(hidden)]
+    pub fn run_steps_when_hot(
+        &self,
+        graph: &mut Graph,
+        steps: Range<usize>,
+        remarks: &mut Remarks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PassError> {
+        self.run_where(Context::runs_when_hot, graph, steps, remarks, observer)
+    }
+
+    fn run_where(
+        &self,
+        runs: fn(&Context, usize, FuncId) -> bool,
+        graph: &mut Graph,
+        steps: Range<usize>,
+        remarks: &mut Remarks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PassError> {
         let function = graph.function();
         let blame = |culprit: String, problem| PassError {
             culprit,
@@ -54,7 +77,7 @@ impl Context {
         if steps.start == 0 {
             self.verify(graph).map_err(|problem| blame("the front end".into(), problem))?;
         }
-        for index in steps.filter(|&index| self.runs(index, function)) {
+        for index in steps.filter(|&index| runs(self, index, function)) {
             let step = &self.pipeline().steps()[index];
             // A dump that is scheduled already keeps its schedule.
             if index + 1 == self.pipeline().steps().len() && graph.is_scheduled() {

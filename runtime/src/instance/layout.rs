@@ -261,3 +261,24 @@ impl Placement {
         self.signatures[signature]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_importer_never_keeps_the_address_of_baseline_code() {
+        let (stub, baseline, optimized) = (0x11, 0x20, 0x40);
+        let entry = Entry {
+            code: stub.into(),
+            signature: Cell::default(),
+            function: Cell::default(),
+            owner: Cell::new(std::ptr::null()),
+            stub: Cell::default(),
+        };
+        entry.set_baseline(baseline);
+        assert_eq!((entry.code.load(Relaxed), entry.lasting_code()), (baseline, stub));
+        entry.set_final(optimized);
+        assert_eq!(entry.lasting_code(), optimized);
+    }
+}
