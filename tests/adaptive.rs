@@ -61,9 +61,31 @@ fn a_backtrace_is_the_same_in_baseline_code_and_after_a_take_over() {
 }
 
 #[test]
-fn recursion_goes_as_deep_as_in_optimized_code() {
-    let line = "run m.wat --compile-threshold 1000000000 --invoke depth 300000";
-    assert_eq!(scratch().tare(line).ok(), "300000\n");
+fn large_baseline_frames_do_not_cut_recursion_short() {
+    let line = "run m.wat --compile-threshold 1000000000 --invoke depth 500000";
+    assert_eq!(scratch().tare(line).ok(), "500000\n");
+    let step = |index| {
+        let (next, locals) = ((index + 1) % 100, "i64 ".repeat(200));
+        format!(
+            "(func $d{index} (param i32) (result i32) (local {locals}) (if (result i32) (local.get 0)
+              (then (i32.add (call $d{next} (i32.sub (local.get 0) (i32.const 1))) (i32.const 1))) (else (i32.const 0))))"
+        )
+    };
+    let cycle = format!("(module {})", (0..100).map(step).collect::<String>());
+    let done =
+        Scratch::with(&[("m.wat", &cycle)]).tare("run m.wat --tier adaptive --invoke d0 500000");
+    assert_eq!(done.ok(), "500000\n");
+}
+
+#[test]
+fn a_loop_that_could_not_be_taken_over_never_runs_as_baseline_code() {
+    let module = r#"(module (func $f (export "f") (param i32) (result i32)
+        (i32.add (i32.const 5) (loop (result i32)
+          (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))) (i32.const 2)))))"#;
+    let done = Scratch::with(&[("m.wat", module)])
+        .tare("run m.wat --tier adaptive --print-compilation --invoke f 9");
+    done.says(0, &["; at its first call"]);
+    assert_eq!(done.stdout, "7\n");
 }
 
 #[test]

@@ -13,6 +13,8 @@ fn main() {
     let rounds = args()[0].parse_i64();
     let cells = [Cell { value: 0 }, Cell { value: 0 }, Cell { value: 0 }];
     let holder = black_box(Holder { cell: Cell { value: 0 } });
+    // With little alive, every collection would be a full one.
+    let ballast = [0; 20 * rounds];
     let mut total = 0;
     for i in 0..6 {
         litter(rounds);
@@ -20,14 +22,14 @@ fn main() {
         litter(rounds);
         total += black_box(holder).cell.value;
     }
-    println!("{} {}", total, cells[0].value + cells[1].value + cells[2].value);
+    println!("{} {}", total, cells[0].value + cells[1].value + cells[2].value + black_box(ballast)[0]);
 }"#;
 
 #[test]
 fn a_young_object_survives_through_an_old_one() {
     let scratch = Scratch::with(&[("p.tare", PROGRAM)]);
     for engine in ["jit", "interp"] {
-        for options in ["50000", "3 --gc-stress", "5000 --max-heap 16K"] {
+        for options in ["50000", "3 --gc-stress", "20000 --max-heap 3300K"] {
             let line = format!("run p.tare {options} --engine {engine}");
             assert_eq!(scratch.tare(&line).ok(), "1300 9\n", "{line}");
         }

@@ -32,7 +32,7 @@ pub struct CompiledFunction {
     pub clif: Option<String>,
     /// The size of its machine code.
     pub code_bytes: usize,
-    /// The nodes in its scheduled graph, or the steps of its bytecode.
+    /// The nodes in its scheduled graph; for baseline code, the module's estimate.
     pub nodes: usize,
     /// What the passes said.
     pub remarks: Remarks,

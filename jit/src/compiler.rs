@@ -5,10 +5,10 @@ use crate::queue::Queue;
 use crate::{
     Backend, Cause, Compilation, CompileError, CompiledFunction, Form, Goal, Mode, Settings, Tier,
 };
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use tare_ir::module::{FunctionKind, LoopId};
-use tare_ir::{FuncId, Graph, Op, Pos, TrapKind};
+use tare_ir::{EntityRef, FuncId, Graph, Op, Pos, TrapKind};
 use tare_passes::{Context, Observer, Remarks};
 use tare_runtime::instance::Placement;
 
@@ -20,6 +20,7 @@ pub struct Compiler {
     backend: Backend,
     /// For functions that a profile says never run.
     cheap_backend: Backend,
+    skips_baseline: Vec<OnceLock<bool>>,
     created: Instant,
 }
 
@@ -53,7 +54,16 @@ impl Compiler {
         settings.precompiled.take_if(|code| !code.fits(context.module(), &placement));
         // Warnings about commands are drawn from the inliner's decisions.
         settings.remarks.extend((!context.options().control.is_empty()).then(|| "inline".into()));
-        Compiler { context, placement, settings, backend, cheap_backend, created: Instant::now() }
+        let skips_baseline = vec![OnceLock::new(); context.module().functions.len()];
+        Compiler {
+            context,
+            placement,
+            settings,
+            backend,
+            cheap_backend,
+            skips_baseline,
+            created: Instant::now(),
+        }
     }
 
     /// The module and its options.
@@ -152,22 +162,32 @@ impl Compiler {
         self.settings.tier == Tier::Adaptive
             && self.context.options().probes == tare_ir::Probes::default()
             && self.context.module().has_bytecode()
+            && crate::baseline::is_supported()
+    }
+
+    /// Whether the function's first call would wait for the optimizer.
+    pub(crate) fn skips_baseline(&self, function: FuncId) -> bool {
+        *self.skips_baseline[function.index()]
+            .get_or_init(|| self.compile_baseline(function, 0).is_none())
     }
 
     /// The function's baseline code, if it is to have some.
-    pub(crate) fn compile_baseline(&self, function: FuncId) -> Option<CompiledFunction> {
+    pub(crate) fn compile_baseline(
+        &self,
+        function: FuncId,
+        deep_stack: usize,
+    ) -> Option<CompiledFunction> {
         let (start, module) = (Instant::now(), self.context.module());
         let bytecode = self.has_baseline().then(|| module.bytecode(function))??;
-        let frontend = start.elapsed();
-        let code = crate::baseline::compile(module, &self.placement, function, &bytecode)?;
+        let code =
+            crate::baseline::compile(module, &self.placement, function, &bytecode, deep_stack)?;
         Some(CompiledFunction {
             function,
             form: Form::Baseline,
             cause: Cause::Called,
-            nodes: bytecode.steps.len(),
+            nodes: module.functions[function].size as usize,
             code_bytes: code.bytes.len(),
             code: Some(code),
-            frontend,
             started: start - self.created,
             total: start.elapsed(),
             ..CompiledFunction::default()

@@ -94,7 +94,7 @@ fn timeline(module: &Module, compilation: &Compilation) -> String {
     let used = compilation.functions.iter().map(|done| (done, ""));
     let mut all: Vec<_> = used
         .chain(compilation.unused.iter().map(|done| {
-            (done, if done.cause == Cause::Hot { ", never used" } else { ", never called" })
+            (done, if done.cause == Cause::Hot { ", never installed" } else { ", never called" })
         }))
         .collect();
     all.sort_by_key(|(done, _)| (done.cause != Cause::Eager).then_some(done.started));
@@ -196,6 +196,9 @@ fn times(context: &Context, compilation: &Compilation) -> String {
     ];
     rows.extend(steps);
     rows.extend([("lower", sum(&|done| done.lower)), ("cranelift", sum(&|done| done.cranelift))]);
+    let baseline =
+        sum(&|done| if done.form == Form::Baseline { done.total } else { Duration::ZERO });
+    rows.extend((!baseline.is_zero()).then_some(("baseline", baseline)));
     let total = sum(&|done| done.total);
     rows.extend([
         ("other", total.saturating_sub(rows.iter().map(|&(_, time)| time).sum())),
@@ -208,7 +211,8 @@ fn times(context: &Context, compilation: &Compilation) -> String {
             100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)))
         )
     };
-    let (count, elapsed) = (compilation.functions.len(), compilation.elapsed);
+    let count = compilation.functions.chunk_by(|a, b| a.function == b.function).count();
+    let elapsed = compilation.elapsed;
     rows.into_iter().map(row).collect::<String>()
         + &format!("{count} functions in {elapsed:.1?} on the clock")
 }

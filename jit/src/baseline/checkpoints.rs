@@ -2,15 +2,17 @@
 //!
 //! Each entry and each turn of a loop takes its rough number of steps from one budget. Whoever
 //! overdraws it gives a sample, so samples fall where the work is done. At a loop, the answer may be
-//! optimized code for the rest of the call, which is then called with the locals.
+//! optimized code for the rest of the call, which is then called with the locals. An entry deep in
+//! the stack gives a sample too, since these frames are larger than optimized ones.
 
 use super::Baseline;
 use super::assembler::{Alu, Label, R11, RAX, RBP, Rm, Source, Test};
 use super::operands::Place;
-use tare_ir::Pos;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Service;
 
+/// The entry's is the first checkpoint.
+pub(super) const ENTRY: usize = 0;
 /// A long body seldom runs all of its steps.
 const MOST_STEPS: usize = 100;
 
@@ -20,10 +22,8 @@ pub(super) struct Checkpoint {
     /// Where the instruction that holds the cost ends, and the step that it was made at.
     cost_end: u32,
     first_step: usize,
-    own_loop: Option<LoopId>,
-    /// The last loop inside it, if other code can take over here.
-    last_loop: Option<LoopId>,
-    is_stack_empty: bool,
+    /// Its loop and the last one inside that; none for the entry.
+    loops: Option<(LoopId, LoopId)>,
 }
 
 impl Baseline<'_> {
@@ -35,27 +35,24 @@ impl Baseline<'_> {
         self.asm.here()
     }
 
-    /// No operand may be in a register.
+    /// The stack must be empty.
     pub(super) fn checkpoint(&mut self, own_loop: Option<LoopId>) {
         let (overdrawn, onward, cost_end) = (self.asm.label(), self.asm.label(), self.spend(0));
         self.asm.jump_if(Test::NEGATIVE, overdrawn);
+        if own_loop.is_none() {
+            self.asm.alu(true, Alu::Compare, Rm::Reg(RBP), Source::Bits(self.deep_stack as u64));
+            self.asm.jump_if(Test::BELOW, overdrawn);
+        }
         self.asm.bind(onward);
-        self.checkpoints.push(Checkpoint {
-            overdrawn,
-            onward,
-            cost_end,
-            first_step: self.step,
-            own_loop,
-            last_loop: None,
-            is_stack_empty: self.stack.is_empty(),
-        });
+        let (first_step, loops) = (self.step, own_loop.map(|id| (id, id)));
+        self.checkpoints.push(Checkpoint { overdrawn, onward, cost_end, first_step, loops });
     }
 
     /// Completes the checkpoint whose loop or function ends here.
     pub(super) fn close_checkpoint(&mut self, index: usize) {
-        let last_loop = self.checkpoints.last().and_then(|last| last.own_loop);
+        let latest = self.checkpoints.last().and_then(|last| last.loops);
         let checkpoint = &mut self.checkpoints[index];
-        checkpoint.last_loop = last_loop;
+        checkpoint.loops = checkpoint.loops.zip(latest).map(|((own, _), (last, _))| (own, last));
         let steps = (self.step - checkpoint.first_step).clamp(1, MOST_STEPS);
         self.asm.patch(checkpoint.cost_end, steps as u32);
     }
@@ -63,11 +60,9 @@ impl Baseline<'_> {
     /// The code, out of the way, for each checkpoint's sample. `leave` returns from the function.
     pub(super) fn samples(&mut self, locals: &[tare_ir::Type], leave: Label) {
         let (hand_over, mut can_hand_over) = (self.asm.label(), false);
-        for checkpoint in std::mem::take(&mut self.checkpoints) {
-            let loops = checkpoint.own_loop.zip(checkpoint.last_loop);
-            let loops = loops.filter(|_| checkpoint.is_stack_empty);
+        for Checkpoint { overdrawn, onward, loops, .. } in std::mem::take(&mut self.checkpoints) {
             let (first, last) = loops.map_or((0, 0), |(first, last)| (first.0 + 1, last.0));
-            self.asm.bind(checkpoint.overdrawn);
+            self.asm.bind(overdrawn);
             self.asm.alu(true, Alu::Add, self.frame.age(), Source::Bits(1));
             let inputs = [Source::In(self.frame.age()), RBP.into(), Source::Bits(last.into())];
             self.ask(Service::Sample, [self.function.as_u32(), first], &inputs);
@@ -76,7 +71,7 @@ impl Baseline<'_> {
                 self.asm.jump_if(Test::NOT_EQUAL, hand_over);
                 can_hand_over = true;
             }
-            self.asm.jump(checkpoint.onward);
+            self.asm.jump(onward);
         }
         if can_hand_over {
             self.asm.bind(hand_over);
@@ -84,9 +79,7 @@ impl Baseline<'_> {
             locals.iter().zip(0..).for_each(|(&ty, local)| self.push(ty, Place::Local(local)));
             self.pass(locals);
             // The callee's frame stands for this one, so this call has no place in a backtrace.
-            self.info
-                .spans
-                .push((self.asm.here(), Pos::from_u32(self.info.positions.len() as u32)));
+            self.info.hide_from(self.asm.here());
             self.asm.call(Rm::Reg(R11));
             self.asm.jump(leave);
         }

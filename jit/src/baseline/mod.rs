@@ -25,32 +25,39 @@ use tare_runtime::instance::Placement;
 const MOST_LOCALS: usize = 400;
 const MOST_OPERANDS: usize = 100;
 
-/// `None` if the function or the processor is beyond this compiler.
+/// Whether this processor has all the instructions that baseline code uses.
+pub(crate) fn is_supported() -> bool {
+    is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("popcnt")
+}
+
+/// `None` if the function is beyond this compiler. A frame below `deep_stack` gives a sample.
 pub(crate) fn compile(
     module: &Module,
     placement: &Placement,
     function: FuncId,
     code: &Bytecode,
+    deep_stack: usize,
 ) -> Option<Code> {
-    let can_count_bits = is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("popcnt");
-    if !can_count_bits || code.locals.len() > MOST_LOCALS {
+    if code.locals.len() > MOST_LOCALS {
         return None;
     }
     let signature = module.signature(function);
-    let mut baseline = Baseline::new(module, placement, function, code);
+    let mut baseline = Baseline { deep_stack, ..Baseline::new(module, placement, function, code) };
     let size_end = baseline.prologue(signature.params());
     baseline.checkpoint(None);
     baseline.open(calls::result_of(signature));
     for (index, &(step, offset)) in code.steps.iter().enumerate() {
         (baseline.step, baseline.offset) = (index, offset);
-        baseline.compile(step, code);
-        if baseline.stack.len() > MOST_OPERANDS {
+        // Only locals are handed over, so a call could never leave a loop with operands waiting outside.
+        let most_operands = if matches!(step, Step::Loop(..)) { 0 } else { MOST_OPERANDS };
+        if baseline.stack.len() > most_operands {
             return None;
         }
+        baseline.compile(step, code);
     }
-    baseline.close_checkpoint(0);
+    baseline.close_checkpoint(checkpoints::ENTRY);
     let leave = baseline.epilogue(signature);
     baseline.offset = 0;
     baseline.samples(&code.locals, leave);
@@ -63,6 +70,7 @@ struct Baseline<'a> {
     module: &'a Module,
     placement: &'a Placement,
     function: FuncId,
+    deep_stack: usize,
     asm: Assembler,
     info: CodeInfo,
     frame: frame::Frame,
@@ -88,6 +96,7 @@ impl<'a> Baseline<'a> {
             module,
             placement,
             function,
+            deep_stack: 0,
             asm: Assembler::default(),
             info: CodeInfo { function: Some(function), positions, ..CodeInfo::default() },
             frame: frame::Frame::new(code),
@@ -135,6 +144,7 @@ impl<'a> Baseline<'a> {
             Step::Jump(depth) => self.jump(depth),
             Step::JumpIf(depth) => self.jump_if(depth),
             Step::Switch(index) => self.switch(&code.switches[index as usize]),
+            // The outermost scope is the function's.
             Step::Return => self.jump(self.scopes.len() as u32 - 1),
             Step::Unreachable => {
                 self.trap(TrapKind::Unreachable);

@@ -1,5 +1,5 @@
 //! Compiles while the program runs. The guest's thread compiles what it cannot do without, and spare
-//! threads work on guesses: in the lazy tier, along the call graph; in the adaptive tier, what is
+//! threads work on guesses: along the call graph at what has no baseline code, and at what is
 //! getting hot. A function's code is the same whoever compiles it.
 
 use crate::backend::Workspace;
@@ -12,6 +12,8 @@ use tare_ir::FuncId;
 
 /// Guesses less likely than this are not worth a processor's time.
 const LEAST_LIKELY: f32 = 1e-4;
+/// Below the urgency of any offer.
+const BEHIND_HOT: f32 = 0.02;
 
 /// The guest's handle. Dropping it lets the spare threads end after the function in hand.
 pub(super) struct Ahead {
@@ -59,7 +61,8 @@ impl Ahead {
         let is_eager = shared.compiler.settings().tier == Tier::Eager;
         // A function that dwarfs the others is most often an interpreter's loop. Everything waits
         // for it, so it cannot start too early.
-        let giant = shared.compiler.giant().filter(|_| !is_eager);
+        let giant =
+            shared.compiler.giant().filter(|_| !is_eager && !shared.compiler.has_baseline());
         shared.guess(None, 1.0, &Vec::from_iter(giant.map(|giant| (giant, 1.0))));
         // Without a thread, the guest compiles everything by itself.
         let spawned = (1..if is_eager { 1 } else { shared.compiler.jobs() }).filter_map(|_| {
@@ -83,8 +86,9 @@ impl Ahead {
             match state.progress.insert(piece, Progress::Taken) {
                 Some(Progress::Ready(done)) => {
                     drop(state);
-                    return done
-                        .inspect(|done| shared.guess(Some(piece.function), 1.0, &done.callees));
+                    return done.inspect(|done| {
+                        shared.guess_callees(piece, done.cause, 1.0, &done.callees)
+                    });
                 }
                 Some(Progress::Compiling) => _ = state.progress.insert(piece, Progress::Compiling),
                 _ => {
@@ -100,6 +104,15 @@ impl Ahead {
                 Some(guess) => shared.follow(state, &mut self.workspace, guess),
                 None => shared.wait(state),
             };
+        }
+    }
+
+    /// Guesses at the callees of a baseline function that will have no baseline code themselves.
+    pub fn guess_from_baseline(&self, caller: FuncId) {
+        let callees = &self.shared.compiler.context().module().functions[caller].callees;
+        let callees: Vec<_> = callees.iter().map(|&callee| (callee, 1.0)).collect();
+        if self.has_spare_threads {
+            self.shared.guess(Some(caller), BEHIND_HOT, &callees);
         }
     }
 
@@ -183,25 +196,33 @@ impl Shared {
         cause: Cause,
     ) -> Result<CompiledFunction, CompileError> {
         let done = self.compiler.compile_to_run(workspace, piece, &|callees| {
-            self.guess(Some(piece.function), likelihood, callees)
+            self.guess_callees(piece, cause, likelihood, callees)
         })?;
         Ok(CompiledFunction { cause, ..done })
     }
 
-    /// Guesses that `callees` will be called. The adaptive tier waits to see.
-    fn guess(&self, caller: Option<FuncId>, likelihood: f32, callees: &[(FuncId, f32)]) {
-        if !self.compiler.has_baseline() {
-            let mut state = self.lock();
-            for &(function, share) in callees {
-                let likelihood = (likelihood * share).to_bits();
-                state.add(Guess {
-                    likelihood,
-                    piece: function.into(),
-                    cause: Cause::Ahead(caller),
-                });
-            }
-            self.wake_for_guesses(&state);
+    /// A hot function has been running, so what it is likely to call has code already.
+    fn guess_callees(
+        &self,
+        piece: Piece,
+        cause: Cause,
+        likelihood: f32,
+        callees: &[(FuncId, f32)],
+    ) {
+        if cause != Cause::Hot {
+            self.guess(Some(piece.function), likelihood, callees);
         }
+    }
+
+    fn guess(&self, caller: Option<FuncId>, likelihood: f32, callees: &[(FuncId, f32)]) {
+        let wanted: Vec<_> =
+            callees.iter().filter(|&&(callee, _)| self.compiler.skips_baseline(callee)).collect();
+        let mut state = self.lock();
+        for &(function, share) in wanted {
+            let likelihood = (likelihood * share).to_bits();
+            state.add(Guess { likelihood, piece: function.into(), cause: Cause::Ahead(caller) });
+        }
+        self.wake_for_guesses(&state);
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -1,7 +1,7 @@
 //! The adaptive tier's policy: what to optimize, and how soon, given baseline code's samples.
 //!
 //! A compile is due once baseline code has lost about the time that it would take. Spare threads
-//! start well before that. So no program waits much longer than it would have with hindsight.
+//! start well before that.
 
 use crate::compiler::Piece;
 use rustc_hash::FxHashMap;
@@ -14,14 +14,13 @@ use tare_runtime::instance::Sample;
 const MOST_STEPS: u32 = 20_000;
 /// One call must give more samples than this before its own rest is compiled.
 const LONG_CALL: u64 = 4;
-/// Baseline frames are larger, so with this much stack in use, a function is optimized at once.
-const DEEP: usize = 512 << 10;
 
 pub(super) struct Heat {
     /// See [`Settings::compile_threshold`](crate::Settings::compile_threshold).
     threshold: u32,
     functions: FxHashMap<FuncId, Record>,
-    highest_frame: usize,
+    /// Draws the budgets. With a fixed one, samples could keep missing one loop of a nest.
+    rng: fastrand::Rng,
 }
 
 #[derive(Default)]
@@ -44,11 +43,16 @@ pub(super) struct Wish {
 
 impl Heat {
     pub fn new(threshold: u32) -> Heat {
-        Heat { threshold, functions: FxHashMap::default(), highest_frame: 0 }
+        Heat { threshold, functions: FxHashMap::default(), rng: fastrand::Rng::with_seed(0) }
     }
 
     /// The steps until the next sample.
-    pub fn budget(&self) -> u32 {
+    pub fn draw_budget(&mut self) -> u32 {
+        let mean = self.mean_budget();
+        self.rng.u32(mean / 2..=mean + mean / 2)
+    }
+
+    fn mean_budget(&self) -> u32 {
         self.threshold.saturating_mul(4).min(MOST_STEPS)
     }
 
@@ -73,30 +77,37 @@ impl Heat {
         is_optimized: bool,
         withdraw: impl FnOnce(Piece) -> bool,
     ) -> Option<Wish> {
-        let (function, budget) = (sample.function, self.budget().max(1));
-        self.highest_frame = self.highest_frame.max(sample.frame);
-        if self.highest_frame - sample.frame > DEEP && !is_optimized {
-            return Some(Wish { piece: function.into(), urgency: f32::INFINITY });
-        }
-        let earlier = self.wanted_rest(function);
+        let (function, budget) = (sample.function, self.mean_budget().max(1));
         let record = self.functions.entry(function).or_default();
         record.samples += 1;
-        let is_long = is_optimized || sample.age > LONG_CALL && 2 * sample.age > record.samples;
-        let (samples, from) = match sample.loops.as_ref().filter(|_| is_long) {
-            Some(loops) => {
-                let is_inside =
-                    record.loops.as_ref().is_some_and(|outer| outer.contains(loops.start()));
-                if !is_inside && earlier.is_none_or(withdraw) {
-                    record.loops = Some(loops.clone());
-                }
-                (&mut record.long_samples, record.loops.as_ref().map(|loops| *loops.start()))
+        let has_given_most = sample.age > LONG_CALL && 2 * sample.age > record.samples;
+        let (samples, from) = match &sample.loops {
+            Some(loops) if is_optimized || has_given_most => {
+                let from = record
+                    .choose_loop(loops, |from| withdraw(Piece { function, from: Some(from) }));
+                (&mut record.long_samples, Some(from))
             }
-            None if is_optimized => return None,
-            None => (&mut record.short_samples, None),
+            _ if is_optimized => return None,
+            _ => (&mut record.short_samples, None),
         };
         *samples += 1;
         let urgency = *samples as f32 * budget as f32 / (size as f32 * self.threshold as f32);
         Some(Wish { piece: Piece { function, from }, urgency })
+    }
+}
+
+impl Record {
+    /// Stays with the loop chosen before if the sampled one is inside it, or its compile has begun.
+    fn choose_loop(
+        &mut self,
+        sampled: &RangeInclusive<LoopId>,
+        withdraw: impl FnOnce(LoopId) -> bool,
+    ) -> LoopId {
+        let kept = self
+            .loops
+            .take()
+            .filter(|old| old.contains(sampled.start()) || !withdraw(*old.start()));
+        *self.loops.insert(kept.unwrap_or_else(|| sampled.clone())).start()
     }
 }
 
@@ -128,13 +139,5 @@ mod tests {
         let chosen: Vec<_> =
             seen.map(|(loops, age)| wish(&mut heat, sample(loops, age)).0).collect();
         assert_eq!(chosen, [5, 2, 2, 2, 12].map(Some));
-    }
-
-    #[test]
-    fn deep_recursion_cannot_wait() {
-        let mut heat = Heat::new(8000);
-        wish(&mut heat, sample(0..=0, 1));
-        let deep = Sample { frame: (1 << 30) - (1 << 20), ..sample(0..=0, 1) };
-        assert_eq!(wish(&mut heat, deep), (None, f32::INFINITY));
     }
 }

@@ -104,7 +104,7 @@ impl Installer {
         self.jit.finalize_definitions().map_err(refused)?;
         for (code, &start) in batch.into_iter().zip(&starts) {
             code.info.function.inspect(|&function| instance.entry(function).set_final(start));
-            instance.code().add(start..start + code.bytes.len(), code.info);
+            instance.code().add(start..start + code.bytes.len(), code.info, "");
         }
         Ok(starts)
     }
@@ -130,7 +130,7 @@ impl Installer {
         let id = self.declare_code(instance, &code, suffix);
         let start = self.define(&code, id)?;
         self.jit.finalize_definitions().map_err(refused)?;
-        instance.code().add(start..start + code.bytes.len(), code.info);
+        instance.code().add(start..start + code.bytes.len(), code.info, suffix);
         Ok(start)
     }
 

@@ -90,7 +90,7 @@ impl Engine {
         let compiler =
             Arc::new(Compiler::new(context, instance.placement().clone(), &self.settings));
         let code = (self.settings.mode == Mode::Jit)
-            .then(|| MachineCode::new(&instance, compiler.clone()))
+            .then(|| MachineCode::new(&instance, compiler.clone(), self.stack.deep()))
             .transpose()?;
         let code = code.map(|code| Rc::new(RefCell::new(code)));
         let roots = match code.clone().filter(|_| self.settings.tier != Tier::Eager) {

@@ -18,6 +18,8 @@ use tare_runtime::instance::{CodeProvider, Instance, Sample};
 
 /// The urgency from which a spare thread may start.
 const WARM: f32 = 1.0 / 32.0;
+/// The urgency from which the program stops to compile, unless a spare thread has started.
+const DUE: f32 = 1.0;
 
 /// One instance's machine code, and the record of making it.
 pub(super) struct MachineCode {
@@ -26,14 +28,27 @@ pub(super) struct MachineCode {
     trampolines: FxHashMap<SigId, usize>,
     ahead: Ahead,
     heat: Heat,
-    /// The code that takes over calls at a loop, and whether it has taken one.
-    rests: FxHashMap<Piece, (usize, bool)>,
+    rests: FxHashMap<Piece, Rest>,
+    /// The baseline functions whose callees have not been guessed at.
+    unsearched: Vec<FuncId>,
+    /// See [`GuestStack::deep`](tare_runtime::sys::GuestStack::deep).
+    deep_stack: usize,
     /// What was compiled since the engine last asked.
     pub news: Compilation,
 }
 
+/// Code that takes over calls at a loop.
+struct Rest {
+    address: usize,
+    has_taken_a_call: bool,
+}
+
 impl MachineCode {
-    pub fn new(instance: &Instance, compiler: Arc<Compiler>) -> Result<MachineCode, EngineError> {
+    pub fn new(
+        instance: &Instance,
+        compiler: Arc<Compiler>,
+        deep_stack: usize,
+    ) -> Result<MachineCode, EngineError> {
         let (module, backend, settings) =
             (instance.module(), compiler.backend(), compiler.settings());
         let ahead = Ahead::start(compiler.clone());
@@ -46,8 +61,8 @@ impl MachineCode {
         if settings.tier != Tier::Eager {
             installer.install_stubs(instance)?;
         }
-        let heat = Heat::new(settings.compile_threshold);
-        instance.set_budget(heat.budget());
+        let mut heat = Heat::new(settings.compile_threshold);
+        instance.set_budget(heat.draw_budget());
         Ok(MachineCode {
             heat,
             compiler,
@@ -55,6 +70,8 @@ impl MachineCode {
             trampolines: FxHashMap::default(),
             ahead,
             rests: FxHashMap::default(),
+            unsearched: Vec::new(),
+            deep_stack,
             news: Compilation::default(),
         })
     }
@@ -92,9 +109,12 @@ impl MachineCode {
 
     fn first_call(&mut self, instance: &Instance, function: FuncId) -> Result<(), EngineError> {
         let start = Instant::now();
-        let Some(mut done) = self.compiler.compile_baseline(function) else {
+        let Some(mut done) = self.compiler.compile_baseline(function, self.deep_stack) else {
+            // Where there is one such function, there are often more.
+            self.unsearched.drain(..).for_each(|caller| self.ahead.guess_from_baseline(caller));
             return self.optimize(instance, function.into(), Cause::Called);
         };
+        self.unsearched.push(function);
         let code = self.code_of(&mut done);
         self.installer.install_baseline(instance, code)?;
         self.record([done], start);
@@ -108,11 +128,15 @@ impl MachineCode {
         piece: Piece,
         cause: Cause,
     ) -> Result<(), EngineError> {
+        if piece.from.is_some() && self.rests.len() >= instance.most_rests() {
+            return Ok(());
+        }
         let start = Instant::now();
         let mut done = self.ahead.take(piece, cause)?;
         let code = self.code_of(&mut done);
         if piece.from.is_some() {
-            self.rests.insert(piece, (self.installer.install_rest(instance, code)?, false));
+            let address = self.installer.install_rest(instance, code)?;
+            self.rests.insert(piece, Rest { address, has_taken_a_call: false });
             self.heat.rest_installed(piece.function);
         } else {
             self.installer.install(instance, vec![code])?;
@@ -127,7 +151,7 @@ impl MachineCode {
         instance: &Instance,
         sample: &Sample,
     ) -> Result<Option<usize>, EngineError> {
-        instance.set_budget(self.heat.budget());
+        instance.set_budget(self.heat.draw_budget());
         let function = sample.function;
         for piece in [function.into()].into_iter().chain(self.heat.wanted_rest(function)) {
             if self.ahead.is_ready(piece) {
@@ -137,21 +161,24 @@ impl MachineCode {
         let here = Piece { function, from: sample.loops.as_ref().map(|loops| *loops.start()) };
         let is_optimized = self.installer.has(function);
         let wish = match self.rests.get(&here) {
+            _ if sample.frame < self.deep_stack && !is_optimized => {
+                Some(Wish { piece: function.into(), urgency: f32::INFINITY })
+            }
             None => {
                 let size = instance.module().functions[function].size.max(1);
                 self.heat.add(sample, size, is_optimized, |piece| self.ahead.withdraw(piece))
             }
             // The calls are long, and now there are several.
-            Some((_, true)) if !is_optimized => {
-                let urgency = if self.ahead.has_spare_threads() { 0.5 } else { 1.0 };
+            Some(rest) if rest.has_taken_a_call && !is_optimized => {
+                let urgency = if self.ahead.has_spare_threads() { DUE / 2.0 } else { DUE };
                 Some(Wish { piece: function.into(), urgency })
             }
             Some(_) => None,
         };
         wish.map_or(Ok(()), |wish| self.grant(instance, wish))?;
-        Ok(self.rests.get_mut(&here).map(|(address, is_used)| {
-            *is_used = true;
-            *address
+        Ok(self.rests.get_mut(&here).map(|rest| {
+            rest.has_taken_a_call = true;
+            rest.address
         }))
     }
 
@@ -160,10 +187,7 @@ impl MachineCode {
         instance: &Instance,
         Wish { piece, urgency }: Wish,
     ) -> Result<(), EngineError> {
-        if piece.from.is_some() && self.rests.len() >= instance.most_rests() {
-            return Ok(());
-        }
-        if urgency.is_infinite() || urgency >= 1.0 && self.ahead.withdraw(piece) {
+        if urgency.is_infinite() || urgency >= DUE && self.ahead.withdraw(piece) {
             return self.optimize(instance, piece, Cause::Hot);
         }
         if urgency >= WARM {

@@ -114,7 +114,7 @@ impl Lowering<'_, '_> {
                 self.module.fields[field].offset,
             );
         }
-        // A reference is reloaded at each use, which these stores are spared by not using it yet.
+        // Cranelift reloads a value in a stack map at each use. Only this copy is put in one.
         self.builder.ins().iadd_imm_u(object, 0)
     }
 

@@ -27,6 +27,11 @@ pub struct CodeInfo {
 pub type StackMap = Box<[u32]>;
 
 impl CodeInfo {
+    /// Gives the code from `offset` on no sites, by a position past the table, which must be complete.
+    pub fn hide_from(&mut self, offset: u32) {
+        self.spans.push((offset, Pos::new(self.positions.len())));
+    }
+
     /// The site of the instruction at `offset`, then each call that it was inlined at.
     pub fn sites(&self, offset: u32) -> impl Iterator<Item = Site> + '_ {
         let span = self.spans.partition_point(|&(start, _)| start <= offset).checked_sub(1);
@@ -55,11 +60,12 @@ impl CodeMap {
         CodeMap { slots, len: AtomicUsize::new(0), perf_map }
     }
 
-    /// Adds code that lies above all added before. One thread at a time may do so.
-    pub fn add(&self, addresses: Range<usize>, info: CodeInfo) {
+    /// Adds code that lies above all added before. One thread at a time may do so. In a perf map,
+    /// `suffix` follows the function's name.
+    pub fn add(&self, addresses: Range<usize>, info: CodeInfo, suffix: &str) {
         let next = self.len.load(Ordering::Relaxed);
         assert!(self.pieces().next_back().is_none_or(|(last, _)| last.end <= addresses.start));
-        self.perf_map.iter().for_each(|map| map.add(&addresses, info.function));
+        self.perf_map.iter().for_each(|map| map.add(&addresses, info.function, suffix));
         self.slots[next].set(Box::new((addresses, info))).expect("one thread adds at a time");
         self.len.store(next + 1, Ordering::Release);
     }

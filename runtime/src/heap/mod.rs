@@ -20,8 +20,11 @@ use tare_ir::{Module, TrapKind, Type};
 
 /// Small enough to stay in the processor's cache when little is alive.
 const LEAST_ROOM: usize = 512 << 10;
-const ROOM_PER_BYTE_OF_WORK: usize = 16;
-const MOST_ROOM_PER_OLD_BYTE: usize = 2;
+/// The room given for each byte of a minor collection's work, and of a full one's.
+const ROOM_PER_MINOR_BYTE: usize = 16;
+const ROOM_PER_LIVE_BYTE: usize = 4;
+/// With less alive, a full collection is as good as free.
+const LITTLE_ALIVE: usize = 64 << 10;
 
 /// Where the next object goes, and where room ends. Compiled code bumps `top` by itself.
 #[repr(C)]
@@ -31,8 +34,8 @@ pub struct Bump {
     pub top: Cell<usize>,
     /// Allocation that would pass this asks the runtime.
     pub limit: Cell<usize>,
-    /// The lowest object that has had a reference stored in it since the last collection, or the
-    /// next old one to be. The nursery lies above that, so only old objects lower it.
+    /// The old objects from this one up are scanned at the next minor collection. Storing a reference
+    /// in an object below it lowers it; the nursery lies above all old objects.
     pub lowest_written: Cell<usize>,
 }
 
@@ -62,9 +65,10 @@ struct Spaces {
     old: Mapping,
     spare: Mapping,
     nursery: Mapping,
-    /// The bytes in the old space, and those from which a collection is a full one.
     old_bytes: usize,
-    full_from: usize,
+    /// What the last full collection found alive, and about what a minor one has been costing.
+    live: usize,
+    minor_work: usize,
     /// The bytes that the nursery was last given.
     room: usize,
 }
@@ -100,17 +104,19 @@ impl Heap {
         };
         let is_tight = |spaces: &Spaces| spaces.old_bytes + bytes + LEAST_ROOM > self.max_bytes;
         // Tags are followed all at once, which only a full collection repays.
-        let tries_minor = spaces.old_bytes < spaces.full_from && self.tags.is_empty();
-        let mut work = 0;
-        if tries_minor {
-            work += self.collect_young(&mut spaces, bump, roots);
+        let is_minor = self.tags.is_empty() && (self.stress || spaces.suits_minor(self.max_bytes));
+        let mut room = 0;
+        if is_minor {
+            spaces.minor_work = self.collect_young(&mut spaces, bump, roots);
+            room = (spaces.minor_work * ROOM_PER_MINOR_BYTE).max(spaces.room / 4 * 3);
         }
-        if !tries_minor || self.stress || is_tight(&spaces) {
-            work += self.collect_all(&mut spaces, bump, roots);
+        if !is_minor || self.stress || is_tight(&spaces) {
+            room = self.collect_all(&mut spaces, bump, roots) * ROOM_PER_LIVE_BYTE;
+            // So that a minor one is tried again some time.
+            spaces.minor_work -= spaces.minor_work / 8;
         }
-        let most = (spaces.old_bytes * MOST_ROOM_PER_OLD_BYTE).max(LEAST_ROOM);
-        let room = (work * ROOM_PER_BYTE_OF_WORK).max(spaces.room / 4 * 3).clamp(LEAST_ROOM, most);
-        if spaces.room > 4 * (room + bytes) {
+        let room = room.clamp(LEAST_ROOM, 2 * spaces.most_old_bytes());
+        if spaces.room > 4 * (room + bytes) + 16 * LEAST_ROOM {
             spaces.nursery.release_from(room + bytes);
         }
         spaces.room = room;
@@ -144,14 +150,13 @@ impl Heap {
         // SAFETY: the copying has just ended.
         unsafe { self.tags.follow(&from) };
         from.iter().for_each(|range| self.poison(range.clone()));
-        let live = copied.end - start;
-        let full_from = 2 * live + 4 * LEAST_ROOM;
-        if spaces.old_bytes > 4 * full_from {
-            spaces.old.release_from(full_from);
+        spaces.live = copied.end - start;
+        if spaces.old_bytes > 4 * spaces.most_old_bytes() {
+            spaces.old.release_from(spaces.most_old_bytes());
         }
         std::mem::swap(&mut spaces.old, &mut spaces.spare);
-        (spaces.old_bytes, spaces.full_from) = (live, full_from);
-        live + copied.roots * HEADER
+        spaces.old_bytes = spaces.live;
+        spaces.live + copied.roots * HEADER
     }
 
     fn poison(&self, emptied: Range<usize>) {
@@ -171,7 +176,18 @@ impl Spaces {
         let [old, spare, nursery] = all;
         bump.top.set(nursery.start());
         bump.lowest_written.set(old.start() + HEADER);
-        Ok(Spaces { old, spare, nursery, old_bytes: 0, full_from: 4 * LEAST_ROOM, room: 0 })
+        Ok(Spaces { old, spare, nursery, old_bytes: 0, live: 0, minor_work: 0, room: 0 })
+    }
+
+    /// A minor collection keeps all that dead old objects refer to, which for a queue is everything.
+    /// So it must have been cheaper than a full one, and the heap must have room for the garbage.
+    fn suits_minor(&self, max_bytes: usize) -> bool {
+        self.live > LITTLE_ALIVE.max(self.minor_work)
+            && (self.old_bytes..max_bytes).contains(&self.most_old_bytes())
+    }
+
+    fn most_old_bytes(&self) -> usize {
+        2 * self.live + 4 * LEAST_ROOM
     }
 
     fn old_objects(&self) -> Range<usize> {

@@ -37,7 +37,8 @@ pub enum Service {
     ElemDrop,
     /// Tells the object profile of an event.
     Track,
-    /// Says that baseline code has used up its budget; see [`Sample`].
+    /// Says that baseline code has used up its budget. The immediates are the [`Sample`]'s function
+    /// and its first loop plus one, or 0; the inputs are its age, its frame and its last loop.
     Sample,
     /// Does the [`FloatOp`] with this index, for baseline code; see [`Service::evaluating`].
     Float,
@@ -50,7 +51,7 @@ pub enum Service {
 pub struct Sample {
     /// The function.
     pub function: FuncId,
-    /// The loop and those inside it, if other code could take over there.
+    /// The loop and those inside it; none at the function's entry.
     pub loops: Option<RangeInclusive<LoopId>>,
     /// The samples that this call has given, with this one.
     pub age: u64,

@@ -26,11 +26,11 @@ impl PerfMap {
         Ok(PerfMap { file: file.as_ref()?, module })
     }
 
-    pub fn add(&self, addresses: &Range<usize>, function: Option<FuncId>) {
+    pub fn add(&self, addresses: &Range<usize>, function: Option<FuncId>, suffix: &str) {
         let name = function.map_or("[trampoline]", |id| &self.module.functions[id].name);
         let name = name.replace(char::is_control, " ");
         let (line, mut file) =
-            (format!("{:x} {:x} {name}\n", addresses.start, addresses.len()), self.file);
+            (format!("{:x} {:x} {name}{suffix}\n", addresses.start, addresses.len()), self.file);
         // Without the line `perf` shows an address, which is no reason to stop the program.
         let _ = file.write_all(line.as_bytes());
     }

@@ -15,7 +15,9 @@ use tare_ir::TrapKind;
 /// The stack that a host function is sure to have.
 pub(super) const HOST_RESERVE: usize = 256 << 10;
 const GUARD: usize = 4 * HOST_RESERVE;
-const STACK: usize = 16 << 20;
+/// What baseline code may take, whose frames are larger. The stack has twice that to spare.
+const SHALLOW: usize = 512 << 10;
+const STACK: usize = (16 << 20) + 2 * SHALLOW;
 const SIGNAL_STACK: usize = 256 << 10;
 
 /// From low to high: a page, the stack for signal handlers, the guard, and the guest's stack.
@@ -61,6 +63,11 @@ impl GuestStack {
         mapping.allow(Mapping::PAGE..guard)?;
         mapping.allow(guard + GUARD..guard + GUARD + STACK)?;
         Ok(GuestStack(mapping))
+    }
+
+    /// The address below which only optimized code should put frames.
+    pub fn deep(&self) -> usize {
+        self.0.addresses().end - SHALLOW
     }
 
     /// Runs `trampoline(callee, values)`.
