@@ -183,7 +183,7 @@ impl Spaces {
     /// So it must have been cheaper than a full one, and the heap must have room for the garbage.
     fn suits_minor(&self, max_bytes: usize) -> bool {
         self.live > LITTLE_ALIVE.max(self.minor_work)
-            && (self.old_bytes..max_bytes).contains(&self.most_old_bytes())
+            && (self.old_bytes..max_bytes / 2).contains(&self.most_old_bytes())
     }
 
     fn most_old_bytes(&self) -> usize {
