@@ -14,6 +14,7 @@ mod hostile_names;
 mod language;
 mod library;
 mod limits;
+mod loop_code;
 mod manual;
 mod payoff;
 mod profile;

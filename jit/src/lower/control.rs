@@ -9,6 +9,9 @@ use tare_ir::{Block, Edge, Op};
 impl Lowering<'_, '_> {
     pub(super) fn terminator(&mut self, block: Block, cfg: &Cfg) {
         let (node, edges) = (self.graph.terminator(block), self.graph.edges(block));
+        if let Some(&edge) = edges.iter().find(|edge| cfg.is_retreating(block, edge.target())) {
+            self.compute_readers_first(edge);
+        }
         match self.graph.op(node) {
             Op::Jump => {
                 let (target, args) = self.edge(edges[0]);

@@ -3,7 +3,9 @@
 
 mod calls;
 mod control;
+mod hoisted_floats;
 mod memory;
+mod next_round;
 mod objects;
 mod probes;
 mod scalar;
@@ -71,6 +73,7 @@ struct Lowering<'a, 'f> {
     /// The references copied at the end of a block, and the block whose copies are good here.
     copies: rustc_hash::FxHashMap<(Block, Node), Value>,
     copies_from: Option<Block>,
+    hoisted_floats: rustc_hash::FxHashMap<Node, u128>,
     blocks: SideTable<Block, Option<ir::Block>>,
     imported: calls::Imported,
     /// The results of the last call, for its projections.
@@ -98,6 +101,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             still_loops: Default::default(),
             copies: Default::default(),
             copies_from: None,
+            hoisted_floats: Default::default(),
             imported: calls::Imported::default(),
             results: Vec::new(),
             foldable_load: None,
@@ -124,6 +128,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             self.blocks[block] = Some(target);
         }
+        self.hoisted_floats = hoisted_floats::hoisted_floats(graph, &cfg);
         for &block in cfg.order() {
             self.builder.switch_to_block(self.block(block));
             self.foldable_load = None;

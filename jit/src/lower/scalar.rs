@@ -4,7 +4,7 @@ use super::{Lowering, POINTER, TRUSTED, machine_type};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
-    InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types,
+    self, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types,
 };
 use tare_ir::{Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp, Node, Type};
 
@@ -13,13 +13,14 @@ impl Lowering<'_, '_> {
         match ty {
             Type::F32 => self.builder.ins().f32const(Ieee32::with_bits(bits as u32)),
             Type::F64 => self.builder.ins().f64const(Ieee64::with_bits(bits as u64)),
-            Type::V128 => {
-                let data =
-                    self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
-                self.builder.ins().vconst(types::I8X16, data)
-            }
+            Type::V128 => self.vector_constant(types::I8X16, bits),
             _ => self.builder.ins().iconst(machine_type(ty), bits as i64),
         }
+    }
+
+    pub(super) fn vector_constant(&mut self, lanes: ir::Type, bits: u128) -> Value {
+        let data = self.builder.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
+        self.builder.ins().vconst(lanes, data)
     }
 
     pub(super) fn select(&mut self, node: Node) -> Value {
@@ -88,7 +89,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn float(&mut self, node: Node, op: FloatOp) -> Value {
-        let x = self.input(node, 0);
+        let x = self.hoisted_operand(node).unwrap_or_else(|| self.input(node, 0));
         let y = if op.is_unary() { x } else { self.input(node, 1) };
         self.float_arithmetic(op, x, y)
     }

@@ -22,19 +22,7 @@ impl StillLoops {
     pub fn new(graph: &Graph, cfg: &Cfg) -> StillLoops {
         let dominators = Dominators::new(cfg);
         let loops = Loops::new(cfg, &dominators);
-        let may_collect = |&node: &Node| {
-            matches!(graph.op(node).effect(), Effect::Allocate | Effect::Opaque)
-                || matches!(graph.op(node), Op::Builtin(_) | Op::Track(_))
-        };
-        let mut collects = SideTable::new(graph.block_count(), false);
-        for &block in cfg.order().iter().filter(|&&block| graph.body(block).iter().any(may_collect))
-        {
-            let mut around = loops.innermost(block);
-            while let Some(header) = around.filter(|&header| !collects[header]) {
-                (collects[header], around) = (true, loops.parent(header));
-            }
-        }
-
+        let collects = calling_loops(graph, cfg, &loops);
         let (mut still, mut home) =
             (StillLoops::default(), SideTable::new(graph.node_count(), Graph::ENTRY));
         for &block in cfg.order() {
@@ -71,6 +59,22 @@ impl StillLoops {
         }
         still
     }
+}
+
+/// For each loop's header, whether the loop calls anything, and so may collect.
+pub(super) fn calling_loops(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SideTable<Block, bool> {
+    let may_collect = |&node: &Node| {
+        matches!(graph.op(node).effect(), Effect::Allocate | Effect::Opaque)
+            || matches!(graph.op(node), Op::Builtin(_) | Op::Track(_))
+    };
+    let mut collects = SideTable::new(graph.block_count(), false);
+    for &block in cfg.order().iter().filter(|&&block| graph.body(block).iter().any(may_collect)) {
+        let mut around = loops.innermost(block);
+        while let Some(header) = around.filter(|&header| !collects[header]) {
+            (collects[header], around) = (true, loops.parent(header));
+        }
+    }
+    collects
 }
 
 impl Lowering<'_, '_> {

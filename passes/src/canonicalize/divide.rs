@@ -61,7 +61,7 @@ impl Rules<'_> {
         }
         let sign = self.make_with(ShrS, x, (width - 1).into());
         if divisor.is_power_of_two() {
-            let bias = self.make_with(ShrU, sign, (width - log).into());
+            let bias = self.make_with(ShrU, if log == 1 { x } else { sign }, (width - log).into());
             let biased = self.make(Add, x, bias);
             return self.make_with(ShrS, biased, log.into());
         }

@@ -1,0 +1,47 @@
+//! Float constants on the left of an operation, as in `1.0 / x`.
+//!
+//! Cranelift reads a right operand from memory, but builds a left one in an integer register each
+//! time. A vector it loads before the loop, which pays if every round needs the value and no call
+//! or inner loop wants its register.
+
+use super::Lowering;
+use super::still_loops::calling_loops;
+use cranelift_codegen::ir::{InstBuilder, Value, types};
+use rustc_hash::FxHashMap;
+use tare_ir::analysis::{Cfg, Dominators, Loops};
+use tare_ir::{Graph, Node, Op, Type};
+
+/// The operations whose left operand is worth a register for their whole loop, with its bits.
+pub(super) fn hoisted_floats(graph: &Graph, cfg: &Cfg) -> FxHashMap<Node, u128> {
+    let mut found = Vec::new();
+    for &block in cfg.order() {
+        let floats = graph.body(block).iter().filter(|&&n| matches!(graph.op(n), Op::Float(_)));
+        found.extend(floats.filter_map(|&n| Some((block, n, graph.bits(graph.input(n, 0))?))));
+    }
+    if found.is_empty() {
+        return FxHashMap::default();
+    }
+    let dominators = Dominators::new(cfg);
+    let loops = Loops::new(cfg, &dominators);
+    let mut is_crowded = calling_loops(graph, cfg, &loops);
+    for outer in loops.headers().iter().filter_map(|&header| loops.parent(header)) {
+        is_crowded[outer] = true;
+    }
+    found.retain(|&(block, _, bits)| {
+        loops.innermost(block).is_some_and(|header| {
+            let sources = cfg.incoming(header).iter().map(|&(source, _)| source);
+            let mut latches = sources.filter(|&source| dominators.dominates(header, source));
+            bits != 0 && !is_crowded[header] && latches.all(|l| dominators.dominates(block, l))
+        })
+    });
+    found.into_iter().map(|(_, node, bits)| (node, bits)).collect()
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn hoisted_operand(&mut self, node: Node) -> Option<Value> {
+        let bits = *self.hoisted_floats.get(&node)?;
+        let lanes = if self.graph.ty(node) == Type::F32 { types::F32X4 } else { types::F64X2 };
+        let vector = self.vector_constant(lanes, bits);
+        Some(self.builder.ins().extractlane(vector, 0))
+    }
+}

@@ -1,0 +1,57 @@
+//! The order in which a loop's next values are computed.
+//!
+//! Cranelift computes a pure value when an instruction first needs it, so the test's new counter
+//! comes before a sum that still reads the old one. Both are then live, and each round ends in a
+//! move and a second jump. Asking for such a sum first lets the counter keep its register.
+
+use super::Lowering;
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
+use smallvec::{SmallVec, smallvec};
+use tare_ir::{Edge, Graph, Node, Op, Type};
+
+/// How far a value is searched for what it reads.
+const MOST_NODES: usize = 32;
+/// With more, the values are not all in registers anyway.
+const MOST_PARAMS: usize = 16;
+
+impl Lowering<'_, '_> {
+    /// Computes those arguments of a back edge that read another parameter of the loop.
+    pub(super) fn compute_readers_first(&mut self, back_edge: Edge) {
+        let (graph, params) = (self.graph, self.graph.params(back_edge.target()));
+        if !(2..=MOST_PARAMS).contains(&params.len()) {
+            return;
+        }
+        for (&param, arg) in params.iter().zip(graph.args(back_edge)) {
+            let is_scalar = matches!(graph.ty(arg), Type::I32 | Type::I64 | Type::F32 | Type::F64);
+            if is_scalar && reads(graph, arg, |node| node != param && params.contains(&node)) {
+                let value = self.value_for(param, arg);
+                self.need(value);
+            }
+        }
+    }
+
+    /// An instruction with two results keeps its place, and makes no code if they are unused.
+    fn need(&mut self, mut value: Value) {
+        let ty = self.builder.func.dfg.value_type(value);
+        if ty.is_float() {
+            value = self.builder.ins().bitcast(ty.as_int(), MemFlagsData::new(), value);
+        }
+        self.builder.ins().uadd_overflow(value, value);
+    }
+}
+
+/// Whether `value` is computed, by pure operations alone, from a node that is `wanted`.
+fn reads(graph: &Graph, value: Node, wanted: impl Fn(Node) -> bool) -> bool {
+    let is_computed = |node: Node| graph.op(node).is_pure() && graph.op(node) != Op::Const;
+    let mut open: SmallVec<[Node; 16]> = smallvec![value];
+    for _ in 0..MOST_NODES {
+        let Some(node) = open.pop() else { break };
+        if is_computed(node) {
+            if graph.inputs(node).any(&wanted) {
+                return true;
+            }
+            open.extend(graph.inputs(node).filter(|&input| is_computed(input)));
+        }
+    }
+    false
+}
