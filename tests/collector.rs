@@ -1,4 +1,4 @@
-//! Old objects that are made to refer to young ones.
+//! What collections must keep: young objects that old ones refer to, and those made together.
 
 use crate::support::Scratch;
 
@@ -33,5 +33,36 @@ fn a_young_object_survives_through_an_old_one() {
             let line = format!("run p.tare {options} --engine {engine}");
             assert_eq!(scratch.tare(&line).ok(), "1300 9\n", "{line}");
         }
+    }
+}
+
+#[test]
+fn structs_that_take_their_room_together_stay_apart() {
+    // More in a row than one group holds, of two sizes.
+    let chain = (1..=40).fold("None".to_string(), |next, value| {
+        format!("Some(Link {{ next: {next}, cell: Cell {{ value: {value} * n }}, tag: 1 }})")
+    });
+    let program = format!(
+        r#"
+struct Cell {{ value: i64 }}
+struct Link {{ next: Option<Link>, cell: Cell, tag: i64 }}
+#[inline(never)] fn chain(n: i64) -> Option<Link> {{ {chain} }}
+fn sum(link: Option<Link>) -> i64 {{
+    match link {{ Some(link) => link.cell.value + link.tag + sum(link.next), None => 0 }}
+}}
+fn main() {{
+    let first = chain(1);
+    let mut total = 0;
+    for _ in 0..1000 {{ total += sum(chain(2)); }}
+    println!("{{}} {{}}", sum(first), total);
+}}"#
+    );
+    let scratch = Scratch::with(&[("p.tare", &program)]);
+    for options in ["", "--gc-stress", "--max-heap 16K"] {
+        assert_eq!(
+            scratch.tare(&format!("run p.tare {options}")).ok(),
+            "860 1680000\n",
+            "{options}"
+        );
     }
 }

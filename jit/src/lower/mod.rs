@@ -1,6 +1,7 @@
 //! Lowering: a scheduled graph as Cranelift's IR, one node at a time. Blocks keep their parameters,
 //! and a node's position becomes its instructions' source location.
 
+mod allocation;
 mod calls;
 mod control;
 mod hoisted_floats;
@@ -73,6 +74,9 @@ struct Lowering<'a, 'f> {
     /// The references copied at the end of a block, and the block whose copies are good here.
     copies: rustc_hash::FxHashMap<(Block, Node), Value>,
     copies_from: Option<Block>,
+    /// The nodes after the one being lowered.
+    rest_of_block: &'a [Node],
+    room: Option<allocation::Room>,
     hoisted_floats: rustc_hash::FxHashMap<Node, u128>,
     blocks: SideTable<Block, Option<ir::Block>>,
     imported: calls::Imported,
@@ -101,6 +105,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             still_loops: Default::default(),
             copies: Default::default(),
             copies_from: None,
+            rest_of_block: &[],
+            room: None,
             hoisted_floats: Default::default(),
             imported: calls::Imported::default(),
             results: Vec::new(),
@@ -133,7 +139,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             self.builder.switch_to_block(self.block(block));
             self.foldable_load = None;
             self.enter_still_loop(block);
-            for &node in graph.body(block).iter().filter(|&&node| graph.op(node) != Op::Const) {
+            let body = graph.body(block);
+            for (at, &node) in body.iter().enumerate().filter(|&(_, &n)| graph.op(n) != Op::Const) {
+                self.rest_of_block = &body[at + 1..];
                 self.locate(node);
                 if let Some(value) = self.node(node) {
                     self.define(node, value);

@@ -1,15 +1,14 @@
 //! Collected objects. An address inside one is formed at each access and never kept, since a
 //! collection may move the object at any call.
 
-use super::{Lowering, POINTER, TRUSTED, machine_type, trap_code};
+use super::{Lowering, TRUSTED, machine_type, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use std::mem::offset_of;
-use tare_ir::{ClassId, Node, Op, Storage, TrapKind, Type};
+use tare_ir::{Node, Op, Storage, TrapKind, Type};
 use tare_runtime::heap::{Bump, HEADER, Header};
-use tare_runtime::instance::Service;
 
-const KIND: i32 = -(HEADER as i32);
+pub(super) const KIND: i32 = -(HEADER as i32);
 const LENGTH: i32 = KIND + 4;
 
 impl Lowering<'_, '_> {
@@ -78,46 +77,6 @@ impl Lowering<'_, '_> {
         self.builder.ins().uload32(TRUSTED, object, KIND)
     }
 
-    /// Bumps the heap's top, or on a cold path lets the runtime collect and allocate.
-    fn new_struct(&mut self, node: Node, class: ClassId) -> Value {
-        let (fast, slow, done) =
-            (self.builder.create_block(), self.builder.create_block(), self.builder.create_block());
-        let object = self.builder.append_block_param(done, POINTER);
-        let bump = self.address(self.placement.bump());
-        let top = self.builder.ins().load(POINTER, TRUSTED, bump, offset_of!(Bump, top) as i32);
-        let end =
-            self.builder.ins().iadd_imm_u(top, Header::struct_bytes(self.module, class) as i64);
-        let limit = self.builder.ins().load(POINTER, TRUSTED, bump, offset_of!(Bump, limit) as i32);
-        let is_full = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, end, limit);
-        self.builder.ins().brif(is_full, slow, &[], fast, &[]);
-
-        self.builder.switch_to_block(fast);
-        self.builder.ins().store(TRUSTED, end, bump, offset_of!(Bump, top) as i32);
-        let header = self.constant(Type::I64, Header::of_class(class).0.into());
-        self.builder.ins().store(TRUSTED, header, top, 0);
-        let bumped = self.builder.ins().iadd_imm_u(top, HEADER as i64);
-        self.builder.ins().jump(done, &[bumped.into()]);
-
-        self.builder.set_cold_block(slow);
-        self.builder.switch_to_block(slow);
-        let allocated = self.service(Service::NewStruct, [class.as_u32(), 0], &[], &[Type::Ref])[0];
-        self.builder.ins().jump(done, &[allocated.into()]);
-
-        self.builder.switch_to_block(done);
-        for (&field, input) in self.module.classes[class].fields.iter().zip(self.graph.inputs(node))
-        {
-            let value = self.value(input);
-            self.write(
-                self.module.fields[field].storage,
-                value,
-                object,
-                self.module.fields[field].offset,
-            );
-        }
-        // Cranelift reloads a value in a stack map at each use. Only this copy is put in one.
-        self.builder.ins().iadd_imm_u(object, 0)
-    }
-
     /// The write barrier, [`Bump::note_write`], if `stored` may be a young object.
     fn note_write(&mut self, object: Value, stored: Node) {
         if self.graph.ty(stored) != Type::Ref
@@ -150,7 +109,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn write(&mut self, storage: Storage, value: Value, base: Value, offset: u32) {
+    pub(super) fn write(&mut self, storage: Storage, value: Value, base: Value, offset: u32) {
         match storage {
             Storage::U8 => self.builder.ins().istore8(TRUSTED, value, base, offset as i32),
             _ => self.builder.ins().store(TRUSTED, value, base, offset as i32),

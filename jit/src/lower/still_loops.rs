@@ -61,14 +61,19 @@ impl StillLoops {
     }
 }
 
+pub(super) fn may_collect(graph: &Graph, node: Node) -> bool {
+    matches!(graph.op(node).effect(), Effect::Allocate | Effect::Opaque)
+        || matches!(graph.op(node), Op::Builtin(_) | Op::Track(_))
+}
+
 /// For each loop's header, whether the loop calls anything, and so may collect.
 pub(super) fn calling_loops(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SideTable<Block, bool> {
-    let may_collect = |&node: &Node| {
-        matches!(graph.op(node).effect(), Effect::Allocate | Effect::Opaque)
-            || matches!(graph.op(node), Op::Builtin(_) | Op::Track(_))
-    };
     let mut collects = SideTable::new(graph.block_count(), false);
-    for &block in cfg.order().iter().filter(|&&block| graph.body(block).iter().any(may_collect)) {
+    for &block in cfg
+        .order()
+        .iter()
+        .filter(|&&block| graph.body(block).iter().any(|&node| may_collect(graph, node)))
+    {
         let mut around = loops.innermost(block);
         while let Some(header) = around.filter(|&header| !collects[header]) {
             (collects[header], around) = (true, loops.parent(header));

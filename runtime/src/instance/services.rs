@@ -21,7 +21,8 @@ pub enum Service {
     /// Gives a function its code, at its first call.
     Compile,
     Builtin,
-    /// Gives a struct with a header, whose fields the caller must write at once.
+    /// Gives a struct with a header, whose fields the caller must write at once. The second
+    /// immediate is the bytes to take behind it, for structs that the caller makes by itself.
     NewStruct,
     NewArray,
     MemoryGrow,
@@ -152,7 +153,9 @@ impl Instance {
             }
             Service::Float => values[0] = evaluate(Op::Float(FloatOp::ALL[first]), values)?,
             Service::Convert => values[0] = evaluate(Op::Convert(Conversion::ALL[first]), values)?,
-            Service::NewStruct => values[0] = self.new_struct(ClassId::new(first), caller)?.bits(),
+            Service::NewStruct => {
+                values[0] = self.new_struct(ClassId::new(first), second, caller)?.bits()
+            }
             Service::NewArray => values[0] = self.new_array(Storage::ALL[first], a, caller)?.bits(),
             Service::MemoryGrow => values[0] = old_size(memory().grow(a as u32)),
             Service::MemoryCopy => memory().copy(a, b, c)?,
@@ -211,8 +214,13 @@ impl Instance {
         })
     }
 
-    fn new_struct(&self, class: ClassId, caller: &mut dyn Caller) -> Result<Object, TrapKind> {
-        let start = self.allocate(Header::struct_bytes(&self.module, class), caller)?;
+    fn new_struct(
+        &self,
+        class: ClassId,
+        behind: usize,
+        caller: &mut dyn Caller,
+    ) -> Result<Object, TrapKind> {
+        let start = self.allocate(Header::struct_bytes(&self.module, class) + behind, caller)?;
         // SAFETY: that much room was just taken.
         Ok(unsafe { Object::create(start, Header::of_class(class)) })
     }
