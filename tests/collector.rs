@@ -66,3 +66,14 @@ fn main() {{
         );
     }
 }
+
+#[test]
+fn a_struct_that_fits_does_not_fail_for_the_next() {
+    let program = "struct A { v: i64 }
+static mut X: Option<A> = None;
+static mut Y: Option<A> = None;
+#[inline(never)] fn f(d: i64) { X = Some(A { v: 1 }); let q = 7 / d; Y = Some(A { v: q }); }
+fn main() { f(black_box(0)); }";
+    let done = Scratch::with(&[("p.tare", program)]).tare("run p.tare --max-heap 24");
+    done.says(134, &["divide by zero"]);
+}

@@ -10,10 +10,8 @@ use tare_ir::{ClassId, Node, Op, Type};
 use tare_runtime::heap::{Bump, HEADER, Header};
 use tare_runtime::instance::Service;
 
-/// A full heap is reported at the first of a group, so this is how early that can be.
-const MOST_BYTES_BEHIND: usize = 512;
-
-/// Room that was taken for the next structs.
+/// Room that was taken for the next structs. It is in no stack map, so it must be used up before
+/// anything that [`may_collect`].
 pub(super) struct Room {
     first: Value,
     /// Where the next struct and the end of the room are, from the first struct.
@@ -47,7 +45,7 @@ impl Lowering<'_, '_> {
         for &node in self.rest_of_block.iter().filter(|&&node| may_collect(self.graph, node)) {
             let Op::New(class) = self.graph.op(node) else { break };
             let bytes = Header::struct_bytes(self.module, class);
-            if behind + bytes > MOST_BYTES_BEHIND {
+            if behind + bytes > Bump::MOST_BYTES_BEHIND {
                 break;
             }
             behind += bytes;

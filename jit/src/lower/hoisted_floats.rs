@@ -11,6 +11,9 @@ use rustc_hash::FxHashMap;
 use tare_ir::analysis::{Cfg, Dominators, Loops};
 use tare_ir::{Graph, Node, Op, Type};
 
+/// More would be spilled, and would slow the register allocator.
+const MOST_PER_LOOP: usize = 4;
+
 /// The operations whose left operand is worth a register for their whole loop, with its bits.
 pub(super) fn hoisted_floats(graph: &Graph, cfg: &Cfg) -> FxHashMap<Node, u128> {
     let mut found = Vec::new();
@@ -27,14 +30,22 @@ pub(super) fn hoisted_floats(graph: &Graph, cfg: &Cfg) -> FxHashMap<Node, u128> 
     for outer in loops.headers().iter().filter_map(|&header| loops.parent(header)) {
         is_crowded[outer] = true;
     }
-    found.retain(|&(block, _, bits)| {
-        loops.innermost(block).is_some_and(|header| {
+    let (mut hoisted, mut by_header) = (FxHashMap::default(), FxHashMap::default());
+    for (block, node, bits) in found {
+        let Some(header) = loops.innermost(block).filter(|&header| !is_crowded[header]) else {
+            continue;
+        };
+        let (last_passed, taken) = by_header.entry(header).or_insert_with(|| {
             let sources = cfg.incoming(header).iter().map(|&(source, _)| source);
-            let mut latches = sources.filter(|&source| dominators.dominates(header, source));
-            bits != 0 && !is_crowded[header] && latches.all(|l| dominators.dominates(block, l))
-        })
-    });
-    found.into_iter().map(|(_, node, bits)| (node, bits)).collect()
+            let latches = sources.filter(|&source| dominators.dominates(header, source));
+            (latches.reduce(|a, b| dominators.common(a, b)).unwrap_or(header), 0)
+        });
+        if bits != 0 && *taken < MOST_PER_LOOP && dominators.dominates(block, *last_passed) {
+            *taken += 1;
+            hoisted.insert(node, bits);
+        }
+    }
+    hoisted
 }
 
 impl Lowering<'_, '_> {

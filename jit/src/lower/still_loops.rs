@@ -61,6 +61,7 @@ impl StillLoops {
     }
 }
 
+/// Whether objects may move at this node. A wrong "no" corrupts the heap.
 pub(super) fn may_collect(graph: &Graph, node: Node) -> bool {
     matches!(graph.op(node).effect(), Effect::Allocate | Effect::Opaque)
         || matches!(graph.op(node), Op::Builtin(_) | Op::Track(_))

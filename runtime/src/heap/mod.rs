@@ -40,6 +40,10 @@ pub struct Bump {
 }
 
 impl Bump {
+    /// The most room that may be taken for later objects along with one. The heap's limit leaves it
+    /// out, so that the objects which fit never fail for those that follow.
+    pub const MOST_BYTES_BEHIND: usize = 512;
+
     /// Must accompany each store of a reference in an object that is not brand new.
     #[inline]
     pub fn note_write(&self, object: Object) {
@@ -89,12 +93,19 @@ impl Heap {
         }
     }
 
-    /// Takes `bytes`, a multiple of 8, which hold garbage. It may collect first.
-    pub fn allocate(&mut self, bump: &Bump, bytes: usize, roots: Roots) -> Result<usize, TrapKind> {
-        if bump.top.get() + bytes > bump.limit.get() {
+    /// Takes `bytes` and `behind` more, multiples of 8, which hold garbage. It may collect first.
+    pub fn allocate(
+        &mut self,
+        bump: &Bump,
+        bytes: usize,
+        behind: usize,
+        roots: Roots,
+    ) -> Result<usize, TrapKind> {
+        assert!(behind <= Bump::MOST_BYTES_BEHIND, "the spaces have no more to spare");
+        if bump.top.get() + bytes + behind > bump.limit.get() {
             crate::profile::Activity::Collector.during(|| self.make_room(bump, bytes, roots))?;
         }
-        Ok(bump.top.replace(bump.top.get() + bytes))
+        Ok(bump.top.replace(bump.top.get() + bytes + behind))
     }
 
     fn make_room(&mut self, bump: &Bump, bytes: usize, roots: Roots) -> Result<(), TrapKind> {
@@ -120,7 +131,7 @@ impl Heap {
             spaces.nursery.release_from(room + bytes);
         }
         spaces.room = room;
-        let free = self.max_bytes - spaces.old_bytes;
+        let free = self.max_bytes.saturating_sub(spaces.old_bytes);
         bump.limit.set(if self.stress { 0 } else { bump.top.get() + free.min(bytes + room) });
         bump.lowest_written.set(spaces.old_objects().end + HEADER);
         self.spaces = Some(spaces);
@@ -169,7 +180,7 @@ impl Heap {
 
 impl Spaces {
     fn new(max_bytes: usize, bump: &Bump) -> std::io::Result<Spaces> {
-        let map = || Mapping::usable(max_bytes, None);
+        let map = || Mapping::usable(max_bytes.saturating_add(Bump::MOST_BYTES_BEHIND), None);
         let mut all = [map()?, map()?, map()?];
         all.iter().for_each(|space| space.prefer_large_pages(0));
         all.sort_by_key(Mapping::start);

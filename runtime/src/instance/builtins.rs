@@ -67,7 +67,8 @@ impl Instance {
             |arg: &String| Header::array_bytes(Storage::U8, arg.len()),
             Header::array_bytes(Storage::Ref, self.args.len()),
         );
-        let start = self.allocate(list_size + self.args.iter().map(size).sum::<usize>(), caller)?;
+        let start =
+            self.allocate(list_size + self.args.iter().map(size).sum::<usize>(), 0, caller)?;
         // SAFETY: the list comes first in that room.
         let list = unsafe { zeroed_array(start, Storage::Ref, self.args.len()) };
         let mut next = start + list_size;

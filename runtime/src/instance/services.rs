@@ -202,9 +202,10 @@ impl Instance {
     pub(super) fn allocate(
         &self,
         bytes: usize,
+        behind: usize,
         caller: &mut dyn Caller,
     ) -> Result<usize, TrapKind> {
-        self.heap.borrow_mut().allocate(self.bump(), bytes, &mut |visit| {
+        self.heap.borrow_mut().allocate(self.bump(), bytes, behind, &mut |visit| {
             caller.visit_roots(visit);
             for (id, _) in self.module.globals.iter().filter(|(_, global)| global.ty == Type::Ref) {
                 let mut reference = self.global(id).get() as u64;
@@ -220,7 +221,7 @@ impl Instance {
         behind: usize,
         caller: &mut dyn Caller,
     ) -> Result<Object, TrapKind> {
-        let start = self.allocate(Header::struct_bytes(&self.module, class) + behind, caller)?;
+        let start = self.allocate(Header::struct_bytes(&self.module, class), behind, caller)?;
         // SAFETY: that much room was just taken.
         Ok(unsafe { Object::create(start, Header::of_class(class)) })
     }
@@ -234,7 +235,7 @@ impl Instance {
         if len as u64 > Header::MOST_ELEMENTS {
             return Err(TrapKind::InvalidLength);
         }
-        let start = self.allocate(Header::array_bytes(storage, len), caller)?;
+        let start = self.allocate(Header::array_bytes(storage, len), 0, caller)?;
         // SAFETY: that much room was just taken.
         Ok(unsafe { zeroed_array(start, storage, len) })
     }
