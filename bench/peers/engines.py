@@ -21,7 +21,7 @@ from racing import PEERS, bench, print_table, run
 
 # Short runs need more rounds before their best time settles.
 ROUNDS = {1: 15, 10: 5, 50: 3}
-COMPILE_ROUNDS = 9
+OWN_ROUNDS = 9
 ENGINES = ["tare", "v8", "native", "control"]
 NOT_PASSES = {"noop", "clone", "frontend", "lower", "cranelift"}
 WASMTIME = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tare-peers/wasmtime"
@@ -65,6 +65,9 @@ def main() -> None:
     rows.append(ratios("scale 50, profile of 1", "tare", list(map(float, columns[0]))))
     rows.append(ratios("", "control", list(map(float, columns[1]))))
 
+    feedback = json.loads(kept("feedback.json", lambda: json.dumps([over_default(tare, file, output) for file in workloads])))
+    rows.append(ratios("scale 10, ÷ tare's default", "profile of 1", [profiled for profiled, _ in feedback]))
+    rows.append(ratios("", "counting", [counting for _, counting in feedback]))
     eager = json.loads(kept("eager.json", lambda: json.dumps([eagerly(tare, shared, file) for file in workloads])))
     rows.append(ratios("eager: compiling", "tare", [compiling for compiling, _ in eager]))
     rows.append(ratios("eager: peak memory", "tare", [memory for _, memory in eager]))
@@ -89,11 +92,26 @@ def with_profiles(tare: Path, workloads: list[Path], output: Path) -> Path:
     return program
 
 
+def over_default(tare: Path, file: Path, output: Path) -> tuple[float, float]:
+    """What a profile buys, and what taking one costs."""
+
+    def seconds(*options: str | Path) -> float:
+        start = time.perf_counter()
+        run(tare, "run", file, "10", *options)
+        return time.perf_counter() - start
+
+    use = ("--profile-use", output / f"{file.name}.json")
+    count = ("--prof", "branches", "--prof-out", output / "counted.json")
+    rounds = [(seconds(), seconds(*use), seconds(*count)) for _ in range(OWN_ROUNDS)]
+    default, profiled, counting = map(min, zip(*rounds, strict=True))
+    return profiled / default, counting / default
+
+
 def eagerly(tare: Path, shared: Path, file: Path) -> tuple[float, float]:
     """The eager tier's time to start, and its peak memory at scale 10, over Wasmtime's without its host."""
     environment = {**os.environ, "PYTHONPATH": str(WASMTIME)}
     ours, theirs = [], []
-    for _ in range(COMPILE_ROUNDS):
+    for _ in range(OWN_ROUNDS):
         ours.append(seconds_to_start(tare, file))
         theirs.append(float(subprocess.check_output([sys.executable, "-c", WASMTIME_COMPILE, file], env=environment)))
     host = peak_memory(environment, sys.executable, "-c", WASMTIME_COMPILE)
@@ -126,7 +144,7 @@ def over_wasm_opt(tare: Path, file: Path) -> float:
 
     def seconds(*options: str) -> float:
         start = time.perf_counter()
-        command = ["wasm-opt", "-all", *options, str(file), "-o", os.devnull]
+        command = ["wasm-opt", "--quiet", "-all", *options, str(file), "-o", os.devnull]
         subprocess.run(command, env={**os.environ, "BINARYEN_CORES": "1"}, check=True)
         return time.perf_counter() - start
 
