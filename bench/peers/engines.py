@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints the table of docs/performance.md: tare against Wasmtime, V8, native code, HotSpot and wasm-opt.
 
-Needs the folder of shared inputs, a JDK, binaryen and GNU time, and an idle machine for about 40 minutes. Each
+Needs the folder of shared inputs, a JDK, binaryen and GNU time, and an idle machine for about an hour. Each
 race is kept in the output folder, and one that is there already is not run again.
 """
 
@@ -20,7 +20,7 @@ from statistics import geometric_mean
 from racing import PEERS, bench, print_table, run
 
 # Short runs need more rounds before their best time settles.
-ROUNDS = {1: 15, 10: 5, 50: 3}
+ROUNDS = {1: 25, 10: 5, 50: 7}
 OWN_ROUNDS = 9
 ENGINES = ["tare", "v8", "native", "control"]
 NOT_PASSES = {"noop", "clone", "frontend", "lower", "cranelift"}
@@ -74,7 +74,8 @@ def main() -> None:
     speedups = json.loads(kept("wasm-opt.json", lambda: json.dumps([over_wasm_opt(tare, file) for file in workloads])))
     rows.append(ratios("optimizing, ÷ our passes", "wasm-opt", speedups, digits=0))
     print_table(rows, labels=2)
-    print("\n" + kept("hotspot.md", lambda: run(sys.executable, PEERS / "hotspot.py", tare).stdout), end="")
+    samples = kept("hotspot.md", lambda: run(sys.executable, PEERS / "hotspot.py", tare, "--rounds", str(OWN_ROUNDS)).stdout)
+    print("\n" + samples, end="")
 
 
 def ratios(title: str, name: str, values: list[float], digits: int = 2) -> Row:
