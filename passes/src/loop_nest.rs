@@ -37,9 +37,7 @@ impl LoopNest {
         let mut last_passed = SideTable::new(graph.block_count(), Graph::ENTRY);
         for &header in loops.headers() {
             loops.parent(header).inspect(|&outer| has_inner[outer] = true);
-            let sources = cfg.incoming(header).iter().map(|&(source, _)| source);
-            let latches = sources.filter(|&source| dominators.dominates(header, source));
-            last_passed[header] = latches.reduce(|a, b| dominators.common(a, b)).unwrap_or(header);
+            last_passed[header] = dominators.last_passed(&cfg, header);
         }
         Some(LoopNest { cfg, dominators, loops, members, has_inner, last_passed })
     }

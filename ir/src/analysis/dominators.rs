@@ -93,6 +93,13 @@ impl Dominators {
         self.nearest_ancestor(a, |ancestor| self.dominates(ancestor, b))
     }
 
+    /// The last block that every round of the loop at `header` passes.
+    pub fn last_passed(&self, cfg: &Cfg, header: Block) -> Block {
+        let sources = cfg.incoming(header).iter().map(|&(source, _)| source);
+        let latches = sources.filter(|&source| self.dominates(header, source));
+        latches.reduce(|a, b| self.common(a, b)).unwrap_or(header)
+    }
+
     /// The blocks, each directly followed by all that it dominates. Siblings keep their reverse
     /// postorder.
     pub fn preorder(&self) -> &[Block] {

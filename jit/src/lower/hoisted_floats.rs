@@ -35,11 +35,8 @@ pub(super) fn hoisted_floats(graph: &Graph, cfg: &Cfg) -> FxHashMap<Node, u128> 
         let Some(header) = loops.innermost(block).filter(|&header| !is_crowded[header]) else {
             continue;
         };
-        let (last_passed, taken) = by_header.entry(header).or_insert_with(|| {
-            let sources = cfg.incoming(header).iter().map(|&(source, _)| source);
-            let latches = sources.filter(|&source| dominators.dominates(header, source));
-            (latches.reduce(|a, b| dominators.common(a, b)).unwrap_or(header), 0)
-        });
+        let (last_passed, taken) =
+            by_header.entry(header).or_insert_with(|| (dominators.last_passed(cfg, header), 0));
         if bits != 0 && *taken < MOST_PER_LOOP && dominators.dominates(block, *last_passed) {
             *taken += 1;
             hoisted.insert(node, bits);
