@@ -1,0 +1,10 @@
+(module
+  (memory 1 2)
+  (table 1 funcref)
+  (global $count (mut i32) (i32.const 2))
+  (data (i32.const 8) "*")
+  (elem (i32.const 0) $plus)
+  (func $plus (param i32) (result i32) (i32.add (local.get 0) (global.get $count)))
+  (func $f (export "f") (param i32) (result i32)
+    (i32.add (i32.load8_u offset=3 (local.get 0))
+             (call_indirect (param i32) (result i32) (local.get 0) (i32.const 0)))))
