@@ -33,7 +33,7 @@ impl Program {
             engine.define(&host.module, &host.name, host.clone().function());
         }
         let id = engine.load(Arc::new(context)).map_err(Error::of_engine)?;
-        engine.start_up(id).map_err(Error::of_engine)?;
+        engine.start_up(id, None).map_err(Error::of_engine)?;
         Ok(Program { engine, id, stdout, stderr })
     }
 

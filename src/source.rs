@@ -9,8 +9,8 @@ use std::path::Path;
 pub struct Source(pub(crate) tare_bench::Source);
 
 impl Source {
-    /// Reads and checks a program. The content decides the language, and failing that the
-    /// extension of `name`, which also stands in messages.
+    /// Reads and checks a program. A `name` in `.wasm` or `.wat` admits only WebAssembly.
+    /// Otherwise the content decides the language, and failing that the extension.
     ///
     /// ```
     /// let error = tare::Source::from_bytes("bad.tare", "fn main() { missing(); }").unwrap_err();

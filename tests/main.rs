@@ -9,6 +9,7 @@ mod control;
 mod dumps;
 mod engines;
 mod escape;
+mod false_numbers;
 mod giants;
 mod hostile_names;
 mod language;

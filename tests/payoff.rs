@@ -106,27 +106,39 @@ impl Pass for Miscompile {
     }
 }
 
-fn weigh_miscompile(program: &str) -> Result<Report, Error> {
-    let source = Source::load("p.tare", program.as_bytes())?;
+/// As `bench payoff`, and as `bench run --vary`.
+fn weigh_miscompile(program: &str) -> [Result<Report, Error>; 2] {
+    let source = Source::load("p.tare", program.as_bytes()).unwrap();
     let entry = source.module().find_function("main").map(|main| (main, vec![]));
-    let mut variant = Variant::default();
-    variant.registry = variant.registry.with_pass(Miscompile);
+    let mut with = Variant::default();
+    with.registry = with.registry.with_pass(Miscompile);
+    let mut without = Variant::default();
+    without.params.insert("disable-pass".into(), "miscompile".into());
     let program = RunBench::new(source, entry, Launch::default());
-    let suite = PayoffBench::new(program, &["miscompile".into()]).suite(&[variant])?;
-    Harness::new(Plan::quick()).measure_here(suite)
+    let run = program.suite(&[with.clone(), without]);
+    let payoff = PayoffBench::new(program, &["miscompile".into()]).suite(&[with]);
+    [payoff, run].map(|suite| Harness::new(Plan::quick()).measure_here(suite?))
 }
 
 #[test]
 fn a_pass_that_changes_the_output_is_an_error() {
-    let error = weigh_miscompile(PROGRAM).unwrap_err().to_string();
-    let expected = "with disable-pass=miscompile: standard output differs at line 1";
-    assert!(error.contains(expected), "{error}");
+    for error in weigh_miscompile(PROGRAM).map(|result| result.unwrap_err().to_string()) {
+        let expected = "and with disable-pass=miscompile: standard output differs at line 1";
+        assert!(error.contains(expected), "{error}");
+    }
 }
 
 #[test]
 fn a_program_that_prints_the_time_is_not_blamed_on_a_pass() {
-    let report = weigh_miscompile(r#"fn main() { println!("{}", nanos() + nanos()); }"#).unwrap();
-    assert!(report.warnings.iter().any(|warning| warning.contains("changes from run to run")));
+    for report in weigh_miscompile(r#"fn main() { println!("{}", nanos() + nanos()); }"#) {
+        assert!(
+            report
+                .unwrap()
+                .warnings
+                .iter()
+                .any(|warning| warning.contains("changes from run to run"))
+        );
+    }
 }
 
 #[test]

@@ -79,3 +79,28 @@ fn a_refusal_names_the_real_cause() {
     scratch.tare("run cr.tare").says(1, &["cr.tare:1", "carriage return"]);
     scratch.tare("bench passes --pass gvn -O0").says(2, &["not in this pipeline"]);
 }
+
+#[test]
+fn a_file_named_as_webassembly_is_nothing_else() {
+    let ir = "function $main() -> i32 {\nentry:\n  %pid: i32 = call $pid\n  return %pid\n}\n\
+              function $pid() -> i32 native \"getpid\"\n";
+    let scratch = Scratch::with(&[("ok.wat", r#"(module (func (export "_start")))"#)]);
+    for text in [ir, &format!("{}\n{ir}", tare_ir::text::MAGIC), "fn main() {}"] {
+        for name in ["a.wasm", "a.wat", "A.WASM", ".wasm", "a.wast"] {
+            scratch.write(name, text);
+            scratch.tare(&format!("run {name}")).says(1, &[name]);
+            scratch.tare(&format!("run ok.wat --preload lib={name}")).says(1, &[name]);
+            let refusal = tare::Source::from_bytes(name, text).unwrap_err();
+            assert_eq!(refusal.kind(), tare::ErrorKind::Input);
+        }
+    }
+    assert!(tare::Source::from_bytes("a.ir", ir).is_ok());
+}
+
+#[test]
+fn an_output_whose_name_promises_another_format_is_warned_of() {
+    let scratch = Scratch::with(&[]);
+    scratch.tare("run fib 5 --prof calls --prof-out p.csv").says(0, &["p.csv gets JSON"]);
+    scratch.tare("compile fib -o fib.html").says(0, &["fib.html gets the graph IR; --emit"]);
+    assert_eq!(scratch.tare("run fib 5 --prof calls --prof-out p.json").stderr, "");
+}

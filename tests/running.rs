@@ -133,3 +133,19 @@ fn a_call_to_cs_exit_ends_the_program_with_its_reports() {
         assert_eq!(done.stdout, "bye");
     }
 }
+
+#[test]
+fn what_starts_a_module_runs_once() {
+    let program = include_str!("programs/start-named-main.wat");
+    let with = |instead| program.replace("(start $main)", instead);
+    let scratch = Scratch::with(&[
+        ("start.wat", program),
+        ("calls.wat", &with("(func $begin (call $main)) (start $begin)")),
+        ("reactor.wat", &with(r#"(export "_initialize" (func $main))"#)),
+    ]);
+    for line in
+        ["start.wat", "start.wat --invoke main", "calls.wat", "reactor.wat --invoke _initialize"]
+    {
+        assert_eq!(scratch.tare(&format!("run {line}")).ok(), "hi\n", "{line}");
+    }
+}

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::json;
 use tare_report::{Kind, Metric, Report, Row};
 
-use crate::statistics::{figures, paired, slope, summarize};
+use crate::statistics::{figures, paired, slope, summarize, summarize_difference};
 
 /// The parameter that tells the sizes of one shape apart, until they are folded into one row.
 pub(crate) const SIZE: &str = "size";
@@ -60,7 +60,7 @@ fn fold_sizes(mut sizes: Vec<(f64, Row)>) -> Row {
             times.iter().map(|(size, time)| (size.ln(), time[fork].ln())).collect();
         vec![slope(&points)]
     });
-    let growth = summarize("exponent", exponents.collect());
+    let growth = summarize_difference("exponent", exponents.collect());
     let curve = sizes.iter().map(|(size, row)| json!({"nodes": size, "time": row.score("time")}));
     let curve = curve.collect();
     let (_, mut row) = sizes.pop().expect("a shape has a size");
@@ -79,7 +79,7 @@ fn add_overhead(rows: &mut [Row]) {
             let overhead = if row.name == RAW {
                 Metric::exact("ns/op", 0.0, extra.len())
             } else {
-                summarize("ns/op", extra)
+                summarize_difference("ns/op", extra)
             };
             row.metrics.insert("overhead".into(), overhead);
         }

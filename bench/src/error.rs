@@ -1,5 +1,8 @@
 //! Why a benchmark gave no result.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
 /// Why a benchmark gave no result.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -43,4 +46,25 @@ impl Error {
     pub(crate) fn file(path: &std::path::Path, cause: impl ToString) -> Self {
         Self::File { path: path.display().to_string(), cause: cause.to_string() }
     }
+}
+
+/// The most of a process's standard error that a message repeats.
+const MAX_QUOTED_BYTES: usize = 2000;
+
+/// The end of what a process said, on lines of its own, to follow a message.
+pub(crate) fn last_words(said: &[u8]) -> String {
+    match String::from_utf8_lossy(&said[said.len().saturating_sub(MAX_QUOTED_BYTES)..]).trim() {
+        "" => String::new(),
+        words => format!("\n{words}"),
+    }
+}
+
+/// The same from a file.
+pub(crate) fn last_words_in(log: &mut File) -> String {
+    let mut tail = vec![];
+    let length = log.metadata().map_or(0, |file| file.len());
+    let start = SeekFrom::Start(length.saturating_sub(MAX_QUOTED_BYTES as u64));
+    log.seek(start)
+        .and_then(|_| log.read_to_end(&mut tail))
+        .map_or(String::new(), |_| last_words(&tail))
 }

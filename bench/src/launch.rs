@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use tare_ir::module::FunctionKind;
 use tare_jit::{Engine, EngineError, InstanceId};
-use tare_runtime::sys::{Diversion, Interrupter};
+use tare_runtime::sys::{Diversion, Interrupter, reopen_c_input};
 use tare_runtime::wasi::{Capture, Input, Output};
 use tare_runtime::{HostFunction, Stop};
 
-use crate::{Error, Source, Variant};
+use crate::harness::Meter;
+use crate::profiler::ALLOC;
+use crate::{Error, Fixture, Source, Stdin, Variant};
 
 /// Starts to watch a running program, until what it returns is dropped.
 pub type Watch = dyn Fn(Interrupter) -> Box<dyn Any>;
@@ -24,6 +26,8 @@ pub struct Launch {
     pub seed: u32,
     /// Watches each call, to stop one that takes too long.
     pub watch: Option<Rc<Watch>>,
+    /// What each instance starts from.
+    pub fixture: Fixture,
 }
 
 /// A compiled program that has not started, with its output captured.
@@ -35,6 +39,7 @@ pub(crate) struct Launched {
     /// Names the program and the variant in messages.
     what: String,
     calls_c: bool,
+    stdin: Stdin,
     watch: Option<Rc<Watch>>,
 }
 
@@ -49,7 +54,10 @@ impl Launch {
         let (stdout, stderr) = (Capture::default(), Capture::default());
         let (mut config, mut settings) = (variant.config.clone(), variant.settings.clone());
         config.stdout = Output::Capture(stdout.clone());
-        config.wasi = config.wasi.stdin(Input::Empty).stderr(Output::Capture(stderr.clone()));
+        let stdin = self.fixture.set_up()?;
+        let unreadable = |error| Error::file("standard input".as_ref(), error);
+        let input = Input::File(stdin.file().try_clone().map_err(unreadable)?.into());
+        config.wasi = config.wasi.stdin(input).stderr(Output::Capture(stderr.clone()));
         settings.padding_seed = Some(self.seed.into());
 
         let calls_c =
@@ -57,6 +65,9 @@ impl Launch {
                 let mut functions = source.module.functions.values();
                 functions.any(|function| matches!(function.kind, FunctionKind::Native(_)))
             });
+        if calls_c {
+            reopen_c_input(stdin.file()).map_err(unreadable)?;
+        }
         let mut engine = Engine::new(&config, &settings).map_err(Error::program)?;
         hosts.into_iter().for_each(|(name, function)| engine.define("tare", name, function));
         // Probes and a profile are for the program's own module.
@@ -66,21 +77,32 @@ impl Launch {
             let id = engine.load(plain.context(&library.module)?).map_err(Error::program)?;
             let _watching = watching(&self.watch, &engine);
             let _diverted = divert(calls_c, &stdout).map_err(Error::program)?;
-            engine.start_up(id).map_err(|error| failure(&library.module.name, &error))?;
+            engine.start_up(id, None).map_err(|error| failure(&library.module.name, &error))?;
             engine.register(name, id);
         }
         let id = engine.load(variant.context(&source.module)?).map_err(Error::program)?;
-        let what = match variant.label().as_str() {
-            "" => source.module.name.clone(),
-            label => format!("{} with {label}", source.module.name),
-        };
-        Ok(Launched { engine, id, stdout, stderr, what, calls_c, watch: self.watch.clone() })
+        let what = variant.applied_to(&source.module.name);
+        Ok(Launched { engine, id, stdout, stderr, what, calls_c, stdin, watch: self.watch.clone() })
     }
 }
 
 impl Launched {
-    pub fn start(&mut self) -> Result<(), EngineError> {
-        self.engine.start_up(self.id)
+    /// What the result must say about the calls so far.
+    pub fn add_warnings(&self, meter: &mut Meter<'_>) {
+        meter.warnings.extend(self.stdin.warning().map(String::from));
+        let has_memory = self.engine.module(self.id).memory.is_some();
+        let unseen = [
+            (
+                has_memory,
+                "the growth of linear memory, not what the program's `malloc` does inside it, which `tare run --prof objects` counts",
+            ),
+            (self.calls_c, "the program's objects, not what its C functions allocate"),
+        ];
+        for (_, what) in unseen.into_iter().filter(|&(applies, _)| applies) {
+            meter
+                .warnings
+                .extend(meter.has_profiler(ALLOC).then(|| format!("`alloc.*` is {what}")));
+        }
     }
 
     /// Hold on to the result while the program runs. Dropping it adds what C printed to `stdout`.

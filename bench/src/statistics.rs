@@ -9,8 +9,22 @@ use tare_report::Metric;
 /// The chance of error that an interval, or all the verdicts of one comparison, may have.
 const RISK: f64 = 0.01;
 
-/// The mean of the forks' medians, with its interval.
+/// An interval that reaches further than this from a ratio of 1 cannot show that nothing changed.
+const WIDEST_NULL_RESULT: f64 = 1.1;
+/// The verdict then.
+pub(crate) const TOO_LITTLE_DATA: &str = "too little data";
+
+/// The mean of the forks' medians, with its interval. That of an amount, such as a time, stops at zero.
 pub(crate) fn summarize(unit: &str, samples: Vec<Vec<f64>>) -> Metric {
+    let mut metric = summarize_difference(unit, samples);
+    if metric.samples.iter().flatten().all(|&value| value >= 0.0) {
+        metric.low = metric.low.map(|low| low.max(0.0));
+    }
+    metric
+}
+
+/// The same for what may be negative, whatever its samples are.
+pub(crate) fn summarize_difference(unit: &str, samples: Vec<Vec<f64>>) -> Metric {
     let estimate = Estimate::of_mean(&figures(&samples));
     Metric::estimate(unit, estimate.value, estimate.interval(), samples)
 }
@@ -74,8 +88,18 @@ impl Estimate {
         Some((self.value - margin, self.value + margin))
     }
 
+    /// For the logarithm of a ratio: whether the interval rules out a large change either way.
+    pub fn rules_out_large_change(self) -> bool {
+        self.interval().is_some_and(|(low, high)| high.max(-low) <= WIDEST_NULL_RESULT.ln())
+    }
+
+    /// The same estimate, counted from `origin`.
+    pub fn relative_to(self, origin: f64) -> Self {
+        Self { value: self.value - origin, ..self }
+    }
+
     /// The chance of a value this far from zero, were the truth zero.
-    pub fn p_value(self) -> Option<f64> {
+    fn p_value(self) -> Option<f64> {
         let (variance, freedom) = self.spread?;
         if variance == 0.0 {
             return Some(if self.value == 0.0 { 1.0 } else { 0.0 });
@@ -89,8 +113,15 @@ fn student(freedom: f64) -> Option<StudentsT> {
     StudentsT::new(0.0, 1.0, freedom).ok()
 }
 
+/// Which estimates surely differ from zero, all of them taken together.
+pub(crate) fn significant(estimates: impl IntoIterator<Item = Option<Estimate>>) -> Vec<bool> {
+    let p_values: Vec<_> = estimates.into_iter().map(|tested| tested?.p_value()).collect();
+    let mut sure = holm(&p_values.iter().flatten().copied().collect::<Vec<_>>()).into_iter();
+    p_values.iter().map(|p_value| p_value.and_then(|_| sure.next()) == Some(true)).collect()
+}
+
 /// Which of many tests are significant, by Holm's correction.
-pub(crate) fn holm(p_values: &[f64]) -> Vec<bool> {
+fn holm(p_values: &[f64]) -> Vec<bool> {
     let mut order: Vec<_> = (0..p_values.len()).collect();
     order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
     let mut significant = vec![false; p_values.len()];
@@ -121,6 +152,15 @@ mod tests {
         assert_eq!(metric.score, 3.0);
         // The table's t for 99% and four degrees of freedom is 4.604.
         assert!((metric.margin().unwrap() - 4.604 * 0.5_f64.sqrt()).abs() < 1e-3);
+    }
+
+    #[test]
+    fn only_a_differences_interval_starts_below_zero() {
+        let samples = vec![vec![1.0], vec![2.0]];
+        let (time, change) =
+            (summarize("ns", samples.clone()), summarize_difference("ns", samples));
+        assert!(time.low == Some(0.0) && change.low < Some(-30.0));
+        assert_eq!((time.high, time.margin()), (change.high, change.margin()));
     }
 
     #[test]

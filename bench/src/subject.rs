@@ -1,17 +1,18 @@
 //! What a benchmark is about: the programs, and the ways to compile them.
 
+use std::io::Read;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
-use tare_ir::Module;
+use tare_ir::{Module, Probes};
 use tare_jit::Settings;
 use tare_passes::{Context, Options, Pipeline, Registry};
 use tare_report::Params;
 use tare_runtime::RunConfig;
 
-use crate::{Error, Suite};
+use crate::{Error, Fixture, Suite};
 
 /// A program that has been loaded, with the bytes that it came from.
 #[derive(Clone)]
@@ -77,16 +78,30 @@ impl Variant {
         pairs.join(" ")
     }
 
+    /// Such as `app.wasm with inline=never`.
+    pub(crate) fn applied_to(&self, program: &str) -> String {
+        if self.params.is_empty() {
+            program.into()
+        } else {
+            format!("{program} with {}", self.label())
+        }
+    }
+
     fn describe_options(&self) -> Value {
         let Self { options, settings, config, .. } = self;
-        let control = &options.control;
+        let (control, limits) = (&options.control, options.limits.describe().into_iter());
+        let Probes { executed, calls, objects, trace, branches, .. } = options.probes;
+        let probes = json!({
+            "executed": executed, "calls": calls, "objects": objects, "trace": trace, "branches": branches,
+        });
         json!({
             "level": format!("{:?}", options.level),
             "inline": options.inline.name(),
-            "inline_limits": format!("{:?}", options.limits),
+            "inline_limits": Map::from_iter(limits.map(|(name, value, _)| (name.into(), value.into()))),
             "control": (!control.is_empty()).then(|| sha256([format!("{control:?}").as_bytes()])),
             "verify": options.verify,
-            "probes": (options.probes != Default::default()).then(|| format!("{:?}", options.probes)),
+            "probes": (options.probes != Default::default()).then_some(probes),
+            "profile": options.profile.as_ref().map(|profile| sha256([json!(**profile).to_string().as_bytes()])),
             "backend_opt": format!("{:?}", settings.backend_opt).to_lowercase(),
             "engine": format!("{:?}", settings.mode).to_lowercase(),
             "jobs": settings.jobs,
@@ -104,6 +119,28 @@ impl Suite {
     pub(crate) fn note_input(&mut self, name: &str, sources: &[Source]) {
         let inputs = self.outline.settings.entry("inputs").or_insert_with(|| json!({}));
         inputs[name] = sha256(sources.iter().map(|source| &*source.bytes)).into();
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        if !self.outline.warnings.contains(&warning) {
+            self.outline.warnings.push(warning);
+        }
+    }
+
+    /// An input that a command may write anew is known by that command alone.
+    pub(crate) fn note_fixture(&mut self, fixture: &Fixture) -> Result<(), Error> {
+        if let Some(line) = &fixture.prepare {
+            self.set("prepare", line.to_string_lossy().into());
+        } else if let Some(path) = &fixture.stdin {
+            let mut bytes = vec![];
+            fixture
+                .set_up()?
+                .file()
+                .read_to_end(&mut bytes)
+                .map_err(|error| Error::file(path, error))?;
+            self.set("stdin", sha256([&bytes[..]]).into());
+        }
+        Ok(())
     }
 
     /// Records the pipeline and the options: for each variant by its label, if any was varied.

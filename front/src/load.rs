@@ -1,6 +1,5 @@
 //! From the bytes of a file in any input language to a module.
 
-use std::path::Path;
 use tare_ir::Module;
 
 /// The largest input. Offsets into it must fit 32 bits.
@@ -27,8 +26,9 @@ fn harmless(character: char) -> Vec<char> {
     if character.is_control() { character.escape_debug().collect() } else { vec![character] }
 }
 
-/// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. The content decides which it is, and
-/// failing that the extension of `name`.
+/// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. One that is named as WebAssembly is
+/// read as nothing else, since only that is sandboxed. Otherwise the content decides, and failing
+/// that the extension of `name`.
 pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     load_on(Threads::All, name, bytes)
 }
@@ -69,7 +69,7 @@ fn digest(bytes: &[u8]) -> u64 {
 
 fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     let refuse = |cause: &str| Err(LoadError::new(name, "", cause));
-    let extension = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
+    let extension = name.rsplit_once('.').map_or("", |(_, last)| last).to_ascii_lowercase();
     if bytes.len() > MOST_BYTES {
         return refuse("the file is larger than 1 GiB");
     }
@@ -105,17 +105,17 @@ fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError>
         .unwrap_or("");
     let is_ir = first.starts_with(tare_ir::text::MAGIC) || first.starts_with("function $");
     // Only WebAssembly's text takes a lone CR for the end of a line.
-    let is_wasm = first.starts_with('(') || extension == "wat" || extension == "wasm";
+    let is_wasm = first.starts_with('(') || ["wasm", "wat", "wast"].contains(&&*extension);
     if !is_wasm && let Some(line) = bare.lines().position(|line| line.trim_end().contains('\r')) {
         let cause = "a line ends in a lone carriage return; save the file with LF or CRLF";
         return Err(LoadError::new(name, &format!(":{}", line + 1), cause));
     }
-    if is_ir || extension == "ir" && !first.starts_with('(') {
-        tare_ir::text::parse(name, bare).map_err(|error| LoadError(error.to_string()))
-    } else if first.starts_with('(') || extension == "wat" {
-        crate::wasm::load_text_on(threads, name, bare)
-    } else if extension == "wasm" {
+    if extension == "wasm" && !first.starts_with('(') {
         refuse(NOT_WASM)
+    } else if is_wasm {
+        crate::wasm::load_text_on(threads, name, bare)
+    } else if is_ir || extension == "ir" {
+        tare_ir::text::parse(name, bare).map_err(|error| LoadError(error.to_string()))
     } else {
         crate::lang::load(name, text).map_err(|diagnostics| LoadError(diagnostics.to_string()))
     }

@@ -7,7 +7,7 @@ mod profile;
 mod text;
 mod viewer;
 
-pub use benchmark::{Format, Kind, Metric, Params, ReadError, Report, Row};
+pub use benchmark::{Format, Gate, Kind, Metric, Params, ReadError, Report, Row};
 pub use output::write_whole;
 pub use profile::{FieldProfile, ObjectProfile, Profile, SiteProfile, StackProfile, TopObject};
 pub use text::printable;

@@ -1,6 +1,6 @@
 //! `tare attach`.
 
-use super::output::deliver;
+use super::output::{deliver, warn_of_extension};
 use super::profile::parse_top;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -34,6 +34,9 @@ pub fn run(command: &AttachCommand) -> Result<ExitCode> {
     }
     let is_json = command.format == "json";
     let text = if is_json { profile.to_json() } else { profile.to_table(command.top) };
+    if let Some(path) = command.output.as_ref().filter(|_| !is_json) {
+        warn_of_extension(path, &["txt"], "tables", "--format json");
+    }
     deliver(command.output.as_deref(), text)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,14 +1,15 @@
 //! `tare bisect`. Its trials are this binary again, with this command line and a pass limit.
 
 use super::compiler_args::{CompilerArgs, context};
+use super::fixture_args::FixtureArgs;
 use super::input::Input;
-use super::output::{Usage, deliver, print};
+use super::output::{Usage, deliver, print, warn};
 use super::run_args::RunArgs;
 use crate::Registry;
 use anyhow::{Context as _, Result, anyhow, bail};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
 use tare_check::Setup;
 use tare_check::bisect::{Blame, Outcome, Trial, Verdict, search};
@@ -22,8 +23,8 @@ use tare_passes::{Context, Remarks};
   tare bisect lib.wat --invoke add 2 3 --inline always
   tare bisect seed-17.wasm --exercise --passes gvn,dce
 
-The program runs about twenty times, with no standard input. Exit status: 0 if optimizing changes
-nothing, else 1.")]
+The program runs about twenty times, each time after --prepare and on --stdin. Exit status: 0 if
+optimizing changes nothing, else 1.")]
 pub struct BisectCommand {
     /// A .tare, .wasm, .wat or .ir file, or a sample's name
     file: PathBuf,
@@ -44,6 +45,8 @@ pub struct BisectCommand {
     dump: Vec<PathBuf>,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    fixture: FixtureArgs,
     #[command(flatten)]
     compiler: CompilerArgs,
 }
@@ -71,12 +74,18 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     // The last step, `schedule`, always runs.
     let all = (context.pipeline().steps().len() - 1) * module.functions.len();
     let spinner = indicatif::ProgressBar::new_spinner();
+    let mut warning = None;
     let verdict = search(all.min(compiler.pass_limit.unwrap_or(all)), run.timeout, |trial| {
         spinner
             .set_message(format!("running with {} of {all} pass applications", trial.pass_limit));
-        spawn(&command.words(trial), trial.patience)
+        let stdin = command.fixture.fixture().set_up()?;
+        let outcome =
+            spawn(&command.words(trial), stdin.file().try_clone()?.into(), trial.patience);
+        warning = warning.or(stdin.warning());
+        outcome
     });
     spinner.finish_and_clear();
+    warning.inspect(|warning| warn(warning));
     let (report, status) = match verdict? {
         Verdict::Same { outcome, interpreted } => {
             let caveat = if interpreted { "" } else { NO_INTERPRETER };
@@ -89,7 +98,8 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
         }
         Verdict::NotDeterministic(difference) => (
             format!(
-                "The program is not deterministic, so it cannot be bisected. Between two equal runs, {difference}\n"
+                "The program is not deterministic, so it cannot be bisected. Between two equal runs, {difference}\n\
+                 If a run leaves something behind, --prepare COMMAND can undo that.\n"
             ),
             true,
         ),
@@ -176,7 +186,7 @@ impl BisectCommand {
                     path.clone().into(),
                 ],
             );
-            report += &match spawn(&words, trial.patience)? {
+            report += &match spawn(&words, Stdio::null(), trial.patience)? {
                 outcome if outcome.succeeded() => format!("IR {side}: {}\n", path.display()),
                 outcome => format!("No IR {side}: {outcome}\n"),
             };
@@ -188,8 +198,9 @@ impl BisectCommand {
     /// The arguments of the command that makes a trial.
     fn words(&self, trial: Trial) -> Vec<OsString> {
         let mut words = own_words();
-        remove_option(&mut words, "--save");
-        remove_option(&mut words, "--timeout");
+        for option in ["--save", "--timeout", "--stdin", "--prepare"] {
+            remove_option(&mut words, option);
+        }
         if let Some(name) =
             words.iter_mut().find(|word| *word == "bisect").filter(|_| !self.exercise)
         {
@@ -219,18 +230,17 @@ impl BisectCommand {
             }
             word => format!("'{}'", word.replace('\'', r"'\''")),
         };
-        std::env::args_os()
-            .take(1)
-            .chain(self.words(trial))
-            .map(quote)
-            .collect::<Vec<_>>()
-            .join(" ")
+        let words: Vec<_> =
+            std::env::args_os().take(1).chain(self.words(trial)).map(quote).collect();
+        let prepare = self.fixture.prepare.clone().map(|line| format!("sh -c {} && ", quote(line)));
+        let stdin = self.fixture.stdin.clone().map(|path| format!(" < {}", quote(path.into())));
+        prepare.unwrap_or_default() + &words.join(" ") + &stdin.unwrap_or_default()
     }
 }
 
-fn spawn(words: &[OsString], patience: Duration) -> Result<Outcome> {
+fn spawn(words: &[OsString], stdin: Stdio, patience: Duration) -> Result<Outcome> {
     let outcome = std::env::current_exe()
-        .and_then(|this| Outcome::of(Command::new(this).args(words), patience));
+        .and_then(|this| Outcome::of(Command::new(this).args(words).stdin(stdin), patience));
     outcome.context("cannot run this binary again")
 }
 

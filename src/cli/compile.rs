@@ -2,7 +2,7 @@
 
 use super::compiler_args::{CompilerArgs, context};
 use super::input::Input;
-use super::output::{check_outputs, deliver};
+use super::output::{check_outputs, deliver, warn_of_extension};
 use crate::Registry;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -98,6 +98,9 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
         Emit::Ir => dump(&context, compilation.functions, stop_before, !command.no_callees),
     };
+    if let Some(path) = command.output.as_ref().filter(|_| emit == Emit::Ir) {
+        warn_of_extension(path, &["ir", "txt"], "the graph IR", "--emit");
+    }
     deliver(command.output.as_deref(), shown)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -78,6 +78,16 @@ pub fn warn(text: impl std::fmt::Display) {
     note(format_args!("warning: {text}"));
 }
 
+/// Warns if `path` has an extension, and it is none of those `usual` for the `content` that it gets.
+pub fn warn_of_extension(path: &Path, usual: &[&str], content: &str, choice: &str) {
+    if path
+        .extension()
+        .is_some_and(|given| !usual.iter().any(|usual| given.eq_ignore_ascii_case(usual)))
+    {
+        warn(format_args!("{} gets {content}; {choice} chooses another format", path.display()));
+    }
+}
+
 /// Reports an error, and gives the exit status for it.
 pub fn failure(error: &anyhow::Error) -> ExitCode {
     let status = match error.downcast_ref::<EngineError>() {

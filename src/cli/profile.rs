@@ -1,6 +1,6 @@
 //! `tare run --prof`: the options, and what is kept while the program runs.
 
-use super::output::{Usage, deliver, note, warn};
+use super::output::{Usage, deliver, note, warn, warn_of_extension};
 use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::Write;
@@ -76,6 +76,8 @@ impl ProfileArgs {
             bail!(Usage("`--prof stack` samples machine code; drop `--engine interp`".into()));
         }
         for path in &self.prof_out {
+            let choice = "with `--prof stack`, a name in .svg or .folded";
+            warn_of_extension(path, &["json", "svg", "folded"], "JSON", choice);
             if stack_format(path).is_some() && !self.has(Kind::Stack) {
                 bail!(Usage(format!(
                     "{} is for stack samples; add `--prof stack`",

@@ -69,7 +69,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         };
         report_if(true, &engine)?;
         profiling = profile.start(&engine, id)?;
-        let outcome = engine.start_up(id).and_then(|()| {
+        let outcome = engine.start_up(id, entry.as_ref().map(|entry| entry.0)).and_then(|()| {
             entry.map_or(Ok(Vec::new()), |(function, args)| engine.call(id, function, &args))
         });
         report_if(false, &engine)?;

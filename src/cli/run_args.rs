@@ -127,7 +127,7 @@ impl RunArgs {
         (options.probes, options.profile) = Default::default();
         for (name, path) in &self.preload {
             let id = engine.load(context(Input::read(path)?.load()?, registry, &options)?)?;
-            engine.start_up(id)?;
+            engine.start_up(id, None)?;
             engine.register(name, id);
         }
         Ok(())
@@ -154,8 +154,11 @@ impl RunArgs {
             if shown.len() == 9 { shown[..8].join(", ") + ", ..." } else { shown.join(", ") }
         };
         let Some(name) = &self.invoke else {
-            let mut mains =
-                ["_start", "main"].into_iter().filter_map(|name| module.find_function(name));
+            // Beside a start function, a mere name is no entry: it is that function, or called by it.
+            let names = ["_start", "main"].into_iter();
+            let names =
+                names.filter(|name| module.start.is_none() || module.export(name).is_some());
+            let mut mains = names.filter_map(|name| module.find_function(name));
             return match mains.find(|&main| module.signature(main).params().is_empty()) {
                 None if module.start.is_none() => {
                     if let Some(name) =
@@ -186,6 +189,9 @@ impl RunArgs {
                 if signature.params().len() == 1 { "" } else { "s" },
                 args.len()
             )));
+        }
+        if module.start == Some(function) && module.export(name).is_none() {
+            return Ok(None);
         }
         let parse = |(arg, &ty): (&OsString, _)| {
             let refusal = || {

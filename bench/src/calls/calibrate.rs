@@ -10,53 +10,80 @@ const LONG_ENOUGH: Duration = Duration::from_millis(1);
 const TOO_LONG: Duration = Duration::from_secs(2);
 /// No loop that is really there is done with so many in a millisecond.
 const TOO_MANY: i64 = 1 << 36;
+/// What four times the count may multiply the time by. Quadratic work gives 16.
+const IN_STEP: std::ops::RangeInclusive<f64> = 2.5..=6.0;
 
-/// A count at which the kernel's time is in step with the count, and its set-up is a small part.
-/// Nothing if there is no such count.
-pub(super) fn iterations(
+/// How a kernel's time follows its count.
+#[derive(Debug, PartialEq)]
+pub(super) enum Growth {
+    /// In step at this count, where its set-up is a small part.
+    Linear(i64),
+    Slower,
+    Faster,
+}
+
+pub(super) fn growth(
     mut time: impl FnMut(i64) -> Result<Duration, Error>,
-) -> Result<Option<i64>, Error> {
+) -> Result<Growth, Error> {
     // Noise only ever adds time.
     let mut least = |count| {
         let first = time(count)?;
-        Ok(if first > TOO_LONG / 20 { first } else { first.min(time(count)?).min(time(count)?) })
+        Ok::<_, Error>(if first > TOO_LONG / 20 {
+            first
+        } else {
+            first.min(time(count)?).min(time(count)?)
+        })
     };
     let single = least(1)?;
-    let (mut count, mut before) = (4, single);
+    // The count only doubles, so that exponential work is found out before it takes for ever.
+    let (mut count, mut earlier, mut steep_steps) = (4, [single, least(2)?], 0);
     while count <= TOO_MANY {
-        let now: Duration = least(count)?;
-        let grows = now * 2 >= before * 5;
-        if grows && now >= LONG_ENOUGH && now >= (single * 100).min(TOO_LONG) {
-            return Ok(Some(count));
+        let now = least(count)?;
+        let factor = now.div_duration_f64(earlier[0].max(Duration::from_nanos(1)));
+        if IN_STEP.contains(&factor) && now >= LONG_ENOUGH && now >= (single * 100).min(TOO_LONG) {
+            return Ok(Growth::Linear(count));
         }
-        if now > TOO_LONG.max(single) * 8 {
+        // Outgrowing a cache is steep too, but only for a step or two.
+        steep_steps = if factor > *IN_STEP.end() { steep_steps + 1 } else { 0 };
+        if steep_steps >= 3 && now > TOO_LONG / 20 || steep_steps >= 2 && factor > 1000.0 {
+            return Ok(Growth::Faster);
+        } else if now > TOO_LONG.max(single) * 8 {
             break;
         }
-        (count, before) = (count * 4, now);
+        (count, earlier) = (count * 2, [earlier[1], now]);
     }
-    Ok(None)
+    Ok(if steep_steps > 0 { Growth::Faster } else { Growth::Slower })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn found(nanoseconds: fn(u64) -> u64) -> Option<i64> {
-        iterations(|count| Ok(Duration::from_nanos(nanoseconds(count as u64)))).unwrap()
+    fn found(nanoseconds: fn(u64) -> u64) -> Growth {
+        growth(|count| Ok(Duration::from_nanos(nanoseconds(count as u64)))).unwrap()
     }
 
     #[test]
     fn the_count_rises_until_the_set_up_is_a_hundredth() {
-        assert_eq!(found(|n| 100 + n), Some(1 << 20));
-        assert_eq!(found(|n| 1_000_000 + n), Some(1 << 28));
-        assert_eq!(found(|n| 1_000_000_000 * n), Some(4));
+        assert_eq!(found(|n| 100 + n), Growth::Linear(1 << 20));
+        assert_eq!(found(|n| 1_000_000 + n), Growth::Linear(1 << 27));
+        assert_eq!(found(|n| 1_000_000_000 * n), Growth::Linear(4));
+    }
+
+    #[test]
+    fn outgrowing_a_cache_only_raises_the_count() {
+        assert_eq!(found(|n| if n < 1 << 18 { n } else { 5 * n }), Growth::Linear(1 << 20));
     }
 
     #[test]
     fn a_time_that_does_not_follow_the_count_is_refused() {
-        assert_eq!(found(|_| 100), None);
-        assert_eq!(found(|_| 5_000_000), None);
-        assert_eq!(found(|n| 100 + n.min(1000)), None);
-        assert_eq!(found(|n| 1000 * n.isqrt()), None);
+        assert_eq!(found(|_| 100), Growth::Slower);
+        assert_eq!(found(|_| 5_000_000), Growth::Slower);
+        assert_eq!(found(|n| 100 + n.min(1000)), Growth::Slower);
+        assert_eq!(found(|n| 1000 * n.isqrt()), Growth::Slower);
+        assert_eq!(found(|n| 100 + n * n), Growth::Faster);
+        assert_eq!(found(|n| 100 + n * n.isqrt()), Growth::Faster);
+        assert_eq!(found(|n| 100 + n * n * n), Growth::Faster);
+        assert_eq!(found(|n| 100 + (1 << (n * 2 / 3))), Growth::Faster);
     }
 }

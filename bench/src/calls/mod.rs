@@ -5,17 +5,17 @@ mod machine_loop;
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Instant;
 
 use tare_ir::module::{FunctionKind, Item, NamePattern};
 use tare_ir::{FuncId, Module, Signature, Type};
-use tare_jit::Compiler;
+use tare_jit::{Compiler, Mode};
 use tare_report::Kind;
 use tare_runtime::HostFunction;
 
 use crate::harness::{Case, Meter};
 use crate::launch::Launched;
 use crate::{Error, Launch, Reading, Source, Suite, Variant};
+use calibrate::Growth;
 
 /// The samples that make up the call matrix.
 const MATRIX: [&str; 2] = ["calls", "calls-wasm"];
@@ -51,6 +51,13 @@ impl CallBench {
         self.check_selection()?;
         let mut suite = Suite::new(Kind::Calls);
         suite.note_variants(variants)?;
+        suite.note_fixture(&self.launch.fixture)?;
+        if variants.iter().any(|variant| variant.settings.mode != Mode::Jit) {
+            suite.warn(
+                "`calls left` is read from machine code; leave out `--engine interp` to get it"
+                    .into(),
+            );
+        }
         // A copy of the matrix that someone has edited still reads as one.
         let has =
             |name: String| self.sources.iter().any(|s| s.module.find_function(&name).is_some());
@@ -68,7 +75,27 @@ impl CallBench {
                     let mut params = variant.params.clone();
                     params.extend(split.map(|(kernel, _)| ("kernel".into(), kernel.into())));
                     let row = split.map_or(name.clone(), |(_, kind)| kind.replace('_', "-"));
-                    suite.add(&row, params, Kernel::new(program.clone(), function, variant)?);
+                    let is_cold =
+                        program.borrow().engine.context(program.borrow().id).is_cold(function);
+                    let kernel = if is_cold {
+                        // The profile would have it compiled without any pass.
+                        suite.warn(format!(
+                            "the profile never ran `{name}`, so it is timed without the profile"
+                        ));
+                        let mut plain = variant.clone();
+                        plain.options.profile = None;
+                        Kernel::new(self.start(source, &plain)?, function, &plain)?
+                    } else {
+                        Kernel::new(program.clone(), function, variant)?
+                    };
+                    if kernel.calls_left.is_none() && variant.settings.mode == Mode::Jit {
+                        suite.warn(format!(
+                            "`{name}` has no `calls left`: its machine code has no loop, or outermost loops that differ in their calls; \
+                             `tare compile {} --function '{name}' --emit asm` shows it",
+                            source.module.name
+                        ));
+                    }
+                    suite.add(&row, params, kernel);
                 }
             }
         }
@@ -78,7 +105,7 @@ impl CallBench {
     fn start(&self, source: &Source, variant: &Variant) -> Result<Rc<RefCell<Launched>>, Error> {
         let mut program = self.launch.load(source, variant, vec![("step", host_step())])?;
         let _watching = program.watch().map_err(Error::program)?;
-        program.start().map_err(|error| program.failure(&error))?;
+        program.engine.start_up(program.id, None).map_err(|error| program.failure(&error))?;
         Ok(Rc::new(RefCell::new(program)))
     }
 
@@ -162,18 +189,27 @@ impl Kernel {
         });
 
         let mut kernel = Self { program, function, iterations: 0, calls_left };
-        let iterations = calibrate::iterations(|count| {
-            let start = Instant::now();
-            kernel.call(count, &mut Meter::default()).map(|()| start.elapsed())
+        let growth = calibrate::growth(|count| {
+            let mut meter = Meter::default();
+            kernel.call(count, &mut meter).map(|()| meter.elapsed)
         })?;
-        kernel.iterations = iterations.ok_or_else(|| {
+        let refusal = |how, advice| {
+            let (file, name) = (&module.name, module.functions[function].name.escape_debug());
             Error::refused(format!(
-                "{}: the time of `{}` does not grow in step with `n`, so there is no iteration to \
-                 time. It must do its work `n` times, and return the result or give it to `black_box`",
-                module.name,
-                module.functions[function].name.escape_debug()
+                "{file}: the time of `{name}` {how} `n`, so there is no iteration to time. It must {advice}"
             ))
-        })?;
+        };
+        kernel.iterations = match growth {
+            Growth::Linear(count) => count,
+            Growth::Slower => Err(refusal(
+                "does not grow in step with",
+                "do its work `n` times, and return the result or give it to `black_box`",
+            ))?,
+            Growth::Faster => Err(refusal(
+                "grows faster than",
+                "do the same work `n` times: give that work a size of its own",
+            ))?,
+        };
         Ok(kernel)
     }
 
@@ -190,6 +226,7 @@ impl Kernel {
 impl Case for Kernel {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
         self.call(self.iterations, meter)?;
+        self.program.borrow().add_warnings(meter);
         if let Some(calls) = self.calls_left {
             meter.record(Reading::count("calls.left", "calls", calls as f64));
         }

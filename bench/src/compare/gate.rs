@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use tare_report::{Metric, Report, Row};
+use tare_report::{Gate, Metric, Row};
 
-use crate::Error;
+use super::{Compared, TOTAL};
+use crate::statistics::significant;
 
 /// How far a metric may rise: `time=5` or `alloc.bytes=0`, in percent.
 #[derive(Clone, Debug)]
@@ -15,65 +16,72 @@ pub struct Limit {
     percent: f64,
 }
 
-/// What a [`Limit`] found in a comparison.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Findings<'a> {
-    /// The rows that fail.
-    pub excesses: Vec<Excess<'a>>,
-    /// A warning for each row about which nothing can be said.
-    pub unchecked: Vec<String>,
+/// Finds the rows that surely rose beyond a limit, with one chance of error for all rows and limits
+/// together. A limit that could never fail does fail; what else cannot be checked gets a warning.
+pub(super) fn check(limits: &[Limit], rows: &[Compared], warnings: &mut Vec<String>) -> Gate {
+    let (mut reasons, mut tests) = (vec![], vec![]);
+    for limit in limits {
+        let ratios = rows.iter().filter_map(|row| Some((row, row.ratio(&limit.metric)?)));
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            ratios.partition(|(_, ratio)| ratio.low.is_some() || is_certain(ratio));
+        if known.is_empty() {
+            reasons.push(limit.why_idle(rows, unknown.is_empty()));
+            continue;
+        }
+        warnings.extend(unknown.iter().map(|(row, _)| limit.no_interval(&row.row.label())));
+        let mut unsummed =
+            rows.iter().filter(|row| row.is_total && row.ratio(&limit.metric).is_none());
+        warnings.extend(unsummed.next().map(|_| {
+            format!("`{}` has no {TOTAL}, so rows that were added are not checked", limit.metric)
+        }));
+        tests.extend(known.into_iter().map(|(row, ratio)| (limit, row, ratio)));
+    }
+    let excess = |&(limit, row, _): &(&Limit, &Compared, _)| {
+        Some(row.estimates.get(&limit.metric)?.relative_to(limit.ratio().ln()))
+    };
+    for (&(limit, row, ratio), is_sure) in tests.iter().zip(significant(tests.iter().map(excess))) {
+        if ratio.score > limit.ratio() && (is_sure || is_certain(ratio)) {
+            reasons.push(limit.describe_excess(&row.row, ratio));
+        }
+    }
+    Gate::new(limits.iter().map(Limit::to_string).collect(), reasons)
 }
 
-/// A row that surely rose beyond a [`Limit`].
-#[derive(Debug)]
-pub struct Excess<'a> {
-    limit: &'a Limit,
-    row: &'a Row,
-    ratio: &'a Metric,
+/// Any rise from zero is beyond every percentage, and any fall to it is within.
+fn is_certain(ratio: &Metric) -> bool {
+    ratio.exact || ratio.score.is_infinite() || ratio.score == 0.0
 }
 
 impl Limit {
-    /// Finds the rows of `comparison` whose whole interval is above this limit.
-    ///
-    /// A limit that could never fail is an error: no row has its metric with an interval.
-    pub fn check<'a>(&'a self, comparison: &'a Report) -> Result<Findings<'a>, Error> {
-        let metric = &self.metric;
-        let rows = comparison.results.iter();
-        let ratios: Vec<_> = rows.filter_map(|row| Some((row, row.metrics.get(metric)?))).collect();
-        if ratios.is_empty() {
-            let rows = comparison.results.iter();
-            let known: BTreeSet<_> = rows.flat_map(|row| row.metrics.keys().cloned()).collect();
-            return Err(Error::Refused(if known.is_empty() {
-                format!("cannot check `{metric}`: the two results have no row in common")
-            } else {
-                let known = Vec::from_iter(known).join(", ");
-                format!("cannot check `{metric}`: the metrics compared are {known}")
-            }));
-        }
-        let mut findings = Findings { excesses: vec![], unchecked: vec![] };
-        for &(row, ratio) in &ratios {
-            // Any rise from zero is beyond every percentage, and any fall to it is within.
-            let certain = (ratio.score.is_infinite() || ratio.score == 0.0).then_some(ratio.score);
-            match ratio.low.or(certain) {
-                Some(low) if low > (100.0 + self.percent) / 100.0 => {
-                    findings.excesses.push(Excess { limit: self, row, ratio });
-                }
-                Some(_) => {}
-                None => {
-                    findings.unchecked.push(no_interval(&format!("`{metric}` of {}", row.label())))
-                }
-            }
-        }
-        if findings.unchecked.len() == ratios.len() {
-            return Err(Error::Refused(no_interval(&format!("`{metric}`"))));
-        }
-        Ok(findings)
+    fn ratio(&self) -> f64 {
+        (100.0 + self.percent) / 100.0
     }
-}
 
-fn no_interval(what: &str) -> String {
-    format!("cannot check {what}: it varies and has no interval, which takes --forks 2 or more")
+    fn why_idle(&self, rows: &[Compared], is_missing: bool) -> String {
+        let names = rows
+            .iter()
+            .flat_map(|row| row.row.metrics.keys().filter(|name| row.ratio(name).is_some()));
+        let (metric, known) = (&self.metric, Vec::from_iter(BTreeSet::from_iter(names.cloned())));
+        match (is_missing, known.is_empty()) {
+            (false, _) => self.no_interval("any row"),
+            (_, true) => format!("cannot check `{metric}`: the two results have no row in common"),
+            _ => format!("cannot check `{metric}`: the metrics compared are {}", known.join(", ")),
+        }
+    }
+
+    fn no_interval(&self, row: &str) -> String {
+        let cause = "it varies and has no interval, which takes --forks 2 or more";
+        format!("cannot check `{}` of {row}: {cause}", self.metric)
+    }
+
+    fn describe_excess(&self, row: &Row, ratio: &Metric) -> String {
+        let rise = match (ratio.low.filter(|_| !ratio.exact), ratio.old.zip(ratio.new)) {
+            (Some(low), _) => format!(" by at least {:.1}%", (low - 1.0) * 100.0),
+            (_, sides) => sides.map_or(String::new(), |(old, new)| format!(" from {old} to {new}")),
+        };
+        let Limit { metric, percent } = self;
+        format!("{}: {metric} rose{rise}, beyond the limit of {percent}%", row.label())
+    }
 }
 
 impl FromStr for Limit {
@@ -89,15 +97,8 @@ impl FromStr for Limit {
     }
 }
 
-impl fmt::Display for Excess<'_> {
+impl fmt::Display for Limit {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Limit { metric, percent } = self.limit;
-        write!(out, "{}: {metric} rose", self.row.label())?;
-        if let (true, Some(old), Some(new)) = (self.ratio.exact, self.ratio.old, self.ratio.new) {
-            write!(out, " from {old} to {new}")?;
-        } else if let Some(low) = self.ratio.low {
-            write!(out, " by at least {:.1}%", (low - 1.0) * 100.0)?;
-        }
-        write!(out, ", beyond the limit of {percent}%")
+        write!(out, "{}={}", self.metric, self.percent)
     }
 }

@@ -1,25 +1,30 @@
 //! One result divided by another, with a verdict for each row.
 
+mod conditions;
 mod gate;
 #[cfg(test)]
 mod tests;
+mod total;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use tare_report::{Kind, Metric, Report, Row};
 
-pub use gate::{Excess, Findings, Limit};
+pub use gate::Limit;
 
 use crate::Error;
-use crate::statistics::{Estimate, figures, holm, paired};
+use crate::statistics::{Estimate, TOO_LITTLE_DATA, figures, paired, significant};
+use conditions::differences;
+use total::TOTAL;
 
 /// A smaller change in time gets no verdict, however certain it is.
 const LEAST_EFFECT: f64 = 0.03;
 
-/// Sets two results of one benchmark side by side: each metric as `new ÷ old`.
-pub fn compare(old: &Report, new: &Report) -> Result<Report, Error> {
-    compare_as(old, new, Pairing::Independent)
+/// Sets two results of one benchmark side by side: each metric as `new ÷ old`. With `limits`, the
+/// comparison has a [`gate`](Report::gate).
+pub fn compare(old: &Report, new: &Report, limits: &[Limit]) -> Result<Report, Error> {
+    compare_as(old, new, limits, Pairing::Independent)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +34,20 @@ pub(crate) enum Pairing {
     Interleaved,
 }
 
-pub(crate) fn compare_as(old: &Report, new: &Report, pairing: Pairing) -> Result<Report, Error> {
+/// A row of a comparison.
+struct Compared {
+    row: Row,
+    /// The logarithm of each ratio that is not exact.
+    estimates: BTreeMap<String, Estimate>,
+    is_total: bool,
+}
+
+pub(crate) fn compare_as(
+    old: &Report,
+    new: &Report,
+    limits: &[Limit],
+    pairing: Pairing,
+) -> Result<Report, Error> {
     if old.kind != new.kind || old.kind == Kind::Compare {
         let (old, new) = (old.kind.name(), new.kind.name());
         return Err(Error::Refused(format!(
@@ -51,45 +69,68 @@ pub(crate) fn compare_as(old: &Report, new: &Report, pairing: Pairing) -> Result
 
     let mut unmatched: HashMap<_, _> =
         old.results.iter().map(|row| ((&row.name, &row.params), row)).collect();
-    let mut p_values = vec![];
-    for row in &new.results {
-        let (row, p_value) = match unmatched.remove(&(&row.name, &row.params)) {
-            Some(old) => divide_rows(old, row, pairing),
-            None => (without_counterpart(row, "added"), None),
-        };
-        report.results.push(row);
-        p_values.push(p_value);
-    }
-    judge(&mut report.results, &p_values);
+    let compared =
+        new.results.iter().map(|row| match unmatched.remove(&(&row.name, &row.params)) {
+            Some(old) => Compared::of(old, row, pairing),
+            None => Compared::without_counterpart(row, true),
+        });
+    let mut rows: Vec<_> = compared.collect();
     let removed =
         old.results.iter().filter(|row| unmatched.contains_key(&(&row.name, &row.params)));
-    report.results.extend(removed.map(|row| without_counterpart(row, "removed")));
+    rows.extend(removed.map(|row| Compared::without_counterpart(row, false)));
+    if (1..rows.len()).contains(&(old.results.len() - unmatched.len())) {
+        let [old, mut new] = total::totals([old, new]);
+        while rows.iter().any(|other| other.row.name == new.name && other.row.params.is_empty()) {
+            new.name.push('\'');
+        }
+        rows.push(Compared { is_total: true, ..Compared::of(&old, &new, pairing) });
+    }
+    judge(&mut rows);
+    report.gate = (!limits.is_empty()).then(|| gate::check(limits, &rows, &mut report.warnings));
+    report.results = rows.into_iter().map(|compared| compared.row).collect();
     Ok(report)
 }
 
-fn without_counterpart(row: &Row, verdict: &str) -> Row {
-    let mut row = Row::new(&row.name, row.params.clone());
-    row.verdict = Some(verdict.into());
-    row
-}
-
-/// The ratios, and the p-value of the time's.
-fn divide_rows(old: &Row, new: &Row, pairing: Pairing) -> (Row, Option<f64>) {
-    let (mut row, mut p_value) = (Row::new(&new.name, new.params.clone()), None);
-    for (name, new) in &new.metrics {
-        // A difference has no meaningful ratio.
-        let is_difference = matches!(name.as_str(), "overhead" | "compile.delta");
-        let comparable = |old: &&Metric| old.unit == new.unit && !is_difference;
-        let Some(old) = old.metrics.get(name).filter(comparable) else { continue };
-        let (mut ratio, estimate) = divide(old, new, pairing);
-        (ratio.old, ratio.new) = (Some(old.score), Some(new.score));
-        ratio.compared_unit = Some(new.unit.clone());
-        row.metrics.insert(name.clone(), ratio);
-        if name == "time" {
-            p_value = estimate.and_then(Estimate::p_value);
-        }
+impl Compared {
+    fn new(like: &Row) -> Self {
+        let row = Row::new(&like.name, like.params.clone());
+        Self { row, estimates: BTreeMap::new(), is_total: false }
     }
-    (row, p_value)
+
+    fn of(old: &Row, new: &Row, pairing: Pairing) -> Self {
+        let mut compared = Self::new(new);
+        for (name, new) in &new.metrics {
+            // A difference has no meaningful ratio.
+            let is_difference = name == "overhead" || name.ends_with(".delta");
+            let comparable = |old: &&Metric| old.unit == new.unit && !is_difference;
+            let Some(old) = old.metrics.get(name).filter(comparable) else { continue };
+            let (mut ratio, estimate) = divide(old, new, pairing);
+            (ratio.old, ratio.new) = (Some(old.score), Some(new.score));
+            ratio.compared_unit = Some(new.unit.clone());
+            compared.row.metrics.insert(name.clone(), ratio);
+            compared.estimates.extend(estimate.map(|estimate| (name.clone(), estimate)));
+        }
+        compared
+    }
+
+    /// Its figures stand on the one side that has it.
+    fn without_counterpart(row: &Row, is_added: bool) -> Self {
+        let mut compared = Self::new(row);
+        for (name, metric) in &row.metrics {
+            let mut ratio =
+                Metric::estimate("ratio", if is_added { f64::INFINITY } else { 0.0 }, None, vec![]);
+            *(if is_added { &mut ratio.new } else { &mut ratio.old }) = Some(metric.score);
+            (ratio.exact, ratio.compared_unit) = (metric.exact, Some(metric.unit.clone()));
+            compared.row.metrics.insert(name.clone(), ratio);
+        }
+        compared.row.verdict = Some(if is_added { "added" } else { "removed" }.into());
+        compared
+    }
+
+    /// The metric, if both sides have it.
+    fn ratio(&self, metric: &str) -> Option<&Metric> {
+        self.row.metrics.get(metric).filter(|ratio| ratio.old.and(ratio.new).is_some())
+    }
 }
 
 fn divide(old: &Metric, new: &Metric, pairing: Pairing) -> (Metric, Option<Estimate>) {
@@ -114,33 +155,19 @@ fn divide(old: &Metric, new: &Metric, pairing: Pairing) -> (Metric, Option<Estim
     (Metric::estimate("ratio", estimate.value.exp(), interval, samples), Some(estimate))
 }
 
-fn judge(rows: &mut [Row], p_values: &[Option<f64>]) {
-    let tested: Vec<_> = p_values.iter().flatten().copied().collect();
-    let mut significant = holm(&tested).into_iter();
-    for (row, p_value) in rows.iter_mut().zip(p_values) {
-        let time = row.score("time").unwrap_or(1.0);
+fn judge(rows: &mut [Compared]) {
+    let times: Vec<_> = rows.iter().map(|row| row.estimates.get("time").copied()).collect();
+    let sure = significant(times.iter().copied());
+    for ((Compared { row, .. }, time), is_sure) in rows.iter_mut().zip(times).zip(sure) {
         let counts_differ = row.metrics.values().any(|ratio| ratio.exact && ratio.old != ratio.new);
-        let verdict = match p_value.and_then(|_| significant.next()) {
-            Some(true) if time >= 1.0 + LEAST_EFFECT => "slower",
-            Some(true) if time <= 1.0 / (1.0 + LEAST_EFFECT) => "faster",
+        let verdict = match time.filter(|time| time.interval().is_some()) {
+            Some(time) if is_sure && time.value.exp() >= 1.0 + LEAST_EFFECT => "slower",
+            Some(time) if is_sure && time.value.exp() <= 1.0 / (1.0 + LEAST_EFFECT) => "faster",
             _ if counts_differ => "counts differ",
-            Some(_) => "no change",
+            Some(time) if time.rules_out_large_change() => "no change",
+            Some(_) => TOO_LITTLE_DATA,
             None => "too few forks",
         };
         row.verdict.get_or_insert_with(|| verdict.into());
     }
-}
-
-/// A warning for each entry that should be the same on both sides, and is not.
-fn differences(what: &str, old: &Map<String, Value>, new: &Map<String, Value>) -> Vec<String> {
-    let keys: BTreeSet<_> = old.keys().chain(new.keys()).map(String::as_str).collect();
-    let mut warnings = vec![];
-    for key in keys {
-        match (old.get(key).unwrap_or(&Value::Null), new.get(key).unwrap_or(&Value::Null)) {
-            (old, new) if old == new || matches!(key, "seed" | "version") => {}
-            (Value::Object(old), Value::Object(new)) => warnings.extend(differences(key, old, new)),
-            (old, new) => warnings.push(format!("{what} `{key}` differs: {old}, then {new}")),
-        }
-    }
-    warnings
 }

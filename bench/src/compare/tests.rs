@@ -19,9 +19,13 @@ fn verdicts(report: &Report) -> Vec<&str> {
     report.results.iter().map(|row| row.verdict.as_deref().unwrap()).collect()
 }
 
-fn gate(limit: &str, comparison: &Report) -> Result<Vec<String>, Error> {
-    let limit: Limit = limit.parse().unwrap();
-    Ok(limit.check(comparison)?.excesses.iter().map(ToString::to_string).collect())
+fn compare(old: &Report, new: &Report) -> Result<Report, Error> {
+    super::compare(old, new, &[])
+}
+
+/// Why the gate fails.
+fn gate(limit: &str, old: &Report, new: &Report) -> Vec<String> {
+    super::compare(old, new, &[limit.parse().unwrap()]).unwrap().gate.unwrap().reasons
 }
 
 const STEADY: &[f64] = &[100.0, 100.1, 99.9, 100.05, 99.95];
@@ -41,11 +45,11 @@ fn each_row_gets_its_verdict() {
         ("fresh", STEADY, 8.0),
     ]);
     let comparison = compare(&report(&old), &new).unwrap();
-    let expected = ["slower", "faster", "no change", "counts differ", "added", "removed"];
+    let expected = ["slower", "faster", "no change", "counts differ", "added", "removed", "faster"];
     assert_eq!(verdicts(&comparison), expected);
     assert!((comparison.results[0].metrics["time"].score - 1.1).abs() < 1e-9);
-    assert_eq!(gate("time=5", &comparison).unwrap().len(), 1);
-    assert_eq!(gate("time=10", &comparison).unwrap().len(), 0);
+    assert_eq!(gate("time=5", &report(&old), &new).len(), 1);
+    assert_eq!(gate("time=10", &report(&old), &new).len(), 0);
 }
 
 #[test]
@@ -55,10 +59,10 @@ fn one_extra_byte_fails_even_from_zero() {
         let saved = compare(&old, &new).unwrap().render(Format::Json);
         let comparison = Report::from_json(saved.as_bytes()).unwrap();
         let rose = format!("rose from {bytes} to {}, beyond the limit of 0%", bytes + 1.0);
-        assert_eq!(gate("alloc.bytes=0", &comparison).unwrap(), [format!("a: alloc.bytes {rose}")]);
+        assert_eq!(gate("alloc.bytes=0", &old, &new), [format!("a: alloc.bytes {rose}")]);
         assert!(comparison.render(Format::Table).contains("alloc.bytes"));
         for (old, new) in [(&old, &old), (&new, &old)] {
-            assert!(gate("alloc.bytes=0", &compare(old, new).unwrap()).unwrap().is_empty());
+            assert!(gate("alloc.bytes=0", old, new).is_empty());
         }
     }
 }
@@ -71,7 +75,7 @@ fn a_limit_that_cannot_fail_is_an_error() {
         ("time=0", &one, "no interval"),
         ("time=0", &other, "no row in common"),
     ] {
-        let error = gate(limit, &compare(&one, new).unwrap()).unwrap_err().to_string();
+        let error = gate(limit, &one, new).concat();
         assert!(error.contains(cause), "{error}");
     }
     for text in ["time", "=1", "time=NaN", "time=inf", "time=-1"] {
@@ -82,9 +86,47 @@ fn a_limit_that_cannot_fail_is_an_error() {
 #[test]
 fn a_row_without_an_interval_is_named_and_the_rest_are_checked() {
     let both = report(&[("sure", STEADY, 0.0), ("unsure", &[1.0], 0.0)]);
-    let (limit, comparison) = ("time=0".parse::<Limit>().unwrap(), compare(&both, &both).unwrap());
-    let Findings { excesses, unchecked } = limit.check(&comparison).unwrap();
-    assert!(excesses.is_empty() && unchecked.len() == 1 && unchecked[0].contains("of unsure"));
+    let comparison = super::compare(&both, &both, &["time=0".parse().unwrap()]).unwrap();
+    assert!(!comparison.failed_gate());
+    assert!(matches!(&comparison.warnings[..], [warning] if warning.contains("of unsure")));
+}
+
+#[test]
+fn a_row_on_one_side_shows_its_figures_and_counts_in_the_total() {
+    let with = |rows: &[(&str, f64)]| {
+        let rows: Vec<_> = rows.iter().map(|&(name, bytes)| (name, &[5.0][..], bytes)).collect();
+        let mut report =
+            report(&[&[("clone", &[5.0][..], 1e6), ("lower", &[5.0], 0.0)], &rows[..]].concat());
+        report.results[1].metrics.insert("alloc.bytes".into(), summarize("B/op", vec![vec![70.0]]));
+        report
+    };
+    let (old, new) = (with(&[("gvn", 100.0)]), with(&[("gvn", 100.0), ("sccp", 12_345.0)]));
+    let rise = "total: alloc.bytes rose from 100 to 12445, beyond the limit of 0%";
+    assert_eq!(gate("alloc.bytes=0", &old, &new), [rise]);
+    assert!(gate("alloc.bytes=0", &new, &old).is_empty());
+    let renamed = with(&[("gvn", 100.0), ("constants", 12_345.0)]);
+    assert!(gate("alloc.bytes=0", &new, &renamed).is_empty());
+    for comparison in [compare(&old, &new).unwrap(), compare(&new, &old).unwrap()] {
+        assert!(comparison.render(Format::Table).contains("12,345"));
+        assert_eq!(
+            Report::from_json(comparison.render(Format::Json).as_bytes()).unwrap(),
+            comparison
+        );
+    }
+}
+
+#[test]
+fn options_are_compared_by_meaning_and_named_in_words() {
+    let with = |options| {
+        let mut report = report(&[]);
+        report.settings.insert("options".into(), options);
+        report
+    };
+    let old = with(json!({"inline_limits": "Limits { depth: 24, small: 3 }", "control": null}));
+    let new = with(json!({"inline_limits": {"depth": 24, "small": 4}, "control": "9f86"}));
+    let warnings = compare(&old, &new).unwrap().warnings;
+    assert!(warnings[0].starts_with("only the new result has compile commands"), "{warnings:?}");
+    assert_eq!(warnings[1..], ["inline_limits `small` differs: 3, then 4"]);
 }
 
 #[test]
@@ -92,24 +134,27 @@ fn pairing_sees_through_drift() {
     let drifting = [100.0, 150.0, 80.0, 200.0, 120.0];
     let (old, new) =
         (report(&[("a", &drifting, 0.0)]), report(&[("a", &scaled(&drifting, 1.1), 0.0)]));
-    assert_eq!(verdicts(&compare(&old, &new).unwrap()), ["no change"]);
-    assert_eq!(verdicts(&compare_as(&old, &new, Pairing::Interleaved).unwrap()), ["slower"]);
+    assert_eq!(verdicts(&compare(&old, &new).unwrap()), [TOO_LITTLE_DATA]);
+    assert_eq!(verdicts(&compare_as(&old, &new, &[], Pairing::Interleaved).unwrap()), ["slower"]);
 }
 
 #[test]
-fn noise_alone_seldom_gets_a_verdict_in_any_of_many_rows() {
+fn noise_alone_seldom_gets_a_verdict_or_fails_the_gate_in_any_of_many_rows() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut noise = || {
         let mut all = Report::new(Kind::Passes);
-        for row in 0..20 {
+        for row in 0..40 {
             let times = [(); 5].map(|()| (0..4).map(|_| 20.0 + 10.0 * random.f64()).sum());
             all.results.extend(report(&[(&row.to_string(), &times, 0.0)]).results);
         }
         all
     };
     let alarms = (0..100).filter(|_| {
-        let comparison = compare_as(&noise(), &noise(), Pairing::Interleaved).unwrap();
-        verdicts(&comparison).iter().any(|&verdict| verdict != "no change")
+        let comparison =
+            compare_as(&noise(), &noise(), &["time=0".parse().unwrap()], Pairing::Interleaved)
+                .unwrap();
+        comparison.failed_gate()
+            || verdicts(&comparison).iter().any(|verdict| ["slower", "faster"].contains(verdict))
     });
     assert!(alarms.count() <= 3);
 }

@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -66,7 +66,7 @@ enum Reply {
     Failed(String),
 }
 
-/// The starting end. Dropping it ends the process.
+/// The starting end. Dropping it ends the process, as does the end of this one.
 pub(super) struct Fork<'a> {
     command: &'a ForkCommand,
     child: Child,
@@ -94,7 +94,7 @@ impl<'a> Fork<'a> {
                 .stderr(log.try_clone()?);
             io::Result::Ok(Self {
                 command,
-                child: process.spawn()?,
+                child: tare_runtime::sys::tethered(&mut process).spawn()?,
                 channel: Channel::new(ours),
                 log,
             })
@@ -113,16 +113,8 @@ impl<'a> Fork<'a> {
 
     fn ended(&mut self) -> Error {
         let status = self.child.wait().map_or_else(|e| e.to_string(), |status| status.to_string());
-        let said = self.last_words().unwrap_or_default();
-        self.command.fault(format!("ended without an answer ({status})\n{said}").trim_end().into())
-    }
-
-    fn last_words(&mut self) -> io::Result<String> {
-        const MOST_BYTES: u64 = 2000;
-        let mut tail = vec![];
-        self.log.seek(SeekFrom::Start(self.log.metadata()?.len().saturating_sub(MOST_BYTES)))?;
-        self.log.read_to_end(&mut tail)?;
-        Ok(String::from_utf8_lossy(&tail).into())
+        let said = crate::error::last_words_in(&mut self.log);
+        self.command.fault(format!("ended without an answer ({status}){said}"))
     }
 
     fn not_understood(&self) -> Error {

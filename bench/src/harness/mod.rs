@@ -27,7 +27,7 @@ pub use suite::Suite;
 pub(crate) use suite::{Case, Meter};
 
 use crate::compare::{Pairing, compare_as};
-use crate::{Error, Profiler};
+use crate::{Error, Limit, Profiler};
 use fork::Fork;
 use tally::Tally;
 use worker::{Local, Worker};
@@ -79,9 +79,10 @@ impl Harness {
         &mut self,
         old: &ForkCommand,
         new: &ForkCommand,
+        limits: &[Limit],
     ) -> Result<Report, Error> {
         let [old, new] = self.take_turns([old, new])?;
-        compare_as(&old, &new, Pairing::Interleaved)
+        compare_as(&old, &new, limits, Pairing::Interleaved)
     }
 
     /// Acts as a fork until the process that started it has heard enough. That process also

@@ -91,7 +91,10 @@ impl Turn {
     ) -> Result<(), Error> {
         let mut run = |build: usize, profiler: Option<&str>| {
             let (cases, profiler) = (self.cases[build].clone(), profiler.map(String::from));
-            workers[build].run(&Request { cases, time: plan.time, profiler })
+            let mut iterations =
+                workers[build].run(&Request { cases, time: plan.time, profiler })?;
+            iterations.iter_mut().try_for_each(|iteration| tallies[build].hear(iteration))?;
+            Ok::<_, Error>(iterations)
         };
         let (mut answers, mut longest) = (vec![], Duration::ZERO);
         for &build in builds {

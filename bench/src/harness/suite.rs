@@ -1,10 +1,12 @@
 //! What there is to measure, and the region in which it is measured.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tare_report::{Kind, Params, Report, Row};
 
 use super::clock::Stopwatch;
+use crate::referee::Witness;
 use crate::{Error, Profiler, Reading};
 
 /// The cases of one benchmark, set up and ready to run.
@@ -42,6 +44,10 @@ pub(crate) struct Meter<'a> {
     pub(super) recorded: Vec<(Reading, u32)>,
     /// Set by work that is known not to repeat, so that counts which agree by luck are not exact.
     pub varies: bool,
+    /// For the result.
+    pub warnings: BTreeSet<String>,
+    /// What must be the same in every fork.
+    pub witness: Option<Witness>,
 }
 
 impl Meter<'_> {
@@ -63,6 +69,10 @@ impl Meter<'_> {
             }
             Ok(())
         })
+    }
+
+    pub fn has_profiler(&self, name: &str) -> bool {
+        self.profilers.iter().any(|profiler| profiler.name() == name)
     }
 
     /// Notes a figure of the case's own. The iteration reports the mean over its runs.

@@ -1,13 +1,14 @@
 //! Gathering one build's iterations into a report.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tare_report::{Metric, Report};
 
 use super::Plan;
 use super::worker::Iteration;
+use crate::referee::Witness;
 use crate::statistics::summarize;
 use crate::{Error, Profiler, derived};
 
@@ -16,6 +17,8 @@ pub(super) struct Tally {
     outline: Option<Report>,
     rows: Vec<RowTally>,
     forks: usize,
+    warnings: BTreeSet<String>,
+    first_witness: Option<Witness>,
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +45,16 @@ impl Tally {
         Ok(())
     }
 
+    /// Takes from an iteration what holds even if it is a warm-up.
+    pub fn hear(&mut self, iteration: &mut Iteration) -> Result<(), Error> {
+        self.warnings.append(&mut iteration.warnings);
+        if let Some(witness) = iteration.witness.take() {
+            let first = self.first_witness.get_or_insert_with(|| witness.clone());
+            self.warnings.extend(first.hold_against(&witness)?);
+        }
+        Ok(())
+    }
+
     pub fn add(&mut self, case: usize, iteration: Iteration) {
         let row = &mut self.rows[case];
         for reading in iteration.readings {
@@ -57,6 +70,7 @@ impl Tally {
 
     pub fn into_report(self, plan: &Plan, profilers: &[Box<dyn Profiler>]) -> Report {
         let mut report = self.outline.expect("a plan has at least one fork");
+        report.warnings.extend(self.warnings);
         plan.record(&mut report.settings);
         report.settings.insert("profilers".into(), profilers.iter().map(|p| p.name()).collect());
         if report.machine.get("profile").is_some_and(|profile| profile == "debug") {

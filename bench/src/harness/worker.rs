@@ -1,5 +1,6 @@
 //! Running iterations on request.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,7 @@ use serde_json::Value;
 use tare_report::Report;
 
 use super::{Meter, Suite};
+use crate::referee::Witness;
 use crate::{Error, Profiler, Reading, keep_freed_memory};
 
 /// Holds a suite, in this process or another.
@@ -34,6 +36,10 @@ pub(super) struct Iteration {
     pub readings: Vec<Reading>,
     /// Each with its profiler's name.
     pub details: Vec<(String, Value)>,
+    #[serde(default)]
+    pub warnings: BTreeSet<String>,
+    #[serde(default)]
+    pub witness: Option<Witness>,
 }
 
 /// A worker in this process.
@@ -73,7 +79,8 @@ impl<'a> Local<'a> {
             ops += self.suite.cases[case].run(&mut meter)?;
         }
 
-        let mut iteration = Iteration::default();
+        let mut iteration =
+            Iteration { warnings: meter.warnings, witness: meter.witness, ..Iteration::default() };
         let time = meter.elapsed.as_nanos() as f64 / ops as f64;
         if let Some(profiler) = &request.profiler {
             // Beside `time`, this shows what the profiler costs.

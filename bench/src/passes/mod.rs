@@ -29,6 +29,11 @@ const PREPARE: &str = "prepare";
 const LOWER: &str = "lower";
 const CRANELIFT: &str = "cranelift";
 
+/// Whether a compile does this row's work, which no other row has.
+pub(crate) fn is_part_of_compile(row: &str) -> bool {
+    ![NOOP, CLONE].contains(&row)
+}
+
 /// The nodes in each shape: a factor of ten, in two equal steps.
 const SIZES: [usize; 3] = [10_000, 31_600, 100_000];
 

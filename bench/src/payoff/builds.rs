@@ -5,6 +5,7 @@
 //! pipeline is charged the processor time of its own turns.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -25,7 +26,7 @@ const PER_THREAD: usize = 16;
 /// The program under one pipeline.
 pub(super) struct Build {
     /// Its instances install `code`, and compile nothing.
-    pub variant: Variant,
+    pub variant: Rc<Variant>,
     pub code: Arc<Precompiled>,
     /// The nanoseconds of each whole compile, summed over threads.
     pub times: Vec<f64>,
@@ -61,7 +62,7 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
                 let code = Arc::new(Precompiled::new(&compilers[side], share.functions));
                 let mut variant = sides[side].clone();
                 variant.settings.precompiled = Some(code.clone());
-                Build { variant, code, times }
+                Build { variant: Rc::new(variant), code, times }
             };
             return Ok(shares.into_iter().zip(times).enumerate().map(build).collect());
         }

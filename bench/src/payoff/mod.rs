@@ -14,8 +14,9 @@ use serde_json::json;
 use tare_jit::{Mode, Tier};
 use tare_report::Kind;
 
+use crate::referee::Referee;
 use crate::{Error, Input, PassBench, PassCase, RunBench, Suite, Variant};
-use case::{PayoffCase, Referee};
+use case::PayoffCase;
 use sides::Change;
 pub(crate) use verdict::conclude;
 
@@ -42,13 +43,14 @@ impl PayoffBench {
     /// For each variant, a row for the control and one for each pass.
     pub fn suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
         let mut suite = self.program.empty_suite(Kind::Payoff, variants)?;
+        let referee = Rc::new(Referee::new(&self.program));
+        let mut places = fastrand::Rng::with_seed(self.program.launch.seed.into());
         for variant in variants {
             let changes = self.changes(variant)?;
             let sides = changes.iter().map(|change| &change.variant);
             let sides: Vec<_> = [variant].into_iter().chain(sides).collect();
             let mut builds = builds::compile(&self.program, &sides)?.into_iter().map(Rc::new);
             let base = builds.next().expect("there is a build for each side");
-            let referee = Rc::new(Referee::new(&self.program, base.clone()));
 
             let kept = changes.iter().filter(|change| !change.is_added);
             let kept = self.weights(kept, variant)?;
@@ -60,7 +62,13 @@ impl PayoffBench {
                 } else {
                     (change.own(&kept), base.clone(), build)
                 };
-                let case = PayoffCase::new(&change.name, weights, [with, without], referee.clone());
+                let case = PayoffCase::new(
+                    &change.name,
+                    weights,
+                    [with, without],
+                    referee.clone(),
+                    places.fork(),
+                );
                 suite.add(&change.name, params.clone(), case);
                 let row = suite.outline.results.last_mut().expect("it was just added");
                 row.details.extend(change.is_added.then(|| ("added".into(), json!(true))));

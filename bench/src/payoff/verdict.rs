@@ -1,12 +1,12 @@
 //! From the paired times of each row to its ratio and its verdict.
 
-use std::collections::BTreeSet;
-
 use tare_report::{Metric, Report, Row};
 
 use super::CONTROL;
-use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT, STATUS, UNSTEADY};
-use crate::statistics::{Estimate, figures, holm, paired, summarize};
+use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT};
+use crate::statistics::{
+    Estimate, TOO_LITTLE_DATA, figures, paired, significant, summarize, summarize_difference,
+};
 
 /// A smaller change in the time of a run or a compile gets no verdict, however certain it is.
 const LEAST_EFFECT: f64 = 0.02;
@@ -15,8 +15,6 @@ const NO_EFFECT: &str = "no measurable effect";
 
 pub(crate) fn conclude(report: &mut Report) {
     let rows = &mut report.results;
-    let warnings: BTreeSet<_> = rows.iter_mut().flat_map(take_warnings).collect();
-    report.warnings.extend(warnings);
     let runs: Vec<_> = rows.iter_mut().map(add_run_ratio).collect();
     let deltas: Vec<_> = rows.iter_mut().map(compile_delta).collect();
     let compiles: Vec<_> = runs.iter().zip(deltas).map(|(run, delta)| run.map(|_| delta)).collect();
@@ -24,13 +22,15 @@ pub(crate) fn conclude(report: &mut Report) {
         report.warnings.push("no effect can be told from noise in one fork; raise --forks".into());
     }
 
-    let sure = significant(&runs).into_iter().zip(significant(&compiles));
-    for ((row, run), (run_is_sure, compile_is_sure)) in rows.iter_mut().zip(runs).zip(sure) {
+    // Either test can give a verdict, so all share one chance of error.
+    let sure = significant(runs.iter().chain(&compiles).copied());
+    let sure = sure.iter().zip(&sure[runs.len()..]);
+    for ((row, run), (&run_is_sure, &compile_is_sure)) in rows.iter_mut().zip(runs).zip(sure) {
         let verdict = match run {
             None => "identical code".into(),
-            Some(_) => judge(row, run_is_sure, compile_is_sure),
+            Some(run) => judge(row, run, run_is_sure, compile_is_sure),
         };
-        if row.name == CONTROL && verdict != NO_EFFECT {
+        if row.name == CONTROL && ![NO_EFFECT, TOO_LITTLE_DATA].contains(&&*verdict) {
             let warning = "the control shows an effect, so the machine is too noisy for verdicts";
             report.warnings.push(warning.into());
         }
@@ -38,7 +38,7 @@ pub(crate) fn conclude(report: &mut Report) {
     }
 }
 
-fn judge(row: &Row, run_is_sure: bool, compile_is_sure: bool) -> String {
+fn judge(row: &Row, run: Estimate, run_is_sure: bool, compile_is_sure: bool) -> String {
     let score = |metric| row.score(metric).expect("a timed row has it");
     let (ratio, cost) = (score("run.ratio"), score(DELTA));
     let saved_by_a_run = score(RUN_WITH) * (ratio - 1.0);
@@ -47,6 +47,8 @@ fn judge(row: &Row, run_is_sure: bool, compile_is_sure: bool) -> String {
         if runs <= 1.0 { "pays at once".into() } else { format!("pays after {runs:.0} runs") }
     } else if run_is_sure && ratio <= 1.0 / (1.0 + LEAST_EFFECT) {
         "hurts".into()
+    } else if !run.rules_out_large_change() {
+        TOO_LITTLE_DATA.into()
     } else if compile_is_sure
         && -cost >= LEAST_EFFECT * score(COMPILE_WITH)
         && saved_by_a_run > cost
@@ -75,29 +77,11 @@ fn add_run_ratio(row: &mut Row) -> Option<Estimate> {
 
 /// Every iteration of a fork repeats its one figure for the compiles, so the copies are dropped.
 fn compile_delta(row: &mut Row) -> Estimate {
-    for name in [DELTA, COMPILE_WITH] {
-        let samples = row.metrics[name].samples.iter().map(|fork| fork[..1].to_vec());
-        row.metrics.insert(name.into(), summarize("ns", samples.collect()));
-    }
+    let once = |name| row.metrics[name].samples.iter().map(|fork| fork[..1].to_vec()).collect();
+    let (delta, with) =
+        (summarize_difference("ns", once(DELTA)), summarize("ns", once(COMPILE_WITH)));
+    row.metrics.extend([(DELTA.into(), delta), (COMPILE_WITH.into(), with)]);
     Estimate::of_mean(&figures(&row.metrics[DELTA].samples))
-}
-
-/// Which estimates surely differ from zero, all of them taken together.
-fn significant(estimates: &[Option<Estimate>]) -> Vec<bool> {
-    let p_values: Vec<_> = estimates.iter().map(|tested| (*tested)?.p_value()).collect();
-    let mut sure = holm(&p_values.iter().flatten().copied().collect::<Vec<_>>()).into_iter();
-    p_values.iter().map(|p_value| p_value.and_then(|_| sure.next()) == Some(true)).collect()
-}
-
-fn take_warnings(row: &mut Row) -> Vec<String> {
-    let mut found = |name| {
-        let values = row.metrics.remove(name)?.samples.into_iter().flatten();
-        values.reduce(f64::max).filter(|&value| value > 0.0)
-    };
-    let status = found(STATUS).map(|status| format!("the program exits with status {status}"));
-    let unsteady = found(UNSTEADY)
-        .map(|_| "the program's output changes from run to run, so it was not compared".into());
-    status.into_iter().chain(unsteady).collect()
 }
 
 #[cfg(test)]
@@ -141,7 +125,8 @@ mod tests {
             (1.0, -5.0, 0.001, NO_EFFECT),
             (1.0, 500.0, 0.001, NO_EFFECT),
             (1.01, 1.0, 0.0001, NO_EFFECT),
-            (1.1, 50.0, 0.3, NO_EFFECT),
+            (1.1, 50.0, 0.3, TOO_LITTLE_DATA),
+            (1.0, -50.0, 0.3, TOO_LITTLE_DATA),
         ] {
             let report = concluded(vec![row("pass", ratio, cost, noise)]);
             assert_eq!(report.results[0].verdict.as_deref(), Some(expected), "{ratio} {cost}");
@@ -151,11 +136,26 @@ mod tests {
     #[test]
     fn what_is_sure_alone_may_be_luck_among_many() {
         let verdict = |others: usize| {
-            let mut rows = vec![row("pass", 1.1, 0.0, 0.05)];
+            let mut rows = vec![row("pass", 1.04, 0.0, 0.018)];
             rows.resize(1 + others, row("other", 1.0, 0.0, 0.05));
             concluded(rows).results.swap_remove(0).verdict.unwrap()
         };
         assert_eq!([verdict(0), verdict(10)], ["pays at once", NO_EFFECT]);
+    }
+
+    #[test]
+    fn runs_and_compiles_are_corrected_as_one_family() {
+        // The run's p-value is 0.007: sure among one test, but not among two.
+        let report = concluded(vec![row("pass", 1.04, 0.0, 0.0218)]);
+        assert!(report.results[0].metrics["run.ratio"].low > Some(1.0));
+        assert_eq!(report.results[0].verdict.as_deref(), Some(NO_EFFECT));
+    }
+
+    #[test]
+    fn one_fork_is_too_little_data_however_large_the_ratio() {
+        let mut row = row("pass", 4.27, 0.0, 0.0);
+        row.metrics.values_mut().for_each(|metric| metric.samples.truncate(1));
+        assert_eq!(concluded(vec![row]).results[0].verdict.as_deref(), Some(TOO_LITTLE_DATA));
     }
 
     #[test]

@@ -1,7 +1,11 @@
-//! What the measured region asks of the allocator.
+//! What the measured region allocates: the compiler in its own heap, or a program in its.
+
+use tare_runtime::profile::Census;
 
 use super::{Observation, Profiler, Reading};
 use crate::allocator::Counts;
+
+pub(crate) const ALLOC: &str = "alloc";
 
 /// Measures `alloc.bytes`, `alloc.count` and `alloc.peak`, through the
 /// [`CountingAllocator`](crate::CountingAllocator).
@@ -14,11 +18,11 @@ pub struct Allocation {
 
 impl Profiler for Allocation {
     fn name(&self) -> &'static str {
-        "alloc"
+        ALLOC
     }
 
     fn description(&self) -> &'static str {
-        "bytes, allocations and peak of the compiler's own heap; always on in `bench passes`"
+        "bytes, allocations and peak: the program's in `bench run` and `calls`, else the compiler's"
     }
 
     fn disturbs_timing(&self) -> bool {
@@ -52,10 +56,41 @@ impl Profiler for Allocation {
     }
 
     fn after_iteration(&mut self, ops: u64) -> Observation {
-        Observation::new([
-            Reading::count("alloc.bytes", "B/op", self.bytes as f64 / ops as f64),
-            Reading::count("alloc.count", "allocs/op", self.allocations as f64 / ops as f64),
-            Reading::count("alloc.peak", "B", self.peak as f64),
-        ])
+        observation(self.bytes, self.allocations, self.peak as f64, ops)
     }
+}
+
+/// Takes the place of [`Allocation`] where the region runs a program.
+#[derive(Debug, Default)]
+pub struct ProgramAllocation(Census);
+
+impl Profiler for ProgramAllocation {
+    fn name(&self) -> &'static str {
+        ALLOC
+    }
+
+    fn description(&self) -> &'static str {
+        Allocation::default().description()
+    }
+
+    fn enter(&mut self) {
+        self.0.resume();
+    }
+
+    fn leave(&mut self) {
+        self.0 = Census::pause();
+    }
+
+    fn after_iteration(&mut self, ops: u64) -> Observation {
+        let Census { bytes, allocations, peak, .. } = std::mem::take(&mut self.0);
+        observation(bytes, allocations, peak as f64, ops)
+    }
+}
+
+fn observation(bytes: u64, allocations: u64, peak: f64, ops: u64) -> Observation {
+    Observation::new([
+        Reading::count("alloc.bytes", "B/op", bytes as f64 / ops as f64),
+        Reading::count("alloc.count", "allocs/op", allocations as f64 / ops as f64),
+        Reading::count("alloc.peak", "B", peak),
+    ])
 }

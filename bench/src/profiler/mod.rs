@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use allocation::Allocation;
+pub(crate) use allocation::ALLOC;
+pub use allocation::{Allocation, ProgramAllocation};
 pub use stack::Stack;
 
 /// Watches the measured region of a benchmark.

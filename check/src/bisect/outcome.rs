@@ -22,11 +22,13 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Runs `command` without input, and kills it when `patience` runs out.
+    /// Runs `command`, and kills it when `patience` runs out.
     pub fn of(command: &mut Command, patience: Duration) -> io::Result<Outcome> {
         let start = Instant::now();
-        let mut child =
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = tare_runtime::sys::tethered(command)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let stdout = std::thread::spawn(|| drain(stdout.expect("it is piped")));
         let stderr = std::thread::spawn(|| drain(stderr.expect("it is piped")));

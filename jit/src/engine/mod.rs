@@ -114,11 +114,13 @@ impl Engine {
     }
 
     /// All that comes before a program's first call: [`start`](Engine::start), and then a WASI
-    /// library's `_initialize`.
-    pub fn start_up(&mut self, id: InstanceId) -> Result<(), EngineError> {
+    /// library's `_initialize`, unless that is the `first` call.
+    pub fn start_up(&mut self, id: InstanceId, first: Option<FuncId>) -> Result<(), EngineError> {
         self.start(id)?;
         match self.module(id).export("_initialize") {
-            Some(Item::Function(initialize)) => self.call(id, initialize, &[]).map(drop),
+            Some(Item::Function(initialize)) if first != Some(initialize) => {
+                self.call(id, initialize, &[]).map(drop)
+            }
             _ => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
 //! A report for a spreadsheet: a line for each metric of each row.
 
-use super::{Kind, Report};
+use super::{Gate, Kind, Report, Row};
 use crate::printable;
 
 pub(super) fn render(report: &Report) -> String {
@@ -13,12 +13,14 @@ pub(super) fn render(report: &Report) -> String {
     heading.extend(["metric", "unit", "score", "low", "high", "exact"]);
     heading.extend(["old", "new"].into_iter().filter(|_| compared));
     heading.extend(judged.then_some("verdict"));
+    let figures = heading.len() - usize::from(judged);
+    heading.extend(report.gate.as_ref().map(|_| "gate"));
 
     let mut writer = csv::Writer::from_writer(vec![]);
     let mut write = |line: Vec<String>| writer.write_record(line).expect("lines are equally long");
     write(heading.iter().map(|name| text(name)).collect());
     for row in &report.results {
-        // A row that was added or removed has no metrics, and still gets its line.
+        // In an older comparison a row that was added or removed has no metrics.
         let bare = row.metrics.is_empty().then_some(None);
         for metric in row.metrics.iter().map(Some).chain(bare) {
             let mut line = vec![text(&row.name)];
@@ -29,13 +31,22 @@ pub(super) fn render(report: &Report) -> String {
                 line.push(metric.exact.to_string());
                 line.extend([metric.old, metric.new].map(number).into_iter().filter(|_| compared));
             }
-            line.resize(heading.len() - usize::from(judged), String::new());
+            line.resize(figures, String::new());
             line.extend(judged.then(|| text(row.verdict.as_deref().unwrap_or_default())));
+            line.extend(report.gate.as_ref().map(|gate| text(&gate_of(gate, row))));
             write(line);
         }
     }
     let bytes = writer.into_inner().expect("writing to memory cannot fail");
     String::from_utf8(bytes).expect("every field was text")
+}
+
+/// `passed`, or `failed` with the reasons that are about this row; failing those, with the first.
+fn gate_of(gate: &Gate, row: &Row) -> String {
+    let Some(first) = gate.reasons.first() else { return "passed".into() };
+    let label = row.label() + ": ";
+    let own: Vec<_> = gate.reasons.iter().filter(|why| why.starts_with(&label)).cloned().collect();
+    format!("failed: {}", if own.is_empty() { first.clone() } else { own.join("; ") })
 }
 
 /// A leading apostrophe keeps a spreadsheet from running a name as a formula.

@@ -1,8 +1,12 @@
 //! A report as the JSON that JMH writes, for the visualizers and CI actions that read it.
+//!
+//! Its figures are worked out as JMH does: from all iterations together, whatever their fork.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
 
 use super::{Metric, Report, Row};
 
@@ -10,22 +14,17 @@ use super::{Metric, Report, Row};
 const JMH_VERSION: &str = "1.37";
 const PERCENTILES: [&str; 10] =
     ["0.0", "50.0", "90.0", "95.0", "99.0", "99.9", "99.99", "99.999", "99.9999", "100.0"];
+const CONFIDENCE: f64 = 0.999;
 
 pub(super) fn render(report: &Report) -> String {
     let setting = |key| report.settings.get(key).and_then(Value::as_u64).unwrap_or(0);
     let iteration_time = format!("{} ms", setting("time_ms"));
-    let mut taken = HashSet::new();
+    let mut methods = HashMap::new();
     let entries = report.results.iter().filter_map(|row| {
         let time = row.metrics.get("time")?;
-        let secondary: Map<_, _> = (row.metrics.iter().filter(|(name, _)| *name != "time"))
-            .map(|(name, value)| match name.as_str() {
-                "alloc.bytes" => ("gc.alloc.rate.norm".into(), metric(value)),
-                _ => (name.clone(), metric(value)),
-            })
-            .collect();
-        Some(json!({
+        let mut entry = json!({
             "jmhVersion": JMH_VERSION,
-            "benchmark": unique_name(report, row, &mut taken),
+            "benchmark": format!("tare.{}.{}", report.kind.name(), method(&row.name, &mut methods)),
             "mode": "avgt",
             "threads": 1,
             "forks": time.samples.len(),
@@ -37,50 +36,76 @@ pub(super) fn render(report: &Report) -> String {
             "measurementBatchSize": 1,
             "params": row.params,
             "primaryMetric": metric(time),
-            "secondaryMetrics": secondary,
-        }))
+            "secondaryMetrics": secondary_metrics(row, time),
+        });
+        report.gate.iter().for_each(|gate| entry["gate"] = json!(gate));
+        Some(entry)
     });
     format!("{:#}\n", Value::Array(entries.collect()))
 }
 
-/// Readers take the last part as a method and group by the rest, so the row's name comes last.
-fn unique_name(report: &Report, row: &Row, taken: &mut HashSet<String>) -> String {
-    let parts = ["tare", report.kind.name()].into_iter();
-    let parts = parts.chain(row.params.values().chain([&row.name]).map(String::as_str));
-    let parts = parts.map(|part| part.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-    let plain = parts.collect::<Vec<_>>().join(".");
-    let mut name = plain.clone();
-    for twin in 2.. {
-        if taken.insert(name.clone()) {
-            break;
-        }
-        name = format!("{plain}_{twin}");
+/// A Java identifier that no other name has. `taken` gives each identifier's owner.
+fn method<'a>(name: &'a str, taken: &mut HashMap<String, &'a str>) -> String {
+    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let numbered = (2..).map(|twin| format!("{plain}_{twin}"));
+    let mut choices = [plain.clone()].into_iter().chain(numbered);
+    choices.find(|choice| *taken.entry(choice.clone()).or_insert(name) == name).expect("no end")
+}
+
+/// Each also under the leading `·` of older JMH releases, without which JMH Visualizer hides it.
+fn secondary_metrics(row: &Row, time: &Metric) -> Map<String, Value> {
+    let others = row.metrics.iter().filter(|(name, _)| *name != "time");
+    let mut all = Map::from_iter(others.map(|(name, value)| match name.as_str() {
+        "alloc.bytes" => ("gc.alloc.rate.norm".into(), metric(value)),
+        _ => (name.clone(), metric(value)),
+    }));
+    if let Some(bytes) = row.metrics.get("alloc.bytes").filter(|bytes| bytes.unit == "B/op") {
+        let rate = |nanoseconds: &f64| bytes.score / f64::from(1 << 20) / (nanoseconds / 1e9);
+        let samples = time.samples.iter().map(|fork| fork.iter().map(rate).collect()).collect();
+        let rate = Metric::estimate("MB/sec", rate(&time.score), None, samples);
+        all.insert("gc.alloc.rate".into(), metric(&rate));
     }
-    name
+    let dotted = all.clone().into_iter().map(|(name, value)| (format!("·{name}"), value));
+    all.extend(dotted);
+    all
 }
 
 fn metric(metric: &Metric) -> Value {
     let mut sorted = metric.samples.concat();
+    let has_samples = !sorted.is_empty();
+    sorted.extend((!has_samples).then_some(metric.score));
     sorted.sort_by(f64::total_cmp);
-    let percentiles: Map<_, _> = (PERCENTILES.iter())
-        .map(|&name| {
-            let share = name.parse::<f64>().expect("the names are numbers") / 100.0;
-            let rank = (share * sorted.len() as f64).ceil() as usize;
-            let value = sorted.get(rank.saturating_sub(1)).unwrap_or(&metric.score);
-            (name.into(), number(Some(*value)))
-        })
-        .collect();
+    let count = sorted.len() as f64;
+    let (score, error) = match StudentsT::new(0.0, 1.0, count - 1.0) {
+        _ if metric.exact => (metric.score, 0.0),
+        Ok(student) => {
+            let t = student.inverse_cdf(0.5 + CONFIDENCE / 2.0);
+            (sorted.iter().mean(), t * sorted.iter().std_dev() / count.sqrt())
+        }
+        // A comparison of two files has only its own interval.
+        Err(_) => (sorted[0], metric.margin().unwrap_or(f64::NAN)),
+    };
+    let percentile = |&name: &&str| {
+        let share = name.parse::<f64>().expect("the names are numbers") / 100.0;
+        let place = (share * (count + 1.0)).clamp(1.0, count) - 1.0;
+        let [below, above] = [place.floor(), place.ceil()].map(|place| sorted[place as usize]);
+        (name.into(), number(below + place.fract() * (above - below)))
+    };
     json!({
-        "score": number(Some(metric.score)),
-        "scoreError": number(metric.margin()),
-        "scoreConfidence": [number(metric.low), number(metric.high)],
-        "scorePercentiles": percentiles,
+        "score": number(score),
+        "scoreError": number(error),
+        "scoreConfidence": [number(score - error), number(score + error)],
+        "scorePercentiles": Map::from_iter(PERCENTILES.iter().map(percentile)),
         "scoreUnit": metric.unit,
         "rawData": metric.samples,
     })
 }
 
-/// JMH spells a missing number as a string.
-fn number(value: Option<f64>) -> Value {
-    value.filter(|value| value.is_finite()).map_or(json!("NaN"), Value::from)
+/// JMH spells as a string what JSON has no number for.
+fn number(value: f64) -> Value {
+    match value {
+        f64::INFINITY => "+INF".into(),
+        _ if !value.is_finite() => "NaN".into(),
+        _ => value.into(),
+    }
 }

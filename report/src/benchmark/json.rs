@@ -52,7 +52,7 @@ fn check(report: &Report) -> Result<(), String> {
         for (name, metric) in &row.metrics {
             let fault = if metric.score.is_infinite() && report.kind != Kind::Compare {
                 "has no score"
-            } else if metric.margin().is_some_and(|margin| margin < 0.0) {
+            } else if metric.low.zip(metric.high).is_some_and(|(low, high)| low > high) {
                 "has `low` above `high`"
             } else if metric.samples.iter().any(Vec::is_empty) {
                 "has a fork with no samples"
@@ -67,13 +67,15 @@ fn check(report: &Report) -> Result<(), String> {
 
 /// One row a line, so that a large file stays small and two files can be diffed.
 pub(super) fn render(report: &Report) -> String {
-    let Report { kind, machine, settings, warnings, results } = report;
+    let Report { kind, machine, settings, warnings, gate, results } = report;
     let (kind, machine, settings) = (compact(kind), compact(machine), compact(settings));
     let warnings = compact(warnings);
+    let gate =
+        gate.as_ref().map_or(String::new(), |gate| format!("\n \"gate\": {},", compact(gate)));
     let rows: Vec<_> = results.iter().map(|row| format!("\n  {}", compact(row))).collect();
     format!(
         "{{\"format\": {FORMAT}, \"kind\": {kind},\n \"machine\": {machine},\n \
-         \"settings\": {settings},\n \"warnings\": {warnings},\n \"results\": [{}\n ]}}\n",
+         \"settings\": {settings},\n \"warnings\": {warnings},{gate}\n \"results\": [{}\n ]}}\n",
         rows.join(",")
     )
 }

@@ -1,7 +1,7 @@
 //! A report as titled grids of text and notes: what the table and Markdown both show.
 
 use super::units::{change, number, quantity, three_digits};
-use super::{Kind, Metric, Report, Row};
+use super::{Gate, Kind, Metric, Report, Row};
 
 /// A time whose interval reaches further than this share of it is too noisy to trust.
 const NOISY: f64 = 0.10;
@@ -82,6 +82,7 @@ impl Layout {
         }
         layout.notes.extend(trust(&rows));
         layout.notes.extend(report.warnings.iter().map(|warning| format!("Warning: {warning}.")));
+        layout.notes.extend(report.gate.iter().flat_map(Gate::sentences));
         for grid in &mut layout.grids {
             grid.columns.retain(|column| column.cells.iter().any(|cell| !cell.is_empty()));
         }
@@ -199,7 +200,7 @@ fn comparison(rows: &[&Row]) -> Grid {
         let moved = row.metrics.iter().filter(|(name, metric)| {
             let moved = metric.low > Some(1.0) || metric.high.is_some_and(|high| high < 1.0);
             !matches!(name.as_str(), "time" | "time.per_node")
-                && (moved || metric.score.is_infinite())
+                && (moved || metric.score.is_infinite() || metric.new.is_none())
         });
         lines.push((row.metrics.get_key_value("time"), row.verdict.as_deref()));
         lines.extend(moved.map(|metric| (Some(metric), None)));
@@ -220,7 +221,9 @@ fn comparison(rows: &[&Row]) -> Grid {
         column("metric", false, &|name, _| Some(name.into())),
         column("old", true, &|_, metric| Some(side(metric, metric.old?))),
         column("new", true, &|_, metric| Some(side(metric, metric.new?))),
-        column("change", true, &|_, metric| Some(change(metric.score))),
+        column("change", true, &|_, metric| {
+            metric.old.and(metric.new).map(|_| change(metric.score))
+        }),
         column("±", true, &|name, metric| Some(margin(name, metric))),
         Column::new("verdict", false, &lines, |line| line.1.unwrap_or_default().into()),
     ]);

@@ -12,7 +12,7 @@ mod tests;
 mod units;
 
 pub use json::ReadError;
-pub use result::{Kind, Metric, Params, Report, Row};
+pub use result::{Gate, Kind, Metric, Params, Report, Row};
 
 /// A way to show a [`Report`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +71,11 @@ impl Report {
             Format::Markdown => markdown::render(self),
             Format::Jmh => jmh::render(self),
             Format::Html => {
-                crate::html::results(self, &layout::trust(&Vec::from_iter(&self.results)))
+                let gate = self.gate.iter().flat_map(Gate::sentences);
+                let marked =
+                    gate.map(|line| if self.failed_gate() { format!("! {line}") } else { line });
+                let trust = layout::trust(&Vec::from_iter(&self.results));
+                crate::html::results(self, &marked.chain(trust).collect::<Vec<_>>())
             }
         }
     }

@@ -21,6 +21,9 @@ pub struct Report {
     /// What a reader must know before trusting the numbers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// In a comparison that was held to limits, how that ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Gate>,
     /// The measurements.
     pub results: Vec<Row>,
 }
@@ -28,7 +31,8 @@ pub struct Report {
 impl Report {
     /// A report with nothing in it yet.
     pub fn new(kind: Kind) -> Self {
-        Self { kind, machine: Map::new(), settings: Map::new(), warnings: vec![], results: vec![] }
+        let (machine, settings, warnings, gate, results) = Default::default();
+        Self { kind, machine, settings, warnings, gate, results }
     }
 
     /// The first row called `name`.
@@ -36,9 +40,41 @@ impl Report {
         self.results.iter().find(|row| row.name == name)
     }
 
+    /// Whether it is a comparison that did not keep to its limits.
+    pub fn failed_gate(&self) -> bool {
+        self.gate.as_ref().is_some_and(|gate| gate.failed)
+    }
+
     /// The names of the parameters that any row has.
     pub(super) fn param_names(&self) -> BTreeSet<&str> {
         self.results.iter().flat_map(|row| row.params.keys()).map(String::as_str).collect()
+    }
+}
+
+/// What `--fail-above` found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gate {
+    /// Such as `time=5`.
+    pub limits: Vec<String>,
+    /// Whether there are any `reasons`.
+    pub failed: bool,
+    /// Each rise beyond a limit, and each limit that could not be checked.
+    pub reasons: Vec<String>,
+}
+
+impl Gate {
+    /// A gate that has failed for these reasons, or without any has passed.
+    pub fn new(limits: Vec<String>, reasons: Vec<String>) -> Self {
+        Self { limits, failed: !reasons.is_empty(), reasons }
+    }
+
+    /// A sentence for each reason, or one that says it passed.
+    pub(super) fn sentences(&self) -> Vec<String> {
+        match self.failed {
+            true => self.reasons.iter().map(|reason| format!("Gate failed: {reason}.")).collect(),
+            false => vec![format!("Gate passed: {}.", self.limits.join(", "))],
+        }
     }
 }
 
@@ -165,9 +201,9 @@ impl Metric {
         Self { exact: true, ..Self::estimate(unit, count, Some((count, count)), samples) }
     }
 
-    /// Half the width of the interval.
+    /// How far the interval reaches from the score, on its longer side.
     pub fn margin(&self) -> Option<f64> {
-        Some((self.high? - self.low?) / 2.0)
+        Some((self.high? - self.score).max(self.score - self.low?))
     }
 }
 

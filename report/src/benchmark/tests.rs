@@ -89,17 +89,56 @@ fn other_profilers_metrics_get_a_grid_of_their_own() {
     assert!(report.render(Format::Table).contains("dce#2  faults      7  faults/op"));
 }
 
+fn jmh(report: &Report) -> Value {
+    serde_json::from_str(&report.render(Format::Jmh)).unwrap()
+}
+
 #[test]
-fn jmh_names_are_unique_and_bytes_have_their_jmh_name() {
+fn jmh_names_leave_parameters_out_and_tell_rows_apart() {
     let mut report = stored();
     report.results[0].name = "dce-2".into();
-    report.results[1].metrics.get_mut("time").unwrap().low = None;
-    let jmh: Value = serde_json::from_str(&report.render(Format::Jmh)).unwrap();
-    assert_eq!(jmh[0]["benchmark"], "tare.passes.lua_wasm.dce_2");
-    assert_eq!(jmh[1]["benchmark"], "tare.passes.lua_wasm.dce_2_2");
-    assert_eq!(jmh[0]["primaryMetric"]["scoreError"], 30_000.0);
-    assert_eq!(jmh[0]["primaryMetric"]["scorePercentiles"]["100.0"], 1_501_000.0);
-    assert_eq!(jmh[0]["secondaryMetrics"]["gc.alloc.rate.norm"]["score"], 3_145_728.0);
-    assert_eq!(jmh[1]["primaryMetric"]["scoreError"], "NaN");
-    assert_eq!(jmh[1]["secondaryMetrics"], json!({}));
+    report.results.push(report.results[1].clone());
+    report.results[2].params.insert("input".into(), "zlib.wasm".into());
+    let jmh = jmh(&report);
+    let names = [0, 1, 2].map(|row| &jmh[row]["benchmark"]);
+    assert_eq!(names, ["tare.passes.dce_2", "tare.passes.dce_2_2", "tare.passes.dce_2_2"]);
+    assert_eq!(jmh[2]["params"], json!({"input": "zlib.wasm"}));
+}
+
+#[test]
+fn jmh_figures_pool_the_iterations_of_even_one_fork() {
+    let mut report = stored();
+    report.results[1].metrics.get_mut("time").unwrap().samples = vec![vec![4.0, 1.0, 2.0, 9.0]];
+    let time = &jmh(&report)[1]["primaryMetric"];
+    // The table's t for 99.9% and three degrees of freedom is 12.924; the deviation is 3.559.
+    let error = time["scoreError"].as_f64().unwrap();
+    assert!((error - 12.924 * 3.559 / 2.0).abs() < 0.001, "{error}");
+    assert_eq!(time["scoreConfidence"], json!([4.0 - error, 4.0 + error]));
+    let percentiles = ["0.0", "50.0", "90.0"].map(|name| &time["scorePercentiles"][name]);
+    assert_eq!(percentiles, [1.0, 3.0, 9.0]);
+}
+
+#[test]
+fn jmh_secondary_metrics_have_the_names_that_readers_look_for() {
+    let secondary = &jmh(&stored())[0]["secondaryMetrics"];
+    for dot in ["", "·"] {
+        assert_eq!(secondary[format!("{dot}gc.alloc.rate.norm")]["score"], 3_145_728.0);
+        let rate = &secondary[format!("{dot}gc.alloc.rate")];
+        assert_eq!(rate["score"].as_f64().unwrap().round(), 2000.0);
+        assert_eq!(secondary[format!("{dot}alloc.count")]["scoreError"], 0.0);
+    }
+}
+
+#[test]
+fn every_format_says_how_the_gate_ended() {
+    for &format in Format::ALL {
+        let mut report = stored();
+        assert!(!report.render(format).contains("too much"));
+        report.gate = Some(Gate::new(vec!["time=5".into()], vec!["too much".into()]));
+        let failed = report.render(format);
+        assert!(failed.contains("failed") && failed.contains("too much"), "{format:?}");
+        report.gate = Some(Gate::new(vec!["time=5".into()], vec![]));
+        let passed = report.render(format).replace(' ', "");
+        assert!(passed.contains("passed") || passed.contains(r#""failed":false"#), "{format:?}");
+    }
 }

@@ -67,10 +67,36 @@ pub(super) unsafe fn copy_live(
                 }
                 _ => {}
             }
-            scan += copier.size(header);
+            scan += size(shapes, header);
         }
     }
     Copied { end: copier.top, roots: root_count }
+}
+
+/// The number of objects in `range`.
+///
+/// # Safety
+/// `range` must be readable, and start with an object.
+pub(super) unsafe fn count(shapes: &[Shape], range: Range<usize>) -> usize {
+    let (mut next, mut objects) = (range.start, 0);
+    while next < range.end {
+        // SAFETY: the caller vouches for the range, and sizes are multiples of 8.
+        let header = Header(unsafe { (next as *const u64).read() });
+        // A trap can leave room unused at the end.
+        if header.class().is_some_and(|class| class.index() >= shapes.len()) {
+            break;
+        }
+        (next, objects) = (next + size(shapes, header), objects + 1);
+    }
+    objects
+}
+
+#[inline]
+fn size(shapes: &[Shape], header: Header) -> usize {
+    match header.class() {
+        Some(class) => shapes[class.index()].bytes,
+        None => header.array().map_or(HEADER, |(storage, len)| Header::array_bytes(storage, len)),
+    }
 }
 
 /// Where the object that was at `old` is now, unless it has died.
@@ -90,16 +116,6 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    #[inline]
-    fn size(&self, header: Header) -> usize {
-        match header.class() {
-            Some(class) => self.shapes[class.index()].bytes,
-            None => {
-                header.array().map_or(HEADER, |(storage, len)| Header::array_bytes(storage, len))
-            }
-        }
-    }
-
     /// Points the slot at its object's copy, which is made if it is the first to ask.
     #[inline]
     unsafe fn update(&mut self, slot: *mut u64) {
@@ -111,7 +127,8 @@ impl Copier<'_> {
             }
             let old = start as *mut u64;
             if old.read() & FORWARDED == 0 {
-                let (new, words) = (self.top as *mut u64, self.size(Header(old.read())) / 8);
+                let (new, words) =
+                    (self.top as *mut u64, size(self.shapes, Header(old.read())) / 8);
                 // Most objects are a few words, for which a call to `memcpy` costs more than the copy.
                 match words {
                     2 => new.copy_from_nonoverlapping(old, 2),

@@ -12,6 +12,7 @@ pub use object::{HEADER, Header, Object};
 pub(crate) use tags::Tags;
 
 use crate::RunConfig;
+use crate::profile::Census;
 use crate::sys::Mapping;
 use std::cell::Cell;
 use std::ops::Range;
@@ -75,6 +76,8 @@ struct Spaces {
     minor_work: usize,
     /// The bytes that the nursery was last given.
     room: usize,
+    /// The nursery's bytes that a census has been offered.
+    counted: usize,
 }
 
 impl Heap {
@@ -103,9 +106,20 @@ impl Heap {
     ) -> Result<usize, TrapKind> {
         assert!(behind <= Bump::MOST_BYTES_BEHIND, "the spaces have no more to spare");
         if bump.top.get() + bytes + behind > bump.limit.get() {
+            self.report_new_objects(bump);
             crate::profile::Activity::Collector.during(|| self.make_room(bump, bytes, roots))?;
         }
         Ok(bump.top.replace(bump.top.get() + bytes + behind))
+    }
+
+    /// Offers a [`Census`] the objects made since the last time.
+    pub fn report_new_objects(&mut self, bump: &Bump) {
+        let Some(spaces) = &mut self.spaces else { return };
+        let (start, top) = (spaces.nursery.start(), bump.top.get());
+        let new = start + std::mem::replace(&mut spaces.counted, top - start)..top;
+        // SAFETY: allocation went on from the earlier top, and nothing has been collected since.
+        let count = || unsafe { collect::count(&self.shapes, new.clone()) };
+        Census::add(new.len(), spaces.old_bytes + spaces.counted, count);
     }
 
     fn make_room(&mut self, bump: &Bump, bytes: usize, roots: Roots) -> Result<(), TrapKind> {
@@ -187,7 +201,16 @@ impl Spaces {
         let [old, spare, nursery] = all;
         bump.top.set(nursery.start());
         bump.lowest_written.set(old.start() + HEADER);
-        Ok(Spaces { old, spare, nursery, old_bytes: 0, live: 0, minor_work: 0, room: 0 })
+        Ok(Spaces {
+            old,
+            spare,
+            nursery,
+            old_bytes: 0,
+            live: 0,
+            minor_work: 0,
+            room: 0,
+            counted: 0,
+        })
     }
 
     /// A minor collection keeps all that dead old objects refer to, which for a queue is everything.
@@ -206,7 +229,8 @@ impl Spaces {
     }
 
     /// The nursery's objects, whose room is given out anew from now on.
-    fn take_young(&self, bump: &Bump) -> Range<usize> {
+    fn take_young(&mut self, bump: &Bump) -> Range<usize> {
+        self.counted = 0;
         self.nursery.start()..bump.top.replace(self.nursery.start())
     }
 }

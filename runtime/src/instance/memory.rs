@@ -2,6 +2,7 @@
 //! memory's size faults, so compiled code checks no bounds.
 
 use super::Placement;
+use crate::profile::Census;
 use crate::sys::Mapping;
 use std::cell::Cell;
 use tare_ir::TrapKind;
@@ -56,6 +57,7 @@ impl Memory {
             .filter(|&new| new <= most.unwrap_or(module::Memory::MOST_PAGES))?;
         self.mapping.allow(BEFORE + self.len.get()..BEFORE + new as usize * PAGE).ok()?;
         self.len.set(new as usize * PAGE);
+        Census::add(more as usize * PAGE, self.len.get(), || usize::from(more > 0));
         Some(old)
     }
 

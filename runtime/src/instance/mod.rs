@@ -123,8 +123,9 @@ impl Instance {
         implementers.iter().find(|&&(known, _)| known == class).map(|&(_, function)| function)
     }
 
-    /// Writes out what the program has printed so far.
+    /// Ends a call: writes out what the program has printed, and reports what it has allocated.
     pub fn flush(&self) -> Result<(), crate::Stop> {
+        self.heap.borrow_mut().report_new_objects(self.bump());
         self.console.borrow_mut().flush()
     }
 

@@ -1,6 +1,7 @@
 //! What a running program records about itself: counters, objects and stack samples.
 
 mod activity;
+mod census;
 mod counters;
 mod objects;
 mod perf_map;
@@ -8,6 +9,7 @@ mod published;
 mod stacks;
 
 pub(crate) use activity::Activity;
+pub use census::Census;
 pub(crate) use counters::CounterLayout;
 pub use counters::FunctionCounts;
 pub(crate) use objects::Tracker;

@@ -4,6 +4,7 @@
 compile_error!("tare runs on x86-64 Linux only");
 
 mod activation;
+mod child;
 mod code_space;
 mod diversion;
 mod first_call;
@@ -13,12 +14,14 @@ mod native;
 mod sampler;
 mod signals;
 mod snapshot;
+mod stdin;
 mod switch;
 mod termination;
 mod unwind;
 
 pub use activation::GuestStack;
 pub(crate) use activation::on_host_stack;
+pub use child::tethered;
 pub use code_space::CodeSpace;
 pub use diversion::Diversion;
 pub use first_call::FirstCallStubs;
@@ -27,5 +30,6 @@ pub(crate) use mapping::Mapping;
 pub use native::{C_EXIT, call_native};
 pub(crate) use native::{Libraries, flush_c_output, write_c_output};
 pub use sampler::{Sampler, Scope};
+pub use stdin::{EmptyInput, reopen_c_input};
 pub(crate) use switch::service_address;
 pub use termination::Termination;

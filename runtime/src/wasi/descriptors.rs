@@ -97,12 +97,18 @@ pub mod flags {
 }
 
 impl Descriptor {
-    pub fn input(input: &Input) -> Self {
+    pub fn input(input: &Input) -> io::Result<Self> {
         let object = match input {
             Input::Inherit => Object::Inherited(rustix::stdio::stdin()),
             Input::Empty => Object::Empty,
+            Input::File(file) => Object::File(file.try_clone()?.into()),
         };
-        Self::stream(object, rights::FILE & !rights::FD_WRITE)
+        // The program may read the file, and not change it.
+        let changes = rights::FD_WRITE
+            | rights::FD_ALLOCATE
+            | rights::FD_FILESTAT_SET_SIZE
+            | rights::FD_FILESTAT_SET_TIMES;
+        Ok(Self::stream(object, rights::FILE & !changes))
     }
 
     pub fn output(output: &Output, ours: BorrowedFd<'static>) -> Self {

@@ -29,7 +29,7 @@ impl Wasi {
         }
 
         let mut table = Table::default();
-        table.insert(Descriptor::input(&config.stdin));
+        table.insert(Descriptor::input(&config.stdin).map_err(SetupError::Input)?);
         table.insert(Descriptor::output(&config.stdout, rustix::stdio::stdout()));
         table.insert(Descriptor::output(&config.stderr, rustix::stdio::stderr()));
         for (host, guest) in &config.dirs {
@@ -60,6 +60,9 @@ pub enum SetupError {
         /// What the system answered.
         cause: io::Error,
     },
+    /// The file for standard input could not be opened once more.
+    #[error("cannot open standard input: {0}")]
+    Input(io::Error),
     /// An environment variable's name is empty or contains `=`.
     #[error("{0:?} cannot name an environment variable: it is empty or contains `=`")]
     VariableName(OsString),

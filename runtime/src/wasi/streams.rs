@@ -12,6 +12,8 @@ pub enum Input {
     Inherit,
     /// A stream that is at its end.
     Empty,
+    /// An open file, from where it stands.
+    File(Arc<std::fs::File>),
 }
 
 /// Where standard output or standard error goes.

@@ -7,11 +7,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tare_bench::{FORK_FLAG, ForkCommand, Harness, Plan, Profiler, Progress};
+use tare_bench::{FORK_FLAG, ForkCommand, Harness, Plan, Profiler, ProgramAllocation, Progress};
 use tare_passes::OptionsError;
 
 use super::measure::Job;
-use super::results::{GateArgs, OutputArgs};
+use super::results::{GateArgs, OutputArgs, judge};
 use super::vary::Vary;
 use crate::Registry;
 use crate::cli::output::{Usage, print, warn};
@@ -67,7 +67,7 @@ impl HarnessArgs {
         mut registry: Registry,
         job: impl FnOnce(&Registry) -> Result<Job>,
     ) -> Result<ExitCode> {
-        let known = std::mem::take(&mut registry.profilers);
+        let mut known = std::mem::take(&mut registry.profilers);
         if self.prof.iter().any(|name| name == "list") {
             let line = |profiler: &dyn Profiler| {
                 format!("{:10} {}\n", profiler.name(), profiler.description())
@@ -82,6 +82,11 @@ impl HarnessArgs {
                 "this is a debug build, whose times say little; build with --release, or pass --allow-debug"
             );
         }
+        if job.runs_program {
+            let ours = ProgramAllocation::default();
+            let place = known.iter().position(|profiler| profiler.name() == ours.name());
+            known[place.expect("it is built in")] = Box::new(ours);
+        }
         let is_on =
             |name| self.prof.iter().any(|wanted| wanted == name) || job.profilers.contains(&name);
         let profilers = known.into_iter().filter(|profiler| is_on(profiler.name()));
@@ -93,23 +98,22 @@ impl HarnessArgs {
 
         let ours = ForkCommand::of_this_process()?;
         let theirs = self.against.as_deref().map(ForkCommand::of_other_build).transpose()?;
-        let warnings = (job.once)()?;
+        (job.once)()?;
         let bar = progress_bar();
         let mut harness = harness.on_progress(shown_on(bar.clone()));
         let measured = match &theirs {
-            Some(theirs) => harness.measure_against(theirs, &ours),
+            Some(theirs) => harness.measure_against(theirs, &ours, &self.gate.fail_above),
             None => harness.measure(&ours),
         };
         bar.finish_and_clear();
-        let mut report = measured?;
-        report.warnings.extend(warnings);
+        let report = measured?;
         self.output.deliver(&report)?;
         if let Some(folder) = &self.prof_out
             && harness.write_profiles(&report, folder)? == 0
         {
             warn("`--prof-out` has no effect: these profilers give figures, and no files");
         }
-        self.gate.judge(&report)
+        Ok(judge(&report))
     }
 
     fn check(&self, known: &[Box<dyn Profiler>]) -> Result<()> {

@@ -21,6 +21,7 @@ use super::{CallsCommand, PassesCommand, PayoffCommand, RunCommand};
 use crate::Registry;
 use crate::cli::compiler_args::CompilerArgs;
 use crate::cli::diagnostics::Diagnostics;
+use crate::cli::fixture_args::FixtureArgs;
 use crate::cli::input;
 use crate::cli::output::{Usage, note};
 use crate::cli::run_args::RunArgs;
@@ -30,8 +31,10 @@ use crate::cli::watchdog::Watchdog;
 pub struct Job {
     /// What each fork sets up.
     pub suite: Box<dyn FnOnce() -> Result<Suite, Error>>,
-    /// What is done just once, before the forks. It gives warnings for the result.
-    pub once: Box<dyn FnOnce() -> Result<Vec<String>>>,
+    /// What is done just once, before the forks.
+    pub once: Box<dyn FnOnce() -> Result<()>>,
+    /// Whether the measured region runs a program, rather than the compiler.
+    pub runs_program: bool,
     /// The profilers that are on without being asked for.
     pub profilers: &'static [&'static str],
     /// An iteration's time, where the usual one does not suit.
@@ -66,7 +69,8 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
             Some(inputs) => bench.suite(&inputs, &variants),
             None => bench.scaling_suite(&variants),
         }),
-        once: Box::new(|| diagnose().map(|()| vec![])),
+        once: Box::new(diagnose),
+        runs_program: false,
         profilers: &["alloc"],
     })
 }
@@ -87,10 +91,15 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
     };
     let variants = variants(choices(&varied, true)?, registry, &sources[0].module().name, &[])?;
     let diagnose = diagnose(&command.compiler, sources.clone(), variants.clone());
-    let bench = CallBench::new(sources, &command.function, launch(&command.run, &command.harness)?);
+    let bench = CallBench::new(
+        sources,
+        &command.function,
+        launch(&command.run, &command.fixture, &command.harness)?,
+    );
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
-        once: Box::new(|| diagnose().map(|()| vec![])),
+        once: Box::new(diagnose),
+        runs_program: true,
         profilers: &[],
         // The matrix has many rows, and a loop needs little time to settle.
         time: Some(Duration::from_millis(5)),
@@ -99,10 +108,10 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
 
 pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
     let (bench, variants, diagnose) = program(command, registry)?;
-    let checked = (bench.clone(), variants.clone());
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
-        once: Box::new(move || diagnose().and_then(|()| Ok(checked.0.check(&checked.1)?))),
+        once: Box::new(diagnose),
+        runs_program: true,
         profilers: &[],
         time: None,
     })
@@ -114,7 +123,8 @@ pub fn payoff(command: &PayoffCommand, registry: &Registry) -> Result<Job> {
     bench.check(&variants).map_err(|error| Usage(error.to_string()))?;
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
-        once: Box::new(|| diagnose().map(|()| vec![])),
+        once: Box::new(diagnose),
+        runs_program: false,
         profilers: &[],
         time: None,
     })
@@ -130,7 +140,11 @@ fn program(
     let variants = variants(choices, registry, &source.module().name, &command.args)?;
     let entry = command.run.entry(source.module(), &command.args)?;
     let diagnose = diagnose(&command.compiler, vec![source.clone()], variants.clone());
-    Ok((RunBench::new(source, entry, launch(&command.run, &command.harness)?), variants, diagnose))
+    let mut bench =
+        RunBench::new(source, entry, launch(&command.run, &command.fixture, &command.harness)?);
+    (bench.returns_status, bench.ignores_failure) =
+        (command.run.invoke.is_none(), command.ignore_failure);
+    Ok((bench, variants, diagnose))
 }
 
 fn source(path: &Path) -> Result<Source> {
@@ -165,8 +179,9 @@ fn variants(
     choices.into_iter().map(variant).collect()
 }
 
-fn launch(run: &RunArgs, harness: &HarnessArgs) -> Result<Launch> {
+fn launch(run: &RunArgs, fixture: &FixtureArgs, harness: &HarnessArgs) -> Result<Launch> {
     let mut launch = Launch::default();
+    launch.fixture = fixture.fixture();
     launch.seed = harness.fork_seed.unwrap_or_default();
     for (name, path) in &run.preload {
         launch.preload.push((name.clone(), source(path)?));

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::compiler_args::CompilerArgs;
+use super::fixture_args::FixtureArgs;
 use super::output::check_outputs;
 use super::run_args::RunArgs;
 use crate::Registry;
@@ -112,6 +113,8 @@ struct CallsCommand {
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
+    fixture: FixtureArgs,
+    #[command(flatten)]
     compiler: CompilerArgs,
 }
 
@@ -123,10 +126,15 @@ struct RunCommand {
     /// The program's arguments; those that start with `-` go after `--`
     #[arg(allow_negative_numbers = true)]
     args: Vec<OsString>,
+    /// Time even a run that fails, or ends otherwise than the first
+    #[arg(long)]
+    ignore_failure: bool,
     #[command(flatten)]
     harness: HarnessArgs,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    fixture: FixtureArgs,
     #[command(flatten)]
     compiler: CompilerArgs,
 }
@@ -160,9 +168,10 @@ pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
             command.program.harness.measure(registry, |registry| measure::payoff(command, registry))
         }
         Benchmark::Compare { old, new, gate, output } => {
-            let comparison = tare_bench::compare(&results::read(old)?, &results::read(new)?)?;
+            let comparison =
+                tare_bench::compare(&results::read(old)?, &results::read(new)?, &gate.fail_above)?;
             output.deliver(&comparison)?;
-            gate.judge(&comparison)
+            Ok(results::judge(&comparison))
         }
         Benchmark::Show { file, output } => {
             output.deliver(&results::read(file)?).map(|()| ExitCode::SUCCESS)
@@ -177,12 +186,12 @@ impl Benchmark {
             Self::Passes(PassesCommand { files, harness, compiler, .. }) => {
                 (harness, compiler, files.iter().collect())
             }
-            Self::Calls(CallsCommand { file, harness, run, compiler, .. })
-            | Self::Run(RunCommand { file, harness, run, compiler, .. })
+            Self::Calls(CallsCommand { file, harness, run, fixture, compiler, .. })
+            | Self::Run(RunCommand { file, harness, run, fixture, compiler, .. })
             | Self::Payoff(PayoffCommand {
-                program: RunCommand { file, harness, run, compiler, .. },
+                program: RunCommand { file, harness, run, fixture, compiler, .. },
                 ..
-            }) => (harness, compiler, run.inputs().chain(file).collect()),
+            }) => (harness, compiler, run.inputs().chain(file).chain(&fixture.stdin).collect()),
             Self::Compare { old, new, output, .. } => {
                 return check_outputs(output.path(), [old, new]);
             }

@@ -9,7 +9,7 @@ use tare_bench::Limit;
 use tare_report::{Format, Report, printable};
 
 use crate::cli::input::read_text;
-use crate::cli::output::{deliver, note, warn};
+use crate::cli::output::{deliver, note, warn, warn_of_extension};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -41,6 +41,16 @@ impl OutputArgs {
     pub fn deliver(&self, report: &Report) -> Result<()> {
         let path = self.output.as_deref();
         let format = self.format.or(path.and_then(Format::of_path)).unwrap_or(Format::Table);
+        if self.format.is_none() && format == Format::Table {
+            path.inspect(|path| {
+                warn_of_extension(
+                    path,
+                    &["txt"],
+                    "a table",
+                    "--format, or a name in .json, .csv, .md or .html,",
+                )
+            });
+        }
         // A table on the terminal has them at its foot.
         if format != Format::Table || path.is_some() {
             report.warnings.iter().for_each(|warning| warn(printable(warning)));
@@ -49,19 +59,12 @@ impl OutputArgs {
     }
 }
 
-impl GateArgs {
-    pub fn judge(&self, comparison: &Report) -> Result<ExitCode> {
-        let mut status = ExitCode::SUCCESS;
-        for limit in &self.fail_above {
-            let findings = limit.check(comparison)?;
-            findings.unchecked.iter().for_each(|warning| warn(printable(warning)));
-            for excess in findings.excesses {
-                note(format_args!("error: {}", printable(&excess.to_string())));
-                status = ExitCode::FAILURE;
-            }
-        }
-        Ok(status)
+/// The exit status of a comparison, after saying why its gate failed.
+pub fn judge(comparison: &Report) -> ExitCode {
+    for reason in comparison.gate.iter().flat_map(|gate| &gate.reasons) {
+        note(format_args!("error: {}", printable(reason)));
     }
+    ExitCode::from(u8::from(comparison.failed_gate()))
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {

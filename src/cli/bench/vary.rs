@@ -6,6 +6,7 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use clap::{Arg, Args, Parser};
 use tare_passes::OptionsError;
+use tare_passes::control::Control;
 use tare_report::Params;
 
 use crate::cli::compiler_args::CompilerArgs;
@@ -88,6 +89,14 @@ fn find<'a>(known: &'a clap::Command, option: &str) -> Result<&'a Arg, OptionsEr
 /// What to add to the command line; nothing for a switch that is off, or a list that is empty.
 fn word(arg: &Arg, value: &str) -> Result<Option<OsString>> {
     let long = arg.get_long().expect("only long options are varied");
+    if long == "compile-command" && !["", "none"].contains(&value) {
+        Control::default().add_command(&value.replace('+', ",")).map_err(|error| {
+            Usage(format!(
+                "in --vary a comma separates the values, so write a command's own as `+`, as in \
+                 `--vary compile-command=none,dontinline+f`. Of `{value}`: {error}"
+            ))
+        })?;
+    }
     let is_list = matches!(arg.get_action(), clap::ArgAction::Append);
     Ok(match (arg.get_action().takes_values(), value) {
         (true, "" | "none") if is_list => None,

@@ -5,7 +5,13 @@ const percent = (share) => `${clamp(share, 0, 1) * 100}%`;
 const hasInterval = (metric) => metric?.low != null && metric.high != null && !metric.exact;
 
 /** A ratio to zero is infinite, which JSON spells `null`. */
-const scoreText = ({ score, unit }) => score == null ? "from 0" : quantity(score, unit);
+const scoreText = (metric) => onlySide(metric) ?? (metric.score == null ? "from 0" : quantity(metric.score, metric.unit));
+
+/** In a comparison, the one figure of a row that was added or removed. */
+function onlySide({ old: before, new: after, compared_unit: unit }) {
+  if ((before == null) === (after == null)) return null;
+  return `${before == null ? "+" : "−"}${quantity(before ?? after, unit)}`;
+}
 
 /** A ratio as a change: 1.25 is +25.0%. No change is ever rounded to none. */
 function change(ratio) {
@@ -16,7 +22,7 @@ function change(ratio) {
 
 function marginText(metric) {
   if (!hasInterval(metric)) return "";
-  const half = (metric.high - metric.low) / 2;
+  const half = Math.max(metric.high - metric.score, metric.score - metric.low);
   const spread = (share) => share < 9.99 ? `±${(share * 100).toFixed(1)}%` : "±>999%";
   if (metric.unit === "ratio") return spread(half);
   // Near zero, a percentage says nothing.

@@ -175,8 +175,8 @@ function compareCharts(rows) {
       : all.toSorted((a, b) => Boolean(tone(b)) - Boolean(tone(a)) || size(b) - size(a)).slice(0, MOST);
     return barTable(group === all ? "name" : `the ${MOST} greatest changes of ${number(all.length)}`, group, labeller(all),
       textColumn("old", group, side("old")), textColumn("new", group, side("new")),
-      ratioColumn("time", group, metric("time"), tone),
-      textColumn("allocated", group, (row) => row.metrics["alloc.bytes"] && change(row.metrics["alloc.bytes"].score)),
+      ratioColumn("time", group, ({ metrics: { time: ratio } }) => ratio && !onlySide(ratio) ? ratio : undefined, tone),
+      textColumn("allocated", group, ({ metrics: { "alloc.bytes": bytes } }) => bytes && (onlySide(bytes) ?? change(bytes.score))),
       textColumn("verdict", group, (row) => row.verdict && span(tone(row) || "soft", row.verdict), "verdict"));
   };
   return section("New against old", "Left of the line is faster.", grouped(rows, (key) => key === "input" || key === "kernel", chart));

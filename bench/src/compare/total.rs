@@ -1,0 +1,64 @@
+//! All rows of each side added up, so that a row on one side only cannot slip past a gate.
+
+use std::collections::{BTreeSet, HashMap};
+
+use tare_report::{Kind, Metric, Params, Report, Row};
+
+use crate::passes::is_part_of_compile;
+use crate::statistics::{figures, summarize};
+
+pub(super) const TOTAL: &str = "total";
+
+/// The metrics that add up, beside those whose unit is per op. Of a peak, the highest counts.
+const ADDITIVE: [&str; 5] = ["code.bytes", "compile.time", "calls.left", "nodes.created", PEAK];
+const PEAK: &str = "alloc.peak";
+
+/// The old and the new total.
+pub(super) fn totals(sides: [&Report; 2]) -> [Row; 2] {
+    let rows = sides.map(|side| {
+        let counts = |row: &&Row| side.kind != Kind::Passes || is_part_of_compile(&row.name);
+        side.results.iter().filter(counts).collect::<Vec<_>>()
+    });
+    let mut counterparts: HashMap<_, Vec<&Row>> = HashMap::new();
+    for &row in rows.iter().flatten() {
+        counterparts.entry((&row.name, &row.params)).or_default().push(row);
+    }
+    let metrics = rows.iter().flatten().flat_map(|row| &row.metrics);
+    let additive = metrics
+        .filter(|(name, metric)| metric.unit.ends_with("/op") || ADDITIVE.contains(&name.as_str()));
+    let names: BTreeSet<_> = additive.map(|(name, _)| name).collect();
+
+    let mut totals = [(); 2].map(|()| Row::new(TOTAL, Params::new()));
+    for name in names {
+        let is_exact = |both: &[&Row]| {
+            both.iter().filter_map(|row| row.metrics.get(name)).all(|metric| metric.exact)
+        };
+        // One row that varies would blur an exact sum. It has a check of its own, unless it is new.
+        let can_be_exact = counterparts.values().all(|both| both.len() == 2 || is_exact(both));
+        for (total, rows) in totals.iter_mut().zip(&rows) {
+            let is_term =
+                |row: &&&Row| !can_be_exact || is_exact(&counterparts[&(&row.name, &row.params)]);
+            let terms: Vec<_> =
+                rows.iter().filter(is_term).filter_map(|row| row.metrics.get(name)).collect();
+            let add = if name == PEAK { f64::max } else { |a, b| a + b };
+            total.metrics.extend(sum(&terms, add).map(|sum| (name.clone(), sum)));
+        }
+    }
+    totals
+}
+
+/// Fork by fork.
+fn sum(terms: &[&Metric], add: fn(f64, f64) -> f64) -> Option<Metric> {
+    let unit = &terms.first()?.unit;
+    let forks = terms.iter().map(|term| figures(&term.samples));
+    let forks =
+        forks.reduce(|sums, term| sums.into_iter().zip(term).map(|(a, b)| add(a, b)).collect())?;
+    if terms.iter().all(|term| term.exact) {
+        return Some(Metric::exact(
+            unit,
+            terms.iter().map(|term| term.score).reduce(add)?,
+            forks.len(),
+        ));
+    }
+    (!forks.is_empty()).then(|| summarize(unit, forks.into_iter().map(|sum| vec![sum]).collect()))
+}

@@ -1,0 +1,175 @@
+//! Holding every run of a program to the first: a time means nothing if the work was another.
+
+use std::cell::{Cell, OnceCell};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::last_words;
+use crate::harness::Meter;
+use crate::{Error, RunBench, Variant};
+
+/// How often a program must agree with itself before a variant is blamed for another output.
+const SECOND_OPINIONS: usize = 3;
+const UNSTEADY: &str = "the program's output changes from run to run, so it was not compared";
+
+/// All that can be seen of one run.
+#[derive(PartialEq)]
+pub(crate) struct Behaviour {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// Such as `exits with status 1`.
+    pub ending: String,
+    pub has_failed: bool,
+    /// A trap's backtrace, which depends on what was inlined.
+    pub detail: Detail,
+}
+
+/// Text that is no part of a comparison.
+#[derive(Default)]
+pub(crate) struct Detail(pub String);
+
+impl PartialEq for Detail {
+    fn eq(&self, _: &Detail) -> bool {
+        true
+    }
+}
+
+/// Runs a program under any variant, within one fork.
+pub(crate) struct Referee {
+    program: RunBench,
+    /// The first run's behaviour, with the variant that showed it.
+    first: OnceCell<(Behaviour, Rc<Variant>)>,
+    is_unsteady: Cell<bool>,
+}
+
+/// A fork's first run, in brief, to hold against the other forks'.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Witness {
+    program: String,
+    ending: String,
+    output: u64,
+    ignores_failure: bool,
+}
+
+impl Referee {
+    pub fn new(program: &RunBench) -> Self {
+        Self { program: program.clone(), first: OnceCell::new(), is_unsteady: Cell::new(false) }
+    }
+
+    /// Measures one run, whose code is placed by `seed`. Fails if the run does, or departs from the first.
+    pub fn run(
+        &self,
+        variant: &Rc<Variant>,
+        seed: u32,
+        meter: &mut Meter<'_>,
+    ) -> Result<(), Error> {
+        let seen = self.program.run(variant, seed, meter)?;
+        match self.first.get() {
+            Some((expected, first)) if *expected != seen => {
+                if !self.is_unsteady.get()
+                    && !Rc::ptr_eq(first, variant)
+                    && self.repeats(expected, first, seed)?
+                {
+                    return Err(Error::Program(format!(
+                        "{} behaves differently with {} and with {}: {}; `tare bisect` finds the pass and the function",
+                        self.program.name(),
+                        described(first),
+                        described(variant),
+                        expected.difference(&seen),
+                    )));
+                }
+                self.is_unsteady.set(true);
+                self.accept(&seen, variant, meter)?;
+                meter.warnings.extend(self.witness(expected).hold_against(&self.witness(&seen))?);
+            }
+            Some(_) => self.accept(&seen, variant, meter)?,
+            None => {
+                self.accept(&seen, variant, meter)?;
+                meter.witness = Some(self.witness(&seen));
+                self.first.get_or_init(|| (seen, variant.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn repeats(&self, expected: &Behaviour, variant: &Variant, seed: u32) -> Result<bool, Error> {
+        for _ in 0..SECOND_OPINIONS {
+            if self.program.run(variant, seed, &mut Meter::default())? != *expected {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn accept(
+        &self,
+        seen: &Behaviour,
+        variant: &Variant,
+        meter: &mut Meter<'_>,
+    ) -> Result<(), Error> {
+        let Behaviour { ending, detail: Detail(detail), .. } = seen;
+        if !seen.has_failed {
+            return Ok(());
+        } else if self.program.ignores_failure {
+            meter.warnings.insert(format!("the program {ending}"));
+            return Ok(());
+        }
+        let said = last_words(if seen.stderr.is_empty() { &seen.stdout } else { &seen.stderr });
+        let why = if detail.is_empty() { format!("it {ending}") } else { detail.clone() };
+        let mut advice: Vec<_> = meter.warnings.iter().map(String::as_str).collect();
+        advice.push("If an earlier run left something behind, --prepare COMMAND can undo that; --ignore-failure times such runs too");
+        Err(Error::Program(format!(
+            "{}: {why}{said}\n{}",
+            variant.applied_to(self.program.name()),
+            advice.join(".\n")
+        )))
+    }
+
+    fn witness(&self, seen: &Behaviour) -> Witness {
+        let mut hasher = DefaultHasher::new();
+        (&seen.stdout, &seen.stderr).hash(&mut hasher);
+        let (program, ending) = (self.program.name().into(), seen.ending.clone());
+        Witness {
+            program,
+            ending,
+            output: hasher.finish(),
+            ignores_failure: self.program.ignores_failure,
+        }
+    }
+}
+
+fn described(variant: &Variant) -> String {
+    Some(variant.label()).filter(|label| !label.is_empty()).unwrap_or("the options given".into())
+}
+
+impl Witness {
+    /// Another ending is an error, unless failures are ignored. Another output is a warning.
+    pub fn hold_against(&self, later: &Witness) -> Result<Option<String>, Error> {
+        if self.ending == later.ending {
+            return Ok((self.output != later.output).then(|| UNSTEADY.into()));
+        } else if self.ignores_failure {
+            return Ok(Some(
+                "the runs do not all end alike, so they may not do the same work".into(),
+            ));
+        }
+        Err(Error::Program(format!(
+            "{}: the first run {}, and a later one {}\nIf a run leaves something behind, --prepare COMMAND can undo that; --ignore-failure times such runs too",
+            self.program, self.ending, later.ending
+        )))
+    }
+}
+
+impl Behaviour {
+    fn difference(&self, other: &Self) -> String {
+        let streams =
+            [("output", &self.stdout, &other.stdout), ("error", &self.stderr, &other.stderr)];
+        let Some((name, ours, theirs)) = streams.into_iter().find(|(_, a, b)| a != b) else {
+            return format!("it {} and {}", self.ending, other.ending);
+        };
+        let shared = ours.iter().zip(theirs).take_while(|(a, b)| a == b);
+        let line = 1 + shared.filter(|&(&byte, _)| byte == b'\n').count();
+        format!("standard {name} differs at line {line}")
+    }
+}

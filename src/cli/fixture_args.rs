@@ -1,0 +1,22 @@
+//! The options of every command that runs a program again and again.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use tare_bench::Fixture;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Run options")]
+pub struct FixtureArgs {
+    /// Give each run this file as its standard input [default: an empty one]
+    #[arg(long, value_name = "FILE")]
+    pub stdin: Option<PathBuf>,
+    /// Have the shell run this before each run, unmeasured
+    #[arg(long, value_name = "COMMAND")]
+    pub prepare: Option<OsString>,
+}
+
+impl FixtureArgs {
+    pub fn fixture(&self) -> Fixture {
+        Fixture::new(self.prepare.clone(), self.stdin.clone())
+    }
+}
