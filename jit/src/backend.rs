@@ -33,6 +33,7 @@ pub struct Lowered {
     pub(crate) clif: ir::Function,
     pub(crate) function: Option<FuncId>,
     pub(crate) positions: Vec<Position>,
+    pub(crate) c_calls: Vec<(Pos, FuncId)>,
 }
 
 /// Machine code that is not installed yet. Equal code has equal bytes and calls the same functions.
@@ -116,7 +117,7 @@ impl Backend {
         module: &Module,
         lowered: Lowered,
     ) -> Result<Code, CompileError> {
-        let Lowered { clif, function, positions } = lowered;
+        let Lowered { clif, function, positions, c_calls } = lowered;
         workspace.clear();
         workspace.func = clif;
         let failure = |cause: String| {
@@ -157,6 +158,7 @@ impl Backend {
                 .collect(),
             spans: spans(&compiled),
             positions,
+            c_calls,
             stack_maps: stack_maps
                 .map(|(at, frame, map)| {
                     (*at, map.entries().map(|(_, above_sp)| frame - above_sp).collect())

@@ -13,9 +13,11 @@ pub struct RunConfig {
     /// Where standard output goes.
     pub stdout: wasi::Output,
     /// Libraries in which to look for `extern "C"` functions, after those that `#[link]` names.
-    pub libraries: Vec<String>,
-    /// The most bytes that live objects may take.
-    pub max_heap: usize,
+    pub libraries: Vec<std::ffi::OsString>,
+    /// The most bytes that live objects may take. By default 2 GiB, or what the system grants.
+    pub max_heap: Option<usize>,
+    /// Whether an imported function that nothing provides traps when called, rather than failing to link.
+    pub trap_unknown_imports: bool,
     /// Whether to collect at every allocation.
     pub gc_stress: bool,
     /// Whether to name compiled code for Linux `perf`, in `/tmp/perf-PID.map`.
@@ -29,7 +31,8 @@ impl Default for RunConfig {
             wasi: wasi::Config::default(),
             stdout: wasi::Output::Inherit,
             libraries: Vec::new(),
-            max_heap: 2 << 30,
+            max_heap: None,
+            trap_unknown_imports: false,
             gc_stress: false,
             perf_map: false,
         }

@@ -26,16 +26,21 @@ pub enum Stop {
 
 impl From<TrapKind> for Stop {
     fn from(kind: TrapKind) -> Stop {
-        Stop::Trap(Trap { kind, frames: Vec::new() })
+        Stop::Trap(Trap { kind, cause: None, frames: Vec::new() })
     }
 }
 
 impl Stop {
+    /// A trap whose message says more than its kind can.
+    pub(crate) fn explained(kind: TrapKind, cause: String) -> Stop {
+        Stop::Trap(Trap { kind, cause: Some(cause.into()), frames: Vec::new() })
+    }
+
     /// Gives a trap its backtrace: the innermost [`Trap::MOST_FRAMES`] and one more, if there are so many.
     #[must_use]
     pub fn with_frames(self, frames: impl FnOnce() -> Vec<Frame>) -> Stop {
         match self {
-            Stop::Trap(Trap { kind, .. }) => Stop::Trap(Trap { kind, frames: frames() }),
+            Stop::Trap(trap) => Stop::Trap(Trap { frames: frames(), ..trap }),
             other => other,
         }
     }
@@ -45,6 +50,7 @@ impl Stop {
 #[derive(Clone, Debug)]
 pub struct Trap {
     kind: TrapKind,
+    cause: Option<Box<str>>,
     frames: Vec<Frame>,
 }
 
@@ -65,7 +71,10 @@ impl Trap {
 
 impl fmt::Display for Trap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "trap: {}", self.kind)?;
+        match &self.cause {
+            Some(cause) => write!(f, "trap: {cause}")?,
+            None => write!(f, "trap: {}", self.kind)?,
+        }
         for (index, frame) in self.frames().iter().enumerate() {
             write!(f, "\n{index:4}: {frame}")?;
         }
@@ -95,6 +104,18 @@ impl Frame {
             format!("{}:{}", module.name, module.place(site))
         };
         Frame { function: module.functions[site.function()].name.clone(), place, line, inlined }
+    }
+
+    /// The first line of the frame at `site`, which is made without allocating.
+    pub(crate) fn brief(module: &Module, site: Site, inlined: bool) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let function = module.functions[site.function()].name.escape_debug();
+            let inlined = if inlined { " (inlined)" } else { "" };
+            write!(f, "{function}{inlined} at {}", module.name.escape_debug())?;
+            let text = module.source.as_ref().filter(|_| site.offset() != 0);
+            let place = text.map(|text| text.line_column(site.offset()));
+            place.map_or(Ok(()), |(line, column)| write!(f, ":{line}:{column}"))
+        })
     }
 
     /// The function's name.

@@ -105,11 +105,8 @@ impl Store {
         if let Some(instance) = self.registered.get(&name.module) {
             return Some(Import::Export(instance.clone(), instance.module().export(&name.name)?));
         }
-        let wasi = || {
-            wasi::find(&name.name)
-                .filter(|_| name.module == wasi::MODULE)
-                .map(|call| Rc::new(self.wasi_function(call)))
-        };
+        let wasi =
+            || wasi::find(&name.module, &name.name).map(|call| Rc::new(self.wasi_function(call)));
         self.hosts.get(name).cloned().or_else(wasi).map(Import::Host)
     }
 

@@ -5,7 +5,9 @@ use super::input::Input;
 use super::output::{Usage, warn};
 use crate::Registry;
 use anyhow::{Result, anyhow, bail};
-use std::ffi::OsString;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 use tare_ir::module::Item;
@@ -20,18 +22,21 @@ pub struct RunArgs {
     /// Call this function with ARGS, and print its results
     #[arg(long, value_name = "NAME")]
     pub invoke: Option<String>,
-    /// Let WebAssembly reach a folder, under the same name or as GUEST
+    /// Let WebAssembly reach a folder, under the same name or as GUEST; `.` is also `/`
     #[arg(long, value_name = "HOST[::GUEST]")]
-    pub dir: Vec<String>,
+    pub dir: Vec<OsString>,
     /// Set an environment variable; a bare name passes on its value
     #[arg(long, value_name = "K=V")]
-    pub env: Vec<String>,
+    pub env: Vec<OsString>,
     /// Load a module first, for imports from NAME
-    #[arg(long, value_name = "NAME=FILE", value_parser = parse_preload)]
+    #[arg(long, value_name = "NAME=FILE", value_parser = OsStringValueParser::new().try_map(parse_preload))]
     pub preload: Vec<(String, PathBuf)>,
+    /// What an imported function that nothing provides does: refuse the module, or trap if called
+    #[arg(long, value_name = "ACTION", default_value = "error", value_parser = ["error", "trap"])]
+    pub unknown_imports: String,
     /// Look for extern "C" functions in this library too
     #[arg(long, value_name = "LIBRARY")]
-    pub link: Vec<String>,
+    pub link: Vec<OsString>,
     /// Machine code, or the reference interpreter
     #[arg(long, default_value = "jit", value_parser = ["jit", "interp"])]
     pub engine: String,
@@ -44,9 +49,10 @@ pub struct RunArgs {
     /// nodes [default: 16000]
     #[arg(long, value_name = "N")]
     pub compile_threshold: Option<u32>,
-    /// The most that live objects may take, as in 64M or 2G
-    #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = parse_size)]
-    pub max_heap: usize,
+    /// The most that live objects may take, as in 64M or 2G [default: 2G, or what `ulimit` leaves
+    /// room for]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub max_heap: Option<usize>,
     /// Collect garbage at every allocation
     #[arg(long)]
     pub gc_stress: bool,
@@ -67,12 +73,11 @@ impl RunArgs {
             .chain(args.iter().filter(|_| self.invoke.is_none()))
             .cloned()
             .collect();
-        for dir in &self.dir {
-            let (host, guest) = dir.split_once("::").unwrap_or((dir, dir));
+        for (host, guest) in self.folders() {
             config.wasi = config.wasi.dir(host.into(), guest.into());
         }
         for variable in &self.env {
-            let given = variable.split_once('=').map(|(key, value)| (key, value.into()));
+            let given = split_once(variable, "=").map(|(key, value)| (key, value.into()));
             if let Some((key, value)) =
                 given.or_else(|| Some((variable, std::env::var_os(variable)?)))
             {
@@ -82,7 +87,22 @@ impl RunArgs {
         (config.libraries, config.max_heap, config.gc_stress) =
             (self.link.clone(), self.max_heap, self.gc_stress);
         config.perf_map = self.perf_map;
+        config.trap_unknown_imports = self.unknown_imports == "trap";
         config
+    }
+
+    /// Each folder and the program's name for it.
+    fn folders(&self) -> Vec<(&OsStr, &OsStr)> {
+        let mut folders: Vec<_> =
+            self.dir.iter().map(|dir| split_once(dir, "::").unwrap_or((dir, dir))).collect();
+        // Go knows only absolute names, and starts in the first folder. C takes `/` to mean `.`.
+        if let Some(here) = self.dir.iter().position(|dir| dir == "." || dir == "./")
+            && folders.iter().all(|&(_, guest)| guest != "/")
+        {
+            folders.push(folders[here]);
+            folders[here].1 = "/".as_ref();
+        }
+        folders
     }
 
     /// The programs that these options read.
@@ -210,8 +230,15 @@ impl RunArgs {
     }
 }
 
-fn parse_preload(text: &str) -> Result<(String, PathBuf), &'static str> {
-    text.split_once('=').map(|(name, path)| (name.into(), path.into())).ok_or("expected NAME=FILE")
+fn split_once<'a>(text: &'a OsStr, separator: &str) -> Option<(&'a OsStr, &'a OsStr)> {
+    let bytes = text.as_bytes();
+    let at = bytes.windows(separator.len()).position(|part| part == separator.as_bytes())?;
+    Some((OsStr::from_bytes(&bytes[..at]), OsStr::from_bytes(&bytes[at + separator.len()..])))
+}
+
+fn parse_preload(text: OsString) -> Result<(String, PathBuf), &'static str> {
+    let (name, path) = split_once(&text, "=").ok_or("expected NAME=FILE")?;
+    Ok((name.to_str().ok_or("a module's NAME is UTF-8")?.into(), path.into()))
 }
 
 fn parse_size(text: &str) -> Result<usize, &'static str> {

@@ -40,6 +40,8 @@ impl Installer {
     pub fn new(backend: &Backend, padding_seed: Option<u64>) -> Result<Installer, EngineError> {
         let space = Space(Arc::new(Mutex::new(CodeSpace::new().map_err(refused)?)));
         let mut builder = JITBuilder::with_isa(backend.isa.clone(), default_libcall_names());
+        let name = default_libcall_names();
+        builder.symbols(super::libcalls::all().map(|(call, function)| (name(call), function)));
         builder.memory_provider(Box::new(space.clone()));
         let (installed, calls_to_patch) = Default::default();
         Ok(Installer {

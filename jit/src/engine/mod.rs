@@ -3,6 +3,7 @@
 mod ahead;
 mod heat;
 mod install;
+mod libcalls;
 mod tier;
 
 use crate::interp::{self, Program};
@@ -170,7 +171,9 @@ impl Engine {
                 Some(trampoline) => {
                     self.stack.run(&self.store, trampoline, entry.code.load(Relaxed), &mut values)
                 }
-                None => interp::call(&self.programs, self.store.interrupter(), entry, &mut values),
+                None => {
+                    interp::call(&self.programs, &self.store, &mut self.stack, entry, &mut values)
+                }
             }
         };
         self.loaded.iter_mut().for_each(Loaded::collect_news);

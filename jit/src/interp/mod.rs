@@ -6,14 +6,13 @@ mod operations;
 
 use frames::{Frame, Stack};
 use std::rc::Rc;
-use std::sync::atomic::Ordering::Relaxed;
 use tare_ir::module::FunctionKind;
 use tare_ir::{EntityRef, FuncId, Graph, Node, Op, SecondaryMap, TrapKind, Type};
 use tare_runtime::code::Caller;
 use tare_runtime::heap::Object;
 use tare_runtime::instance::{Entry, Instance, Service};
-use tare_runtime::sys::{C_EXIT, Interrupter, call_native};
-use tare_runtime::{Stop, Trap};
+use tare_runtime::sys::GuestStack;
+use tare_runtime::{Stop, Store, Trap};
 
 /// An instance and its graphs.
 pub(crate) struct Program {
@@ -50,14 +49,15 @@ impl Program {
 /// The arguments must fit, and `programs` must hold every graph that the call can reach.
 pub(crate) unsafe fn call(
     programs: &[Program],
-    interrupter: &Interrupter,
+    store: &Store,
+    c_stack: &mut GuestStack,
     entry: &Entry,
     values: &mut [u128],
 ) -> Result<(), Stop> {
     let (instance, function) = entry.target();
     let args = &values[..instance.module().signature(function).params().len()];
     let mut machine =
-        Machine { programs, interrupter, stack: Stack::default(), passing: args.to_vec() };
+        Machine { programs, store, c_stack, stack: Stack::default(), passing: args.to_vec() };
     let outcome = machine.enter(entry).and_then(|()| machine.run());
     outcome.map_err(|stop| stop.with_frames(|| machine.stack.backtrace(Trap::MOST_FRAMES + 1)))?;
     values.iter_mut().zip(machine.passing).for_each(|(slot, result)| *slot = result);
@@ -66,7 +66,8 @@ pub(crate) unsafe fn call(
 
 struct Machine<'a> {
     programs: &'a [Program],
-    interrupter: &'a Interrupter,
+    store: &'a Store,
+    c_stack: &'a mut GuestStack,
     stack: Stack<'a>,
     /// Values on their way: a node's inputs, an edge's arguments, a call's arguments or results.
     passing: Vec<u128>,
@@ -126,7 +127,7 @@ impl<'a> Machine<'a> {
     }
 
     fn poll(&self) -> Result<(), Stop> {
-        if self.interrupter.is_requested() { Err(Stop::Interrupted) } else { Ok(()) }
+        if self.store.interrupter().is_requested() { Err(Stop::Interrupted) } else { Ok(()) }
     }
 
     /// Finds what a call reaches, taking an indirect call's index off its arguments.
@@ -166,17 +167,11 @@ impl<'a> Machine<'a> {
             self.stack.push(&program.instance, body, &self.passing)?;
             return self.poll();
         }
-        if let FunctionKind::Native(symbol) = &module.functions[function].kind {
-            if symbol == C_EXIT {
-                return Err(Stop::Exit(self.passing.first().map_or(0, |&status| status as u32)));
-            }
+        if let FunctionKind::Native(_) = module.functions[function].kind {
             // SAFETY: the program declared this signature, and is trusted like the C code itself.
-            let result = unsafe {
-                call_native(entry.code.load(Relaxed), module.signature(function), &self.passing)
-            };
-            self.passing = vec![result.ok_or_else(|| {
-                Stop::Host(format!("`{symbol}` has too many parameters for the interpreter"))
-            })?];
+            let result =
+                unsafe { self.c_stack.call_c(self.store, entry, &self.passing, &self.stack) };
+            self.passing = vec![result?];
         } else {
             self.serve(owner, Service::CallHost, [function.as_u32(), 0])?;
         }

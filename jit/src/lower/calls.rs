@@ -10,9 +10,11 @@ use cranelift_codegen::isa::CallConv;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::mem::offset_of;
+use tare_ir::analysis::Cfg;
 use tare_ir::module::FunctionKind;
-use tare_ir::{FuncId, Node, Op, SigId, TrapKind, Type};
+use tare_ir::{FuncId, Node, Op, Pos, SigId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
+use tare_runtime::sys::HOST_RESERVE;
 
 /// What the function being lowered has already declared to Cranelift.
 #[derive(Default)]
@@ -59,6 +61,29 @@ impl Lowering<'_, '_> {
                 self.builder.ins().return_call_indirect(signature, code, &args)
             }
         };
+    }
+
+    /// The position and callee of each call to C, in order of position.
+    pub(super) fn c_calls(&self, cfg: &Cfg) -> Vec<(Pos, FuncId)> {
+        let graph = self.graph;
+        let nodes = |&block| graph.body(block).iter().copied().chain([graph.terminator(block)]);
+        let mut calls: Vec<_> = (cfg.order().iter().flat_map(nodes))
+            .filter(|&node| self.calls_c(node))
+            .filter_map(|node| Some((graph.pos(node), graph.op(node).callee()?)))
+            .collect();
+        calls.sort_unstable();
+        calls.dedup();
+        calls
+    }
+
+    /// Overflows the stack here rather than in C, which may hold a lock by then. A frame never
+    /// grows, so once at the entry serves for all of a function's calls.
+    pub(super) fn assure_stack_for_c(&mut self) {
+        let (sp, may_trap) = (
+            self.builder.ins().get_stack_pointer(POINTER),
+            TRUSTED.with_trap_code(Some(ir::TrapCode::STACK_OVERFLOW)),
+        );
+        self.builder.ins().load(POINTER, may_trap, sp, -(HOST_RESERVE as i32));
     }
 
     fn calls_c(&self, node: Node) -> bool {

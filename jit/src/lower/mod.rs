@@ -40,10 +40,16 @@ pub(crate) fn function(
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
     let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
     let own = Signature::new(params, module.signature(graph.function()).results());
+    let mut c_calls = Vec::new();
     let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
-        Lowering::new(builder, module, placement, graph).body();
+        c_calls = Lowering::new(builder, module, placement, graph).body();
     });
-    Lowered { clif, function: Some(graph.function()), positions: graph.positions().to_vec() }
+    Lowered {
+        clif,
+        function: Some(graph.function()),
+        positions: graph.positions().to_vec(),
+        c_calls,
+    }
 }
 
 fn build(
@@ -114,7 +120,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
         }
     }
 
-    fn body(&mut self) {
+    /// Gives the calls to C.
+    fn body(&mut self) -> Vec<(Pos, tare_ir::FuncId)> {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
         self.wanted_wide = wide::wanted_wide(graph, &cfg);
         if self.module.memory.is_none() {
@@ -135,8 +142,12 @@ impl<'a, 'f> Lowering<'a, 'f> {
             self.blocks[block] = Some(target);
         }
         self.hoisted_floats = hoisted_floats::hoisted_floats(graph, &cfg);
+        let c_calls = self.c_calls(&cfg);
         for &block in cfg.order() {
             self.builder.switch_to_block(self.block(block));
+            if block == Graph::ENTRY && !c_calls.is_empty() {
+                self.assure_stack_for_c();
+            }
             self.foldable_load = None;
             self.enter_still_loop(block);
             let body = graph.body(block);
@@ -151,6 +162,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             self.copy_for_still_loops(block);
             self.terminator(block, &cfg);
         }
+        c_calls
     }
 
     /// Gives the next instructions the node's position. A load that is folded into its user traps

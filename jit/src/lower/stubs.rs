@@ -25,7 +25,12 @@ pub(crate) fn host_stub(
             lowering.service(Service::CallHost, [function.as_u32(), 0], &args, declared.results());
         builder.ins().return_(&results);
     });
-    Lowered { clif, function: Some(function), positions: graph.positions().to_vec() }
+    Lowered {
+        clif,
+        function: Some(function),
+        positions: graph.positions().to_vec(),
+        c_calls: Vec::new(),
+    }
 }
 
 /// The C function `(code, values)`: it calls `code` with the values, and puts the results there.
@@ -45,7 +50,7 @@ pub(crate) fn trampoline(isa: &dyn TargetIsa, callee: &Signature) -> Lowered {
             store_values(builder, values, &results);
             builder.ins().return_(&[]);
         });
-    Lowered { clif, function: None, positions: Vec::new() }
+    Lowered { clif, function: None, positions: Vec::new(), c_calls: Vec::new() }
 }
 
 fn start(builder: &mut FunctionBuilder) -> Vec<Value> {

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tare_ir::{EntityRef, FuncId, Pos, Position, Site, TrapKind};
 
-/// What lowering learnt about one piece of code. Each list is sorted by its offset in that code.
+/// What lowering learnt about one piece of code. Offsets are in that code, and sorted.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CodeInfo {
     /// The function that it is the code or the stub of; none for a trampoline.
@@ -21,6 +21,8 @@ pub struct CodeInfo {
     pub positions: Vec<Position>,
     /// The live references at each return address.
     pub stack_maps: Vec<(u32, StackMap)>,
+    /// The position of each call to C, and its callee; sorted by position.
+    pub c_calls: Vec<(Pos, FuncId)>,
 }
 
 /// The slots that hold references, as distances below the frame pointer.
@@ -34,12 +36,16 @@ impl CodeInfo {
 
     /// The site of the instruction at `offset`, then each call that it was inlined at.
     pub fn sites(&self, offset: u32) -> impl Iterator<Item = Site> + '_ {
-        let span = self.spans.partition_point(|&(start, _)| start <= offset).checked_sub(1);
-        let innermost = self.positions.get(span.map_or(0, |span| self.spans[span].1.index()));
+        let innermost = self.positions.get(self.pos(offset).index());
         std::iter::successors(innermost, |position| {
             position.inlined_at().map(|call| &self.positions[call.index()])
         })
         .map(|position| position.site())
+    }
+
+    fn pos(&self, offset: u32) -> Pos {
+        let span = self.spans.partition_point(|&(start, _)| start <= offset).checked_sub(1);
+        span.map_or(Pos::new(0), |span| self.spans[span].1)
     }
 }
 
@@ -113,6 +119,16 @@ impl<'a> Located<'a> {
     /// What a fault here means, if one is expected.
     pub fn trap(self) -> Option<TrapKind> {
         at(&self.info.traps, self.offset).copied()
+    }
+
+    /// The name of the C function that is called here, unless several share the position.
+    pub(crate) fn c_callee(self) -> Option<&'a str> {
+        let (calls, pos) = (&self.info.c_calls, self.info.pos(self.offset));
+        let from_here = &calls[calls.partition_point(|&(at, _)| at < pos)..];
+        match from_here[..from_here.partition_point(|&(at, _)| at == pos)] {
+            [(_, callee)] => Some(&self.instance.module().functions[callee].name),
+            _ => None,
+        }
     }
 
     /// The references that are live across the call that ends here.

@@ -11,14 +11,15 @@ mod tags;
 pub use object::{HEADER, Header, Object};
 pub(crate) use tags::Tags;
 
-use crate::RunConfig;
 use crate::profile::Census;
-use crate::sys::Mapping;
+use crate::sys::{Allowance, Mapping, Size};
+use crate::{RunConfig, Stop};
 use std::cell::Cell;
 use std::ops::Range;
 use tare_ir::module::{Function, FunctionKind};
 use tare_ir::{Module, TrapKind, Type};
 
+const DEFAULT_MAX_BYTES: usize = 2 << 30;
 /// Small enough to stay in the processor's cache when little is alive.
 const LEAST_ROOM: usize = 512 << 10;
 /// The room given for each byte of a minor collection's work, and of a full one's.
@@ -60,6 +61,8 @@ pub(crate) struct Heap {
     spaces: Option<Spaces>,
     shapes: Vec<collect::Shape>,
     max_bytes: usize,
+    /// Whether the user chose that size. If not, it shrinks to what the system grants.
+    is_chosen: bool,
     stress: bool,
     /// Whether C gets objects, and so may store references unnoticed.
     is_lent: bool,
@@ -89,7 +92,8 @@ impl Heap {
         Heap {
             spaces: None,
             shapes: collect::shapes(module),
-            max_bytes: config.max_heap,
+            max_bytes: config.max_heap.unwrap_or(DEFAULT_MAX_BYTES),
+            is_chosen: config.max_heap.is_some(),
             stress: config.gc_stress,
             is_lent: module.functions.values().any(takes_objects),
             tags: Tags::default(),
@@ -103,7 +107,7 @@ impl Heap {
         bytes: usize,
         behind: usize,
         roots: Roots,
-    ) -> Result<usize, TrapKind> {
+    ) -> Result<usize, Stop> {
         assert!(behind <= Bump::MOST_BYTES_BEHIND, "the spaces have no more to spare");
         if bump.top.get() + bytes + behind > bump.limit.get() {
             self.report_new_objects(bump);
@@ -122,10 +126,10 @@ impl Heap {
         Census::add(new.len(), spaces.old_bytes + spaces.counted, count);
     }
 
-    fn make_room(&mut self, bump: &Bump, bytes: usize, roots: Roots) -> Result<(), TrapKind> {
+    fn make_room(&mut self, bump: &Bump, bytes: usize, roots: Roots) -> Result<(), Stop> {
         let mut spaces = match self.spaces.take() {
             Some(spaces) => spaces,
-            None => Spaces::new(self.max_bytes, bump).map_err(|_| TrapKind::OutOfHeap)?,
+            None => self.map_spaces(bump)?,
         };
         let is_tight = |spaces: &Spaces| spaces.old_bytes + bytes + LEAST_ROOM > self.max_bytes;
         // Tags are followed all at once, which only a full collection repays.
@@ -149,7 +153,36 @@ impl Heap {
         bump.limit.set(if self.stress { 0 } else { bump.top.get() + free.min(bytes + room) });
         bump.lowest_written.set(spaces.old_objects().end + HEADER);
         self.spaces = Some(spaces);
-        if bytes <= free { Ok(()) } else { Err(TrapKind::OutOfHeap) }
+        if bytes <= free { Ok(()) } else { Err(self.exhausted()) }
+    }
+
+    fn map_spaces(&mut self, bump: &Bump) -> Result<Spaces, Stop> {
+        if let Some(allowance) = Allowance::of_memory().filter(|_| !self.is_chosen) {
+            // A quarter for each space, and one for the compiler and C.
+            self.max_bytes = self.max_bytes.min(allowance.left / 4);
+        }
+        loop {
+            match Spaces::new(self.max_bytes, bump) {
+                Ok(spaces) => return Ok(spaces),
+                // Not every limit can be read: the system may refuse to overcommit.
+                Err(_) if !self.is_chosen && self.max_bytes > LEAST_ROOM => self.max_bytes /= 2,
+                Err(error) => {
+                    let size = Size(self.max_bytes);
+                    return Err(Stop::Host(format!(
+                        "cannot map one of the three spaces for a heap of {size} (see --max-heap): {error}"
+                    )));
+                }
+            }
+        }
+    }
+
+    fn exhausted(&self) -> Stop {
+        if self.is_chosen || self.max_bytes == DEFAULT_MAX_BYTES {
+            return TrapKind::OutOfHeap.into();
+        }
+        let limit = Allowance::of_memory().map_or("the system".into(), |limit| limit.to_string());
+        let cause = format!("out of heap: {limit} leaves room for {}", Size(self.max_bytes));
+        Stop::explained(TrapKind::OutOfHeap, cause)
     }
 
     /// Empties the nursery into the old space. Gives the work done, in bytes copied.

@@ -62,7 +62,7 @@ impl Instance {
     }
 
     /// Takes room for the array and all its strings at once, so that none moves meanwhile.
-    fn new_args(&self, caller: &mut dyn Caller) -> Result<Object, TrapKind> {
+    fn new_args(&self, caller: &mut dyn Caller) -> Result<Object, Stop> {
         let (size, list_size) = (
             |arg: &String| Header::array_bytes(Storage::U8, arg.len()),
             Header::array_bytes(Storage::Ref, self.args.len()),

@@ -6,13 +6,13 @@ use crate::code::CodeMap;
 use crate::heap::Heap;
 use crate::profile::{PerfMap, Tracker};
 use crate::sys::{Libraries, Mapping};
-use crate::{HostFunction, RunConfig};
+use crate::{HostFunction, RunConfig, Stop};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use tare_ir::module::{FunctionKind, ImportName, Item, Limits};
-use tare_ir::{FuncId, Module, PrimaryMap, SigId};
+use tare_ir::{FuncId, Module, PrimaryMap, SigId, TrapKind};
 
 /// What an import's name stands for.
 pub(crate) enum Import {
@@ -86,27 +86,32 @@ impl Instance {
             placement,
             memory,
             _state: state,
-            _libraries: libraries,
+            libraries,
+            calls_c: has_native,
         };
         module
             .functions
             .keys()
-            .try_for_each(|function| instance.link_function(function, resolver))?;
+            .try_for_each(|function| instance.link_function(function, config, resolver))?;
         let instance = Rc::new(instance);
         instance.fill_state();
         Ok(instance)
     }
 
-    fn link_function(&mut self, id: FuncId, resolver: Resolver) -> Result<(), String> {
+    fn link_function(
+        &mut self,
+        id: FuncId,
+        config: &RunConfig,
+        resolver: Resolver,
+    ) -> Result<(), String> {
         let (function, entry) = (&self.module.functions[id], self.entry(id));
         entry.signature.set(self.placement.signature(function.signature));
         entry.function.set(id);
         let name = match &function.kind {
             FunctionKind::Native(symbol) => {
-                return self
-                    ._libraries
-                    .find(symbol)
-                    .map(|address| entry.code.store(address, Relaxed));
+                let address = self.libraries.find(symbol, self.module.signature(id))?;
+                self.entry(id).code.store(address, Relaxed);
+                return Ok(());
             }
             FunctionKind::Import(name) => name,
             _ => return Ok(()),
@@ -115,7 +120,18 @@ impl Instance {
         let mismatch = |found: &dyn std::fmt::Display| {
             incompatible(name, &format!("a function {expected}, not {found}"))
         };
-        match resolve(name, resolver)? {
+        let import = resolve(name, resolver).or_else(|unknown| {
+            if !config.trap_unknown_imports {
+                return Err(format!(
+                    "{unknown}. If it is never called, use `--unknown-imports trap`"
+                ));
+            }
+            let cause = format!("call to the unknown import `{name}`");
+            let trap = Stop::explained(TrapKind::MissingBody, cause);
+            let host = HostFunction::new(expected.clone(), move |_, _| Err(trap.clone()));
+            Ok(Import::Host(Rc::new(host)))
+        });
+        match import? {
             Import::Host(host) if host.signature == *expected => self.hosts[id] = Some(host),
             Import::Host(host) => return Err(mismatch(&host.signature)),
             Import::Export(from, Item::Function(theirs))

@@ -45,7 +45,8 @@ pub struct Instance {
     args: Vec<String>,
     code: Arc<CodeMap>,
     provider: OnceCell<Box<dyn CodeProvider>>,
-    _libraries: Libraries,
+    libraries: Libraries,
+    pub(crate) calls_c: bool,
 }
 
 fn most_rests(module: &Module) -> usize {

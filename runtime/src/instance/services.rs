@@ -204,7 +204,7 @@ impl Instance {
         bytes: usize,
         behind: usize,
         caller: &mut dyn Caller,
-    ) -> Result<usize, TrapKind> {
+    ) -> Result<usize, Stop> {
         self.heap.borrow_mut().allocate(self.bump(), bytes, behind, &mut |visit| {
             caller.visit_roots(visit);
             for (id, _) in self.module.globals.iter().filter(|(_, global)| global.ty == Type::Ref) {
@@ -220,7 +220,7 @@ impl Instance {
         class: ClassId,
         behind: usize,
         caller: &mut dyn Caller,
-    ) -> Result<Object, TrapKind> {
+    ) -> Result<Object, Stop> {
         let start = self.allocate(Header::struct_bytes(&self.module, class), behind, caller)?;
         // SAFETY: that much room was just taken.
         Ok(unsafe { Object::create(start, Header::of_class(class)) })
@@ -231,9 +231,9 @@ impl Instance {
         storage: Storage,
         len: usize,
         caller: &mut dyn Caller,
-    ) -> Result<Object, TrapKind> {
+    ) -> Result<Object, Stop> {
         if len as u64 > Header::MOST_ELEMENTS {
-            return Err(TrapKind::InvalidLength);
+            return Err(TrapKind::InvalidLength.into());
         }
         let start = self.allocate(Header::array_bytes(storage, len), 0, caller)?;
         // SAFETY: that much room was just taken.

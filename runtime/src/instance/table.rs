@@ -69,6 +69,7 @@ impl Table {
             .filter(|&new| new <= self.most.unwrap_or(u32::MAX).min(Table::MOST_ENTRIES))?;
         if more > 0 {
             let mut entries = self.owned.as_ref()?.borrow_mut();
+            entries.try_reserve(more as usize).ok()?;
             entries.resize(new as usize, value);
             self.header.entries.set(entries.as_mut_ptr() as usize);
             self.header.len.set(new as usize);

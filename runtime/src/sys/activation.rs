@@ -4,7 +4,7 @@
 //! signal handler turns into a trap.
 
 use super::{Mapping, signals, switch};
-use crate::code::{MachineFrames, Walker};
+use crate::code::{Caller, MachineFrames, Walker};
 use crate::instance::{Instance, Service};
 use crate::{Stop, Store, Trap};
 use std::cell::Cell;
@@ -12,8 +12,8 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tare_ir::TrapKind;
 
-/// The stack that a host function is sure to have.
-pub(super) const HOST_RESERVE: usize = 256 << 10;
+/// The stack that a host function or a C function is sure to have.
+pub const HOST_RESERVE: usize = 256 << 10;
 const GUARD: usize = 4 * HOST_RESERVE;
 /// What baseline code may take, whose frames are larger. The stack has twice that to spare.
 const SHALLOW: usize = 512 << 10;
@@ -30,11 +30,13 @@ pub(super) struct Activation<'a> {
     pub guard: Range<usize>,
     pub stack: Range<usize>,
     pub host_sp: Cell<usize>,
+    /// If all that runs is a C function for the interpreter: its name, and who called it.
+    pub interpreted: Option<(&'a str, &'a dyn Caller)>,
     /// Whether Rust frames are on the guest's stack, which must not be abandoned.
     pub in_host: Cell<bool>,
-    /// Set by a signal handler: the trap, or `None` for an interruption; and the registers.
+    /// Set by a signal handler: the trap, or `None` for another stop; and the registers.
     pub fault: Cell<Option<(Option<TrapKind>, usize, usize)>>,
-    stop: Cell<Option<Stop>>,
+    pub stop: Cell<Option<Stop>>,
 }
 
 thread_local! {
@@ -44,7 +46,7 @@ thread_local! {
 impl Activation<'_> {
     /// Calls `use_it` if compiled code is running on this thread. Safe in a signal handler.
     pub fn with<T>(use_it: impl FnOnce(&Activation) -> T) -> Option<T> {
-        // SAFETY: the pointer is set only while `GuestStack::run` holds what it points to.
+        // SAFETY: the pointer is set only while `GuestStack::activate` holds what it points to.
         unsafe { CURRENT.get().as_ref() }.map(use_it)
     }
 
@@ -82,12 +84,27 @@ impl GuestStack {
         callee: usize,
         values: &mut [u128],
     ) -> Result<(), Stop> {
+        // SAFETY: the caller vouches for it all.
+        unsafe { self.activate(store, None, trampoline, callee, values.as_mut_ptr()) }
+    }
+
+    /// # Safety
+    /// `trampoline(callee, values)` must be a sound call.
+    pub(super) unsafe fn activate(
+        &mut self,
+        store: &Store,
+        interpreted: Option<(&str, &dyn Caller)>,
+        trampoline: usize,
+        callee: usize,
+        values: *mut u128,
+    ) -> Result<(), Stop> {
         let top = self.0.addresses().end;
         let activation = Activation {
             store,
             guard: top - STACK - GUARD..top - STACK,
             stack: top - STACK..top,
             host_sp: Cell::new(0),
+            interpreted,
             in_host: Cell::new(false),
             fault: Cell::new(None),
             stop: Cell::new(None),
@@ -95,9 +112,8 @@ impl GuestStack {
         let _signal_stack = signals::SignalStack::set(self.0.start() + Mapping::PAGE, SIGNAL_STACK);
         let outer = CURRENT.replace((&raw const activation).cast());
         // SAFETY: the caller vouches for the code, and `&mut self` for the stack being unused.
-        let escaped = unsafe {
-            switch::enter(callee, values.as_mut_ptr(), trampoline, top, activation.host_sp.as_ptr())
-        };
+        let escaped =
+            unsafe { switch::enter(callee, values, trampoline, top, activation.host_sp.as_ptr()) };
         CURRENT.set(outer);
         match activation.fault.get() {
             _ if !escaped => Ok(()),

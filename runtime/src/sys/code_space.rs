@@ -1,11 +1,11 @@
 //! Memory for machine code, which is writable or executable but never both.
 
-use super::Mapping;
+use super::{Allowance, Mapping, Size};
 use std::io;
 use std::ops::Range;
 
 /// Small enough that every call within it reaches with 32 bits.
-const SIZE: usize = 1 << 30;
+const MOST_BYTES: usize = 1 << 30;
 /// Pages are opened this many bytes at a time, to spare system calls.
 const STEP: usize = 64 << 10;
 
@@ -20,16 +20,24 @@ pub struct CodeSpace {
 }
 
 impl CodeSpace {
-    /// Reserves the space.
+    /// Reserves the space, which under a limit is an eighth of what is left.
     pub fn new() -> io::Result<CodeSpace> {
-        Ok(CodeSpace { mapping: Mapping::reserve(SIZE, None)?, used: 0, open: Vec::new() })
+        let share = Allowance::of_addresses().map_or(MOST_BYTES, |allowance| allowance.left / 8);
+        let size = share.clamp(2 * STEP, MOST_BYTES);
+        Ok(CodeSpace { mapping: Mapping::reserve(size, None)?, used: 0, open: Vec::new() })
     }
 
     /// Gives the address of `len` writable bytes.
     pub fn allocate(&mut self, len: usize, alignment: usize) -> io::Result<usize> {
         let start = self.used.next_multiple_of(alignment);
-        if start + len + STEP > SIZE {
-            return Err(io::Error::other("an instance has 1 GiB for code"));
+        let size = self.mapping.addresses().len();
+        if start + len + STEP > size {
+            let limit = Allowance::of_addresses().filter(|_| size < MOST_BYTES);
+            let cause = limit.map_or(String::new(), |limit| format!(" under {limit}"));
+            return Err(io::Error::other(format!(
+                "an instance has {} for code{cause}",
+                Size(size)
+            )));
         }
         self.make_writable(start..start + len)?;
         self.used = start + len;

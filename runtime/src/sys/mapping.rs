@@ -1,5 +1,6 @@
 //! Address space, reserved whole and made usable in parts.
 
+use super::{Allowance, Size};
 use std::io;
 use std::ops::Range;
 
@@ -27,7 +28,7 @@ impl Mapping {
         };
         let placed =
             preferred.into_iter().find_map(|address| attempt(address, libc::MAP_FIXED_NOREPLACE));
-        placed.or_else(|| attempt(0, 0)).ok_or_else(io::Error::last_os_error)
+        placed.or_else(|| attempt(0, 0)).ok_or_else(|| refusal(len, Allowance::of_addresses))
     }
 
     /// Like [`reserve`](Mapping::reserve), with all of it usable.
@@ -54,7 +55,7 @@ impl Mapping {
         assert!(part.end <= self.len);
         // SAFETY: the pages are this mapping's, and a forbidden access only faults.
         let failed = unsafe { libc::mprotect((self.start + part.start) as _, part.len(), access) };
-        if failed == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        if failed == 0 { Ok(()) } else { Err(refusal(part.len(), Allowance::of_data)) }
     }
 
     /// Asks for large pages from `offset` on, which spare page faults and TLB misses. Only a hint.
@@ -77,6 +78,18 @@ impl Mapping {
             libc::madvise((self.start + offset) as _, self.len - offset, libc::MADV_DONTNEED)
         };
     }
+}
+
+/// The last error, with the size that was asked for and the limit that it broke.
+fn refusal(bytes: usize, allowance: fn() -> Option<Allowance>) -> io::Error {
+    let (error, size) = (io::Error::last_os_error(), Size(bytes));
+    let message = match allowance().filter(|allowance| allowance.left < bytes) {
+        Some(limit) => {
+            format!("it takes {size}, and {limit} leaves {}; raise that limit", Size(limit.left))
+        }
+        None => format!("the system refused {size}: {error}"),
+    };
+    io::Error::new(error.kind(), message)
 }
 
 impl Drop for Mapping {

@@ -4,11 +4,14 @@
 compile_error!("tare runs on x86-64 Linux only");
 
 mod activation;
+mod allowance;
 mod child;
 mod code_space;
+mod crash;
 mod diversion;
 mod first_call;
 mod interrupt;
+mod libraries;
 mod mapping;
 mod native;
 mod sampler;
@@ -19,17 +22,19 @@ mod switch;
 mod termination;
 mod unwind;
 
-pub use activation::GuestStack;
 pub(crate) use activation::on_host_stack;
+pub use activation::{GuestStack, HOST_RESERVE};
+pub(crate) use allowance::{Allowance, Size};
 pub use child::tethered;
 pub use code_space::CodeSpace;
 pub use diversion::Diversion;
 pub use first_call::FirstCallStubs;
 pub use interrupt::Interrupter;
+pub(crate) use libraries::Libraries;
 pub(crate) use mapping::Mapping;
-pub use native::{C_EXIT, call_native};
-pub(crate) use native::{Libraries, flush_c_output, write_c_output};
+pub(crate) use native::{flush_c_output, write_c_output};
 pub use sampler::{Sampler, Scope};
+pub use signals::keep_child_statuses;
 pub use stdin::{EmptyInput, reopen_c_input};
 pub(crate) use switch::service_address;
 pub use termination::Termination;

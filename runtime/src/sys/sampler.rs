@@ -1,7 +1,7 @@
 //! Sampling one thread's stack from a timer's signal. The signal comes at any instruction, so there
 //! is no bias towards safepoints.
 
-use super::signals::SignalStack;
+use super::signals::{SignalStack, unblock};
 use super::snapshot::{MOST_FRAMES, Snapshot};
 use super::{Mapping, unwind};
 use crate::profile::{Label, Samples, StackTree};
@@ -100,6 +100,7 @@ fn start_timer() -> io::Result<libc::timer_t> {
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
         libc::sigfillset(&mut action.sa_mask);
         libc::sigaction(libc::SIGPROF, &action, null_mut());
+        unblock(&[libc::SIGPROF]);
 
         (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, libc::SIGPROF);
         event.sigev_notify_thread_id = libc::gettid();

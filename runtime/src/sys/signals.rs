@@ -1,17 +1,24 @@
-//! Faults in compiled code become traps. Every other signal goes to whoever had it before.
+//! Faults in compiled code become traps, and those in C are reported. Every signal that does not
+//! stop the program goes to whoever had it before.
 
 use super::activation::Activation;
-use super::switch;
-use libc::{REG_RBP, REG_RDI, REG_RIP, c_int, c_void, siginfo_t, ucontext_t};
+use super::{crash, switch};
+use crate::Stop;
+use libc::{REG_RBP, REG_RDI, REG_RIP, REG_RSP, c_int, c_void, siginfo_t, ucontext_t};
+use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPIPE, SIGSEGV};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::sync::OnceLock;
 use tare_ir::TrapKind;
 
 /// Asks a thread to look at its interrupter. Ignored by default, so a stray one does no harm.
 pub(super) const INTERRUPT: c_int = libc::SIGURG;
-const SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, INTERRUPT];
+const SIGNALS: [c_int; 7] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGPIPE, INTERRUPT];
+/// How far below its stack pointer a function may reach.
+const RED_ZONE: usize = 128;
 
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
+/// Installs the handlers once, and lets this thread have their signals.
 pub(super) fn install() {
     PREVIOUS.get_or_init(|| {
         // SAFETY: all zeros is an empty `sigaction`, and `handle` has the type that `SA_SIGINFO` asks for.
@@ -25,6 +32,30 @@ pub(super) fn install() {
             previous
         })
     });
+    unblock(&SIGNALS);
+}
+
+/// Lets this thread have the signals, whatever mask it inherited.
+pub(super) fn unblock(signals: &[c_int]) {
+    // SAFETY: all zeros is an empty set.
+    unsafe {
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+    }
+}
+
+/// Undoes a parent's ignoring of `SIGCHLD`, under which no child can be waited for.
+/// Signals belong to the process, so only its command line should call this.
+pub fn keep_child_statuses() {
+    // SAFETY: all zeros is an empty `sigaction`, and no handler is replaced.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut action);
+        if action.sa_sigaction == libc::SIG_IGN {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        }
+    }
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
@@ -32,20 +63,40 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
     let (address, registers) = unsafe {
         ((*info).si_addr() as usize, &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs)
     };
-    let (pc, fp) = (registers[REG_RIP as usize] as usize, registers[REG_RBP as usize] as usize);
+    let [pc, sp, fp] = [REG_RIP, REG_RSP, REG_RBP].map(|name| registers[name as usize] as usize);
     let escape_to = Activation::with(|activation| {
-        let code = crate::code::locate(activation.store, pc);
-        let trap = match signal {
+        let Activation { store, guard, stack, .. } = activation;
+        if activation.in_host.get() {
+            return None;
+        }
+        let code = crate::code::locate(store, pc);
+        let in_c = code.is_none() && store.instances().iter().any(|instance| instance.calls_c);
+        // A large frame of C can reach past the guard.
+        let is_past_stack = guard.contains(&address)
+            || in_c && (sp.saturating_sub(RED_ZONE + 8)..stack.start).contains(&address);
+        let (trap, (pc, fp)) = match signal {
             INTERRUPT => {
-                let in_c = !activation.in_host.get()
-                    && activation.stack.contains(&(registers[libc::REG_RSP as usize] as usize));
-                let can_stop = code.is_some() || in_c && super::termination::is_overdue();
-                (can_stop && activation.store.interrupter().is_requested()).then_some(None)?
+                let can_stop =
+                    code.is_some() || stack.contains(&sp) && super::termination::is_overdue();
+                (can_stop && store.interrupter().is_requested()).then_some((None, (pc, fp)))?
             }
-            libc::SIGSEGV if activation.guard.contains(&address) && !activation.in_host.get() => {
-                Some(TrapKind::StackOverflow)
+            SIGPIPE if in_c && is_output_closed() => {
+                activation.stop.set(Some(Stop::BrokenPipe));
+                (None, (pc, fp))
             }
-            _ => Some(code?.trap()?),
+            SIGSEGV if is_past_stack && in_c => {
+                if crash::may_hold_allocator(pc) {
+                    crash::exit_with_overflow(activation, pc, fp);
+                }
+                (Some(TrapKind::StackOverflow), crash::caller(pc, fp))
+            }
+            SIGSEGV if is_past_stack => (Some(TrapKind::StackOverflow), (pc, fp)),
+            _ if in_c => {
+                crash::report_signal(activation, signal, pc, fp);
+                return None;
+            }
+            SIGABRT | SIGPIPE => return None,
+            _ => (Some(code?.trap()?), (pc, fp)),
         };
         activation.fault.set(Some((trap, pc, fp)));
         Some(activation.host_sp.get())
@@ -60,6 +111,14 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
     }
 }
 
+/// Whether nobody reads standard output, or standard error, any more.
+fn is_output_closed() -> bool {
+    let mut streams = [rustix::stdio::stdout(), rustix::stdio::stderr()]
+        .map(|stream| PollFd::from_borrowed_fd(stream, PollFlags::empty()));
+    let is_closed = |stream: &PollFd| stream.revents().intersects(PollFlags::ERR | PollFlags::HUP);
+    poll(&mut streams, Some(&Timespec::default())).is_ok() && streams.iter().any(is_closed)
+}
+
 unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     let index = SIGNALS.iter().position(|&known| known == signal);
     let Some(previous) = PREVIOUS.get().zip(index).map(|(all, index)| &all[index]) else { return };
@@ -68,6 +127,7 @@ unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     unsafe {
         match previous.sa_sigaction {
             libc::SIG_DFL | libc::SIG_IGN if signal == INTERRUPT => {}
+            libc::SIG_IGN if matches!(signal, SIGPIPE | SIGABRT) => {}
             libc::SIG_DFL | libc::SIG_IGN => {
                 libc::sigaction(signal, previous, std::ptr::null_mut());
                 libc::raise(signal);

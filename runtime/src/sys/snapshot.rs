@@ -5,8 +5,6 @@ use super::{Scope, unwind};
 use crate::code::{Located, locate};
 use crate::profile::{Activity, Label, StackTree};
 use libc::{REG_RBP, REG_RIP, REG_RSP, ucontext_t};
-use std::sync::atomic::Ordering::Relaxed;
-use tare_ir::module::FunctionKind;
 
 /// A deeper stack loses its outermost frames, which bounds the cost of a sample.
 pub(super) const MOST_FRAMES: usize = 256;
@@ -31,8 +29,10 @@ impl<'a> Snapshot<'a> {
     pub unsafe fn take(mut self, context: &ucontext_t, scope: Scope) {
         let [pc, sp, fp] = [REG_RIP, REG_RSP, REG_RBP]
             .map(|name| context.uc_mcontext.gregs[name as usize] as usize);
-        let in_program = Activation::with(|activation| self.program(activation, pc, sp, fp));
-        if in_program.is_none() && scope == Scope::Everything {
+        let in_program = Activation::with(|activation| {
+            activation.interpreted.is_none().then(|| self.program(activation, pc, sp, fp))
+        });
+        if in_program.flatten().is_none() && scope == Scope::Everything {
             unwind::walk(pc, |frame| self.push(Label::Native(frame.pc)));
         }
         if self.is_cut {
@@ -107,13 +107,8 @@ impl<'a> Snapshot<'a> {
 /// The name by which `caller` knows the C function that begins at `start`.
 fn declared_name<'a>((caller, start): (Located<'a>, usize)) -> Option<&'a str> {
     let bulk = [(libc::memmove as *const (), "memmove"), (libc::memset as *const (), "memset")];
-    let mut functions = caller.instance.module().functions.iter();
-    let declared = functions.find(|(id, function)| {
-        matches!(function.kind, FunctionKind::Native(_))
-            && caller.instance.entry(*id).code.load(Relaxed) == start
-    });
-    let declared = declared.map(|(_, function)| &*function.name);
-    declared.or(bulk.into_iter().find(|&(code, _)| code as usize == start).map(|(_, name)| name))
+    let routine = bulk.into_iter().find(|&(code, _)| code as usize == start);
+    caller.c_callee().or(routine.map(|(_, name)| name))
 }
 
 /// The call that entered this function, if `pc` is before its `mov rbp, rsp` or after its

@@ -77,11 +77,17 @@ pub(super) fn function_names(pc: usize) -> Vec<String> {
 }
 
 fn file_name(pc: usize) -> Option<String> {
-    // SAFETY: `dladdr` takes any address, and on success gives a C string.
-    let path = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        let is_known = libc::dladdr(pc as _, &mut found) != 0 && !found.dli_fname.is_null();
-        is_known.then(|| CStr::from_ptr(found.dli_fname).to_string_lossy())?
-    };
+    let file = file_at(pc).filter(|file| !file.dli_fname.is_null())?;
+    // SAFETY: the loader gave a C string.
+    let path = unsafe { CStr::from_ptr(file.dli_fname) }.to_string_lossy();
     path.rsplit('/').next().map(String::from)
+}
+
+/// The loaded file that an address is in.
+pub(super) fn file_at(address: usize) -> Option<libc::Dl_info> {
+    // SAFETY: `dladdr` takes any address, and all zeros is an empty answer.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address as _, &mut found) != 0).then_some(found)
+    }
 }

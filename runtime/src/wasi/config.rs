@@ -14,7 +14,7 @@ use super::streams::{Input, Output};
 pub struct Config {
     pub(super) args: Vec<OsString>,
     pub(super) env: Vec<(OsString, OsString)>,
-    pub(super) dirs: Vec<(PathBuf, String)>,
+    pub(super) dirs: Vec<(PathBuf, OsString)>,
     pub(super) stdin: Input,
     pub(super) stdout: Output,
     pub(super) stderr: Output,
@@ -37,7 +37,7 @@ impl Config {
     }
 
     /// Lets the program read and write everything beneath `host`, under the name `guest`.
-    pub fn dir(mut self, host: PathBuf, guest: String) -> Self {
+    pub fn dir(mut self, host: PathBuf, guest: OsString) -> Self {
         self.dirs.push((host, guest));
         self
     }

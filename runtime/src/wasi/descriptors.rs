@@ -1,5 +1,6 @@
 //! The guest's open files, by number.
 
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
@@ -81,7 +82,7 @@ pub enum Object {
 pub struct Directory {
     pub dir: Dir,
     /// The guest's name for a folder that it was given at the start.
-    pub preopened_as: Option<String>,
+    pub preopened_as: Option<OsString>,
     /// What the listing in progress indexes with its cookies.
     pub listing: Option<Vec<Entry>>,
 }
@@ -125,7 +126,7 @@ impl Descriptor {
         Self { object, rights, inheriting: 0, flags: if appends { flags::APPEND } else { 0 } }
     }
 
-    pub fn preopen(host: &Path, guest: &str) -> io::Result<Self> {
+    pub fn preopen(host: &Path, guest: &OsStr) -> io::Result<Self> {
         let fd = rustix::fs::open(host, Directory::OPEN_FLAGS, Mode::empty())?;
         Ok(Self {
             object: Object::Directory(Directory::new(fd, Some(guest.to_owned()))),
@@ -173,7 +174,7 @@ impl Directory {
     /// Not `O_PATH`, which cap-std prefers: such a descriptor cannot be synced or given times.
     pub const OPEN_FLAGS: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
-    pub fn new(fd: OwnedFd, preopened_as: Option<String>) -> Self {
+    pub fn new(fd: OwnedFd, preopened_as: Option<OsString>) -> Self {
         Self { dir: Dir::from_std_file(fd.into()), preopened_as, listing: None }
     }
 }

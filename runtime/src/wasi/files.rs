@@ -101,9 +101,9 @@ pub fn fd_seek(
     Ok(())
 }
 
-const WHENCE_START: u32 = 0;
-const WHENCE_CURRENT: u32 = 1;
-const WHENCE_END: u32 = 2;
+pub const WHENCE_START: u32 = 0;
+pub const WHENCE_CURRENT: u32 = 1;
+pub const WHENCE_END: u32 = 2;
 
 pub fn fd_tell(wasi: &mut Wasi, memory: &mut Memory, fd: u32, out: u32) -> Result {
     fd_seek(wasi, memory, fd, 0, WHENCE_CURRENT, out)

@@ -3,14 +3,17 @@
 use super::errno::{self, Result, Stop};
 use super::memory::Memory;
 use super::state::Wasi;
+use super::unstable;
 use super::{clocks, files, listing, metadata, open, paths, poll, process, sockets, transfer};
 
-/// The module that programs import WASI preview 1 from.
-pub const MODULE: &str = "wasi_snapshot_preview1";
-
-/// The function of [`MODULE`] with this name.
-pub fn find(name: &str) -> Option<&'static Function> {
-    FUNCTIONS.iter().find(|function| function.name == name)
+/// The function that an import names, in preview 1 or in its forerunner.
+pub fn find(module: &str, name: &str) -> Option<&'static Function> {
+    let changed: &[Function] = match module {
+        "wasi_snapshot_preview1" => &[],
+        "wasi_unstable" if name != "sock_accept" => &UNSTABLE,
+        _ => return None,
+    };
+    changed.iter().chain(&FUNCTIONS).find(|function| function.name == name)
 }
 
 /// One function of WASI.
@@ -67,6 +70,13 @@ macro_rules! table {
     (@I32 $arg:expr) => { $arg as u32 };
     (@I64 $arg:expr) => { $arg };
 }
+
+static UNSTABLE: [Function; 4] = table! {
+    fd_filestat_get(I32, I32) => unstable,
+    fd_seek(I32, I64, I32, I32) => unstable,
+    path_filestat_get(I32, I32, I32, I32, I32) => unstable,
+    poll_oneoff(I32, I32, I32, I32) => unstable,
+};
 
 pub(super) static FUNCTIONS: [Function; 46] = table! {
     args_get(I32, I32) => process,

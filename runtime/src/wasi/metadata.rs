@@ -16,9 +16,7 @@ use super::rights;
 use super::state::Wasi;
 
 pub fn fd_filestat_get(wasi: &mut Wasi, memory: &mut Memory, fd: u32, out: u32) -> Result {
-    let descriptor = wasi.table.get(fd)?;
-    descriptor.require(rights::FD_FILESTAT_GET)?;
-    memory.write(out, &Status::of(&descriptor.object)?.encode())
+    memory.write(out, &Status::of_descriptor(wasi, fd)?.encode())
 }
 
 pub fn path_filestat_get(
@@ -30,12 +28,8 @@ pub fn path_filestat_get(
     path_len: u32,
     out: u32,
 ) -> Result {
-    let dir = wasi.table.dir(fd, rights::PATH_FILESTAT_GET)?;
-    let path = memory.path(path, path_len)?;
-    // `link/` names the link's target, but `symlink_metadata` drops the slash.
-    let follow = follows_links(lookup)? || demands_directory(path);
-    let metadata = if follow { dir.metadata(path) } else { dir.symlink_metadata(path) };
-    memory.write(out, &Status::from(metadata?).encode())
+    let status = Status::of_path(wasi, memory, fd, lookup, path, path_len)?;
+    memory.write(out, &status.encode())
 }
 
 pub fn fd_filestat_set_times(
@@ -85,6 +79,27 @@ pub struct Status {
 }
 
 impl Status {
+    pub fn of_descriptor(wasi: &Wasi, fd: u32) -> Result<Self> {
+        let descriptor = wasi.table.get(fd)?;
+        descriptor.require(rights::FD_FILESTAT_GET)?;
+        Self::of(&descriptor.object)
+    }
+
+    pub fn of_path(
+        wasi: &Wasi,
+        memory: &Memory,
+        fd: u32,
+        lookup: u32,
+        path: u32,
+        path_len: u32,
+    ) -> Result<Self> {
+        let dir = wasi.table.dir(fd, rights::PATH_FILESTAT_GET)?;
+        let path = memory.path(path, path_len)?;
+        // `link/` names the link's target, but `symlink_metadata` drops the slash.
+        let follow = follows_links(lookup)? || demands_directory(path);
+        Ok(if follow { dir.metadata(path) } else { dir.symlink_metadata(path) }?.into())
+    }
+
     #[allow(clippy::unnecessary_cast, reason = "the fields' types vary by architecture")]
     pub fn of(object: &Object) -> Result<Self> {
         let Some(host) = object.host() else { return Ok(Self::default()) };
@@ -112,6 +127,12 @@ impl Status {
             (48, &self.modified.to_le_bytes()),
             (56, &self.changed.to_le_bytes()),
         ])
+    }
+
+    /// In `wasi_unstable` the count of links has 32 bits, and all that follows it moves up.
+    pub fn encode_unstable(&self) -> [u8; 56] {
+        let (current, links) = (self.encode(), u32::try_from(self.links).unwrap_or(u32::MAX));
+        record(&[(0, &current[..20]), (20, &links.to_le_bytes()), (24, &current[32..])])
     }
 }
 

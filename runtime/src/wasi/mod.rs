@@ -26,9 +26,10 @@ mod streams;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod unstable;
 
 pub use config::Config;
 pub use errno::Stop;
-pub use functions::{Function, MODULE, Word, find};
+pub use functions::{Function, Word, find};
 pub use state::{SetupError, Wasi};
 pub use streams::{Capture, Input, Output};

@@ -73,13 +73,15 @@ pub fn fd_prestat_dir_name(
 ) -> Result {
     let name = preopened_name(wasi, fd)?;
     let buffer = memory.bytes_mut(buffer, len as usize)?;
-    buffer.get_mut(..name.len()).ok_or(Errno::NAMETOOLONG)?.copy_from_slice(name.as_bytes());
+    buffer.get_mut(..name.len()).ok_or(Errno::NAMETOOLONG)?.copy_from_slice(name);
     Ok(())
 }
 
-fn preopened_name(wasi: &Wasi, fd: u32) -> Result<&str> {
+fn preopened_name(wasi: &Wasi, fd: u32) -> Result<&[u8]> {
     match &wasi.table.get(fd)?.object {
-        Object::Directory(Directory { preopened_as: Some(name), .. }) => Ok(name),
+        Object::Directory(Directory { preopened_as: Some(name), .. }) => {
+            Ok(name.as_encoded_bytes())
+        }
         _ => Err(Errno::BADF.into()),
     }
 }

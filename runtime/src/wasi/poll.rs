@@ -12,7 +12,6 @@ use super::memory::{Memory, field, record};
 use super::rights::{FD_READ, FD_WRITE, POLL_FD_READWRITE};
 use super::state::Wasi;
 
-const SUBSCRIPTION_SIZE: usize = 48;
 const EVENT_SIZE: usize = 32;
 /// Bounds what one call allocates.
 const MAX_SUBSCRIPTIONS: usize = 1 << 16;
@@ -22,6 +21,13 @@ const CLOCK: u8 = 0;
 const READABLE: u8 = 1;
 const WRITABLE: u8 = 2;
 
+/// A subscription's size, and where in it a clock's id is.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub size: usize,
+    pub clock: usize,
+}
+
 pub fn poll_oneoff(
     wasi: &mut Wasi,
     memory: &mut Memory,
@@ -30,16 +36,28 @@ pub fn poll_oneoff(
     count: u32,
     out: u32,
 ) -> Result {
+    poll_laid_out(wasi, memory, Layout { size: 48, clock: 16 }, subscriptions, events, count, out)
+}
+
+pub fn poll_laid_out(
+    wasi: &mut Wasi,
+    memory: &mut Memory,
+    layout: Layout,
+    subscriptions: u32,
+    events: u32,
+    count: u32,
+    out: u32,
+) -> Result {
     let count = count as usize;
-    let records = memory.bytes(subscriptions, count * SUBSCRIPTION_SIZE)?;
+    let records = memory.bytes(subscriptions, count * layout.size)?;
     memory.bytes(events, count * EVENT_SIZE)?;
     let out = memory.slot(out)?;
     if count == 0 || count > MAX_SUBSCRIPTIONS {
         return Err(Errno::INVAL.into());
     }
     let subscriptions: Vec<_> = records
-        .chunks_exact(SUBSCRIPTION_SIZE)
-        .map(|record| Subscription::decode(record, &wasi.table))
+        .chunks_exact(layout.size)
+        .map(|record| Subscription::decode(record, layout, &wasi.table))
         .collect::<Result<_>>()?;
 
     loop {
@@ -85,16 +103,18 @@ struct Subscription<'a> {
 
 impl<'a> Subscription<'a> {
     /// A bad clock or descriptor fails only its own subscription, through an event.
-    fn decode(record: &[u8], table: &'a Table) -> Result<Self> {
+    fn decode(record: &[u8], layout: Layout, table: &'a Table) -> Result<Self> {
         let kind = record[8];
-        let id = u32::from_le_bytes(field(record, 16));
+        let fd = u32::from_le_bytes(field(record, 16));
         let awaited = match kind {
             CLOCK => {
-                let time = u64::from_le_bytes(field(record, 24));
-                Awaited::clock(id, time, u16::from_le_bytes(field(record, 40)))
+                let clock = &record[layout.clock..];
+                let (id, time) =
+                    (u32::from_le_bytes(field(clock, 0)), u64::from_le_bytes(field(clock, 8)));
+                Awaited::clock(id, time, u16::from_le_bytes(field(clock, 24)))
             }
-            READABLE => Awaited::descriptor(table, id, FD_READ, PollFlags::IN),
-            WRITABLE => Awaited::descriptor(table, id, FD_WRITE, PollFlags::OUT),
+            READABLE => Awaited::descriptor(table, fd, FD_READ, PollFlags::IN),
+            WRITABLE => Awaited::descriptor(table, fd, FD_WRITE, PollFlags::OUT),
             _ => return Err(Errno::INVAL.into()),
         };
         let awaited = awaited.unwrap_or_else(|failure| Awaited::Nothing(Outcome::failed(failure)));

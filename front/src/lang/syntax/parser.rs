@@ -181,7 +181,7 @@ impl<'s> Parser<'s> {
             Missing::Aliases => ("type aliases", "write the type itself"),
             Missing::Variadics => (
                 "variadic functions",
-                "declare the parameters that you pass; floats cannot go to a variadic function",
+                "declare the parameters that you pass, with `f64` for any float",
             ),
             Missing::InnerItems => {
                 ("items inside functions", "move it to the top level of the file")

@@ -105,7 +105,7 @@ impl Guest {
                 Arg::Text(text) => words.extend([self.put(text.as_bytes()), text.len() as u64]),
             }
         }
-        find(name).unwrap().call(&mut self.wasi, &mut self.memory, &words)
+        find("wasi_snapshot_preview1", name).unwrap().call(&mut self.wasi, &mut self.memory, &words)
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> u64 {

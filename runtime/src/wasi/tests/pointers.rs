@@ -55,8 +55,13 @@ const CALLS: &[(&str, &[u64], &[usize])] = &[
 fn each_pointer_and_length_is_checked() {
     for &(name, good, checked) in CALLS {
         let mut guest = prepared();
-        let mut call =
-            |args: &[u64]| find(name).unwrap().call(&mut guest.wasi, &mut guest.memory, args);
+        let mut call = |args: &[u64]| {
+            find("wasi_snapshot_preview1", name).unwrap().call(
+                &mut guest.wasi,
+                &mut guest.memory,
+                args,
+            )
+        };
         for &position in checked {
             for bad in [MEMORY_SIZE - 1, 1 << 31, u32::MAX.into()] {
                 let mut args = good.to_vec();

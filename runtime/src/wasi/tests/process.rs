@@ -9,11 +9,11 @@ use crate::wasi::{Config, Output, Stop, Wasi, Word, find};
 #[test]
 fn only_proc_exit_returns_nothing() {
     assert_eq!(FUNCTIONS.iter().filter(|function| !function.returns_errno()).count(), 1);
-    let exit = find("proc_exit").unwrap();
+    let exit = find("wasi_snapshot_preview1", "proc_exit").unwrap();
     assert!(!exit.returns_errno());
     assert_eq!(exit.params(), [Word::I32]);
     assert_eq!(exit.call(&mut Guest::new().wasi, &mut [], &[300]), Err(Stop::Exit(300)));
-    assert!(find("fork").is_none());
+    assert!(find("wasi_snapshot_preview1", "fork").is_none());
 }
 
 #[test]

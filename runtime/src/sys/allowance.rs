@@ -1,0 +1,58 @@
+//! What `ulimit` lets the process map.
+
+use super::Mapping;
+use rustix::process::{Resource, getrlimit};
+use std::fmt;
+
+/// A limit of the process that is in force.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allowance {
+    option: char,
+    limit: usize,
+    /// The bytes that are not taken yet.
+    pub left: usize,
+}
+
+impl Allowance {
+    /// The limit on all mappings, usable or not.
+    pub fn of_addresses() -> Option<Allowance> {
+        Allowance::read(Resource::As, 'v', 0)
+    }
+
+    /// The tightest limit on mappings that can be written.
+    pub fn of_memory() -> Option<Allowance> {
+        let both = [Allowance::of_addresses(), Allowance::of_data()];
+        both.into_iter().flatten().min_by_key(|allowance| allowance.left)
+    }
+
+    pub(super) fn of_data() -> Option<Allowance> {
+        Allowance::read(Resource::Data, 'd', 5)
+    }
+
+    /// `column` is that of `statm` which counts the pages taken.
+    fn read(resource: Resource, option: char, column: usize) -> Option<Allowance> {
+        let limit = getrlimit(resource).current? as usize;
+        let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
+        let pages = sizes.split(' ').nth(column).and_then(|pages| pages.parse().ok()).unwrap_or(0);
+        Some(Allowance { option, limit, left: limit.saturating_sub(Mapping::PAGE * pages) })
+    }
+}
+
+impl fmt::Display for Allowance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`ulimit -{} {}`", self.option, self.limit >> 10)
+    }
+}
+
+/// A size for a message.
+pub(crate) struct Size(pub usize);
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            bytes @ 0..0x10_0000 => write!(f, "{} KiB", bytes.div_ceil(1 << 10)),
+            bytes @ ..0x4000_0000 => write!(f, "{} MiB", bytes >> 20),
+            bytes => write!(f, "{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+        }
+    }
+}

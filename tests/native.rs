@@ -1,0 +1,178 @@
+//! Calls to C that go wrong, and libraries that are awkward to load.
+
+use crate::support::Scratch;
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+const ENGINES: [&str; 3] = ["--tier eager", "--tier lazy -O0", "--engine interp"];
+
+/// Builds `libNAME.so` in the scratch folder.
+fn build(scratch: &Scratch, name: &str, source: &str, options: &str) {
+    scratch.write("source.c", source);
+    let mut cc = Command::new("cc");
+    cc.current_dir(scratch.path("")).args(["-shared", "-fPIC", "-w", "source.c", "-o"]);
+    assert!(
+        cc.arg(format!("lib{name}.so"))
+            .args(options.split_whitespace())
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+#[test]
+fn recursion_that_calls_malloc_overflows_before_it_enters_c() {
+    let program = r#"extern "C" { fn malloc(size: i64) -> i64; fn free(pointer: i64); }
+        fn down(n: i64) -> i64 { free(malloc(5000)); down(n + 1) ^ black_box(n) }
+        fn main() { black_box(down(0)); }"#;
+    let scratch = Scratch::with(&[("p.tare", program)]);
+    for engine in ENGINES {
+        let done = scratch.tare(&format!("run p.tare --timeout 120 {engine}"));
+        done.says(134, &["trap: call stack exhausted\n", "down"]);
+    }
+}
+
+#[test]
+fn overflow_in_c_itself_is_a_trap() {
+    let source = "#include <stdlib.h>
+        long plain(long n) { return plain(n + 1) + 1; }
+        long locking(long n) { free(malloc(5000)); return locking(n + 1) + 1; }
+        long leaping(long n) { volatile char frame[n + (1L << 40)]; return frame[0] = 1; }";
+    let scratch = Scratch::with(&[]);
+    build(&scratch, "deep", source, "");
+    for function in ["plain", "locking", "leaping"] {
+        let program = format!(
+            "extern \"C\" {{ fn {function}(n: i64) -> i64; }}\nfn main() {{ {function}(0); }}"
+        );
+        scratch.write("p.tare", program);
+        for engine in ENGINES {
+            let done = scratch.tare(&format!("run p.tare --link deep --timeout 120 {engine}"));
+            done.says(134, &["trap: call stack exhausted", "main at p.tare:2:"]);
+        }
+    }
+}
+
+#[test]
+fn c_output_that_nobody_reads_ends_the_program() {
+    for call in ["putchar(10)", "write(1, \"a\", 1)"] {
+        let program = format!(
+            r#"extern "C" {{ fn putchar(c: i32) -> i32; fn write(to: i32, s: str, n: i64) -> i64; }}
+            fn main() {{ while true {{ {call}; }} }}"#
+        );
+        let scratch = Scratch::with(&[("p.tare", &program)]);
+        for engine in ENGINES {
+            let mut tare = Command::new(env!("CARGO_BIN_EXE_tare"));
+            tare.args(["run", "--timeout", "60"])
+                .arg(scratch.path("p.tare"))
+                .args(engine.split(' '));
+            let mut child = tare.stdout(Stdio::piped()).spawn().unwrap();
+            child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+            assert_eq!(child.wait().unwrap().code(), Some(141), "{call} {engine}");
+        }
+    }
+}
+
+#[test]
+fn a_crash_in_c_names_the_call() {
+    let scratch = Scratch::with(&[]);
+    // `relay` leaves no frame of its own.
+    let source = "#include <string.h>
+        long relay(char *text) { return strlen(text); }
+        int divide(int by) { return 1000 / by; }";
+    build(&scratch, "bad", source, "-O2");
+    for (function, signal, what) in [
+        ("strlen", 11, "segmentation fault"),
+        ("relay", 11, "segmentation fault"),
+        ("divide", 8, "arithmetic fault"),
+        ("abort", 6, "abort"),
+    ] {
+        let program = format!(
+            "extern \"C\" {{ fn {function}(p: i64) -> i64; fn abs(x: i32) -> i32; }}
+            fn inner() -> i64 {{ abs(1); {function}(0) + 1 }}
+            fn main() {{ inner(); abs(2); }}"
+        );
+        scratch.write("p.tare", program);
+        for engine in ENGINES {
+            let mut tare = Command::new(env!("CARGO_BIN_EXE_tare"));
+            tare.current_dir(scratch.path("")).args(["run", "p.tare", "--link", "bad"]);
+            let output = tare.args(engine.split(' ')).output().unwrap();
+            let stderr = String::from_utf8(output.stderr).unwrap();
+            assert_eq!(output.status.signal(), Some(signal), "{stderr}");
+            let heading = format!("error: {what} in the C function `{function}`\n   0: inner");
+            assert!(
+                stderr.contains(&heading) && stderr.contains("1: main at p.tare:3:"),
+                "{stderr}"
+            );
+        }
+    }
+}
+
+#[test]
+fn floats_reach_a_variadic_function() {
+    let params: String = (0..10).map(|n| format!(", x{n}: f64, n{n}: i64")).collect();
+    let args: String = (0..10).map(|n| format!(", {n}.5, {n}")).collect();
+    let program = format!(
+        r#"extern "C" {{
+            fn printf(format: str{params}) -> i32;
+            fn dprintf(to: i32, format: str, x: f64) -> i32;
+            fn powf(x: f32, y: f32) -> f32;
+            fn abs(x: i32) -> i32;
+        }}
+        fn main() {{ abs(0); dprintf(1, "%g ", powf(0.5, 2.0) as f64); abs(0); printf("{}"{args}); }}"#,
+        "%g %ld ".repeat(10)
+    );
+    let expected: String = (0..10).map(|n| format!("{n}.5 {n} ")).collect();
+    let scratch = Scratch::with(&[("p.tare", &program)]);
+    for engine in ENGINES {
+        assert_eq!(scratch.tare(&format!("run p.tare {engine}")).ok(), format!("0.25 {expected}"));
+    }
+}
+
+#[test]
+fn an_f32_for_printf_is_refused() {
+    let program =
+        r#"extern "C" { fn printf(s: str, x: f32) -> i32; } fn main() { printf("%f", 1.5); }"#;
+    Scratch::with(&[("p.tare", program)])
+        .tare("run p.tare")
+        .says(1, &["p.tare", "`printf`", "`f64`"]);
+}
+
+const CALLS_A: &str = r#"extern "C" { fn a(n: i32) -> i32; } fn main() { print!("{}", a(5)); }"#;
+
+#[test]
+fn a_linker_script_stands_for_its_libraries() {
+    let script = "/* GROUP ( libwrong.so ) */ OUTPUT_FORMAT(elf64-x86-64)
+        GROUP ( libreal.so, libstatic.a -lstatic AS_NEEDED ( libgone.so ) )";
+    let scratch = Scratch::with(&[
+        ("p.tare", CALLS_A),
+        ("libq.so", script),
+        ("libouter.so", "INPUT(-lq)"),
+        ("libbroken.so", "INPUT(libgone.so)"),
+        ("libcircle.so", "INPUT(libcircle.so)"),
+    ]);
+    build(&scratch, "real", "int a(int n) { return n + 1; }", "");
+    for library in ["q", "./libq.so", "outer", "real --link libm.so"] {
+        assert_eq!(scratch.tare(&format!("run p.tare --link {library}")).ok(), "6");
+    }
+    scratch.tare("run p.tare --link broken").says(1, &["`broken`", "libgone.so"]);
+    scratch.tare("run p.tare --link circle").says(1, &["`circle`", "libcircle.so"]);
+}
+
+#[test]
+fn libraries_may_need_each_other() {
+    let a = "extern int stride; int base = 100, b(int); int a(int n) { return n ? b(n - 1) + stride : 0; }";
+    let b = "extern int base; int stride = 1, a(int); int b(int n) { return a(n) + base; }";
+    let scratch = Scratch::with(&[("p.tare", CALLS_A)]);
+    build(&scratch, "b", b, "");
+    // The second time, one also asks for the other by a name that the system cannot find.
+    for options in ["", "-L. -lb"] {
+        build(&scratch, "a", a, options);
+        for links in ["--link a --link b", "--link b --link a"] {
+            assert_eq!(scratch.tare(&format!("run p.tare {links}")).ok(), "505");
+        }
+    }
+    build(&scratch, "z9", "int lost(void); int z(void) { return lost(); }", "");
+    let done = scratch.tare("run p.tare --link a --link b --link z9");
+    done.says(1, &["`z9`", "undefined symbol: lost"]);
+}
