@@ -69,13 +69,49 @@ fn the_default_heap_fits_a_limit() {
 }
 
 #[test]
+fn linear_memory_fits_a_limit_and_keeps_its_bounds() {
+    let module = r#"(module (memory 1 MOST)
+        (func (export "grow") (param i32) (result i32) (memory.grow (local.get 0)))
+        (func (export "load") (param i32) (result i32) (i32.load offset=4 (local.get 0)))
+        (func (export "far") (param i32) (i32.store offset=0xffffffff (local.get 0) (i32.const 1)))
+        (func (export "fill") (param i32 i32) (memory.fill (local.get 0) (i32.const 1) (local.get 1))))"#;
+    let (growing, fixed) = (module.replace("MOST", ""), module.replace("MOST", "1"));
+    let scratch = Scratch::with(&[("growing.wat", &growing), ("fixed.wat", &fixed)]);
+    let call = |line: String| under(&scratch, "ulimit -v 4000000;", &format!("run {line}"));
+    assert_eq!(call("growing.wat --invoke grow 10000".into()).ok(), "1\n");
+    assert_eq!(call("growing.wat --invoke grow 60000".into()).ok(), "-1\n");
+    for program in
+        ["growing.wat --tier eager", "fixed.wat --tier eager", "fixed.wat --tier adaptive"]
+    {
+        for within in ["load 65528", "fill 0 0", "fill 65536 0", "fill 0 65536"] {
+            call(format!("{program} --invoke {within}")).ok();
+        }
+        for beyond in
+            ["load 65529", "load -1", "far -1", "fill 65537 0", "fill 1 65536", "fill -1 -1"]
+        {
+            call(format!("{program} --invoke {beyond}")).says(134, &["out of bounds"]);
+        }
+    }
+}
+
+#[test]
+fn the_interpreter_traps_when_a_limit_ends_its_stack() {
+    let terms = " ^ black_box(n)".repeat(30);
+    let program =
+        format!("fn down(n: i64) -> i64 {{ down(n + 1){terms} }} fn main() {{ down(0); }}");
+    let scratch = Scratch::with(&[("p.tare", &program)]);
+    under(&scratch, "ulimit -d 200000;", "run p.tare --engine interp --jobs 1")
+        .says(134, &["call stack exhausted"]);
+}
+
+#[test]
 fn a_size_that_cannot_be_had_is_named_with_the_limit() {
     let module = r#"(module (memory 32768) (func (export "_start")))"#;
     let scratch = Scratch::with(&[("small.tare", SMALL), ("m.wat", module)]);
     for (limit, line, what) in [
         ("ulimit -v 4000000", "run small.tare --max-heap 2G", "heap of 2.0 GiB (see --max-heap)"),
         ("ulimit -d 1000000", "run small.tare --max-heap 512M", "heap of 512 MiB (see --max-heap)"),
-        ("ulimit -v 4000000", "run m.wat", "linear memory: it takes 8.0 GiB"),
+        ("ulimit -v 2000000", "run m.wat", "linear memory: it takes 2.0 GiB"),
         ("ulimit -d 1000000", "run m.wat", "linear memory: it takes 2.0 GiB"),
         ("ulimit -d 16000", "run small.tare", "stack: it takes 17 MiB"),
     ] {

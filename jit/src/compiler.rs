@@ -157,11 +157,12 @@ impl Compiler {
         })
     }
 
-    /// Whether functions start as baseline code, which has no probes.
+    /// Whether functions start as baseline code, which has no probes and clamps no address.
     pub(crate) fn has_baseline(&self) -> bool {
         self.settings.tier == Tier::Adaptive
             && self.context.options().probes == tare_ir::Probes::default()
             && self.context.module().has_bytecode()
+            && self.placement.memory_capacity().is_none()
             && crate::baseline::is_supported()
     }
 

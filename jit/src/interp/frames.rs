@@ -56,6 +56,8 @@ impl<'a> Stack<'a> {
         if self.frames.len() == MOST_FRAMES || end > MOST_VALUES {
             return Err(TrapKind::StackOverflow);
         }
+        let room = self.values.try_reserve(end.saturating_sub(self.values.len()));
+        room.and_then(|()| self.frames.try_reserve(1)).or(Err(TrapKind::StackOverflow))?;
         self.values.resize(end.max(self.values.len()), 0);
         body.references.iter().for_each(|node| self.values[base + node.index()] = 0);
         self.frames.push(Frame { instance, body, block: Graph::ENTRY, next: 0, base });

@@ -129,7 +129,13 @@ impl Lowering<'_, '_> {
 
     /// A base and a displacement. If memory lies low, its address is all in the displacement.
     #[inline]
-    fn linear_address(&mut self, index: Value, offset: i64) -> (Value, i32) {
+    fn linear_address(&mut self, mut index: Value, mut offset: i64) -> (Value, i32) {
+        if let Some(capacity) = self.placement.memory_capacity() {
+            // One byte into the guard, so that an offset of -1 stays there too.
+            let guard = self.constant(Type::I64, capacity as u128 + 1);
+            let sum = self.builder.ins().iadd_imm_u(index, offset.max(0));
+            (index, offset) = (self.builder.ins().umin(sum, guard), offset.min(0));
+        }
         let memory = self.placement.memory() as i64;
         match (i32::try_from(memory + offset), i32::try_from(offset)) {
             (Ok(displacement), _) => (index, displacement),

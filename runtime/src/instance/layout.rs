@@ -140,6 +140,7 @@ pub struct Placement {
     pub(super) layout: Layout,
     pub(super) state: usize,
     pub(super) memory: usize,
+    pub(super) memory_capacity: Option<usize>,
     pub(super) signatures: PrimaryMap<SigId, u32>,
     pub(super) probes: Probes,
 }
@@ -166,6 +167,7 @@ impl Placement {
             layout: Layout::new(module),
             state: Placement::STATE.start,
             memory: Placement::MEMORY,
+            memory_capacity: None,
             signatures,
         }
     }
@@ -173,6 +175,11 @@ impl Placement {
     /// The first byte of linear memory. The byte before it is readable.
     pub fn memory(&self) -> usize {
         self.memory
+    }
+
+    /// If code must clamp its addresses in linear memory, the offset of the guard page that ends it.
+    pub fn memory_capacity(&self) -> Option<usize> {
+        self.memory_capacity
     }
 
     /// The heap's [`Bump`].

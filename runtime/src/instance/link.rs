@@ -51,6 +51,7 @@ impl Instance {
             layout,
             state: state.start(),
             memory: memory.as_ref().map_or(0, |memory| memory.start()),
+            memory_capacity: memory.as_ref().and_then(|memory| memory.capacity),
             signatures,
             probes,
         };

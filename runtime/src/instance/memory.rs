@@ -1,9 +1,10 @@
 //! Linear memory. Every address that an access can form is reserved, and what lies beyond the
-//! memory's size faults, so compiled code checks no bounds.
+//! memory's size faults, so compiled code checks no bounds. Where `ulimit -v` forbids that, less
+//! is reserved, and code clamps each address to the guard page that follows.
 
 use super::Placement;
 use crate::profile::Census;
-use crate::sys::Mapping;
+use crate::sys::{Allowance, Mapping};
 use std::cell::Cell;
 use tare_ir::TrapKind;
 use tare_ir::module::{self, Limits};
@@ -11,6 +12,8 @@ use tare_ir::module::{self, Limits};
 const PAGE: usize = module::Memory::PAGE;
 /// A 32-bit index, a 32-bit offset, and the width of the access.
 const REACH: usize = (8 << 30) + PAGE;
+/// What a limit must leave beside that, for code and the compiler.
+const SPARE: usize = 1 << 30;
 /// One readable page before the start. A range is in bounds exactly if the byte before its end can
 /// be read, and this makes that true of the empty range at 0 too.
 const BEFORE: usize = Mapping::PAGE;
@@ -23,17 +26,21 @@ pub struct Memory {
     mapping: Mapping,
     len: Cell<usize>,
     most_pages: Option<u32>,
+    /// The bytes that it can grow to, if not all that an access can reach is reserved.
+    pub(super) capacity: Option<usize>,
 }
 
 impl Memory {
     pub(super) fn new((pages, most_pages): Limits) -> std::io::Result<Memory> {
-        let (mapping, len) = (
-            Mapping::reserve(BEFORE + REACH, [Placement::MEMORY - BEFORE])?,
-            pages as usize * PAGE,
-        );
+        let len = pages as usize * PAGE;
+        let most = most_pages.unwrap_or(module::Memory::MOST_PAGES) as usize * PAGE;
+        let tight = Allowance::of_addresses().filter(|allowance| allowance.left < REACH + SPARE);
+        let capacity = tight.map(|allowance| (allowance.left / 2 / PAGE * PAGE).min(most).max(len));
+        let reach = capacity.map_or(REACH, |capacity| capacity + PAGE);
+        let mapping = Mapping::reserve(BEFORE + reach, [Placement::MEMORY - BEFORE])?;
         mapping.prefer_large_pages(BEFORE + LARGE_PAGES_FROM);
         mapping.allow(0..BEFORE + len)?;
-        Ok(Memory { mapping, len: Cell::new(len), most_pages })
+        Ok(Memory { mapping, len: Cell::new(len), most_pages, capacity })
     }
 
     pub(super) fn start(&self) -> usize {
@@ -54,7 +61,8 @@ impl Memory {
         let (old, most) = self.limits();
         let new = old
             .checked_add(more)
-            .filter(|&new| new <= most.unwrap_or(module::Memory::MOST_PAGES))?;
+            .filter(|&new| new <= most.unwrap_or(module::Memory::MOST_PAGES))
+            .filter(|&new| self.capacity.is_none_or(|capacity| new as usize * PAGE <= capacity))?;
         self.mapping.allow(BEFORE + self.len.get()..BEFORE + new as usize * PAGE).ok()?;
         self.len.set(new as usize * PAGE);
         Census::add(more as usize * PAGE, self.len.get(), || usize::from(more > 0));
