@@ -59,7 +59,8 @@ mod tests {
         signature.params.push(ir::AbiParam::new(types::I64));
         let mut clif = ir::Function::with_name_signature(Default::default(), signature);
         let block = clif.dfg.make_block();
-        let (list, flags) = (clif.dfg.append_block_param(block, types::I64), MemFlagsData::new());
+        let (list, flags) =
+            (clif.dfg.append_block_param(block, types::I64), MemFlagsData::new().with_notrap());
         let mut cursor = FuncCursor::new(&mut clif);
         cursor.insert_block(block);
         let inputs = [0, 16].map(|offset| cursor.ins().load(ty, flags, list, offset));
