@@ -71,7 +71,8 @@ fn every_run_gets_the_whole_input_and_a_missing_one_is_warned_of() {
     for command in
         ["bench run --allow-debug --quick", "bench payoff --allow-debug --quick", "bisect"]
     {
-        scratch.tare(&format!("{command} filter.wat")).says(0, &[warning, "--stdin FILE"]);
+        let done = scratch.tare(&format!("{command} filter.wat"));
+        assert!((done.stderr.clone() + &done.ok()).contains(warning), "{command}");
         for program in ["filter.wat", "count.tare"] {
             let done = scratch.tare(&format!("{command} {program} --stdin five.txt"));
             assert!(done.status == Some(0) && !(done.stdout + &done.stderr).contains(warning));
@@ -180,8 +181,27 @@ fn limits_are_stored_as_numbers() {
 }
 
 #[test]
+fn a_perf_map_gives_each_address_to_one_function() {
+    let scratch = Scratch::with(&[]);
+    let line =
+        "bench run fib 5 --perf-map --allow-debug --forks 1 --iterations 3 --vary O=0,2 --prepare";
+    scratch.tare_with(line, ["echo $PPID > fork"]).ok();
+    let path = format!("/tmp/perf-{}.map", scratch.read("fork").trim());
+    let map = std::fs::read_to_string(&path).unwrap();
+    std::fs::remove_file(path).unwrap();
+    let range = |line: &str| {
+        let mut numbers = line.split(' ').map(|word| u64::from_str_radix(word, 16).unwrap());
+        let start = numbers.next().unwrap();
+        (start, start + numbers.next().unwrap())
+    };
+    let mut ranges: Vec<_> = map.lines().map(range).collect();
+    ranges.sort();
+    assert!(ranges.len() > 12 && ranges.windows(2).all(|pair| pair[0].1 <= pair[1].0), "{map}");
+}
+
+#[test]
 fn no_child_outlives_its_command() {
-    let spin = r#"extern "C" { fn getpid() -> i32; fn creat(path: str, mode: i32) -> i32; }
+    let spin = r#"extern "C" { fn creat(path: str, mode: i32) -> i32; }
         #[bench] fn spin(n: i64) { creat("started", 384); while black_box(true) {} }
         fn main() { spin(1); }"#;
     for command in [

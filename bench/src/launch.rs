@@ -14,7 +14,7 @@ use crate::profiler::ALLOC;
 use crate::{Error, Fixture, Source, Stdin, Variant};
 
 /// Starts to watch a running program, until what it returns is dropped.
-pub type Watch = dyn Fn(Interrupter) -> Box<dyn Any>;
+pub type Watch = dyn Fn(Interrupter) -> Result<Box<dyn Any>, String>;
 
 /// What every instance of a benchmark gets. Start from the default and set fields.
 #[derive(Clone, Default)]
@@ -75,7 +75,7 @@ impl Launch {
         (plain.options.probes, plain.options.profile) = Default::default();
         for (name, library) in &self.preload {
             let id = engine.load(plain.context(&library.module)?).map_err(Error::program)?;
-            let _watching = watching(&self.watch, &engine);
+            let _watching = watching(&self.watch, &engine).map_err(Error::program)?;
             let _diverted = divert(calls_c, &stdout).map_err(Error::program)?;
             engine.start_up(id, None).map_err(|error| failure(&library.module.name, &error))?;
             engine.register(name, id);
@@ -90,6 +90,10 @@ impl Launched {
     /// What the result must say about the calls so far.
     pub fn add_warnings(&self, meter: &mut Meter<'_>) {
         meter.warnings.extend(self.stdin.warning().map(String::from));
+        if self.engine.instance(self.id).placement().memory_capacity().is_some() {
+            let warning = "`ulimit -v` leaves no room for guard pages, so this code checks each address and is slower";
+            meter.warnings.insert(warning.into());
+        }
         let has_memory = self.engine.module(self.id).memory.is_some();
         let unseen = [
             (
@@ -107,7 +111,7 @@ impl Launched {
 
     /// Hold on to the result while the program runs. Dropping it adds what C printed to `stdout`.
     pub fn watch(&self) -> Result<impl Sized + use<>, EngineError> {
-        Ok((watching(&self.watch, &self.engine), divert(self.calls_c, &self.stdout)?))
+        Ok((watching(&self.watch, &self.engine)?, divert(self.calls_c, &self.stdout)?))
     }
 
     pub fn failure(&self, error: &EngineError) -> Error {
@@ -121,8 +125,12 @@ fn divert(calls_c: bool, stdout: &Capture) -> Result<Option<Diversion>, EngineEr
     })
 }
 
-fn watching(watch: &Option<Rc<Watch>>, engine: &Engine) -> Option<Box<dyn Any>> {
-    watch.as_ref().map(|watch| watch(engine.store().interrupter().clone()))
+fn watching(
+    watch: &Option<Rc<Watch>>,
+    engine: &Engine,
+) -> Result<Option<Box<dyn Any>>, EngineError> {
+    let watching = watch.as_ref().map(|watch| watch(engine.store().interrupter().clone()));
+    watching.transpose().map_err(EngineError::Refused)
 }
 
 fn failure(what: &str, error: &EngineError) -> Error {

@@ -52,8 +52,10 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         settings.tier = default_tier(command, registry, &module);
     }
     let mut engine = Engine::new(&run.config(&module.name, args), &settings)?;
-    let watchdog =
-        run.timeout.map(|limit| Watchdog::start(limit, engine.store().interrupter().clone()));
+    let watchdog = run
+        .timeout
+        .map(|limit| Watchdog::start(limit, engine.store().interrupter().clone()))
+        .transpose()?;
     let mut profiling = None;
     let mut execute = || -> Result<_> {
         run.preload(&mut engine, registry, &options)?;

@@ -40,7 +40,8 @@ pub fn run(command: &WastCommand, registry: &Registry) -> Result<ExitCode> {
         settings,
         run: run.config("wast", &[]),
     };
-    let _watchdog = run.timeout.map(|limit| Watchdog::start(limit, Default::default()));
+    let _watchdog =
+        run.timeout.map(|limit| Watchdog::start(limit, Default::default())).transpose()?;
     let (mut passed, mut failed, mut diagnostics) =
         (0, 0, super::diagnostics::Diagnostics::new(compiler));
     for file in files {

@@ -1,5 +1,6 @@
 //! `--timeout`.
 
+use anyhow::Context;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 use tare_runtime::sys::Interrupter;
@@ -24,9 +25,9 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn start(limit: Duration, interrupter: Interrupter) -> Watchdog {
+    pub fn start(limit: Duration, interrupter: Interrupter) -> anyhow::Result<Watchdog> {
         let (alive, dropped) = channel();
-        std::thread::spawn(move || {
+        let watch = move || {
             let waits = std::iter::once(limit).chain([Duration::from_millis(5); 100]);
             for wait in waits {
                 if dropped.recv_timeout(wait) != Err(RecvTimeoutError::Timeout) {
@@ -37,7 +38,8 @@ impl Watchdog {
             // A pass or a C function that hangs cannot be interrupted.
             super::output::note(format_args!("error: {}", TimedOut(limit)));
             std::process::exit(STATUS.into());
-        });
-        Watchdog { _alive: alive }
+        };
+        std::thread::Builder::new().spawn(watch).context("cannot start a thread for --timeout")?;
+        Ok(Watchdog { _alive: alive })
     }
 }

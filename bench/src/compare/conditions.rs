@@ -22,7 +22,9 @@ pub(super) fn differences(
                 let which = match (old.is_null(), new.is_null()) {
                     (true, _) => "only the new result has compile commands or directives",
                     (_, true) => "only the old result has compile commands or directives",
-                    _ => "the results' compile commands or directives differ",
+                    _ => {
+                        "the compile commands or directives differ, or the releases that hashed them"
+                    }
                 };
                 warnings.push(format!(
                     "{which}; give both runs the same --compile-command and --directives"

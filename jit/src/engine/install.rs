@@ -37,8 +37,12 @@ pub(super) struct Installer {
 }
 
 impl Installer {
-    pub fn new(backend: &Backend, padding_seed: Option<u64>) -> Result<Installer, EngineError> {
-        let space = Space(Arc::new(Mutex::new(CodeSpace::new().map_err(refused)?)));
+    pub fn new(
+        backend: &Backend,
+        padding_seed: Option<u64>,
+        has_perf_map: bool,
+    ) -> Result<Installer, EngineError> {
+        let space = Space(Arc::new(Mutex::new(CodeSpace::new(has_perf_map).map_err(refused)?)));
         let mut builder = JITBuilder::with_isa(backend.isa.clone(), default_libcall_names());
         let name = default_libcall_names();
         builder.symbols(super::libcalls::all().map(|(call, function)| (name(call), function)));

@@ -77,7 +77,7 @@ mod tests {
         assert!(!code.relocations.is_empty(), "the instruction is replaced by a call");
         let mut store = Store::new(&RunConfig::default()).unwrap();
         let instance = store.link(module, Default::default()).unwrap();
-        let mut installer = Installer::new(&backend, None).unwrap();
+        let mut installer = Installer::new(&backend, None, false).unwrap();
         let start = installer.install(&instance, vec![code]).unwrap()[0];
         // SAFETY: this is the signature that the code was built with.
         unsafe {

@@ -52,7 +52,8 @@ impl MachineCode {
         let (module, backend, settings) =
             (instance.module(), compiler.backend(), compiler.settings());
         let ahead = Ahead::start(compiler.clone());
-        let mut installer = Installer::new(backend, settings.padding_seed)?;
+        let mut installer =
+            Installer::new(backend, settings.padding_seed, instance.code().has_perf_map())?;
         let hosts = module.functions.keys().filter(|&function| instance.is_host(function));
         let stubs = hosts.map(|host| {
             backend.generate(module, backend.host_stub(module, instance.placement(), host))

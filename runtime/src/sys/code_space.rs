@@ -3,11 +3,15 @@
 use super::{Allowance, Mapping, Size};
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Small enough that every call within it reaches with 32 bits.
 const MOST_BYTES: usize = 1 << 30;
 /// Pages are opened this many bytes at a time, to spare system calls.
 const STEP: usize = 64 << 10;
+
+/// Where named code goes next: far from where the system puts anything by itself.
+static NEXT_NAMED: AtomicUsize = AtomicUsize::new(1 << 44);
 
 /// Code packed end to end, however small the batches that it comes in. Between a write and the next
 /// [`seal`](CodeSpace::seal), none of it may run.
@@ -20,11 +24,13 @@ pub struct CodeSpace {
 }
 
 impl CodeSpace {
-    /// Reserves the space, which under a limit is an eighth of what is left.
-    pub fn new() -> io::Result<CodeSpace> {
+    /// Reserves the space, which under a limit is an eighth of what is left. A perf map names an
+    /// address for the whole process, so `is_named` code lies where no earlier such code did.
+    pub fn new(is_named: bool) -> io::Result<CodeSpace> {
         let share = Allowance::of_addresses().map_or(MOST_BYTES, |allowance| allowance.left / 8);
         let size = share.clamp(2 * STEP, MOST_BYTES);
-        Ok(CodeSpace { mapping: Mapping::reserve(size, None)?, used: 0, open: Vec::new() })
+        let unused = is_named.then(|| NEXT_NAMED.fetch_add(MOST_BYTES, Relaxed));
+        Ok(CodeSpace { mapping: Mapping::reserve(size, unused)?, used: 0, open: Vec::new() })
     }
 
     /// Gives the address of `len` writable bytes.
@@ -75,5 +81,14 @@ impl CodeSpace {
             self.open.push(pages);
         }
         Ok(())
+    }
+}
+
+impl Drop for CodeSpace {
+    /// The last named space gives back the addresses that it did not use.
+    fn drop(&mut self) {
+        let start = self.mapping.start();
+        let unused = start + self.used.next_multiple_of(STEP);
+        _ = NEXT_NAMED.compare_exchange(start + MOST_BYTES, unused, Relaxed, Relaxed);
     }
 }

@@ -187,8 +187,9 @@ fn launch(run: &RunArgs, fixture: &FixtureArgs, harness: &HarnessArgs) -> Result
         launch.preload.push((name.clone(), source(path)?));
     }
     if let Some(limit) = run.timeout {
-        launch.watch =
-            Some(Rc::new(move |interrupter| Box::new(Watchdog::start(limit, interrupter))));
+        launch.watch = Some(Rc::new(move |interrupter| {
+            Ok(Box::new(Watchdog::start(limit, interrupter).map_err(|error| format!("{error:#}"))?))
+        }));
     }
     Ok(launch)
 }
