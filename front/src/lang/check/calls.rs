@@ -202,6 +202,9 @@ impl<'a> Checker<'a> {
                 (Type::Array(_), "push" | "pop") => {
                     error.help("an array's length is fixed; copy it to a larger one")
                 }
+                (Type::Array(_) | Type::Str, "as_ptr" | "as_mut_ptr") => {
+                    error.help("pass the `str` or the array itself: C gets a pointer to its start")
+                }
                 (Type::Array(_) | Type::Str, "iter" | "bytes") => {
                     error.help("`for` takes the array or `str` itself")
                 }

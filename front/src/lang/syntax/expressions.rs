@@ -157,7 +157,7 @@ impl<'s> Parser<'s> {
             Token::Break | Token::Continue | Token::Return => self.jump(braces),
             _ if self.at_block_like() => self.block_like(),
             Token::And | Token::AndAnd => Err(self.refuse(Missing::Borrows)),
-            Token::Star => Err(self.refuse(Missing::Pointers)),
+            Token::Star => Err(self.refuse(Missing::Dereferences)),
             Token::Or | Token::OrOr | Token::Move => Err(self.refuse(Missing::Closures)),
             _ => Err(self.expected("an expression")),
         };

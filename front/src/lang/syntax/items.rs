@@ -303,7 +303,7 @@ impl<'s> Parser<'s> {
                 return Err(self.refuse(Missing::Lifetimes));
             }
             Token::And | Token::AndAnd => return Err(self.refuse(Missing::Borrows)),
-            Token::Star => return Err(self.refuse(Missing::Pointers)),
+            Token::Star => return Err(self.refuse(Missing::RawPointers)),
             Token::Impl => return Err(self.refuse(Missing::Generics)),
             Token::Fn => return Err(self.refuse(Missing::Closures)),
             _ => return Err(self.expected("a type")),

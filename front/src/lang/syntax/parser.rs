@@ -163,9 +163,14 @@ impl<'s> Parser<'s> {
             Missing::Borrows => {
                 ("borrows", "objects are always shared by reference: remove the `&`")
             }
-            Missing::Pointers => {
+            Missing::Dereferences => {
                 ("pointers", "objects are always shared by reference: remove the `*`")
             }
+            Missing::RawPointers => (
+                "raw pointers",
+                "C gets a pointer when you pass a `str`, an array such as `[u8]`, or a struct; \
+                 keep a pointer that C returns in a `u64`",
+            ),
             Missing::Lifetimes => {
                 ("lifetimes", "the collector keeps an object alive while it is in use")
             }
@@ -237,7 +242,8 @@ impl<'s> Parser<'s> {
 #[derive(Clone, Copy)]
 pub enum Missing {
     Borrows,
-    Pointers,
+    Dereferences,
+    RawPointers,
     Lifetimes,
     Generics,
     Enums,

@@ -139,6 +139,23 @@ fn what_rust_has_and_this_lacks_is_refused_by_name() {
 }
 
 #[test]
+fn a_raw_pointer_is_refused_with_what_to_write_instead() {
+    check_items(&[
+        ("extern \"C\" { fn puts(text: *const u8) -> i32; }", "a `str`, an array such as `[u8]`"),
+        ("extern \"C\" { fn malloc(size: u64) -> *mut c_void; }", "returns in a `u64`"),
+        ("extern \"C\" { fn run(argv: *const *const u8); }", "raw pointers are not supported"),
+        ("struct Buffer { bytes: *mut u8 }", "raw pointers are not supported"),
+    ]);
+    check_bodies(&[
+        ("let p = 0 as *const u8;", "raw pointers are not supported"),
+        ("let p: *mut i64 = 0;", "raw pointers are not supported"),
+        ("\"text\".as_ptr();", "pass the `str` or the array itself"),
+        ("[1u8, 2].as_mut_ptr();", "pass the `str` or the array itself"),
+        ("let x = *point;", "remove the `*`"),
+    ]);
+}
+
+#[test]
 fn bad_tokens_are_explained() {
     check_bodies(&[
         ("\"open", "never closed"),
