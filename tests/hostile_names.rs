@@ -105,3 +105,45 @@ fn stack_samples_keep_names_as_text() {
     let Done { stdout, stderr, .. } = scratch.tare("run names.wat --invoke spin --prof stack");
     assert_harmless(&(stdout + &stderr), "the table of samples");
 }
+
+/// The names that a module's functions get from these symbols.
+fn demangled(symbols: &[String]) -> Vec<String> {
+    let functions: String = symbols.iter().map(|name| format!("(func (@name {name:?}))")).collect();
+    let scratch = Scratch::with(&[("m.wat", &format!("(module {functions})"))]);
+    scratch.tare("compile m.wat -j1 --log-compilation log").ok();
+    let log = scratch.read("log");
+    let events = log.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    events.map(|event| event["function"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn a_name_that_would_demangle_to_a_huge_one_stays_mangled() {
+    let digit = |n: usize| b"0123456789abcdefghijklmnopqrstuvwxyz"[n] as char;
+    // Each type is a pair of the one before.
+    let cpp = |count| {
+        let pairs = (0..count).map(|n| format!("S_IS{0}_S{0}_E", digit(n).to_ascii_uppercase()));
+        format!("_Z1f1PIiiE{}", pairs.collect::<String>())
+    };
+    let rust = |count: usize| {
+        let seconds = (0..count).map(|n| format!("B{}_E", digit(7 + count - n)));
+        format!("_RINvC1c1f{}u{}E", "T".repeat(count), seconds.collect::<String>())
+    };
+    assert_eq!(demangled(&[cpp(1)]), ["f(P<int, int>, P<P<int, int>, P<int, int> >)"]);
+    assert_eq!(demangled(&[rust(2)]), ["c::f::<(((), ()), ((), ()))>"]);
+    for name in [cpp(14), rust(25), cpp(35)] {
+        assert_eq!(demangled(std::slice::from_ref(&name)), [name]);
+    }
+}
+
+#[test]
+fn a_name_that_would_take_forever_to_parse_stays_mangled() {
+    let wide = format!("_Z1f{}F{}", "AL".repeat(12), "Pi".repeat(20_000));
+    let deep = format!("_RINvC1c1f{}uE", "S".repeat(100_000));
+    let mut names = vec![format!("_Z1fIX{}", "nw".repeat(60)), wide, deep];
+    // Each of these is bearable, but not all.
+    names.extend((0..2000).map(|n| format!("_Z5f{n:04}{}", "AL".repeat(12 + n % 10))));
+    let mut found = demangled(&names);
+    found.sort();
+    names.sort();
+    assert!(found == names);
+}

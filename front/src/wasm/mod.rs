@@ -5,6 +5,7 @@
 
 mod body;
 mod declarations;
+mod demangle;
 mod names;
 mod text;
 mod validate;

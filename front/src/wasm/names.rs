@@ -1,16 +1,18 @@
 //! Functions' names: from the name section, demangled; else the export; else `func17`.
 
+use super::demangle::Demangler;
 use tare_ir::module::Item;
 use tare_ir::{FuncId, Module};
 use wasmparser::{Name, NameSectionReader};
 
 pub(super) fn assign(module: &mut Module, section: Option<NameSectionReader>) {
+    let mut demangler = Demangler::new();
     // A damaged name section does not make a module invalid, so take what can be read.
     for subsection in section.into_iter().flatten().map_while(Result::ok) {
         let Name::Function(names) = subsection else { continue };
         for naming in names.into_iter().map_while(Result::ok) {
             if let Some(function) = module.functions.get_mut(FuncId::from_bits(naming.index)) {
-                function.name = demangle(naming.name);
+                function.name = demangler.demangle(naming.name);
             }
         }
     }
@@ -26,13 +28,4 @@ pub(super) fn assign(module: &mut Module, section: Option<NameSectionReader>) {
     {
         function.name = id.to_string();
     }
-}
-
-fn demangle(name: &str) -> String {
-    if let Ok(rust) = rustc_demangle::try_demangle(name) {
-        return format!("{rust:#}");
-    }
-    // Without the prefix, a C function named `f` would read as the type `float`.
-    let cpp = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()?.demangle().ok());
-    cpp.flatten().unwrap_or_else(|| name.into())
 }
