@@ -1,5 +1,5 @@
-//! Inputs that are huge in one way compile and run right. Each is left in `target/tmp/giants`,
-//! with one of a tenth of its size, for `--time-passes` to compare.
+//! Inputs that are huge in one way compile and run right. Each module is left in
+//! `target/tmp/giants`, with one of a tenth of its size, for `--time-passes` to compare.
 
 use crate::support::Scratch;
 use std::path::Path;
@@ -105,4 +105,97 @@ fn a_module_of_100_000_functions() {
         let last = r#"(func (param i32) (result i32) (local.get 0)) (export "f" (func 0))"#;
         (chain + last, 7 + 3 * (size - 1))
     });
+}
+
+/// A program whose `main` defines `count` values, and only then reads them; and what it prints.
+type Crowd = fn(i32) -> (String, i32);
+
+fn crowd(defined: String, read: String) -> String {
+    format!(
+        "struct P {{ x: i64, y: i64 }}
+        #[inline(never)] fn make(i: i64) -> P {{ black_box([0; 500]); P {{ x: i, y: 0 }} }}
+        fn main() {{ let c = black_box(1); let mut s = 0; {defined} {read} println!(\"{{}}\", s); }}"
+    )
+}
+
+/// Runs it with many collections, and checks that no stage of the compile allocates much more than
+/// in proportion. Unlike time, that is the same on every machine.
+fn check_growth(program: Crowd) {
+    const SMALL: i32 = 300;
+    const FACTOR: i32 = 4;
+    let [small, large] = [SMALL, SMALL * FACTOR].map(|count| {
+        let (source, expected) = program(count);
+        let scratch = Scratch::with(&[("p.tare", &source)]);
+        for options in ["--verify", "--tier eager -O0 --backend-opt none"] {
+            let done = scratch.tare(&format!("run p.tare --max-heap 256K {options}"));
+            assert_eq!(done.ok(), format!("{expected}\n"), "{count} with {options}");
+        }
+        let briefly = "--allow-debug --forks 1 --warmup 0 --iterations 1 --time 0 --format json";
+        let result = scratch.tare(&format!("bench passes p.tare {briefly}")).ok();
+        serde_json::from_str::<serde_json::Value>(&result).unwrap()
+    });
+    let bytes = |row: &serde_json::Value| row["metrics"]["alloc.bytes"]["score"].as_f64().unwrap();
+    let rows = |result: &serde_json::Value| result["results"].as_array().unwrap().clone();
+    for (small, large) in rows(&small).iter().zip(&rows(&large)) {
+        // A table may just have doubled.
+        let allowed = bytes(small) * f64::from(2 * FACTOR);
+        let name = &small["name"];
+        assert!(bytes(large) <= allowed, "{name}: {} to {} bytes", bytes(small), bytes(large));
+    }
+}
+
+#[test]
+fn many_objects_live_across_branches() {
+    check_growth(|count| {
+        let made = each(count, |i| {
+            format!("let p{i} = P {{ x: c, y: {i} }}; if c == {i} {{ p{i}.x += 1; }}")
+        });
+        let read = each(count, |i| format!("s += p{i}.x + p{i}.y;"));
+        (crowd(made, read), (1..=count).sum::<i32>() + 1)
+    });
+}
+
+#[test]
+fn many_references_live_across_calls() {
+    check_growth(|count| {
+        let made = each(count, |i| format!("let p{i} = make({i});"));
+        (crowd(made, each(count, |i| format!("s += p{i}.x;"))), (0..count).sum())
+    });
+}
+
+#[test]
+fn many_numbers_live_across_branches() {
+    check_growth(|count| {
+        let made = each(count, |i| {
+            let value = format!("black_box({i}{})", ["i32", "f64", "i64", "f32"][i as usize % 4]);
+            format!("let n{i} = {value}; if c == {i} {{ make(0); }}")
+        });
+        (crowd(made, each(count, |i| format!("s += n{i} as i64;"))), (0..count).sum())
+    });
+}
+
+#[test]
+fn many_references_live_around_loops() {
+    check_growth(|count| {
+        let made = each(count, |i| format!("let p{i} = make({i});"));
+        // The later ones must not take the places of those that the next round reads.
+        let round = each(count, |i| format!("s += p{i}.x;"))
+            + &each(count, |i| format!("let q{i} = make(c);"))
+            + &each(count, |i| format!("s += q{i}.x;"));
+        let read = format!("for _ in 0..c + 2 {{ {round} }}");
+        (crowd(made, read), 3 * (1..=count).sum::<i32>())
+    });
+}
+
+#[test]
+fn an_object_among_many_is_collected_after_its_last_use() {
+    let phase = |_| {
+        let made = each(400, |i| format!("let p{i} = make({i});"));
+        let read = each(400, |i| format!("s += p{i}.x;"));
+        format!("let big = black_box([1; 80000]); {made} {read} s += big[c];")
+    };
+    // There is room for one such array, and not for two.
+    let source = crowd(each(2, phase), String::new());
+    let done = Scratch::with(&[("p.tare", &source)]).tare("run p.tare --tier eager --max-heap 1M");
+    assert_eq!(done.ok(), format!("{}\n", 2 * (1 + (0..400).sum::<i32>())));
 }

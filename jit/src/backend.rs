@@ -159,6 +159,7 @@ impl Backend {
             spans: spans(&compiled),
             positions,
             c_calls,
+            spilled_roots: crate::lower::spilled_roots(&workspace.func, &compiled),
             stack_maps: stack_maps
                 .map(|(at, frame, map)| {
                     (*at, map.entries().map(|(_, above_sp)| frame - above_sp).collect())

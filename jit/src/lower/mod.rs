@@ -5,16 +5,19 @@ mod allocation;
 mod calls;
 mod control;
 mod hoisted_floats;
+mod live_intervals;
 mod memory;
 mod next_round;
 mod objects;
 mod probes;
 mod scalar;
+mod spills;
 mod still_loops;
 mod stubs;
 mod vector;
 mod wide;
 
+pub(crate) use spills::spilled_roots;
 pub(crate) use stubs::{host_stub, trampoline};
 
 use crate::Lowered;
@@ -76,6 +79,7 @@ struct Lowering<'a, 'f> {
     /// An `i32` may be a byte, if it is a comparison, or [`wide`].
     values: SideTable<Node, Option<Value>>,
     wanted_wide: SideTable<Node, bool>,
+    spills: spills::Spills,
     still_loops: still_loops::StillLoops,
     /// The references copied at the end of a block, and the block whose copies are good here.
     copies: rustc_hash::FxHashMap<(Block, Node), Value>,
@@ -108,6 +112,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             values: SideTable::new(graph.node_count(), None),
             blocks: SideTable::new(graph.block_count(), None),
             wanted_wide: SideTable::new(0, false),
+            spills: Default::default(),
             still_loops: Default::default(),
             copies: Default::default(),
             copies_from: None,
@@ -150,14 +155,26 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             self.foldable_load = None;
             self.enter_still_loop(block);
+            if block == Graph::ENTRY {
+                self.plan_spills(&cfg);
+            } else {
+                self.next_point();
+            }
+            graph.params(block).iter().for_each(|&param| self.spill(param));
             let body = graph.body(block);
-            for (at, &node) in body.iter().enumerate().filter(|&(_, &n)| graph.op(n) != Op::Const) {
+            for (at, &node) in body.iter().enumerate() {
+                self.next_point();
+                if graph.op(node) == Op::Const {
+                    continue;
+                }
                 self.rest_of_block = &body[at + 1..];
                 self.locate(node);
                 if let Some(value) = self.node(node) {
                     self.define(node, value);
+                    self.spill(node);
                 }
             }
+            self.next_point();
             self.locate(graph.terminator(block));
             self.copy_for_still_loops(block);
             self.terminator(block, &cfg);
@@ -239,7 +256,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
     #[inline]
     fn condition(&mut self, node: Node) -> Value {
         let copy = self.copies_from.and_then(|block| self.copies.get(&(block, node)).copied());
-        copy.or(self.values[node]).unwrap_or_else(|| {
+        copy.or_else(|| self.reload(node)).unwrap_or_else(|| {
             let bits = self.graph.bits(node).expect("inputs are lowered before their users");
             self.constant(self.graph.ty(node), bits)
         })

@@ -87,7 +87,7 @@ impl Lowering<'_, '_> {
     /// Takes the copies for the loops that `block` leads into.
     pub(super) fn copy_for_still_loops(&mut self, block: Block) {
         for node in self.still_loops.borrowed.remove(&block).unwrap_or_default() {
-            if !self.copies.contains_key(&(block, node)) {
+            if !self.copies.contains_key(&(block, node)) && !self.spills.contains(node) {
                 let original = self.value(node);
                 self.copies.insert((block, node), self.builder.ins().iadd_imm_u(original, 0));
             }

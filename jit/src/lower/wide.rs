@@ -57,6 +57,7 @@ impl Lowering<'_, '_> {
         match (self.graph.ty(node), self.values[node], self.graph.bits(node)) {
             (Type::I32, _, Some(bits)) => self.constant(Type::I64, bits),
             (Type::I32, Some(value), _) if self.builder.func.dfg.value_type(value) != POINTER => {
+                let value = self.condition(node);
                 self.builder.ins().uextend(POINTER, value)
             }
             _ => self.condition(node),

@@ -80,7 +80,7 @@ pub(crate) struct MachineFrames<'a>(pub Walker<'a>);
 impl Caller for MachineFrames<'_> {
     fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64)) {
         for (place, fp) in self.0.clone() {
-            for &below in place.stack_map() {
+            for below in place.stack_map() {
                 // SAFETY: the stack map names a slot of this frame, which is waiting for its call.
                 visit(unsafe { &mut *((fp - below as usize) as *mut u64) });
             }

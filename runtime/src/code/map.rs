@@ -23,6 +23,8 @@ pub struct CodeInfo {
     pub stack_maps: Vec<(u32, StackMap)>,
     /// The position of each call to C, and its callee; sorted by position.
     pub c_calls: Vec<(Pos, FuncId)>,
+    /// More slots, a word apart, that hold a reference or null at every call.
+    pub spilled_roots: std::ops::Range<u32>,
 }
 
 /// The slots that hold references, as distances below the frame pointer.
@@ -132,8 +134,9 @@ impl<'a> Located<'a> {
     }
 
     /// The references that are live across the call that ends here.
-    pub(super) fn stack_map(self) -> &'a [u32] {
-        at(&self.info.stack_maps, self.offset + 1).map_or(&[], |map| map)
+    pub(super) fn stack_map(self) -> impl Iterator<Item = u32> + use<'a> {
+        let mapped = at(&self.info.stack_maps, self.offset + 1).into_iter().flatten().copied();
+        mapped.chain(self.info.spilled_roots.clone().step_by(size_of::<u64>()))
     }
 }
 

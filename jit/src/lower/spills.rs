@@ -1,0 +1,164 @@
+//! Spilling ahead of Cranelift, in a function where very many values are live at once.
+//!
+//! Cranelift pays for each live value at each block and call: in liveness, in register allocation
+//! and in stack maps. Few of so many would get a register, so the long-lived ones are stored in the
+//! frame where they are defined and loaded at each use, and Cranelift sees only short lives.
+//!
+//! Spilled references lie in one area, which the collector scans whole at every call. A slot there
+//! is null from the entry on, and again after its value's interval. O(nodes log nodes).
+
+use super::live_intervals::{Interval, live_intervals};
+use super::{Lowering, POINTER, TRUSTED};
+use cranelift_codegen::CompiledCode;
+use cranelift_codegen::ir::{
+    self, InstBuilder, StackSlot, StackSlotData, StackSlotKey, StackSlotKind, Value,
+};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use tare_ir::analysis::Cfg;
+use tare_ir::{Graph, Node, Type};
+
+/// The values that may be live at an average point before any is spilled. In a function with more,
+/// it is also the longest interval that is not spilled, which leaves about as many at most.
+const MAX_LIVE: u32 = 128;
+/// Marks the references' area among the stack slots.
+const ROOTS_KEY: u64 = 0;
+
+#[derive(Default)]
+pub(super) struct Spills {
+    slots: FxHashMap<Node, Slot>,
+    /// The references' slots that are yet to be cleared, the next one last.
+    to_clear: Vec<Slot>,
+    /// The point being lowered.
+    point: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    area: StackSlot,
+    offset: i32,
+    /// The last point at which it belongs to its value.
+    end: u32,
+}
+
+impl Spills {
+    pub fn contains(&self, node: Node) -> bool {
+        self.slots.contains_key(&node)
+    }
+}
+
+/// The distances below the frame pointer of the first and past the last spilled reference.
+pub(crate) fn spilled_roots(clif: &ir::Function, code: &CompiledCode) -> Range<u32> {
+    let key = Some(StackSlotKey::new(ROOTS_KEY));
+    let Some((area, data)) = clif.sized_stack_slots.iter().find(|(_, data)| data.key == key) else {
+        return 0..0;
+    };
+    let frame = code.buffer.frame_layout().expect("a compiled function has a frame");
+    let lowest = frame.frame_to_fp_offset - frame.stackslots[area].offset;
+    let past = lowest + POINTER.bytes();
+    past - data.size..past
+}
+
+/// The intervals to spill, ordered by start.
+fn choose(graph: &Graph, cfg: &Cfg) -> Vec<Interval> {
+    let points: usize = cfg.order().iter().map(|&block| graph.body(block).len() + 2).sum();
+    if points <= MAX_LIVE as usize {
+        return Vec::new();
+    }
+    let mut intervals = live_intervals(graph, cfg);
+    let total: usize = intervals.iter().map(|interval| interval.length() as usize).sum();
+    let is_crowded = total > points * MAX_LIVE as usize;
+    intervals.retain(|interval| is_crowded && interval.length() > MAX_LIVE);
+    intervals
+}
+
+/// An index for each interval that no overlapping one has, and the number of indices.
+fn assign_indices(intervals: &[Interval]) -> (Vec<u32>, u32) {
+    let mut by_end: Vec<usize> = (0..intervals.len()).collect();
+    by_end.sort_by_key(|&at| intervals[at].end);
+    let (mut ending, mut indices, mut count) = (by_end.into_iter().peekable(), Vec::new(), 0);
+    for interval in intervals {
+        let freed = ending.next_if(|&at| intervals[at].end < interval.start);
+        indices.push(freed.map_or(count, |at| indices[at]));
+        count += u32::from(freed.is_none());
+    }
+    (indices, count)
+}
+
+impl Lowering<'_, '_> {
+    /// Chooses the values to spill and makes room for them. It must come first in the entry block.
+    pub(super) fn plan_spills(&mut self, cfg: &Cfg) {
+        let is_reference = |interval: &Interval| self.graph.ty(interval.node) == Type::Ref;
+        let (references, numbers): (Vec<_>, Vec<_>) =
+            choose(self.graph, cfg).into_iter().partition(is_reference);
+        self.add_area(&numbers, ir::types::I8X16.bytes());
+        let Some(area) = self.add_area(&references, POINTER.bytes()) else { return };
+        let data = &mut self.builder.func.sized_stack_slots[area];
+        data.key = Some(StackSlotKey::new(ROOTS_KEY));
+        for offset in (0..data.size as i32).step_by(POINTER.bytes() as usize) {
+            self.clear(area, offset);
+        }
+        let Spills { slots, to_clear, .. } = &mut self.spills;
+        to_clear.extend(references.iter().map(|interval| slots[&interval.node]));
+        to_clear.sort_by_key(|slot| std::cmp::Reverse(slot.end));
+    }
+
+    fn add_area(&mut self, intervals: &[Interval], width: u32) -> Option<StackSlot> {
+        if intervals.is_empty() {
+            return None;
+        }
+        let (indices, count) = assign_indices(intervals);
+        let data =
+            StackSlotData::new(StackSlotKind::ExplicitSlot, count * width, width.ilog2() as u8);
+        let area = self.builder.create_sized_stack_slot(data);
+        for (&Interval { node, end, .. }, index) in intervals.iter().zip(indices) {
+            self.spills.slots.insert(node, Slot { area, offset: (index * width) as i32, end });
+        }
+        Some(area)
+    }
+
+    /// Moves on to the next point, and lets go of the references that are dead there.
+    #[inline]
+    pub(super) fn next_point(&mut self) {
+        self.spills.point += 1;
+        let point = self.spills.point;
+        while let Some(slot) = self.spills.to_clear.pop_if(|slot| slot.end < point) {
+            self.clear(slot.area, slot.offset);
+        }
+    }
+
+    /// Stores a node's value, if it is one to spill.
+    #[inline]
+    pub(super) fn spill(&mut self, node: Node) {
+        if let (Some(&slot), Some(value)) = (self.spills.slots.get(&node), self.values[node]) {
+            self.store_at(slot.area, slot.offset, value);
+        }
+    }
+
+    /// The value of a node that has been lowered. An instruction that absorbs one of its inputs
+    /// reads that input's own, perhaps after their intervals; it then gets the original value.
+    #[inline]
+    pub(super) fn reload(&mut self, node: Node) -> Option<Value> {
+        let (original, point) = (self.values[node]?, self.spills.point);
+        let Some(&slot) = self.spills.slots.get(&node).filter(|slot| point <= slot.end) else {
+            return Some(original);
+        };
+        let ty = self.builder.func.dfg.value_type(original);
+        let base = self.builder.ins().stack_addr(POINTER, slot.area, 0);
+        let value = self.builder.ins().load(ty, TRUSTED, base, slot.offset);
+        if self.graph.ty(node) == Type::Ref {
+            self.builder.declare_value_needs_stack_map(value);
+        }
+        Some(value)
+    }
+
+    fn clear(&mut self, area: StackSlot, offset: i32) {
+        let null = self.address(0);
+        self.store_at(area, offset, null);
+    }
+
+    fn store_at(&mut self, area: StackSlot, offset: i32, value: Value) {
+        let base = self.builder.ins().stack_addr(POINTER, area, 0);
+        self.builder.ins().store(TRUSTED, value, base, offset);
+    }
+}
