@@ -39,7 +39,11 @@ fn the_stronger_word_decides() {
         (&["--inline", "never", command, "inline,shy"], "[]", "shy"),
         (&[command, "DontInline Point.norm", command, "exclude,eag*"], "[]", "plain"),
         (&[command, "dontinline,*", command, "inline,plain"], "[]", "plain"),
-        (&[command, "compileonly,main", command, "compileonly,plain"], "[]", "plain"),
+        (
+            &[command, "compileonly,main", command, "compileonly,plain"],
+            "[]",
+            "Point::norm eager plain",
+        ),
         (
             &[command, "inline,plain"],
             "[{match: 'main', inline: ['+shy', '-*', '+eager']}] // JSON5",
@@ -90,7 +94,125 @@ fn what_does_not_have_its_way_is_quoted_in_a_warning() {
             "{options:?} {directives}: {warnings}"
         );
     }
-    assert_eq!(inlined(&[command, "inline,shy"], "[{match: 'main', inline: '-plain'}]").1, "");
+    assert_eq!(inlined(&[command, "inline,shy"], "[{match: 'main', exclude: false}]").1, "");
+}
+
+/// What `main` inlines under these commands and directives, and the warnings.
+fn commanded(commands: &[&str], directives: &str) -> (String, String) {
+    let options: Vec<_> = commands.iter().flat_map(|text| ["--compile-command", text]).collect();
+    inlined(&options, directives)
+}
+
+#[test]
+fn commands_are_spelt_as_on_the_jvm() {
+    for command in [
+        "dontinline,Point::norm,true",
+        "DONTINLINE Point::norm TRUE",
+        "dontinline Point norm",
+        "dontinline,Point,norm",
+        "dontinline,Point.norm()J",
+        "dontinline,Point::norm()",
+        "dontinline,Point.norm,(Ljava/lang/String;[I)I",
+        "dontinline Point norm (J)J true",
+        "dontinline,*.norm(*)",
+        "quiet\ndontinline,Point/norm\n",
+    ] {
+        assert_eq!(
+            commanded(&["quiet", command], "[]"),
+            ("eager plain".into(), "".into()),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn exclude_and_inline_rank_as_in_hotspot() {
+    let all = "Point::norm eager plain";
+    let cases: [(&[&str], &str, &str); 9] = [
+        (&["inline,plain", "exclude,plain"], "[]", all),
+        (&["exclude,plain", "inline,plain"], "[]", all),
+        (&["inline,plain", "exclude,plain", "dontinline,plain"], "[]", "Point::norm eager"),
+        (&["dontinline,*", "dontinline,plain,false"], "[]", "plain"),
+        (&["exclude,*", "exclude,*ain,false"], "[]", "plain"),
+        (&["compileonly,main"], "[]", all),
+        (&[], "{match: 'plain', Exclude: true}", all),
+        (&["exclude,plain"], "{match: 'main', inline: '+plain'}", all),
+        (&["inline,shy"], "{match: 'main', inline: '-plain'}", "Point::norm eager"),
+    ];
+    for (commands, directives, expected) in cases {
+        assert_eq!(commanded(commands, directives).0, expected, "{commands:?} {directives}");
+    }
+    let (_, warning) = commanded(&["inline,shy"], "{match: 'main', inline: '-plain'}");
+    assert!(warning.contains("`inline` list replaces the commands"), "{warning}");
+}
+
+#[test]
+fn compileonly_leaves_the_functions_code_as_it_was() {
+    let main = |options| {
+        let line = format!("compile raytracer --function main --no-callees --emit asm {options}");
+        Scratch::with(&[]).tare(&line).ok()
+    };
+    assert_eq!(main("--compile-command compileonly,main"), main(""));
+}
+
+#[test]
+fn directives_are_spelt_as_in_jep_165() {
+    for (directives, warned) in [
+        ("[{Match: 'main', INLINE: '-plain', exclude: false}]", ""),
+        ("[{match: '*.main()V', c2: {Enable: true, inline: '-*.plain(J)J'}}]", ""),
+        ("[{match: 'main', inline: '+eager', C2: {inline: '-plain'}}]", ""),
+        ("[{match: '*', enable: false, inline: '-*'}, {match: 'main', inline: '-plain'}]", ""),
+        ("[{match: '*', c2: {Enable: false}}, {match: 'main', inline: '-plain'}]", ""),
+        ("[{match: '*', c1: {Exclude: true}}, {match: 'main', inline: '-plain'}]", "`c1` in"),
+        ("[{match: 'main', inline: '-plain', c2: {vectorize: true}}]", "`Vectorize` in"),
+        ("[{match: 'main', inline: '-plain', PrintAssembly: true}]", "main:  ; "),
+    ] {
+        let (callees, stderr) = inlined(&[], directives);
+        assert_eq!(callees, "Point::norm eager", "{directives}");
+        assert!(stderr.contains(warned) && stderr.is_empty() == warned.is_empty(), "{stderr}");
+    }
+}
+
+#[test]
+fn a_command_file_is_read_after_the_commands() {
+    let scratch = Scratch::with(&[
+        ("p.tare", PROGRAM),
+        ("good", "# Ours\r\nquiet\n\n  dontinline plain\nlog *.*\n"),
+        ("bad", "quiet\ninlin plain\n"),
+    ]);
+    let run = |options| scratch.tare(&format!("run p.tare --compile-command-file {options}"));
+    let done = run("good --compile-command inline,plain --print-inlining");
+    done.says(0, &["plain  not inlined: compile command `dontinline plain` at good:4"]);
+    done.says(0, &["`log *.*` at good:5 had no effect"]);
+    run("bad").says(1, &["bad:2", "did you mean `inline`"]);
+    run("absent").says(1, &["absent"]);
+}
+
+#[test]
+fn a_cpp_name_matches_without_its_parameters() {
+    let symbols = [
+        "_ZNK5Point4normEv",
+        "_ZN5Point4normEi",
+        "_ZN5Point6normalEv",
+        "_Z3maxIiET_S0_S0_",
+        "_ZN5PointclEPFviE",
+    ];
+    let functions = symbols.map(|symbol| format!("(func (@name {symbol:?}))")).concat();
+    let scratch = Scratch::with(&[("m.wat", &format!("(module {functions})"))]);
+    for (pattern, count) in [
+        ("Point::norm", 2),
+        ("*.norm", 2),
+        ("Point.norm(I)V", 2),
+        ("Point::norm()", 1),
+        ("Point::norm() const", 1),
+        ("Point::norm(int)", 1),
+        ("max", 1),
+        ("max<int>", 1),
+        ("Point::operator()", 1),
+    ] {
+        let dot = scratch.tare_with("compile m.wat --emit dot --function", [pattern]).ok();
+        assert_eq!(dot.matches("digraph").count(), count, "{pattern}");
+    }
 }
 
 #[test]

@@ -106,13 +106,24 @@ impl Context {
 
     /// The same, whatever a profile says.
     pub(crate) fn runs_when_hot(&self, step: usize, function: FuncId) -> bool {
+        step + 1 == self.pipeline.steps().len()
+            || self.is_due(step, function)
+                && !self.options.control.excludes(&self.module.functions[function])
+    }
+
+    /// Whether the step runs on a callee's graph for the inliner. Excluding the callee is about its
+    /// own compile, so it does not change what is inlined.
+    fn prepares(&self, step: usize, callee: FuncId) -> bool {
+        self.is_due(step, callee) && !self.is_cold(callee)
+    }
+
+    fn is_due(&self, step: usize, function: FuncId) -> bool {
         let (steps, declaration) = (self.pipeline.steps(), &self.module.functions[function]);
         let application = step * self.module.functions.len() + function.index();
         let resumed = declaration.resume_after.as_ref().filter(|_| self.options.passes.is_none());
-        step + 1 == steps.len()
-            || self.options.pass_limit.is_none_or(|limit| application < limit)
-                && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
-                && self.options.control.allows(&steps[step], declaration)
+        self.options.pass_limit.is_none_or(|limit| application < limit)
+            && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
+            && !self.options.control.disables(&steps[step], declaration)
     }
 
     /// The label of the last step that a function has been through when it reaches this one.
@@ -148,7 +159,8 @@ impl Context {
     fn prepare(&self, callee: FuncId) -> Option<Box<Prepared>> {
         let (mut graph, inliner) =
             (self.build(callee), self.pipeline.position("inline").unwrap_or(0));
-        self.run_steps(&mut graph, 0..inliner, &mut Remarks::off(), &mut ()).ok()?;
+        self.run_where(Context::prepares, &mut graph, 0..inliner, &mut Remarks::off(), &mut ())
+            .ok()?;
         Some(Box::new(Prepared::new(graph)))
     }
 }

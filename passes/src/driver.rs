@@ -60,7 +60,7 @@ impl Context {
         self.run_where(Context::runs_when_hot, graph, steps, remarks, observer)
     }
 
-    fn run_where(
+    pub(crate) fn run_where(
         &self,
         runs: fn(&Context, usize, FuncId) -> bool,
         graph: &mut Graph,

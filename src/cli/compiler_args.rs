@@ -37,6 +37,9 @@ pub struct CompilerArgs {
     /// inline, dontinline, exclude, compileonly or print, for the functions that match; `*` is a wildcard
     #[arg(long, value_name = "COMMAND,PATTERN")]
     pub compile_command: Vec<String>,
+    /// A file of compile commands, one to a line
+    #[arg(long, value_name = "FILE")]
+    pub compile_command_file: Vec<PathBuf>,
     /// A JSON5 list of {match, inline, exclude, disable_pass}
     #[arg(long, value_name = "FILE")]
     pub directives: Vec<PathBuf>,
@@ -96,8 +99,14 @@ impl CompilerArgs {
             self.profile_use.as_deref().map(super::branches::read).transpose()?.map(Arc::new);
         self.inline_limit.iter().try_for_each(|limit| options.limits.set(limit))?;
         self.compile_command.iter().try_for_each(|command| options.control.add_command(command))?;
+        // A bad file is bad input, not bad usage.
+        for path in &self.compile_command_file {
+            options
+                .control
+                .add_command_file(&path.display().to_string(), &read_text(path)?)
+                .map_err(|error| anyhow!("{error}"))?;
+        }
         for path in &self.directives {
-            // A bad file is bad input, not bad usage.
             options
                 .control
                 .add_directives(&path.display().to_string(), &read_text(path)?)
@@ -149,13 +158,18 @@ impl CompilerArgs {
 
     /// The files that these options read.
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.directives.iter().chain(&self.profile_use)
+        self.directives.iter().chain(&self.compile_command_file).chain(&self.profile_use)
     }
 
     /// Whether some option asks about every function, not only about those that run.
     pub fn is_about_whole_program(&self) -> bool {
-        let lists = [self.remarks.len(), self.compile_command.len(), self.directives.len()];
-        self.verify || self.time_passes || self.print_inlining || lists != [0; 3]
+        let lists = [
+            self.remarks.len(),
+            self.compile_command.len(),
+            self.compile_command_file.len(),
+            self.directives.len(),
+        ];
+        self.verify || self.time_passes || self.print_inlining || lists != [0; 4]
     }
 
     /// Whether some option changes the optimizer or asks about it, so that all code should go through it.

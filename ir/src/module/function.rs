@@ -3,7 +3,6 @@
 use super::{Bytecode, ConstOp, ImportName, Item, LoopId};
 use crate::{EntityRef, FuncId, Graph, Module, PrimaryMap, SigId, spelled};
 use rustc_hash::FxHashMap;
-use wildmatch::WildMatch;
 
 /// What a module knows about a function without building its graph.
 #[derive(Clone, Debug)]
@@ -104,39 +103,6 @@ pub trait BodySource: Send + Sync {
 impl BodySource for PrimaryMap<FuncId, Option<Graph>> {
     fn build(&self, _: &Module, function: FuncId) -> Graph {
         self[function].clone().expect("a defined function has a graph")
-    }
-}
-
-/// A pattern over function names. `*` is a wildcard, `Type.method` also matches `Type::method`,
-/// and a bare name matches all its twins.
-#[derive(Clone, Debug)]
-pub struct NamePattern {
-    text: String,
-    forms: [WildMatch; 2],
-}
-
-impl NamePattern {
-    /// Any text is a pattern.
-    pub fn new(text: &str) -> NamePattern {
-        NamePattern {
-            text: text.into(),
-            forms: [WildMatch::new(text), WildMatch::new(&text.replace('.', "::"))],
-        }
-    }
-
-    /// Whether it matches the function's name.
-    pub fn matches(&self, function: &Function) -> bool {
-        // `*.*` and `*::name` are how JVM users say "any class", so a function may have none.
-        let classless = self.text.strip_prefix("*.").or(self.text.strip_prefix("*::"));
-        let names = [function.name.as_str(), function.bare_name()];
-        names.iter().any(|name| self.forms.iter().any(|form| form.matches(name)))
-            || classless.is_some_and(|rest| WildMatch::new(rest).matches(names[1]))
-    }
-}
-
-impl std::fmt::Display for NamePattern {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.text)
     }
 }
 

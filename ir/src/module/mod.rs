@@ -4,12 +4,14 @@ mod bytecode;
 mod function;
 mod linear;
 mod objects;
+mod pattern;
 mod source;
 
 pub use bytecode::{Bytecode, LoopId, Step};
-pub use function::{BodySource, Function, FunctionKind, InlineHint, NamePattern};
+pub use function::{BodySource, Function, FunctionKind, InlineHint};
 pub use linear::*;
 pub use objects::{Class, Field, Method};
+pub use pattern::NamePattern;
 pub use source::SourceText;
 
 use crate::*;

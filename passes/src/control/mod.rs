@@ -2,6 +2,7 @@
 
 mod commands;
 mod directives;
+mod entries;
 mod warnings;
 
 use crate::Step;
@@ -14,6 +15,8 @@ use tare_ir::module::Function;
 pub struct Control {
     commands: Vec<Command>,
     directives: Vec<Directive>,
+    /// HotSpot's commands and options that have no counterpart, quoted.
+    ignored: Vec<String>,
 }
 
 /// One rule's word on a call.
@@ -27,19 +30,29 @@ pub(crate) struct Wish<'a> {
 impl Control {
     /// Whether there is no command and no directive.
     pub fn is_empty(&self) -> bool {
-        self.commands.is_empty() && self.directives.is_empty()
+        self.commands.is_empty() && self.directives.is_empty() && self.ignored.is_empty()
     }
 
-    /// Whether a `print` command asks for the function's assembly.
+    /// Whether a command or a directive asks for the function's assembly.
     pub fn prints(&self, function: &Function) -> bool {
-        self.matching(Action::Print, function).next().is_some()
+        let directed = self.directive_for(function).and_then(|directive| directive.print);
+        directed.unwrap_or_else(|| self.in_force(Action::Print, function).is_some())
     }
 
-    /// Whether the function gets this step.
-    pub(crate) fn allows(&self, step: &Step, function: &Function) -> bool {
-        let disabled =
-            self.directive_for(function).map_or(&[][..], |directive| &directive.disabled);
-        self.exclusion(function).is_none() && !disabled.iter().any(|name| step.is_named(name))
+    /// Whether a directive keeps this step from the function.
+    pub(crate) fn disables(&self, step: &Step, function: &Function) -> bool {
+        self.directive_for(function)
+            .is_some_and(|directive| directive.disabled.iter().any(|name| step.is_named(name)))
+    }
+
+    /// Whether the function's own compile gets no pass. It may still be inlined.
+    pub(crate) fn excludes(&self, function: &Function) -> bool {
+        let directed = self.directive_for(function).and_then(|directive| directive.exclude);
+        directed.unwrap_or_else(|| {
+            self.in_force(Action::Exclude, function).is_some()
+                || self.commands.iter().any(|command| command.action == Action::CompileOnly)
+                    && self.in_force(Action::CompileOnly, function).is_none()
+        })
     }
 
     /// Every pass that some directive disables.
@@ -47,60 +60,35 @@ impl Control {
         self.directives.iter().flat_map(|directive| &directive.disabled)
     }
 
-    /// The rules that speak of inlining `callee` while compiling `root`, strongest first.
-    pub(crate) fn wishes<'a>(
-        &'a self,
-        root: &Function,
-        callee: &'a Function,
-    ) -> impl Iterator<Item = Wish<'a>> {
-        let refusal = |rule| Wish { inline: false, rule };
-        let patterns = self.directive_for(root).into_iter().flat_map(|directive| &directive.inline);
-        let directed = patterns
-            .filter(|rule| rule.pattern.matches(callee))
-            .map(|rule| Wish { inline: rule.inline, rule: &rule.quoted });
-        let excluded =
-            self.directive_for(callee).filter(|directive| directive.exclude == Some(true));
-        let commanded =
-            self.commands.iter().rev().filter(|command| command.pattern.matches(callee));
-        let commanded = commanded.filter(|command| {
-            matches!(command.action, Action::Inline | Action::DontInline | Action::Exclude)
+    /// The rule that decides whether `callee` is inlined while compiling `root`. As in HotSpot, a
+    /// directive's `inline` list replaces the commands, even for a callee that it does not match.
+    pub(crate) fn wish<'a>(&'a self, root: &Function, callee: &'a Function) -> Option<Wish<'a>> {
+        let Some(directive) = self.directive_for(root).filter(|found| !found.inline.is_empty())
+        else {
+            return self.commanded(callee).next();
+        };
+        let rule = directive.inline.iter().find(|rule| rule.pattern.matches(callee))?;
+        Some(Wish { inline: rule.inline, rule: &rule.quoted })
+    }
+
+    /// The commands that speak of inlining `callee`, strongest first: `inline` and `dontinline`
+    /// from the last, then `exclude`.
+    fn commanded<'a>(&'a self, callee: &'a Function) -> impl Iterator<Item = Wish<'a>> {
+        let direct = self.commands.iter().rev().filter(move |command| {
+            command.is_about_inlining()
+                && command.pattern.matches(callee)
+                && self.in_force(command.action, callee).is_some()
         });
-        directed
-            .take(1)
-            .chain(excluded.map(|directive| refusal(&directive.quoted)))
-            .chain(commanded.map(|command| Wish {
-                inline: command.action == Action::Inline,
-                rule: &command.quoted,
-            }))
-            .chain(self.left_out_by(callee).map(refusal))
+        direct
+            .chain(self.in_force(Action::Exclude, callee))
+            .map(|command| Wish { inline: command.action == Action::Inline, rule: &command.quoted })
     }
 
-    /// The rule that keeps all passes from the function.
-    fn exclusion(&self, function: &Function) -> Option<&str> {
-        match self.directive_for(function) {
-            Some(Directive { exclude: Some(exclude), quoted, .. }) => exclude.then_some(quoted),
-            _ => self
-                .matching(Action::Exclude, function)
-                .next()
-                .map(|command| &*command.quoted)
-                .or_else(|| self.left_out_by(function)),
-        }
-    }
-
-    /// A `compileonly` command, if there are some and none matches.
-    fn left_out_by(&self, function: &Function) -> Option<&str> {
-        let first = self.commands.iter().find(|command| command.action == Action::CompileOnly)?;
-        self.matching(Action::CompileOnly, function).next().is_none().then_some(&first.quoted)
-    }
-
-    fn matching<'a>(
-        &'a self,
-        action: Action,
-        function: &Function,
-    ) -> impl Iterator<Item = &'a Command> {
-        self.commands
-            .iter()
-            .filter(move |command| command.action == action && command.pattern.matches(function))
+    /// The last command of this action that matches, unless it says `false`.
+    fn in_force(&self, action: Action, function: &Function) -> Option<&Command> {
+        let applies =
+            |command: &&Command| command.action == action && command.pattern.matches(function);
+        self.commands.iter().rfind(applies).filter(|command| command.value)
     }
 
     fn directive_for(&self, function: &Function) -> Option<&Directive> {

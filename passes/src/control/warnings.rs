@@ -25,16 +25,24 @@ impl Context {
         let (control, module) = (&self.options().control, &**self.module());
         let mut found = Warnings::default();
         found.unmatched(control, module);
+        for rule in &control.ignored {
+            found.add(rule, || "had no effect: only HotSpot has it".into());
+        }
         let mut heard = Vec::new();
         for decision in decisions {
             let Some(callee) = decision.callee.map(|callee| &module.functions[callee]) else {
                 continue;
             };
-            for wish in control.wishes(&module.functions[decision.root], callee) {
+            let deciding = control.wish(&module.functions[decision.root], callee);
+            for wish in deciding.into_iter().chain(control.commanded(callee)) {
                 if wish.inline != decision.inlined {
                     let at = module.describe(decision.site);
                     found.add(wish.rule, || {
-                        format!("was overruled for `{}` at {at}: {}", callee.name, decision.reason)
+                        let cause = match deciding {
+                            Some(_) => decision.reason.to_string(),
+                            None => "a directive's `inline` list replaces the commands".into(),
+                        };
+                        format!("was overruled for `{}` at {at}: {cause}", callee.name)
                     });
                 } else if !heard.contains(&wish.rule) {
                     heard.push(wish.rule);
@@ -45,7 +53,7 @@ impl Context {
         let commands = control
             .commands
             .iter()
-            .filter(|command| matches!(command.action, Action::Inline | Action::DontInline))
+            .filter(|command| command.is_about_inlining())
             .map(|command| &command.quoted);
         let directed = control
             .directives
@@ -100,8 +108,9 @@ impl<'a> Warnings<'a> {
         let is_defined = |function: &&Function| function.kind == FunctionKind::Defined;
         for command in &control.commands {
             let (functions, rule) = (matched(&command.pattern), &*command.quoted);
-            let is_excluded = |function: &&Function| control.exclusion(function).is_some();
+            let is_excluded = |function: &&Function| control.excludes(function);
             let overruled = match command.action {
+                _ if !command.value => None,
                 Action::Exclude => {
                     functions.iter().copied().find(|function| !is_excluded(function))
                 }

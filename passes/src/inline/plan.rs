@@ -211,9 +211,7 @@ impl<'a> Planner<'a> {
     /// What the user said about calls to `callee`, unless it is left to the heuristic.
     fn order_for(&self, callee: FuncId) -> Option<Verdict> {
         let (options, functions) = (self.context.options(), &self.context.module().functions);
-        if let Some(wish) =
-            options.control.wishes(&functions[self.plan.root], &functions[callee]).next()
-        {
+        if let Some(wish) = options.control.wish(&functions[self.plan.root], &functions[callee]) {
             return Some((wish.inline, Reason::Rule(wish.rule.into())));
         }
         match (options.inline, functions[callee].hint) {

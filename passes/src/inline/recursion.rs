@@ -29,11 +29,7 @@ impl Pass for UnrollRecursion {
         let is_forbidden = || {
             options.inline == Policy::Never
                 || function.hint == Some(InlineHint::Never)
-                || options
-                    .control
-                    .wishes(function, function)
-                    .next()
-                    .is_some_and(|wish| !wish.inline)
+                || options.control.wish(function, function).is_some_and(|wish| !wish.inline)
         };
         if !may_unroll(context.module(), id) || graph.is_rest() || is_forbidden() {
             return;
