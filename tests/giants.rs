@@ -121,7 +121,7 @@ fn crowd(defined: String, read: String) -> String {
 /// Runs it with many collections, and checks that no stage of the compile allocates much more than
 /// in proportion. Unlike time, that is the same on every machine.
 fn check_growth(program: Crowd) {
-    const SMALL: i32 = 300;
+    const SMALL: i32 = 600;
     const FACTOR: i32 = 4;
     let [small, large] = [SMALL, SMALL * FACTOR].map(|count| {
         let (source, expected) = program(count);
@@ -190,12 +190,12 @@ fn many_references_live_around_loops() {
 #[test]
 fn an_object_among_many_is_collected_after_its_last_use() {
     let phase = |_| {
-        let made = each(400, |i| format!("let p{i} = make({i});"));
-        let read = each(400, |i| format!("s += p{i}.x;"));
+        let made = each(800, |i| format!("let p{i} = make({i});"));
+        let read = each(800, |i| format!("s += p{i}.x;"));
         format!("let big = black_box([1; 80000]); {made} {read} s += big[c];")
     };
     // There is room for one such array, and not for two.
     let source = crowd(each(2, phase), String::new());
     let done = Scratch::with(&[("p.tare", &source)]).tare("run p.tare --tier eager --max-heap 1M");
-    assert_eq!(done.ok(), format!("{}\n", 2 * (1 + (0..400).sum::<i32>())));
+    assert_eq!(done.ok(), format!("{}\n", 2 * (1 + (0..800).sum::<i32>())));
 }

@@ -18,9 +18,11 @@ use std::ops::Range;
 use tare_ir::analysis::Cfg;
 use tare_ir::{Graph, Node, Type};
 
-/// The values that may be live at an average point before any is spilled. In a function with more,
-/// it is also the longest interval that is not spilled, which leaves about as many at most.
-const MAX_LIVE: u32 = 128;
+/// The values that may be live at an average point before any is spilled. Up to here, Cranelift
+/// decides better, at a bearable cost. Large hand-written state machines reach about 150.
+const MAX_MEAN_LIVE: usize = 256;
+/// Past that, the longest interval that is not spilled, which leaves about as many values at most.
+const MAX_LENGTH: u32 = 128;
 /// Marks the references' area among the stack slots.
 const ROOTS_KEY: u64 = 0;
 
@@ -62,13 +64,13 @@ pub(crate) fn spilled_roots(clif: &ir::Function, code: &CompiledCode) -> Range<u
 /// The intervals to spill, ordered by start.
 fn choose(graph: &Graph, cfg: &Cfg) -> Vec<Interval> {
     let points: usize = cfg.order().iter().map(|&block| graph.body(block).len() + 2).sum();
-    if points <= MAX_LIVE as usize {
+    if points <= MAX_MEAN_LIVE {
         return Vec::new();
     }
     let mut intervals = live_intervals(graph, cfg);
     let total: usize = intervals.iter().map(|interval| interval.length() as usize).sum();
-    let is_crowded = total > points * MAX_LIVE as usize;
-    intervals.retain(|interval| is_crowded && interval.length() > MAX_LIVE);
+    let is_crowded = total > points * MAX_MEAN_LIVE;
+    intervals.retain(|interval| is_crowded && interval.length() > MAX_LENGTH);
     intervals
 }
 
