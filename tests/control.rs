@@ -193,7 +193,7 @@ fn a_cpp_name_matches_without_its_parameters() {
     let symbols = [
         "_ZNK5Point4normEv",
         "_ZN5Point4normEi",
-        "_ZN5Point6normalEv",
+        "_ZN5Point6normalB5cxx11Ev",
         "_Z3maxIiET_S0_S0_",
         "_ZN5PointclEPFviE",
     ];
@@ -206,6 +206,7 @@ fn a_cpp_name_matches_without_its_parameters() {
         ("Point::norm()", 1),
         ("Point::norm() const", 1),
         ("Point::norm(int)", 1),
+        ("Point::normal", 1),
         ("max", 1),
         ("max<int>", 1),
         ("Point::operator()", 1),

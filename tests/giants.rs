@@ -120,10 +120,9 @@ fn crowd(defined: String, read: String) -> String {
 
 /// Runs it with many collections, and checks that no stage of the compile allocates much more than
 /// in proportion. Unlike time, that is the same on every machine.
-fn check_growth(program: Crowd) {
-    const SMALL: i32 = 600;
+fn check_growth(count: i32, program: Crowd) {
     const FACTOR: i32 = 4;
-    let [small, large] = [SMALL, SMALL * FACTOR].map(|count| {
+    let [small, large] = [count, count * FACTOR].map(|count| {
         let (source, expected) = program(count);
         let scratch = Scratch::with(&[("p.tare", &source)]);
         for options in ["--verify", "--tier eager -O0 --backend-opt none"] {
@@ -146,7 +145,7 @@ fn check_growth(program: Crowd) {
 
 #[test]
 fn many_objects_live_across_branches() {
-    check_growth(|count| {
+    check_growth(600, |count| {
         let made = each(count, |i| {
             format!("let p{i} = P {{ x: c, y: {i} }}; if c == {i} {{ p{i}.x += 1; }}")
         });
@@ -157,7 +156,7 @@ fn many_objects_live_across_branches() {
 
 #[test]
 fn many_references_live_across_calls() {
-    check_growth(|count| {
+    check_growth(600, |count| {
         let made = each(count, |i| format!("let p{i} = make({i});"));
         (crowd(made, each(count, |i| format!("s += p{i}.x;"))), (0..count).sum())
     });
@@ -165,7 +164,7 @@ fn many_references_live_across_calls() {
 
 #[test]
 fn many_numbers_live_across_branches() {
-    check_growth(|count| {
+    check_growth(2400, |count| {
         let made = each(count, |i| {
             let value = format!("black_box({i}{})", ["i32", "f64", "i64", "f32"][i as usize % 4]);
             format!("let n{i} = {value}; if c == {i} {{ make(0); }}")
@@ -176,7 +175,7 @@ fn many_numbers_live_across_branches() {
 
 #[test]
 fn many_references_live_around_loops() {
-    check_growth(|count| {
+    check_growth(600, |count| {
         let made = each(count, |i| format!("let p{i} = make({i});"));
         // The later ones must not take the places of those that the next round reads.
         let round = each(count, |i| format!("s += p{i}.x;"))

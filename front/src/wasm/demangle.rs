@@ -10,7 +10,7 @@ const MAX_EXPANSION: usize = 64;
 /// The C++ parser's depth of recursion. All those names fit.
 const MAX_DEPTH: u32 = 56;
 /// The base-2 logarithm of the bytes that the C++ parser may read and reread for one name.
-const MAX_WORK_LOG: u32 = 22;
+const MAX_WORK_LOG: u32 = 24;
 /// The time for a module's names: so much to start with, and more for each byte. Real names take
 /// a small part of it, so only a module full of the worst ones depends on the clock.
 const BASE_TIME: Duration = Duration::from_secs(1);

@@ -49,7 +49,7 @@ impl NamePattern {
         self.forms.iter().any(|Form { glob, any_overload }| {
             let matches_cpp = |(head, unqualified): (&str, &str)| {
                 let name = without_result(head);
-                let stems = [head, name, without_template_arguments(name)];
+                let stems = [head, name, without_suffixes(name)];
                 glob.matches(unqualified)
                     || *any_overload && stems.iter().any(|stem| glob.matches(stem))
             };
@@ -98,8 +98,11 @@ fn without_result(head: &str) -> &str {
     if head.ends_with('>') { &head[start..] } else { head }
 }
 
-fn without_template_arguments(name: &str) -> &str {
-    opening(name, b'<', b'>').map_or(name, |at| name[..at].trim_end())
+/// `f` of `f[abi:cxx11]<int>`.
+fn without_suffixes(name: &str) -> &str {
+    let tagged = opening(name, b'<', b'>').map_or(name, |at| name[..at].trim_end());
+    let last = tagged.rfind("::").unwrap_or(0);
+    tagged[last..].find("[abi:").map_or(tagged, |at| &tagged[..last + at])
 }
 
 /// Where the bracket opens that `text` ends by closing.
