@@ -33,7 +33,7 @@ impl Source {
 
 /// Stops a little past the largest input, so that an endless file is refused too.
 pub(crate) fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (file, limit) = (std::fs::File::open(path)?, tare_front::MOST_BYTES as u64 + 1);
+    let (file, limit) = (std::fs::File::open(path)?, tare_front::MAX_BYTES as u64 + 1);
     let size = file.metadata()?.len();
     if size >= limit {
         return Err(std::io::Error::other("the file is larger than 1 GiB"));

@@ -18,7 +18,7 @@ fn programs() -> Scratch {
         (
             "count.tare",
             r#"extern "C" { fn getchar() -> i32; }
-            fn main() -> i32 { let mut n = 0; while getchar() >= 0 { n += 1; } n - 5 }"#,
+            fn main() -> i32 { let mut n: i32 = 0; while getchar() >= 0 { n += 1; } n - 5 }"#,
         ),
         ("five.txt", "12345"),
     ])

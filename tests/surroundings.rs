@@ -70,12 +70,12 @@ fn the_default_heap_fits_a_limit() {
 
 #[test]
 fn linear_memory_fits_a_limit_and_keeps_its_bounds() {
-    let module = r#"(module (memory 1 MOST)
+    let module = r#"(module (memory 1 MAX)
         (func (export "grow") (param i32) (result i32) (memory.grow (local.get 0)))
         (func (export "load") (param i32) (result i32) (i32.load offset=4 (local.get 0)))
         (func (export "far") (param i32) (i32.store offset=0xffffffff (local.get 0) (i32.const 1)))
         (func (export "fill") (param i32 i32) (memory.fill (local.get 0) (i32.const 1) (local.get 1))))"#;
-    let (growing, fixed) = (module.replace("MOST", ""), module.replace("MOST", "1"));
+    let (growing, fixed) = (module.replace("MAX", ""), module.replace("MAX", "1"));
     let scratch = Scratch::with(&[("growing.wat", &growing), ("fixed.wat", &fixed)]);
     let call = |line: String| under(&scratch, "ulimit -v 4000000;", &format!("run {line}"));
     assert_eq!(call("growing.wat --invoke grow 10000".into()).ok(), "1\n");

@@ -5,4 +5,4 @@ pub mod lang;
 mod load;
 pub mod wasm;
 
-pub use load::{LoadError, MOST_BYTES, load, load_on_this_thread};
+pub use load::{LoadError, MAX_BYTES, load, load_on_this_thread};

@@ -3,9 +3,9 @@
 use tare_ir::Module;
 
 /// The largest input. Offsets into it must fit 32 bits.
-pub const MOST_BYTES: usize = 1 << 30;
+pub const MAX_BYTES: usize = 1 << 30;
 /// The largest function.
-const MOST_NODES: u32 = 4_000_000;
+const MAX_NODES: u32 = 4_000_000;
 
 /// An input that is not a valid program. The message names the file, the place and the cause.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -47,9 +47,9 @@ pub(crate) enum Threads {
 fn load_on(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     let mut module = read(threads, name, bytes)?;
     module.digest = digest(bytes);
-    if let Some(function) = module.functions.values().find(|function| function.size > MOST_NODES) {
+    if let Some(function) = module.functions.values().find(|function| function.size > MAX_NODES) {
         let (function, size) = (&function.name, function.size);
-        let cause = format!("`{function}` has about {size} nodes, over the limit of {MOST_NODES}");
+        let cause = format!("`{function}` has about {size} nodes, over the limit of {MAX_NODES}");
         return Err(LoadError::new(name, "", &cause));
     }
     Ok(module)
@@ -70,7 +70,7 @@ fn digest(bytes: &[u8]) -> u64 {
 fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     let refuse = |cause: &str| Err(LoadError::new(name, "", cause));
     let extension = name.rsplit_once('.').map_or("", |(_, last)| last).to_ascii_lowercase();
-    if bytes.len() > MOST_BYTES {
+    if bytes.len() > MAX_BYTES {
         return refuse("the file is larger than 1 GiB");
     }
     if bytes.trim_ascii().is_empty() {

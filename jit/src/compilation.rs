@@ -76,8 +76,8 @@ pub enum Form {
     Optimized,
     /// From the baseline compiler.
     Baseline,
-    /// Optimized, for the rest of a call that baseline code has brought to a loop.
-    Rest,
+    /// Optimized from a loop on, to take a running call over from baseline code.
+    Osr,
 }
 
 /// Why a function was compiled.

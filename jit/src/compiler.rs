@@ -24,16 +24,16 @@ pub struct Compiler {
     created: Instant,
 }
 
-/// What one compile makes: a function, or the rest of a call from one of its loops on.
+/// What one compile makes: a function, or its entry at a loop for on-stack replacement (OSR).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Piece {
+pub(crate) struct Unit {
     pub function: FuncId,
-    pub from: Option<LoopId>,
+    pub osr: Option<LoopId>,
 }
 
-impl From<FuncId> for Piece {
-    fn from(function: FuncId) -> Piece {
-        Piece { function, from: None }
+impl From<FuncId> for Unit {
+    fn from(function: FuncId) -> Unit {
+        Unit { function, osr: None }
     }
 }
 
@@ -144,15 +144,15 @@ impl Compiler {
     pub(crate) fn compile_to_run(
         &self,
         workspace: &mut Workspace,
-        piece: Piece,
+        unit: Unit,
         found: Found,
     ) -> Result<CompiledFunction, CompileError> {
         // The guest may be waiting for this on another thread, so a panic must become an answer.
         let compile =
-            || self.compile(workspace, piece, Goal { code: true, ..Goal::default() }, found);
+            || self.compile(workspace, unit, Goal { code: true, ..Goal::default() }, found);
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile)).unwrap_or_else(|_| {
             let function =
-                self.context.module().functions[piece.function].name.escape_debug().to_string();
+                self.context.module().functions[unit.function].name.escape_debug().to_string();
             Err(CompileError::Backend { function, cause: "it panicked".into() })
         })
     }
@@ -244,7 +244,7 @@ impl Compiler {
     fn compile(
         &self,
         workspace: &mut Workspace,
-        Piece { function, from }: Piece,
+        Unit { function, osr }: Unit,
         goal: Goal,
         found: Found,
     ) -> Result<CompiledFunction, CompileError> {
@@ -252,19 +252,19 @@ impl Compiler {
             .settings
             .precompiled
             .as_ref()
-            .filter(|_| !goal.graph && !goal.clif && from.is_none());
+            .filter(|_| !goal.graph && !goal.clif && osr.is_none());
         if let Some(done) = precompiled.and_then(|code| code.get(function)) {
             found(&done.callees);
             return Ok(done.clone());
         }
         let (start, module) = (Instant::now(), self.context.module());
         let mut graph =
-            from.map_or_else(|| self.build(function), |at| self.context.build_rest(function, at));
+            osr.map_or_else(|| self.build(function), |at| self.context.build_osr(function, at));
         let remarks = Remarks::of(&self.settings.remarks);
         let mut done = CompiledFunction {
             function,
             remarks,
-            form: if from.is_some() { Form::Rest } else { Form::Optimized },
+            form: if osr.is_some() { Form::Osr } else { Form::Optimized },
             frontend: start.elapsed(),
             started: start - self.created,
             ..CompiledFunction::default()

@@ -9,7 +9,7 @@ use tare_ir::analysis::{Cfg, Loops, SideTable};
 use tare_ir::{Alias, Block, Effect, EntityRef, Graph, IntOp, Module, Node, Op, Storage, Type};
 
 /// Bounds the walk up a chain of `Unwrap` and `Narrow`. Stopping early only loses precision.
-const MOST_ALIASES: usize = 8;
+const MAX_ALIASES: usize = 8;
 
 /// A set of alias classes. Far-apart globals or fields share a bit, which only loses precision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -157,7 +157,7 @@ impl Location {
 /// The reference that `Unwrap` and `Narrow` pass on.
 #[inline]
 pub(crate) fn identity(graph: &Graph, mut reference: Node) -> Node {
-    for _ in 0..MOST_ALIASES {
+    for _ in 0..MAX_ALIASES {
         if !matches!(graph.op(reference), Op::Unwrap | Op::Narrow) {
             break;
         }

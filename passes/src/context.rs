@@ -74,10 +74,10 @@ impl Context {
         graph
     }
 
-    /// The same for [the rest of a call](Module::build_rest), which has no probes.
+    /// The same for [on-stack replacement](Module::build_osr), which has no probes.
     #[doc(hidden)]
-    pub fn build_rest(&self, function: FuncId, at: LoopId) -> Graph {
-        let mut graph = self.module.build_rest(function, at);
+    pub fn build_osr(&self, function: FuncId, at: LoopId) -> Graph {
+        let mut graph = self.module.build_osr(function, at);
         self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
         graph
     }

@@ -12,7 +12,7 @@ use crate::{Context, Pass, Remarks};
 use tare_ir::analysis::SideTable;
 use tare_ir::{Alias, Effect, Graph, Module, Node};
 
-const MOST_PENDING: usize = 16;
+const MAX_PENDING: usize = 16;
 
 pub struct DeadStore;
 
@@ -88,7 +88,7 @@ impl Ahead<'_> {
             self.writes.clear();
         }
         self.forget_linear_memory();
-        if self.writes.len() == MOST_PENDING {
+        if self.writes.len() == MAX_PENDING {
             self.writes.remove(0);
         }
         self.writes.push((location, node));

@@ -10,7 +10,7 @@ use tare_ir::analysis::{Cfg, Dominators, Groups, SideTable};
 use tare_ir::{Block, Cond, Graph, IntOp, Node, Op};
 
 /// Bounds the facts that one question looks at.
-const MOST_FACTS: usize = 16;
+const MAX_FACTS: usize = 16;
 const NO_FACT: u32 = u32::MAX;
 
 /// The facts of a graph.
@@ -179,7 +179,7 @@ impl<'a> Facts<'a> {
     pub fn about(&self, subject: Node, at: Point) -> impl Iterator<Item = &Fact> {
         let known = &self.about[subject];
         let past = known.partition_point(|&index| self.all[index as usize].from.time <= at.time);
-        let nearest = self.chain(known[..past].last().copied()).take(MOST_FACTS);
+        let nearest = self.chain(known[..past].last().copied()).take(MAX_FACTS);
         nearest.map(|index| &self.all[index as usize]).filter(move |fact| self.holds(fact, at))
     }
 

@@ -14,7 +14,7 @@ use std::ops::Range;
 use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
 use tare_ir::{Access, Alias, Block, Effect, Graph, IntOp, Module, Node, Op};
 
-const MOST_FACTS: usize = 24;
+const MAX_FACTS: usize = 24;
 
 pub struct LoadElim;
 
@@ -138,7 +138,7 @@ impl Known<'_> {
 
     #[inline]
     fn learn(&mut self, location: Location, value: Node, witness: Node) {
-        if self.facts.len() == MOST_FACTS {
+        if self.facts.len() == MAX_FACTS {
             self.facts.remove(0);
         }
         self.facts.push(Fact { value, location, witness });

@@ -17,16 +17,16 @@ fn table() -> Vec<Row> {
         Row::new(inline::UnrollRecursion, Level::O2).only_on(has_tree_recursion),
         Row::new(inline::Inline, Level::O2),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2),
-        Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_slack),
+        Row::new(canonicalize::Canonicalize, Level::O2).only_on(needs_optimizing),
         Row::new(escape::Escape, Level::O2).only_on(has_objects),
         Row::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O1),
-        Row::new(load_elim::LoadElim, Level::O2).only_on(has_slack),
+        Row::new(load_elim::LoadElim, Level::O2).only_on(needs_optimizing),
         Row::new(devirtualize::Devirtualize, Level::O2).only_on(has_methods),
         Row::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
         Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
         Row::new(sccp::Sccp, Level::O2).on_request(),
-        Row::new(conditions::Conditions, Level::O2).only_on(has_slack),
+        Row::new(conditions::Conditions, Level::O2).only_on(needs_optimizing),
         Row::new(range_checks::RangeChecks, Level::O2).only_on(has_objects),
         Row::new(unroll::Unroll, Level::O2).on_request(),
         Row::new(licm::Licm, Level::O2).only_on(has_objects),
@@ -35,7 +35,7 @@ fn table() -> Vec<Row> {
         Row::new(gvn::Gvn, Level::O2).only_on(has_objects),
         Row::new(dead_store::DeadStore, Level::O2).on_request(),
         Row::new(dce::Dce, Level::O1),
-        Row::new(layout::Layout, Level::O2).only_on(has_slack),
+        Row::new(layout::Layout, Level::O2).only_on(needs_optimizing),
         Row::new(schedule::Schedule, Level::O0),
         Row::unused(noop::Noop),
     ]
@@ -43,14 +43,14 @@ fn table() -> Vec<Row> {
 
 /// A compiler that has inlined has optimized too. Only a profile or more inlining then leaves
 /// something to find.
-fn has_slack(module: &Module, options: &Options) -> bool {
+fn needs_optimizing(module: &Module, options: &Options) -> bool {
     has_profile(module, options)
         || options.inline == Policy::Always
         || has_inlined(module, &options.limits).is_none()
 }
 
 fn has_tree_recursion(module: &Module, options: &Options) -> bool {
-    has_slack(module, options)
+    needs_optimizing(module, options)
         && module.functions.keys().any(|id| crate::inline::may_unroll(module, id))
 }
 
@@ -68,7 +68,7 @@ fn has_methods(module: &Module, _: &Options) -> bool {
 }
 
 fn has_indirect_calls(module: &Module, options: &Options) -> bool {
-    has_methods(module, options) || !module.tables.is_empty() && has_slack(module, options)
+    has_methods(module, options) || !module.tables.is_empty() && needs_optimizing(module, options)
 }
 
 /// One place of a pass in the default pipelines.

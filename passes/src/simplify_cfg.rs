@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, SideTable};
 use tare_ir::{Block, Edge, Graph, Node, Op};
 
-const MOST_ROUNDS: usize = 6;
+const MAX_ROUNDS: usize = 6;
 
 pub struct SimplifyCfg;
 
@@ -25,7 +25,7 @@ impl Pass for SimplifyCfg {
     }
 
     fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let cfg = Cfg::new(graph);
             let decided = decide(graph, &cfg);
             let merged = merge_lines(graph, &cfg);

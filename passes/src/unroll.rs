@@ -11,12 +11,12 @@ use std::cmp::Reverse;
 use tare_ir::edit::{RegionCopier, redirect};
 use tare_ir::{Block, Graph, Node, Op};
 
-const MOST_ROUNDS: usize = 8;
-const MOST_BLOCKS: usize = 12;
+const MAX_ROUNDS: usize = 8;
+const MAX_BLOCKS: usize = 12;
 /// For all copies of a loop together.
-const MOST_NODES: usize = 200;
+const MAX_NODES: usize = 200;
 /// The operations between the counter and its test, or its next value.
-const MOST_OPERATIONS: u32 = 3;
+const MAX_OPERATIONS: u32 = 3;
 
 pub struct Unroll;
 
@@ -40,12 +40,12 @@ impl Pass for Unroll {
         // earlier one inherit the edge to their copies.
         counted.sort_by_key(|counted| Reverse(nest.cfg.rank(counted.blocks[0])));
         let mut copier = RegionCopier::new(graph);
-        for counted in counted.iter().take(RegionCopier::MOST_REGIONS) {
+        for counted in counted.iter().take(RegionCopier::MAX_REGIONS) {
             let size = RegionCopier::size(graph, counted.blocks) * counted.repeats.max(1);
             let test = graph.terminator(counted.test);
-            if size > MOST_NODES {
+            if size > MAX_NODES {
                 remarks.missed(graph, test, || {
-                    format!("this loop stays: unrolled it has {size} nodes, over {MOST_NODES}")
+                    format!("this loop stays: unrolled it has {size} nodes, over {MAX_NODES}")
                 });
             } else {
                 remarks.applied(graph, test, || format!("this loop is unrolled to {size} nodes"));
@@ -68,7 +68,7 @@ struct Counted<'a> {
 
 impl<'a> Counted<'a> {
     fn find(graph: &Graph, nest: &'a LoopNest, header: Block) -> Option<Counted<'a>> {
-        let blocks = nest.innermost_blocks(header).filter(|blocks| blocks.len() <= MOST_BLOCKS)?;
+        let blocks = nest.innermost_blocks(header).filter(|blocks| blocks.len() <= MAX_BLOCKS)?;
         let (&[entry], &[back_edge]) = (&nest.entries(header)[..], &nest.back_edges(header)[..])
         else {
             return None;
@@ -81,8 +81,8 @@ impl<'a> Counted<'a> {
             let repeats =
                 graph.params(header).iter().enumerate().find_map(|(index, &counter)| {
                     let mut bits = graph.bits(graph.arg(entry_args, index))?;
-                    for repeats in 0..=MOST_ROUNDS {
-                        let value = |node| evaluate(graph, node, (counter, bits), MOST_OPERATIONS);
+                    for repeats in 0..=MAX_ROUNDS {
+                        let value = |node| evaluate(graph, node, (counter, bits), MAX_OPERATIONS);
                         if usize::from(value(condition)? == 0) != staying {
                             return Some(repeats);
                         }

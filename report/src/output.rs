@@ -36,9 +36,9 @@ pub fn write_whole(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Resul
 
 /// Where the links from `path` end, if that is a regular file or nothing yet.
 fn replaceable_file(path: &Path) -> io::Result<Option<PathBuf>> {
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let folder = folder_of(&path).canonicalize()?;
         // These links stand for open descriptors, even when they lead to a regular file.
         if folder.starts_with("/proc") || folder == Path::new("/dev/fd") {

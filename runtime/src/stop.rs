@@ -36,7 +36,7 @@ impl Stop {
         Stop::Trap(Trap { kind, cause: Some(cause.into()), frames: Vec::new() })
     }
 
-    /// Gives a trap its backtrace: the innermost [`Trap::MOST_FRAMES`] and one more, if there are so many.
+    /// Gives a trap its backtrace: the innermost [`Trap::MAX_FRAMES`] and one more, if there are so many.
     #[must_use]
     pub fn with_frames(self, frames: impl FnOnce() -> Vec<Frame>) -> Stop {
         match self {
@@ -56,7 +56,7 @@ pub struct Trap {
 
 impl Trap {
     /// The length at which a backtrace is cut.
-    pub const MOST_FRAMES: usize = 32;
+    pub const MAX_FRAMES: usize = 32;
 
     /// What went wrong.
     pub fn kind(&self) -> TrapKind {
@@ -65,7 +65,7 @@ impl Trap {
 
     /// The backtrace, innermost first.
     pub fn frames(&self) -> &[Frame] {
-        &self.frames[..self.frames.len().min(Trap::MOST_FRAMES)]
+        &self.frames[..self.frames.len().min(Trap::MAX_FRAMES)]
     }
 }
 
@@ -78,7 +78,7 @@ impl fmt::Display for Trap {
         for (index, frame) in self.frames().iter().enumerate() {
             write!(f, "\n{index:4}: {frame}")?;
         }
-        if self.frames.len() > Trap::MOST_FRAMES { f.write_str("\n      ...") } else { Ok(()) }
+        if self.frames.len() > Trap::MAX_FRAMES { f.write_str("\n      ...") } else { Ok(()) }
     }
 }
 

@@ -114,7 +114,7 @@ fn timeline(module: &Module, compilation: &Compilation) -> String {
 fn cause(module: &Module, done: &CompiledFunction) -> String {
     match done.cause {
         Cause::Called if done.form == Form::Baseline => "baseline, at its first call".into(),
-        Cause::Hot if done.form == Form::Rest => "hot, to take a running call over".into(),
+        Cause::Hot if done.form == Form::Osr => "hot, to take a running call over".into(),
         Cause::Hot => "hot".into(),
         Cause::Called => "at its first call".into(),
         Cause::Ahead(Some(caller)) => format!("ahead, for {}", module.functions[caller].name),

@@ -8,15 +8,15 @@ use tare_passes::Remark;
 use tare_report::FunctionView;
 
 /// A page holds every stage of each, and a browser must load it all.
-const MOST_FUNCTIONS: usize = 200;
+const MAX_FUNCTIONS: usize = 200;
 
 pub fn page(compiler: &Compiler, functions: &[FuncId], stop_before: usize) -> Result<String> {
     let module = compiler.context().module();
     match functions.len() {
         0 => bail!("{}: the module defines no function to show", module.name),
-        1..=MOST_FUNCTIONS => {}
+        1..=MAX_FUNCTIONS => {}
         count => bail!(Usage(format!(
-            "{}: a page holds at most {MOST_FUNCTIONS} functions, not {count}; choose with --function",
+            "{}: a page holds at most {MAX_FUNCTIONS} functions, not {count}; choose with --function",
             module.name
         ))),
     }

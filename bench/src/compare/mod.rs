@@ -19,7 +19,7 @@ use conditions::differences;
 use total::TOTAL;
 
 /// A smaller change in time gets no verdict, however certain it is.
-const LEAST_EFFECT: f64 = 0.03;
+const MIN_EFFECT: f64 = 0.03;
 
 /// Sets two results of one benchmark side by side: each metric as `new ÷ old`. With `limits`, the
 /// comparison has a [`gate`](Report::gate).
@@ -161,8 +161,8 @@ fn judge(rows: &mut [Compared]) {
     for ((Compared { row, .. }, time), is_sure) in rows.iter_mut().zip(times).zip(sure) {
         let counts_differ = row.metrics.values().any(|ratio| ratio.exact && ratio.old != ratio.new);
         let verdict = match time.filter(|time| time.interval().is_some()) {
-            Some(time) if is_sure && time.value.exp() >= 1.0 + LEAST_EFFECT => "slower",
-            Some(time) if is_sure && time.value.exp() <= 1.0 / (1.0 + LEAST_EFFECT) => "faster",
+            Some(time) if is_sure && time.value.exp() >= 1.0 + MIN_EFFECT => "slower",
+            Some(time) if is_sure && time.value.exp() <= 1.0 / (1.0 + MIN_EFFECT) => "faster",
             _ if counts_differ => "counts differ",
             Some(time) if time.rules_out_large_change() => "no change",
             Some(_) => TOO_LITTLE_DATA,

@@ -19,7 +19,7 @@ use crate::{Error, RunBench, Variant};
 
 /// A small program is compiled again until this time has passed, but no more often than this.
 const PATIENCE: Duration = Duration::from_millis(300);
-const MOST_ROUNDS: usize = 9;
+const MAX_ROUNDS: usize = 9;
 /// Fewer functions than this are not worth a thread.
 const PER_THREAD: usize = 16;
 
@@ -57,7 +57,7 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
         for (times, share) in times.iter_mut().zip(&shares) {
             times.push(share.time.as_nanos() as f64);
         }
-        if start.elapsed() >= PATIENCE || times[0].len() == MOST_ROUNDS {
+        if start.elapsed() >= PATIENCE || times[0].len() == MAX_ROUNDS {
             let build = |(side, (share, times)): (usize, (Share, _))| {
                 let code = Arc::new(Precompiled::new(&compilers[side], share.functions));
                 let mut variant = sides[side].clone();

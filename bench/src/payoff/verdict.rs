@@ -9,7 +9,7 @@ use crate::statistics::{
 };
 
 /// A smaller change in the time of a run or a compile gets no verdict, however certain it is.
-const LEAST_EFFECT: f64 = 0.02;
+const MIN_EFFECT: f64 = 0.02;
 
 const NO_EFFECT: &str = "no measurable effect";
 
@@ -42,16 +42,14 @@ fn judge(row: &Row, run: Estimate, run_is_sure: bool, compile_is_sure: bool) -> 
     let score = |metric| row.score(metric).expect("a timed row has it");
     let (ratio, cost) = (score("run.ratio"), score(DELTA));
     let saved_by_a_run = score(RUN_WITH) * (ratio - 1.0);
-    if run_is_sure && ratio >= 1.0 + LEAST_EFFECT {
+    if run_is_sure && ratio >= 1.0 + MIN_EFFECT {
         let runs = (cost / saved_by_a_run).ceil();
         if runs <= 1.0 { "pays at once".into() } else { format!("pays after {runs:.0} runs") }
-    } else if run_is_sure && ratio <= 1.0 / (1.0 + LEAST_EFFECT) {
+    } else if run_is_sure && ratio <= 1.0 / (1.0 + MIN_EFFECT) {
         "hurts".into()
     } else if !run.rules_out_large_change() {
         TOO_LITTLE_DATA.into()
-    } else if compile_is_sure
-        && -cost >= LEAST_EFFECT * score(COMPILE_WITH)
-        && saved_by_a_run > cost
+    } else if compile_is_sure && -cost >= MIN_EFFECT * score(COMPILE_WITH) && saved_by_a_run > cost
     {
         "pays at once".into()
     } else {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// Later errors are mostly echoes of the first ones.
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 /// The errors in a `.tare` program. They display as rustc's do, in plain text.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -22,9 +22,9 @@ impl Diagnostics {
         errors.dedup_by_key(|error| error.span.start);
         let count = errors.len();
         let mut parts: Vec<_> =
-            errors.iter().take(MOST_SHOWN).map(|error| error.render(file_name, source)).collect();
-        if count > MOST_SHOWN {
-            parts.push(format!("error: {} more errors are not shown", count - MOST_SHOWN));
+            errors.iter().take(MAX_SHOWN).map(|error| error.render(file_name, source)).collect();
+        if count > MAX_SHOWN {
+            parts.push(format!("error: {} more errors are not shown", count - MAX_SHOWN));
         }
         Self { text: parts.join("\n\n"), count }
     }
@@ -118,7 +118,7 @@ impl Errors {
         candidates: impl IntoIterator<Item = &'a str>,
     ) -> &mut Diagnostic {
         // A search costs time in the number of names, so spare it when errors abound.
-        let closest = (self.0.len() < 10 * MOST_SHOWN).then(|| closest(name, candidates)).flatten();
+        let closest = (self.0.len() < 10 * MAX_SHOWN).then(|| closest(name, candidates)).flatten();
         let error = self.add(span, message);
         error.help = closest.map(|closest| format!("did you mean `{closest}`?"));
         error

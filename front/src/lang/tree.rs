@@ -108,7 +108,7 @@ pub enum Kind {
         count: Expr,
     },
     Unary(UnaryOp, Expr),
-    Chain(Expr, Vec<Step>),
+    Chain(Expr, Vec<ChainOp>),
     Logic(LogicOp, Vec<Expr>),
     /// With an operator and its place for `+=` and the like.
     Assign(Place, Option<(BinaryOp, Span)>, Expr),
@@ -130,13 +130,13 @@ pub enum Printed {
 }
 
 /// What is done to the value so far in a chain; `ty` is the result's.
-pub struct Step {
-    pub kind: StepKind,
+pub struct ChainOp {
+    pub kind: ChainOpKind,
     pub ty: Type,
     pub span: Span,
 }
 
-pub enum StepKind {
+pub enum ChainOpKind {
     Binary(BinaryOp, Expr),
     Cast,
     Field(usize),
@@ -238,7 +238,7 @@ impl Expr {
     }
 
     /// This expression followed by `step`.
-    pub fn then(mut self, step: Step) -> Self {
+    pub fn then(mut self, step: ChainOp) -> Self {
         let (ty, span) = (step.ty, self.span.to(step.span));
         if let Kind::Chain(_, steps) = &mut *self.kind {
             steps.push(step);

@@ -93,7 +93,7 @@ impl BodySource for Bodies {
         body::bytecode(module, function, &self.reader(function), &self.spans[function])
     }
 
-    fn build_rest(&self, module: &Module, function: FuncId, at: LoopId) -> Option<Graph> {
+    fn build_osr(&self, module: &Module, function: FuncId, at: LoopId) -> Option<Graph> {
         body::translate(module, function, &self.reader(function), &self.spans[function], Some(at))
             .ok()
     }

@@ -33,7 +33,7 @@ struct Latest<T> {
 impl RegionCopier {
     /// The most regions that a pass should copy in one graph. A value may be live across all of
     /// the graph, so this is what keeps the repair linear.
-    pub const MOST_REGIONS: usize = 128;
+    pub const MAX_REGIONS: usize = 128;
 
     /// Schedules `graph`, until [`finish`](RegionCopier::finish). Regions are made of the blocks
     /// that it has now.

@@ -9,7 +9,7 @@ use crate::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
 use crate::{Block, EntityRef, Graph, Node, Op};
 
 /// Bounds the work for each node. Leaving the innermost loops is nearly all of the gain.
-const MOST_LOOPS_LEFT: usize = 8;
+const MAX_LOOPS_LEFT: usize = 8;
 
 /// Gives every live pure node a place, and marks the graph as scheduled.
 pub fn schedule(graph: &mut Graph) {
@@ -69,7 +69,7 @@ fn choose_blocks(graph: &Graph, cfg: &Cfg, pure: &[Node]) -> SideTable<Node, Opt
         if !matches!(graph.op(node), Op::Const | Op::Compare(_) | Op::FloatCompare(_))
             && !graph.is_cold(block)
         {
-            for _ in 0..MOST_LOOPS_LEFT {
+            for _ in 0..MAX_LOOPS_LEFT {
                 let Some(header) = loops.innermost(block) else { break };
                 if dominators.depth(earliest[node]) >= dominators.depth(header) {
                     break;

@@ -31,7 +31,7 @@ pub struct Graph {
     positions: Pool<Position>,
     scheduled: bool,
     needs_sweep: bool,
-    is_rest: bool,
+    is_osr: bool,
 }
 
 impl Graph {
@@ -59,18 +59,18 @@ impl Graph {
             positions: Pool::default(),
             scheduled: false,
             needs_sweep: false,
-            is_rest: false,
+            is_osr: false,
         }
     }
 
     /// Whether it takes over a call in progress, and so has parameters of its own.
     #[doc(hidden)]
-    pub fn is_rest(&self) -> bool {
-        self.is_rest
+    pub fn is_osr(&self) -> bool {
+        self.is_osr
     }
 
-    pub(crate) fn into_rest(self) -> Graph {
-        Graph { is_rest: true, ..self }
+    pub(crate) fn into_osr(self) -> Graph {
+        Graph { is_osr: true, ..self }
     }
 
     /// The function that this is the graph of.

@@ -10,7 +10,7 @@ pub struct Bytecode {
     /// The parameters, then the variables that start as zero.
     pub locals: Vec<Type>,
     /// Each step with the offset of its site. The last ends the function.
-    pub steps: Vec<(Step, u32)>,
+    pub steps: Vec<(Instr, u32)>,
     /// The cases of each `Switch`, its default last.
     pub switches: Vec<Vec<u32>>,
 }
@@ -19,7 +19,7 @@ pub struct Bytecode {
 /// has the type of its result or [`Type::None`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs)]
-pub enum Step {
+pub enum Instr {
     Const(Type, u64),
     Get(u32),
     Set(u32),

@@ -94,7 +94,7 @@ pub trait BodySource: Send + Sync {
 
     /// Builds a graph that takes the bytecode's locals, and goes on from the start of one of its
     /// loops at which the stack is empty.
-    fn build_rest(&self, _: &Module, _: FuncId, _: LoopId) -> Option<Graph> {
+    fn build_osr(&self, _: &Module, _: FuncId, _: LoopId) -> Option<Graph> {
         None
     }
 }

@@ -57,7 +57,7 @@ impl Memory {
     /// The bytes in a page.
     pub const PAGE: usize = 1 << 16;
     /// The most pages that 32-bit addresses reach.
-    pub const MOST_PAGES: u32 = 1 << 16;
+    pub const MAX_PAGES: u32 = 1 << 16;
 
     /// A memory of these sizes.
     pub fn new(limits: Limits, import: Option<ImportName>) -> Memory {

@@ -7,7 +7,7 @@ mod objects;
 mod pattern;
 mod source;
 
-pub use bytecode::{Bytecode, LoopId, Step};
+pub use bytecode::{Bytecode, Instr, LoopId};
 pub use function::{BodySource, Function, FunctionKind, InlineHint};
 pub use linear::*;
 pub use objects::{Class, Field, Method};
@@ -117,11 +117,18 @@ impl Module {
         self.bodies.as_ref()?.bytecode(self, function)
     }
 
-    /// Builds a graph for the rest of a call that has reached a loop of the function's bytecode
-    /// with an empty stack. Its parameters are the locals.
+    /// The name that [`build_osr`](Module::build_osr) was released under.
+    #[doc(hidden)]
     pub fn build_rest(&self, function: FuncId, at: LoopId) -> Graph {
-        let graph = self.bodies.as_ref().and_then(|bodies| bodies.build_rest(self, function, at));
-        graph.expect("the loop is one of the function's bytecode").into_rest()
+        self.build_osr(function, at)
+    }
+
+    /// Builds a graph for on-stack replacement: it starts at a loop of the function's bytecode
+    /// whose stack is empty, and its parameters are the locals.
+    #[doc(hidden)]
+    pub fn build_osr(&self, function: FuncId, at: LoopId) -> Graph {
+        let graph = self.bodies.as_ref().and_then(|bodies| bodies.build_osr(self, function, at));
+        graph.expect("the loop is one of the function's bytecode").into_osr()
     }
 
     /// Completes a module whose front end has set each function's `size` and `callees`, and each

@@ -173,10 +173,10 @@ impl Reader {
             }
             "memory" => {
                 self.module.memory =
-                    Some(Memory::new(limits(line, Memory::MOST_PAGES)?, import(line)?))
+                    Some(Memory::new(limits(line, Memory::MAX_PAGES)?, import(line)?))
             }
-            "table" if self.module.tables.len() == MOST_TABLES => {
-                return Err((line.offset(), format!("a module has {MOST_TABLES} tables at most")));
+            "table" if self.module.tables.len() == MAX_TABLES => {
+                return Err((line.offset(), format!("a module has {MAX_TABLES} tables at most")));
             }
             "table" => {
                 next_id(line, &self.module.tables)?;
@@ -351,7 +351,7 @@ impl Reader {
 }
 
 /// As many as WebAssembly's validator allows.
-const MOST_TABLES: usize = 100;
+const MAX_TABLES: usize = 100;
 
 fn known<K: EntityRef + Word, V>(word: &str, declared: &PrimaryMap<K, V>) -> Option<K> {
     K::read(word, &FunctionNames::default()).filter(|&id| declared.is_valid(id))

@@ -63,7 +63,7 @@ impl Verifier<'_> {
         let params = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param));
         let expected = self.module.signature(graph.function()).params().iter().copied();
         require(
-            graph.is_rest() || params.eq(expected),
+            graph.is_osr() || params.eq(expected),
             graph.terminator(Graph::ENTRY),
             "the entry's parameters are not the function's",
         )?;

@@ -26,7 +26,7 @@ pub(super) enum Rm {
 
 /// Where a value can be read from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum RmImm {
     Bits(u64),
     In(Rm),
 }
@@ -122,12 +122,12 @@ impl Assembler {
 
     /// Copies 64 bits, through `rax` if need be. The flags stay.
     #[inline]
-    pub fn copy(&mut self, to: Rm, from: Source) {
+    pub fn copy(&mut self, to: Rm, from: RmImm) {
         match (to, from) {
-            _ if from == Source::In(to) => {}
-            (Rm::Reg(to), Source::In(from)) => self.op(true, &[0x8b], to.0, from),
-            (_, Source::In(Rm::Reg(from))) => self.op(true, &[0x89], from.0, to),
-            (Rm::Reg(to), Source::Bits(bits)) => {
+            _ if from == RmImm::In(to) => {}
+            (Rm::Reg(to), RmImm::In(from)) => self.op(true, &[0x8b], to.0, from),
+            (_, RmImm::In(Rm::Reg(from))) => self.op(true, &[0x89], from.0, to),
+            (Rm::Reg(to), RmImm::Bits(bits)) => {
                 let is_wide = u32::try_from(bits).is_err();
                 self.raw(&[0x40 | u8::from(is_wide) << 3 | to.0 >> 3, 0xb8 | to.0 & 7]);
                 self.raw(&(bits as u32).to_le_bytes());
@@ -135,7 +135,7 @@ impl Assembler {
                     self.raw(&((bits >> 32) as u32).to_le_bytes());
                 }
             }
-            (_, Source::Bits(bits)) if i32::try_from(bits as i64).is_ok() => {
+            (_, RmImm::Bits(bits)) if i32::try_from(bits as i64).is_ok() => {
                 self.op(true, &[0xc7], 0, to);
                 self.raw(&(bits as u32).to_le_bytes());
             }
@@ -143,20 +143,20 @@ impl Assembler {
         }
     }
 
-    fn copy_through_rax(&mut self, to: Rm, from: Source) {
+    fn copy_through_rax(&mut self, to: Rm, from: RmImm) {
         self.load(RAX, from);
         self.copy(to, RAX.into());
     }
 
     #[inline]
-    pub fn load(&mut self, to: Reg, from: Source) {
+    pub fn load(&mut self, to: Reg, from: RmImm) {
         self.copy(Rm::Reg(to), from);
     }
 
     /// The register that holds `value`, which is `scratch` if it was in none.
     #[inline]
-    pub fn in_register(&mut self, value: Source, scratch: Reg) -> Reg {
-        if let Source::In(Rm::Reg(reg)) = value {
+    pub fn in_register(&mut self, value: RmImm, scratch: Reg) -> Reg {
+        if let RmImm::In(Rm::Reg(reg)) = value {
             return reg;
         }
         self.load(scratch, value);
@@ -165,18 +165,18 @@ impl Assembler {
 
     /// The place that holds `value`, which is `scratch` for a constant.
     #[inline]
-    pub fn in_place(&mut self, value: Source, scratch: Reg) -> Rm {
+    pub fn in_place(&mut self, value: RmImm, scratch: Reg) -> Rm {
         match value {
-            Source::In(rm) => rm,
-            Source::Bits(_) => Rm::Reg(self.in_register(value, scratch)),
+            RmImm::In(rm) => rm,
+            RmImm::Bits(_) => Rm::Reg(self.in_register(value, scratch)),
         }
     }
 
     /// `left op= right`, through `rax` if need be.
     #[inline]
-    pub fn alu(&mut self, is_wide: bool, op: Alu, left: Rm, right: Source) {
+    pub fn alu(&mut self, is_wide: bool, op: Alu, left: Rm, right: RmImm) {
         match (left, right) {
-            (_, Source::Bits(bits)) if !is_wide || i32::try_from(bits as i64).is_ok() => {
+            (_, RmImm::Bits(bits)) if !is_wide || i32::try_from(bits as i64).is_ok() => {
                 if let Ok(small) = i8::try_from(bits as i32) {
                     self.op(is_wide, &[0x83], op as u8, left);
                     self.bytes.push(small as u8);
@@ -185,7 +185,7 @@ impl Assembler {
                     self.raw(&(bits as u32).to_le_bytes());
                 }
             }
-            (Rm::Reg(left), Source::In(right)) => {
+            (Rm::Reg(left), RmImm::In(right)) => {
                 self.op(is_wide, &[(op as u8) << 3 | 3], left.0, right)
             }
             _ => {
@@ -196,7 +196,7 @@ impl Assembler {
     }
 
     /// Moves 64 bits into a vector register, through `rax` if need be.
-    pub fn load_xmm(&mut self, xmm: u8, from: Source) {
+    pub fn load_xmm(&mut self, xmm: u8, from: RmImm) {
         let from = self.in_place(from, RAX);
         self.op(true, &[0x66, 0x0f, 0x6e], xmm, from);
     }
@@ -209,7 +209,7 @@ impl Assembler {
     /// The memory at an address, through `r11` if it lies high.
     pub fn at(&mut self, address: usize) -> Rm {
         i32::try_from(address).map(Rm::Absolute).unwrap_or_else(|_| {
-            self.load(R11, Source::Bits(address as u64));
+            self.load(R11, RmImm::Bits(address as u64));
             Rm::At(R11, 0)
         })
     }
@@ -269,8 +269,8 @@ impl Assembler {
     }
 }
 
-impl From<Reg> for Source {
-    fn from(reg: Reg) -> Source {
-        Source::In(Rm::Reg(reg))
+impl From<Reg> for RmImm {
+    fn from(reg: Reg) -> RmImm {
+        RmImm::In(Rm::Reg(reg))
     }
 }

@@ -1,7 +1,7 @@
 //! Entering and leaving the function, and calling others and the runtime.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Rm, Source, Test};
+use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Rm, RmImm, Test};
 use super::frame::{Passed, passing};
 use super::operands::{Place, is_wide, register};
 use std::mem::offset_of;
@@ -36,7 +36,7 @@ impl Baseline<'_> {
                 self.asm.copy(local, RAX.into());
             }
         }
-        self.asm.load(RAX, Source::Bits(0));
+        self.asm.load(RAX, RmImm::Bits(0));
         for &local in self.frame.locals[params.len()..].iter().chain([&self.frame.age()]) {
             self.asm.copy(local, RAX.into());
         }
@@ -51,7 +51,7 @@ impl Baseline<'_> {
         }
         let leave = self.asm.label();
         self.asm.bind(leave);
-        self.frame.saved().for_each(|(reg, slot)| self.asm.load(reg, Source::In(slot)));
+        self.frame.saved().for_each(|(reg, slot)| self.asm.load(reg, RmImm::In(slot)));
         // leave; ret
         match (passing(signature.params()).1 as u16).to_le_bytes() {
             [0, 0] => self.asm.raw(&[0xc9, 0xc3]),
@@ -86,7 +86,7 @@ impl Baseline<'_> {
         self.table_entry(table, index, TrapKind::UndefinedElement);
         // A null entry faults here, since nothing is mapped at address 0.
         self.may_fault(TrapKind::UninitializedElement);
-        let expected = Source::Bits(self.placement.signature(signature).into());
+        let expected = RmImm::Bits(self.placement.signature(signature).into());
         self.asm.alu(
             false,
             Alu::Compare,
@@ -107,7 +107,7 @@ impl Baseline<'_> {
             }
         }
         if bytes > 0 {
-            self.asm.alu(true, Alu::Sub, Rm::Reg(RSP), Source::Bits(bytes.into()));
+            self.asm.alu(true, Alu::Sub, Rm::Reg(RSP), RmImm::Bits(bytes.into()));
         }
         for (place, depth) in places.into_iter().zip(first..) {
             let value = self.source(depth);
@@ -138,21 +138,21 @@ impl Baseline<'_> {
     }
 
     /// Calls a service, whose result comes in `rax`.
-    pub(super) fn ask(&mut self, service: Service, [first, second]: [u32; 2], inputs: &[Source]) {
-        self.asm.alu(true, Alu::Sub, Rm::Reg(RSP), Source::Bits(SERVICE_VALUES));
+    pub(super) fn ask(&mut self, service: Service, [first, second]: [u32; 2], inputs: &[RmImm]) {
+        self.asm.alu(true, Alu::Sub, Rm::Reg(RSP), RmImm::Bits(SERVICE_VALUES));
         for (&input, offset) in inputs.iter().zip((0..).step_by(16)) {
             self.asm.copy(Rm::At(RSP, offset), input);
-            self.asm.copy(Rm::At(RSP, offset + 8), Source::Bits(0));
+            self.asm.copy(Rm::At(RSP, offset + 8), RmImm::Bits(0));
         }
         let instance = self.asm.at(self.placement.instance());
-        self.asm.load(RDI, Source::In(instance));
-        self.asm.load(RSI, Source::Bits(service as u64));
-        self.asm.load(RDX, Source::Bits(u64::from(second) << 32 | u64::from(first)));
+        self.asm.load(RDI, RmImm::In(instance));
+        self.asm.load(RSI, RmImm::Bits(service as u64));
+        self.asm.load(RDX, RmImm::Bits(u64::from(second) << 32 | u64::from(first)));
         self.asm.load(RCX, RSP.into());
         let routine = self.asm.at(self.placement.routine(Routine::Service));
         self.locate();
         self.asm.call(routine);
-        self.asm.load(RAX, Source::In(Rm::At(RSP, 0)));
-        self.asm.alu(true, Alu::Add, Rm::Reg(RSP), Source::Bits(SERVICE_VALUES));
+        self.asm.load(RAX, RmImm::In(Rm::At(RSP, 0)));
+        self.asm.alu(true, Alu::Add, Rm::Reg(RSP), RmImm::Bits(SERVICE_VALUES));
     }
 }

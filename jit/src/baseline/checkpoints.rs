@@ -6,7 +6,7 @@
 //! the stack gives a sample too, since these frames are larger than optimized ones.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, Rm, Source, Test};
+use super::assembler::{Alu, Label, R11, RAX, RBP, Rm, RmImm, Test};
 use super::operands::Place;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Service;
@@ -14,7 +14,7 @@ use tare_runtime::instance::Service;
 /// The entry's is the first checkpoint.
 pub(super) const ENTRY: usize = 0;
 /// A long body seldom runs all of its steps.
-const MOST_STEPS: usize = 100;
+const MAX_STEPS: usize = 100;
 
 pub(super) struct Checkpoint {
     overdrawn: Label,
@@ -40,7 +40,7 @@ impl Baseline<'_> {
         let (overdrawn, onward, cost_end) = (self.asm.label(), self.asm.label(), self.spend(0));
         self.asm.jump_if(Test::NEGATIVE, overdrawn);
         if own_loop.is_none() {
-            self.asm.alu(true, Alu::Compare, Rm::Reg(RBP), Source::Bits(self.deep_stack as u64));
+            self.asm.alu(true, Alu::Compare, Rm::Reg(RBP), RmImm::Bits(self.deep_stack as u64));
             self.asm.jump_if(Test::BELOW, overdrawn);
         }
         self.asm.bind(onward);
@@ -53,7 +53,7 @@ impl Baseline<'_> {
         let latest = self.checkpoints.last().and_then(|last| last.loops);
         let checkpoint = &mut self.checkpoints[index];
         checkpoint.loops = checkpoint.loops.zip(latest).map(|((own, _), (last, _))| (own, last));
-        let steps = (self.step - checkpoint.first_step).clamp(1, MOST_STEPS);
+        let steps = (self.step - checkpoint.first_step).clamp(1, MAX_STEPS);
         self.asm.patch(checkpoint.cost_end, steps as u32);
     }
 
@@ -63,11 +63,11 @@ impl Baseline<'_> {
         for Checkpoint { overdrawn, onward, loops, .. } in std::mem::take(&mut self.checkpoints) {
             let (first, last) = loops.map_or((0, 0), |(first, last)| (first.0 + 1, last.0));
             self.asm.bind(overdrawn);
-            self.asm.alu(true, Alu::Add, self.frame.age(), Source::Bits(1));
-            let inputs = [Source::In(self.frame.age()), RBP.into(), Source::Bits(last.into())];
+            self.asm.alu(true, Alu::Add, self.frame.age(), RmImm::Bits(1));
+            let inputs = [RmImm::In(self.frame.age()), RBP.into(), RmImm::Bits(last.into())];
             self.ask(Service::Sample, [self.function.as_u32(), first], &inputs);
             if loops.is_some() {
-                self.asm.alu(true, Alu::Compare, Rm::Reg(RAX), Source::Bits(0));
+                self.asm.alu(true, Alu::Compare, Rm::Reg(RAX), RmImm::Bits(0));
                 self.asm.jump_if(Test::NOT_EQUAL, hand_over);
                 can_hand_over = true;
             }

@@ -2,7 +2,7 @@
 //! `rax`, so all ways into a label agree without any moves on the edges.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, RAX, RCX, RDX, Rm, Source};
+use super::assembler::{Alu, Label, RAX, RCX, RDX, Rm, RmImm};
 use super::operands::Place;
 use tare_ir::Type;
 
@@ -82,7 +82,7 @@ impl Baseline<'_> {
         let (index, default) = (self.pop(), cases.len() - 1);
         self.prepare_jump(cases[default]);
         self.asm.load(RCX, index);
-        self.asm.load(RDX, Source::Bits(default as u64));
+        self.asm.load(RDX, RmImm::Bits(default as u64));
         self.asm.alu(false, Alu::Compare, Rm::Reg(RCX), RDX.into());
         // cmovb
         self.asm.op(false, &[0x0f, 0x42], RDX.0, Rm::Reg(RCX));

@@ -2,7 +2,7 @@
 //! that the interpreter uses.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, Reg, Rm, Source};
+use super::assembler::{Alu, RAX, Reg, Rm, RmImm};
 use super::operands::is_wide;
 use tare_ir::{Conversion, FloatCond, FloatOp, Op, Type};
 use tare_runtime::instance::Service;
@@ -48,7 +48,7 @@ impl Baseline<'_> {
         self.asm.op(false, &[prefix(ty), 0x0f, 0xc2], left, Rm::Reg(Reg(1 - left)));
         self.asm.raw(&[predicate]);
         let mask = self.push_xmm(Type::I32, left);
-        self.asm.alu(false, Alu::And, Rm::Reg(mask), Source::Bits(1));
+        self.asm.alu(false, Alu::And, Rm::Reg(mask), RmImm::Bits(1));
     }
 
     #[inline]

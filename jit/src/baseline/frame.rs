@@ -5,7 +5,7 @@
 
 use super::assembler::{RBP, RBX, RCX, RDI, RDX, RSI, Reg, Rm};
 use tare_ir::Type;
-use tare_ir::module::{Bytecode, Step};
+use tare_ir::module::{Bytecode, Instr};
 
 /// The registers that calls preserve, which the busiest locals get.
 const PRESERVED: [Reg; 5] = [RBX, Reg(12), Reg(13), Reg(14), Reg(15)];
@@ -67,15 +67,15 @@ fn weighted_uses(code: &Bytecode) -> Vec<u32> {
     let (mut uses, mut outer, mut weight) = (vec![0u32; code.locals.len()], Vec::new(), 1);
     for &(step, _) in &code.steps {
         match step {
-            Step::Get(local) | Step::Set(local) | Step::Tee(local) => {
+            Instr::Get(local) | Instr::Set(local) | Instr::Tee(local) => {
                 uses[local as usize] = uses[local as usize].saturating_add(weight)
             }
-            Step::Block(_) | Step::If(_) => outer.push(weight),
-            Step::Loop(..) => {
+            Instr::Block(_) | Instr::If(_) => outer.push(weight),
+            Instr::Loop(..) => {
                 outer.push(weight);
                 weight = (weight * 3).min(81);
             }
-            Step::End => weight = outer.pop().unwrap_or(1),
+            Instr::End => weight = outer.pop().unwrap_or(1),
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! Integer arithmetic, comparisons and selects.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, RCX, RDX, Rm, Source, Test};
+use super::assembler::{Alu, RAX, RCX, RDX, Rm, RmImm, Test};
 use super::operands::{Place, is_wide};
 use tare_ir::{Cond, DivOp, IntOp, TrapKind, Type};
 
@@ -45,7 +45,7 @@ impl Baseline<'_> {
     fn shift(&mut self, kind: u8) {
         let (ty, count) = (self.top_type(), self.pop());
         let value = Rm::Reg(self.change_top(ty));
-        if let Source::Bits(count) = count {
+        if let RmImm::Bits(count) = count {
             self.asm.op(is_wide(ty), &[0xc1], kind, value);
             self.asm.raw(&[count as u8]);
         } else {
@@ -67,11 +67,11 @@ impl Baseline<'_> {
         let (is_quotient, done) = (matches!(op, DivOp::DivS | DivOp::DivU), self.asm.label());
         self.asm.load(RCX, divisor);
         self.asm.load(RAX, dividend);
-        self.asm.load(RDX, Source::Bits(0));
+        self.asm.load(RDX, RmImm::Bits(0));
         if is_signed {
             // With -1 out of the way, only a zero divisor can fault.
             let usual = self.asm.label();
-            self.asm.alu(is_wide, Alu::Compare, Rm::Reg(RCX), Source::Bits(u64::MAX));
+            self.asm.alu(is_wide, Alu::Compare, Rm::Reg(RCX), RmImm::Bits(u64::MAX));
             self.asm.jump_if(Test::NOT_EQUAL, usual);
             if is_quotient {
                 // neg

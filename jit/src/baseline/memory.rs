@@ -1,7 +1,7 @@
 //! Linear memory, globals and tables.
 
 use super::Baseline;
-use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, Source, Test};
+use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, Test};
 use super::operands::{Place, is_wide};
 use std::mem::offset_of;
 use tare_ir::module::Memory;
@@ -25,7 +25,7 @@ impl Baseline<'_> {
             Op::MemorySize => {
                 let result = self.push_register(ty);
                 let len = self.pointed_to(self.placement.memory_len());
-                self.asm.load(result, Source::In(len));
+                self.asm.load(result, RmImm::In(len));
                 // shr
                 self.asm.op(true, &[0xc1], 5, Rm::Reg(result));
                 self.asm.raw(&[Memory::PAGE.ilog2() as u8]);
@@ -78,14 +78,14 @@ impl Baseline<'_> {
     }
 
     #[inline]
-    fn linear_address(&mut self, index: Source, offset: u32) -> Rm {
+    fn linear_address(&mut self, index: RmImm, offset: u32) -> Rm {
         let start = self.placement.memory() + offset as usize;
-        if let Source::Bits(index) = index {
+        if let RmImm::Bits(index) = index {
             return self.asm.at(start + index as usize);
         }
         let index = self.asm.in_register(index, RAX);
         i32::try_from(start).map(|start| Rm::At(index, start)).unwrap_or_else(|_| {
-            self.asm.load(R11, Source::Bits(start as u64));
+            self.asm.load(R11, RmImm::Bits(start as u64));
             Rm::Indexed(R11, index, 0)
         })
     }
@@ -102,27 +102,27 @@ impl Baseline<'_> {
     /// What a word of the instance's state points to, through `r11`.
     fn pointed_to(&mut self, pointer: usize) -> Rm {
         let pointer = self.asm.at(pointer);
-        self.asm.load(R11, Source::In(pointer));
+        self.asm.load(R11, RmImm::In(pointer));
         Rm::At(R11, 0)
     }
 
     /// The address of the first entry, and the number of entries.
-    fn table_bounds(&mut self, table: TableId) -> (Source, Source) {
+    fn table_bounds(&mut self, table: TableId) -> (RmImm, RmImm) {
         let address = self.placement.table(table);
         if let Some(len) = self.module.tables[table].fixed_size() {
-            return (Source::Bits(address as u64), Source::Bits(len.into()));
+            return (RmImm::Bits(address as u64), RmImm::Bits(len.into()));
         }
         self.pointed_to(address);
-        let field = |offset: usize| Source::In(Rm::At(R11, offset as i32));
+        let field = |offset: usize| RmImm::In(Rm::At(R11, offset as i32));
         (field(offset_of!(TableHeader, entries)), field(offset_of!(TableHeader, len)))
     }
 
     /// Reads a table into `r11`.
-    pub(super) fn table_entry(&mut self, table: TableId, index: Source, out_of_bounds: TrapKind) {
+    pub(super) fn table_entry(&mut self, table: TableId, index: RmImm, out_of_bounds: TrapKind) {
         let (index, (entries, len)) = (self.asm.in_register(index, RCX), self.table_bounds(table));
         self.asm.alu(true, Alu::Compare, Rm::Reg(index), len);
         self.trap_unless(Test::BELOW, out_of_bounds);
         self.asm.load(R11, entries);
-        self.asm.load(R11, Source::In(Rm::Indexed(R11, index, 3)));
+        self.asm.load(R11, RmImm::In(Rm::Indexed(R11, index, 3)));
     }
 }

@@ -16,14 +16,14 @@ mod operands;
 use crate::Code;
 use assembler::{Assembler, Test};
 use operands::Place;
-use tare_ir::module::{Bytecode, Step};
+use tare_ir::module::{Bytecode, Instr};
 use tare_ir::{Cond, EntityRef, FuncId, Module, Op, Pos, Position, Site, TrapKind};
 use tare_runtime::code::CodeInfo;
 use tare_runtime::instance::Placement;
 
 /// These keep frames small, far below the stack's guard, and each step's work bounded.
-const MOST_LOCALS: usize = 400;
-const MOST_OPERANDS: usize = 100;
+const MAX_LOCALS: usize = 400;
+const MAX_OPERANDS: usize = 100;
 
 /// Whether this processor has all the instructions that baseline code uses.
 pub(crate) fn is_supported() -> bool {
@@ -40,7 +40,7 @@ pub(crate) fn compile(
     code: &Bytecode,
     deep_stack: usize,
 ) -> Option<Code> {
-    if code.locals.len() > MOST_LOCALS {
+    if code.locals.len() > MAX_LOCALS {
         return None;
     }
     let signature = module.signature(function);
@@ -51,7 +51,7 @@ pub(crate) fn compile(
     for (index, &(step, offset)) in code.steps.iter().enumerate() {
         (baseline.step, baseline.offset) = (index, offset);
         // Only locals are handed over, so a call could never leave a loop with operands waiting outside.
-        let most_operands = if matches!(step, Step::Loop(..)) { 0 } else { MOST_OPERANDS };
+        let most_operands = if matches!(step, Instr::Loop(..)) { 0 } else { MAX_OPERANDS };
         if baseline.stack.len() > most_operands {
             return None;
         }
@@ -110,43 +110,44 @@ impl<'a> Baseline<'a> {
     }
 
     #[inline]
-    fn compile(&mut self, step: Step, code: &Bytecode) {
+    fn compile(&mut self, step: Instr, code: &Bytecode) {
         let next = code.steps.get(self.step + 1);
-        let is_tested = || matches!(next, Some((Step::JumpIf(_) | Step::If(_) | Step::Select, _)));
+        let is_tested =
+            || matches!(next, Some((Instr::JumpIf(_) | Instr::If(_) | Instr::Select, _)));
         match step {
-            Step::Const(ty, bits) => self.push(ty, Place::Const(bits)),
-            Step::Get(local) => self.push(code.locals[local as usize], Place::Local(local)),
-            Step::Set(local) => {
+            Instr::Const(ty, bits) => self.push(ty, Place::Const(bits)),
+            Instr::Get(local) => self.push(code.locals[local as usize], Place::Local(local)),
+            Instr::Set(local) => {
                 self.set_local(local);
                 self.stack.pop();
             }
-            Step::Tee(local) => self.set_local(local),
-            Step::Drop => _ = self.stack.pop(),
-            Step::Select => self.select(),
-            Step::IsZero => {
+            Instr::Tee(local) => self.set_local(local),
+            Instr::Drop => _ = self.stack.pop(),
+            Instr::Select => self.select(),
+            Instr::IsZero => {
                 self.push(self.top_type(), Place::Const(0));
                 self.compare(Cond::Eq, is_tested());
             }
-            Step::Arithmetic(Op::Int(op)) => self.integer(op),
-            Step::Arithmetic(Op::Divide(op)) => self.divide(op),
-            Step::Arithmetic(Op::Compare(cond)) => self.compare(cond, is_tested()),
-            Step::Arithmetic(Op::Float(op)) => self.float(op),
-            Step::Arithmetic(Op::FloatCompare(cond)) => self.float_compare(cond),
-            Step::Arithmetic(other) => unreachable!("{other:?} is not arithmetic"),
-            Step::Apply(Op::Convert(conversion), ty, _) => self.convert(conversion, ty),
-            Step::Apply(op, ty, arity) => self.state(op, ty, arity.into()),
-            Step::Call(op) => self.call(op),
-            Step::Block(result) => _ = self.open(result),
-            Step::Loop(result, id) => self.open_loop(result, id),
-            Step::If(result) => self.open_if(result),
-            Step::Else => self.second_arm(),
-            Step::End => self.close(),
-            Step::Jump(depth) => self.jump(depth),
-            Step::JumpIf(depth) => self.jump_if(depth),
-            Step::Switch(index) => self.switch(&code.switches[index as usize]),
+            Instr::Arithmetic(Op::Int(op)) => self.integer(op),
+            Instr::Arithmetic(Op::Divide(op)) => self.divide(op),
+            Instr::Arithmetic(Op::Compare(cond)) => self.compare(cond, is_tested()),
+            Instr::Arithmetic(Op::Float(op)) => self.float(op),
+            Instr::Arithmetic(Op::FloatCompare(cond)) => self.float_compare(cond),
+            Instr::Arithmetic(other) => unreachable!("{other:?} is not arithmetic"),
+            Instr::Apply(Op::Convert(conversion), ty, _) => self.convert(conversion, ty),
+            Instr::Apply(op, ty, arity) => self.state(op, ty, arity.into()),
+            Instr::Call(op) => self.call(op),
+            Instr::Block(result) => _ = self.open(result),
+            Instr::Loop(result, id) => self.open_loop(result, id),
+            Instr::If(result) => self.open_if(result),
+            Instr::Else => self.second_arm(),
+            Instr::End => self.close(),
+            Instr::Jump(depth) => self.jump(depth),
+            Instr::JumpIf(depth) => self.jump_if(depth),
+            Instr::Switch(index) => self.switch(&code.switches[index as usize]),
             // The outermost scope is the function's.
-            Step::Return => self.jump(self.scopes.len() as u32 - 1),
-            Step::Unreachable => {
+            Instr::Return => self.jump(self.scopes.len() as u32 - 1),
+            Instr::Unreachable => {
                 self.trap(TrapKind::Unreachable);
                 self.is_reached = false;
             }

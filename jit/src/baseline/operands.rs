@@ -3,7 +3,7 @@
 //! general registers. `rax`, `rcx`, `rdx` and `r11` are free within a step.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, RDI, RSI, Reg, Source, Test};
+use super::assembler::{Alu, RAX, RDI, RSI, Reg, RmImm, Test};
 use tare_ir::Type;
 
 const REGISTERS: [Reg; 5] = [RDI, RSI, Reg(8), Reg(9), Reg(10)];
@@ -61,18 +61,18 @@ impl Baseline<'_> {
     }
 
     #[inline]
-    pub(super) fn source(&mut self, depth: usize) -> Source {
+    pub(super) fn source(&mut self, depth: usize) -> RmImm {
         match self.stack[depth].place {
-            Place::Const(bits) => Source::Bits(bits),
-            Place::Local(local) => Source::In(self.frame.locals[local as usize]),
+            Place::Const(bits) => RmImm::Bits(bits),
+            Place::Local(local) => RmImm::In(self.frame.locals[local as usize]),
             Place::Register => register(depth).into(),
-            Place::Slot => Source::In(self.frame.operand(depth)),
+            Place::Slot => RmImm::In(self.frame.operand(depth)),
             Place::Flags(_) => unreachable!("only a condition is left in the flags"),
         }
     }
 
     #[inline]
-    pub(super) fn top(&mut self) -> Source {
+    pub(super) fn top(&mut self) -> RmImm {
         self.source(self.stack.len() - 1)
     }
 
@@ -82,7 +82,7 @@ impl Baseline<'_> {
     }
 
     #[inline]
-    pub(super) fn pop(&mut self) -> Source {
+    pub(super) fn pop(&mut self) -> RmImm {
         let value = self.top();
         self.stack.pop();
         value
@@ -104,7 +104,7 @@ impl Baseline<'_> {
         }
         let value = self.pop();
         let value = self.asm.in_place(value, RAX);
-        self.asm.alu(false, Alu::Compare, value, Source::Bits(0));
+        self.asm.alu(false, Alu::Compare, value, RmImm::Bits(0));
         Test::NOT_EQUAL
     }
 

@@ -3,7 +3,7 @@
 //! getting hot. A function's code is the same whoever compiles it.
 
 use crate::backend::Workspace;
-use crate::compiler::Piece;
+use crate::compiler::Unit;
 use crate::{Cause, CompileError, CompiledFunction, Compiler, Tier};
 use rustc_hash::FxHashMap;
 use std::collections::BinaryHeap;
@@ -11,7 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use tare_ir::FuncId;
 
 /// Guesses less likely than this are not worth a processor's time.
-const LEAST_LIKELY: f32 = 1e-4;
+const MIN_LIKELIHOOD: f32 = 1e-4;
 /// Below the urgency of any offer.
 const BEHIND_HOT: f32 = 0.02;
 
@@ -31,7 +31,7 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    progress: FxHashMap<Piece, Progress>,
+    progress: FxHashMap<Unit, Progress>,
     guesses: BinaryHeap<Guess>,
     /// The threads that wait for `changed`; without any, no system call is spent on waking them.
     waiting: usize,
@@ -50,7 +50,7 @@ enum Progress {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Guess {
     likelihood: u32,
-    piece: Piece,
+    unit: Unit,
     cause: Cause,
 }
 
@@ -77,28 +77,28 @@ impl Ahead {
         self.has_spare_threads
     }
 
-    /// The compile of a piece that is needed now, which is given out once.
-    pub fn take(&mut self, piece: Piece, cause: Cause) -> Result<CompiledFunction, CompileError> {
+    /// The compile of a unit that is needed now, which is given out once.
+    pub fn take(&mut self, unit: Unit, cause: Cause) -> Result<CompiledFunction, CompileError> {
         let (shared, functions) =
             (&*self.shared, &self.shared.compiler.context().module().functions);
         let mut state = shared.lock();
         loop {
-            match state.progress.insert(piece, Progress::Taken) {
+            match state.progress.insert(unit, Progress::Taken) {
                 Some(Progress::Ready(done)) => {
                     drop(state);
                     return done.inspect(|done| {
-                        shared.guess_callees(piece, done.cause, 1.0, &done.callees)
+                        shared.guess_callees(unit, done.cause, 1.0, &done.callees)
                     });
                 }
-                Some(Progress::Compiling) => _ = state.progress.insert(piece, Progress::Compiling),
+                Some(Progress::Compiling) => _ = state.progress.insert(unit, Progress::Compiling),
                 _ => {
                     drop(state);
-                    return shared.compile(&mut self.workspace, piece, 1.0, cause);
+                    return shared.compile(&mut self.workspace, unit, 1.0, cause);
                 }
             }
             // Another thread has it. Meanwhile, do what will not take much longer than that.
             let is_short = |guess: &Guess| {
-                functions[guess.piece.function].size < functions[piece.function].size / 8
+                functions[guess.unit.function].size < functions[unit.function].size / 8
             };
             state = match state.claim(is_short) {
                 Some(guess) => shared.follow(state, &mut self.workspace, guess),
@@ -116,27 +116,27 @@ impl Ahead {
         }
     }
 
-    /// Whether a spare thread has finished the piece, which has not been taken.
-    pub fn is_ready(&self, piece: Piece) -> bool {
-        matches!(self.shared.lock().progress.get(&piece), Some(Progress::Ready(_)))
+    /// Whether a spare thread has finished the unit, which has not been taken.
+    pub fn is_ready(&self, unit: Unit) -> bool {
+        matches!(self.shared.lock().progress.get(&unit), Some(Progress::Ready(_)))
     }
 
-    /// Offers a hot piece to the spare threads, which take the most urgent first.
-    pub fn offer(&self, piece: Piece, urgency: f32) {
+    /// Offers a hot unit to the spare threads, which take the most urgent first.
+    pub fn offer(&self, unit: Unit, urgency: f32) {
         let mut state = self.shared.lock();
         // Each offer is an entry in the heap, so only a good step up is worth one.
-        if !matches!(state.progress.get(&piece), Some(Progress::Guessed(known)) if known * 1.2 > urgency)
+        if !matches!(state.progress.get(&unit), Some(Progress::Guessed(known)) if known * 1.2 > urgency)
         {
-            state.add(Guess { likelihood: urgency.to_bits(), piece, cause: Cause::Hot });
+            state.add(Guess { likelihood: urgency.to_bits(), unit, cause: Cause::Hot });
         }
         self.shared.wake_for_guesses(&state);
     }
 
-    /// Takes back any offer of the piece. Gives false if a thread has started on it.
-    pub fn withdraw(&self, piece: Piece) -> bool {
+    /// Takes back any offer of the unit. Gives false if a thread has started on it.
+    pub fn withdraw(&self, unit: Unit) -> bool {
         let progress = &mut self.shared.lock().progress;
-        matches!(progress.get(&piece), None | Some(Progress::Guessed(_)))
-            .then(|| progress.remove(&piece))
+        matches!(progress.get(&unit), None | Some(Progress::Guessed(_)))
+            .then(|| progress.remove(&unit))
             .is_some()
     }
 
@@ -181,9 +181,9 @@ impl Shared {
     ) -> MutexGuard<'a, State> {
         drop(state);
         let done =
-            self.compile(workspace, guess.piece, f32::from_bits(guess.likelihood), guess.cause);
+            self.compile(workspace, guess.unit, f32::from_bits(guess.likelihood), guess.cause);
         let mut state = self.lock();
-        state.progress.insert(guess.piece, Progress::Ready(Box::new(done)));
+        state.progress.insert(guess.unit, Progress::Ready(Box::new(done)));
         self.wake(&state);
         state
     }
@@ -191,26 +191,20 @@ impl Shared {
     fn compile(
         &self,
         workspace: &mut Workspace,
-        piece: Piece,
+        unit: Unit,
         likelihood: f32,
         cause: Cause,
     ) -> Result<CompiledFunction, CompileError> {
-        let done = self.compiler.compile_to_run(workspace, piece, &|callees| {
-            self.guess_callees(piece, cause, likelihood, callees)
+        let done = self.compiler.compile_to_run(workspace, unit, &|callees| {
+            self.guess_callees(unit, cause, likelihood, callees)
         })?;
         Ok(CompiledFunction { cause, ..done })
     }
 
     /// A hot function has been running, so what it is likely to call has code already.
-    fn guess_callees(
-        &self,
-        piece: Piece,
-        cause: Cause,
-        likelihood: f32,
-        callees: &[(FuncId, f32)],
-    ) {
+    fn guess_callees(&self, unit: Unit, cause: Cause, likelihood: f32, callees: &[(FuncId, f32)]) {
         if cause != Cause::Hot {
-            self.guess(Some(piece.function), likelihood, callees);
+            self.guess(Some(unit.function), likelihood, callees);
         }
     }
 
@@ -220,7 +214,7 @@ impl Shared {
         let mut state = self.lock();
         for &(function, share) in wanted {
             let likelihood = (likelihood * share).to_bits();
-            state.add(Guess { likelihood, piece: function.into(), cause: Cause::Ahead(caller) });
+            state.add(Guess { likelihood, unit: function.into(), cause: Cause::Ahead(caller) });
         }
         self.wake_for_guesses(&state);
     }
@@ -250,10 +244,10 @@ impl Shared {
 }
 
 impl State {
-    /// Queues a guess, if it is likelier than any before at a piece that is not started.
+    /// Queues a guess, if it is likelier than any before at a unit that is not started.
     fn add(&mut self, guess: Guess) {
         let likelihood = f32::from_bits(guess.likelihood);
-        let progress = self.progress.entry(guess.piece).or_insert(Progress::Guessed(LEAST_LIKELY));
+        let progress = self.progress.entry(guess.unit).or_insert(Progress::Guessed(MIN_LIKELIHOOD));
         if matches!(progress, Progress::Guessed(known) if *known < likelihood) {
             *progress = Progress::Guessed(likelihood);
             self.guesses.push(guess);
@@ -266,13 +260,13 @@ impl State {
         while let Some(guess) =
             (found.is_none() && passed.len() < 16).then(|| self.guesses.pop()).flatten()
         {
-            match self.progress.get(&guess.piece) {
+            match self.progress.get(&guess.unit) {
                 Some(Progress::Guessed(_)) if fits(&guess) => found = Some(guess),
                 Some(Progress::Guessed(_)) => passed.push(guess),
                 _ => {}
             }
         }
         self.guesses.extend(passed);
-        found.inspect(|guess| _ = self.progress.insert(guess.piece, Progress::Compiling))
+        found.inspect(|guess| _ = self.progress.insert(guess.unit, Progress::Compiling))
     }
 }

@@ -3,7 +3,7 @@
 //! A compile is due once baseline code has lost about the time that it would take. Spare threads
 //! start well before that.
 
-use crate::compiler::Piece;
+use crate::compiler::Unit;
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 use tare_ir::FuncId;
@@ -11,8 +11,8 @@ use tare_ir::module::LoopId;
 use tare_runtime::instance::Sample;
 
 /// The steps between samples: some microseconds.
-const MOST_STEPS: u32 = 20_000;
-/// One call must give more samples than this before its own rest is compiled.
+const MAX_STEPS: u32 = 20_000;
+/// One call must give more samples than this before an OSR entry is compiled for it.
 const LONG_CALL: u64 = 4;
 
 pub(super) struct Heat {
@@ -35,8 +35,8 @@ struct Record {
 
 /// What a sample asks for.
 #[derive(Debug, PartialEq)]
-pub(super) struct Wish {
-    pub piece: Piece,
+pub(super) struct Request {
+    pub unit: Unit,
     /// The time lost so far, as a share of the compile's.
     pub urgency: f32,
 }
@@ -53,38 +53,38 @@ impl Heat {
     }
 
     fn mean_budget(&self) -> u32 {
-        self.threshold.saturating_mul(4).min(MOST_STEPS)
+        self.threshold.saturating_mul(4).min(MAX_STEPS)
     }
 
-    /// The rest of `function` that is wished for, if any.
-    pub fn wanted_rest(&self, function: FuncId) -> Option<Piece> {
+    /// The OSR entry of `function` that is wanted, if any.
+    pub fn wanted_osr(&self, function: FuncId) -> Option<Unit> {
         let loops = self.functions.get(&function)?.loops.as_ref()?;
-        Some(Piece { function, from: Some(*loops.start()) })
+        Some(Unit { function, osr: Some(*loops.start()) })
     }
 
-    /// Starts counting for another rest of the function, should one be needed.
-    pub fn rest_installed(&mut self, function: FuncId) {
+    /// Starts counting for another OSR entry of the function, should one be needed.
+    pub fn osr_installed(&mut self, function: FuncId) {
         let record = self.functions.entry(function).or_default();
         (record.long_samples, record.loops) = (0, None);
     }
 
-    /// Counts a sample in a function of this size. `withdraw` takes back an earlier wish, and
+    /// Counts a sample in a function of this size. `withdraw` takes back an earlier request, and
     /// fails if a thread has started on it.
     pub fn add(
         &mut self,
         sample: &Sample,
         size: u32,
         is_optimized: bool,
-        withdraw: impl FnOnce(Piece) -> bool,
-    ) -> Option<Wish> {
+        withdraw: impl FnOnce(Unit) -> bool,
+    ) -> Option<Request> {
         let (function, budget) = (sample.function, self.mean_budget().max(1));
         let record = self.functions.entry(function).or_default();
         record.samples += 1;
         let has_given_most = sample.age > LONG_CALL && 2 * sample.age > record.samples;
-        let (samples, from) = match &sample.loops {
+        let (samples, osr) = match &sample.loops {
             Some(loops) if is_optimized || has_given_most => {
-                let from = record
-                    .choose_loop(loops, |from| withdraw(Piece { function, from: Some(from) }));
+                let from =
+                    record.choose_loop(loops, |from| withdraw(Unit { function, osr: Some(from) }));
                 (&mut record.long_samples, Some(from))
             }
             _ if is_optimized => return None,
@@ -92,7 +92,7 @@ impl Heat {
         };
         *samples += 1;
         let urgency = *samples as f32 * budget as f32 / (size as f32 * self.threshold as f32);
-        Some(Wish { piece: Piece { function, from }, urgency })
+        Some(Request { unit: Unit { function, osr }, urgency })
     }
 }
 
@@ -120,15 +120,15 @@ mod tests {
         Sample { function: FuncId::from_u32(0), loops, age, frame: 1 << 30 }
     }
 
-    fn wish(heat: &mut Heat, sample: Sample) -> (Option<u32>, f32) {
-        let wish = heat.add(&sample, 10, false, |_| true).unwrap();
-        (wish.piece.from.map(|id| id.0), wish.urgency)
+    fn request(heat: &mut Heat, sample: Sample) -> (Option<u32>, f32) {
+        let request = heat.add(&sample, 10, false, |_| true).unwrap();
+        (request.unit.osr.map(|id| id.0), request.urgency)
     }
 
     #[test]
     fn short_calls_ask_for_the_whole_function_ever_more_urgently() {
         let mut heat = Heat::new(8000);
-        let wishes = [(); 4].map(|()| wish(&mut heat, sample(3..=3, 1)));
+        let wishes = [(); 4].map(|()| request(&mut heat, sample(3..=3, 1)));
         assert_eq!(wishes, [0.25, 0.5, 0.75, 1.0].map(|urgency| (None, urgency)));
     }
 
@@ -137,7 +137,7 @@ mod tests {
         let mut heat = Heat::new(8000);
         let seen = [5..=5, 2..=9, 5..=5, 9..=9, 12..=12].into_iter().zip(5..);
         let chosen: Vec<_> =
-            seen.map(|(loops, age)| wish(&mut heat, sample(loops, age)).0).collect();
+            seen.map(|(loops, age)| request(&mut heat, sample(loops, age)).0).collect();
         assert_eq!(chosen, [5, 2, 2, 2, 12].map(Some));
     }
 }

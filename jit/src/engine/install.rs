@@ -122,8 +122,8 @@ impl Installer {
         Ok(())
     }
 
-    /// Gives the address of code for the rest of a call.
-    pub fn install_rest(&mut self, instance: &Instance, code: Code) -> Result<usize, EngineError> {
+    /// Gives the address of an OSR entry.
+    pub fn install_osr(&mut self, instance: &Instance, code: Code) -> Result<usize, EngineError> {
         self.install_aside(instance, code, " (from a loop)")
     }
 

@@ -6,7 +6,7 @@ mod install;
 mod libcalls;
 mod tier;
 
-use crate::interp::{self, Program};
+use crate::interp::{self, Interpreted};
 use crate::{Compilation, CompileError, Compiler, Mode, Settings, Tier};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -27,7 +27,7 @@ pub struct Engine {
     store: Store,
     loaded: Vec<Loaded>,
     /// The interpreter's view of each of `loaded`.
-    programs: Vec<Program>,
+    interpreted: Vec<Interpreted>,
     stack: GuestStack,
 }
 
@@ -70,7 +70,7 @@ impl Engine {
             settings: settings.clone(),
             store: Store::new(config)?,
             loaded: Vec::new(),
-            programs: Vec::new(),
+            interpreted: Vec::new(),
             stack,
         })
     }
@@ -102,7 +102,7 @@ impl Engine {
             }
         };
         let id = InstanceId(self.loaded.len());
-        self.programs.push(Program::new(instance.clone()));
+        self.interpreted.push(Interpreted::new(instance.clone()));
         self.loaded.push(Loaded { instance, compiler, code, compilation: Compilation::default() });
         self.compile(id, &roots)?;
         Ok(id)
@@ -171,9 +171,13 @@ impl Engine {
                 Some(trampoline) => {
                     self.stack.run(&self.store, trampoline, entry.code.load(Relaxed), &mut values)
                 }
-                None => {
-                    interp::call(&self.programs, &self.store, &mut self.stack, entry, &mut values)
-                }
+                None => interp::call(
+                    &self.interpreted,
+                    &self.store,
+                    &mut self.stack,
+                    entry,
+                    &mut values,
+                ),
             }
         };
         self.loaded.iter_mut().for_each(Loaded::collect_news);
@@ -221,7 +225,7 @@ impl Engine {
                 .functions
                 .iter_mut()
                 .filter_map(|done| done.graph.take())
-                .for_each(|graph| self.programs[id.0].add(graph));
+                .for_each(|graph| self.interpreted[id.0].add(graph));
             loaded.record(batch);
         }
         Ok(())

@@ -3,9 +3,9 @@
 
 use super::EngineError;
 use super::ahead::Ahead;
-use super::heat::{Heat, Wish};
+use super::heat::{Heat, Request};
 use super::install::Installer;
-use crate::compiler::Piece;
+use crate::compiler::Unit;
 use crate::{Cause, Code, Compilation, CompiledFunction, Compiler, Tier};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -28,7 +28,7 @@ pub(super) struct MachineCode {
     trampolines: FxHashMap<SigId, usize>,
     ahead: Ahead,
     heat: Heat,
-    rests: FxHashMap<Piece, Rest>,
+    osr_entries: FxHashMap<Unit, OsrEntry>,
     /// The baseline functions whose callees have not been guessed at.
     unsearched: Vec<FuncId>,
     /// See [`GuestStack::deep`](tare_runtime::sys::GuestStack::deep).
@@ -37,8 +37,8 @@ pub(super) struct MachineCode {
     pub news: Compilation,
 }
 
-/// Code that takes over calls at a loop.
-struct Rest {
+/// Optimized code that takes over running calls at a loop: on-stack replacement.
+struct OsrEntry {
     address: usize,
     has_taken_a_call: bool,
 }
@@ -70,7 +70,7 @@ impl MachineCode {
             installer,
             trampolines: FxHashMap::default(),
             ahead,
-            rests: FxHashMap::default(),
+            osr_entries: FxHashMap::default(),
             unsearched: Vec::new(),
             deep_stack,
             news: Compilation::default(),
@@ -122,23 +122,23 @@ impl MachineCode {
         Ok(())
     }
 
-    /// Installs a piece, and first compiles it or waits for it if need be.
+    /// Installs a unit, and first compiles it or waits for it if need be.
     fn optimize(
         &mut self,
         instance: &Instance,
-        piece: Piece,
+        unit: Unit,
         cause: Cause,
     ) -> Result<(), EngineError> {
-        if piece.from.is_some() && self.rests.len() >= instance.most_rests() {
+        if unit.osr.is_some() && self.osr_entries.len() >= instance.max_osr_entries() {
             return Ok(());
         }
         let start = Instant::now();
-        let mut done = self.ahead.take(piece, cause)?;
+        let mut done = self.ahead.take(unit, cause)?;
         let code = self.code_of(&mut done);
-        if piece.from.is_some() {
-            let address = self.installer.install_rest(instance, code)?;
-            self.rests.insert(piece, Rest { address, has_taken_a_call: false });
-            self.heat.rest_installed(piece.function);
+        if unit.osr.is_some() {
+            let address = self.installer.install_osr(instance, code)?;
+            self.osr_entries.insert(unit, OsrEntry { address, has_taken_a_call: false });
+            self.heat.osr_installed(unit.function);
         } else {
             self.installer.install(instance, vec![code])?;
         }
@@ -154,45 +154,45 @@ impl MachineCode {
     ) -> Result<Option<usize>, EngineError> {
         instance.set_budget(self.heat.draw_budget());
         let function = sample.function;
-        for piece in [function.into()].into_iter().chain(self.heat.wanted_rest(function)) {
-            if self.ahead.is_ready(piece) {
-                self.optimize(instance, piece, Cause::Hot)?;
+        for unit in [function.into()].into_iter().chain(self.heat.wanted_osr(function)) {
+            if self.ahead.is_ready(unit) {
+                self.optimize(instance, unit, Cause::Hot)?;
             }
         }
-        let here = Piece { function, from: sample.loops.as_ref().map(|loops| *loops.start()) };
+        let here = Unit { function, osr: sample.loops.as_ref().map(|loops| *loops.start()) };
         let is_optimized = self.installer.has(function);
-        let wish = match self.rests.get(&here) {
+        let request = match self.osr_entries.get(&here) {
             _ if sample.frame < self.deep_stack && !is_optimized => {
-                Some(Wish { piece: function.into(), urgency: f32::INFINITY })
+                Some(Request { unit: function.into(), urgency: f32::INFINITY })
             }
             None => {
                 let size = instance.module().functions[function].size.max(1);
-                self.heat.add(sample, size, is_optimized, |piece| self.ahead.withdraw(piece))
+                self.heat.add(sample, size, is_optimized, |unit| self.ahead.withdraw(unit))
             }
             // The calls are long, and now there are several.
-            Some(rest) if rest.has_taken_a_call && !is_optimized => {
+            Some(entry) if entry.has_taken_a_call && !is_optimized => {
                 let urgency = if self.ahead.has_spare_threads() { DUE / 2.0 } else { DUE };
-                Some(Wish { piece: function.into(), urgency })
+                Some(Request { unit: function.into(), urgency })
             }
             Some(_) => None,
         };
-        wish.map_or(Ok(()), |wish| self.grant(instance, wish))?;
-        Ok(self.rests.get_mut(&here).map(|rest| {
-            rest.has_taken_a_call = true;
-            rest.address
+        request.map_or(Ok(()), |request| self.grant(instance, request))?;
+        Ok(self.osr_entries.get_mut(&here).map(|entry| {
+            entry.has_taken_a_call = true;
+            entry.address
         }))
     }
 
     fn grant(
         &mut self,
         instance: &Instance,
-        Wish { piece, urgency }: Wish,
+        Request { unit, urgency }: Request,
     ) -> Result<(), EngineError> {
-        if urgency.is_infinite() || urgency >= DUE && self.ahead.withdraw(piece) {
-            return self.optimize(instance, piece, Cause::Hot);
+        if urgency.is_infinite() || urgency >= DUE && self.ahead.withdraw(unit) {
+            return self.optimize(instance, unit, Cause::Hot);
         }
         if urgency >= WARM {
-            self.ahead.offer(piece, urgency);
+            self.ahead.offer(unit, urgency);
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use tare_runtime::code::Caller;
 use tare_runtime::instance::Instance;
 
 /// Compiled code overflows its stack at a comparable depth.
-const MOST_FRAMES: usize = 500_000;
-const MOST_VALUES: usize = 32 << 20;
+const MAX_FRAMES: usize = 500_000;
+const MAX_VALUES: usize = 32 << 20;
 
 #[derive(Default)]
 pub(super) struct Stack<'a> {
@@ -53,7 +53,7 @@ impl<'a> Stack<'a> {
         let base =
             self.frames.last().map_or(0, |caller| caller.base + caller.body.graph.node_count());
         let end = base + body.graph.node_count();
-        if self.frames.len() == MOST_FRAMES || end > MOST_VALUES {
+        if self.frames.len() == MAX_FRAMES || end > MAX_VALUES {
             return Err(TrapKind::StackOverflow);
         }
         let room = self.values.try_reserve(end.saturating_sub(self.values.len()));

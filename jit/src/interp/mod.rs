@@ -15,7 +15,7 @@ use tare_runtime::sys::GuestStack;
 use tare_runtime::{Stop, Store, Trap};
 
 /// An instance and its graphs.
-pub(crate) struct Program {
+pub(crate) struct Interpreted {
     instance: Rc<Instance>,
     bodies: SecondaryMap<FuncId, Option<Body>>,
 }
@@ -27,9 +27,9 @@ struct Body {
     references: Vec<Node>,
 }
 
-impl Program {
-    pub fn new(instance: Rc<Instance>) -> Program {
-        Program { instance, bodies: SecondaryMap::new() }
+impl Interpreted {
+    pub fn new(instance: Rc<Instance>) -> Interpreted {
+        Interpreted { instance, bodies: SecondaryMap::new() }
     }
 
     /// Takes a scheduled graph without garbage.
@@ -46,9 +46,9 @@ impl Program {
 /// Calls `entry` with the arguments in `values`, and leaves the results there.
 ///
 /// # Safety
-/// The arguments must fit, and `programs` must hold every graph that the call can reach.
+/// The arguments must fit, and `interpreted` must hold every graph that the call can reach.
 pub(crate) unsafe fn call(
-    programs: &[Program],
+    interpreted: &[Interpreted],
     store: &Store,
     c_stack: &mut GuestStack,
     entry: &Entry,
@@ -57,15 +57,15 @@ pub(crate) unsafe fn call(
     let (instance, function) = entry.target();
     let args = &values[..instance.module().signature(function).params().len()];
     let mut machine =
-        Machine { programs, store, c_stack, stack: Stack::default(), passing: args.to_vec() };
+        Machine { interpreted, store, c_stack, stack: Stack::default(), passing: args.to_vec() };
     let outcome = machine.enter(entry).and_then(|()| machine.run());
-    outcome.map_err(|stop| stop.with_frames(|| machine.stack.backtrace(Trap::MOST_FRAMES + 1)))?;
+    outcome.map_err(|stop| stop.with_frames(|| machine.stack.backtrace(Trap::MAX_FRAMES + 1)))?;
     values.iter_mut().zip(machine.passing).for_each(|(slot, result)| *slot = result);
     Ok(())
 }
 
 struct Machine<'a> {
-    programs: &'a [Program],
+    interpreted: &'a [Interpreted],
     store: &'a Store,
     c_stack: &'a mut GuestStack,
     stack: Stack<'a>,
@@ -158,7 +158,7 @@ impl<'a> Machine<'a> {
     fn enter(&mut self, entry: &Entry) -> Result<(), Stop> {
         let (owner, function) = entry.target();
         let program = self
-            .programs
+            .interpreted
             .iter()
             .rfind(|program| std::ptr::eq(&*program.instance, owner))
             .expect("the owner was loaded");

@@ -1,7 +1,7 @@
 //! New structs. Those with no collection between them take their room together.
 
 use super::objects::KIND;
-use super::still_loops::may_collect;
+use super::safepoint_free_loops::may_collect;
 use super::{Lowering, POINTER, TRUSTED};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
@@ -45,7 +45,7 @@ impl Lowering<'_, '_> {
         for &node in self.rest_of_block.iter().filter(|&&node| may_collect(self.graph, node)) {
             let Op::New(class) = self.graph.op(node) else { break };
             let bytes = Header::struct_bytes(self.module, class);
-            if behind + bytes > Bump::MOST_BYTES_BEHIND {
+            if behind + bytes > Bump::MAX_FOLDED_BYTES {
                 break;
             }
             behind += bytes;

@@ -5,14 +5,14 @@
 //! or inner loop wants its register.
 
 use super::Lowering;
-use super::still_loops::calling_loops;
+use super::safepoint_free_loops::calling_loops;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use rustc_hash::FxHashMap;
 use tare_ir::analysis::{Cfg, Dominators, Loops};
 use tare_ir::{Graph, Node, Op, Type};
 
 /// More would be spilled, and would slow the register allocator.
-const MOST_PER_LOOP: usize = 4;
+const MAX_PER_LOOP: usize = 4;
 
 /// The operations whose left operand is worth a register for their whole loop, with its bits.
 pub(super) fn hoisted_floats(graph: &Graph, cfg: &Cfg) -> FxHashMap<Node, u128> {
@@ -37,7 +37,7 @@ pub(super) fn hoisted_floats(graph: &Graph, cfg: &Cfg) -> FxHashMap<Node, u128> 
         };
         let (last_passed, taken) =
             by_header.entry(header).or_insert_with(|| (dominators.last_passed(cfg, header), 0));
-        if bits != 0 && *taken < MOST_PER_LOOP && dominators.dominates(block, *last_passed) {
+        if bits != 0 && *taken < MAX_PER_LOOP && dominators.dominates(block, *last_passed) {
             *taken += 1;
             hoisted.insert(node, bits);
         }

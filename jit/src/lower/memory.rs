@@ -9,7 +9,7 @@ use tare_ir::{Access, GlobalId, Node, Op, TableId, TrapKind, Type};
 use tare_runtime::instance::{Routine, TableHeader};
 
 /// The bytes that a copy or a fill of constant length may have to go without a call.
-const MOST_INLINE: u128 = 128;
+const MAX_INLINE: u128 = 128;
 
 /// Such an access is unaligned, and traps by faulting.
 fn guarded() -> MemFlagsData {
@@ -29,7 +29,7 @@ impl Lowering<'_, '_> {
                 return Some(self.builder.ins().ireduce(types::I32, pages));
             }
             _ => match self.graph.bits(self.graph.input(node, 2)) {
-                Some(len @ 1..=MOST_INLINE) => self.short_bulk(node, len as u32),
+                Some(len @ 1..=MAX_INLINE) => self.short_bulk(node, len as u32),
                 _ => self.bulk(node),
             },
         }

@@ -10,9 +10,9 @@ mod memory;
 mod next_round;
 mod objects;
 mod probes;
+mod safepoint_free_loops;
 mod scalar;
 mod spills;
-mod still_loops;
 mod stubs;
 mod vector;
 mod wide;
@@ -80,7 +80,7 @@ struct Lowering<'a, 'f> {
     values: SideTable<Node, Option<Value>>,
     wanted_wide: SideTable<Node, bool>,
     spills: spills::Spills,
-    still_loops: still_loops::StillLoops,
+    safepoint_free_loops: safepoint_free_loops::SafepointFreeLoops,
     /// The references copied at the end of a block, and the block whose copies are good here.
     copies: rustc_hash::FxHashMap<(Block, Node), Value>,
     copies_from: Option<Block>,
@@ -113,7 +113,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             blocks: SideTable::new(graph.block_count(), None),
             wanted_wide: SideTable::new(0, false),
             spills: Default::default(),
-            still_loops: Default::default(),
+            safepoint_free_loops: Default::default(),
             copies: Default::default(),
             copies_from: None,
             rest_of_block: &[],
@@ -130,7 +130,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
         self.wanted_wide = wide::wanted_wide(graph, &cfg);
         if self.module.memory.is_none() {
-            self.still_loops = still_loops::StillLoops::new(graph, &cfg);
+            self.safepoint_free_loops = safepoint_free_loops::SafepointFreeLoops::new(graph, &cfg);
         }
         for &block in cfg.order() {
             let target = self.builder.create_block();
@@ -154,7 +154,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 self.assure_stack_for_c();
             }
             self.foldable_load = None;
-            self.enter_still_loop(block);
+            self.use_loop_copies(block);
             if block == Graph::ENTRY {
                 self.plan_spills(&cfg);
             } else {
@@ -176,7 +176,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             self.next_point();
             self.locate(graph.terminator(block));
-            self.copy_for_still_loops(block);
+            self.copy_references_for_loops(block);
             self.terminator(block, &cfg);
         }
         c_calls

@@ -10,15 +10,15 @@ use smallvec::{SmallVec, smallvec};
 use tare_ir::{Edge, Graph, Node, Op, Type};
 
 /// How far a value is searched for what it reads.
-const MOST_NODES: usize = 32;
+const MAX_NODES: usize = 32;
 /// With more, the values are not all in registers anyway.
-const MOST_PARAMS: usize = 16;
+const MAX_PARAMS: usize = 16;
 
 impl Lowering<'_, '_> {
     /// Computes those arguments of a back edge that read another parameter of the loop.
     pub(super) fn compute_readers_first(&mut self, back_edge: Edge) {
         let (graph, params) = (self.graph, self.graph.params(back_edge.target()));
-        if !(2..=MOST_PARAMS).contains(&params.len()) {
+        if !(2..=MAX_PARAMS).contains(&params.len()) {
             return;
         }
         for (&param, arg) in params.iter().zip(graph.args(back_edge)) {
@@ -44,7 +44,7 @@ impl Lowering<'_, '_> {
 fn reads(graph: &Graph, value: Node, wanted: impl Fn(Node) -> bool) -> bool {
     let is_computed = |node: Node| graph.op(node).is_pure() && graph.op(node) != Op::Const;
     let mut open: SmallVec<[Node; 16]> = smallvec![value];
-    for _ in 0..MOST_NODES {
+    for _ in 0..MAX_NODES {
         let Some(node) = open.pop() else { break };
         if is_computed(node) {
             if graph.inputs(node).any(&wanted) {

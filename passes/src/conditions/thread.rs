@@ -10,9 +10,9 @@ use tare_ir::analysis::Cfg;
 use tare_ir::edit::{RegionCopier, redirect};
 use tare_ir::{Block, Graph, Node, Op, Type};
 
-const MOST_FIXED_NODES: usize = 3;
-const MOST_NODES: usize = 12;
-const MOST_PARAMS: usize = 32;
+const MAX_FIXED_NODES: usize = 3;
+const MAX_NODES: usize = 12;
+const MAX_PARAMS: usize = 32;
 
 /// A block, and the edges into it on which its condition is known.
 pub(super) struct Thread {
@@ -25,7 +25,7 @@ pub(super) fn find(graph: &Graph, cfg: &Cfg, facts: &Facts, block: Block) -> Opt
     let (incoming @ [_, .., (last, _)], params) = (cfg.incoming(block), graph.params(block)) else {
         return None;
     };
-    let is_small = graph.body(block).len() <= MOST_FIXED_NODES && params.len() <= MOST_PARAMS;
+    let is_small = graph.body(block).len() <= MAX_FIXED_NODES && params.len() <= MAX_PARAMS;
     if !is_small || cfg.is_retreating(*last, block) {
         return None;
     }
@@ -55,13 +55,11 @@ pub(super) fn apply(graph: &mut Graph, threads: &[Thread], remarks: &mut Remarks
     }
     let mut copier = RegionCopier::new(graph);
     // Later blocks go first, so that a copy of an earlier one inherits its threaded edges.
-    for &Thread { block, ref ways } in threads.iter().take(RegionCopier::MOST_REGIONS).rev() {
+    for &Thread { block, ref ways } in threads.iter().take(RegionCopier::MAX_REGIONS).rev() {
         let (size, end) = (RegionCopier::size(graph, &[block]), graph.terminator(block));
-        if size > MOST_NODES {
+        if size > MAX_NODES {
             remarks.missed(graph, end, || {
-                format!(
-                    "this branch is not threaded: its block has {size} nodes, over {MOST_NODES}"
-                )
+                format!("this branch is not threaded: its block has {size} nodes, over {MAX_NODES}")
             });
             continue;
         }

@@ -5,7 +5,7 @@ use super::report::{Cause, Why};
 use tare_ir::{Block, Node};
 
 /// Materializing one object can undo the match of another. After this many tries nothing matches.
-const MOST_TRIES: usize = 4;
+const MAX_TRIES: usize = 4;
 
 /// What one edge brings to a block.
 #[derive(Clone)]
@@ -44,7 +44,7 @@ impl Matching {
     ) -> Matching {
         for tries in 0.. {
             let refuse = |cell, object: &Object| {
-                must_be_real(cell, object).or((tries >= MOST_TRIES).then_some(Why::Merged))
+                must_be_real(cell, object).or((tries >= MAX_TRIES).then_some(Why::Merged))
             };
             if let Some(matching) = Matching::attempt(arrivals, at, editor, refuse) {
                 return matching;

@@ -4,10 +4,10 @@ use crate::Remarks;
 use tare_ir::analysis::{Cfg, Dominators, Groups, SideTable};
 use tare_ir::{Block, Graph, Module, Node, Op, Type};
 
-const MOST_FIELDS: usize = 32;
-const MOST_ELEMENTS: i64 = 8;
+const MAX_FIELDS: usize = 32;
+const MAX_ELEMENTS: i64 = 8;
 /// The names that may be live into one block. One more is made real where it is defined.
-const MOST_LIVE: u8 = 32;
+const MAX_LIVE: u8 = 32;
 
 /// What the analysis knows before it starts. A *name* is an allocation that is small enough, or a
 /// parameter, alias or read that may give such an object.
@@ -41,8 +41,8 @@ impl Names {
             } else if matches!(graph.op(node), Op::New(_) | Op::NewArray(_)) {
                 remarks.missed(graph, node, || {
                     format!(
-                        "this allocation stays: only structs of up to {MOST_FIELDS} fields and \
-                         arrays of a constant length up to {MOST_ELEMENTS} are replaced"
+                        "this allocation stays: only structs of up to {MAX_FIELDS} fields and \
+                         arrays of a constant length up to {MAX_ELEMENTS} are replaced"
                     )
                 });
             }
@@ -74,10 +74,10 @@ impl Names {
 #[inline]
 pub(super) fn virtual_size(graph: &Graph, module: &Module, node: Node) -> Option<usize> {
     match graph.op(node) {
-        Op::New(class) => Some(module.classes[class].fields.len()).filter(|&n| n <= MOST_FIELDS),
+        Op::New(class) => Some(module.classes[class].fields.len()).filter(|&n| n <= MAX_FIELDS),
         Op::NewArray(_) => {
             let length = graph.int(graph.input(node, 0))?;
-            (0..=MOST_ELEMENTS).contains(&length).then_some(length as usize)
+            (0..=MAX_ELEMENTS).contains(&length).then_some(length as usize)
         }
         _ => None,
     }
@@ -155,7 +155,7 @@ fn anchor_tests(
     tests
 }
 
-/// Walks back from each use to the definition. No block is entered more than `MOST_LIVE` times.
+/// Walks back from each use to the definition. No block is entered more than `MAX_LIVE` times.
 fn live_names(
     graph: &Graph,
     cfg: &Cfg,
@@ -192,7 +192,7 @@ fn live_names(
             if block == places[name].0 || latest == Some(name) {
                 continue;
             }
-            if count == MOST_LIVE {
+            if count == MAX_LIVE {
                 kinds[name] = Kind::Crowded;
                 live.truncate(before);
                 work.clear();

@@ -64,8 +64,8 @@ macro_rules! limits {
                     $(stringify!($field) => &mut self.$field,)*
                     _ => return Err(OptionsError::unknown("inlining limit", name, &[$(stringify!($field)),*])),
                 };
-                *limit = value.trim().parse().ok().filter(|&value| value <= MOST).ok_or_else(|| {
-                    OptionsError(format!("`{}` needs a number from 0 to {MOST}, as in `{name}=10`", assignment.escape_debug()))
+                *limit = value.trim().parse().ok().filter(|&value| value <= MAX).ok_or_else(|| {
+                    OptionsError(format!("`{}` needs a number from 0 to {MAX}, as in `{name}=10`", assignment.escape_debug()))
                 })?;
                 Ok(())
             }
@@ -74,7 +74,7 @@ macro_rules! limits {
 }
 
 /// Keeps all sums and products of limits within 32 bits.
-const MOST: u32 = 10_000_000;
+const MAX: u32 = 10_000_000;
 
 limits! {
     depth = 24, "hard: calls inlined inside each other";

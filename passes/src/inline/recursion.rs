@@ -10,7 +10,7 @@ use tare_ir::module::InlineHint;
 use tare_ir::{FuncId, Graph, Module};
 
 /// The nodes that a function may gain.
-const MOST_GAIN: u32 = 100;
+const MAX_GAIN: u32 = 100;
 
 pub(crate) struct UnrollRecursion;
 
@@ -31,7 +31,7 @@ impl Pass for UnrollRecursion {
                 || function.hint == Some(InlineHint::Never)
                 || options.control.wish(function, function).is_some_and(|wish| !wish.inline)
         };
-        if !may_unroll(context.module(), id) || graph.is_rest() || is_forbidden() {
+        if !may_unroll(context.module(), id) || graph.is_osr() || is_forbidden() {
             return;
         }
         let mut body = graph.clone();
@@ -41,7 +41,7 @@ impl Pass for UnrollRecursion {
         loop {
             let calls = self_calls(graph);
             gained += size * calls.len() as u32;
-            if calls.len() < 2 || gained > MOST_GAIN {
+            if calls.len() < 2 || gained > MAX_GAIN {
                 return;
             }
             // Backwards, so that splitting a block leaves the earlier calls where they were.
@@ -58,7 +58,7 @@ impl Pass for UnrollRecursion {
 /// Judges by the module's quick scan alone.
 pub(crate) fn may_unroll(module: &Module, id: FuncId) -> bool {
     let function = &module.functions[id];
-    function.size <= 3 * MOST_GAIN
+    function.size <= 3 * MAX_GAIN
         && function.callees.iter().filter(|&&callee| callee == id).count() > 1
 }
 

@@ -8,10 +8,10 @@ use tare_ir::edit::{RegionCopier, redirect};
 use tare_ir::{Block, Effect, Graph, Module, Node, Op};
 
 /// Bounds the work for each node.
-const MOST_LOOPS_LEFT: usize = 4;
+const MAX_LOOPS_LEFT: usize = 4;
 /// The largest loop that is peeled.
-const MOST_FIXED_NODES: usize = 48;
-const MOST_NODES: usize = 160;
+const MAX_FIXED_NODES: usize = 48;
+const MAX_NODES: usize = 160;
 
 pub(super) fn hoist(graph: &mut Graph, nest: &LoopNest, module: &Module, remarks: &mut Remarks) {
     let writes = |op| Classes::written_by(op, module);
@@ -75,7 +75,7 @@ impl Plan<'_> {
                 && nest
                     .innermost_blocks(header)
                     .map(size)
-                    .is_some_and(|n: usize| n <= MOST_FIXED_NODES);
+                    .is_some_and(|n: usize| n <= MAX_FIXED_NODES);
         }
         // Whether a block ends before its loop has chosen a way or done anything observable.
         let mut ends_quietly = SideTable::new(graph.block_count(), false);
@@ -128,7 +128,7 @@ impl Plan<'_> {
         let can_leave = |&header: &Block| {
             inputs <= self.before_loop(header) && !self.written[header].intersects(read)
         };
-        let most = if is_safe_anywhere(graph, node) { MOST_LOOPS_LEFT } else { is_first.into() };
+        let most = if is_safe_anywhere(graph, node) { MAX_LOOPS_LEFT } else { is_first.into() };
         let around = std::iter::successors(Some(header), |&inner| nest.loops.parent(inner));
         if let Some(left) = around.take(most).take_while(can_leave).last() {
             remarks.applied(graph, node, || format!("this {what} moves out of its loop"));
@@ -199,11 +199,11 @@ fn peel(
     // earlier one inherits the edge to their copies.
     groups.sort_by_key(|group| std::cmp::Reverse(nest.cfg.rank(group[0].0)));
     let (mut copier, mut twins) = (RegionCopier::new(graph), Vec::new());
-    for group in groups.into_iter().take(RegionCopier::MOST_REGIONS) {
+    for group in groups.into_iter().take(RegionCopier::MAX_REGIONS) {
         let header = group[0].0;
         let blocks = nest.innermost_blocks(header).expect("only innermost loops are peeled");
         let size = RegionCopier::size(graph, blocks);
-        if size > MOST_NODES {
+        if size > MAX_NODES {
             remarks.missed(graph, group[0].1, || {
                 format!("this stays in its loop, which has {size} nodes: too many to peel")
             });

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use tare_ir::edit::{RegionCopier, redirect};
 use tare_ir::{Block, EntityRef, Graph, Node};
 
-const MOST_NODES: usize = 16;
+const MAX_NODES: usize = 16;
 
 /// Returns whether the graph changed.
 pub(super) fn rotate(graph: &mut Graph, nest: &LoopNest, remarks: &mut Remarks) -> bool {
@@ -18,18 +18,18 @@ pub(super) fn rotate(graph: &mut Graph, nest: &LoopNest, remarks: &mut Remarks) 
         return false;
     }
     tests.sort_by_key(|&(header, _)| Reverse(nest.loops.depth(header)));
-    tests.truncate(RegionCopier::MOST_REGIONS);
+    tests.truncate(RegionCopier::MAX_REGIONS);
     let mut copier = RegionCopier::new(graph);
     tests.retain(|&(header, _)| {
         let (size, test) = (RegionCopier::size(graph, &[header]), graph.terminator(header));
-        if size <= MOST_NODES {
+        if size <= MAX_NODES {
             remarks.applied(graph, test, || "this loop now tests at its bottom".into());
         } else {
             remarks.missed(graph, test, || {
-                format!("this loop is not rotated: its test has {size} nodes, over {MOST_NODES}")
+                format!("this loop is not rotated: its test has {size} nodes, over {MAX_NODES}")
             });
         }
-        size <= MOST_NODES
+        size <= MAX_NODES
     });
     // One header may lead straight to another. Later ones go first, so that the copy of an earlier
     // one inherits the edge to their copies.
@@ -54,7 +54,7 @@ fn top_test(graph: &Graph, nest: &LoopNest, header: Block) -> Option<usize> {
         nest.loops.innermost(latch) == Some(header)
             && nest.staying_edge(graph, header, latch).is_some()
     };
-    let is_worth_it = graph.body(header).len() < MOST_NODES && !graph.is_cold(header);
+    let is_worth_it = graph.body(header).len() < MAX_NODES && !graph.is_cold(header);
     (is_worth_it && !nest.back_edges(header).iter().any(is_test)).then_some(staying)
 }
 

@@ -8,7 +8,7 @@ use tare_ir::{Graph, IntOp, Node, Op};
 
 /// Short proofs are looked for first, so that one blind alley does not use up the steps.
 const DEPTHS: [usize; 3] = [2, 6, 16];
-const MOST_STEPS: u32 = 500;
+const MAX_STEPS: u32 = 500;
 
 pub(super) struct Prover<'a> {
     graph: &'a Graph,
@@ -38,7 +38,7 @@ impl<'a> Prover<'a> {
 
     /// Whether the claim is sure to hold at the point.
     pub fn proves(&mut self, claim: Claim, at: Point) -> bool {
-        self.steps_left = MOST_STEPS;
+        self.steps_left = MAX_STEPS;
         for depth in DEPTHS {
             (self.depth, self.was_too_deep) = (depth, false);
             if self.prove(claim, at) {

@@ -14,11 +14,11 @@ const LINE: usize = 16;
 /// A block's border, padding and heading.
 const FRAME: (usize, usize) = (28, 26);
 /// The page cuts longer lines short.
-const MOST_CHARACTERS: usize = 52;
+const MAX_CHARACTERS: usize = 52;
 /// Room for the heading.
 const FEWEST_CHARACTERS: usize = 22;
 /// How many layers the routed edges may cross, all together.
-const MOST_CROSSED: usize = 1500;
+const MAX_CROSSED: usize = 1500;
 
 /// A block's size and its place in the graph. Blocks are indices into a list in reverse postorder.
 #[derive(PartialEq)]
@@ -32,7 +32,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn new(characters: usize, lines: usize, targets: Vec<usize>, loops: Vec<usize>) -> Shape {
-        let characters = characters.clamp(FEWEST_CHARACTERS, MOST_CHARACTERS) as f64;
+        let characters = characters.clamp(FEWEST_CHARACTERS, MAX_CHARACTERS) as f64;
         let width = (characters * CHARACTER) as usize + FRAME.0;
         Shape { width, height: lines * LINE + FRAME.1, targets, loops }
     }
@@ -103,7 +103,7 @@ impl Layout {
     }
 }
 
-/// The edges to lay out: the shortest that fit in [`MOST_CROSSED`]. Each block but the entry has one
+/// The edges to lay out: the shortest that fit in [`MAX_CROSSED`]. Each block but the entry has one
 /// from the layer just above it, which crosses nothing, so the drawing stays in one piece.
 ///
 /// Among them are unseen edges from the end of each loop to where the program goes on, which would
@@ -147,7 +147,7 @@ fn routed_edges(shapes: &[Shape]) -> Vec<(usize, usize)> {
     let mut total = 0;
     let too_long = lengths.into_iter().find(|length| {
         total += length;
-        total > MOST_CROSSED
+        total > MAX_CROSSED
     });
     edges.retain(|edge| too_long.is_none_or(|too_long| crossed(edge) < too_long));
     edges

@@ -21,7 +21,7 @@ use tare_ir::{Module, TrapKind, Type};
 
 const DEFAULT_MAX_BYTES: usize = 2 << 30;
 /// Small enough to stay in the processor's cache when little is alive.
-const LEAST_ROOM: usize = 512 << 10;
+const MIN_ROOM: usize = 512 << 10;
 /// The room given for each byte of a minor collection's work, and of a full one's.
 const ROOM_PER_MINOR_BYTE: usize = 16;
 const ROOM_PER_LIVE_BYTE: usize = 4;
@@ -44,7 +44,7 @@ pub struct Bump {
 impl Bump {
     /// The most room that may be taken for later objects along with one. The heap's limit leaves it
     /// out, so that the objects which fit never fail for those that follow.
-    pub const MOST_BYTES_BEHIND: usize = 512;
+    pub const MAX_FOLDED_BYTES: usize = 512;
 
     /// Must accompany each store of a reference in an object that is not brand new.
     #[inline]
@@ -108,7 +108,7 @@ impl Heap {
         behind: usize,
         roots: Roots,
     ) -> Result<usize, Stop> {
-        assert!(behind <= Bump::MOST_BYTES_BEHIND, "the spaces have no more to spare");
+        assert!(behind <= Bump::MAX_FOLDED_BYTES, "the spaces have no more to spare");
         if bump.top.get() + bytes + behind > bump.limit.get() {
             self.report_new_objects(bump);
             crate::profile::Activity::Collector.during(|| self.make_room(bump, bytes, roots))?;
@@ -131,7 +131,7 @@ impl Heap {
             Some(spaces) => spaces,
             None => self.map_spaces(bump)?,
         };
-        let is_tight = |spaces: &Spaces| spaces.old_bytes + bytes + LEAST_ROOM > self.max_bytes;
+        let is_tight = |spaces: &Spaces| spaces.old_bytes + bytes + MIN_ROOM > self.max_bytes;
         // Tags are followed all at once, which only a full collection repays.
         let is_minor = self.tags.is_empty() && (self.stress || spaces.suits_minor(self.max_bytes));
         let mut room = 0;
@@ -144,8 +144,8 @@ impl Heap {
             // So that a minor one is tried again some time.
             spaces.minor_work -= spaces.minor_work / 8;
         }
-        let room = room.clamp(LEAST_ROOM, 2 * spaces.most_old_bytes());
-        if spaces.room > 4 * (room + bytes) + 16 * LEAST_ROOM {
+        let room = room.clamp(MIN_ROOM, 2 * spaces.max_old_bytes());
+        if spaces.room > 4 * (room + bytes) + 16 * MIN_ROOM {
             spaces.nursery.release_from(room + bytes);
         }
         spaces.room = room;
@@ -165,7 +165,7 @@ impl Heap {
             match Spaces::new(self.max_bytes, bump) {
                 Ok(spaces) => return Ok(spaces),
                 // Not every limit can be read: the system may refuse to overcommit.
-                Err(_) if !self.is_chosen && self.max_bytes > LEAST_ROOM => self.max_bytes /= 2,
+                Err(_) if !self.is_chosen && self.max_bytes > MIN_ROOM => self.max_bytes /= 2,
                 Err(error) => {
                     let size = Size(self.max_bytes);
                     return Err(Stop::Host(format!(
@@ -209,8 +209,8 @@ impl Heap {
         unsafe { self.tags.follow(&from) };
         from.iter().for_each(|range| self.poison(range.clone()));
         spaces.live = copied.end - start;
-        if spaces.old_bytes > 4 * spaces.most_old_bytes() {
-            spaces.old.release_from(spaces.most_old_bytes());
+        if spaces.old_bytes > 4 * spaces.max_old_bytes() {
+            spaces.old.release_from(spaces.max_old_bytes());
         }
         std::mem::swap(&mut spaces.old, &mut spaces.spare);
         spaces.old_bytes = spaces.live;
@@ -227,7 +227,7 @@ impl Heap {
 
 impl Spaces {
     fn new(max_bytes: usize, bump: &Bump) -> std::io::Result<Spaces> {
-        let map = || Mapping::usable(max_bytes.saturating_add(Bump::MOST_BYTES_BEHIND), None);
+        let map = || Mapping::usable(max_bytes.saturating_add(Bump::MAX_FOLDED_BYTES), None);
         let mut all = [map()?, map()?, map()?];
         all.iter().for_each(|space| space.prefer_large_pages(0));
         all.sort_by_key(Mapping::start);
@@ -250,11 +250,11 @@ impl Spaces {
     /// So it must have been cheaper than a full one, and the heap must have room for the garbage.
     fn suits_minor(&self, max_bytes: usize) -> bool {
         self.live > LITTLE_ALIVE.max(self.minor_work)
-            && (self.old_bytes..max_bytes / 2).contains(&self.most_old_bytes())
+            && (self.old_bytes..max_bytes / 2).contains(&self.max_old_bytes())
     }
 
-    fn most_old_bytes(&self) -> usize {
-        2 * self.live + 4 * LEAST_ROOM
+    fn max_old_bytes(&self) -> usize {
+        2 * self.live + 4 * MIN_ROOM
     }
 
     fn old_objects(&self) -> Range<usize> {

@@ -14,7 +14,7 @@ impl Header {
     /// Kinds below this are arrays, by their storage; from it on, classes.
     pub const FIRST_CLASS: u32 = 8;
     /// The longest array. The top bit is kept for the collector.
-    pub const MOST_ELEMENTS: u64 = (1 << 31) - 1;
+    pub const MAX_ELEMENTS: u64 = (1 << 31) - 1;
 
     /// The header of a struct.
     pub fn of_class(class: ClassId) -> Header {

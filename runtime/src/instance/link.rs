@@ -32,12 +32,12 @@ impl Instance {
         resolver: Resolver,
     ) -> Result<Rc<Instance>, String> {
         if let Some(table) =
-            module.tables.values().find(|table| table.limits.0 > Table::MOST_ENTRIES)
+            module.tables.values().find(|table| table.limits.0 > Table::MAX_ENTRIES)
         {
             return Err(format!(
                 "a table of {} entries is over the limit of {}",
                 table.limits.0,
-                Table::MOST_ENTRIES
+                Table::MAX_ENTRIES
             ));
         }
         let (memory, layout) = (link_memory(&module, resolver)?, Layout::new(&module));
@@ -80,7 +80,9 @@ impl Instance {
             args: config.args.iter().skip(1).map(|arg| arg.to_string_lossy().into()).collect(),
             // Each function may have baseline and optimized code, and each signature a trampoline.
             code: Arc::new(CodeMap::with_capacity(
-                2 * module.functions.len() + module.signatures.len() + super::most_rests(&module),
+                2 * module.functions.len()
+                    + module.signatures.len()
+                    + super::max_osr_entries(&module),
                 config.perf_map.then(|| PerfMap::open(module.clone())).transpose()?,
             )),
             module: module.clone(),

@@ -25,22 +25,22 @@ const LARGE_PAGES_FROM: usize = 2 << 20;
 pub struct Memory {
     mapping: Mapping,
     len: Cell<usize>,
-    most_pages: Option<u32>,
+    max_pages: Option<u32>,
     /// The bytes that it can grow to, if not all that an access can reach is reserved.
     pub(super) capacity: Option<usize>,
 }
 
 impl Memory {
-    pub(super) fn new((pages, most_pages): Limits) -> std::io::Result<Memory> {
+    pub(super) fn new((pages, max_pages): Limits) -> std::io::Result<Memory> {
         let len = pages as usize * PAGE;
-        let most = most_pages.unwrap_or(module::Memory::MOST_PAGES) as usize * PAGE;
+        let most = max_pages.unwrap_or(module::Memory::MAX_PAGES) as usize * PAGE;
         let tight = Allowance::of_addresses().filter(|allowance| allowance.left < REACH + SPARE);
         let capacity = tight.map(|allowance| (allowance.left / 2 / PAGE * PAGE).min(most).max(len));
         let reach = capacity.map_or(REACH, |capacity| capacity + PAGE);
         let mapping = Mapping::reserve(BEFORE + reach, [Placement::MEMORY - BEFORE])?;
         mapping.prefer_large_pages(BEFORE + LARGE_PAGES_FROM);
         mapping.allow(0..BEFORE + len)?;
-        Ok(Memory { mapping, len: Cell::new(len), most_pages, capacity })
+        Ok(Memory { mapping, len: Cell::new(len), max_pages, capacity })
     }
 
     pub(super) fn start(&self) -> usize {
@@ -53,7 +53,7 @@ impl Memory {
 
     /// Its size now, and the most that it may have, in pages.
     pub fn limits(&self) -> Limits {
-        ((self.len.get() / PAGE) as u32, self.most_pages)
+        ((self.len.get() / PAGE) as u32, self.max_pages)
     }
 
     /// Adds pages and gives the old number, if it can.
@@ -61,7 +61,7 @@ impl Memory {
         let (old, most) = self.limits();
         let new = old
             .checked_add(more)
-            .filter(|&new| new <= most.unwrap_or(module::Memory::MOST_PAGES))
+            .filter(|&new| new <= most.unwrap_or(module::Memory::MAX_PAGES))
             .filter(|&new| self.capacity.is_none_or(|capacity| new as usize * PAGE <= capacity))?;
         self.mapping.allow(BEFORE + self.len.get()..BEFORE + new as usize * PAGE).ok()?;
         self.len.set(new as usize * PAGE);

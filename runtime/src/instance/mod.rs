@@ -49,7 +49,7 @@ pub struct Instance {
     pub(crate) calls_c: bool,
 }
 
-fn most_rests(module: &Module) -> usize {
+fn max_osr_entries(module: &Module) -> usize {
     module.functions.len() + 64
 }
 
@@ -81,9 +81,9 @@ impl Instance {
         unsafe { (self.placement.budget() as *mut u32).write(steps) }
     }
 
-    /// How many pieces that take over a running call its [code](Instance::code) has room for.
-    pub fn most_rests(&self) -> usize {
-        most_rests(&self.module)
+    /// How many entries for on-stack replacement its [code](Instance::code) has room for.
+    pub fn max_osr_entries(&self) -> usize {
+        max_osr_entries(&self.module)
     }
 
     /// Its linear memory.

@@ -232,7 +232,7 @@ impl Instance {
         len: usize,
         caller: &mut dyn Caller,
     ) -> Result<Object, Stop> {
-        if len as u64 > Header::MOST_ELEMENTS {
+        if len as u64 > Header::MAX_ELEMENTS {
             return Err(TrapKind::InvalidLength.into());
         }
         let start = self.allocate(Header::array_bytes(storage, len), 0, caller)?;

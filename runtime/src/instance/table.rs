@@ -26,7 +26,7 @@ pub struct Table {
 
 impl Table {
     /// The most entries in a table.
-    pub const MOST_ENTRIES: u32 = 10_000_000;
+    pub const MAX_ENTRIES: u32 = 10_000_000;
 
     /// A table of nulls, with its entries at `fixed_at` if it never grows.
     ///
@@ -66,7 +66,7 @@ impl Table {
         let old = self.limits().0;
         let new = old
             .checked_add(more)
-            .filter(|&new| new <= self.most.unwrap_or(u32::MAX).min(Table::MOST_ENTRIES))?;
+            .filter(|&new| new <= self.most.unwrap_or(u32::MAX).min(Table::MAX_ENTRIES))?;
         if more > 0 {
             let mut entries = self.owned.as_ref()?.borrow_mut();
             entries.try_reserve(more as usize).ok()?;

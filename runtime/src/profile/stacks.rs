@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::time::Duration;
 
-const MOST_NODES: usize = 400_000;
-const MOST_NAMES: usize = 50_000;
+const MAX_NODES: usize = 400_000;
+const MAX_NAMES: usize = 50_000;
 const NAME_BYTES: usize = 16 << 20;
 const ROOT: u32 = 0;
 
@@ -45,12 +45,12 @@ pub(crate) struct StackTree {
 
 impl StackTree {
     pub fn new() -> StackTree {
-        let mut nodes = Vec::with_capacity(MOST_NODES);
+        let mut nodes = Vec::with_capacity(MAX_NODES);
         nodes.push((ROOT, Label::Name(0), 0));
         StackTree {
             nodes,
-            children: FxHashMap::with_capacity_and_hasher(MOST_NODES, Default::default()),
-            names: FxHashMap::with_capacity_and_hasher(MOST_NAMES, Default::default()),
+            children: FxHashMap::with_capacity_and_hasher(MAX_NODES, Default::default()),
+            names: FxHashMap::with_capacity_and_hasher(MAX_NAMES, Default::default()),
             text: String::with_capacity(NAME_BYTES),
             unplaced: 0,
         }
@@ -59,7 +59,7 @@ impl StackTree {
     pub fn label(&mut self, name: &str) -> Label {
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
         let place = self.text.len()..self.text.len() + name.len();
-        if self.names.len() < MOST_NAMES && place.end <= NAME_BYTES {
+        if self.names.len() < MAX_NAMES && place.end <= NAME_BYTES {
             self.names.entry(hash).or_insert_with(|| {
                 self.text.push_str(name);
                 place
@@ -73,7 +73,7 @@ impl StackTree {
         for &label in innermost_first.iter().rev() {
             node = match self.children.get(&(node, label)) {
                 Some(&child) => child,
-                None if self.nodes.len() == MOST_NODES => return self.unplaced += 1,
+                None if self.nodes.len() == MAX_NODES => return self.unplaced += 1,
                 None => {
                     let child = self.nodes.len() as u32;
                     self.nodes.push((node, label, 0));
@@ -121,12 +121,12 @@ mod tests {
     fn a_full_tree_does_not_grow_and_loses_no_sample() {
         let mut tree = StackTree::new();
         let (main, room) = (tree.label("main"), tree.children.capacity());
-        (0..MOST_NODES + 10).for_each(|address| tree.add(&[Label::Native(address), main]));
+        (0..MAX_NODES + 10).for_each(|address| tree.add(&[Label::Native(address), main]));
         tree.add(&[main]);
-        assert_eq!((tree.children.capacity(), tree.nodes.capacity()), (room, MOST_NODES));
+        assert_eq!((tree.children.capacity(), tree.nodes.capacity()), (room, MAX_NODES));
         let stacks = tree.stacks(|_| vec!["inlined".into(), "f".into()]);
         let stacks: Vec<_> = stacks.iter().map(|(stack, &n)| (stack.join(";"), n)).collect();
-        let expected = [("[no room]", 12), ("main", 1), ("main;f;inlined", MOST_NODES as u64 - 2)];
+        let expected = [("[no room]", 12), ("main", 1), ("main;f;inlined", MAX_NODES as u64 - 2)];
         assert_eq!(stacks, expected.map(|(stack, n)| (stack.to_string(), n)));
     }
 }

@@ -119,7 +119,7 @@ impl GuestStack {
             _ if !escaped => Ok(()),
             // The abandoned frames are still there to be read.
             Some((Some(kind), pc, fp)) => Err(Stop::from(kind)
-                .with_frames(|| activation.walker(pc, fp).backtrace(Trap::MOST_FRAMES + 1))),
+                .with_frames(|| activation.walker(pc, fp).backtrace(Trap::MAX_FRAMES + 1))),
             _ => Err(activation.stop.take().unwrap_or(Stop::Interrupted)),
         }
     }
@@ -169,7 +169,7 @@ pub(super) unsafe extern "C" fn serve(
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             // SAFETY: the values come from compiled code, which keeps the IR's rules.
             let outcome = unsafe { instance.serve(service, immediates, values, &mut caller) };
-            outcome.map_err(|stop| stop.with_frames(|| caller.0.backtrace(Trap::MOST_FRAMES + 1)))
+            outcome.map_err(|stop| stop.with_frames(|| caller.0.backtrace(Trap::MAX_FRAMES + 1)))
         }));
         let stop = match outcome {
             Ok(Ok(())) => {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Small enough that every call within it reaches with 32 bits.
-const MOST_BYTES: usize = 1 << 30;
+const MAX_BYTES: usize = 1 << 30;
 /// Pages are opened this many bytes at a time, to spare system calls.
 const STEP: usize = 64 << 10;
 
@@ -27,9 +27,9 @@ impl CodeSpace {
     /// Reserves the space, which under a limit is an eighth of what is left. A perf map names an
     /// address for the whole process, so `is_named` code lies where no earlier such code did.
     pub fn new(is_named: bool) -> io::Result<CodeSpace> {
-        let share = Allowance::of_addresses().map_or(MOST_BYTES, |allowance| allowance.left / 8);
-        let size = share.clamp(2 * STEP, MOST_BYTES);
-        let unused = is_named.then(|| NEXT_NAMED.fetch_add(MOST_BYTES, Relaxed));
+        let share = Allowance::of_addresses().map_or(MAX_BYTES, |allowance| allowance.left / 8);
+        let size = share.clamp(2 * STEP, MAX_BYTES);
+        let unused = is_named.then(|| NEXT_NAMED.fetch_add(MAX_BYTES, Relaxed));
         Ok(CodeSpace { mapping: Mapping::reserve(size, unused)?, used: 0, open: Vec::new() })
     }
 
@@ -38,7 +38,7 @@ impl CodeSpace {
         let start = self.used.next_multiple_of(alignment);
         let size = self.mapping.addresses().len();
         if start + len + STEP > size {
-            let limit = Allowance::of_addresses().filter(|_| size < MOST_BYTES);
+            let limit = Allowance::of_addresses().filter(|_| size < MAX_BYTES);
             let cause = limit.map_or(String::new(), |limit| format!(" under {limit}"));
             return Err(io::Error::other(format!(
                 "an instance has {} for code{cause}",
@@ -89,6 +89,6 @@ impl Drop for CodeSpace {
     fn drop(&mut self) {
         let start = self.mapping.start();
         let unused = start + self.used.next_multiple_of(STEP);
-        _ = NEXT_NAMED.compare_exchange(start + MOST_BYTES, unused, Relaxed, Relaxed);
+        _ = NEXT_NAMED.compare_exchange(start + MAX_BYTES, unused, Relaxed, Relaxed);
     }
 }

@@ -65,7 +65,7 @@ fn report(activation: &Activation, what: fmt::Arguments, pc: usize, fp: usize) -
     frames.visit_sites(&mut |module, site, inlined| {
         _ = writeln!(Stderr, "{index:4}: {}", Frame::brief(module, site, inlined));
         index += 1;
-        index < Trap::MOST_FRAMES
+        index < Trap::MAX_FRAMES
     });
     Ok(())
 }

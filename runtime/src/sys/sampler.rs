@@ -2,7 +2,7 @@
 //! is no bias towards safepoints.
 
 use super::signals::{SignalStack, unblock};
-use super::snapshot::{MOST_FRAMES, Snapshot};
+use super::snapshot::{MAX_FRAMES, Snapshot};
 use super::{Mapping, unwind};
 use crate::profile::{Label, Samples, StackTree};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
@@ -53,7 +53,7 @@ impl Sampler {
             return Err(io::Error::other("this thread is being sampled already"));
         }
         unwind::warm_up();
-        let storage = RefCell::new((StackTree::new(), Vec::with_capacity(MOST_FRAMES + 1)));
+        let storage = RefCell::new((StackTree::new(), Vec::with_capacity(MAX_FRAMES + 1)));
         let shared = Rc::new(Shared { scope, is_on: AtomicBool::new(false), storage });
         let stack = Mapping::usable(SIGNAL_STACK, None)?;
         let _signal_stack = (SignalStack::set(stack.start(), SIGNAL_STACK), stack);

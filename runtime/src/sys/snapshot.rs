@@ -7,11 +7,11 @@ use crate::profile::{Activity, Label, StackTree};
 use libc::{REG_RBP, REG_RIP, REG_RSP, ucontext_t};
 
 /// A deeper stack loses its outermost frames, which bounds the cost of a sample.
-pub(super) const MOST_FRAMES: usize = 256;
+pub(super) const MAX_FRAMES: usize = 256;
 
 pub(super) struct Snapshot<'a> {
     tree: &'a mut StackTree,
-    /// Innermost first, with room for one more than [`MOST_FRAMES`].
+    /// Innermost first, with room for one more than [`MAX_FRAMES`].
     frames: &'a mut Vec<Label>,
     is_cut: bool,
 }
@@ -98,7 +98,7 @@ impl<'a> Snapshot<'a> {
     }
 
     fn push(&mut self, label: Label) -> bool {
-        self.is_cut = self.frames.len() == MOST_FRAMES;
+        self.is_cut = self.frames.len() == MAX_FRAMES;
         self.frames.extend((!self.is_cut).then_some(label));
         !self.is_cut
     }

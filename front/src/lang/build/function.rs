@@ -11,7 +11,9 @@ use tare_ir::{
 use super::declarations::{bits, value_type};
 use super::loops::Exits;
 use crate::lang::diagnostics::Span;
-use crate::lang::tree::{BuiltinMethod, Callee, Constant, Expr, Kind, Program, Step, StepKind};
+use crate::lang::tree::{
+    BuiltinMethod, Callee, ChainOp, ChainOpKind, Constant, Expr, Kind, Program,
+};
 use crate::lang::types::Type;
 
 impl BodySource for Program {
@@ -136,7 +138,7 @@ impl FunctionBuilder<'_> {
         }
     }
 
-    fn chain(&mut self, head: &Expr, steps: &[Step]) -> Node {
+    fn chain(&mut self, head: &Expr, steps: &[ChainOp]) -> Node {
         let (mut value, mut ty) = (self.expr(head), head.ty);
         for step in steps {
             (value, ty) = (self.step(value, ty, step), step.ty);
@@ -144,23 +146,23 @@ impl FunctionBuilder<'_> {
         value
     }
 
-    fn step(&mut self, value: Node, ty: Type, step: &Step) -> Node {
+    fn step(&mut self, value: Node, ty: Type, step: &ChainOp) -> Node {
         let span = step.span;
         self.graph.at(span.start);
         match &step.kind {
-            StepKind::Binary(op, right) => self.binary(*op, value, ty, right, span),
-            StepKind::Cast => self.cast(value, ty, step.ty),
-            StepKind::Field(field) => {
+            ChainOpKind::Binary(op, right) => self.binary(*op, value, ty, right, span),
+            ChainOpKind::Cast => self.cast(value, ty, step.ty),
+            ChainOpKind::Field(field) => {
                 self.emit(span, Op::GetField(self.field(ty, *field)), step.ty, &[value])
             }
-            StepKind::Index(index) => self.element(value, index, step.ty, span),
-            StepKind::Call(callee, args) => self.call(*callee, vec![value], args, step.ty, span),
-            StepKind::Min(other) | StepKind::Max(other) => {
+            ChainOpKind::Index(index) => self.element(value, index, step.ty, span),
+            ChainOpKind::Call(callee, args) => self.call(*callee, vec![value], args, step.ty, span),
+            ChainOpKind::Min(other) | ChainOpKind::Max(other) => {
                 let other = self.expr(other);
                 self.graph.at(span.start);
-                self.extreme(matches!(step.kind, StepKind::Min(_)), value, other, ty)
+                self.extreme(matches!(step.kind, ChainOpKind::Min(_)), value, other, ty)
             }
-            StepKind::Builtin(method) => self.builtin_method(*method, value, step.ty, span),
+            ChainOpKind::Builtin(method) => self.builtin_method(*method, value, step.ty, span),
         }
     }
 

@@ -9,7 +9,7 @@ use crate::lang::types::{Int, Type};
 /// With fewer cases, tests in a row are as fast as a table.
 const FEWEST_SWITCH_CASES: usize = 4;
 /// A sparser table is not worth its size.
-const MOST_ENTRIES_PER_CASE: usize = 8;
+const MAX_ENTRIES_PER_CASE: usize = 8;
 
 impl FunctionBuilder<'_> {
     pub fn match_arms(&mut self, expr: &Expr, arms: &[Arm], ty: Type) -> Node {
@@ -59,7 +59,7 @@ impl FunctionBuilder<'_> {
         let least = cases.iter().map(|case| case.0).min().unwrap_or(0);
         let length = cases.iter().map(|case| case.1).max().unwrap_or(0) - least + 1;
         if cases.len() < FEWEST_SWITCH_CASES
-            || length > (cases.len() * MOST_ENTRIES_PER_CASE) as i128
+            || length > (cases.len() * MAX_ENTRIES_PER_CASE) as i128
         {
             return false;
         }

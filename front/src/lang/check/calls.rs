@@ -3,7 +3,9 @@
 use super::checker::{Checker, Item, invalid};
 use crate::lang::diagnostics::{Span, counted};
 use crate::lang::syntax::ast::{self, Name, Path};
-use crate::lang::tree::{BinaryOp, BuiltinMethod, Callee, Expr, Kind, Signature, Step, StepKind};
+use crate::lang::tree::{
+    BinaryOp, BuiltinMethod, Callee, ChainOp, ChainOpKind, Expr, Kind, Signature,
+};
 use crate::lang::types::Type;
 
 pub const BUILT_IN_FUNCTIONS: [&str; 4] = ["args", "nanos", "black_box", "Some"];
@@ -130,7 +132,11 @@ impl<'a> Checker<'a> {
                 );
             }
             let args = self.arguments(name, args, &params[1..]);
-            return receiver.then(Step { kind: StepKind::Call(callee, args), ty: result, span });
+            return receiver.then(ChainOp {
+                kind: ChainOpKind::Call(callee, args),
+                ty: result,
+                span,
+            });
         }
         match BUILT_IN_METHODS
             .iter()
@@ -159,9 +165,9 @@ impl<'a> Checker<'a> {
                 let ty = self.agree(&mut receiver, &mut other);
                 (
                     if matches!(method, BuiltIn::Min) {
-                        StepKind::Min(other)
+                        ChainOpKind::Min(other)
                     } else {
-                        StepKind::Max(other)
+                        ChainOpKind::Max(other)
                     },
                     ty,
                 )
@@ -177,10 +183,10 @@ impl<'a> Checker<'a> {
                     }
                     (_, number) => number,
                 };
-                (StepKind::Builtin(method), ty)
+                (ChainOpKind::Builtin(method), ty)
             }
         };
-        receiver.then(Step { kind, ty, span })
+        receiver.then(ChainOp { kind, ty, span })
     }
 
     fn no_method(

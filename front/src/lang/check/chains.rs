@@ -3,7 +3,7 @@
 use super::checker::{Checker, invalid};
 use crate::lang::diagnostics::Span;
 use crate::lang::syntax::ast::{self, Link, LinkKind, Name};
-use crate::lang::tree::{BinaryOp, Constant, Expr, Kind, Step, StepKind};
+use crate::lang::tree::{BinaryOp, ChainOp, ChainOpKind, Constant, Expr, Kind};
 use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
@@ -44,7 +44,7 @@ impl<'a> Checker<'a> {
             right = self.close(right);
             ty = Type::Bool;
         }
-        left.then(Step { kind: StepKind::Binary(op, right), ty, span })
+        left.then(ChainOp { kind: ChainOpKind::Binary(op, right), ty, span })
     }
 
     /// Gives two operands one type. If they differ, the right one is blamed.
@@ -101,13 +101,13 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        value.then(Step { kind: StepKind::Cast, ty, span })
+        value.then(ChainOp { kind: ChainOpKind::Cast, ty, span })
     }
 
     fn read_field(&mut self, owner: Expr, name: Name) -> Expr {
         match self.field(owner.ty, name) {
             Some((field, ty)) => {
-                owner.then(Step { kind: StepKind::Field(field), ty, span: name.span })
+                owner.then(ChainOp { kind: ChainOpKind::Field(field), ty, span: name.span })
             }
             None => invalid(name.span),
         }
@@ -139,7 +139,7 @@ impl<'a> Checker<'a> {
     fn index(&mut self, sequence: Expr, index: &'a ast::Expr<'a>, span: Span) -> Expr {
         let index = self.integer(index);
         match self.program.types.element(sequence.ty) {
-            Some(ty) => sequence.then(Step { kind: StepKind::Index(index), ty, span }),
+            Some(ty) => sequence.then(ChainOp { kind: ChainOpKind::Index(index), ty, span }),
             None if sequence.ty == Type::Error => invalid(span),
             None => self.fail(span, format!("cannot index into `{}`", self.name(sequence.ty))),
         }

@@ -1,7 +1,7 @@
 //! Making an expression fit a type: settling literals, and the conversions that cost nothing.
 
 use super::checker::Checker;
-use crate::lang::tree::{Constant, Expr, Kind, StepKind, UnaryOp};
+use crate::lang::tree::{ChainOpKind, Constant, Expr, Kind, UnaryOp};
 use crate::lang::types::{Float, Type};
 
 impl Checker<'_> {
@@ -124,9 +124,9 @@ impl Checker<'_> {
                 self.settle(head, ty);
                 for step in steps {
                     step.ty = ty;
-                    if let StepKind::Binary(_, operand)
-                    | StepKind::Min(operand)
-                    | StepKind::Max(operand) = &mut step.kind
+                    if let ChainOpKind::Binary(_, operand)
+                    | ChainOpKind::Min(operand)
+                    | ChainOpKind::Max(operand) = &mut step.kind
                     {
                         self.settle(operand, ty);
                     }

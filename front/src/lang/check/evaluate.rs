@@ -3,7 +3,7 @@
 use super::checker::Checker;
 use crate::lang::diagnostics::Span;
 use crate::lang::tree::{
-    BinaryOp, BuiltinMethod, Constant, Expr, Kind, LogicOp, Step, StepKind, UnaryOp,
+    BinaryOp, BuiltinMethod, ChainOp, ChainOpKind, Constant, Expr, Kind, LogicOp, UnaryOp,
 };
 use crate::lang::types::{Float, Int, Type};
 
@@ -28,7 +28,7 @@ impl Checker<'_> {
             },
             Kind::Chain(head, steps) => {
                 let start = (self.evaluate(head)?, head.ty);
-                let apply = |(value, ty), step: &Step| {
+                let apply = |(value, ty), step: &ChainOp| {
                     Some((self.evaluate_step(value, ty, step)?, step.ty))
                 };
                 steps.iter().try_fold(start, apply).map(|(value, _)| value)
@@ -46,16 +46,16 @@ impl Checker<'_> {
         }
     }
 
-    fn evaluate_step(&mut self, left: Constant, ty: Type, step: &Step) -> Option<Constant> {
+    fn evaluate_step(&mut self, left: Constant, ty: Type, step: &ChainOp) -> Option<Constant> {
         let value = match (&step.kind, left) {
-            (StepKind::Cast, _) => cast(left, step.ty),
-            (StepKind::Builtin(BuiltinMethod::Len), Constant::Text(text)) => {
+            (ChainOpKind::Cast, _) => cast(left, step.ty),
+            (ChainOpKind::Builtin(BuiltinMethod::Len), Constant::Text(text)) => {
                 Constant::Int(self.program.texts[text].len() as i128)
             }
-            (StepKind::Builtin(BuiltinMethod::Sqrt), Constant::Float(value)) => {
+            (ChainOpKind::Builtin(BuiltinMethod::Sqrt), Constant::Float(value)) => {
                 Constant::Float(value.sqrt())
             }
-            (&StepKind::Binary(op, ref right), _) => match (left, self.evaluate(right)?, ty) {
+            (&ChainOpKind::Binary(op, ref right), _) => match (left, self.evaluate(right)?, ty) {
                 (Constant::Int(a), Constant::Int(b), _) if op.is_comparison() => compare(op, a, b),
                 (Constant::Float(a), Constant::Float(b), _) if op.is_comparison() => {
                     compare(op, a, b)

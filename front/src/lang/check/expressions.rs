@@ -3,7 +3,7 @@
 use super::checker::{Checker, Item, invalid};
 use crate::lang::diagnostics::Span;
 use crate::lang::syntax::ast::{self, ExprKind, Literal, Name, Path};
-use crate::lang::tree::{BinaryOp, Constant, Expr, Kind, Place, PlaceKind, StepKind, UnaryOp};
+use crate::lang::tree::{BinaryOp, ChainOpKind, Constant, Expr, Kind, Place, PlaceKind, UnaryOp};
 use crate::lang::types::{Float, Type};
 
 impl<'a> Checker<'a> {
@@ -316,14 +316,14 @@ impl<'a> Checker<'a> {
                 let owner = steps.into_iter().fold(head, Expr::then);
                 span = last.span;
                 match last.kind {
-                    StepKind::Field(field) => Some(PlaceKind::Field(owner, field)),
-                    StepKind::Index(_) if owner.ty == Type::Str => {
+                    ChainOpKind::Field(field) => Some(PlaceKind::Field(owner, field)),
+                    ChainOpKind::Index(_) if owner.ty == Type::Str => {
                         self.errors
                             .add(span, "a `str` cannot be changed")
                             .help("keep bytes that change in a `[u8]`");
                         return None;
                     }
-                    StepKind::Index(index) => Some(PlaceKind::Element(owner, index)),
+                    ChainOpKind::Index(index) => Some(PlaceKind::Element(owner, index)),
                     _ => None,
                 }
             }

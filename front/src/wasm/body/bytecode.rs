@@ -2,7 +2,7 @@
 
 use super::{memory, scalar};
 use crate::wasm::declarations::{constant, value_type};
-use tare_ir::module::{Bytecode, LoopId, Step};
+use tare_ir::module::{Bytecode, Instr, LoopId};
 use tare_ir::{EntityRef, FuncId, Module, Op, SigId, Signature, TableId, Type};
 use wasmparser::{BlockType, FunctionBody, Operator};
 
@@ -34,7 +34,7 @@ pub(in crate::wasm) fn bytecode(
         }
         let step = step(module, &operator, LoopId(index), &mut code.switches)?;
         dead_depth =
-            matches!(step, Step::Jump(_) | Step::Switch(_) | Step::Return | Step::Unreachable)
+            matches!(step, Instr::Jump(_) | Instr::Switch(_) | Instr::Return | Instr::Unreachable)
                 .then_some(0);
         code.steps.push((step, spans.get(index as usize).copied().unwrap_or(offset as u32)));
     }
@@ -52,49 +52,49 @@ fn step(
     operator: &Operator,
     id: LoopId,
     switches: &mut Vec<Vec<u32>>,
-) -> Option<Step> {
+) -> Option<Instr> {
     let narrow = |ty: Type| (ty != Type::V128).then_some(ty);
     let result = |block| match block {
         BlockType::Empty => Some(Type::None),
         BlockType::Type(ty) => narrow(value_type(ty)),
         BlockType::FuncType(_) => None,
     };
-    let call = |op: Op| is_plain(op.call_signature(module)?).then_some(Step::Call(op));
+    let call = |op: Op| is_plain(op.call_signature(module)?).then_some(Instr::Call(op));
     Some(match *operator {
-        Operator::LocalGet { local_index } => Step::Get(local_index),
-        Operator::LocalSet { local_index } => Step::Set(local_index),
-        Operator::LocalTee { local_index } => Step::Tee(local_index),
-        Operator::Drop => Step::Drop,
-        Operator::Select | Operator::TypedSelect { .. } => Step::Select,
-        Operator::I32Eqz | Operator::I64Eqz | Operator::RefIsNull => Step::IsZero,
-        Operator::Block { blockty } => Step::Block(result(blockty)?),
-        Operator::Loop { blockty } => Step::Loop(result(blockty)?, id),
-        Operator::If { blockty } => Step::If(result(blockty)?),
-        Operator::Else => Step::Else,
-        Operator::End => Step::End,
-        Operator::Br { relative_depth } => Step::Jump(relative_depth),
-        Operator::BrIf { relative_depth } => Step::JumpIf(relative_depth),
+        Operator::LocalGet { local_index } => Instr::Get(local_index),
+        Operator::LocalSet { local_index } => Instr::Set(local_index),
+        Operator::LocalTee { local_index } => Instr::Tee(local_index),
+        Operator::Drop => Instr::Drop,
+        Operator::Select | Operator::TypedSelect { .. } => Instr::Select,
+        Operator::I32Eqz | Operator::I64Eqz | Operator::RefIsNull => Instr::IsZero,
+        Operator::Block { blockty } => Instr::Block(result(blockty)?),
+        Operator::Loop { blockty } => Instr::Loop(result(blockty)?, id),
+        Operator::If { blockty } => Instr::If(result(blockty)?),
+        Operator::Else => Instr::Else,
+        Operator::End => Instr::End,
+        Operator::Br { relative_depth } => Instr::Jump(relative_depth),
+        Operator::BrIf { relative_depth } => Instr::JumpIf(relative_depth),
         Operator::BrTable { ref targets } => {
             let cases = targets.targets().chain([Ok(targets.default())]);
             switches.push(cases.collect::<Result<_, _>>().ok()?);
-            Step::Switch(switches.len() as u32 - 1)
+            Instr::Switch(switches.len() as u32 - 1)
         }
-        Operator::Return => Step::Return,
-        Operator::Unreachable => Step::Unreachable,
+        Operator::Return => Instr::Return,
+        Operator::Unreachable => Instr::Unreachable,
         Operator::Call { function_index } => call(Op::Call(FuncId::from_u32(function_index)))?,
         Operator::CallIndirect { type_index, table_index } => {
             call(Op::CallIndirect(TableId::new(table_index as usize), SigId::from_u32(type_index)))?
         }
         _ => {
             if let Some((ty, bits)) = constant(operator) {
-                Step::Const(narrow(ty)?, bits as u64)
+                Instr::Const(narrow(ty)?, bits as u64)
             } else if let Some(op) = scalar::arithmetic(operator) {
-                Step::Arithmetic(op)
+                Instr::Arithmetic(op)
             } else if let Some((conversion, to)) = scalar::conversion(operator) {
-                Step::Apply(Op::Convert(conversion), to, 1)
+                Instr::Apply(Op::Convert(conversion), to, 1)
             } else {
                 let (op, ty, arity) = memory::operation(module, operator)?;
-                Step::Apply(op, narrow(ty)?, arity)
+                Instr::Apply(op, narrow(ty)?, arity)
             }
         }
     })

@@ -12,7 +12,7 @@ use tare_ir::analysis::{Cfg, SideTable};
 use tare_ir::{Block, Graph, Module, Node};
 
 /// The objects, fields and elements that may stay virtual past the end of a block.
-const MOST_CARRIED: usize = 192;
+const MAX_CARRIED: usize = 192;
 
 pub(super) struct Walk<'a> {
     editor: Editor<'a>,
@@ -194,10 +194,10 @@ impl<'a> Walk<'a> {
                 leaving.push((index, edge.target(), roots));
             }
         }
-        if self.heap.size() > MOST_CARRIED {
+        if self.heap.size() > MAX_CARRIED {
             let all = || leaving.iter().flat_map(|(_, _, roots)| roots.iter().copied());
             let reached = self.heap.extract(&mut all().collect::<Vec<_>>(), &mut self.scratch);
-            if reached.size() > MOST_CARRIED {
+            if reached.size() > MAX_CARRIED {
                 let cause = Cause { at: end, why: Why::Crowded };
                 all().for_each(|root| _ = self.heap.materialize(root, cause, &mut self.editor));
             }

@@ -165,15 +165,15 @@ function payoffCharts(rows) {
 }
 
 function compareCharts(rows) {
-  const MOST = 60;
+  const MAX_ROWS = 60;
   const tone = ({ verdict }) => verdict === "slower" ? "bad" : verdict === "faster" ? "good" : "";
   const size = (row) => row.metrics.time ? Math.abs(Math.log(row.metrics.time.score ?? Infinity)) : 0;
   const side = (which) => ({ metrics: { time: compared } }) =>
     compared?.[which] != null && quantity(compared[which], compared.compared_unit ?? "ns");
   const chart = (all) => {
-    const group = all.length <= MOST ? all
-      : all.toSorted((a, b) => Boolean(tone(b)) - Boolean(tone(a)) || size(b) - size(a)).slice(0, MOST);
-    return barTable(group === all ? "name" : `the ${MOST} greatest changes of ${number(all.length)}`, group, labeller(all),
+    const group = all.length <= MAX_ROWS ? all
+      : all.toSorted((a, b) => Boolean(tone(b)) - Boolean(tone(a)) || size(b) - size(a)).slice(0, MAX_ROWS);
+    return barTable(group === all ? "name" : `the ${MAX_ROWS} greatest changes of ${number(all.length)}`, group, labeller(all),
       textColumn("old", group, side("old")), textColumn("new", group, side("new")),
       ratioColumn("time", group, ({ metrics: { time: ratio } }) => ratio && !onlySide(ratio) ? ratio : undefined, tone),
       textColumn("allocated", group, ({ metrics: { "alloc.bytes": bytes } }) => bytes && (onlySide(bytes) ?? change(bytes.score))),

@@ -122,8 +122,8 @@ impl Blocks {
         }
         let owner = match self.vacant.pop() {
             Some(owner) => owner,
-            None if self.records == Shadow::MOST_BLOCKS => {
-                return Err(too_many(Shadow::MOST_BLOCKS, "live blocks"));
+            None if self.records == Shadow::MAX_BLOCKS => {
+                return Err(too_many(Shadow::MAX_BLOCKS, "live blocks"));
             }
             None => {
                 self.records += 1;
@@ -157,8 +157,8 @@ impl Blocks {
         if let Some(&known) = self.sites.get(&key) {
             return Ok(known);
         }
-        if self.sites.len() == Shadow::MOST_SITES {
-            return Err(too_many(Shadow::MOST_SITES, "allocation sites"));
+        if self.sites.len() == Shadow::MAX_SITES {
+            return Err(too_many(Shadow::MAX_SITES, "allocation sites"));
         }
         let mut places = Vec::new();
         visit_callers(caller, |module, site| places.push(module.describe(site)));

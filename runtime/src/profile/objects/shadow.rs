@@ -47,8 +47,8 @@ impl Shadow {
     pub const LAST_OFFSET: u32 = 1024;
     /// The size of one site's counters.
     pub(super) const SITE_BYTES: usize = (Shadow::LAST_OFFSET as usize + 1) * size_of::<Accesses>();
-    pub(super) const MOST_SITES: usize = TABLE / Shadow::SITE_BYTES - 1;
-    pub(super) const MOST_BLOCKS: usize = TABLE / size_of::<Block>() - 1;
+    pub(super) const MAX_SITES: usize = TABLE / Shadow::SITE_BYTES - 1;
+    pub(super) const MAX_BLOCKS: usize = TABLE / size_of::<Block>() - 1;
 
     pub(super) fn new() -> io::Result<Shadow> {
         Mapping::usable(2 * TABLE + OWNERS, None).map(Shadow)

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use tare_ir::{Signature, Type};
 
 /// Linker scripts may name each other, even in a circle.
-const MOST_NESTED_SCRIPTS: usize = 4;
+const MAX_NESTED_SCRIPTS: usize = 4;
 
 /// The libraries in which a module's `extern "C"` functions are looked for, in order.
 #[derive(Debug, Default)]
@@ -46,7 +46,7 @@ impl Libraries {
         let mut members: Vec<_> = (linked.chain(others))
             .flat_map(|(name, folder)| {
                 let shown = name.to_string_lossy().escape_debug().to_string();
-                open_file(&shown, locate(name, folder), MOST_NESTED_SCRIPTS)
+                open_file(&shown, locate(name, folder), MAX_NESTED_SCRIPTS)
             })
             .collect();
 

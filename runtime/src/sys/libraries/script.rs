@@ -4,7 +4,7 @@
 use std::io::Read;
 use std::path::Path;
 
-const MOST_BYTES: u64 = 64 << 10;
+const MAX_BYTES: u64 = 64 << 10;
 
 /// A library that a script names.
 pub(super) struct Input {
@@ -18,7 +18,7 @@ pub(super) fn inputs(path: &Path) -> Option<Vec<Input>> {
     let mut text = String::new();
     let file =
         std::fs::File::open(Some(path).filter(|path| path.has_root() || path.starts_with("."))?);
-    file.ok()?.take(MOST_BYTES).read_to_string(&mut text).ok()?;
+    file.ok()?.take(MAX_BYTES).read_to_string(&mut text).ok()?;
     while let Some((before, rest)) = text.split_once("/*") {
         text = format!("{before} {}", rest.split_once("*/")?.1);
     }

@@ -1,4 +1,4 @@
-//! References in loops where nothing moves.
+//! References in loops without a safepoint, where no object moves.
 //!
 //! Cranelift reloads a reference from its stack slot at every use, if it lives across any call. In a
 //! loop that cannot collect, a copy taken just before it stays right, and stays in a register.
@@ -11,20 +11,20 @@ use tare_ir::{Block, Effect, Graph, Node, Op, Type};
 
 /// The outermost loops that cannot collect and have one way in. O(nodes).
 #[derive(Default)]
-pub(super) struct StillLoops {
+pub(super) struct SafepointFreeLoops {
     /// For each block of such a loop, the block that leads into it.
     entered_from: FxHashMap<Block, Block>,
     /// For each such block, the references from outside that its loops use.
     borrowed: FxHashMap<Block, Vec<Node>>,
 }
 
-impl StillLoops {
-    pub fn new(graph: &Graph, cfg: &Cfg) -> StillLoops {
+impl SafepointFreeLoops {
+    pub fn new(graph: &Graph, cfg: &Cfg) -> SafepointFreeLoops {
         let dominators = Dominators::new(cfg);
         let loops = Loops::new(cfg, &dominators);
         let collects = calling_loops(graph, cfg, &loops);
-        let (mut still, mut home) =
-            (StillLoops::default(), SideTable::new(graph.node_count(), Graph::ENTRY));
+        let (mut found, mut home) =
+            (SafepointFreeLoops::default(), SideTable::new(graph.node_count(), Graph::ENTRY));
         for &block in cfg.order() {
             let nodes = graph.params(block).iter().chain(graph.body(block));
             nodes.for_each(|&node| home[node] = block);
@@ -43,21 +43,21 @@ impl StillLoops {
                     .map(|&(source, _)| source)
             };
             let Some(entry) = enclosing
-                .and_then(|header| still.entered_from.get(&header).copied())
+                .and_then(|header| found.entered_from.get(&header).copied())
                 .or_else(own_entry)
             else {
                 continue;
             };
-            still.entered_from.insert(block, entry);
+            found.entered_from.insert(block, entry);
             let inputs = graph.body(block).iter().flat_map(|&node| graph.inputs(node));
             let outside = inputs.filter(|&input| {
                 graph.ty(input) == Type::Ref
                     && graph.op(input) != Op::Const
                     && dominators.dominates(home[input], entry)
             });
-            still.borrowed.entry(entry).or_default().extend(outside);
+            found.borrowed.entry(entry).or_default().extend(outside);
         }
-        still
+        found
     }
 }
 
@@ -85,8 +85,8 @@ pub(super) fn calling_loops(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SideTabl
 
 impl Lowering<'_, '_> {
     /// Takes the copies for the loops that `block` leads into.
-    pub(super) fn copy_for_still_loops(&mut self, block: Block) {
-        for node in self.still_loops.borrowed.remove(&block).unwrap_or_default() {
+    pub(super) fn copy_references_for_loops(&mut self, block: Block) {
+        for node in self.safepoint_free_loops.borrowed.remove(&block).unwrap_or_default() {
             if !self.copies.contains_key(&(block, node)) && !self.spills.contains(node) {
                 let original = self.value(node);
                 self.copies.insert((block, node), self.builder.ins().iadd_imm_u(original, 0));
@@ -94,7 +94,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn enter_still_loop(&mut self, block: Block) {
-        self.copies_from = self.still_loops.entered_from.get(&block).copied();
+    pub(super) fn use_loop_copies(&mut self, block: Block) {
+        self.copies_from = self.safepoint_free_loops.entered_from.get(&block).copied();
     }
 }
