@@ -39,7 +39,7 @@ pub use registry::Registry;
 pub use serde_json;
 pub use source::Source;
 pub use tare_bench::{CountingAllocator, Observation, Profiler, Reading};
-pub use tare_passes::inline::Policy as InlinePolicy;
+pub use tare_passes::InlinePolicy;
 pub use tare_passes::{Context, Level, Pass, Remarks};
 pub use tare_runtime::Value;
 

@@ -118,7 +118,7 @@ fn given_back(size: usize) {
 ///
 /// Otherwise every batch pays again for page faults that a real compile pays for once.
 pub fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(target_env = "gnu")]
     // SAFETY: `mallopt` takes two integers, and changes only the policy of later requests.
     unsafe {
         libc::mallopt(libc::M_MMAP_MAX, 0);

@@ -1,8 +1,10 @@
 //! The front ends of the tare compiler: source to [`Module`](tare_ir::Module).
 #![forbid(unsafe_code)]
 
+mod error;
 pub mod lang;
 mod load;
 pub mod wasm;
 
-pub use load::{LoadError, MAX_BYTES, load, load_on_this_thread};
+pub use error::LoadError;
+pub use load::{MAX_BYTES, load, load_on_this_thread};

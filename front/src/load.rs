@@ -1,30 +1,13 @@
 //! From the bytes of a file in any input language to a module.
 
+use crate::LoadError;
+use crate::wasm::Threads;
 use tare_ir::Module;
 
 /// The largest input. Offsets into it must fit 32 bits.
 pub const MAX_BYTES: usize = 1 << 30;
 /// The largest function.
 const MAX_NODES: u32 = 4_000_000;
-
-/// An input that is not a valid program. The message names the file, the place and the cause.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct LoadError(String);
-
-impl LoadError {
-    pub(crate) fn new(file: &str, place: &str, cause: &str) -> LoadError {
-        let cause: String = cause.chars().flat_map(harmless).collect();
-        LoadError(format!(
-            "{}{place}: {cause}",
-            file.chars().flat_map(harmless).collect::<String>()
-        ))
-    }
-}
-
-fn harmless(character: char) -> Vec<char> {
-    if character.is_control() { character.escape_debug().collect() } else { vec![character] }
-}
 
 /// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. One that is named as WebAssembly is
 /// read as nothing else, since only that is sandboxed. Otherwise the content decides, and failing
@@ -36,12 +19,6 @@ pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
 /// Like [`load`], with all the work on this thread, where a benchmark can weigh it.
 pub fn load_on_this_thread(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     load_on(Threads::This, name, bytes)
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Threads {
-    All,
-    This,
 }
 
 fn load_on(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use tare_ir::Module;
 use tare_jit::{BackendOpt, Settings};
-use tare_passes::inline::Policy;
+use tare_passes::InlinePolicy;
 use tare_passes::{Context, Level, Options, OptionsError, Pipeline};
 
 #[derive(clap::Args, Clone, Debug)]
@@ -29,8 +29,8 @@ pub struct CompilerArgs {
     pub enable_pass: Vec<String>,
     /// Which calls to inline [default: heuristic]
     #[arg(long, value_name = "POLICY", ignore_case = true,
-          value_parser = PossibleValuesParser::new(Policy::ALL.map(Policy::name)).try_map(|name| name.parse::<Policy>()))]
-    pub inline: Option<Policy>,
+          value_parser = PossibleValuesParser::new(InlinePolicy::ALL.map(InlinePolicy::name)).try_map(|name| name.parse::<InlinePolicy>()))]
+    pub inline: Option<InlinePolicy>,
     /// Set one of the inliner's limits; `tare passes` lists them
     #[arg(long, value_name = "NAME=N", value_delimiter = ',')]
     pub inline_limit: Vec<String>,

@@ -7,7 +7,7 @@ use serde_json::json;
 use std::time::Duration;
 use tare_ir::{Module, Site};
 use tare_jit::{Cause, Compilation, CompiledFunction, Form};
-use tare_passes::inline::Decision;
+use tare_passes::Decision;
 use tare_passes::{Context, Remark};
 use tare_report::printable;
 

@@ -124,7 +124,6 @@ impl<'a> Fork<'a> {
 }
 
 impl Worker for Fork<'_> {
-    #[cfg(target_os = "linux")]
     fn pin(&mut self, core: usize) {
         let mut cores = rustix::thread::CpuSet::new();
         cores.set(core);

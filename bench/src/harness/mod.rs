@@ -4,7 +4,6 @@
 //! that started it decides what runs when (`schedule`), which lets two builds take turns, and
 //! gathers the answers (`tally`).
 
-mod clock;
 mod fork;
 mod machine;
 mod plan;
@@ -19,7 +18,6 @@ use std::path::Path;
 
 use tare_report::{Report, write_whole};
 
-pub(crate) use clock::thread_time;
 pub use fork::{FORK_FLAG, ForkCommand};
 pub use plan::Plan;
 pub use schedule::Progress;

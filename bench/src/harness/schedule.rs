@@ -52,7 +52,6 @@ pub(super) fn run_fork(
     let outlines = workers.iter_mut().map(Worker::outline).collect::<Result<Vec<_>, _>>()?;
     // Cores differ in speed from moment to moment, so two builds share one. A program's compile
     // needs them all.
-    #[cfg(target_os = "linux")]
     if workers.len() > 1 && !matches!(outlines[0].kind, Kind::Run | Kind::Payoff) {
         let core = rustix::thread::sched_getcpu();
         workers.iter_mut().for_each(|worker| worker.pin(core));

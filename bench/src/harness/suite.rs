@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tare_report::{Kind, Params, Report, Row};
+use tare_runtime::sys::Stopwatch;
 
-use super::clock::Stopwatch;
 use crate::referee::Witness;
 use crate::{Error, Profiler, Reading};
 

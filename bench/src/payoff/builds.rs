@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use tare_ir::{EntityRef, FuncId};
 use tare_jit::{CompileError, CompiledFunction, Compiler, Precompiled, Tier};
 use tare_runtime::instance::Placement;
+use tare_runtime::sys::thread_time;
 
-use crate::harness::thread_time;
 use crate::{Error, RunBench, Variant};
 
 /// A small program is compiled again until this time has passed, but no more often than this.

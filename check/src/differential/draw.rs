@@ -3,7 +3,7 @@
 use crate::Setup;
 use fastrand::Rng;
 use tare_jit::{BackendOpt, Tier};
-use tare_passes::inline::{Limits, Policy};
+use tare_passes::{InlineLimits, InlinePolicy};
 use tare_passes::{Pipeline, Registry};
 
 /// Whatever is drawn here must be spelled below.
@@ -12,8 +12,8 @@ pub(super) fn setup(seed: u64, registry: &Registry) -> Setup {
     let mut setup = Setup { registry: registry.clone(), ..Setup::default() };
     (setup.options.verify, setup.settings.jobs) = (true, 1);
     setup.options.passes = (rng.u8(..3) > 0).then(|| pipeline(&mut rng, &setup));
-    setup.options.inline = Policy::ALL[rng.usize(..Policy::ALL.len())];
-    for (name, default, _) in Limits::default().describe() {
+    setup.options.inline = InlinePolicy::ALL[rng.usize(..InlinePolicy::ALL.len())];
+    for (name, default, _) in InlineLimits::default().describe() {
         // Unbounded, `always` would spend most of the run unfolding recursion.
         let most = if name == "graph" { 300 } else { 2 * default };
         if name == "graph" || rng.u8(..8) == 0 {
@@ -45,7 +45,7 @@ fn pipeline(rng: &mut Rng, setup: &Setup) -> Vec<String> {
 pub(super) fn spell(Setup { options, settings, run, .. }: &Setup) -> Vec<String> {
     let mut words = vec!["--verify".into(), format!("--inline={}", options.inline.name())];
     words.extend(options.passes.iter().map(|passes| format!("--passes={}", passes.join(","))));
-    let defaults = Limits::default().describe();
+    let defaults = InlineLimits::default().describe();
     let changed = options.limits.describe().into_iter().filter(|limit| !defaults.contains(limit));
     words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));
     words.extend((settings.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));

@@ -10,8 +10,9 @@ mod names;
 mod text;
 mod validate;
 
+pub(crate) use validate::Threads;
+
 use crate::LoadError;
-use crate::load::Threads;
 use std::ops::Range;
 use tare_ir::module::{BodySource, Bytecode, LoopId, SourceText};
 use tare_ir::{FuncId, Graph, Module, SecondaryMap};

@@ -2,7 +2,6 @@
 
 use super::Bodies;
 use crate::LoadError;
-use crate::load::Threads;
 use rayon::prelude::*;
 use tare_ir::{EntityRef, FuncId, Module, TableId};
 use wasmparser::{
@@ -170,4 +169,11 @@ fn needed_proposals(bytes: &[u8]) -> Vec<String> {
         .iter_names()
         .map(|(name, _)| name.to_lowercase().replace('_', "-"))
         .collect()
+}
+
+/// Where function bodies are validated.
+#[derive(Clone, Copy)]
+pub(crate) enum Threads {
+    All,
+    This,
 }

@@ -9,7 +9,6 @@ use cap_std::fs::Dir;
 use rustix::fs::{Mode, OFlags};
 
 use super::errno::{Errno, Failure, Result};
-use super::listing::Entry;
 use super::rights::{self, Rights};
 use super::streams::{Capture, Input, Output};
 
@@ -85,6 +84,14 @@ pub struct Directory {
     pub preopened_as: Option<OsString>,
     /// What the listing in progress indexes with its cookies.
     pub listing: Option<Vec<Entry>>,
+}
+
+/// One name in a directory.
+#[derive(Debug)]
+pub struct Entry {
+    pub name: Vec<u8>,
+    pub inode: u64,
+    pub filetype: u8,
 }
 
 /// WASI's `fdflags`.

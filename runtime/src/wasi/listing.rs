@@ -5,7 +5,7 @@
 
 use cap_std::fs::Dir;
 
-use super::descriptors::Object;
+use super::descriptors::{Entry, Object};
 use super::errno::{Errno, Result};
 use super::memory::{Memory, copy_truncated, record};
 use super::metadata::filetype;
@@ -41,13 +41,6 @@ pub fn fd_readdir(
         used += copy_truncated(&mut buffer[used..], &entry.name);
     }
     memory.write(out, &(used as u32).to_le_bytes())
-}
-
-#[derive(Debug)]
-pub struct Entry {
-    name: Vec<u8>,
-    inode: u64,
-    filetype: u8,
 }
 
 impl Entry {

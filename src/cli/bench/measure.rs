@@ -12,7 +12,7 @@ use tare_bench::{
 };
 use tare_jit::Compiler;
 use tare_passes::Context;
-use tare_passes::inline::Policy;
+use tare_passes::InlinePolicy;
 use tare_runtime::instance::Placement;
 
 use super::harness_args::HarnessArgs;
@@ -81,7 +81,8 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
     }
     let mut varied = command.harness.vary.clone();
     if varied.iter().all(|vary| vary.option != "inline") {
-        let policies = command.compiler.inline.map_or(Policy::ALL.into(), |policy| vec![policy]);
+        let policies =
+            command.compiler.inline.map_or(InlinePolicy::ALL.into(), |policy| vec![policy]);
         let values = policies.iter().map(|policy| policy.name().into()).collect();
         varied.push(Vary { option: "inline".into(), values });
     }

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use clap::{Arg, Args, Parser};
+use tare_passes::Control;
 use tare_passes::OptionsError;
-use tare_passes::control::Control;
 use tare_report::Params;
 
 use crate::cli::compiler_args::CompilerArgs;

@@ -1,0 +1,20 @@
+//! Why a file is no program.
+
+/// An input that is not a valid program. The message names the file, the place and the cause.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LoadError(pub(crate) String);
+
+impl LoadError {
+    pub(crate) fn new(file: &str, place: &str, cause: &str) -> LoadError {
+        let cause: String = cause.chars().flat_map(harmless).collect();
+        LoadError(format!(
+            "{}{place}: {cause}",
+            file.chars().flat_map(harmless).collect::<String>()
+        ))
+    }
+}
+
+fn harmless(character: char) -> Vec<char> {
+    if character.is_control() { character.escape_debug().collect() } else { vec![character] }
+}

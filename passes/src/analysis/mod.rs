@@ -1,0 +1,7 @@
+//! What several passes work out about a graph or a module. None of it changes anything.
+
+pub mod alias;
+pub mod call_sites;
+pub mod facts;
+pub mod loop_nest;
+pub mod producer;

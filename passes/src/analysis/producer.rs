@@ -1,0 +1,27 @@
+//! Whether the compiler that made a module has inlined already.
+//!
+//! An inliner leaves few calls to small functions behind. What it left, it declined knowing more
+//! than we do, and inlining that costs compile time and buys nothing that can be measured.
+
+use tare_ir::Module;
+use tare_ir::module::FunctionKind;
+
+/// Fewer calls than this say little, and cost little to inline.
+const ENOUGH_CALLS: u64 = 100;
+
+/// The percentage of calls that go to small functions, if it is `below` this. O(functions).
+pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
+    // Only a program for linear memory comes from another compiler.
+    module.memory.as_ref()?;
+    let defined =
+        module.functions.values().filter(|function| function.kind == FunctionKind::Defined);
+    let calls: u64 = defined.clone().map(|function| u64::from(function.callers)).sum();
+    let small: u64 = defined
+        .filter(|function| function.size <= SMALL)
+        .map(|function| u64::from(function.callers))
+        .sum();
+    (calls >= ENOUGH_CALLS).then(|| (100 * small / calls) as u32).filter(|&percent| percent < below)
+}
+
+/// The size up to which any optimizing compiler inlines what it can see.
+const SMALL: u32 = 30;

@@ -1,0 +1,167 @@
+//! What a pass may read besides its graph.
+
+use crate::analysis::call_sites::Prepared;
+use crate::analysis::producer::has_inlined;
+use crate::instrument::branches::{BranchProfile, Counters, Feedback};
+use crate::instrument::probes::Prober;
+use crate::{Options, OptionsError, Pipeline, Registry, Remarks};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+use tare_ir::module::LoopId;
+use tare_ir::{EntityRef, FuncId, Graph, Module};
+
+/// A module, the options and the pipeline that it is compiled with, and its prepared callees.
+pub struct Context {
+    module: Arc<Module>,
+    options: Options,
+    pipeline: Pipeline,
+    prober: Prober,
+    counters: Option<Counters>,
+    feedback: Option<Feedback>,
+    /// See [`has_inlined`].
+    pub(crate) already_inlined: Option<u32>,
+    prepared: Vec<OnceLock<Option<Box<Prepared>>>>,
+}
+
+impl Context {
+    /// Fails if the options name a pass that the registry lacks.
+    pub fn new(
+        module: Arc<Module>,
+        registry: &Registry,
+        options: &Options,
+    ) -> Result<Context, OptionsError> {
+        let pipeline = Pipeline::new(registry, options, Some(&module))?;
+        let prepared = module.functions.keys().map(|_| OnceLock::new()).collect();
+        let prober = Prober::new(&module, options.probes);
+        let counters = options.probes.branches.then(|| Counters::new(&module)).transpose()?;
+        let feedback =
+            options.profile.as_ref().map(|profile| Feedback::new(&module, profile)).transpose()?;
+        let already_inlined = has_inlined(&module, options.limits.inlined);
+        Ok(Context {
+            already_inlined,
+            module,
+            options: options.clone(),
+            pipeline,
+            prober,
+            counters,
+            feedback,
+            prepared,
+        })
+    }
+
+    /// The module.
+    #[inline]
+    pub fn module(&self) -> &Arc<Module> {
+        &self.module
+    }
+
+    /// The options.
+    #[inline]
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The pipeline.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+
+    /// A new graph of a defined function, as the pipeline's first step gets it.
+    pub fn build(&self, function: FuncId) -> Graph {
+        let mut graph = self.module.build(function);
+        self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        self.counters.iter().for_each(|counters| counters.insert(&mut graph, &self.module));
+        self.prober.insert(&mut graph, &self.module);
+        graph
+    }
+
+    /// The same for [on-stack replacement](Module::build_osr), which has no probes.
+    #[doc(hidden)]
+    pub fn build_osr(&self, function: FuncId, at: LoopId) -> Graph {
+        let mut graph = self.module.build_osr(function, at);
+        self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        graph
+    }
+
+    /// With branch probes, the profile that the counters hold, given a way to read each.
+    pub fn branch_profile(&self, tally: &dyn Fn(u32) -> u64) -> Option<BranchProfile> {
+        self.counters.as_ref().map(|counters| counters.read(&self.module, tally))
+    }
+
+    /// Whether a profile says that the function never runs. It then gets no passes.
+    pub fn is_cold(&self, function: FuncId) -> bool {
+        self.feedback.as_ref().is_some_and(|feedback| feedback.entries(function) == 0)
+    }
+
+    pub(crate) fn feedback(&self) -> Option<&Feedback> {
+        self.feedback.as_ref()
+    }
+
+    /// Whether the step with this index runs on the function. It does not if a command, a
+    /// directive, a profile or the pass limit says so, or if the function comes from a dump made after it
+    /// and the pipeline is a default one.
+    pub fn runs(&self, step: usize, function: FuncId) -> bool {
+        self.runs_when_hot(step, function)
+            && (step + 1 == self.pipeline.steps().len() || !self.is_cold(function))
+    }
+
+    /// The same, whatever a profile says.
+    pub(crate) fn runs_when_hot(&self, step: usize, function: FuncId) -> bool {
+        step + 1 == self.pipeline.steps().len()
+            || self.is_due(step, function)
+                && !self.options.control.excludes(&self.module.functions[function])
+    }
+
+    /// Whether the step runs on a callee's graph for the inliner. Excluding the callee is about its
+    /// own compile, so it does not change what is inlined.
+    fn prepares(&self, step: usize, callee: FuncId) -> bool {
+        self.is_due(step, callee) && !self.is_cold(callee)
+    }
+
+    fn is_due(&self, step: usize, function: FuncId) -> bool {
+        let (steps, declaration) = (self.pipeline.steps(), &self.module.functions[function]);
+        let application = step * self.module.functions.len() + function.index();
+        let resumed = declaration.resume_after.as_ref().filter(|_| self.options.passes.is_none());
+        self.options.pass_limit.is_none_or(|limit| application < limit)
+            && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
+            && !self.options.control.disables(&steps[step], declaration)
+    }
+
+    /// The label of the last step that a function has been through when it reaches this one.
+    pub fn place_before(&self, step: usize, function: FuncId) -> Option<String> {
+        let last_run = (0..step).rev().find(|&step| self.runs(step, function));
+        let resumed = self.module.functions[function].resume_after.clone();
+        last_run.map(|step| self.pipeline.steps()[step].label().into()).or(resumed)
+    }
+
+    /// A callee after the steps that come before the inliner. It is a pure function of the module
+    /// and the options, so it is made once; the time for that is put down in `remarks` as set-up.
+    /// `None` if a step fails on it, which the callee's own compile reports.
+    pub(crate) fn prepared(&self, callee: FuncId, remarks: &mut Remarks) -> Option<&Prepared> {
+        let slot = &self.prepared[callee.index()];
+        if slot.get().is_none() {
+            let start = Instant::now();
+            slot.get_or_init(|| self.prepare(callee));
+            remarks.add_set_up(start.elapsed());
+        }
+        slot.get()?.as_deref()
+    }
+
+    /// The callees that have been prepared so far, with their graphs.
+    pub fn prepared_callees(&self) -> impl Iterator<Item = &Graph> {
+        self.prepared.iter().filter_map(|slot| Some(&slot.get()?.as_ref()?.graph))
+    }
+
+    /// Prepares a callee once more and keeps nothing, for a benchmark to weigh.
+    pub fn prepare_again(&self, callee: FuncId) -> impl Sized + use<> {
+        self.prepare(callee)
+    }
+
+    fn prepare(&self, callee: FuncId) -> Option<Box<Prepared>> {
+        let (mut graph, inliner) =
+            (self.build(callee), self.pipeline.position("inline").unwrap_or(0));
+        self.run_where(Context::prepares, &mut graph, 0..inliner, &mut Remarks::off(), &mut ())
+            .ok()?;
+        Some(Box::new(Prepared::new(graph)))
+    }
+}

@@ -1,0 +1,123 @@
+//! What was decided about a call, and why.
+
+use super::InlinePolicy;
+use std::fmt;
+use tare_ir::module::InlineHint;
+use tare_ir::{FuncId, Site};
+
+/// The inliner's decision about one call.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The function being compiled.
+    pub root: FuncId,
+    /// The call, in the function that it was written in.
+    pub site: Site,
+    /// What it calls, if that is known.
+    pub callee: Option<FuncId>,
+    /// 1 for the root's own calls, 2 for those of their callees, and so on.
+    pub depth: u32,
+    /// Whether it was inlined.
+    pub inlined: bool,
+    /// Why.
+    pub reason: Reason,
+}
+
+/// Who decided a call, strongest first. Sizes are in nodes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Reason {
+    /// The call is indirect or virtual.
+    UnknownCallee,
+    /// The callee is a C function.
+    Native,
+    /// The callee is imported, or has no usable body.
+    NoBody,
+    /// The callee is already being inlined here.
+    Recursive,
+    /// The hard limit on depth.
+    TooDeep { limit: u32 },
+    /// The hard limit on the graph's size.
+    GraphFull { size: u32, gained: u32, limit: u32 },
+    /// A directive or a compile command, quoted.
+    Rule(String),
+    /// `--inline never` or `always`.
+    Policy(InlinePolicy),
+    /// An attribute in the source.
+    Attribute(InlineHint),
+    /// The call is on a path that rarely runs.
+    Cold,
+    /// The callee is no larger than a call.
+    Trivial { size: u32, limit: u32 },
+    /// This is the callee's only call, so its own code is not needed.
+    SingleCaller { size: u32, limit: u32 },
+    /// The callee's size, against what the call's circumstances allow.
+    Weighed { size: u32, allowed: u32, loop_depth: u32, constants: u32, allocations: u32 },
+    /// The callee's size, against what is allowed for how often the profile saw the call made.
+    Profiled { size: u32, allowed: u32, count: u64, hot_from: u64 },
+    /// The module's own compiler has inlined, so only a small callee in a loop is worth it.
+    AlreadyInlined { size: u32, allowed: u32, small_percent: u32 },
+    /// The function has grown enough.
+    OverBudget { size: u32, spent: u32, budget: u32 },
+}
+
+impl Reason {
+    /// Whether nothing can overrule it.
+    pub fn is_hard_limit(&self) -> bool {
+        use Reason::*;
+        matches!(
+            self,
+            UnknownCallee | Native | NoBody | Recursive | TooDeep { .. } | GraphFull { .. }
+        )
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Reason::UnknownCallee => write!(f, "unknown callee"),
+            Reason::Native => write!(f, "native callee"),
+            Reason::NoBody => write!(f, "the callee's body is not in this module"),
+            Reason::Recursive => write!(f, "recursive"),
+            Reason::TooDeep { limit } => write!(f, "hard limit: depth {} > {limit}", limit + 1),
+            Reason::GraphFull { size, gained, limit } => {
+                write!(f, "hard limit: graph size, {gained} gained + {size} > {limit} nodes")
+            }
+            Reason::Rule(ref rule) => write!(f, "{rule}"),
+            Reason::Policy(policy) => write!(f, "--inline {}", policy.name()),
+            Reason::Attribute(hint) => write!(f, "#[inline({})]", hint.name()),
+            Reason::Cold => write!(f, "cold call site"),
+            Reason::Trivial { size, limit } => write!(f, "trivial: {size} <= {limit} nodes"),
+            Reason::SingleCaller { size, limit } => {
+                write!(f, "single caller: {size} <= {limit} nodes")
+            }
+            Reason::Weighed { size, allowed, loop_depth, constants, allocations } => {
+                let (verdict, sign) =
+                    if size <= allowed { ("worth it", "<=") } else { ("too large", ">") };
+                write!(f, "{verdict}: {size} {sign} {allowed} nodes (loop depth {loop_depth}, ")?;
+                write!(f, "constant arguments {constants}, allocations {allocations})")
+            }
+            Reason::Profiled { size, allowed, count, hot_from } => {
+                let (heat, sign) = (
+                    if count >= hot_from { "hot" } else { "not hot" },
+                    if size <= allowed { "<=" } else { ">" },
+                );
+                write!(
+                    f,
+                    "{heat}: {count} calls, hot from {hot_from}; {size} {sign} {allowed} nodes"
+                )
+            }
+            Reason::AlreadyInlined { size, allowed, small_percent } => {
+                let sign = if size <= allowed { "<=" } else { ">" };
+                write!(
+                    f,
+                    "{size} {sign} {allowed} nodes, in a module inlined already ({small_percent}% of its calls are small)"
+                )
+            }
+            Reason::OverBudget { size, spent, budget } => {
+                write!(f, "over budget: {spent} spent + {size} > {budget} nodes")
+            }
+        }
+    }
+}

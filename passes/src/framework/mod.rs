@@ -1,0 +1,24 @@
+//! What a pass is, what it may read, and what runs it. Nothing here knows any one pass.
+
+mod context;
+mod control;
+mod decision;
+mod driver;
+mod inline_options;
+mod options;
+mod pass;
+mod pipeline;
+mod registry;
+mod remarks;
+
+pub use context::Context;
+pub use control::Control;
+pub use decision::{Decision, Reason};
+pub use driver::{Observer, PassError, PassTimes};
+pub use inline_options::{InlineLimits, InlinePolicy};
+pub use options::{Level, Options};
+pub use pass::Pass;
+pub use pipeline::{Pipeline, Step};
+pub use registry::Registry;
+pub(crate) use registry::Slot;
+pub use remarks::{Note, Remark, Remarks};

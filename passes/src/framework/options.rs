@@ -1,0 +1,46 @@
+//! What users can ask of the passes.
+
+use crate::Control;
+use crate::{InlineLimits, InlinePolicy};
+
+/// Which rows of the pipeline table run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Level {
+    /// Only `schedule`.
+    O0,
+    /// The cheap passes.
+    O1,
+    /// All.
+    #[default]
+    O2,
+}
+
+/// How a module is optimized. Start from the default and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The default pipeline to use.
+    pub level: Level,
+    /// A pipeline of these passes instead. `schedule` is added if it does not come last.
+    pub passes: Option<Vec<String>>,
+    /// Passes to leave out: `NAME` everywhere, `NAME#2` in its second place.
+    pub disabled: Vec<String>,
+    /// Passes of the default pipeline to run even on a kind of input where they do not pay.
+    pub enabled: Vec<String>,
+    /// Which calls to inline, where nothing stronger decides.
+    pub inline: InlinePolicy,
+    /// The inliner's sizes, depth and budget.
+    pub limits: InlineLimits,
+    /// Compile commands and directives.
+    pub control: Control,
+    /// What the code records about its own run.
+    pub probes: tare_ir::Probes,
+    /// A profile of this program to optimize by.
+    pub profile: Option<std::sync::Arc<crate::instrument::branches::BranchProfile>>,
+    /// Whether to verify each graph when it is built and after every pass.
+    pub verify: bool,
+    /// The number of pass applications to run, counting all functions for the first step, then
+    /// all for the second, and so on. The last `schedule` always runs. Bisecting moves this.
+    pub pass_limit: Option<usize>,
+}

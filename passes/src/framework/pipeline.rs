@@ -1,0 +1,161 @@
+//! A pipeline as a value: the steps that the options select.
+
+use crate::Slot;
+use crate::{Context, Options, OptionsError, Pass, Registry, Remarks};
+use std::sync::Arc;
+use tare_ir::{Graph, Module};
+
+/// Passes in order. The last is always `schedule`.
+#[derive(Clone)]
+pub struct Pipeline {
+    steps: Vec<Step>,
+    /// Every place before any was left out, so that a dump can resume after one that is missing.
+    places: Vec<String>,
+}
+
+/// One place of a pass in a pipeline.
+#[derive(Clone)]
+pub struct Step {
+    label: String,
+    pass: Arc<dyn Pass>,
+}
+
+impl Pipeline {
+    /// The pipeline that `options` select. Given a module, it leaves out what does not pay on
+    /// that kind of input.
+    pub fn new(
+        registry: &Registry,
+        options: &Options,
+        module: Option<&Module>,
+    ) -> Result<Pipeline, OptionsError> {
+        let slots = select(registry, options)?;
+        let place = |(index, slot): (usize, &Slot)| {
+            let name = slot.pass.name();
+            let earlier = slots[..index].iter().filter(|slot| slot.pass.name() == name).count();
+            if earlier == 0 { name.to_string() } else { format!("{name}#{}", earlier + 1) }
+        };
+        let places: Vec<String> = slots.iter().enumerate().map(place).collect();
+        let all = places
+            .iter()
+            .zip(&slots)
+            .map(|(label, slot)| Step { label: label.clone(), pass: slot.pass.clone() });
+        let all: Vec<Step> = all.collect();
+
+        for name in options.disabled.iter().chain(options.control.disabled_passes()) {
+            if registry.find(name).is_none() && !all.iter().any(|step| step.is_named(name)) {
+                let passes = registry.passes();
+                let later_places =
+                    places.iter().map(String::as_str).filter(|place| place.contains('#'));
+                let known: Vec<_> =
+                    passes.iter().map(|pass| pass.name()).chain(later_places).collect();
+                return Err(OptionsError::unknown("pass", name, &known));
+            }
+            if all.last().is_some_and(|last| last.is_named(name)) {
+                return Err(OptionsError(
+                    "the last `schedule` cannot be disabled: code needs an order to run in".into(),
+                ));
+            }
+        }
+        let pays = |slot: &Slot| {
+            slot.pays_on.is_some_and(|pays_on| module.is_none_or(|module| pays_on(module, options)))
+        };
+        // Enabling a pass that runs already does not add its other places.
+        let is_missing = |name: &&String| {
+            !all.iter().zip(&slots).any(|(step, slot)| step.is_named(name) && pays(slot))
+        };
+        let enabled: Vec<_> = options.enabled.iter().filter(is_missing).collect();
+        let runs = |(step, slot): &(Step, &Slot)| {
+            !options.disabled.iter().any(|name| step.is_named(name))
+                && (pays(slot) || enabled.iter().any(|name| step.is_named(name)))
+        };
+        Ok(Pipeline {
+            steps: all.into_iter().zip(&slots).filter(runs).map(|(step, _)| step).collect(),
+            places,
+        })
+    }
+
+    /// The steps, in order.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The index of the step with this label. A bare name is the pass's first place.
+    pub fn position(&self, label: &str) -> Result<usize, OptionsError> {
+        self.steps.iter().position(|step| step.is_named(label)).ok_or_else(|| {
+            if self.leaves_out(label) {
+                return OptionsError(format!("`{label}` is disabled, or does not pay on this kind of input; `--enable-pass {label}` runs it there"));
+            }
+            let labels: Vec<_> = self.steps.iter().map(Step::label).collect();
+            OptionsError::unknown("pass in this pipeline", label, &labels)
+        })
+    }
+
+    /// Whether `label` has a place at this level, and yet does not run.
+    pub fn leaves_out(&self, label: &str) -> bool {
+        self.places.iter().any(|place| place == label)
+            && !self.steps.iter().any(|step| step.is_named(label))
+    }
+
+    /// The index of the first step after the place `label`; 0 if this pipeline has no such place.
+    pub(crate) fn resume_after(&self, label: &str) -> usize {
+        let done = self
+            .places
+            .iter()
+            .position(|place| place == label)
+            .map_or(&[][..], |last| &self.places[..=last]);
+        self.steps.iter().take_while(|step| done.contains(&step.label)).count()
+    }
+}
+
+fn select(registry: &Registry, options: &Options) -> Result<Vec<Slot>, OptionsError> {
+    let Some(names) = &options.passes else {
+        let at_level = |slot: &&Slot| slot.level.is_some_and(|level| level <= options.level);
+        return Ok(registry.slots.iter().filter(at_level).cloned().collect());
+    };
+    // A list copied from `tare passes` has places in it.
+    let mut names: Vec<&str> =
+        names.iter().map(|name| name.split('#').next().unwrap_or(name).trim()).collect();
+    names.retain(|name| !name.is_empty());
+    if names.last() != Some(&"schedule") {
+        names.push("schedule");
+    }
+    let slot = |name: &str| match registry.find(name) {
+        Some(pass) => Ok(Slot { pass, level: None, pays_on: Some(|_, _| true) }),
+        None => Err(OptionsError::unknown(
+            "pass",
+            name,
+            &registry.passes().iter().map(|pass| pass.name()).collect::<Vec<_>>(),
+        )),
+    };
+    names.into_iter().map(slot).collect()
+}
+
+impl Step {
+    /// The pass's name, with `#2` for its second place.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The pass.
+    pub fn pass(&self) -> &Arc<dyn Pass> {
+        &self.pass
+    }
+
+    /// Whether `name` is the pass's name, or this place of it; `NAME#1` is the first.
+    pub fn is_named(&self, name: &str) -> bool {
+        name == self.pass.name() || name.strip_suffix("#1").unwrap_or(name) == self.label
+    }
+
+    /// Runs the pass and its sweep: all that a pass is weighed for.
+    pub fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
+        graph.unschedule();
+        self.pass.run(graph, context, remarks);
+        graph.sweep();
+    }
+}
+
+impl std::fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.steps.iter().map(Step::label).collect::<Vec<_>>().join(","))
+    }
+}

@@ -1,0 +1,117 @@
+//! What passes say about their work. Remarks are built in closures, so they cost nothing when off.
+
+use crate::Decision;
+use crate::Step;
+use std::time::Duration;
+use tare_ir::{Graph, Node, Site};
+
+/// Collects the remarks on one function.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    /// The passes or places whose remarks are kept; `all` stands for every one.
+    wanted: Vec<String>,
+    /// The running step's label, if it is wanted.
+    listening: Option<String>,
+    made: Vec<(String, Remark)>,
+    set_up: Duration,
+}
+
+/// Something that a pass did, or could not do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Remark {
+    /// What the inliner decided about one call.
+    Inline(Decision),
+    /// Anything else.
+    Note(Note),
+}
+
+/// A sentence about one node.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Note {
+    /// The node's site, then the calls that it was inlined at.
+    pub frames: Vec<Site>,
+    /// Whether the pass did something, rather than gave up.
+    pub applied: bool,
+    /// What, or why not.
+    pub text: String,
+}
+
+impl Remarks {
+    /// Keeps nothing.
+    pub fn off() -> Remarks {
+        Remarks::default()
+    }
+
+    /// Keeps the remarks of these passes; `all` stands for every one.
+    pub fn of(passes: &[String]) -> Remarks {
+        Remarks { wanted: passes.to_vec(), ..Remarks::default() }
+    }
+
+    /// Whether anyone listens to the running pass.
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.listening.is_some()
+    }
+
+    /// Says what was done to `node`.
+    #[inline]
+    pub fn applied(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
+        self.add(|| {
+            Remark::Note(Note {
+                frames: graph.frames(graph.pos(node)).collect(),
+                applied: true,
+                text: text(),
+            })
+        });
+    }
+
+    /// Says why nothing was done to `node`.
+    #[inline]
+    pub fn missed(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
+        self.add(|| {
+            Remark::Note(Note {
+                frames: graph.frames(graph.pos(node)).collect(),
+                applied: false,
+                text: text(),
+            })
+        });
+    }
+
+    /// The remarks so far, each with the label of its step.
+    pub fn made(&self) -> &[(String, Remark)] {
+        &self.made
+    }
+
+    /// The inliner's decisions so far, each followed by those inside its callee.
+    pub fn decisions(&self) -> impl Iterator<Item = &Decision> {
+        self.made.iter().filter_map(|(_, remark)| {
+            if let Remark::Inline(decision) = remark { Some(decision) } else { None }
+        })
+    }
+
+    /// The time that passes spent on shared set-up, which is not their own cost.
+    pub fn set_up(&self) -> Duration {
+        self.set_up
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, remark: impl FnOnce() -> Remark) {
+        if let Some(label) = &self.listening {
+            self.made.push((label.clone(), remark()));
+        }
+    }
+
+    pub(crate) fn enter(&mut self, step: &Step) {
+        self.listening = self
+            .wanted
+            .iter()
+            .any(|name| name == "all" || step.is_named(name))
+            .then(|| step.label().into());
+    }
+
+    pub(crate) fn add_set_up(&mut self, time: Duration) {
+        self.set_up += time;
+    }
+}

@@ -1,0 +1,77 @@
+//! The pipeline table: each pass's places, its level, and the kind of input on which it pays.
+
+use crate::analysis::producer::has_inlined;
+use crate::transforms::*;
+use crate::{InlinePolicy, Level, Options, Registry, Slot};
+use tare_ir::Module;
+
+impl Default for Registry {
+    fn default() -> Registry {
+        Registry { slots: table() }
+    }
+}
+
+/// The default pipelines. A slot runs at its level and above. The first `inline` also decides how
+/// callees are prepared: they get the slots before it.
+fn table() -> Vec<Slot> {
+    vec![
+        Slot::new(simplify_cfg::SimplifyCfg, Level::O1),
+        Slot::new(canonicalize::Canonicalize, Level::O1),
+        Slot::new(speculate::Speculate, Level::O2).only_on(has_profile),
+        Slot::new(devirtualize::Devirtualize, Level::O2).only_on(has_indirect_calls),
+        Slot::new(inline::UnrollRecursion, Level::O2).only_on(has_tree_recursion),
+        Slot::new(inline::Inline, Level::O2),
+        Slot::new(simplify_cfg::SimplifyCfg, Level::O2),
+        Slot::new(canonicalize::Canonicalize, Level::O2).only_on(needs_optimizing),
+        Slot::new(escape::Escape, Level::O2).only_on(has_objects),
+        Slot::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
+        Slot::new(gvn::Gvn, Level::O1),
+        Slot::new(load_elim::LoadElim, Level::O2).only_on(needs_optimizing),
+        Slot::new(devirtualize::Devirtualize, Level::O2).only_on(has_methods),
+        Slot::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
+        Slot::new(gvn::Gvn, Level::O2).only_on(has_objects),
+        Slot::new(sccp::Sccp, Level::O2).on_request(),
+        Slot::new(conditions::Conditions, Level::O2).only_on(needs_optimizing),
+        Slot::new(range_checks::RangeChecks, Level::O2).only_on(has_objects),
+        Slot::new(unroll::Unroll, Level::O2).on_request(),
+        Slot::new(licm::Licm, Level::O2).only_on(has_objects),
+        Slot::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
+        Slot::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
+        Slot::new(gvn::Gvn, Level::O2).only_on(has_objects),
+        Slot::new(dead_store::DeadStore, Level::O2).on_request(),
+        Slot::new(dce::Dce, Level::O1),
+        Slot::new(layout::Layout, Level::O2).only_on(needs_optimizing),
+        Slot::new(schedule::Schedule, Level::O0),
+        Slot::unused(noop::Noop),
+    ]
+}
+
+/// A compiler that has inlined has optimized too. Only a profile or more inlining then leaves
+/// something to find.
+fn needs_optimizing(module: &Module, options: &Options) -> bool {
+    has_profile(module, options)
+        || options.inline == InlinePolicy::Always
+        || has_inlined(module, options.limits.inlined).is_none()
+}
+
+fn has_tree_recursion(module: &Module, options: &Options) -> bool {
+    needs_optimizing(module, options)
+        && module.functions.keys().any(|id| inline::may_unroll(module, id))
+}
+
+fn has_profile(_: &Module, options: &Options) -> bool {
+    options.profile.is_some()
+}
+
+/// Arrays are not declared, so any program that does without linear memory may have some.
+fn has_objects(module: &Module, _: &Options) -> bool {
+    !module.classes.is_empty() || module.memory.is_none()
+}
+
+fn has_methods(module: &Module, _: &Options) -> bool {
+    !module.methods.is_empty()
+}
+
+fn has_indirect_calls(module: &Module, options: &Options) -> bool {
+    has_methods(module, options) || !module.tables.is_empty() && needs_optimizing(module, options)
+}

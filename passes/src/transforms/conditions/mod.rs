@@ -1,0 +1,89 @@
+//! Conditional elimination: drops the branches and checks that dominating ones have decided, and
+//! threads jumps past a branch that the way in decides.
+//!
+//! Only fixed nodes change: a floating condition may be shared with code where the fact does not
+//! hold. An `Unwrap` that cannot fail becomes a `Narrow`, which still keeps its users below the
+//! proof. A repeated division gives what the first gave, which would have trapped already.
+//! O(nodes log nodes).
+
+mod thread;
+
+use crate::analysis::facts::{Facts, Test};
+use crate::{Context, Pass, Remarks};
+use rustc_hash::FxHashMap;
+use tare_ir::analysis::{Cfg, Dominators};
+use tare_ir::{Block, Effect, Graph, Node, Op, Type};
+
+pub struct Conditions;
+
+impl Pass for Conditions {
+    fn name(&self) -> &'static str {
+        "conditions"
+    }
+
+    fn description(&self) -> &'static str {
+        "drops branches and checks that earlier ones decide, threads jumps"
+    }
+
+    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+        let cfg = Cfg::new(graph);
+        let dominators = Dominators::new(&cfg);
+        let facts = Facts::new(graph, &cfg, &dominators);
+        let (mut decided, mut threads) = (Vec::new(), Vec::new());
+        for &block in cfg.order() {
+            let end = graph.terminator(block);
+            if graph.op(end) == Op::Branch {
+                let at = facts.before(block, graph.body(block).len());
+                match facts.decide(graph, Test::of(graph, graph.input(end, 0)), at) {
+                    Some(holds) => decided.push((block, holds)),
+                    None => threads.extend(thread::find(graph, &cfg, &facts, block)),
+                }
+            }
+        }
+        drop_checks(graph, &dominators, &facts, remarks);
+        thread::apply(graph, &threads, remarks);
+        for (block, holds) in decided {
+            remarks.applied(graph, graph.terminator(block), || {
+                format!("this condition is always {holds} here")
+            });
+            take_arm(graph, block, holds);
+        }
+    }
+}
+
+/// Turns the block's branch into a jump.
+fn take_arm(graph: &mut Graph, block: Block, holds: bool) {
+    graph.jump(block, graph.edges(block)[usize::from(!holds)].weighted(0));
+}
+
+fn drop_checks(graph: &mut Graph, dominators: &Dominators, facts: &Facts, remarks: &mut Remarks) {
+    // In preorder, a check that does not dominate its next twin dominates no later one.
+    let mut last: FxHashMap<(Op, Type, Node, Node), (Block, Node)> = FxHashMap::default();
+    for &block in dominators.preorder() {
+        for index in 0..graph.body(block).len() {
+            let node = graph.body(block)[index];
+            let op = graph.op(node);
+            if op.effect() != Effect::Check {
+                continue;
+            }
+            let passes = Test::passed_by(graph, node)
+                .and_then(|test| facts.decide(graph, test, facts.before(block, index)));
+            let (first, second) = (graph.input(node, 0), graph.inputs(node).nth(1));
+            let key = (op, graph.ty(node), first, second.unwrap_or(first));
+            match last.get(&key).filter(|&&(earlier, _)| dominators.dominates(earlier, block)) {
+                Some(&(_, twin)) => {
+                    remarks.applied(graph, node, || "this check repeats an earlier one".into());
+                    graph.replace(node, twin);
+                }
+                None if passes == Some(true) => {
+                    remarks.applied(graph, node, || "an earlier test covers this check".into());
+                    match op {
+                        Op::Unwrap => graph.rewrite(node, Op::Narrow, &[first]),
+                        _ => graph.remove(node),
+                    }
+                }
+                None => _ = last.insert(key, (block, node)),
+            }
+        }
+    }
+}

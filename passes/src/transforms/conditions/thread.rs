@@ -1,0 +1,78 @@
+//! Jump threading: the edges into a small block that decide its branch get a copy without it.
+//!
+//! The copy does all that the block did, in the same order. A loop's header is never copied, as
+//! that would give the loop a second way in. Each arm gets one copy at most.
+
+use crate::Remarks;
+use crate::analysis::facts::{Facts, Test};
+use smallvec::SmallVec;
+use tare_ir::analysis::Cfg;
+use tare_ir::edit::{RegionCopier, redirect};
+use tare_ir::{Block, Graph, Node, Op, Type};
+
+const MAX_FIXED_NODES: usize = 3;
+const MAX_NODES: usize = 12;
+const MAX_PARAMS: usize = 32;
+
+/// A block, and the edges into it on which its condition is known.
+pub(super) struct Thread {
+    block: Block,
+    ways: SmallVec<[((Block, u32), bool); 2]>,
+}
+
+/// For a block that ends in a branch.
+pub(super) fn find(graph: &Graph, cfg: &Cfg, facts: &Facts, block: Block) -> Option<Thread> {
+    let (incoming @ [_, .., (last, _)], params) = (cfg.incoming(block), graph.params(block)) else {
+        return None;
+    };
+    let is_small = graph.body(block).len() <= MAX_FIXED_NODES && params.len() <= MAX_PARAMS;
+    if !is_small || cfg.is_retreating(*last, block) {
+        return None;
+    }
+    let condition = graph.input(graph.terminator(block), 0);
+    let decide = |&way: &(Block, u32)| {
+        let edge = graph.edges(way.0)[way.1 as usize];
+        let passed = |node: Node| {
+            params.iter().position(|&param| param == node).map_or(node, |at| graph.arg(edge, at))
+        };
+        if let op @ Op::FloatCompare(_) = graph.op(condition)
+            && let [x, y] = [0, 1].map(|index| passed(graph.input(condition, index)))
+            && let (Some(a), Some(b)) = (graph.bits(x), graph.bits(y))
+        {
+            let bits = tare_ir::eval::evaluate(op, Type::I32, graph.ty(x), &[a, b])?.ok()?;
+            return Some((way, bits != 0));
+        }
+        let test = Test::seen_through(graph, condition, passed);
+        Some((way, facts.decide(graph, test, facts.on_edge(graph, way))?))
+    };
+    let ways: SmallVec<_> = incoming.iter().filter_map(decide).collect();
+    (!ways.is_empty()).then_some(Thread { block, ways })
+}
+
+pub(super) fn apply(graph: &mut Graph, threads: &[Thread], remarks: &mut Remarks) {
+    if threads.is_empty() {
+        return;
+    }
+    let mut copier = RegionCopier::new(graph);
+    // Later blocks go first, so that a copy of an earlier one inherits its threaded edges.
+    for &Thread { block, ref ways } in threads.iter().take(RegionCopier::MAX_REGIONS).rev() {
+        let (size, end) = (RegionCopier::size(graph, &[block]), graph.terminator(block));
+        if size > MAX_NODES {
+            remarks.missed(graph, end, || {
+                format!("this branch is not threaded: its block has {size} nodes, over {MAX_NODES}")
+            });
+            continue;
+        }
+        remarks.applied(graph, end, || format!("{} of the ways here skip this branch", ways.len()));
+        let mut copies = [None; 2];
+        for &(way, holds) in ways {
+            let copy = *copies[usize::from(holds)].get_or_insert_with(|| {
+                let copy = copier.copy(graph, &[block]);
+                super::take_arm(graph, copy, holds);
+                copy
+            });
+            redirect(graph, way, copy);
+        }
+    }
+    copier.finish(graph);
+}

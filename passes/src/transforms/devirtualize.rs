@@ -1,0 +1,147 @@
+//! Turns virtual and indirect calls whose target is certain into direct ones, which can be inlined.
+//!
+//! A receiver is never null and always has the trait, so a method with one implementer can reach no
+//! other. A receiver's class is known if it is an allocation, a parameter that only gets that class,
+//! or a `Narrow` right under a test for it. A table that only this module's active segments fill
+//! keeps those entries for good; a call that would trap is left to do so. O(nodes), and the
+//! module's segments for each call with a constant index.
+
+use crate::analysis::alias::identity;
+use crate::{Context, Pass, Remarks};
+use smallvec::SmallVec;
+use tare_ir::analysis::{Cfg, SideTable};
+use tare_ir::module::ConstOp;
+use tare_ir::{Block, ClassId, FuncId, Graph, MethodId, Module, Node, Op, SigId, TableId, Type};
+
+pub struct Devirtualize;
+
+impl Pass for Devirtualize {
+    fn name(&self) -> &'static str {
+        "devirtualize"
+    }
+
+    fn description(&self) -> &'static str {
+        "makes calls direct where the class or the table's entry is known"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
+        let (module, mut classes) = (&**context.module(), None);
+        for block in graph.reverse_postorder() {
+            for index in 0..=graph.body(block).len() {
+                let call = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
+                let op = graph.op(call);
+                let target = match op {
+                    Op::CallVirtual(method) => {
+                        let classes = classes.get_or_insert_with(|| known_classes(graph));
+                        implementer(module, method, classes[graph.input(call, 0)])
+                    }
+                    Op::CallIndirect(table, signature) | Op::TailCallIndirect(table, signature) => {
+                        let index = graph.inputs(call).next_back().and_then(|at| graph.bits(at));
+                        entry(module, table, signature, index)
+                    }
+                    _ => continue,
+                };
+                match target {
+                    Ok((function, why)) => {
+                        let name = &module.functions[function].name;
+                        remarks.applied(graph, call, || format!("this calls `{name}`: {why}"));
+                        make_direct(graph, call, function);
+                    }
+                    Err(why) => {
+                        remarks.missed(graph, call, || format!("this call stays indirect: {why}"));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The function that a call reaches and how that is known, or why it is not.
+type Target = Result<(FuncId, &'static str), &'static str>;
+
+fn make_direct(graph: &mut Graph, call: Node, function: FuncId) {
+    let mut inputs: SmallVec<[Node; 8]> = graph.inputs(call).collect();
+    let op = graph.op(call);
+    if !matches!(op, Op::CallVirtual(_)) {
+        inputs.pop();
+    }
+    let is_tail = matches!(op, Op::TailCallIndirect(..));
+    graph.rewrite(call, if is_tail { Op::TailCall(function) } else { Op::Call(function) }, &inputs);
+}
+
+fn implementer(module: &Module, method: MethodId, class: Option<ClassId>) -> Target {
+    match &module.methods[method].implementers[..] {
+        &[(_, only)] => Ok((only, "the method has no other implementer")),
+        all => all
+            .iter()
+            .find(|&&(implementer, _)| Some(implementer) == class)
+            .map(|&(_, function)| (function, "the receiver's class is known"))
+            .ok_or("the receiver may be of several classes"),
+    }
+}
+
+fn entry(module: &Module, table: TableId, signature: SigId, index: Option<u128>) -> Target {
+    let index = index.ok_or("its index is not a constant")?;
+    if module.tables[table].written || module.tables[table].import.is_some() {
+        return Err("its table may change");
+    }
+    let mut item = None;
+    for segment in module.elements.values() {
+        let Some((target, offset)) = &segment.target else { continue };
+        // Through such a table, code can be reached though a later segment failed to load.
+        if module.tables[*target].import.is_some() {
+            return Err("the module's functions may run before its table is filled");
+        }
+        if *target == table {
+            let &[ConstOp::Value(_, start)] = &offset[..] else {
+                return Err("a segment's place in its table is known only when linking");
+            };
+            let within = index.checked_sub(Type::I32.truncate(start));
+            item = within.and_then(|at| segment.items.get(at as usize)).or(item);
+        }
+    }
+    match item.map(|item| &item[..]) {
+        Some(&[ConstOp::Function(function)])
+            if *module.signature(function) == module.signatures[signature] =>
+        {
+            Ok((function, "its index is constant and its table never changes"))
+        }
+        _ => Err("that entry is not known to be a function of this signature"),
+    }
+}
+
+/// The class of each reference that has only one. What a back edge brings is not yet known.
+fn known_classes(graph: &Graph) -> SideTable<Node, Option<ClassId>> {
+    let (cfg, mut classes) = (Cfg::new(graph), SideTable::new(graph.node_count(), None));
+    let class_of = |classes: &SideTable<Node, Option<ClassId>>, node| match graph.op(node) {
+        Op::New(class) => Some(class),
+        _ => classes[node],
+    };
+    for &block in cfg.order() {
+        for (index, &param) in graph.params(block).iter().enumerate() {
+            let edges =
+                cfg.incoming(block).iter().map(|&(from, at)| graph.edges(from)[at as usize]);
+            let args = edges.map(|edge| graph.arg(edge, index)).filter(|&arg| arg != param);
+            let mut brought = args.map(|arg| class_of(&classes, arg));
+            let first = brought.next().flatten();
+            classes[param] = first.filter(|_| brought.all(|class| class == first));
+        }
+        for &node in graph.body(block) {
+            classes[node] = match graph.op(node) {
+                Op::Unwrap | Op::Narrow => class_of(&classes, graph.input(node, 0))
+                    .or_else(|| tested_class(graph, &cfg, block, node)),
+                _ => class_of(&classes, node),
+            };
+        }
+    }
+    classes
+}
+
+/// The class that the only way into `block` has found `reference` to be of.
+fn tested_class(graph: &Graph, cfg: &Cfg, block: Block, reference: Node) -> Option<ClassId> {
+    let &[(source, 0)] = cfg.incoming(block) else { return None };
+    let branch = Some(graph.terminator(source)).filter(|&end| graph.op(end) == Op::Branch)?;
+    let test = graph.input(branch, 0);
+    let Op::IsClass(class) = graph.op(test) else { return None };
+    (identity(graph, graph.input(test, 0)) == identity(graph, reference)).then_some(class)
+}

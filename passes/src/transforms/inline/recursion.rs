@@ -1,0 +1,74 @@
+//! Unrolls tree recursion: a small function that calls itself at several places gets a copy of its
+//! body at each, a level at a time while it stays small. Only some levels of the tree then cost a call.
+//!
+//! It is sound as inlining is, and holds back wherever the user forbids that. O(nodes).
+
+use super::splice;
+use crate::InlinePolicy;
+use crate::analysis::call_sites::{Call, calls_of, size_of};
+use crate::{Context, Pass, Remarks};
+use tare_ir::module::InlineHint;
+use tare_ir::{FuncId, Graph, Module};
+
+/// The nodes that a function may gain.
+const MAX_GAIN: u32 = 100;
+
+pub(crate) struct UnrollRecursion;
+
+impl Pass for UnrollRecursion {
+    fn name(&self) -> &'static str {
+        "unroll-recursion"
+    }
+
+    fn description(&self) -> &'static str {
+        "copies a small function's body into its several calls to itself"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
+        let (id, options) = (graph.function(), context.options());
+        let function = &context.module().functions[id];
+        let is_forbidden = || {
+            options.inline == InlinePolicy::Never
+                || function.hint == Some(InlineHint::Never)
+                || options.control.wish(function, function).is_some_and(|wish| !wish.inline)
+        };
+        if !may_unroll(context.module(), id) || graph.is_osr() || is_forbidden() {
+            return;
+        }
+        let mut body = graph.clone();
+        body.unschedule();
+        body.compact();
+        let (size, mut gained) = (size_of(&body, &body.nodes_inputs_first()), 0);
+        loop {
+            let calls = self_calls(graph);
+            gained += size * calls.len() as u32;
+            if calls.len() < 2 || gained > MAX_GAIN {
+                return;
+            }
+            // Backwards, so that splitting a block leaves the earlier calls where they were.
+            for Call { block, index, .. } in calls.into_iter().rev() {
+                let call = graph.body(block)[index as usize];
+                remarks.applied(graph, call, || "this call to itself is unrolled".into());
+                splice::splice(graph, context.module(), block, index as usize, &body);
+            }
+            graph.sweep();
+        }
+    }
+}
+
+/// Judges by the module's quick scan alone.
+pub(crate) fn may_unroll(module: &Module, id: FuncId) -> bool {
+    let function = &module.functions[id];
+    function.size <= 3 * MAX_GAIN
+        && function.callees.iter().filter(|&&callee| callee == id).count() > 1
+}
+
+/// All but the cold ones and tail calls, which are loops already.
+fn self_calls(graph: &Graph) -> Vec<Call> {
+    let mut calls = calls_of(graph);
+    calls.retain(|call| {
+        let is_tail = call.index as usize == graph.body(call.block).len();
+        call.callee == Some(graph.function()) && !call.cold && !is_tail
+    });
+    calls
+}

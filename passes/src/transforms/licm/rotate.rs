@@ -1,0 +1,70 @@
+//! Loop rotation: a loop that tests at its top gets a copy of the test in front, which leaves the
+//! original at the bottom. A round then takes one branch rather than a branch and a jump.
+
+use crate::Remarks;
+use crate::analysis::loop_nest::LoopNest;
+use std::cmp::Reverse;
+use tare_ir::edit::{RegionCopier, redirect};
+use tare_ir::{Block, EntityRef, Graph, Node};
+
+const MAX_NODES: usize = 16;
+
+/// Returns whether the graph changed.
+pub(super) fn rotate(graph: &mut Graph, nest: &LoopNest, remarks: &mut Remarks) -> bool {
+    let headers = nest.loops.headers().iter();
+    let mut tests: Vec<_> =
+        headers.filter_map(|&header| Some((header, top_test(graph, nest, header)?))).collect();
+    if tests.is_empty() {
+        return false;
+    }
+    tests.sort_by_key(|&(header, _)| Reverse(nest.loops.depth(header)));
+    tests.truncate(RegionCopier::MAX_REGIONS);
+    let mut copier = RegionCopier::new(graph);
+    tests.retain(|&(header, _)| {
+        let (size, test) = (RegionCopier::size(graph, &[header]), graph.terminator(header));
+        if size <= MAX_NODES {
+            remarks.applied(graph, test, || "this loop now tests at its bottom".into());
+        } else {
+            remarks.missed(graph, test, || {
+                format!("this loop is not rotated: its test has {size} nodes, over {MAX_NODES}")
+            });
+        }
+        size <= MAX_NODES
+    });
+    // One header may lead straight to another. Later ones go first, so that the copy of an earlier
+    // one inherits the edge to their copies.
+    tests.sort_by_key(|&(header, _)| Reverse(nest.cfg.rank(header)));
+    let old_blocks = graph.block_count();
+    for (header, staying) in tests {
+        let body = graph.edges(header)[staying].target();
+        if body.index() < old_blocks && nest.loops.is_header(body) {
+            split_edge(graph, header, staying);
+        }
+        let guard = copier.copy(graph, &[header]);
+        nest.entries(header).into_iter().for_each(|way| redirect(graph, way, guard));
+    }
+    copier.finish(graph);
+    true
+}
+
+/// The edge by which the header stays in a loop that has no test at its bottom.
+fn top_test(graph: &Graph, nest: &LoopNest, header: Block) -> Option<usize> {
+    let staying = nest.staying_edge(graph, header, header)?;
+    let is_test = |&(latch, _): &(Block, u32)| {
+        nest.loops.innermost(latch) == Some(header)
+            && nest.staying_edge(graph, header, latch).is_some()
+    };
+    let is_worth_it = graph.body(header).len() < MAX_NODES && !graph.is_cold(header);
+    (is_worth_it && !nest.back_edges(header).iter().any(is_test)).then_some(staying)
+}
+
+/// Gives the rotated loop a header of its own, which would otherwise be that of an inner loop.
+fn split_edge(graph: &mut Graph, source: Block, index: usize) {
+    let (old, between) = (graph.edges(source)[index], graph.add_block());
+    let args: Vec<Node> = graph.args(old).collect();
+    let params: Vec<Node> =
+        args.iter().map(|&arg| graph.add_param(between, graph.ty(arg))).collect();
+    let onward = graph.edge(old.target(), &params);
+    graph.jump(between, onward);
+    redirect(graph, (source, index as u32), between);
+}

@@ -1,0 +1,220 @@
+//! Load elimination: a read of a place whose value is known gives way to that value, and a write of
+//! the value that is there already goes.
+//!
+//! The blocks are visited in reverse postorder with a list of facts, each saying that a location
+//! holds a value. A write ends the facts that it may overlap, a call ends all, a merge keeps those
+//! that every edge brings (so their values dominate it), and a loop keeps those of classes that it
+//! never writes. A fact about linear memory comes from an access to the very same bytes that did
+//! not trap, and memory never shrinks, so the access that goes could not have trapped. Only the
+//! latest few facts are kept, which also keeps live ranges short. O(nodes + edges).
+
+use crate::analysis::alias::{Classes, Location, as_stored, loop_writes};
+use crate::{Context, Pass, Remarks};
+use std::ops::Range;
+use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
+use tare_ir::{Access, Alias, Block, Effect, Graph, IntOp, Module, Node, Op};
+
+const MAX_FACTS: usize = 24;
+
+pub struct LoadElim;
+
+impl Pass for LoadElim {
+    fn name(&self) -> &'static str {
+        "load-elim"
+    }
+
+    fn description(&self) -> &'static str {
+        "reuses the values of earlier reads and writes"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
+        let (module, cfg) = (&**context.module(), Cfg::new(graph));
+        let changed_by_cycles = changed_by_cycles(graph, module, &cfg);
+        let mut known = Known { module, facts: Vec::new(), remarks };
+        let (mut saved, mut at_end) = (Vec::new(), SideTable::new(graph.block_count(), 0..0));
+        for &block in cfg.order() {
+            known.enter(&cfg, block, &saved, &at_end);
+            if let Some(changed) = &changed_by_cycles {
+                known.forget(changed[block]);
+            }
+            for index in 0..graph.body(block).len() {
+                known.visit(graph, graph.body(block)[index]);
+            }
+            at_end[block] = saved.len()..saved.len() + known.facts.len();
+            saved.extend_from_slice(&known.facts);
+        }
+    }
+}
+
+/// For each block, what may be written on the way round to it. `None` if there is no cycle.
+fn changed_by_cycles(
+    graph: &Graph,
+    module: &Module,
+    cfg: &Cfg,
+) -> Option<SideTable<Block, Classes>> {
+    // Sources are in order, so a retreating edge comes last.
+    let last_source = |block| cfg.incoming(block).last().map(|&(source, _)| source);
+    cfg.order()
+        .iter()
+        .find(|&&to| last_source(to).is_some_and(|from| cfg.is_retreating(from, to)))?;
+    let dominators = Dominators::new(cfg);
+    let loops = Loops::new(cfg, &dominators);
+    let mut changed = loop_writes(graph, cfg, &loops, |op| ended_by(op, module));
+    for &block in cfg.order() {
+        let is_irreducible = |&(source, _): &(Block, u32)| {
+            cfg.is_retreating(source, block) && !dominators.dominates(block, source)
+        };
+        if cfg.incoming(block).iter().any(is_irreducible) {
+            changed[block] = Classes::ALL;
+        }
+    }
+    Some(changed)
+}
+
+/// The classes whose facts an operation ends. Bulk operations call the runtime, and a value kept
+/// across a call costs a spill and a reload, which is more than the load.
+#[inline]
+fn ended_by(op: Op, module: &Module) -> Classes {
+    match op.effect() {
+        Effect::Write(Alias::Memory | Alias::MemorySize | Alias::Tables)
+            if !matches!(op, Op::Store(..)) =>
+        {
+            Classes::ALL
+        }
+        _ => Classes::written_by(op, module),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Fact {
+    /// What was read, or what was written before any truncation.
+    value: Node,
+    location: Location,
+    /// The read, write or allocation that shows it.
+    witness: Node,
+}
+
+struct Known<'a> {
+    module: &'a Module,
+    /// Oldest first.
+    facts: Vec<Fact>,
+    remarks: &'a mut Remarks,
+}
+
+impl Known<'_> {
+    /// Keeps what all forward edges into the block agree on.
+    fn enter(
+        &mut self,
+        cfg: &Cfg,
+        block: Block,
+        saved: &[Fact],
+        at_end: &SideTable<Block, Range<usize>>,
+    ) {
+        let sources = cfg.incoming(block).iter().map(|&(source, _)| source);
+        let mut brought = sources
+            .filter(|&source| !cfg.is_retreating(source, block))
+            .map(|source| &saved[at_end[source].clone()]);
+        self.facts.clear();
+        self.facts.extend_from_slice(brought.next().unwrap_or(&[]));
+        for others in brought {
+            self.facts.retain(|fact| {
+                others
+                    .iter()
+                    .any(|other| other.value == fact.value && other.location == fact.location)
+            });
+        }
+    }
+
+    #[inline]
+    fn forget(&mut self, classes: Classes) {
+        if classes == Classes::ALL {
+            self.facts.clear();
+        } else if classes != Classes::NONE {
+            let module = self.module;
+            self.facts
+                .retain(|fact| !Classes::of(fact.location.class(), module).intersects(classes));
+        }
+    }
+
+    #[inline]
+    fn learn(&mut self, location: Location, value: Node, witness: Node) {
+        if self.facts.len() == MAX_FACTS {
+            self.facts.remove(0);
+        }
+        self.facts.push(Fact { value, location, witness });
+    }
+
+    #[inline]
+    fn visit(&mut self, graph: &mut Graph, node: Node) {
+        let (op, module) = (graph.op(node), self.module);
+        let Some(location) = Location::of(graph, node) else {
+            if let Op::New(class) = op {
+                for (&field, value) in module.classes[class].fields.iter().zip(graph.inputs(node)) {
+                    self.learn(Location::field(node, field), value, node);
+                }
+            }
+            return self.forget(ended_by(op, module));
+        };
+        let fact = self.facts.iter().rev().find(|fact| fact.location == location).copied();
+        let place = |graph: &Graph, fact: Fact| module.place(graph.site(graph.pos(fact.witness)));
+        if matches!(op.effect(), Effect::Read(_)) {
+            match fact.and_then(|fact| Some((fact, value_read(graph, module, node, fact.value)?))) {
+                Some((fact, value)) => {
+                    self.remarks.applied(graph, node, || {
+                        format!("this read reuses the value from {}", place(graph, fact))
+                    });
+                    graph.replace(node, value);
+                }
+                None => self.learn(location, node, node),
+            }
+            return;
+        }
+        let value = graph.inputs(node).next_back().expect("a write's last input is its value");
+        if let Some(fact) = fact.filter(|fact| fact.value == value) {
+            self.remarks.applied(graph, node, || {
+                format!("this write goes: its value has been there since {}", place(graph, fact))
+            });
+            return graph.remove(node);
+        }
+        if self.remarks.is_on() {
+            self.report_doubt(graph, node, &location);
+        }
+        self.facts.retain(|fact| !fact.location.may_overlap(&location, graph, module));
+        self.learn(location, value, node);
+    }
+
+    fn report_doubt(&mut self, graph: &Graph, write: Node, location: &Location) {
+        let lost = self.facts.iter().rev().find(|fact| {
+            fact.location != *location && fact.location.may_overlap(location, graph, self.module)
+        });
+        if let Some(fact) = lost {
+            let place = self.module.place(graph.site(graph.pos(fact.witness)));
+            self.remarks.missed(graph, write, || {
+                format!("the value from {place} is not reused past this write, which may change it")
+            });
+        }
+    }
+}
+
+/// What `read` gives, if its location holds the low bytes of `value`.
+fn value_read(graph: &mut Graph, module: &Module, read: Node, value: Node) -> Option<Node> {
+    let (op, ty, pos) = (graph.op(read), graph.ty(read), graph.pos(read));
+    if graph.ty(value) != ty {
+        return None;
+    }
+    let extend = |graph: &mut Graph, op| graph.add(Op::Int(op), ty, &[value], pos);
+    Some(match (op, graph.op(value)) {
+        (Op::Load(wanted, _), Op::Load(had, _)) if wanted == had => value,
+        (_, source) if source == op => value,
+        (Op::GetField(field), _) => as_stored(graph, value, module.fields[field].storage),
+        (Op::GetElement(storage), _) => as_stored(graph, value, storage),
+        (Op::Load(Access::S8, _), _) => extend(graph, IntOp::Extend8),
+        (Op::Load(Access::S16, _), _) => extend(graph, IntOp::Extend16),
+        (Op::Load(Access::S32, _), _) => extend(graph, IntOp::Extend32),
+        (Op::Load(access, _), _) if access != Access::Whole => {
+            let mask = graph.constant(ty, (1 << (8 * access.bytes(ty))) - 1);
+            graph.add(Op::Int(IntOp::And), ty, &[value, mask], pos)
+        }
+        _ => value,
+    })
+}

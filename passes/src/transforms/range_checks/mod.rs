@@ -1,0 +1,69 @@
+//! Range check elimination: drops the bounds checks for which `0 <= index < length` can be proven.
+//!
+//! The proof is a search on demand, after Bodík, Gupta and Sarkar's ABCD, through dominating facts,
+//! arithmetic and, by induction, block parameters. It speaks of true integers, and each step
+//! through arithmetic first proves that it does not wrap. It may rely on checks that are dropped:
+//! were any to fail, the first to do so would contradict its proof. An access stays in its block,
+//! below all that proved it safe. Each check gets a fixed number of steps: O(nodes log nodes).
+
+mod bounds;
+mod prove;
+mod values;
+
+use crate::analysis::facts::{Facts, Test};
+use crate::{Context, Pass, Remarks};
+use bounds::Sum;
+use prove::Prover;
+use tare_ir::analysis::{Cfg, Dominators};
+use tare_ir::{Block, EntityRef, Graph, Op};
+use values::Values;
+
+pub struct RangeChecks;
+
+impl Pass for RangeChecks {
+    fn name(&self) -> &'static str {
+        "range-checks"
+    }
+
+    fn description(&self) -> &'static str {
+        "drops bounds checks, by induction variables and ranges"
+    }
+
+    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+        let mut bodies = (0..graph.block_count()).flat_map(|index| graph.body(Block::new(index)));
+        if !bodies.any(|&node| graph.op(node) == Op::BoundsCheck) {
+            return;
+        }
+        let cfg = Cfg::new(graph);
+        let dominators = Dominators::new(&cfg);
+        let values = Values::new(graph, &cfg, &dominators);
+        let facts = Facts::new(graph, &cfg, &dominators);
+        let (mut prover, mut needless) = (Prover::new(graph, &cfg, &facts, &values), Vec::new());
+        for &block in cfg.order() {
+            for (step, &node) in graph.body(block).iter().enumerate() {
+                let (Op::BoundsCheck, Some(test)) = (graph.op(node), Test::passed_by(graph, node))
+                else {
+                    continue;
+                };
+                let at = facts.before(block, step);
+                let [index, length] = [test.1, test.2].map(Sum::from);
+                let doubt = if facts.decide(graph, test, at) == Some(true) {
+                    None
+                } else if !prover.proves((index + 1, length), at) {
+                    Some("below the length")
+                } else {
+                    (!prover.proves((Sum::ZERO, index), at)).then_some("zero or more")
+                };
+                if let Some(doubt) = doubt {
+                    remarks.missed(graph, node, || {
+                        format!("this check stays: the index is not known to be {doubt}")
+                    });
+                } else {
+                    remarks.applied(graph, node, || "this index is always in bounds".into());
+                    needless.push(node);
+                }
+            }
+        }
+        needless.into_iter().for_each(|check| graph.remove(check));
+    }
+}

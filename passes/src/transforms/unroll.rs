@@ -1,0 +1,124 @@
+//! Full unrolling: a small loop that runs a few times, known at compile time, becomes that many
+//! copies of itself.
+//!
+//! The count comes from running the loop's test on its counter with the interpreter's evaluator, so
+//! wrapping is exact. Every round passes that test, and in each copy it becomes a jump; other ways
+//! out stay. Later passes fold the counter. O(nodes), as each loop grows by a bounded amount.
+
+use crate::analysis::loop_nest::LoopNest;
+use crate::{Context, Pass, Remarks};
+use std::cmp::Reverse;
+use tare_ir::edit::{RegionCopier, redirect};
+use tare_ir::{Block, Graph, Node, Op};
+
+const MAX_ROUNDS: usize = 8;
+const MAX_BLOCKS: usize = 12;
+/// For all copies of a loop together.
+const MAX_NODES: usize = 200;
+/// The operations between the counter and its test, or its next value.
+const MAX_OPERATIONS: u32 = 3;
+
+pub struct Unroll;
+
+impl Pass for Unroll {
+    fn name(&self) -> &'static str {
+        "unroll"
+    }
+
+    fn description(&self) -> &'static str {
+        "replaces small loops of a few known rounds with copies"
+    }
+
+    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+        let Some(nest) = LoopNest::new(graph) else { return };
+        let headers = nest.loops.headers().iter();
+        let mut counted: Vec<_> = headers.filter_map(|&h| Counted::find(graph, &nest, h)).collect();
+        if counted.is_empty() {
+            return;
+        }
+        // One loop may leave straight into another. Later ones go first, so that the copies of an
+        // earlier one inherit the edge to their copies.
+        counted.sort_by_key(|counted| Reverse(nest.cfg.rank(counted.blocks[0])));
+        let mut copier = RegionCopier::new(graph);
+        for counted in counted.iter().take(RegionCopier::MAX_REGIONS) {
+            let size = RegionCopier::size(graph, counted.blocks) * counted.repeats.max(1);
+            let test = graph.terminator(counted.test);
+            if size > MAX_NODES {
+                remarks.missed(graph, test, || {
+                    format!("this loop stays: unrolled it has {size} nodes, over {MAX_NODES}")
+                });
+            } else {
+                remarks.applied(graph, test, || format!("this loop is unrolled to {size} nodes"));
+                counted.unroll(graph, &nest, &mut copier);
+            }
+        }
+        copier.finish(graph);
+    }
+}
+
+/// An innermost loop with one back edge, and a test that ends it after a known number of rounds.
+struct Counted<'a> {
+    blocks: &'a [Block],
+    back_edge: (Block, u32),
+    test: Block,
+    staying: usize,
+    /// How often the test stays in the loop before it leaves.
+    repeats: usize,
+}
+
+impl<'a> Counted<'a> {
+    fn find(graph: &Graph, nest: &'a LoopNest, header: Block) -> Option<Counted<'a>> {
+        let blocks = nest.innermost_blocks(header).filter(|blocks| blocks.len() <= MAX_BLOCKS)?;
+        let (&[entry], &[back_edge]) = (&nest.entries(header)[..], &nest.back_edges(header)[..])
+        else {
+            return None;
+        };
+        let [entry_args, next_args] = [entry, back_edge].map(|(b, at)| graph.edges(b)[at as usize]);
+        let tests = blocks.iter().filter(|&&block| nest.every_round_passes(header, block));
+        let mut tests = tests.filter_map(|&b| Some((b, nest.staying_edge(graph, header, b)?)));
+        tests.find_map(|(test, staying)| {
+            let condition = graph.input(graph.terminator(test), 0);
+            let repeats =
+                graph.params(header).iter().enumerate().find_map(|(index, &counter)| {
+                    let mut bits = graph.bits(graph.arg(entry_args, index))?;
+                    for repeats in 0..=MAX_ROUNDS {
+                        let value = |node| evaluate(graph, node, (counter, bits), MAX_OPERATIONS);
+                        if usize::from(value(condition)? == 0) != staying {
+                            return Some(repeats);
+                        }
+                        bits = value(graph.arg(next_args, index))?;
+                    }
+                    None
+                })?;
+            Some(Counted { blocks, back_edge, test, staying, repeats })
+        })
+    }
+
+    fn unroll(&self, graph: &mut Graph, nest: &LoopNest, copier: &mut RegionCopier) {
+        let mut way_in = nest.entries(self.blocks[0])[0];
+        for round in 0..=self.repeats {
+            let first = copier.copy(graph, self.blocks);
+            redirect(graph, way_in, first);
+            let (test, (latch, index)) = (copier.block(self.test), self.back_edge);
+            let taken = if round < self.repeats { self.staying } else { 1 - self.staying };
+            graph.jump(test, graph.edges(test)[taken].weighted(0));
+            way_in = (copier.block(latch), if latch == self.test { 0 } else { index });
+        }
+    }
+}
+
+/// The value of `node`, if it follows from constants and the counter in `depth` operations.
+fn evaluate(graph: &Graph, node: Node, counter: (Node, u128), depth: u32) -> Option<u128> {
+    match graph.op(node) {
+        _ if node == counter.0 => Some(counter.1),
+        op @ (Op::Int(_) | Op::Compare(_) | Op::Convert(_)) if depth > 0 && op.is_pure() => {
+            let mut bits = [0; 2];
+            for (slot, input) in bits.iter_mut().zip(graph.inputs(node)) {
+                *slot = evaluate(graph, input, counter, depth - 1)?;
+            }
+            let input_ty = graph.ty(graph.input(node, 0));
+            tare_ir::eval::evaluate(op, graph.ty(node), input_ty, &bits)?.ok()
+        }
+        _ => graph.bits(node),
+    }
+}

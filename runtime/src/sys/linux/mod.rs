@@ -1,0 +1,31 @@
+//! Memory, signals, processes and the C library.
+
+mod allowance;
+mod child;
+mod code_space;
+mod crash;
+mod diversion;
+mod interrupt;
+mod libraries;
+mod mapping;
+mod sampler;
+pub(super) mod signals;
+mod snapshot;
+mod stdio;
+mod stopwatch;
+mod termination;
+mod unwind;
+
+pub(crate) use allowance::{Allowance, Size};
+pub use child::tethered;
+pub use code_space::CodeSpace;
+pub use diversion::Diversion;
+pub use interrupt::Interrupter;
+pub(crate) use libraries::Libraries;
+pub(crate) use mapping::Mapping;
+pub use sampler::{Sampler, Scope};
+pub use signals::keep_child_statuses;
+pub use stdio::{EmptyInput, reopen_c_input};
+pub(crate) use stdio::{flush_c_output, write_c_output};
+pub use stopwatch::{Stopwatch, thread_time};
+pub use termination::Termination;

@@ -1,0 +1,112 @@
+//! One sample: from the registers at a signal to a list of frames. Nothing here allocates or locks.
+
+use super::unwind;
+use crate::code::{Located, locate};
+use crate::profile::{Activity, Label, StackTree};
+use crate::sys::activation::Activation;
+use crate::sys::x86_64::registers::{frameless_caller, pc_sp_fp};
+use libc::ucontext_t;
+
+/// A deeper stack loses its outermost frames, which bounds the cost of a sample.
+pub(super) const MAX_FRAMES: usize = 256;
+
+pub(super) struct Snapshot<'a> {
+    tree: &'a mut StackTree,
+    /// Innermost first, with room for one more than [`MAX_FRAMES`].
+    frames: &'a mut Vec<Label>,
+    is_cut: bool,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn new(tree: &'a mut StackTree, frames: &'a mut Vec<Label>) -> Snapshot<'a> {
+        frames.clear();
+        Snapshot { tree, frames, is_cut: false }
+    }
+
+    /// Adds the interrupted stack to the tree; outside a program, only `with_host`.
+    ///
+    /// # Safety
+    /// This must run in the handler that got `context`.
+    pub unsafe fn take(mut self, context: &ucontext_t, with_host: bool) {
+        let [pc, sp, fp] = pc_sp_fp(context);
+        let in_program = Activation::with(|activation| {
+            activation.interpreted.is_none().then(|| self.program(activation, pc, sp, fp))
+        });
+        if in_program.flatten().is_none() && with_host {
+            unwind::walk(pc, |frame| self.push(Label::Native(frame.pc)));
+        }
+        if self.is_cut {
+            self.frames.push(self.tree.label("[deeper]"));
+        }
+        if !self.frames.is_empty() {
+            self.tree.add(self.frames);
+        }
+    }
+
+    fn program(&mut self, activation: &Activation, pc: usize, sp: usize, fp: usize) {
+        let (pc, fp) = match locate(activation.store, pc) {
+            None => self.outside_call(activation, pc, fp),
+            Some(place) => match frameless_caller(activation, place, pc, sp) {
+                Some(call) => {
+                    self.compiled(place);
+                    (call, fp)
+                }
+                None => (pc, fp),
+            },
+        };
+        let mut places = activation.walker(pc, fp).peekable();
+        if places.peek().is_none() {
+            // The program is being entered or left.
+            return self.frames.clear();
+        }
+        places.all(|(place, _)| self.compiled(place));
+    }
+
+    fn compiled(&mut self, place: Located) -> bool {
+        let functions = &place.instance.module().functions;
+        place.info.sites(place.offset).all(|site| self.named(&functions[site.function()].name))
+    }
+
+    /// Records the C function or the part of the runtime that the program is in, and gives the
+    /// registers from which its own frames can be walked.
+    fn outside_call(&mut self, activation: &Activation, pc: usize, fp: usize) -> (usize, usize) {
+        let (mut registers, mut outermost) = ((pc, fp), None);
+        unwind::walk(pc, |frame| {
+            registers = (frame.pc, frame.fp);
+            // Compiled code and the service stub have no unwind tables, but frame pointers.
+            frame.function.is_some_and(|start| {
+                outermost = Some(start);
+                self.push(Label::Native(frame.pc))
+            })
+        });
+        let caller = locate(activation.store, registers.0);
+        if activation.in_host.get() || caller.is_none() {
+            self.frames.clear();
+            self.is_cut = false;
+            self.named(Activity::current_frame());
+        } else if let Some(name) = caller.zip(outermost).and_then(declared_name) {
+            // A library's symbols often leave out the variant that was chosen for this processor.
+            self.frames.pop();
+            self.named(name);
+        }
+        registers
+    }
+
+    fn named(&mut self, name: &str) -> bool {
+        let label = self.tree.label(name);
+        self.push(label)
+    }
+
+    fn push(&mut self, label: Label) -> bool {
+        self.is_cut = self.frames.len() == MAX_FRAMES;
+        self.frames.extend((!self.is_cut).then_some(label));
+        !self.is_cut
+    }
+}
+
+/// The name by which `caller` knows the C function that begins at `start`.
+fn declared_name<'a>((caller, start): (Located<'a>, usize)) -> Option<&'a str> {
+    let bulk = [(libc::memmove as *const (), "memmove"), (libc::memset as *const (), "memset")];
+    let routine = bulk.into_iter().find(|&(code, _)| code as usize == start);
+    caller.c_callee().or(routine.map(|(_, name)| name))
+}

@@ -1,0 +1,10 @@
+//! Registers and instructions, under the System V calling convention.
+
+pub(super) mod c_call;
+mod first_call;
+pub(super) mod registers;
+pub(super) mod stubs;
+pub(super) mod switch;
+
+pub use first_call::FirstCallStubs;
+pub(crate) use stubs::service_address;

@@ -1,0 +1,37 @@
+//! The ways from compiled code into the runtime.
+
+use super::switch::escape;
+use crate::sys::activation::{HOST_RESERVE, note_exit, serve};
+use std::arch::naked_asm;
+
+/// Stands in for C's `exit`, so that the program ends as by `proc_exit`, with its reports.
+#[unsafe(naked)]
+pub unsafe extern "C" fn exit_stub(status: u32) -> ! {
+    naked_asm!("push rbp", "call {note}", "mov rdi, rax", "jmp {escape}", note = sym note_exit, escape = sym escape)
+}
+
+/// Compiled code calls this as `(instance, service, immediates, values)`. It makes sure of enough
+/// stack for the host, and abandons the guest once [`serve`] has returned and asks for that.
+#[unsafe(naked)]
+pub unsafe extern "C" fn service_stub() {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "cmp byte ptr [rsp - {reserve}], 0",
+        "mov r8, rbp",
+        "call {serve}",
+        "mov rdi, rax",
+        "test rax, rax",
+        "jnz {escape}",
+        "pop rbp",
+        "ret",
+        reserve = const HOST_RESERVE,
+        serve = sym serve,
+        escape = sym escape,
+    )
+}
+
+/// The C function through which compiled code asks for a [`Service`](crate::instance::Service).
+pub fn service_address() -> usize {
+    service_stub as *const () as usize
+}
