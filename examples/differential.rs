@@ -118,7 +118,7 @@ impl Args {
         let path = self.save.join(&case.file_name);
         let mut options = case.options();
         std::fs::create_dir_all(&self.save)?;
-        if let Some(branches) = &case.setup.options.profile {
+        if let Some(branches) = &case.config.options.profile {
             let (mut profile, file) =
                 (tare_report::Profile::default(), path.with_added_extension("json"));
             profile.branches = Some(serde_json::to_value(&**branches)?);

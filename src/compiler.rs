@@ -2,16 +2,24 @@
 
 use crate::host::Host;
 use crate::ir::{Signature, Type};
-use crate::{Error, InlinePolicy, Level, PassCost, Program, Registry, Source, Value};
+use crate::program::Captures;
+use crate::{Error, InlinePolicy, Level, PassCost, Program, Registry, Source, Tier, Value};
+use std::ffi::OsStr;
+use std::path::Path;
 use std::rc::Rc;
-use tare_bench::Variant;
+use std::sync::Arc;
+use tare_jit::{Config, Engine, EngineError, Session};
+use tare_runtime::wasi::Input;
 
-/// Compiles programs. The default is that of `tare run`: `-O2` with heuristic inlining.
+/// Compiles programs. The default is that of `tare run`: `-O2` with heuristic inlining, in the
+/// [tier](Compiler::tier) that starts soonest.
 ///
-/// A WASI program gets this process's standard streams, and no folder or environment variable.
+/// A WASI program gets this process's standard streams, and only the folders and environment
+/// variables that it is given.
 #[derive(Clone, Default)]
 pub struct Compiler {
-    pub(crate) variant: Variant,
+    pub(crate) config: Config,
+    pub(crate) tier: Option<Tier>,
     pub(crate) hosts: Vec<Rc<Host>>,
     pub(crate) captures_output: bool,
 }
@@ -20,42 +28,72 @@ impl Compiler {
     /// Chooses one of the default pipelines.
     #[must_use]
     pub fn level(mut self, level: Level) -> Compiler {
-        self.variant.options.level = level;
+        self.config.options.level = level;
         self
     }
 
     /// Runs these passes instead, in this order.
     #[must_use]
     pub fn passes(mut self, names: &[&str]) -> Compiler {
-        self.variant.options.passes = Some(names.iter().map(|&name| name.into()).collect());
+        self.config.options.passes = Some(names.iter().map(|&name| name.into()).collect());
         self
     }
 
     /// Checks each graph after every pass, so that a faulty pass is an error with its name.
     #[must_use]
     pub fn verify(mut self) -> Compiler {
-        self.variant.options.verify = true;
+        self.config.options.verify = true;
         self
     }
 
     /// Chooses which calls are inlined.
     #[must_use]
     pub fn inline(mut self, policy: InlinePolicy) -> Compiler {
-        self.variant.options.inline = policy;
+        self.config.options.inline = policy;
+        self
+    }
+
+    /// Chooses when functions are compiled. With passes of your own the default is [`Tier::Eager`],
+    /// so that they have run, or failed, when [`compile`](Compiler::compile) returns.
+    #[must_use]
+    pub fn tier(mut self, tier: Tier) -> Compiler {
+        self.tier = Some(tier);
         self
     }
 
     /// Takes its passes from `registry`.
     #[must_use]
     pub fn registry(mut self, registry: &Registry) -> Compiler {
-        self.variant.registry = registry.passes.clone();
+        self.config.registry = registry.passes.clone();
         self
     }
 
     /// Gives programs these arguments, which follow the program's name.
     #[must_use]
     pub fn args(mut self, args: &[&str]) -> Compiler {
-        self.variant.config.args = args.iter().map(Into::into).collect();
+        self.config.run.args = args.iter().map(Into::into).collect();
+        self
+    }
+
+    /// Lets WASI programs read and write all that is beneath `host`, under the name `guest`.
+    #[must_use]
+    pub fn dir(mut self, host: impl AsRef<Path>, guest: impl AsRef<OsStr>) -> Compiler {
+        self.config.run.wasi =
+            self.config.run.wasi.dir(host.as_ref().into(), guest.as_ref().into());
+        self
+    }
+
+    /// Gives WASI programs an environment variable.
+    #[must_use]
+    pub fn env(mut self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Compiler {
+        self.config.run.wasi = self.config.run.wasi.env(key.as_ref(), value.as_ref());
+        self
+    }
+
+    /// Gives each WASI program these bytes as its standard input, instead of this process's.
+    #[must_use]
+    pub fn stdin(mut self, bytes: impl AsRef<[u8]>) -> Compiler {
+        self.config.run.wasi = self.config.run.wasi.stdin(Input::Bytes(Arc::from(bytes.as_ref())));
         self
     }
 
@@ -114,10 +152,31 @@ impl Compiler {
         self
     }
 
-    /// Links and compiles a fresh instance of `source`, and runs its start function and a WASI
+    /// Links a fresh instance of `source`, and runs its start function and a WASI
     /// library's `_initialize`.
     pub fn compile(&self, source: &Source) -> Result<Program, Error> {
-        Program::new(self, source)
+        let mut compiler = self.clone();
+        compiler.tier = self.tier.or(self.config.registry.has_own_passes().then_some(Tier::Eager));
+        let captures = self.captures_output.then(|| Captures::of(&mut compiler.config.run));
+        let mut session = compiler.session(source, |_| Ok(())).map_err(Error::of_engine)?;
+        session.start(None).map_err(Error::of_engine)?;
+        Ok(Program::new(session, captures.unwrap_or_default()))
+    }
+
+    /// A linked instance that has not started. `set_up` sees the engine first.
+    pub(crate) fn session(
+        &self,
+        source: &Source,
+        set_up: impl FnOnce(&Engine) -> Result<(), EngineError>,
+    ) -> Result<Session, EngineError> {
+        let mut config = self.config.clone();
+        config.tier = self.tier.unwrap_or_else(|| config.quickest_tier(&source.0));
+        Session::with(&config, &source.0, |engine| {
+            for host in &self.hosts {
+                engine.define(&host.module, &host.name, host.clone().function());
+            }
+            set_up(engine)
+        })
     }
 
     /// Weighs a pass of the pipeline on all the functions of `source`, as `tare bench passes`
@@ -140,6 +199,6 @@ impl Compiler {
     /// }
     /// ```
     pub fn weigh(&self, source: &Source, pass: &str) -> Result<PassCost, Error> {
-        PassCost::measure(&self.variant, source, pass)
+        PassCost::measure(&self.config, source, pass)
     }
 }

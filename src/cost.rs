@@ -1,10 +1,9 @@
 //! One pass, weighed in this process.
 
 use crate::{Error, Source};
-use std::slice::from_ref;
 use std::time::Duration;
-use tare_bench::{Allocation, Harness, Input, PassBench, Plan, Variant};
-use tare_passes::Pipeline;
+use tare_bench::{Allocation, Harness, Input, PassBench, Plan, Subject, Variant};
+use tare_jit::Config;
 
 /// What a pass costs on all the functions of a program, from
 /// [`Compiler::weigh`](crate::Compiler::weigh). The counts are exact, and repeat.
@@ -37,15 +36,16 @@ impl PassCost {
         self.peak_bytes
     }
 
-    pub(crate) fn measure(variant: &Variant, source: &Source, pass: &str) -> Result<Self, Error> {
-        Pipeline::new(&variant.registry, &variant.options, Some(source.0.module()))
+    pub(crate) fn measure(config: &Config, source: &Source, pass: &str) -> Result<Self, Error> {
+        config
+            .pipeline(Some(&source.0))
             .and_then(|pipeline| pipeline.position(pass))
             .map_err(Error::refused)?;
         let mut bench = PassBench::default();
         bench.passes = vec![pass.into()];
         let mut harness = Harness::new(Plan::default()).profiler(Box::new(Allocation::default()));
         let report = bench
-            .suite(&Input::each(from_ref(&source.0)), from_ref(variant))
+            .suite(&Input::each(&[Subject::of(source.0.clone())]), &[Variant::new(config.clone())])
             .and_then(|suite| harness.measure_here(suite))
             .map_err(Error::of_bench)?;
 

@@ -39,8 +39,8 @@ pub use registry::Registry;
 pub use serde_json;
 pub use source::Source;
 pub use tare_bench::{CountingAllocator, Observation, Profiler, Reading};
-pub use tare_passes::InlinePolicy;
-pub use tare_passes::{Context, Level, Pass, Remarks};
+pub use tare_jit::Tier;
+pub use tare_passes::{Context, InlinePolicy, Level, Pass, Remarks};
 pub use tare_runtime::Value;
 
 /// What a pass works on: the graph, its operations and its analyses.

@@ -1,40 +1,36 @@
 //! A program that is ready to be called.
 
-use crate::{Compiler, Error, Source, Value};
-use std::sync::Arc;
-use tare_jit::{Engine, InstanceId};
-use tare_passes::Context;
+use crate::{Error, Value};
+use tare_jit::Session;
+use tare_runtime::RunConfig;
 use tare_runtime::wasi::{Capture, Output};
 
-/// A compiled instance, made by [`Compiler::compile`]. Its memory and globals last from call to
-/// call. It stays on the thread that made it, and dropping it frees its code.
+/// An instance, made by [`Compiler::compile`](crate::Compiler::compile). Its memory and globals last
+/// from call to call. It stays on the thread that made it, and dropping it frees its code.
 pub struct Program {
-    engine: Engine,
-    id: InstanceId,
+    session: Session,
+    captures: Captures,
+}
+
+#[derive(Default)]
+pub(crate) struct Captures {
     stdout: Capture,
     stderr: Capture,
 }
 
-impl Program {
-    pub(crate) fn new(compiler: &Compiler, source: &Source) -> Result<Program, Error> {
-        let (variant, module) = (&compiler.variant, source.0.module());
-        let context = Context::new(module.clone(), &variant.registry, &variant.options)
-            .map_err(Error::refused)?;
-        let (stdout, stderr) = (Capture::default(), Capture::default());
-        let mut config = variant.config.clone();
-        config.args.insert(0, module.name.clone().into());
-        if compiler.captures_output {
-            config.stdout = Output::Capture(stdout.clone());
-            config.wasi = config.wasi.stderr(Output::Capture(stderr.clone()));
-        }
+impl Captures {
+    /// Has the run's output go to new buffers.
+    pub fn of(run: &mut RunConfig) -> Captures {
+        let captures = Captures::default();
+        run.stdout = Output::Capture(captures.stdout.clone());
+        run.wasi = run.wasi.clone().stderr(Output::Capture(captures.stderr.clone()));
+        captures
+    }
+}
 
-        let mut engine = Engine::new(&config, &variant.settings).map_err(Error::of_engine)?;
-        for host in &compiler.hosts {
-            engine.define(&host.module, &host.name, host.clone().function());
-        }
-        let id = engine.load(Arc::new(context)).map_err(Error::of_engine)?;
-        engine.start_up(id, None).map_err(Error::of_engine)?;
-        Ok(Program { engine, id, stdout, stderr })
+impl Program {
+    pub(crate) fn new(session: Session, captures: Captures) -> Program {
+        Program { session, captures }
     }
 
     /// Calls the function that is exported as `name`, or else the one so named, and gives its
@@ -49,26 +45,26 @@ impl Program {
     /// # Ok::<(), tare::Error>(())
     /// ```
     pub fn call(&mut self, name: &str, args: &[Value]) -> Result<Vec<Value>, Error> {
-        let module = self.engine.module(self.id);
+        let module = self.session.instance().module();
         let function = module.find_function(name).ok_or_else(|| {
             Error::refused(format!("{}: no function is named `{name}`", module.name))
         })?;
-        self.engine.call(self.id, function, args).map_err(Error::of_engine)
+        self.session.call(function, args).map_err(Error::of_engine)
     }
 
-    /// Removes and returns what it has printed, if [`Compiler::capture_output`] was set.
+    /// Removes and returns what it has printed, if [`capture_output`](crate::Compiler::capture_output) was set.
     pub fn take_stdout(&mut self) -> Vec<u8> {
-        self.stdout.take()
+        self.captures.stdout.take()
     }
 
     /// The same for its standard error.
     pub fn take_stderr(&mut self) -> Vec<u8> {
-        self.stderr.take()
+        self.captures.stderr.take()
     }
 }
 
 impl std::fmt::Debug for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Program").field(&self.engine.module(self.id).name).finish()
+        f.debug_tuple("Program").field(&self.session.instance().module().name).finish()
     }
 }

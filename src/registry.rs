@@ -5,7 +5,6 @@ use crate::{Pass, Profiler};
 /// The passes and benchmark profilers that the command line knows. The default has tare's own.
 pub struct Registry {
     pub(crate) passes: tare_passes::Registry,
-    pub(crate) has_own_passes: bool,
     pub(crate) profilers: Vec<Box<dyn Profiler>>,
 }
 
@@ -13,18 +12,24 @@ impl Default for Registry {
     fn default() -> Registry {
         Registry {
             passes: tare_passes::Registry::default(),
-            has_own_passes: false,
             profilers: tare_bench::builtin_profilers(),
         }
     }
 }
 
 impl Registry {
+    /// The default configuration, with these passes.
+    pub(crate) fn config(&self) -> tare_jit::Config {
+        let mut config = tare_jit::Config::default();
+        config.registry = self.passes.clone();
+        config
+    }
+
     /// Adds a pass to the `-O2` pipeline, just before the last `dce`; `--passes` can put it
     /// anywhere. A pass with a known name takes that pass's places instead.
     #[must_use]
     pub fn with_pass(self, pass: impl Pass + 'static) -> Registry {
-        Registry { passes: self.passes.with_pass(pass), has_own_passes: true, ..self }
+        Registry { passes: self.passes.with_pass(pass), ..self }
     }
 
     /// Adds a profiler for `bench --prof`.

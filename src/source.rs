@@ -3,10 +3,12 @@
 use crate::{Error, ErrorKind};
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
+use tare_ir::Module;
 
 /// A valid program in `.tare`, `.wasm`, `.wat` or `.ir` form. It can be compiled many times.
 #[derive(Clone)]
-pub struct Source(pub(crate) tare_bench::Source);
+pub struct Source(pub(crate) Arc<Module>);
 
 impl Source {
     /// Reads and checks a program. A `name` in `.wasm` or `.wat` admits only WebAssembly.
@@ -18,7 +20,7 @@ impl Source {
     /// assert!(error.to_string().contains("bad.tare:1:13"));
     /// ```
     pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]>) -> Result<Source, Error> {
-        let source = tare_bench::Source::load(name, bytes.as_ref());
+        let source = tare_front::load(name, bytes.as_ref()).map(Arc::new);
         source.map(Source).map_err(|error| Error::new(ErrorKind::Input, error))
     }
 
@@ -44,6 +46,6 @@ pub(crate) fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
 
 impl std::fmt::Debug for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Source").field(&self.0.module().name).finish()
+        f.debug_tuple("Source").field(&self.0.name).finish()
     }
 }

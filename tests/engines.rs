@@ -2,9 +2,9 @@
 
 use std::process::Command;
 use std::sync::{Arc, Barrier};
-use tare_check::Setup;
 use tare_check::differential::Behaviour;
 use tare_ir::{Module, TrapKind};
+use tare_jit::Config;
 use tare_jit::Mode;
 
 /// Between them they use a memory, a table, the heap, and a trap that is a signal.
@@ -22,9 +22,9 @@ fn modules() -> [Arc<Module>; 2] {
 
 fn exercise(modules: &[Arc<Module>]) -> Vec<Behaviour> {
     let on = |mode| {
-        let mut setup = Setup::default();
-        (setup.settings.mode, setup.settings.jobs, setup.run.gc_stress) = (mode, 1, true);
-        modules.iter().map(move |module| Behaviour::of(module, &setup).unwrap())
+        let mut config = Config::default();
+        (config.mode, config.jobs, config.run.gc_stress) = (mode, 1, true);
+        modules.iter().map(move |module| Behaviour::of(module, &config).unwrap())
     };
     on(Mode::Jit).chain(on(Mode::Interp)).collect()
 }

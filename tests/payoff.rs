@@ -4,7 +4,7 @@ use crate::support::Scratch;
 use serde_json::{Value, json};
 use tare::ir::{Graph, IntOp, Op};
 use tare::{Context, Pass, Remarks};
-use tare_bench::{Error, Harness, Launch, PayoffBench, Plan, RunBench, Source, Variant};
+use tare_bench::{Error, Harness, Launch, PayoffBench, Plan, RunBench, Subject, Variant};
 use tare_report::Report;
 
 const BRIEFLY: &str = "--allow-debug --forks 2 --warmup 0 --iterations 2 --time 0";
@@ -108,10 +108,10 @@ impl Pass for Miscompile {
 
 /// As `bench payoff`, and as `bench run --vary`.
 fn weigh_miscompile(program: &str) -> [Result<Report, Error>; 2] {
-    let source = Source::load("p.tare", program.as_bytes()).unwrap();
+    let source = Subject::load("p.tare", program.as_bytes()).unwrap();
     let entry = source.module().find_function("main").map(|main| (main, vec![]));
     let mut with = Variant::default();
-    with.registry = with.registry.with_pass(Miscompile);
+    with.config.registry = with.config.registry.with_pass(Miscompile);
     let mut without = Variant::default();
     without.params.insert("disable-pass".into(), "miscompile".into());
     let program = RunBench::new(source, entry, Launch::default());
@@ -143,22 +143,35 @@ fn a_program_that_prints_the_time_is_not_blamed_on_a_pass() {
 
 #[test]
 fn precompiled_code_is_reused_only_for_its_own_module() {
-    use std::sync::Arc;
-    use tare_jit::{Compiler, Precompiled, Settings};
-
-    let [ours, other] = [(); 2].map(|()| Source::load("p.tare", PROGRAM.as_bytes()).unwrap());
-    let compiler = |source: &Source, level, settings: &Settings| {
-        let (module, mut options) = (source.module(), tare_passes::Options::default());
-        options.level = level;
-        let context = Context::new(module.clone(), &Default::default(), &options).unwrap();
-        Compiler::new(context.into(), tare_runtime::instance::Placement::nominal(module), settings)
+    let [ours, other] = [(); 2].map(|()| Subject::load("p.tare", PROGRAM.as_bytes()).unwrap());
+    let compiler = |subject: &Subject, level| {
+        let mut config = tare_jit::Config::default();
+        config.options.level = level;
+        tare_jit::ModuleCompiler::nominal(&config, subject.module()).unwrap()
     };
-    let (main, mut settings) = (ours.module().find_function("main").unwrap(), Settings::default());
-    let optimizing = compiler(&ours, tare::Level::O2, &settings);
+    let (main, optimizing) =
+        (ours.module().find_function("main").unwrap(), compiler(&ours, tare::Level::O2));
     let optimized = optimizing.compile_one(main).unwrap();
-    settings.precompiled = Some(Arc::new(Precompiled::new(&optimizing, vec![optimized.clone()])));
-    let code =
-        |source| compiler(source, tare::Level::O0, &settings).compile_one(main).unwrap().code;
+    let kept = Some(optimizing.keep(vec![optimized.clone()]).into());
+    let code = |subject| {
+        compiler(subject, tare::Level::O0).reusing(kept.clone()).compile_one(main).unwrap().code
+    };
     assert!(code(&ours) == optimized.code);
     assert!(code(&other) != optimized.code);
+}
+
+#[test]
+fn a_switch_of_lowering_has_a_row_and_can_be_added_back() {
+    let result = payoff("");
+    assert!(column(&result, "/name").contains(&&json!("edge-blocks")));
+    assert!(!column(&result, "/name").contains(&&json!("short-copies")));
+    let code_ratio = |options: &str| {
+        let line = format!(
+            "bench payoff binary-trees 2 {BRIEFLY} --format json --pass fold-allocs {options}"
+        );
+        let result: Value = serde_json::from_str(&Scratch::with(&[]).tare(&line).ok()).unwrap();
+        column(&result, "/metrics/code.ratio/score")[1].as_f64().unwrap()
+    };
+    assert!(code_ratio("") > 1.0);
+    assert_eq!(code_ratio("--disable-pass fold-allocs"), code_ratio(""));
 }

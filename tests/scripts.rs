@@ -2,8 +2,9 @@
 
 use crate::support::{Scratch, shared};
 use std::path::PathBuf;
+use tare_check::Fidelity;
 use tare_check::script::run_by_profile;
-use tare_check::{Fidelity, Setup};
+use tare_jit::Config;
 use tare_jit::Tier;
 
 /// Each policy and level, on each engine, tier and back end.
@@ -62,13 +63,12 @@ fn scripts_in(folder: &str) -> Vec<PathBuf> {
 fn the_whole_test_suite_passes_with_true_stale_and_random_profiles() {
     for fidelity in [Fidelity::True, Fidelity::Stale, Fidelity::Random(1)] {
         for tier in [Tier::Eager, Tier::Lazy, Tier::Adaptive] {
-            let (mut setup, mut passed) = (Setup::default(), 0);
-            (setup.options.verify, setup.settings.tier, setup.settings.compile_threshold) =
-                (true, tier, 1);
+            let (mut config, mut passed) = (Config::default(), 0);
+            (config.options.verify, config.tier, config.compile_threshold) = (true, tier, 1);
             for file in scripts_in("spec") {
                 let text = std::fs::read_to_string(&file).unwrap();
                 let outcome =
-                    run_by_profile(&file.to_string_lossy(), &text, &setup, fidelity).unwrap();
+                    run_by_profile(&file.to_string_lossy(), &text, &config, fidelity).unwrap();
                 assert_eq!(outcome.failures, [""; 0], "{fidelity:?}, {tier:?}");
                 passed += outcome.passed;
             }

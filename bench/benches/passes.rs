@@ -3,7 +3,7 @@
 //! `TARE_BENCH_INPUT` names a program to use instead of the samples.
 
 use divan::{AllocProfiler, Bencher, black_box};
-use tare_bench::{CountingAllocator, Input, PassBench, PassCase, Source, Variant};
+use tare_bench::{CountingAllocator, Input, PassBench, PassCase, Subject, Variant};
 use tare_corpus::shapes::{SHAPES, Shape};
 use tare_ir::Graph;
 
@@ -24,7 +24,7 @@ fn cases() -> Result<Vec<PassCase>, Box<dyn std::error::Error>> {
     let inputs = match std::env::var("TARE_BENCH_INPUT") {
         Ok(path) => {
             let bytes = std::fs::read(&path).map_err(|error| format!("{path}: {error}"))?;
-            Input::each(&[Source::load(&path, &bytes)?])
+            Input::each(&[Subject::load(&path, &bytes)?])
         }
         Err(_) => vec![Input::samples()?],
     };

@@ -1,35 +1,47 @@
-//! The benchmark harness of the tare compiler.
+//! The benchmarks of the tare compiler.
 //!
-//! A benchmark builds a [`Suite`] of cases. A [`Harness`] runs them by a [`Plan`], under its
-//! [`Profiler`]s, and gives a [`Report`](tare_report::Report); [`compare`] divides two of those.
+//! Each (`passes`, `calls`, `run`, `payoff`) builds a [`Suite`] of cases. A [`Harness`] measures them by
+//! a [`Plan`], under its [`Profiler`]s; [`conclude`] works out the rest of the report; and [`compare`]
+//! divides two of those.
 
 mod allocator;
 mod calls;
 mod compare;
-mod derived;
 mod error;
-mod fixture;
 mod harness;
-mod launch;
 mod passes;
 mod payoff;
 mod profiler;
-mod referee;
+mod program;
 mod run;
 mod statistics;
 mod subject;
+mod variant;
 
 pub use allocator::{CountingAllocator, keep_freed_memory};
 pub use calls::CallBench;
-pub use compare::{Limit, compare};
+pub use compare::{Limit, Pairing, compare};
 pub use error::Error;
-pub use fixture::{Fixture, Stdin};
 pub use harness::{FORK_FLAG, ForkCommand, Harness, Plan, Progress, Suite};
-pub use launch::{Launch, Watch};
 pub use passes::{Batch, Input, PassBench, PassCase};
 pub use payoff::PayoffBench;
 pub use profiler::{
     Allocation, Observation, Profiler, ProgramAllocation, Reading, Stack, builtin_profilers,
+    write_profiles,
 };
-pub use run::RunBench;
-pub use subject::{Source, Variant};
+pub use program::{Fixture, Launch, RunBench, Stdin, Watch};
+pub use subject::Subject;
+pub use variant::Variant;
+
+use tare_report::{Kind, Report};
+
+/// Adds the metrics and verdicts that follow from the measured ones.
+pub fn conclude(mut report: Report) -> Report {
+    match report.kind {
+        Kind::Passes => passes::conclude(&mut report),
+        Kind::Calls => calls::add_overhead(&mut report.results),
+        Kind::Payoff => payoff::conclude(&mut report),
+        _ => {}
+    }
+    report
+}

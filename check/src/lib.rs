@@ -7,8 +7,6 @@ pub mod generate;
 mod lines;
 mod profile;
 pub mod script;
-mod setup;
 
 use lines::first_difference;
 pub use profile::Fidelity;
-pub use setup::Setup;

@@ -1,7 +1,6 @@
 //! Branch profiles to compile by. However wrong, none may change what a program does.
 
 use fastrand::Rng;
-use tare_jit::{Engine, InstanceId};
 use tare_passes::branches::BranchProfile;
 
 /// How well a profile fits the run that it is used for.
@@ -30,9 +29,4 @@ impl Fidelity {
         }
         profile
     }
-}
-
-/// What an instance with branch probes has counted so far.
-pub(crate) fn read(engine: &Engine, id: InstanceId) -> Option<BranchProfile> {
-    engine.context(id).branch_profile(&|index| engine.instance(id).tallies()[index as usize].get())
 }

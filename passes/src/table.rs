@@ -7,7 +7,7 @@ use tare_ir::Module;
 
 impl Default for Registry {
     fn default() -> Registry {
-        Registry { slots: table() }
+        Registry { slots: table(), has_own_passes: false }
     }
 }
 
@@ -24,20 +24,20 @@ fn table() -> Vec<Slot> {
         Slot::new(simplify_cfg::SimplifyCfg, Level::O2),
         Slot::new(canonicalize::Canonicalize, Level::O2).only_on(needs_optimizing),
         Slot::new(escape::Escape, Level::O2).only_on(has_objects),
-        Slot::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
+        Slot::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(is_high_level),
         Slot::new(gvn::Gvn, Level::O1),
         Slot::new(load_elim::LoadElim, Level::O2).only_on(needs_optimizing),
         Slot::new(devirtualize::Devirtualize, Level::O2).only_on(has_methods),
-        Slot::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
-        Slot::new(gvn::Gvn, Level::O2).only_on(has_objects),
+        Slot::new(canonicalize::Canonicalize, Level::O2).only_on(is_high_level),
+        Slot::new(gvn::Gvn, Level::O2).only_on(is_high_level),
         Slot::new(sccp::Sccp, Level::O2).on_request(),
         Slot::new(conditions::Conditions, Level::O2).only_on(needs_optimizing),
         Slot::new(range_checks::RangeChecks, Level::O2).only_on(has_objects),
         Slot::new(unroll::Unroll, Level::O2).on_request(),
-        Slot::new(licm::Licm, Level::O2).only_on(has_objects),
-        Slot::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(has_objects),
-        Slot::new(canonicalize::Canonicalize, Level::O2).only_on(has_objects),
-        Slot::new(gvn::Gvn, Level::O2).only_on(has_objects),
+        Slot::new(licm::Licm, Level::O2).only_on(is_high_level),
+        Slot::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(is_high_level),
+        Slot::new(canonicalize::Canonicalize, Level::O2).only_on(is_high_level),
+        Slot::new(gvn::Gvn, Level::O2).only_on(is_high_level),
         Slot::new(dead_store::DeadStore, Level::O2).on_request(),
         Slot::new(dce::Dce, Level::O1),
         Slot::new(layout::Layout, Level::O2).only_on(needs_optimizing),
@@ -63,9 +63,13 @@ fn has_profile(_: &Module, options: &Options) -> bool {
     options.profile.is_some()
 }
 
-/// Arrays are not declared, so any program that does without linear memory may have some.
 fn has_objects(module: &Module, _: &Options) -> bool {
-    !module.classes.is_empty() || module.memory.is_none()
+    module.has_objects()
+}
+
+/// Another compiler has cleaned up and hoisted what it could see, which objects' operations hide.
+fn is_high_level(module: &Module, _: &Options) -> bool {
+    module.has_objects() || !module.has_producer()
 }
 
 fn has_methods(module: &Module, _: &Options) -> bool {

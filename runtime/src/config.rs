@@ -6,7 +6,7 @@ use crate::wasi;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RunConfig {
-    /// The arguments, starting with the program's name.
+    /// The arguments. A store needs the program's name first, which a session puts there.
     pub args: Vec<std::ffi::OsString>,
     /// The environment, folders and standard input. Its arguments and output are set from here.
     pub wasi: wasi::Config,

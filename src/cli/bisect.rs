@@ -1,20 +1,21 @@
 //! `tare bisect`. Its trials are this binary again, with this command line and a pass limit.
 
-use super::compiler_args::{CompilerArgs, context};
+use super::compiler_args::bad_input;
+use super::entry::entry;
 use super::fixture_args::FixtureArgs;
 use super::input::Input;
 use super::output::{Usage, deliver, print, warn};
-use super::run_args::RunArgs;
+use super::run_args::ConfigArgs;
 use crate::Registry;
 use anyhow::{Context as _, Result, anyhow, bail};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
-use tare_check::Setup;
 use tare_check::bisect::{Blame, Outcome, Trial, Verdict, search};
 use tare_check::differential::Behaviour;
 use tare_ir::{EntityRef, FuncId, text};
+use tare_jit::ModuleCompiler;
 use tare_passes::{Context, Remarks};
 
 #[derive(clap::Args)]
@@ -44,38 +45,36 @@ pub struct BisectCommand {
     #[arg(long, hide = true, num_args = 2, value_names = ["INDEX", "FILE"])]
     dump: Vec<PathBuf>,
     #[command(flatten)]
-    run: RunArgs,
+    options: ConfigArgs,
     #[command(flatten)]
     fixture: FixtureArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
 }
 
 pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
-    let BisectCommand { file, args, run, compiler, .. } = command;
-    let mut options = compiler.options(registry)?;
-    let module = Input::read(file)?.load()?;
+    let BisectCommand { file, args, options: ConfigArgs { run, compiler: compiler_args }, .. } =
+        command;
+    let mut config = command.options.config(registry, args)?;
+    let module = Input::read(file)?.load()?.0;
     if command.once {
-        let (settings, run) = (run.settings(compiler.settings()), run.config(&module.name, args));
-        let setup = Setup { registry: registry.passes.clone(), options, settings, run };
-        print(Behaviour::of(&module, &setup).map_err(|error| anyhow!(error))?.to_string())?;
+        print(Behaviour::of(&module, &config).map_err(|error| anyhow!(error))?.to_string())?;
         return Ok(ExitCode::SUCCESS);
     }
-    options.verify = false;
-    let context = context(module.clone(), registry, &options)?;
+    config.options.verify = false;
+    let compiler = ModuleCompiler::nominal(&config, &module).map_err(bad_input)?;
+    let context = compiler.context();
     if let [index, path] = &command.dump[..] {
         let function =
             module.defined_functions().find(|id| index.as_os_str() == &*id.index().to_string());
-        deliver(Some(path), dump(&context, function.context("no function has that index")?)?)?;
+        deliver(Some(path), dump(&compiler, function.context("no function has that index")?)?)?;
         return Ok(ExitCode::SUCCESS);
     }
-    command.check_usage(&context)?;
+    command.check_usage(context)?;
 
     // The last step, `schedule`, always runs.
     let all = (context.pipeline().steps().len() - 1) * module.functions.len();
     let spinner = indicatif::ProgressBar::new_spinner();
     let mut warning = None;
-    let verdict = search(all.min(compiler.pass_limit.unwrap_or(all)), run.timeout, |trial| {
+    let verdict = search(all.min(compiler_args.pass_limit.unwrap_or(all)), run.timeout, |trial| {
         spinner
             .set_message(format!("running with {} of {all} pass applications", trial.pass_limit));
         let stdin = command.fixture.fixture().set_up()?;
@@ -104,7 +103,7 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
             true,
         ),
         Verdict::Fault { blame, trial, difference } => {
-            (command.explain(&context, blame, trial, &difference)?, true)
+            (command.explain(context, blame, trial, &difference)?, true)
         }
     };
     print(report.lines().map(|line| tare_report::printable(line) + "\n").collect::<String>())?;
@@ -116,7 +115,7 @@ a larger --timeout gives it longer.\n";
 
 impl BisectCommand {
     fn check_usage(&self, context: &Context) -> Result<()> {
-        let (compiler, module) = (&self.compiler, context.module());
+        let (compiler, module) = (&self.options.compiler, context.module());
         let reports = compiler.print_inlining
             || compiler.print_compilation
             || compiler.time_passes
@@ -127,12 +126,12 @@ impl BisectCommand {
                 "what the compiler prints would differ in every run; ask for it when you replay"
                     .into()
             ));
-        } else if !self.run.preload.is_empty() {
+        } else if !self.options.run.preload.is_empty() {
             bail!(Usage(
                 "bisecting counts the passes of one module, so it cannot take --preload".into()
             ));
         } else if !self.exercise {
-            self.run.entry(module, &self.args)?;
+            entry(self.options.run.invoke.as_deref(), module, &self.args)?;
         }
         Ok(())
     }
@@ -269,9 +268,10 @@ fn remove_option(words: &mut Vec<OsString>, name: &str) {
     }
 }
 
-fn dump(context: &Context, function: FuncId) -> Result<String> {
-    let (mut graph, last) = (context.build(function), context.pipeline().steps().len() - 1);
-    context.run_steps(&mut graph, 0..last, &mut Remarks::off(), &mut ())?;
+fn dump(compiler: &ModuleCompiler, function: FuncId) -> Result<String> {
+    let context = compiler.context();
+    let (mut graph, last) = (compiler.build(function), context.pipeline().steps().len() - 1);
+    compiler.optimize(&mut graph, 0..last, &mut Remarks::off(), &mut ())?;
     graph.compact();
     let mut graphs = vec![(graph, context.place_before(last, function))];
     text::add_callees(context.module(), &mut graphs);

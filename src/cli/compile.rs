@@ -1,6 +1,6 @@
 //! `tare compile`.
 
-use super::compiler_args::{CompilerArgs, context};
+use super::compiler_args::{CompilerArgs, bad_input};
 use super::input::Input;
 use super::output::{check_outputs, deliver, warn_of_extension};
 use crate::Registry;
@@ -9,9 +9,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use tare_ir::module::NamePattern;
 use tare_ir::{FuncId, Module, text};
-use tare_jit::{CompiledFunction, Compiler, Goal};
+use tare_jit::{CompiledFunction, Goal, ModuleCompiler};
 use tare_passes::Context;
-use tare_runtime::instance::Placement;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -65,9 +64,10 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         command.output.iter().chain(&args.log_compilation),
         args.inputs().chain([&command.file]),
     )?;
-    let options = args.options(registry)?;
-    let module = Input::read(&command.file)?.load()?;
-    let context = context(module.clone(), registry, &options)?;
+    let config = args.config(registry)?;
+    let module = Input::read(&command.file)?.load()?.0;
+    let compiler = ModuleCompiler::nominal(&config, &module).map_err(bad_input)?;
+    let context = compiler.context();
     let stop_before = match (&command.before, &command.after) {
         (Some(pass), _) => context.pipeline().position(pass)?,
         (_, Some(pass)) => context.pipeline().position(pass)? + 1,
@@ -77,15 +77,15 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
     let reports_code = args.print_compilation || args.time_passes || args.log_compilation.is_some();
     let goal = Goal {
         stop_before: Some(stop_before),
+        remarks: false,
         graph: matches!(emit, Emit::Ir | Emit::Dot),
         clif: emit == Emit::Clif,
         code: emit == Emit::Asm
             || reports_code
-            || module.functions.values().any(|function| options.control.prints(function)),
+            || module.functions.values().any(|function| config.options.control.prints(function)),
     };
-    let compiler = Compiler::new(context.clone(), Placement::nominal(&module), &args.settings());
     let compilation = compiler.inspect(&functions, goal)?;
-    super::diagnostics::report(args, &context, &compilation)?;
+    super::diagnostics::report(args, context, &compilation)?;
 
     let each = |show: &dyn Fn(&CompiledFunction) -> Option<String>| {
         compilation.functions.iter().filter_map(show).collect::<Vec<_>>().join("\n")
@@ -96,7 +96,7 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         Emit::Clif => each(&|done| Some(format!("; {}\n{}", name(done), done.clif.as_ref()?))),
         Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(&module))),
         Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
-        Emit::Ir => dump(&context, compilation.functions, stop_before, !command.no_callees),
+        Emit::Ir => dump(context, compilation.functions, stop_before, !command.no_callees),
     };
     if let Some(path) = command.output.as_ref().filter(|_| emit == Emit::Ir) {
         warn_of_extension(path, &["ir", "txt"], "the graph IR", "--emit");

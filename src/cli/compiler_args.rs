@@ -7,21 +7,19 @@ use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::sync::Arc;
-use tare_ir::Module;
-use tare_jit::{BackendOpt, Settings};
-use tare_passes::InlinePolicy;
-use tare_passes::{Context, Level, Options, OptionsError, Pipeline};
+use tare_jit::{BackendOpt, Config};
+use tare_passes::{Context, InlinePolicy, Level, OptionsError, Switch};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Compiler options")]
 pub struct CompilerArgs {
-    /// 0: only `schedule`; 1: the cheap passes; 2: all
-    #[arg(short = 'O', long = "opt-level", value_name = "LEVEL", default_value = "2", value_parser = clap::value_parser!(u8).range(0..=2))]
-    pub level: u8,
+    /// 0: only `schedule`; 1: the cheap passes; 2: all [default: 2]
+    #[arg(short = 'O', long = "opt-level", value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
+    pub level: Option<u8>,
     /// Run these passes instead, in this order
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', action = clap::ArgAction::Set)]
     pub passes: Option<Vec<String>>,
-    /// Leave a pass out; NAME#2 is only its second place
+    /// Leave a pass, or a switch of lowering, out; NAME#2 is only its second place
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub disable_pass: Vec<String>,
     /// Run a pass even on a kind of input where it does not pay
@@ -58,9 +56,9 @@ pub struct CompilerArgs {
     /// Write inlining decisions and compiles as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub log_compilation: Option<PathBuf>,
-    /// Cranelift's own optimizer
-    #[arg(long, value_name = "LEVEL", default_value = "speed", value_parser = ["none", "speed"])]
-    pub backend_opt: String,
+    /// Cranelift's own optimizer [default: speed]
+    #[arg(long, value_name = "LEVEL", value_parser = ["none", "speed"])]
+    pub backend_opt: Option<String>,
     /// Insert these probes and report nothing: to see their code or cost, or for `tare attach`
     #[arg(long, value_name = "PROBE", value_delimiter = ',', value_parser = ["executed", "calls", "objects", "branches"])]
     pub probe: Vec<String>,
@@ -79,55 +77,82 @@ pub struct CompilerArgs {
 }
 
 impl CompilerArgs {
-    /// The options for the passes, checked against the registry. It warns of those that can have no effect.
-    pub fn options(&self, registry: &Registry) -> Result<Options> {
-        let mut options = Options::default();
-        options.level = [Level::O0, Level::O1, Level::O2][usize::from(self.level)];
-        options.passes.clone_from(&self.passes);
-        options.disabled.clone_from(&self.disable_pass);
-        options.enabled.clone_from(&self.enable_pass);
-        options.inline = self.inline.unwrap_or_default();
-        (options.verify, options.pass_limit) = (self.verify, self.pass_limit);
-        [
-            options.probes.executed,
-            options.probes.calls,
-            options.probes.objects,
-            options.probes.branches,
-        ] = ["executed", "calls", "objects", "branches"]
-            .map(|name| self.probe.iter().any(|probe| probe == name));
-        options.profile =
-            self.profile_use.as_deref().map(super::branches::read).transpose()?.map(Arc::new);
+    /// All that these options say, checked.
+    pub fn config(&self, registry: &Registry) -> Result<Config> {
+        let mut config = registry.config();
+        self.apply(&mut config)?;
+        self.check(&config)?;
+        Ok(config)
+    }
+
+    /// Changes what these options name, and nothing else.
+    pub fn apply(&self, config: &mut Config) -> Result<()> {
+        set(
+            &mut config.backend_opt,
+            self.backend_opt
+                .as_ref()
+                .map(|name| if name == "none" { BackendOpt::None } else { BackendOpt::Speed }),
+        );
+        set(&mut config.jobs, self.jobs.map(usize::from));
+        config.remarks.extend(
+            self.remarks.iter().cloned().chain(self.print_inlining.then(|| "inline".into())),
+        );
+        config.logs |= self.log_compilation.is_some();
+        config.time_passes |= self.time_passes;
+
+        let options = &mut config.options;
+        set(
+            &mut options.level,
+            self.level.map(|level| [Level::O0, Level::O1, Level::O2][usize::from(level)]),
+        );
+        set(&mut options.passes, self.passes.clone().map(Some));
+        options.disabled.extend(self.disable_pass.clone());
+        options.enabled.extend(self.enable_pass.clone());
+        set(&mut options.inline, self.inline);
+        options.verify |= self.verify;
+        set(&mut options.pass_limit, self.pass_limit.map(Some));
+        let has_probe = |name| self.probe.iter().any(|probe| probe == name);
+        options.probes.executed |= has_probe("executed");
+        options.probes.calls |= has_probe("calls");
+        options.probes.objects |= has_probe("objects");
+        options.probes.branches |= has_probe("branches");
+        if let Some(path) = &self.profile_use {
+            options.profile = Some(Arc::new(super::branches::read(path)?));
+        }
         self.inline_limit.iter().try_for_each(|limit| options.limits.set(limit))?;
         self.compile_command.iter().try_for_each(|command| options.control.add_command(command))?;
-        // A bad file is bad input, not bad usage.
         for path in &self.compile_command_file {
             options
                 .control
                 .add_command_file(&path.display().to_string(), &read_text(path)?)
-                .map_err(|error| anyhow!("{error}"))?;
+                .map_err(bad_input)?;
         }
         for path in &self.directives {
             options
                 .control
                 .add_directives(&path.display().to_string(), &read_text(path)?)
-                .map_err(|error| anyhow!("{error}"))?;
+                .map_err(bad_input)?;
         }
-        self.check(registry, &Pipeline::new(&registry.passes, &options, None)?)?;
-        let mut whole = options.clone();
-        whole.disabled.clear();
-        let whole = Pipeline::new(&registry.passes, &whole, None)?;
-        for pass in self.disable_pass.iter().filter(|pass| whole.position(pass).is_err()) {
-            warn(format_args!("`--disable-pass {pass}` has no effect: the pipeline lacks it"));
-        }
-        Ok(options)
+        Ok(())
     }
 
-    fn check(&self, registry: &Registry, pipeline: &Pipeline) -> Result<(), OptionsError> {
+    /// Refuses those of these options that `config` cannot follow, and warns of those that have no effect in it.
+    pub fn check(&self, config: &Config) -> Result<(), OptionsError> {
+        let (pipeline, mut whole) = (config.pipeline(None)?, config.clone());
         self.enable_pass.iter().try_for_each(|pass| pipeline.position(pass).map(drop))?;
+        whole.options.disabled.clear();
+        let whole = whole.pipeline(None)?;
+        for pass in self
+            .disable_pass
+            .iter()
+            .filter(|pass| whole.position(pass).is_err() && Switch::find(pass).is_none())
+        {
+            warn(format_args!("`--disable-pass {pass}` has no effect: the pipeline lacks it"));
+        }
         for pass in self.remarks.iter().filter(|&pass| pass != "all" && !pipeline.leaves_out(pass))
         {
             match pipeline.position(pass) {
-                Err(_) if registry.passes.find(pass).is_some() => {
+                Err(_) if config.registry.find(pass).is_some() => {
                     warn(format_args!("`--remarks {pass}` has no effect: the pipeline lacks it"))
                 }
                 found => drop(found?),
@@ -160,52 +185,16 @@ impl CompilerArgs {
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
         self.directives.iter().chain(&self.compile_command_file).chain(&self.profile_use)
     }
+}
 
-    /// Whether some option asks about every function, not only about those that run.
-    pub fn is_about_whole_program(&self) -> bool {
-        let lists = [
-            self.remarks.len(),
-            self.compile_command.len(),
-            self.compile_command_file.len(),
-            self.directives.len(),
-        ];
-        self.verify || self.time_passes || self.print_inlining || lists != [0; 4]
-    }
-
-    /// Whether some option changes the optimizer or asks about it, so that all code should go through it.
-    pub fn is_about_optimizer(&self) -> bool {
-        let lists = [&self.disable_pass, &self.enable_pass, &self.inline_limit, &self.probe];
-        let is_default = self.level == 2
-            && self.backend_opt == "speed"
-            && self.inline.is_none()
-            && self.passes.is_none()
-            && self.pass_limit.is_none();
-        !is_default || lists.iter().any(|list| !list.is_empty()) || self.log_compilation.is_some()
-    }
-
-    /// The settings for the engine and the back end.
-    pub fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        settings.backend_opt =
-            if self.backend_opt == "none" { BackendOpt::None } else { BackendOpt::Speed };
-        (settings.jobs, settings.time_passes) =
-            (self.jobs.map_or(0, usize::from), self.time_passes);
-        settings.remarks.clone_from(&self.remarks);
-        settings.remarks.extend(
-            (self.print_inlining || self.log_compilation.is_some()).then(|| "inline".into()),
-        );
-        settings
+/// Overwrites `field` if its option is given.
+pub fn set<T>(field: &mut T, given: Option<T>) {
+    if let Some(value) = given {
+        *field = value;
     }
 }
 
-/// The context for compiling `module` with `options`.
-pub fn context(
-    module: Arc<Module>,
-    registry: &Registry,
-    options: &Options,
-) -> Result<Arc<Context>> {
-    // The options were checked, so what fails now is the input: a profile that does not fit it.
-    Ok(Arc::new(
-        Context::new(module, &registry.passes, options).map_err(|error| anyhow!("{error}"))?,
-    ))
+/// Once the options are checked, what fails is a file: bad input, not bad usage.
+pub fn bad_input(error: OptionsError) -> anyhow::Error {
+    anyhow!("{error}")
 }

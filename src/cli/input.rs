@@ -1,9 +1,8 @@
 //! Finding the program that the command line names.
 
+use crate::Source;
 use anyhow::{Result, anyhow, bail};
 use std::path::Path;
-use std::sync::Arc;
-use tare_ir::Module;
 
 /// The content of a file or a sample.
 pub struct Input {
@@ -27,8 +26,19 @@ impl Input {
         Ok(Input { bytes: read_bytes(path)?, name })
     }
 
-    pub fn load(&self) -> Result<Arc<Module>> {
-        Ok(Arc::new(tare_front::load(&self.name, &self.bytes)?))
+    /// The same for a benchmark, whose every fork reads it again.
+    pub fn read_again(path: &Path) -> Result<Input> {
+        if path.exists() && !path.is_file() && !path.is_dir() {
+            bail!(
+                "{}: every fork reads the input again, so it must be a file, not a pipe or a device",
+                path.display()
+            );
+        }
+        Input::read(path)
+    }
+
+    pub fn load(&self) -> Result<Source> {
+        Ok(Source::from_bytes(&self.name, &self.bytes)?)
     }
 }
 

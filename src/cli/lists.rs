@@ -6,29 +6,32 @@ use crate::Registry;
 use anyhow::{Result, anyhow};
 use std::fmt::Write;
 use std::process::ExitCode;
-use tare_passes::{Level, Options, OptionsError, Pipeline};
+use tare_jit::Config;
+use tare_passes::{Level, OptionsError, Switch};
 
 pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
-    let chosen = args.options(registry)?;
+    let chosen = args.config(registry)?;
     let mut out = String::from("Passes:\n");
     for pass in registry.passes.passes() {
-        writeln!(out, "  {:14}{}", pass.name(), pass.description())?;
+        writeln!(out, "  {:17}{}", pass.name(), pass.description())?;
     }
-    let pipeline = |options: &Options| {
-        Pipeline::new(&registry.passes, options, None).map(|pipeline| pipeline.to_string())
-    };
+    let pipeline = |config: &Config| config.pipeline(None).map(|pipeline| pipeline.to_string());
     out += "\nPipelines:\n";
-    let mut options = Options::default();
+    let mut plain = registry.config();
     for level in [Level::O0, Level::O1, Level::O2] {
-        options.level = level;
-        writeln!(out, "  -{level:?}  {}", pipeline(&options)?)?;
+        plain.options.level = level;
+        writeln!(out, "  -{level:?}  {}", pipeline(&plain)?)?;
     }
-    if pipeline(&chosen)? != pipeline(&options)? {
+    if pipeline(&chosen)? != pipeline(&plain)? {
         writeln!(out, "  with these options: {}", pipeline(&chosen)?)?;
     }
     out += "  A pass is left out where it does not pay, unless --enable-pass names it.\n";
+    out += "\nSwitches of lowering, on at every level (--disable-pass NAME):\n";
+    for switch in Switch::ALL {
+        writeln!(out, "  {:17}{}", switch.name(), switch.description())?;
+    }
     out += "\nInlining limits (--inline-limit NAME=N):\n";
-    for (name, value, meaning) in chosen.limits.describe() {
+    for (name, value, meaning) in chosen.options.limits.describe() {
         writeln!(out, "  {name:12}{value:6}  {meaning}")?;
     }
     print(out).map(|()| ExitCode::SUCCESS)

@@ -7,6 +7,7 @@ mod branches;
 mod compile;
 mod compiler_args;
 mod diagnostics;
+mod entry;
 mod fixture_args;
 mod input;
 mod lists;

@@ -20,6 +20,20 @@ impl std::fmt::Display for Usage {
 
 impl std::error::Error for Usage {}
 
+/// The exit status, as that of `timeout(1)`.
+pub const TIMED_OUT: u8 = 124;
+
+#[derive(Debug)]
+pub struct TimedOut(pub std::time::Duration);
+
+impl std::fmt::Display for TimedOut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "timed out after {:?} (see --timeout)", self.0)
+    }
+}
+
+impl std::error::Error for TimedOut {}
+
 /// Writes to stdout. A reader that has had enough, such as `head`, is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
@@ -95,7 +109,7 @@ pub fn failure(error: &anyhow::Error) -> ExitCode {
         // As if by SIGPIPE and SIGABRT.
         Some(EngineError::Stopped(Stop::BrokenPipe)) => return ExitCode::from(141),
         Some(EngineError::Stopped(Stop::Trap(_))) => 134,
-        _ if error.is::<super::watchdog::TimedOut>() => super::watchdog::STATUS,
+        _ if error.is::<TimedOut>() => TIMED_OUT,
         _ if error.is::<Usage>() || error.is::<tare_passes::OptionsError>() => 2,
         _ => 1,
     };

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use tare_ir::{Allocator, Module, Probes};
-use tare_jit::{Engine, EngineError, InstanceId};
+use tare_jit::{Config, EngineError, Mode, Session};
 use tare_report::{FieldProfile, ObjectProfile, Profile, SiteProfile, StackProfile, TopObject};
 use tare_runtime::Stop;
 use tare_runtime::instance::Instance;
@@ -47,7 +47,6 @@ enum Kind {
 /// The profilers of a program that is running.
 pub struct Profiling<'a> {
     args: &'a ProfileArgs,
-    id: InstanceId,
     sampler: Option<Sampler>,
     _published: Option<Published>,
     /// Last, since dropping it can end the process.
@@ -66,13 +65,14 @@ impl ProfileArgs {
     }
 
     /// Adds the probes that the profilers need, and refuses what could not be reported afterwards.
-    pub fn prepare(&self, probes: &mut Probes, module: &Module, interprets: bool) -> Result<()> {
+    pub fn prepare(&self, config: &mut Config, module: &Module) -> Result<()> {
+        let probes = &mut config.options.probes;
         probes.executed |= self.has(Kind::Executed);
         probes.calls |= self.has(Kind::Calls);
         probes.branches |= self.has(Kind::Branches);
         probes.trace |= self.trace.is_some();
         probes.objects |= self.has(Kind::Objects) || probes.trace;
-        if interprets && self.has(Kind::Stack) {
+        if config.mode == Mode::Interp && self.has(Kind::Stack) {
             bail!(Usage("`--prof stack` samples machine code; drop `--engine interp`".into()));
         }
         for path in &self.prof_out {
@@ -100,8 +100,8 @@ impl ProfileArgs {
     }
 
     /// Starts to profile an instance that is compiled and has not started.
-    pub fn start(&self, engine: &Engine, id: InstanceId) -> Result<Option<Profiling<'_>>> {
-        let instance = engine.instance(id);
+    pub fn start(&self, session: &Session) -> Result<Option<Profiling<'_>>> {
+        let instance = session.instance();
         if self.prof.is_empty() && instance.placement().probes() == Probes::default() {
             return Ok(None);
         }
@@ -110,7 +110,7 @@ impl ProfileArgs {
         };
         let trace = self.trace.as_ref().map(create).transpose()?;
         instance.configure_objects(self.top, trace.map(|file| Box::new(file) as Box<dyn Write>));
-        let _termination = Termination::delay(engine.store().interrupter().clone())
+        let _termination = Termination::delay(session.engine.store().interrupter().clone())
             .context("cannot watch for signals")?;
         let _published = Published::new(instance).unwrap_or_else(|error| {
             warn(format_args!("`tare attach` will not find this program: {error}"));
@@ -119,7 +119,7 @@ impl ProfileArgs {
         let sampler = self.has(Kind::Stack).then(|| Sampler::new(Scope::Program));
         let mut sampler = sampler.transpose().context("cannot start the sampler")?;
         sampler.iter_mut().for_each(Sampler::resume);
-        Ok(Some(Profiling { args: self, id, sampler, _published, _termination }))
+        Ok(Some(Profiling { args: self, sampler, _published, _termination }))
     }
 
     fn has(&self, kind: Kind) -> bool {
@@ -130,8 +130,8 @@ impl ProfileArgs {
 impl Profiling<'_> {
     /// Reports, and passes on the run's outcome unless that fails. If a signal stopped the program,
     /// the process ends here, by that signal.
-    pub fn finish<T>(mut self, engine: &Engine, outcome: Result<T>) -> Result<T> {
-        let Err(failure) = self.report(engine) else { return outcome };
+    pub fn finish<T>(mut self, session: &Session, outcome: Result<T>) -> Result<T> {
+        let Err(failure) = self.report(session) else { return outcome };
         match outcome.as_ref().map_err(|error| error.downcast_ref()) {
             Ok(_) | Err(Some(EngineError::Stopped(Stop::Exit(_)))) => Err(failure),
             Err(_) => {
@@ -141,14 +141,11 @@ impl Profiling<'_> {
         }
     }
 
-    fn report(&mut self, engine: &Engine) -> Result<()> {
-        let instance = engine.instance(self.id);
+    fn report(&mut self, session: &Session) -> Result<()> {
+        let instance = session.instance();
         let mut profile = self.collect(instance);
-        let tally = |index: u32| instance.tallies()[index as usize].get();
-        let branches = engine
-            .context(self.id)
-            .branch_profile(&tally)
-            .filter(|_| self.args.has(Kind::Branches));
+        let branches =
+            session.engine.branch_profile(session.id).filter(|_| self.args.has(Kind::Branches));
         profile.branches = branches.as_ref().map(serde_json::to_value).transpose()?;
         if self.args.prof_out.is_empty() {
             branches.iter().for_each(|branches| {

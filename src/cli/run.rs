@@ -1,22 +1,19 @@
 //! `tare run`.
 
-use super::compiler_args::{CompilerArgs, context};
+use super::diagnostics::report;
+use super::entry::entry;
 use super::input::Input;
-use super::output::{check_outputs, print};
+use super::output::{TimedOut, check_outputs, print};
 use super::profile::ProfileArgs;
-use super::run_args::RunArgs;
-use super::watchdog::{TimedOut, Watchdog};
-use crate::Registry;
+use super::run_args::ConfigArgs;
+use super::watchdog::Watchdog;
+use crate::{Compiler, Registry};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tare_ir::Module;
-use tare_jit::{Engine, EngineError, Tier};
+use tare_jit::{EngineError, Session, Tier};
 use tare_runtime::Stop;
-
-/// With fewer nodes, optimizing all that runs takes only a few milliseconds.
-const LARGE_MODULE: u64 = 2000;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -31,58 +28,55 @@ pub struct RunCommand {
     #[arg(allow_negative_numbers = true)]
     args: Vec<OsString>,
     #[command(flatten)]
-    run: RunArgs,
+    options: ConfigArgs,
     #[command(flatten)]
     profile: ProfileArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
 }
 
 pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
-    let RunCommand { file, args, run, profile, compiler } = command;
+    let RunCommand { file, args, options, profile } = command;
+    let ConfigArgs { run, compiler: compiler_args } = options;
     check_outputs(
-        profile.outputs().chain(&compiler.log_compilation),
-        run.inputs().chain(compiler.inputs()).chain([file]),
+        profile.outputs().chain(&compiler_args.log_compilation),
+        options.inputs().chain([file]),
     )?;
-    let mut options = compiler.options(registry)?;
-    let module = Input::read(file)?.load()?;
-    profile.prepare(&mut options.probes, &module, run.engine == "interp")?;
-    let mut settings = run.settings(compiler.settings());
-    if run.tier().is_none() {
-        settings.tier = default_tier(command, registry, &module);
-    }
-    let mut engine = Engine::new(&run.config(&module.name, args), &settings)?;
-    let watchdog = run
-        .timeout
-        .map(|limit| Watchdog::start(limit, engine.store().interrupter().clone()))
-        .transpose()?;
-    let mut profiling = None;
-    let mut execute = || -> Result<_> {
-        run.preload(&mut engine, registry, &options)?;
-        let context = context(module.clone(), registry, &options)?;
-        let id = engine.load(context.clone())?;
-        let entry = run.entry(&module, args)?;
-        entry.iter().try_for_each(|&(function, _)| engine.prepare_call(id, function))?;
+    let mut config = options.config(registry, args)?;
+    let source = Input::read(file)?.load()?;
+    profile.prepare(&mut config, &source.0)?;
+    // These ask about optimized code, though the configuration may not show it.
+    let is_curious =
+        profile.is_on() || compiler_args.inline.is_some() || !compiler_args.inline_limit.is_empty();
+    let tier = run.tier().or(is_curious.then(|| config.quickest_tier(&source.0).min(Tier::Lazy)));
+    let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
+
+    let session = compiler.session(&source, |engine| {
+        let start = |limit| Watchdog::start(limit, engine.store().interrupter().clone());
+        watchdog = run.timeout.map(start).transpose().map_err(EngineError::Refused)?;
+        Ok(())
+    });
+    let outcome = session.map_err(anyhow::Error::from).and_then(|mut session| {
+        let entry = entry(run.invoke.as_deref(), &source.0, args)?;
+        entry.iter().try_for_each(|&(function, _)| session.prepare_call(function))?;
         // The compiler reports once it is done, which only in the eager tier is before the program starts.
-        let report_if = |is_eager, engine: &Engine| match (settings.tier == Tier::Eager) == is_eager
+        let report_if = |is_eager, session: &Session| match (session.compiler().config().tier
+            == Tier::Eager)
+            == is_eager
         {
-            true => super::diagnostics::report(compiler, &context, engine.compilation(id)),
+            true => report(compiler_args, session.compiler().context(), session.compilation()),
             false => Ok(()),
         };
-        report_if(true, &engine)?;
-        profiling = profile.start(&engine, id)?;
-        let outcome = engine.start_up(id, entry.as_ref().map(|entry| entry.0)).and_then(|()| {
-            entry.map_or(Ok(Vec::new()), |(function, args)| engine.call(id, function, &args))
+        report_if(true, &session)?;
+        let profiling = profile.start(&session)?;
+        let outcome = session.start(entry.as_ref().map(|entry| entry.0)).and_then(|()| {
+            entry.map_or(Ok(Vec::new()), |(function, args)| session.call(function, &args))
         });
-        report_if(false, &engine)?;
-        Ok(outcome?)
-    };
-    let outcome = execute();
-    drop(watchdog);
-    let outcome = match profiling {
-        Some(profiling) => profiling.finish(&engine, outcome),
-        None => outcome,
-    };
+        let outcome = report_if(false, &session).and(outcome.map_err(anyhow::Error::from));
+        drop(watchdog.take());
+        match profiling {
+            Some(profiling) => profiling.finish(&session, outcome),
+            None => outcome,
+        }
+    });
     let results = outcome.map_err(|error| match (error.downcast_ref(), run.timeout) {
         (Some(EngineError::Stopped(Stop::Interrupted)), Some(limit)) => TimedOut(limit).into(),
         _ => error,
@@ -95,20 +89,4 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     }
     print(results.iter().map(|result| format!("{result}\n")).collect::<String>())?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The tier that starts soonest and still answers all that the options ask.
-fn default_tier(command: &RunCommand, registry: &Registry, module: &Module) -> Tier {
-    let nodes: u64 = module.functions.values().map(|function| u64::from(function.size)).sum();
-    if command.compiler.is_about_whole_program() {
-        Tier::Eager
-    } else if command.compiler.is_about_optimizer()
-        || command.profile.is_on()
-        || registry.has_own_passes
-        || nodes < LARGE_MODULE
-    {
-        Tier::Lazy
-    } else {
-        Tier::Adaptive
-    }
 }

@@ -1,20 +1,17 @@
 //! The options of every command that executes.
 
-use super::compiler_args::context;
+use super::compiler_args::{CompilerArgs, set};
 use super::input::Input;
-use super::output::{Usage, warn};
+use super::output::warn;
 use crate::Registry;
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use std::ffi::{OsStr, OsString};
+use std::mem::take;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
-use tare_ir::module::Item;
-use tare_ir::{FuncId, Module};
-use tare_jit::{Engine, Mode, Settings, Tier};
-use tare_passes::Options;
-use tare_runtime::{RunConfig, Value};
+use tare_jit::{Config, Mode, Tier};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Run options")]
@@ -32,14 +29,15 @@ pub struct RunArgs {
     #[arg(long, value_name = "NAME=FILE", value_parser = OsStringValueParser::new().try_map(parse_preload))]
     pub preload: Vec<(String, PathBuf)>,
     /// What an imported function that nothing provides does: refuse the module, or trap if called
-    #[arg(long, value_name = "ACTION", default_value = "error", value_parser = ["error", "trap"])]
-    pub unknown_imports: String,
+    /// [default: error]
+    #[arg(long, value_name = "ACTION", value_parser = ["error", "trap"])]
+    pub unknown_imports: Option<String>,
     /// Look for extern "C" functions in this library too
     #[arg(long, value_name = "LIBRARY")]
     pub link: Vec<OsString>,
-    /// Machine code, or the reference interpreter
-    #[arg(long, default_value = "jit", value_parser = ["jit", "interp"])]
-    pub engine: String,
+    /// Machine code, or the reference interpreter [default: jit]
+    #[arg(long, value_parser = ["jit", "interp"])]
+    pub engine: Option<String>,
     /// When to compile: all before starting; each function at its first call; or baseline code
     /// first and optimized code once hot [default: eager, but `run` picks the quickest that can
     /// answer what the other options ask]
@@ -65,30 +63,41 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    /// The surroundings of the program `name`.
-    pub fn config(&self, name: &str, args: &[OsString]) -> RunConfig {
-        let mut config = RunConfig::default();
-        config.args = [name.into()]
-            .iter()
-            .chain(args.iter().filter(|_| self.invoke.is_none()))
-            .cloned()
-            .collect();
+    /// Changes what these options name, and nothing else. `args` are the program's.
+    pub fn apply(&self, config: &mut Config, args: &[OsString]) -> Result<()> {
+        set(
+            &mut config.mode,
+            self.engine
+                .as_ref()
+                .map(|name| if name == "interp" { Mode::Interp } else { Mode::Jit }),
+        );
+        set(&mut config.tier, self.tier());
+        set(&mut config.compile_threshold, self.compile_threshold);
+        for (name, path) in &self.preload {
+            config.preload.push((name.clone(), Input::read(path)?.load()?.0));
+        }
+        let run = &mut config.run;
+        run.args.extend(args.iter().filter(|_| self.invoke.is_none()).cloned());
         for (host, guest) in self.folders() {
-            config.wasi = config.wasi.dir(host.into(), guest.into());
+            run.wasi = take(&mut run.wasi).dir(host.into(), guest.into());
         }
         for variable in &self.env {
             let given = split_once(variable, "=").map(|(key, value)| (key, value.into()));
             if let Some((key, value)) =
                 given.or_else(|| Some((variable, std::env::var_os(variable)?)))
             {
-                config.wasi = config.wasi.env(key, value);
+                run.wasi = take(&mut run.wasi).env(key, value);
             }
         }
-        (config.libraries, config.max_heap, config.gc_stress) =
-            (self.link.clone(), self.max_heap, self.gc_stress);
-        config.perf_map = self.perf_map;
-        config.trap_unknown_imports = self.unknown_imports == "trap";
-        config
+        run.libraries.extend(self.link.clone());
+        run.max_heap = self.max_heap.or(run.max_heap);
+        run.gc_stress |= self.gc_stress;
+        run.perf_map |= self.perf_map;
+        set(
+            &mut run.trap_unknown_imports,
+            self.unknown_imports.as_ref().map(|action| action == "trap"),
+        );
+        Ok(())
     }
 
     /// Each folder and the program's name for it.
@@ -105,11 +114,6 @@ impl RunArgs {
         folders
     }
 
-    /// The programs that these options read.
-    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.preload.iter().map(|(_, path)| path)
-    }
-
     /// The tier that is asked for, if any.
     pub fn tier(&self) -> Option<Tier> {
         match self.tier.as_deref() {
@@ -120,113 +124,39 @@ impl RunArgs {
         }
     }
 
-    /// The compiler's settings, with the engine chosen.
-    pub fn settings(&self, mut settings: Settings) -> Settings {
-        settings.mode = if self.engine == "interp" { Mode::Interp } else { Mode::Jit };
-        settings.tier = self.tier().unwrap_or_default();
-        settings.compile_threshold = self.compile_threshold.unwrap_or(settings.compile_threshold);
-        let tier = self.tier.as_deref().unwrap_or("adaptive");
-        if self.engine == "interp" && settings.tier != Tier::Eager {
+    /// Warns of those of these options that have no effect in `config`.
+    pub fn check(&self, config: &Config) {
+        let tier = format!("{:?}", config.tier).to_lowercase();
+        if self.tier().is_some() && config.mode == Mode::Interp && config.tier != Tier::Eager {
             warn(format_args!("`--tier {tier}` has no effect: the interpreter is always eager"));
         }
-        if self.compile_threshold.is_some() && settings.tier != Tier::Adaptive {
+        if self.compile_threshold.is_some() && config.tier != Tier::Adaptive {
             warn(format_args!("`--compile-threshold` has no effect in the {tier} tier"));
         }
-        settings
+    }
+}
+
+/// The options of a command that compiles and runs.
+#[derive(clap::Args, Clone)]
+pub struct ConfigArgs {
+    #[command(flatten)]
+    pub run: RunArgs,
+    #[command(flatten)]
+    pub compiler: CompilerArgs,
+}
+
+impl ConfigArgs {
+    /// All that these options and the program's arguments say, checked.
+    pub fn config(&self, registry: &Registry, args: &[OsString]) -> Result<Config> {
+        let mut config = self.compiler.config(registry)?;
+        self.run.apply(&mut config, args)?;
+        self.run.check(&config);
+        Ok(config)
     }
 
-    /// Loads and starts the modules that the program imports from.
-    pub fn preload(
-        &self,
-        engine: &mut Engine,
-        registry: &Registry,
-        options: &Options,
-    ) -> Result<()> {
-        // Only the program's own module is profiled.
-        let mut options = options.clone();
-        (options.probes, options.profile) = Default::default();
-        for (name, path) in &self.preload {
-            let id = engine.load(context(Input::read(path)?.load()?, registry, &options)?)?;
-            engine.start_up(id, None)?;
-            engine.register(name, id);
-        }
-        Ok(())
-    }
-
-    /// The function to call and its arguments; none for a module that is all start function.
-    pub fn entry(
-        &self,
-        module: &Module,
-        args: &[OsString],
-    ) -> Result<Option<(FuncId, Vec<Value>)>> {
-        let choices = || {
-            let exports = module
-                .exports
-                .iter()
-                .filter(|(_, item)| matches!(item, Item::Function(_)))
-                .map(|(name, _)| &**name);
-            let names: Vec<_> = exports
-                .chain(module.defined_functions().map(|id| &*module.functions[id].name))
-                .collect();
-            let distinct =
-                names.iter().enumerate().filter(|&(index, name)| !names[..index].contains(name));
-            let shown: Vec<_> = distinct.map(|(_, name)| *name).take(9).collect();
-            if shown.len() == 9 { shown[..8].join(", ") + ", ..." } else { shown.join(", ") }
-        };
-        let Some(name) = &self.invoke else {
-            // Beside a start function, a mere name is no entry: it is that function, or called by it.
-            let names = ["_start", "main"].into_iter();
-            let names =
-                names.filter(|name| module.start.is_none() || module.export(name).is_some());
-            let mut mains = names.filter_map(|name| module.find_function(name));
-            return match mains.find(|&main| module.signature(main).params().is_empty()) {
-                None if module.start.is_none() => {
-                    if let Some(name) =
-                        ["_start", "main"].iter().find(|name| module.find_function(name).is_some())
-                    {
-                        bail!(
-                            "{}: `{name}` takes parameters; run it with `--invoke {name}` and its arguments",
-                            module.name
-                        );
-                    }
-                    bail!(
-                        "{}: there is no `_start` or `main` to run; name a function with --invoke. It has: {}",
-                        module.name,
-                        choices()
-                    )
-                }
-                main => Ok(main.map(|main| (main, Vec::new()))),
-            };
-        };
-        let function = module.find_function(name).ok_or_else(|| {
-            anyhow!("{}: no function is named `{name}`. It has: {}", module.name, choices())
-        })?;
-        let signature = module.signature(function);
-        if args.len() != signature.params().len() {
-            bail!(Usage(format!(
-                "`{name}{signature}` takes {} argument{}, not {}",
-                signature.params().len(),
-                if signature.params().len() == 1 { "" } else { "s" },
-                args.len()
-            )));
-        }
-        if module.start == Some(function) && module.export(name).is_none() {
-            return Ok(None);
-        }
-        let parse = |(arg, &ty): (&OsString, _)| {
-            let refusal = || {
-                let article = if format!("{ty}").starts_with(['i', 'f', 'e']) { "an" } else { "a" };
-                Usage(format!(
-                    "`{}` is not {article} {ty}, which `{name}{signature}` takes there",
-                    arg.display()
-                ))
-            };
-            arg.to_str().and_then(|text| Value::parse(ty, text)).ok_or_else(refusal)
-        };
-        Ok(Some((
-            function,
-            args.iter().zip(signature.params()).map(parse).collect::<Result<_, _>>()?,
-        )))
+    /// The files that they read.
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.run.preload.iter().map(|(_, path)| path).chain(self.compiler.inputs())
     }
 }
 

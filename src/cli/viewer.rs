@@ -1,16 +1,16 @@
-//! `tare compile --emit html`: hands what the compiler captured to the viewer.
+//! `tare compile --emit html`: hands what the compiler kept to the viewer.
 
 use super::output::Usage;
 use anyhow::{Result, bail};
 use tare_ir::{FuncId, Module};
-use tare_jit::{Capture, Compiler};
+use tare_jit::{History, ModuleCompiler};
 use tare_passes::Remark;
 use tare_report::FunctionView;
 
 /// A page holds every stage of each, and a browser must load it all.
 const MAX_FUNCTIONS: usize = 200;
 
-pub fn page(compiler: &Compiler, functions: &[FuncId], stop_before: usize) -> Result<String> {
+pub fn page(compiler: &ModuleCompiler, functions: &[FuncId], stop_before: usize) -> Result<String> {
     let module = compiler.context().module();
     match functions.len() {
         0 => bail!("{}: the module defines no function to show", module.name),
@@ -20,13 +20,13 @@ pub fn page(compiler: &Compiler, functions: &[FuncId], stop_before: usize) -> Re
             module.name
         ))),
     }
-    let capture = |&function| Ok(view(module, function, compiler.capture(function, stop_before)?));
-    Ok(tare_report::viewer(module, &functions.iter().map(capture).collect::<Result<Vec<_>>>()?))
+    let history = |&function| Ok(view(module, function, compiler.history(function, stop_before)?));
+    Ok(tare_report::viewer(module, &functions.iter().map(history).collect::<Result<Vec<_>>>()?))
 }
 
-fn view(module: &Module, function: FuncId, capture: Capture) -> FunctionView<'_> {
+fn view(module: &Module, function: FuncId, history: History) -> FunctionView<'_> {
     let mut view = FunctionView::new(module, function);
-    for stage in &capture.stages {
+    for stage in &history.stages {
         view.stage(&stage.label, stage.time, &stage.graph);
         for remark in &stage.remarks {
             match remark {
@@ -42,11 +42,11 @@ fn view(module: &Module, function: FuncId, capture: Capture) -> FunctionView<'_>
             }
         }
     }
-    view.clif(&capture.stages.last().expect("the front end is a stage").graph, &capture.clif);
-    for instruction in capture.code.instructions(module) {
-        let frames: Vec<_> = capture.code.info().sites(instruction.offset).collect();
+    view.clif(&history.stages.last().expect("the front end is a stage").graph, &history.clif);
+    for instruction in history.code.instructions(module) {
+        let frames: Vec<_> = history.code.info().sites(instruction.offset).collect();
         view.instruction(instruction.offset, instruction.text, &frames);
     }
-    view.backend(capture.backend, capture.code.bytes().len());
+    view.backend(history.backend, history.code.bytes().len());
     view
 }

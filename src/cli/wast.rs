@@ -1,15 +1,14 @@
 //! `tare wast`.
 
-use super::compiler_args::CompilerArgs;
 use super::input::read_text;
 use super::output::{Usage, note, print};
-use super::run_args::RunArgs;
+use super::run_args::ConfigArgs;
 use super::watchdog::Watchdog;
 use crate::Registry;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tare_check::{Setup, script};
+use tare_check::script;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -20,35 +19,28 @@ pub struct WastCommand {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    run: RunArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
+    options: ConfigArgs,
 }
 
 pub fn run(command: &WastCommand, registry: &Registry) -> Result<ExitCode> {
-    let WastCommand { files, run, compiler } = command;
+    let WastCommand { files, options } = command;
+    let ConfigArgs { run, compiler } = options;
     if run.invoke.is_some() || !run.preload.is_empty() {
         bail!(Usage(
             "a script invokes and registers by itself, so --invoke and --preload do not apply"
                 .into()
         ));
     }
-    let (options, settings) = (compiler.options(registry)?, run.settings(compiler.settings()));
-    let setup = Setup {
-        registry: registry.passes.clone(),
-        options,
-        settings,
-        run: run.config("wast", &[]),
-    };
-    let _watchdog =
-        run.timeout.map(|limit| Watchdog::start(limit, Default::default())).transpose()?;
+    let config = options.config(registry, &[])?;
+    let watchdog = run.timeout.map(|limit| Watchdog::start(limit, Default::default()));
+    let _watchdog = watchdog.transpose().map_err(anyhow::Error::msg)?;
     let (mut passed, mut failed, mut diagnostics) =
         (0, 0, super::diagnostics::Diagnostics::new(compiler));
     for file in files {
         let mut compiled = |context: &_, compilation: &_| diagnostics.add(context, compilation);
         let text = read_text(file).map_err(|error| error.to_string());
         let outcome = text.and_then(|text| {
-            script::run(&file.display().to_string(), &text, &setup, &mut compiled)
+            script::run(&file.display().to_string(), &text, &config, &mut compiled)
         });
         let outcome = outcome
             .unwrap_or_else(|problem| script::Outcome { passed: 0, failures: vec![problem] });

@@ -1,23 +1,9 @@
 //! `--timeout`.
 
-use anyhow::Context;
+use super::output::{TIMED_OUT, TimedOut, note};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 use tare_runtime::sys::Interrupter;
-
-/// The exit status, as that of `timeout(1)`.
-pub const STATUS: u8 = 124;
-
-#[derive(Debug)]
-pub struct TimedOut(pub Duration);
-
-impl std::fmt::Display for TimedOut {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "timed out after {:?} (see --timeout)", self.0)
-    }
-}
-
-impl std::error::Error for TimedOut {}
 
 /// Interrupts a program when its time is up, unless this is dropped first.
 pub struct Watchdog {
@@ -25,7 +11,7 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn start(limit: Duration, interrupter: Interrupter) -> anyhow::Result<Watchdog> {
+    pub fn start(limit: Duration, interrupter: Interrupter) -> Result<Watchdog, String> {
         let (alive, dropped) = channel();
         let watch = move || {
             let waits = std::iter::once(limit).chain([Duration::from_millis(5); 100]);
@@ -36,10 +22,12 @@ impl Watchdog {
                 interrupter.request();
             }
             // A pass or a C function that hangs cannot be interrupted.
-            super::output::note(format_args!("error: {}", TimedOut(limit)));
-            std::process::exit(STATUS.into());
+            note(format_args!("error: {}", TimedOut(limit)));
+            std::process::exit(TIMED_OUT.into());
         };
-        std::thread::Builder::new().spawn(watch).context("cannot start a thread for --timeout")?;
+        std::thread::Builder::new()
+            .spawn(watch)
+            .map_err(|error| format!("cannot start a thread for --timeout: {error}"))?;
         Ok(Watchdog { _alive: alive })
     }
 }

@@ -1,21 +1,24 @@
 //! `bench calls`: one iteration of each `#[bench]` function, and the calls left in its loop.
 
 mod calibrate;
+mod kernel;
 mod machine_loop;
+mod overhead;
+
+pub(crate) use overhead::add_overhead;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use tare_ir::module::{FunctionKind, Item, NamePattern};
 use tare_ir::{FuncId, Module, Signature, Type};
-use tare_jit::{Compiler, Mode};
+use tare_jit::Mode;
 use tare_report::Kind;
 use tare_runtime::HostFunction;
 
-use crate::harness::{Case, Meter};
-use crate::launch::Launched;
-use crate::{Error, Launch, Reading, Source, Suite, Variant};
-use calibrate::Growth;
+use crate::program::Launched;
+use crate::{Error, Launch, Subject, Suite, Variant};
+use kernel::Kernel;
 
 /// The samples that make up the call matrix.
 const MATRIX: [&str; 2] = ["calls", "calls-wasm"];
@@ -24,23 +27,23 @@ const KERNELS: [&str; 2] = ["latency", "throughput"];
 
 /// Programs whose functions each repeat some work `n` times.
 pub struct CallBench {
-    sources: Vec<Source>,
+    subjects: Vec<Subject>,
     patterns: Vec<NamePattern>,
     launch: Launch,
 }
 
 impl CallBench {
     /// The programs that compare each kind of call.
-    pub fn matrix() -> Result<Vec<Source>, Error> {
+    pub fn matrix() -> Result<Vec<Subject>, Error> {
         let sample = |name| tare_corpus::sample(name).expect("the matrix is among the samples");
-        MATRIX.into_iter().map(|name| Source::sample(sample(name))).collect()
+        MATRIX.into_iter().map(|name| Subject::sample(sample(name))).collect()
     }
 
-    /// Times the `#[bench]` functions of `sources`; in WebAssembly, the exports that take one `i64`.
+    /// Times the `#[bench]` functions of `subjects`; in WebAssembly, the exports that take one `i64`.
     /// If there are `patterns`, only those that match one.
-    pub fn new(sources: Vec<Source>, patterns: &[String], launch: Launch) -> Self {
+    pub fn new(subjects: Vec<Subject>, patterns: &[String], launch: Launch) -> Self {
         Self {
-            sources,
+            subjects,
             patterns: patterns.iter().map(|text| NamePattern::new(text)).collect(),
             launch,
         }
@@ -51,8 +54,8 @@ impl CallBench {
         self.check_selection()?;
         let mut suite = Suite::new(Kind::Calls);
         suite.note_variants(variants)?;
-        suite.note_fixture(&self.launch.fixture)?;
-        if variants.iter().any(|variant| variant.settings.mode != Mode::Jit) {
+        self.launch.fixture.note_in(&mut suite)?;
+        if variants.iter().any(|variant| variant.config.mode != Mode::Jit) {
             suite.warn(
                 "`calls left` is read from machine code; leave out `--engine interp` to get it"
                     .into(),
@@ -60,14 +63,14 @@ impl CallBench {
         }
         // A copy of the matrix that someone has edited still reads as one.
         let has =
-            |name: String| self.sources.iter().any(|s| s.module.find_function(&name).is_some());
+            |name: String| self.subjects.iter().any(|s| s.module.find_function(&name).is_some());
         let is_matrix = KERNELS.iter().any(|kernel| has(format!("{kernel}_raw")));
-        for source in &self.sources {
-            suite.note_input(source.short_name(), std::slice::from_ref(source));
-            let programs = variants.iter().map(|variant| self.start(source, variant));
+        for subject in &self.subjects {
+            suite.note_input(subject.short_name(), std::slice::from_ref(subject));
+            let programs = variants.iter().map(|variant| self.start(subject, variant));
             let programs = programs.collect::<Result<Vec<_>, _>>()?;
-            for function in self.selected(&source.module) {
-                let name = &source.module.functions[function].name;
+            for function in self.selected(&subject.module) {
+                let name = &subject.module.functions[function].name;
                 let split = name
                     .split_once('_')
                     .filter(|(kernel, _)| is_matrix && KERNELS.contains(kernel));
@@ -75,24 +78,23 @@ impl CallBench {
                     let mut params = variant.params.clone();
                     params.extend(split.map(|(kernel, _)| ("kernel".into(), kernel.into())));
                     let row = split.map_or(name.clone(), |(_, kind)| kind.replace('_', "-"));
-                    let is_cold =
-                        program.borrow().engine.context(program.borrow().id).is_cold(function);
+                    let is_cold = program.borrow().session.compiler().context().is_cold(function);
                     let kernel = if is_cold {
                         // The profile would have it compiled without any pass.
                         suite.warn(format!(
                             "the profile never ran `{name}`, so it is timed without the profile"
                         ));
                         let mut plain = variant.clone();
-                        plain.options.profile = None;
-                        Kernel::new(self.start(source, &plain)?, function, &plain)?
+                        plain.config.options.profile = None;
+                        Kernel::new(self.start(subject, &plain)?, function)?
                     } else {
-                        Kernel::new(program.clone(), function, variant)?
+                        Kernel::new(program.clone(), function)?
                     };
-                    if kernel.calls_left.is_none() && variant.settings.mode == Mode::Jit {
+                    if kernel.calls_left.is_none() && variant.config.mode == Mode::Jit {
                         suite.warn(format!(
                             "`{name}` has no `calls left`: its machine code has no loop, or outermost loops that differ in their calls; \
                              `tare compile {} --function '{name}' --emit asm` shows it",
-                            source.module.name
+                            subject.module.name
                         ));
                     }
                     suite.add(&row, params, kernel);
@@ -102,10 +104,10 @@ impl CallBench {
         Ok(suite)
     }
 
-    fn start(&self, source: &Source, variant: &Variant) -> Result<Rc<RefCell<Launched>>, Error> {
-        let mut program = self.launch.load(source, variant, vec![("step", host_step())])?;
+    fn start(&self, subject: &Subject, variant: &Variant) -> Result<Rc<RefCell<Launched>>, Error> {
+        let mut program = self.launch.load(subject, variant, vec![("step", host_step())])?;
         let _watching = program.watch().map_err(Error::program)?;
-        program.engine.start_up(program.id, None).map_err(|error| program.failure(&error))?;
+        program.session.start(None).map_err(|error| program.failure(&error))?;
         Ok(Rc::new(RefCell::new(program)))
     }
 
@@ -118,7 +120,7 @@ impl CallBench {
 
     fn check_selection(&self) -> Result<(), Error> {
         let mut functions = vec![];
-        for module in self.sources.iter().map(|source| &source.module) {
+        for module in self.subjects.iter().map(|subject| &subject.module) {
             let found = kernels(module);
             if found.is_empty() {
                 return Err(Error::refused(format!(
@@ -157,79 +159,4 @@ fn host_step() -> HostFunction {
         values[0] = (((values[0] as i32).wrapping_mul(2) % 8) as u32).into();
         Ok(())
     })
-}
-
-/// One function, compiled one way.
-struct Kernel {
-    program: Rc<RefCell<Launched>>,
-    function: FuncId,
-    iterations: i64,
-    calls_left: Option<usize>,
-}
-
-impl Kernel {
-    fn new(
-        program: Rc<RefCell<Launched>>,
-        function: FuncId,
-        variant: &Variant,
-    ) -> Result<Self, Error> {
-        let (module, placement) = {
-            let Launched { engine, id, .. } = &*program.borrow();
-            (engine.module(*id).clone(), engine.instance(*id).placement().clone())
-        };
-        // Compiling is repeatable, so these are the bytes that run.
-        let compiler = Compiler::new(variant.context(&module)?, placement, &variant.settings);
-        let alone = compiler.compile_from(&[function], &|other| other != function);
-        let code = alone.map_err(Error::program)?.functions.pop().and_then(|done| done.code);
-        let calls_left = code.and_then(|code| {
-            let instructions = code.instructions(&module).into_iter();
-            machine_loop::calls_in_loop(
-                &instructions.map(|i| (i.offset, i.flow)).collect::<Vec<_>>(),
-            )
-        });
-
-        let mut kernel = Self { program, function, iterations: 0, calls_left };
-        let growth = calibrate::growth(|count| {
-            let mut meter = Meter::default();
-            kernel.call(count, &mut meter).map(|()| meter.elapsed)
-        })?;
-        let refusal = |how, advice| {
-            let (file, name) = (&module.name, module.functions[function].name.escape_debug());
-            Error::refused(format!(
-                "{file}: the time of `{name}` {how} `n`, so there is no iteration to time. It must {advice}"
-            ))
-        };
-        kernel.iterations = match growth {
-            Growth::Linear(count) => count,
-            Growth::Slower => Err(refusal(
-                "does not grow in step with",
-                "do its work `n` times, and return the result or give it to `black_box`",
-            ))?,
-            Growth::Faster => Err(refusal(
-                "grows faster than",
-                "do the same work `n` times: give that work a size of its own",
-            ))?,
-        };
-        Ok(kernel)
-    }
-
-    fn call(&self, count: i64, meter: &mut Meter<'_>) -> Result<(), Error> {
-        let program = &mut *self.program.borrow_mut();
-        let _watching = program.watch().map_err(Error::program)?;
-        let outcome =
-            meter.measure(|| program.engine.call(program.id, self.function, &[count.into()]));
-        drop((program.stdout.take(), program.stderr.take()));
-        outcome.map(drop).map_err(|error| program.failure(&error))
-    }
-}
-
-impl Case for Kernel {
-    fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
-        self.call(self.iterations, meter)?;
-        self.program.borrow().add_warnings(meter);
-        if let Some(calls) = self.calls_left {
-            meter.record(Reading::count("calls.left", "calls", calls as f64));
-        }
-        Ok(self.iterations as u64)
-    }
 }

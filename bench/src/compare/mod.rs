@@ -21,14 +21,10 @@ use total::TOTAL;
 /// A smaller change in time gets no verdict, however certain it is.
 const MIN_EFFECT: f64 = 0.03;
 
-/// Sets two results of one benchmark side by side: each metric as `new ÷ old`. With `limits`, the
-/// comparison has a [`gate`](Report::gate).
-pub fn compare(old: &Report, new: &Report, limits: &[Limit]) -> Result<Report, Error> {
-    compare_as(old, new, limits, Pairing::Independent)
-}
-
+/// How two results were measured.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Pairing {
+pub enum Pairing {
+    /// Each by itself.
     Independent,
     /// Each iteration ran next to its counterpart.
     Interleaved,
@@ -42,7 +38,9 @@ struct Compared {
     is_total: bool,
 }
 
-pub(crate) fn compare_as(
+/// Sets two results of one benchmark side by side: each metric as `new ÷ old`. With `limits`, the
+/// comparison has a [`gate`](Report::gate).
+pub fn compare(
     old: &Report,
     new: &Report,
     limits: &[Limit],

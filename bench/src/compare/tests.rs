@@ -20,12 +20,16 @@ fn verdicts(report: &Report) -> Vec<&str> {
 }
 
 fn compare(old: &Report, new: &Report) -> Result<Report, Error> {
-    super::compare(old, new, &[])
+    super::compare(old, new, &[], Pairing::Independent)
 }
 
 /// Why the gate fails.
 fn gate(limit: &str, old: &Report, new: &Report) -> Vec<String> {
-    super::compare(old, new, &[limit.parse().unwrap()]).unwrap().gate.unwrap().reasons
+    super::compare(old, new, &[limit.parse().unwrap()], Pairing::Independent)
+        .unwrap()
+        .gate
+        .unwrap()
+        .reasons
 }
 
 const STEADY: &[f64] = &[100.0, 100.1, 99.9, 100.05, 99.95];
@@ -86,7 +90,8 @@ fn a_limit_that_cannot_fail_is_an_error() {
 #[test]
 fn a_row_without_an_interval_is_named_and_the_rest_are_checked() {
     let both = report(&[("sure", STEADY, 0.0), ("unsure", &[1.0], 0.0)]);
-    let comparison = super::compare(&both, &both, &["time=0".parse().unwrap()]).unwrap();
+    let comparison =
+        super::compare(&both, &both, &["time=0".parse().unwrap()], Pairing::Independent).unwrap();
     assert!(!comparison.failed_gate());
     assert!(matches!(&comparison.warnings[..], [warning] if warning.contains("of unsure")));
 }
@@ -135,7 +140,10 @@ fn pairing_sees_through_drift() {
     let (old, new) =
         (report(&[("a", &drifting, 0.0)]), report(&[("a", &scaled(&drifting, 1.1), 0.0)]));
     assert_eq!(verdicts(&compare(&old, &new).unwrap()), [TOO_LITTLE_DATA]);
-    assert_eq!(verdicts(&compare_as(&old, &new, &[], Pairing::Interleaved).unwrap()), ["slower"]);
+    assert_eq!(
+        verdicts(&super::compare(&old, &new, &[], Pairing::Interleaved).unwrap()),
+        ["slower"]
+    );
 }
 
 #[test]
@@ -151,7 +159,7 @@ fn noise_alone_seldom_gets_a_verdict_or_fails_the_gate_in_any_of_many_rows() {
     };
     let alarms = (0..100).filter(|_| {
         let comparison =
-            compare_as(&noise(), &noise(), &["time=0".parse().unwrap()], Pairing::Interleaved)
+            super::compare(&noise(), &noise(), &["time=0".parse().unwrap()], Pairing::Interleaved)
                 .unwrap();
         comparison.failed_gate()
             || verdicts(&comparison).iter().any(|verdict| ["slower", "faster"].contains(verdict))

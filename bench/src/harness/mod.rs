@@ -8,24 +8,25 @@ mod fork;
 mod machine;
 mod plan;
 mod schedule;
+mod settings;
 mod suite;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod witness;
 mod worker;
 
-use std::path::Path;
-
-use tare_report::{Report, write_whole};
+use tare_report::Report;
 
 pub use fork::{FORK_FLAG, ForkCommand};
 pub use plan::Plan;
 pub use schedule::Progress;
+pub(crate) use settings::sha256;
 pub use suite::Suite;
 pub(crate) use suite::{Case, Meter};
+pub(crate) use witness::Witness;
 
-use crate::compare::{Pairing, compare_as};
-use crate::{Error, Limit, Profiler};
+use crate::{Error, Profiler};
 use fork::Fork;
 use tally::Tally;
 use worker::{Local, Worker};
@@ -49,6 +50,11 @@ impl Harness {
         self
     }
 
+    /// Its profilers.
+    pub fn profilers(&self) -> &[Box<dyn Profiler>] {
+        &self.profilers
+    }
+
     /// Calls `progress` between iterations.
     pub fn on_progress(mut self, progress: impl FnMut(Progress<'_>) + 'static) -> Self {
         self.progress = Box::new(progress);
@@ -66,51 +72,15 @@ impl Harness {
         Ok(tally.into_report(&plan, &self.profilers))
     }
 
-    /// Measures in forks, each of which must call [`serve`](Self::serve).
-    pub fn measure(&mut self, command: &ForkCommand) -> Result<Report, Error> {
-        let [report] = self.take_turns([command])?;
-        Ok(report)
-    }
-
-    /// Measures two builds, their iterations taking turns, and gives `new ÷ old`.
-    pub fn measure_against(
-        &mut self,
-        old: &ForkCommand,
-        new: &ForkCommand,
-        limits: &[Limit],
-    ) -> Result<Report, Error> {
-        let [old, new] = self.take_turns([old, new])?;
-        compare_as(&old, &new, limits, Pairing::Interleaved)
-    }
-
     /// Acts as a fork until the process that started it has heard enough. That process also
     /// reports any error, whether it is `suite` or arises later.
     pub fn serve(&mut self, suite: impl FnOnce() -> Result<Suite, Error>) -> Result<(), Error> {
         fork::serve(suite, &mut self.profilers)
     }
 
-    /// Writes what the profilers added to each row into `folder`, and counts the files.
-    pub fn write_profiles(&self, report: &Report, folder: &Path) -> Result<usize, Error> {
-        std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-        let mut written = 0;
-        for (place, row) in report.results.iter().enumerate() {
-            let words = [&row.name].into_iter().chain(row.params.values());
-            let words = words.map(|word| word.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-            let mut stem = format!("{place:02}-{}", words.collect::<Vec<_>>().join("-"));
-            stem.truncate(120);
-            for profiler in &self.profilers {
-                let Some(detail) = row.details.get(profiler.name()) else { continue };
-                for (extension, bytes) in profiler.files(detail) {
-                    let path = folder.join(format!("{stem}.{}.{extension}", profiler.name()));
-                    write_whole(&path, bytes).map_err(|error| Error::file(&path, error))?;
-                    written += 1;
-                }
-            }
-        }
-        Ok(written)
-    }
-
-    fn take_turns<const N: usize>(
+    /// Measures in forks, each of which must call [`serve`](Self::serve). Several builds take turns
+    /// at every iteration.
+    pub fn measure<const N: usize>(
         &mut self,
         commands: [&ForkCommand; N],
     ) -> Result<[Report; N], Error> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tare_report::{Kind, Params, Report, Row};
 use tare_runtime::sys::Stopwatch;
 
-use crate::referee::Witness;
+use super::Witness;
 use crate::{Error, Profiler, Reading};
 
 /// The cases of one benchmark, set up and ready to run.

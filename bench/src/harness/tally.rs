@@ -7,10 +7,10 @@ use serde_json::Value;
 use tare_report::{Metric, Report};
 
 use super::Plan;
+use super::Witness;
 use super::worker::Iteration;
-use crate::referee::Witness;
 use crate::statistics::summarize;
-use crate::{Error, Profiler, derived};
+use crate::{Error, Profiler};
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -85,7 +85,6 @@ impl Tally {
                 }
             }
         }
-        derived::add_to(&mut report);
         report
     }
 }

@@ -98,7 +98,7 @@ fn a_disturbing_profiler_gets_untimed_iterations_of_its_own() {
     assert_eq!(report.results[0].details["spy"], json!({"seen": [1, 2]}));
 
     let folder = tempfile::tempdir().unwrap();
-    assert_eq!(harness.write_profiles(&report, folder.path()).unwrap(), 1);
+    assert_eq!(crate::write_profiles(harness.profilers(), &report, folder.path()).unwrap(), 1);
     assert!(folder.path().join("00-only.spy.json").exists());
 }
 

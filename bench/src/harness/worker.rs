@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tare_report::Report;
 
+use super::Witness;
 use super::{Meter, Suite};
-use crate::referee::Witness;
 use crate::{Error, Profiler, Reading, keep_freed_memory};
 
 /// Holds a suite, in this process or another.

@@ -1,7 +1,8 @@
 //! `bench passes`: each pass on fresh copies of the graphs that really reach it.
 
-mod capture;
 mod case;
+mod growth;
+mod recorder;
 #[cfg(test)]
 mod tests;
 
@@ -16,10 +17,11 @@ use tare_passes::{OptionsError, Step};
 use tare_report::{Kind, Params};
 
 pub use case::{Batch, PassCase};
+pub(crate) use growth::conclude;
 
-use crate::{Error, Source, Suite, Variant, derived};
-use capture::Capture;
+use crate::{Error, Subject, Suite, Variant};
 use case::Item;
+use recorder::Recorder;
 
 /// The rows that are not steps of the pipeline.
 const NOOP: &str = "noop";
@@ -40,29 +42,29 @@ const SIZES: [usize; 3] = [10_000, 31_600, 100_000];
 /// Programs whose functions are weighed together, as one op.
 pub struct Input {
     name: String,
-    sources: Vec<Source>,
+    subjects: Vec<Subject>,
 }
 
 impl Input {
     /// All the samples that come with tare.
     pub fn samples() -> Result<Self, Error> {
-        let sources = tare_corpus::samples().iter().map(Source::sample);
-        Ok(Self { name: "samples".into(), sources: sources.collect::<Result<_, _>>()? })
+        let subjects = tare_corpus::samples().iter().map(Subject::sample);
+        Ok(Self { name: "samples".into(), subjects: subjects.collect::<Result<_, _>>()? })
     }
 
     /// One input for each program, named without its folder unless two would then be alike.
-    pub fn each(sources: &[Source]) -> Vec<Self> {
-        let input = |source: &Source| {
-            let alike = sources.iter().filter(|other| other.short_name() == source.short_name());
-            let name = if alike.count() > 1 { &source.module.name } else { source.short_name() };
-            Self { name: name.into(), sources: vec![source.clone()] }
+    pub fn each(subjects: &[Subject]) -> Vec<Self> {
+        let input = |subject: &Subject| {
+            let alike = subjects.iter().filter(|other| other.short_name() == subject.short_name());
+            let name = if alike.count() > 1 { &subject.module.name } else { subject.short_name() };
+            Self { name: name.into(), subjects: vec![subject.clone()] }
         };
-        sources.iter().map(input).collect()
+        subjects.iter().map(input).collect()
     }
 
     /// Its programs.
-    pub fn sources(&self) -> &[Source] {
-        &self.sources
+    pub fn subjects(&self) -> &[Subject] {
+        &self.subjects
     }
 }
 
@@ -109,11 +111,11 @@ impl PassBench {
             let module = Arc::new(shape.module(size));
             let function = module.find_function(Shape::FUNCTION).expect("a shape has its function");
             for variant in variants {
-                let mut capture = Capture::new(variant, &module, &wanted)?;
-                capture.add_function(function)?;
-                for (name, items) in in_order(variant, capture.rows)? {
+                let mut recorder = Recorder::new(variant, &module, &wanted)?;
+                recorder.add_function(function)?;
+                for (name, items) in in_order(variant, recorder.rows)? {
                     let mut params = with_input(variant, shape.name());
-                    params.insert(derived::SIZE.into(), size.to_string());
+                    params.insert(growth::SIZE.into(), size.to_string());
                     suite.add(&name, params.clone(), PassCase::new(&name, params, items));
                 }
             }
@@ -138,7 +140,9 @@ impl PassBench {
             known.extend(new);
         }
         match self.passes.iter().find(|name| !known.iter().any(|row| is_named(row, name))) {
-            Some(name) if variants.iter().any(|variant| variant.registry.find(name).is_some()) => {
+            Some(name)
+                if variants.iter().any(|variant| variant.config.registry.find(name).is_some()) =>
+            {
                 Err(Error::refused(format!("the pass `{name}` is not in this pipeline")))
             }
             Some(name) => {
@@ -161,10 +165,10 @@ impl PassBench {
             if inputs[..place].iter().any(|earlier| earlier.name == input.name) {
                 return Err(Error::refused(format!("{} is given twice", input.name)));
             }
-            suite.note_input(&input.name, &input.sources);
+            suite.note_input(&input.name, &input.subjects);
             for variant in variants {
                 let params = with_input(variant, &input.name);
-                for (name, items) in in_order(variant, self.capture(input, variant)?)? {
+                for (name, items) in in_order(variant, self.record(input, variant)?)? {
                     if !self.by_function {
                         cases.push(PassCase::new(&name, params.clone(), items));
                         continue;
@@ -183,19 +187,20 @@ impl PassBench {
         Ok(cases)
     }
 
-    fn capture(&self, input: &Input, variant: &Variant) -> Result<Rows, Error> {
+    fn record(&self, input: &Input, variant: &Variant) -> Result<Rows, Error> {
         let (mut rows, wanted) = (Rows::new(), |row: &str| self.wants(row));
-        let several = input.sources.len() > 1;
-        for source in &input.sources {
-            let mut capture = Capture::new(variant, &source.module, &wanted)?;
+        let several = input.subjects.len() > 1;
+        for subject in &input.subjects {
+            let mut recorder = Recorder::new(variant, &subject.module, &wanted)?;
             if self.functions.is_empty() && !self.by_function {
-                capture.add_loading(source);
+                recorder.add_loading(subject);
             }
-            self.select(&source.module).try_for_each(|function| capture.add_function(function))?;
-            capture.add_prepared_callees();
-            for (row, mut items) in capture.rows {
+            self.select(&subject.module)
+                .try_for_each(|function| recorder.add_function(function))?;
+            recorder.add_prepared_callees();
+            for (row, mut items) in recorder.rows {
                 for item in items.iter_mut().filter(|_| several) {
-                    item.name = format!("{}: {}", source.short_name(), item.name);
+                    item.name = format!("{}: {}", subject.short_name(), item.name);
                 }
                 rows.entry(row).or_default().extend(items);
             }
@@ -216,7 +221,8 @@ impl PassBench {
     }
 
     fn check_patterns(&self, inputs: &[Input]) -> Result<(), Error> {
-        let modules = inputs.iter().flat_map(|input| &input.sources).map(|source| &source.module);
+        let modules =
+            inputs.iter().flat_map(|input| &input.subjects).map(|subject| &subject.module);
         let functions: Vec<&Function> = modules
             .flat_map(|module| module.defined_functions().map(|id| &module.functions[id]))
             .collect();
@@ -238,7 +244,7 @@ type Rows = BTreeMap<String, Vec<Item>>;
 
 /// The controls, then the stages in the order that a function meets them.
 fn row_names(variant: &Variant) -> Result<Vec<String>, Error> {
-    let pipeline = variant.pipeline()?;
+    let pipeline = variant.pipeline(None)?;
     let steps: Vec<_> = pipeline.steps().iter().map(Step::label).collect();
     let (before, after) = ([CLONE, FRONTEND, PREPARE], [LOWER, CRANELIFT]);
     if let Some(taken) = before.iter().chain(&after).find(|name| steps.contains(name)) {

@@ -28,14 +28,15 @@ fn program(terms: usize) -> Vec<Input> {
         "(module (func $small (param i32) (result i32) (i32.clz (local.get 0)))
            (func $big (export \"big\") (param i32 i32) (result i32) (call $small (local.get 0)) {sums}))"
     );
-    Input::each(&[Source::load("folder/sums.wat", text.as_bytes()).unwrap()])
+    Input::each(&[Subject::load("folder/sums.wat", text.as_bytes()).unwrap()])
 }
 
 fn weigh(bench: &PassBench, inputs: &[Input]) -> Result<Report, Error> {
-    let variant = Variant { registry: Registry::default().with_pass(Hungry), ..Variant::default() };
+    let mut variant = Variant::default();
+    variant.config.registry = Registry::default().with_pass(Hungry);
     let mut harness = Harness::new(Plan::quick().warmup(0).iterations(2).time(Duration::ZERO));
     harness = harness.profiler(Box::new(Allocation::default()));
-    harness.measure_here(bench.suite(inputs, &[variant])?)
+    harness.measure_here(bench.suite(inputs, &[variant])?).map(crate::conclude)
 }
 
 fn only(passes: &[&str]) -> PassBench {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use tare_ir::{EntityRef, FuncId};
-use tare_jit::{CompileError, CompiledFunction, Compiler, Precompiled, Tier};
+use tare_jit::{CompileError, CompiledFunction, ModuleCompiler, Precompiled, Tier};
 use tare_runtime::instance::Placement;
 use tare_runtime::sys::thread_time;
 
@@ -41,13 +41,13 @@ struct Share {
 
 /// A build for each of `sides`.
 pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Build>, Error> {
-    let (module, placement) = (&program.source.module, placement(program, sides[0])?);
+    let (module, placement) = (&program.subject.module, placement(program, sides[0])?);
     let (start, mut times) = (Instant::now(), vec![vec![]; sides.len()]);
     let mut rng = fastrand::Rng::with_seed(program.launch.seed.into());
     loop {
         // New contexts, since the inliner's prepared callees are part of the cost.
         let compiler = |side: &&Variant| {
-            Ok(Compiler::new(side.context(module)?, placement.clone(), &side.settings))
+            ModuleCompiler::new(&side.config, module, placement.clone()).map_err(Error::refused)
         };
         let compilers = sides.iter().map(compiler).collect::<Result<Vec<_>, Error>>()?;
         let mut roots = compilers[0].roots();
@@ -59,9 +59,9 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
         }
         if start.elapsed() >= PATIENCE || times[0].len() == MAX_ROUNDS {
             let build = |(side, (share, times)): (usize, (Share, _))| {
-                let code = Arc::new(Precompiled::new(&compilers[side], share.functions));
+                let code = Arc::new(compilers[side].keep(share.functions));
                 let mut variant = sides[side].clone();
-                variant.settings.precompiled = Some(code.clone());
+                variant.precompiled = Some(code.clone());
                 Build { variant: Rc::new(variant), code, times }
             };
             return Ok(shares.into_iter().zip(times).enumerate().map(build).collect());
@@ -72,13 +72,17 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
 /// Where an instance lands when it is the only one, as each of the timed ones is.
 fn placement(program: &RunBench, variant: &Variant) -> Result<Placement, Error> {
     let mut idle = variant.clone();
-    (idle.settings.tier, idle.settings.jobs) = (Tier::Lazy, 1);
-    let launched = program.launch.load(&program.source, &idle, vec![])?;
-    Ok(launched.engine.instance(launched.id).placement().clone())
+    (idle.config.tier, idle.config.jobs) = (Tier::Lazy, 1);
+    let launched = program.launch.load(&program.subject, &idle, vec![])?;
+    Ok(launched.session.instance().placement().clone())
 }
 
 /// Compiles `roots` and what they call, which differs by side, wave after wave.
-fn round(compilers: &[Compiler], roots: &[FuncId], seed: u64) -> Result<Vec<Share>, CompileError> {
+fn round(
+    compilers: &[ModuleCompiler],
+    roots: &[FuncId],
+    seed: u64,
+) -> Result<Vec<Share>, CompileError> {
     let functions = &compilers[0].context().module().functions;
     let mut shares: Vec<_> = compilers.iter().map(|_| Share::default()).collect();
     let mut asked = vec![vec![false; functions.len()]; compilers.len()];
@@ -105,7 +109,11 @@ fn round(compilers: &[Compiler], roots: &[FuncId], seed: u64) -> Result<Vec<Shar
 
 type Turn = (usize, Duration, Result<CompiledFunction, CompileError>);
 
-fn compile_wave(compilers: &[Compiler], wave: &[(FuncId, Vec<usize>)], seed: u64) -> Vec<Turn> {
+fn compile_wave(
+    compilers: &[ModuleCompiler],
+    wave: &[(FuncId, Vec<usize>)],
+    seed: u64,
+) -> Vec<Turn> {
     let next = AtomicUsize::new(0);
     let work = || {
         let mut turns = vec![];
@@ -124,7 +132,7 @@ fn compile_wave(compilers: &[Compiler], wave: &[(FuncId, Vec<usize>)], seed: u64
     std::thread::scope(|scope| {
         let threads = compilers[0].jobs().min(wave.len().div_ceil(PER_THREAD));
         let others: Vec<_> = (1..threads)
-            .filter_map(|_| Compiler::worker().spawn_scoped(scope, work).ok())
+            .filter_map(|_| ModuleCompiler::worker().spawn_scoped(scope, work).ok())
             .collect();
         let mut turns = work();
         for other in others {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::CONTROL;
 use super::builds::Build;
 use crate::harness::{Case, Meter};
-use crate::referee::Referee;
+use crate::program::Referee;
 use crate::statistics::median;
 use crate::{Error, PassCase, Reading};
 

@@ -14,7 +14,7 @@ use serde_json::json;
 use tare_jit::{Mode, Tier};
 use tare_report::Kind;
 
-use crate::referee::Referee;
+use crate::program::Referee;
 use crate::{Error, Input, PassBench, PassCase, RunBench, Suite, Variant};
 use case::PayoffCase;
 use sides::Change;
@@ -55,7 +55,7 @@ impl PayoffBench {
             let kept = changes.iter().filter(|change| !change.is_added);
             let kept = self.weights(kept, variant)?;
             let mut params = variant.params.clone();
-            params.insert("input".into(), self.program.source.short_name().into());
+            params.insert("input".into(), self.program.subject.short_name().into());
             for (change, build) in changes.iter().zip(builds) {
                 let (weights, with, without) = if change.is_added {
                     (self.weights([change].into_iter(), &change.variant)?, build, base.clone())
@@ -78,13 +78,13 @@ impl PayoffBench {
     }
 
     fn changes(&self, variant: &Variant) -> Result<Vec<Change>, Error> {
-        if (variant.settings.mode, variant.settings.tier) != (Mode::Jit, Tier::Eager) {
+        if (variant.config.mode, variant.config.tier) != (Mode::Jit, Tier::Eager) {
             return Err(Error::refused(
                 "`bench payoff` compares whole compiles to machine code; \
                  leave out `--engine interp`, `--tier lazy` and `--tier adaptive`",
             ));
         }
-        sides::changes(variant, &self.program.source.module, &self.passes)
+        sides::changes(variant, &self.program.subject.module, &self.passes)
     }
 
     /// The cases of `bench passes` that give these passes' own time.
@@ -94,7 +94,7 @@ impl PayoffBench {
         variant: &Variant,
     ) -> Result<Vec<Rc<PassCase>>, Error> {
         let passes = changes.flat_map(Change::exact_places).collect();
-        let inputs = Input::each(std::slice::from_ref(&self.program.source));
+        let inputs = Input::each(std::slice::from_ref(&self.program.subject));
         let bench = PassBench { passes, ..PassBench::default() };
         let cases = bench.cases(&inputs, std::slice::from_ref(variant))?;
         Ok(cases.into_iter().map(Rc::new).collect())

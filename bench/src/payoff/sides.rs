@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tare_ir::Module;
-use tare_passes::{OptionsError, Pipeline, Step};
+use tare_passes::{OptionsError, Pipeline, Step, Switch};
 
 use super::CONTROL;
 use crate::{Error, PassCase, Variant};
@@ -21,25 +21,28 @@ pub(super) struct Change {
     places: Vec<String>,
 }
 
-/// The control, then `names`, or without any, each pass that runs on `module`.
+/// The control, then `names`, or without any, each pass and switch that runs on `module`.
 pub(super) fn changes(
     base: &Variant,
     module: &Arc<Module>,
     names: &[String],
 ) -> Result<Vec<Change>, Error> {
-    let pipeline = pipeline(base, module)?;
-    let all = pipeline.steps().iter().map(|step| step.pass().name());
+    let pipeline = base.pipeline(Some(module))?;
+    let all =
+        pipeline.steps().iter().map(|step| step.pass().name()).filter(|&name| name != SCHEDULE);
     let names: Vec<&str> = match names {
-        [] => all.filter(|&name| name != SCHEDULE).collect(),
+        [] if base.config.options.passes.is_some() => all.collect(),
+        [] => all.chain(pipeline.switches().iter().map(|switch| switch.name())).collect(),
         _ => names.iter().map(String::as_str).collect(),
     };
-    if names.contains(&CONTROL) && base.registry.find(CONTROL).is_some() {
+    if names.contains(&CONTROL) && base.config.registry.find(CONTROL).is_some() {
         return Err(Error::refused("a pass cannot be called `control`: a row has that name"));
     }
     let mut changes = vec![Change::new(CONTROL, base.clone(), false, vec!["noop".into()])];
     for name in names {
         if changes.iter().all(|change| change.name != name) {
             changes.push(match places(&pipeline, name) {
+                _ if Switch::find(name).is_some() => switching(base, name),
                 places if places.is_empty() => adding(base, module, name)?,
                 places => leaving_out(base, module, name, places)?,
             });
@@ -55,23 +58,34 @@ fn leaving_out(
     places: Vec<String>,
 ) -> Result<Change, Error> {
     let mut variant = base.clone();
-    variant.options.disabled.push(name.into());
+    variant.config.options.disabled.push(name.into());
     variant.params.insert("disable-pass".into(), name.into());
-    pipeline(&variant, module)?;
+    variant.pipeline(Some(module))?;
     Ok(Change::new(name, variant, false, places))
+}
+
+/// A switch has no time of its own, so all of lowering stands for it.
+fn switching(base: &Variant, name: &str) -> Change {
+    let mut variant = base.clone();
+    let disabled = &mut variant.config.options.disabled;
+    let is_added = disabled.iter().any(|off| off == name);
+    disabled.retain(|off| off != name);
+    disabled.extend((!is_added).then(|| name.into()));
+    variant.params.insert(if is_added { "pass" } else { "disable-pass" }.into(), name.into());
+    Change::new(name, variant, is_added, vec!["lower".into()])
 }
 
 fn adding(base: &Variant, module: &Module, name: &str) -> Result<Change, Error> {
     let pass = name.split('#').next().unwrap_or(name);
-    if base.registry.find(pass).is_none() {
-        let known: Vec<_> = base.registry.passes().iter().map(|pass| pass.name()).collect();
+    if base.config.registry.find(pass).is_none() {
+        let known = base.config.registry.names();
         return Err(Error::refused(OptionsError::unknown("pass", name, &known)));
     }
     let mut variant = base.clone();
     variant.params.insert("pass".into(), name.into());
-    variant.registry = variant.registry.enabling(pass, variant.options.level);
-    variant.options.disabled.retain(|disabled| disabled.split('#').next() != Some(pass));
-    if let Some(list) = &mut variant.options.passes
+    variant.config.registry = variant.config.registry.enabling(pass, variant.config.options.level);
+    variant.config.options.disabled.retain(|disabled| disabled.split('#').next() != Some(pass));
+    if let Some(list) = &mut variant.config.options.passes
         && list.iter().all(|listed| listed.split('#').next() != Some(pass))
     {
         let before = |name| list.iter().rposition(|listed| listed == name);
@@ -79,11 +93,11 @@ fn adding(base: &Variant, module: &Module, name: &str) -> Result<Change, Error> 
     }
 
     // Of the pass's places, those that were not asked for stay as they were.
-    let (had, all) = (places(&pipeline(base, module)?, pass), pipeline(&variant, module)?);
+    let (had, all) = (places(&base.pipeline(Some(module))?, pass), variant.pipeline(Some(module))?);
     let added = places(&all, name);
     let others = places(&all, pass).into_iter();
     let unwanted = others.filter(|place| !had.contains(place) && !added.contains(place));
-    variant.options.disabled.extend(unwanted.map(|place| exact(&place)));
+    variant.config.options.disabled.extend(unwanted.map(|place| exact(&place)));
     if added.is_empty() {
         let labels: Vec<_> = all.steps().iter().map(Step::label).collect();
         return Err(Error::refused(OptionsError::unknown("place", name, &labels)));
@@ -116,8 +130,4 @@ fn exact(label: &str) -> String {
 fn places(pipeline: &Pipeline, name: &str) -> Vec<String> {
     let named = pipeline.steps().iter().filter(|step| step.is_named(name));
     named.map(|step| step.label().into()).collect()
-}
-
-fn pipeline(variant: &Variant, module: &Module) -> Result<Pipeline, Error> {
-    Pipeline::new(&variant.registry, &variant.options, Some(module)).map_err(Error::refused)
 }

@@ -1,6 +1,7 @@
 //! Whatever watches the measured region, besides the clock.
 
 mod allocation;
+mod files;
 mod stack;
 
 use std::borrow::Cow;
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 pub(crate) use allocation::ALLOC;
 pub use allocation::{Allocation, ProgramAllocation};
+pub use files::write_profiles;
 pub use stack::Stack;
 
 /// Watches the measured region of a benchmark.

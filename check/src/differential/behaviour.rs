@@ -1,13 +1,13 @@
 //! Exercising a module, and all that can be seen of it meanwhile.
 
 use super::watchdog::Watchdog;
-use crate::Setup;
 use fastrand::Rng;
 use std::fmt;
 use std::sync::Arc;
 use tare_ir::module::Item;
 use tare_ir::{FuncId, Module, TrapKind, Type};
-use tare_jit::{Engine, EngineError};
+use tare_jit::Config;
+use tare_jit::{EngineError, Session};
 use tare_runtime::instance::Instance;
 use tare_runtime::wasi::{Capture, Output};
 use tare_runtime::{Stop, Value};
@@ -45,21 +45,19 @@ const COUNTS: [i64; 4] = [3, 0, 1, 6];
 
 impl Behaviour {
     /// Exercises a new instance. An error means that it could not be compiled or linked.
-    pub fn of(module: &Arc<Module>, setup: &Setup) -> Result<Behaviour, String> {
-        Behaviour::watched(module, setup, None)
+    pub fn of(module: &Arc<Module>, config: &Config) -> Result<Behaviour, String> {
+        Behaviour::watched(module, config, None)
     }
 
     pub(super) fn watched(
         module: &Arc<Module>,
-        setup: &Setup,
+        config: &Config,
         watchdog: Option<&Watchdog>,
     ) -> Result<Behaviour, String> {
-        let (output, mut config) = (Capture::default(), setup.run.clone());
-        config.stdout = Output::Capture(output.clone());
-        let context = setup.context(module.clone()).map_err(|error| error.to_string())?;
-        let mut engine =
-            Engine::new(&config, &setup.settings).map_err(|error| error.to_string())?;
-        let id = engine.load(context).map_err(|error| error.to_string())?;
+        let (output, mut config) = (Capture::default(), config.clone());
+        config.run.stdout = Output::Capture(output.clone());
+        let Session { mut engine, id } =
+            Session::new(&config, module).map_err(|error| error.to_string())?;
         watchdog.inspect(|watchdog| watchdog.watch(engine.store().interrupter()));
         let record = |instance: &Instance, function: &str, args, outcome: Result<Vec<Value>, _>| {
             let end = match outcome {

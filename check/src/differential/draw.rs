@@ -1,39 +1,42 @@
 //! A random way to compile, and its spelling on the command line.
 
-use crate::Setup;
 use fastrand::Rng;
+use tare_jit::Config;
 use tare_jit::{BackendOpt, Tier};
 use tare_passes::{InlineLimits, InlinePolicy};
-use tare_passes::{Pipeline, Registry};
+use tare_passes::{Registry, Switch};
 
 /// Whatever is drawn here must be spelled below.
-pub(super) fn setup(seed: u64, registry: &Registry) -> Setup {
+pub(super) fn config(seed: u64, registry: &Registry) -> Config {
     let mut rng = Rng::with_seed(!seed);
-    let mut setup = Setup { registry: registry.clone(), ..Setup::default() };
-    (setup.options.verify, setup.settings.jobs) = (true, 1);
-    setup.options.passes = (rng.u8(..3) > 0).then(|| pipeline(&mut rng, &setup));
-    setup.options.inline = InlinePolicy::ALL[rng.usize(..InlinePolicy::ALL.len())];
+    let mut config = Config::default();
+    config.registry = registry.clone();
+    (config.options.verify, config.jobs) = (true, 1);
+    config.options.passes = (rng.u8(..3) > 0).then(|| pipeline(&mut rng, &config));
+    config.options.inline = InlinePolicy::ALL[rng.usize(..InlinePolicy::ALL.len())];
     for (name, default, _) in InlineLimits::default().describe() {
         // Unbounded, `always` would spend most of the run unfolding recursion.
         let most = if name == "graph" { 300 } else { 2 * default };
         if name == "graph" || rng.u8(..8) == 0 {
             let assignment = format!("{name}={}", rng.u32(..=most));
-            setup.options.limits.set(&assignment).expect("the name is a limit's");
+            config.options.limits.set(&assignment).expect("the name is a limit's");
         }
     }
-    setup.settings.backend_opt = if rng.bool() { BackendOpt::None } else { BackendOpt::Speed };
-    setup.run.gc_stress = rng.u8(..4) == 0;
-    setup.settings.tier = [Tier::Eager, Tier::Lazy, Tier::Adaptive][rng.usize(..3)];
+    config.backend_opt = if rng.bool() { BackendOpt::None } else { BackendOpt::Speed };
+    config.run.gc_stress = rng.u8(..4) == 0;
+    config.tier = [Tier::Eager, Tier::Lazy, Tier::Adaptive][rng.usize(..3)];
     // Generated programs are short, so only a tiny threshold has them change code midway.
-    setup.settings.compile_threshold = [0, 1, 2, u32::MAX][rng.usize(..4)];
-    setup
+    config.compile_threshold = [0, 1, 2, u32::MAX][rng.usize(..4)];
+    let off = Switch::ALL.iter().filter(|_| rng.u8(..6) == 0);
+    config.options.disabled = off.map(|switch| switch.name().into()).collect();
+    config
 }
 
 /// The default pipeline with holes, which keeps its useful order, or nothing; then passes at
 /// random places.
-fn pipeline(rng: &mut Rng, setup: &Setup) -> Vec<String> {
-    let default = Pipeline::new(&setup.registry, &setup.options, None).expect("no pass is named");
-    let (passes, kept) = (setup.registry.passes(), [0, 80][rng.usize(..2)]);
+fn pipeline(rng: &mut Rng, config: &Config) -> Vec<String> {
+    let default = config.pipeline(None).expect("no pass is named");
+    let (passes, kept) = (config.registry.passes(), [0, 80][rng.usize(..2)]);
     let steps = default.steps().iter().filter(|_| rng.u8(..100) < kept);
     let mut names: Vec<String> = steps.map(|step| step.pass().name().into()).collect();
     for _ in 0..rng.usize(1..if kept == 0 { 12 } else { 4 }) {
@@ -42,17 +45,18 @@ fn pipeline(rng: &mut Rng, setup: &Setup) -> Vec<String> {
     names
 }
 
-pub(super) fn spell(Setup { options, settings, run, .. }: &Setup) -> Vec<String> {
+pub(super) fn spell(config: &Config) -> Vec<String> {
+    let Config { options, run, .. } = config;
     let mut words = vec!["--verify".into(), format!("--inline={}", options.inline.name())];
     words.extend(options.passes.iter().map(|passes| format!("--passes={}", passes.join(","))));
+    words.extend(options.disabled.iter().map(|name| format!("--disable-pass={name}")));
     let defaults = InlineLimits::default().describe();
     let changed = options.limits.describe().into_iter().filter(|limit| !defaults.contains(limit));
     words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));
-    words.extend((settings.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));
+    words.extend((config.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));
     words.extend(run.gc_stress.then(|| "--gc-stress".into()));
-    words.push(format!("--tier={:?}", settings.tier).to_lowercase());
-    let is_adaptive = settings.tier == Tier::Adaptive;
-    words
-        .extend(is_adaptive.then(|| format!("--compile-threshold={}", settings.compile_threshold)));
+    words.push(format!("--tier={:?}", config.tier).to_lowercase());
+    let is_adaptive = config.tier == Tier::Adaptive;
+    words.extend(is_adaptive.then(|| format!("--compile-threshold={}", config.compile_threshold)));
     words
 }

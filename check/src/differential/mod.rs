@@ -11,9 +11,10 @@ mod watchdog;
 
 pub use behaviour::{Behaviour, Call};
 
-use crate::{Setup, generate};
+use crate::generate;
 use std::sync::Arc;
 use tare_ir::Module;
+use tare_jit::Config;
 use tare_jit::Mode;
 use tare_passes::{Level, Registry};
 use watchdog::Watchdog;
@@ -34,7 +35,7 @@ pub struct Case {
     /// The input.
     pub bytes: Vec<u8>,
     /// How it is compiled.
-    pub setup: Setup,
+    pub config: Config,
 }
 
 /// A case on which the runs did not differ.
@@ -61,16 +62,16 @@ impl Case {
             Language::Wasm => (format!("seed-{seed}.wasm"), generate::wasm(seed)),
             Language::Tare => (format!("seed-{seed}.tare"), generate::program(seed).into()),
         };
-        let (mut setup, load) = (draw::setup(seed, registry), || {
+        let (mut config, load) = (draw::config(seed, registry), || {
             tare_front::load_on_this_thread(&file_name, &bytes).ok()
         });
-        setup.options.profile = profile::draw(seed, load).map(Arc::new);
-        Case { file_name, bytes, setup }
+        config.options.profile = profile::draw(seed, load).map(Arc::new);
+        Case { file_name, bytes, config }
     }
 
     /// The options with which the command line compiles it in the same way, but for its profile.
     pub fn options(&self) -> Vec<String> {
-        draw::spell(&self.setup)
+        draw::spell(&self.config)
     }
 
     /// Makes all the runs, and compares them.
@@ -79,19 +80,20 @@ impl Case {
         let module = tare_front::load_on_this_thread(&self.file_name, &self.bytes);
         let module: Arc<Module> = module.map_err(|error| at("loading", error.to_string()))?.into();
         let watchdog = Watchdog::start();
-        let run = |stage: &str, setup: &Setup| {
-            Behaviour::watched(&module, setup, Some(&watchdog)).map_err(|error| at(stage, error))
+        let run = |stage: &str, config: &Config| {
+            Behaviour::watched(&module, config, Some(&watchdog)).map_err(|error| at(stage, error))
         };
-        let mut reference = Setup::default();
+        let mut reference = Config::default();
         (reference.options.level, reference.options.verify) = (Level::O0, true);
-        (reference.settings.mode, reference.settings.jobs) = (Mode::Interp, 1);
+        (reference.mode, reference.jobs) = (Mode::Interp, 1);
         let expected = run("unoptimized", &reference)?;
 
-        let stages = stages::after_each_pass(&module, &self.setup)
+        let stages = stages::after_each_pass(&module, &self.config)
             .map_err(|error| at("optimizing", error))?;
-        for (stage, setup) in stages.into_iter().chain([("on the JIT".into(), self.setup.clone())])
+        for (stage, config) in
+            stages.into_iter().chain([("on the JIT".into(), self.config.clone())])
         {
-            let found = run(&stage, &setup)?;
+            let found = run(&stage, &config)?;
             if expected.is_exhausted() || found.is_exhausted() {
                 return Ok(Agreement::Inconclusive);
             }

@@ -1,11 +1,12 @@
 //! The profile that a case is compiled by.
 
 use super::behaviour::plan;
-use crate::{Fidelity, Setup};
+use crate::Fidelity;
 use fastrand::Rng;
 use std::sync::Arc;
 use tare_ir::Module;
-use tare_jit::{Engine, Mode};
+use tare_jit::Config;
+use tare_jit::{Mode, Session};
 use tare_passes::Level;
 use tare_passes::branches::BranchProfile;
 use tare_runtime::wasi::{Capture, Output};
@@ -21,16 +22,15 @@ pub(super) fn draw(seed: u64, module: impl FnOnce() -> Option<Module>) -> Option
 
 /// What the module does in the first `calls` of its exercise.
 fn take(module: Arc<Module>, calls: usize) -> Option<BranchProfile> {
-    let mut setup = Setup::default();
-    (setup.options.level, setup.options.probes.branches) = (Level::O0, true);
-    (setup.settings.mode, setup.settings.jobs) = (Mode::Interp, 1);
-    setup.run.stdout = Output::Capture(Capture::default());
-    let mut engine = Engine::new(&setup.run, &setup.settings).ok()?;
-    let id = engine.load(setup.context(module.clone()).ok()?).ok()?;
+    let mut config = Config::default();
+    (config.options.level, config.options.probes.branches) = (Level::O0, true);
+    (config.mode, config.jobs) = (Mode::Interp, 1);
+    config.run.stdout = Output::Capture(Capture::default());
+    let mut session = Session::new(&config, &module).ok()?;
     // A trap ends a call, and its counts stay.
-    let _ = engine.start(id);
+    let _ = session.engine.start(session.id);
     for (function, args) in plan(&module).into_iter().take(calls) {
-        let _ = engine.call(id, function, &args);
+        let _ = session.call(function, &args);
     }
-    crate::profile::read(&engine, id)
+    session.engine.branch_profile(session.id)
 }

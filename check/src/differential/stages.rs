@@ -1,21 +1,21 @@
 //! Running a module as it stands after each pass, for the price of optimizing it once.
 
-use crate::Setup;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use tare_ir::{EntityRef, Graph, Module};
+use tare_jit::Config;
 use tare_jit::Mode;
 use tare_passes::{Context, Pass, Remarks};
 
-/// For each step that changes a graph: its description, and a setup that interprets its output.
+/// For each step that changes a graph: its description, and a config that interprets its output.
 pub(super) fn after_each_pass(
     module: &Arc<Module>,
-    setup: &Setup,
-) -> Result<Vec<(String, Setup)>, String> {
+    config: &Config,
+) -> Result<Vec<(String, Config)>, String> {
     // The run on the JIT verifies each step.
-    let mut unverified = setup.clone();
+    let mut unverified = config.clone();
     unverified.options.verify = false;
-    let context = unverified.context(module.clone()).map_err(|error| error.to_string())?;
+    let context = unverified.context(module).map_err(|error| error.to_string())?;
     let build = |function| context.build(function);
     let mut graphs: Vec<Graph> = module.defined_functions().map(build).collect();
     let (mut stages, mut last) = (Vec::new(), fingerprint(&graphs));
@@ -38,7 +38,7 @@ pub(super) fn after_each_pass(
         }
         let mut stage = unverified.clone();
         stage.registry = stage.registry.with_pass(Recall(graphs.clone()));
-        (stage.options.passes, stage.settings.mode) = (Some(vec![RECALL.into()]), Mode::Interp);
+        (stage.options.passes, stage.mode) = (Some(vec![RECALL.into()]), Mode::Interp);
         stages.push((format!("interpreted after `{}`", step.label()), stage));
     }
     Ok(stages)

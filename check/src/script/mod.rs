@@ -5,13 +5,13 @@ mod values;
 
 pub use profiled::run_by_profile;
 
-use crate::Setup;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tare_ir::Module;
 use tare_ir::module::{Item, SourceText};
-use tare_jit::{Compilation, Engine, EngineError, InstanceId};
+use tare_jit::Config;
+use tare_jit::{Compilation, Engine, EngineError, InstanceId, Session};
 use tare_passes::Context;
 use tare_passes::branches::BranchProfile;
 use tare_runtime::{Stop, Value};
@@ -32,11 +32,11 @@ pub struct Outcome {
 pub type Compiled<'a> = &'a mut dyn FnMut(&Context, &Compilation);
 
 /// Runs the script `text` from the file `name`. An error means that it could not be started.
-pub fn run(name: &str, text: &str, setup: &Setup, compiled: Compiled) -> Result<Outcome, String> {
-    let mut runner = Runner::new(setup)?;
+pub fn run(name: &str, text: &str, config: &Config, compiled: Compiled) -> Result<Outcome, String> {
+    let mut runner = Runner::new(config)?;
     let outcome = runner.run(name, text, &mut |_| ())?;
     for &id in &runner.loaded {
-        compiled(runner.engine.context(id), runner.engine.compilation(id));
+        compiled(runner.engine.compiler(id).context(), runner.engine.compilation(id));
     }
     Ok(outcome)
 }
@@ -54,7 +54,7 @@ fn other(problem: impl ToString) -> Failure {
 }
 
 struct Runner<'a> {
-    setup: &'a Setup,
+    config: &'a Config,
     engine: Engine,
     loaded: Vec<InstanceId>,
     /// One for each module that loads, or none.
@@ -64,23 +64,14 @@ struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    fn new(setup: &'a Setup) -> Result<Runner<'a>, String> {
-        let engine = Engine::new(&setup.run, &setup.settings).map_err(|error| error.to_string())?;
-        let mut runner = Runner {
-            setup,
-            engine,
-            loaded: Vec::new(),
-            profiles: Vec::new(),
-            latest: None,
-            named: HashMap::new(),
-        };
-        let host = tare_front::wasm::load_text("spectest", include_str!("spectest.wat"))
-            .expect("it is valid");
-        let host = runner.instantiate(host).map_err(|failure| failure.to_string())?;
-        runner.engine.register("spectest", host);
-        runner.loaded.clear();
-
-        Ok(runner)
+    fn new(config: &'a Config) -> Result<Runner<'a>, String> {
+        let host = tare_front::wasm::load_text("spectest", include_str!("spectest.wat"));
+        let started = Session::new(config, &Arc::new(host.expect("it is valid")))
+            .and_then(|mut host| host.start(None).map(|()| host));
+        let Session { mut engine, id } = started.map_err(|error| error.to_string())?;
+        engine.register("spectest", id);
+        let (loaded, profiles, latest, named) = Default::default();
+        Ok(Runner { config, engine, loaded, profiles, latest, named })
     }
 
     /// `watch` is called after each command.
@@ -172,16 +163,15 @@ impl<'a> Runner<'a> {
     }
 
     fn instantiate(&mut self, module: Module) -> Result<InstanceId, Failure> {
-        let mut setup = Cow::Borrowed(self.setup);
+        let mut config = Cow::Borrowed(self.config);
         if let Some(profile) = self
             .profiles
             .get(self.loaded.len())
             .filter(|profile| profile.program == BranchProfile::program_of(&module))
         {
-            setup.to_mut().options.profile = Some(Arc::new(profile.clone()));
+            config.to_mut().options.profile = Some(Arc::new(profile.clone()));
         }
-        let context = setup.context(Arc::new(module)).map_err(other)?;
-        let id = self.engine.load(context)?;
+        let id = self.engine.load(&config, &Arc::new(module))?;
         self.loaded.push(id);
         self.engine.start(id)?;
         Ok(id)

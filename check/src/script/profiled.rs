@@ -1,8 +1,8 @@
 //! Running a script with each of its modules optimized by a profile of its own.
 
 use super::{Outcome, Runner};
-use crate::Setup;
-use crate::profile::{Fidelity, read};
+use crate::profile::Fidelity;
+use tare_jit::Config;
 use tare_jit::Mode;
 use tare_passes::Level;
 
@@ -10,26 +10,31 @@ use tare_passes::Level;
 pub fn run_by_profile(
     name: &str,
     text: &str,
-    setup: &Setup,
+    config: &Config,
     fidelity: Fidelity,
 ) -> Result<Outcome, String> {
-    let mut counting = setup.clone();
+    let mut counting = config.clone();
     (counting.options.level, counting.options.probes.branches) = (Level::O0, true);
-    counting.settings.mode = Mode::Interp;
+    counting.mode = Mode::Interp;
     let (mut counter, mut first_seen) = (Runner::new(&counting)?, Vec::new());
     counter.run(name, text, &mut |runner| {
         // A stale profile ends with the first command that ran any of the module.
         first_seen.resize(runner.loaded.len(), None);
         for (seen, &id) in first_seen.iter_mut().zip(&runner.loaded) {
             if fidelity == Fidelity::Stale && seen.is_none() {
-                *seen = read(&runner.engine, id).filter(|profile| !profile.functions.is_empty());
+                *seen = runner
+                    .engine
+                    .branch_profile(id)
+                    .filter(|profile| !profile.functions.is_empty());
             }
         }
     })?;
     let profiles = first_seen.into_iter().zip(&counter.loaded).map(|(stale, &id)| {
-        fidelity.distort(stale.or_else(|| read(&counter.engine, id)).expect("it has branch probes"))
+        fidelity.distort(
+            stale.or_else(|| counter.engine.branch_profile(id)).expect("it has branch probes"),
+        )
     });
     let profiles = profiles.collect();
     drop(counter);
-    Runner { profiles, ..Runner::new(setup)? }.run(name, text, &mut |_| ())
+    Runner { profiles, ..Runner::new(config)? }.run(name, text, &mut |_| ())
 }

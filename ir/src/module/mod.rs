@@ -55,6 +55,7 @@ pub struct Module {
     /// The text that offsets refer to, if the program has one.
     pub source: Option<SourceText>,
     bodies: Option<Box<dyn BodySource>>,
+    has_references: bool,
 }
 
 impl Module {
@@ -97,6 +98,17 @@ impl Module {
                 self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
             }
         }
+    }
+
+    /// Whether it makes or handles objects of the collected heap.
+    pub fn has_objects(&self) -> bool {
+        self.has_references || !self.classes.is_empty()
+    }
+
+    /// Whether another compiler made it, and so has placed its blocks and perhaps inlined. No
+    /// format records that, but every such compiler needs a linear memory.
+    pub fn has_producer(&self) -> bool {
+        self.memory.is_some()
     }
 
     /// Builds a new graph of a defined function.
@@ -145,6 +157,7 @@ impl Module {
             let graph = bodies.build(self, id);
             let nodes = graph.nodes_inputs_first();
             self.functions[id].size = nodes.len() as u32;
+            self.has_references |= nodes.iter().any(|&node| graph.ty(node) == Type::Ref);
             for op in nodes.into_iter().map(|node| graph.op(node)) {
                 self.functions[id].callees.extend(op.callee());
                 match op {

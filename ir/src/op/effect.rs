@@ -43,3 +43,15 @@ pub enum Alias {
     /// The elements of every array with this storage.
     Element(Storage),
 }
+
+/// What may happen at an operation, beside its effect.
+pub(super) struct Risks {
+    pub traps: bool,
+    /// A wrong `false` corrupts the heap.
+    pub collects: bool,
+}
+
+pub(super) const SAFE: Risks = Risks { traps: false, collects: false };
+pub(super) const TRAPS: Risks = Risks { traps: true, collects: false };
+pub(super) const COLLECTS: Risks = Risks { traps: false, collects: true };
+pub(super) const ANYTHING: Risks = Risks { traps: true, collects: true };

@@ -17,9 +17,10 @@ pub use vector::{Shape, VectorForm, VectorKind, VectorOp};
 use crate::text::{FunctionNames, Word};
 use crate::*;
 use Effect::*;
+use effect::{ANYTHING, COLLECTS, Risks, SAFE, TRAPS};
 
 macro_rules! operations {
-    ($($(#[$doc:meta])* $variant:ident $(($($field:ident: $ty:ty),*))? = $word:literal, $effect:expr;)*) => {
+    ($($(#[$doc:meta])* $variant:ident $(($($field:ident: $ty:ty),*))? = $word:literal, $effect:expr, $risks:expr;)*) => {
         /// What a node does. Its inputs are listed in parentheses.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -33,6 +34,12 @@ macro_rules! operations {
             #[allow(unused_variables)]
             pub fn effect(self) -> Effect {
                 match self { $(Op::$variant $(($($field),*))? => $effect,)* }
+            }
+
+            #[inline]
+            #[allow(unused_variables)]
+            fn risks(self) -> Risks {
+                match self { $(Op::$variant $(($($field),*))? => $risks,)* }
             }
 
             /// The mnemonic and the immediates, as the text form has them.
@@ -65,131 +72,132 @@ macro_rules! operations {
     };
 }
 
+// A row states the spelling, the effect and the risks.
 operations! {
     /// A constant; see [`Graph::bits`].
-    Const = "const", Pure;
+    Const = "const", Pure, SAFE;
     /// A block's parameter. The entry's are the function's.
-    Param = "param", Anchor;
+    Param = "param", Anchor, SAFE;
     /// A node that was replaced or removed. None is reachable after [`Graph::sweep`].
-    Gone = "gone", Anchor;
+    Gone = "gone", Anchor, SAFE;
     /// (condition, if nonzero, if zero)
-    Select = "select", Pure;
+    Select = "select", Pure, SAFE;
     /// Integer arithmetic that cannot trap.
-    Int(op: IntOp) = "", Pure;
+    Int(op: IntOp) = "", Pure, SAFE;
     /// Compares two integers, or two references for identity, giving 0 or 1.
-    Compare(cond: Cond) = "", Pure;
+    Compare(cond: Cond) = "", Pure, SAFE;
     /// Floating-point arithmetic.
-    Float(op: FloatOp) = "", Pure;
+    Float(op: FloatOp) = "", Pure, SAFE;
     /// Compares two floats, giving 0 or 1.
-    FloatCompare(cond: FloatCond) = "", Pure;
+    FloatCompare(cond: FloatCond) = "", Pure, SAFE;
     /// Converts the input to the node's type.
-    Convert(conversion: Conversion) = "", if conversion.can_trap() { Check } else { Pure };
+    Convert(conversion: Conversion) = "", if conversion.can_trap() { Check } else { Pure }, if conversion.can_trap() { TRAPS } else { SAFE };
     /// (dividend, divisor)
-    Divide(op: DivOp) = "", Check;
+    Divide(op: DivOp) = "", Check, TRAPS;
     /// A 128-bit vector operation.
-    Vector(op: VectorOp) = "", Pure;
+    Vector(op: VectorOp) = "", Pure, SAFE;
 
     /// (address) Reads linear memory at the address plus the offset; the sum does not wrap.
-    Load(access: Access, offset: u32) = "load", Read(Alias::Memory);
+    Load(access: Access, offset: u32) = "load", Read(Alias::Memory), TRAPS;
     /// (address, value)
-    Store(access: Access, offset: u32) = "store", Write(Alias::Memory);
+    Store(access: Access, offset: u32) = "store", Write(Alias::Memory), TRAPS;
     /// The size of linear memory in pages.
-    MemorySize = "memory.size", Read(Alias::MemorySize);
+    MemorySize = "memory.size", Read(Alias::MemorySize), SAFE;
     /// (pages) Gives the old size, or -1.
-    MemoryGrow = "memory.grow", Write(Alias::MemorySize);
+    MemoryGrow = "memory.grow", Write(Alias::MemorySize), SAFE;
     /// (to, from, length)
-    MemoryCopy = "memory.copy", Write(Alias::Memory);
+    MemoryCopy = "memory.copy", Write(Alias::Memory), TRAPS;
     /// (to, byte, length)
-    MemoryFill = "memory.fill", Write(Alias::Memory);
+    MemoryFill = "memory.fill", Write(Alias::Memory), TRAPS;
     /// (to, from, length)
-    MemoryInit(data: DataId) = "memory.init", Write(Alias::Memory);
+    MemoryInit(data: DataId) = "memory.init", Write(Alias::Memory), TRAPS;
     /// Empties a data segment.
-    DataDrop(data: DataId) = "data.drop", Write(Alias::Tables);
+    DataDrop(data: DataId) = "data.drop", Write(Alias::Tables), TRAPS;
     /// Reads a global.
-    GlobalGet(global: GlobalId) = "global.get", Read(Alias::Global(global));
+    GlobalGet(global: GlobalId) = "global.get", Read(Alias::Global(global)), SAFE;
     /// (value)
-    GlobalSet(global: GlobalId) = "global.set", Write(Alias::Global(global));
+    GlobalSet(global: GlobalId) = "global.set", Write(Alias::Global(global)), SAFE;
     /// A reference to a function.
-    FuncRef(function: FuncId) = "func.ref", Pure;
+    FuncRef(function: FuncId) = "func.ref", Pure, SAFE;
     /// (index)
-    TableGet(table: TableId) = "table.get", Read(Alias::Tables);
+    TableGet(table: TableId) = "table.get", Read(Alias::Tables), TRAPS;
     /// (index, value)
-    TableSet(table: TableId) = "table.set", Write(Alias::Tables);
+    TableSet(table: TableId) = "table.set", Write(Alias::Tables), TRAPS;
     /// The number of entries.
-    TableSize(table: TableId) = "table.size", Read(Alias::Tables);
+    TableSize(table: TableId) = "table.size", Read(Alias::Tables), SAFE;
     /// (value, count) Gives the old size, or -1.
-    TableGrow(table: TableId) = "table.grow", Write(Alias::Tables);
+    TableGrow(table: TableId) = "table.grow", Write(Alias::Tables), TRAPS;
     /// (to, value, count)
-    TableFill(table: TableId) = "table.fill", Write(Alias::Tables);
+    TableFill(table: TableId) = "table.fill", Write(Alias::Tables), TRAPS;
     /// (to, from, count) The first table is the destination.
-    TableCopy(to: TableId, from: TableId) = "table.copy", Write(Alias::Tables);
+    TableCopy(to: TableId, from: TableId) = "table.copy", Write(Alias::Tables), TRAPS;
     /// (to, from, count)
-    TableInit(table: TableId, elements: ElemId) = "table.init", Write(Alias::Tables);
+    TableInit(table: TableId, elements: ElemId) = "table.init", Write(Alias::Tables), TRAPS;
     /// Empties an element segment.
-    ElemDrop(elements: ElemId) = "elem.drop", Write(Alias::Tables);
+    ElemDrop(elements: ElemId) = "elem.drop", Write(Alias::Tables), TRAPS;
 
     /// (each field's initial value) Allocates a struct.
-    New(class: ClassId) = "new", Allocate;
+    New(class: ClassId) = "new", Allocate, COLLECTS;
     /// (length: i64) Allocates an array of zeros. A negative or huge length traps.
-    NewArray(storage: Storage) = "array.new", Allocate;
+    NewArray(storage: Storage) = "array.new", Allocate, ANYTHING;
     /// A string literal: an array of bytes that is never written.
-    Text(text: TextId) = "text", Pure;
+    Text(text: TextId) = "text", Pure, SAFE;
     /// (reference) Traps on null, else gives the reference. Object operations never take a
     /// reference that may be null; going through this node keeps them below the test.
-    Unwrap = "unwrap", Check;
+    Unwrap = "unwrap", Check, TRAPS;
     /// (reference) Gives a reference whose class, or that it is not null, a dominating branch
     /// has proven. It emits no code, and keeps its users below that branch.
-    Narrow = "narrow", Anchor;
+    Narrow = "narrow", Anchor, SAFE;
     /// (object) Gives 1 if the struct is of this class, else 0.
-    IsClass(class: ClassId) = "is", Pure;
+    IsClass(class: ClassId) = "is", Pure, SAFE;
     /// (object)
-    GetField(field: FieldId) = "field.get", Read(Alias::Field(field));
+    GetField(field: FieldId) = "field.get", Read(Alias::Field(field)), SAFE;
     /// (object, value)
-    SetField(field: FieldId) = "field.set", Write(Alias::Field(field));
+    SetField(field: FieldId) = "field.set", Write(Alias::Field(field)), SAFE;
     /// (array) The length as an `i64`, below 2^31.
-    ArrayLen = "array.len", Pure;
+    ArrayLen = "array.len", Pure, SAFE;
     /// (index: i64, length: i64) Traps unless the index, read as unsigned, is below the length.
-    BoundsCheck = "bounds_check", Check;
+    BoundsCheck = "bounds_check", Check, TRAPS;
     /// (array, index: i64) Unchecked: it must stay below its bounds check.
-    GetElement(storage: Storage) = "array.get", Read(Alias::Element(storage));
+    GetElement(storage: Storage) = "array.get", Read(Alias::Element(storage)), SAFE;
     /// (array, index: i64, value) Unchecked.
-    SetElement(storage: Storage) = "array.set", Write(Alias::Element(storage));
+    SetElement(storage: Storage) = "array.set", Write(Alias::Element(storage)), SAFE;
     /// Like `SetElement`, for a literal's initial values, which profiles do not count as writes.
-    InitElement(storage: Storage) = "array.init", Write(Alias::Element(storage));
+    InitElement(storage: Storage) = "array.init", Write(Alias::Element(storage)), SAFE;
     /// (value) Gives the value, which no optimizer sees through.
-    BlackBox = "black_box", Opaque;
+    BlackBox = "black_box", Opaque, ANYTHING;
     /// A service of the runtime, with the inputs of its signature.
-    Builtin(builtin: Builtin) = "builtin", builtin.effect();
+    Builtin(builtin: Builtin) = "builtin", builtin.effect(), if builtin.effect() == Opaque { ANYTHING } else { COLLECTS };
     /// A probe: records that the function was entered.
-    Count(counter: Counter, function: FuncId) = "count", Observe;
+    Count(counter: Counter, function: FuncId) = "count", Observe, SAFE;
     /// (index: i32) Adds one to that counter of the branch profile.
-    Tally = "tally", Observe;
+    Tally = "tally", Observe, SAFE;
     /// A probe, with the inputs of its event. An object that it takes escapes.
-    Track(event: Event) = "track", Observe;
+    Track(event: Event) = "track", Observe, COLLECTS;
 
     /// (arguments)
-    Call(function: FuncId) = "call", Opaque;
+    Call(function: FuncId) = "call", Opaque, ANYTHING;
     /// (arguments, index into the table)
-    CallIndirect(table: TableId, signature: SigId) = "call_indirect", Opaque;
+    CallIndirect(table: TableId, signature: SigId) = "call_indirect", Opaque, ANYTHING;
     /// (receiver, other arguments)
-    CallVirtual(method: MethodId) = "call_virtual", Opaque;
+    CallVirtual(method: MethodId) = "call_virtual", Opaque, ANYTHING;
     /// (call) One of several results. Projections directly follow their call.
-    Project(index: u32) = "project", Anchor;
+    Project(index: u32) = "project", Anchor, SAFE;
 
     /// Takes the one edge.
-    Jump = "jump", Terminate;
+    Jump = "jump", Terminate, SAFE;
     /// (condition: i32) Takes the first edge if nonzero, else the second.
-    Branch = "branch", Terminate;
+    Branch = "branch", Terminate, SAFE;
     /// (index: i32) Takes the edge with that unsigned index, or the last.
-    Switch = "switch", Terminate;
+    Switch = "switch", Terminate, SAFE;
     /// (results)
-    Return = "return", Terminate;
+    Return = "return", Terminate, SAFE;
     /// Ends the program with a trap.
-    Trap(kind: TrapKind) = "trap", Terminate;
+    Trap(kind: TrapKind) = "trap", Terminate, TRAPS;
     /// (arguments) A call that takes over the caller's frame.
-    TailCall(function: FuncId) = "tail_call", Terminate;
+    TailCall(function: FuncId) = "tail_call", Terminate, ANYTHING;
     /// (arguments, index into the table)
-    TailCallIndirect(table: TableId, signature: SigId) = "tail_call_indirect", Terminate;
+    TailCallIndirect(table: TableId, signature: SigId) = "tail_call_indirect", Terminate, ANYTHING;
 }
 
 impl Op {
@@ -202,11 +210,13 @@ impl Op {
     /// Whether the operation can trap. Running out of heap or stack is not counted.
     #[inline]
     pub fn can_trap(self) -> bool {
-        match self {
-            Op::Load(..) | Op::TableGet(_) | Op::NewArray(_) | Op::Trap(_) => true,
-            Op::TailCall(_) | Op::TailCallIndirect(..) => true,
-            _ => matches!(self.effect(), Check | Opaque | Write(Alias::Memory | Alias::Tables)),
-        }
+        self.risks().traps
+    }
+
+    /// Whether objects may move while it runs: it is a safepoint.
+    #[inline]
+    pub fn may_collect(self) -> bool {
+        self.risks().collects
     }
 
     /// Whether the node can be dropped if nothing uses its value.

@@ -2,9 +2,9 @@
 //! threads work on guesses: along the call graph at what has no baseline code, and at what is
 //! getting hot. A function's code is the same whoever compiles it.
 
-use crate::backend::Workspace;
-use crate::compiler::Unit;
-use crate::{Cause, CompileError, CompiledFunction, Compiler, Tier};
+use crate::codegen::backend::Workspace;
+use crate::codegen::compiler::Unit;
+use crate::{Cause, CompileError, CompiledFunction, ModuleCompiler, Tier};
 use rustc_hash::FxHashMap;
 use std::collections::BinaryHeap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -23,7 +23,7 @@ pub(super) struct Ahead {
 }
 
 struct Shared {
-    compiler: Arc<Compiler>,
+    compiler: Arc<ModuleCompiler>,
     state: Mutex<State>,
     /// A function was finished or guessed, or the engine is gone.
     changed: Condvar,
@@ -55,10 +55,10 @@ struct Guess {
 }
 
 impl Ahead {
-    pub fn start(compiler: Arc<Compiler>) -> Ahead {
+    pub fn start(compiler: Arc<ModuleCompiler>) -> Ahead {
         let shared =
             Arc::new(Shared { compiler, state: Mutex::default(), changed: Condvar::new() });
-        let is_eager = shared.compiler.settings().tier == Tier::Eager;
+        let is_eager = shared.compiler.config().tier == Tier::Eager;
         // A function that dwarfs the others is most often an interpreter's loop. Everything waits
         // for it, so it cannot start too early.
         let giant =
@@ -67,7 +67,7 @@ impl Ahead {
         // Without a thread, the guest compiles everything by itself.
         let spawned = (1..if is_eager { 1 } else { shared.compiler.jobs() }).filter_map(|_| {
             let shared = shared.clone();
-            Compiler::worker().spawn(move || shared.work()).ok()
+            ModuleCompiler::worker().spawn(move || shared.work()).ok()
         });
         let has_spare_threads = spawned.count() > 0;
         Ahead { shared, workspace: Workspace::new(), has_spare_threads }

@@ -3,7 +3,7 @@
 //! A compile is due once baseline code has lost about the time that it would take. Spare threads
 //! start well before that.
 
-use crate::compiler::Unit;
+use crate::codegen::compiler::Unit;
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 use tare_ir::FuncId;
@@ -16,7 +16,7 @@ const MAX_STEPS: u32 = 20_000;
 const LONG_CALL: u64 = 4;
 
 pub(super) struct Heat {
-    /// See [`Settings::compile_threshold`](crate::Settings::compile_threshold).
+    /// See [`Config::compile_threshold`](crate::Config::compile_threshold).
     threshold: u32,
     functions: FxHashMap<FuncId, Record>,
     /// Draws the budgets. With a fixed one, samples could keep missing one loop of a nest.

@@ -3,18 +3,21 @@
 mod ahead;
 mod heat;
 mod install;
+mod interp;
 mod libcalls;
+mod session;
 mod tier;
 
-use crate::interp::{self, Interpreted};
-use crate::{Compilation, CompileError, Compiler, Mode, Settings, Tier};
+pub use session::Session;
+
+use crate::{Compilation, CompileError, Config, Mode, ModuleCompiler, Precompiled, Tier};
+use interp::Interpreted;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use tare_ir::module::{FunctionKind, Item};
+use tare_ir::module::FunctionKind;
 use tare_ir::{FuncId, Module};
-use tare_passes::Context;
 use tare_runtime::instance::Instance;
 use tare_runtime::sys::GuestStack;
 use tare_runtime::{HostFunction, LinkError, RunConfig, Stop, Store, Value};
@@ -23,7 +26,7 @@ use tier::{MachineCode, Provider};
 /// Instances that can link to each other, with their code. Dropping it frees all of that.
 /// It stays on the thread that made it; any number can work at once.
 pub struct Engine {
-    settings: Settings,
+    precompiled: Option<Arc<Precompiled>>,
     store: Store,
     loaded: Vec<Loaded>,
     /// The interpreter's view of each of `loaded`.
@@ -33,7 +36,7 @@ pub struct Engine {
 
 struct Loaded {
     instance: Rc<Instance>,
-    compiler: Arc<Compiler>,
+    compiler: Arc<ModuleCompiler>,
     /// None for the interpreter. The instance shares it, to ask for code while it runs.
     code: Option<Rc<RefCell<MachineCode>>>,
     compilation: Compilation,
@@ -62,12 +65,11 @@ pub enum EngineError {
 }
 
 impl Engine {
-    /// An engine without instances.
-    pub fn new(config: &RunConfig, settings: &Settings) -> Result<Engine, EngineError> {
+    fn new(config: &RunConfig) -> Result<Engine, EngineError> {
         let stack = GuestStack::new()
             .map_err(|error| EngineError::Refused(format!("cannot map a stack: {error}")))?;
         Ok(Engine {
-            settings: settings.clone(),
+            precompiled: None,
             store: Store::new(config)?,
             loaded: Vec::new(),
             interpreted: Vec::new(),
@@ -80,21 +82,31 @@ impl Engine {
         self.store.define(module, name, function);
     }
 
+    /// Offers code to install as it is, in an instance that it fits.
+    pub fn reuse(&mut self, code: Option<Arc<Precompiled>>) {
+        self.precompiled = code;
+    }
+
     /// Offers an instance's exports to them, under a module name.
     pub fn register(&mut self, name: &str, id: InstanceId) {
         self.store.register(name, &self.loaded[id.0].instance);
     }
 
     /// Links and compiles a module. [`start`](Engine::start) comes next.
-    pub fn load(&mut self, context: Arc<Context>) -> Result<InstanceId, EngineError> {
-        let instance = self.store.link(context.module().clone(), context.options().probes)?;
-        let compiler =
-            Arc::new(Compiler::new(context, instance.placement().clone(), &self.settings));
-        let code = (self.settings.mode == Mode::Jit)
+    pub fn load(
+        &mut self,
+        config: &Config,
+        module: &Arc<Module>,
+    ) -> Result<InstanceId, EngineError> {
+        let instance = self.store.link(module.clone(), config.options.probes)?;
+        let compiler = ModuleCompiler::new(config, module, instance.placement().clone())
+            .map_err(|error| EngineError::Refused(error.to_string()))?;
+        let compiler = Arc::new(compiler.reusing(self.precompiled.clone()));
+        let code = (config.mode == Mode::Jit)
             .then(|| MachineCode::new(&instance, compiler.clone(), self.stack.deep()))
             .transpose()?;
         let code = code.map(|code| Rc::new(RefCell::new(code)));
-        let roots = match code.clone().filter(|_| self.settings.tier != Tier::Eager) {
+        let roots = match code.clone().filter(|_| config.tier != Tier::Eager) {
             None => compiler.roots(),
             Some(code) => {
                 instance.set_provider(Provider(code));
@@ -112,18 +124,6 @@ impl Engine {
     pub fn start(&mut self, id: InstanceId) -> Result<(), EngineError> {
         self.instance(id).initialize().map_err(Stop::from)?;
         self.module(id).start.map_or(Ok(()), |start| self.call(id, start, &[]).map(drop))
-    }
-
-    /// All that comes before a program's first call: [`start`](Engine::start), and then a WASI
-    /// library's `_initialize`, unless that is the `first` call.
-    pub fn start_up(&mut self, id: InstanceId, first: Option<FuncId>) -> Result<(), EngineError> {
-        self.start(id)?;
-        match self.module(id).export("_initialize") {
-            Some(Item::Function(initialize)) if first != Some(initialize) => {
-                self.call(id, initialize, &[]).map(drop)
-            }
-            _ => Ok(()),
-        }
     }
 
     /// Compiles whatever a call to `function` still needs, so that the call itself can be timed.
@@ -195,9 +195,9 @@ impl Engine {
         self.instance(id).module()
     }
 
-    /// The context that it is compiled in.
-    pub fn context(&self, id: InstanceId) -> &Context {
-        self.loaded[id.0].compiler.context()
+    /// What compiles it.
+    pub fn compiler(&self, id: InstanceId) -> &ModuleCompiler {
+        &self.loaded[id.0].compiler
     }
 
     /// What has been compiled for it so far.

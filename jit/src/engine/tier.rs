@@ -5,8 +5,8 @@ use super::EngineError;
 use super::ahead::Ahead;
 use super::heat::{Heat, Request};
 use super::install::Installer;
-use crate::compiler::Unit;
-use crate::{Cause, Code, Compilation, CompiledFunction, Compiler, Tier};
+use crate::codegen::compiler::Unit;
+use crate::{Cause, Code, Compilation, CompiledFunction, ModuleCompiler, Tier};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -23,7 +23,7 @@ const DUE: f32 = 1.0;
 
 /// One instance's machine code, and the record of making it.
 pub(super) struct MachineCode {
-    compiler: Arc<Compiler>,
+    compiler: Arc<ModuleCompiler>,
     installer: Installer,
     trampolines: FxHashMap<SigId, usize>,
     ahead: Ahead,
@@ -46,23 +46,22 @@ struct OsrEntry {
 impl MachineCode {
     pub fn new(
         instance: &Instance,
-        compiler: Arc<Compiler>,
+        compiler: Arc<ModuleCompiler>,
         deep_stack: usize,
     ) -> Result<MachineCode, EngineError> {
-        let (module, backend, settings) =
-            (instance.module(), compiler.backend(), compiler.settings());
+        let (module, backend, config) = (instance.module(), compiler.backend(), compiler.config());
         let ahead = Ahead::start(compiler.clone());
         let mut installer =
-            Installer::new(backend, settings.padding_seed, instance.code().has_perf_map())?;
+            Installer::new(backend, config.padding_seed, instance.code().has_perf_map())?;
         let hosts = module.functions.keys().filter(|&function| instance.is_host(function));
         let stubs = hosts.map(|host| {
             backend.generate(module, backend.host_stub(module, instance.placement(), host))
         });
         installer.install(instance, stubs.collect::<Result<_, _>>()?)?;
-        if settings.tier != Tier::Eager {
+        if config.tier != Tier::Eager {
             installer.install_stubs(instance)?;
         }
-        let mut heat = Heat::new(settings.compile_threshold);
+        let mut heat = Heat::new(config.compile_threshold);
         instance.set_budget(heat.draw_budget());
         Ok(MachineCode {
             heat,
@@ -90,7 +89,7 @@ impl MachineCode {
                 !self.installer.has(function) && !instance.entry(function).is_baseline()
             })
             .collect();
-        if self.compiler.settings().tier != Tier::Eager {
+        if self.compiler.config().tier != Tier::Eager {
             return missing
                 .into_iter()
                 .try_for_each(|function| self.first_call(instance, function));

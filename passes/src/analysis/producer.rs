@@ -11,8 +11,9 @@ const ENOUGH_CALLS: u64 = 100;
 
 /// The percentage of calls that go to small functions, if it is `below` this. O(functions).
 pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
-    // Only a program for linear memory comes from another compiler.
-    module.memory.as_ref()?;
+    if !module.has_producer() {
+        return None;
+    }
     let defined =
         module.functions.values().filter(|function| function.kind == FunctionKind::Defined);
     let calls: u64 = defined.clone().map(|function| u64::from(function.callers)).sum();

@@ -4,7 +4,7 @@ use crate::analysis::call_sites::Prepared;
 use crate::analysis::producer::has_inlined;
 use crate::instrument::branches::{BranchProfile, Counters, Feedback};
 use crate::instrument::probes::Prober;
-use crate::{Options, OptionsError, Pipeline, Registry, Remarks};
+use crate::{Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use tare_ir::module::LoopId;
@@ -93,6 +93,15 @@ impl Context {
         self.feedback.as_ref().is_some_and(|feedback| feedback.entries(function) == 0)
     }
 
+    /// The optimizations of lowering that no option or directive keeps from the function.
+    #[doc(hidden)]
+    pub fn switches(&self, function: FuncId) -> Switches {
+        let (control, function) = (&self.options.control, &self.module.functions[function]);
+        let is_allowed =
+            |switch: &Switch| !control.disables(|name| name == switch.name(), function);
+        self.pipeline.switches().iter().copied().filter(is_allowed).collect()
+    }
+
     pub(crate) fn feedback(&self) -> Option<&Feedback> {
         self.feedback.as_ref()
     }
@@ -101,14 +110,13 @@ impl Context {
     /// directive, a profile or the pass limit says so, or if the function comes from a dump made after it
     /// and the pipeline is a default one.
     pub fn runs(&self, step: usize, function: FuncId) -> bool {
-        self.runs_when_hot(step, function)
-            && (step + 1 == self.pipeline.steps().len() || !self.is_cold(function))
+        self.runs_as(self.is_cold(function), step, function)
     }
 
-    /// The same, whatever a profile says.
-    pub(crate) fn runs_when_hot(&self, step: usize, function: FuncId) -> bool {
+    pub(crate) fn runs_as(&self, is_cold: bool, step: usize, function: FuncId) -> bool {
         step + 1 == self.pipeline.steps().len()
-            || self.is_due(step, function)
+            || !is_cold
+                && self.is_due(step, function)
                 && !self.options.control.excludes(&self.module.functions[function])
     }
 
@@ -124,7 +132,7 @@ impl Context {
         let resumed = declaration.resume_after.as_ref().filter(|_| self.options.passes.is_none());
         self.options.pass_limit.is_none_or(|limit| application < limit)
             && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
-            && !self.options.control.disables(&steps[step], declaration)
+            && !self.options.control.disables(|name| steps[step].is_named(name), declaration)
     }
 
     /// The label of the last step that a function has been through when it reaches this one.
@@ -160,8 +168,14 @@ impl Context {
     fn prepare(&self, callee: FuncId) -> Option<Box<Prepared>> {
         let (mut graph, inliner) =
             (self.build(callee), self.pipeline.position("inline").unwrap_or(0));
-        self.run_where(Context::prepares, &mut graph, 0..inliner, &mut Remarks::off(), &mut ())
-            .ok()?;
+        self.run_where(
+            &|step| self.prepares(step, callee),
+            &mut graph,
+            0..inliner,
+            &mut Remarks::off(),
+            &mut (),
+        )
+        .ok()?;
         Some(Box::new(Prepared::new(graph)))
     }
 }

@@ -4,10 +4,13 @@ use crate::{Context, Remarks, Step};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
-use tare_ir::{FuncId, Graph};
+use tare_ir::Graph;
 
 /// Watches a graph go through the pipeline. Dumps, timing and the viewer are observers.
 pub trait Observer {
+    /// Called on a new graph, by whoever built it.
+    fn built(&mut self, _graph: &Graph) {}
+
     /// Called just before a step runs.
     fn before(&mut self, _step: &Step, _graph: &Graph, _remarks: &Remarks) {}
 
@@ -45,24 +48,32 @@ impl Context {
         remarks: &mut Remarks,
         observer: &mut dyn Observer,
     ) -> Result<(), PassError> {
-        self.run_where(Context::runs, graph, steps, remarks, observer)
+        self.run_steps_as(self.is_cold(graph.function()), graph, steps, remarks, observer)
     }
 
-    /// The same for a function that has proved hot, though a profile may say that it never runs.
+    /// The same, with the caller's word on whether the function is cold, whatever a profile says.
     #[doc(hidden)]
-    pub fn run_steps_when_hot(
+    pub fn run_steps_as(
         &self,
+        is_cold: bool,
         graph: &mut Graph,
         steps: Range<usize>,
         remarks: &mut Remarks,
         observer: &mut dyn Observer,
     ) -> Result<(), PassError> {
-        self.run_where(Context::runs_when_hot, graph, steps, remarks, observer)
+        let function = graph.function();
+        self.run_where(
+            &|step| self.runs_as(is_cold, step, function),
+            graph,
+            steps,
+            remarks,
+            observer,
+        )
     }
 
-    pub(crate) fn run_where(
+    pub(super) fn run_where(
         &self,
-        runs: fn(&Context, usize, FuncId) -> bool,
+        runs: &dyn Fn(usize) -> bool,
         graph: &mut Graph,
         steps: Range<usize>,
         remarks: &mut Remarks,
@@ -77,7 +88,7 @@ impl Context {
         if steps.start == 0 {
             self.verify(graph).map_err(|problem| blame("the front end".into(), problem))?;
         }
-        for index in steps.filter(|&index| runs(self, index, function)) {
+        for index in steps.filter(|&index| runs(index)) {
             let step = &self.pipeline().steps()[index];
             // A dump that is scheduled already keeps its schedule.
             if index + 1 == self.pipeline().steps().len() && graph.is_scheduled() {

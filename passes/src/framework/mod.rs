@@ -10,6 +10,7 @@ mod pass;
 mod pipeline;
 mod registry;
 mod remarks;
+mod switch;
 
 pub use context::Context;
 pub use control::Control;
@@ -22,3 +23,4 @@ pub use pipeline::{Pipeline, Step};
 pub use registry::Registry;
 pub(crate) use registry::Slot;
 pub use remarks::{Note, Remark, Remarks};
+pub use switch::{Switch, Switches};

@@ -44,3 +44,27 @@ pub struct Options {
     /// all for the second, and so on. The last `schedule` always runs. Bisecting moves this.
     pub pass_limit: Option<usize>,
 }
+impl Options {
+    /// Whether the optimizer is left as it comes. A profile only informs it.
+    pub fn is_default(&self) -> bool {
+        let Options {
+            level,
+            passes,
+            disabled,
+            enabled,
+            inline,
+            limits,
+            control,
+            probes,
+            profile: _,
+            verify,
+            pass_limit,
+        } = self;
+        (*level, *inline, *probes, *verify, *pass_limit) == Default::default()
+            && *limits == InlineLimits::default()
+            && passes.is_none()
+            && disabled.is_empty()
+            && enabled.is_empty()
+            && control.is_empty()
+    }
+}

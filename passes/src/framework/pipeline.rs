@@ -1,7 +1,7 @@
 //! A pipeline as a value: the steps that the options select.
 
 use crate::Slot;
-use crate::{Context, Options, OptionsError, Pass, Registry, Remarks};
+use crate::{Context, Options, OptionsError, Pass, Registry, Remarks, Switch};
 use std::sync::Arc;
 use tare_ir::{Graph, Module};
 
@@ -11,6 +11,7 @@ pub struct Pipeline {
     steps: Vec<Step>,
     /// Every place before any was left out, so that a dump can resume after one that is missing.
     places: Vec<String>,
+    switches: Vec<Switch>,
 }
 
 /// One place of a pass in a pipeline.
@@ -42,12 +43,12 @@ impl Pipeline {
         let all: Vec<Step> = all.collect();
 
         for name in options.disabled.iter().chain(options.control.disabled_passes()) {
-            if registry.find(name).is_none() && !all.iter().any(|step| step.is_named(name)) {
-                let passes = registry.passes();
+            if !registry.names().contains(&name.as_str())
+                && !all.iter().any(|step| step.is_named(name))
+            {
                 let later_places =
                     places.iter().map(String::as_str).filter(|place| place.contains('#'));
-                let known: Vec<_> =
-                    passes.iter().map(|pass| pass.name()).chain(later_places).collect();
+                let known: Vec<_> = registry.names().into_iter().chain(later_places).collect();
                 return Err(OptionsError::unknown("pass", name, &known));
             }
             if all.last().is_some_and(|last| last.is_named(name)) {
@@ -68,7 +69,12 @@ impl Pipeline {
             !options.disabled.iter().any(|name| step.is_named(name))
                 && (pays(slot) || enabled.iter().any(|name| step.is_named(name)))
         };
+        let is_on = |switch: &Switch| {
+            options.disabled.iter().all(|name| name != switch.name())
+                && module.is_none_or(|module| switch.applies_to(module))
+        };
         Ok(Pipeline {
+            switches: Switch::ALL.iter().copied().filter(is_on).collect(),
             steps: all.into_iter().zip(&slots).filter(runs).map(|(step, _)| step).collect(),
             places,
         })
@@ -79,10 +85,17 @@ impl Pipeline {
         &self.steps
     }
 
+    /// The optimizations of lowering that are on.
+    pub fn switches(&self) -> &[Switch] {
+        &self.switches
+    }
+
     /// The index of the step with this label. A bare name is the pass's first place.
     pub fn position(&self, label: &str) -> Result<usize, OptionsError> {
         self.steps.iter().position(|step| step.is_named(label)).ok_or_else(|| {
-            if self.leaves_out(label) {
+            if Switch::find(label).is_some() {
+                return OptionsError(format!("`{label}` is a part of lowering, not a step; only --disable-pass and `bench payoff` take it"));
+            } else if self.leaves_out(label) {
                 return OptionsError(format!("`{label}` is disabled, or does not pay on this kind of input; `--enable-pass {label}` runs it there"));
             }
             let labels: Vec<_> = self.steps.iter().map(Step::label).collect();

@@ -1,6 +1,6 @@
 //! The passes that can be named, with those that users add.
 
-use crate::{Level, Options, Pass};
+use crate::{Level, Options, Pass, Switch};
 use std::sync::Arc;
 use tare_ir::Module;
 
@@ -37,6 +37,7 @@ impl Slot {
 #[derive(Clone)]
 pub struct Registry {
     pub(crate) slots: Vec<Slot>,
+    pub(crate) has_own_passes: bool,
 }
 
 impl Registry {
@@ -45,6 +46,7 @@ impl Registry {
     #[must_use]
     pub fn with_pass(mut self, pass: impl Pass + 'static) -> Registry {
         let slot = Slot::new(pass, Level::O2);
+        self.has_own_passes = true;
         if self.find(slot.pass.name()).is_some() {
             let twins = self.slots.iter_mut().filter(|old| old.pass.name() == slot.pass.name());
             twins.for_each(|old| {
@@ -72,6 +74,17 @@ impl Registry {
             );
         }
         self
+    }
+
+    /// Whether any pass was added or replaced.
+    pub fn has_own_passes(&self) -> bool {
+        self.has_own_passes
+    }
+
+    /// Every name that `--disable-pass` takes, but for later places.
+    pub fn names(&self) -> Vec<&'static str> {
+        let passes = self.passes().into_iter().map(|pass| pass.name());
+        passes.chain(Switch::ALL.iter().map(|switch| switch.name())).collect()
     }
 
     fn last_dce(&self) -> usize {

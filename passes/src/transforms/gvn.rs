@@ -8,7 +8,7 @@ use crate::{Context, Pass, Remarks};
 use hashbrown::hash_table::{Entry, HashTable};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
-use tare_ir::{Graph, Node, Op, Type};
+use tare_ir::{Graph, Node};
 
 pub struct Gvn;
 
@@ -25,13 +25,8 @@ impl Pass for Gvn {
         let pure = graph.pure_nodes_inputs_first();
         let mut seen = HashTable::with_capacity(pure.len());
         for node in pure {
-            let (value, hash) =
-                (Value::of(graph, node), |value: &Value| FxBuildHasher.hash_one(value));
-            match seen.entry(
-                hash(&value),
-                |&twin| Value::of(graph, twin) == value,
-                |&other| hash(&Value::of(graph, other)),
-            ) {
+            let hash = |&node: &Node| hash(graph, node);
+            match seen.entry(hash(&node), |&twin| is_same(graph, node, twin), hash) {
                 Entry::Occupied(twin) => graph.replace(node, *twin.get()),
                 Entry::Vacant(slot) => _ = slot.insert(node),
             }
@@ -39,27 +34,33 @@ impl Pass for Gvn {
     }
 }
 
-/// All that decides a pure node's value.
-#[derive(PartialEq, Hash)]
-struct Value {
-    op: Op,
-    ty: Type,
-    /// A constant's bits, or the ids of the inputs, of which a pure node has three at most.
-    operands: u128,
+/// The inputs, with a commutative operation's in one order.
+#[inline]
+fn operands(graph: &Graph, node: Node) -> impl Iterator<Item = Node> {
+    let is_swapped = graph.op(node).is_commutative() && graph.input(node, 0) > graph.input(node, 1);
+    (0..graph.inputs(node).len())
+        .map(move |index| graph.input(node, index ^ usize::from(is_swapped)))
 }
 
-impl Value {
-    #[inline]
-    fn of(graph: &Graph, node: Node) -> Value {
-        let op = graph.op(node);
-        let operands = graph.bits(node).unwrap_or_else(|| {
-            let mut ids = [0; 3];
-            ids.iter_mut().zip(graph.inputs(node)).for_each(|(id, input)| *id = input.as_bits());
-            if op.is_commutative() && ids[0] > ids[1] {
-                ids.swap(0, 1);
-            }
-            ids.into_iter().fold(0, |packed, id| packed << 32 | u128::from(id))
-        });
-        Value { op, ty: graph.ty(node), operands }
-    }
+#[inline]
+fn hash(graph: &Graph, node: Node) -> u64 {
+    let mix = |mixed: u128, input: Node| mixed.rotate_left(32) ^ u128::from(input.as_bits());
+    let value = graph.bits(node).unwrap_or_else(|| operands(graph, node).fold(0, mix));
+    FxBuildHasher.hash_one((graph.op(node), graph.ty(node), value))
+}
+
+#[inline]
+fn is_same(graph: &Graph, a: Node, b: Node) -> bool {
+    let head = |node| (graph.op(node), graph.ty(node), graph.bits(node));
+    head(a) == head(b) && operands(graph, a).eq(operands(graph, b))
+}
+
+#[test]
+fn a_late_input_tells_two_nodes_apart() {
+    use tare_ir::{FuncId, Op, Pos, Type};
+    let mut graph = Graph::new(FuncId::from_u32(0), &[Type::I32; 2]);
+    let &[x, y] = graph.params(Graph::ENTRY) else { unreachable!() };
+    let [a, b, c] =
+        [x, x, y].map(|last| graph.add(Op::Select, Type::I32, &[x, x, x, x, last], Pos::default()));
+    assert!(is_same(&graph, a, b) && !is_same(&graph, a, c));
 }

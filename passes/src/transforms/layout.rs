@@ -31,8 +31,7 @@ impl Pass for Layout {
         let loops = || Loops::new(&cfg, &Dominators::new(&cfg));
         mark_rarely_entered(graph, &cfg);
         let cold = cold_blocks(graph, &cfg);
-        // A program for linear memory comes from a compiler that has chosen an order already.
-        let loops = context.module().memory.is_none().then(loops);
+        let loops = (!context.module().has_producer()).then(loops);
         for &block in cfg.order() {
             graph.set_cold(block, cold[block]);
             if let Some(reason) = reason_to_turn(graph, block, &cold, loops.as_ref()) {

@@ -3,10 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use cap_std::fs::Dir;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{MemfdFlags, Mode, OFlags};
 
 use super::errno::{Errno, Failure, Result};
 use super::rights::{self, Rights};
@@ -109,6 +110,12 @@ impl Descriptor {
         let object = match input {
             Input::Inherit => Object::Inherited(rustix::stdio::stdin()),
             Input::Empty => Object::Empty,
+            Input::Bytes(bytes) => {
+                let file =
+                    std::fs::File::from(rustix::fs::memfd_create("stdin", MemfdFlags::CLOEXEC)?);
+                file.write_all_at(bytes, 0)?;
+                Object::File(file.into())
+            }
             Input::File(file) => Object::File(file.try_clone()?.into()),
         };
         // The program may read the file, and not change it.

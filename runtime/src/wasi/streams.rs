@@ -14,6 +14,8 @@ pub enum Input {
     Empty,
     /// An open file, from where it stands.
     File(Arc<std::fs::File>),
+    /// These bytes, from their start for each program.
+    Bytes(Arc<[u8]>),
 }
 
 /// Where standard output or standard error goes.

@@ -7,14 +7,30 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tare_bench::{FORK_FLAG, ForkCommand, Harness, Plan, Profiler, ProgramAllocation, Progress};
+use tare_bench::{
+    Error, FORK_FLAG, ForkCommand, Harness, Pairing, Plan, Profiler, ProgramAllocation, Progress,
+    Suite, compare, conclude, write_profiles,
+};
 use tare_passes::OptionsError;
 
-use super::measure::Job;
 use super::results::{GateArgs, OutputArgs, judge};
 use super::vary::Vary;
 use crate::Registry;
 use crate::cli::output::{Usage, print, warn};
+
+/// A benchmark whose arguments have been checked.
+pub struct Job {
+    /// What each fork sets up.
+    pub suite: Box<dyn FnOnce() -> Result<Suite, Error>>,
+    /// What is done just once, before the forks.
+    pub once: Box<dyn FnOnce() -> Result<()>>,
+    /// Whether the measured region runs a program, rather than the compiler.
+    pub runs_program: bool,
+    /// The profilers that are on without being asked for.
+    pub profilers: &'static [&'static str],
+    /// An iteration's time, where the usual one does not suit.
+    pub time: Option<Duration>,
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Benchmark options")]
@@ -102,14 +118,16 @@ impl HarnessArgs {
         let bar = progress_bar();
         let mut harness = harness.on_progress(shown_on(bar.clone()));
         let measured = match &theirs {
-            Some(theirs) => harness.measure_against(theirs, &ours, &self.gate.fail_above),
-            None => harness.measure(&ours),
+            Some(theirs) => harness.measure([theirs, &ours]).and_then(|[old, new]| {
+                compare(&conclude(old), &conclude(new), &self.gate.fail_above, Pairing::Interleaved)
+            }),
+            None => harness.measure([&ours]).map(|[report]| conclude(report)),
         };
         bar.finish_and_clear();
         let report = measured?;
         self.output.deliver(&report)?;
         if let Some(folder) = &self.prof_out
-            && harness.write_profiles(&report, folder)? == 0
+            && write_profiles(harness.profilers(), &report, folder)? == 0
         {
             warn("`--prof-out` has no effect: these profilers give figures, and no files");
         }

@@ -3,61 +3,46 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use tare_bench::{
-    CallBench, Error, Input, Launch, PassBench, PayoffBench, RunBench, Source, Suite, Variant,
-};
-use tare_jit::Compiler;
-use tare_passes::Context;
+use tare_bench::{CallBench, Input, Launch, PassBench, PayoffBench, RunBench, Subject, Variant};
+use tare_jit::ModuleCompiler;
 use tare_passes::InlinePolicy;
-use tare_runtime::instance::Placement;
 
-use super::harness_args::HarnessArgs;
-use super::vary::{Choice, Vary, choices};
-use super::{CallsCommand, PassesCommand, PayoffCommand, RunCommand};
+use super::harness_args::Job;
+use super::vary::{Vary, variants};
+use super::{CallsCommand, PassesCommand, PayoffCommand, ProgramArgs, RunCommand};
 use crate::Registry;
-use crate::cli::compiler_args::CompilerArgs;
+use crate::cli::compiler_args::{CompilerArgs, bad_input};
 use crate::cli::diagnostics::Diagnostics;
-use crate::cli::fixture_args::FixtureArgs;
+use crate::cli::entry::entry;
 use crate::cli::input;
 use crate::cli::output::{Usage, note};
-use crate::cli::run_args::RunArgs;
+use crate::cli::run_args::ConfigArgs;
 use crate::cli::watchdog::Watchdog;
 
-/// A benchmark whose arguments have been checked.
-pub struct Job {
-    /// What each fork sets up.
-    pub suite: Box<dyn FnOnce() -> Result<Suite, Error>>,
-    /// What is done just once, before the forks.
-    pub once: Box<dyn FnOnce() -> Result<()>>,
-    /// Whether the measured region runs a program, rather than the compiler.
-    pub runs_program: bool,
-    /// The profilers that are on without being asked for.
-    pub profilers: &'static [&'static str],
-    /// An iteration's time, where the usual one does not suit.
-    pub time: Option<Duration>,
-}
-
 pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
-    let mut variants = variants(choices(&command.harness.vary, false)?, registry, "", &[])?;
+    let mut config = registry.config();
+    command.compiler.apply(&mut config)?;
+    let mut variants = variants(config, &command.harness.vary, &command.compiler, None)?;
     // A pass that is asked for by name is weighed, whether or not it pays on this input.
-    variants.iter_mut().for_each(|variant| variant.options.enabled.extend(command.pass.clone()));
+    variants
+        .iter_mut()
+        .for_each(|variant| variant.config.options.enabled.extend(command.pass.clone()));
     let mut bench = PassBench::default();
     (bench.passes, bench.functions) = (command.pass.clone(), command.function.clone());
     bench.by_function = command.by.is_some();
     bench.check(&variants).map_err(|error| Usage(error.to_string()))?;
 
-    let sources = command.files.iter().map(|path| source(path)).collect::<Result<Vec<_>>>()?;
-    let inputs = match (command.scaling, &sources[..]) {
+    let subjects = command.files.iter().map(|path| subject(path)).collect::<Result<Vec<_>>>()?;
+    let inputs = match (command.scaling, &subjects[..]) {
         (true, _) => None,
         (false, []) => Some(vec![Input::samples()?]),
-        (false, _) => Some(Input::each(&sources)),
+        (false, _) => Some(Input::each(&subjects)),
     };
-    let sources: Vec<_> = inputs.iter().flatten().flat_map(Input::sources).cloned().collect();
-    let diagnose = diagnose(&command.compiler, sources, variants.clone());
+    let subjects: Vec<_> = inputs.iter().flatten().flat_map(Input::subjects).cloned().collect();
+    let diagnose = diagnose(&command.compiler, subjects, &mut variants);
     Ok(Job {
         // Both have many rows, and replaying one graph at length only trains the branch predictor.
         time: if bench.by_function {
@@ -76,27 +61,24 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
 }
 
 pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
-    if command.run.invoke.is_some() {
+    let ProgramArgs { harness, options, .. } = &command.shared;
+    if options.run.invoke.is_some() {
         bail!(Usage("`bench calls` chooses its functions with --function, not --invoke".into()));
     }
-    let mut varied = command.harness.vary.clone();
+    let mut varied = harness.vary.clone();
     if varied.iter().all(|vary| vary.option != "inline") {
         let policies =
-            command.compiler.inline.map_or(InlinePolicy::ALL.into(), |policy| vec![policy]);
+            options.compiler.inline.map_or(InlinePolicy::ALL.into(), |policy| vec![policy]);
         let values = policies.iter().map(|policy| policy.name().into()).collect();
         varied.push(Vary { option: "inline".into(), values });
     }
-    let sources = match &command.file {
-        Some(path) => vec![source(path)?],
+    let subjects = match &command.file {
+        Some(path) => vec![subject(path)?],
         None => CallBench::matrix()?,
     };
-    let variants = variants(choices(&varied, true)?, registry, &sources[0].module().name, &[])?;
-    let diagnose = diagnose(&command.compiler, sources.clone(), variants.clone());
-    let bench = CallBench::new(
-        sources,
-        &command.function,
-        launch(&command.run, &command.fixture, &command.harness)?,
-    );
+    let mut variants = command.shared.variants(&varied, registry, &[])?;
+    let diagnose = diagnose(&options.compiler, subjects.clone(), &mut variants);
+    let bench = CallBench::new(subjects, &command.function, command.shared.launch());
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
@@ -136,99 +118,84 @@ fn program(
     command: &RunCommand,
     registry: &Registry,
 ) -> Result<(RunBench, Vec<Variant>, impl FnOnce() -> Result<()> + use<>)> {
-    let Some(file) = &command.file else { bail!(Usage("this benchmark needs a FILE".into())) };
-    let (choices, source) = (choices(&command.harness.vary, true)?, source(file)?);
-    let variants = variants(choices, registry, &source.module().name, &command.args)?;
-    let entry = command.run.entry(source.module(), &command.args)?;
-    let diagnose = diagnose(&command.compiler, vec![source.clone()], variants.clone());
-    let mut bench =
-        RunBench::new(source, entry, launch(&command.run, &command.fixture, &command.harness)?);
-    (bench.returns_status, bench.ignores_failure) =
-        (command.run.invoke.is_none(), command.ignore_failure);
+    let RunCommand { file, args, shared, .. } = command;
+    let Some(file) = file else { bail!(Usage("this benchmark needs a FILE".into())) };
+    let (mut variants, subject) =
+        (shared.variants(&shared.harness.vary, registry, args)?, subject(file)?);
+    let invoke = shared.options.run.invoke.as_deref();
+    let entry = entry(invoke, subject.module(), args)?;
+    let diagnose = diagnose(&shared.options.compiler, vec![subject.clone()], &mut variants);
+    let mut bench = RunBench::new(subject, entry, shared.launch());
+    (bench.returns_status, bench.ignores_failure) = (invoke.is_none(), command.ignore_failure);
     Ok((bench, variants, diagnose))
 }
 
-fn source(path: &Path) -> Result<Source> {
-    if path.exists() && !path.is_file() && !path.is_dir() {
-        bail!(
-            "{}: every fork reads the input again, so it must be a file, not a pipe or a device",
-            path.display()
-        );
-    }
-    let input = input::Input::read(path)?;
-    Ok(Source::load(&input.name, &input.bytes)?)
+fn subject(path: &Path) -> Result<Subject> {
+    let input = input::Input::read_again(path)?;
+    Ok(Subject::load(&input.name, &input.bytes)?)
 }
 
-fn variants(
-    choices: Vec<Choice>,
-    registry: &Registry,
-    program: &str,
-    args: &[OsString],
-) -> Result<Vec<Variant>> {
-    let variant = |Choice { params, compiler, run }| {
-        let mut variant = Variant::default();
-        (variant.params, variant.registry) = (params, registry.passes.clone());
-        (variant.options, variant.settings) = (compiler.options(registry)?, compiler.settings());
-        // Diagnostics come from a compile of their own, which is not measured.
-        (variant.settings.remarks, variant.settings.time_passes) = (vec![], false);
-        if let Some(run) = run {
-            (variant.settings, variant.config) =
-                (run.settings(variant.settings), run.config(program, args));
+impl ProgramArgs {
+    fn variants(
+        &self,
+        varied: &[Vary],
+        registry: &Registry,
+        args: &[OsString],
+    ) -> Result<Vec<Variant>> {
+        let (ConfigArgs { run, compiler }, mut config) = (&self.options, registry.config());
+        run.preload.iter().try_for_each(|(_, path)| input::Input::read_again(path).map(drop))?;
+        compiler.apply(&mut config)?;
+        run.apply(&mut config, args)?;
+        variants(config, varied, compiler, Some(run))
+    }
+
+    fn launch(&self) -> Launch {
+        let mut launch = Launch::default();
+        (launch.fixture, launch.seed) =
+            (self.fixture.fixture(), self.harness.fork_seed.unwrap_or_default());
+        if let Some(limit) = self.options.run.timeout {
+            launch.watch = Some(Rc::new(move |interrupter| {
+                Ok(Box::new(Watchdog::start(limit, interrupter)?))
+            }));
         }
-        Ok(variant)
-    };
-    choices.into_iter().map(variant).collect()
+        launch
+    }
 }
 
-fn launch(run: &RunArgs, fixture: &FixtureArgs, harness: &HarnessArgs) -> Result<Launch> {
-    let mut launch = Launch::default();
-    launch.fixture = fixture.fixture();
-    launch.seed = harness.fork_seed.unwrap_or_default();
-    for (name, path) in &run.preload {
-        launch.preload.push((name.clone(), source(path)?));
-    }
-    if let Some(limit) = run.timeout {
-        launch.watch = Some(Rc::new(move |interrupter| {
-            Ok(Box::new(Watchdog::start(limit, interrupter).map_err(|error| format!("{error:#}"))?))
-        }));
-    }
-    Ok(launch)
-}
-
-/// One compile under each variant, for `--print-inlining` and its like, and for warnings about
-/// commands. Nothing is compiled if there could be nothing to say.
+/// Takes `--print-inlining` and its like from the variants, for one more compile under each that is
+/// not measured, and also warns about commands. Nothing is compiled if there could be nothing to say.
 fn diagnose(
     args: &CompilerArgs,
-    sources: Vec<Source>,
-    variants: Vec<Variant>,
+    subjects: Vec<Subject>,
+    measured: &mut [Variant],
 ) -> impl FnOnce() -> Result<()> + use<> {
-    let args = args.clone();
+    let (args, variants) = (args.clone(), measured.to_vec());
+    for Variant { config, .. } in measured {
+        (config.remarks, config.logs, config.time_passes) = Default::default();
+    }
     move || {
-        let asked = args.settings();
-        let prints = args.print_compilation || asked.time_passes || !asked.remarks.is_empty();
-        if let Some(variant) = variants.first() {
-            let is_varied = variant.params.keys().any(|option| option.starts_with("inline"));
-            for module in sources.iter().map(Source::module) {
-                let context = Context::new(module.clone(), &variant.registry, &variant.options)?;
-                args.check_inlining(&context, is_varied);
-            }
-        }
         let mut diagnostics = Diagnostics::new(&args);
-        for variant in
-            variants.iter().filter(|variant| prints || !variant.options.control.is_empty())
-        {
+        for (place, variant @ Variant { config, params, .. }) in variants.iter().enumerate() {
+            let prints = args.print_compilation
+                || config.time_passes
+                || config.logs
+                || !config.remarks.is_empty();
             if prints && variants.len() > 1 {
                 note(format_args!("With {}:", variant.label()));
             }
-            let mut settings = variant.settings.clone();
-            (settings.remarks, settings.time_passes) = (asked.remarks.clone(), asked.time_passes);
-            for module in sources.iter().map(Source::module) {
-                let context =
-                    Arc::new(Context::new(module.clone(), &variant.registry, &variant.options)?);
-                let compiler =
-                    Compiler::new(context.clone(), Placement::nominal(module), &settings);
-                let functions: Vec<_> = module.defined_functions().collect();
-                diagnostics.add(&context, &compiler.compile_from(&functions, &|_| false)?);
+            for module in subjects.iter().map(Subject::module) {
+                let compiler = ModuleCompiler::nominal(config, module).map_err(bad_input)?;
+                if place == 0 {
+                    args.check_inlining(
+                        compiler.context(),
+                        params.keys().any(|option| option.starts_with("inline")),
+                    );
+                }
+                if prints || !config.options.control.is_empty() {
+                    let functions: Vec<_> = module.defined_functions().collect();
+                    diagnostics
+                        .add(compiler.context(), &compiler.compile_from(&functions, &|_| false)?);
+                }
             }
         }
         diagnostics.finish()

@@ -14,7 +14,7 @@ use anyhow::Result;
 use super::compiler_args::CompilerArgs;
 use super::fixture_args::FixtureArgs;
 use super::output::check_outputs;
-use super::run_args::RunArgs;
+use super::run_args::ConfigArgs;
 use crate::Registry;
 use harness_args::HarnessArgs;
 use results::{GateArgs, OutputArgs};
@@ -109,13 +109,7 @@ struct CallsCommand {
     #[arg(long, value_name = "PATTERN")]
     function: Vec<String>,
     #[command(flatten)]
-    harness: HarnessArgs,
-    #[command(flatten)]
-    run: RunArgs,
-    #[command(flatten)]
-    fixture: FixtureArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
+    shared: ProgramArgs,
 }
 
 #[derive(clap::Args)]
@@ -130,13 +124,18 @@ struct RunCommand {
     #[arg(long)]
     ignore_failure: bool,
     #[command(flatten)]
+    shared: ProgramArgs,
+}
+
+/// The options of every benchmark that runs a program.
+#[derive(clap::Args)]
+struct ProgramArgs {
+    #[command(flatten)]
     harness: HarnessArgs,
     #[command(flatten)]
-    run: RunArgs,
+    options: ConfigArgs,
     #[command(flatten)]
     fixture: FixtureArgs,
-    #[command(flatten)]
-    compiler: CompilerArgs,
 }
 
 #[derive(clap::Args)]
@@ -159,17 +158,23 @@ pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
             command.harness.measure(registry, |registry| measure::passes(command, registry))
         }
         Benchmark::Calls(command) => {
-            command.harness.measure(registry, |registry| measure::calls(command, registry))
+            command.shared.harness.measure(registry, |registry| measure::calls(command, registry))
         }
         Benchmark::Run(command) => {
-            command.harness.measure(registry, |registry| measure::run(command, registry))
+            command.shared.harness.measure(registry, |registry| measure::run(command, registry))
         }
-        Benchmark::Payoff(command) => {
-            command.program.harness.measure(registry, |registry| measure::payoff(command, registry))
-        }
+        Benchmark::Payoff(command) => command
+            .program
+            .shared
+            .harness
+            .measure(registry, |registry| measure::payoff(command, registry)),
         Benchmark::Compare { old, new, gate, output } => {
-            let comparison =
-                tare_bench::compare(&results::read(old)?, &results::read(new)?, &gate.fail_above)?;
+            let comparison = tare_bench::compare(
+                &results::read(old)?,
+                &results::read(new)?,
+                &gate.fail_above,
+                tare_bench::Pairing::Independent,
+            )?;
             output.deliver(&comparison)?;
             Ok(results::judge(&comparison))
         }
@@ -186,12 +191,12 @@ impl Benchmark {
             Self::Passes(PassesCommand { files, harness, compiler, .. }) => {
                 (harness, compiler, files.iter().collect())
             }
-            Self::Calls(CallsCommand { file, harness, run, fixture, compiler, .. })
-            | Self::Run(RunCommand { file, harness, run, fixture, compiler, .. })
-            | Self::Payoff(PayoffCommand {
-                program: RunCommand { file, harness, run, fixture, compiler, .. },
-                ..
-            }) => (harness, compiler, run.inputs().chain(file).chain(&fixture.stdin).collect()),
+            Self::Calls(CallsCommand { file, shared, .. })
+            | Self::Run(RunCommand { file, shared, .. })
+            | Self::Payoff(PayoffCommand { program: RunCommand { file, shared, .. }, .. }) => {
+                let inputs = shared.options.inputs().chain(file).chain(&shared.fixture.stdin);
+                (&shared.harness, &shared.options.compiler, inputs.collect())
+            }
             Self::Compare { old, new, output, .. } => {
                 return check_outputs(output.path(), [old, new]);
             }
@@ -199,16 +204,5 @@ impl Benchmark {
         };
         let outputs = compiler.log_compilation.iter().chain(harness.output.path());
         check_outputs(outputs, compiler.inputs().chain(programs))
-    }
-
-    /// The options that `--vary` can change.
-    fn variable_args(self) -> Option<(CompilerArgs, Option<RunArgs>)> {
-        match self {
-            Self::Passes(command) => Some((command.compiler, None)),
-            Self::Calls(CallsCommand { compiler, run, .. })
-            | Self::Payoff(PayoffCommand { program: RunCommand { compiler, run, .. }, .. })
-            | Self::Run(RunCommand { compiler, run, .. }) => Some((compiler, Some(run))),
-            Self::Compare { .. } | Self::Show { .. } => None,
-        }
     }
 }

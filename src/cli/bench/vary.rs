@@ -1,18 +1,17 @@
-//! `--vary`: each value is tried as if it had been added to the command line.
+//! `--vary`: each value changes a copy of the configuration, as its option would.
 
 use std::ffi::OsString;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use clap::{Arg, Args, Parser};
-use tare_passes::Control;
-use tare_passes::OptionsError;
-use tare_report::Params;
+use clap::{Arg, Args, FromArgMatches};
+use tare_bench::Variant;
+use tare_jit::Config;
+use tare_passes::{Control, OptionsError};
 
 use crate::cli::compiler_args::CompilerArgs;
 use crate::cli::output::Usage;
-use crate::cli::run_args::RunArgs;
-use crate::cli::{Cli, Command, command_first};
+use crate::cli::run_args::{ConfigArgs, RunArgs};
 
 /// These choose the program or what is said about it, not how it is compiled or run.
 const FIXED: &[&str] = &[
@@ -33,38 +32,49 @@ pub struct Vary {
     pub values: Vec<String>,
 }
 
-/// The command line with one value of each varied option.
-pub struct Choice {
-    pub params: Params,
-    pub compiler: CompilerArgs,
-    pub run: Option<RunArgs>,
-}
-
-/// Every combination of values, the last option changing fastest.
-pub fn choices(varied: &[Vary], executes: bool) -> Result<Vec<Choice>> {
-    let mut known = CompilerArgs::augment_args(clap::Command::new(""));
-    if executes {
-        known = RunArgs::augment_args(known);
-    }
-    let (mut combinations, mut seen) = (vec![(Params::new(), vec![])], vec![]);
+/// `base` with every combination of values, the last option changing fastest. `run` holds the
+/// options that it came from, if the benchmark runs a program.
+pub fn variants(
+    base: Config,
+    varied: &[Vary],
+    compiler: &CompilerArgs,
+    run: Option<&RunArgs>,
+) -> Result<Vec<Variant>> {
+    let parser = ConfigArgs::augment_args(clap::Command::new("--vary").no_binary_name(true));
+    let known = if run.is_some() {
+        parser.clone()
+    } else {
+        CompilerArgs::augment_args(clap::Command::new(""))
+    };
+    let (mut variants, mut seen) = (vec![(Variant::new(base), vec![])], vec![]);
     for vary in varied {
         let arg = find(&known, &vary.option)?;
         if seen.contains(&arg.get_id()) {
             bail!(Usage(format!("`{}` is varied twice", vary.option)));
         }
         seen.push(arg.get_id());
-        let mut longer = vec![];
-        for (params, words) in &combinations {
+        for (variant, changes) in std::mem::take(&mut variants) {
             for value in &vary.values {
-                let (mut params, mut words) = (params.clone(), words.clone());
-                params.insert(vary.option.clone(), value.clone());
-                words.extend(word(arg, value)?);
-                longer.push((params, words));
+                let parsed = parser.clone().try_get_matches_from(word(arg, value)?);
+                let change = parsed.and_then(|parsed| ConfigArgs::from_arg_matches(&parsed));
+                let (change, mut variant) =
+                    (change.map_err(|error| Usage(error.to_string()))?, variant.clone());
+                change.compiler.apply(&mut variant.config)?;
+                change.run.apply(&mut variant.config, &[])?;
+                variant.params.insert(vary.option.clone(), value.clone());
+                variants.push((variant, [&changes[..], &[change]].concat()));
             }
         }
-        combinations = longer;
     }
-    combinations.into_iter().map(|(params, words)| choose(params, words)).collect()
+    for (Variant { config, .. }, changes) in &variants {
+        changes
+            .iter()
+            .map(|change| &change.compiler)
+            .chain([compiler])
+            .try_for_each(|args| args.check(config))?;
+        changes.iter().map(|change| &change.run).chain(run).for_each(|args| args.check(config));
+    }
+    Ok(variants.into_iter().map(|(variant, _)| variant).collect())
 }
 
 fn find<'a>(known: &'a clap::Command, option: &str) -> Result<&'a Arg, OptionsError> {
@@ -86,7 +96,7 @@ fn find<'a>(known: &'a clap::Command, option: &str) -> Result<&'a Arg, OptionsEr
     })
 }
 
-/// What to add to the command line; nothing for a switch that is off, or a list that is empty.
+/// The option with this value; nothing for a switch that is off, or a list that is empty.
 fn word(arg: &Arg, value: &str) -> Result<Option<OsString>> {
     let long = arg.get_long().expect("only long options are varied");
     if long == "compile-command" && !["", "none"].contains(&value) {
@@ -105,19 +115,6 @@ fn word(arg: &Arg, value: &str) -> Result<Option<OsString>> {
         (false, "off" | "false") => None,
         (false, _) => bail!(Usage(format!("`--{long}` is a switch: vary it as {long}=off,on"))),
     })
-}
-
-fn choose(params: Params, words: Vec<OsString>) -> Result<Choice> {
-    let mut args = command_first(std::env::args_os().collect());
-    let end = args.iter().take_while(|&arg| arg != "--").count();
-    args.splice(end..end, words);
-    let parsed = Cli::try_parse_from(args).map_err(|error| Usage(error.to_string()))?;
-    let Command::Bench(bench) = parsed.command else {
-        unreachable!("options do not change the command")
-    };
-    let (compiler, run) =
-        bench.benchmark.variable_args().expect("a benchmark that measures also compiles");
-    Ok(Choice { params, compiler, run })
 }
 
 impl FromStr for Vary {

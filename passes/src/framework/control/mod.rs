@@ -5,7 +5,6 @@ mod directives;
 mod entries;
 mod warnings;
 
-use crate::Step;
 use commands::{Action, Command};
 use directives::Directive;
 use tare_ir::module::Function;
@@ -39,10 +38,10 @@ impl Control {
         directed.unwrap_or_else(|| self.in_force(Action::Print, function).is_some())
     }
 
-    /// Whether a directive keeps this step from the function.
-    pub(crate) fn disables(&self, step: &Step, function: &Function) -> bool {
+    /// Whether a directive keeps what `is_named` accepts from the function.
+    pub(crate) fn disables(&self, is_named: impl Fn(&str) -> bool, function: &Function) -> bool {
         self.directive_for(function)
-            .is_some_and(|directive| directive.disabled.iter().any(|name| step.is_named(name)))
+            .is_some_and(|directive| directive.disabled.iter().any(|name| is_named(name)))
     }
 
     /// Whether the function's own compile gets no pass. It may still be inlined.

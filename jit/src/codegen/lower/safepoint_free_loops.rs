@@ -7,7 +7,7 @@ use super::Lowering;
 use cranelift_codegen::ir::InstBuilder;
 use rustc_hash::FxHashMap;
 use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
-use tare_ir::{Block, Effect, Graph, Node, Op, Type};
+use tare_ir::{Block, Graph, Node, Op, Type};
 
 /// The outermost loops that cannot collect and have one way in. O(nodes).
 #[derive(Default)]
@@ -61,19 +61,13 @@ impl SafepointFreeLoops {
     }
 }
 
-/// Whether objects may move at this node. A wrong "no" corrupts the heap.
-pub(super) fn may_collect(graph: &Graph, node: Node) -> bool {
-    matches!(graph.op(node).effect(), Effect::Allocate | Effect::Opaque)
-        || matches!(graph.op(node), Op::Builtin(_) | Op::Track(_))
-}
-
 /// For each loop's header, whether the loop calls anything, and so may collect.
 pub(super) fn calling_loops(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SideTable<Block, bool> {
     let mut collects = SideTable::new(graph.block_count(), false);
     for &block in cfg
         .order()
         .iter()
-        .filter(|&&block| graph.body(block).iter().any(|&node| may_collect(graph, node)))
+        .filter(|&&block| graph.body(block).iter().any(|&node| graph.op(node).may_collect()))
     {
         let mut around = loops.innermost(block);
         while let Some(header) = around.filter(|&header| !collects[header]) {

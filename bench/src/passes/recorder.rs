@@ -5,48 +5,42 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tare_ir::{FuncId, Graph, Module, Type};
-use tare_jit::{Backend, Lowered};
-use tare_passes::{Context, Pass, Remarks};
-use tare_runtime::instance::Placement;
+use tare_jit::ModuleCompiler;
+use tare_passes::{Pass, Remarks};
 
 use super::case::{Item, Nodes, Task};
 use super::{CLONE, CRANELIFT, FRONTEND, LOWER, NOOP, PREPARE, Rows};
-use crate::{Error, Source, Variant};
+use crate::{Error, Subject, Variant};
 
-pub(super) struct Capture<'a> {
+pub(super) struct Recorder<'a> {
     pub rows: Rows,
     wanted: &'a dyn Fn(&str) -> bool,
-    compiler: Rc<Compiler>,
+    compiler: Rc<ModuleCompiler>,
+    /// The same without verifying, which is not to be weighed.
+    back_end: Rc<ModuleCompiler>,
     /// The control, unless the pipeline has it as a step.
     noop: Option<Arc<dyn Pass>>,
     backend_is_warm: bool,
 }
 
-/// What tasks share.
-struct Compiler {
-    context: Arc<Context>,
-    backend: Backend,
-    placement: Placement,
-}
-
-impl<'a> Capture<'a> {
+impl<'a> Recorder<'a> {
     pub fn new(
         variant: &Variant,
         module: &Arc<Module>,
         wanted: &'a dyn Fn(&str) -> bool,
     ) -> Result<Self, Error> {
-        let context = variant.context(module)?;
-        let noop =
-            variant.registry.find(NOOP).filter(|_| context.pipeline().position(NOOP).is_err());
-        let backend = Backend::new(variant.settings.backend_opt, false);
-        let compiler =
-            Rc::new(Compiler { context, backend, placement: Placement::nominal(module) });
-        Ok(Self { rows: Rows::new(), wanted, compiler, noop, backend_is_warm: false })
+        let compiler = Rc::new(variant.compiler(module)?);
+        let has_noop = compiler.context().pipeline().position(NOOP).is_ok();
+        let noop = variant.config.registry.find(NOOP).filter(|_| !has_noop);
+        let mut unverified = variant.clone();
+        unverified.config.options.verify = false;
+        let back_end = Rc::new(unverified.compiler(module)?);
+        Ok(Self { rows: Rows::new(), wanted, compiler, back_end, noop, backend_is_warm: false })
     }
 
     /// Reading and checking the file, which belongs to no one function.
-    pub fn add_loading(&mut self, source: &Source) {
-        let Source { bytes, module } = source.clone();
+    pub fn add_loading(&mut self, subject: &Subject) {
+        let Subject { bytes, module } = subject.clone();
         self.add(FRONTEND, String::new(), bytes.len(), Nodes::default(), move |_| {
             let (name, bytes) = (module.name.clone(), bytes.clone());
             keeping(move || tare_front::load_on_this_thread(&name, &bytes).map_err(Error::program))
@@ -55,15 +49,15 @@ impl<'a> Capture<'a> {
 
     /// Takes a function through the pipeline.
     pub fn add_function(&mut self, function: FuncId) -> Result<(), Error> {
-        let context = self.compiler.context.clone();
-        let mut graph = context.build(function);
+        let compiler = self.compiler.clone();
+        let (context, mut graph) = (compiler.context(), compiler.build(function));
         let mut live = graph.live_nodes();
         self.add_built(&graph, live);
 
         for (index, step) in context.pipeline().steps().iter().enumerate() {
             let is_weighed = (self.wanted)(step.label()) && context.runs(index, function);
             let input = is_weighed.then(|| graph.clone());
-            let ran = context.run_steps(&mut graph, index..index + 1, &mut Remarks::off(), &mut ());
+            let ran = compiler.optimize(&mut graph, index..index + 1, &mut Remarks::off(), &mut ());
             ran.map_err(Error::program)?;
             let before = std::mem::replace(&mut live, graph.live_nodes());
             let Some(input) = input else { continue };
@@ -73,7 +67,7 @@ impl<'a> Capture<'a> {
             self.add(step.label(), name, bytes, nodes, move |compiler| {
                 let (mut graph, mut remarks) = (input.clone(), Remarks::off());
                 Box::new(move || {
-                    let context = &compiler.context;
+                    let context = compiler.context();
                     context.pipeline().steps()[index].run(&mut graph, context, &mut remarks);
                     Ok(())
                 })
@@ -84,12 +78,11 @@ impl<'a> Capture<'a> {
 
     /// The callees that the inliner asked for while the functions were added.
     pub fn add_prepared_callees(&mut self) {
-        let context = self.compiler.context.clone();
-        for graph in context.prepared_callees() {
+        for graph in self.compiler.clone().context().prepared_callees() {
             let nodes = Nodes { after: Some(graph.live_nodes()), ..Nodes::default() };
             let callee = graph.function();
             self.add(PREPARE, self.name_of(callee), graph.bytes(), nodes, move |compiler| {
-                keeping(move || Ok(compiler.context.prepare_again(callee)))
+                keeping(move || Ok(compiler.context().prepare_again(callee)))
             });
         }
     }
@@ -98,7 +91,7 @@ impl<'a> Capture<'a> {
         let (function, bytes) = (graph.function(), graph.bytes());
         let built = Nodes { after: Some(live), ..Nodes::default() };
         self.add(FRONTEND, self.name_of(function), bytes, built, move |compiler| {
-            keeping(move || Ok(compiler.context.build(function)))
+            keeping(move || Ok(compiler.build(function)))
         });
 
         let unchanged = Nodes { before: Some(live), after: Some(live), created: Some(0) };
@@ -113,7 +106,7 @@ impl<'a> Capture<'a> {
             let (noop, mut graph, mut remarks) =
                 (noop.clone(), Graph::clone(&graph), Remarks::off());
             Box::new(move || {
-                noop.run(&mut graph, &compiler.context, &mut remarks);
+                noop.run(&mut graph, compiler.context(), &mut remarks);
                 graph.sweep();
                 Ok(())
             })
@@ -123,7 +116,7 @@ impl<'a> Capture<'a> {
     fn add_scheduled(&mut self, graph: Graph, live: usize) -> Result<(), Error> {
         if (self.wanted)(CRANELIFT) && !std::mem::replace(&mut self.backend_is_warm, true) {
             // Cranelift allocates some tables at its first use.
-            self.compiler.generate(self.compiler.lower(&graph))?;
+            self.back_end.generate(self.back_end.lower(&graph)).map_err(Error::program)?;
         }
         let (name, bytes) = (self.name_of(graph.function()), graph.bytes());
         let nodes = Nodes { before: Some(live), ..Nodes::default() };
@@ -138,11 +131,13 @@ impl<'a> Capture<'a> {
             item.varies =
                 graph.nodes_inputs_first().iter().any(|&node| graph.ty(node) == Type::Ref);
         }
-        self.add(CRANELIFT, name, bytes, nodes, move |compiler| {
+        let back_end = self.back_end.clone();
+        self.add(CRANELIFT, name, bytes, nodes, move |_| {
+            let compiler = back_end.clone();
             let mut lowered = Some(compiler.lower(&graph));
             keeping(move || {
                 let lowered = lowered.take().expect("a task runs once");
-                compiler.generate(lowered)
+                compiler.generate(lowered).map_err(Error::program)
             })
         });
         Ok(())
@@ -154,7 +149,7 @@ impl<'a> Capture<'a> {
         name: String,
         bytes: usize,
         nodes: Nodes,
-        set_up: impl Fn(Rc<Compiler>) -> Task + 'static,
+        set_up: impl Fn(Rc<ModuleCompiler>) -> Task + 'static,
     ) {
         if (self.wanted)(row) {
             let compiler = self.compiler.clone();
@@ -165,17 +160,7 @@ impl<'a> Capture<'a> {
     }
 
     fn name_of(&self, function: FuncId) -> String {
-        self.compiler.context.module().functions[function].name.clone()
-    }
-}
-
-impl Compiler {
-    fn lower(&self, graph: &Graph) -> Lowered {
-        self.backend.lower(self.context.module(), &self.placement, graph)
-    }
-
-    fn generate(&self, lowered: Lowered) -> Result<tare_jit::Code, Error> {
-        self.backend.generate(self.context.module(), lowered).map_err(Error::program)
+        self.compiler.context().module().functions[function].name.clone()
     }
 }
 

@@ -1,8 +1,8 @@
 //! One function's whole way through the compiler, kept to be looked at.
 
-use crate::{Code, CompileError, Compiler};
-use std::ops::Range;
-use std::time::{Duration, Instant};
+use super::backend::Workspace;
+use crate::{Code, CompileError, Goal, ModuleCompiler};
+use std::time::Duration;
 use tare_ir::{FuncId, Graph};
 use tare_passes::{Observer, PassTimes, Remark, Remarks, Step};
 
@@ -10,7 +10,7 @@ use tare_passes::{Observer, PassTimes, Remark, Remarks, Step};
 /// id from stage to stage.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Capture {
+pub struct History {
     /// The front end, then each step that ran. The last graph is scheduled.
     pub stages: Vec<Stage>,
     /// Cranelift's IR. Its source locations index the last graph's positions.
@@ -35,33 +35,26 @@ pub struct Stage {
     pub remarks: Vec<Remark>,
 }
 
-impl Compiler {
+impl ModuleCompiler {
     /// Compiles a defined function with the steps before index `stop_before`, and the schedule.
-    pub fn capture(&self, function: FuncId, stop_before: usize) -> Result<Capture, CompileError> {
-        let (context, start) = (self.context(), Instant::now());
-        let mut graph = context.build(function);
-        let time = start.elapsed();
-        let built = Stage { label: "frontend".into(), graph: graph.clone(), time, remarks: vec![] };
-        let mut recorder = Recorder { stages: vec![built], times: PassTimes::default(), said: 0 };
-        let mut remarks = Remarks::of(&["all".into()]);
-        let mut run = |graph: &mut Graph, steps: Range<usize>| {
-            context.run_steps(graph, steps, &mut remarks, &mut recorder)
+    pub fn history(&self, function: FuncId, stop_before: usize) -> Result<History, CompileError> {
+        let goal = Goal {
+            stop_before: Some(stop_before),
+            remarks: true,
+            graph: false,
+            clif: true,
+            code: true,
         };
-        run(&mut graph, 0..stop_before)?;
-        if !graph.is_scheduled() {
-            let steps = context.pipeline().steps().len();
-            run(&mut graph, steps - 1..steps)?;
-        }
-
-        let start = Instant::now();
-        let lowered = self.backend().lower(context.module(), &self.placement, &graph);
-        let lowering = start.elapsed();
-        let (clif, start) = (lowered.to_string(), Instant::now());
-        let code = self.backend().generate(context.module(), lowered)?;
-        Ok(Capture { stages: recorder.stages, clif, code, backend: lowering + start.elapsed() })
+        let mut recorder = Recorder::default();
+        let done =
+            self.compile(&mut Workspace::new(), function.into(), goal, &mut recorder, &|_| ())?;
+        recorder.stages[0].time = done.frontend;
+        let (clif, code) = done.clif.zip(done.code).expect("the goal asks for both");
+        Ok(History { stages: recorder.stages, clif, code, backend: done.lower + done.cranelift })
     }
 }
 
+#[derive(Default)]
 struct Recorder {
     stages: Vec<Stage>,
     times: PassTimes,
@@ -70,6 +63,11 @@ struct Recorder {
 }
 
 impl Observer for Recorder {
+    fn built(&mut self, graph: &Graph) {
+        let (label, time) = ("frontend".into(), Duration::ZERO);
+        self.stages.push(Stage { label, graph: graph.clone(), time, remarks: vec![] });
+    }
+
     fn before(&mut self, step: &Step, graph: &Graph, remarks: &Remarks) {
         (self.said, self.times) = (remarks.made().len(), PassTimes::default());
         self.times.before(step, graph, remarks);

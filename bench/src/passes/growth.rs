@@ -1,27 +1,16 @@
-//! Metrics that are worked out from measured ones.
-
-use std::collections::HashMap;
+//! The time for a node, and how a pass's time grows with the graph.
 
 use serde_json::json;
-use tare_report::{Kind, Metric, Report, Row};
+use tare_report::{Report, Row};
 
-use crate::statistics::{figures, paired, slope, summarize, summarize_difference};
+use crate::statistics::{figures, slope, summarize, summarize_difference};
 
 /// The parameter that tells the sizes of one shape apart, until they are folded into one row.
-pub(crate) const SIZE: &str = "size";
-/// The kernel with no call in it.
-const RAW: &str = "raw";
+pub(super) const SIZE: &str = "size";
 
-pub(crate) fn add_to(report: &mut Report) {
-    match report.kind {
-        Kind::Passes => {
-            report.results.iter_mut().for_each(add_time_per_node);
-            report.results = with_growth(std::mem::take(&mut report.results));
-        }
-        Kind::Calls => add_overhead(&mut report.results),
-        Kind::Payoff => crate::payoff::conclude(report),
-        _ => {}
-    }
+pub(crate) fn conclude(report: &mut Report) {
+    report.results.iter_mut().for_each(add_time_per_node);
+    report.results = with_growth(std::mem::take(&mut report.results));
 }
 
 /// By the nodes that went in, or else by those that came out, as for the front end.
@@ -69,23 +58,6 @@ fn fold_sizes(mut sizes: Vec<(f64, Row)>) -> Row {
     row
 }
 
-fn add_overhead(rows: &mut [Row]) {
-    let raw = rows.iter().filter(|row| row.name == RAW);
-    let raw: HashMap<_, _> =
-        raw.map(|row| (row.params.clone(), row.metrics["time"].clone())).collect();
-    for row in rows {
-        if let Some(raw) = raw.get(&row.params) {
-            let extra = paired(&row.metrics["time"], raw, |time, raw| time - raw);
-            let overhead = if row.name == RAW {
-                Metric::exact("ns/op", 0.0, extra.len())
-            } else {
-                summarize_difference("ns/op", extra)
-            };
-            row.metrics.insert("overhead".into(), overhead);
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,18 +78,5 @@ mod tests {
         ]);
         let growth = |row: &Row| format!("{} {:.6}", row.name, row.metrics["growth"].low.unwrap());
         assert_eq!(rows.iter().map(growth).collect::<Vec<_>>(), ["slow 2.000000", "fast 1.000000"]);
-    }
-
-    #[test]
-    fn overhead_is_paired_within_a_fork_and_a_policy() {
-        let mut rows = [
-            row("raw", ("inline", "never"), [1.0, 10.0]),
-            row("static", ("inline", "never"), [3.0, 12.0]),
-            row("static", ("inline", "always"), [1.0, 10.0]),
-        ];
-        add_overhead(&mut rows);
-        let overhead = &rows[1].metrics["overhead"];
-        assert_eq!((overhead.low, overhead.high), (Some(2.0), Some(2.0)));
-        assert_eq!(rows[2].score("overhead"), None);
     }
 }

@@ -4,37 +4,13 @@ use std::cell::{Cell, OnceCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
+use super::behaviour::{Behaviour, Detail};
 use crate::error::last_words;
-use crate::harness::Meter;
+use crate::harness::{Meter, Witness};
 use crate::{Error, RunBench, Variant};
 
 /// How often a program must agree with itself before a variant is blamed for another output.
 const SECOND_OPINIONS: usize = 3;
-const UNSTEADY: &str = "the program's output changes from run to run, so it was not compared";
-
-/// All that can be seen of one run.
-#[derive(PartialEq)]
-pub(crate) struct Behaviour {
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-    /// Such as `exits with status 1`.
-    pub ending: String,
-    pub has_failed: bool,
-    /// A trap's backtrace, which depends on what was inlined.
-    pub detail: Detail,
-}
-
-/// Text that is no part of a comparison.
-#[derive(Default)]
-pub(crate) struct Detail(pub String);
-
-impl PartialEq for Detail {
-    fn eq(&self, _: &Detail) -> bool {
-        true
-    }
-}
 
 /// Runs a program under any variant, within one fork.
 pub(crate) struct Referee {
@@ -42,15 +18,6 @@ pub(crate) struct Referee {
     /// The first run's behaviour, with the variant that showed it.
     first: OnceCell<(Behaviour, Rc<Variant>)>,
     is_unsteady: Cell<bool>,
-}
-
-/// A fork's first run, in brief, to hold against the other forks'.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Witness {
-    program: String,
-    ending: String,
-    output: u64,
-    ignores_failure: bool,
 }
 
 impl Referee {
@@ -142,34 +109,4 @@ impl Referee {
 
 fn described(variant: &Variant) -> String {
     Some(variant.label()).filter(|label| !label.is_empty()).unwrap_or("the options given".into())
-}
-
-impl Witness {
-    /// Another ending is an error, unless failures are ignored. Another output is a warning.
-    pub fn hold_against(&self, later: &Witness) -> Result<Option<String>, Error> {
-        if self.ending == later.ending {
-            return Ok((self.output != later.output).then(|| UNSTEADY.into()));
-        } else if self.ignores_failure {
-            return Ok(Some(
-                "the runs do not all end alike, so they may not do the same work".into(),
-            ));
-        }
-        Err(Error::Program(format!(
-            "{}: the first run {}, and a later one {}\nIf a run leaves something behind, --prepare COMMAND can undo that; --ignore-failure times such runs too",
-            self.program, self.ending, later.ending
-        )))
-    }
-}
-
-impl Behaviour {
-    fn difference(&self, other: &Self) -> String {
-        let streams =
-            [("output", &self.stdout, &other.stdout), ("error", &self.stderr, &other.stderr)];
-        let Some((name, ours, theirs)) = streams.into_iter().find(|(_, a, b)| a != b) else {
-            return format!("it {} and {}", self.ending, other.ending);
-        };
-        let shared = ours.iter().zip(theirs).take_while(|(a, b)| a == b);
-        let line = 1 + shared.filter(|&(&byte, _)| byte == b'\n').count();
-        format!("standard {name} differs at line {line}")
-    }
 }

@@ -1,13 +1,14 @@
 //! Lowering: a scheduled graph as Cranelift's IR, one node at a time. Blocks keep their parameters,
-//! and a node's position becomes its instructions' source location.
+//! and a node's position becomes its instructions' source location. Whatever it does beyond that
+//! is behind a [`Switch`].
 
 mod allocation;
+mod back_edges;
 mod calls;
 mod control;
 mod hoisted_floats;
 mod live_intervals;
 mod memory;
-mod next_round;
 mod objects;
 mod probes;
 mod safepoint_free_loops;
@@ -28,6 +29,7 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use tare_ir::analysis::{Cfg, SideTable};
 use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type};
+use tare_passes::{Switch, Switches};
 use tare_runtime::instance::{Placement, Service};
 
 const POINTER: ir::Type = types::I64;
@@ -39,13 +41,14 @@ pub(crate) fn function(
     module: &Module,
     placement: &Placement,
     graph: &Graph,
+    switches: Switches,
 ) -> Lowered {
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
     let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
     let own = Signature::new(params, module.signature(graph.function()).results());
     let mut c_calls = Vec::new();
     let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
-        c_calls = Lowering::new(builder, module, placement, graph).body();
+        c_calls = Lowering::new(builder, module, placement, graph, switches).body();
     });
     Lowered {
         clif,
@@ -76,6 +79,7 @@ struct Lowering<'a, 'f> {
     module: &'a Module,
     placement: &'a Placement,
     graph: &'a Graph,
+    switches: Switches,
     /// An `i32` may be a byte, if it is a comparison, or [`wide`].
     values: SideTable<Node, Option<Value>>,
     wanted_wide: SideTable<Node, bool>,
@@ -103,12 +107,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
         module: &'a Module,
         placement: &'a Placement,
         graph: &'a Graph,
+        switches: Switches,
     ) -> Self {
         Lowering {
             builder,
             module,
             placement,
             graph,
+            switches,
             values: SideTable::new(graph.node_count(), None),
             blocks: SideTable::new(graph.block_count(), None),
             wanted_wide: SideTable::new(0, false),
@@ -128,15 +134,16 @@ impl<'a, 'f> Lowering<'a, 'f> {
     /// Gives the calls to C.
     fn body(&mut self) -> Vec<(Pos, tare_ir::FuncId)> {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
-        self.wanted_wide = wide::wanted_wide(graph, &cfg);
-        if self.module.memory.is_none() {
+        self.wanted_wide = wide::wanted_wide(graph, &cfg, self.switches.has(Switch::WideAddresses));
+        if self.switches.has(Switch::LoopRefs) {
             self.safepoint_free_loops = safepoint_free_loops::SafepointFreeLoops::new(graph, &cfg);
         }
         for &block in cfg.order() {
             let target = self.builder.create_block();
             if block != Graph::ENTRY
                 && (graph.is_cold(block)
-                    || matches!(graph.op(graph.terminator(block)), Op::Trap(_)))
+                    || self.switches.has(Switch::ColdTraps)
+                        && matches!(graph.op(graph.terminator(block)), Op::Trap(_)))
             {
                 self.builder.set_cold_block(target);
             }
@@ -146,7 +153,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             self.blocks[block] = Some(target);
         }
-        self.hoisted_floats = hoisted_floats::hoisted_floats(graph, &cfg);
+        if self.switches.has(Switch::HoistFloats) {
+            self.hoisted_floats = hoisted_floats::hoisted_floats(graph, &cfg);
+        }
         let c_calls = self.c_calls(&cfg);
         for &block in cfg.order() {
             self.builder.switch_to_block(self.block(block));
@@ -155,7 +164,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             self.foldable_load = None;
             self.use_loop_copies(block);
-            if block == Graph::ENTRY {
+            if block == Graph::ENTRY && self.switches.has(Switch::EarlySpills) {
                 self.plan_spills(&cfg);
             } else {
                 self.next_point();

@@ -1,17 +1,17 @@
 //! New structs. Those with no collection between them take their room together.
 
 use super::objects::KIND;
-use super::safepoint_free_loops::may_collect;
 use super::{Lowering, POINTER, TRUSTED};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
 use std::mem::offset_of;
 use tare_ir::{ClassId, Node, Op, Type};
+use tare_passes::Switch;
 use tare_runtime::heap::{Bump, HEADER, Header};
 use tare_runtime::instance::Service;
 
 /// Room that was taken for the next structs. It is in no stack map, so it must be used up before
-/// anything that [`may_collect`].
+/// anything that may collect.
 pub(super) struct Room {
     first: Value,
     /// Where the next struct and the end of the room are, from the first struct.
@@ -23,7 +23,8 @@ impl Lowering<'_, '_> {
     pub(super) fn new_struct(&mut self, node: Node, class: ClassId) -> Value {
         let bytes = Header::struct_bytes(self.module, class);
         let Room { first, next, end } = self.room.take().unwrap_or_else(|| {
-            let behind = self.bytes_behind();
+            let behind =
+                if self.switches.has(Switch::FoldAllocs) { self.bytes_behind() } else { 0 };
             Room { first: self.take_room(class, bytes, behind), next: 0, end: bytes + behind }
         });
         self.room = (next + bytes < end).then_some(Room { first, next: next + bytes, end });
@@ -42,7 +43,7 @@ impl Lowering<'_, '_> {
     /// The bytes of the structs that follow in this block before anything else may collect.
     fn bytes_behind(&self) -> usize {
         let mut behind = 0;
-        for &node in self.rest_of_block.iter().filter(|&&node| may_collect(self.graph, node)) {
+        for &node in self.rest_of_block.iter().filter(|&&node| self.graph.op(node).may_collect()) {
             let Op::New(class) = self.graph.op(node) else { break };
             let bytes = Header::struct_bytes(self.module, class);
             if behind + bytes > Bump::MAX_FOLDED_BYTES {

@@ -5,11 +5,14 @@ use cranelift_codegen::ir::{self, BlockArg, InstBuilder, JumpTableData};
 use smallvec::SmallVec;
 use tare_ir::analysis::Cfg;
 use tare_ir::{Block, Edge, Op};
+use tare_passes::Switch;
 
 impl Lowering<'_, '_> {
     pub(super) fn terminator(&mut self, block: Block, cfg: &Cfg) {
         let (node, edges) = (self.graph.terminator(block), self.graph.edges(block));
-        if let Some(&edge) = edges.iter().find(|edge| cfg.is_retreating(block, edge.target())) {
+        if self.switches.has(Switch::BackEdgeOrder)
+            && let Some(&edge) = edges.iter().find(|edge| cfg.is_retreating(block, edge.target()))
+        {
             self.compute_readers_first(edge);
         }
         match self.graph.op(node) {
@@ -52,7 +55,8 @@ impl Lowering<'_, '_> {
         let (taken, falling) = (self.graph.edges(block)[0], self.graph.edges(block)[1]);
         let is_join =
             cfg.incoming(taken.target()).len() > 1 && !cfg.is_retreating(block, taken.target());
-        let detour = is_join.then(|| self.builder.create_block());
+        let detour =
+            (is_join && self.switches.has(Switch::EdgeBlocks)).then(|| self.builder.create_block());
         let (yes, yes_args) =
             detour.map_or_else(|| self.edge(taken), |detour| (detour, SmallVec::new()));
         let (no, no_args) = self.edge(falling);

@@ -1,29 +1,19 @@
 //! From a scheduled graph to bytes: lowering to Cranelift's IR, then Cranelift itself.
 
-use crate::CompileError;
+use crate::{BackendOpt, CompileError};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, ExternalName};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget, binemit::Reloc};
 use tare_ir::{FuncId, Graph, Module, Pos, Position, Signature};
+use tare_passes::Switches;
 use tare_runtime::code::CodeInfo;
 use tare_runtime::instance::Placement;
 
-/// Whether Cranelift's own optimizer runs. It redoes part of our work, which hides what a pass is worth.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum BackendOpt {
-    /// Only instruction selection and register allocation.
-    None,
-    /// All of it.
-    #[default]
-    Speed,
-}
-
 /// Cranelift, set up for this processor.
 #[derive(Clone)]
-pub struct Backend {
+pub(crate) struct Backend {
     pub(crate) isa: OwnedTargetIsa,
 }
 
@@ -87,8 +77,14 @@ impl Backend {
     }
 
     /// Translates a scheduled graph, for an instance at `placement`.
-    pub fn lower(&self, module: &Module, placement: &Placement, graph: &Graph) -> Lowered {
-        crate::lower::function(&*self.isa, module, placement, graph)
+    pub fn lower(
+        &self,
+        module: &Module,
+        placement: &Placement,
+        graph: &Graph,
+        switches: Switches,
+    ) -> Lowered {
+        crate::codegen::lower::function(&*self.isa, module, placement, graph, switches)
     }
 
     /// The stub through which an imported host function is called.
@@ -98,12 +94,12 @@ impl Backend {
         placement: &Placement,
         function: FuncId,
     ) -> Lowered {
-        crate::lower::host_stub(&*self.isa, module, placement, function)
+        crate::codegen::lower::host_stub(&*self.isa, module, placement, function)
     }
 
     /// A C function that calls code of this signature with values from a list.
     pub(crate) fn trampoline(&self, signature: &Signature) -> Lowered {
-        crate::lower::trampoline(&*self.isa, signature)
+        crate::codegen::lower::trampoline(&*self.isa, signature)
     }
 
     /// Runs Cranelift.
@@ -154,12 +150,12 @@ impl Backend {
             traps: buffer
                 .traps()
                 .iter()
-                .map(|trap| (trap.offset, crate::lower::trap_kind(trap.code)))
+                .map(|trap| (trap.offset, crate::codegen::lower::trap_kind(trap.code)))
                 .collect(),
             spans: spans(&compiled),
             positions,
             c_calls,
-            spilled_roots: crate::lower::spilled_roots(&workspace.func, &compiled),
+            spilled_roots: crate::codegen::lower::spilled_roots(&workspace.func, &compiled),
             stack_maps: stack_maps
                 .map(|(at, frame, map)| {
                     (*at, map.entries().map(|(_, above_sp)| frame - above_sp).collect())

@@ -13,11 +13,13 @@ pub struct Precompiled {
 }
 
 impl Precompiled {
-    /// Keeps what `compiler` made.
-    pub fn new(compiler: &crate::Compiler, mut functions: Vec<CompiledFunction>) -> Precompiled {
+    pub(super) fn new(
+        module: Arc<Module>,
+        placement: Placement,
+        mut functions: Vec<CompiledFunction>,
+    ) -> Precompiled {
         functions.sort_unstable_by_key(|done| done.function);
-        let module = compiler.context().module().clone();
-        Precompiled { module, placement: compiler.placement.clone(), functions }
+        Precompiled { module, placement, functions }
     }
 
     /// The size of all the machine code.
@@ -39,11 +41,5 @@ impl Precompiled {
     pub(crate) fn get(&self, function: FuncId) -> Option<&CompiledFunction> {
         let place = self.functions.binary_search_by_key(&function, |done| done.function).ok()?;
         Some(&self.functions[place])
-    }
-}
-
-impl std::fmt::Debug for Precompiled {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} functions of {}", self.functions.len(), self.module.name)
     }
 }

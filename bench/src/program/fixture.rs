@@ -7,13 +7,14 @@ use std::process::{Command, Stdio};
 
 use tare_runtime::sys::{EmptyInput, tethered};
 
-use crate::Error;
+use crate::harness::sha256;
+use crate::{Error, Suite};
 
 /// `--prepare` and `--stdin`.
 #[derive(Clone, Debug, Default)]
 pub struct Fixture {
-    pub(crate) prepare: Option<OsString>,
-    pub(crate) stdin: Option<PathBuf>,
+    prepare: Option<OsString>,
+    stdin: Option<PathBuf>,
 }
 
 /// One run's standard input.
@@ -27,6 +28,19 @@ impl Fixture {
     /// `prepare` is a line for the shell. Without `stdin`, the input is empty.
     pub fn new(prepare: Option<OsString>, stdin: Option<PathBuf>) -> Self {
         Self { prepare, stdin }
+    }
+
+    /// An input that a command may write anew is known by that command alone.
+    pub(crate) fn note_in(&self, suite: &mut Suite) -> Result<(), Error> {
+        if let Some(line) = &self.prepare {
+            suite.set("prepare", line.to_string_lossy().into());
+        } else if let Some(path) = &self.stdin {
+            let bytes = self
+                .set_up()
+                .and_then(|_| std::fs::read(path).map_err(|error| Error::file(path, error)))?;
+            suite.set("stdin", sha256([&bytes[..]]).into());
+        }
+        Ok(())
     }
 
     /// Runs the command, and then opens the input, which the command may have written.

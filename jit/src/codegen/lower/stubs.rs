@@ -20,7 +20,8 @@ pub(crate) fn host_stub(
     let (declared, graph) = (module.signature(function), Graph::new(function, &[]));
     let clif = build(isa, signature(declared, CallConv::Tail), |builder| {
         let args = start(builder);
-        let mut lowering = Lowering::new(builder, module, placement, &graph);
+        let mut lowering =
+            Lowering::new(builder, module, placement, &graph, [].into_iter().collect());
         let results =
             lowering.service(Service::CallHost, [function.as_u32(), 0], &args, declared.results());
         builder.ins().return_(&results);

@@ -10,11 +10,12 @@ use cranelift_codegen::ir::{self, InstBuilder, Value};
 use tare_ir::analysis::{Cfg, Params, SideTable};
 use tare_ir::{Conversion, Graph, Node, Op, Type};
 
-/// The `i32` nodes that something needs wide, directly or through parameters and selects. O(nodes).
-pub(super) fn wanted_wide(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
+/// The `i32` nodes that something needs wide, directly or through parameters and selects. The
+/// function's own parameters come so in any case. O(nodes).
+pub(super) fn wanted_wide(graph: &Graph, cfg: &Cfg, for_addresses: bool) -> SideTable<Node, bool> {
     let params = Params::new(graph, cfg);
     let mut work = graph.params(Graph::ENTRY).to_vec();
-    for &block in cfg.order() {
+    for &block in cfg.order().iter().filter(|_| for_addresses) {
         for &node in graph.body(block).iter().chain([&graph.terminator(block)]) {
             match graph.op(node) {
                 Op::Load(..) | Op::Store(..) | Op::Convert(Conversion::ExtendU) => {

@@ -36,7 +36,7 @@ pub struct CompiledFunction {
     pub nodes: usize,
     /// What the passes said.
     pub remarks: Remarks,
-    /// The time of each step, if [`time_passes`](crate::Settings::time_passes).
+    /// The time of each step, if [`time_passes`](crate::Config::time_passes).
     pub passes: PassTimes,
     /// The time to build its graph.
     pub frontend: Duration,

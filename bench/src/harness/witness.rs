@@ -1,0 +1,33 @@
+//! What a program's runs must have in common, across forks too.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+const UNSTEADY: &str = "the program's output changes from run to run, so it was not compared";
+
+/// A fork's first run, in brief, to hold against the other forks'.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Witness {
+    pub program: String,
+    pub ending: String,
+    pub output: u64,
+    pub ignores_failure: bool,
+}
+
+impl Witness {
+    /// Another ending is an error, unless failures are ignored. Another output is a warning.
+    pub fn hold_against(&self, later: &Witness) -> Result<Option<String>, Error> {
+        if self.ending == later.ending {
+            return Ok((self.output != later.output).then(|| UNSTEADY.into()));
+        } else if self.ignores_failure {
+            return Ok(Some(
+                "the runs do not all end alike, so they may not do the same work".into(),
+            ));
+        }
+        Err(Error::Program(format!(
+            "{}: the first run {}, and a later one {}\nIf a run leaves something behind, --prepare COMMAND can undo that; --ignore-failure times such runs too",
+            self.program, self.ending, later.ending
+        )))
+    }
+}

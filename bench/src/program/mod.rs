@@ -1,0 +1,13 @@
+//! Running a program for a benchmark: getting it ready, and checking that it did its work.
+
+mod behaviour;
+mod fixture;
+mod launch;
+mod once;
+mod referee;
+
+pub use fixture::{Fixture, Stdin};
+pub(crate) use launch::Launched;
+pub use launch::{Launch, Watch};
+pub use once::RunBench;
+pub(crate) use referee::Referee;

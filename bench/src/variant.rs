@@ -1,0 +1,52 @@
+//! One way to compile, among those that a benchmark sets side by side.
+
+use std::sync::Arc;
+
+use tare_ir::Module;
+use tare_jit::{Config, ModuleCompiler, Precompiled};
+use tare_passes::Pipeline;
+use tare_report::Params;
+
+use crate::Error;
+
+/// A configuration, labelled with the value of each option that is varied.
+#[derive(Clone, Default)]
+pub struct Variant {
+    /// The varied options and their values, which become parameters of each row.
+    pub params: Params,
+    /// The configuration. A program's output is captured, whatever it says.
+    pub config: Config,
+    /// What its instances install, rather than compile.
+    pub(crate) precompiled: Option<Arc<Precompiled>>,
+}
+
+impl Variant {
+    /// The one variant of a benchmark that varies nothing.
+    pub fn new(config: Config) -> Self {
+        Self { config, ..Self::default() }
+    }
+
+    pub(crate) fn compiler(&self, module: &Arc<Module>) -> Result<ModuleCompiler, Error> {
+        ModuleCompiler::nominal(&self.config, module).map_err(Error::refused)
+    }
+
+    pub(crate) fn pipeline(&self, module: Option<&Module>) -> Result<Pipeline, Error> {
+        self.config.pipeline(module).map_err(Error::refused)
+    }
+
+    /// Such as `inline=never`.
+    pub fn label(&self) -> String {
+        let pairs: Vec<_> =
+            self.params.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        pairs.join(" ")
+    }
+
+    /// Such as `app.wasm with inline=never`.
+    pub(crate) fn applied_to(&self, program: &str) -> String {
+        if self.params.is_empty() {
+            program.into()
+        } else {
+            format!("{program} with {}", self.label())
+        }
+    }
+}

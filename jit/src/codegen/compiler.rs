@@ -1,0 +1,299 @@
+//! The one way to compile a function: build, optimize, lower, generate.
+
+use super::backend::{Backend, Workspace};
+use crate::{
+    BackendOpt, Cause, Code, CompileError, CompiledFunction, Config, Form, Lowered, Precompiled,
+    Tier,
+};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+use tare_ir::module::{FunctionKind, LoopId};
+use tare_ir::{EntityRef, FuncId, Graph, Module, Op, Pos, TrapKind};
+use tare_passes::{Context, Observer, OptionsError, PassError, Remarks};
+use tare_runtime::instance::Placement;
+
+/// Compiles one module's functions for one placement.
+pub struct ModuleCompiler {
+    config: Config,
+    context: Context,
+    placement: Placement,
+    backend: Backend,
+    /// For functions that a profile says never run.
+    cheap_backend: Backend,
+    precompiled: Option<Arc<Precompiled>>,
+    skips_baseline: Vec<OnceLock<bool>>,
+    created: Instant,
+}
+
+/// How far to take functions that are compiled to be looked at.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Goal {
+    /// Stops before the step with this index. Code is then made from the graph as it stands there.
+    pub stop_before: Option<usize>,
+    /// Keeps the remarks of every pass.
+    pub remarks: bool,
+    /// Keeps the graph.
+    pub graph: bool,
+    /// Keeps Cranelift's IR as text.
+    pub clif: bool,
+    /// Makes machine code.
+    pub code: bool,
+}
+
+/// What one compile makes: a function, or its entry at a loop for on-stack replacement (OSR).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Unit {
+    pub function: FuncId,
+    pub osr: Option<LoopId>,
+}
+
+impl From<FuncId> for Unit {
+    fn from(function: FuncId) -> Unit {
+        Unit { function, osr: None }
+    }
+}
+
+/// Hears of a function's callees as soon as they are known, so that other threads can start on them.
+type Found<'a> = &'a dyn Fn(&[(FuncId, f32)]);
+
+impl ModuleCompiler {
+    /// Fails if the options name an unknown pass, or the profile is another program's.
+    pub fn new(
+        config: &Config,
+        module: &Arc<Module>,
+        placement: Placement,
+    ) -> Result<ModuleCompiler, OptionsError> {
+        let mut config = config.clone();
+        // Warnings about commands are drawn from the inliner's decisions too.
+        config
+            .remarks
+            .extend((config.logs || !config.options.control.is_empty()).then(|| "inline".into()));
+        Ok(ModuleCompiler {
+            context: config.context(module)?,
+            placement,
+            backend: Backend::new(config.backend_opt, config.options.verify),
+            cheap_backend: Backend::new(BackendOpt::None, config.options.verify),
+            precompiled: None,
+            skips_baseline: vec![OnceLock::new(); module.functions.len()],
+            created: Instant::now(),
+            config,
+        })
+    }
+
+    /// For code that is not to be run.
+    pub fn nominal(config: &Config, module: &Arc<Module>) -> Result<ModuleCompiler, OptionsError> {
+        ModuleCompiler::new(config, module, Placement::nominal(module))
+    }
+
+    /// Gives out `code` instead of compiling, if that is of this module and placement.
+    #[must_use]
+    pub fn reusing(self, code: Option<Arc<Precompiled>>) -> ModuleCompiler {
+        let precompiled = code.filter(|code| code.fits(self.context.module(), &self.placement));
+        ModuleCompiler { precompiled, ..self }
+    }
+
+    /// Keeps what this compiler made, for [`reusing`](Self::reusing).
+    pub fn keep(&self, functions: Vec<CompiledFunction>) -> Precompiled {
+        Precompiled::new(self.context.module().clone(), self.placement.clone(), functions)
+    }
+
+    /// The module and its options.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    /// How it compiles.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The first stage: a function's new graph. One whose body is absent traps.
+    pub fn build(&self, function: FuncId) -> Graph {
+        let module = self.context.module();
+        if module.functions[function].kind == FunctionKind::Defined {
+            return self.context.build(function);
+        }
+        let mut absent = Graph::new(function, module.signature(function).params());
+        absent.terminate(Graph::ENTRY, Op::Trap(TrapKind::MissingBody), &[], &[], Pos::default());
+        absent
+    }
+
+    /// The second: these steps of the pipeline.
+    pub fn optimize(
+        &self,
+        graph: &mut Graph,
+        steps: Range<usize>,
+        remarks: &mut Remarks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PassError> {
+        self.context.run_steps_as(self.is_cold(graph.function()), graph, steps, remarks, observer)
+    }
+
+    /// The third: a scheduled graph as Cranelift's IR.
+    pub fn lower(&self, graph: &Graph) -> Lowered {
+        let switches = self.context.switches(graph.function());
+        self.backend.lower(self.context.module(), &self.placement, graph, switches)
+    }
+
+    /// The last: machine code.
+    pub fn generate(&self, lowered: Lowered) -> Result<Code, CompileError> {
+        self.generate_in(&mut Workspace::new(), lowered)
+    }
+
+    fn generate_in(
+        &self,
+        workspace: &mut Workspace,
+        lowered: Lowered,
+    ) -> Result<Code, CompileError> {
+        let is_cold = lowered.function.is_some_and(|function| self.is_cold(function));
+        let backend = if is_cold { &self.cheap_backend } else { &self.backend };
+        backend.generate_in(workspace, self.context.module(), lowered)
+    }
+
+    /// With baseline code, nothing needs a cheap compile, and what is optimized has proved hot.
+    fn is_cold(&self, function: FuncId) -> bool {
+        self.context.is_cold(function) && !self.has_baseline()
+    }
+
+    /// Compiles one function to machine code, on this thread.
+    pub fn compile_one(&self, function: FuncId) -> Result<CompiledFunction, CompileError> {
+        self.compile_to_run(&mut Workspace::new(), function.into(), &|_| ())
+    }
+
+    /// The same, telling `found` of its callees.
+    pub(crate) fn compile_to_run(
+        &self,
+        workspace: &mut Workspace,
+        unit: Unit,
+        found: Found,
+    ) -> Result<CompiledFunction, CompileError> {
+        // The guest may be waiting for this on another thread, so a panic must become an answer.
+        let compile = || {
+            self.compile(workspace, unit, Goal { code: true, ..Goal::default() }, &mut (), found)
+        };
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile)).unwrap_or_else(|_| {
+            let function =
+                self.context.module().functions[unit.function].name.escape_debug().to_string();
+            Err(CompileError::Backend { function, cause: "it panicked".into() })
+        })
+    }
+
+    /// Whether functions start as baseline code, which has no probes and clamps no address.
+    pub(crate) fn has_baseline(&self) -> bool {
+        self.config.tier == Tier::Adaptive
+            && self.context.options().probes == tare_ir::Probes::default()
+            && self.context.module().has_bytecode()
+            && self.placement.memory_capacity().is_none()
+            && crate::codegen::baseline::is_supported()
+    }
+
+    /// Whether the function's first call would wait for the optimizer.
+    pub(crate) fn skips_baseline(&self, function: FuncId) -> bool {
+        *self.skips_baseline[function.index()]
+            .get_or_init(|| self.compile_baseline(function, 0).is_none())
+    }
+
+    /// The function's baseline code, if it is to have some.
+    pub(crate) fn compile_baseline(
+        &self,
+        function: FuncId,
+        deep_stack: usize,
+    ) -> Option<CompiledFunction> {
+        let (start, module) = (Instant::now(), self.context.module());
+        let bytecode = self.has_baseline().then(|| module.bytecode(function))??;
+        let code = crate::codegen::baseline::compile(
+            module,
+            &self.placement,
+            function,
+            &bytecode,
+            deep_stack,
+        )?;
+        Some(CompiledFunction {
+            function,
+            form: Form::Baseline,
+            cause: Cause::Called,
+            nodes: module.functions[function].size as usize,
+            code_bytes: code.bytes.len(),
+            code: Some(code),
+            started: start - self.created,
+            total: start.elapsed(),
+            ..CompiledFunction::default()
+        })
+    }
+
+    /// All the stages that `goal` asks for.
+    pub(super) fn compile(
+        &self,
+        workspace: &mut Workspace,
+        Unit { function, osr }: Unit,
+        goal: Goal,
+        observer: &mut dyn Observer,
+        found: Found,
+    ) -> Result<CompiledFunction, CompileError> {
+        let precompiled =
+            self.precompiled.as_ref().filter(|_| !goal.graph && !goal.clif && osr.is_none());
+        if let Some(done) = precompiled.and_then(|code| code.get(function)) {
+            found(&done.callees);
+            return Ok(done.clone());
+        }
+        let (start, module) = (Instant::now(), self.context.module());
+        let mut graph =
+            osr.map_or_else(|| self.build(function), |at| self.context.build_osr(function, at));
+        let mut done = CompiledFunction {
+            function,
+            remarks: if goal.remarks {
+                Remarks::of(&["all".into()])
+            } else {
+                Remarks::of(&self.config.remarks)
+            },
+            form: if osr.is_some() { Form::Osr } else { Form::Optimized },
+            frontend: start.elapsed(),
+            started: start - self.created,
+            ..CompiledFunction::default()
+        };
+        observer.built(&graph);
+
+        let steps = self.context.pipeline().steps().len();
+        let observer: &mut dyn Observer =
+            if self.config.time_passes && !goal.remarks { &mut done.passes } else { observer };
+        self.optimize(
+            &mut graph,
+            0..goal.stop_before.unwrap_or(steps),
+            &mut done.remarks,
+            observer,
+        )?;
+        if goal.graph {
+            done.graph.insert(graph.clone()).compact();
+        }
+        if !graph.is_scheduled() {
+            self.optimize(&mut graph, steps - 1..steps, &mut done.remarks, observer)?;
+        }
+
+        let blocks = graph.reverse_postorder();
+        done.nodes = blocks
+            .iter()
+            .map(|&block| graph.params(block).len() + graph.body(block).len() + 1)
+            .sum();
+        done.callees = super::callees::callees(module, &graph, &blocks);
+        found(&done.callees);
+
+        if goal.clif || goal.code {
+            let lowering = Instant::now();
+            let lowered = self.lower(&graph);
+            drop(graph);
+            done.lower = lowering.elapsed();
+            done.clif = goal.clif.then(|| lowered.to_string());
+            let generating = Instant::now();
+            done.code = goal.code.then(|| self.generate_in(workspace, lowered)).transpose()?;
+            done.cranelift = generating.elapsed();
+            done.code_bytes = done.code.as_ref().map_or(0, |code| code.bytes.len());
+        }
+        done.total = start.elapsed();
+        Ok(done)
+    }
+}

@@ -1,0 +1,22 @@
+//! From a module to machine code that is not installed yet. `compiler` takes one function through
+//! the stages, and `batch` many at a time.
+
+pub(crate) mod backend;
+mod baseline;
+mod batch;
+mod callees;
+mod compilation;
+pub(crate) mod compiler;
+mod disassemble;
+mod history;
+mod lower;
+mod precompiled;
+mod queue;
+
+pub(crate) use backend::Backend;
+pub use backend::{Code, Lowered};
+pub use compilation::{Cause, Compilation, CompileError, CompiledFunction, Form};
+pub use compiler::{Goal, ModuleCompiler};
+pub use disassemble::{Flow, Instruction};
+pub use history::{History, Stage};
+pub use precompiled::Precompiled;

@@ -1,0 +1,176 @@
+//! All that decides how a program is compiled and run.
+
+use serde_json::{Map, Value, json};
+use std::sync::Arc;
+use tare_ir::{Module, Probes};
+use tare_passes::{Context, Options, OptionsError, Pipeline, Registry, Switch};
+use tare_runtime::RunConfig;
+
+/// With fewer nodes, optimizing all that runs takes only a few milliseconds.
+const LARGE_MODULE: u64 = 2000;
+
+/// One way to compile and run. Every command, benchmark and check, and the library, makes one of
+/// these. Start from the default and set fields.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// The passes to choose from.
+    pub registry: Registry,
+    /// Which of them run, and how.
+    pub options: Options,
+    /// Whether Cranelift optimizes too.
+    pub backend_opt: BackendOpt,
+    /// The number of threads that compile; 0 for one on each processor.
+    pub jobs: usize,
+    /// What runs the graphs.
+    pub mode: Mode,
+    /// When they are compiled. The interpreter is always eager.
+    pub tier: Tier,
+    /// In the adaptive tier, the steps that a function runs as baseline code, for each of its
+    /// nodes, before the program stops to optimize it.
+    pub compile_threshold: u32,
+    /// Puts gaps, drawn from this seed, between functions: a loop's speed depends on its address.
+    pub padding_seed: Option<u64>,
+    /// The passes whose remarks are wanted; `all` stands for every one.
+    pub remarks: Vec<String>,
+    /// Whether the inliner's decisions are kept for a log of what does get compiled.
+    pub logs: bool,
+    /// Whether each step is timed.
+    pub time_passes: bool,
+    /// The program's surroundings.
+    pub run: RunConfig,
+    /// Modules to start first, each with the name that it is imported by.
+    pub preload: Vec<(String, Arc<Module>)>,
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        Config {
+            registry: Registry::default(),
+            options: Options::default(),
+            backend_opt: BackendOpt::default(),
+            jobs: 0,
+            mode: Mode::default(),
+            tier: Tier::default(),
+            // By then baseline code has lost about the time that optimizing takes.
+            compile_threshold: 16_000,
+            padding_seed: None,
+            remarks: Vec::new(),
+            logs: false,
+            time_passes: false,
+            run: RunConfig::default(),
+            preload: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    /// What the passes get for `module`.
+    pub fn context(&self, module: &Arc<Module>) -> Result<Context, OptionsError> {
+        Context::new(module.clone(), &self.registry, &self.options)
+    }
+
+    /// The pipeline; without a module, before any step is left out for the kind of input.
+    pub fn pipeline(&self, module: Option<&Module>) -> Result<Pipeline, OptionsError> {
+        Pipeline::new(&self.registry, &self.options, module)
+    }
+
+    /// The tier that starts soonest and still answers all that this asks.
+    pub fn quickest_tier(&self, module: &Module) -> Tier {
+        let Options { verify, control, .. } = &self.options;
+        let nodes: u64 = module.functions.values().map(|function| u64::from(function.size)).sum();
+        let is_default = self.options.is_default()
+            && self.backend_opt == BackendOpt::default()
+            && !self.registry.has_own_passes();
+        if *verify || self.time_passes || !self.remarks.is_empty() || !control.is_empty() {
+            Tier::Eager
+        } else if !is_default || self.logs || nodes < LARGE_MODULE {
+            Tier::Lazy
+        } else {
+            Tier::Adaptive
+        }
+    }
+
+    /// What a benchmark's result records, beside the pipeline. `digest` stands for what is long.
+    /// An option that came after format 1 is null at its default, as in a result that lacks it.
+    pub fn describe(&self, digest: impl Fn(&str) -> String) -> Value {
+        // With no `..`, a new field must be thought of here.
+        let Config {
+            options,
+            backend_opt,
+            jobs,
+            mode,
+            tier,
+            run,
+            registry: _,
+            compile_threshold: _,
+            padding_seed: _,
+            remarks: _,
+            logs: _,
+            time_passes: _,
+            preload: _,
+        } = self;
+        let word = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
+        let limits = options
+            .limits
+            .describe()
+            .into_iter()
+            .map(|(name, value, _)| (name.into(), value.into()));
+        let Probes { executed, calls, objects, trace, branches, .. } = options.probes;
+        let probes = json!({"executed": executed, "calls": calls, "objects": objects, "trace": trace, "branches": branches});
+        let off: Vec<_> =
+            options.disabled.iter().filter(|name| Switch::find(name).is_some()).collect();
+        json!({
+            "level": format!("{:?}", options.level),
+            "inline": options.inline.name(),
+            "inline_limits": Map::from_iter(limits),
+            "control": (!options.control.is_empty()).then(|| digest(&format!("{:?}", options.control))),
+            "verify": options.verify,
+            "probes": (options.probes != Probes::default()).then_some(probes),
+            "profile": options.profile.as_ref().map(|profile| digest(&json!(**profile).to_string())),
+            "switched_off": (!off.is_empty()).then_some(off),
+            "backend_opt": word(backend_opt),
+            "engine": word(mode),
+            "tier": (*tier != Tier::Eager).then(|| word(tier)),
+            "jobs": jobs,
+            "pass_limit": options.pass_limit,
+            "gc_stress": run.gc_stress,
+        })
+    }
+}
+
+/// Whether Cranelift's own optimizer runs. It redoes part of our work, which hides what a pass is worth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BackendOpt {
+    /// Only instruction selection and register allocation.
+    None,
+    /// All of it.
+    #[default]
+    Speed,
+}
+
+/// What runs the optimized graphs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Machine code.
+    #[default]
+    Jit,
+    /// The reference interpreter.
+    Interp,
+}
+
+/// When functions are compiled to machine code, from the soonest to the latest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Tier {
+    /// Before the program starts: all that it can reach.
+    #[default]
+    Eager,
+    /// Each at its first call, unless a spare thread got there first.
+    Lazy,
+    /// As baseline code at its first call, and optimized once it is hot. Functions that the
+    /// baseline compiler cannot take, and all in a module with probes, are compiled lazily.
+    Adaptive,
+}

@@ -1,0 +1,95 @@
+//! One program in an engine of its own: the one way that anything is made ready to run.
+
+use super::{Engine, EngineError, InstanceId};
+use crate::{Compilation, Config, ModuleCompiler};
+use std::sync::Arc;
+use tare_ir::module::Item;
+use tare_ir::{FuncId, Module};
+use tare_passes::branches::BranchProfile;
+use tare_runtime::Value;
+use tare_runtime::instance::Instance;
+
+/// A linked program, with the modules that it imports from. It has not started.
+pub struct Session {
+    /// Its engine, which can load more.
+    pub engine: Engine,
+    /// The program's instance.
+    pub id: InstanceId,
+}
+
+impl Session {
+    /// Starts the preloaded modules, and then links and compiles `module`.
+    pub fn new(config: &Config, module: &Arc<Module>) -> Result<Session, EngineError> {
+        Session::with(config, module, |_| Ok(()))
+    }
+
+    /// The same, after `set_up` has seen the empty engine: to define imports, or to watch it.
+    pub fn with(
+        config: &Config,
+        module: &Arc<Module>,
+        set_up: impl FnOnce(&mut Engine) -> Result<(), EngineError>,
+    ) -> Result<Session, EngineError> {
+        let mut run = config.run.clone();
+        run.args.insert(0, module.name.clone().into());
+        let mut engine = Engine::new(&run)?;
+        set_up(&mut engine)?;
+        for (name, library) in &config.preload {
+            // Probes and a profile are for the program's own module.
+            let mut plain = config.clone();
+            (plain.options.probes, plain.options.profile) = Default::default();
+            let id = engine.load(&plain, library)?;
+            start(&mut engine, id, None)?;
+            engine.register(name, id);
+        }
+        Ok(Session { id: engine.load(config, module)?, engine })
+    }
+
+    /// All that comes before the `first` call: the module's segments, its start function, and a WASI
+    /// library's `_initialize`, unless that is the call.
+    pub fn start(&mut self, first: Option<FuncId>) -> Result<(), EngineError> {
+        start(&mut self.engine, self.id, first)
+    }
+
+    /// See [`Engine::prepare_call`].
+    pub fn prepare_call(&mut self, function: FuncId) -> Result<(), EngineError> {
+        self.engine.prepare_call(self.id, function)
+    }
+
+    /// Calls one of its functions.
+    pub fn call(&mut self, function: FuncId, args: &[Value]) -> Result<Vec<Value>, EngineError> {
+        self.engine.call(self.id, function, args)
+    }
+
+    /// Its state.
+    pub fn instance(&self) -> &Instance {
+        self.engine.instance(self.id)
+    }
+
+    /// What compiles it.
+    pub fn compiler(&self) -> &ModuleCompiler {
+        self.engine.compiler(self.id)
+    }
+
+    /// What has been compiled so far.
+    pub fn compilation(&self) -> &Compilation {
+        self.engine.compilation(self.id)
+    }
+}
+
+impl Engine {
+    /// What an instance with branch probes has counted so far.
+    pub fn branch_profile(&self, id: InstanceId) -> Option<BranchProfile> {
+        let tally = |index: u32| self.instance(id).tallies()[index as usize].get();
+        self.compiler(id).context().branch_profile(&tally)
+    }
+}
+
+fn start(engine: &mut Engine, id: InstanceId, first: Option<FuncId>) -> Result<(), EngineError> {
+    engine.start(id)?;
+    match engine.module(id).export("_initialize") {
+        Some(Item::Function(initialize)) if first != Some(initialize) => {
+            engine.call(id, initialize, &[]).map(drop)
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,71 @@
+//! The optimizations that lowering makes. They choose instructions, which a graph cannot express,
+//! so they are not passes; but they are disabled and weighed by name as passes are.
+
+use tare_ir::Module;
+
+macro_rules! switches {
+    ($($variant:ident = $name:literal, $applies:expr, $description:literal;)*) => {
+        /// One optimization in lowering. Each is on at every level, unless it is disabled.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Switch {
+            $(#[doc = $description] $variant,)*
+        }
+
+        impl Switch {
+            /// All of them.
+            pub const ALL: &[Switch] = &[$(Switch::$variant),*];
+
+            /// The name on the command line.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            /// One line for `tare passes`.
+            pub fn description(self) -> &'static str {
+                [$($description),*][self as usize]
+            }
+
+            /// Whether it can find anything to do in the module.
+            pub fn applies_to(self, module: &Module) -> bool {
+                [$($applies as fn(&Module) -> bool),*][self as usize](module)
+            }
+        }
+    };
+}
+
+switches! {
+    WideAddresses = "wide-addresses", |_| true, "keeps an i32 that becomes an address zero-extended";
+    ShortCopies = "short-copies", |module| module.memory.is_some(), "copies and fills up to 128 bytes without a call";
+    EdgeBlocks = "edge-blocks", |_| true, "keeps an edge's moves off the arm that falls through";
+    ColdTraps = "cold-traps", |_| true, "moves blocks that only trap to the end";
+    BackEdgeOrder = "back-edge-order", |_| true, "computes what reads a loop's counter before its next value";
+    HoistFloats = "hoist-floats", |_| true, "keeps a float constant in a register for its loop";
+    LoopRefs = "loop-refs", Module::has_objects, "keeps references in registers in loops without a safepoint";
+    FoldAllocs = "fold-allocs", Module::has_objects, "takes the room for neighbouring structs at once";
+    EarlySpills = "early-spills", |_| true, "spills ahead of Cranelift where hundreds of values are live";
+}
+
+/// Those that are on for one function.
+#[derive(Clone, Copy, Debug)]
+pub struct Switches(u32);
+
+impl Switch {
+    /// The one with this name.
+    pub fn find(name: &str) -> Option<Switch> {
+        Switch::ALL.iter().copied().find(|switch| switch.name() == name)
+    }
+}
+
+impl Switches {
+    /// Whether `switch` is among them.
+    #[inline]
+    pub fn has(self, switch: Switch) -> bool {
+        self.0 >> switch as u32 & 1 == 1
+    }
+}
+
+impl FromIterator<Switch> for Switches {
+    fn from_iter<I: IntoIterator<Item = Switch>>(on: I) -> Switches {
+        Switches(on.into_iter().fold(0, |bits, switch| bits | 1 << switch as u32))
+    }
+}

@@ -1,0 +1,80 @@
+//! Which function a command line runs, and with what.
+
+use super::output::Usage;
+use anyhow::{Result, anyhow, bail};
+use std::ffi::OsString;
+use tare_ir::module::Item;
+use tare_ir::{FuncId, Module};
+use tare_runtime::Value;
+
+/// The function to call and its arguments; none for a module that is all start function.
+pub fn entry(
+    invoke: Option<&str>,
+    module: &Module,
+    args: &[OsString],
+) -> Result<Option<(FuncId, Vec<Value>)>> {
+    let choices = || {
+        let exports = module
+            .exports
+            .iter()
+            .filter(|(_, item)| matches!(item, Item::Function(_)))
+            .map(|(name, _)| &**name);
+        let names: Vec<_> = exports
+            .chain(module.defined_functions().map(|id| &*module.functions[id].name))
+            .collect();
+        let distinct =
+            names.iter().enumerate().filter(|&(index, name)| !names[..index].contains(name));
+        let shown: Vec<_> = distinct.map(|(_, name)| *name).take(9).collect();
+        if shown.len() == 9 { shown[..8].join(", ") + ", ..." } else { shown.join(", ") }
+    };
+    let Some(name) = invoke else {
+        // Beside a start function, a mere name is no entry: it is that function, or called by it.
+        let names = ["_start", "main"].into_iter();
+        let names = names.filter(|name| module.start.is_none() || module.export(name).is_some());
+        let mut mains = names.filter_map(|name| module.find_function(name));
+        return match mains.find(|&main| module.signature(main).params().is_empty()) {
+            None if module.start.is_none() => {
+                if let Some(name) =
+                    ["_start", "main"].iter().find(|name| module.find_function(name).is_some())
+                {
+                    bail!(
+                        "{}: `{name}` takes parameters; run it with `--invoke {name}` and its arguments",
+                        module.name
+                    );
+                }
+                bail!(
+                    "{}: there is no `_start` or `main` to run; name a function with --invoke. It has: {}",
+                    module.name,
+                    choices()
+                )
+            }
+            main => Ok(main.map(|main| (main, Vec::new()))),
+        };
+    };
+    let function = module.find_function(name).ok_or_else(|| {
+        anyhow!("{}: no function is named `{name}`. It has: {}", module.name, choices())
+    })?;
+    let signature = module.signature(function);
+    if args.len() != signature.params().len() {
+        bail!(Usage(format!(
+            "`{name}{signature}` takes {} argument{}, not {}",
+            signature.params().len(),
+            if signature.params().len() == 1 { "" } else { "s" },
+            args.len()
+        )));
+    }
+    if module.start == Some(function) && module.export(name).is_none() {
+        return Ok(None);
+    }
+    let parse = |(arg, &ty): (&OsString, _)| {
+        let refusal = || {
+            let article = if format!("{ty}").starts_with(['i', 'f', 'e']) { "an" } else { "a" };
+            Usage(format!(
+                "`{}` is not {article} {ty}, which `{name}{signature}` takes there",
+                arg.display()
+            ))
+        };
+        arg.to_str().and_then(|text| Value::parse(ty, text)).ok_or_else(refusal)
+    };
+    Ok(Some((function, args.iter().zip(signature.params()).map(parse).collect::<Result<_, _>>()?)))
+}
