@@ -1,31 +1,10 @@
 //! The product, tested from outside.
 
-mod adaptive;
-mod bench;
-mod browser;
-mod bulk_memory;
-mod collector;
-mod control;
-mod dumps;
-mod engines;
-mod escape;
-mod false_numbers;
-mod giants;
-mod hostile_names;
+mod benchmarks;
+mod compiler;
+mod interface;
 mod language;
-mod library;
-mod limits;
-mod loop_code;
-mod manual;
-mod native;
-mod payoff;
 mod profile;
-mod range_checks;
-mod refusals;
 mod running;
-mod scripts;
 mod support;
-mod surroundings;
-mod tiers;
-mod wasi;
-mod workloads;
+mod webassembly;

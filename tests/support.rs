@@ -44,16 +44,31 @@ impl Scratch {
         line: &str,
         more: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
     ) -> Done {
+        Done::of(self.command(line).args(more))
+    }
+
+    /// `tare` with the words of `line`, not started yet.
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
-        let output =
-            command.current_dir(&self.0).args(line.split_whitespace()).args(more).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Done { status: output.status.code(), stdout, stderr }
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command
+    }
+
+    /// Runs the C compiler with the words of `line`.
+    #[track_caller]
+    pub fn cc(&self, line: &str) {
+        Done::of(Command::new("cc").current_dir(&self.0).args(line.split_whitespace())).ok();
     }
 }
 
 impl Done {
+    pub fn of(command: &mut Command) -> Done {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Done { status: output.status.code(), stdout, stderr }
+    }
+
     /// The output of a command that must have succeeded.
     #[track_caller]
     pub fn ok(self) -> String {

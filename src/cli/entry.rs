@@ -2,6 +2,7 @@
 
 use super::output::Usage;
 use anyhow::{Result, anyhow, bail};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use tare_ir::module::Item;
 use tare_ir::{FuncId, Module};
@@ -28,9 +29,12 @@ pub fn entry(
         if shown.len() == 9 { shown[..8].join(", ") + ", ..." } else { shown.join(", ") }
     };
     let Some(name) = invoke else {
-        // Beside a start function, a mere name is no entry: it is that function, or called by it.
-        let names = ["_start", "main"].into_iter();
-        let names = names.filter(|name| module.start.is_none() || module.export(name).is_some());
+        // A mere name is no entry if starting the module has run that function already.
+        let has_run = |name| {
+            module.export(name).is_none()
+                && module.find_function(name).is_some_and(|id| start_reaches(module, id))
+        };
+        let names = ["_start", "main"].into_iter().filter(|name| !has_run(name));
         let mut mains = names.filter_map(|name| module.find_function(name));
         return match mains.find(|&main| module.signature(main).params().is_empty()) {
             None if module.start.is_none() => {
@@ -77,4 +81,14 @@ pub fn entry(
         arg.to_str().and_then(|text| Value::parse(ty, text)).ok_or_else(refusal)
     };
     Ok(Some((function, args.iter().zip(signature.params()).map(parse).collect::<Result<_, _>>()?)))
+}
+
+/// Whether `function` is the start function, or one that it calls directly or not.
+fn start_reaches(module: &Module, function: FuncId) -> bool {
+    let (mut open, mut seen) = (Vec::from_iter(module.start), HashSet::new());
+    while let Some(next) = open.pop() {
+        open.extend(module.functions[next].callees.iter().filter(|_| !seen.contains(&next)));
+        seen.insert(next);
+    }
+    seen.contains(&function)
 }

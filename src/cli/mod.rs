@@ -27,7 +27,7 @@ use std::process::ExitCode;
 /// Runs the `tare` command line with these passes and profilers. For `tare bench`, the binary must
 /// declare [`CountingAllocator`](crate::CountingAllocator) as its global allocator.
 pub fn main(registry: Registry) -> ExitCode {
-    tare_runtime::sys::keep_child_statuses();
+    tare_runtime::sys::own_the_process();
     let outcome = match Cli::parse_from(command_first(std::env::args_os().collect())).command {
         Command::Run(args) => run::run(&args, &registry),
         Command::Compile(args) => compile::run(&args, &registry),

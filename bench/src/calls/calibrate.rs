@@ -25,23 +25,18 @@ pub(super) enum Growth {
 pub(super) fn growth(
     mut time: impl FnMut(i64) -> Result<Duration, Error>,
 ) -> Result<Growth, Error> {
-    // Noise only ever adds time.
-    let mut least = |count| {
-        let first = time(count)?;
-        Ok::<_, Error>(if first > TOO_LONG / 20 {
-            first
-        } else {
-            first.min(time(count)?).min(time(count)?)
-        })
-    };
-    let single = least(1)?;
+    let single = least(&mut time, 1, Duration::ZERO)?;
     // The count only doubles, so that exponential work is found out before it takes for ever.
-    let (mut count, mut earlier, mut steep_steps) = (4, [single, least(2)?], 0);
+    let (mut count, mut earlier, mut steep_steps) =
+        (4, [single, least(&mut time, 2, Duration::ZERO)?], 0);
     while count <= TOO_MANY {
-        let now = least(count)?;
+        let now = least(&mut time, count, Duration::ZERO)?;
         let factor = now.div_duration_f64(earlier[0].max(Duration::from_nanos(1)));
         if IN_STEP.contains(&factor) && now >= LONG_ENOUGH && now >= (single * 100).min(TOO_LONG) {
-            return Ok(Growth::Linear(count));
+            // Work that grows faster can still hide behind work that is in step.
+            if now > TOO_LONG / 20 || least(&mut time, 8 * count, now * 10)? <= now * 10 {
+                return Ok(Growth::Linear(count));
+            }
         }
         // Outgrowing a cache is steep too, but only for a step or two.
         steep_steps = if factor > *IN_STEP.end() { steep_steps + 1 } else { 0 };
@@ -53,6 +48,19 @@ pub(super) fn growth(
         (count, earlier) = (count * 2, [earlier[1], now]);
     }
     Ok(if steep_steps > 0 { Growth::Faster } else { Growth::Slower })
+}
+
+/// Noise only ever adds time, so it is the best of three; fewer, if one is `enough` or very long.
+fn least(
+    time: &mut impl FnMut(i64) -> Result<Duration, Error>,
+    count: i64,
+    enough: Duration,
+) -> Result<Duration, Error> {
+    let first = time(count)?;
+    if first <= enough || first > TOO_LONG / 20 {
+        return Ok(first);
+    }
+    Ok(first.min(time(count)?).min(time(count)?))
 }
 
 #[cfg(test)]
@@ -83,6 +91,7 @@ mod tests {
         assert_eq!(found(|n| 1000 * n.isqrt()), Growth::Slower);
         assert_eq!(found(|n| 100 + n * n), Growth::Faster);
         assert_eq!(found(|n| 100 + n * n.isqrt()), Growth::Faster);
+        assert_eq!(found(|n| 60 * n + n * n / 300), Growth::Faster);
         assert_eq!(found(|n| 100 + n * n * n), Growth::Faster);
         assert_eq!(found(|n| 100 + (1 << (n * 2 / 3))), Growth::Faster);
     }

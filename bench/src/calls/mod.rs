@@ -13,6 +13,7 @@ use std::rc::Rc;
 use tare_ir::module::{FunctionKind, Item, NamePattern};
 use tare_ir::{FuncId, Module, Signature, Type};
 use tare_jit::Mode;
+use tare_passes::branches::BranchCounts;
 use tare_report::Kind;
 use tare_runtime::HostFunction;
 
@@ -61,34 +62,37 @@ impl CallBench {
                     .into(),
             );
         }
+        let engines = variants
+            .iter()
+            .map(|variant| 1 + usize::from(variant.config.options.profile.is_some()));
+        tare_runtime::sys::expect_engines(self.subjects.len() * engines.sum::<usize>());
         // A copy of the matrix that someone has edited still reads as one.
         let has =
             |name: String| self.subjects.iter().any(|s| s.module.find_function(&name).is_some());
         let is_matrix = KERNELS.iter().any(|kernel| has(format!("{kernel}_raw")));
         for subject in &self.subjects {
             suite.note_input(subject.short_name(), std::slice::from_ref(subject));
-            let programs = variants.iter().map(|variant| self.start(subject, variant));
-            let programs = programs.collect::<Result<Vec<_>, _>>()?;
+            let programs = variants.iter().map(|variant| Ok((self.start(subject, variant)?, None)));
+            let mut programs = programs.collect::<Result<Vec<_>, Error>>()?;
             for function in self.selected(&subject.module) {
                 let name = &subject.module.functions[function].name;
                 let split = name
                     .split_once('_')
                     .filter(|(kernel, _)| is_matrix && KERNELS.contains(kernel));
-                for (variant, program) in variants.iter().zip(&programs) {
+                for (variant, (program, unprofiled)) in variants.iter().zip(&mut programs) {
                     let mut params = variant.params.clone();
                     params.extend(split.map(|(kernel, _)| ("kernel".into(), kernel.into())));
                     let row = split.map_or(name.clone(), |(_, kind)| kind.replace('_', "-"));
-                    let is_cold = program.borrow().session.compiler().context().is_cold(function);
-                    let kernel = if is_cold {
-                        // The profile would have it compiled without any pass.
-                        suite.warn(format!(
-                            "the profile never ran `{name}`, so it is timed without the profile"
-                        ));
+                    let kernel = if is_profiled(variant, name) {
+                        Kernel::new(program.clone(), function)?
+                    } else {
+                        // The profile would have all its work compiled as cold.
+                        suite.warn(format!("the profile never ran `{name}` round its loop, so it is timed without the profile"));
                         let mut plain = variant.clone();
                         plain.config.options.profile = None;
-                        Kernel::new(self.start(subject, &plain)?, function)?
-                    } else {
-                        Kernel::new(program.clone(), function)?
+                        let started =
+                            unprofiled.take().map_or_else(|| self.start(subject, &plain), Ok)?;
+                        Kernel::new(unprofiled.insert(started).clone(), function)?
                     };
                     if kernel.calls_left.is_none() && variant.config.mode == Mode::Jit {
                         suite.warn(format!(
@@ -138,6 +142,18 @@ impl CallBench {
             None => Ok(()),
         }
     }
+}
+
+/// Whether the variant has no profile, or one that saw the function do its work.
+fn is_profiled(variant: &Variant, function: &str) -> bool {
+    let Some(profile) = &variant.config.options.profile else { return true };
+    profile.functions.get(function).is_some_and(|counts| {
+        let repeats = |branch: &BranchCounts| {
+            branch.edges.iter().map(|&count| u128::from(count)).sum::<u128>()
+                > counts.entries.into()
+        };
+        counts.branches.is_empty() || counts.branches.iter().any(repeats)
+    })
 }
 
 fn kernels(module: &Module) -> Vec<FuncId> {

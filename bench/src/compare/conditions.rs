@@ -23,7 +23,7 @@ pub(super) fn differences(
                     (true, _) => "only the new result has compile commands or directives",
                     (_, true) => "only the old result has compile commands or directives",
                     _ => {
-                        "the compile commands or directives differ, or the releases that hashed them"
+                        "the compile commands or directives differ, unless two releases hashed them"
                     }
                 };
                 warnings.push(format!(

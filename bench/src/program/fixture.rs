@@ -30,16 +30,17 @@ impl Fixture {
         Self { prepare, stdin }
     }
 
-    /// An input that a command may write anew is known by that command alone.
+    /// An input that the command may write anew is known by its name, and any other by its content.
     pub(crate) fn note_in(&self, suite: &mut Suite) -> Result<(), Error> {
-        if let Some(line) = &self.prepare {
-            suite.set("prepare", line.to_string_lossy().into());
-        } else if let Some(path) = &self.stdin {
-            let bytes = self
+        self.prepare.iter().for_each(|line| suite.set("prepare", line.to_string_lossy().into()));
+        let Some(path) = &self.stdin else { return Ok(()) };
+        let known_by = match self.prepare {
+            Some(_) => path.display().to_string(),
+            None => sha256([&self
                 .set_up()
-                .and_then(|_| std::fs::read(path).map_err(|error| Error::file(path, error)))?;
-            suite.set("stdin", sha256([&bytes[..]]).into());
-        }
+                .and_then(|_| std::fs::read(path).map_err(|error| Error::file(path, error)))?[..]]),
+        };
+        suite.set("stdin", known_by.into());
         Ok(())
     }
 

@@ -85,6 +85,8 @@ fn metric(metric: &Metric) -> Value {
         // A comparison of two files has only its own interval.
         Err(_) => (sorted[0], metric.margin().unwrap_or(f64::NAN)),
     };
+    // An amount is never negative, whatever JMH would print.
+    let low = if sorted[0] >= 0.0 && error > score { 0.0 } else { score - error };
     let percentile = |&name: &&str| {
         let share = name.parse::<f64>().expect("the names are numbers") / 100.0;
         let place = (share * (count + 1.0)).clamp(1.0, count) - 1.0;
@@ -94,7 +96,7 @@ fn metric(metric: &Metric) -> Value {
     json!({
         "score": number(score),
         "scoreError": number(error),
-        "scoreConfidence": [number(score - error), number(score + error)],
+        "scoreConfidence": [number(low), number(score + error)],
         "scorePercentiles": Map::from_iter(PERCENTILES.iter().map(percentile)),
         "scoreUnit": metric.unit,
         "rawData": metric.samples,

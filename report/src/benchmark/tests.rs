@@ -113,7 +113,7 @@ fn jmh_figures_pool_the_iterations_of_even_one_fork() {
     // The table's t for 99.9% and three degrees of freedom is 12.924; the deviation is 3.559.
     let error = time["scoreError"].as_f64().unwrap();
     assert!((error - 12.924 * 3.559 / 2.0).abs() < 0.001, "{error}");
-    assert_eq!(time["scoreConfidence"], json!([4.0 - error, 4.0 + error]));
+    assert_eq!(time["scoreConfidence"], json!([0.0, 4.0 + error]));
     let percentiles = ["0.0", "50.0", "90.0"].map(|name| &time["scorePercentiles"][name]);
     assert_eq!(percentiles, [1.0, 3.0, 9.0]);
 }

@@ -159,7 +159,7 @@ impl Heap {
     fn map_spaces(&mut self, bump: &Bump) -> Result<Spaces, Stop> {
         if let Some(allowance) = Allowance::of_memory().filter(|_| !self.is_chosen) {
             // A quarter for each space, and one for the compiler and C.
-            self.max_bytes = self.max_bytes.min(allowance.left / 4);
+            self.max_bytes = self.max_bytes.min(allowance.share(4));
         }
         loop {
             match Spaces::new(self.max_bytes, bump) {

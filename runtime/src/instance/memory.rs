@@ -35,7 +35,7 @@ impl Memory {
         let len = pages as usize * PAGE;
         let most = max_pages.unwrap_or(module::Memory::MAX_PAGES) as usize * PAGE;
         let tight = Allowance::of_addresses().filter(|allowance| allowance.left < REACH + SPARE);
-        let capacity = tight.map(|allowance| (allowance.left / 2 / PAGE * PAGE).min(most).max(len));
+        let capacity = tight.map(|allowance| (allowance.share(2) / PAGE * PAGE).min(most).max(len));
         let reach = capacity.map_or(REACH, |capacity| capacity + PAGE);
         let mapping = Mapping::reserve(BEFORE + reach, [Placement::MEMORY - BEFORE])?;
         mapping.prefer_large_pages(BEFORE + LARGE_PAGES_FROM);

@@ -54,7 +54,18 @@ impl Control {
                     ))),
                 }
             };
-            let inline = entry.inline.into_iter().map(rule).collect::<Result<_, _>>()?;
+            // One string may hold several, as in `+a,-b`; a comma elsewhere belongs to a name.
+            let apart = entry
+                .inline
+                .iter()
+                .map(|list| list.replace(",+", "\0+").replace(",-", "\0-"))
+                .collect::<Vec<_>>();
+            let inline = apart
+                .iter()
+                .flat_map(|list| list.split('\0'))
+                .map(String::from)
+                .map(rule)
+                .collect::<Result<_, _>>()?;
             self.ignored.extend(entry.ignored.iter().map(|key| format!("`{key}` in {quoted}")));
             if !is_enabled {
                 continue;

@@ -3,6 +3,22 @@
 use super::Mapping;
 use rustix::process::{Resource, getrlimit};
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+static ENGINES: AtomicUsize = AtomicUsize::new(1);
+
+/// Says how many engines will be alive at once, so that under a limit each leaves the others room.
+pub fn expect_engines(count: usize) {
+    ENGINES.store(count.max(1), Relaxed);
+}
+
+/// Under `ulimit -v`, keeps glibc from reserving 64 MiB and more for each thread that allocates.
+pub(super) fn spare_addresses() {
+    if Allowance::of_addresses().is_some_and(|allowance| allowance.left < 2 << 30) {
+        // SAFETY: `mallopt` takes two integers, and changes only the policy of later requests.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
 
 /// A limit of the process that is in force.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +39,11 @@ impl Allowance {
     pub fn of_memory() -> Option<Allowance> {
         let both = [Allowance::of_addresses(), Allowance::of_data()];
         both.into_iter().flatten().min_by_key(|allowance| allowance.left)
+    }
+
+    /// One of so many `parts` of what is left for one engine.
+    pub fn share(self, parts: usize) -> usize {
+        self.left / parts / ENGINES.load(Relaxed)
     }
 
     pub(super) fn of_data() -> Option<Allowance> {
@@ -51,6 +72,9 @@ impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             bytes @ 0..0x10_0000 => write!(f, "{} KiB", bytes.div_ceil(1 << 10)),
+            bytes @ ..0x400_0000 if bytes % (1 << 20) != 0 => {
+                write!(f, "{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+            }
             bytes @ ..0x4000_0000 => write!(f, "{} MiB", bytes >> 20),
             bytes => write!(f, "{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
         }

@@ -27,7 +27,7 @@ impl CodeSpace {
     /// Reserves the space, which under a limit is an eighth of what is left. A perf map names an
     /// address for the whole process, so `is_named` code lies where no earlier such code did.
     pub fn new(is_named: bool) -> io::Result<CodeSpace> {
-        let share = Allowance::of_addresses().map_or(MAX_BYTES, |allowance| allowance.left / 8);
+        let share = Allowance::of_addresses().map_or(MAX_BYTES, |allowance| allowance.share(8));
         let size = share.clamp(2 * STEP, MAX_BYTES);
         let unused = is_named.then(|| NEXT_NAMED.fetch_add(MAX_BYTES, Relaxed));
         Ok(CodeSpace { mapping: Mapping::reserve(size, unused)?, used: 0, open: Vec::new() })

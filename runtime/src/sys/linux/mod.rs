@@ -16,6 +16,7 @@ mod stopwatch;
 mod termination;
 mod unwind;
 
+pub use allowance::expect_engines;
 pub(crate) use allowance::{Allowance, Size};
 pub use child::tethered;
 pub use code_space::CodeSpace;
@@ -24,7 +25,7 @@ pub use interrupt::Interrupter;
 pub(crate) use libraries::Libraries;
 pub(crate) use mapping::Mapping;
 pub use sampler::{Sampler, Scope};
-pub use signals::keep_child_statuses;
+pub use signals::own_the_process;
 pub use stdio::{EmptyInput, reopen_c_input};
 pub(crate) use stdio::{flush_c_output, write_c_output};
 pub use stopwatch::{Stopwatch, thread_time};

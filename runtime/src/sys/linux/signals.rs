@@ -9,12 +9,14 @@ use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPIPE, SIGSEGV};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tare_ir::TrapKind;
 
 /// Asks a thread to look at its interrupter. Ignored by default, so a stray one does no harm.
 pub const INTERRUPT: c_int = libc::SIGURG;
 const SIGNALS: [c_int; 7] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGPIPE, INTERRUPT];
 
+static OWNS_PROCESS: AtomicBool = AtomicBool::new(false);
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
 /// Installs the handlers once, and lets this thread have their signals.
@@ -44,9 +46,12 @@ pub fn unblock(signals: &[c_int]) {
     }
 }
 
-/// Undoes a parent's ignoring of `SIGCHLD`, under which no child can be waited for.
-/// Signals belong to the process, so only its command line should call this.
-pub fn keep_child_statuses() {
+/// Makes the choices that belong to a whole process, which only a command line may: children can be
+/// waited for even if the parent ignored `SIGCHLD`, and a thread of C's that writes to a closed
+/// output ends the process, as it would a C program.
+pub fn own_the_process() {
+    OWNS_PROCESS.store(true, Relaxed);
+    super::allowance::spare_addresses();
     // SAFETY: all zeros is an empty `sigaction`, and no handler is replaced.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
@@ -99,6 +104,13 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
         activation.fault.set(Some((trap, pc, fp)));
         Some(activation.host_sp.get())
     });
+    // SAFETY: these calls have no preconditions, and take no lock.
+    unsafe {
+        let is_other_thread = OWNS_PROCESS.load(Relaxed) && libc::gettid() != libc::getpid();
+        if signal == SIGPIPE && is_other_thread && is_output_closed() {
+            libc::_exit(128 + SIGPIPE);
+        }
+    }
     match escape_to.flatten() {
         Some(host_sp) => escape_after_signal(registers, host_sp),
         // SAFETY: these are the arguments that the kernel gave.

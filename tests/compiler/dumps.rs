@@ -38,7 +38,7 @@ fn a_dump_of_one_function_holds_the_callees_it_needs() {
 
 #[test]
 fn a_stored_dump_of_version_1_still_runs() {
-    let scratch = Scratch::with(&[("tour.ir", include_str!("stored/tour-1.ir"))]);
+    let scratch = Scratch::with(&[("tour.ir", include_str!("tour-1.ir"))]);
     assert_eq!(
         Some(&*scratch.tare("run tour.ir --verify").ok()),
         tare_corpus::sample("tour").unwrap().expected_output()

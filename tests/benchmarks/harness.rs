@@ -1,35 +1,19 @@
 //! `tare bench`, through real forks. Nothing here depends on how long anything takes.
 
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::support::Scratch;
 
 const TARE: &str = env!("CARGO_BIN_EXE_tare");
 const BRIEFLY: &str = "--allow-debug --warmup 0 --iterations 1 --time 0";
 
-/// A folder to work in.
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
-        folder
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        std::fs::write(self.0.path().join(name), text).unwrap();
-    }
-
+impl Scratch {
     /// The exit status, standard output and standard error of `tare bench LINE`.
     fn bench(&self, line: &str) -> (i32, String, String) {
-        let mut command = Command::new(TARE);
-        command.current_dir(&self.0).arg("bench").args(line.split_whitespace());
-        let output = command.output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+        let done = self.tare(&format!("bench {line}"));
+        (done.status.unwrap(), done.stdout, done.stderr)
     }
 
     fn json(&self, line: &str) -> Value {
@@ -49,7 +33,7 @@ fn rows(result: &Value) -> &[Value] {
 
 #[test]
 fn counts_agree_across_forks_and_times_have_intervals() {
-    let result = Folder::with(&[]).measure("passes richards crc32 --forks 2");
+    let result = Scratch::with(&[]).measure("passes richards crc32 --forks 2");
     assert_eq!(result["settings"]["inputs"]["crc32.wat"].as_str().unwrap().len(), 64);
     assert!(rows(&result).len() > 20);
     for row in rows(&result) {
@@ -65,7 +49,7 @@ fn counts_agree_across_forks_and_times_have_intervals() {
 #[test]
 fn each_combination_of_varied_options_gets_its_rows() {
     let line = "passes queens --forks 1 --pass lower --vary inline=never,always --vary passes=inline+dce,dce";
-    let result = Folder::with(&[]).measure(line);
+    let result = Scratch::with(&[]).measure(line);
     let params = json!({"input": "queens.tare", "inline": "always", "passes": "inline+dce"});
     assert_eq!(rows(&result)[2]["params"], params);
     let nodes =
@@ -76,7 +60,7 @@ fn each_combination_of_varied_options_gets_its_rows() {
 
 #[test]
 fn one_extra_byte_in_a_saved_result_fails_the_gate() {
-    let folder = Folder::with(&[]);
+    let folder = Scratch::with(&[]);
     assert_eq!(
         folder.bench(&format!("passes fib --pass dce --forks 1 {BRIEFLY} -o old.json")).0,
         0
@@ -86,7 +70,7 @@ fn one_extra_byte_in_a_saved_result_fails_the_gate() {
 
     let bytes = &mut result["results"][0]["metrics"]["alloc.bytes"]["score"];
     *bytes = json!(bytes.as_f64().unwrap() + 1.0);
-    folder.write("new.json", &result.to_string());
+    folder.write("new.json", result.to_string());
     let (status, table, errors) =
         folder.bench("compare old.json new.json --fail-above alloc.bytes=0");
     assert_eq!(status, 1);
@@ -96,12 +80,11 @@ fn one_extra_byte_in_a_saved_result_fails_the_gate() {
 
 #[test]
 fn against_another_build_finds_its_rows_and_counts() {
-    let folder = Folder::with(&[(
+    let folder = Scratch::with(&[(
         "other",
         &format!("#!/bin/sh\nexec '{TARE}' \"$@\" --disable-pass gvn\n"),
     )]);
-    std::fs::set_permissions(folder.0.path().join("other"), PermissionsExt::from_mode(0o755))
-        .unwrap();
+    std::fs::set_permissions(folder.path("other"), PermissionsExt::from_mode(0o755)).unwrap();
     let result = folder.measure("passes nbody --forks 2 --against other");
     let row = |name| rows(&result).iter().find(|row| row["name"] == name).unwrap();
     assert_eq!(row("gvn")["verdict"], "added");
@@ -112,7 +95,7 @@ fn against_another_build_finds_its_rows_and_counts() {
 
 #[test]
 fn the_call_matrix_shows_which_calls_are_left() {
-    let result = Folder::with(&[]).measure("calls --forks 1");
+    let result = Scratch::with(&[]).measure("calls --forks 1");
     assert_eq!(rows(&result).len(), 9 * 2 * 3);
     for row in rows(&result) {
         let (kind, policy) = (row["name"].as_str().unwrap(), &row["params"]["inline"]);
@@ -130,7 +113,7 @@ fn the_call_matrix_shows_which_calls_are_left() {
 
 #[test]
 fn run_gives_each_settings_code_size_and_keeps_the_programs_output() {
-    let folder = Folder::with(&[]);
+    let folder = Scratch::with(&[]);
     let (status, out, errors) =
         folder.bench(&format!("run queens --forks 2 --vary O=0,2 {BRIEFLY} --format json -- 5"));
     assert_eq!(status, 0, "{errors}");
@@ -145,13 +128,13 @@ fn run_gives_each_settings_code_size_and_keeps_the_programs_output() {
 fn a_command_that_matches_nothing_is_warned_of_once() {
     let line =
         format!("passes fib --pass dce --forks 2 --compile-command dontinline,nothing {BRIEFLY}");
-    let (status, _, errors) = Folder::with(&[]).bench(&line);
+    let (status, _, errors) = Scratch::with(&[]).bench(&line);
     assert_eq!((status, errors.matches("dontinline,nothing").count()), (0, 1), "{errors}");
 }
 
 #[test]
 fn mistakes_get_a_one_look_error() {
-    let folder = Folder::with(&[
+    let folder = Scratch::with(&[
         ("idle.tare", "#[bench] fn idle(n: i64) -> i64 { n }"),
         ("trap.tare", "fn main() { assert!(black_box(false)); }"),
         ("spin.tare", "fn main() { while black_box(true) {} }"),
@@ -189,6 +172,6 @@ fn mistakes_get_a_one_look_error() {
 #[test]
 #[cfg(debug_assertions)]
 fn a_debug_build_refuses_to_measure() {
-    let (status, _, errors) = Folder::with(&[]).bench("passes fib");
+    let (status, _, errors) = Scratch::with(&[]).bench("passes fib");
     assert!(status == 1 && errors.contains("--allow-debug"), "{errors}");
 }

@@ -9,10 +9,7 @@ use std::process::Command;
 fn under(scratch: &Scratch, prefix: &str, line: &str) -> Done {
     let mut shell = Command::new("sh");
     shell.current_dir(scratch.path("")).arg("-c").arg(format!("{prefix} \"$0\" {line}"));
-    let output = shell.arg(env!("CARGO_BIN_EXE_tare")).output().unwrap();
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Done { status: output.status.code(), stdout, stderr }
+    Done::of(shell.arg(env!("CARGO_BIN_EXE_tare")))
 }
 
 #[test]
@@ -31,14 +28,7 @@ fn signals_that_the_parent_blocks_or_ignores_still_work() {
         (func (export "stop") unreachable)
         (func (export "spin") (loop (br 0))))"#;
     let scratch = Scratch::with(&[("parent.c", parent), ("m.wat", module)]);
-    let mut cc = Command::new("cc");
-    assert!(
-        cc.current_dir(scratch.path(""))
-            .args(["parent.c", "-o", "parent"])
-            .status()
-            .unwrap()
-            .success()
-    );
+    scratch.cc("parent.c -o parent");
     for parent in ["./parent block", "./parent ignore"] {
         let tare = |line| under(&scratch, parent, line);
         tare("run m.wat --invoke load").says(134, &["out of bounds"]);
@@ -233,4 +223,10 @@ fn folders_variables_and_preloads_need_not_be_utf_8() {
     );
     assert_eq!(peek(&scratch, "folder 3", &[b"--dir", b"d\xff::/\xfe"]), b"/\xfe");
     assert_eq!(peek(&scratch, "environment", &[b"--env", b"K\xfe=\xff=1"]), b"K\xfe=\xff=1");
+}
+
+#[test]
+fn the_engines_of_a_benchmark_share_a_limit() {
+    let line = "bench calls --allow-debug --quick --function 'latency_*'";
+    assert!(under(&Scratch::with(&[]), "ulimit -v 4000000;", line).ok().contains("wasm-import"));
 }

@@ -77,7 +77,7 @@ fn a_profile_inlines_the_usual_target_and_a_stale_one_changes_no_result() {
 #[test]
 fn a_stored_profile_of_format_1_is_still_used() {
     let scratch =
-        Scratch::with(&[("p.tare", PROGRAM), ("p.json", include_str!("stored/branches-1.json"))]);
+        Scratch::with(&[("p.tare", PROGRAM), ("p.json", include_str!("branches-1.json"))]);
     scratch
         .tare("run p.tare --profile-use p.json --print-inlining")
         .says(0, &["Square::sides  inlined"]);

@@ -10,15 +10,7 @@ const ENGINES: [&str; 3] = ["--tier eager", "--tier lazy -O0", "--engine interp"
 /// Builds `libNAME.so` in the scratch folder.
 fn build(scratch: &Scratch, name: &str, source: &str, options: &str) {
     scratch.write("source.c", source);
-    let mut cc = Command::new("cc");
-    cc.current_dir(scratch.path("")).args(["-shared", "-fPIC", "-w", "source.c", "-o"]);
-    assert!(
-        cc.arg(format!("lib{name}.so"))
-            .args(options.split_whitespace())
-            .status()
-            .unwrap()
-            .success()
-    );
+    scratch.cc(&format!("-shared -fPIC -w source.c -o lib{name}.so {options}"));
 }
 
 #[test]
@@ -175,4 +167,20 @@ fn libraries_may_need_each_other() {
     build(&scratch, "z9", "int lost(void); int z(void) { return lost(); }", "");
     let done = scratch.tare("run p.tare --link a --link b --link z9");
     done.says(1, &["`z9`", "undefined symbol: lost"]);
+}
+
+#[test]
+fn a_thread_of_c_ends_the_program_when_nobody_reads() {
+    let source = "#include <pthread.h>
+        void *shout(void *unused) { for (;;) puts(\"x\"); }
+        void go(void) { pthread_t thread; pthread_create(&thread, 0, shout, 0); pthread_join(thread, 0); }";
+    let scratch = Scratch::with(&[("p.tare", r#"extern "C" { fn go(); } fn main() { go(); }"#)]);
+    build(&scratch, "loud", source, "-pthread -include stdio.h");
+    let mut child = scratch
+        .command("run p.tare --link loud --timeout 120")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(141));
 }

@@ -9,8 +9,8 @@ const BRIEFLY: &str = "--allow-debug --forks 2 --warmup 0 --iterations 1 --time 
 
 fn programs() -> Scratch {
     Scratch::with(&[
-        ("once.wat", &include_str!("programs/works-once.wat").replace("20000000", "2")),
-        ("filter.wat", include_str!("programs/reads-stdin.wat")),
+        ("once.wat", &include_str!("works-once.wat").replace("20000000", "2")),
+        ("filter.wat", include_str!("reads-stdin.wat")),
         (
             "three.tare",
             r#"fn main() -> i32 { println!("no such file"); 3 } fn now() -> i64 { nanos() }"#,
@@ -78,6 +78,10 @@ fn every_run_gets_the_whole_input_and_a_missing_one_is_warned_of() {
             assert!(done.status == Some(0) && !(done.stdout + &done.stderr).contains(warning));
         }
     }
+    let stdin = |file| {
+        result(&scratch, &format!("run filter.wat --prepare true --stdin {file}"))["settings"]["stdin"].clone()
+    };
+    assert_ne!(stdin("five.txt"), stdin("once.wat"));
     bench(&scratch, "run count.tare", &[]).says(1, &["status", warning]);
     assert!(!bench(&scratch, "run fib", &["--", "5"]).stderr.contains(warning));
     bench(&scratch, "run filter.wat --stdin /dev/null", &[]).says(1, &["must be a file"]);
@@ -148,11 +152,12 @@ fn a_kernel_that_the_profile_never_ran_is_still_optimized() {
         "k.tare",
         "fn step(x: i64) -> i64 { x * 3 + 1 }
         #[bench] fn idle(n: i64) { for i in 0..n { black_box(step(i)); } }
-        fn main() {}",
+        #[bench] fn empty(n: i64) { for i in 0..n { black_box(step(i)); } }
+        fn main() { empty(black_box(0)); }",
     )]);
     scratch.tare("run k.tare --prof branches --prof-out p.json").ok();
     let calls = result(&scratch, "calls k.tare --inline heuristic --profile-use p.json");
-    assert_eq!(score(&calls, 0, "calls.left"), 0.0);
+    assert_eq!([0, 1].map(|row| score(&calls, row, "calls.left")), [0.0; 2]);
     assert!(calls["warnings"].to_string().contains("the profile never ran `idle`"));
     bench(&scratch, "run k.tare --profile-use p.json --invoke idle", &["--", "1"])
         .says(0, &["never ran `idle`"]);
@@ -211,9 +216,8 @@ fn no_child_outlives_its_command() {
         "bisect",
     ] {
         let scratch = Scratch::with(&[("spin.tare", spin)]);
-        let mut tare = Command::new(env!("CARGO_BIN_EXE_tare"));
-        tare.current_dir(scratch.path("")).args(command.split(' ')).arg("spin.tare");
-        let mut parent = tare.stdout(Stdio::null()).spawn().unwrap();
+        let mut parent =
+            scratch.command(command).arg("spin.tare").stdout(Stdio::null()).spawn().unwrap();
         wait_until(|| scratch.path("started").exists());
         let children = format!("/proc/{0}/task/{0}/children", parent.id());
         let child = std::fs::read_to_string(children).unwrap();

@@ -51,7 +51,7 @@ fn a_dropped_engine_leaves_nothing_behind() {
     if std::env::var_os(ALONE).is_none() {
         let mut alone = Command::new(std::env::current_exe().unwrap());
         let alone = alone
-            .args(["--exact", "engines::a_dropped_engine_leaves_nothing_behind"])
+            .args(["--exact", "running::engines::a_dropped_engine_leaves_nothing_behind"])
             .env(ALONE, "1");
         let report = String::from_utf8(alone.output().unwrap().stdout).unwrap();
         return assert!(report.contains("1 passed"), "{report}");

@@ -136,16 +136,21 @@ fn a_call_to_cs_exit_ends_the_program_with_its_reports() {
 
 #[test]
 fn what_starts_a_module_runs_once() {
-    let program = include_str!("programs/start-named-main.wat");
+    let program = include_str!("start-named-main.wat");
     let with = |instead| program.replace("(start $main)", instead);
     let scratch = Scratch::with(&[
         ("start.wat", program),
         ("calls.wat", &with("(func $begin (call $main)) (start $begin)")),
+        ("apart.wat", &with("(func $begin) (start $begin)")),
         ("reactor.wat", &with(r#"(export "_initialize" (func $main))"#)),
     ]);
-    for line in
-        ["start.wat", "start.wat --invoke main", "calls.wat", "reactor.wat --invoke _initialize"]
-    {
+    for line in [
+        "start.wat",
+        "start.wat --invoke main",
+        "calls.wat",
+        "apart.wat",
+        "reactor.wat --invoke _initialize",
+    ] {
         assert_eq!(scratch.tare(&format!("run {line}")).ok(), "hi\n", "{line}");
     }
 }

@@ -9,7 +9,7 @@ const COLOUR: &str = "31mred";
 const BRIEFLY: &str = "--allow-debug --forks 1 --warmup 0 --iterations 1 --time 0";
 
 fn scratch() -> Scratch {
-    Scratch::with(&[("names.wat", include_str!("browser/hostile.wat"))])
+    Scratch::with(&[("names.wat", include_str!("../browser/hostile.wat"))])
 }
 
 /// `text` has the name with the escape code, and no control character but line breaks.

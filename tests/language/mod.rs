@@ -92,7 +92,7 @@ macro_rules! programs {
     ($($test:ident: $file:literal,)*) => {$(
         #[test]
         fn $test() {
-            let source = include_str!(concat!("language/programs/", $file));
+            let source = include_str!(concat!("programs/", $file));
             Program::new(source).assert_always_prints(&promised_output(source));
         }
     )*};

@@ -293,3 +293,9 @@ fn a_module_that_was_inlined_already_gets_less() {
     tare("--after sccp").says(2, &["--enable-pass sccp"]);
     assert!(tare("--after sccp --enable-pass sccp").ok().contains("after \"sccp\""));
 }
+
+#[test]
+fn one_string_may_hold_several_inline_patterns() {
+    let apart = inlined(&[], r#"[{match: "main", inline: ["+shy", "-plain"]}]"#);
+    assert_eq!(inlined(&[], r#"[{match: "main", inline: "+shy,-plain"}]"#), apart);
+}

@@ -81,7 +81,7 @@ fn under_tare(program: &str, scratch: &TempDir, folder: &Path) -> Command {
 }
 
 fn compile(compiler: &mut Command, program: &str, output: &Path) {
-    let source = format!("{}/tests/wasi/{program}.c", env!("CARGO_MANIFEST_DIR"));
+    let source = format!("{}/tests/webassembly/wasi/{program}.c", env!("CARGO_MANIFEST_DIR"));
     let result = compiler.args(["-O1", &source, "-o"]).arg(output).output();
     let result = result.unwrap_or_else(|error| panic!("cannot run {compiler:?}: {error}"));
     assert!(result.status.success(), "{}", String::from_utf8_lossy(&result.stderr));

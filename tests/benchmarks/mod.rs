@@ -1,0 +1,5 @@
+//! `tare bench`: its method, and the figures that it must not give.
+
+mod false_numbers;
+mod harness;
+mod payoff;

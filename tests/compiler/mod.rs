@@ -1,0 +1,9 @@
+//! What the compiler makes of a program, and what it can be told.
+
+mod bulk_memory;
+mod control;
+mod dumps;
+mod escape;
+mod giants;
+mod loop_code;
+mod range_checks;

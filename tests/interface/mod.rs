@@ -1,0 +1,7 @@
+//! What users meet: the manual, the library, messages and pages.
+
+mod browser;
+mod hostile_names;
+mod library;
+mod manual;
+mod refusals;

@@ -1,0 +1,10 @@
+//! Programs while they run: tiers, the heap, C, and their surroundings.
+
+mod adaptive;
+mod collector;
+mod engines;
+mod entries;
+mod limits;
+mod native;
+mod surroundings;
+mod tiers;

@@ -1,0 +1,5 @@
+//! Conformance: the test suite, WASI and real programs.
+
+mod scripts;
+mod wasi;
+mod workloads;
