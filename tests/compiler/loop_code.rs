@@ -28,21 +28,3 @@ fn a_sum_that_reads_the_counter_takes_one_jump_a_round() {
         assert_eq!(body.iter().filter(|text| text.starts_with('j')).count(), 1, "{body:#?}");
     }
 }
-
-#[test]
-fn a_float_constant_is_not_built_in_each_round() {
-    let body = loop_of(
-        "fn f(n: i64, start: f64) -> f64 { let mut x = start; for _ in 0..n { x = 2.5 / x + 1.5; } x }",
-    );
-    assert!(body.iter().any(|text| text.contains("divsd")), "{body:#?}");
-    assert!(!body.iter().any(|text| text.contains("movq")), "{body:#?}");
-}
-
-#[test]
-fn many_float_constants_do_not_crowd_the_registers() {
-    let steps: String = (1..=40).map(|step| format!("x = {step}.5 / x; ")).collect();
-    let body = loop_of(&format!(
-        "fn f(n: i64, start: f64) -> f64 {{ let mut x = start; for _ in 0..n {{ {steps} }} x }}"
-    ));
-    assert!(!body.iter().any(|text| text.contains("rsp")), "{body:#?}");
-}

@@ -39,7 +39,6 @@ switches! {
     EdgeBlocks = "edge-blocks", |_| true, "keeps an edge's moves off the arm that falls through";
     ColdTraps = "cold-traps", |_| true, "moves blocks that only trap to the end";
     BackEdgeOrder = "back-edge-order", |_| true, "computes what reads a loop's counter before its next value";
-    HoistFloats = "hoist-floats", |_| true, "keeps a float constant in a register for its loop";
     LoopRefs = "loop-refs", Module::has_objects, "keeps references in registers in loops without a safepoint";
     FoldAllocs = "fold-allocs", Module::has_objects, "takes the room for neighbouring structs at once";
     EarlySpills = "early-spills", |_| true, "spills ahead of Cranelift where hundreds of values are live";

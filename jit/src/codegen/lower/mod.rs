@@ -6,7 +6,6 @@ mod allocation;
 mod back_edges;
 mod calls;
 mod control;
-mod hoisted_floats;
 mod live_intervals;
 mod memory;
 mod objects;
@@ -91,7 +90,6 @@ struct Lowering<'a, 'f> {
     /// The nodes after the one being lowered.
     rest_of_block: &'a [Node],
     room: Option<allocation::Room>,
-    hoisted_floats: rustc_hash::FxHashMap<Node, u128>,
     blocks: SideTable<Block, Option<ir::Block>>,
     imported: calls::Imported,
     /// The results of the last call, for its projections.
@@ -124,7 +122,6 @@ impl<'a, 'f> Lowering<'a, 'f> {
             copies_from: None,
             rest_of_block: &[],
             room: None,
-            hoisted_floats: Default::default(),
             imported: calls::Imported::default(),
             results: Vec::new(),
             foldable_load: None,
@@ -152,9 +149,6 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 self.define(param, value);
             }
             self.blocks[block] = Some(target);
-        }
-        if self.switches.has(Switch::HoistFloats) {
-            self.hoisted_floats = hoisted_floats::hoisted_floats(graph, &cfg);
         }
         let c_calls = self.c_calls(&cfg);
         for &block in cfg.order() {

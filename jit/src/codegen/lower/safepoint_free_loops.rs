@@ -62,7 +62,7 @@ impl SafepointFreeLoops {
 }
 
 /// For each loop's header, whether the loop calls anything, and so may collect.
-pub(super) fn calling_loops(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SideTable<Block, bool> {
+fn calling_loops(graph: &Graph, cfg: &Cfg, loops: &Loops) -> SideTable<Block, bool> {
     let mut collects = SideTable::new(graph.block_count(), false);
     for &block in cfg
         .order()

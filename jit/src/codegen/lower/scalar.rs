@@ -89,7 +89,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn float(&mut self, node: Node, op: FloatOp) -> Value {
-        let x = self.hoisted_operand(node).unwrap_or_else(|| self.input(node, 0));
+        let x = self.input(node, 0);
         let y = if op.is_unary() { x } else { self.input(node, 1) };
         self.float_arithmetic(op, x, y)
     }
