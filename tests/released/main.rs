@@ -2,6 +2,7 @@
 //!
 //! Nothing here may change. A later release adds modules and files of its own beside these.
 
+#[allow(clippy::type_complexity)]
 mod api;
 mod files;
 mod flags;
