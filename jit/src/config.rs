@@ -1,9 +1,9 @@
 //! All that decides how a program is compiled and run.
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use std::sync::Arc;
-use tare_ir::{Module, Probes};
-use tare_passes::{Context, Options, OptionsError, Pipeline, Registry, Switch};
+use tare_ir::Module;
+use tare_passes::{Context, Options, OptionsError, Pipeline, Registry};
 use tare_runtime::RunConfig;
 
 /// With fewer nodes, optimizing all that runs takes only a few milliseconds.
@@ -91,8 +91,7 @@ impl Config {
         }
     }
 
-    /// What a benchmark's result records, beside the pipeline. `digest` stands for what is long.
-    /// An option that came after format 1 is null at its default, as in a result that lacks it.
+    /// What a benchmark's result records, beside the pipeline; see [`Options::describe`].
     pub fn describe(&self, digest: impl Fn(&str) -> String) -> Value {
         // With no `..`, a new field must be thought of here.
         let Config {
@@ -100,8 +99,8 @@ impl Config {
             backend_opt,
             jobs,
             mode,
-            tier,
             run,
+            tier: _,
             registry: _,
             compile_threshold: _,
             padding_seed: _,
@@ -111,31 +110,12 @@ impl Config {
             preload: _,
         } = self;
         let word = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
-        let limits = options
-            .limits
-            .describe()
-            .into_iter()
-            .map(|(name, value, _)| (name.into(), value.into()));
-        let Probes { executed, calls, objects, trace, branches, .. } = options.probes;
-        let probes = json!({"executed": executed, "calls": calls, "objects": objects, "trace": trace, "branches": branches});
-        let off: Vec<_> =
-            options.disabled.iter().filter(|name| Switch::find(name).is_some()).collect();
-        json!({
-            "level": format!("{:?}", options.level),
-            "inline": options.inline.name(),
-            "inline_limits": Map::from_iter(limits),
-            "control": (!options.control.is_empty()).then(|| digest(&format!("{:?}", options.control))),
-            "verify": options.verify,
-            "probes": (options.probes != Probes::default()).then_some(probes),
-            "profile": options.profile.as_ref().map(|profile| digest(&json!(**profile).to_string())),
-            "switched_off": (!off.is_empty()).then_some(off),
-            "backend_opt": word(backend_opt),
-            "engine": word(mode),
-            "tier": (*tier != Tier::Eager).then(|| word(tier)),
-            "jobs": jobs,
-            "pass_limit": options.pass_limit,
-            "gc_stress": run.gc_stress,
-        })
+        let mut all = options.describe(digest);
+        all["backend_opt"] = word(backend_opt).into();
+        all["engine"] = word(mode).into();
+        all["jobs"] = (*jobs).into();
+        all["gc_stress"] = run.gc_stress.into();
+        all
     }
 }
 

@@ -53,6 +53,11 @@ pub struct BisectCommand {
 pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     let BisectCommand { file, args, options: ConfigArgs { run, compiler: compiler_args }, .. } =
         command;
+    if !run.preload.is_empty() {
+        bail!(Usage(
+            "bisecting counts the passes of one module, so it cannot take --preload".into()
+        ));
+    }
     let mut config = command.options.config(registry, args)?;
     let module = Input::read(file)?.load()?.0;
     if command.once {
@@ -125,10 +130,6 @@ impl BisectCommand {
             bail!(Usage(
                 "what the compiler prints would differ in every run; ask for it when you replay"
                     .into()
-            ));
-        } else if !self.options.run.preload.is_empty() {
-            bail!(Usage(
-                "bisecting counts the passes of one module, so it cannot take --preload".into()
             ));
         } else if !self.exercise {
             entry(self.options.run.invoke.as_deref(), module, &self.args)?;

@@ -83,12 +83,12 @@ pub fn entry(
     Ok(Some((function, args.iter().zip(signature.params()).map(parse).collect::<Result<_, _>>()?)))
 }
 
-/// Whether `function` is the start function, or one that it calls directly or not.
+/// Whether `function` is the start function, or one that it may call.
 fn start_reaches(module: &Module, function: FuncId) -> bool {
     let (mut open, mut seen) = (Vec::from_iter(module.start), HashSet::new());
     while let Some(next) = open.pop() {
         open.extend(module.functions[next].callees.iter().filter(|_| !seen.contains(&next)));
         seen.insert(next);
     }
-    seen.contains(&function)
+    seen.contains(&function) || module.start.is_some() && module.functions[function].escapes
 }

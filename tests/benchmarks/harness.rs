@@ -175,3 +175,17 @@ fn a_debug_build_refuses_to_measure() {
     let (status, _, errors) = Scratch::with(&[]).bench("passes fib");
     assert!(status == 1 && errors.contains("--allow-debug"), "{errors}");
 }
+
+#[test]
+fn a_varied_option_leaves_the_others_their_meaning() {
+    let folder = Scratch::with(&[("commands", "dontinline,*")]);
+    for options in [
+        "--tier eager --vary compile-threshold=1,100",
+        "--compile-command-file commands --vary compile-command=inline+*,none",
+    ] {
+        let [varied, plain] = [options, options.split(" --vary").next().unwrap()].map(|options| {
+            rows(&folder.measure(&format!("run crc32 1 --forks 1 {options}")))[0]["metrics"]["code.bytes"]["score"].clone()
+        });
+        assert_eq!(varied, plain, "{options}");
+    }
+}

@@ -72,7 +72,8 @@ impl Launch {
                 preloads.then(|| guards(engine, &self.watch, calls_c, &stdout)).transpose()?;
             Ok(())
         });
-        let session = session.map_err(|error| failure(&what, &error))?;
+        let session =
+            session.map_err(|error| failure(&variant.applied_to("a preloaded module"), &error))?;
         Ok(Launched { session, stdout, stderr, what, calls_c, stdin, watch: self.watch.clone() })
     }
 }

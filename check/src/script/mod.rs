@@ -65,7 +65,7 @@ struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     fn new(config: &'a Config) -> Result<Runner<'a>, String> {
-        let host = tare_front::wasm::load_text("spectest", include_str!("spectest.wat"));
+        let host = tare_front::wasm::load_text("wast", include_str!("spectest.wat"));
         let started = Session::new(config, &Arc::new(host.expect("it is valid")))
             .and_then(|mut host| host.start(None).map(|()| host));
         let Session { mut engine, id } = started.map_err(|error| error.to_string())?;

@@ -22,7 +22,11 @@ impl IntOp {
     /// Whether it takes one input rather than two.
     pub fn is_unary(self) -> bool {
         use IntOp::*;
-        matches!(self, Clz | Ctz | Popcnt | Extend8 | Extend16 | Extend32)
+        match self {
+            Clz | Ctz | Popcnt | Extend8 | Extend16 | Extend32 => true,
+            Add | Sub | Mul | MulHighS | MulHighU | And | Or | Xor => false,
+            Shl | ShrS | ShrU | Rotl | Rotr => false,
+        }
     }
 }
 

@@ -3,20 +3,7 @@
 use crate::Code;
 use std::time::Duration;
 use tare_ir::{FuncId, Graph};
-use tare_passes::{PassError, PassTimes, Remarks};
-
-/// A fault of the compiler or of a pass.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum CompileError {
-    /// A pass failed.
-    #[error(transparent)]
-    Pass(#[from] PassError),
-    /// Cranelift failed.
-    #[error("the back end failed on `{function}`: {cause}")]
-    #[allow(missing_docs)]
-    Backend { function: String, cause: String },
-}
+use tare_passes::{PassTimes, Remarks};
 
 /// One function's compile.
 #[derive(Clone, Debug, Default)]

@@ -8,6 +8,7 @@ mod callees;
 mod compilation;
 pub(crate) mod compiler;
 mod disassemble;
+mod error;
 mod history;
 mod lower;
 mod precompiled;
@@ -15,8 +16,9 @@ mod queue;
 
 pub(crate) use backend::Backend;
 pub use backend::{Code, Lowered};
-pub use compilation::{Cause, Compilation, CompileError, CompiledFunction, Form};
+pub use compilation::{Cause, Compilation, CompiledFunction, Form};
 pub use compiler::{Goal, ModuleCompiler};
 pub use disassemble::{Flow, Instruction};
+pub use error::CompileError;
 pub use history::{History, Stage};
 pub use precompiled::Precompiled;

@@ -1,7 +1,9 @@
 //! What users can ask of the passes.
 
-use crate::Control;
+use crate::{Control, Switch};
 use crate::{InlineLimits, InlinePolicy};
+use serde_json::{Value, json};
+use tare_ir::Probes;
 
 /// Which rows of the pipeline table run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +37,7 @@ pub struct Options {
     /// Compile commands and directives.
     pub control: Control,
     /// What the code records about its own run.
-    pub probes: tare_ir::Probes,
+    pub probes: Probes,
     /// A profile of this program to optimize by.
     pub profile: Option<std::sync::Arc<crate::instrument::branches::BranchProfile>>,
     /// Whether to verify each graph when it is built and after every pass.
@@ -45,6 +47,41 @@ pub struct Options {
     pub pass_limit: Option<usize>,
 }
 impl Options {
+    /// What a benchmark's result records. `digest` stands for what is long. An option that came
+    /// after format 1 is null at its default, as in a result that lacks it.
+    #[doc(hidden)]
+    pub fn describe(&self, digest: impl Fn(&str) -> String) -> Value {
+        // With no `..`, a new field must be thought of here. The pipeline records the two left out.
+        let Options {
+            level,
+            passes: _,
+            disabled,
+            enabled: _,
+            inline,
+            limits,
+            control,
+            probes,
+            profile,
+            verify,
+            pass_limit,
+        } = self;
+        let limits = limits.describe().into_iter().map(|(name, value, _)| (name, value));
+        let Probes { executed, calls, objects, trace, branches, .. } = probes;
+        let probed = json!({"executed": executed, "calls": calls, "objects": objects, "trace": trace, "branches": branches});
+        let off: Vec<_> = disabled.iter().filter(|name| Switch::find(name).is_some()).collect();
+        json!({
+            "level": format!("{level:?}"),
+            "inline": inline.name(),
+            "inline_limits": Value::from_iter(limits),
+            "control": (!control.is_empty()).then(|| digest(&format!("{control:?}"))),
+            "verify": verify,
+            "probes": (*probes != Probes::default()).then_some(probed),
+            "profile": profile.as_ref().map(|profile| digest(&json!(**profile).to_string())),
+            "switched_off": (!off.is_empty()).then_some(off),
+            "pass_limit": pass_limit,
+        })
+    }
+
     /// Whether the optimizer is left as it comes. A profile only informs it.
     pub fn is_default(&self) -> bool {
         let Options {

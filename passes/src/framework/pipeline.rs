@@ -94,7 +94,7 @@ impl Pipeline {
     pub fn position(&self, label: &str) -> Result<usize, OptionsError> {
         self.steps.iter().position(|step| step.is_named(label)).ok_or_else(|| {
             if Switch::find(label).is_some() {
-                return OptionsError(format!("`{label}` is a part of lowering, not a step; only --disable-pass and `bench payoff` take it"));
+                return OptionsError(format!("`{label}` is a part of lowering, not a step; it can only be disabled, or weighed by `bench payoff`"));
             } else if self.leaves_out(label) {
                 return OptionsError(format!("`{label}` is disabled, or does not pay on this kind of input; `--enable-pass {label}` runs it there"));
             }

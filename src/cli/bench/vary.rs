@@ -9,7 +9,7 @@ use tare_bench::Variant;
 use tare_jit::Config;
 use tare_passes::{Control, OptionsError};
 
-use crate::cli::compiler_args::CompilerArgs;
+use crate::cli::compiler_args::{CompilerArgs, set};
 use crate::cli::output::Usage;
 use crate::cli::run_args::{ConfigArgs, RunArgs};
 
@@ -66,7 +66,11 @@ pub fn variants(
             }
         }
     }
-    for (Variant { config, .. }, changes) in &variants {
+    for (Variant { config, .. }, changes) in &mut variants {
+        // `--compile-threshold` chooses the tier only if no option names one.
+        let named =
+            changes.iter().map(|change| &change.run).chain(run).find(|args| args.tier.is_some());
+        set(&mut config.tier, named.and_then(RunArgs::tier));
         changes
             .iter()
             .map(|change| &change.compiler)

@@ -90,7 +90,11 @@ impl Control {
                 "{command} needs a pattern, as in `{name},Point::*`"
             )));
         }
-        self.commands.push(Command { action, pattern: NamePattern::new(pattern), value, quoted });
+        // Those from files come after the others, whenever either is added.
+        self.from_files += usize::from(!place.is_empty());
+        let at = self.commands.len() - if place.is_empty() { self.from_files } else { 0 };
+        self.commands
+            .insert(at, Command { action, pattern: NamePattern::new(pattern), value, quoted });
         Ok(())
     }
 }

@@ -13,6 +13,7 @@ use tare_ir::module::Function;
 #[derive(Clone, Debug, Default)]
 pub struct Control {
     commands: Vec<Command>,
+    from_files: usize,
     directives: Vec<Directive>,
     /// HotSpot's commands and options that have no counterpart, quoted.
     ignored: Vec<String>,

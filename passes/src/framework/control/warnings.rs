@@ -1,8 +1,8 @@
 //! No command is ignored silently: these are the ones that matched nothing or were overruled.
 
 use super::{Action, Control};
-use crate::Context;
 use crate::Decision;
+use crate::{Context, Switch};
 use tare_ir::Module;
 use tare_ir::module::{Function, FunctionKind, NamePattern};
 
@@ -71,7 +71,9 @@ impl Context {
             found.add(rule, || format!("had no effect: {cause}"));
         }
         for directive in &control.directives {
-            let is_absent = |pass: &&String| self.pipeline().position(pass).is_err();
+            let is_absent = |pass: &&String| {
+                self.pipeline().position(pass).is_err() && Switch::find(pass).is_none()
+            };
             if let Some(pass) = directive.disabled.iter().find(is_absent) {
                 found.add(&directive.quoted, || {
                     format!("had no effect on `{pass}`: the pipeline lacks it")

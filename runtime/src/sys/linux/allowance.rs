@@ -1,6 +1,6 @@
 //! What `ulimit` lets the process map.
 
-use super::Mapping;
+use crate::sys::x86_64::PAGE;
 use rustix::process::{Resource, getrlimit};
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -55,7 +55,7 @@ impl Allowance {
         let limit = getrlimit(resource).current? as usize;
         let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
         let pages = sizes.split(' ').nth(column).and_then(|pages| pages.parse().ok()).unwrap_or(0);
-        Some(Allowance { option, limit, left: limit.saturating_sub(Mapping::PAGE * pages) })
+        Some(Allowance { option, limit, left: limit.saturating_sub(PAGE * pages) })
     }
 }
 

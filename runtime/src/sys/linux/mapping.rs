@@ -12,7 +12,7 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
-    pub const PAGE: usize = 4096;
+    pub const PAGE: usize = crate::sys::x86_64::PAGE;
 
     /// Reserves inaccessible space at the first of the `preferred` addresses that is free, or anywhere.
     pub fn reserve(len: usize, preferred: impl IntoIterator<Item = usize>) -> io::Result<Mapping> {

@@ -8,3 +8,5 @@ pub(super) mod switch;
 
 pub use first_call::FirstCallStubs;
 pub(crate) use stubs::service_address;
+
+pub(super) const PAGE: usize = 4096;
