@@ -89,6 +89,12 @@ impl Counts {
         COUNTS.take()
     }
 
+    /// Reads them, and leaves them as they are.
+    #[inline]
+    pub fn peek() -> Self {
+        COUNTS.get()
+    }
+
     /// Whether a [`CountingAllocator`] is this binary's allocator.
     pub fn are_kept() -> bool {
         Self::take();

@@ -22,7 +22,7 @@ pub use allocator::{CountingAllocator, keep_freed_memory};
 pub use calls::CallBench;
 pub use compare::{Limit, Pairing, compare};
 pub use error::Error;
-pub use harness::{FORK_FLAG, ForkCommand, Harness, Plan, Progress, Suite};
+pub use harness::{FORK_FLAG, ForkCommand, Harness, INSTRUCTIONS, Plan, Progress, Suite};
 pub use passes::{Batch, Input, PassBench, PassCase};
 pub use payoff::PayoffBench;
 pub use profiler::{

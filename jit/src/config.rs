@@ -20,6 +20,10 @@ pub struct Config {
     pub options: Options,
     /// Whether Cranelift optimizes too.
     pub backend_opt: BackendOpt,
+    /// Cranelift's register allocator.
+    pub regalloc: Regalloc,
+    /// Whether code does without the processor's features that Valgrind lacks, such as AVX-512.
+    pub is_countable: bool,
     /// The number of threads that compile; 0 for one on each processor.
     pub jobs: usize,
     /// What runs the graphs.
@@ -49,6 +53,8 @@ impl Default for Config {
             registry: Registry::default(),
             options: Options::default(),
             backend_opt: BackendOpt::default(),
+            regalloc: Regalloc::default(),
+            is_countable: false,
             jobs: 0,
             mode: Mode::default(),
             tier: Tier::default(),
@@ -80,7 +86,7 @@ impl Config {
         let Options { verify, control, .. } = &self.options;
         let nodes: u64 = module.functions.values().map(|function| u64::from(function.size)).sum();
         let is_default = self.options.is_default()
-            && self.backend_opt == BackendOpt::default()
+            && (self.backend_opt, self.regalloc) == Default::default()
             && !self.registry.has_own_passes();
         if *verify || self.time_passes || !self.remarks.is_empty() || !control.is_empty() {
             Tier::Eager
@@ -97,6 +103,8 @@ impl Config {
         let Config {
             options,
             backend_opt,
+            regalloc,
+            is_countable: _,
             jobs,
             mode,
             run,
@@ -112,6 +120,7 @@ impl Config {
         let word = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
         let mut all = options.describe(digest);
         all["backend_opt"] = word(backend_opt).into();
+        all["regalloc"] = (*regalloc != Regalloc::default()).then_some("single-pass").into();
         all["engine"] = word(mode).into();
         all["jobs"] = (*jobs).into();
         all["gc_stress"] = run.gc_stress.into();
@@ -128,6 +137,16 @@ pub enum BackendOpt {
     /// All of it.
     #[default]
     Speed,
+}
+
+/// The algorithm of Cranelift's register allocator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Regalloc {
+    /// Splits and evicts until the code is good.
+    #[default]
+    Backtracking,
+    /// Decides once for each instruction: a quicker compile, and slower code.
+    SinglePass,
 }
 
 /// What runs the optimized graphs.

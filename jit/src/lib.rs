@@ -6,5 +6,7 @@ mod config;
 mod engine;
 
 pub use codegen::*;
-pub use config::{BackendOpt, Config, Mode, Tier};
-pub use engine::{Engine, EngineError, InstanceId, Session};
+pub use config::{BackendOpt, Config, Mode, Regalloc, Tier};
+pub use engine::{
+    CountedCode, CountedInstruction, Counts, Engine, EngineError, InstanceId, Session,
+};

@@ -9,6 +9,9 @@ mod viewer;
 
 pub use benchmark::{Format, Gate, Kind, Metric, Params, ReadError, Report, Row};
 pub use output::write_whole;
-pub use profile::{FieldProfile, ObjectProfile, Profile, SiteProfile, StackProfile, TopObject};
+pub use profile::{
+    FieldProfile, HotFunction, InstructionProfile, ObjectProfile, Profile, SiteProfile,
+    StackProfile, Stretch, TopObject,
+};
 pub use text::printable;
 pub use viewer::{FunctionView, viewer};

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::sync::Arc;
-use tare_jit::{BackendOpt, Config};
+use tare_jit::{BackendOpt, Config, Regalloc};
 use tare_passes::{Context, InlinePolicy, Level, OptionsError, Switch};
 
 #[derive(clap::Args, Clone, Debug)]
@@ -59,6 +59,9 @@ pub struct CompilerArgs {
     /// Cranelift's own optimizer [default: speed]
     #[arg(long, value_name = "LEVEL", value_parser = ["none", "speed"])]
     pub backend_opt: Option<String>,
+    /// Cranelift's register allocator [default: backtracking]
+    #[arg(long, value_name = "ALGORITHM", value_parser = ["backtracking", "single-pass"])]
+    pub regalloc: Option<String>,
     /// Insert these probes and report nothing: to see their code or cost, or for `tare attach`
     #[arg(long, value_name = "PROBE", value_delimiter = ',', value_parser = ["executed", "calls", "objects", "branches"])]
     pub probe: Vec<String>,
@@ -92,6 +95,12 @@ impl CompilerArgs {
             self.backend_opt
                 .as_ref()
                 .map(|name| if name == "none" { BackendOpt::None } else { BackendOpt::Speed }),
+        );
+        set(
+            &mut config.regalloc,
+            self.regalloc.as_ref().map(|name| {
+                if name == "single-pass" { Regalloc::SinglePass } else { Regalloc::Backtracking }
+            }),
         );
         set(&mut config.jobs, self.jobs.map(usize::from));
         config.remarks.extend(

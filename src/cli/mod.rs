@@ -10,6 +10,7 @@ mod diagnostics;
 mod entry;
 mod fixture_args;
 mod input;
+mod instructions;
 mod lists;
 mod output;
 mod profile;

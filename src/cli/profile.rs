@@ -1,5 +1,6 @@
 //! `tare run --prof`: the options, and what is kept while the program runs.
 
+use super::instructions;
 use super::output::{Usage, deliver, note, warn, warn_of_extension};
 use anyhow::{Context, Result, bail};
 use std::fs::File;
@@ -11,7 +12,7 @@ use tare_report::{FieldProfile, ObjectProfile, Profile, SiteProfile, StackProfil
 use tare_runtime::Stop;
 use tare_runtime::instance::Instance;
 use tare_runtime::profile::{Accesses, ObjectCounts, ObjectTally, Published, SiteTally};
-use tare_runtime::sys::{Sampler, Scope, Termination};
+use tare_runtime::sys::{Callgrind, Cost, Sampler, Scope, Termination};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Profiling options")]
@@ -19,7 +20,8 @@ pub struct ProfileArgs {
     /// Report this when the program ends, however it does
     #[arg(long, value_name = "PROFILER", value_delimiter = ',')]
     prof: Vec<Kind>,
-    /// Write JSON instead of tables; to a .svg or .folded file, the stack samples
+    /// Write JSON instead of tables; to a .svg or .folded file, the stack samples; to a .html file, the
+    /// hot code of --prof instructions
     #[arg(long, value_name = "FILE", requires = "prof")]
     prof_out: Vec<PathBuf>,
     /// The lines in each table, and the busiest objects to keep
@@ -40,6 +42,8 @@ enum Kind {
     Objects,
     /// Where the time goes: 1,000 stack samples a second
     Stack,
+    /// The instructions that ran, by function and by kind, counted under Valgrind
+    Instructions,
     /// How often each edge, call and call target was taken, for --profile-use
     Branches,
 }
@@ -48,6 +52,7 @@ enum Kind {
 pub struct Profiling<'a> {
     args: &'a ProfileArgs,
     sampler: Option<Sampler>,
+    costs: Option<std::io::Result<Vec<Cost>>>,
     _published: Option<Published>,
     /// Last, since dropping it can end the process.
     _termination: Termination,
@@ -57,6 +62,11 @@ impl ProfileArgs {
     /// Whether any profiler is asked for.
     pub fn is_on(&self) -> bool {
         !self.prof.is_empty() || self.trace.is_some()
+    }
+
+    /// Whether instructions are counted.
+    pub fn counts(&self) -> bool {
+        self.has(Kind::Instructions)
     }
 
     /// The files that the profilers write.
@@ -72,13 +82,21 @@ impl ProfileArgs {
         probes.branches |= self.has(Kind::Branches);
         probes.trace |= self.trace.is_some();
         probes.objects |= self.has(Kind::Objects) || probes.trace;
+        if self.counts() && (config.mode == Mode::Interp || self.has(Kind::Stack)) {
+            bail!(Usage("`--prof instructions` counts machine code, under Valgrind; drop `--engine interp` and `--prof stack`".into()));
+        }
         if config.mode == Mode::Interp && self.has(Kind::Stack) {
             bail!(Usage("`--prof stack` samples machine code; drop `--engine interp`".into()));
         }
         for path in &self.prof_out {
             let choice = "with `--prof stack`, a name in .svg or .folded";
-            warn_of_extension(path, &["json", "svg", "folded"], "JSON", choice);
-            if stack_format(path).is_some() && !self.has(Kind::Stack) {
+            warn_of_extension(path, &["json", "svg", "folded", "html"], "JSON", choice);
+            if is_page(path) && !self.counts() {
+                warn(format_args!(
+                    "{} gets JSON; `--prof instructions` makes it a page",
+                    path.display()
+                ));
+            } else if stack_format(path).is_some() && !self.has(Kind::Stack) {
                 bail!(Usage(format!(
                     "{} is for stack samples; add `--prof stack`",
                     path.display()
@@ -119,7 +137,8 @@ impl ProfileArgs {
         let sampler = self.has(Kind::Stack).then(|| Sampler::new(Scope::Program));
         let mut sampler = sampler.transpose().context("cannot start the sampler")?;
         sampler.iter_mut().for_each(Sampler::resume);
-        Ok(Some(Profiling { args: self, sampler, _published, _termination }))
+        Callgrind::get().inspect(|callgrind| callgrind.start());
+        Ok(Some(Profiling { args: self, sampler, costs: None, _published, _termination }))
     }
 
     fn has(&self, kind: Kind) -> bool {
@@ -128,6 +147,11 @@ impl ProfileArgs {
 }
 
 impl Profiling<'_> {
+    /// The program has ended, so what follows is not its work.
+    pub fn stop_counting(&mut self) {
+        self.costs = Callgrind::get().map(Callgrind::costs);
+    }
+
     /// Reports, and passes on the run's outcome unless that fails. If a signal stopped the program,
     /// the process ends here, by that signal.
     pub fn finish<T>(mut self, session: &Session, outcome: Result<T>) -> Result<T> {
@@ -144,6 +168,9 @@ impl Profiling<'_> {
     fn report(&mut self, session: &Session) -> Result<()> {
         let instance = session.instance();
         let mut profile = self.collect(instance);
+        let counts = self.costs.take().transpose()?.map(|costs| session.counts(&costs));
+        profile.instructions =
+            counts.as_ref().map(|counts| instructions::profile(session, counts)).transpose()?;
         let branches =
             session.engine.branch_profile(session.id).filter(|_| self.args.has(Kind::Branches));
         profile.branches = branches.as_ref().map(serde_json::to_value).transpose()?;
@@ -157,6 +184,17 @@ impl Profiling<'_> {
             let bytes = match stack_format(path).zip(profile.stack.as_ref()) {
                 Some(("svg", stack)) => stack.to_flame_graph(&instance.module().name),
                 Some((_, stack)) => stack.to_folded().into(),
+                None if is_page(path)
+                    && let Some((counted, counts)) =
+                        profile.instructions.as_ref().zip(counts.as_ref()) =>
+                {
+                    counted
+                        .to_page(
+                            &instance.module().name,
+                            &instructions::hot_code(session, counts, self.args.top),
+                        )
+                        .into()
+                }
                 None => profile.to_json().into(),
             };
             deliver(Some(path), bytes)?;
@@ -197,6 +235,10 @@ fn object_profile(counts: ObjectCounts) -> ObjectProfile {
         SiteProfile { site, type_name, objects, reads, writes, fields }
     };
     ObjectProfile::new(counts.sites.into_iter().map(site).collect(), top)
+}
+
+fn is_page(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"))
 }
 
 fn stack_format(path: &Path) -> Option<&'static str> {

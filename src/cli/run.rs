@@ -4,9 +4,9 @@ use super::diagnostics::report;
 use super::entry::entry;
 use super::input::Input;
 use super::output::{TimedOut, check_outputs, print};
-use super::profile::ProfileArgs;
+use super::profile::{ProfileArgs, Profiling};
 use super::run_args::ConfigArgs;
-use super::watchdog::Watchdog;
+use super::watchdog::{Watchdog, stretched};
 use crate::{Compiler, Registry};
 use anyhow::Result;
 use std::ffi::OsString;
@@ -40,17 +40,25 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         profile.outputs().chain(&compiler_args.log_compilation),
         options.inputs().chain([file]),
     )?;
+    if profile.counts() {
+        super::instructions::enter_valgrind()?;
+    }
     let mut config = options.config(registry, args)?;
     let source = Input::read(file)?.load()?;
     profile.prepare(&mut config, &source.0)?;
     // These ask about optimized code, though the configuration may not show it.
     let is_curious =
         profile.is_on() || compiler_args.inline.is_some() || !compiler_args.inline_limit.is_empty();
-    let tier = run.tier().or(is_curious.then(|| config.quickest_tier(&source.0).min(Tier::Lazy)));
+    // Counts leave out the compiler, and threads that would only take turns.
+    config.jobs = if profile.counts() { 1 } else { config.jobs };
+    let tier = run
+        .tier()
+        .or(profile.counts().then_some(Tier::Eager))
+        .or(is_curious.then(|| config.quickest_tier(&source.0).min(Tier::Lazy)));
     let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
 
     let session = compiler.session(&source, |engine| {
-        let start = |limit| Watchdog::start(limit, engine.store().interrupter().clone());
+        let start = |limit| Watchdog::start(stretched(limit), engine.store().interrupter().clone());
         watchdog = run.timeout.map(start).transpose().map_err(EngineError::Refused)?;
         Ok(())
     });
@@ -66,10 +74,11 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
             false => Ok(()),
         };
         report_if(true, &session)?;
-        let profiling = profile.start(&session)?;
+        let mut profiling = profile.start(&session)?;
         let outcome = session.start(entry.as_ref().map(|entry| entry.0)).and_then(|()| {
             entry.map_or(Ok(Vec::new()), |(function, args)| session.call(function, &args))
         });
+        profiling.iter_mut().for_each(Profiling::stop_counting);
         let outcome = report_if(false, &session).and(outcome.map_err(anyhow::Error::from));
         drop(watchdog.take());
         match profiling {

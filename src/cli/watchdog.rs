@@ -3,7 +3,7 @@
 use super::output::{TIMED_OUT, TimedOut, note};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
-use tare_runtime::sys::Interrupter;
+use tare_runtime::sys::{Callgrind, Interrupter};
 
 /// Interrupts a program when its time is up, unless this is dropped first.
 pub struct Watchdog {
@@ -30,4 +30,9 @@ impl Watchdog {
             .map_err(|error| format!("cannot start a thread for --timeout: {error}"))?;
         Ok(Watchdog { _alive: alive })
     }
+}
+
+/// `limit`, or while instructions are counted, as much longer as that can make a program.
+pub fn stretched(limit: Duration) -> Duration {
+    if Callgrind::get().is_some() { limit * 200 } else { limit }
 }

@@ -7,7 +7,7 @@ use tare_ir::FuncId;
 
 use super::calibrate::{self, Growth};
 use super::machine_loop;
-use crate::harness::{Case, Meter};
+use crate::harness::{Case, Meter, clock};
 use crate::program::Launched;
 use crate::{Error, Reading};
 
@@ -72,7 +72,15 @@ impl Kernel {
 
 impl Case for Kernel {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
-        self.call(self.iterations, meter)?;
+        if clock::is_counting() {
+            // Counts are exact enough to take the call's own cost off: twice the work, less once.
+            let mut once = Meter::default();
+            self.call(self.iterations, &mut once)
+                .and_then(|()| self.call(2 * self.iterations, meter))?;
+            meter.elapsed = meter.elapsed.saturating_sub(once.elapsed);
+        } else {
+            self.call(self.iterations, meter)?;
+        }
         self.program.borrow().add_warnings(meter);
         if let Some(calls) = self.calls_left {
             meter.record(Reading::count("calls.left", "calls", calls as f64));

@@ -109,6 +109,7 @@ impl CallBench {
     }
 
     fn start(&self, subject: &Subject, variant: &Variant) -> Result<Rc<RefCell<Launched>>, Error> {
+        crate::harness::clock::pause();
         let mut program = self.launch.load(subject, variant, vec![("step", host_step())])?;
         let _watching = program.watch().map_err(Error::program)?;
         program.session.start(None).map_err(|error| program.failure(&error))?;

@@ -13,8 +13,9 @@ use tare_report::{Kind, Metric, Report, Row};
 
 pub use gate::Limit;
 
-use crate::Error;
+use crate::payoff::REPEATS_WITHIN;
 use crate::statistics::{Estimate, TOO_LITTLE_DATA, figures, paired, significant};
+use crate::{Error, INSTRUCTIONS};
 use conditions::differences;
 use total::TOTAL;
 
@@ -157,7 +158,11 @@ fn judge(rows: &mut [Compared]) {
     let times: Vec<_> = rows.iter().map(|row| row.estimates.get("time").copied()).collect();
     let sure = significant(times.iter().copied());
     for ((Compared { row, .. }, time), is_sure) in rows.iter_mut().zip(times).zip(sure) {
-        let counts_differ = row.metrics.values().any(|ratio| ratio.exact && ratio.old != ratio.new);
+        let counts_differ =
+            row.metrics.iter().any(|(name, ratio)| match name.starts_with(INSTRUCTIONS) {
+                true => (ratio.score - 1.0).abs() > REPEATS_WITHIN,
+                false => ratio.exact && ratio.old != ratio.new,
+            });
         let verdict = match time.filter(|time| time.interval().is_some()) {
             Some(time) if is_sure && time.value.exp() >= 1.0 + MIN_EFFECT => "slower",
             Some(time) if is_sure && time.value.exp() <= 1.0 / (1.0 + MIN_EFFECT) => "faster",

@@ -77,6 +77,19 @@ pub(super) struct Fork<'a> {
 
 impl<'a> Fork<'a> {
     pub fn start(command: &'a ForkCommand, seed: u32) -> Result<Self, Error> {
+        Self::spawn(command, Ok(Command::new(&command.program)), seed)
+    }
+
+    /// Where code lies changes no count, so this one's seed is fixed.
+    pub fn start_counting(command: &'a ForkCommand) -> Result<Self, Error> {
+        Self::spawn(command, tare_runtime::sys::Callgrind::command(&command.program), 0)
+    }
+
+    fn spawn(
+        command: &'a ForkCommand,
+        process: io::Result<Command>,
+        seed: u32,
+    ) -> Result<Self, Error> {
         if modified(&command.program).ok() != Some(command.built) {
             return Err(command.fault("was rebuilt while it was being measured".into()));
         }
@@ -86,7 +99,7 @@ impl<'a> Fork<'a> {
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
             let log = tempfile::tempfile()?;
-            let mut process = Command::new(&command.program);
+            let mut process = process?;
             process
                 .args(args)
                 .stdin(OwnedFd::from(theirs))

@@ -4,6 +4,8 @@
 //! that started it decides what runs when (`schedule`), which lets two builds take turns, and
 //! gathers the answers (`tally`).
 
+pub(crate) mod clock;
+mod counting;
 mod fork;
 mod machine;
 mod plan;
@@ -18,6 +20,7 @@ mod worker;
 
 use tare_report::Report;
 
+pub use clock::INSTRUCTIONS;
 pub use fork::{FORK_FLAG, ForkCommand};
 pub use plan::Plan;
 pub use schedule::Progress;
@@ -35,19 +38,26 @@ use worker::{Local, Worker};
 pub struct Harness {
     plan: Plan,
     profilers: Vec<Box<dyn Profiler>>,
+    counts: bool,
     progress: Box<dyn FnMut(Progress<'_>)>,
 }
 
 impl Harness {
     /// A harness that measures only time, and silently.
     pub fn new(plan: Plan) -> Self {
-        Self { plan, profilers: vec![], progress: Box::new(|_| ()) }
+        Self { plan, profilers: vec![], counts: false, progress: Box::new(|_| ()) }
     }
 
     /// Adds a profiler. The first one added sits closest to the work.
     pub fn profiler(mut self, profiler: Box<dyn Profiler>) -> Self {
         self.profilers.push(profiler);
         self
+    }
+
+    /// Whether [`measure`](Self::measure) also counts instructions, in one more fork. Every variant must
+    /// then be [countable](tare_jit::Config::is_countable).
+    pub fn counting(self, counts: bool) -> Self {
+        Self { counts, ..self }
     }
 
     /// Its profilers.
@@ -75,7 +85,7 @@ impl Harness {
     /// Acts as a fork until the process that started it has heard enough. That process also
     /// reports any error, whether it is `suite` or arises later.
     pub fn serve(&mut self, suite: impl FnOnce() -> Result<Suite, Error>) -> Result<(), Error> {
-        fork::serve(suite, &mut self.profilers)
+        fork::serve(suite, if clock::is_counting() { &mut [] } else { &mut self.profilers })
     }
 
     /// Measures in forks, each of which must call [`serve`](Self::serve). Several builds take turns
@@ -86,6 +96,13 @@ impl Harness {
     ) -> Result<[Report; N], Error> {
         let mut tallies = commands.map(|_| Tally::default());
         let profilers = self.disturbing_profilers();
+        let mut counted = vec![];
+        for (command, tally) in commands.iter().zip(&mut tallies).filter(|_| self.counts) {
+            let forks = self.plan.forks;
+            let mut progress =
+                |done, row: Option<&str>| (self.progress)(Progress { fork: 0, forks, done, row });
+            counted.push(counting::count(command, tally, &mut progress)?);
+        }
         let mut seeds = fastrand::Rng::with_seed(self.plan.seed.into());
         for fork in 0..self.plan.forks {
             let seed = seeds.u32(..);
@@ -94,7 +111,12 @@ impl Harness {
             let (plan, progress) = (&self.plan, &mut self.progress);
             schedule::run_fork(plan, fork, &profilers, &mut workers, &mut tallies, progress)?;
         }
-        Ok(tallies.map(|tally| tally.into_report(&self.plan, &self.profilers)))
+        let mut reports = tallies.map(|tally| tally.into_report(&self.plan, &self.profilers));
+        counted
+            .into_iter()
+            .zip(&mut reports)
+            .try_for_each(|(counted, report)| counted.add_to(report))?;
+        Ok(reports)
     }
 
     fn disturbing_profilers(&self) -> Vec<&'static str> {

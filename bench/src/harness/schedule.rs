@@ -16,11 +16,11 @@ use crate::Error;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress<'a> {
-    /// The fork that is running, from 1.
+    /// The fork that is running, from 1; 0 is the one that counts instructions.
     pub fork: u32,
     /// How many there will be.
     pub forks: u32,
-    /// The share of the whole benchmark that is done, from 0 to 1.
+    /// The share of the counting, or of all the timing, that is done, from 0 to 1.
     pub done: f64,
     /// The row that is next, or nothing while the fork sets up.
     pub row: Option<&'a str>,

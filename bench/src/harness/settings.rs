@@ -33,6 +33,11 @@ impl Suite {
         if variants.is_empty() || pipelines.len() < variants.len() {
             return Err(Error::refused("a benchmark needs variants, each with its own parameters"));
         }
+        if variants[0].config.is_countable {
+            self.outline
+                .machine
+                .insert("features".into(), variants[0].config.features().join(" ").into());
+        }
         for (setting, mut values) in [("pipeline", pipelines), ("options", options)] {
             self.set(setting, values.remove("").unwrap_or(Value::Object(values)));
         }

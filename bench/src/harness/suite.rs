@@ -1,10 +1,9 @@
 //! What there is to measure, and the region in which it is measured.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use tare_report::{Kind, Params, Report, Row};
-use tare_runtime::sys::Stopwatch;
 
 use super::Witness;
 use crate::{Error, Profiler, Reading};
@@ -48,6 +47,10 @@ pub(crate) struct Meter<'a> {
     pub warnings: BTreeSet<String>,
     /// What must be the same in every fork.
     pub witness: Option<Witness>,
+    /// What the case has to say that is no figure, each under its key in the row.
+    pub details: Vec<(String, serde_json::Value)>,
+    /// If it is set while counting, a program's run leaves here each function's instructions.
+    pub by_function: Option<BTreeMap<String, u64>>,
 }
 
 impl Meter<'_> {
@@ -85,9 +88,9 @@ impl Meter<'_> {
 
     fn region<T>(&mut self, work: impl FnOnce(&mut [&mut dyn Profiler]) -> T) -> T {
         self.profilers.iter_mut().rev().for_each(|profiler| profiler.enter());
-        let stopwatch = Stopwatch::start();
-        let result = std::hint::black_box(work(&mut self.profilers));
-        self.elapsed += stopwatch.stop();
+        let (result, cost) =
+            super::clock::cost_of(|| std::hint::black_box(work(&mut self.profilers)));
+        self.elapsed += cost;
         self.profilers.iter_mut().for_each(|profiler| profiler.leave());
         result
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tare_report::Report;
 
 use super::Witness;
-use super::{Meter, Suite};
+use super::{INSTRUCTIONS, Meter, Suite, clock};
 use crate::{Error, Profiler, Reading, keep_freed_memory};
 
 /// Holds a suite, in this process or another.
@@ -79,14 +79,18 @@ impl<'a> Local<'a> {
             ops += self.suite.cases[case].run(&mut meter)?;
         }
 
-        let mut iteration =
-            Iteration { warnings: meter.warnings, witness: meter.witness, ..Iteration::default() };
+        let mut iteration = Iteration {
+            warnings: meter.warnings,
+            witness: meter.witness,
+            details: meter.details,
+            ..Iteration::default()
+        };
         let time = meter.elapsed.as_nanos() as f64 / ops as f64;
         if let Some(profiler) = &request.profiler {
             // Beside `time`, this shows what the profiler costs.
             iteration.readings.push(Reading::estimate(format!("{profiler}.time"), "ns/op", time));
         } else {
-            iteration.readings.push(Reading::estimate("time", "ns/op", time));
+            iteration.readings.push(clock::reading(["time", INSTRUCTIONS], true, time));
             let mean = |(sum, terms): (Reading, u32)| Reading {
                 value: sum.value / f64::from(terms),
                 ..sum

@@ -102,7 +102,9 @@ impl Batch {
 
 impl Case for PassCase {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
+        let before = meter.elapsed;
         self.weigh(meter)?;
+        super::phases::record(meter, meter.elapsed - before);
         self.counts.iter().for_each(|count| meter.record(count.clone()));
         meter.varies = self.varies;
         Ok(1)

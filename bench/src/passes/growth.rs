@@ -9,6 +9,7 @@ use crate::statistics::{figures, slope, summarize, summarize_difference};
 pub(super) const SIZE: &str = "size";
 
 pub(crate) fn conclude(report: &mut Report) {
+    report.results = report.results.drain(..).flat_map(super::phases::rows_of).collect();
     report.results.iter_mut().for_each(add_time_per_node);
     report.results = with_growth(std::mem::take(&mut report.results));
 }

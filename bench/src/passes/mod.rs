@@ -2,6 +2,7 @@
 
 mod case;
 mod growth;
+mod phases;
 mod recorder;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use serde_json::json;
 use tare_corpus::shapes::{SHAPES, Shape};
 use tare_ir::module::{Function, NamePattern};
 use tare_ir::{FuncId, Module};
+use tare_jit::Phase;
 use tare_passes::{OptionsError, Step};
 use tare_report::{Kind, Params};
 
@@ -33,7 +35,11 @@ const CRANELIFT: &str = "cranelift";
 
 /// Whether a compile does this row's work, which no other row has.
 pub(crate) fn is_part_of_compile(row: &str) -> bool {
-    ![NOOP, CLONE].contains(&row)
+    ![NOOP, CLONE].contains(&row) && !is_phase(row)
+}
+
+fn is_phase(row: &str) -> bool {
+    Phase::ALL.iter().any(|phase| phase.name() == row)
 }
 
 /// The nodes in each shape: a factor of ten, in two equal steps.
@@ -85,7 +91,7 @@ impl PassBench {
     pub fn suite(&self, inputs: &[Input], variants: &[Variant]) -> Result<Suite, Error> {
         let mut suite = self.empty_suite(variants)?;
         for case in self.cases_noted_in(&mut suite, inputs, variants)? {
-            suite.add(&case.name.clone(), case.params.clone(), case);
+            self.add(&mut suite, case);
         }
         Ok(suite)
     }
@@ -99,7 +105,7 @@ impl PassBench {
     pub fn scaling_suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
         let mut suite = self.empty_suite(variants)?;
         suite.set("sizes", json!(SIZES));
-        let named = |row: &str| self.passes.iter().any(|name| name == row);
+        let named = |row: &str| !self.passes.is_empty() && self.wants(row);
         if let Some(row) = [FRONTEND, PREPARE].into_iter().find(|row| named(row)) {
             return Err(Error::refused(format!("generated graphs have no `{row}` to weigh")));
         }
@@ -116,11 +122,18 @@ impl PassBench {
                 for (name, items) in in_order(variant, recorder.rows)? {
                     let mut params = with_input(variant, shape.name());
                     params.insert(growth::SIZE.into(), size.to_string());
-                    suite.add(&name, params.clone(), PassCase::new(&name, params, items));
+                    self.add(&mut suite, PassCase::new(&name, params, items));
                 }
             }
         }
         Ok(suite)
+    }
+
+    fn add(&self, suite: &mut Suite, case: PassCase) {
+        let has_phases = case.name == CRANELIFT;
+        suite.add(&case.name.clone(), case.params.clone(), case);
+        let row = suite.outline.results.last_mut().expect("it was just added");
+        row.details.extend(has_phases.then(|| (phases::CHOSEN.into(), json!(self.passes))));
     }
 
     fn empty_suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
@@ -209,7 +222,8 @@ impl PassBench {
     }
 
     fn wants(&self, row: &str) -> bool {
-        self.passes.is_empty() || self.passes.iter().any(|name| is_named(row, name))
+        let is_wanted = |name: &String| is_named(row, name) || row == CRANELIFT && is_phase(name);
+        self.passes.is_empty() || self.passes.iter().any(is_wanted)
     }
 
     fn select(&self, module: &Module) -> impl Iterator<Item = FuncId> {
@@ -253,16 +267,25 @@ fn row_names(variant: &Variant) -> Result<Vec<String>, Error> {
         )));
     }
     let control = (!steps.contains(&NOOP)).then_some(NOOP);
-    Ok(control.into_iter().chain(before).chain(steps).chain(after).map(String::from).collect())
+    Ok(control
+        .into_iter()
+        .chain(before)
+        .chain(steps)
+        .chain(after)
+        .chain(Phase::ALL.map(Phase::name))
+        .map(String::from)
+        .collect())
 }
 
 fn in_order(variant: &Variant, mut rows: Rows) -> Result<Vec<(String, Vec<Item>)>, Error> {
     Ok(row_names(variant)?.iter().filter_map(|name| rows.remove_entry(name)).collect())
 }
 
-/// Whether `name` is this row, or the pass of which this row is one place.
+/// Whether `name` is this row, or the whole of which this row is one place or phase.
 fn is_named(row: &str, name: &str) -> bool {
-    row == name.strip_suffix("#1").unwrap_or(name) || row.split('#').next() == Some(name)
+    row == name.strip_suffix("#1").unwrap_or(name)
+        || row.split('#').next() == Some(name)
+        || name == CRANELIFT && is_phase(row)
 }
 
 fn with_input(variant: &Variant, input: &str) -> Params {

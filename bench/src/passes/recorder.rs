@@ -9,7 +9,7 @@ use tare_jit::ModuleCompiler;
 use tare_passes::{Pass, Remarks};
 
 use super::case::{Item, Nodes, Task};
-use super::{CLONE, CRANELIFT, FRONTEND, LOWER, NOOP, PREPARE, Rows};
+use super::{CLONE, CRANELIFT, FRONTEND, LOWER, NOOP, PREPARE, Rows, phases};
 use crate::{Error, Subject, Variant};
 
 pub(super) struct Recorder<'a> {
@@ -137,7 +137,7 @@ impl<'a> Recorder<'a> {
             let mut lowered = Some(compiler.lower(&graph));
             keeping(move || {
                 let lowered = lowered.take().expect("a task runs once");
-                compiler.generate(lowered).map_err(Error::program)
+                phases::divided(|| compiler.generate(lowered)).map_err(Error::program)
             })
         });
         Ok(())

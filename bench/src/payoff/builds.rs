@@ -4,6 +4,7 @@
 //! next. So each function goes through all the pipelines in a row, in a shuffled order, and each
 //! pipeline is charged the processor time of its own turns.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,8 +14,8 @@ use std::time::{Duration, Instant};
 use tare_ir::{EntityRef, FuncId};
 use tare_jit::{CompileError, CompiledFunction, ModuleCompiler, Precompiled, Tier};
 use tare_runtime::instance::Placement;
-use tare_runtime::sys::thread_time;
 
+use crate::harness::clock::{is_counting, pause, thread_cost};
 use crate::{Error, RunBench, Variant};
 
 /// A small program is compiled again until this time has passed, but no more often than this.
@@ -28,8 +29,10 @@ pub(super) struct Build {
     /// Its instances install `code`, and compile nothing.
     pub variant: Rc<Variant>,
     pub code: Arc<Precompiled>,
-    /// The nanoseconds of each whole compile, summed over threads.
+    /// The cost of each whole compile, summed over threads.
     pub times: Vec<f64>,
+    /// What its run counted, and each function of it. That need not be repeated for each row.
+    pub counted: OnceCell<(Duration, Option<BTreeMap<String, u64>>)>,
 }
 
 /// One side's share of a round.
@@ -53,16 +56,23 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
         let mut roots = compilers[0].roots();
         let entries = module.start.into_iter().chain(program.entry.as_ref().map(|entry| entry.0));
         roots.extend(entries.filter(|&entry| module.defined_functions().any(|id| id == entry)));
+        if is_counting()
+            && let Some(&first) = roots.first()
+        {
+            // One round is exact, once Cranelift has made the tables that it makes at its first use.
+            sides[0].compiler(module)?.compile_one(first).map_err(Error::program)?;
+        }
         let shares = round(&compilers, &roots, rng.u64(..)).map_err(Error::program)?;
         for (times, share) in times.iter_mut().zip(&shares) {
             times.push(share.time.as_nanos() as f64);
         }
-        if start.elapsed() >= PATIENCE || times[0].len() == MAX_ROUNDS {
+        if is_counting() || start.elapsed() >= PATIENCE || times[0].len() == MAX_ROUNDS {
+            pause();
             let build = |(side, (share, times)): (usize, (Share, _))| {
                 let code = Arc::new(compilers[side].keep(share.functions));
                 let mut variant = sides[side].clone();
                 variant.precompiled = Some(code.clone());
-                Build { variant: Rc::new(variant), code, times }
+                Build { variant: Rc::new(variant), code, times, counted: OnceCell::new() }
             };
             return Ok(shares.into_iter().zip(times).enumerate().map(build).collect());
         }
@@ -122,9 +132,9 @@ fn compile_wave(
             let mut sides = sides.clone();
             fastrand::Rng::with_seed(seed ^ function.index() as u64).shuffle(&mut sides);
             for side in sides {
-                let start = thread_time();
+                let start = thread_cost();
                 let done = compilers[side].compile_one(*function);
-                turns.push((side, thread_time().saturating_sub(start), done));
+                turns.push((side, thread_cost().saturating_sub(start), done));
             }
         }
         turns

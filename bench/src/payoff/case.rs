@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::CONTROL;
 use super::builds::Build;
-use crate::harness::{Case, Meter};
+use super::{CONTROL, counts};
+use crate::harness::{Case, Meter, clock};
 use crate::program::Referee;
 use crate::statistics::median;
 use crate::{Error, PassCase, Reading};
@@ -25,6 +25,8 @@ pub(super) struct PayoffCase {
     builds: [Rc<Build>; 2],
     referee: Rc<Referee>,
     is_timed: bool,
+    /// Whether a count says which functions gained and lost.
+    pub by_function: bool,
     first_side: usize,
     /// Each run has its code at other addresses, so that no build keeps a lucky place.
     places: fastrand::Rng,
@@ -40,14 +42,33 @@ impl PayoffCase {
     ) -> Self {
         let is_timed = name == CONTROL || !builds[0].code.has_same_code_as(&builds[1].code);
         let first_side = places.usize(..2);
-        Self { weights, builds, referee, is_timed, first_side, places }
+        Self { weights, builds, referee, is_timed, by_function: false, first_side, places }
+    }
+
+    fn run_side(&mut self, side: usize, meter: &mut Meter<'_>) -> Result<Duration, Error> {
+        let (build, mut run) = (&self.builds[side], Meter::default());
+        if let Some((cost, _)) = build.counted.get() {
+            return Ok(*cost);
+        }
+        run.by_function = self.by_function.then(Default::default);
+        self.referee.run(&build.variant, self.places.u32(..), &mut run)?;
+        meter.warnings.append(&mut run.warnings);
+        meter.witness = meter.witness.take().or(run.witness);
+        if clock::is_counting() {
+            build.counted.get_or_init(|| (run.elapsed, run.by_function));
+        }
+        Ok(run.elapsed)
     }
 
     fn record_compiles(&self, meter: &mut Meter<'_>) {
         let [with, without] = &self.builds;
         let deltas: Vec<_> = with.times.iter().zip(&without.times).map(|(a, b)| a - b).collect();
-        meter.record(Reading::estimate(DELTA, "ns", median(&deltas)));
-        meter.record(Reading::estimate(COMPILE_WITH, "ns", median(&with.times)));
+        meter.record(clock::reading([DELTA, counts::DELTA], false, median(&deltas)));
+        meter.record(clock::reading(
+            [COMPILE_WITH, counts::COMPILE_WITH],
+            false,
+            median(&with.times),
+        ));
         let [with, without] = [with, without].map(|build| build.code.code_bytes().max(1) as f64);
         meter.record(Reading::count("code.ratio", "ratio", without / with));
     }
@@ -56,19 +77,21 @@ impl PayoffCase {
 impl Case for PayoffCase {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
         let (start, mut ops) = (Instant::now(), 0);
-        while ops == 0 || start.elapsed() < WEIGHING {
+        while ops == 0 || start.elapsed() < WEIGHING && !clock::is_counting() {
             self.weights.iter().try_for_each(|place| place.weigh(meter))?;
             ops += 1;
         }
         if self.is_timed {
             self.first_side ^= 1;
             for side in [self.first_side, self.first_side ^ 1] {
-                let mut run = Meter::default();
-                self.referee.run(&self.builds[side].variant, self.places.u32(..), &mut run)?;
-                meter.warnings.append(&mut run.warnings);
-                meter.witness = meter.witness.take().or(run.witness);
-                let time = run.elapsed.as_nanos().max(1) as f64;
-                meter.record(Reading::estimate([RUN_WITH, RUN_WITHOUT][side], "ns", time));
+                let cost = self.run_side(side, meter)?.as_nanos().max(1) as f64;
+                let names = [[RUN_WITH, counts::WITH], [RUN_WITHOUT, counts::WITHOUT]];
+                meter.record(clock::reading(names[side], false, cost));
+            }
+            if let [Some((_, Some(with))), Some((_, Some(without)))] =
+                self.builds.each_ref().map(|build| build.counted.get())
+            {
+                meter.details.push((counts::FUNCTIONS.into(), counts::changes(with, without)));
             }
         }
         self.record_compiles(meter);

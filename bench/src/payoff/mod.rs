@@ -1,10 +1,12 @@
 //! `bench payoff`: what each pass costs the compile, beside what it saves the run.
 //!
 //! `sides` decides which pipelines to compare. Each fork compiles them all together (`builds`), and
-//! then times fresh instances of that code in pairs (`case`). `verdict` draws the conclusions.
+//! then times fresh instances of that code in pairs (`case`). `verdict` draws the conclusions
+//! from times, and `counts` from instructions.
 
 mod builds;
 mod case;
+mod counts;
 mod sides;
 mod verdict;
 
@@ -17,6 +19,7 @@ use tare_report::Kind;
 use crate::program::Referee;
 use crate::{Error, Input, PassBench, PassCase, RunBench, Suite, Variant};
 use case::PayoffCase;
+pub(crate) use counts::REPEATS_WITHIN;
 use sides::Change;
 pub(crate) use verdict::conclude;
 
@@ -27,12 +30,14 @@ const CONTROL: &str = "control";
 pub struct PayoffBench {
     program: RunBench,
     passes: Vec<String>,
+    /// Whether counts say which functions each pass helped and hurt.
+    pub by_function: bool,
 }
 
 impl PayoffBench {
     /// Without `passes`, there is a row for each pass that runs on the program.
     pub fn new(program: RunBench, passes: &[String]) -> Self {
-        Self { program, passes: passes.into() }
+        Self { program, passes: passes.into(), by_function: false }
     }
 
     /// Refuses what cannot be measured, without the cost of setting up.
@@ -62,13 +67,14 @@ impl PayoffBench {
                 } else {
                     (change.own(&kept), base.clone(), build)
                 };
-                let case = PayoffCase::new(
+                let mut case = PayoffCase::new(
                     &change.name,
                     weights,
                     [with, without],
                     referee.clone(),
                     places.fork(),
                 );
+                case.by_function = self.by_function;
                 suite.add(&change.name, params.clone(), case);
                 let row = suite.outline.results.last_mut().expect("it was just added");
                 row.details.extend(change.is_added.then(|| ("added".into(), json!(true))));

@@ -35,6 +35,7 @@ pub(crate) fn conclude(report: &mut Report) {
             report.warnings.push(warning.into());
         }
         row.verdict = Some(verdict);
+        report.warnings.extend(super::counts::conclude(row));
     }
 }
 

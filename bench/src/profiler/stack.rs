@@ -40,7 +40,8 @@ impl Profiler for Stack {
     fn after_iteration(&mut self, _ops: u64) -> Observation {
         let samples = self.sampler.take().map(Sampler::finish).unwrap_or_default();
         let stacks = samples.stacks.iter().map(|(stack, &count)| (inside_region(stack), count));
-        let stacks = stacks.filter(|(stack, _)| !stack[0].contains("::stopwatch::"));
+        let stacks = stacks
+            .filter(|(stack, _)| !stack.iter().take(2).any(|name| name.contains("::stopwatch::")));
         let profile = StackProfile::new(stacks, samples.elapsed.as_secs_f64());
         Observation::default().with_detail(to_detail(&profile))
     }

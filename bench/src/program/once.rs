@@ -2,11 +2,12 @@
 
 use tare_ir::FuncId;
 use tare_jit::EngineError;
+use tare_runtime::sys::Callgrind;
 use tare_runtime::{Stop, Value};
 
 use super::behaviour::{Behaviour, Detail};
 use super::{Launch, Launched};
-use crate::harness::Meter;
+use crate::harness::{Meter, clock};
 use crate::{Error, Reading, Subject, Variant};
 
 /// A program to run again and again.
@@ -39,9 +40,15 @@ impl RunBench {
         seed: u32,
         meter: &mut Meter<'_>,
     ) -> Result<Behaviour, Error> {
+        clock::pause();
         let mut program =
             Launch { seed, ..self.launch.clone() }.load(&self.subject, variant, vec![])?;
         let outcome = self.execute(&mut program, meter);
+        if let Some((functions, callgrind)) = meter.by_function.as_mut().zip(Callgrind::get()) {
+            *functions =
+                program.session.counts(&callgrind.costs().map_err(Error::program)?).by_function();
+        }
+        clock::pause();
         program.add_warnings(meter);
         let compilation = program.session.compilation();
         meter.record(Reading::estimate(

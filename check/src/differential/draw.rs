@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use tare_jit::Config;
-use tare_jit::{BackendOpt, Tier};
+use tare_jit::{BackendOpt, Regalloc, Tier};
 use tare_passes::{InlineLimits, InlinePolicy};
 use tare_passes::{Registry, Switch};
 
@@ -27,6 +27,7 @@ pub(super) fn config(seed: u64, registry: &Registry) -> Config {
     config.tier = [Tier::Eager, Tier::Lazy, Tier::Adaptive][rng.usize(..3)];
     // Generated programs are short, so only a tiny threshold has them change code midway.
     config.compile_threshold = [0, 1, 2, u32::MAX][rng.usize(..4)];
+    config.regalloc = if rng.u8(..6) == 0 { Regalloc::SinglePass } else { Regalloc::Backtracking };
     let off = Switch::ALL.iter().filter(|_| rng.u8(..6) == 0);
     config.options.disabled = off.map(|switch| switch.name().into()).collect();
     config
@@ -50,6 +51,8 @@ pub(super) fn spell(config: &Config) -> Vec<String> {
     let mut words = vec!["--verify".into(), format!("--inline={}", options.inline.name())];
     words.extend(options.passes.iter().map(|passes| format!("--passes={}", passes.join(","))));
     words.extend(options.disabled.iter().map(|name| format!("--disable-pass={name}")));
+    words
+        .extend((config.regalloc == Regalloc::SinglePass).then(|| "--regalloc=single-pass".into()));
     let defaults = InlineLimits::default().describe();
     let changed = options.limits.describe().into_iter().filter(|limit| !defaults.contains(limit));
     words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));

@@ -1,6 +1,6 @@
 //! From a scheduled graph to bytes: lowering to Cranelift's IR, then Cranelift itself.
 
-use crate::{BackendOpt, CompileError};
+use crate::{BackendOpt, CompileError, Config, Regalloc};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, ExternalName};
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -55,12 +55,20 @@ pub(crate) enum Target {
 pub(crate) type Workspace = Context;
 
 impl Backend {
-    /// `verify` turns on Cranelift's own verifier.
-    pub fn new(opt: BackendOpt, verify: bool) -> Backend {
+    /// As `config` says, but with the optimizer at `opt`.
+    pub fn new(config: &Config, opt: BackendOpt) -> Backend {
         let mut flags = settings::builder();
         for (name, value) in [
             ("opt_level", if opt == BackendOpt::None { "none" } else { "speed" }),
-            ("enable_verifier", if verify { "true" } else { "false" }),
+            ("enable_verifier", if config.options.verify { "true" } else { "false" }),
+            (
+                "regalloc_algorithm",
+                if config.regalloc == Regalloc::SinglePass {
+                    "single_pass"
+                } else {
+                    "backtracking"
+                },
+            ),
             ("preserve_frame_pointers", "true"),
             ("unwind_info", "false"),
             ("machine_code_cfg_info", "true"),
@@ -70,10 +78,16 @@ impl Backend {
         ] {
             flags.set(name, value).expect("the pinned Cranelift has this setting");
         }
-        let isa = cranelift_native::builder()
-            .expect("x86-64 is supported")
-            .finish(settings::Flags::new(flags));
-        Backend { isa: isa.expect("these settings fit together") }
+        let mut isa = cranelift_native::builder().expect("x86-64 is supported");
+        let hidden = isa
+            .iter()
+            .filter(|flag| flag.name.starts_with("has_avx512") || flag.name == "has_avx_vnni");
+        for flag in hidden.filter(|_| config.is_countable).collect::<Vec<_>>() {
+            isa.set(flag.name, "false").expect("it was just listed");
+        }
+        Backend {
+            isa: isa.finish(settings::Flags::new(flags)).expect("these settings fit together"),
+        }
     }
 
     /// Translates a scheduled graph, for an instance at `placement`.
@@ -114,6 +128,7 @@ impl Backend {
         lowered: Lowered,
     ) -> Result<Code, CompileError> {
         let Lowered { clif, function, positions, c_calls } = lowered;
+        super::phases::silence_cranelift();
         workspace.clear();
         workspace.func = clif;
         let failure = |cause: String| {
@@ -186,6 +201,17 @@ fn spans(compiled: &cranelift_codegen::CompiledCode) -> Vec<(u32, Pos)> {
     spans.dedup_by_key(|&mut (_, pos)| pos);
     spans.shrink_to_fit();
     spans
+}
+
+impl Config {
+    /// The processor's features that its code may use, such as `avx2`.
+    pub fn features(&self) -> Vec<&'static str> {
+        let flags = Backend::new(self, self.backend_opt).isa.isa_flags().into_iter();
+        flags
+            .filter(|flag| flag.as_bool() == Some(true))
+            .filter_map(|flag| flag.name.strip_prefix("has_"))
+            .collect()
+    }
 }
 
 impl Code {

@@ -72,8 +72,8 @@ impl ModuleCompiler {
         Ok(ModuleCompiler {
             context: config.context(module)?,
             placement,
-            backend: Backend::new(config.backend_opt, config.options.verify),
-            cheap_backend: Backend::new(BackendOpt::None, config.options.verify),
+            backend: Backend::new(&config, config.backend_opt),
+            cheap_backend: Backend::new(&config, BackendOpt::None),
             precompiled: None,
             skips_baseline: vec![OnceLock::new(); module.functions.len()],
             created: Instant::now(),

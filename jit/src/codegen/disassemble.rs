@@ -35,15 +35,7 @@ pub enum Flow {
 impl Code {
     /// The instructions, without the constants and jump tables among them.
     pub fn instructions(&self, module: &Module) -> Vec<Instruction> {
-        let mut formatter = IntelFormatter::new();
-        let options = formatter.options_mut();
-        options.set_hex_prefix("0x");
-        options.set_hex_suffix("");
-        options.set_uppercase_hex(false);
-        options.set_branch_leading_zeros(false);
-        options.set_show_branch_size(false);
-        options.set_space_after_operand_separator(true);
-
+        let mut formatter = formatter();
         let (mut decoder, mut instructions) =
             (Decoder::new(64, &self.bytes, DecoderOptions::NONE), Vec::new());
         let (mut constants, mut last_lea) = (self.bytes.len() as u64, None);
@@ -123,4 +115,18 @@ impl Code {
         }
         out
     }
+}
+
+/// Intel's syntax, as every listing has it.
+pub(crate) fn formatter() -> IntelFormatter {
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_branch_leading_zeros(false);
+    options.set_show_branch_size(false);
+    options.set_space_after_operand_separator(true);
+
+    formatter
 }

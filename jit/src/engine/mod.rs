@@ -1,6 +1,7 @@
 //! The engine: it links modules, compiles and installs their code, and calls it.
 
 mod ahead;
+mod counts;
 mod heat;
 mod install;
 mod interp;
@@ -8,6 +9,7 @@ mod libcalls;
 mod session;
 mod tier;
 
+pub use counts::{CountedCode, CountedInstruction, Counts};
 pub use session::Session;
 
 use crate::{Compilation, CompileError, Config, Mode, ModuleCompiler, Precompiled, Tier};

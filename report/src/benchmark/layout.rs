@@ -8,9 +8,13 @@ const NOISY: f64 = 0.10;
 /// How many rows to show when there is one for every function.
 const COSTLIEST: usize = 40;
 
+/// How many functions to show that a pass helped, and as many that it hurt.
+const CHANGED_MOST: usize = 5;
+
 /// The metrics that have a column, in order, with their headings.
 const COLUMNS: &[(&str, &str)] = &[
     ("time", "time"),
+    ("instructions", "instructions"),
     ("growth", "growth"),
     ("time.per_node", "ns/node"),
     ("overhead", "over raw"),
@@ -28,7 +32,18 @@ const COLUMNS: &[(&str, &str)] = &[
 ];
 
 /// The built-in metrics that have no column.
-const UNSHOWN: &[&str] = &["nodes.created", "run.with", "run.without", "compile.with"];
+const UNSHOWN: &[&str] = &[
+    "nodes.created",
+    "run.with",
+    "run.without",
+    "compile.with",
+    "instructions.with",
+    "instructions.without",
+    "instructions.compile",
+    "instructions.ratio",
+    "instructions.delta",
+    "instructions.break_even",
+];
 
 pub(super) struct Layout {
     pub grids: Vec<Grid>,
@@ -68,6 +83,8 @@ impl Layout {
                 layout.grids.push(comparison(&section));
             } else {
                 layout.grids.push(figures(report.kind, &section));
+                layout.grids.extend(counted_payoff(&section));
+                layout.grids.extend(changed_functions(&section));
                 layout.grids.extend(other_metrics(&section));
             }
         }
@@ -150,11 +167,15 @@ fn figures(kind: Kind, rows: &[&Row]) -> Grid {
         _ => "pass",
     };
     let mut grid = named(heading, rows);
-    // Long names and the growth column need the room.
+    // Long names and further columns need the room.
     let crowded = grid.columns.iter().any(|column| column.heading == "function")
-        || rows.iter().any(|row| row.metrics.contains_key("growth"));
+        || rows.iter().any(|row| {
+            ["growth", "instructions"].iter().any(|name| row.metrics.contains_key(*name))
+        });
     for &(name, heading) in COLUMNS {
-        if crowded && matches!(name, "alloc.peak" | "nodes.after") {
+        if crowded && kind == Kind::Passes && matches!(name, "alloc.peak" | "nodes.after")
+            || kind == Kind::Payoff && name == "instructions"
+        {
             continue;
         }
         let column = |heading, cell: &dyn Fn(&Metric) -> String| {
@@ -173,6 +194,49 @@ fn figures(kind: Kind, rows: &[&Row]) -> Grid {
     let verdict = |row: &&Row| row.verdict.clone().unwrap_or_default();
     grid.columns.push(Column::new("verdict", false, rows, verdict));
     grid
+}
+
+/// A payoff in instructions, apart from that in time.
+fn counted_payoff(rows: &[&Row]) -> Option<Grid> {
+    rows.first()?.metrics.get("instructions.ratio")?;
+    let mut grid = named("in instructions", rows);
+    let column = |heading, metric, show: fn(f64) -> String| {
+        Column::new(heading, true, rows, |row| row.score(metric).map_or(String::new(), show))
+    };
+    let runs = |runs| if runs <= 1.0 { "at once".into() } else { format!("{} runs", number(runs)) };
+    grid.columns.extend([
+        column("own", "instructions", number),
+        column("compile Δ", "instructions.delta", number),
+        column("run ratio", "instructions.ratio", |ratio| format!("{ratio:.4}")),
+        column("break-even", "instructions.break_even", runs),
+    ]);
+    Some(grid)
+}
+
+/// The functions that each pass helped and hurt most.
+fn changed_functions(rows: &[&Row]) -> Option<Grid> {
+    let (mut owners, mut lines) = (vec![], vec![]);
+    for &row in rows {
+        let all = row.details.get("functions").and_then(|all| all.as_array()).into_iter().flatten();
+        let all: Vec<_> = all
+            .filter_map(|it| {
+                Some((it["name"].as_str()?, it["with"].as_f64()?, it["without"].as_f64()?))
+            })
+            .collect();
+        lines.extend(all.iter().take(CHANGED_MOST).filter(|(_, with, without)| with < without));
+        lines.extend(
+            all.iter().rev().take(CHANGED_MOST).filter(|(_, with, without)| with > without),
+        );
+        owners.resize(lines.len(), row);
+    }
+    let mut grid = named("pass", &owners);
+    grid.columns.extend([
+        Column::new("function", false, &lines, |&(name, ..): &(&str, f64, f64)| name.into()),
+        Column::new("with it", true, &lines, |line| number(line.1)),
+        Column::new("without", true, &lines, |line| number(line.2)),
+        Column::new("saved", true, &lines, |line| number(line.2 - line.1)),
+    ]);
+    (!lines.is_empty()).then_some(grid)
 }
 
 /// What other profilers measured, a line for each.

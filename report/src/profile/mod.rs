@@ -1,9 +1,11 @@
 //! What a program's run was seen to do, and its formats.
 
+mod instructions;
 mod objects;
 mod stacks;
 mod table;
 
+pub use instructions::{HotFunction, InstructionProfile, Stretch};
 pub use objects::{FieldProfile, ObjectProfile, SiteProfile, TopObject};
 pub use stacks::StackProfile;
 
@@ -27,6 +29,9 @@ pub struct Profile {
     /// The sampled stacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<StackProfile>,
+    /// The instructions that ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<InstructionProfile>,
     /// The reads and writes of objects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objects: Option<ObjectProfile>,

@@ -1,8 +1,9 @@
 //! A profile for a terminal.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::{ObjectProfile, Profile, SiteProfile, StackProfile};
+use super::{InstructionProfile, ObjectProfile, Profile, SiteProfile, StackProfile};
 use crate::printable;
 
 pub(super) fn render(profile: &Profile, top: usize) -> String {
@@ -23,6 +24,7 @@ pub(super) fn render(profile: &Profile, top: usize) -> String {
     }
     profile.objects.iter().for_each(|objects| page.objects(objects));
     profile.stack.iter().for_each(|stack| page.stack(stack));
+    profile.instructions.iter().for_each(|instructions| page.instructions(instructions));
     page.text
 }
 
@@ -70,6 +72,47 @@ impl Page {
         let functions = profile.functions().into_iter();
         let lines = functions.map(|(name, counts)| (counts.map(share), name.to_string()));
         self.table(&title, ["self", "total"], "function", lines);
+    }
+
+    fn instructions(&mut self, profile: &InstructionProfile) {
+        const KINDS: [&str; 6] = ["spills", "reloads", "moves", "prologues", "checks", "calls"];
+        let share =
+            |count: u64, of: u64| format!("{:.1}%", 100.0 * count as f64 / of.max(1) as f64);
+        let lines = |counts: &BTreeMap<String, u64>| {
+            let mut counts: Vec<_> = counts.clone().into_iter().collect();
+            counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            counts
+                .into_iter()
+                .map(|(name, count)| ([count.to_string(), share(count, profile.total)], name))
+        };
+        let title =
+            format!("Instructions: {}, by the function that they were written in", profile.total);
+        self.table(&title, ["count", "share"], "function", lines(&profile.functions));
+        self.table(
+            "Instructions of generated code, by kind",
+            ["count", "share"],
+            "kind",
+            lines(&profile.kinds),
+        );
+
+        let mut compiled: Vec<_> = profile
+            .compiled
+            .iter()
+            .map(|(name, kinds)| (kinds.values().sum::<u64>(), name, kinds))
+            .collect();
+        compiled.sort_by_key(|&(total, ..)| std::cmp::Reverse(total));
+        let lines = compiled.into_iter().map(|(total, name, kinds)| {
+            let [a, b, c, d, e, f] =
+                KINDS.map(|kind| share(kinds.get(kind).copied().unwrap_or(0), total));
+            ([total.to_string(), a, b, c, d, e, f], name.clone())
+        });
+        let [a, b, c, d, e, f] = KINDS;
+        self.table(
+            "Compiled functions, with what was inlined into them",
+            ["count", a, b, c, d, e, f],
+            "function",
+            lines,
+        );
     }
 
     /// Figures, then a name, which can be of any length and so comes last.

@@ -45,7 +45,8 @@ impl CodeInfo {
         .map(|position| position.site())
     }
 
-    fn pos(&self, offset: u32) -> Pos {
+    /// The position of the instruction at `offset`.
+    pub fn pos(&self, offset: u32) -> Pos {
         let span = self.spans.partition_point(|&(start, _)| start <= offset).checked_sub(1);
         span.map_or(Pos::new(0), |span| self.spans[span].1)
     }

@@ -148,8 +148,9 @@ pub struct Placement {
 impl Placement {
     /// Where instances ask for their state, each at the first of these that is free.
     pub(super) const STATE: std::ops::Range<usize> = 0x1000_0000..0x3f00_0000;
-    /// Where a linear memory asks to be. It is 8 GiB long, so only one at a time gets it.
-    pub(super) const MEMORY: usize = 0x4000_0000;
+    /// Where a linear memory asks to be. It is 8 GiB long, so only one at a time gets it. Valgrind
+    /// lies below this, so the code that it counts is the code that runs without it.
+    pub(super) const MEMORY: usize = 0x7000_0000;
 
     /// What the first instance in a process gets: for compiling code that is not to be run.
     pub fn nominal(module: &Module) -> Placement {

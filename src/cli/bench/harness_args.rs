@@ -8,10 +8,11 @@ use anyhow::{Result, bail};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tare_bench::{
-    Error, FORK_FLAG, ForkCommand, Harness, Pairing, Plan, Profiler, ProgramAllocation, Progress,
-    Suite, compare, conclude, write_profiles,
+    Error, FORK_FLAG, ForkCommand, Harness, INSTRUCTIONS, Pairing, Plan, Profiler,
+    ProgramAllocation, Progress, Suite, Variant, compare, conclude, write_profiles,
 };
 use tare_passes::OptionsError;
+use tare_runtime::sys::Callgrind;
 
 use super::results::{GateArgs, OutputArgs, judge};
 use super::vary::Vary;
@@ -85,10 +86,9 @@ impl HarnessArgs {
     ) -> Result<ExitCode> {
         let mut known = std::mem::take(&mut registry.profilers);
         if self.prof.iter().any(|name| name == "list") {
-            let line = |profiler: &dyn Profiler| {
-                format!("{:10} {}\n", profiler.name(), profiler.description())
-            };
-            print(known.iter().map(|profiler| line(&**profiler)).collect::<String>())?;
+            let line = |(name, description)| format!("{name:13}{description}\n");
+            let all = known.iter().map(|profiler| (profiler.name(), profiler.description()));
+            print(all.chain([(INSTRUCTIONS, COUNTING)]).map(line).collect::<String>())?;
             return Ok(ExitCode::SUCCESS);
         }
         self.check(&known)?;
@@ -106,7 +106,9 @@ impl HarnessArgs {
         let is_on =
             |name| self.prof.iter().any(|wanted| wanted == name) || job.profilers.contains(&name);
         let profilers = known.into_iter().filter(|profiler| is_on(profiler.name()));
-        let harness = profilers.fold(Harness::new(self.plan(job.time)), Harness::profiler);
+        let harness = profilers
+            .fold(Harness::new(self.plan(job.time)), Harness::profiler)
+            .counting(self.counts());
         if self.fork_seed.is_some() {
             { harness }.serve(job.suite)?;
             return Ok(ExitCode::SUCCESS);
@@ -134,8 +136,23 @@ impl HarnessArgs {
         Ok(judge(&report))
     }
 
+    /// Whether instructions are counted too.
+    pub fn counts(&self) -> bool {
+        self.prof.iter().any(|name| name == INSTRUCTIONS)
+    }
+
+    /// Has the fork that counts and those that time make the same code.
+    pub fn adapt(&self, variants: &mut [Variant]) {
+        for Variant { config, .. } in variants {
+            config.is_countable = self.counts();
+            // Under Valgrind threads only take turns, in an order that would vary.
+            config.jobs = if Callgrind::get().is_some() { 1 } else { config.jobs };
+        }
+    }
+
     fn check(&self, known: &[Box<dyn Profiler>]) -> Result<()> {
-        let names: Vec<_> = known.iter().map(|profiler| profiler.name()).collect();
+        let names: Vec<_> =
+            known.iter().map(|profiler| profiler.name()).chain([INSTRUCTIONS]).collect();
         if let Some(name) = self.prof.iter().find(|name| !names.contains(&name.as_str())) {
             bail!(OptionsError::unknown("profiler", name, &names));
         }
@@ -160,6 +177,7 @@ impl HarnessArgs {
     }
 }
 
+const COUNTING: &str = "instructions of the measured region, counted once under Valgrind";
 const BAR_STEPS: u64 = 1000;
 
 /// It shows only on a terminal.
@@ -173,6 +191,10 @@ fn shown_on(bar: ProgressBar) -> impl FnMut(Progress<'_>) {
     move |Progress { fork, forks, done, row, .. }| {
         let row = tare_report::printable(row.unwrap_or("setting up"));
         bar.set_position((done * BAR_STEPS as f64) as u64);
-        bar.set_message(format!("fork {fork} of {forks}: {row}"));
+        bar.set_message(if fork == 0 {
+            format!("counting: {row}")
+        } else {
+            format!("fork {fork} of {forks}: {row}")
+        });
     }
 }

@@ -20,12 +20,13 @@ use crate::cli::entry::entry;
 use crate::cli::input;
 use crate::cli::output::{Usage, note};
 use crate::cli::run_args::ConfigArgs;
-use crate::cli::watchdog::Watchdog;
+use crate::cli::watchdog::{Watchdog, stretched};
 
 pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     let mut config = registry.config();
     command.compiler.apply(&mut config)?;
     let mut variants = variants(config, &command.harness.vary, &command.compiler, None)?;
+    command.harness.adapt(&mut variants);
     // A pass that is asked for by name is weighed, whether or not it pays on this input.
     variants
         .iter_mut()
@@ -102,7 +103,11 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
 
 pub fn payoff(command: &PayoffCommand, registry: &Registry) -> Result<Job> {
     let (program, variants, diagnose) = program(&command.program, registry)?;
-    let bench = PayoffBench::new(program, &command.pass);
+    let mut bench = PayoffBench::new(program, &command.pass);
+    bench.by_function = command.by.is_some();
+    if bench.by_function && !command.program.shared.harness.counts() {
+        bail!(Usage("only counts can tell functions apart; add `--prof instructions`".into()));
+    }
     bench.check(&variants).map_err(|error| Usage(error.to_string()))?;
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
@@ -146,14 +151,16 @@ impl ProgramArgs {
         run.preload.iter().try_for_each(|(_, path)| input::Input::read_again(path).map(drop))?;
         compiler.apply(&mut config)?;
         run.apply(&mut config, args)?;
-        variants(config, varied, compiler, Some(run))
+        let mut variants = variants(config, varied, compiler, Some(run))?;
+        self.harness.adapt(&mut variants);
+        Ok(variants)
     }
 
     fn launch(&self) -> Launch {
         let mut launch = Launch::default();
         (launch.fixture, launch.seed) =
             (self.fixture.fixture(), self.harness.fork_seed.unwrap_or_default());
-        if let Some(limit) = self.options.run.timeout {
+        if let Some(limit) = self.options.run.timeout.map(stretched) {
             launch.watch = Some(Rc::new(move |interrupter| {
                 Ok(Box::new(Watchdog::start(limit, interrupter)?))
             }));

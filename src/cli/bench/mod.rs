@@ -142,11 +142,15 @@ struct ProgramArgs {
 #[command(after_help = "Examples:
   tare bench payoff raytracer                         every pass that runs on it
   tare bench payoff app.wasm --pass gvn,licm --forks 10
+  tare bench payoff app.wasm --prof instructions      to a tenth of a percent, however noisy
   tare bench payoff app.wasm --backend-opt none       the worth that Cranelift otherwise masks")]
 struct PayoffCommand {
     /// Leave out only this pass, or add it if it does not run; NAME#2 is only its second place
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pass: Vec<String>,
+    /// With --prof instructions, name the functions that each pass helps and hurts most
+    #[arg(long, value_name = "WHAT", value_parser = ["function"])]
+    by: Option<String>,
     #[command(flatten)]
     program: RunCommand,
 }

@@ -32,6 +32,11 @@ function grouped(rows, keep, chart) {
 /** The rows of `bench passes` that only weigh the harness, and those for the rest of a compile. */
 const CONTROLS = ["noop", "clone"];
 const AROUND = [...CONTROLS, "frontend", "prepare", "lower", "cranelift"];
+/** These divide the row `cranelift`, and so count in no sum. */
+const isPhase = ({ name }) => name.startsWith("cranelift.");
+
+/** A column for a metric that only some results have. */
+const ifCounted = (rows, name, column) => rows.some(metric(name)) ? [column(metric(name))] : [];
 
 /** A row for each key, with the sum of the times. A sum has no interval. */
 function totals(rows, keyOf) {
@@ -43,12 +48,14 @@ function passCharts(rows) {
   const whole = (key) => key !== "function";
   const costs = (heading, group) => barTable(heading, group, (row) => row.name,
     barColumn("time", group, metric("time")),
+    ...ifCounted(group, "instructions", (counts) => barColumn("instructions", group, counts, "second")),
     barColumn("time for a node", group, metric("time.per_node"), "second"),
     barColumn("allocated", group, metric("alloc.bytes"), "third"));
   const byPass = (group) => {
     const passes = totals(group, (row) => row.name);
-    return [costs("pass", passes.filter(({ name }) => !AROUND.includes(name))),
-      costs("around the passes", passes.filter(({ name }) => AROUND.includes(name)))];
+    return [costs("pass", passes.filter((row) => !AROUND.includes(row.name) && !isPhase(row))),
+      costs("around the passes", passes.filter(({ name }) => AROUND.includes(name))),
+      passes.some(isPhase) && costs("inside Cranelift", passes.filter(isPhase))];
   };
   const byFunction = (group) => {
     const functions = totals(group, (row) => row.params.function);
@@ -61,7 +68,7 @@ function passCharts(rows) {
       (row) => row.name, barColumn("time", top, metric("time")), textColumn("most in", top, costliest, "verdict"));
   };
   const plain = rows.filter((row) => !row.curve);
-  const perFunction = plain.filter((row) => row.params.function != null && !CONTROLS.includes(row.name));
+  const perFunction = plain.filter((row) => row.params.function != null && !CONTROLS.includes(row.name) && !isPhase(row));
   return [
     section("Cost by pass", "Each column of each table has its own scale. A sum over functions has no interval.",
       grouped(plain, whole, byPass)),
@@ -117,6 +124,7 @@ function runCharts(rows) {
   return section("Run time, compile time and code size", "Each column has its own scale.",
     barTable("program", rows, labeller(rows),
       barColumn("run", rows, metric("time")),
+      ...ifCounted(rows, "instructions", (counts) => barColumn("instructions", rows, counts)),
       barColumn("compile", rows, metric("compile.time"), "second"),
       barColumn("code", rows, metric("code.bytes"), "third")));
 }
@@ -160,6 +168,7 @@ function payoffCharts(rows) {
     grouped(rows, () => true, (group) => [scatter(group), barTable("pass", group, (row) => row.name,
       barColumn("own time", group, metric("time")),
       ratioColumn("run time without it", group, gain, tone),
+      ...ifCounted(group, "instructions.ratio", (ratio) => textColumn("instructions without it", group, (row) => change(ratio(row).score))),
       textColumn("code without it", group, (row) => row.metrics["code.ratio"] && change(row.metrics["code.ratio"].score)),
       textColumn("verdict", group, (row) => row.verdict, "verdict"))]));
 }

@@ -26,8 +26,10 @@ impl Mapping {
             let start = unsafe { libc::mmap(address as _, len, libc::PROT_NONE, flags, -1, 0) };
             (start != libc::MAP_FAILED).then(|| Mapping { start: start as usize, len })
         };
-        let placed =
-            preferred.into_iter().find_map(|address| attempt(address, libc::MAP_FIXED_NOREPLACE));
+        let placed = preferred.into_iter().find_map(|address| {
+            // Valgrind, like an old kernel, takes the address as a mere hint.
+            attempt(address, libc::MAP_FIXED_NOREPLACE).filter(|mapping| mapping.start == address)
+        });
         placed.or_else(|| attempt(0, 0)).ok_or_else(|| refusal(len, Allowance::of_addresses))
     }
 

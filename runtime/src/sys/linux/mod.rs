@@ -1,6 +1,7 @@
 //! Memory, signals, processes and the C library.
 
 mod allowance;
+mod callgrind;
 mod child;
 mod code_space;
 mod crash;
@@ -18,6 +19,7 @@ mod unwind;
 
 pub use allowance::expect_engines;
 pub(crate) use allowance::{Allowance, Size};
+pub use callgrind::{Callgrind, Cost};
 pub use child::tethered;
 pub use code_space::CodeSpace;
 pub use diversion::Diversion;

@@ -5,6 +5,7 @@ mod first_call;
 pub(super) mod registers;
 pub(super) mod stubs;
 pub(super) mod switch;
+pub(super) mod valgrind;
 
 pub use first_call::FirstCallStubs;
 pub(crate) use stubs::service_address;

@@ -1,0 +1,118 @@
+//! A pass's payoff in instructions. They are not time, so they get no verdict, only figures.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use tare_report::{Metric, Row};
+
+pub(super) const WITH: &str = "instructions.with";
+pub(super) const WITHOUT: &str = "instructions.without";
+pub(super) const COMPILE_WITH: &str = "instructions.compile";
+pub(super) const DELTA: &str = "instructions.delta";
+const RATIO: &str = "instructions.ratio";
+/// The row's detail under `--by function`.
+pub(super) const FUNCTIONS: &str = "functions";
+
+/// Counts of the same work agree within this share.
+pub(crate) const REPEATS_WITHIN: f64 = 0.001;
+
+/// The functions whose counts differ, from the one that the pass helped most to the one it hurt most.
+pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u64>) -> Value {
+    let names: BTreeSet<_> = with.keys().chain(without.keys()).collect();
+    let both = names
+        .into_iter()
+        .map(|name| (name, [with, without].map(|side| side.get(name).copied().unwrap_or(0))));
+    let mut changed: Vec<_> = both.filter(|(_, [with, without])| with != without).collect();
+    changed.sort_by_key(|&(_, [with, without])| i128::from(with) - i128::from(without));
+    changed
+        .into_iter()
+        .map(|(name, [with, without])| json!({"name": name, "with": with, "without": without}))
+        .collect()
+}
+
+/// Adds the ratio and the break-even to a row that was counted. Gives a warning if the clock disagrees.
+pub(super) fn conclude(row: &mut Row) -> Option<String> {
+    let delta = row.score(DELTA)?;
+    // Identical code is not run.
+    let (with, without) = row.score(WITH).zip(row.score(WITHOUT)).unwrap_or((1.0, 1.0));
+    let ratio = without / with;
+    row.metrics.insert(RATIO.into(), Metric::exact("ratio", ratio, 1));
+    if ratio > 1.0 + REPEATS_WITHIN {
+        let runs = (delta / (without - with)).ceil().max(0.0);
+        row.metrics.insert("instructions.break_even".into(), Metric::exact("runs", runs, 1));
+    }
+
+    let time = row.metrics.get("run.ratio")?;
+    let (low, high) = time.low.zip(time.high)?;
+    let [fewer, more] = [ratio > 1.0 + REPEATS_WITHIN, ratio < 1.0 - REPEATS_WITHIN];
+    let verdict = row.verdict.as_deref()?;
+    let clock = match verdict {
+        "hurts" if !more => "it is slower",
+        _ if verdict.starts_with("pays") && low > 1.0 && !fewer => "it is faster",
+        _ if fewer && high < ratio.sqrt() && ratio > 1.02 => "it gains less than half of that",
+        _ if more && low > ratio.sqrt() && ratio < 0.98 => "it loses less than half of that",
+        _ => return None,
+    };
+    let change = (1.0 / ratio - 1.0) * 100.0;
+    Some(format!(
+        "instructions and time disagree on {}: the run takes {change:+.1}% instructions, and by the clock {clock}",
+        row.label()
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(
+        without: f64,
+        delta: f64,
+        (low, high): (f64, f64),
+        verdict: &str,
+    ) -> (Row, Option<String>) {
+        let mut row = Row::new("pass", Default::default());
+        for (name, count) in [(WITH, 1000.0), (WITHOUT, without), (DELTA, delta)] {
+            row.metrics.insert(name.into(), Metric::exact("instr", count, 1));
+        }
+        let time = Metric::estimate("ratio", low.midpoint(high), Some((low, high)), vec![]);
+        row.metrics.insert("run.ratio".into(), time);
+        row.verdict = Some(verdict.into());
+        let warning = conclude(&mut row);
+        (row, warning)
+    }
+
+    #[test]
+    fn the_break_even_is_the_compiles_cost_over_a_runs_saving() {
+        let runs = |without, delta| {
+            row(without, delta, (0.9, 1.1), "too little data").0.score("instructions.break_even")
+        };
+        assert_eq!(
+            [runs(1010.0, 65.0), runs(1010.0, -65.0), runs(990.0, 65.0)],
+            [Some(7.0), Some(0.0), None]
+        );
+    }
+
+    #[test]
+    fn a_disagreement_is_said_and_leaves_the_verdict_alone() {
+        for (without, interval, verdict, said) in [
+            (
+                1050.0,
+                (0.9, 0.95),
+                "hurts",
+                Some("-4.8% instructions, and by the clock it is slower"),
+            ),
+            (990.0, (1.05, 1.1), "pays at once", Some("it is faster")),
+            (1200.0, (0.99, 1.01), "no measurable effect", Some("less than half")),
+            (1050.0, (1.03, 1.1), "pays at once", None),
+            (1010.0, (0.97, 1.03), "no measurable effect", None),
+        ] {
+            let (row, warning) = row(without, 0.0, interval, verdict);
+            assert_eq!(row.verdict.as_deref(), Some(verdict));
+            assert_eq!(warning.is_some(), said.is_some());
+            assert_eq!(
+                warning.zip(said).map(|(warning, said)| warning.contains(said)),
+                said.map(|_| true)
+            );
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Where a run's instructions went: from Callgrind's addresses to functions and their code.
+
+use super::Session;
+use crate::Purpose;
+use crate::codegen::{formatter, purposes};
+use iced_x86::{Decoder, DecoderOptions, Formatter, OpKind};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use tare_ir::{Module, Pos, Site};
+use tare_runtime::code::{CodeInfo, locate};
+use tare_runtime::sys::Cost;
+
+/// The instructions that a session's programs ran.
+pub struct Counts<'a> {
+    /// Each piece of generated code that ran.
+    pub code: Vec<CountedCode<'a>>,
+    /// The rest, under names such as `[collector]` and `[libc.so.6]`.
+    pub outside: BTreeMap<String, u64>,
+}
+
+/// One piece of code, with those of its instructions that ran.
+pub struct CountedCode<'a> {
+    /// The module that it is of.
+    pub module: &'a Module,
+    /// Its function and positions.
+    pub info: &'a CodeInfo,
+    /// Its size.
+    pub bytes: usize,
+    /// In order.
+    pub instructions: Vec<CountedInstruction>,
+}
+
+/// One machine instruction.
+pub struct CountedInstruction {
+    /// Its distance from the start of its code.
+    pub offset: u32,
+    /// In Intel's syntax, with a direct callee's name.
+    pub text: String,
+    /// What it is there for.
+    pub purpose: Purpose,
+    /// How often it ran.
+    pub count: u64,
+}
+
+impl Session {
+    /// Sorts the costs of a run of this session.
+    pub fn counts(&self, costs: &[Cost]) -> Counts<'_> {
+        let (mut generated, mut outside) = (BTreeMap::new(), BTreeMap::new());
+        let own = std::env::current_exe().unwrap_or_default();
+        for Cost { address, owner, count } in costs {
+            let name = match owner {
+                None if locate(self.engine.store(), *address).is_some() => {
+                    *generated.entry(*address).or_default() += count;
+                    continue;
+                }
+                Some((file, _)) if own != *file => file.rsplit('/').next().unwrap_or(file),
+                Some((_, symbol)) if symbol.contains("tare_runtime::heap::") => "collector",
+                _ => "runtime",
+            };
+            *outside.entry(format!("[{name}]")).or_default() += count;
+        }
+        let instances = self.engine.store().instances().iter();
+        let pieces = instances
+            .flat_map(|instance| instance.code().pieces().map(move |piece| (instance, piece)));
+        let code = pieces.filter_map(|(instance, (addresses, info))| {
+            let instructions = self.disassemble(addresses, &generated);
+            let (module, bytes) = (&**instance.module(), addresses.len());
+            (!instructions.is_empty()).then_some(CountedCode { module, info, bytes, instructions })
+        });
+        Counts { code: code.collect(), outside }
+    }
+
+    fn disassemble(
+        &self,
+        addresses: &Range<usize>,
+        counts: &BTreeMap<usize, u64>,
+    ) -> Vec<CountedInstruction> {
+        // SAFETY: installed code is readable for as long as its engine lives.
+        let code =
+            unsafe { std::slice::from_raw_parts(addresses.start as *const u8, addresses.len()) };
+        let decode = |(address, _): (&usize, _)| {
+            let offset = address - addresses.start;
+            Decoder::with_ip(64, &code[offset..], offset as u64, DecoderOptions::NONE).decode()
+        };
+        let decoded: Vec<_> = counts.range(addresses.clone()).map(decode).collect();
+        let mut formatter = formatter();
+        let counted = decoded.iter().zip(purposes(&decoded, code)).map(|(it, purpose)| {
+            let mut text = String::new();
+            formatter.format(it, &mut text);
+            if purpose == Purpose::Call && it.op0_kind() == OpKind::NearBranch64 {
+                let target = locate(
+                    self.engine.store(),
+                    addresses.start.wrapping_add(it.near_branch64() as usize),
+                );
+                let name =
+                    target.map_or("a stub", |at| function_name(at.instance.module(), at.info));
+                text = format!("{} {name}", text.split(' ').next().unwrap_or_default());
+            }
+            let count = counts[&(addresses.start + it.ip() as usize)];
+            CountedInstruction { offset: it.ip() as u32, text, purpose, count }
+        });
+        counted.collect()
+    }
+}
+
+fn function_name<'a>(module: &'a Module, info: &CodeInfo) -> &'a str {
+    info.function.map_or("[runtime]", |function| &module.functions[function].name)
+}
+
+impl<'a> CountedCode<'a> {
+    /// The function that it was compiled for.
+    pub fn name(&self) -> &'a str {
+        function_name(self.module, self.info)
+    }
+
+    /// All that ran in it.
+    pub fn total(&self) -> u64 {
+        self.instructions.iter().map(|instruction| instruction.count).sum()
+    }
+
+    /// An instruction's position, and its site followed by each call that it was inlined at.
+    pub fn origin(&self, instruction: &CountedInstruction) -> (Pos, Vec<Site>) {
+        (self.info.pos(instruction.offset), self.info.sites(instruction.offset).collect())
+    }
+}
+
+impl Counts<'_> {
+    /// Each instruction under the function that it was written in, inlined or not.
+    pub fn by_function(&self) -> BTreeMap<String, u64> {
+        let mut functions: BTreeMap<&str, u64> = BTreeMap::new();
+        for code in &self.code {
+            for instruction in &code.instructions {
+                let site = code.info.sites(instruction.offset).next();
+                let name =
+                    site.map_or(code.name(), |site| &code.module.functions[site.function()].name);
+                *functions.entry(name).or_default() += instruction.count;
+            }
+        }
+        self.outside.iter().for_each(|(name, count)| *functions.entry(name).or_default() += count);
+        functions.into_iter().map(|(name, count)| (name.into(), count)).collect()
+    }
+}

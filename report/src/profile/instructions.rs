@@ -1,0 +1,61 @@
+//! Where a run's instructions went.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::html::Page;
+
+/// The result of `--prof instructions`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct InstructionProfile {
+    /// All that the program ran, the runtime's and C's work for it included.
+    pub total: u64,
+    /// By the function that each was written in, inlined or not. They add up to `total`.
+    pub functions: BTreeMap<String, u64>,
+    /// Those of generated code, by what they are there for.
+    pub kinds: BTreeMap<String, u64>,
+    /// The same for each function that was compiled, with all that was inlined into it.
+    pub compiled: BTreeMap<String, BTreeMap<String, u64>>,
+    /// Valgrind's version.
+    pub valgrind: String,
+    /// The processor's features that the code may use.
+    pub features: String,
+}
+
+/// One compiled function's instructions that ran, for the page of hot code.
+#[derive(Clone, Debug, Serialize)]
+pub struct HotFunction {
+    /// Its name.
+    pub name: String,
+    /// All that ran in it.
+    pub total: u64,
+    /// In the order of the code.
+    pub stretches: Vec<Stretch>,
+}
+
+/// Neighbouring instructions from one position.
+#[derive(Clone, Debug, Serialize)]
+pub struct Stretch {
+    /// Its place, then each call that it was inlined at.
+    pub frames: Vec<String>,
+    /// That line of the source, if there is one.
+    pub source: Option<String>,
+    /// The nodes at that position.
+    pub ir: Vec<String>,
+    /// Each one's offset, text, kind and count.
+    pub code: Vec<(u32, String, &'static str, u64)>,
+}
+
+const PAGE: Page = Page {
+    body: include_str!("../html/results/body.html"),
+    style: include_str!("hot_code.css"),
+    scripts: &[include_str!("hot_code.js")],
+};
+
+impl InstructionProfile {
+    /// A page that shows `hot` code as assembly beside IR and source.
+    pub fn to_page(&self, program: &str, hot: &[HotFunction]) -> String {
+        PAGE.render(&serde_json::json!({"program": program, "profile": self, "hot": hot}))
+    }
+}

@@ -1,0 +1,182 @@
+//! Counting instructions, by running under Valgrind's Callgrind.
+//!
+//! Callgrind writes to two files in memory, which the process under it inherits and reads back: its
+//! log, for a thread's running count, and its dumps, for the count at each address.
+
+use crate::sys::x86_64::valgrind::request;
+use rustix::fs::{MemfdFlags, memfd_create};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::{Mutex, OnceLock};
+
+/// Holds the paths of the log and the dumps.
+const FILES: &str = "TARE_CALLGRIND";
+
+const RUNNING_ON_VALGRIND: usize = 0x1001;
+const MONITOR_COMMAND: usize = 0x1202;
+const DUMP_STATS: usize = (b'C' as usize) << 24 | (b'T' as usize) << 16;
+const ZERO_STATS: usize = DUMP_STATS + 1;
+const TOGGLE_COLLECT: usize = DUMP_STATS + 2;
+const START_INSTRUMENTATION: usize = DUMP_STATS + 4;
+const STOP_INSTRUMENTATION: usize = DUMP_STATS + 5;
+
+const OPTIONS: &str = "-q --tool=callgrind --vgdb=no --instr-atstart=no --combine-dumps=yes \
+    --dump-instr=yes --dump-line=no --compress-strings=no --compress-pos=no \
+    --separate-recs=1 --skip-direct-rec=no --skip-plt=no \
+    --px-default=allregs-at-each-insn --px-file-backed=sp-at-mem-access";
+
+/// The process's connection to the Callgrind that it runs under.
+pub struct Callgrind {
+    /// With a buffer, so that reading the count leaves the heap as it was.
+    log: Mutex<(File, Vec<u8>)>,
+    dumps: Mutex<File>,
+}
+
+/// The instructions that ran at one address.
+#[derive(Clone, Debug)]
+pub struct Cost {
+    /// In generated code its address; elsewhere an offset in a file.
+    pub address: usize,
+    /// The file and the symbol that it is in, unless it is generated code.
+    pub owner: Option<(String, String)>,
+    /// How often it ran.
+    pub count: u64,
+}
+
+impl Callgrind {
+    /// Such as `valgrind-3.19.0`. The error says how to get one.
+    pub fn version() -> Result<String, String> {
+        let output = Command::new("valgrind").arg("--version").output().and_then(|output| {
+            match output.status.success() {
+                true => Ok(output.stdout),
+                false => Err(io::Error::other(output.status.to_string())),
+            }
+        });
+        output.map(|text| String::from_utf8_lossy(&text).trim().into()).map_err(|error| {
+            format!(
+                "counting instructions needs Valgrind, and `valgrind` did not run ({error}); \
+                 install it, on Debian or Ubuntu with `sudo apt-get install valgrind`"
+            )
+        })
+    }
+
+    /// A command that runs `program` under Callgrind, to which its arguments can be added.
+    pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
+        let file = |name| memfd_create(name, MemfdFlags::CLOEXEC);
+        let files = [file("callgrind-log")?, file("callgrind-dumps")?];
+        let [log, dumps] =
+            files.each_ref().map(|file| format!("/proc/self/fd/{}", file.as_raw_fd()));
+        let mut command = Command::new("valgrind");
+        command.args(OPTIONS.split_whitespace()).env(FILES, format!("{log} {dumps}"));
+        command
+            .args([format!("--log-file={log}"), format!("--callgrind-out-file={dumps}")])
+            .arg(program);
+        let inherit = |file: &OwnedFd| rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty());
+        // SAFETY: the closure only makes system calls.
+        unsafe { command.pre_exec(move || Ok(files.iter().try_for_each(inherit)?)) };
+        Ok(command)
+    }
+
+    /// The one that [`command`](Self::command) started this process under, if any.
+    #[inline]
+    pub fn get() -> Option<&'static Callgrind> {
+        static ONE: OnceLock<Option<Callgrind>> = OnceLock::new();
+        let connect = || {
+            let paths =
+                std::env::var(FILES).ok().filter(|_| request(RUNNING_ON_VALGRIND, 0) > 0)?;
+            let (log, dumps) = paths.split_once(' ')?;
+            let open = |path| File::options().read(true).write(true).open(path).ok();
+            Some(Callgrind {
+                log: (open(log)?, Vec::with_capacity(1 << 16)).into(),
+                dumps: open(dumps)?.into(),
+            })
+        };
+        ONE.get_or_init(connect).as_ref()
+    }
+
+    /// Starts counting, which makes everything many times slower. It does nothing if it has started.
+    pub fn start(&self) {
+        request(START_INSTRUMENTATION, 0);
+    }
+
+    /// Stops counting. Starting again has all code translated anew.
+    pub fn stop(&self) {
+        request(STOP_INSTRUMENTATION, 0);
+    }
+
+    /// This thread's instructions since counting started, or since the last [`costs`](Self::costs)
+    /// or [`forget`](Self::forget). Reading it adds a few dozen.
+    #[inline]
+    pub fn instructions(&self) -> u64 {
+        request(TOGGLE_COLLECT, 0);
+        let count = self.read_status().expect("Callgrind reports each thread's events");
+        request(TOGGLE_COLLECT, 0);
+        count
+    }
+
+    /// The status is what Callgrind's own `callgrind_control` reads.
+    #[inline(never)]
+    fn read_status(&self) -> Option<u64> {
+        let (log, text) = &mut *self.log.lock().ok()?;
+        request(MONITOR_COMMAND, c"status internal".as_ptr() as usize);
+        text.clear();
+        log.read_to_end(text).and_then(|_| log.set_len(0)).ok()?;
+        let mut lines =
+            text.split(|&byte| byte == b'\n').filter_map(|line| str::from_utf8(line).ok());
+        let thread = lines.find_map(|line| line.strip_prefix("current-tid: "))?;
+        lines
+            .find_map(|line| {
+                line.strip_prefix("events-")?.strip_prefix(thread)?.strip_prefix(": ")
+            })?
+            .trim()
+            .parse()
+            .ok()
+    }
+
+    /// Drops what has been counted so far.
+    pub fn forget(&self) {
+        request(ZERO_STATS, 0);
+    }
+
+    /// Stops counting, and gives all that was counted, on every thread.
+    pub fn costs(&self) -> io::Result<Vec<Cost>> {
+        request(DUMP_STATS, 0);
+        self.stop();
+        let mut dump = Vec::new();
+        self.dumps.lock().expect("nothing panics while reading").read_to_end(&mut dump)?;
+        Ok(parse(&String::from_utf8_lossy(&dump)))
+    }
+}
+
+/// Callgrind's format, uncompressed. The line after `calls=` is a callee's cost, and not its own.
+fn parse(dump: &str) -> Vec<Cost> {
+    let (mut costs, mut file, mut symbol, mut lines) = (Vec::new(), "", "", dump.lines());
+    while let Some(line) = lines.next() {
+        match line.split_once('=') {
+            Some(("ob", name)) => file = name,
+            Some(("fn", name)) => symbol = name,
+            Some(("calls", _)) => drop(lines.next()),
+            _ => costs.extend(line.strip_prefix("0x").and_then(|line| {
+                let (address, count) = line.split_once(' ')?;
+                Some(Cost {
+                    address: usize::from_str_radix(address, 16).ok()?,
+                    owner: (file != "???").then(|| (file.into(), symbol.into())),
+                    count: count.trim().parse().ok()?,
+                })
+            })),
+        }
+    }
+    costs
+}
+
+#[test]
+fn a_callees_cost_is_not_the_callers() {
+    let dump = "events: Ir\nob=/bin/x\nfn=a=b\n0x10 3\ncob=???\ncfn=0x7f\ncalls=1 0x7f\n0x10 50\n\nob=???\nfn=0x7f\n0x7f 50\n";
+    let costs: Vec<_> =
+        parse(dump).into_iter().map(|cost| (cost.address, cost.owner, cost.count)).collect();
+    assert_eq!(costs, [(0x10, Some(("/bin/x".into(), "a=b".into())), 3), (0x7f, None, 50)]);
+}

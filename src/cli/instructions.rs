@@ -1,0 +1,109 @@
+//! `tare run --prof instructions`.
+
+use anyhow::{Context, Result};
+use std::collections::HashMap;
+use std::os::unix::process::CommandExt;
+use tare_ir::text::{Listing, Naming};
+use tare_ir::{Pos, Site};
+use tare_jit::{CountedCode, Counts, Purpose, Session};
+use tare_report::{HotFunction, InstructionProfile, Stretch};
+use tare_runtime::sys::Callgrind;
+
+/// The nodes shown beside one stretch of code. The entry's position can have hundreds.
+const MAX_NODES: usize = 8;
+
+/// Becomes this same command under Valgrind, unless it is that already.
+pub fn enter_valgrind() -> Result<()> {
+    if Callgrind::get().is_some() {
+        return Ok(());
+    }
+    Callgrind::version().map_err(anyhow::Error::msg)?;
+    let failure = std::env::current_exe()
+        .and_then(Callgrind::command)
+        .map(|mut command| command.args(std::env::args_os().skip(1)).exec());
+    Err(failure.unwrap_or_else(|error| error)).context("cannot start Valgrind")
+}
+
+pub fn profile(session: &Session, counts: &Counts) -> Result<InstructionProfile> {
+    let (functions, none) =
+        (counts.by_function(), Purpose::ALL.map(|purpose| (purpose.name().into(), 0)));
+    let mut profile = InstructionProfile {
+        total: functions.values().sum(),
+        functions,
+        kinds: none.clone().into(),
+        compiled: Default::default(),
+        valgrind: Callgrind::version().map_err(anyhow::Error::msg)?,
+        features: session.compiler().config().features().join(" "),
+    };
+    for code in &counts.code {
+        let own = profile.compiled.entry(code.name().into()).or_insert_with(|| none.clone().into());
+        for instruction in &code.instructions {
+            for kinds in [&mut *own, &mut profile.kinds] {
+                *kinds.get_mut(instruction.purpose.name()).expect("all are there") +=
+                    instruction.count;
+            }
+        }
+    }
+    Ok(profile)
+}
+
+/// The `top` pieces of code in which most ran.
+pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFunction> {
+    let mut pieces: Vec<_> = counts.code.iter().collect();
+    pieces.sort_by_cached_key(|code| std::cmp::Reverse(code.total()));
+    let hot = |code: &CountedCode| {
+        let (module, nodes) = (code.module, nodes_by_position(session, code).unwrap_or_default());
+        let line = |site: &Site| {
+            let text = module.source.as_ref().filter(|_| site.offset() != 0)?;
+            Some(text.line(text.line_column(site.offset()).0).trim().chars().take(200).collect())
+        };
+        let stretches = code
+            .instructions
+            .chunk_by(|a, b| code.info.pos(a.offset) == code.info.pos(b.offset))
+            .map(|run| {
+                let (pos, sites) = code.origin(&run[0]);
+                Stretch {
+                    frames: sites.iter().map(|&site| module.describe(site)).collect(),
+                    source: sites.first().and_then(line),
+                    ir: nodes.get(&pos).into_iter().flatten().take(MAX_NODES).cloned().collect(),
+                    code: run
+                        .iter()
+                        .map(|it| (it.offset, it.text.clone(), it.purpose.name(), it.count))
+                        .collect(),
+                }
+            });
+        HotFunction {
+            name: code.name().into(),
+            total: code.total(),
+            stretches: stretches.collect(),
+        }
+    };
+    pieces.into_iter().take(top).map(hot).collect()
+}
+
+/// Compiling is repeatable, so the graph is made again. Stubs and baseline code have none.
+fn nodes_by_position(session: &Session, code: &CountedCode) -> Option<HashMap<Pos, Vec<String>>> {
+    let (compiler, module) = (session.compiler(), code.module);
+    let is_own = |id: &_| {
+        std::ptr::eq(module, &**session.instance().module())
+            && module.defined_functions().any(|own| own == *id)
+    };
+    let history = compiler
+        .history(code.info.function.filter(is_own)?, compiler.context().pipeline().steps().len())
+        .ok()?;
+    let graph = &history.stages.last().filter(|_| history.code.info() == code.info)?.graph;
+    let (listing, mut nodes) =
+        (Listing::new(module, graph, Naming::Sequential), HashMap::<_, Vec<_>>::new());
+    for (block, all) in listing.blocks() {
+        for &node in all
+            .iter()
+            .filter(|&&node| !matches!(graph.op(node), tare_ir::Op::Param | tare_ir::Op::Const))
+        {
+            nodes
+                .entry(graph.pos(node))
+                .or_default()
+                .push(listing.line(*block, node).trim().into());
+        }
+    }
+    Some(nodes)
+}
