@@ -111,11 +111,8 @@ impl Store {
     }
 
     fn wasi_function(&self, call: &'static wasi::Function) -> HostFunction {
-        let params: Vec<_> = call
-            .params()
-            .iter()
-            .map(|&word| if word == wasi::Word::I64 { Type::I64 } else { Type::I32 })
-            .collect();
+        let ty = |&word| if word == wasi::Word::I64 { Type::I64 } else { Type::I32 };
+        let params: Vec<_> = call.params().iter().map(ty).collect();
         let (state, results) = (self.wasi.clone(), vec![Type::I32; call.returns_errno().into()]);
         HostFunction::new(Signature::new(params, results), move |memory, values| {
             let args: Vec<u64> =

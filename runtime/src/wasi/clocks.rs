@@ -2,25 +2,18 @@
 
 use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
+use super::call::Call;
 use super::errno::{Errno, Result};
-use super::memory::Memory;
-use super::state::Wasi;
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
-pub fn clock_res_get(_: &mut Wasi, memory: &mut Memory, id: u32, out: u32) -> Result {
+pub fn clock_res_get(call: &mut Call, id: u32, out: u32) -> Result {
     let resolution = clock_getres(clock(id)?);
-    memory.write(out, &nanos(resolution.tv_sec, resolution.tv_nsec).to_le_bytes())
+    call.memory.write(out, &nanos(resolution.tv_sec, resolution.tv_nsec).to_le_bytes())
 }
 
-pub fn clock_time_get(
-    _: &mut Wasi,
-    memory: &mut Memory,
-    id: u32,
-    _precision: u64,
-    out: u32,
-) -> Result {
-    memory.write(out, &now(clock(id)?).to_le_bytes())
+pub fn clock_time_get(call: &mut Call, id: u32, _precision: u64, out: u32) -> Result {
+    call.memory.write(out, &now(clock(id)?).to_le_bytes())
 }
 
 pub fn clock(id: u32) -> Result<ClockId> {

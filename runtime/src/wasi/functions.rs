@@ -1,5 +1,8 @@
 //! The table of calls.
 
+use std::sync::LazyLock;
+
+use super::call::{Args, Call, Param, Word};
 use super::errno::{self, Result, Stop};
 use super::memory::Memory;
 use super::state::Wasi;
@@ -10,33 +13,25 @@ use super::{clocks, files, listing, metadata, open, paths, poll, process, socket
 pub fn find(module: &str, name: &str) -> Option<&'static Function> {
     let changed: &[Function] = match module {
         "wasi_snapshot_preview1" => &[],
-        "wasi_unstable" if name != "sock_accept" => &UNSTABLE,
+        "wasi_unstable" if name != "sock_accept" => &*UNSTABLE,
         _ => return None,
     };
-    changed.iter().chain(&FUNCTIONS).find(|function| function.name == name)
+    changed.iter().chain(&*FUNCTIONS).find(|function| function.name == name)
 }
 
 /// One function of WASI.
-#[derive(Debug)]
 pub struct Function {
     name: &'static str,
-    params: &'static [Word],
-    body: fn(&mut Wasi, &mut Memory, &[u64]) -> Result,
+    params: Vec<Word>,
+    body: Box<Body>,
 }
 
-/// The WebAssembly type of a parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Word {
-    /// An `i32`.
-    I32,
-    /// An `i64`.
-    I64,
-}
+type Body = dyn Fn(&mut Call, &mut Args) -> Result + Send + Sync;
 
 impl Function {
     /// The types of its parameters.
-    pub fn params(&self) -> &'static [Word] {
-        self.params
+    pub fn params(&self) -> &[Word] {
+        &self.params
     }
 
     /// Whether it returns an `i32` error code, as all but `proc_exit` do.
@@ -51,78 +46,67 @@ impl Function {
     /// If there is not one argument for each of [`Function::params`].
     pub fn call(&self, wasi: &mut Wasi, memory: &mut [u8], args: &[u64]) -> Result<u32, Stop> {
         assert_eq!(args.len(), self.params.len(), "the number of arguments to {}", self.name);
-        errno::code((self.body)(wasi, &mut Memory::new(memory), args))
+        let mut args = args.iter();
+        let mut next = |_| *args.next().expect("they were counted");
+        errno::code((self.body)(&mut Call { wasi, memory: Memory::new(memory) }, &mut next))
     }
 }
 
-/// A row calls the Rust function of its name, so the compiler checks the two signatures agree.
-macro_rules! table {
-    ($($name:ident($($word:ident),*) => $module:ident,)*) => {
-        [$(Function {
-            name: stringify!($name),
-            params: &[$(Word::$word),*],
-            body: |wasi, memory, _args| {
-                let mut _rest = _args.iter().copied();
-                $module::$name(wasi, memory, $(table!(@$word _rest.next().expect("counted"))),*)
-            },
-        }),*]
-    };
-    (@I32 $arg:expr) => { $arg as u32 };
-    (@I64 $arg:expr) => { $arg };
+/// A Rust function that takes these [`Param`]s. They give the import its signature.
+trait Implementation<Params> {
+    fn named(self, name: &'static str) -> Function;
 }
 
-static UNSTABLE: [Function; 4] = table! {
-    fd_filestat_get(I32, I32) => unstable,
-    fd_seek(I32, I64, I32, I32) => unstable,
-    path_filestat_get(I32, I32, I32, I32, I32) => unstable,
-    poll_oneoff(I32, I32, I32, I32) => unstable,
+macro_rules! arities {
+    ($(($($param:ident),*))*) => {$(
+        impl<T, $($param: Param),*> Implementation<($($param,)*)> for T
+        where
+            T: Fn(&mut Call, $($param),*) -> Result + Send + Sync + 'static,
+        {
+            fn named(self, name: &'static str) -> Function {
+                let params = <[Vec<Word>]>::concat(&[$(words::<$param>()),*]);
+                let body = move |call: &mut Call, _args: &mut Args| self(call, $($param::read(_args)),*);
+                Function { name, params, body: Box::new(body) }
+            }
+        }
+    )*};
+}
+
+arities! { () (A) (A, B) (A, B, C) (A, B, C, D) (A, B, C, D, E) }
+
+/// The arguments that a parameter reads.
+fn words<P: Param>() -> Vec<Word> {
+    let mut words = Vec::new();
+    P::read(&mut |word| {
+        words.push(word);
+        0
+    });
+    words
+}
+
+/// An import has the name of the Rust function that implements it.
+macro_rules! table {
+    ($($module:ident: $($name:ident),*;)*) => {
+        LazyLock::new(|| [$($($module::$name.named(stringify!($name)),)*)*])
+    };
+}
+
+static UNSTABLE: LazyLock<[Function; 4]> = table! {
+    unstable: fd_filestat_get, fd_seek, path_filestat_get, poll_oneoff;
 };
 
-pub(super) static FUNCTIONS: [Function; 46] = table! {
-    args_get(I32, I32) => process,
-    args_sizes_get(I32, I32) => process,
-    clock_res_get(I32, I32) => clocks,
-    clock_time_get(I32, I64, I32) => clocks,
-    environ_get(I32, I32) => process,
-    environ_sizes_get(I32, I32) => process,
-    fd_advise(I32, I64, I64, I32) => files,
-    fd_allocate(I32, I64, I64) => files,
-    fd_close(I32) => files,
-    fd_datasync(I32) => files,
-    fd_fdstat_get(I32, I32) => files,
-    fd_fdstat_set_flags(I32, I32) => files,
-    fd_fdstat_set_rights(I32, I64, I64) => files,
-    fd_filestat_get(I32, I32) => metadata,
-    fd_filestat_set_size(I32, I64) => files,
-    fd_filestat_set_times(I32, I64, I64, I32) => metadata,
-    fd_pread(I32, I32, I32, I64, I32) => transfer,
-    fd_prestat_dir_name(I32, I32, I32) => open,
-    fd_prestat_get(I32, I32) => open,
-    fd_pwrite(I32, I32, I32, I64, I32) => transfer,
-    fd_read(I32, I32, I32, I32) => transfer,
-    fd_readdir(I32, I32, I32, I64, I32) => listing,
-    fd_renumber(I32, I32) => files,
-    fd_seek(I32, I64, I32, I32) => files,
-    fd_sync(I32) => files,
-    fd_tell(I32, I32) => files,
-    fd_write(I32, I32, I32, I32) => transfer,
-    path_create_directory(I32, I32, I32) => paths,
-    path_filestat_get(I32, I32, I32, I32, I32) => metadata,
-    path_filestat_set_times(I32, I32, I32, I32, I64, I64, I32) => metadata,
-    path_link(I32, I32, I32, I32, I32, I32, I32) => paths,
-    path_open(I32, I32, I32, I32, I32, I64, I64, I32, I32) => open,
-    path_readlink(I32, I32, I32, I32, I32, I32) => paths,
-    path_remove_directory(I32, I32, I32) => paths,
-    path_rename(I32, I32, I32, I32, I32, I32) => paths,
-    path_symlink(I32, I32, I32, I32, I32) => paths,
-    path_unlink_file(I32, I32, I32) => paths,
-    poll_oneoff(I32, I32, I32, I32) => poll,
-    proc_exit(I32) => process,
-    proc_raise(I32) => process,
-    random_get(I32, I32) => process,
-    sched_yield() => process,
-    sock_accept(I32, I32, I32) => sockets,
-    sock_recv(I32, I32, I32, I32, I32, I32) => sockets,
-    sock_send(I32, I32, I32, I32, I32) => sockets,
-    sock_shutdown(I32, I32) => sockets,
+pub(super) static FUNCTIONS: LazyLock<[Function; 46]> = table! {
+    clocks: clock_res_get, clock_time_get;
+    files: fd_advise, fd_allocate, fd_close, fd_datasync, fd_fdstat_get, fd_fdstat_set_flags,
+        fd_fdstat_set_rights, fd_filestat_set_size, fd_renumber, fd_seek, fd_sync, fd_tell;
+    listing: fd_readdir;
+    metadata: fd_filestat_get, fd_filestat_set_times, path_filestat_get, path_filestat_set_times;
+    open: fd_prestat_dir_name, fd_prestat_get, path_open;
+    paths: path_create_directory, path_link, path_readlink, path_remove_directory, path_rename,
+        path_symlink, path_unlink_file;
+    poll: poll_oneoff;
+    process: args_get, args_sizes_get, environ_get, environ_sizes_get, proc_exit, proc_raise,
+        random_get, sched_yield;
+    sockets: sock_accept, sock_recv, sock_send, sock_shutdown;
+    transfer: fd_pread, fd_pwrite, fd_read, fd_write;
 };

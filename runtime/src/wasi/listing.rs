@@ -5,28 +5,20 @@
 
 use cap_std::fs::Dir;
 
+use super::call::Call;
 use super::descriptors::{Entry, Object};
 use super::errno::{Errno, Result};
-use super::memory::{Memory, copy_truncated, record};
+use super::memory::{Span, copy_truncated, record};
 use super::metadata::filetype;
 use super::rights;
-use super::state::Wasi;
 
 /// The last entry is cut off where the buffer ends; a buffer not filled means the listing is over.
-pub fn fd_readdir(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    buffer: u32,
-    len: u32,
-    cookie: u64,
-    out: u32,
-) -> Result {
-    wasi.table.dir(fd, rights::FD_READDIR)?;
-    let Object::Directory(directory) = &mut wasi.table.get_mut(fd)?.object else {
+pub fn fd_readdir(call: &mut Call, fd: u32, buffer: Span, cookie: u64, out: u32) -> Result {
+    call.wasi.table.dir(fd, rights::FD_READDIR)?;
+    let Object::Directory(directory) = &mut call.wasi.table.get_mut(fd)?.object else {
         return Err(Errno::NOTDIR.into());
     };
-    let buffer = memory.bytes_mut(buffer, len as usize)?;
+    let buffer = call.memory.bytes_mut(buffer)?;
     let entries = match &mut directory.listing {
         Some(entries) if cookie != 0 => entries,
         stale => stale.insert(snapshot(&directory.dir)?),
@@ -40,7 +32,7 @@ pub fn fd_readdir(
         used += copy_truncated(&mut buffer[used..], &entry.header(index as u64 + 1));
         used += copy_truncated(&mut buffer[used..], &entry.name);
     }
-    memory.write(out, &(used as u32).to_le_bytes())
+    call.memory.write(out, &(used as u32).to_le_bytes())
 }
 
 impl Entry {

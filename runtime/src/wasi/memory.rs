@@ -16,6 +16,13 @@ const IOVEC_SIZE: usize = 8;
 
 pub struct Memory<'a>(&'a mut [u8]);
 
+/// A pointer from the guest, and the number of bytes or of iovecs there.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub at: u32,
+    pub len: u32,
+}
+
 /// Room for a result of `N` bytes. Claiming it first means that a call with a bad result pointer
 /// fails before it has any effect.
 pub struct Slot<const N: usize>(Range<usize>);
@@ -29,8 +36,8 @@ impl<'a> Memory<'a> {
         Ok(&self.0[self.range(at, len)?])
     }
 
-    pub fn bytes_mut(&mut self, at: u32, len: usize) -> Result<&mut [u8]> {
-        let range = self.range(at, len)?;
+    pub fn bytes_mut(&mut self, span: Span) -> Result<&mut [u8]> {
+        let range = self.range(span.at, span.len as usize)?;
         Ok(&mut self.0[range])
     }
 
@@ -43,12 +50,13 @@ impl<'a> Memory<'a> {
     }
 
     pub fn write(&mut self, at: u32, bytes: &[u8]) -> Result {
-        self.bytes_mut(at, bytes.len())?.copy_from_slice(bytes);
+        let range = self.range(at, bytes.len())?;
+        self.0[range].copy_from_slice(bytes);
         Ok(())
     }
 
     /// Any bytes but NUL are accepted, so that every name in a listing can be opened.
-    pub fn path(&self, at: u32, len: u32) -> Result<&Path> {
+    pub fn path(&self, Span { at, len }: Span) -> Result<&Path> {
         match self.bytes(at, len as usize)? {
             [] => Err(Errno::NOENT.into()),
             bytes if bytes.len() > MAX_PATH => Err(Errno::NAMETOOLONG.into()),
@@ -57,16 +65,16 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// The buffers that an array of `count` iovecs describes, to write out.
-    pub fn sources(&self, iovecs: u32, count: u32) -> Result<Vec<IoSlice<'_>>> {
-        let ranges = self.buffers(iovecs, count)?;
+    /// The buffers that an array of iovecs describes, to write out.
+    pub fn sources(&self, iovecs: Span) -> Result<Vec<IoSlice<'_>>> {
+        let ranges = self.buffers(iovecs)?;
         Ok(ranges.into_iter().map(|range| IoSlice::new(&self.0[range])).collect())
     }
 
     /// The same, to read into. Buffers that overlap cannot be borrowed together, so then only the
     /// first is given: a short read.
-    pub fn targets(&mut self, iovecs: u32, count: u32) -> Result<Vec<IoSliceMut<'_>>> {
-        let mut ranges: Vec<_> = self.buffers(iovecs, count)?.into_iter().enumerate().collect();
+    pub fn targets(&mut self, iovecs: Span) -> Result<Vec<IoSliceMut<'_>>> {
+        let mut ranges: Vec<_> = self.buffers(iovecs)?.into_iter().enumerate().collect();
         ranges.sort_unstable_by_key(|(_, range)| range.start);
         if ranges.windows(2).any(|pair| pair[0].1.end > pair[1].1.start) {
             ranges.retain(|&(position, _)| position == 0);
@@ -84,10 +92,11 @@ impl<'a> Memory<'a> {
 
     /// The leading non-empty buffers: as many as the host takes at once, and in total no more than
     /// the memory's size, however they overlap.
-    fn buffers(&self, iovecs: u32, count: u32) -> Result<Vec<Range<usize>>> {
+    fn buffers(&self, iovecs: Span) -> Result<Vec<Range<usize>>> {
         let mut room = self.0.len().min(u32::MAX as usize);
         let mut ranges = Vec::new();
-        for iovec in self.bytes(iovecs, count as usize * IOVEC_SIZE)?.chunks_exact(IOVEC_SIZE) {
+        let array = self.bytes(iovecs.at, iovecs.len as usize * IOVEC_SIZE)?;
+        for iovec in array.chunks_exact(IOVEC_SIZE) {
             let len = u32::from_le_bytes(field(iovec, 4)) as usize;
             if len == 0 {
                 continue;

@@ -7,61 +7,34 @@ use cap_std::fs::{Metadata, MetadataExt};
 use cap_std::time::SystemTime;
 use rustix::fs::{self, FileType, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 
+use super::call::{Args, Call, Param};
 use super::clocks::{nanos, timespec};
 use super::descriptors::Object;
 use super::errno::{Errno, Result};
-use super::memory::{Memory, record};
-use super::paths::{demands_directory, follows_links, resolve};
+use super::memory::record;
+use super::paths::{Lookup, demands_directory, follows_links, resolve};
 use super::rights;
 use super::state::Wasi;
 
-pub fn fd_filestat_get(wasi: &mut Wasi, memory: &mut Memory, fd: u32, out: u32) -> Result {
-    memory.write(out, &Status::of_descriptor(wasi, fd)?.encode())
+pub fn fd_filestat_get(call: &mut Call, fd: u32, out: u32) -> Result {
+    call.memory.write(out, &Status::of_descriptor(call.wasi, fd)?.encode())
 }
 
-pub fn path_filestat_get(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    lookup: u32,
-    path: u32,
-    path_len: u32,
-    out: u32,
-) -> Result {
-    let status = Status::of_path(wasi, memory, fd, lookup, path, path_len)?;
-    memory.write(out, &status.encode())
+pub fn path_filestat_get(call: &mut Call, at: Lookup, out: u32) -> Result {
+    call.memory.write(out, &Status::of_path(call, at)?.encode())
 }
 
-pub fn fd_filestat_set_times(
-    wasi: &mut Wasi,
-    _: &mut Memory,
-    fd: u32,
-    accessed: u64,
-    modified: u64,
-    which: u32,
-) -> Result {
-    let host = wasi.table.host(fd, rights::FD_FILESTAT_SET_TIMES, Errno::NOTSUP)?;
-    let [last_access, last_modification] =
-        NewTime::pair(accessed, modified, which)?.map(NewTime::for_rustix);
+pub fn fd_filestat_set_times(call: &mut Call, fd: u32, times: Times) -> Result {
+    let host = call.wasi.table.host(fd, rights::FD_FILESTAT_SET_TIMES, Errno::NOTSUP)?;
+    let [last_access, last_modification] = times.decode()?.map(NewTime::for_rustix);
     Ok(fs::futimens(host, &Timestamps { last_access, last_modification })?)
 }
 
-#[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
-pub fn path_filestat_set_times(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    lookup: u32,
-    path: u32,
-    path_len: u32,
-    accessed: u64,
-    modified: u64,
-    which: u32,
-) -> Result {
-    let dir = wasi.table.dir(fd, rights::PATH_FILESTAT_SET_TIMES)?;
-    let [accessed, modified] = NewTime::pair(accessed, modified, which)?.map(NewTime::for_cap_std);
+pub fn path_filestat_set_times(call: &mut Call, at: Lookup, times: Times) -> Result {
+    let dir = call.wasi.table.dir(at.fd, rights::PATH_FILESTAT_SET_TIMES)?;
+    let [accessed, modified] = times.decode()?.map(NewTime::for_cap_std);
     // `set_times` would follow links itself, but it opens the file, which blocks on a FIFO.
-    let path = resolve(dir, memory.path(path, path_len)?, lookup)?;
+    let path = resolve(dir, call.memory.path(at.path)?, at.flags)?;
     Ok(dir.set_symlink_times(path, accessed, modified)?)
 }
 
@@ -85,18 +58,11 @@ impl Status {
         Self::of(&descriptor.object)
     }
 
-    pub fn of_path(
-        wasi: &Wasi,
-        memory: &Memory,
-        fd: u32,
-        lookup: u32,
-        path: u32,
-        path_len: u32,
-    ) -> Result<Self> {
-        let dir = wasi.table.dir(fd, rights::PATH_FILESTAT_GET)?;
-        let path = memory.path(path, path_len)?;
+    pub fn of_path(call: &Call, at: Lookup) -> Result<Self> {
+        let dir = call.wasi.table.dir(at.fd, rights::PATH_FILESTAT_GET)?;
+        let path = call.memory.path(at.path)?;
         // `link/` names the link's target, but `symlink_metadata` drops the slash.
-        let follow = follows_links(lookup)? || demands_directory(path);
+        let follow = follows_links(at.flags)? || demands_directory(path);
         Ok(if follow { dir.metadata(path) } else { dir.symlink_metadata(path) }?.into())
     }
 
@@ -163,6 +129,32 @@ pub fn filetype(kind: FileType) -> u8 {
     }
 }
 
+/// The times to give a file.
+pub struct Times {
+    accessed: u64,
+    modified: u64,
+    /// Two bits for the time of access, then two for that of modification.
+    which: u32,
+}
+
+impl Param for Times {
+    fn read(args: &mut Args) -> Times {
+        Times { accessed: u64::read(args), modified: u64::read(args), which: u32::read(args) }
+    }
+}
+
+impl Times {
+    fn decode(self) -> Result<[NewTime; 2]> {
+        let one = |time, bits| match bits {
+            0 => Ok(NewTime::Unchanged),
+            1 => Ok(NewTime::At(time)),
+            2 => Ok(NewTime::Now),
+            _ => Err(Errno::INVAL),
+        };
+        Ok([one(self.accessed, self.which & 0b11)?, one(self.modified, self.which >> 2)?])
+    }
+}
+
 enum NewTime {
     Unchanged,
     At(u64),
@@ -170,17 +162,6 @@ enum NewTime {
 }
 
 impl NewTime {
-    /// `which` holds two bits for the time of access, then two for that of modification.
-    fn pair(accessed: u64, modified: u64, which: u32) -> Result<[Self; 2]> {
-        let one = |time, bits| match bits {
-            0 => Ok(Self::Unchanged),
-            1 => Ok(Self::At(time)),
-            2 => Ok(Self::Now),
-            _ => Err(Errno::INVAL),
-        };
-        Ok([one(accessed, which & 0b11)?, one(modified, which >> 2)?])
-    }
-
     fn for_rustix(self) -> Timespec {
         match self {
             Self::Unchanged => Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },

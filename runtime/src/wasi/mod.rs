@@ -5,6 +5,7 @@
 //! touched only through `memory`, which checks bounds, and guest paths are resolved only by
 //! cap-std, which keeps them beneath the directory that they start from.
 
+mod call;
 mod clocks;
 mod config;
 mod descriptors;
@@ -28,8 +29,9 @@ mod tests;
 mod transfer;
 mod unstable;
 
+pub use call::Word;
 pub use config::Config;
 pub use errno::Stop;
-pub use functions::{Function, Word, find};
+pub use functions::{Function, find};
 pub use state::{SetupError, Wasi};
 pub use streams::{Capture, Input, Output};

@@ -7,10 +7,11 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::{self, FileType, Mode, OFlags};
 
+use super::call::{Args, Call, Param};
 use super::descriptors::{Descriptor, Directory, Object, flags};
 use super::errno::{Errno, Failure, Result};
-use super::memory::{Memory, record};
-use super::paths::follows_links;
+use super::memory::{Span, record};
+use super::paths::{Lookup, follows_links};
 use super::rights::{self, FD_READ, FD_WRITE, Rights};
 use super::state::Wasi;
 
@@ -23,29 +24,17 @@ const TRUNCATE: u32 = 1 << 3;
 /// Of the rights that the guest asks for, only reading and writing count; it gets all the others
 /// that the directory passes on. Other engines do not hold a program to its list, so toolchains
 /// are not exact about it.
-#[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
-pub fn path_open(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    lookup: u32,
-    path: u32,
-    path_len: u32,
-    how: u32,
-    wanted: u64,
-    _wanted_inheriting: u64,
-    flags: u32,
-    out: u32,
-) -> Result {
-    let request = Request::new(lookup, how, wanted, flags)?;
-    let dir = wasi.table.dir(fd, request.rights_needed())?;
-    let inheriting = wasi.table.get(fd)?.inheriting;
+pub fn path_open(call: &mut Call, request: Request, out: u32) -> Result {
+    let Request { at: Lookup { fd, path, .. }, flags, .. } = request;
+    let follow = request.check()?;
+    let dir = call.wasi.table.dir(fd, request.rights_needed())?;
+    let inheriting = call.wasi.table.get(fd)?.inheriting;
     if request.access & !inheriting != 0 {
         return Err(Failure::NotCapable);
     }
-    let out = memory.slot(out)?;
-    let path = memory.path(path, path_len)?;
-    let opened = wasi.interrupt.retry(|| request.open(dir, path))?;
+    let out = call.memory.slot(out)?;
+    let path = call.memory.path(path)?;
+    let opened = call.wasi.interrupt.retry(|| request.open(dir, path, follow))?;
 
     let descriptor = if FileType::from_raw_mode(fs::fstat(&opened)?.st_mode).is_dir() {
         let object = Object::Directory(Directory::new(opened, None));
@@ -54,25 +43,19 @@ pub fn path_open(
         let rights = inheriting & rights::FILE & !(FD_READ | FD_WRITE) | request.access;
         Descriptor { object: Object::File(opened), rights, inheriting: 0, flags }
     };
-    memory.fill(out, wasi.table.insert(descriptor).to_le_bytes());
+    call.memory.fill(out, call.wasi.table.insert(descriptor).to_le_bytes());
     Ok(())
 }
 
-pub fn fd_prestat_get(wasi: &mut Wasi, memory: &mut Memory, fd: u32, out: u32) -> Result {
-    let name_len = preopened_name(wasi, fd)?.len() as u32;
+pub fn fd_prestat_get(call: &mut Call, fd: u32, out: u32) -> Result {
+    let name_len = preopened_name(call.wasi, fd)?.len() as u32;
     // The tag at offset 0 is zero: a directory.
-    memory.write(out, &record::<8>(&[(4, &name_len.to_le_bytes())]))
+    call.memory.write(out, &record::<8>(&[(4, &name_len.to_le_bytes())]))
 }
 
-pub fn fd_prestat_dir_name(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    buffer: u32,
-    len: u32,
-) -> Result {
-    let name = preopened_name(wasi, fd)?;
-    let buffer = memory.bytes_mut(buffer, len as usize)?;
+pub fn fd_prestat_dir_name(call: &mut Call, fd: u32, buffer: Span) -> Result {
+    let name = preopened_name(call.wasi, fd)?;
+    let buffer = call.memory.bytes_mut(buffer)?;
     buffer.get_mut(..name.len()).ok_or(Errno::NAMETOOLONG)?.copy_from_slice(name);
     Ok(())
 }
@@ -86,21 +69,30 @@ fn preopened_name(wasi: &Wasi, fd: u32) -> Result<&[u8]> {
     }
 }
 
-struct Request {
-    follow: bool,
+pub struct Request {
+    at: Lookup,
     how: u32,
     access: Rights,
     flags: u32,
 }
 
+impl Param for Request {
+    fn read(args: &mut Args) -> Request {
+        let (at, how) = (Lookup::read(args), u32::read(args));
+        let (wanted, _wanted_inheriting) = (u64::read(args), u64::read(args));
+        Request { at, how, access: wanted & (FD_READ | FD_WRITE), flags: u32::read(args) }
+    }
+}
+
 impl Request {
-    fn new(lookup: u32, how: u32, wanted: Rights, flags: u32) -> Result<Self> {
+    /// Refuses flags that make no sense, and says whether to follow a final link.
+    fn check(&self) -> Result<bool> {
+        let Request { how, flags, .. } = *self;
         let unknown = how & !(CREATE | DIRECTORY | EXCLUSIVE | TRUNCATE) | flags & !flags::ALL;
         if unknown != 0 || how & (CREATE | DIRECTORY) == CREATE | DIRECTORY {
             return Err(Errno::INVAL.into());
         }
-        let access = wanted & (FD_READ | FD_WRITE);
-        Ok(Self { follow: follows_links(lookup)?, how, access, flags })
+        follows_links(self.at.flags)
     }
 
     fn rights_needed(&self) -> Rights {
@@ -110,10 +102,10 @@ impl Request {
             | when(TRUNCATE, rights::PATH_FILESTAT_SET_SIZE)
     }
 
-    fn open(&self, dir: &Dir, path: &Path) -> Result<OwnedFd> {
+    fn open(&self, dir: &Dir, path: &Path, follow: bool) -> Result<OwnedFd> {
         let writes = self.access & FD_WRITE != 0;
         if self.how & DIRECTORY != 0 {
-            let found = if self.follow { dir.open_dir(path) } else { dir.open_dir_nofollow(path) }?;
+            let found = if follow { dir.open_dir(path) } else { dir.open_dir_nofollow(path) }?;
             if writes || self.how & TRUNCATE != 0 {
                 return Err(Errno::ISDIR.into());
             }
@@ -123,7 +115,7 @@ impl Request {
         options
             .read(self.access & FD_READ != 0 || !writes)
             .write(writes)
-            .follow(if self.follow { FollowSymlinks::Yes } else { FollowSymlinks::No })
+            .follow(if follow { FollowSymlinks::Yes } else { FollowSymlinks::No })
             .custom_flags(self.host_flags().bits().cast_signed());
         Ok(dir.open_with(path, &options)?.into_std().into())
     }

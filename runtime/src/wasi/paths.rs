@@ -7,59 +7,44 @@ use std::path::Path;
 
 use cap_std::fs::Dir;
 
+use super::call::{Args, Call, Param};
 use super::errno::{Errno, Result};
-use super::memory::{Memory, copy_truncated};
+use super::memory::{Span, copy_truncated};
 use super::rights;
-use super::state::Wasi;
 
-pub fn path_create_directory(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    path: u32,
-    path_len: u32,
-) -> Result {
-    let dir = wasi.table.dir(fd, rights::PATH_CREATE_DIRECTORY)?;
-    Ok(dir.create_dir(memory.path(path, path_len)?)?)
+/// A path from a directory, with WASI's `lookupflags`.
+pub struct Lookup {
+    pub fd: u32,
+    pub flags: u32,
+    pub path: Span,
 }
 
-pub fn path_remove_directory(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    path: u32,
-    path_len: u32,
-) -> Result {
-    let dir = wasi.table.dir(fd, rights::PATH_REMOVE_DIRECTORY)?;
+impl Param for Lookup {
+    fn read(args: &mut Args) -> Lookup {
+        Lookup { fd: u32::read(args), flags: u32::read(args), path: Span::read(args) }
+    }
+}
+
+pub fn path_create_directory(call: &mut Call, fd: u32, path: Span) -> Result {
+    let dir = call.wasi.table.dir(fd, rights::PATH_CREATE_DIRECTORY)?;
+    Ok(dir.create_dir(call.memory.path(path)?)?)
+}
+
+pub fn path_remove_directory(call: &mut Call, fd: u32, path: Span) -> Result {
+    let dir = call.wasi.table.dir(fd, rights::PATH_REMOVE_DIRECTORY)?;
     // cap-std would read `name/` as `name/.`, which cannot be removed.
-    Ok(dir.remove_dir(without_trailing_slashes(memory.path(path, path_len)?))?)
+    Ok(dir.remove_dir(without_trailing_slashes(call.memory.path(path)?))?)
 }
 
-pub fn path_unlink_file(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    path: u32,
-    path_len: u32,
-) -> Result {
-    let dir = wasi.table.dir(fd, rights::PATH_UNLINK_FILE)?;
-    Ok(dir.remove_file(memory.path(path, path_len)?)?)
+pub fn path_unlink_file(call: &mut Call, fd: u32, path: Span) -> Result {
+    let dir = call.wasi.table.dir(fd, rights::PATH_UNLINK_FILE)?;
+    Ok(dir.remove_file(call.memory.path(path)?)?)
 }
 
-#[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
-pub fn path_rename(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    old_fd: u32,
-    old: u32,
-    old_len: u32,
-    new_fd: u32,
-    new: u32,
-    new_len: u32,
-) -> Result {
-    let old_dir = wasi.table.dir(old_fd, rights::PATH_RENAME_SOURCE)?;
-    let new_dir = wasi.table.dir(new_fd, rights::PATH_RENAME_TARGET)?;
-    let (old, new) = (memory.path(old, old_len)?, memory.path(new, new_len)?);
+pub fn path_rename(call: &mut Call, old_fd: u32, old: Span, new_fd: u32, new: Span) -> Result {
+    let old_dir = call.wasi.table.dir(old_fd, rights::PATH_RENAME_SOURCE)?;
+    let new_dir = call.wasi.table.dir(new_fd, rights::PATH_RENAME_TARGET)?;
+    let (old, new) = (call.memory.path(old)?, call.memory.path(new)?);
     // Only a directory may be renamed to `name/`, but cap-std drops that slash.
     if demands_directory(new) && !old_dir.symlink_metadata(old)?.is_dir() {
         return Err(Errno::NOTDIR.into());
@@ -67,54 +52,25 @@ pub fn path_rename(
     Ok(old_dir.rename(old, new_dir, new)?)
 }
 
-#[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
-pub fn path_link(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    old_fd: u32,
-    lookup: u32,
-    old: u32,
-    old_len: u32,
-    new_fd: u32,
-    new: u32,
-    new_len: u32,
-) -> Result {
-    let old_dir = wasi.table.dir(old_fd, rights::PATH_LINK_SOURCE)?;
-    let new_dir = wasi.table.dir(new_fd, rights::PATH_LINK_TARGET)?;
-    let old = resolve(old_dir, memory.path(old, old_len)?, lookup)?;
-    Ok(old_dir.hard_link(old, new_dir, memory.path(new, new_len)?)?)
+pub fn path_link(call: &mut Call, old: Lookup, new_fd: u32, new: Span) -> Result {
+    let old_dir = call.wasi.table.dir(old.fd, rights::PATH_LINK_SOURCE)?;
+    let new_dir = call.wasi.table.dir(new_fd, rights::PATH_LINK_TARGET)?;
+    let old = resolve(old_dir, call.memory.path(old.path)?, old.flags)?;
+    Ok(old_dir.hard_link(old, new_dir, call.memory.path(new)?)?)
 }
 
 /// An absolute target is refused: it would mean something else to the host.
-pub fn path_symlink(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    target: u32,
-    target_len: u32,
-    fd: u32,
-    path: u32,
-    path_len: u32,
-) -> Result {
-    let dir = wasi.table.dir(fd, rights::PATH_SYMLINK)?;
-    Ok(dir.symlink(memory.path(target, target_len)?, memory.path(path, path_len)?)?)
+pub fn path_symlink(call: &mut Call, target: Span, fd: u32, path: Span) -> Result {
+    let dir = call.wasi.table.dir(fd, rights::PATH_SYMLINK)?;
+    Ok(dir.symlink(call.memory.path(target)?, call.memory.path(path)?)?)
 }
 
-#[expect(clippy::too_many_arguments, reason = "WASI fixes the signature")]
-pub fn path_readlink(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    path: u32,
-    path_len: u32,
-    buffer: u32,
-    buffer_len: u32,
-    out: u32,
-) -> Result {
-    let dir = wasi.table.dir(fd, rights::PATH_READLINK)?;
-    let target = dir.read_link_contents(memory.path(path, path_len)?)?;
-    let buffer = memory.bytes_mut(buffer, buffer_len as usize)?;
+pub fn path_readlink(call: &mut Call, fd: u32, path: Span, buffer: Span, out: u32) -> Result {
+    let dir = call.wasi.table.dir(fd, rights::PATH_READLINK)?;
+    let target = dir.read_link_contents(call.memory.path(path)?)?;
+    let buffer = call.memory.bytes_mut(buffer)?;
     let used = copy_truncated(buffer, target.as_os_str().as_bytes());
-    memory.write(out, &(used as u32).to_le_bytes())
+    call.memory.write(out, &(used as u32).to_le_bytes())
 }
 
 /// Reads WASI's `lookupflags`: whether a link at the end of a path stands for its target.

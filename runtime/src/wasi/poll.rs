@@ -5,12 +5,12 @@ use std::os::fd::BorrowedFd;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::time::ClockId;
 
+use super::call::{Args, Call, Param};
 use super::clocks::{clock, now, timespec};
 use super::descriptors::Table;
 use super::errno::{self, Errno, Failure, Result};
-use super::memory::{Memory, field, record};
+use super::memory::{field, record};
 use super::rights::{FD_READ, FD_WRITE, POLL_FD_READWRITE};
-use super::state::Wasi;
 
 const EVENT_SIZE: usize = 32;
 /// Bounds what one call allocates.
@@ -28,43 +28,41 @@ pub struct Layout {
     pub clock: usize,
 }
 
-pub fn poll_oneoff(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
+/// Where the subscriptions are and their events go, and how many each array has room for.
+pub struct Arrays {
     subscriptions: u32,
     events: u32,
     count: u32,
-    out: u32,
-) -> Result {
-    poll_laid_out(wasi, memory, Layout { size: 48, clock: 16 }, subscriptions, events, count, out)
 }
 
-pub fn poll_laid_out(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    layout: Layout,
-    subscriptions: u32,
-    events: u32,
-    count: u32,
-    out: u32,
-) -> Result {
-    let count = count as usize;
-    let records = memory.bytes(subscriptions, count * layout.size)?;
-    memory.bytes(events, count * EVENT_SIZE)?;
-    let out = memory.slot(out)?;
+impl Param for Arrays {
+    fn read(args: &mut Args) -> Arrays {
+        Arrays { subscriptions: u32::read(args), events: u32::read(args), count: u32::read(args) }
+    }
+}
+
+pub fn poll_oneoff(call: &mut Call, arrays: Arrays, out: u32) -> Result {
+    poll_laid_out(call, Layout { size: 48, clock: 16 }, arrays, out)
+}
+
+pub fn poll_laid_out(call: &mut Call, layout: Layout, arrays: Arrays, out: u32) -> Result {
+    let count = arrays.count as usize;
+    let records = call.memory.bytes(arrays.subscriptions, count * layout.size)?;
+    call.memory.bytes(arrays.events, count * EVENT_SIZE)?;
+    let out = call.memory.slot(out)?;
     if count == 0 || count > MAX_SUBSCRIPTIONS {
         return Err(Errno::INVAL.into());
     }
     let subscriptions: Vec<_> = records
         .chunks_exact(layout.size)
-        .map(|record| Subscription::decode(record, layout, &wasi.table))
+        .map(|record| Subscription::decode(record, layout, &call.wasi.table))
         .collect::<Result<_>>()?;
 
     loop {
-        let ready = wasi.interrupt.retry(|| wait(&subscriptions))?;
+        let ready = call.wasi.interrupt.retry(|| wait(&subscriptions))?;
         if !ready.is_empty() {
-            memory.write(events, ready.as_flattened())?;
-            memory.fill(out, (ready.len() as u32).to_le_bytes());
+            call.memory.write(arrays.events, ready.as_flattened())?;
+            call.memory.fill(out, (ready.len() as u32).to_le_bytes());
             return Ok(());
         }
     }

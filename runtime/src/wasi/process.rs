@@ -5,46 +5,47 @@ use std::os::unix::ffi::OsStrExt;
 
 use rustix::rand::{GetRandomFlags, getrandom};
 
+use super::call::Call;
 use super::errno::{Errno, Result, Stop};
-use super::memory::Memory;
-use super::state::Wasi;
+use super::memory::{Memory, Span};
 
-pub fn args_get(wasi: &mut Wasi, memory: &mut Memory, pointers: u32, text: u32) -> Result {
-    write_strings(&wasi.args, memory, pointers, text)
+pub fn args_get(call: &mut Call, pointers: u32, text: u32) -> Result {
+    write_strings(&call.wasi.args, &mut call.memory, pointers, text)
 }
 
-pub fn args_sizes_get(wasi: &mut Wasi, memory: &mut Memory, count: u32, size: u32) -> Result {
-    write_sizes(&wasi.args, memory, count, size)
+pub fn args_sizes_get(call: &mut Call, count: u32, size: u32) -> Result {
+    write_sizes(&call.wasi.args, &mut call.memory, count, size)
 }
 
-pub fn environ_get(wasi: &mut Wasi, memory: &mut Memory, pointers: u32, text: u32) -> Result {
-    write_strings(&wasi.env, memory, pointers, text)
+pub fn environ_get(call: &mut Call, pointers: u32, text: u32) -> Result {
+    write_strings(&call.wasi.env, &mut call.memory, pointers, text)
 }
 
-pub fn environ_sizes_get(wasi: &mut Wasi, memory: &mut Memory, count: u32, size: u32) -> Result {
-    write_sizes(&wasi.env, memory, count, size)
+pub fn environ_sizes_get(call: &mut Call, count: u32, size: u32) -> Result {
+    write_sizes(&call.wasi.env, &mut call.memory, count, size)
 }
 
-pub fn random_get(wasi: &mut Wasi, memory: &mut Memory, buffer: u32, len: u32) -> Result {
-    let mut rest = memory.bytes_mut(buffer, len as usize)?;
+pub fn random_get(call: &mut Call, buffer: Span) -> Result {
+    let mut rest = call.memory.bytes_mut(buffer)?;
     while !rest.is_empty() {
-        let filled = wasi.interrupt.retry(|| getrandom(&mut *rest, GetRandomFlags::empty()))?;
+        let filled =
+            call.wasi.interrupt.retry(|| getrandom(&mut *rest, GetRandomFlags::empty()))?;
         rest = &mut rest[filled..];
     }
     Ok(())
 }
 
-pub fn sched_yield(_: &mut Wasi, _: &mut Memory) -> Result {
+pub fn sched_yield(_: &mut Call) -> Result {
     std::thread::yield_now();
     Ok(())
 }
 
-pub fn proc_exit(_: &mut Wasi, _: &mut Memory, status: u32) -> Result {
+pub fn proc_exit(_: &mut Call, status: u32) -> Result {
     Err(Stop::Exit(status).into())
 }
 
 /// A guest has no signal handlers, and must not signal the process that hosts it.
-pub fn proc_raise(_: &mut Wasi, _: &mut Memory, _signal: u32) -> Result {
+pub fn proc_raise(_: &mut Call, _signal: u32) -> Result {
     Err(Errno::NOTSUP.into())
 }
 

@@ -6,88 +6,58 @@ use std::os::fd::BorrowedFd;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{preadv, pwritev, readv, writev};
 
+use super::call::Call;
 use super::descriptors::{Descriptor, Object};
 use super::errno::{Errno, Failure, Result, Stop};
 use super::interrupt::Interrupt;
-use super::memory::Memory;
+use super::memory::Span;
 use super::rights::{FD_READ, FD_SEEK, FD_WRITE};
-use super::state::Wasi;
 
-pub fn fd_read(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    iovecs: u32,
-    count: u32,
-    out: u32,
-) -> Result {
-    let descriptor = wasi.table.get(fd)?;
+pub fn fd_read(call: &mut Call, fd: u32, iovecs: Span, out: u32) -> Result {
+    let descriptor = call.wasi.table.get(fd)?;
     descriptor.require(FD_READ)?;
-    let out = memory.slot(out)?;
-    let mut buffers = memory.targets(iovecs, count)?;
+    let out = call.memory.slot(out)?;
+    let mut buffers = call.memory.targets(iovecs)?;
     let read = match descriptor.object.host() {
-        Some(host) => when_ready(descriptor, host, PollFlags::IN, &wasi.interrupt, || {
+        Some(host) => when_ready(descriptor, host, PollFlags::IN, &call.wasi.interrupt, || {
             readv(host, &mut buffers)
         })?,
         None => 0,
     };
-    memory.fill(out, (read as u32).to_le_bytes());
+    call.memory.fill(out, (read as u32).to_le_bytes());
     Ok(())
 }
 
-pub fn fd_write(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    iovecs: u32,
-    count: u32,
-    out: u32,
-) -> Result {
-    let descriptor = wasi.table.get(fd)?;
+pub fn fd_write(call: &mut Call, fd: u32, iovecs: Span, out: u32) -> Result {
+    let descriptor = call.wasi.table.get(fd)?;
     descriptor.require(FD_WRITE)?;
-    let out = memory.slot(out)?;
-    let mut buffers = memory.sources(iovecs, count)?;
+    let out = call.memory.slot(out)?;
+    let mut buffers = call.memory.sources(iovecs)?;
     let written = if let Object::Capture(capture) = &descriptor.object {
         buffers.iter().try_for_each(|buffer| capture.append(buffer))?;
         buffers.iter().map(|buffer| buffer.len()).sum()
     } else {
-        write_fully(descriptor, &mut buffers, &wasi.interrupt)?
+        write_fully(descriptor, &mut buffers, &call.wasi.interrupt)?
     };
-    memory.fill(out, (written as u32).to_le_bytes());
+    call.memory.fill(out, (written as u32).to_le_bytes());
     Ok(())
 }
 
-pub fn fd_pread(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    iovecs: u32,
-    count: u32,
-    offset: u64,
-    out: u32,
-) -> Result {
-    let host = wasi.table.host(fd, FD_READ | FD_SEEK, Errno::SPIPE)?;
-    let out = memory.slot(out)?;
-    let mut buffers = memory.targets(iovecs, count)?;
-    let read = wasi.interrupt.retry(|| preadv(host, &mut buffers, offset))?;
-    memory.fill(out, (read as u32).to_le_bytes());
+pub fn fd_pread(call: &mut Call, fd: u32, iovecs: Span, offset: u64, out: u32) -> Result {
+    let host = call.wasi.table.host(fd, FD_READ | FD_SEEK, Errno::SPIPE)?;
+    let out = call.memory.slot(out)?;
+    let mut buffers = call.memory.targets(iovecs)?;
+    let read = call.wasi.interrupt.retry(|| preadv(host, &mut buffers, offset))?;
+    call.memory.fill(out, (read as u32).to_le_bytes());
     Ok(())
 }
 
-pub fn fd_pwrite(
-    wasi: &mut Wasi,
-    memory: &mut Memory,
-    fd: u32,
-    iovecs: u32,
-    count: u32,
-    offset: u64,
-    out: u32,
-) -> Result {
-    let host = wasi.table.host(fd, FD_WRITE | FD_SEEK, Errno::SPIPE)?;
-    let out = memory.slot(out)?;
-    let buffers = memory.sources(iovecs, count)?;
-    let written = wasi.interrupt.retry(|| pwritev(host, &buffers, offset))?;
-    memory.fill(out, (written as u32).to_le_bytes());
+pub fn fd_pwrite(call: &mut Call, fd: u32, iovecs: Span, offset: u64, out: u32) -> Result {
+    let host = call.wasi.table.host(fd, FD_WRITE | FD_SEEK, Errno::SPIPE)?;
+    let out = call.memory.slot(out)?;
+    let buffers = call.memory.sources(iovecs)?;
+    let written = call.wasi.interrupt.retry(|| pwritev(host, &buffers, offset))?;
+    call.memory.fill(out, (written as u32).to_le_bytes());
     Ok(())
 }
 
