@@ -10,8 +10,23 @@ macro_rules! ids {
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
         pub struct $name(u32);
         entity_impl!($name, $prefix);
+
+        impl Word for $name {
+            fn spell(self, _: &Module) -> String {
+                self.to_string()
+            }
+
+            fn read(word: &str, _: &FunctionNames) -> Option<Self> {
+                word.strip_prefix($prefix)?.parse().ok().map(Self)
+            }
+        }
     )*};
 }
+
+/// A function of a module. The text form has its name rather than its number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "func");
 
 ids! {
     /// An operation in a graph, and the value that it gives.
@@ -20,8 +35,6 @@ ids! {
     Block = "b";
     /// An entry in a graph's table of [`Position`](crate::Position)s. The default is the function's start.
     Pos = "p";
-    /// A function of a module.
-    FuncId = "func";
     /// A signature of a module.
     SigId = "sig";
     /// A global variable.
@@ -64,28 +77,12 @@ impl std::fmt::Display for TableId {
     }
 }
 
-macro_rules! numbered_words {
-    ($($name:ident = $prefix:literal;)*) => {$(
-        impl Word for $name {
-            fn spell(self, _: &Module) -> String {
-                self.to_string()
-            }
+impl Word for TableId {
+    fn spell(self, _: &Module) -> String {
+        self.to_string()
+    }
 
-            fn read(word: &str, _: &FunctionNames) -> Option<Self> {
-                word.strip_prefix($prefix)?.parse().ok().map(Self)
-            }
-        }
-    )*};
-}
-
-numbered_words! {
-    SigId = "sig";
-    GlobalId = "global";
-    TableId = "table";
-    DataId = "data";
-    ElemId = "elem";
-    ClassId = "class";
-    FieldId = "field";
-    MethodId = "method";
-    TextId = "text";
+    fn read(word: &str, _: &FunctionNames) -> Option<Self> {
+        word.strip_prefix("table")?.parse().ok().map(Self)
+    }
 }

@@ -127,23 +127,13 @@ impl Frame {
     pub fn place(&self) -> &str {
         &self.place
     }
-
-    /// Whether the function was inlined into the next frame's.
-    pub fn is_inlined(&self) -> bool {
-        self.inlined
-    }
 }
 
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = |text: &str| text.replace(char::is_control, " ");
-        write!(
-            f,
-            "{}{} at {}",
-            plain(&self.function),
-            if self.inlined { " (inlined)" } else { "" },
-            plain(&self.place)
-        )?;
+        let inlined = if self.inlined { " (inlined)" } else { "" };
+        write!(f, "{}{inlined} at {}", plain(&self.function), plain(&self.place))?;
         self.line.iter().try_for_each(|line| write!(f, "\n          {}", plain(line)))
     }
 }

@@ -3,7 +3,7 @@
 //! Like the syntax tree, it is no deeper than the nesting limit allows.
 
 use super::diagnostics::Span;
-pub use super::syntax::ast::{Attributes, BinaryOp, Inline, LogicOp, UnaryOp};
+pub use super::syntax::ast::{Attributes, BinaryOp, LogicOp, UnaryOp};
 pub use super::syntax::template::Style;
 use super::types::{Type, Types};
 

@@ -6,7 +6,13 @@ mod float;
 mod int;
 mod vector;
 
-use crate::{Op, TrapKind, Type};
+use crate::{Graph, Node, Op, TrapKind, Type};
+
+/// What `node` gives if its inputs have these bits, unless that traps or depends on more.
+#[inline]
+pub fn fold(graph: &Graph, node: Node, inputs: &[u128]) -> Option<u128> {
+    evaluate(graph.op(node), graph.ty(node), graph.ty(graph.input(node, 0)), inputs)?.ok()
+}
 
 /// The result of `op`, or its trap; `None` if it is not a function of its inputs' bits.
 /// `ty` is the type of the result, and `input_ty` that of the first input.

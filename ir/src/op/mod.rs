@@ -245,6 +245,14 @@ impl Op {
         }
     }
 
+    /// Whether it is a call of any kind.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_call(self) -> bool {
+        matches!(self, Op::Call(_) | Op::CallIndirect(..) | Op::CallVirtual(_))
+            || matches!(self, Op::TailCall(_) | Op::TailCallIndirect(..))
+    }
+
     /// The signature of what any kind of call reaches.
     pub fn call_signature(self, module: &Module) -> Option<&Signature> {
         let id = match self {

@@ -27,7 +27,6 @@ pub(super) fn check(graph: &Graph, module: &Module, node: Node) -> Result<(), St
 fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Option<(Types, Type)> {
     let (op, ty) = (graph.op(node), graph.ty(node));
     let first = found.first().copied().unwrap_or(Type::None);
-    let form = |inputs: &[Type], result: Type| Some((Types::from_slice(inputs), result));
     let uniform = |is_unary: bool| form(&[ty, ty][usize::from(is_unary)..], ty);
     let is_value = ty != Type::None;
     match op {
@@ -53,11 +52,7 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         Op::Count(_, function) if module.functions.is_valid(function) => form(&[], Type::None),
         Op::Track(event) => form(event.inputs(), Type::None),
 
-        Op::Call(_)
-        | Op::CallVirtual(_)
-        | Op::CallIndirect(..)
-        | Op::TailCall(_)
-        | Op::TailCallIndirect(..) => call_form(graph, module, op),
+        _ if op.is_call() => call_form(graph, module, op),
         Op::Project(index) => {
             let call = graph.op(graph.inputs(node).next()?);
             form(&[Type::None], *call.call_signature(module)?.results().get(index as usize)?)
@@ -69,6 +64,10 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
             .or_else(|| table_form(module, op))
             .or_else(|| object_form(module, op)),
     }
+}
+
+fn form(inputs: &[Type], result: Type) -> Option<(Types, Type)> {
+    Some((Types::from_slice(inputs), result))
 }
 
 fn call_form(graph: &Graph, module: &Module, op: Op) -> Option<(Types, Type)> {
@@ -109,24 +108,22 @@ fn memory_form(module: &Module, op: Op, ty: Type, found: &[Type]) -> Option<(Typ
         Access::Whole => ty != Type::None && !ty.is_reference(),
         _ => ty.is_int() && access.bytes(ty) * 8 < ty.bits(),
     };
-    match (op, found) {
-        (Op::GlobalGet(global), _) => Some((smallvec![], module.globals.get(global)?.ty)),
-        (Op::GlobalSet(global), _) => Some((
-            smallvec![module.globals.get(global).filter(|global| global.mutable)?.ty],
-            Type::None,
-        )),
-        (Op::DataDrop(data), _) if module.data.is_valid(data) => Some((smallvec![], Type::None)),
+    let value = if let [_, value] = *found { value } else { Type::None };
+    match op {
+        Op::GlobalGet(id) => form(&[], module.globals.get(id)?.ty),
+        Op::GlobalSet(id) if module.globals.get(id)?.mutable => {
+            form(&[module.globals[id].ty], Type::None)
+        }
+        Op::DataDrop(data) if module.data.is_valid(data) => form(&[], Type::None),
         _ if module.memory.is_none() => None,
-        (Op::Load(access, _), _) if moves(access, ty) => Some((smallvec![I32], ty)),
-        (Op::Store(access, _), &[_, value]) if moves(access, value) && !access.is_signed() => {
-            Some((smallvec![I32, value], Type::None))
+        Op::Load(access, _) if moves(access, ty) => form(&[I32], ty),
+        Op::Store(access, _) if moves(access, value) && !access.is_signed() => {
+            form(&[I32, value], Type::None)
         }
-        (Op::MemorySize, _) => Some((smallvec![], I32)),
-        (Op::MemoryGrow, _) => Some((smallvec![I32], I32)),
-        (Op::MemoryCopy | Op::MemoryFill, _) => Some((smallvec![I32; 3], Type::None)),
-        (Op::MemoryInit(data), _) if module.data.is_valid(data) => {
-            Some((smallvec![I32; 3], Type::None))
-        }
+        Op::MemorySize => form(&[], I32),
+        Op::MemoryGrow => form(&[I32], I32),
+        Op::MemoryCopy | Op::MemoryFill => form(&[I32; 3], Type::None),
+        Op::MemoryInit(data) if module.data.is_valid(data) => form(&[I32; 3], Type::None),
         _ => None,
     }
 }
@@ -155,16 +152,10 @@ fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {
     let field_type =
         |field| module.fields.get(field).map(|field: &module::Field| field.storage.ty());
     Some(match op {
-        Op::New(class) => (
-            module
-                .classes
-                .get(class)?
-                .fields
-                .iter()
-                .map(|&f| field_type(f))
-                .collect::<Option<_>>()?,
-            Ref,
-        ),
+        Op::New(class) => {
+            let fields = module.classes.get(class)?.fields.iter();
+            (fields.map(|&field| field_type(field)).collect::<Option<_>>()?, Ref)
+        }
         Op::NewArray(_) => (smallvec![I64], Ref),
         Op::Text(text) if module.texts.is_valid(text) => (smallvec![], Ref),
         Op::Unwrap | Op::Narrow => (smallvec![Ref], Ref),

@@ -71,21 +71,11 @@ pub enum Argument {
 
 /// The calls in program order.
 pub fn calls_of(graph: &Graph) -> Vec<Call> {
-    let is_call = |op| {
-        matches!(
-            op,
-            Op::Call(_)
-                | Op::CallIndirect(..)
-                | Op::CallVirtual(_)
-                | Op::TailCall(_)
-                | Op::TailCallIndirect(..)
-        )
-    };
     let cfg = Cfg::new(graph);
     let mut calls = Vec::new();
     for &block in cfg.order() {
         let nodes = graph.body(block).iter().copied().chain([graph.terminator(block)]);
-        for (node, index) in nodes.zip(0..).filter(|&(node, _)| is_call(graph.op(node))) {
+        for (node, index) in nodes.zip(0..).filter(|&(node, _)| graph.op(node).is_call()) {
             let args = graph.inputs(node).map(|input| argument(graph, input)).collect();
             let (site, callee) = (graph.site(graph.pos(node)), graph.op(node).callee());
             calls.push(Call { block, index, site, callee, loop_depth: 0, cold: false, args });

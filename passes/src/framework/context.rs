@@ -30,22 +30,16 @@ impl Context {
         registry: &Registry,
         options: &Options,
     ) -> Result<Context, OptionsError> {
-        let pipeline = Pipeline::new(registry, options, Some(&module))?;
-        let prepared = module.functions.keys().map(|_| OnceLock::new()).collect();
-        let prober = Prober::new(&module, options.probes);
-        let counters = options.probes.branches.then(|| Counters::new(&module)).transpose()?;
-        let feedback =
-            options.profile.as_ref().map(|profile| Feedback::new(&module, profile)).transpose()?;
-        let already_inlined = has_inlined(&module, options.limits.inlined);
+        let feedback = |profile: &Arc<_>| Feedback::new(&module, profile);
         Ok(Context {
-            already_inlined,
-            module,
+            pipeline: Pipeline::new(registry, options, Some(&module))?,
+            prepared: module.functions.keys().map(|_| OnceLock::new()).collect(),
+            prober: Prober::new(&module, options.probes),
+            counters: options.probes.branches.then(|| Counters::new(&module)).transpose()?,
+            feedback: options.profile.as_ref().map(feedback).transpose()?,
+            already_inlined: has_inlined(&module, options.limits.inlined),
             options: options.clone(),
-            pipeline,
-            prober,
-            counters,
-            feedback,
-            prepared,
+            module,
         })
     }
 
@@ -166,16 +160,13 @@ impl Context {
     }
 
     fn prepare(&self, callee: FuncId) -> Option<Box<Prepared>> {
-        let (mut graph, inliner) =
-            (self.build(callee), self.pipeline.position("inline").unwrap_or(0));
-        self.run_where(
-            &|step| self.prepares(step, callee),
-            &mut graph,
-            0..inliner,
-            &mut Remarks::off(),
-            &mut (),
-        )
-        .ok()?;
+        let mut graph = self.build(callee);
+        self.verify_built(&graph).ok()?;
+        let inliner = self.pipeline.position("inline").unwrap_or(0);
+        for step in (0..inliner).filter(|&step| self.prepares(step, callee)) {
+            self.run_step(&self.pipeline.steps()[step], &mut graph, &mut Remarks::off(), &mut ())
+                .ok()?;
+        }
         Some(Box::new(Prepared::new(graph)))
     }
 }

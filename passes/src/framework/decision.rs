@@ -62,17 +62,6 @@ pub enum Reason {
     OverBudget { size: u32, spent: u32, budget: u32 },
 }
 
-impl Reason {
-    /// Whether nothing can overrule it.
-    pub fn is_hard_limit(&self) -> bool {
-        use Reason::*;
-        matches!(
-            self,
-            UnknownCallee | Native | NoBody | Recursive | TooDeep { .. } | GraphFull { .. }
-        )
-    }
-}
-
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

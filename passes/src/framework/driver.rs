@@ -4,7 +4,7 @@ use crate::{Context, Remarks, Step};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
-use tare_ir::Graph;
+use tare_ir::{FuncId, Graph};
 
 /// Watches a graph go through the pipeline. Dumps, timing and the viewer are observers.
 pub trait Observer {
@@ -62,48 +62,42 @@ impl Context {
         observer: &mut dyn Observer,
     ) -> Result<(), PassError> {
         let function = graph.function();
-        self.run_where(
-            &|step| self.runs_as(is_cold, step, function),
-            graph,
-            steps,
-            remarks,
-            observer,
-        )
-    }
-
-    pub(super) fn run_where(
-        &self,
-        runs: &dyn Fn(usize) -> bool,
-        graph: &mut Graph,
-        steps: Range<usize>,
-        remarks: &mut Remarks,
-        observer: &mut dyn Observer,
-    ) -> Result<(), PassError> {
-        let function = graph.function();
-        let blame = |culprit: String, problem| PassError {
-            culprit,
-            function: self.module().functions[function].name.clone(),
-            problem,
-        };
         if steps.start == 0 {
-            self.verify(graph).map_err(|problem| blame("the front end".into(), problem))?;
+            self.verify_built(graph)?;
         }
-        for index in steps.filter(|&index| runs(index)) {
-            let step = &self.pipeline().steps()[index];
+        for index in steps.filter(|&index| self.runs_as(is_cold, index, function)) {
             // A dump that is scheduled already keeps its schedule.
             if index + 1 == self.pipeline().steps().len() && graph.is_scheduled() {
                 break;
             }
-            remarks.enter(step);
-            observer.before(step, graph, remarks);
-            let ran = guarded("panicked", || step.run(graph, self, remarks));
-            ran.and_then(|()| {
-                observer.after(step, graph, remarks);
-                self.verify(graph)
-            })
-            .map_err(|problem| blame(format!("pass `{}`", step.label()), problem))?;
+            self.run_step(&self.pipeline().steps()[index], graph, remarks, observer)?;
         }
         Ok(())
+    }
+
+    pub(super) fn run_step(
+        &self,
+        step: &Step,
+        graph: &mut Graph,
+        remarks: &mut Remarks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PassError> {
+        let function = graph.function();
+        let blame = |problem| self.blame(format!("pass `{}`", step.label()), function, problem);
+        remarks.enter(step);
+        observer.before(step, graph, remarks);
+        guarded("panicked", || step.run(graph, self, remarks)).map_err(blame)?;
+        observer.after(step, graph, remarks);
+        self.verify(graph).map_err(blame)
+    }
+
+    pub(super) fn verify_built(&self, graph: &Graph) -> Result<(), PassError> {
+        let blame = |problem| self.blame("the front end".into(), graph.function(), problem);
+        self.verify(graph).map_err(blame)
+    }
+
+    fn blame(&self, culprit: String, function: FuncId, problem: String) -> PassError {
+        PassError { culprit, function: self.module().functions[function].name.clone(), problem }
     }
 
     fn verify(&self, graph: &Graph) -> Result<(), String> {

@@ -36,11 +36,8 @@ impl Pipeline {
             if earlier == 0 { name.to_string() } else { format!("{name}#{}", earlier + 1) }
         };
         let places: Vec<String> = slots.iter().enumerate().map(place).collect();
-        let all = places
-            .iter()
-            .zip(&slots)
-            .map(|(label, slot)| Step { label: label.clone(), pass: slot.pass.clone() });
-        let all: Vec<Step> = all.collect();
+        let step = |(label, slot): (_, &Slot)| Step { label, pass: slot.pass.clone() };
+        let all: Vec<Step> = places.iter().cloned().zip(&slots).map(step).collect();
 
         for name in options.disabled.iter().chain(options.control.disabled_passes()) {
             if !registry.names().contains(&name.as_str())
@@ -111,12 +108,8 @@ impl Pipeline {
 
     /// The index of the first step after the place `label`; 0 if this pipeline has no such place.
     pub(crate) fn resume_after(&self, label: &str) -> usize {
-        let done = self
-            .places
-            .iter()
-            .position(|place| place == label)
-            .map_or(&[][..], |last| &self.places[..=last]);
-        self.steps.iter().take_while(|step| done.contains(&step.label)).count()
+        let Some(last) = self.places.iter().position(|place| place == label) else { return 0 };
+        self.steps.iter().take_while(|step| self.places[..=last].contains(&step.label)).count()
     }
 }
 
@@ -132,13 +125,10 @@ fn select(registry: &Registry, options: &Options) -> Result<Vec<Slot>, OptionsEr
     if names.last() != Some(&"schedule") {
         names.push("schedule");
     }
+    let known = || registry.passes().iter().map(|pass| pass.name()).collect::<Vec<_>>();
     let slot = |name: &str| match registry.find(name) {
-        Some(pass) => Ok(Slot { pass, level: None, pays_on: Some(|_, _| true) }),
-        None => Err(OptionsError::unknown(
-            "pass",
-            name,
-            &registry.passes().iter().map(|pass| pass.name()).collect::<Vec<_>>(),
-        )),
+        Some(pass) => Ok(Slot::shared(pass, None)),
+        None => Err(OptionsError::unknown("pass", name, &known())),
     };
     names.into_iter().map(slot).collect()
 }

@@ -16,7 +16,12 @@ pub(crate) struct Slot {
 
 impl Slot {
     pub fn new(pass: impl Pass + 'static, level: Level) -> Slot {
-        Slot { level: Some(level), ..Slot::unused(pass) }
+        Slot::shared(Arc::new(pass), Some(level))
+    }
+
+    /// A place in which the pass runs on every kind of input.
+    pub fn shared(pass: Arc<dyn Pass>, level: Option<Level>) -> Slot {
+        Slot { pass, level, pays_on: Some(|_, _| true) }
     }
 
     pub fn only_on(self, pays_on: fn(&Module, &Options) -> bool) -> Slot {
@@ -29,7 +34,7 @@ impl Slot {
     }
 
     pub fn unused(pass: impl Pass + 'static) -> Slot {
-        Slot { pass: Arc::new(pass), level: None, pays_on: Some(|_, _| true) }
+        Slot::shared(Arc::new(pass), None)
     }
 }
 
@@ -68,10 +73,7 @@ impl Registry {
         if let Some(lowest) = places.iter_mut().filter_map(|slot| slot.level.as_mut()).min() {
             *lowest = level.min(*lowest);
         } else if let Some(pass) = self.find(name) {
-            self.slots.insert(
-                self.last_dce(),
-                Slot { pass, level: Some(level), pays_on: Some(|_, _| true) },
-            );
+            self.slots.insert(self.last_dce(), Slot::shared(pass, Some(level)));
         }
         self
     }
@@ -93,13 +95,9 @@ impl Registry {
 
     /// Each pass once, in the order of the table.
     pub fn passes(&self) -> Vec<Arc<dyn Pass>> {
-        let is_first = |index: usize| {
-            self.slots[..index].iter().all(|slot| slot.pass.name() != self.slots[index].pass.name())
-        };
-        (0..self.slots.len())
-            .filter(|&index| is_first(index))
-            .map(|index| self.slots[index].pass.clone())
-            .collect()
+        let mut seen = rustc_hash::FxHashSet::default();
+        let first_places = self.slots.iter().filter(|slot| seen.insert(slot.pass.name()));
+        first_places.map(|slot| slot.pass.clone()).collect()
     }
 
     /// The pass with this name.

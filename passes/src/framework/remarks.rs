@@ -26,6 +26,12 @@ pub enum Remark {
     Note(Note),
 }
 
+impl Remark {
+    fn note(graph: &Graph, node: Node, applied: bool, text: String) -> Remark {
+        Remark::Note(Note { frames: graph.frames(graph.pos(node)).collect(), applied, text })
+    }
+}
+
 /// A sentence about one node.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -58,25 +64,13 @@ impl Remarks {
     /// Says what was done to `node`.
     #[inline]
     pub fn applied(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
-        self.add(|| {
-            Remark::Note(Note {
-                frames: graph.frames(graph.pos(node)).collect(),
-                applied: true,
-                text: text(),
-            })
-        });
+        self.add(|| Remark::note(graph, node, true, text()));
     }
 
     /// Says why nothing was done to `node`.
     #[inline]
     pub fn missed(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
-        self.add(|| {
-            Remark::Note(Note {
-                frames: graph.frames(graph.pos(node)).collect(),
-                applied: false,
-                text: text(),
-            })
-        });
+        self.add(|| Remark::note(graph, node, false, text()));
     }
 
     /// The remarks so far, each with the label of its step.

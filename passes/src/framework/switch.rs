@@ -15,6 +15,11 @@ macro_rules! switches {
             /// All of them.
             pub const ALL: &[Switch] = &[$(Switch::$variant),*];
 
+            /// The one with this name.
+            pub fn find(name: &str) -> Option<Switch> {
+                Switch::ALL.iter().copied().find(|switch| switch.name() == name)
+            }
+
             /// The name on the command line.
             pub fn name(self) -> &'static str {
                 [$($name),*][self as usize]
@@ -47,13 +52,6 @@ switches! {
 /// Those that are on for one function.
 #[derive(Clone, Copy, Debug)]
 pub struct Switches(u32);
-
-impl Switch {
-    /// The one with this name.
-    pub fn find(name: &str) -> Option<Switch> {
-        Switch::ALL.iter().copied().find(|switch| switch.name() == name)
-    }
-}
 
 impl Switches {
     /// Whether `switch` is among them.

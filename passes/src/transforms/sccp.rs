@@ -184,16 +184,14 @@ impl Solver {
     /// Takes the ways out of the block that its condition allows.
     fn leave(&mut self, graph: &Graph, block: Block) {
         let (end, edges) = (graph.terminator(block), graph.edges(block));
-        let possible = match graph.op(end) {
-            Op::Branch | Op::Switch => match self.values[graph.input(end, 0)] {
-                Value::Unseen => 0..0,
-                Value::Constant(bits) => {
-                    let index = chosen_edge(graph, block, bits);
-                    index..index + 1
-                }
-                Value::Varies => 0..edges.len(),
-            },
-            _ => 0..edges.len(),
+        let chooses = matches!(graph.op(end), Op::Branch | Op::Switch);
+        let possible = match chooses.then(|| self.values[graph.input(end, 0)]) {
+            Some(Value::Unseen) => 0..0,
+            Some(Value::Constant(bits)) => {
+                let index = chosen_edge(graph, block, bits);
+                index..index + 1
+            }
+            Some(Value::Varies) | None => 0..edges.len(),
         };
         for index in possible {
             if std::mem::replace(&mut self.taken[self.first_edge[block] as usize + index], true) {
@@ -242,10 +240,7 @@ impl Solver {
         if is_unseen {
             return Value::Unseen;
         }
-        let input_ty = graph.ty(graph.input(node, 0));
-        match tare_ir::eval::evaluate(graph.op(node), graph.ty(node), input_ty, &bits) {
-            Some(Ok(bits)) => Value::Constant(bits as u64),
-            _ => Value::Varies,
-        }
+        let folded = tare_ir::eval::fold(graph, node, &bits);
+        folded.map_or(Value::Varies, |bits| Value::Constant(bits as u64))
     }
 }

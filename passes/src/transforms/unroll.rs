@@ -116,8 +116,7 @@ fn evaluate(graph: &Graph, node: Node, counter: (Node, u128), depth: u32) -> Opt
             for (slot, input) in bits.iter_mut().zip(graph.inputs(node)) {
                 *slot = evaluate(graph, input, counter, depth - 1)?;
             }
-            let input_ty = graph.ty(graph.input(node, 0));
-            tare_ir::eval::evaluate(op, graph.ty(node), input_ty, &bits)?.ok()
+            tare_ir::eval::fold(graph, node, &bits)
         }
         _ => graph.bits(node),
     }

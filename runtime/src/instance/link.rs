@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use tare_ir::module::{FunctionKind, ImportName, Item, Limits};
+use tare_ir::module::{self, FunctionKind, ImportName, Item, Limits};
 use tare_ir::{FuncId, Module, PrimaryMap, SigId, TrapKind};
 
 /// What an import's name stands for.
@@ -31,14 +31,10 @@ impl Instance {
         config: &RunConfig,
         resolver: Resolver,
     ) -> Result<Rc<Instance>, String> {
-        if let Some(table) =
-            module.tables.values().find(|table| table.limits.0 > Table::MAX_ENTRIES)
-        {
-            return Err(format!(
-                "a table of {} entries is over the limit of {}",
-                table.limits.0,
-                Table::MAX_ENTRIES
-            ));
+        let mut sizes = module.tables.values().map(|table| table.limits.0);
+        if let Some(size) = sizes.find(|&size| size > Table::MAX_ENTRIES) {
+            let limit = Table::MAX_ENTRIES;
+            return Err(format!("a table of {size} entries is over the limit of {limit}"));
         }
         let (memory, layout) = (link_memory(&module, resolver)?, Layout::new(&module));
         let bytes =
@@ -56,10 +52,8 @@ impl Instance {
             probes,
         };
 
-        let has_native = module
-            .functions
-            .values()
-            .any(|function| matches!(function.kind, FunctionKind::Native(_)));
+        let has_native =
+            module.functions.values().any(|it| matches!(it.kind, FunctionKind::Native(_)));
         let needs_libraries =
             has_native || !module.libraries.is_empty() || !config.libraries.is_empty();
         let libraries = if needs_libraries {
@@ -67,9 +61,11 @@ impl Instance {
         } else {
             Libraries::default()
         };
+        let table = |(id, table)| link_table(table, placement.table(id), resolver);
+        let global = |(id, global)| link_global(global, placement.global(id), resolver);
         let mut instance = Instance {
-            tables: link_tables(&module, &placement, resolver)?,
-            globals: link_globals(&module, &placement, resolver)?,
+            tables: module.tables.iter().map(table).collect::<Result<_, _>>()?,
+            globals: module.globals.iter().map(global).collect::<Result<_, _>>()?,
             hosts: Default::default(),
             tracker: RefCell::new(Tracker::new(&module, &placement)?),
             provider: Default::default(),
@@ -92,10 +88,9 @@ impl Instance {
             libraries,
             calls_c: has_native,
         };
-        module
-            .functions
-            .keys()
-            .try_for_each(|function| instance.link_function(function, config, resolver))?;
+        for function in module.functions.keys() {
+            instance.link_function(function, config, resolver)?;
+        }
         let instance = Rc::new(instance);
         instance.fill_state();
         Ok(instance)
@@ -137,16 +132,14 @@ impl Instance {
         match import? {
             Import::Host(host) if host.signature == *expected => self.hosts[id] = Some(host),
             Import::Host(host) => return Err(mismatch(&host.signature)),
-            Import::Export(from, Item::Function(theirs))
-                if from.module.signature(theirs) == expected =>
-            {
+            Import::Export(from, Item::Function(theirs)) => {
+                if from.module.signature(theirs) != expected {
+                    return Err(mismatch(from.module.signature(theirs)));
+                }
                 let theirs = from.entry(theirs);
                 entry.code.store(theirs.lasting_code(), Relaxed);
                 entry.function.set(theirs.function.get());
                 entry.owner.set(theirs.owner.get());
-            }
-            Import::Export(from, Item::Function(theirs)) => {
-                return Err(mismatch(from.module.signature(theirs)));
             }
             Import::Export(..) => return Err(mismatch(&"another kind of item")),
         }
@@ -161,67 +154,41 @@ fn link_memory(module: &Module, resolver: Resolver) -> Result<Option<Rc<Memory>>
             .map_err(|error| format!("cannot reserve linear memory: {error}"))?;
         return Ok(Some(Rc::new(own)));
     };
-    let found = match resolve(name, resolver)? {
-        Import::Export(from, Item::Memory) => {
-            from.memory.clone().filter(|found| fits(found.limits(), memory.limits))
-        }
-        _ => None,
-    };
-    found.map(Some).ok_or_else(|| {
-        incompatible(name, &format!("a memory of {} pages", describe(memory.limits)))
-    })
+    if let Import::Export(from, Item::Memory) = resolve(name, resolver)?
+        && from.memory().is_some_and(|found| fits(found.limits(), memory.limits))
+    {
+        return Ok(from.memory.clone());
+    }
+    Err(incompatible(name, &format!("a memory of {} pages", describe(memory.limits))))
 }
 
-fn link_tables(
-    module: &Module,
-    placement: &Placement,
-    resolver: Resolver,
-) -> Result<PrimaryMap<tare_ir::TableId, Rc<Table>>, String> {
-    let link = |(id, table): (_, &tare_ir::module::Table)| {
-        let Some(name) = &table.import else {
-            // SAFETY: the layout has room for a table of fixed size, and the store keeps the state.
-            return Ok(Rc::new(unsafe {
-                Table::new(table.ty, table.limits, table.fixed_size().map(|_| placement.table(id)))
-            }));
-        };
-        let found = match resolve(name, resolver)? {
-            Import::Export(from, Item::Table(theirs)) => Some(from.tables[theirs].clone()),
-            _ => None,
-        };
-        let found =
-            found.filter(|found| found.ty == table.ty && fits(found.limits(), table.limits));
-        found.ok_or_else(|| {
-            incompatible(name, &format!("a table of {} {}s", describe(table.limits), table.ty))
-        })
+fn link_table(table: &module::Table, at: usize, resolver: Resolver) -> Result<Rc<Table>, String> {
+    let Some(name) = &table.import else {
+        // SAFETY: the layout has room for a table of fixed size, and the store keeps the state.
+        let own = unsafe { Table::new(table.ty, table.limits, table.fixed_size().map(|_| at)) };
+        return Ok(Rc::new(own));
     };
-    module.tables.iter().map(link).collect()
+    if let Import::Export(from, Item::Table(theirs)) = resolve(name, resolver)?
+        && let found = &from.tables[theirs]
+        && found.ty == table.ty
+        && fits(found.limits(), table.limits)
+    {
+        return Ok(found.clone());
+    }
+    Err(incompatible(name, &format!("a table of {} {}s", describe(table.limits), table.ty)))
 }
 
-fn link_globals(
-    module: &Module,
-    placement: &Placement,
-    resolver: Resolver,
-) -> Result<PrimaryMap<tare_ir::GlobalId, usize>, String> {
-    let link = |(id, global): (_, &tare_ir::module::Global)| {
-        let Some(name) = &global.import else { return Ok(placement.global(id)) };
-        let is_like = |theirs: &tare_ir::module::Global| {
-            (theirs.ty, theirs.mutable) == (global.ty, global.mutable)
-        };
-        match resolve(name, resolver)? {
-            Import::Export(from, Item::Global(theirs)) if is_like(&from.module.globals[theirs]) => {
-                Ok(from.globals[theirs])
-            }
-            _ => Err(incompatible(
-                name,
-                &format!(
-                    "{} global of type {}",
-                    if global.mutable { "a mutable" } else { "an immutable" },
-                    global.ty
-                ),
-            )),
-        }
-    };
-    module.globals.iter().map(link).collect()
+/// Where the global's value is: `at`, unless it is imported.
+fn link_global(global: &module::Global, at: usize, resolver: Resolver) -> Result<usize, String> {
+    let Some(name) = &global.import else { return Ok(at) };
+    if let Import::Export(from, Item::Global(theirs)) = resolve(name, resolver)?
+        && let found = &from.module.globals[theirs]
+        && (found.ty, found.mutable) == (global.ty, global.mutable)
+    {
+        return Ok(from.globals[theirs]);
+    }
+    let kind = if global.mutable { "a mutable" } else { "an immutable" };
+    Err(incompatible(name, &format!("{kind} global of type {}", global.ty)))
 }
 
 fn resolve(name: &ImportName, resolver: Resolver) -> Result<Import, String> {

@@ -1,9 +1,9 @@
 //! The module's declarations. Each keeps the index that it has in the typed tree.
 
-use tare_ir::module::{self, ConstOp, FunctionKind, Global, InlineHint, Item, SourceText};
+use tare_ir::module::{self, ConstOp, FunctionKind, Global, Item, SourceText};
 use tare_ir::{self as ir, ClassId, EntityRef, FuncId, Module, SigId, Storage};
 
-use crate::lang::tree::{Constant, Function, Inline, Program, Signature};
+use crate::lang::tree::{Constant, Function, Program, Signature};
 use crate::lang::types::{Float, Int, Type};
 
 pub fn module(file_name: &str, source: &str, program: Program) -> Module {
@@ -52,11 +52,7 @@ fn declare_function(module: &mut Module, function: &Function) {
     let mut declared =
         module::Function::new(&function.name, signature(module, &function.signature), kind);
     declared.bench = attributes.bench;
-    declared.hint = attributes.inline.map(|inline| match inline {
-        Inline::Hint => InlineHint::Hint,
-        Inline::Always => InlineHint::Always,
-        Inline::Never => InlineHint::Never,
-    });
+    declared.hint = attributes.inline;
     module.functions.push(declared);
     if let Some(library) =
         attributes.library.as_ref().filter(|library| !module.libraries.contains(library))

@@ -30,28 +30,21 @@ impl FunctionBuilder<'_> {
         match ty {
             _ if op.is_comparison() => self.compare(op, left, right, ty),
             Type::Str => self.emit(span, Op::Builtin(Builtin::Concat), ty, &[left, right]),
-            Type::Float(_) => self.float_arithmetic(op, left, right, ty, span),
+            Type::Float(_) => self.float_arithmetic(op, [left, right], ty),
             Type::U8 if op.is_shift() => {
                 let count = self.cast(right, right_type, Type::Int(Int::U32));
                 let count = self.int_with(IntOp::And, count, 7);
-                self.integer_arithmetic(op, left, count, ty, span)
+                self.integer_arithmetic(op, [left, count], ty)
             }
             _ if op.is_shift() => {
                 let count = self.cast(right, right_type, ty);
-                self.integer_arithmetic(op, left, count, ty, span)
+                self.integer_arithmetic(op, [left, count], ty)
             }
-            _ => self.integer_arithmetic(op, left, right, ty, span),
+            _ => self.integer_arithmetic(op, [left, right], ty),
         }
     }
 
-    fn integer_arithmetic(
-        &mut self,
-        op: BinaryOp,
-        left: Node,
-        right: Node,
-        ty: Type,
-        span: Span,
-    ) -> Node {
+    fn integer_arithmetic(&mut self, op: BinaryOp, operands: [Node; 2], ty: Type) -> Node {
         let operation = match (op, ty.is_signed()) {
             (BinaryOp::Add, _) => Op::Int(IntOp::Add),
             (BinaryOp::Sub, _) => Op::Int(IntOp::Sub),
@@ -67,19 +60,12 @@ impl FunctionBuilder<'_> {
             (_, true) => Op::Int(IntOp::ShrS),
             (_, false) => Op::Int(IntOp::ShrU),
         };
-        let result = self.emit(span, operation, ty, &[left, right]);
+        let result = self.graph.emit(operation, value_type(ty), &operands);
         let can_grow = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl);
         if ty == Type::U8 && can_grow { self.int_with(IntOp::And, result, 0xff) } else { result }
     }
 
-    fn float_arithmetic(
-        &mut self,
-        op: BinaryOp,
-        left: Node,
-        right: Node,
-        ty: Type,
-        span: Span,
-    ) -> Node {
+    fn float_arithmetic(&mut self, op: BinaryOp, operands: [Node; 2], ty: Type) -> Node {
         let op = match op {
             BinaryOp::Add => FloatOp::Add,
             BinaryOp::Sub => FloatOp::Sub,
@@ -88,12 +74,13 @@ impl FunctionBuilder<'_> {
             _ => {
                 // A remainder is exact, so the wider type gives the same one.
                 let wide = Type::Float(Float::F64);
-                let inputs = [left, right].map(|input| self.cast(input, ty, wide));
-                let remainder = self.emit(span, Op::Builtin(Builtin::FloatRem), wide, &inputs);
+                let inputs = operands.map(|input| self.cast(input, ty, wide));
+                let remainder =
+                    self.graph.emit(Op::Builtin(Builtin::FloatRem), ir::Type::F64, &inputs);
                 return self.cast(remainder, wide, ty);
             }
         };
-        self.emit(span, Op::Float(op), ty, &[left, right])
+        self.graph.emit(Op::Float(op), value_type(ty), &operands)
     }
 
     pub fn compare(&mut self, op: BinaryOp, left: Node, right: Node, ty: Type) -> Node {
@@ -156,17 +143,14 @@ impl FunctionBuilder<'_> {
 
     pub fn cast(&mut self, value: Node, from: Type, to: Type) -> Node {
         use ir::Type::{F32, F64, I32, I64};
-        let either =
-            |signed: bool, if_signed, if_not| Some(if signed { if_signed } else { if_not });
         let conversion = match (value_type(from), value_type(to)) {
             (I64, I32) => Some(Conversion::Wrap),
-            (I32, I64) => either(from.is_signed(), Conversion::ExtendS, Conversion::ExtendU),
-            (I32 | I64, F32 | F64) => {
-                either(from.is_signed(), Conversion::FloatS, Conversion::FloatU)
-            }
-            (F32 | F64, I32 | I64) => {
-                either(to.is_signed(), Conversion::TruncSatS, Conversion::TruncSatU)
-            }
+            (I32, I64) if from.is_signed() => Some(Conversion::ExtendS),
+            (I32, I64) => Some(Conversion::ExtendU),
+            (I32 | I64, F32 | F64) if from.is_signed() => Some(Conversion::FloatS),
+            (I32 | I64, F32 | F64) => Some(Conversion::FloatU),
+            (F32 | F64, I32 | I64) if to.is_signed() => Some(Conversion::TruncSatS),
+            (F32 | F64, I32 | I64) => Some(Conversion::TruncSatU),
             (F32, F64) => Some(Conversion::Promote),
             (F64, F32) => Some(Conversion::Demote),
             _ => None,

@@ -3,6 +3,8 @@
 //! Whatever repeats without nesting (operators, method calls, `else if`) is a list, so the
 //! depth of a tree is bounded by the nesting limit and later phases may recurse on it.
 
+use tare_ir::module::InlineHint;
+
 use crate::lang::diagnostics::Span;
 use crate::lang::types::{Float, Int};
 
@@ -58,17 +60,10 @@ pub struct Function<'s> {
 
 #[derive(Clone, Default)]
 pub struct Attributes {
-    pub inline: Option<Inline>,
+    pub inline: Option<InlineHint>,
     pub bench: bool,
     pub library: Option<String>,
     pub symbol: Option<String>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Inline {
-    Hint,
-    Always,
-    Never,
 }
 
 /// A new variable; `_` is one that cannot be named again.

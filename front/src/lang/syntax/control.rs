@@ -25,15 +25,15 @@ impl<'s> Parser<'s> {
         match self.peek() {
             Token::Semicolon => _ = self.take(),
             Token::Let => block.statements.push(Statement::Let(self.let_statement()?)),
-            Token::Enum => return Err(self.refuse(Missing::Enums)),
-            Token::Use => return Err(self.refuse(Missing::Modules)),
+            Token::Enum => return self.refuse(Missing::ENUMS),
+            Token::Use => return self.refuse(Missing::MODULES),
             Token::Fn
             | Token::Struct
             | Token::Trait
             | Token::Impl
             | Token::Const
             | Token::Static => {
-                return Err(self.refuse(Missing::InnerItems));
+                return self.refuse(Missing::INNER_ITEMS);
             }
             _ => {
                 let block_like = self.at_block_like();
@@ -111,9 +111,7 @@ impl<'s> Parser<'s> {
         self.expect(Token::Equal, "`=`")?;
         let value = self.nested(|parser| parser.binary(0, Braces::EndExpression))?;
         if self.peek() == Token::AndAnd {
-            return Err(
-                self.fail(self.span(), "`let` cannot be joined with `&&`; nest another `if`")
-            );
+            return self.fail(self.span(), "`let` cannot be joined with `&&`; nest another `if`");
         }
         Ok(Condition { pattern: Some(pattern), value })
     }
@@ -130,7 +128,7 @@ impl<'s> Parser<'s> {
             let block_like = self.at_block_like();
             arms.push(Arm { pattern, guard, body: self.statement_expression()? });
             if !self.eat(Token::Comma) && !block_like && self.peek() != Token::CloseBrace {
-                return Err(self.expected("`,` or `}`"));
+                return self.expected("`,` or `}`");
             }
         }
         Ok(ExprKind::Match(value, arms))

@@ -30,7 +30,7 @@ impl<'s> Parser<'s> {
             Token::DotDot | Token::DotDotEqual => {
                 self.take();
                 if self.peek() == Token::OpenBrace {
-                    return Err(self.expected("the end of the range"));
+                    return self.expected("the end of the range");
                 }
                 let end = self.logic(LogicOp::Or, braces)?;
                 ExprKind::Range { start: left, end, inclusive: token == Token::DotDotEqual }
@@ -84,9 +84,7 @@ impl<'s> Parser<'s> {
                 BinaryOp::from_symbol(self.text()).filter(|op| op.precedence() > floor)
             {
                 if compared && op.is_comparison() {
-                    return Err(
-                        self.fail(span, "comparisons cannot be chained; join them with `&&`")
-                    );
+                    return self.fail(span, "comparisons cannot be chained; join them with `&&`");
                 }
                 compared = op.is_comparison();
                 self.take();
@@ -119,7 +117,7 @@ impl<'s> Parser<'s> {
                     self.expect(Token::CloseBracket, "`]`")?;
                     Link { kind: LinkKind::Index(index), span: self.since(start) }
                 }
-                Token::Question => return Err(self.refuse(Missing::Try)),
+                Token::Question => return self.refuse(Missing::TRY),
                 _ => return Ok(operand),
             };
             operand = operand.linked(link, self.previous_span());
@@ -129,11 +127,11 @@ impl<'s> Parser<'s> {
     fn member(&mut self) -> Parsed<Link<'s>> {
         self.take();
         if self.peek() == Token::Number {
-            return Err(self.refuse(Missing::Tuples));
+            return self.refuse(Missing::TUPLES);
         }
         let name = self.name("a field or a method")?;
         let kind = match self.peek() {
-            Token::ColonColon => return Err(self.refuse(Missing::Generics)),
+            Token::ColonColon => return self.refuse(Missing::GENERICS),
             Token::OpenParen => LinkKind::Method(name, self.arguments()?),
             _ => LinkKind::Field(name),
         };
@@ -156,10 +154,10 @@ impl<'s> Parser<'s> {
             Token::OpenBracket => self.array(),
             Token::Break | Token::Continue | Token::Return => self.jump(braces),
             _ if self.at_block_like() => self.block_like(),
-            Token::And | Token::AndAnd => Err(self.refuse(Missing::Borrows)),
-            Token::Star => Err(self.refuse(Missing::Dereferences)),
-            Token::Or | Token::OrOr | Token::Move => Err(self.refuse(Missing::Closures)),
-            _ => Err(self.expected("an expression")),
+            Token::And | Token::AndAnd => self.refuse(Missing::BORROWS),
+            Token::Star => self.refuse(Missing::DEREFERENCES),
+            Token::Or | Token::OrOr | Token::Move => self.refuse(Missing::CLOSURES),
+            _ => self.expected("an expression"),
         };
         Ok(Expr::new(kind?, self.since(start)))
     }
@@ -173,15 +171,15 @@ impl<'s> Parser<'s> {
             Token::Byte => literals::byte(text),
             _ => Ok(Literal::Bool(token == Token::True)),
         };
-        literal.map(ExprKind::Literal).map_err(|message| self.fail(span, message))
+        literal.map(ExprKind::Literal).or_else(|message| self.fail(span, message))
     }
 
     pub fn string(&mut self) -> Parsed<String> {
         if self.peek() != Token::Text {
-            return Err(self.expected("a string"));
+            return self.expected("a string");
         }
         let Name { text, span } = self.take();
-        literals::text(text).map_err(|message| self.fail(span, message))
+        literals::text(text).or_else(|message| self.fail(span, message))
     }
 
     fn parenthesized(&mut self) -> Parsed<ExprKind<'s>> {
@@ -191,7 +189,7 @@ impl<'s> Parser<'s> {
         }
         let inner = self.expression()?;
         if self.peek() == Token::Comma {
-            return Err(self.refuse(Missing::Tuples));
+            return self.refuse(Missing::TUPLES);
         }
         self.expect(Token::CloseParen, "`)`")?;
         Ok(*inner.kind)
@@ -221,10 +219,10 @@ impl<'s> Parser<'s> {
         let path = self.path()?;
         match (self.peek(), path.owner) {
             (Token::OpenParen, _) => Ok(ExprKind::Call(path, self.arguments()?)),
-            (Token::Bang, None) if path.name.text == "vec" => Err(self.fail(
+            (Token::Bang, None) if path.name.text == "vec" => self.fail(
                 path.name.span,
                 "there is no `vec!`; `[a, b]` and `[value; count]` make arrays",
-            )),
+            ),
             (Token::Bang, None) => {
                 self.take();
                 Ok(ExprKind::Macro(path.name, self.arguments()?))
@@ -245,8 +243,8 @@ impl<'s> Parser<'s> {
         self.no_generics()?;
         let name = self.name("a name")?;
         match (self.peek(), self.peek_at(1)) {
-            (Token::ColonColon, Token::Less) => Err(self.refuse(Missing::Generics)),
-            (Token::ColonColon, _) => Err(self.refuse(Missing::Modules)),
+            (Token::ColonColon, Token::Less) => self.refuse(Missing::GENERICS),
+            (Token::ColonColon, _) => self.refuse(Missing::MODULES),
             _ => Ok(Path { owner: Some(first), name }),
         }
     }

@@ -1,7 +1,9 @@
 //! Parsing items, attributes and types.
 
+use tare_ir::module::InlineHint;
+
 use super::ast::{
-    Attributes, Definition, File, Function, Impl, Inline, Name, Struct, Trait, Type, TypeKind,
+    Attributes, Definition, File, Function, Impl, Name, Struct, Trait, Type, TypeKind,
 };
 use super::parser::{Missing, Parsed, Parser};
 use super::tokens::Token;
@@ -44,13 +46,12 @@ impl<'s> Parser<'s> {
             Token::Impl => file.impls.push(self.implementation()?),
             Token::Const => file.constants.push(self.definition()?),
             Token::Static => file.statics.push(self.definition()?),
-            Token::Enum => return Err(self.refuse(Missing::Enums)),
-            Token::Mod | Token::Use => return Err(self.refuse(Missing::Modules)),
-            Token::Type => return Err(self.refuse(Missing::Aliases)),
+            Token::Enum => return self.refuse(Missing::ENUMS),
+            Token::Mod | Token::Use => return self.refuse(Missing::MODULES),
+            Token::Type => return self.refuse(Missing::ALIASES),
             _ => {
-                return Err(
-                    self.expected("`fn`, `struct`, `trait`, `impl`, `const`, `static` or `extern`")
-                );
+                return self
+                    .expected("`fn`, `struct`, `trait`, `impl`, `const`, `static` or `extern`");
             }
         }
         self.allow_only(&written, &[], "this item");
@@ -70,7 +71,7 @@ impl<'s> Parser<'s> {
                 "link" => {
                     self.expect(Token::OpenParen, "`(name = \"...\")`")?;
                     if self.text() != "name" {
-                        return Err(self.expected("`name`"));
+                        return self.expected("`name`");
                     }
                     self.take();
                     attributes.library = Some(self.attribute_value()?);
@@ -91,7 +92,7 @@ impl<'s> Parser<'s> {
             }
             self.expect(Token::CloseBracket, "`]`")?;
             if written.iter().any(|earlier| earlier.text == name.text) {
-                self.fail(name.span, format!("`#[{}]` is given twice", name.text));
+                self.errors.add(name.span, format!("`#[{}]` is given twice", name.text));
             } else if ATTRIBUTES.contains(&name.text) {
                 written.push(name);
             }
@@ -101,14 +102,14 @@ impl<'s> Parser<'s> {
         Ok((attributes, written))
     }
 
-    fn inline(&mut self) -> Parsed<Inline> {
+    fn inline(&mut self) -> Parsed<InlineHint> {
         if !self.eat(Token::OpenParen) {
-            return Ok(Inline::Hint);
+            return Ok(InlineHint::Hint);
         }
         let inline = match self.text() {
-            "always" => Inline::Always,
-            "never" => Inline::Never,
-            _ => return Err(self.expected("`always` or `never`")),
+            "always" => InlineHint::Always,
+            "never" => InlineHint::Never,
+            _ => return self.expected("`always` or `never`"),
         };
         self.take();
         self.expect(Token::CloseParen, "`)`")?;
@@ -120,21 +121,21 @@ impl<'s> Parser<'s> {
         let span = self.span();
         let value = self.string()?;
         if value.is_empty() || value.contains(char::is_control) {
-            return Err(self.fail(span, "this name is empty or holds a control character"));
+            return self.fail(span, "this name is empty or holds a control character");
         }
         Ok(value)
     }
 
     fn allow_only(&mut self, written: &[Name], allowed: &[&str], place: &str) {
         for name in written.iter().filter(|name| !allowed.contains(&name.text)) {
-            self.fail(name.span, format!("`#[{}]` does not apply to {place}", name.text));
+            self.errors.add(name.span, format!("`#[{}]` does not apply to {place}", name.text));
         }
     }
 
     fn abi(&mut self) -> Parsed<()> {
         self.take();
         if self.peek() == Token::Text && self.take().text != "\"C\"" {
-            return Err(self.fail(self.previous_span(), "only `extern \"C\"` is supported"));
+            return self.fail(self.previous_span(), "only `extern \"C\"` is supported");
         }
         Ok(())
     }
@@ -180,20 +181,20 @@ impl<'s> Parser<'s> {
         let (mut receiver, mut params) = (None, Vec::new());
         self.list(Token::CloseParen, |parser| {
             if parser.peek() == Token::Ellipsis {
-                return Err(parser.refuse(Missing::Variadics));
+                return parser.refuse(Missing::VARIADICS);
             }
             let binding = parser.binding()?;
             if binding.name.text != "self" {
                 parser.expect(Token::Colon, "`:` and the parameter's type")?;
                 params.push((binding, parser.ty()?));
             } else if receiver.replace(binding).is_some() || !params.is_empty() {
-                parser.fail(binding.name.span, "`self` must be the first parameter");
+                parser.errors.add(binding.name.span, "`self` must be the first parameter");
             }
             Ok(())
         })?;
         let result = self.eat(Token::Arrow).then(|| self.ty()).transpose()?;
         if is_native && self.peek() == Token::OpenBrace {
-            return Err(self.fail(self.span(), "a native function has no body: C cannot call back"));
+            return self.fail(self.span(), "a native function has no body: C cannot call back");
         }
         let body = if is_native || self.peek() == Token::Semicolon {
             self.semicolon()?;
@@ -211,7 +212,7 @@ impl<'s> Parser<'s> {
             return Ok(Struct { name, fields: Vec::new() });
         }
         if self.peek() == Token::OpenParen {
-            return Err(self.refuse(Missing::Tuples));
+            return self.refuse(Missing::TUPLES);
         }
         self.expect(Token::OpenBrace, "`{`")?;
         let fields = self.list(Token::CloseBrace, |parser| {
@@ -254,8 +255,8 @@ impl<'s> Parser<'s> {
 
     pub fn no_generics(&mut self) -> Parsed<()> {
         match (self.peek(), self.peek_at(1)) {
-            (Token::Less, Token::Label) => Err(self.refuse(Missing::Lifetimes)),
-            (Token::Less, _) => Err(self.refuse(Missing::Generics)),
+            (Token::Less, Token::Label) => self.refuse(Missing::LIFETIMES),
+            (Token::Less, _) => self.refuse(Missing::GENERICS),
             _ => Ok(()),
         }
     }
@@ -286,9 +287,7 @@ impl<'s> Parser<'s> {
                 self.take();
                 let element = self.nested(Self::ty)?;
                 if self.peek() == Token::Semicolon {
-                    return Err(
-                        self.fail(self.span(), "an array's type has no length: write `[T]`")
-                    );
+                    return self.fail(self.span(), "an array's type has no length: write `[T]`");
                 }
                 self.expect(Token::CloseBracket, "`]`")?;
                 TypeKind::Array(Box::new(element))
@@ -298,15 +297,15 @@ impl<'s> Parser<'s> {
                 self.take();
                 TypeKind::Unit
             }
-            Token::OpenParen => return Err(self.refuse(Missing::Tuples)),
+            Token::OpenParen => return self.refuse(Missing::TUPLES),
             Token::And if self.peek_at(1) == Token::Label => {
-                return Err(self.refuse(Missing::Lifetimes));
+                return self.refuse(Missing::LIFETIMES);
             }
-            Token::And | Token::AndAnd => return Err(self.refuse(Missing::Borrows)),
-            Token::Star => return Err(self.refuse(Missing::RawPointers)),
-            Token::Impl => return Err(self.refuse(Missing::Generics)),
-            Token::Fn => return Err(self.refuse(Missing::Closures)),
-            _ => return Err(self.expected("a type")),
+            Token::And | Token::AndAnd => return self.refuse(Missing::BORROWS),
+            Token::Star => return self.refuse(Missing::RAW_POINTERS),
+            Token::Impl => return self.refuse(Missing::GENERICS),
+            Token::Fn => return self.refuse(Missing::CLOSURES),
+            _ => return self.expected("a type"),
         };
         Ok(Type { kind, span: self.since(start) })
     }

@@ -71,7 +71,7 @@ impl<'s> Parser<'s> {
     }
 
     pub fn expect(&mut self, token: Token, what: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(what)) }
+        if self.eat(token) { Ok(()) } else { self.expected(what) }
     }
 
     /// Takes the `>` that closes a type, even from the front of `>>` or `>=`.
@@ -93,14 +93,14 @@ impl<'s> Parser<'s> {
         }
         let end = self.previous_span().end;
         if self.given_up || !self.source[end as usize..self.span().start as usize].contains('\n') {
-            return Err(self.expected("`;`"));
+            return self.expected("`;`");
         }
         self.errors.add(Span { start: end, end }, "expected `;`").label("add `;` here");
         Ok(())
     }
 
     pub fn name(&mut self, what: &str) -> Parsed<Name<'s>> {
-        if self.peek() == Token::Name { Ok(self.take()) } else { Err(self.expected(what)) }
+        if self.peek() == Token::Name { Ok(self.take()) } else { self.expected(what) }
     }
 
     /// Items separated by commas, up to and including `close`.
@@ -113,11 +113,11 @@ impl<'s> Parser<'s> {
         while !self.eat(close) {
             items.push(item(self)?);
             if self.peek() != close && !self.eat(Token::Comma) {
-                return Err(self.expected(match close {
+                return self.expected(match close {
                     Token::CloseParen => "`,` or `)`",
                     Token::CloseBracket => "`,` or `]`",
                     _ => "`,` or `}`",
-                }));
+                });
             }
         }
         Ok(items)
@@ -126,7 +126,7 @@ impl<'s> Parser<'s> {
     /// Runs `parse` one level deeper. Every recursion of the parser goes through here.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth == NESTING_LIMIT {
-            return Err(self.too_deep());
+            return self.too_deep();
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -134,17 +134,17 @@ impl<'s> Parser<'s> {
         parsed
     }
 
-    fn too_deep(&mut self) -> Reported {
+    fn too_deep<T>(&mut self) -> Parsed<T> {
         let message = format!("this is nested more than {NESTING_LIMIT} levels deep");
         self.errors.add(self.span(), message).help("move the inner part to a `let` or a function");
         self.next = self.tokens.len() - 1;
         self.given_up = true;
-        Reported
+        Err(Reported)
     }
 
-    pub fn expected(&mut self, what: &str) -> Reported {
+    pub fn expected<T>(&mut self, what: &str) -> Parsed<T> {
         let found = match self.peek() {
-            Token::End if self.given_up => return Reported,
+            Token::End if self.given_up => return Err(Reported),
             Token::End => "the end of the file".into(),
             Token::Text => "a string".into(),
             _ => format!("`{}`", self.text()),
@@ -152,49 +152,15 @@ impl<'s> Parser<'s> {
         self.fail(self.span(), format!("expected {what}, found {found}"))
     }
 
-    pub fn fail(&mut self, span: Span, message: impl Into<String>) -> Reported {
+    pub fn fail<T>(&mut self, span: Span, message: impl Into<String>) -> Parsed<T> {
         self.errors.add(span, message);
-        Reported
+        Err(Reported)
     }
 
     /// Reports the next token as the start of a feature that Rust has and this language lacks.
-    pub fn refuse(&mut self, feature: Missing) -> Reported {
-        let (what, help) = match feature {
-            Missing::Borrows => {
-                ("borrows", "objects are always shared by reference: remove the `&`")
-            }
-            Missing::Dereferences => {
-                ("pointers", "objects are always shared by reference: remove the `*`")
-            }
-            Missing::RawPointers => (
-                "raw pointers",
-                "C gets a pointer when you pass a `str`, an array such as `[u8]`, or a struct; \
-                 keep a pointer that C returns in a `u64`",
-            ),
-            Missing::Lifetimes => {
-                ("lifetimes", "the collector keeps an object alive while it is in use")
-            }
-            Missing::Generics => ("generics", "use a concrete type, an array `[T]` or `dyn Trait`"),
-            Missing::Enums => {
-                ("enums", "use integer constants, or a trait with a struct for each case")
-            }
-            Missing::Closures => ("closures", "use a struct that implements a trait"),
-            Missing::Tuples => ("tuples", "use a struct with named fields"),
-            Missing::Modules => {
-                ("modules", "a program is one file, and what is built in needs no `use`")
-            }
-            Missing::Aliases => ("type aliases", "write the type itself"),
-            Missing::Variadics => (
-                "variadic functions",
-                "declare the parameters that you pass, with `f64` for any float",
-            ),
-            Missing::InnerItems => {
-                ("items inside functions", "move it to the top level of the file")
-            }
-            Missing::Try => ("`?` operators", "use `if let`, `let ... else` or `unwrap()`"),
-        };
+    pub fn refuse<T>(&mut self, Missing(what, help): Missing) -> Parsed<T> {
         self.errors.add(self.span(), format!("{what} are not supported")).help(help);
-        Reported
+        Err(Reported)
     }
 
     /// A place that `recover` can return to.
@@ -238,20 +204,35 @@ impl<'s> Parser<'s> {
     }
 }
 
-/// What Rust has and this language lacks.
-#[derive(Clone, Copy)]
-pub enum Missing {
-    Borrows,
-    Dereferences,
-    RawPointers,
-    Lifetimes,
-    Generics,
-    Enums,
-    Closures,
-    Tuples,
-    Modules,
-    Aliases,
-    Variadics,
-    InnerItems,
-    Try,
+/// What Rust has and this language lacks, and what to do instead.
+pub struct Missing(&'static str, &'static str);
+
+impl Missing {
+    pub const BORROWS: Self =
+        Self("borrows", "objects are always shared by reference: remove the `&`");
+    pub const DEREFERENCES: Self =
+        Self("pointers", "objects are always shared by reference: remove the `*`");
+    pub const RAW_POINTERS: Self = Self(
+        "raw pointers",
+        "C gets a pointer when you pass a `str`, an array such as `[u8]`, or a struct; \
+         keep a pointer that C returns in a `u64`",
+    );
+    pub const LIFETIMES: Self =
+        Self("lifetimes", "the collector keeps an object alive while it is in use");
+    pub const GENERICS: Self =
+        Self("generics", "use a concrete type, an array `[T]` or `dyn Trait`");
+    pub const ENUMS: Self =
+        Self("enums", "use integer constants, or a trait with a struct for each case");
+    pub const CLOSURES: Self = Self("closures", "use a struct that implements a trait");
+    pub const TUPLES: Self = Self("tuples", "use a struct with named fields");
+    pub const MODULES: Self =
+        Self("modules", "a program is one file, and what is built in needs no `use`");
+    pub const ALIASES: Self = Self("type aliases", "write the type itself");
+    pub const VARIADICS: Self = Self(
+        "variadic functions",
+        "declare the parameters that you pass, with `f64` for any float",
+    );
+    pub const INNER_ITEMS: Self =
+        Self("items inside functions", "move it to the top level of the file");
+    pub const TRY: Self = Self("`?` operators", "use `if let`, `let ... else` or `unwrap()`");
 }

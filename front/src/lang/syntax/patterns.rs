@@ -29,24 +29,16 @@ impl<'s> Parser<'s> {
                 self.expect(Token::CloseParen, "`)`")?;
                 PatternKind::Some(Box::new(inner))
             }
-            (Token::Name, Token::OpenParen) => return Err(self.refuse(Missing::Enums)),
+            (Token::Name, Token::OpenParen) => return self.refuse(Missing::ENUMS),
             (Token::Name, Token::OpenBrace) => {
-                return Err(self
-                    .fail(start, "a pattern cannot take a struct apart; read its fields by name"));
+                return self
+                    .fail(start, "a pattern cannot take a struct apart; read its fields by name");
             }
             (Token::Name, Token::ColonColon | Token::DotDot | Token::DotDotEqual) => {
                 self.value_or_range()?
             }
-            (Token::DotDot | Token::DotDotEqual, _) => self.value_or_range()?,
-            (
-                Token::Name
-                | Token::Mut
-                | Token::Underscore
-                | Token::And
-                | Token::Ref
-                | Token::OpenParen,
-                _,
-            ) => PatternKind::Name(self.binding()?),
+            (Token::Name | Token::Mut | Token::Underscore, _)
+            | (Token::And | Token::Ref | Token::OpenParen, _) => PatternKind::Name(self.binding()?),
             _ => self.value_or_range()?,
         };
         Ok(Pattern { kind, span: self.since(start) })
@@ -56,11 +48,12 @@ impl<'s> Parser<'s> {
         let start = self.bound()?;
         let inclusive = self.eat(Token::DotDotEqual);
         if !inclusive && !self.eat(Token::DotDot) {
-            return start.map(PatternKind::Value).ok_or_else(|| self.expected("a pattern"));
+            return start
+                .map_or_else(|| self.expected("a pattern"), |it| Ok(PatternKind::Value(it)));
         }
         let end = self.bound()?;
         if end.is_none() && (inclusive || start.is_none()) {
-            return Err(self.expected("the end of the range"));
+            return self.expected("the end of the range");
         }
         Ok(PatternKind::Range { start, end, inclusive })
     }
@@ -84,9 +77,9 @@ impl<'s> Parser<'s> {
         let mutable = self.eat(Token::Mut);
         match self.peek() {
             Token::Name | Token::Underscore => Ok(Binding { name: self.take(), mutable }),
-            Token::And | Token::Ref => Err(self.refuse(Missing::Borrows)),
-            Token::OpenParen => Err(self.refuse(Missing::Tuples)),
-            _ => Err(self.expected("a name")),
+            Token::And | Token::Ref => self.refuse(Missing::BORROWS),
+            Token::OpenParen => self.refuse(Missing::TUPLES),
+            _ => self.expected("a name"),
         }
     }
 }

@@ -44,7 +44,22 @@ pub(crate) fn compile(
         return None;
     }
     let signature = module.signature(function);
-    let mut baseline = Baseline { deep_stack, ..Baseline::new(module, placement, function, code) };
+    let positions = vec![Position::new(Site::new(function, 0), None)];
+    let mut baseline = Baseline {
+        module,
+        placement,
+        function,
+        deep_stack,
+        asm: Assembler::default(),
+        info: CodeInfo { function: Some(function), positions, ..CodeInfo::default() },
+        frame: frame::Frame::new(code),
+        stack: Vec::new(),
+        scopes: Vec::new(),
+        checkpoints: Vec::new(),
+        is_reached: true,
+        step: 0,
+        offset: 0,
+    };
     let size_end = baseline.prologue(signature.params());
     baseline.checkpoint(None);
     baseline.open(calls::result_of(signature));
@@ -84,31 +99,7 @@ struct Baseline<'a> {
     offset: u32,
 }
 
-impl<'a> Baseline<'a> {
-    fn new(
-        module: &'a Module,
-        placement: &'a Placement,
-        function: FuncId,
-        code: &Bytecode,
-    ) -> Self {
-        let positions = vec![Position::new(Site::new(function, 0), None)];
-        Baseline {
-            module,
-            placement,
-            function,
-            deep_stack: 0,
-            asm: Assembler::default(),
-            info: CodeInfo { function: Some(function), positions, ..CodeInfo::default() },
-            frame: frame::Frame::new(code),
-            stack: Vec::new(),
-            scopes: Vec::new(),
-            checkpoints: Vec::new(),
-            is_reached: true,
-            step: 0,
-            offset: 0,
-        }
-    }
-
+impl Baseline<'_> {
     #[inline]
     fn compile(&mut self, step: Instr, code: &Bytecode) {
         let next = code.steps.get(self.step + 1);

@@ -98,11 +98,7 @@ impl<'a> Machine<'a> {
                     self.stack.pop();
                     self.resume();
                 }
-                Op::Call(_)
-                | Op::CallIndirect(..)
-                | Op::CallVirtual(_)
-                | Op::TailCall(_)
-                | Op::TailCallIndirect(..) => {
+                _ if op.is_call() => {
                     let entry = self.callee(instance, op)?;
                     if node == graph.terminator(block) {
                         self.stack.pop();

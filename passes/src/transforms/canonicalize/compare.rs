@@ -21,11 +21,9 @@ impl Rules<'_> {
             (Ne, 0) | (Eq, 1) if self.graph.ty(x) == Type::I32 && self.possible_bits(x) == 1 => {
                 Some(Same(x))
             }
-            (Eq | Ne, 0) if matches!(self.graph.op(x), Op::Int(IntOp::Xor)) => self.rewrite(
-                node,
-                Op::Compare(cond),
-                &[self.graph.input(x, 0), self.graph.input(x, 1)],
-            ),
+            (Eq | Ne, 0) if matches!(self.graph.op(x), Op::Int(IntOp::Xor)) => {
+                self.compare_inputs_of(node, cond, x)
+            }
             (LtU | GeU, 0) => Some(Constant((cond == GeU).into())),
             (GtU, 0) | (GeU, 1) => self.rewrite_with(node, Op::Compare(Ne), x, 0),
             (LeU, 0) | (LtU, 1) => self.rewrite_with(node, Op::Compare(Eq), x, 0),
@@ -36,11 +34,7 @@ impl Rules<'_> {
     /// Makes `node` the opposite of an integer comparison. Floats have none, because of NaN.
     pub(super) fn negate(&mut self, node: Node, comparison: Node) -> Option<Simpler> {
         let Op::Compare(cond) = self.graph.op(comparison) else { return None };
-        self.rewrite(
-            node,
-            Op::Compare(cond.negated()),
-            &[self.graph.input(comparison, 0), self.graph.input(comparison, 1)],
-        )
+        self.compare_inputs_of(node, cond.negated(), comparison)
     }
 
     pub(super) fn select(&mut self, node: Node) -> Option<Simpler> {

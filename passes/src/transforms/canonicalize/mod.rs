@@ -13,7 +13,7 @@ mod objects;
 
 use crate::{Context, Pass, Remarks};
 use tare_ir::module::ConstOp;
-use tare_ir::{Graph, IntOp, Module, Node, Op, Pos, Type};
+use tare_ir::{Cond, Graph, IntOp, Module, Node, Op, Pos, Type};
 
 pub struct Canonicalize;
 
@@ -82,11 +82,10 @@ impl Rules<'_> {
             Op::Float(_) | Op::FloatCompare(_) | Op::Vector(_) | Op::BoundsCheck => self.fold(node),
             Op::Select => self.select(node),
             Op::Branch => self.bare_condition(node),
-            Op::GlobalGet(global) => match (
-                self.module.globals[global].mutable,
-                &self.module.globals[global].initial[..],
-            ) {
-                (false, &[ConstOp::Value(_, bits)]) => Some(Simpler::Constant(bits as i128)),
+            Op::GlobalGet(global) => match self.module.globals[global].initial[..] {
+                [ConstOp::Value(_, bits)] if !self.module.globals[global].mutable => {
+                    Some(Simpler::Constant(bits as i128))
+                }
                 _ => None,
             },
             Op::ArrayLen | Op::Unwrap | Op::IsClass(_) => self.object(node),
@@ -100,23 +99,19 @@ impl Rules<'_> {
         for (slot, input) in bits.iter_mut().zip(graph.inputs(node)) {
             *slot = graph.bits(input)?;
         }
-        let result = tare_ir::eval::evaluate(
-            graph.op(node),
-            self.ty,
-            graph.ty(graph.input(node, 0)),
-            &bits,
-        )?
-        .ok()?;
-        Some(if self.ty == Type::None {
-            Simpler::Needless
-        } else {
-            Simpler::Constant(result as i128)
-        })
+        let result = tare_ir::eval::fold(graph, node, &bits)? as i128;
+        Some(if self.ty == Type::None { Simpler::Needless } else { Simpler::Constant(result) })
     }
 
     fn rewrite(&mut self, node: Node, op: Op, inputs: &[Node]) -> Option<Simpler> {
         self.graph.rewrite(node, op, inputs);
         Some(Simpler::Rewritten)
+    }
+
+    /// Makes `node` compare the two inputs of `other`.
+    fn compare_inputs_of(&mut self, node: Node, cond: Cond, other: Node) -> Option<Simpler> {
+        let inputs = [0, 1].map(|index| self.graph.input(other, index));
+        self.rewrite(node, Op::Compare(cond), &inputs)
     }
 
     /// Makes `node` compute `x op value`.
