@@ -56,6 +56,13 @@ impl Span {
     }
 }
 
+/// A word of the source, and where it is.
+#[derive(Clone, Copy)]
+pub(super) struct Name<'s> {
+    pub text: &'s str,
+    pub span: Span,
+}
+
 /// One error.
 #[derive(Clone, Debug)]
 pub(super) struct Diagnostic {
@@ -112,9 +119,8 @@ impl Errors {
     /// Adds an error about `name`, and suggests the candidate that is spelt most like it.
     pub fn unknown<'a>(
         &mut self,
-        span: Span,
+        Name { text: name, span }: Name,
         message: String,
-        name: &str,
         candidates: impl IntoIterator<Item = &'a str>,
     ) -> &mut Diagnostic {
         // A search costs time in the number of names, so spare it when errors abound.
@@ -138,17 +144,15 @@ fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Opt
     const LONGEST: usize = 100;
     let allowed = name.len().max(3) / 3;
     let lowercase = name.to_lowercase();
-    candidates
+    let is_near =
+        |other: &&str| name.len() <= LONGEST && other.len().abs_diff(name.len()) <= allowed;
+    let scored = candidates
         .into_iter()
-        .filter(|candidate| {
-            name.len() <= LONGEST && candidate.len().abs_diff(name.len()) <= allowed
-        })
-        .map(|candidate| (strsim::osa_distance(&lowercase, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, candidate)| {
-            distance <= allowed && distance < name.len() && candidate != name
-        })
-        .min()
-        .map(|(_, candidate)| candidate)
+        .filter(is_near)
+        .filter(|&other| other != name)
+        .map(|other| (strsim::osa_distance(&lowercase, &other.to_lowercase()), other));
+    let (distance, closest) = scored.min()?;
+    (distance <= allowed && distance < name.len()).then_some(closest)
 }
 
 /// Replaces, one for one, the characters that could steer a terminal or reorder a line.

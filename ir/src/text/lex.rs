@@ -110,6 +110,16 @@ impl<'a> Line<'a> {
         self.take(what, |word| T::read(word, &FunctionNames::default()))
     }
 
+    /// Takes a word that names something which `fits`.
+    pub fn word_that<T: Word>(
+        &mut self,
+        what: &str,
+        names: &FunctionNames,
+        fits: impl Fn(&T) -> bool,
+    ) -> Parsed<T> {
+        self.take(what, |word| T::read(word, names).filter(fits))
+    }
+
     pub fn bytes(&mut self) -> Parsed<Vec<u8>> {
         self.take("a string", unquote)
     }

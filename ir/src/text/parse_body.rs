@@ -6,13 +6,19 @@ use super::{FunctionNames, Word, read_constant};
 use crate::*;
 use rustc_hash::FxHashMap;
 
+/// A function's lines, with the offset of its heading and what that says about them.
+#[derive(Default)]
+pub(super) struct Source<'a> {
+    pub offset: usize,
+    pub scheduled: bool,
+    pub lines: Vec<Line<'a>>,
+}
+
 pub(super) fn parse(
     module: &Module,
     names: &FunctionNames,
     function: FuncId,
-    scheduled: bool,
-    offset: usize,
-    lines: Vec<Line>,
+    Source { offset, scheduled, lines }: Source,
 ) -> Parsed<Graph> {
     let mut graph = Graph::new(function, &[]);
     if scheduled {
@@ -75,11 +81,8 @@ impl<'a> Body<'a> {
 
     fn label(&mut self, block: Block, line: &mut Line<'a>) -> Parsed<()> {
         let offset = line.offset();
-        if self
-            .labels
-            .insert(line.take("a label", |word| is_plain(word).then_some(word))?, block)
-            .is_some()
-        {
+        let label = line.take("a label", |word| is_plain(word).then_some(word))?;
+        if self.labels.insert(label, block).is_some() {
             return Err((offset, "another block has this label".into()));
         }
         line.parenthesized(|line| self.definition(line, |graph, ty| graph.add_param(block, ty)))?;
@@ -109,10 +112,8 @@ impl<'a> Body<'a> {
         for (node, mut line) in nodes {
             let (offset, ty) = (line.offset(), self.graph.ty(node));
             if ended {
-                return Err((
-                    offset,
-                    "the block has already ended; start another with a label".into(),
-                ));
+                let problem = "the block has already ended; start another with a label";
+                return Err((offset, problem.into()));
             }
             let op = self.operation(&mut line)?;
             ended = op.effect() == Effect::Terminate;
@@ -155,20 +156,14 @@ impl<'a> Body<'a> {
                 return Ok(op);
             }
         }
-        match words
-            .iter()
-            .find(|word| word.starts_with('$') && FuncId::read(word, self.names).is_none())
-        {
-            Some(name) => Err((offset, format!("no function is named `{}`", name.escape_debug()))),
-            None if words.is_empty() => Err(line.expected("an operation")),
-            None => Err((
-                offset,
-                format!(
-                    "`{}` is not an operation with its immediates",
-                    words.join(" ").escape_debug()
-                ),
-            )),
-        }
+        let is_unknown =
+            |word: &&&str| word.starts_with('$') && FuncId::read(word, self.names).is_none();
+        let spelled = words.join(" ").escape_debug().to_string();
+        Err(match words.iter().find(is_unknown) {
+            Some(name) => (offset, format!("no function is named `{}`", name.escape_debug())),
+            None if words.is_empty() => line.expected("an operation"),
+            None => (offset, format!("`{spelled}` is not an operation with its immediates")),
+        })
     }
 
     fn operands(&mut self, line: &mut Line, has_edges: bool) -> Parsed<(Vec<Node>, Vec<Edge>)> {
@@ -205,12 +200,8 @@ impl<'a> Body<'a> {
         }
         let intern = |inlined_at, &site| {
             let position = Position::new(site, inlined_at);
-            Some(
-                *self
-                    .positions
-                    .entry(position)
-                    .or_insert_with(|| self.graph.add_position(position)),
-            )
+            let add = || self.graph.add_position(position);
+            Some(*self.positions.entry(position).or_insert_with(add))
         };
         Ok(sites.iter().rev().fold(None, intern).unwrap_or_default())
     }

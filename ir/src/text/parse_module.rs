@@ -21,13 +21,12 @@ struct Reader {
 }
 
 /// What a function's first line says beyond its declaration.
+#[derive(Default)]
 struct Heading<'a> {
-    offset: usize,
     signature: Signature,
-    scheduled: bool,
     size: Option<u32>,
     callers: Option<u32>,
-    body: Vec<Line<'a>>,
+    body: parse_body::Source<'a>,
 }
 
 /// Each kind refers only to those before it.
@@ -76,19 +75,9 @@ impl Reader {
         let mut graphs = PrimaryMap::new();
         for (id, heading) in &mut headings {
             let body = std::mem::take(&mut heading.body);
-            let read = || {
-                parse_body::parse(
-                    &self.module,
-                    &self.names,
-                    id,
-                    heading.scheduled,
-                    heading.offset,
-                    body,
-                )
-            };
-            graphs.push(
-                (self.module.functions[id].kind == FunctionKind::Defined).then(read).transpose()?,
-            );
+            let read = || parse_body::parse(&self.module, &self.names, id, body);
+            let is_defined = self.module.functions[id].kind == FunctionKind::Defined;
+            graphs.push(is_defined.then(read).transpose()?);
         }
         self.module.finish_by_scanning(graphs);
         // A dump keeps the whole program's facts, so that passes decide as they would have.
@@ -109,16 +98,9 @@ impl Reader {
         if self.names.insert(name.clone(), self.module.functions.next_key()).is_some() {
             return Err((offset, "another function has this name".into()));
         }
-        let signature = signature(&mut line)?;
         let mut function = Function::new(name, SigId::default(), FunctionKind::Defined);
-        let mut heading = Heading {
-            offset,
-            signature,
-            scheduled: false,
-            size: None,
-            callers: None,
-            body: Vec::new(),
-        };
+        let mut heading = Heading { signature: signature(&mut line)?, ..Heading::default() };
+        heading.body.offset = offset;
         function.kind = loop {
             if let Some(name) = import(&mut line)? {
                 break FunctionKind::Import(name);
@@ -130,7 +112,7 @@ impl Reader {
                 Some("size") => heading.size = Some(line.word("a number")?),
                 Some("callers") => heading.callers = Some(line.word("a number")?),
                 Some("after") => function.resume_after = Some(line.string()?),
-                Some("scheduled") => heading.scheduled = true,
+                Some("scheduled") => heading.body.scheduled = true,
                 Some("native") => break FunctionKind::Native(line.string()?),
                 Some("absent") => break FunctionKind::Absent,
                 Some("{") => break FunctionKind::Defined,
@@ -140,13 +122,10 @@ impl Reader {
         line.finish()?;
         let is_c_type = |ty: &Type| ty.is_int() || ty.is_float() || *ty == Type::Ref;
         let (params, results) = (heading.signature.params(), heading.signature.results());
-        if matches!(function.kind, FunctionKind::Native(_))
-            && (results.len() > 1 || !params.iter().chain(results).all(is_c_type))
-        {
-            return Err((
-                offset,
-                "a native function takes numbers and objects, and gives at most one".into(),
-            ));
+        let fits_c = results.len() <= 1 && params.iter().chain(results).all(is_c_type);
+        if matches!(function.kind, FunctionKind::Native(_)) && !fits_c {
+            let problem = "a native function takes numbers and objects, and gives at most one";
+            return Err((offset, problem.into()));
         }
         let has_body = function.kind == FunctionKind::Defined;
         while let Some(line) = has_body.then(|| rest.next()) {
@@ -155,7 +134,7 @@ impl Reader {
                 line.finish()?;
                 break;
             }
-            heading.body.push(line);
+            heading.body.lines.push(line);
         }
         self.module.functions.push(function);
         Ok(heading)
@@ -202,10 +181,8 @@ impl Reader {
             "start" => {
                 let fits =
                     |&function: &FuncId| *self.module.signature(function) == Signature::default();
-                let start = line.take("a function without parameters or results", |word| {
-                    FuncId::read(word, &self.names).filter(fits)
-                })?;
-                self.module.start = Some(start);
+                let what = "a function without parameters or results";
+                self.module.start = Some(line.word_that(what, &self.names, fits)?);
             }
             "elements" => self.elements(line)?,
             "data" => self.data(line)?,
@@ -245,26 +222,17 @@ impl Reader {
         next_id(line, &self.module.methods)?;
         let (module, names, name) = (&self.module, &self.names, line.string()?);
         let has_receiver = |&id: &SigId| {
-            module
-                .signatures
-                .get(id)
-                .is_some_and(|found| found.params().first() == Some(&Type::Ref))
+            module.signatures.get(id).is_some_and(|found| found.params().starts_with(&[Type::Ref]))
         };
-        let signature = line.take("a signature that starts with `ref`", |word| {
-            SigId::read(word, names).filter(has_receiver)
-        })?;
+        let signature =
+            line.word_that("a signature that starts with `ref`", names, has_receiver)?;
         let implementers = line.after_commas(|line| {
             let class = line.take("a declared class", |word| known(word, &module.classes))?;
             let fits = |&id: &FuncId| {
                 *module.signature(id) == module.signatures[signature]
                     && !matches!(module.functions[id].kind, FunctionKind::Native(_))
             };
-            Ok((
-                class,
-                line.take("a function with that signature", |word| {
-                    FuncId::read(word, names).filter(fits)
-                })?,
-            ))
+            Ok((class, line.word_that("a function with that signature", names, fits)?))
         })?;
         self.module.methods.push(Method::new(name, signature, implementers));
         Ok(())
@@ -276,9 +244,8 @@ impl Reader {
         let mut target = None;
         if line.eat("in") {
             let tables = &self.module.tables;
-            let table = line.take("a table of that type", |word| {
-                known(word, tables).filter(|&table| tables[table].ty == ty)
-            })?;
+            let fits = |&id: &TableId| tables.get(id).is_some_and(|table| table.ty == ty);
+            let table = line.word_that("a table of that type", &self.names, fits)?;
             line.expect("at")?;
             target = Some((table, self.const_expr(line, Type::I32)?));
         }
@@ -291,10 +258,9 @@ impl Reader {
         next_id(line, &self.module.data)?;
         let mut offset = None;
         if line.eat("at") {
-            self.module
-                .memory
-                .as_ref()
-                .ok_or((line.offset(), "the module has no memory".into()))?;
+            if self.module.memory.is_none() {
+                return Err((line.offset(), "the module has no memory".into()));
+            }
             offset = Some(self.const_expr(line, Type::I32)?);
             line.expect(",")?;
         }
@@ -314,13 +280,11 @@ impl Reader {
         let (start, mut expr, mut stack) = (line.offset(), ConstExpr::new(), Vec::new());
         while !matches!(line.peek(), None | Some(",")) {
             let (op, ty) = match line.take_if(Type::from_name) {
-                Some(ty) => (
-                    ConstOp::Value(
-                        ty,
-                        line.take("a constant of that type", |word| read_constant(ty, word))?,
-                    ),
-                    ty,
-                ),
+                Some(ty) => {
+                    let bits =
+                        line.take("a constant of that type", |word| read_constant(ty, word))?;
+                    (ConstOp::Value(ty, bits), ty)
+                }
                 None => line.take("a typed constant, a declared name or an operation", |word| {
                     self.const_op(word, &mut stack)
                 })?,

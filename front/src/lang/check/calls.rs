@@ -14,8 +14,7 @@ pub const BUILT_IN_FUNCTIONS: [&str; 4] = ["args", "nanos", "black_box", "Some"]
 enum BuiltIn {
     Plain(BuiltinMethod),
     Operator(BinaryOp),
-    Min,
-    Max,
+    Extreme(fn(Expr) -> ChainOpKind),
 }
 
 /// Each built-in method, and which types have it.
@@ -32,18 +31,22 @@ const BUILT_IN_METHODS: [(&str, BuiltIn, fn(Type) -> bool); 14] = [
     ("unwrap", BuiltIn::Plain(BuiltinMethod::Unwrap), |ty| matches!(ty, Type::Option(_))),
     ("is_some", BuiltIn::Plain(BuiltinMethod::IsSome), |ty| matches!(ty, Type::Option(_))),
     ("is_none", BuiltIn::Plain(BuiltinMethod::IsNone), |ty| matches!(ty, Type::Option(_))),
-    ("min", BuiltIn::Min, Type::is_number),
-    ("max", BuiltIn::Max, Type::is_number),
+    ("min", BuiltIn::Extreme(ChainOpKind::Min), Type::is_number),
+    ("max", BuiltIn::Extreme(ChainOpKind::Max), Type::is_number),
     ("wrapping_add", BuiltIn::Operator(BinaryOp::Add), Type::is_integer),
     ("wrapping_sub", BuiltIn::Operator(BinaryOp::Sub), Type::is_integer),
     ("wrapping_mul", BuiltIn::Operator(BinaryOp::Mul), Type::is_integer),
 ];
 
+fn built_in_methods<'a>(owner: Type) -> impl Iterator<Item = (&'a str, BuiltIn)> {
+    BUILT_IN_METHODS.iter().filter(move |(.., applies)| applies(owner)).map(|row| (row.0, row.1))
+}
+
 impl<'a> Checker<'a> {
     pub fn call(
         &mut self,
         path: &Path<'a>,
-        args: &'a [ast::Expr<'a>],
+        args: &[ast::Expr<'a>],
         wanted: Option<Type>,
         span: Span,
     ) -> Expr {
@@ -57,7 +60,7 @@ impl<'a> Checker<'a> {
     }
 
     fn function(&mut self, path: &Path<'a>) -> Option<usize> {
-        let Name { text, span } = path.name;
+        let name @ Name { text, .. } = path.name;
         let Some(owner) = path.owner else {
             if let Some(&Item::Function(function)) = self.values.get(text) {
                 return Some(function);
@@ -65,8 +68,7 @@ impl<'a> Checker<'a> {
             let functions =
                 self.values.iter().filter(|(_, item)| matches!(item, Item::Function(_)));
             let names = functions.map(|(&name, _)| name).chain(BUILT_IN_FUNCTIONS);
-            let error =
-                self.errors.unknown(span, format!("cannot find function `{text}`"), text, names);
+            let error = self.errors.unknown(name, format!("cannot find function `{text}`"), names);
             if matches!(text, "print" | "println" | "assert") {
                 error.help(format!("it is a macro: `{text}!(...)`"));
             } else if BUILT_IN_METHODS.iter().any(|method| method.0 == text) {
@@ -80,8 +82,7 @@ impl<'a> Checker<'a> {
         }
         if owner != Type::Error {
             let message = format!("`{}` has no function `{text}`", self.name(owner));
-            let names = self.method_names(owner);
-            self.errors.unknown(span, message, text, names);
+            self.errors.unknown(name, message, self.method_names(owner));
         }
         None
     }
@@ -89,7 +90,7 @@ impl<'a> Checker<'a> {
     fn built_in_function(
         &mut self,
         name: Name,
-        args: &'a [ast::Expr<'a>],
+        args: &[ast::Expr<'a>],
         wanted: Option<Type>,
         span: Span,
     ) -> Expr {
@@ -117,7 +118,7 @@ impl<'a> Checker<'a> {
         Expr::new(kind, ty, span)
     }
 
-    pub fn method(&mut self, receiver: Expr, name: Name<'a>, args: &'a [ast::Expr<'a>]) -> Expr {
+    pub fn method(&mut self, receiver: Expr, name: Name<'a>, args: &[ast::Expr<'a>]) -> Expr {
         let Name { text, span } = name;
         if let Some(&callee) = self.members.get(&(receiver.ty, text)) {
             let Signature { is_method, params, result } = match callee {
@@ -126,24 +127,19 @@ impl<'a> Checker<'a> {
             };
             if !is_method {
                 let owner = self.name(receiver.ty);
-                return self.fail(
-                    span,
-                    format!("`{text}` takes no `self`; call it as `{owner}::{text}(...)`"),
-                );
+                let message =
+                    format!("`{text}` takes no `self`; call it as `{owner}::{text}(...)`");
+                return self.fail(span, message);
             }
-            let args = self.arguments(name, args, &params[1..]);
-            return receiver.then(ChainOp {
-                kind: ChainOpKind::Call(callee, args),
-                ty: result,
-                span,
-            });
+            let kind = ChainOpKind::Call(callee, self.arguments(name, args, &params[1..]));
+            return receiver.then(ChainOp { kind, ty: result, span });
         }
-        match BUILT_IN_METHODS
-            .iter()
-            .find(|(name, _, applies)| *name == text && applies(receiver.ty))
-        {
-            Some(&(_, method, _)) => self.built_in_method(receiver, method, name, args),
-            None => self.no_method(receiver.ty, name, args),
+        match built_in_methods(receiver.ty).find(|&(name, _)| name == text) {
+            Some((_, method)) => self.built_in_method(receiver, method, name, args),
+            None => {
+                self.no_method(receiver.ty, name);
+                self.discard(args, span)
+            }
         }
     }
 
@@ -152,7 +148,7 @@ impl<'a> Checker<'a> {
         mut receiver: Expr,
         method: BuiltIn,
         name: Name,
-        args: &'a [ast::Expr<'a>],
+        args: &[ast::Expr<'a>],
     ) -> Expr {
         let span = name.span;
         if !self.count_arguments(name, args, (!matches!(method, BuiltIn::Plain(_))).into()) {
@@ -160,17 +156,10 @@ impl<'a> Checker<'a> {
         }
         let (kind, ty) = match method {
             BuiltIn::Operator(op) => return self.binary(receiver, op, &args[0], span),
-            BuiltIn::Min | BuiltIn::Max => {
+            BuiltIn::Extreme(kind) => {
                 let mut other = self.expr(&args[0], None);
                 let ty = self.agree(&mut receiver, &mut other);
-                (
-                    if matches!(method, BuiltIn::Min) {
-                        ChainOpKind::Min(other)
-                    } else {
-                        ChainOpKind::Max(other)
-                    },
-                    ty,
-                )
+                (kind(other), ty)
             }
             BuiltIn::Plain(method) => {
                 let ty = match (method, receiver.ty) {
@@ -189,47 +178,33 @@ impl<'a> Checker<'a> {
         receiver.then(ChainOp { kind, ty, span })
     }
 
-    fn no_method(
-        &mut self,
-        owner: Type,
-        Name { text, span }: Name,
-        args: &'a [ast::Expr<'a>],
-    ) -> Expr {
-        if owner != Type::Error {
-            let (message, names) = (
-                format!("`{}` has no method `{text}`", self.name(owner)),
-                self.method_names(owner),
-            );
-            let error = self.errors.unknown(span, message, text, names);
-            match (owner, text) {
-                (Type::Struct(owner), _) if self.fields.contains_key(&(owner, text)) => {
-                    error.help("it is a field")
-                }
-                (Type::Array(_), "push" | "pop") => {
-                    error.help("an array's length is fixed; copy it to a larger one")
-                }
-                (Type::Array(_) | Type::Str, "as_ptr" | "as_mut_ptr") => {
-                    error.help("pass the `str` or the array itself: C gets a pointer to its start")
-                }
-                (Type::Array(_) | Type::Str, "iter" | "bytes") => {
-                    error.help("`for` takes the array or `str` itself")
-                }
-                _ => error,
-            };
+    fn no_method(&mut self, owner: Type, name @ Name { text, .. }: Name) {
+        if owner == Type::Error {
+            return;
         }
-        self.discard(args, span)
+        let message = format!("`{}` has no method `{text}`", self.name(owner));
+        let error = self.errors.unknown(name, message, self.method_names(owner));
+        error.help(match (owner, text) {
+            (Type::Struct(owner), _) if self.fields.contains_key(&(owner, text)) => "it is a field",
+            (Type::Array(_), "push" | "pop") => {
+                "an array's length is fixed; copy it to a larger one"
+            }
+            (Type::Array(_) | Type::Str, "as_ptr" | "as_mut_ptr") => {
+                "pass the `str` or the array itself: C gets a pointer to its start"
+            }
+            (Type::Array(_) | Type::Str, "iter" | "bytes") => {
+                "`for` takes the array or `str` itself"
+            }
+            _ => return,
+        });
     }
 
     pub fn method_names(&self, owner: Type) -> Vec<&'a str> {
         let declared = self.members.keys().filter(|(ty, _)| *ty == owner).map(|&(_, name)| name);
-        declared
-            .chain(
-                BUILT_IN_METHODS.iter().filter(|(_, _, applies)| applies(owner)).map(|row| row.0),
-            )
-            .collect()
+        declared.chain(built_in_methods(owner).map(|(name, _)| name)).collect()
     }
 
-    fn arguments(&mut self, name: Name, args: &'a [ast::Expr<'a>], params: &[Type]) -> Vec<Expr> {
+    fn arguments(&mut self, name: Name, args: &[ast::Expr<'a>], params: &[Type]) -> Vec<Expr> {
         let fits = self.count_arguments(name, args, params.len());
         let wanted = |index: usize| if fits { params[index] } else { Type::Error };
         args.iter().enumerate().map(|(index, arg)| self.expr(arg, Some(wanted(index)))).collect()
@@ -237,19 +212,14 @@ impl<'a> Checker<'a> {
 
     pub fn count_arguments(&mut self, name: Name, args: &[ast::Expr], wanted: usize) -> bool {
         if args.len() != wanted {
-            let message = format!(
-                "`{}` takes {}, but is given {}",
-                name.text,
-                counted(wanted, "argument"),
-                args.len()
-            );
-            self.fail(name.span, message);
+            let (takes, given) = (counted(wanted, "argument"), args.len());
+            self.fail(name.span, format!("`{}` takes {takes}, but is given {given}", name.text));
         }
         args.len() == wanted
     }
 
     /// Finds the errors in the arguments of a call that is itself wrong.
-    fn discard(&mut self, args: &'a [ast::Expr<'a>], span: Span) -> Expr {
+    fn discard(&mut self, args: &[ast::Expr<'a>], span: Span) -> Expr {
         for arg in args {
             self.expr(arg, Some(Type::Error));
         }

@@ -7,7 +7,7 @@ use crate::lang::tree::{BinaryOp, ChainOp, ChainOpKind, Constant, Expr, Kind};
 use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
-    pub fn chain(&mut self, head: &'a ast::Expr<'a>, links: &'a [Link<'a>], span: Span) -> Expr {
+    pub fn chain(&mut self, head: &ast::Expr<'a>, links: &[Link<'a>], span: Span) -> Expr {
         let mut left = self.expr(head, None);
         for link in links {
             let start = left.span;
@@ -31,7 +31,7 @@ impl<'a> Checker<'a> {
         &mut self,
         mut left: Expr,
         op: BinaryOp,
-        right: &'a ast::Expr<'a>,
+        right: &ast::Expr<'a>,
         span: Span,
     ) -> Expr {
         let mut right = if op.is_shift() { self.integer(right) } else { self.expr(right, None) };
@@ -69,8 +69,8 @@ impl<'a> Checker<'a> {
             Lt | Le | Gt | Ge => ty.is_number() || ty == Type::Bool,
             Eq | Ne => ty.is_number() || ty == Type::Bool || ty.is_reference(),
         };
-        if !applies && ty != Type::Error {
-            self.fail(span, format!("cannot apply `{}` to `{}`", op.symbol(), self.name(ty)));
+        if !applies {
+            self.reject(span, &format!("cannot apply `{}` to", op.symbol()), ty);
         }
         applies
     }
@@ -105,16 +105,12 @@ impl<'a> Checker<'a> {
     }
 
     fn read_field(&mut self, owner: Expr, name: Name) -> Expr {
-        match self.field(owner.ty, name) {
-            Some((field, ty)) => {
-                owner.then(ChainOp { kind: ChainOpKind::Field(field), ty, span: name.span })
-            }
-            None => invalid(name.span),
-        }
+        let Some((field, ty)) = self.field(owner.ty, name) else { return invalid(name.span) };
+        owner.then(ChainOp { kind: ChainOpKind::Field(field), ty, span: name.span })
     }
 
     /// A field's index and type; reports it if there is none.
-    pub fn field(&mut self, owner: Type, Name { text, span }: Name) -> Option<(usize, Type)> {
+    pub fn field(&mut self, owner: Type, name @ Name { text, .. }: Name) -> Option<(usize, Type)> {
         let mut fields = &[][..];
         if let Type::Struct(structure) = owner {
             fields = &self.program.structs[structure].fields;
@@ -125,8 +121,7 @@ impl<'a> Checker<'a> {
         if owner != Type::Error {
             let message = format!("`{}` has no field `{text}`", self.name(owner));
             let is_method = self.method_names(owner).contains(&text);
-            let error =
-                self.errors.unknown(span, message, text, fields.iter().map(|(name, _)| &**name));
+            let error = self.errors.unknown(name, message, fields.iter().map(|field| &*field.0));
             if is_method {
                 error.help(format!("it is a method: `{text}()`"));
             } else if matches!(owner, Type::Option(_)) {
@@ -136,12 +131,11 @@ impl<'a> Checker<'a> {
         None
     }
 
-    fn index(&mut self, sequence: Expr, index: &'a ast::Expr<'a>, span: Span) -> Expr {
+    fn index(&mut self, sequence: Expr, index: &ast::Expr<'a>, span: Span) -> Expr {
         let index = self.integer(index);
         match self.program.types.element(sequence.ty) {
             Some(ty) => sequence.then(ChainOp { kind: ChainOpKind::Index(index), ty, span }),
-            None if sequence.ty == Type::Error => invalid(span),
-            None => self.fail(span, format!("cannot index into `{}`", self.name(sequence.ty))),
+            None => self.reject(span, "cannot index into", sequence.ty),
         }
     }
 }

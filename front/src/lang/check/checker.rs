@@ -56,10 +56,9 @@ impl Checker<'_> {
         let bindings =
             function.receiver.iter().chain(function.params.iter().map(|(binding, _)| binding));
         for (binding, &ty) in bindings.zip(&signature.params) {
-            let name = binding.name;
-            if self.scope.find(name.text).is_some() {
-                self.errors
-                    .add(name.span, format!("there are two parameters named `{}`", name.text));
+            let ast::Name { text, span } = binding.name;
+            if self.scope.find(text).is_some() {
+                self.fail(span, format!("there are two parameters named `{text}`"));
             }
             self.scope.declare(binding, ty);
         }
@@ -81,6 +80,14 @@ impl Checker<'_> {
     /// Reports an error, and returns an expression that causes no more.
     pub fn fail(&mut self, span: Span, message: impl Into<String>) -> Expr {
         self.errors.add(span, message);
+        invalid(span)
+    }
+
+    /// Fails with `problem` and then the name of `ty`, unless an earlier error left that type.
+    pub fn reject(&mut self, span: Span, problem: &str, ty: Type) -> Expr {
+        if ty != Type::Error {
+            self.errors.add(span, format!("{problem} `{}`", self.name(ty)));
+        }
         invalid(span)
     }
 }

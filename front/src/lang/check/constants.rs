@@ -56,11 +56,8 @@ impl<'a> Checker<'a> {
         self.scope = Scope::new(None, None);
         let errors = self.errors.len();
         let value = self.expr(&definition.value, Some(ty));
-        if self.errors.len() == errors && ty != Type::Error {
-            value
-        } else {
-            Expr { ty: Type::Error, ..value }
-        }
+        let is_sound = self.errors.len() == errors && ty != Type::Error;
+        if is_sound { value } else { Expr { ty: Type::Error, ..value } }
     }
 
     /// Gives each static its first value. Objects are made by a function that runs before the rest.
@@ -74,26 +71,20 @@ impl<'a> Checker<'a> {
                 Kind::Constant(value) => self.program.statics[index].value = value,
                 _ => {
                     let place = Place { kind: PlaceKind::Static(index), ty, span };
-                    stores.push(Statement::Run(Expr::new(
-                        Kind::Assign(place, None, value),
-                        Type::Unit,
-                        span,
-                    )));
+                    let store = Expr::new(Kind::Assign(place, None, value), Type::Unit, span);
+                    stores.push(Statement::Run(store));
                 }
             }
         }
-        let Some(Statement::Run(Expr { span, .. })) = stores.first() else { return };
-        let span = *span;
+        let Some(&Statement::Run(Expr { span, .. })) = stores.first() else { return };
+        let value = Expr::new(Kind::Block(stores, None), Type::Unit, span);
         self.program.start = Some(self.program.functions.len());
         self.program.functions.push(Function {
             name: "static::init".into(),
             span,
             signature: Signature { is_method: false, params: Vec::new(), result: Type::Unit },
             attributes: Attributes::default(),
-            body: Some(Body {
-                locals: Vec::new(),
-                value: Expr::new(Kind::Block(stores, None), Type::Unit, span),
-            }),
+            body: Some(Body { locals: Vec::new(), value }),
         });
     }
 

@@ -8,7 +8,7 @@ use crate::lang::tree::{Arm, Condition, Expr, Kind, LoopHeader, Range, Statement
 use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
-    pub fn block(&mut self, block: &'a ast::Block<'a>, wanted: Option<Type>) -> Expr {
+    pub fn block(&mut self, block: &ast::Block<'a>, wanted: Option<Type>) -> Expr {
         let entered = self.scope.enter();
         let mut statements = Vec::new();
         for statement in &block.statements {
@@ -33,10 +33,8 @@ impl<'a> Checker<'a> {
         wanted: Option<Type>,
         span: Span,
     ) -> Type {
-        let mut types = statements
-            .iter()
-            .map(|(Statement::Let { value, .. } | Statement::Run(value))| value.ty);
-        if types.any(|ty| ty == Type::Never) {
+        let ty = |(Statement::Let { value, .. } | Statement::Run(value)): &Statement| value.ty;
+        if statements.iter().map(ty).any(|ty| ty == Type::Never) {
             return Type::Never;
         }
         let Some(wanted) = wanted.filter(|&wanted| !self.fits(Type::Unit, wanted)) else {
@@ -50,47 +48,37 @@ impl<'a> Checker<'a> {
                 error.help("remove the `;` after this, to make it the block's value");
             }
             _ => {
-                _ = self
-                    .errors
-                    .add(Span { start: span.end - 1, ..span }, "this block ends without a value")
-                    .label(label)
+                let brace = Span { start: span.end - 1, ..span };
+                self.errors.add(brace, "this block ends without a value").label(label);
             }
         }
         Type::Error
     }
 
-    fn let_statement(&mut self, statement: &'a ast::Let<'a>) -> Statement {
+    fn let_statement(&mut self, statement: &ast::Let<'a>) -> Statement {
         let stated = statement.ty.as_ref().map(|ty| self.resolve(ty));
         let value = self.expr(&statement.value, stated);
         let value = self.close(value);
         let otherwise = statement.otherwise.as_ref().map(|block| self.block(block, None));
         let ty = stated.unwrap_or(value.ty);
         let pattern = self.pattern(&statement.pattern, ty);
-        match &otherwise {
-            Some(otherwise) if !matches!(otherwise.ty, Type::Never | Type::Error) => {
-                self.fail(
-                    otherwise.span,
-                    "the `else` of a `let` must end in `return`, `break` or `continue`",
-                );
-            }
-            Some(_) => {}
-            None => self.check_covered(
-                &[&pattern],
-                ty,
-                statement.pattern.span,
-                "use `if let`, or add `else { ... }`",
-            ),
+        if otherwise.is_none() {
+            let help = "use `if let`, or add `else { ... }`";
+            self.check_covered(&[&pattern], ty, statement.pattern.span, help);
+        } else if let Some(block) = &otherwise
+            && !matches!(block.ty, Type::Never | Type::Error)
+        {
+            let message = "the `else` of a `let` must end in `return`, `break` or `continue`";
+            self.fail(block.span, message);
         }
         Statement::Let { pattern, value, otherwise }
     }
 
     /// Leaves the pattern's variables in scope.
-    fn condition(&mut self, condition: &'a ast::Condition<'a>) -> Condition {
+    fn condition(&mut self, condition: &ast::Condition<'a>) -> Condition {
         let Some(pattern) = &condition.pattern else {
-            return Condition {
-                value: self.expr(&condition.value, Some(Type::Bool)),
-                pattern: None,
-            };
+            let value = self.expr(&condition.value, Some(Type::Bool));
+            return Condition { value, pattern: None };
         };
         let value = self.value(&condition.value);
         Condition { pattern: Some(self.pattern(pattern, value.ty)), value }
@@ -98,13 +86,16 @@ impl<'a> Checker<'a> {
 
     pub fn if_chain(
         &mut self,
-        written: &'a [(ast::Condition<'a>, ast::Block<'a>)],
-        otherwise: Option<&'a ast::Block<'a>>,
+        written: &[(ast::Condition<'a>, ast::Block<'a>)],
+        otherwise: Option<&ast::Block<'a>>,
         mut wanted: Option<Type>,
         span: Span,
     ) -> Expr {
         if otherwise.is_none() {
-            wanted = Some(self.without_else(wanted, span));
+            wanted = Some(match wanted {
+                None | Some(Type::Unit) => Type::Unit,
+                Some(ty) => self.reject(span, "this `if` needs an `else` to give", ty).ty,
+            });
         }
         let mut branches = Vec::new();
         for (condition, block) in written {
@@ -113,28 +104,11 @@ impl<'a> Checker<'a> {
             self.scope.leave(entered);
         }
         let mut otherwise = otherwise.map(|block| self.block(block, wanted));
-        let ty = match (&mut otherwise, wanted) {
-            (None, Some(wanted)) => wanted,
-            _ => self.join(
-                branches.iter_mut().map(|(_, block)| block).chain(&mut otherwise).collect(),
-                wanted,
-            ),
-        };
+        let ty = wanted.filter(|_| otherwise.is_none()).unwrap_or_else(|| {
+            let blocks = branches.iter_mut().map(|(_, block)| block).chain(&mut otherwise);
+            self.join(blocks.collect(), wanted)
+        });
         Expr::new(Kind::If(branches, otherwise), ty, span)
-    }
-
-    fn without_else(&mut self, wanted: Option<Type>, span: Span) -> Type {
-        match wanted {
-            None | Some(Type::Unit) => Type::Unit,
-            Some(Type::Error) => Type::Error,
-            Some(wanted) => {
-                self.fail(
-                    span,
-                    format!("this `if` needs an `else` to give `{}`", self.name(wanted)),
-                )
-                .ty
-            }
-        }
     }
 
     /// The type of an `if` or a `match` with these branches.
@@ -145,8 +119,8 @@ impl<'a> Checker<'a> {
 
     pub fn match_arms(
         &mut self,
-        value: &'a ast::Expr<'a>,
-        written: &'a [ast::Arm<'a>],
+        value: &ast::Expr<'a>,
+        written: &[ast::Arm<'a>],
         wanted: Option<Type>,
         span: Span,
     ) -> Expr {
@@ -156,12 +130,8 @@ impl<'a> Checker<'a> {
             let entered = self.scope.enter();
             let pattern = self.pattern(&arm.pattern, value.ty);
             let guard = arm.guard.as_ref().map(|guard| self.expr(guard, Some(Type::Bool)));
-            arms.push(Arm {
-                span: arm.pattern.span,
-                pattern,
-                guard,
-                body: self.expr(&arm.body, wanted),
-            });
+            let body = self.expr(&arm.body, wanted);
+            arms.push(Arm { span: arm.pattern.span, pattern, guard, body });
             self.scope.leave(entered);
         }
         self.check_catch_alls(&arms);
@@ -175,8 +145,8 @@ impl<'a> Checker<'a> {
     pub fn any_loop(
         &mut self,
         label: &Option<Name<'a>>,
-        header: &'a ast::LoopHeader<'a>,
-        body: &'a ast::Block<'a>,
+        header: &ast::LoopHeader<'a>,
+        body: &ast::Block<'a>,
         wanted: Option<Type>,
         span: Span,
     ) -> Expr {
@@ -188,71 +158,52 @@ impl<'a> Checker<'a> {
         };
         let takes_value = matches!(header, LoopHeader::Forever);
         let result = if takes_value { wanted } else { Some(Type::Unit) };
-        self.scope.loops.push(Loop {
-            label: label.map(|label| label.text),
-            result,
-            takes_value,
-            has_break: false,
-        });
+        let label = label.map(|label| label.text);
+        self.scope.loops.push(Loop { label, result, takes_value, has_break: false });
         let body = self.block(body, Some(Type::Unit));
         let finished = self.scope.loops.pop().filter(|it| it.has_break || !takes_value);
         self.scope.leave(entered);
-        Expr::new(
-            Kind::Loop(header, body),
-            finished.and_then(|it| it.result).unwrap_or(Type::Never),
-            span,
-        )
+        let ty = finished.and_then(|it| it.result).unwrap_or(Type::Never);
+        Expr::new(Kind::Loop(header, body), ty, span)
     }
 
-    fn for_header(&mut self, binding: &ast::Binding<'a>, items: &'a ast::Expr<'a>) -> LoopHeader {
+    fn for_header(&mut self, binding: &ast::Binding<'a>, items: &ast::Expr<'a>) -> LoopHeader {
         let (head, links) = match &*items.kind {
             ExprKind::Chain(head, links) => (head, &links[..]),
             _ => (items, &[][..]),
         };
         let &ExprKind::Range { ref start, ref end, inclusive } = &*head.kind else {
             let sequence = self.value(items);
-            let element =
-                self.program.types.element(sequence.ty).unwrap_or_else(|| match sequence.ty {
-                    Type::Error => Type::Error,
-                    ty => {
-                        self.fail(
-                            items.span,
-                            format!(
-                                "`for` needs a range, an array or a `str`, not `{}`",
-                                self.name(ty)
-                            ),
-                        )
-                        .ty
-                    }
-                });
+            let element = self.program.types.element(sequence.ty).unwrap_or_else(|| {
+                self.reject(
+                    items.span,
+                    "`for` needs a range, an array or a `str`, not",
+                    sequence.ty,
+                )
+                .ty
+            });
             return LoopHeader::Each { local: self.scope.declare(binding, element), sequence };
         };
         let (mut start, mut end) = (self.expr(start, None), self.expr(end, None));
         self.agree(&mut start, &mut end);
         let (start, end) = (self.close(start), self.close(end));
         let ty = start.ty;
-        if !ty.is_integer() && ty != Type::Error {
-            self.fail(head.span, format!("a range counts integers, not `{}`", self.name(ty)));
+        if !ty.is_integer() {
+            self.reject(head.span, "a range counts integers, not", ty);
         }
         let mut range = Range { start, end, inclusive, reversed: false, step: None };
         for link in links {
-            match &link.kind {
-                LinkKind::Method(name, args)
-                    if name.text == "rev" && args.is_empty() && range.step.is_none() =>
-                {
-                    range.reversed = !range.reversed;
+            let method = match &link.kind {
+                LinkKind::Method(name, args) if range.step.is_none() => {
+                    Some((name.text, &args[..]))
                 }
-                LinkKind::Method(name, args)
-                    if name.text == "step_by" && args.len() == 1 && range.step.is_none() =>
-                {
-                    range.step = Some(self.expr(&args[0], Some(ty)));
-                }
-                _ => {
-                    _ = self.fail(
-                        link.span,
-                        "a range can be followed only by `.rev()`, then `.step_by(n)`",
-                    )
-                }
+                _ => None,
+            };
+            let message = "a range can be followed only by `.rev()`, then `.step_by(n)`";
+            match method {
+                Some(("rev", [])) => range.reversed = !range.reversed,
+                Some(("step_by", [step])) => range.step = Some(self.expr(step, Some(ty))),
+                _ => _ = self.fail(link.span, message),
             }
         }
         LoopHeader::Count { local: self.scope.declare(binding, ty), range }
@@ -265,9 +216,9 @@ impl<'a> Checker<'a> {
         match (found, label) {
             (Some(_), _) => {}
             (None, None) => _ = self.fail(span, format!("`{keyword}` is outside any loop")),
-            (None, Some(Name { text, span })) => {
-                let message = format!("no loop around this one has the label `{text}`");
-                self.errors.unknown(*span, message, text, loops.iter().filter_map(|it| it.label));
+            (None, Some(label)) => {
+                let message = format!("no loop around this one has the label `{}`", label.text);
+                self.errors.unknown(*label, message, loops.iter().filter_map(|it| it.label));
             }
         }
         found
@@ -276,7 +227,7 @@ impl<'a> Checker<'a> {
     pub fn break_loop(
         &mut self,
         label: &Option<Name>,
-        value: Option<&'a ast::Expr<'a>>,
+        value: Option<&ast::Expr<'a>>,
         span: Span,
     ) -> Expr {
         let Some(target) = self.target_loop(label, "break", span) else { return invalid(span) };
@@ -301,14 +252,11 @@ impl<'a> Checker<'a> {
     }
 
     pub fn continue_loop(&mut self, label: &Option<Name>, span: Span) -> Expr {
-        let target = self.target_loop(label, "continue", span);
-        target.map_or_else(
-            || invalid(span),
-            |target| Expr::new(Kind::Continue(target), Type::Never, span),
-        )
+        let Some(target) = self.target_loop(label, "continue", span) else { return invalid(span) };
+        Expr::new(Kind::Continue(target), Type::Never, span)
     }
 
-    pub fn return_value(&mut self, value: Option<&'a ast::Expr<'a>>, span: Span) -> Expr {
+    pub fn return_value(&mut self, value: Option<&ast::Expr<'a>>, span: Span) -> Expr {
         let Some(result) = self.scope.result else {
             return self.fail(span, "`return` is outside any function");
         };

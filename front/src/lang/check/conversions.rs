@@ -104,18 +104,13 @@ impl Checker<'_> {
             &mut Kind::OpenFloat { wide, narrow } => {
                 let value = if ty == Type::Float(Float::F32) { narrow.into() } else { wide };
                 if value.is_infinite() {
-                    self.fail(
-                        expr.span,
-                        format!("this literal is too large for `{}`", self.name(ty)),
-                    );
+                    self.reject(expr.span, "this literal is too large for", ty);
                 }
                 *expr.kind = Kind::Constant(Constant::Float(value));
             }
             Kind::Unary(UnaryOp::Negate, _) if ty.is_integer() && !ty.is_signed() => {
-                self.fail(
-                    expr.span,
-                    format!("cannot negate `{}`, which is unsigned", self.name(ty)),
-                );
+                let message = format!("cannot negate `{}`, which is unsigned", self.name(ty));
+                self.fail(expr.span, message);
             }
             Kind::Unary(_, inner) | Kind::BlackBox(inner) | Kind::Block(_, Some(inner)) => {
                 self.settle(inner, ty)
@@ -133,11 +128,8 @@ impl Checker<'_> {
                 }
             }
             Kind::If(branches, otherwise) => {
-                branches
-                    .iter_mut()
-                    .map(|(_, branch)| branch)
-                    .chain(otherwise)
-                    .for_each(|branch| self.settle(branch, ty));
+                let all = branches.iter_mut().map(|(_, branch)| branch).chain(otherwise);
+                all.for_each(|branch| self.settle(branch, ty));
             }
             Kind::Match(_, arms) => arms.iter_mut().for_each(|arm| self.settle(&mut arm.body, ty)),
             _ => {}
@@ -149,11 +141,8 @@ impl Checker<'_> {
             && int.wrap(value) != value
         {
             let message = format!("`{value}` does not fit in `{}`", self.name(literal.ty));
-            self.errors.add(literal.span, message).help(format!(
-                "its range is {} to {}",
-                int.min(),
-                int.max()
-            ));
+            let help = format!("its range is {} to {}", int.min(), int.max());
+            self.errors.add(literal.span, message).help(help);
         }
     }
 }

@@ -23,12 +23,8 @@ impl<'a> Checker<'a> {
         for (index, structure) in file.structs.iter().enumerate() {
             self.declare_fields(index, structure);
         }
-        let traits: Vec<_> = file
-            .traits
-            .iter()
-            .enumerate()
-            .map(|(index, it)| self.declare_trait(index, it))
-            .collect();
+        let declare = |(index, declared)| self.declare_trait(index, declared);
+        let traits: Vec<_> = file.traits.iter().enumerate().map(declare).collect();
         for block in &file.impls {
             self.declare_impl(block, &traits);
         }
@@ -42,12 +38,10 @@ impl<'a> Checker<'a> {
             self.constants.push((ty, None));
             self.declare_value(constant.name, Item::Constant(index));
         }
-        for (index, &ast::Definition { name, mutable, ref ty, .. }) in
-            file.statics.iter().enumerate()
-        {
+        for &ast::Definition { name, mutable, ref ty, .. } in &file.statics {
             let ty = self.stored_type(ty);
+            self.declare_value(name, Item::Static(self.program.statics.len()));
             self.program.statics.push(Static { ty, mutable, value: Constant::None });
-            self.declare_value(name, Item::Static(index));
         }
         self.find_main();
     }
@@ -56,13 +50,10 @@ impl<'a> Checker<'a> {
         let Some(&Item::Function(index)) = self.values.get("main") else { return };
         let Signature { params, result, .. } = &self.program.functions[index].signature;
         let (source, _) = self.sources[index];
-        if source.is_native
-            || !params.is_empty()
-            || !matches!(result, Type::Unit | Type::Int(Int::I32) | Type::Error)
-        {
-            let error = self
-                .errors
-                .add(source.name.span, "`main` must be `fn main()` or `fn main() -> i32`");
+        let gives_status = matches!(result, Type::Unit | Type::Int(Int::I32) | Type::Error);
+        if source.is_native || !params.is_empty() || !gives_status {
+            let message = "`main` must be `fn main()` or `fn main() -> i32`";
+            let error = self.errors.add(source.name.span, message);
             error.help("`args()` gives the program's arguments");
         }
         self.program.main = Some(index);
@@ -76,13 +67,10 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn declare_value(&mut self, name: Name<'a>, item: Item) {
-        if BUILT_IN_FUNCTIONS.contains(&name.text) || name.text == "None" {
-            self.fail(
-                name.span,
-                format!("`{}` is built in, and cannot be defined again", name.text),
-            );
-        } else if self.values.insert(name.text, item).is_some() {
+    fn declare_value(&mut self, name @ Name { text, span }: Name<'a>, item: Item) {
+        if BUILT_IN_FUNCTIONS.contains(&text) || text == "None" {
+            self.fail(span, format!("`{text}` is built in, and cannot be defined again"));
+        } else if self.values.insert(text, item).is_some() {
             self.defined_twice(name);
         }
     }
@@ -120,9 +108,8 @@ impl<'a> Checker<'a> {
                 self.fail(span, "a trait's function must take `self`, and cannot be `extern`");
                 continue;
             }
-            if function.body.is_none()
-                && (function.attributes.inline.is_some() || function.attributes.bench)
-            {
+            let has_attribute = function.attributes.inline.is_some() || function.attributes.bench;
+            if function.body.is_none() && has_attribute {
                 self.fail(
                     span,
                     "an attribute has no effect on a method without a body; put it in the `impl`",
@@ -130,15 +117,12 @@ impl<'a> Checker<'a> {
             }
             let method = self.program.methods.len();
             let signature = self.signature(function, Some(owner));
-            self.program
-                .methods
-                .push(Method { name: format!("{}::{name}", declared.name.text), signature });
+            let full_name = format!("{}::{name}", declared.name.text);
+            self.program.methods.push(Method { name: full_name, signature });
             self.declare_member(owner, function.name, Callee::Virtual(method));
-            required.push((
-                name,
-                method,
-                function.body.is_some().then(|| self.declare_function(function, Some(owner))),
-            ));
+            let default =
+                function.body.as_ref().map(|_| self.declare_function(function, Some(owner)));
+            required.push((name, method, default));
         }
         required
     }
@@ -160,31 +144,35 @@ impl<'a> Checker<'a> {
             self.declare_member(owner, function.name, Callee::Function(index));
             defined.push((function.name, index));
         }
-        let Some(trait_name) = block.implemented else { return };
-        let Type::Dyn(implemented) = self.named_trait(trait_name) else { return };
-        if !self.implements.insert((structure, implemented)) {
-            self.fail(
-                trait_name.span,
-                format!("`{}` implements `{}` twice", block.owner.text, trait_name.text),
-            );
-        }
-        let required = &traits[implemented];
-        for (name, _) in
-            defined.iter().filter(|(name, _)| required.iter().all(|method| method.0 != name.text))
+        if let Some(name) = block.implemented
+            && let Type::Dyn(implemented) = self.named_trait(name)
         {
-            let message =
-                format!("`{}` is not a method of the trait `{}`", name.text, trait_name.text);
-            self.errors.unknown(
-                name.span,
-                message,
-                name.text,
-                required.iter().map(|method| method.0),
-            );
+            if !self.implements.insert((structure, implemented)) {
+                self.fail(
+                    name.span,
+                    format!("`{}` implements `{}` twice", block.owner.text, name.text),
+                );
+            }
+            self.implement(structure, name, &traits[implemented], &defined);
         }
-        let mut missing = Vec::new();
+    }
+
+    /// Pairs each of a trait's methods with one of the `defined` functions, or its default.
+    fn implement(
+        &mut self,
+        structure: usize,
+        Name { text: trait_name, span }: Name,
+        required: &[Required<'a>],
+        defined: &[(Name, usize)],
+    ) {
+        let names = || required.iter().map(|method| method.0);
+        for &(name, _) in defined.iter().filter(|(name, _)| names().all(|it| it != name.text)) {
+            let message = format!("`{}` is not a method of the trait `{trait_name}`", name.text);
+            self.errors.unknown(name, message, names());
+        }
+        let (owner, mut missing) = (Type::Struct(structure), Vec::new());
         for &(name, method, default) in required {
-            let function = match (defined.iter().find(|(defined, _)| defined.text == name), default)
-            {
+            let function = match (defined.iter().find(|(own, _)| own.text == name), default) {
                 (Some(&(name, function)), _) => {
                     self.compare_with_trait(name, function, method);
                     function
@@ -192,7 +180,7 @@ impl<'a> Checker<'a> {
                 (None, Some(default)) => {
                     self.declare_member(
                         owner,
-                        Name { text: name, span: trait_name.span },
+                        Name { text: name, span },
                         Callee::Function(default),
                     );
                     default
@@ -205,38 +193,21 @@ impl<'a> Checker<'a> {
             self.program.structs[structure].implementations.push((method, function));
         }
         if !missing.is_empty() {
-            self.fail(
-                trait_name.span,
-                format!("this `impl` of `{}` lacks {}", trait_name.text, missing.join(", ")),
-            );
+            self.fail(span, format!("this `impl` of `{trait_name}` lacks {}", missing.join(", ")));
         }
     }
 
-    fn compare_with_trait(&mut self, name: Name, function: usize, method: usize) {
-        let (found, wanted) =
-            (&self.program.functions[function].signature, &self.program.methods[method].signature);
+    fn compare_with_trait(&mut self, Name { text, span }: Name, function: usize, method: usize) {
+        let found = &self.program.functions[function].signature;
+        let Signature { params, result, .. } = &self.program.methods[method].signature;
         if self.sources[function].0.is_native {
-            self.fail(
-                name.span,
-                "a trait's method cannot be `extern`; call a native function from it",
-            );
-        } else if !found.is_method
-            || found.params[1..] != wanted.params[1..]
-            || found.result != wanted.result
-        {
+            self.fail(span, "a trait's method cannot be `extern`; call a native function from it");
+        } else if !found.is_method || found.params[1..] != params[1..] || found.result != *result {
             let params: String =
-                wanted.params[1..].iter().map(|&ty| format!(", {}", self.name(ty))).collect();
-            let help = format!(
-                "the trait has `fn {}(self{params}) -> {}`",
-                name.text,
-                self.name(wanted.result)
-            );
-            self.errors
-                .add(
-                    name.span,
-                    format!("`{}` does not match its declaration in the trait", name.text),
-                )
-                .help(help);
+                params[1..].iter().map(|&ty| format!(", {}", self.name(ty))).collect();
+            let help = format!("the trait has `fn {text}(self{params}) -> {}`", self.name(*result));
+            let message = format!("`{text}` does not match its declaration in the trait");
+            self.errors.add(span, message).help(help);
         }
     }
 
@@ -268,9 +239,8 @@ impl<'a> Checker<'a> {
 
     fn check_native(&mut self, span: Span, signature: &Signature) {
         if signature.result.is_reference() {
-            let error = self
-                .errors
-                .add(span, "a native function can return only a number, a `bool` or nothing");
+            let message = "a native function can return only a number, a `bool` or nothing";
+            let error = self.errors.add(span, message);
             error.help("C cannot make objects; keep a pointer of its own in a `u64`");
         }
         if let Some(&ty) =
@@ -287,10 +257,8 @@ impl<'a> Checker<'a> {
                 self.fail(receiver.name.span, "only a function in an `impl` can take `self`").ty
             })
         });
-        let params = receiver
-            .into_iter()
-            .chain(function.params.iter().map(|(_, ty)| self.stored_type(ty)))
-            .collect();
+        let params = function.params.iter().map(|(_, ty)| self.stored_type(ty));
+        let params = receiver.into_iter().chain(params).collect();
         let result = function.result.as_ref().map_or(Type::Unit, |ty| self.resolve(ty));
         Signature { is_method: receiver.is_some(), params, result }
     }
@@ -339,14 +307,13 @@ impl<'a> Checker<'a> {
         }
         if inner != Type::Error {
             let message = format!("an `Option` cannot hold `{}`", self.name(inner));
-            self.errors
-                .add(span, message)
-                .help("it holds a struct, an array, a `str` or a `dyn Trait`");
+            let error = self.errors.add(span, message);
+            error.help("it holds a struct, an array, a `str` or a `dyn Trait`");
         }
         Type::Error
     }
 
-    pub fn named_type(&mut self, Name { text, span }: Name) -> Type {
+    pub fn named_type(&mut self, name @ Name { text, span }: Name) -> Type {
         let found =
             if text == "Self" { self.scope.owner } else { self.type_names.get(text).copied() };
         match found.or_else(|| Type::built_in(text)) {
@@ -359,8 +326,7 @@ impl<'a> Checker<'a> {
             Some(ty) => ty,
             None => {
                 let names = self.type_names.keys().copied().chain(Type::BUILT_IN.map(|row| row.0));
-                let error =
-                    self.errors.unknown(span, format!("cannot find type `{text}`"), text, names);
+                let error = self.errors.unknown(name, format!("cannot find type `{text}`"), names);
                 match text {
                     "usize" | "isize" | "int" => error.help("lengths and indices are `i64`"),
                     "String" => error.help("the type of text is `str`"),
@@ -375,12 +341,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn named_trait(&mut self, Name { text, span }: Name) -> Type {
+    fn named_trait(&mut self, name @ Name { text, .. }: Name) -> Type {
         if let Some(&ty @ Type::Dyn(_)) = self.type_names.get(text) {
             return ty;
         }
         let names = self.program.types.trait_names.iter().map(String::as_str);
-        self.errors.unknown(span, format!("cannot find trait `{text}`"), text, names);
+        self.errors.unknown(name, format!("cannot find trait `{text}`"), names);
         Type::Error
     }
 }

@@ -16,16 +16,16 @@ impl Checker<'_> {
             Kind::OpenConstant(index) => {
                 self.constants[*index].1.filter(|_| self.constants[*index].0 != Type::Error)
             }
-            Kind::Unary(op, operand) => match (op, self.evaluate(operand)?, expr.ty) {
-                (UnaryOp::Negate, Constant::Int(value), Type::Int(int)) => {
-                    Some(Constant::Int(int.wrap(-value)))
+            Kind::Unary(op, operand) => Some(match (op, self.evaluate(operand)?, expr.ty) {
+                (UnaryOp::Negate, Constant::Int(value), Type::Int(ty)) => {
+                    Constant::Int(ty.wrap(-value))
                 }
-                (UnaryOp::Not, Constant::Int(value), Type::Int(int)) => {
-                    Some(Constant::Int(int.wrap(!value)))
+                (UnaryOp::Not, Constant::Int(value), Type::Int(ty)) => {
+                    Constant::Int(ty.wrap(!value))
                 }
-                (_, Constant::Float(value), _) => Some(Constant::Float(-value)),
-                (_, value, _) => Some(truth(value == truth(false))),
-            },
+                (_, Constant::Float(value), _) => Constant::Float(-value),
+                (_, value, _) => truth(value == truth(false)),
+            }),
             Kind::Chain(head, steps) => {
                 let start = (self.evaluate(head)?, head.ty);
                 let apply = |(value, ty), step: &ChainOp| {
@@ -66,12 +66,10 @@ impl Checker<'_> {
                 (Constant::Text(a), Constant::Text(b), _) => {
                     let joined = self.program.texts[a].clone() + &self.program.texts[b];
                     if joined.len() > LONGEST_TEXT {
-                        self.fail(
-                            step.span,
-                            format!(
-                                "a constant joined by `+` can have at most {LONGEST_TEXT} bytes"
-                            ),
+                        let message = format!(
+                            "a constant joined by `+` can have at most {LONGEST_TEXT} bytes"
                         );
+                        self.fail(step.span, message);
                         return None;
                     }
                     Constant::Text(self.intern(&joined))

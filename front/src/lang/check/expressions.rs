@@ -8,7 +8,7 @@ use crate::lang::types::{Float, Type};
 
 impl<'a> Checker<'a> {
     /// Checks `expr`, which must be a `wanted` if that is given. Otherwise its type may be open.
-    pub fn expr(&mut self, expr: &'a ast::Expr<'a>, wanted: Option<Type>) -> Expr {
+    pub fn expr(&mut self, expr: &ast::Expr<'a>, wanted: Option<Type>) -> Expr {
         let span = expr.span;
         let mut checked = match &*expr.kind {
             ExprKind::Unit => Expr::new(Kind::Unit, Type::Unit, span),
@@ -45,13 +45,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks `expr` where nothing is expected of it.
-    pub fn value(&mut self, expr: &'a ast::Expr<'a>) -> Expr {
+    pub fn value(&mut self, expr: &ast::Expr<'a>) -> Expr {
         let checked = self.expr(expr, None);
         self.close(checked)
     }
 
     /// Checks an index or a count, which may be of any integer type.
-    pub fn integer(&mut self, expr: &'a ast::Expr<'a>) -> Expr {
+    pub fn integer(&mut self, expr: &ast::Expr<'a>) -> Expr {
         let mut checked = self.value(expr);
         if !checked.ty.is_integer() {
             self.convert(&mut checked, Type::I64);
@@ -107,17 +107,10 @@ impl<'a> Checker<'a> {
                 self.struct_literal(path.name, &[], span)
             }
             None => {
-                let names = self
-                    .scope
-                    .names()
-                    .chain(self.values.keys().copied())
-                    .chain(["None", "true", "false"]);
-                let error = self.errors.unknown(
-                    span,
-                    format!("cannot find value `{name}` in this scope"),
-                    name,
-                    names,
-                );
+                let names = self.scope.names().chain(self.values.keys().copied());
+                let names = names.chain(["None", "true", "false"]);
+                let message = format!("cannot find value `{name}` in this scope");
+                let error = self.errors.unknown(Name { text: name, span }, message, names);
                 if matches!(self.scope.owner, Some(Type::Struct(owner)) if self.fields.contains_key(&(owner, name)))
                 {
                     error.help(format!("did you mean `self.{name}`?"));
@@ -140,13 +133,9 @@ impl<'a> Checker<'a> {
                     Float::F32 => (f32::MAX.into(), f32::EPSILON.into()),
                     Float::F64 => (f64::MAX, f64::EPSILON),
                 };
-                let special = [
-                    ("INFINITY", f64::INFINITY),
-                    ("NEG_INFINITY", f64::NEG_INFINITY),
-                    ("NAN", f64::NAN),
-                ];
-                let limits =
-                    [("MIN", -max), ("MAX", max), ("EPSILON", epsilon)].into_iter().chain(special);
+                let finite = [("MIN", -max), ("MAX", max), ("EPSILON", epsilon)];
+                let infinite = [("INFINITY", f64::INFINITY), ("NEG_INFINITY", f64::NEG_INFINITY)];
+                let limits = finite.into_iter().chain(infinite).chain([("NAN", f64::NAN)]);
                 limits.map(|(name, value)| (name, Constant::Float(value))).collect()
             }
             _ => Vec::new(),
@@ -155,33 +144,28 @@ impl<'a> Checker<'a> {
             return Expr::new(Kind::Constant(value), ty, span);
         }
         let message = format!("`{}` has no constant `{}`", owner.text, name.text);
-        self.errors.unknown(name.span, message, name.text, limits.iter().map(|limit| limit.0));
+        self.errors.unknown(name, message, limits.iter().map(|limit| limit.0));
         invalid(span)
     }
 
     fn struct_literal(
         &mut self,
         name: Name,
-        written: &'a [(Name<'a>, ast::Expr<'a>)],
+        written: &[(Name<'a>, ast::Expr<'a>)],
         span: Span,
     ) -> Expr {
         let ty = self.named_type(name);
-        let Type::Struct(structure) = ty else {
-            return if ty == Type::Error {
-                invalid(span)
-            } else {
-                self.fail(name.span, "this is not a struct")
-            };
+        let structure = match ty {
+            Type::Struct(structure) => structure,
+            Type::Error => return invalid(span),
+            _ => return self.fail(name.span, "this is not a struct"),
         };
         let mut given = vec![false; self.program.structs[structure].fields.len()];
         let mut values = Vec::new();
-        for (field_name, value) in written {
-            let Some((field, field_type)) = self.field(ty, *field_name) else { continue };
+        for &(name, ref value) in written {
+            let Some((field, field_type)) = self.field(ty, name) else { continue };
             if std::mem::replace(&mut given[field], true) {
-                self.fail(
-                    field_name.span,
-                    format!("the field `{}` is given twice", field_name.text),
-                );
+                self.fail(name.span, format!("the field `{}` is given twice", name.text));
             }
             values.push((field, self.expr(value, Some(field_type))));
         }
@@ -190,10 +174,9 @@ impl<'a> Checker<'a> {
             fields.filter(|(_, given)| !given).map(|((name, _), _)| format!("`{name}`")).collect();
         // A misspelt field has been reported, and is probably the missing one.
         if !missing.is_empty() && values.len() == written.len() {
-            self.fail(
-                name.span,
-                format!("this `{}` lacks a value for {}", self.name(ty), missing.join(", ")),
-            );
+            let message =
+                format!("this `{}` lacks a value for {}", self.name(ty), missing.join(", "));
+            self.fail(name.span, message);
         }
         Expr::new(Kind::New(structure, values), ty, span)
     }
@@ -207,7 +190,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn array(&mut self, elements: &'a [ast::Expr<'a>], wanted: Option<Type>, span: Span) -> Expr {
+    fn array(&mut self, elements: &[ast::Expr<'a>], wanted: Option<Type>, span: Span) -> Expr {
         let wanted = self.wanted_element(wanted);
         let mut elements: Vec<_> =
             elements.iter().map(|element| self.expr(element, wanted)).collect();
@@ -226,8 +209,8 @@ impl<'a> Checker<'a> {
 
     fn repeat(
         &mut self,
-        element: &'a ast::Expr<'a>,
-        count: &'a ast::Expr<'a>,
+        element: &ast::Expr<'a>,
+        count: &ast::Expr<'a>,
         wanted: Option<Type>,
         span: Span,
     ) -> Expr {
@@ -238,12 +221,11 @@ impl<'a> Checker<'a> {
         Expr::new(Kind::Repeat { element, count: self.integer(count) }, ty, span)
     }
 
-    fn unary(&mut self, op: UnaryOp, operand: &'a ast::Expr<'a>, span: Span) -> Expr {
+    fn unary(&mut self, op: UnaryOp, operand: &ast::Expr<'a>, span: Span) -> Expr {
         // The sign is part of a literal, so that `-2147483648` is an `i32`.
-        if let (
-            UnaryOp::Negate,
-            ExprKind::Literal(number @ (Literal::Int { .. } | Literal::Float { .. })),
-        ) = (op, &*operand.kind)
+        if op == UnaryOp::Negate
+            && let ExprKind::Literal(number @ (Literal::Int { .. } | Literal::Float { .. })) =
+                &*operand.kind
         {
             return self.literal(number, true, span);
         }
@@ -254,12 +236,12 @@ impl<'a> Checker<'a> {
             UnaryOp::Not => ('!', ty.is_integer() || ty == Type::Bool),
         };
         if !applies && ty != Type::Error {
-            return self.fail(span, format!("cannot apply `{symbol}` to `{}`", self.name(ty)));
+            return self.reject(span, &format!("cannot apply `{symbol}` to"), ty);
         }
         Expr::new(Kind::Unary(op, operand), ty, span)
     }
 
-    fn logic(&mut self, op: ast::LogicOp, operands: &'a [ast::Expr<'a>], span: Span) -> Expr {
+    fn logic(&mut self, op: ast::LogicOp, operands: &[ast::Expr<'a>], span: Span) -> Expr {
         let operands =
             operands.iter().map(|operand| self.expr(operand, Some(Type::Bool))).collect();
         Expr::new(Kind::Logic(op, operands), Type::Bool, span)
@@ -267,9 +249,9 @@ impl<'a> Checker<'a> {
 
     fn assign(
         &mut self,
-        target: &'a ast::Expr<'a>,
+        target: &ast::Expr<'a>,
         op: Option<(BinaryOp, Span)>,
-        value: &'a ast::Expr<'a>,
+        value: &ast::Expr<'a>,
     ) -> Expr {
         let span = target.span.to(value.span);
         let place = self.place(target);
@@ -281,14 +263,11 @@ impl<'a> Checker<'a> {
         if let Some((op, op_span)) = op {
             self.check_operator(op, ty, op_span);
         }
-        Expr::new(
-            place.map_or(Kind::Unit, |place| Kind::Assign(place, op, value)),
-            Type::Unit,
-            span,
-        )
+        let kind = place.map_or(Kind::Unit, |place| Kind::Assign(place, op, value));
+        Expr::new(kind, Type::Unit, span)
     }
 
-    fn place(&mut self, target: &'a ast::Expr<'a>) -> Option<Place> {
+    fn place(&mut self, target: &ast::Expr<'a>) -> Option<Place> {
         let Expr { kind, ty, mut span } = self.expr(target, None);
         let kind = match *kind {
             _ if ty == Type::Error => return None,
@@ -296,18 +275,15 @@ impl<'a> Checker<'a> {
                 let (binding, _) = self.scope.local(local);
                 if !binding.mutable {
                     let name = binding.name.text;
-                    let error = self
-                        .errors
-                        .add(span, format!("cannot assign to `{name}`, which is not mutable"));
-                    error.help(format!("declare it as `mut {name}`"));
+                    let message = format!("cannot assign to `{name}`, which is not mutable");
+                    self.errors.add(span, message).help(format!("declare it as `mut {name}`"));
                 }
                 Some(PlaceKind::Local(local))
             }
             Kind::Static(index) => {
                 if !self.program.statics[index].mutable {
-                    self.errors
-                        .add(span, "cannot assign to an immutable static")
-                        .help("declare it as `static mut`");
+                    let error = self.errors.add(span, "cannot assign to an immutable static");
+                    error.help("declare it as `static mut`");
                 }
                 Some(PlaceKind::Static(index))
             }
@@ -318,9 +294,8 @@ impl<'a> Checker<'a> {
                 match last.kind {
                     ChainOpKind::Field(field) => Some(PlaceKind::Field(owner, field)),
                     ChainOpKind::Index(_) if owner.ty == Type::Str => {
-                        self.errors
-                            .add(span, "a `str` cannot be changed")
-                            .help("keep bytes that change in a `[u8]`");
+                        let error = self.errors.add(span, "a `str` cannot be changed");
+                        error.help("keep bytes that change in a `[u8]`");
                         return None;
                     }
                     ChainOpKind::Index(index) => Some(PlaceKind::Element(owner, index)),
@@ -330,10 +305,9 @@ impl<'a> Checker<'a> {
             _ => None,
         };
         if kind.is_none() {
-            self.fail(
-                target.span,
-                "only a variable, a `static mut`, a field or an element can be assigned to",
-            );
+            let message =
+                "only a variable, a `static mut`, a field or an element can be assigned to";
+            self.fail(target.span, message);
         }
         Some(Place { kind: kind?, ty, span })
     }

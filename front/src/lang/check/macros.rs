@@ -8,25 +8,19 @@ use crate::lang::tree::{Expr, Kind, Printed, Style};
 use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
-    pub fn macro_call(&mut self, name: Name, args: &'a [ast::Expr<'a>], span: Span) -> Expr {
+    pub fn macro_call(&mut self, name: Name, args: &[ast::Expr<'a>], span: Span) -> Expr {
         let kind = match (name.text, args) {
             ("println", []) => Some(self.print("\n", span, args)),
-            ("print" | "println", _) => match args
-                .split_first()
-                .map(|(first, args)| (&*first.kind, first.span, args))
+            ("print" | "println", [first, args @ ..])
+                if let ExprKind::Literal(Literal::Text(text)) = &*first.kind =>
             {
-                Some((ExprKind::Literal(Literal::Text(text)), text_span, args)) => {
-                    Some(self.print(
-                        &format!("{text}{}", if name.text == "println" { "\n" } else { "" }),
-                        text_span,
-                        args,
-                    ))
-                }
-                _ => {
-                    return self
-                        .fail(span, "the first argument must be a string literal, such as \"{}\"");
-                }
-            },
+                let end = if name.text == "println" { "\n" } else { "" };
+                Some(self.print(&format!("{text}{end}"), first.span, args))
+            }
+            ("print" | "println", _) => {
+                return self
+                    .fail(span, "the first argument must be a string literal, such as \"{}\"");
+            }
             ("assert", _) => self
                 .count_arguments(name, args, 1)
                 .then(|| Kind::Assert(self.expr(&args[0], Some(Type::Bool)))),
@@ -39,7 +33,7 @@ impl<'a> Checker<'a> {
         kind.map_or_else(|| invalid(span), |kind| Expr::new(kind, Type::Unit, span))
     }
 
-    fn print(&mut self, template: &str, span: Span, args: &'a [ast::Expr<'a>]) -> Kind {
+    fn print(&mut self, template: &str, span: Span, args: &[ast::Expr<'a>]) -> Kind {
         let mut values: Vec<_> = args.iter().map(|arg| self.value(arg)).collect();
         let pieces = match template::parse(template) {
             Ok(pieces) => pieces,
@@ -55,12 +49,9 @@ impl<'a> Checker<'a> {
                 }
                 Piece::Hole(Argument::Position(index), _) if index >= args.len() => {
                     let given = counted(args.len(), "value");
-                    return *self
-                        .fail(
-                            span,
-                            format!("the format string has more holes than the {given} after it"),
-                        )
-                        .kind;
+                    let message =
+                        format!("the format string has more holes than the {given} after it");
+                    return *self.fail(span, message).kind;
                 }
                 Piece::Hole(Argument::Position(index), style) => {
                     used[index] = true;
@@ -93,8 +84,8 @@ impl<'a> Checker<'a> {
             Style::Hex => (ty.is_integer(), "`{:x}` prints an integer"),
             Style::Decimals(_) => (ty.is_float(), "`{:.N}` prints a float"),
         };
-        if !printable && ty != Type::Error {
-            self.fail(value.span, format!("{rule}, but this is `{}`", self.name(ty)));
+        if !printable {
+            self.reject(value.span, &format!("{rule}, but this is"), ty);
         }
     }
 }

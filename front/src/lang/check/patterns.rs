@@ -8,7 +8,7 @@ use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
     /// Checks a pattern for values of `ty`, and declares its variables.
-    pub fn pattern(&mut self, pattern: &'a ast::Pattern<'a>, ty: Type) -> Pattern {
+    pub fn pattern(&mut self, pattern: &ast::Pattern<'a>, ty: Type) -> Pattern {
         let span = pattern.span;
         let checked = match &pattern.kind {
             PatternKind::Name(binding) => self.name_pattern(binding, ty),
@@ -22,8 +22,7 @@ impl<'a> Checker<'a> {
             PatternKind::Some(inner) => {
                 let inner_type = match ty {
                     Type::Option(inner) => self.program.types.inner(inner),
-                    Type::Error => ty,
-                    _ => self.fail(span, format!("`Some` cannot match `{}`", self.name(ty))).ty,
+                    _ => self.reject(span, "`Some` cannot match", ty).ty,
                 };
                 let inner = self.pattern(inner, inner_type);
                 (inner_type != Type::Error).then(|| Pattern::Some(Box::new(inner)))
@@ -41,24 +40,21 @@ impl<'a> Checker<'a> {
     }
 
     fn name_pattern(&mut self, binding: &Binding<'a>, ty: Type) -> Option<Pattern> {
-        let name = binding.name;
-        match self.values.get(name.text) {
-            _ if name.text == "_" => return Some(Pattern::Any),
-            _ if name.text == "None" => {}
+        let name @ ast::Name { text, span } = binding.name;
+        match self.values.get(text) {
+            _ if text == "_" => return Some(Pattern::Any),
+            _ if text == "None" => {}
             Some(Item::Constant(_)) => {}
             Some(Item::Static(_)) => {
                 self.fail(
-                    name.span,
-                    format!(
-                        "`{}` is a static, which a pattern can neither match nor hide",
-                        name.text
-                    ),
+                    span,
+                    format!("`{text}` is a static, which a pattern can neither match nor hide"),
                 );
                 return None;
             }
             _ => return Some(Pattern::Bind(self.scope.declare(binding, ty))),
         }
-        let mut value = self.path(&Path { owner: None, name }, name.span);
+        let mut value = self.path(&Path { owner: None, name }, span);
         self.convert(&mut value, ty);
         self.constant_pattern(&value)
     }
@@ -70,10 +66,8 @@ impl<'a> Checker<'a> {
             Kind::Constant(Constant::Text(text)) => Some(Pattern::Text(text)),
             Kind::Constant(Constant::None) => Some(Pattern::None),
             _ => {
-                self.fail(
-                    value.span,
-                    "a pattern can hold only a constant integer, `bool` or `str`",
-                );
+                let message = "a pattern can hold only a constant integer, `bool` or `str`";
+                self.fail(value.span, message);
                 None
             }
         }
@@ -81,15 +75,13 @@ impl<'a> Checker<'a> {
 
     fn range_pattern(
         &mut self,
-        ends: [&'a Option<ast::Expr<'a>>; 2],
+        ends: [&Option<ast::Expr<'a>>; 2],
         inclusive: bool,
         ty: Type,
         span: Span,
     ) -> Option<Pattern> {
         let Type::Int(int) = ty else {
-            if ty != Type::Error {
-                self.fail(span, format!("a range cannot match `{}`", self.name(ty)));
-            }
+            self.reject(span, "a range cannot match", ty);
             return None;
         };
         let mut bounds = [None; 2];
@@ -117,12 +109,8 @@ impl<'a> Checker<'a> {
                 let message = format!(
                     "`{name}` is not a constant, so it matches everything and hides the later arms"
                 );
-                self.errors.unknown(
-                    arm.span,
-                    message,
-                    name,
-                    self.values.keys().copied().chain(["None"]),
-                );
+                let constants = self.values.keys().copied().chain(["None"]);
+                self.errors.unknown(ast::Name { text: name, span: arm.span }, message, constants);
             }
         }
     }
@@ -147,10 +135,10 @@ impl<'a> Checker<'a> {
         }
         ranges.sort_unstable();
         let first_gap = |min: i128, max: i128| {
-            let gap = ranges.iter().fold(
-                min,
-                |next, &(low, high)| if low <= next { next.max(high + 1) } else { next },
-            );
+            let skip = |next: i128, &(low, high): &(i128, i128)| {
+                if low <= next { next.max(high + 1) } else { next }
+            };
+            let gap = ranges.iter().fold(min, skip);
             (gap <= max).then_some(gap)
         };
         match ty {

@@ -5,6 +5,7 @@
 
 use tare_ir::module::InlineHint;
 
+pub(in crate::lang) use crate::lang::diagnostics::Name;
 use crate::lang::diagnostics::Span;
 use crate::lang::types::{Float, Int};
 
@@ -16,12 +17,6 @@ pub struct File<'s> {
     pub functions: Vec<Function<'s>>,
     pub constants: Vec<Definition<'s>>,
     pub statics: Vec<Definition<'s>>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Name<'s> {
-    pub text: &'s str,
-    pub span: Span,
 }
 
 pub struct Struct<'s> {

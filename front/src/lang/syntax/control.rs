@@ -22,17 +22,13 @@ impl<'s> Parser<'s> {
     }
 
     fn statement(&mut self, block: &mut Block<'s>) -> Parsed<()> {
+        use Token::{Const, Fn, Impl, Static, Struct, Trait};
         match self.peek() {
             Token::Semicolon => _ = self.take(),
             Token::Let => block.statements.push(Statement::Let(self.let_statement()?)),
             Token::Enum => return self.refuse(Missing::ENUMS),
             Token::Use => return self.refuse(Missing::MODULES),
-            Token::Fn
-            | Token::Struct
-            | Token::Trait
-            | Token::Impl
-            | Token::Const
-            | Token::Static => {
+            Fn | Struct | Trait | Impl | Const | Static => {
                 return self.refuse(Missing::INNER_ITEMS);
             }
             _ => {
@@ -102,10 +98,8 @@ impl<'s> Parser<'s> {
 
     fn condition(&mut self) -> Parsed<Condition<'s>> {
         if !self.eat(Token::Let) {
-            return Ok(Condition {
-                pattern: None,
-                value: self.expression_where(Braces::EndExpression)?,
-            });
+            let value = self.expression_where(Braces::EndExpression)?;
+            return Ok(Condition { pattern: None, value });
         }
         let pattern = self.pattern()?;
         self.expect(Token::Equal, "`=`")?;
@@ -165,18 +159,14 @@ impl<'s> Parser<'s> {
             return Ok(ExprKind::Continue(label));
         }
         let value = match self.peek() {
-            Token::Semicolon
-            | Token::Comma
-            | Token::CloseBrace
-            | Token::CloseParen
-            | Token::CloseBracket => None,
+            Token::Semicolon | Token::Comma => None,
+            Token::CloseBrace | Token::CloseParen | Token::CloseBracket => None,
             Token::OpenBrace if braces == Braces::EndExpression => None,
             _ => Some(self.expression_where(braces)?),
         };
-        Ok(if keyword == Token::Return {
-            ExprKind::Return(value)
-        } else {
-            ExprKind::Break(label, value)
+        Ok(match keyword {
+            Token::Return => ExprKind::Return(value),
+            _ => ExprKind::Break(label, value),
         })
     }
 }

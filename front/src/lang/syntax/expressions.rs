@@ -38,12 +38,8 @@ impl<'s> Parser<'s> {
             Token::Equal | Token::OperatorEqual => {
                 let operator = self.take();
                 let op = BinaryOp::from_symbol(operator.text.trim_end_matches('='));
-                ExprKind::Assign {
-                    place: left,
-                    op,
-                    op_span: operator.span,
-                    value: self.expression_where(braces)?,
-                }
+                let value = self.expression_where(braces)?;
+                ExprKind::Assign { place: left, op, op_span: operator.span, value }
             }
             _ => return Ok(left),
         };
@@ -146,9 +142,7 @@ impl<'s> Parser<'s> {
     fn primary(&mut self, braces: Braces) -> Parsed<Expr<'s>> {
         let start = self.span();
         let kind = match self.peek() {
-            Token::Number | Token::Text | Token::Byte | Token::True | Token::False => {
-                self.literal()
-            }
+            token if token.is_literal() => self.literal(),
             Token::Name => self.named(braces),
             Token::OpenParen => self.parenthesized(),
             Token::OpenBracket => self.array(),

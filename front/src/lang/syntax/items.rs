@@ -79,12 +79,7 @@ impl<'s> Parser<'s> {
                 }
                 "link_name" => attributes.symbol = Some(self.attribute_value()?),
                 unknown => {
-                    self.errors.unknown(
-                        name.span,
-                        format!("unknown attribute `{unknown}`"),
-                        unknown,
-                        ATTRIBUTES,
-                    );
+                    self.errors.unknown(name, format!("unknown attribute `{unknown}`"), ATTRIBUTES);
                     while !matches!(self.peek(), Token::CloseBracket | Token::End) {
                         self.take();
                     }

@@ -63,12 +63,9 @@ impl<'s> Parser<'s> {
         let start = self.span();
         match self.peek() {
             Token::Name => Ok(Some(Expr::new(ExprKind::Path(self.path()?), self.since(start)))),
-            Token::Minus
-            | Token::Number
-            | Token::Byte
-            | Token::Text
-            | Token::True
-            | Token::False => self.unary(Braces::EndExpression).map(Some),
+            token if token == Token::Minus || token.is_literal() => {
+                self.unary(Braces::EndExpression).map(Some)
+            }
             _ => Ok(None),
         }
     }

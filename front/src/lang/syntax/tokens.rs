@@ -13,13 +13,7 @@ pub fn tokenize(source: &str, errors: &mut Errors) -> Vec<(Token, Span)> {
         match token {
             Ok(Token::Comment) => {}
             Ok(token) => tokens.push((token, span)),
-            Err(()) if text.starts_with('"') => _ = errors.add(span, "this string is never closed"),
-            Err(()) if text.starts_with("/*") => {
-                _ = errors.add(span, "this comment is never closed")
-            }
-            Err(()) => {
-                _ = errors.add(span, format!("unexpected character `{}`", text.escape_debug()))
-            }
+            Err(()) => _ = errors.add(span, problem(text)),
         }
     }
     if let Some(span) = unclosed_brace(source, &tokens).filter(|_| errors.len() == 0) {
@@ -28,6 +22,15 @@ pub fn tokenize(source: &str, errors: &mut Errors) -> Vec<(Token, Span)> {
     let end = tokens.last().map_or(0, |(_, span)| span.end);
     tokens.push((Token::End, Span { start: end, end }));
     tokens
+}
+
+/// Why `text` is no token.
+fn problem(text: &str) -> String {
+    match text.as_bytes() {
+        [b'"', ..] => "this string is never closed".into(),
+        [b'/', b'*', ..] => "this comment is never closed".into(),
+        _ => format!("unexpected character `{}`", text.escape_debug()),
+    }
 }
 
 /// If a `{` is left open, the likely one: the first whose `}` stands further left than its own line.
@@ -47,6 +50,12 @@ fn unclosed_brace(source: &str, tokens: &[(Token, Span)]) -> Option<Span> {
         }
     }
     open.last().map(|&(last, _)| suspect.unwrap_or(last))
+}
+
+impl Token {
+    pub fn is_literal(self) -> bool {
+        matches!(self, Token::Number | Token::Text | Token::Byte | Token::True | Token::False)
+    }
 }
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
