@@ -10,10 +10,6 @@ pub(crate) fn first_difference(expected: &str, found: &str) -> String {
         Some(line) => line.trim_end_matches('\n').chars().take(200).collect(),
         None => "(nothing more)".to_string(),
     };
-    format!(
-        "line {} differs\n  expected: {}\n  found:    {}",
-        same + 1,
-        show(&expected),
-        show(&found)
-    )
+    let (line, expected, found) = (same + 1, show(&expected), show(&found));
+    format!("line {line} differs\n  expected: {expected}\n  found:    {found}")
 }

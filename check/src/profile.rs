@@ -21,10 +21,8 @@ impl Fidelity {
         let mut random = || [0, 1, 1000, u64::MAX, rng.u64(..1_000_000)][rng.usize(..5)];
         for function in profile.functions.values_mut() {
             let edges = function.branches.iter_mut().flat_map(|branch| &mut branch.edges);
-            let calls = function
-                .calls
-                .iter_mut()
-                .flat_map(|call| call.targets.values_mut().chain([&mut call.count]));
+            let calls = function.calls.iter_mut();
+            let calls = calls.flat_map(|call| call.targets.values_mut().chain([&mut call.count]));
             edges.chain(calls).for_each(|count| *count = random());
         }
         profile

@@ -7,11 +7,9 @@ pub struct LoadError(pub(crate) String);
 
 impl LoadError {
     pub(crate) fn new(file: &str, place: &str, cause: &str) -> LoadError {
-        let cause: String = cause.chars().flat_map(harmless).collect();
-        LoadError(format!(
-            "{}{place}: {cause}",
-            file.chars().flat_map(harmless).collect::<String>()
-        ))
+        let [file, cause] =
+            [file, cause].map(|it| String::from_iter(it.chars().flat_map(harmless)));
+        LoadError(format!("{file}{place}: {cause}"))
     }
 }
 

@@ -66,20 +66,14 @@ fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError>
         Err(error) => {
             let line =
                 bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            return Err(LoadError::new(
-                name,
-                &format!(":{line}"),
-                "the file is neither WebAssembly nor UTF-8 text",
-            ));
+            let cause = "the file is neither WebAssembly nor UTF-8 text";
+            return Err(LoadError::new(name, &format!(":{line}"), cause));
         }
     };
     let bare = text.trim_start_matches('\u{feff}');
     // Only `.wat` and `.ir` have comments that start with a semicolon.
-    let first = bare
-        .lines()
-        .map(str::trim)
-        .find(|line| !line.is_empty() && !line.starts_with(';'))
-        .unwrap_or("");
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with(';');
+    let first = bare.lines().map(str::trim).find(is_code).unwrap_or("");
     let is_ir = first.starts_with(tare_ir::text::MAGIC) || first.starts_with("function $");
     // Only WebAssembly's text takes a lone CR for the end of a line.
     let is_wasm = first.starts_with('(') || ["wasm", "wat", "wast"].contains(&&*extension);

@@ -138,11 +138,8 @@ impl Builder {
             return smallvec::smallvec![self.emit(op, only, inputs)];
         }
         let call = self.emit(op, Type::None, inputs);
-        results
-            .iter()
-            .zip(0..)
-            .map(|(&ty, index)| self.emit(Op::Project(index), ty, &[call]))
-            .collect()
+        let project = |(&ty, index)| self.emit(Op::Project(index), ty, &[call]);
+        results.iter().zip(0..).map(project).collect()
     }
 
     /// Ends the current block with any terminator. Each edge is a target and its arguments.

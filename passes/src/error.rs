@@ -13,10 +13,7 @@ impl OptionsError {
             .filter(|nearest| strsim::damerau_levenshtein(name, nearest) <= name.len().div_ceil(3));
         let hint = hint.map(|nearest| format!(" did you mean `{nearest}`?")).unwrap_or_default();
         let choices = if hint.is_empty() { " choose" } else { " Choose" };
-        OptionsError(format!(
-            "unknown {what} `{}`;{hint}{choices} from: {}",
-            name.escape_debug(),
-            known.join(", ")
-        ))
+        let (name, known) = (name.escape_debug(), known.join(", "));
+        OptionsError(format!("unknown {what} `{name}`;{hint}{choices} from: {known}"))
     }
 }

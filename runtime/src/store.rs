@@ -52,18 +52,10 @@ impl Store {
         let interrupter = Interrupter::default();
         let wasi = config.args.iter().fold(config.wasi.clone(), |wasi, arg| wasi.arg(arg));
         let wasi = wasi.stdout(config.stdout.clone()).interrupt(interrupter.flag());
-        let wasi =
-            Rc::new(RefCell::new(Wasi::new(&wasi).map_err(|error| LinkError(error.to_string()))?));
+        let wasi = Wasi::new(&wasi).map_err(|error| LinkError(error.to_string()))?;
+        let (config, wasi) = (config.clone(), Rc::new(RefCell::new(wasi)));
         let (instances, registered, hosts, signatures) = Default::default();
-        Ok(Store {
-            config: config.clone(),
-            instances,
-            registered,
-            hosts,
-            signatures,
-            wasi,
-            interrupter,
-        })
+        Ok(Store { config, instances, registered, hosts, signatures, wasi, interrupter })
     }
 
     /// Offers a host function to the modules linked from now on.

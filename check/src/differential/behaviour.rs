@@ -6,8 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use tare_ir::module::Item;
 use tare_ir::{FuncId, Module, TrapKind, Type};
-use tare_jit::Config;
-use tare_jit::{EngineError, Session};
+use tare_jit::{Config, EngineError, Session};
 use tare_runtime::instance::Instance;
 use tare_runtime::wasi::{Capture, Output};
 use tare_runtime::{Stop, Value};
@@ -66,18 +65,10 @@ impl Behaviour {
                 Err(EngineError::Stopped(stop)) => End::Stopped(stop.to_string()),
                 Err(error) => return Err(error.to_string()),
             };
-            let globals = module
-                .globals
-                .iter()
-                .map(|(id, global)| Value::new(global.ty, instance.global(id).get()));
+            let value = |id| Value::new(module.globals[id].ty, instance.global(id).get());
+            let globals = module.globals.keys().map(value).map(without_address).collect();
             let output = String::from_utf8_lossy(&output.take()).into();
-            Ok(Call {
-                function: function.into(),
-                args,
-                end,
-                output,
-                globals: globals.map(without_address).collect(),
-            })
+            Ok(Call { function: function.into(), args, end, output, globals })
         };
 
         let started = engine.start(id).map(|()| Vec::new());
@@ -158,11 +149,8 @@ fn argument(ty: Type, rng: &mut Rng) -> Value {
 }
 
 fn without_address(value: Value) -> Value {
-    if value.ty().is_reference() {
-        Value::new(value.ty(), (value.bits() != 0).into())
-    } else {
-        value
-    }
+    let ty = value.ty();
+    if ty.is_reference() { Value::new(ty, (value.bits() != 0).into()) } else { value }
 }
 
 /// One fact a line, so that the first line that differs says what went wrong.

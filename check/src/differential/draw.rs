@@ -1,10 +1,8 @@
 //! A random way to compile, and its spelling on the command line.
 
 use fastrand::Rng;
-use tare_jit::Config;
-use tare_jit::{BackendOpt, Tier};
-use tare_passes::{InlineLimits, InlinePolicy};
-use tare_passes::{Registry, Switch};
+use tare_jit::{BackendOpt, Config, Tier};
+use tare_passes::{InlineLimits, InlinePolicy, Registry, Switch};
 
 /// Whatever is drawn here must be spelled below.
 pub(super) fn config(seed: u64, registry: &Registry) -> Config {

@@ -14,8 +14,7 @@ pub use behaviour::{Behaviour, Call};
 use crate::generate;
 use std::sync::Arc;
 use tare_ir::Module;
-use tare_jit::Config;
-use tare_jit::Mode;
+use tare_jit::{Config, Mode};
 use tare_passes::{Level, Registry};
 use watchdog::Watchdog;
 

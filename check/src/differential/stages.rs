@@ -3,8 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use tare_ir::{EntityRef, Graph, Module};
-use tare_jit::Config;
-use tare_jit::Mode;
+use tare_jit::{Config, Mode};
 use tare_passes::{Context, Pass, Remarks};
 
 /// For each step that changes a graph: its description, and a config that interprets its output.

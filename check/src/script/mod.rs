@@ -10,8 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use tare_ir::Module;
 use tare_ir::module::{Item, SourceText};
-use tare_jit::Config;
-use tare_jit::{Compilation, Engine, EngineError, InstanceId, Session};
+use tare_jit::{Compilation, Config, Engine, EngineError, InstanceId, Session};
 use tare_passes::Context;
 use tare_passes::branches::BranchProfile;
 use tare_runtime::{Stop, Value};
@@ -144,19 +143,16 @@ impl<'a> Runner<'a> {
                 expect_refusal(load(&mut module), message)
             }
             WastDirective::AssertUnlinkable { module, message, .. } => {
-                match self.instantiate(load(&mut QuoteWat::Wat(module))?) {
+                let found = match self.instantiate(load(&mut QuoteWat::Wat(module))?) {
                     Err(Failure::Engine(EngineError::Link(error)))
                         if error.to_string().contains(message) =>
                     {
-                        Ok(())
+                        return Ok(());
                     }
-                    Err(failure) => {
-                        Err(other(format!("expected the link error `{message}`, got: {failure}")))
-                    }
-                    Ok(_) => Err(other(format!(
-                        "expected the link error `{message}`, but the module linked"
-                    ))),
-                }
+                    Err(failure) => format!("got: {failure}"),
+                    Ok(_) => "but the module linked".into(),
+                };
+                Err(other(format!("expected the link error `{message}`, {found}")))
             }
             _ => Err(other("this command belongs to a proposal that is not supported")),
         }
@@ -164,10 +160,8 @@ impl<'a> Runner<'a> {
 
     fn instantiate(&mut self, module: Module) -> Result<InstanceId, Failure> {
         let mut config = Cow::Borrowed(self.config);
-        if let Some(profile) = self
-            .profiles
-            .get(self.loaded.len())
-            .filter(|profile| profile.program == BranchProfile::program_of(&module))
+        if let Some(profile) = self.profiles.get(self.loaded.len())
+            && profile.program == BranchProfile::program_of(&module)
         {
             config.to_mut().options.profile = Some(Arc::new(profile.clone()));
         }
@@ -193,10 +187,8 @@ impl<'a> Runner<'a> {
                 let Some(Item::Global(global)) = instance.module().export(name) else {
                     return Err(other(format!("no global is exported as `{name}`")));
                 };
-                Ok(vec![Value::new(
-                    instance.module().globals[global].ty,
-                    instance.global(global).get(),
-                )])
+                let ty = instance.module().globals[global].ty;
+                Ok(vec![Value::new(ty, instance.global(global).get())])
             }
         }
     }
@@ -207,11 +199,8 @@ impl<'a> Runner<'a> {
             return Err(other(format!("no function is exported as `{}`", call.name)));
         };
         let args: Option<Vec<_>> = call.args.iter().map(values::argument).collect();
-        Ok(self.engine.call(
-            id,
-            function,
-            &args.ok_or_else(|| other("an argument's type is not supported"))?,
-        )?)
+        let args = args.ok_or_else(|| other("an argument's type is not supported"))?;
+        Ok(self.engine.call(id, function, &args)?)
     }
 }
 
@@ -221,11 +210,8 @@ fn load(module: &mut QuoteWat) -> Result<Module, Failure> {
 }
 
 fn expect_refusal(loaded: Result<Module, Failure>, message: &str) -> Result<(), Failure> {
-    if loaded.is_ok() {
-        Err(other(format!("expected the error `{message}`, but the module loaded")))
-    } else {
-        Ok(())
-    }
+    let Ok(_) = loaded else { return Ok(()) };
+    Err(other(format!("expected the error `{message}`, but the module loaded")))
 }
 
 /// The suite words a trap now more briefly than we do, now with an index after it.

@@ -2,8 +2,7 @@
 
 use super::{Outcome, Runner};
 use crate::profile::Fidelity;
-use tare_jit::Config;
-use tare_jit::Mode;
+use tare_jit::{Config, Mode};
 use tare_passes::Level;
 
 /// Runs the script once to take the profiles, and gives the outcome of a second run that uses them.
@@ -22,17 +21,14 @@ pub fn run_by_profile(
         first_seen.resize(runner.loaded.len(), None);
         for (seen, &id) in first_seen.iter_mut().zip(&runner.loaded) {
             if fidelity == Fidelity::Stale && seen.is_none() {
-                *seen = runner
-                    .engine
-                    .branch_profile(id)
-                    .filter(|profile| !profile.functions.is_empty());
+                let profile = runner.engine.branch_profile(id);
+                *seen = profile.filter(|profile| !profile.functions.is_empty());
             }
         }
     })?;
     let profiles = first_seen.into_iter().zip(&counter.loaded).map(|(stale, &id)| {
-        fidelity.distort(
-            stale.or_else(|| counter.engine.branch_profile(id)).expect("it has branch probes"),
-        )
+        let profile = stale.or_else(|| counter.engine.branch_profile(id));
+        fidelity.distort(profile.expect("it has branch probes"))
     });
     let profiles = profiles.collect();
     drop(counter);

@@ -27,22 +27,20 @@ pub(super) fn compare(found: &[Value], expected: &[WastRet]) -> Result<(), Strin
     if found.len() == expected.len() && found.iter().zip(expected).all(fits) {
         return Ok(());
     }
-    let describe = |expected: &WastRet| match expected {
-        WastRet::Core(WastRetCore::F32(NanPattern::Value(number))) => {
-            format!("{:?}", Value::new(Type::F32, number.bits.into()))
-        }
-        WastRet::Core(WastRetCore::F64(NanPattern::Value(number))) => {
-            format!("{:?}", Value::new(Type::F64, number.bits.into()))
-        }
-        WastRet::Core(WastRetCore::I32(number)) => format!("{:?}", Value::from(*number)),
-        WastRet::Core(WastRetCore::I64(number)) => format!("{:?}", Value::from(*number)),
-        WastRet::Core(other) => format!("{other:?}"),
-        other => format!("{other:?}"),
+    let expected: Vec<_> = expected.iter().map(describe).collect();
+    Err(format!("expected [{}], got {found:?}", expected.join(", ")))
+}
+
+fn describe(expected: &WastRet) -> String {
+    let WastRet::Core(expected) = expected else { return format!("{expected:?}") };
+    let value = match *expected {
+        WastRetCore::F32(NanPattern::Value(number)) => Value::new(Type::F32, number.bits.into()),
+        WastRetCore::F64(NanPattern::Value(number)) => Value::new(Type::F64, number.bits.into()),
+        WastRetCore::I32(number) => number.into(),
+        WastRetCore::I64(number) => number.into(),
+        _ => return format!("{expected:?}"),
     };
-    Err(format!(
-        "expected [{}], got {found:?}",
-        expected.iter().map(describe).collect::<Vec<_>>().join(", ")
-    ))
+    format!("{value:?}")
 }
 
 fn matches(found: Value, expected: &WastRetCore) -> bool {

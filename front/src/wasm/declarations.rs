@@ -15,16 +15,17 @@ pub(super) fn read(
 ) -> Result<SecondaryMap<FuncId, Range<usize>>> {
     let (mut ranges, mut next_body, mut names) = (SecondaryMap::new(), 0, None);
     for payload in Parser::new(0).parse_all(bytes) {
+        let mut define = |ty| {
+            declare(module, ty, None);
+            Ok(())
+        };
         match payload? {
             Payload::TypeSection(section) => {
                 for function in section.into_iter_err_on_gc_types() {
-                    let types = |list: &[ValType]| {
-                        list.iter().map(|&ty| value_type(ty)).collect::<Vec<_>>()
-                    };
                     let function = function?;
-                    module
-                        .signatures
-                        .push(Signature::new(types(function.params()), types(function.results())));
+                    let [params, results] = [function.params(), function.results()]
+                        .map(|list| list.iter().copied().map(value_type).collect::<Vec<_>>());
+                    module.signatures.push(Signature::new(params, results));
                 }
             }
             Payload::ImportSection(section) => {
@@ -34,21 +35,19 @@ pub(super) fn read(
                 }
                 next_body = module.functions.len();
             }
-            Payload::FunctionSection(section) => declare_all(module, section, TypeRef::Func)?,
-            Payload::TableSection(section) => {
-                declare_all(module, section, |table| TypeRef::Table(table.ty))?
-            }
-            Payload::MemorySection(section) => declare_all(module, section, TypeRef::Memory)?,
+            Payload::FunctionSection(section) => each(section, |ty| define(TypeRef::Func(ty)))?,
+            Payload::TableSection(section) => each(section, |it| define(TypeRef::Table(it.ty)))?,
+            Payload::MemorySection(section) => each(section, |ty| define(TypeRef::Memory(ty)))?,
             Payload::GlobalSection(section) => each(section, |global| {
                 let (ty, initial) =
                     (value_type(global.ty.content_type), const_expr(&global.init_expr)?);
                 Ok(module.globals.push(Global::new(ty, global.ty.mutable, initial)))
             })?,
             Payload::ExportSection(section) => {
-                module.exports = section
-                    .into_iter()
-                    .map(|export| export.map(|export| (export.name.into(), item(export))))
-                    .collect::<Result<_>>()?
+                for export in section {
+                    let export = export?;
+                    module.exports.push((export.name.into(), item(export)));
+                }
             }
             Payload::StartSection { func, .. } => module.start = Some(FuncId::from_u32(func)),
             Payload::ElementSection(section) => each(section, |segment| {
@@ -97,14 +96,6 @@ fn each<T, U>(
     section.into_iter().try_for_each(|entry| add(entry?).map(drop))
 }
 
-fn declare_all<T>(
-    module: &mut Module,
-    section: impl IntoIterator<Item = Result<T>>,
-    ty: impl Fn(T) -> TypeRef,
-) -> Result<()> {
-    section.into_iter().try_for_each(|entry| entry.map(|entry| declare(module, ty(entry), None)))
-}
-
 fn declare(module: &mut Module, ty: TypeRef, import: Option<ImportName>) {
     let limits = |least: u64, most: Option<u64>| (least as u32, most.map(|most| most as u32));
     match ty {
@@ -120,11 +111,8 @@ fn declare(module: &mut Module, ty: TypeRef, import: Option<ImportName>) {
             module.memory = Some(Memory::new(limits(memory.initial, memory.maximum), import))
         }
         TypeRef::Global(global) => {
-            let id = module.globals.push(Global::new(
-                value_type(global.content_type),
-                global.mutable,
-                [],
-            ));
+            let ty = value_type(global.content_type);
+            let id = module.globals.push(Global::new(ty, global.mutable, []));
             module.globals[id].import = import;
         }
         TypeRef::Tag(_) | TypeRef::FuncExact(_) => {

@@ -70,13 +70,11 @@ struct Bodies {
 
 impl Bodies {
     fn reader(&self, function: FuncId) -> wasmparser::FunctionBody<'_> {
-        let range = self.ranges[function].clone();
-        let reader = wasmparser::BinaryReader::new_features(
-            &self.bytes[range.clone()],
-            range.start as u64,
-            validate::FEATURES,
-        );
-        wasmparser::FunctionBody::new(reader)
+        let (range, features) = (self.ranges[function].clone(), validate::FEATURES);
+        let (start, bytes) = (range.start as u64, &self.bytes[range]);
+        wasmparser::FunctionBody::new(wasmparser::BinaryReader::new_features(
+            bytes, start, features,
+        ))
     }
 }
 

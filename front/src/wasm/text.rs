@@ -23,21 +23,11 @@ pub(super) fn assemble(source: &str) -> Result<(Vec<u8>, Spans), wast::Error> {
 
     let mut spans = Spans::new();
     if let wast::Wat::Module(wast::core::Module { kind: ModuleKind::Text(fields), .. }) = &wat {
-        let inline = fields.iter().filter_map(|field| match field {
-            ModuleField::Func(wast::core::Func {
-                span,
-                kind: FuncKind::Inline { expression, .. },
-                ..
-            }) => Some(
-                expression
-                    .instr_spans
-                    .iter()
-                    .flatten()
-                    .chain([span])
-                    .map(|span| span.offset() as u32)
-                    .collect(),
-            ),
-            _ => None,
+        let inline = fields.iter().filter_map(|field| {
+            let ModuleField::Func(function) = field else { return None };
+            let FuncKind::Inline { expression, .. } = &function.kind else { return None };
+            let spans = expression.instr_spans.iter().flatten().chain([&function.span]);
+            Some(spans.map(|span| span.offset() as u32).collect())
         });
         for (index, offsets) in (super::declarations::imported_functions(&bytes)..).zip(inline) {
             spans[FuncId::new(index)] = offsets;

@@ -107,22 +107,14 @@ impl Facts {
 /// Says where the error is in the user's terms, and names the proposals that are at fault, if any.
 pub(super) fn explain(error: &BinaryReaderError, module: &Module, bodies: &Bodies) -> LoadError {
     let offset = error.offset() as usize;
-    let function = module
-        .functions
-        .keys()
-        .find(|&id| (bodies.ranges[id].start + 1..=bodies.ranges[id].end).contains(&offset));
+    let holds = |id: &FuncId| bodies.ranges[*id].start < offset && offset <= bodies.ranges[*id].end;
+    let function = module.functions.keys().find(holds);
     let place = match (&module.source, function) {
         (None, _) => format!(": at byte {offset:#x}"),
         (Some(source), Some(id)) if !bodies.spans[id].is_empty() => {
-            let operators = bodies
-                .reader(id)
-                .get_operators_reader()
-                .into_iter()
-                .flat_map(|reader| reader.into_iter_with_offsets());
-            let index = operators
-                .map_while(Result::ok)
-                .take_while(|&(_, start)| start < error.offset())
-                .count();
+            let reader = bodies.reader(id).get_operators_reader().into_iter();
+            let operators = reader.flat_map(|it| it.into_iter_with_offsets()).map_while(Result::ok);
+            let index = operators.take_while(|&(_, start)| start < error.offset()).count();
             let (line, column) =
                 source.line_column(bodies.spans[id][index.min(bodies.spans[id].len() - 1)]);
             format!(":{line}:{column}")
@@ -164,11 +156,8 @@ fn needed_proposals(bytes: &[u8]) -> Vec<String> {
             needed.remove(proposal);
         }
     }
-    needed
-        .difference(FEATURES)
-        .iter_names()
-        .map(|(name, _)| name.to_lowercase().replace('_', "-"))
-        .collect()
+    let names = needed.difference(FEATURES).iter_names();
+    names.map(|(name, _)| name.to_lowercase().replace('_', "-")).collect()
 }
 
 /// Where function bodies are validated.

@@ -24,11 +24,8 @@ impl Cfg {
         let mut rank = SideTable::new(block_count, u32::MAX);
         order.iter().zip(0..).for_each(|(&block, index)| rank[block] = index);
         let edges = order.iter().flat_map(|&source| {
-            graph
-                .edges(source)
-                .iter()
-                .zip(0..)
-                .map(move |(edge, index)| (edge.target(), (source, index)))
+            let edges = graph.edges(source).iter().zip(0..);
+            edges.map(move |(edge, index)| (edge.target(), (source, index)))
         });
         Cfg { incoming: Groups::new(block_count, edges), order, rank, preorder, block_count }
     }

@@ -11,11 +11,9 @@ impl Params {
     pub fn new(graph: &Graph, cfg: &Cfg) -> Params {
         let mut places = SideTable::new(graph.node_count(), (Graph::ENTRY, 0));
         for &block in cfg.order() {
-            graph
-                .params(block)
-                .iter()
-                .zip(0..)
-                .for_each(|(&param, index)| places[param] = (block, index));
+            for (&param, index) in graph.params(block).iter().zip(0..) {
+                places[param] = (block, index);
+            }
         }
         Params(places)
     }

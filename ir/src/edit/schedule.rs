@@ -56,10 +56,8 @@ fn choose_blocks(graph: &Graph, cfg: &Cfg, pure: &[Node]) -> SideTable<Node, Opt
         }
     }
     for &node in pure {
-        let deepest = graph
-            .inputs(node)
-            .map(|input| earliest[input])
-            .max_by_key(|&block| dominators.depth(block));
+        let defined = graph.inputs(node).map(|input| earliest[input]);
+        let deepest = defined.max_by_key(|&block| dominators.depth(block));
         earliest[node] = deepest.unwrap_or(Graph::ENTRY);
     }
     for &node in pure.iter().rev() {

@@ -61,12 +61,7 @@ pub(super) fn evaluate(op: VectorOp, a: u128, b: u128, c: u128) -> u128 {
         }),
         kind => lanes.build(|i| {
             converted_lane(kind, a, i).unwrap_or_else(|| match scalar.is_float() {
-                true => float_lane(
-                    kind,
-                    scalar,
-                    lanes.unsigned(a, i) as u128,
-                    lanes.unsigned(b, i) as u128,
-                ),
+                true => float_lane(kind, scalar, [a, b].map(|it| lanes.unsigned(it, i) as u128)),
                 false => int_lane(kind, lanes, a, b, i),
             })
         }),
@@ -122,7 +117,7 @@ fn int_lane(kind: VectorKind, lanes: Lanes, a: u128, b: u128, i: u32) -> i128 {
     }
 }
 
-fn float_lane(kind: VectorKind, ty: Type, x: u128, y: u128) -> i128 {
+fn float_lane(kind: VectorKind, ty: Type, [x, y]: [u128; 2]) -> i128 {
     let arithmetic = |op| float::arithmetic(op, ty, x, y) as i128;
     let holds = |cond| float::compare(cond, ty, x, y);
     let mask = |cond| -i128::from(holds(cond));

@@ -45,14 +45,8 @@ impl Graph {
     /// Adds an empty block, which traps until it is given a terminator.
     pub fn add_block(&mut self) -> Block {
         let terminator = self.add(Op::Trap(TrapKind::Unreachable), Type::None, &[], Pos::default());
-        let none = List::default();
-        self.blocks.push(BlockData {
-            params: none,
-            body: none,
-            edges: none,
-            terminator,
-            cold: false,
-        });
+        let (params, body, edges) = Default::default();
+        self.blocks.push(BlockData { params, body, edges, terminator, cold: false });
         Block::new(self.blocks.len() - 1)
     }
 

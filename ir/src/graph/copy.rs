@@ -32,13 +32,11 @@ impl Graph {
         for (old, _) in self.nodes.iter().zip(&node_ids).filter(|(_, id)| **id != u32::MAX) {
             let mut data = *old;
             if data.inline == SPILLED {
-                data.slots[0] = Node::from_bits(
-                    new.lists.list(self.lists[old.spilled()].iter().map(renumber)).start,
-                );
+                let inputs = new.lists.list(self.lists[old.spilled()].iter().map(renumber));
+                data.slots[0] = Node::from_bits(inputs.start);
             } else {
-                data.slots[..old.inline.into()]
-                    .iter_mut()
-                    .for_each(|input| *input = renumber(input));
+                let inputs = &mut data.slots[..old.inline.into()];
+                inputs.iter_mut().for_each(|input| *input = renumber(input));
             }
             new.nodes.push(data);
         }
@@ -51,13 +49,8 @@ impl Graph {
                 args: new.lists.list(self.lists.get(edge.args).iter().map(renumber)),
                 weight: edge.weight,
             }));
-            new.blocks.push(BlockData {
-                params,
-                body,
-                edges,
-                terminator: renumber(&old.terminator),
-                cold: old.cold,
-            });
+            let terminator = renumber(&old.terminator);
+            new.blocks.push(BlockData { params, body, edges, terminator, ..old });
         }
         new.vectors = std::mem::take(&mut self.vectors);
         new.positions = std::mem::take(&mut self.positions);

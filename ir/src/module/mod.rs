@@ -79,10 +79,7 @@ impl Module {
 
     /// The functions that have a body, in order.
     pub fn defined_functions(&self) -> impl Iterator<Item = FuncId> + '_ {
-        self.functions
-            .iter()
-            .filter(|(_, function)| function.kind == FunctionKind::Defined)
-            .map(|(id, _)| id)
+        self.functions.keys().filter(|&id| self.functions[id].kind == FunctionKind::Defined)
     }
 
     /// What is exported under `name`.
@@ -94,9 +91,7 @@ impl Module {
     pub fn find_function(&self, name: &str) -> Option<FuncId> {
         match self.export(name) {
             Some(Item::Function(function)) => Some(function),
-            _ => {
-                self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
-            }
+            _ => self.functions.keys().find(|&id| self.functions[id].name == name),
         }
     }
 
@@ -113,10 +108,8 @@ impl Module {
 
     /// Builds a new graph of a defined function.
     pub fn build(&self, function: FuncId) -> Graph {
-        self.bodies
-            .as_ref()
-            .expect("a module with defined functions has bodies")
-            .build(self, function)
+        let bodies = self.bodies.as_ref().expect("a module with defined functions has bodies");
+        bodies.build(self, function)
     }
 
     /// Whether its front end gives [`bytecode`](Module::bytecode).
@@ -162,12 +155,11 @@ impl Module {
                 self.functions[id].callees.extend(op.callee());
                 match op {
                     Op::FuncRef(function) => self.functions[function].escapes = true,
-                    Op::TableSet(table) | Op::TableGrow(table) | Op::TableFill(table) => {
-                        self.tables[table].written = true
-                    }
-                    Op::TableCopy(table, _) | Op::TableInit(table, _) => {
-                        self.tables[table].written = true
-                    }
+                    Op::TableSet(table)
+                    | Op::TableGrow(table)
+                    | Op::TableFill(table)
+                    | Op::TableCopy(table, _)
+                    | Op::TableInit(table, _) => self.tables[table].written = true,
                     _ => {}
                 }
             }

@@ -32,11 +32,8 @@ impl SourceText {
 
     /// A line without its ending, counted from 1.
     pub fn line(&self, line: u32) -> &str {
-        let start = self
-            .line_starts
-            .get(line as usize - 1)
-            .map_or(self.text.len(), |&start| start as usize);
-        self.text[start..].lines().next().unwrap_or("")
+        let Some(&start) = self.line_starts.get(line as usize - 1) else { return "" };
+        self.text[start as usize..].lines().next().unwrap_or("")
     }
 }
 

@@ -16,11 +16,8 @@ impl VectorOp {
     pub fn new(kind: VectorKind, shape: Shape, lane: u8) -> Option<VectorOp> {
         let (form, shapes) = kind.row();
         let lanes = if form.names_lane() { shape.lanes() } else { 1 };
-        (shapes.contains(&shape) && u32::from(lane) < lanes).then_some(VectorOp {
-            kind,
-            shape,
-            lane,
-        })
+        let exists = shapes.contains(&shape) && u32::from(lane) < lanes;
+        exists.then_some(VectorOp { kind, shape, lane })
     }
 
     /// What is done.

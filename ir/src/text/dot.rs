@@ -13,10 +13,8 @@ pub fn dot(module: &Module, graph: &Graph) -> String {
     let mut boxes = SideTable::new(graph.block_count(), NodeIndex::end());
     for (block, nodes) in listing.blocks() {
         let title = (*block == Graph::ENTRY).then(|| graph.function().spell(module));
-        let body = nodes
-            .iter()
-            .filter(|&&node| graph.op(node) != Op::Param)
-            .map(|&node| listing.line(*block, node));
+        let body = nodes.iter().filter(|&&node| graph.op(node) != Op::Param);
+        let body = body.map(|&node| listing.line(*block, node));
         let lines = title.into_iter().chain([listing.header(*block)]).chain(body);
         // petgraph escapes quotes and backslashes; Graphviz also reads entities.
         boxes[*block] =

@@ -33,14 +33,11 @@ impl<'a> Listing<'a> {
         let mut values = SideTable::new(graph.node_count(), 0);
         let mut labels = SideTable::new(graph.block_count(), 0);
         let name = |id: usize, next: usize| if naming == Naming::Ids { id } else { next };
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(next, &block)| labels[block] = name(block.index(), next));
-        let named = blocks
-            .iter()
-            .flat_map(|(_, nodes)| nodes)
-            .filter(|&&node| is_named(module, graph, node));
+        for (next, &block) in order.iter().enumerate() {
+            labels[block] = name(block.index(), next);
+        }
+        let nodes = blocks.iter().flat_map(|(_, nodes)| nodes);
+        let named = nodes.filter(|&&node| is_named(module, graph, node));
         named.enumerate().for_each(|(next, &node)| values[node] = name(node.index(), next));
         Listing { module, graph, blocks, values, labels }
     }
@@ -109,12 +106,9 @@ fn is_named(module: &Module, graph: &Graph, node: Node) -> bool {
     graph.ty(node) != Type::None || op.effect() != Effect::Terminate && has_projections()
 }
 
-fn parenthesized(items: impl ExactSizeIterator<Item = String>) -> String {
-    if items.len() == 0 {
-        String::new()
-    } else {
-        format!("({})", items.collect::<Vec<_>>().join(", "))
-    }
+fn parenthesized(items: impl Iterator<Item = String>) -> String {
+    let items: Vec<_> = items.collect();
+    if items.is_empty() { String::new() } else { format!("({})", items.join(", ")) }
 }
 
 impl fmt::Display for Listing<'_> {

@@ -15,10 +15,8 @@ pub type Dumped = (Graph, Option<String>);
 pub fn print_module(module: &Module, graphs: &[Dumped]) -> String {
     let mut out = format!("{MAGIC} {VERSION}\n");
     let mut printer = Printer { module, out: &mut out };
-    printer
-        .functions(graphs)
-        .and_then(|()| printer.declarations())
-        .expect("a string takes any text");
+    let printed = printer.functions(graphs).and_then(|()| printer.declarations());
+    printed.expect("a string takes any text");
     out
 }
 
@@ -59,27 +57,18 @@ impl Printer<'_> {
         let mut declare = SideTable::new(module.functions.len(), false);
         for (graph, after) in graphs {
             let function = &module.functions[graph.function()];
-            write!(
-                self.out,
-                "\n{} size {} callers {}",
-                self.heading(graph.function()),
-                function.size,
-                function.callers
-            )?;
+            let heading = self.heading(graph.function());
+            write!(self.out, "\n{heading} size {} callers {}", function.size, function.callers)?;
             if let Some(step) = after {
                 write!(self.out, " after {}", quote(step))?;
             }
             let scheduled = if graph.is_scheduled() { " scheduled" } else { "" };
-            writeln!(
-                self.out,
-                "{scheduled} {{\n{}}}",
-                Listing::new(module, graph, Naming::Sequential)
-            )?;
+            let listing = Listing::new(module, graph, Naming::Sequential);
+            writeln!(self.out, "{scheduled} {{\n{listing}}}")?;
             for node in graph.nodes_inputs_first() {
-                let named = if let crate::Op::FuncRef(function) = graph.op(node) {
-                    Some(function)
-                } else {
-                    graph.op(node).callee()
+                let named = match graph.op(node) {
+                    crate::Op::FuncRef(function) => Some(function),
+                    op => op.callee(),
                 };
                 let inlined = graph.frames(graph.pos(node)).map(|site| site.function());
                 named.into_iter().chain(inlined).for_each(|function| declare[function] = true);
@@ -117,45 +106,30 @@ impl Printer<'_> {
         }
         for (id, table) in &module.tables {
             let written = if table.written { " written" } else { "" };
-            writeln!(
-                out,
-                "table {id} {} {}{written}{}",
-                table.ty,
-                limits(table.limits),
-                import(table.import.as_ref())
-            )?;
+            let (limits, import) = (limits(table.limits), import(table.import.as_ref()));
+            writeln!(out, "table {id} {} {limits}{written}{import}", table.ty)?;
         }
         for (id, global) in &module.globals {
-            let value = global
-                .import
-                .as_ref()
-                .map_or_else(|| format!(" = {}", expr(&global.initial)), |name| import(Some(name)));
-            writeln!(
-                out,
-                "global {id} {}{}{value}",
-                if global.mutable { "mut " } else { "" },
-                global.ty
-            )?;
+            let value = match &global.import {
+                None => format!(" = {}", expr(&global.initial)),
+                name => import(name.as_ref()),
+            };
+            let mutable = if global.mutable { "mut " } else { "" };
+            writeln!(out, "global {id} {mutable}{}{value}", global.ty)?;
         }
         for (id, class) in &module.classes {
-            let fields = class.fields.iter().map(|&id| (id, &module.fields[id]));
-            let fields = fields.map(|(id, field)| {
-                format!(", {id} {} {}", quote(&field.name), field.storage.name())
-            });
-            writeln!(out, "class {id} {}{}", quote(&class.name), fields.collect::<String>())?;
+            write!(out, "class {id} {}", quote(&class.name))?;
+            for (id, field) in class.fields.iter().map(|&id| (id, &module.fields[id])) {
+                write!(out, ", {id} {} {}", quote(&field.name), field.storage.name())?;
+            }
+            writeln!(out)?;
         }
         for (id, method) in &module.methods {
-            let implementers = method
-                .implementers
-                .iter()
-                .map(|(class, function)| format!(", {class} {}", function.spell(module)));
-            writeln!(
-                out,
-                "method {id} {} {}{}",
-                quote(&method.name),
-                method.signature,
-                implementers.collect::<String>()
-            )?;
+            write!(out, "method {id} {} {}", quote(&method.name), method.signature)?;
+            for (class, function) in &method.implementers {
+                write!(out, ", {class} {}", function.spell(module))?;
+            }
+            writeln!(out)?;
         }
         for (id, text) in &module.texts {
             writeln!(out, "text {id} {}", quote(text))?;
@@ -176,24 +150,19 @@ impl Printer<'_> {
             writeln!(out, "start {}", start.spell(module))?;
         }
         for (id, elements) in &module.elements {
-            let target = elements
-                .target
-                .as_ref()
-                .map(|(table, offset)| format!(" in {table} at {}", expr(offset)));
-            let items: String =
-                elements.items.iter().map(|item| format!(", {}", expr(item))).collect();
-            writeln!(out, "elements {id} {}{}{items}", elements.ty, target.unwrap_or_default())?;
+            write!(out, "elements {id} {}", elements.ty)?;
+            if let Some((table, offset)) = &elements.target {
+                write!(out, " in {table} at {}", expr(offset))?;
+            }
+            elements.items.iter().try_for_each(|item| write!(out, ", {}", expr(item)))?;
+            writeln!(out)?;
         }
         for (id, data) in &module.data {
             let offset = data.offset.as_ref().map(|offset| format!("at {}, ", expr(offset)));
             writeln!(out, "data {id} {}{}", offset.unwrap_or_default(), quote(&data.bytes))?;
         }
-        match &module.source {
-            Some(source) => {
-                writeln!(out, "source {} {}", quote(&module.name), quote(source.text()))
-            }
-            None => Ok(()),
-        }
+        let Some(source) = &module.source else { return Ok(()) };
+        writeln!(out, "source {} {}", quote(&module.name), quote(source.text()))
     }
 }
 

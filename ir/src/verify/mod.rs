@@ -62,11 +62,8 @@ impl Verifier<'_> {
         let graph = self.graph;
         let params = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param));
         let expected = self.module.signature(graph.function()).params().iter().copied();
-        require(
-            graph.is_osr() || params.eq(expected),
-            graph.terminator(Graph::ENTRY),
-            "the entry's parameters are not the function's",
-        )?;
+        let (fits, end) = (graph.is_osr() || params.eq(expected), graph.terminator(Graph::ENTRY));
+        require(fits, end, "the entry's parameters are not the function's")?;
         for &block in self.cfg.order() {
             self.check_members(block)?;
         }
@@ -75,16 +72,11 @@ impl Verifier<'_> {
                 self.check_floating(node)?;
             }
             types::check(graph, self.module, node).map_err(|problem| (node, problem))?;
-            require(
-                graph.pos(node).index() < graph.positions().len(),
-                node,
-                "its position is not in the table",
-            )?;
+            let is_known = graph.pos(node).index() < graph.positions().len();
+            require(is_known, node, "its position is not in the table")?;
         }
-        self.cfg
-            .order()
-            .iter()
-            .try_for_each(|&block| self.check_uses(block).and_then(|()| self.check_edges(block)))
+        let check = |&block: &Block| self.check_uses(block).and_then(|()| self.check_edges(block));
+        self.cfg.order().iter().try_for_each(check)
     }
 
     /// Each member is of the right kind, and stands in one place only.
@@ -98,48 +90,29 @@ impl Verifier<'_> {
             let op = graph.op(node);
             let fits = !matches!(op, Op::Param | Op::Gone) && op.effect() != Effect::Terminate;
             require(fits, node, "it cannot stand in a block's body")?;
-            require(
-                graph.is_scheduled() || !op.is_pure(),
-                node,
-                "a pure node stands in a floating graph's block",
-            )?;
+            let may_stand = graph.is_scheduled() || !op.is_pure();
+            require(may_stand, node, "a pure node stands in a floating graph's block")?;
             if let (Op::Project(_), Some(call)) = (op, graph.inputs(node).next()) {
                 let follows = |&before: &Node| before == call || is_projection(graph, before, call);
-                require(
-                    body[..index].last().is_some_and(follows),
-                    node,
-                    "it does not directly follow its call",
-                )?;
+                let is_next = body[..index].last().is_some_and(follows);
+                require(is_next, node, "it does not directly follow its call")?;
             }
         }
-        require(
-            graph.op(terminator).effect() == Effect::Terminate,
-            terminator,
-            "it cannot end a block",
-        )?;
+        let ends = graph.op(terminator).effect() == Effect::Terminate;
+        require(ends, terminator, "it cannot end a block")?;
         let params = graph.params(block).iter().map(|&param| (param, 0));
         for (node, step) in params.chain(body.iter().copied().chain([terminator]).zip(1..)) {
-            require(
-                self.ready[node].replace((block, step)).is_none(),
-                node,
-                "it stands in two places",
-            )?;
+            let earlier = self.ready[node].replace((block, step));
+            require(earlier.is_none(), node, "it stands in two places")?;
         }
         Ok(())
     }
 
     /// A floating node is pure, has no cycle, and has a place where all its inputs are available.
     fn check_floating(&mut self, node: Node) -> Checked {
-        require(
-            self.graph.op(node).is_pure(),
-            node,
-            "it is used, but stands in no reachable block",
-        )?;
-        require(
-            !self.graph.is_scheduled(),
-            node,
-            "it is used, but the schedule gives it no place",
-        )?;
+        let graph = self.graph;
+        require(graph.op(node).is_pure(), node, "it is used, but stands in no reachable block")?;
+        require(!graph.is_scheduled(), node, "it is used, but the schedule gives it no place")?;
         let mut latest = (Graph::ENTRY, 0);
         for input in self.graph.inputs(node) {
             let place =
@@ -147,11 +120,8 @@ impl Verifier<'_> {
             if self.precedes(latest, place) {
                 latest = place;
             }
-            require(
-                place == latest || self.precedes(place, latest),
-                node,
-                "no place has all of its inputs",
-            )?;
+            let is_ordered = place == latest || self.precedes(place, latest);
+            require(is_ordered, node, "no place has all of its inputs")?;
         }
         self.ready[node] = Some(latest);
         Ok(())
@@ -165,21 +135,16 @@ impl Verifier<'_> {
     fn check_uses(&self, block: Block) -> Checked {
         let graph = self.graph;
         let terminator = graph.terminator(block);
-        let inputs = graph
-            .body(block)
-            .iter()
-            .chain([&terminator])
-            .flat_map(|&user| graph.inputs(user).map(move |input| (user, input)));
-        let args = graph
-            .edges(block)
-            .iter()
-            .flat_map(|&edge| graph.args(edge))
-            .map(|arg| (terminator, arg));
-        for (user, value) in inputs.chain(args) {
-            let available = self.ready[value]
-                .zip(self.ready[user])
-                .is_some_and(|(from, at)| self.precedes(from, at));
-            require(available, user, "it uses a value that is not computed on every path to it")?;
+        let check = |user: Node, value: Node| {
+            let places = self.ready[value].zip(self.ready[user]);
+            let available = places.is_some_and(|(from, at)| self.precedes(from, at));
+            require(available, user, "it uses a value that is not computed on every path to it")
+        };
+        for &user in graph.body(block).iter().chain([&terminator]) {
+            graph.inputs(user).try_for_each(|input| check(user, input))?;
+        }
+        for &edge in graph.edges(block) {
+            graph.args(edge).try_for_each(|arg| check(terminator, arg))?;
         }
         Ok(())
     }

@@ -11,15 +11,11 @@ pub(super) fn check(graph: &Graph, module: &Module, node: Node) -> Result<(), St
     let found: Types = graph.inputs(node).map(|input| graph.ty(input)).collect();
     let ty = graph.ty(node);
     let describe = |inputs: &[Type], result: Type| format!("({}) -> {result}", type_list(inputs));
+    let own = || describe(&found, ty);
     match expected(graph, module, node, &found) {
         Some((inputs, result)) if inputs == found && result == ty => Ok(()),
-        Some((inputs, result)) => {
-            Err(format!("expected {}, found {}", describe(&inputs, result), describe(&found, ty)))
-        }
-        None => Err(format!(
-            "it names something undeclared, or has no form for {}",
-            describe(&found, ty)
-        )),
+        Some((inputs, ty)) => Err(format!("expected {}, found {}", describe(&inputs, ty), own())),
+        None => Err(format!("it names something undeclared, or has no form for {}", own())),
     }
 }
 
@@ -86,9 +82,8 @@ fn call_form(graph: &Graph, module: &Module, op: Op) -> Option<(Types, Type)> {
 
 fn vector_form(graph: &Graph, node: Node, op: VectorOp) -> Option<(Types, Type)> {
     if op.kind() == VectorKind::Shuffle {
-        graph
-            .bits(graph.inputs(node).nth(2)?)
-            .filter(|lanes| lanes.to_le_bytes().iter().all(|&lane| lane < 32))?;
+        let lanes = graph.bits(graph.inputs(node).nth(2)?)?;
+        lanes.to_le_bytes().iter().all(|&lane| lane < 32).then_some(())?;
     }
     let scalar = op.shape().scalar();
     Some(match op.form() {
@@ -130,22 +125,20 @@ fn memory_form(module: &Module, op: Op, ty: Type, found: &[Type]) -> Option<(Typ
 
 fn table_form(module: &Module, op: Op) -> Option<(Types, Type)> {
     let entry = |table| module.tables.get(table).map(|table: &module::Table| table.ty);
-    Some(match op {
-        Op::FuncRef(function) if module.functions.is_valid(function) => {
-            (smallvec![], Type::FuncRef)
-        }
-        Op::TableGet(table) => (smallvec![I32], entry(table)?),
-        Op::TableSet(table) => (smallvec![I32, entry(table)?], Type::None),
-        Op::TableSize(table) if module.tables.is_valid(table) => (smallvec![], I32),
-        Op::TableGrow(table) => (smallvec![entry(table)?, I32], I32),
-        Op::TableFill(table) => (smallvec![I32, entry(table)?, I32], Type::None),
-        Op::TableCopy(to, from) if entry(to)? == entry(from)? => (smallvec![I32; 3], Type::None),
+    match op {
+        Op::FuncRef(function) if module.functions.is_valid(function) => form(&[], Type::FuncRef),
+        Op::TableGet(table) => form(&[I32], entry(table)?),
+        Op::TableSet(table) => form(&[I32, entry(table)?], Type::None),
+        Op::TableSize(table) if module.tables.is_valid(table) => form(&[], I32),
+        Op::TableGrow(table) => form(&[entry(table)?, I32], I32),
+        Op::TableFill(table) => form(&[I32, entry(table)?, I32], Type::None),
+        Op::TableCopy(to, from) if entry(to)? == entry(from)? => form(&[I32; 3], Type::None),
         Op::TableInit(to, from) if entry(to)? == module.elements.get(from)?.ty => {
-            (smallvec![I32; 3], Type::None)
+            form(&[I32; 3], Type::None)
         }
-        Op::ElemDrop(elements) if module.elements.is_valid(elements) => (smallvec![], Type::None),
-        _ => return None,
-    })
+        Op::ElemDrop(elements) if module.elements.is_valid(elements) => form(&[], Type::None),
+        _ => None,
+    }
 }
 
 fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {

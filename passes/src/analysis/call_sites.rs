@@ -24,9 +24,8 @@ impl Prepared {
         let inputs = nodes.iter().flat_map(|&node| graph.inputs(node));
         inputs.chain(edges.flat_map(|&edge| graph.args(edge))).for_each(|value| used[value] = true);
         let returns = nodes.iter().filter(|&&node| graph.op(node) == Op::Return);
-        let returns_new = returns
-            .flat_map(|&node| graph.inputs(node))
-            .any(|value| matches!(graph.op(value), Op::New(_)));
+        let is_new = |value| matches!(graph.op(value), Op::New(_));
+        let returns_new = returns.flat_map(|&node| graph.inputs(node)).any(is_new);
         Prepared {
             size: size_of(&graph, &nodes),
             calls: calls_of(&graph),
@@ -39,12 +38,8 @@ impl Prepared {
 
 /// Counts the nodes that become instructions, but for counters: they must not change what is inlined.
 pub fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
-    nodes
-        .iter()
-        .filter(|&&node| {
-            !matches!(graph.op(node), Op::Const | Op::Param | Op::Return | Op::Count(..))
-        })
-        .count() as u32
+    let is_free = |op| matches!(op, Op::Const | Op::Param | Op::Return | Op::Count(..));
+    nodes.iter().filter(|&&node| !is_free(graph.op(node))).count() as u32
 }
 
 #[derive(Clone)]

@@ -16,6 +16,13 @@ pub(crate) struct LoopNest {
     last_passed: SideTable<Block, Block>,
 }
 
+/// Whether some edge closes a cycle, reducible or not.
+pub(crate) fn has_cycle(cfg: &Cfg) -> bool {
+    // Sources are in order, so a retreating edge comes last.
+    let last_source = |block| cfg.incoming(block).last().map(|&(source, _)| source);
+    cfg.order().iter().any(|&to| last_source(to).is_some_and(|from| cfg.is_retreating(from, to)))
+}
+
 impl LoopNest {
     /// `None` if the graph has no loop.
     pub fn new(graph: &Graph) -> Option<LoopNest> {
@@ -23,10 +30,7 @@ impl LoopNest {
             return None;
         }
         let cfg = Cfg::new(graph);
-        let closes_cycle = |&block: &Block| {
-            cfg.incoming(block).last().is_some_and(|&(source, _)| cfg.is_retreating(source, block))
-        };
-        if !cfg.order().iter().any(closes_cycle) {
+        if !has_cycle(&cfg) {
             return None;
         }
         let dominators = Dominators::new(&cfg);

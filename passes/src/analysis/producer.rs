@@ -4,7 +4,7 @@
 //! than we do, and inlining that costs compile time and buys nothing that can be measured.
 
 use tare_ir::Module;
-use tare_ir::module::FunctionKind;
+use tare_ir::module::{Function, FunctionKind};
 
 /// Fewer calls than this say little, and cost little to inline.
 const ENOUGH_CALLS: u64 = 100;
@@ -16,11 +16,9 @@ pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
     }
     let defined =
         module.functions.values().filter(|function| function.kind == FunctionKind::Defined);
-    let calls: u64 = defined.clone().map(|function| u64::from(function.callers)).sum();
-    let small: u64 = defined
-        .filter(|function| function.size <= SMALL)
-        .map(|function| u64::from(function.callers))
-        .sum();
+    let callers = |function: &Function| u64::from(function.callers);
+    let calls: u64 = defined.clone().map(callers).sum();
+    let small: u64 = defined.filter(|function| function.size <= SMALL).map(callers).sum();
     (calls >= ENOUGH_CALLS).then(|| (100 * small / calls) as u32).filter(|&percent| percent < below)
 }
 

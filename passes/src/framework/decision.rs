@@ -64,6 +64,7 @@ pub enum Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = |size, allowed| if size <= allowed { "<=" } else { ">" };
         match *self {
             Reason::UnknownCallee => write!(f, "unknown callee"),
             Reason::Native => write!(f, "native callee"),
@@ -82,27 +83,19 @@ impl fmt::Display for Reason {
                 write!(f, "single caller: {size} <= {limit} nodes")
             }
             Reason::Weighed { size, allowed, loop_depth, constants, allocations } => {
-                let (verdict, sign) =
-                    if size <= allowed { ("worth it", "<=") } else { ("too large", ">") };
+                let verdict = if size <= allowed { "worth it" } else { "too large" };
+                let sign = sign(size, allowed);
                 write!(f, "{verdict}: {size} {sign} {allowed} nodes (loop depth {loop_depth}, ")?;
                 write!(f, "constant arguments {constants}, allocations {allocations})")
             }
             Reason::Profiled { size, allowed, count, hot_from } => {
-                let (heat, sign) = (
-                    if count >= hot_from { "hot" } else { "not hot" },
-                    if size <= allowed { "<=" } else { ">" },
-                );
-                write!(
-                    f,
-                    "{heat}: {count} calls, hot from {hot_from}; {size} {sign} {allowed} nodes"
-                )
+                let heat = if count >= hot_from { "hot" } else { "not hot" };
+                write!(f, "{heat}: {count} calls, hot from {hot_from}; ")?;
+                write!(f, "{size} {} {allowed} nodes", sign(size, allowed))
             }
             Reason::AlreadyInlined { size, allowed, small_percent } => {
-                let sign = if size <= allowed { "<=" } else { ">" };
-                write!(
-                    f,
-                    "{size} {sign} {allowed} nodes, in a module inlined already ({small_percent}% of its calls are small)"
-                )
+                write!(f, "{size} {} {allowed} nodes, ", sign(size, allowed))?;
+                write!(f, "in a module inlined already ({small_percent}% of its calls are small)")
             }
             Reason::OverBudget { size, spent, budget } => {
                 write!(f, "over budget: {spent} spent + {size} > {budget} nodes")

@@ -31,15 +31,10 @@ impl FromStr for InlinePolicy {
     type Err = OptionsError;
 
     fn from_str(name: &str) -> Result<InlinePolicy, OptionsError> {
-        let found =
-            InlinePolicy::ALL.into_iter().find(|policy| policy.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| {
-            OptionsError::unknown(
-                "inlining policy",
-                name,
-                &InlinePolicy::ALL.map(InlinePolicy::name),
-            )
-        })
+        let names = InlinePolicy::ALL.map(InlinePolicy::name);
+        let index = names.iter().position(|known| known.eq_ignore_ascii_case(name));
+        let index = index.ok_or_else(|| OptionsError::unknown("inlining policy", name, &names))?;
+        Ok(InlinePolicy::ALL[index])
     }
 }
 

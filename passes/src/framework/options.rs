@@ -1,7 +1,6 @@
 //! What users can ask of the passes.
 
-use crate::Control;
-use crate::{InlineLimits, InlinePolicy};
+use crate::{Control, InlineLimits, InlinePolicy};
 
 /// Which rows of the pipeline table run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,7 +1,6 @@
 //! A pipeline as a value: the steps that the options select.
 
-use crate::Slot;
-use crate::{Context, Options, OptionsError, Pass, Registry, Remarks, Switch};
+use crate::{Context, Options, OptionsError, Pass, Registry, Remarks, Slot, Switch};
 use std::sync::Arc;
 use tare_ir::{Graph, Module};
 

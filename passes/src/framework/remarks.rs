@@ -1,7 +1,6 @@
 //! What passes say about their work. Remarks are built in closures, so they cost nothing when off.
 
-use crate::Decision;
-use crate::Step;
+use crate::{Decision, Step};
 use std::time::Duration;
 use tare_ir::{Graph, Node, Site};
 
@@ -98,11 +97,8 @@ impl Remarks {
     }
 
     pub(crate) fn enter(&mut self, step: &Step) {
-        self.listening = self
-            .wanted
-            .iter()
-            .any(|name| name == "all" || step.is_named(name))
-            .then(|| step.label().into());
+        let is_wanted = self.wanted.iter().any(|name| name == "all" || step.is_named(name));
+        self.listening = is_wanted.then(|| step.label().into());
     }
 
     pub(crate) fn add_set_up(&mut self, time: Duration) {

@@ -9,6 +9,7 @@
 //! latest few facts are kept, which also keeps live ranges short. O(nodes + edges).
 
 use crate::analysis::alias::{Classes, Location, as_stored, loop_writes};
+use crate::analysis::loop_nest::has_cycle;
 use crate::{Context, Pass, Remarks};
 use std::ops::Range;
 use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
@@ -52,11 +53,9 @@ fn changed_by_cycles(
     module: &Module,
     cfg: &Cfg,
 ) -> Option<SideTable<Block, Classes>> {
-    // Sources are in order, so a retreating edge comes last.
-    let last_source = |block| cfg.incoming(block).last().map(|&(source, _)| source);
-    cfg.order()
-        .iter()
-        .find(|&&to| last_source(to).is_some_and(|from| cfg.is_retreating(from, to)))?;
+    if !has_cycle(cfg) {
+        return None;
+    }
     let dominators = Dominators::new(cfg);
     let loops = Loops::new(cfg, &dominators);
     let mut changed = loop_writes(graph, cfg, &loops, |op| ended_by(op, module));
@@ -120,7 +119,7 @@ impl Known<'_> {
             self.facts.retain(|fact| {
                 others
                     .iter()
-                    .any(|other| other.value == fact.value && other.location == fact.location)
+                    .any(|other| (other.value, other.location) == (fact.value, fact.location))
             });
         }
     }

@@ -107,10 +107,8 @@ fn sole_edge(graph: &Graph, block: Block) -> Option<usize> {
         edge.target() == edges[0].target()
             && graph.args(edge).zip(graph.args(edges[0])).all(|(a, b)| is_same(graph, a, b))
     };
-    match (
-        graph.op(terminator),
-        graph.inputs(terminator).next().and_then(|input| graph.bits(input)),
-    ) {
+    let constant = graph.inputs(terminator).next().and_then(|input| graph.bits(input));
+    match (graph.op(terminator), constant) {
         (Op::Branch, Some(condition)) => Some(usize::from(condition == 0)),
         (Op::Switch, Some(index)) => Some((index as usize).min(edges.len() - 1)),
         (Op::Branch | Op::Switch, None) if edges[1..].iter().all(is_like_first) => Some(0),

@@ -32,11 +32,9 @@ impl Pass for Speculate {
             for index in (0..graph.body(block).len()).rev() {
                 let call = graph.body(block)[index];
                 if let Some((guess, weights)) = usual_target(graph, context, call) {
+                    let share = weights[0];
                     remarks.applied(graph, call, || {
-                        format!(
-                            "this call tests first for the target of {}% of its calls",
-                            weights[0]
-                        )
+                        format!("this call tests first for the target of {share}% of its calls")
                     });
                     guard(graph, block, index, guess, weights);
                 }
@@ -62,12 +60,8 @@ fn peel_usual_case(graph: &mut Graph, block: Block, remarks: &mut Remarks) {
     let rest = graph.split_block(block, graph.body(block).len());
     graph.set_edge(rest, case, usual.weighted(0));
     let value = graph.int_constant(Type::I32, case as i64);
-    let test = graph.add(
-        Op::Compare(if is_default { Cond::GeU } else { Cond::Eq }),
-        Type::I32,
-        &[index, value],
-        pos,
-    );
+    let cond = if is_default { Cond::GeU } else { Cond::Eq };
+    let test = graph.add(Op::Compare(cond), Type::I32, &[index, value], pos);
     let others = (total - u128::from(usual.weight())) as u32;
     let edges = [
         graph.edge(usual.target(), &args).weighted(usual.weight()),
@@ -90,22 +84,15 @@ fn usual_target(graph: &Graph, context: &Context, call: Node) -> Option<(Guess, 
         return None;
     }
     let feedback = context.feedback()?;
-    let counts = feedback
-        .call(graph.site(graph.pos(call)))
-        .filter(|counts| counts.count >= feedback.hot_from())?;
+    let site = graph.site(graph.pos(call));
+    let counts = feedback.call(site).filter(|counts| counts.count >= feedback.hot_from())?;
     let (target, &taken) = counts.targets.iter().max_by_key(|&(_, count)| count)?;
     let percent = Some((u128::from(taken) * 100 / u128::from(counts.count)).min(100))
         .filter(|&percent| percent >= USUAL)? as u32;
     let guess = match op {
-        Op::CallVirtual(method) => {
-            let implementers =
-                Some(&module.methods[method].implementers).filter(|all| all.len() > 1)?;
-            Guess::Class(
-                implementers
-                    .iter()
-                    .map(|&(class, _)| class)
-                    .find(|&class| module.classes[class].name == *target)?,
-            )
+        Op::CallVirtual(method) if module.methods[method].implementers.len() > 1 => {
+            let mut classes = module.methods[method].implementers.iter().map(|&(class, _)| class);
+            Guess::Class(classes.find(|&class| module.classes[class].name == *target)?)
         }
         Op::CallIndirect(table, _) if !module.tables[table].written => {
             Guess::Index(target.parse().ok()?)

@@ -34,10 +34,8 @@ pub fn viewer(module: &Module, functions: &[FunctionView]) -> String {
         debug_build: bool,
         functions: &'a [FunctionView<'a>],
     }
-    let source = module
-        .source
-        .as_ref()
-        .map(|source| source.text().trim_start_matches('\u{feff}').lines().collect());
+    let text = module.source.as_ref().map(|source| source.text().trim_start_matches('\u{feff}'));
+    let source = text.map(|text| text.lines().collect());
     let debug_build = cfg!(debug_assertions);
     PAGE.render(&Data { module: &module.name, source, debug_build, functions })
 }

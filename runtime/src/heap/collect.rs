@@ -15,11 +15,8 @@ pub(super) struct Shape {
 
 pub(super) fn shapes(module: &Module) -> Vec<Shape> {
     let shape = |(id, class): (_, &tare_ir::module::Class)| {
-        let references = class
-            .fields
-            .iter()
-            .map(|&field| &module.fields[field])
-            .filter(|field| field.storage == Storage::Ref);
+        let fields = class.fields.iter().map(|&field| &module.fields[field]);
+        let references = fields.filter(|field| field.storage == Storage::Ref);
         Shape {
             bytes: Header::struct_bytes(module, id),
             references: references.map(|field| field.offset).collect(),

@@ -13,36 +13,24 @@ impl Instance {
         let set = |address: usize, value: usize| unsafe { (address as *mut usize).write(value) };
         set(placement.instance(), (&raw const *self).expose_provenance());
         set(placement.memory_len(), self.memory().map_or(0, |memory| memory.len_address()));
-        Routine::ALL
-            .into_iter()
-            .for_each(|routine| set(placement.routine(routine), routine.address()));
-        for entry in module
-            .functions
-            .keys()
-            .map(|function| self.entry(function))
-            .filter(|entry| entry.owner.get().is_null())
-        {
-            entry.owner.set(self);
+        for routine in Routine::ALL {
+            set(placement.routine(routine), routine.address());
         }
+        let entries = module.functions.keys().map(|function| self.entry(function));
+        entries.filter(|entry| entry.owner.get().is_null()).for_each(|entry| entry.owner.set(self));
         for (id, _) in module.tables.iter().filter(|(_, table)| table.fixed_size().is_none()) {
             set(placement.table(id), (&raw const self.tables[id].header).expose_provenance());
         }
         for (id, method) in &module.methods {
             for &(class, function) in &method.implementers {
-                set(
-                    placement.method(id) + 8 * Header::of_class(class).0 as usize,
-                    placement.entry(function),
-                );
+                let kind = Header::of_class(class).0 as usize;
+                set(placement.method(id) + 8 * kind, placement.entry(function));
             }
         }
         for (id, text) in &module.texts {
+            let header = Header::of_array(Storage::U8, text.len() as u32);
             // SAFETY: the layout has room for each literal, and it never moves.
-            let literal = unsafe {
-                Object::create(
-                    placement.text(id) - HEADER,
-                    Header::of_array(Storage::U8, text.len() as u32),
-                )
-            };
+            let literal = unsafe { Object::create(placement.text(id) - HEADER, header) };
             literal.write_bytes(0, text.as_bytes());
         }
         for (id, global) in &module.globals {
@@ -58,11 +46,8 @@ impl Instance {
     pub fn initialize(&self) -> Result<(), TrapKind> {
         for (id, elements) in &self.module.elements {
             if let Some((table, offset)) = &elements.target {
-                self.copy_elements(
-                    *table,
-                    id,
-                    [self.evaluate(offset) as usize, 0, elements.items.len()],
-                )?;
+                let to = self.evaluate(offset) as usize;
+                self.copy_elements(*table, id, [to, 0, elements.items.len()])?;
                 self.elements_dropped[id].set(true);
             }
         }

@@ -113,21 +113,15 @@ impl Layout {
         };
         let kinds = Header::FIRST_CLASS as usize + module.classes.len();
         let counters = CounterLayout::new(module.functions.len());
+        let text_bytes = module.texts.values().map(|it| Header::array_bytes(Storage::U8, it.len()));
+        let table_entries = module.tables.values().map(|table| table.fixed_size().unwrap_or(1));
         Layout {
             globals: take(16 * module.globals.len()),
             entries: take(size_of::<Entry>() * module.functions.len()),
             methods: take(8 * kinds * module.methods.len()),
             kinds,
-            texts: module
-                .texts
-                .values()
-                .map(|text| take(Header::array_bytes(Storage::U8, text.len())) + HEADER)
-                .collect(),
-            tables: module
-                .tables
-                .values()
-                .map(|table| take(8 * table.fixed_size().unwrap_or(1) as usize))
-                .collect(),
+            texts: text_bytes.map(|bytes| take(bytes) + HEADER).collect(),
+            tables: table_entries.map(|entries| take(8 * entries as usize)).collect(),
             counters,
             bytes: take(0).next_multiple_of(crate::sys::Mapping::PAGE) + counters.bytes(),
         }

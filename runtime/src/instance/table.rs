@@ -34,17 +34,12 @@ impl Table {
     /// There must be room there, zeroed, for as long as the table is used.
     pub(super) unsafe fn new(ty: Type, (len, most): Limits, fixed_at: Option<usize>) -> Table {
         let mut owned = fixed_at.is_none().then(|| RefCell::new(vec![0; len as usize]));
-        let entries = owned
-            .as_mut()
-            .map(|owned| owned.get_mut().as_mut_ptr() as usize)
-            .or(fixed_at)
-            .unwrap_or(0);
-        Table {
-            header: TableHeader { entries: Cell::new(entries), len: Cell::new(len as usize) },
-            ty,
-            most,
-            owned,
-        }
+        let entries = match &mut owned {
+            Some(owned) => owned.get_mut().as_mut_ptr() as usize,
+            None => fixed_at.unwrap_or(0),
+        };
+        let header = TableHeader { entries: Cell::new(entries), len: Cell::new(len as usize) };
+        Table { header, ty, most, owned }
     }
 
     /// Its size now, and the most that it may have.
@@ -55,10 +50,8 @@ impl Table {
     /// One entry.
     #[inline]
     pub fn get(&self, index: usize) -> Result<u64, TrapKind> {
-        self.start_of(index, 1).map(|entry| {
-            // SAFETY: it is in bounds.
-            unsafe { entry.read() }
-        })
+        // SAFETY: it is in bounds.
+        self.start_of(index, 1).map(|entry| unsafe { entry.read() })
     }
 
     /// Adds entries and gives the old number, if it can.

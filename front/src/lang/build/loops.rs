@@ -60,12 +60,8 @@ impl FunctionBuilder<'_> {
         let (array, element) = (self.expr(sequence), self.element_type(sequence.ty));
         let length = self.emit(sequence.span, Op::ArrayLen, Type::I64, &[array]);
         self.for_each_index(length, span, |builder, index| {
-            let value = builder.emit(
-                sequence.span,
-                Op::GetElement(storage(element)),
-                element,
-                &[array, index],
-            );
+            let get = Op::GetElement(storage(element));
+            let value = builder.emit(sequence.span, get, element, &[array, index]);
             builder.set_local(local, value);
             builder.iteration(body, after);
         });

@@ -144,10 +144,8 @@ impl<'a> Translator<'a> {
     fn edge_to(&mut self, depth: u32) -> (Block, SmallVec<[Node; 8]>) {
         let frame =
             self.frames.iter_mut().nth_back(depth as usize).expect("validation checked the depth");
-        let (types, label) = (
-            frame.label_types,
-            *frame.label.get_or_insert_with(|| self.builder.new_block(frame.label_types)),
-        );
+        let types = frame.label_types;
+        let label = *frame.label.get_or_insert_with(|| self.builder.new_block(types));
         (label, self.top(types.len()).into())
     }
 

@@ -44,10 +44,7 @@ impl Translator<'_> {
     fn named(&mut self, operator: &Operator) {
         let (name, lane) = name_and_lane(operator);
         let mut words = name.split('_').skip(1);
-        let shape = words
-            .next()
-            .and_then(Shape::from_name)
-            .expect("a vector operator starts with its shape");
+        let shape = words.next().and_then(Shape::from_name).expect("its shape comes first");
         let name =
             words.filter(|word| Shape::from_name(word).is_none()).collect::<Vec<_>>().join("_");
         let kind =
@@ -100,11 +97,8 @@ impl Translator<'_> {
 
     fn store_lane(&mut self, shape: Shape, lane: u8, memarg: MemArg) {
         let access = lane_access(shape);
-        self.lanewise(
-            if access == Access::Whole { VectorKind::Extract } else { VectorKind::ExtractU },
-            shape,
-            lane,
-        );
+        let kind = if access == Access::Whole { VectorKind::Extract } else { VectorKind::ExtractU };
+        self.lanewise(kind, shape, lane);
         self.apply(store(access, memarg), Type::None, 2);
     }
 }

@@ -87,12 +87,8 @@ impl Baseline<'_> {
         // A null entry faults here, since nothing is mapped at address 0.
         self.may_fault(TrapKind::UninitializedElement);
         let expected = RmImm::Bits(self.placement.signature(signature).into());
-        self.asm.alu(
-            false,
-            Alu::Compare,
-            Rm::At(R11, offset_of!(Entry, signature) as i32),
-            expected,
-        );
+        let found = Rm::At(R11, offset_of!(Entry, signature) as i32);
+        self.asm.alu(false, Alu::Compare, found, expected);
         self.trap_unless(Test::EQUAL, TrapKind::SignatureMismatch);
     }
 

@@ -30,11 +30,8 @@ impl Frame<'_> {
     /// The node that is running.
     pub fn node(&self) -> Node {
         let graph = &self.body.graph;
-        graph
-            .body(self.block)
-            .get(self.next.saturating_sub(1))
-            .copied()
-            .unwrap_or(graph.terminator(self.block))
+        let running = graph.body(self.block).get(self.next.saturating_sub(1));
+        running.copied().unwrap_or(graph.terminator(self.block))
     }
 }
 

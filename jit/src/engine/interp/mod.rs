@@ -34,10 +34,8 @@ impl Interpreted {
 
     /// Takes a scheduled graph without garbage.
     pub fn add(&mut self, graph: Graph) {
-        let references = (0..graph.node_count())
-            .map(Node::new)
-            .filter(|&node| graph.ty(node) == Type::Ref)
-            .collect();
+        let nodes = (0..graph.node_count()).map(Node::new);
+        let references = nodes.filter(|&node| graph.ty(node) == Type::Ref).collect();
         let function = graph.function();
         self.bodies[function] = Some(Body { graph, references });
     }
@@ -153,11 +151,8 @@ impl<'a> Machine<'a> {
     /// Starts a call whose arguments are passing. One to the host or to C also ends here.
     fn enter(&mut self, entry: &Entry) -> Result<(), Stop> {
         let (owner, function) = entry.target();
-        let program = self
-            .interpreted
-            .iter()
-            .rfind(|program| std::ptr::eq(&*program.instance, owner))
-            .expect("the owner was loaded");
+        let is_owner = |program: &&Interpreted| std::ptr::eq(&*program.instance, owner);
+        let program = self.interpreted.iter().rfind(is_owner).expect("the owner was loaded");
         let module = owner.module();
         if let Some(body) = &program.bodies[function] {
             self.stack.push(&program.instance, body, &self.passing)?;

@@ -107,11 +107,8 @@ impl Machine<'_> {
             (unsafe { Object::new(bits) }, instance.module(), self.stack.top().base);
         // The inputs are read again, since allocating may have moved them.
         for (&field, input) in module.classes[class].fields.iter().zip(graph.inputs(node)) {
-            object.write(
-                module.fields[field].storage,
-                module.fields[field].offset as usize,
-                self.stack.values[base + input.index()],
-            );
+            let (field, value) = (&module.fields[field], self.stack.values[base + input.index()]);
+            object.write(field.storage, field.offset as usize, value);
         }
         Ok(bits)
     }
@@ -122,9 +119,6 @@ fn load(memory: &Memory, address: usize, access: Access, ty: Type) -> Result<u12
     let bytes = memory.range(address, access.bytes(ty) as usize)?;
     let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 8 | u128::from(byte.get()));
     let unused = 128 - 8 * bytes.len();
-    Ok(if access.is_signed() {
-        ty.truncate(((bits << unused) as i128 >> unused) as u128)
-    } else {
-        bits
-    })
+    let extended = ((bits << unused) as i128 >> unused) as u128;
+    Ok(if access.is_signed() { ty.truncate(extended) } else { bits })
 }

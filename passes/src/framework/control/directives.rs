@@ -37,48 +37,29 @@ impl Control {
         for (entry, number) in entries.into_iter().zip(1..) {
             let is_enabled = entry.is_enabled();
             let patterns = entry.patterns.unwrap_or_default();
-            let quoted = format!(
-                "directive {number} of {file} (match `{}`)",
-                patterns.join("`, `").escape_debug()
-            );
-            let rule = |text: String| {
+            let listed = patterns.join("`, `");
+            let quoted =
+                format!("directive {number} of {file} (match `{}`)", listed.escape_debug());
+            let rule = |text: &str| {
                 let quoted = format!("`{}` in {quoted}", text.escape_debug());
-                match text.split_at_checked(1) {
-                    Some((sign @ ("+" | "-"), pattern)) => Ok(InlineRule {
-                        inline: sign == "+",
-                        pattern: NamePattern::new(pattern),
-                        quoted,
-                    }),
-                    _ => Err(OptionsError(format!(
-                        "{quoted} must start with `+` (inline) or `-` (do not)"
-                    ))),
-                }
+                let Some((sign @ ("+" | "-"), pattern)) = text.split_at_checked(1) else {
+                    let problem = "must start with `+` (inline) or `-` (do not)";
+                    return Err(OptionsError(format!("{quoted} {problem}")));
+                };
+                Ok(InlineRule { inline: sign == "+", pattern: NamePattern::new(pattern), quoted })
             };
             // One string may hold several, as in `+a,-b`; a comma elsewhere belongs to a name.
-            let apart = entry
-                .inline
-                .iter()
-                .map(|list| list.replace(",+", "\0+").replace(",-", "\0-"))
-                .collect::<Vec<_>>();
-            let inline = apart
-                .iter()
-                .flat_map(|list| list.split('\0'))
-                .map(String::from)
-                .map(rule)
-                .collect::<Result<_, _>>()?;
+            let apart = |list: &String| list.replace(",+", "\0+").replace(",-", "\0-");
+            let lists: Vec<_> = entry.inline.iter().map(apart).collect();
+            let inline = lists.iter().flat_map(|list| list.split('\0')).map(rule);
+            let inline = inline.collect::<Result<_, _>>()?;
             self.ignored.extend(entry.ignored.iter().map(|key| format!("`{key}` in {quoted}")));
             if !is_enabled {
                 continue;
             }
             let patterns = patterns.iter().map(|pattern| NamePattern::new(pattern)).collect();
-            self.directives.push(Directive {
-                patterns,
-                inline,
-                exclude: entry.exclude,
-                print: entry.print,
-                disabled: entry.disabled,
-                quoted,
-            });
+            let entries::Entry { exclude, print, disabled, .. } = entry;
+            self.directives.push(Directive { patterns, inline, exclude, print, disabled, quoted });
         }
         Ok(())
     }

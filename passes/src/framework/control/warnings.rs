@@ -1,8 +1,7 @@
 //! No command is ignored silently: these are the ones that matched nothing or were overruled.
 
 use super::{Action, Control};
-use crate::Context;
-use crate::Decision;
+use crate::{Context, Decision};
 use tare_ir::Module;
 use tare_ir::module::{Function, FunctionKind, NamePattern};
 
@@ -50,17 +49,10 @@ impl Context {
             }
         }
         let has_inliner = self.pipeline().position("inline").is_ok();
-        let commands = control
-            .commands
-            .iter()
-            .filter(|command| command.is_about_inlining())
-            .map(|command| &command.quoted);
-        let directed = control
-            .directives
-            .iter()
-            .flat_map(|directive| &directive.inline)
-            .map(|rule| &rule.quoted);
-        for rule in commands.chain(directed).filter(|rule| !heard.contains(&rule.as_str())) {
+        let commands = control.commands.iter().filter(|command| command.is_about_inlining());
+        let directed = control.directives.iter().flat_map(|directive| &directive.inline);
+        let rules = commands.map(|it| &it.quoted).chain(directed.map(|it| &it.quoted));
+        for rule in rules.filter(|rule| !heard.contains(&rule.as_str())) {
             let cause = if self.is_past_inlining() {
                 "this dump resumes after `inline`"
             } else if has_inliner {
@@ -78,11 +70,8 @@ impl Context {
                 });
             }
         }
-        found
-            .0
-            .into_iter()
-            .map(|(rule, problem)| format!("{rule} {}", problem.escape_debug()))
-            .collect()
+        let spell = |(rule, problem): (&str, String)| format!("{rule} {}", problem.escape_debug());
+        found.0.into_iter().map(spell).collect()
     }
 }
 
@@ -98,12 +87,8 @@ impl<'a> Warnings<'a> {
     }
 
     fn unmatched(&mut self, control: &'a Control, module: &Module) {
-        let matched = |pattern: &NamePattern| {
-            module
-                .functions
-                .values()
-                .filter(|function| pattern.matches(function))
-                .collect::<Vec<_>>()
+        let matched = |pattern: &NamePattern| -> Vec<_> {
+            module.functions.values().filter(|function| pattern.matches(function)).collect()
         };
         let is_defined = |function: &&Function| function.kind == FunctionKind::Defined;
         for command in &control.commands {

@@ -27,13 +27,9 @@ impl Counters {
     pub fn new(module: &Module) -> Result<Counters, OptionsError> {
         let ops_of = |id| {
             let graph = module.build(id);
-            let sites = counted(module, &graph).into_iter();
-            (
-                id,
-                sites
-                    .map(|site| (graph.op(site.node), graph.edges(site.block).len()))
-                    .collect::<Vec<_>>(),
-            )
+            let sites = counted(&graph).into_iter();
+            let shape = |site: Counted| (graph.op(site.node), graph.edges(site.block).len());
+            (id, sites.map(shape).collect::<Vec<_>>())
         };
         let sites: Vec<_> = module.defined_functions().map(ops_of).collect();
         for most_targets in [u16::MAX.into(), 4096, 256, 0] {
@@ -41,20 +37,15 @@ impl Counters {
                 (Counters { first: SecondaryMap::new(), most_targets }, 0);
             for (id, ops) in &sites {
                 counters.first[*id] = next as u32;
-                next += 1 + ops
-                    .iter()
-                    .map(|&(op, edges)| u64::from(counters.width(module, op, edges)))
-                    .sum::<u64>();
+                let widths = ops.iter().map(|&(op, edges)| counters.width(module, op, edges));
+                next += 1 + widths.map(u64::from).sum::<u64>();
             }
             if next <= Probes::TALLIES.into() {
                 return Ok(counters);
             }
         }
-        Err(OptionsError(format!(
-            "{}: it has more than {} edges and calls to count",
-            module.name,
-            Probes::TALLIES
-        )))
+        let (name, most) = (&module.name, Probes::TALLIES);
+        Err(OptionsError(format!("{name}: it has more than {most} edges and calls to count")))
     }
 
     /// The number of counters for a site. A call's last is for any target without its own.
@@ -76,7 +67,7 @@ impl Counters {
         let entered = graph.add(Op::Tally, Type::None, &[entries], Pos::default());
         next += 1;
         let mut before = rustc_hash::FxHashMap::default();
-        for Counted { block, node, .. } in counted(module, graph) {
+        for Counted { block, node, .. } in counted(graph) {
             let width = self.width(module, graph.op(node), graph.edges(block).len());
             let (choice, first) =
                 (choice(graph, module, node, width), graph.constant(Type::I32, next.into()));
@@ -101,7 +92,7 @@ impl Counters {
             let (graph, mut next) = (module.build(id), self.first[id] + 1);
             let mut profile =
                 FunctionProfile { entries: tally(self.first[id]), ..FunctionProfile::default() };
-            for Counted { block, node, offset, nth } in counted(module, &graph) {
+            for Counted { block, node, offset, nth } in counted(&graph) {
                 let (op, first) = (graph.op(node), next);
                 next += self.width(module, op, graph.edges(block).len());
                 let counts: Vec<_> = (first..next).map(tally).collect();
@@ -111,13 +102,9 @@ impl Counters {
                         profile.branches.push(BranchCounts { offset, nth, edges: counts })
                     }
                     (_, count) => {
-                        let taken = counts[..counts.len() - 1]
-                            .iter()
-                            .enumerate()
-                            .filter(|&(_, &count)| count > 0);
-                        let targets = taken
-                            .map(|(index, &count)| (target_name(module, op, index), count))
-                            .collect();
+                        let own = counts[..counts.len() - 1].iter().enumerate();
+                        let name = |(index, &count)| (target_name(module, op, index), count);
+                        let targets = own.filter(|&(_, &count)| count > 0).map(name).collect();
                         profile.calls.push(CallCounts { offset, count, targets });
                     }
                 }
@@ -132,19 +119,16 @@ impl Counters {
     }
 }
 
-fn counted(module: &Module, graph: &Graph) -> Vec<Counted> {
+fn counted(graph: &Graph) -> Vec<Counted> {
     let branch =
         |(block, offset, nth)| Counted { block, node: graph.terminator(block), offset, nth };
     let mut sites: Vec<_> = branches_of(graph).into_iter().map(branch).collect();
     for block in graph.reverse_postorder() {
         let nodes = graph.body(block).iter().copied().chain([graph.terminator(block)]);
-        let calls = nodes.filter(|&node| graph.op(node).call_signature(module).is_some());
-        sites.extend(calls.map(|node| Counted {
-            block,
-            node,
-            offset: graph.site(graph.pos(node)).offset(),
-            nth: 0,
-        }));
+        for node in nodes.filter(|&node| graph.op(node).is_call()) {
+            let offset = graph.site(graph.pos(node)).offset();
+            sites.push(Counted { block, node, offset, nth: 0 });
+        }
     }
     sites
 }
@@ -163,17 +147,15 @@ fn choice(graph: &mut Graph, module: &Module, node: Node, width: u32) -> Node {
             let is_own = pure(graph, Op::Compare(Cond::LtU), &[index, last]);
             pure(graph, Op::Select, &[is_own, index, last])
         }
-        (Op::CallVirtual(method), &[receiver, ..]) => module.methods[method]
-            .implementers
-            .iter()
-            .zip(0..)
-            .fold(last, |otherwise, (&(class, _), index)| {
-                let (is_class, own) = (
-                    pure(graph, Op::IsClass(class), &[receiver]),
-                    graph.constant(Type::I32, index),
-                );
-                pure(graph, Op::Select, &[is_class, own, otherwise])
-            }),
+        (Op::CallVirtual(method), &[receiver, ..]) => {
+            let mut picked = last;
+            for (&(class, _), index) in module.methods[method].implementers.iter().zip(0..) {
+                let is_class = pure(graph, Op::IsClass(class), &[receiver]);
+                let own = graph.constant(Type::I32, index);
+                picked = pure(graph, Op::Select, &[is_class, own, picked]);
+            }
+            picked
+        }
         _ => last,
     }
 }

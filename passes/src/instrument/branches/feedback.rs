@@ -45,10 +45,7 @@ impl Feedback {
     /// The counts of the call at `site`, if it was made.
     pub fn call(&self, site: Site) -> Option<&CallCounts> {
         let calls = &self.functions.get(&site.function())?.calls;
-        calls
-            .binary_search_by_key(&site.offset(), |call| call.offset)
-            .ok()
-            .map(|index| &calls[index])
+        Some(&calls[calls.binary_search_by_key(&site.offset(), |call| call.offset).ok()?])
     }
 
     /// The count from which a call or a switch is worth more code.
@@ -64,20 +61,14 @@ impl Feedback {
         for (block, offset, nth) in branches_of(graph) {
             let found =
                 branches.binary_search_by_key(&(offset, nth), |branch| (branch.offset, branch.nth));
-            let Some(counts) = found
-                .ok()
-                .map(|index| &branches[index].edges)
-                .filter(|counts| counts.len() == graph.edges(block).len())
-            else {
+            let counts = found.map_or(&[][..], |index| &branches[index].edges);
+            if counts.len() != graph.edges(block).len() {
                 continue;
-            };
+            }
             let scale = counts.iter().max().map_or(1, |most| most / u64::from(u32::MAX) + 1);
             for (index, count) in counts.iter().enumerate() {
-                graph.set_edge(
-                    block,
-                    index,
-                    graph.edges(block)[index].weighted(count.div_ceil(scale) as u32),
-                );
+                let weight = count.div_ceil(scale) as u32;
+                graph.set_edge(block, index, graph.edges(block)[index].weighted(weight));
             }
         }
     }

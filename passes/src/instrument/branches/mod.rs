@@ -69,10 +69,6 @@ fn branches_of(graph: &tare_ir::Graph) -> Vec<(tare_ir::Block, u32, u32)> {
         let offset = graph.site(graph.pos(graph.terminator(block))).offset();
         (block, offset, *seen.entry(offset).and_modify(|nth| *nth += 1).or_insert(0))
     };
-    graph
-        .reverse_postorder()
-        .into_iter()
-        .filter(|&block| graph.edges(block).len() > 1)
-        .map(key)
-        .collect()
+    let blocks = graph.reverse_postorder().into_iter();
+    blocks.filter(|&block| graph.edges(block).len() > 1).map(key).collect()
 }

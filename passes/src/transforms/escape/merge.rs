@@ -68,12 +68,11 @@ impl Matching {
         while let Some(&(cell, _)) = this.cells.get(next) {
             next += 1;
             held.clear();
-            held.extend((0..arrivals.len()).filter_map(
-                |way| match this.value(arrivals, way, cell) {
-                    Value::Virtual(index) => Some(index),
-                    Value::Real(_) => None,
-                },
-            ));
+            for way in 0..arrivals.len() {
+                if let Value::Virtual(index) = this.value(arrivals, way, cell) {
+                    held.push(index);
+                }
+            }
             if held.is_empty() {
                 continue;
             }

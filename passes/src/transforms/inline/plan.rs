@@ -1,8 +1,7 @@
 //! Deciding every call, before any graph changes.
 
 use crate::analysis::call_sites::{Argument, Call, Prepared, calls_of, size_of};
-use crate::{Context, Remark, Remarks};
-use crate::{Decision, InlineLimits, InlinePolicy, Reason};
+use crate::{Context, Decision, InlineLimits, InlinePolicy, Reason, Remark, Remarks};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -33,21 +32,10 @@ impl<'a> Plan<'a> {
         let calls = calls_of(graph);
         let own_size =
             if calls.is_empty() { 0 } else { size_of(graph, &graph.nodes_inputs_first()) };
-        let plan = Plan {
-            root: graph.function(),
-            own: 0..calls.len(),
-            candidates: Vec::with_capacity(calls.len()),
-        };
-        let limits = &context.options().limits;
-        let mut planner = Planner {
-            plan,
-            context,
-            limits,
-            own_size,
-            gained: 0,
-            spent: 0,
-            queue: BinaryHeap::new(),
-        };
+        let candidates = Vec::with_capacity(calls.len());
+        let plan = Plan { root: graph.function(), own: 0..calls.len(), candidates };
+        let (limits, queue) = (&context.options().limits, BinaryHeap::new());
+        let mut planner = Planner { plan, context, limits, own_size, gained: 0, spent: 0, queue };
         calls.into_iter().for_each(|call| planner.consider(call, None));
         while let Some((_, Reverse(index))) = planner.queue.pop() {
             planner.settle(index, remarks);
@@ -62,19 +50,11 @@ impl<'a> Plan<'a> {
         }
         let mut stack: Vec<usize> = self.own.clone().rev().collect();
         while let Some(index) = stack.pop() {
-            let Candidate { call, depth, reason, inlined, .. } = &self.candidates[index];
+            let Candidate { call, depth, reason, inlined: body, .. } = &self.candidates[index];
             let (root, site, callee, depth) = (self.root, call.site, call.callee, *depth);
-            remarks.add(|| {
-                Remark::Inline(Decision {
-                    root,
-                    site,
-                    callee,
-                    depth,
-                    inlined: inlined.is_some(),
-                    reason: reason.clone(),
-                })
-            });
-            stack.extend(inlined.iter().flat_map(|(_, inside)| inside.clone().rev()));
+            let (inlined, reason) = (body.is_some(), reason.clone());
+            remarks.add(|| Remark::Inline(Decision { root, site, callee, depth, inlined, reason }));
+            stack.extend(body.iter().flat_map(|(_, inside)| inside.clone().rev()));
         }
     }
 }
@@ -98,24 +78,16 @@ impl<'a> Planner<'a> {
     /// Queues a call: what the user asked for first, then small callees in deep loops.
     fn consider(&mut self, call: Call, parent: Option<usize>) {
         let count = self.count(&call, parent);
+        let guessed = 16 + 3 * call.loop_depth.min(4);
+        let log_frequency = count.map_or(guessed, |count| count.max(1).ilog2().min(26) + 5);
         let promise = call.callee.map_or(0, |callee| match self.order_for(callee) {
             Some((true, Reason::Rule(_) | Reason::Attribute(_))) => u32::MAX,
-            _ => {
-                (1 << count.map_or(16 + 3 * call.loop_depth.min(4), |count| {
-                    count.max(1).ilog2().min(26) + 5
-                })) / (self.context.module().functions[callee].size + 8)
-            }
+            _ => (1 << log_frequency) / (self.context.module().functions[callee].size + 8),
         });
         self.queue.push((promise, Reverse(self.plan.candidates.len())));
         let depth = parent.map_or(1, |parent| self.plan.candidates[parent].depth + 1);
-        self.plan.candidates.push(Candidate {
-            call,
-            parent,
-            depth,
-            count,
-            reason: Reason::UnknownCallee,
-            inlined: None,
-        });
+        let reason = Reason::UnknownCallee;
+        self.plan.candidates.push(Candidate { call, parent, depth, count, reason, inlined: None });
     }
 
     /// A profile adds up all of a callee's callers, so this one is given its share.
@@ -235,17 +207,11 @@ impl<'a> Planner<'a> {
         if size <= limits.trivial {
             return (true, Reason::Trivial { size, limit: limits.trivial });
         }
-        let profiled = candidate
-            .count
-            .zip(self.context.feedback())
-            .map(|(count, feedback)| (count, feedback.hot_from()));
+        let profiled = candidate.count.zip(self.context.feedback().map(|it| it.hot_from()));
         let is_hot = profiled.is_some_and(|(count, hot_from)| count >= hot_from);
         if let Some(small_percent) = self.context.already_inlined.filter(|_| !is_hot) {
-            let allowed = if call.loop_depth > 0 && profiled.is_none() {
-                limits.small
-            } else {
-                limits.trivial
-            };
+            let may_be_hot = call.loop_depth > 0 && profiled.is_none();
+            let allowed = if may_be_hot { limits.small } else { limits.trivial };
             return (size <= allowed, Reason::AlreadyInlined { size, allowed, small_percent });
         }
         // Inside a callee that has other callers, the one call in the source is no longer the only one.
@@ -256,11 +222,8 @@ impl<'a> Planner<'a> {
             return (true, Reason::SingleCaller { size, limit: limits.single });
         }
 
-        let used = call
-            .args
-            .iter()
-            .enumerate()
-            .filter(|&(param, _)| body.is_none_or(|body| body.uses_param[param]));
+        let is_used = |param: usize| body.is_none_or(|body| body.uses_param[param]);
+        let used = call.args.iter().enumerate().filter(|&(param, _)| is_used(param));
         let count = |kind| used.clone().filter(|&(_, &arg)| arg == kind).count().min(4) as u32;
         let may_return_new =
             self.context.module().signature(callee).results() == [tare_ir::Type::Ref];
@@ -281,16 +244,11 @@ impl<'a> Planner<'a> {
         if size <= allowed && self.spent + size > budget {
             return (false, Reason::OverBudget { size, spent: self.spent, budget });
         }
-        let weighed =
-            Reason::Weighed { size, allowed, loop_depth: call.loop_depth, constants, allocations };
-        (
-            size <= allowed,
-            profiled.map_or(weighed, |(count, hot_from)| Reason::Profiled {
-                size,
-                allowed,
-                count,
-                hot_from,
-            }),
-        )
+        let loop_depth = call.loop_depth;
+        let reason = match profiled {
+            Some((count, hot_from)) => Reason::Profiled { size, allowed, count, hot_from },
+            None => Reason::Weighed { size, allowed, loop_depth, constants, allocations },
+        };
+        (size <= allowed, reason)
     }
 }

@@ -12,10 +12,8 @@ pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
         for candidate in plan.candidates[calls].iter().rev() {
             if let Some((body, inside)) = &candidate.inlined {
                 let block = Block::new(entry.index() + candidate.call.block.index());
-                work.push((
-                    inside.clone(),
-                    splice(graph, module, block, candidate.call.index as usize, &body.graph),
-                ));
+                let index = candidate.call.index as usize;
+                work.push((inside.clone(), splice(graph, module, block, index, &body.graph)));
             }
         }
     }
@@ -34,7 +32,7 @@ pub(super) fn splice(
     let (args, pos): (SmallVec<[Node; 8]>, _) = (graph.inputs(call).collect(), graph.pos(call));
     let results = module.signature(callee.function()).results();
     // After a tail call nothing goes on: the callee's returns are the caller's.
-    let after = fixed.map(|call| continuation(graph, block, index, call, results));
+    let after = fixed.map(|_| continuation(graph, block, index, results));
 
     let entry = graph.graft(callee, pos);
     let edge = graph.edge(entry, &args);
@@ -49,13 +47,8 @@ pub(super) fn splice(
 }
 
 /// Splits off what follows the call, with parameters in place of its results.
-fn continuation(
-    graph: &mut Graph,
-    block: Block,
-    index: usize,
-    call: Node,
-    results: &[Type],
-) -> Block {
+fn continuation(graph: &mut Graph, block: Block, index: usize, results: &[Type]) -> Block {
+    let call = graph.body(block)[index];
     let after = graph.split_block(block, index + 1);
     let params: SmallVec<[Node; 2]> =
         results.iter().map(|&ty| graph.add_param(after, ty)).collect();
@@ -93,11 +86,8 @@ fn return_to(graph: &mut Graph, block: Block, after: Block, results: &[Type]) {
             smallvec::smallvec![append(op, only, &values)]
         } else {
             let call = append(op, Type::None, &values);
-            results
-                .iter()
-                .zip(0..)
-                .map(|(&ty, index)| append(Op::Project(index), ty, &[call]))
-                .collect()
+            let project = |(&ty, index)| append(Op::Project(index), ty, &[call]);
+            results.iter().zip(0..).map(project).collect()
         };
     }
     let edge = graph.edge(after, &values);

@@ -71,11 +71,9 @@ impl Plan<'_> {
             let size = |blocks: &[Block]| blocks.iter().map(|&b| graph.body(b).len() + 1).sum();
             // In an irreducible cycle, a copy of another loop could enter past the first round.
             let is_forward = |&(source, _): &(Block, u32)| !nest.cfg.is_retreating(source, header);
+            let size: Option<usize> = nest.innermost_blocks(header).map(size);
             self.may_peel[header] = nest.entries(header).iter().all(is_forward)
-                && nest
-                    .innermost_blocks(header)
-                    .map(size)
-                    .is_some_and(|n: usize| n <= MAX_FIXED_NODES);
+                && size.is_some_and(|size| size <= MAX_FIXED_NODES);
         }
         // Whether a block ends before its loop has chosen a way or done anything observable.
         let mut ends_quietly = SideTable::new(graph.block_count(), false);

@@ -102,10 +102,8 @@ impl<'a> Prover<'a> {
         let mut found = bounds::from_operation(graph, node, side);
         if graph.op(node) == Op::Int(IntOp::Add) {
             let about_step = self.facts.about(graph.input(node, 1), at);
-            found.insert_many(
-                0,
-                about_step.filter_map(|fact| bounds::from_room(graph, node, fact, side)),
-            );
+            let rooms = about_step.filter_map(|fact| bounds::from_room(graph, node, fact, side));
+            found.insert_many(0, rooms);
         }
         found.iter().any(|bound| self.by_bound(claim, side, bound, at))
             || graph.op(node) == Op::Select && by_arm(self, 1) && by_arm(self, 2)
