@@ -52,6 +52,12 @@ impl Function {
     }
 }
 
+impl std::fmt::Debug for Function {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{:?}", self.name, self.params)
+    }
+}
+
 /// A Rust function that takes these [`Param`]s. They give the import its signature.
 trait Implementation<Params> {
     fn named(self, name: &'static str) -> Function;
