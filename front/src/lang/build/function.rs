@@ -9,7 +9,6 @@ use tare_ir::{
 };
 
 use super::declarations::{bits, value_type};
-use super::loops::Exits;
 use crate::lang::diagnostics::Span;
 use crate::lang::tree::{
     BuiltinMethod, Callee, ChainOp, ChainOpKind, Constant, Expr, Kind, Program,
@@ -57,6 +56,13 @@ pub struct FunctionBuilder<'a> {
     result: Type,
     /// Stands for the value of an expression that has none.
     pub nothing: Node,
+}
+
+/// Where `break` and `continue` lead.
+#[derive(Clone, Copy)]
+pub struct Exits {
+    pub after: ir::Block,
+    pub next: ir::Block,
 }
 
 impl FunctionBuilder<'_> {

@@ -3,17 +3,10 @@
 use tare_ir::{self as ir, Block, Cond, IntOp, Node, Op, TrapKind};
 
 use super::declarations::{storage, value_type};
-use super::function::FunctionBuilder;
+use super::function::{Exits, FunctionBuilder};
 use crate::lang::diagnostics::Span;
 use crate::lang::tree::{BinaryOp, Expr, LoopHeader, Range};
 use crate::lang::types::Type;
-
-/// Where `break` and `continue` lead.
-#[derive(Clone, Copy)]
-pub struct Exits {
-    after: Block,
-    next: Block,
-}
 
 impl FunctionBuilder<'_> {
     pub fn any_loop(&mut self, header: &LoopHeader, body: &Expr, ty: Type, span: Span) -> Node {
