@@ -52,18 +52,10 @@ impl Store {
         let interrupter = Interrupter::default();
         let wasi = config.args.iter().fold(config.wasi.clone(), |wasi, arg| wasi.arg(arg));
         let wasi = wasi.stdout(config.stdout.clone()).interrupt(interrupter.flag());
-        let wasi =
-            Rc::new(RefCell::new(Wasi::new(&wasi).map_err(|error| LinkError(error.to_string()))?));
+        let wasi = Wasi::new(&wasi).map_err(|error| LinkError(error.to_string()))?;
+        let (config, wasi) = (config.clone(), Rc::new(RefCell::new(wasi)));
         let (instances, registered, hosts, signatures) = Default::default();
-        Ok(Store {
-            config: config.clone(),
-            instances,
-            registered,
-            hosts,
-            signatures,
-            wasi,
-            interrupter,
-        })
+        Ok(Store { config, instances, registered, hosts, signatures, wasi, interrupter })
     }
 
     /// Offers a host function to the modules linked from now on.
@@ -111,11 +103,8 @@ impl Store {
     }
 
     fn wasi_function(&self, call: &'static wasi::Function) -> HostFunction {
-        let params: Vec<_> = call
-            .params()
-            .iter()
-            .map(|&word| if word == wasi::Word::I64 { Type::I64 } else { Type::I32 })
-            .collect();
+        let ty = |&word| if word == wasi::Word::I64 { Type::I64 } else { Type::I32 };
+        let params: Vec<_> = call.params().iter().map(ty).collect();
         let (state, results) = (self.wasi.clone(), vec![Type::I32; call.returns_errno().into()]);
         HostFunction::new(Signature::new(params, results), move |memory, values| {
             let args: Vec<u64> =

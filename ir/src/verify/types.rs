@@ -11,15 +11,11 @@ pub(super) fn check(graph: &Graph, module: &Module, node: Node) -> Result<(), St
     let found: Types = graph.inputs(node).map(|input| graph.ty(input)).collect();
     let ty = graph.ty(node);
     let describe = |inputs: &[Type], result: Type| format!("({}) -> {result}", type_list(inputs));
+    let own = || describe(&found, ty);
     match expected(graph, module, node, &found) {
         Some((inputs, result)) if inputs == found && result == ty => Ok(()),
-        Some((inputs, result)) => {
-            Err(format!("expected {}, found {}", describe(&inputs, result), describe(&found, ty)))
-        }
-        None => Err(format!(
-            "it names something undeclared, or has no form for {}",
-            describe(&found, ty)
-        )),
+        Some((inputs, ty)) => Err(format!("expected {}, found {}", describe(&inputs, ty), own())),
+        None => Err(format!("it names something undeclared, or has no form for {}", own())),
     }
 }
 
@@ -27,7 +23,6 @@ pub(super) fn check(graph: &Graph, module: &Module, node: Node) -> Result<(), St
 fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Option<(Types, Type)> {
     let (op, ty) = (graph.op(node), graph.ty(node));
     let first = found.first().copied().unwrap_or(Type::None);
-    let form = |inputs: &[Type], result: Type| Some((Types::from_slice(inputs), result));
     let uniform = |is_unary: bool| form(&[ty, ty][usize::from(is_unary)..], ty);
     let is_value = ty != Type::None;
     match op {
@@ -53,11 +48,7 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         Op::Count(_, function) if module.functions.is_valid(function) => form(&[], Type::None),
         Op::Track(event) => form(event.inputs(), Type::None),
 
-        Op::Call(_)
-        | Op::CallVirtual(_)
-        | Op::CallIndirect(..)
-        | Op::TailCall(_)
-        | Op::TailCallIndirect(..) => call_form(graph, module, op),
+        _ if op.is_call() => call_form(graph, module, op),
         Op::Project(index) => {
             let call = graph.op(graph.inputs(node).next()?);
             form(&[Type::None], *call.call_signature(module)?.results().get(index as usize)?)
@@ -69,6 +60,10 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
             .or_else(|| table_form(module, op))
             .or_else(|| object_form(module, op)),
     }
+}
+
+fn form(inputs: &[Type], result: Type) -> Option<(Types, Type)> {
+    Some((Types::from_slice(inputs), result))
 }
 
 fn call_form(graph: &Graph, module: &Module, op: Op) -> Option<(Types, Type)> {
@@ -87,9 +82,8 @@ fn call_form(graph: &Graph, module: &Module, op: Op) -> Option<(Types, Type)> {
 
 fn vector_form(graph: &Graph, node: Node, op: VectorOp) -> Option<(Types, Type)> {
     if op.kind() == VectorKind::Shuffle {
-        graph
-            .bits(graph.inputs(node).nth(2)?)
-            .filter(|lanes| lanes.to_le_bytes().iter().all(|&lane| lane < 32))?;
+        let lanes = graph.bits(graph.inputs(node).nth(2)?)?;
+        lanes.to_le_bytes().iter().all(|&lane| lane < 32).then_some(())?;
     }
     let scalar = op.shape().scalar();
     Some(match op.form() {
@@ -109,62 +103,52 @@ fn memory_form(module: &Module, op: Op, ty: Type, found: &[Type]) -> Option<(Typ
         Access::Whole => ty != Type::None && !ty.is_reference(),
         _ => ty.is_int() && access.bytes(ty) * 8 < ty.bits(),
     };
-    match (op, found) {
-        (Op::GlobalGet(global), _) => Some((smallvec![], module.globals.get(global)?.ty)),
-        (Op::GlobalSet(global), _) => Some((
-            smallvec![module.globals.get(global).filter(|global| global.mutable)?.ty],
-            Type::None,
-        )),
-        (Op::DataDrop(data), _) if module.data.is_valid(data) => Some((smallvec![], Type::None)),
+    let value = if let [_, value] = *found { value } else { Type::None };
+    match op {
+        Op::GlobalGet(id) => form(&[], module.globals.get(id)?.ty),
+        Op::GlobalSet(id) if module.globals.get(id)?.mutable => {
+            form(&[module.globals[id].ty], Type::None)
+        }
+        Op::DataDrop(data) if module.data.is_valid(data) => form(&[], Type::None),
         _ if module.memory.is_none() => None,
-        (Op::Load(access, _), _) if moves(access, ty) => Some((smallvec![I32], ty)),
-        (Op::Store(access, _), &[_, value]) if moves(access, value) && !access.is_signed() => {
-            Some((smallvec![I32, value], Type::None))
+        Op::Load(access, _) if moves(access, ty) => form(&[I32], ty),
+        Op::Store(access, _) if moves(access, value) && !access.is_signed() => {
+            form(&[I32, value], Type::None)
         }
-        (Op::MemorySize, _) => Some((smallvec![], I32)),
-        (Op::MemoryGrow, _) => Some((smallvec![I32], I32)),
-        (Op::MemoryCopy | Op::MemoryFill, _) => Some((smallvec![I32; 3], Type::None)),
-        (Op::MemoryInit(data), _) if module.data.is_valid(data) => {
-            Some((smallvec![I32; 3], Type::None))
-        }
+        Op::MemorySize => form(&[], I32),
+        Op::MemoryGrow => form(&[I32], I32),
+        Op::MemoryCopy | Op::MemoryFill => form(&[I32; 3], Type::None),
+        Op::MemoryInit(data) if module.data.is_valid(data) => form(&[I32; 3], Type::None),
         _ => None,
     }
 }
 
 fn table_form(module: &Module, op: Op) -> Option<(Types, Type)> {
     let entry = |table| module.tables.get(table).map(|table: &module::Table| table.ty);
-    Some(match op {
-        Op::FuncRef(function) if module.functions.is_valid(function) => {
-            (smallvec![], Type::FuncRef)
-        }
-        Op::TableGet(table) => (smallvec![I32], entry(table)?),
-        Op::TableSet(table) => (smallvec![I32, entry(table)?], Type::None),
-        Op::TableSize(table) if module.tables.is_valid(table) => (smallvec![], I32),
-        Op::TableGrow(table) => (smallvec![entry(table)?, I32], I32),
-        Op::TableFill(table) => (smallvec![I32, entry(table)?, I32], Type::None),
-        Op::TableCopy(to, from) if entry(to)? == entry(from)? => (smallvec![I32; 3], Type::None),
+    match op {
+        Op::FuncRef(function) if module.functions.is_valid(function) => form(&[], Type::FuncRef),
+        Op::TableGet(table) => form(&[I32], entry(table)?),
+        Op::TableSet(table) => form(&[I32, entry(table)?], Type::None),
+        Op::TableSize(table) if module.tables.is_valid(table) => form(&[], I32),
+        Op::TableGrow(table) => form(&[entry(table)?, I32], I32),
+        Op::TableFill(table) => form(&[I32, entry(table)?, I32], Type::None),
+        Op::TableCopy(to, from) if entry(to)? == entry(from)? => form(&[I32; 3], Type::None),
         Op::TableInit(to, from) if entry(to)? == module.elements.get(from)?.ty => {
-            (smallvec![I32; 3], Type::None)
+            form(&[I32; 3], Type::None)
         }
-        Op::ElemDrop(elements) if module.elements.is_valid(elements) => (smallvec![], Type::None),
-        _ => return None,
-    })
+        Op::ElemDrop(elements) if module.elements.is_valid(elements) => form(&[], Type::None),
+        _ => None,
+    }
 }
 
 fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {
     let field_type =
         |field| module.fields.get(field).map(|field: &module::Field| field.storage.ty());
     Some(match op {
-        Op::New(class) => (
-            module
-                .classes
-                .get(class)?
-                .fields
-                .iter()
-                .map(|&f| field_type(f))
-                .collect::<Option<_>>()?,
-            Ref,
-        ),
+        Op::New(class) => {
+            let fields = module.classes.get(class)?.fields.iter();
+            (fields.map(|&field| field_type(field)).collect::<Option<_>>()?, Ref)
+        }
         Op::NewArray(_) => (smallvec![I64], Ref),
         Op::Text(text) if module.texts.is_valid(text) => (smallvec![], Ref),
         Op::Unwrap | Op::Narrow => (smallvec![Ref], Ref),

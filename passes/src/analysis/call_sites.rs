@@ -24,9 +24,8 @@ impl Prepared {
         let inputs = nodes.iter().flat_map(|&node| graph.inputs(node));
         inputs.chain(edges.flat_map(|&edge| graph.args(edge))).for_each(|value| used[value] = true);
         let returns = nodes.iter().filter(|&&node| graph.op(node) == Op::Return);
-        let returns_new = returns
-            .flat_map(|&node| graph.inputs(node))
-            .any(|value| matches!(graph.op(value), Op::New(_)));
+        let is_new = |value| matches!(graph.op(value), Op::New(_));
+        let returns_new = returns.flat_map(|&node| graph.inputs(node)).any(is_new);
         Prepared {
             size: size_of(&graph, &nodes),
             calls: calls_of(&graph),
@@ -39,12 +38,8 @@ impl Prepared {
 
 /// Counts the nodes that become instructions, but for counters: they must not change what is inlined.
 pub fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
-    nodes
-        .iter()
-        .filter(|&&node| {
-            !matches!(graph.op(node), Op::Const | Op::Param | Op::Return | Op::Count(..))
-        })
-        .count() as u32
+    let is_free = |op| matches!(op, Op::Const | Op::Param | Op::Return | Op::Count(..));
+    nodes.iter().filter(|&&node| !is_free(graph.op(node))).count() as u32
 }
 
 #[derive(Clone)]
@@ -71,21 +66,11 @@ pub enum Argument {
 
 /// The calls in program order.
 pub fn calls_of(graph: &Graph) -> Vec<Call> {
-    let is_call = |op| {
-        matches!(
-            op,
-            Op::Call(_)
-                | Op::CallIndirect(..)
-                | Op::CallVirtual(_)
-                | Op::TailCall(_)
-                | Op::TailCallIndirect(..)
-        )
-    };
     let cfg = Cfg::new(graph);
     let mut calls = Vec::new();
     for &block in cfg.order() {
         let nodes = graph.body(block).iter().copied().chain([graph.terminator(block)]);
-        for (node, index) in nodes.zip(0..).filter(|&(node, _)| is_call(graph.op(node))) {
+        for (node, index) in nodes.zip(0..).filter(|&(node, _)| graph.op(node).is_call()) {
             let args = graph.inputs(node).map(|input| argument(graph, input)).collect();
             let (site, callee) = (graph.site(graph.pos(node)), graph.op(node).callee());
             calls.push(Call { block, index, site, callee, loop_depth: 0, cold: false, args });

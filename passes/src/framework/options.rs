@@ -1,7 +1,6 @@
 //! What users can ask of the passes.
 
-use crate::{Control, Switch};
-use crate::{InlineLimits, InlinePolicy};
+use crate::{Control, InlineLimits, InlinePolicy, Switch};
 use serde_json::{Value, json};
 use tare_ir::Probes;
 

@@ -1,7 +1,6 @@
 //! What passes say about their work. Remarks are built in closures, so they cost nothing when off.
 
-use crate::Decision;
-use crate::Step;
+use crate::{Decision, Step};
 use std::time::Duration;
 use tare_ir::{Graph, Node, Site};
 
@@ -24,6 +23,12 @@ pub enum Remark {
     Inline(Decision),
     /// Anything else.
     Note(Note),
+}
+
+impl Remark {
+    fn note(graph: &Graph, node: Node, applied: bool, text: String) -> Remark {
+        Remark::Note(Note { frames: graph.frames(graph.pos(node)).collect(), applied, text })
+    }
 }
 
 /// A sentence about one node.
@@ -58,25 +63,13 @@ impl Remarks {
     /// Says what was done to `node`.
     #[inline]
     pub fn applied(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
-        self.add(|| {
-            Remark::Note(Note {
-                frames: graph.frames(graph.pos(node)).collect(),
-                applied: true,
-                text: text(),
-            })
-        });
+        self.add(|| Remark::note(graph, node, true, text()));
     }
 
     /// Says why nothing was done to `node`.
     #[inline]
     pub fn missed(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
-        self.add(|| {
-            Remark::Note(Note {
-                frames: graph.frames(graph.pos(node)).collect(),
-                applied: false,
-                text: text(),
-            })
-        });
+        self.add(|| Remark::note(graph, node, false, text()));
     }
 
     /// The remarks so far, each with the label of its step.
@@ -104,11 +97,8 @@ impl Remarks {
     }
 
     pub(crate) fn enter(&mut self, step: &Step) {
-        self.listening = self
-            .wanted
-            .iter()
-            .any(|name| name == "all" || step.is_named(name))
-            .then(|| step.label().into());
+        let is_wanted = self.wanted.iter().any(|name| name == "all" || step.is_named(name));
+        self.listening = is_wanted.then(|| step.label().into());
     }
 
     pub(crate) fn add_set_up(&mut self, time: Duration) {

@@ -3,17 +3,10 @@
 use tare_ir::{self as ir, Block, Cond, IntOp, Node, Op, TrapKind};
 
 use super::declarations::{storage, value_type};
-use super::function::FunctionBuilder;
+use super::function::{Exits, FunctionBuilder};
 use crate::lang::diagnostics::Span;
 use crate::lang::tree::{BinaryOp, Expr, LoopHeader, Range};
 use crate::lang::types::Type;
-
-/// Where `break` and `continue` lead.
-#[derive(Clone, Copy)]
-pub struct Exits {
-    after: Block,
-    next: Block,
-}
 
 impl FunctionBuilder<'_> {
     pub fn any_loop(&mut self, header: &LoopHeader, body: &Expr, ty: Type, span: Span) -> Node {
@@ -60,12 +53,8 @@ impl FunctionBuilder<'_> {
         let (array, element) = (self.expr(sequence), self.element_type(sequence.ty));
         let length = self.emit(sequence.span, Op::ArrayLen, Type::I64, &[array]);
         self.for_each_index(length, span, |builder, index| {
-            let value = builder.emit(
-                sequence.span,
-                Op::GetElement(storage(element)),
-                element,
-                &[array, index],
-            );
+            let get = Op::GetElement(storage(element));
+            let value = builder.emit(sequence.span, get, element, &[array, index]);
             builder.set_local(local, value);
             builder.iteration(body, after);
         });

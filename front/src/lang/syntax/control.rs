@@ -22,18 +22,14 @@ impl<'s> Parser<'s> {
     }
 
     fn statement(&mut self, block: &mut Block<'s>) -> Parsed<()> {
+        use Token::{Const, Fn, Impl, Static, Struct, Trait};
         match self.peek() {
             Token::Semicolon => _ = self.take(),
             Token::Let => block.statements.push(Statement::Let(self.let_statement()?)),
-            Token::Enum => return Err(self.refuse(Missing::Enums)),
-            Token::Use => return Err(self.refuse(Missing::Modules)),
-            Token::Fn
-            | Token::Struct
-            | Token::Trait
-            | Token::Impl
-            | Token::Const
-            | Token::Static => {
-                return Err(self.refuse(Missing::InnerItems));
+            Token::Enum => return self.refuse(Missing::ENUMS),
+            Token::Use => return self.refuse(Missing::MODULES),
+            Fn | Struct | Trait | Impl | Const | Static => {
+                return self.refuse(Missing::INNER_ITEMS);
             }
             _ => {
                 let block_like = self.at_block_like();
@@ -102,18 +98,14 @@ impl<'s> Parser<'s> {
 
     fn condition(&mut self) -> Parsed<Condition<'s>> {
         if !self.eat(Token::Let) {
-            return Ok(Condition {
-                pattern: None,
-                value: self.expression_where(Braces::EndExpression)?,
-            });
+            let value = self.expression_where(Braces::EndExpression)?;
+            return Ok(Condition { pattern: None, value });
         }
         let pattern = self.pattern()?;
         self.expect(Token::Equal, "`=`")?;
         let value = self.nested(|parser| parser.binary(0, Braces::EndExpression))?;
         if self.peek() == Token::AndAnd {
-            return Err(
-                self.fail(self.span(), "`let` cannot be joined with `&&`; nest another `if`")
-            );
+            return self.fail(self.span(), "`let` cannot be joined with `&&`; nest another `if`");
         }
         Ok(Condition { pattern: Some(pattern), value })
     }
@@ -130,7 +122,7 @@ impl<'s> Parser<'s> {
             let block_like = self.at_block_like();
             arms.push(Arm { pattern, guard, body: self.statement_expression()? });
             if !self.eat(Token::Comma) && !block_like && self.peek() != Token::CloseBrace {
-                return Err(self.expected("`,` or `}`"));
+                return self.expected("`,` or `}`");
             }
         }
         Ok(ExprKind::Match(value, arms))
@@ -167,18 +159,14 @@ impl<'s> Parser<'s> {
             return Ok(ExprKind::Continue(label));
         }
         let value = match self.peek() {
-            Token::Semicolon
-            | Token::Comma
-            | Token::CloseBrace
-            | Token::CloseParen
-            | Token::CloseBracket => None,
+            Token::Semicolon | Token::Comma => None,
+            Token::CloseBrace | Token::CloseParen | Token::CloseBracket => None,
             Token::OpenBrace if braces == Braces::EndExpression => None,
             _ => Some(self.expression_where(braces)?),
         };
-        Ok(if keyword == Token::Return {
-            ExprKind::Return(value)
-        } else {
-            ExprKind::Break(label, value)
+        Ok(match keyword {
+            Token::Return => ExprKind::Return(value),
+            _ => ExprKind::Break(label, value),
         })
     }
 }
