@@ -1,16 +1,18 @@
 #!/usr/bin/env python3
-"""Runs `tare bench payoff` on the samples and the workloads, and prints the ledger as Markdown.
+"""Runs `tare bench payoff` on the samples and the workloads, and rewrites the ledger in docs/passes.md.
 
 Each result is kept in the output folder, and one that is there already is not measured again.
 """
 
 import argparse
 import json
+import re
 import subprocess
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+Result = dict[str, Any]
 Row = dict[str, Any]
 
 # Sizes at which a run takes some tens of milliseconds.
@@ -28,7 +30,12 @@ SAMPLES = {
     "spectral-norm": ["500"],
 }
 # What can matter to WebAssembly. Naming a pass weighs it even where it does not run.
-WASM_PASSES = "simplify-cfg,canonicalize,inline,gvn,load-elim,sccp,conditions,dce,layout"
+WASM_PASSES = (
+    "simplify-cfg,canonicalize,inline,gvn,load-elim,sccp,conditions,dce,layout,"
+    "wide-addresses,short-copies,edge-blocks,back-edge-order"
+)
+MANUAL = Path(__file__).parent.parent / "docs" / "passes.md"
+LEDGER = re.compile(r"(?<=<!-- ledger -->\n).*(?=<!-- end of ledger -->)", re.DOTALL)
 
 
 def main() -> None:
@@ -39,36 +46,56 @@ def main() -> None:
     options = parser.parse_args()
     options.output.mkdir(parents=True, exist_ok=True)
 
-    def payoff(name: str, *arguments: str | Path) -> list[Row]:
+    def payoff(name: str, *arguments: str | Path) -> Result:
         saved = options.output / f"{name}.json"
         if not saved.exists():
-            subprocess.run([options.tare, "bench", "payoff", *arguments, "-o", saved], check=True)
-        rows: list[Row] = json.loads(saved.read_text())["results"]
-        return rows
+            plan = ["--prof", "instructions", "--iterations", "3", "-o", saved]
+            subprocess.run([options.tare, "bench", "payoff", *arguments, *plan], check=True)
+        result: Result = json.loads(saved.read_text())
+        return result
 
-    every_pass = ["--enable-pass", "sccp,unroll,dead-store", "--iterations", "3"]
-    samples = {name: payoff(name, name, *size, *every_pass) for name, size in SAMPLES.items()}
-    print_ledger("the samples", samples)
     files = sorted(options.workloads.glob("*.wasm"))
-    print_ledger("the workloads", {file.stem: payoff(file.stem, file, "1", "--pass", WASM_PASSES) for file in files})
+    if not files:
+        parser.error(f"{options.workloads} holds no .wasm file")
+    every_pass = ["--enable-pass", "sccp,unroll,dead-store"]
+    samples = {name: payoff(name, name, *size, *every_pass) for name, size in SAMPLES.items()}
+    workloads = {file.stem: payoff(file.stem, file, "1", "--pass", WASM_PASSES) for file in files}
+
+    machines = {(each["machine"]["cpu"], each["machine"]["valgrind"]) for each in (samples | workloads).values()}
+    method = "; ".join(f"{cpu}, with {valgrind}" for cpu, valgrind in sorted(machines))
+    text = f"Measured on {method}.\n\n{table('the samples', samples)}\n{table('the workloads', workloads)}"
+    manual, places = LEDGER.subn(lambda _: text, MANUAL.read_text())
+    if places != 1:
+        parser.error(f"{MANUAL} has no ledger between its markers")
+    draft = MANUAL.with_suffix(".new")
+    draft.write_text(manual)
+    draft.replace(MANUAL)
 
 
-def print_ledger(title: str, inputs: dict[str, list[Row]]) -> None:
-    print(f"\n| on {title} | own time | compile | run | best | code | pays on | hurts |")
-    print("|---|--:|--:|--:|--:|--:|---|---|")
-    for name in dict.fromkeys(row["name"] for rows in inputs.values() for row in rows):
-        found = {input: row for input, rows in inputs.items() for row in rows if row["name"] == name}
+def table(title: str, inputs: dict[str, Result]) -> str:
+    lines = [
+        f"| on {title} | own time | own count | compile time | compile count | run time | run count "
+        "| best | worst | code | pays on | hurts |",
+        "|---|" + "--:|" * 9 + "---|---|",
+    ]
+    rows = [(input, row) for input, result in inputs.items() for row in result["results"]]
+    for name in dict.fromkeys(row["name"] for _, row in rows):
+        found = {input: row for input, row in rows if row["name"] == name}
+        counts = scores(found, "instructions.ratio")
         cells = [
             f"`{name}`" + (" (left out)" if all(row.get("added") for row in found.values()) else ""),
             f"{sum(scores(found, 'time')) / 1e6:.1f} ms",
+            f"{sum(scores(found, 'instructions')) / 1e6:,.1f} M",
             f"{sum(scores(found, 'compile.delta')) / 1e6:+.0f} ms",
+            f"{sum(scores(found, 'instructions.delta')) / 1e6:+,.1f} M",
             f"{geometric_mean(scores(found, 'run.ratio')):.2f}",
-            f"{max(scores(found, 'run.ratio')):.2f}",
+            *(f"{ratio:.3f}" for ratio in (geometric_mean(counts), max(counts), min(counts))),
             f"{geometric_mean(scores(found, 'code.ratio')):.3f}",
             ", ".join(input for input, row in found.items() if row["verdict"].startswith("pays")),
             ", ".join(input for input, row in found.items() if row["verdict"] == "hurts"),
         ]
-        print("| " + " | ".join(cells) + " |")
+        lines.append("| " + " | ".join(cells) + " |")
+    return "\n".join(lines) + "\n"
 
 
 def scores(rows: dict[str, Row], metric: str) -> list[float]:

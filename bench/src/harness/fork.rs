@@ -15,9 +15,11 @@ use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tare_report::Report;
+use tare_report::{Kind, Report};
 
 use super::Suite;
+use super::clock::is_counting;
+
 use super::worker::{Iteration, Local, Request, Worker};
 use crate::{Error, Profiler, keep_freed_memory};
 
@@ -186,10 +188,14 @@ pub(super) fn serve(
             Err(error) => return channel.send(&Reply::Failed(error.to_string())),
         };
         channel.send(&Reply::Outline(Box::new(suite.outline.clone())))?;
+        let needs_new_heap =
+            is_counting() && matches!(suite.outline.kind, Kind::Passes | Kind::Payoff);
         let mut worker = Local::new(suite, profilers);
         while let Some(request) = channel.receive()? {
             let failed = |error: Error| Reply::Failed(error.to_string());
-            channel.send(&worker.run(&request).map_or_else(failed, Reply::Iterations))?;
+            let mut answer =
+                || channel.send(&worker.run(&request).map_or_else(failed, Reply::Iterations));
+            if needs_new_heap { crate::allocator::on_empty_heap(&mut answer)?? } else { answer()? }
         }
         Ok(())
     };

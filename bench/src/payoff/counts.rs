@@ -22,7 +22,12 @@ pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u
     let both = names
         .into_iter()
         .map(|name| (name, [with, without].map(|side| side.get(name).copied().unwrap_or(0))));
-    let mut changed: Vec<_> = both.filter(|(_, [with, without])| with != without).collect();
+    // Outside generated code, the state of `malloc` is worth a few instructions.
+    let differs = |&(name, [with, without]): &(&String, [u64; 2])| {
+        let noise = if name.starts_with('[') { with as f64 * REPEATS_WITHIN } else { 0.0 };
+        with.abs_diff(without) as f64 > noise
+    };
+    let mut changed: Vec<_> = both.filter(differs).collect();
     changed.sort_by_key(|&(_, [with, without])| i128::from(with) - i128::from(without));
     changed
         .into_iter()

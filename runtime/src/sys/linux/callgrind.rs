@@ -11,6 +11,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 /// Holds the paths of the log and the dumps.
@@ -34,6 +35,7 @@ pub struct Callgrind {
     /// With a buffer, so that reading the count leaves the heap as it was.
     log: Mutex<(File, Vec<u8>)>,
     dumps: Mutex<File>,
+    is_counting: AtomicBool,
 }
 
 /// The instructions that ran at one address.
@@ -88,28 +90,34 @@ impl Callgrind {
         let connect = || {
             let paths =
                 std::env::var(FILES).ok().filter(|_| request(RUNNING_ON_VALGRIND, 0) > 0)?;
+            // Nothing else refers to it, so the linker would drop it.
+            std::hint::black_box(fixed_hash_seeds as *const ());
             let (log, dumps) = paths.split_once(' ')?;
             let open = |path| File::options().read(true).write(true).open(path).ok();
             Some(Callgrind {
                 log: (open(log)?, Vec::with_capacity(1 << 16)).into(),
                 dumps: open(dumps)?.into(),
+                is_counting: false.into(),
             })
         };
         ONE.get_or_init(connect).as_ref()
     }
 
-    /// Starts counting, which makes everything many times slower. It does nothing if it has started.
+    /// Starts counting from zero, unless it has started. That makes everything many times slower.
     pub fn start(&self) {
-        request(START_INSTRUMENTATION, 0);
+        if !self.is_counting.swap(true, Relaxed) {
+            request(START_INSTRUMENTATION, 0);
+            request(ZERO_STATS, 0);
+        }
     }
 
     /// Stops counting. Starting again has all code translated anew.
     pub fn stop(&self) {
+        self.is_counting.store(false, Relaxed);
         request(STOP_INSTRUMENTATION, 0);
     }
 
-    /// This thread's instructions since counting started, or since the last [`costs`](Self::costs)
-    /// or [`forget`](Self::forget). Reading it adds a few dozen.
+    /// This thread's instructions since counting started. Reading it adds a few dozen.
     #[inline]
     pub fn instructions(&self) -> u64 {
         request(TOGGLE_COLLECT, 0);
@@ -137,11 +145,6 @@ impl Callgrind {
             .ok()
     }
 
-    /// Drops what has been counted so far.
-    pub fn forget(&self) {
-        request(ZERO_STATS, 0);
-    }
-
     /// Stops counting, and gives all that was counted, on every thread.
     pub fn costs(&self) -> io::Result<Vec<Cost>> {
         request(DUMP_STATS, 0);
@@ -150,6 +153,20 @@ impl Callgrind {
         self.dumps.lock().expect("nothing panics while reading").read_to_end(&mut dump)?;
         Ok(parse(&String::from_utf8_lossy(&dump)))
     }
+}
+
+/// By this name, Valgrind runs it in place of the C library's `getrandom`. Rust's hash tables take
+/// their seeds from there, and the order of a table changes the counts of all that uses it.
+#[unsafe(export_name = "_vgr00000ZU_libcZdsoZa_getrandom")]
+unsafe extern "C" fn fixed_hash_seeds(buffer: *mut u8, length: usize, flags: u32) -> isize {
+    // SAFETY: as with `getrandom`, the caller gives room for `length` bytes.
+    unsafe {
+        if flags != libc::GRND_INSECURE {
+            return libc::syscall(libc::SYS_getrandom, buffer, length, flags) as isize;
+        }
+        buffer.write_bytes(1, length);
+    }
+    length as isize
 }
 
 /// Callgrind's format, uncompressed. The line after `calls=` is a callee's cost, and not its own.
