@@ -2,4 +2,5 @@
 
 mod false_numbers;
 mod harness;
+mod instructions;
 mod payoff;

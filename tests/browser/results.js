@@ -23,8 +23,8 @@ test("passes get bars with intervals, and a table that sorts and filters", () =>
     assert.equal(await count(page, ".bars tbody tr:has(.whisker)"), rows.length);
     await page.click('#figures th button:text-is("time")');
     assert.deepEqual(await texts(page, "#figures td:first-child"), rows.map(({ name }) => name));
-    await page.fill("input", "cranelift");
-    assert.deepEqual(await texts(page, "#figures td:first-child"), ["cranelift"]);
+    await page.fill("input", "regalloc");
+    assert.deepEqual(await texts(page, "#figures td:first-child"), ["cranelift.regalloc"]);
   });
 });
 

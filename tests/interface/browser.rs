@@ -1,4 +1,4 @@
-//! Pages for a browser. The scripts in `browser/` click through both kinds in headless Chromium.
+//! Pages for a browser. The scripts in `browser/` click through each kind in headless Chromium.
 
 use crate::support::Scratch;
 use std::path::Path;
@@ -27,6 +27,12 @@ fn the_viewer_works_with_no_error_and_no_request() {
 #[ignore = "needs Node.js and Chromium"]
 fn result_pages_work_with_no_error_and_no_request() {
     passes("results.js");
+}
+
+#[test]
+#[ignore = "needs Node.js, Chromium and Valgrind"]
+fn the_page_of_hot_code_works_with_no_error_and_no_request() {
+    passes("hot-code.js");
 }
 
 #[test]

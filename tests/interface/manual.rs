@@ -2,7 +2,8 @@
 //!
 //! Each page gets a scratch folder, and its fenced blocks are taken in order. One whose info string
 //! has `file=NAME` is written to that file. In an `sh` or `console` block, each line that starts
-//! with `tare ` or `$ tare ` is run by the shell, and must exit with status 0.
+//! with `tare ` or `$ tare ` is run by the shell, and must exit with status 0. Blocks marked
+//! `valgrind` are run apart.
 
 use crate::support::Scratch;
 use std::path::{Path, PathBuf};
@@ -22,10 +23,20 @@ enum Step {
 
 #[test]
 fn every_command_in_the_manual_succeeds() {
+    run_pages(false);
+}
+
+#[test]
+#[ignore = "needs Valgrind"]
+fn so_does_every_command_that_counts_instructions() {
+    run_pages(true);
+}
+
+fn run_pages(has_valgrind: bool) {
     let (mut commands, mut failures) = (0, vec![]);
     for page in pages() {
         let scratch = with_placeholders();
-        for step in steps(&std::fs::read_to_string(&page).unwrap()) {
+        for step in steps(&std::fs::read_to_string(&page).unwrap(), has_valgrind) {
             match step {
                 Step::Write(name, content) => scratch.write(&name, content),
                 Step::Run(line) => {
@@ -62,10 +73,10 @@ fn only_shell_blocks_are_run() {
     let page = "tare a\n```text\ntare b\n```\n```ir file=f.ir\nx\n```\n\
                 ```console\n$ tare c \\\n  d\noutput\n```\n  ```sh\n  cargo e\n  tare f\n  ```";
     let [first, second] = ["tare c   d", "tare f"].map(|line| Step::Run(line.into()));
-    assert_eq!(steps(page), [Step::Write("f.ir".into(), "x\n".into()), first, second]);
+    assert_eq!(steps(page, false), [Step::Write("f.ir".into(), "x\n".into()), first, second]);
 }
 
-fn steps(page: &str) -> Vec<Step> {
+fn steps(page: &str, has_valgrind: bool) -> Vec<Step> {
     let (mut steps, mut lines) = (vec![], page.lines());
     while let Some(info) = lines.find_map(|line| line.trim_start().strip_prefix("```")) {
         let block = lines.by_ref().take_while(|line| line.trim() != "```");
@@ -73,7 +84,9 @@ fn steps(page: &str) -> Vec<Step> {
         let words: Vec<_> = info.split_whitespace().collect();
         if let Some(name) = words.iter().find_map(|word| word.strip_prefix("file=")) {
             steps.push(Step::Write(name.into(), block));
-        } else if matches!(words[..], ["sh" | "console", ..]) {
+        } else if matches!(words[..], ["sh" | "console", ..])
+            && words.contains(&"valgrind") == has_valgrind
+        {
             let joined = block.replace("\\\n", "");
             let commands = joined.lines().map(|line| line.trim_start().trim_start_matches("$ "));
             let commands = commands.filter(|line| line.starts_with("tare "));

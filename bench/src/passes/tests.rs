@@ -2,6 +2,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use tare_ir::Graph;
+use tare_jit::Phase;
 use tare_passes::{Context, Pass, Registry, Remarks};
 use tare_report::Report;
 
@@ -61,7 +62,11 @@ fn every_stage_has_a_row_whose_counts_repeat() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
     let names: Vec<_> = report.results.iter().map(|row| row.name.as_str()).collect();
     assert_eq!(names[..4], ["noop", "clone", "frontend", "prepare"]);
-    assert_eq!(names[names.len() - 3..], ["schedule", "lower", "cranelift"]);
+    let phases = Phase::ALL.map(Phase::name);
+    assert!(
+        names.ends_with(&[&["schedule", "lower", "cranelift"], &phases[..]].concat()),
+        "{names:?}"
+    );
     for row in &report.results {
         assert_eq!(row.params["input"], "sums.wat");
         assert!(row.metrics["alloc.bytes"].exact, "{}", row.name);
@@ -69,9 +74,22 @@ fn every_stage_has_a_row_whose_counts_repeat() {
 }
 
 #[test]
+fn the_phases_allocate_exactly_what_cranelift_does() {
+    let report = weigh(&only(&["cranelift"]), &program(20)).unwrap();
+    for metric in ["alloc.bytes", "alloc.count"] {
+        let parts =
+            Phase::ALL.map(|phase| report.row(phase.name()).unwrap().score(metric).unwrap());
+        assert!(parts.iter().all(|&part| part > 0.0), "{parts:?}");
+        assert_eq!(report.row("cranelift").unwrap().score(metric), Some(parts.iter().sum()));
+    }
+    let one = weigh(&only(&["cranelift.regalloc"]), &program(20)).unwrap();
+    assert_eq!(Vec::from_iter(one.results.iter().map(|row| &row.name)), ["cranelift.regalloc"]);
+}
+
+#[test]
 fn each_pass_gets_what_the_one_before_left() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
-    let steps = &report.results[4..report.results.len() - 1];
+    let steps = &report.results[4..report.results.len() - 1 - Phase::ALL.len()];
     assert_eq!(
         steps[0].score("nodes.before"),
         report.row("frontend").unwrap().score("nodes.after")

@@ -1,0 +1,31 @@
+// The page of `tare run --prof instructions`.
+
+import assert from "node:assert/strict";
+import test from "node:test";
+import { count, read, tare, texts, visit, write } from "./session.js";
+
+const sum = (cells) => cells.reduce((total, cell) => total + Number(cell.replaceAll(",", "")), 0);
+
+test("each instruction has its count, beside its IR and its source", () => {
+  tare("run nbody 1000 --prof instructions --prof-out hot.html --prof-out hot.json");
+  const { compiled } = JSON.parse(read("hot.json")).instructions;
+  return visit(read("hot.html"), async (page) => {
+    await page.waitForSelector("#function-0 .count");
+    assert.equal(sum(await texts(page, "#function-0 .count")), sum(Object.values(compiled.main).map(String)));
+    const root = page.locator("#function-0 tbody:not(.cold)", { has: page.locator(".assembly", { hasText: "sqrtsd" }) }).first();
+    assert.match(await root.locator(".ir").textContent(), /sqrt/);
+    assert.match(await root.locator(".source").textContent(), /sqrt.*advance.* < .*main/);
+    const shown = await count(page, ".count:visible");
+    await page.check("#cold");
+    assert(await count(page, ".count:visible") > shown);
+  });
+});
+
+test("a name stays text", () => {
+  write("name.wat", '(module (func (export "</script><b>x") (result i32) (i32.const 1)))');
+  tare("run name.wat --prof instructions --prof-out name.html --invoke", "</script><b>x");
+  return visit(read("name.html"), async (page) => {
+    assert((await texts(page, "summary b")).includes("</script><b>x"));
+    assert.equal(await count(page, "script"), 2);
+  });
+});
