@@ -141,6 +141,7 @@ pub enum BackendOpt {
 
 /// The algorithm of Cranelift's register allocator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Regalloc {
     /// Splits and evicts until the code is good.
     #[default]

@@ -9,6 +9,7 @@ use std::cell::Cell;
 
 /// A stretch of Cranelift's work on a function, in the order that they come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Phase {
     /// Its tables, the flow graph, dominators, and removing dead blocks and constant parameters.
     Cfg,
