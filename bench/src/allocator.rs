@@ -132,21 +132,25 @@ pub fn keep_freed_memory() {
     }
 }
 
+/// Has `malloc` do now what it would put off until a later request: merge and sort what was freed, and grow.
+pub(crate) fn settle_heap() {
+    /// Nearly all that an arena can hold in one piece.
+    const ROOM: usize = 60 << 20;
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(ROOM)));
+}
+
 /// Runs `work` where `malloc` has no history. What it costs depends on the holes that earlier work
 /// left, by up to 1% of a small pass; but glibc gives a second thread an arena of its own.
 pub(crate) fn on_empty_heap<T: Send>(work: &mut dyn FnMut() -> T) -> std::io::Result<T> {
-    /// Nearly all that an arena can hold in one piece.
-    const ROOM: usize = 60 << 20;
     struct Lent<'a, T>(&'a mut dyn FnMut() -> T);
-    // SAFETY: the lender waits, and the cases of passes keep nothing that belongs to a thread.
+    // SAFETY: the lender waits, and lends no live instance, which would belong to its thread.
     unsafe impl<T> Send for Lent<'_, T> {}
 
     let lent = Lent(work);
     std::thread::scope(|scope| {
         let thread = tare_jit::ModuleCompiler::worker().spawn_scoped(scope, move || {
             let lent = lent;
-            // A large request merges what the last thread freed, and grows the arena beforehand.
-            drop(std::hint::black_box(Vec::<u8>::with_capacity(ROOM)));
+            settle_heap();
             (lent.0)()
         })?;
         Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

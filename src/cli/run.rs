@@ -6,7 +6,7 @@ use super::input::Input;
 use super::output::{TimedOut, check_outputs, print};
 use super::profile::{ProfileArgs, Profiling};
 use super::run_args::ConfigArgs;
-use super::watchdog::{Watchdog, stretched};
+use super::watchdog::Watchdog;
 use crate::{Compiler, Registry};
 use anyhow::Result;
 use std::ffi::OsString;
@@ -58,7 +58,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
 
     let session = compiler.session(&source, |engine| {
-        let start = |limit| Watchdog::start(stretched(limit), engine.store().interrupter().clone());
+        let start = |limit| Watchdog::start(limit, engine.store().interrupter().clone());
         watchdog = run.timeout.map(start).transpose().map_err(EngineError::Refused)?;
         Ok(())
     });

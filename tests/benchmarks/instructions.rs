@@ -33,7 +33,9 @@ fn score(row: &Value, metric: &str) -> f64 {
 }
 
 fn profile(scratch: &Scratch, line: &str, status: i32) -> Value {
-    scratch.tare(&format!("run {line} --prof instructions --prof-out p.json")).says(status, &[]);
+    let mut command = scratch.command(&format!("run {line} --prof instructions --prof-out p.json"));
+    // The user's own settings must change nothing.
+    Done::of(command.env("VALGRIND_OPTS", "--cache-sim=yes --leak-check=full")).says(status, &[]);
     serde_json::from_str::<Value>(&scratch.read("p.json")).unwrap()["instructions"].take()
 }
 
@@ -69,7 +71,35 @@ fn a_run_counts_its_loop_and_no_set_up() {
         [1000, 101_000].map(|n| count(&scratch, &format!("run spin.wat --invoke spin {n}")));
     let [short, long] = [&short, &long].map(|result| score(&result["results"][0], "instructions"));
     assert_eq!(((long - short) / 100_000.0 * 1000.0).round(), loop_length(&scratch) * 1000.0);
+    let warnings =
+        |n| count(&scratch, &format!("run spin.wat --invoke spin {n}"))["warnings"].to_string();
+    assert!(warnings(1000).contains("too short") && !warnings(200_000).contains("too short"));
     assert!(short - 1000.0 * loop_length(&scratch) < 20_000.0, "{short}");
+}
+
+#[test]
+#[ignore = "needs Valgrind"]
+fn time_and_chance_repeat_and_a_sleep_still_passes_time() {
+    // It spins as often as the clock and the dice say, and then sleeps until 50 ms after its reading.
+    let source = r#"(module
+      (import "wasi_snapshot_preview1" "clock_time_get" (func $time (param i32 i64 i32) (result i32)))
+      (import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+      (import "wasi_snapshot_preview1" "poll_oneoff" (func $poll (param i32 i32 i32 i32) (result i32)))
+      (memory (export "memory") 1)
+      (func $now (result i64) (drop (call $time (i32.const 0) (i64.const 0) (i32.const 0))) (i64.load (i32.const 0)))
+      (func $main (export "_start") (local $n i32)
+        (i64.store (i32.const 88) (i64.add (call $now) (i64.const 50000000)))
+        (drop (call $random (i32.const 8) (i32.const 4)))
+        (local.set $n (i32.load16_u (i32.const 8)))
+        (local.set $n (i32.add (i32.add (local.get $n) (i32.load16_u (i32.const 2))) (i32.const 1)))
+        (loop $again (br_if $again (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+        (i32.store (i32.const 104) (i32.const 1))
+        (drop (call $poll (i32.const 64) (i32.const 128) (i32.const 1) (i32.const 16)))
+        (if (i64.lt_u (call $now) (i64.load (i32.const 88))) (then unreachable))))"#;
+    let scratch = Scratch::with(&[("dice.wat", source)]);
+    let [first, second] =
+        [(); 2].map(|()| profile(&scratch, "dice.wat", 0)["functions"]["main"].as_u64().unwrap());
+    assert_eq!(first, second);
 }
 
 #[test]
@@ -121,7 +151,7 @@ fn the_gate_sees_one_percent_in_saved_files() {
         scratch.read("same").replace("valgrind-", "valgrind-9").replace("ssse3", ""),
     );
     let said = gate("other").ok();
-assert!(said.contains("`features` differs") && said.contains("`valgrind` differs"), "{said}");
+    assert!(said.contains("`features` differs") && said.contains("`valgrind` differs"), "{said}");
 }
 
 #[test]
@@ -130,6 +160,11 @@ fn payoff_gives_a_ratio_a_break_even_and_the_functions() {
     let result = count(&spin(), "payoff spin.wat --invoke spin 200000 --pass inline --by function");
     let [control, inline] = ["control", "inline"].map(|name| row(&result, name));
     assert!((score(control, "instructions.ratio") - 1.0).abs() < 0.0005, "{control}");
+    assert!(
+        score(control, "instructions.delta").abs() < 0.001 * score(control, "instructions.compile"),
+        "{control}"
+    );
+    assert!(control["metrics"]["instructions.break_even"].is_null());
     let [with, without] =
         ["instructions.with", "instructions.without"].map(|name| score(inline, name));
     assert_eq!(score(inline, "instructions.ratio"), without / with);

@@ -13,7 +13,7 @@ use tare_report::{Kind, Metric, Report, Row};
 
 pub use gate::Limit;
 
-use crate::payoff::REPEATS_WITHIN;
+use crate::harness::REPEATS_WITHIN;
 use crate::statistics::{Estimate, TOO_LITTLE_DATA, figures, paired, significant};
 use crate::{Error, INSTRUCTIONS};
 use conditions::differences;

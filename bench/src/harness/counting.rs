@@ -2,13 +2,18 @@
 
 use std::time::Duration;
 
-use tare_report::{Metric, Report};
+use tare_report::{Kind, Metric, Report};
 use tare_runtime::sys::Callgrind;
 
 use super::fork::Fork;
 use super::worker::{Iteration, Request, Worker};
 use super::{ForkCommand, INSTRUCTIONS, Tally};
-use crate::Error;
+use crate::{Error, payoff};
+
+/// Counts of the same work agree within this share.
+pub(crate) const REPEATS_WITHIN: f64 = 0.001;
+/// What the state of `malloc` can add to a run, however short.
+pub(crate) const HEAP_NOISE: f64 = 500.0;
 
 /// What that fork found.
 pub(super) struct Counted {
@@ -76,6 +81,15 @@ impl Counted {
                 }
             }
             row.details.extend(counted.details);
+        }
+        let run = if report.kind == Kind::Run { INSTRUCTIONS } else { payoff::WITH };
+        if report
+            .results
+            .iter()
+            .filter_map(|row| row.score(run))
+            .any(|count| count * REPEATS_WITHIN < HEAP_NOISE)
+        {
+            report.warnings.push(format!("the run is too short for its count to hold within 0.1%: the state of `malloc` is worth up to {HEAP_NOISE} instructions"));
         }
         Ok(())
     }

@@ -189,7 +189,7 @@ pub(super) fn serve(
         };
         channel.send(&Reply::Outline(Box::new(suite.outline.clone())))?;
         let needs_new_heap =
-            is_counting() && matches!(suite.outline.kind, Kind::Passes | Kind::Payoff);
+            is_counting() && matches!(suite.outline.kind, Kind::Passes | Kind::Payoff | Kind::Run);
         let mut worker = Local::new(suite, profilers);
         while let Some(request) = channel.receive()? {
             let failed = |error: Error| Reply::Failed(error.to_string());

@@ -114,7 +114,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn add_scheduled(&mut self, graph: Graph, live: usize) -> Result<(), Error> {
-        if (self.wanted)(CRANELIFT) && !std::mem::replace(&mut self.backend_is_warm, true) {
+        if [LOWER, CRANELIFT].into_iter().any(&self.wanted)
+            && !std::mem::replace(&mut self.backend_is_warm, true)
+        {
             // Cranelift allocates some tables at its first use.
             self.back_end.generate(self.back_end.lower(&graph)).map_err(Error::program)?;
         }

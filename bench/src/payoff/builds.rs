@@ -14,7 +14,9 @@ use std::time::{Duration, Instant};
 use tare_ir::{EntityRef, FuncId};
 use tare_jit::{CompileError, CompiledFunction, ModuleCompiler, Precompiled, Tier};
 use tare_runtime::instance::Placement;
+use tare_runtime::sys::thread_time;
 
+use crate::allocator::on_empty_heap;
 use crate::harness::clock::{is_counting, pause, thread_cost};
 use crate::{Error, RunBench, Variant};
 
@@ -56,15 +58,20 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
         let mut roots = compilers[0].roots();
         let entries = module.start.into_iter().chain(program.entry.as_ref().map(|entry| entry.0));
         roots.extend(entries.filter(|&entry| module.defined_functions().any(|id| id == entry)));
-        if is_counting()
-            && let Some(&first) = roots.first()
-        {
-            // One round is exact, once Cranelift has made the tables that it makes at its first use.
-            sides[0].compiler(module)?.compile_one(first).map_err(Error::program)?;
-        }
-        let shares = round(&compilers, &roots, rng.u64(..)).map_err(Error::program)?;
+        let shares = round(&compilers, &roots, rng.u64(..), thread_time).map_err(Error::program)?;
         for (times, share) in times.iter_mut().zip(&shares) {
             times.push(share.time.as_nanos() as f64);
+        }
+        if is_counting() {
+            // Each side again, by itself, so that equal work counts the same.
+            for (times, side) in times.iter_mut().zip(sides) {
+                let mut count = || {
+                    let alone = round(&[compiler(side)?], &roots, 0, thread_cost);
+                    Ok(alone.map_err(Error::program)?[0].time)
+                };
+                let cost: Result<_, Error> = on_empty_heap(&mut count).map_err(Error::refused)?;
+                *times = vec![cost?.as_nanos() as f64];
+            }
         }
         if is_counting() || start.elapsed() >= PATIENCE || times[0].len() == MAX_ROUNDS {
             pause();
@@ -92,6 +99,7 @@ fn round(
     compilers: &[ModuleCompiler],
     roots: &[FuncId],
     seed: u64,
+    spent: fn() -> Duration,
 ) -> Result<Vec<Share>, CompileError> {
     let functions = &compilers[0].context().module().functions;
     let mut shares: Vec<_> = compilers.iter().map(|_| Share::default()).collect();
@@ -107,7 +115,7 @@ fn round(
         }
         let mut wave: Vec<_> = wave.into_iter().collect();
         wave.sort_by_key(|&(function, _)| std::cmp::Reverse(functions[function].size));
-        for (side, time, done) in compile_wave(compilers, &wave, seed) {
+        for (side, time, done) in compile_wave(compilers, &wave, seed, spent) {
             let done = done?;
             wanted.extend(done.callees().map(|callee| (side, callee)));
             shares[side].time += time;
@@ -123,6 +131,7 @@ fn compile_wave(
     compilers: &[ModuleCompiler],
     wave: &[(FuncId, Vec<usize>)],
     seed: u64,
+    spent: fn() -> Duration,
 ) -> Vec<Turn> {
     let next = AtomicUsize::new(0);
     let work = || {
@@ -132,9 +141,9 @@ fn compile_wave(
             let mut sides = sides.clone();
             fastrand::Rng::with_seed(seed ^ function.index() as u64).shuffle(&mut sides);
             for side in sides {
-                let start = thread_cost();
+                let start = spent();
                 let done = compilers[side].compile_one(*function);
-                turns.push((side, thread_cost().saturating_sub(start), done));
+                turns.push((side, spent().saturating_sub(start), done));
             }
         }
         turns

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use tare_report::{Metric, Row};
 
-pub(super) const WITH: &str = "instructions.with";
+use crate::harness::{HEAP_NOISE, REPEATS_WITHIN};
+
+pub(crate) const WITH: &str = "instructions.with";
 pub(super) const WITHOUT: &str = "instructions.without";
 pub(super) const COMPILE_WITH: &str = "instructions.compile";
 pub(super) const DELTA: &str = "instructions.delta";
@@ -13,8 +15,10 @@ const RATIO: &str = "instructions.ratio";
 /// The row's detail under `--by function`.
 pub(super) const FUNCTIONS: &str = "functions";
 
-/// Counts of the same work agree within this share.
-pub(crate) const REPEATS_WITHIN: f64 = 0.001;
+/// The least change in a run of `count` instructions that is not noise.
+fn noise(count: f64) -> f64 {
+    HEAP_NOISE.max(count * REPEATS_WITHIN)
+}
 
 /// The functions whose counts differ, from the one that the pass helped most to the one it hurt most.
 pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u64>) -> Value {
@@ -22,9 +26,9 @@ pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u
     let both = names
         .into_iter()
         .map(|name| (name, [with, without].map(|side| side.get(name).copied().unwrap_or(0))));
-    // Outside generated code, the state of `malloc` is worth a few instructions.
+    // Generated code is exact.
     let differs = |&(name, [with, without]): &(&String, [u64; 2])| {
-        let noise = if name.starts_with('[') { with as f64 * REPEATS_WITHIN } else { 0.0 };
+        let noise = if name.starts_with('[') { noise(with as f64) } else { 0.0 };
         with.abs_diff(without) as f64 > noise
     };
     let mut changed: Vec<_> = both.filter(differs).collect();
@@ -42,14 +46,15 @@ pub(super) fn conclude(row: &mut Row) -> Option<String> {
     let (with, without) = row.score(WITH).zip(row.score(WITHOUT)).unwrap_or((1.0, 1.0));
     let ratio = without / with;
     row.metrics.insert(RATIO.into(), Metric::exact("ratio", ratio, 1));
-    if ratio > 1.0 + REPEATS_WITHIN {
+    let [fewer, more] = [without - with, with - without].map(|change| change > noise(with));
+    if fewer {
         let runs = (delta / (without - with)).ceil().max(0.0);
         row.metrics.insert("instructions.break_even".into(), Metric::exact("runs", runs, 1));
     }
 
     let time = row.metrics.get("run.ratio")?;
     let (low, high) = time.low.zip(time.high)?;
-    let [fewer, more] = [ratio > 1.0 + REPEATS_WITHIN, ratio < 1.0 - REPEATS_WITHIN];
+
     let verdict = row.verdict.as_deref()?;
     let clock = match verdict {
         "hurts" if !more => "it is slower",
@@ -77,7 +82,7 @@ mod tests {
     ) -> (Row, Option<String>) {
         let mut row = Row::new("pass", Default::default());
         for (name, count) in [(WITH, 1000.0), (WITHOUT, without), (DELTA, delta)] {
-            row.metrics.insert(name.into(), Metric::exact("instr", count, 1));
+            row.metrics.insert(name.into(), Metric::exact("instr", count * 1000.0, 1));
         }
         let time = Metric::estimate("ratio", low.midpoint(high), Some((low, high)), vec![]);
         row.metrics.insert("run.ratio".into(), time);
@@ -92,8 +97,8 @@ mod tests {
             row(without, delta, (0.9, 1.1), "too little data").0.score("instructions.break_even")
         };
         assert_eq!(
-            [runs(1010.0, 65.0), runs(1010.0, -65.0), runs(990.0, 65.0)],
-            [Some(7.0), Some(0.0), None]
+            [runs(1010.0, 65.0), runs(1010.0, -65.0), runs(990.0, 65.0), runs(1000.5, 65.0)],
+            [Some(7.0), Some(0.0), None, None]
         );
     }
 

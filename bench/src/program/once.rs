@@ -93,6 +93,9 @@ impl RunBench {
         if start.is_none() {
             program.session.start(entry)?;
         }
+        if clock::is_counting() {
+            crate::allocator::settle_heap();
+        }
         meter.measure(|| {
             if start.is_some() {
                 program.session.start(entry)?;

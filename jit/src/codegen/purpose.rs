@@ -66,14 +66,20 @@ pub(crate) fn purposes(executed: &[Instruction], code: &[u8]) -> Vec<Purpose> {
                 Purpose::Prologue
             }
             Mnemonic::Jmp
-                if before.is_some() && found.last() == Some(&Purpose::Prologue) && !is_entry =>
+                if before.is_some_and(|before| {
+                    matches!(before.mnemonic(), Mnemonic::Pop | Mnemonic::Add)
+                        && found[index - 1] == Purpose::Prologue
+                }) =>
             {
                 Purpose::Call
             }
             Mnemonic::Jmp => Purpose::Branch,
             _ if target.is_some_and(|target| target.starts_with(&UD2)) => {
-                if before.is_some_and(is_comparison) {
-                    found[index - 1] = Purpose::Check;
+                // Copies keep the flags, so the register allocator may put some in between.
+                if let Some(last) = executed[..index].iter().rposition(|before| !is_copy(before))
+                    && is_comparison(&executed[last])
+                {
+                    found[last] = Purpose::Check;
                 }
                 Purpose::Check
             }
@@ -136,7 +142,7 @@ fn is_copy(it: &Instruction) -> bool {
 #[test]
 fn each_instruction_of_a_function_gets_its_purpose() {
     use Purpose::*;
-    let listing: [(&[u8], _); 15] = [
+    let listing: [(&[u8], _); 16] = [
         (&[0x55], Prologue),                         // push rbp
         (&[0x48, 0x89, 0xe5], Prologue),             // mov rbp, rsp
         (&[0x48, 0x83, 0xec, 0x10], Prologue),       // sub rsp, 16
@@ -147,6 +153,7 @@ fn each_instruction_of_a_function_gets_its_purpose() {
         (&[0x48, 0x8b, 0x1c, 0x24], Reload),         // mov rbx, [rsp]
         (&[0x48, 0x8b, 0x03], Work),                 // mov rax, [rbx]
         (&[0x48, 0x39, 0xd8], Check),                // cmp rax, rbx
+        (&[0x48, 0x89, 0x04, 0x24], Spill),          // mov [rsp], rax
         (&[0x73, 0x09], Check),                      // jae to the trap
         (&[0x74, 0x00], Branch),                     // je to the next
         (&[0x48, 0x8b, 0x5c, 0x24, 0x08], Prologue), // mov rbx, [rsp+8]
@@ -157,4 +164,12 @@ fn each_instruction_of_a_function_gets_its_purpose() {
     let decoded: Vec<_> =
         iced_x86::Decoder::new(64, &code, 0).into_iter().take(listing.len()).collect();
     assert_eq!(purposes(&decoded, &code), listing.map(|line| line.1));
+}
+
+#[test]
+fn a_jump_after_the_frame_is_left_is_a_call() {
+    // push rbp; mov rbp, rsp; mov rsp, rbp; pop rbp; jmp
+    let code = [0x55, 0x48, 0x89, 0xe5, 0x48, 0x89, 0xec, 0x5d, 0xeb, 0x80];
+    let decoded: Vec<_> = iced_x86::Decoder::new(64, &code, 0).into_iter().collect();
+    assert_eq!(purposes(&decoded, &code).last(), Some(&Purpose::Call));
 }

@@ -13,7 +13,9 @@ pub fn clock_res_get(call: &mut Call, id: u32, out: u32) -> Result {
 }
 
 pub fn clock_time_get(call: &mut Call, id: u32, _precision: u64, out: u32) -> Result {
-    call.memory.write(out, &now(clock(id)?).to_le_bytes())
+    let clock = clock(id)?;
+    let time = call.wasi.repeatable.as_mut().map_or_else(|| now(clock), |time| time.read(clock));
+    call.memory.write(out, &time.to_le_bytes())
 }
 
 pub fn clock(id: u32) -> Result<ClockId> {

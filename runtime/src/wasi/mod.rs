@@ -20,6 +20,7 @@ mod open;
 mod paths;
 mod poll;
 mod process;
+mod repeatable;
 mod rights;
 mod sockets;
 mod state;

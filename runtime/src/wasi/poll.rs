@@ -5,6 +5,7 @@ use std::os::fd::BorrowedFd;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::time::ClockId;
 
+use super::Wasi;
 use super::call::{Args, Call, Param};
 use super::clocks::{clock, now, timespec};
 use super::descriptors::Table;
@@ -53,14 +54,18 @@ pub fn poll_laid_out(call: &mut Call, layout: Layout, arrays: Arrays, out: u32) 
     if count == 0 || count > MAX_SUBSCRIPTIONS {
         return Err(Errno::INVAL.into());
     }
+    let start = now(ClockId::Monotonic);
     let subscriptions: Vec<_> = records
         .chunks_exact(layout.size)
-        .map(|record| Subscription::decode(record, layout, &call.wasi.table))
+        .map(|record| Subscription::decode(record, layout, call.wasi))
         .collect::<Result<_>>()?;
 
     loop {
         let ready = call.wasi.interrupt.retry(|| wait(&subscriptions))?;
         if !ready.is_empty() {
+            if let Some(shown) = &mut call.wasi.repeatable {
+                shown.pass(now(ClockId::Monotonic) - start);
+            }
             call.memory.write(arrays.events, ready.as_flattened())?;
             call.memory.fill(out, (ready.len() as u32).to_le_bytes());
             return Ok(());
@@ -101,15 +106,15 @@ struct Subscription<'a> {
 
 impl<'a> Subscription<'a> {
     /// A bad clock or descriptor fails only its own subscription, through an event.
-    fn decode(record: &[u8], layout: Layout, table: &'a Table) -> Result<Self> {
-        let kind = record[8];
+    fn decode(record: &[u8], layout: Layout, wasi: &'a Wasi) -> Result<Self> {
+        let (kind, table) = (record[8], &wasi.table);
         let fd = u32::from_le_bytes(field(record, 16));
         let awaited = match kind {
             CLOCK => {
                 let clock = &record[layout.clock..];
                 let (id, time) =
                     (u32::from_le_bytes(field(clock, 0)), u64::from_le_bytes(field(clock, 8)));
-                Awaited::clock(id, time, u16::from_le_bytes(field(clock, 24)))
+                Awaited::clock(id, time, u16::from_le_bytes(field(clock, 24)), wasi)
             }
             READABLE => Awaited::descriptor(table, fd, FD_READ, PollFlags::IN),
             WRITABLE => Awaited::descriptor(table, fd, FD_WRITE, PollFlags::OUT),
@@ -138,7 +143,7 @@ enum Awaited<'a> {
 }
 
 impl<'a> Awaited<'a> {
-    fn clock(id: u32, time: u64, flags: u16) -> Result<Self> {
+    fn clock(id: u32, time: u64, flags: u16, wasi: &Wasi) -> Result<Self> {
         const RELATIVE: u16 = 0;
         const ABSOLUTE: u16 = 1;
         let clock = clock(id)?;
@@ -146,11 +151,12 @@ impl<'a> Awaited<'a> {
         if !matches!(clock, ClockId::Realtime | ClockId::Monotonic) {
             return Err(Errno::NOTSUP.into());
         }
-        match flags {
-            RELATIVE => {
-                Ok(Self::Deadline(ClockId::Monotonic, now(ClockId::Monotonic).saturating_add(time)))
-            }
-            ABSOLUTE => Ok(Self::Deadline(clock, time)),
+        let after =
+            |time| Self::Deadline(ClockId::Monotonic, now(ClockId::Monotonic).saturating_add(time));
+        match (flags, &wasi.repeatable) {
+            (RELATIVE, _) => Ok(after(time)),
+            (ABSOLUTE, Some(shown)) => Ok(after(time.saturating_sub(shown.now(clock)))),
+            (ABSOLUTE, None) => Ok(Self::Deadline(clock, time)),
             _ => Err(Errno::INVAL.into()),
         }
     }

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use super::config::Config;
 use super::descriptors::{Descriptor, Table};
 use super::interrupt::Interrupt;
+use super::repeatable::Repeatable;
+use crate::sys::Callgrind;
 
 /// One program's arguments, environment and open files. Dropping it closes the files.
 #[derive(Debug)]
@@ -17,6 +19,8 @@ pub struct Wasi {
     pub(super) env: Vec<OsString>,
     pub(super) table: Table,
     pub(super) interrupt: Interrupt,
+    /// Stands in for the clocks and the random source.
+    pub(super) repeatable: Option<Repeatable>,
 }
 
 impl Wasi {
@@ -37,7 +41,8 @@ impl Wasi {
                 .map_err(|cause| SetupError::Folder { path: host.clone(), cause })?;
             table.insert(folder);
         }
-        Ok(Self { args, env, table, interrupt: config.interrupt.clone() })
+        let repeatable = Callgrind::get().map(|_| Repeatable::new());
+        Ok(Self { args, env, table, interrupt: config.interrupt.clone(), repeatable })
     }
 }
 

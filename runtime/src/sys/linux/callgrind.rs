@@ -25,7 +25,9 @@ const TOGGLE_COLLECT: usize = DUMP_STATS + 2;
 const START_INSTRUMENTATION: usize = DUMP_STATS + 4;
 const STOP_INSTRUMENTATION: usize = DUMP_STATS + 5;
 
-const OPTIONS: &str = "-q --tool=callgrind --vgdb=no --instr-atstart=no --combine-dumps=yes \
+/// The first keeps the user's own settings out.
+const OPTIONS: &str = "--command-line-only=yes -q --tool=callgrind --vgdb=no \
+    --instr-atstart=no --combine-dumps=yes \
     --dump-instr=yes --dump-line=no --compress-strings=no --compress-pos=no \
     --separate-recs=1 --skip-direct-rec=no --skip-plt=no \
     --px-default=allregs-at-each-insn --px-file-backed=sp-at-mem-access";
