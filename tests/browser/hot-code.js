@@ -10,7 +10,7 @@ test("each instruction has its count, beside its IR and its source", () => {
   tare("run nbody 1000 --prof instructions --prof-out hot.html --prof-out hot.json");
   const { compiled } = JSON.parse(read("hot.json")).instructions;
   return visit(read("hot.html"), async (page) => {
-    await page.waitForSelector("#function-0 .count");
+    await page.waitForSelector("#function-0 .count:visible");
     assert.equal(sum(await texts(page, "#function-0 .count")), sum(Object.values(compiled.main).map(String)));
     const root = page.locator("#function-0 tbody:not(.cold)", { has: page.locator(".assembly", { hasText: "sqrtsd" }) }).first();
     assert.match(await root.locator(".ir").textContent(), /sqrt/);
