@@ -8,8 +8,10 @@ use tare_runtime::sys::Callgrind;
 use super::fork::Fork;
 use super::worker::{Iteration, Request, Worker};
 use super::{ForkCommand, INSTRUCTIONS, Tally};
-use crate::{Error, payoff};
+use crate::Error;
 
+/// The program's run, in a row whose `instructions` are a pass's.
+pub(crate) const RUN_COUNT: &str = "instructions.with";
 /// Counts of the same work agree within this share.
 pub(crate) const REPEATS_WITHIN: f64 = 0.001;
 /// What the state of `malloc` can add to a run, however short.
@@ -82,7 +84,7 @@ impl Counted {
             }
             row.details.extend(counted.details);
         }
-        let run = if report.kind == Kind::Run { INSTRUCTIONS } else { payoff::WITH };
+        let run = if report.kind == Kind::Run { INSTRUCTIONS } else { RUN_COUNT };
         if report
             .results
             .iter()

@@ -21,7 +21,7 @@ mod worker;
 use tare_report::Report;
 
 pub use clock::INSTRUCTIONS;
-pub(crate) use counting::{HEAP_NOISE, REPEATS_WITHIN};
+pub(crate) use counting::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT};
 pub use fork::{FORK_FLAG, ForkCommand};
 pub use plan::Plan;
 pub use schedule::Progress;

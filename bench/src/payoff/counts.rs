@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use tare_report::{Metric, Row};
 
-use crate::harness::{HEAP_NOISE, REPEATS_WITHIN};
+use crate::harness::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT};
 
-pub(crate) const WITH: &str = "instructions.with";
+pub(super) const WITH: &str = RUN_COUNT;
 pub(super) const WITHOUT: &str = "instructions.without";
 pub(super) const COMPILE_WITH: &str = "instructions.compile";
 pub(super) const DELTA: &str = "instructions.delta";

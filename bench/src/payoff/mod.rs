@@ -19,7 +19,7 @@ use tare_report::Kind;
 use crate::program::Referee;
 use crate::{Error, Input, PassBench, PassCase, RunBench, Suite, Variant};
 use case::PayoffCase;
-pub(crate) use counts::WITH;
+
 use sides::Change;
 pub(crate) use verdict::conclude;
 
