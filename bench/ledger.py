@@ -73,11 +73,8 @@ def main() -> None:
 
 
 def table(title: str, inputs: dict[str, Result]) -> str:
-    lines = [
-        f"| on {title} | own time | own count | compile time | compile count | run time | run count "
-        "| best | worst | code | pays on | hurts |",
-        "|---|" + "--:|" * 9 + "---|---|",
-    ]
+    figures = "own time | own count | compile time | compile count | run time | run count | best | worst | code"
+    lines = [f"| on {title} | {figures} | pays on | hurts |", "|---|" + "--:|" * 9 + "---|---|"]
     rows = [(input, row) for input, result in inputs.items() for row in result["results"]]
     for name in dict.fromkeys(row["name"] for _, row in rows):
         found = {input: row for input, row in rows if row["name"] == name}
