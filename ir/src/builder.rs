@@ -66,6 +66,16 @@ impl Builder {
         block
     }
 
+    /// Adds a parameter. Each edge into the block then needs one more argument.
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Node {
+        self.graph.add_param(block, ty)
+    }
+
+    /// Says that the block is expected to run rarely.
+    pub fn set_cold(&mut self, block: Block) {
+        self.graph.set_cold(block, true);
+    }
+
     /// Goes on in `block`, which must be empty.
     pub fn switch_to(&mut self, block: Block) {
         self.block = Some(block);
@@ -140,6 +150,22 @@ impl Builder {
         let call = self.emit(op, Type::None, inputs);
         let project = |(&ty, index)| self.emit(Op::Project(index), ty, &[call]);
         results.iter().zip(0..).map(project).collect()
+    }
+
+    /// Adds a `try_call` with its edge to `handler`, and goes on in a new block.
+    pub fn try_call(
+        &mut self,
+        op: Op,
+        results: &[Type],
+        inputs: &[Node],
+        handler: Block,
+    ) -> SmallVec<[Node; 2]> {
+        let (block, next) = (self.block(), self.graph.add_block());
+        let at = self.graph.body(block).len();
+        let results = self.call(op, results, inputs);
+        self.graph.branch_to_handler(block, self.graph.body(block)[at], handler, next);
+        self.switch_to(next);
+        results
     }
 
     /// Ends the current block with any terminator. Each edge is a target and its arguments.

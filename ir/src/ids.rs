@@ -51,38 +51,57 @@ ids! {
     MethodId = "method";
     /// A string literal.
     TextId = "text";
+    /// An object that exists from the start.
+    StaticId = "static";
 }
 
 impl Block {
     pub(crate) const FIRST: Block = Block(0);
 }
 
-/// A table of references. It is narrow so that an operation naming two things fits eight bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TableId(u16);
+macro_rules! narrow_ids {
+    ($($(#[$doc:meta])* $name:ident = $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u16);
 
-impl EntityRef for TableId {
-    fn new(index: usize) -> Self {
-        Self(index.try_into().expect("front ends bound the number of tables"))
-    }
+        impl EntityRef for $name {
+            fn new(index: usize) -> Self {
+                Self(index.try_into().expect("front ends bound their number"))
+            }
 
-    fn index(self) -> usize {
-        self.0.into()
-    }
+            fn index(self) -> usize {
+                self.0.into()
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, concat!($prefix, "{}"), self.0)
+            }
+        }
+
+        impl Word for $name {
+            fn spell(self, _: &Module) -> String {
+                self.to_string()
+            }
+
+            fn read(word: &str, _: &FunctionNames) -> Option<Self> {
+                word.strip_prefix($prefix)?.parse().ok().map(Self)
+            }
+        }
+    )*};
 }
 
-impl std::fmt::Display for TableId {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "table{}", self.0)
-    }
+// These are narrow so that an operation naming two things fits eight bytes.
+narrow_ids! {
+    /// A table of references.
+    TableId = "table";
+    /// A linear memory.
+    MemoryId = "memory";
 }
 
-impl Word for TableId {
-    fn spell(self, _: &Module) -> String {
-        self.to_string()
-    }
-
-    fn read(word: &str, _: &FunctionNames) -> Option<Self> {
-        word.strip_prefix("table")?.parse().ok().map(Self)
-    }
+impl MemoryId {
+    /// The one that [`Module::memory`] holds.
+    pub const FIRST: MemoryId = MemoryId(0);
 }

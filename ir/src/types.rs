@@ -12,7 +12,7 @@ spelled! {
         F32 = "f32",
         F64 = "f64",
         V128 = "v128",
-        /// A collected object, or null.
+        /// A collected object, an `i31`, or null.
         Ref = "ref",
         FuncRef = "funcref",
         ExternRef = "externref",
@@ -36,6 +36,13 @@ impl Type {
     #[inline]
     pub fn is_reference(self) -> bool {
         matches!(self, Type::Ref | Type::FuncRef | Type::ExternRef)
+    }
+
+    /// Whether a value may point into the collected heap.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_traced(self) -> bool {
+        matches!(self, Type::Ref | Type::ExternRef)
     }
 
     /// The width of a value.
@@ -82,6 +89,11 @@ spelled! {
         F32 = "f32",
         F64 = "f64",
         Ref = "ref",
+        /// Two bytes, read as a zero-extended `i32`.
+        U16 = "u16",
+        V128 = "v128",
+        FuncRef = "funcref",
+        ExternRef = "externref",
     }
 }
 
@@ -90,18 +102,25 @@ impl Storage {
     #[inline]
     pub fn ty(self) -> Type {
         match self {
-            Storage::U8 | Storage::I32 => Type::I32,
+            Storage::U8 | Storage::U16 | Storage::I32 => Type::I32,
             Storage::I64 => Type::I64,
             Storage::F32 => Type::F32,
             Storage::F64 => Type::F64,
             Storage::Ref => Type::Ref,
+            Storage::V128 => Type::V128,
+            Storage::FuncRef => Type::FuncRef,
+            Storage::ExternRef => Type::ExternRef,
         }
     }
 
-    /// The size, which is also the alignment.
+    /// The size, which is also the alignment, up to eight.
     #[inline]
     pub fn bytes(self) -> u32 {
-        if self == Storage::U8 { 1 } else { self.ty().bits() / 8 }
+        match self {
+            Storage::U8 => 1,
+            Storage::U16 => 2,
+            _ => self.ty().bits() / 8,
+        }
     }
 }
 

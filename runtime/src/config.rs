@@ -22,6 +22,9 @@ pub struct RunConfig {
     pub gc_stress: bool,
     /// Whether to name compiled code for Linux `perf`, in `/tmp/perf-PID.map`.
     pub perf_map: bool,
+    /// Whether each object has room for the object profile's counts. A session sets this from its probes.
+    #[doc(hidden)]
+    pub keeps_records: bool,
 }
 
 impl Default for RunConfig {
@@ -35,6 +38,7 @@ impl Default for RunConfig {
             trap_unknown_imports: false,
             gc_stress: false,
             perf_map: false,
+            keeps_records: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A group of instances that can link to each other, and all that they share.
 
-use crate::instance::{Import, Instance};
+use crate::instance::{Import, Instance, Shared};
 use crate::sys::Interrupter;
 use crate::wasi::{self, Wasi};
 use crate::{RunConfig, Stop};
@@ -17,9 +17,8 @@ pub struct Store {
     instances: Vec<Rc<Instance>>,
     registered: FxHashMap<String, Rc<Instance>>,
     hosts: FxHashMap<ImportName, Rc<HostFunction>>,
-    signatures: FxHashMap<Signature, u32>,
+    pub(crate) shared: Rc<Shared>,
     wasi: Rc<RefCell<Wasi>>,
-    interrupter: Interrupter,
 }
 
 /// A module that cannot be instantiated. The message names the module and the cause.
@@ -54,8 +53,10 @@ impl Store {
         let wasi = wasi.stdout(config.stdout.clone()).interrupt(interrupter.flag());
         let wasi = Wasi::new(&wasi).map_err(|error| LinkError(error.to_string()))?;
         let (config, wasi) = (config.clone(), Rc::new(RefCell::new(wasi)));
-        let (instances, registered, hosts, signatures) = Default::default();
-        Ok(Store { config, instances, registered, hosts, signatures, wasi, interrupter })
+        let shared = Shared::new(&config, interrupter)
+            .map_err(|error| LinkError(format!("cannot map a store: {error}")))?;
+        let (instances, registered, hosts) = Default::default();
+        Ok(Store { config, instances, registered, hosts, shared: Rc::new(shared), wasi })
     }
 
     /// Offers a host function to the modules linked from now on.
@@ -70,16 +71,16 @@ impl Store {
 
     /// Makes an instance and resolves its imports. It has no code yet, and is not initialized.
     pub fn link(&mut self, module: Arc<Module>, probes: Probes) -> Result<Rc<Instance>, LinkError> {
-        let intern = |signature: &Signature| {
-            let next = self.signatures.len() as u32;
-            *self.signatures.entry(signature.clone()).or_insert(next)
-        };
-        let signatures = module.signatures.values().map(intern).collect();
-        let instance = Instance::new(module.clone(), signatures, probes, &self.config, &|name| {
-            self.import(name)
-        })
-        .map_err(|cause| LinkError(format!("{}: {cause}", module.name.escape_debug())))?;
+        let failed = |cause: String| LinkError(format!("{}: {cause}", module.name.escape_debug()));
+        let instance =
+            Instance::new(module.clone(), self.shared.clone(), probes, &self.config, &|name| {
+                self.import(name)
+            })
+            .map_err(failed)?;
         self.instances.push(instance.clone());
+        instance
+            .evaluate_constants()
+            .map_err(|stop| failed(format!("cannot make its constants: {stop}")))?;
         Ok(instance)
     }
 
@@ -90,7 +91,12 @@ impl Store {
 
     /// A handle through which another thread can stop the running program.
     pub fn interrupter(&self) -> &Interrupter {
-        &self.interrupter
+        &self.shared.interrupter
+    }
+
+    /// How often the heap has been collected.
+    pub fn collections(&self) -> crate::heap::Collections {
+        self.shared.heap.borrow().collections
     }
 
     fn import(&self, name: &ImportName) -> Option<Import> {

@@ -31,6 +31,24 @@ impl Value {
         self.bits
     }
 
+    /// The low bits of a `ref` that is a value of the host, and of one that is an array.
+    pub(crate) const HOST_TAG: u64 = 2;
+    pub(crate) const ARRAY_TAG: u64 = 4;
+
+    /// The `ref` that `any.convert_extern` makes of the `externref` with these bits.
+    #[doc(hidden)]
+    pub fn internalized(bits: u32) -> Value {
+        Value::new(Type::Ref, (u64::from(bits) << 2 | Value::HOST_TAG).into())
+    }
+
+    /// What a `ref` that is not null points to: `I31`, `Struct`, `Array`, or for the host's `Any`.
+    #[doc(hidden)]
+    pub fn sort(self) -> Option<tare_ir::HeapType> {
+        use tare_ir::HeapType::*;
+        (self.ty == Type::Ref && self.bits != 0)
+            .then(|| [Struct, I31, Any, I31, Array, I31, Any, I31][self.bits as usize % 8])
+    }
+
     /// Whether the host may hand it to a program as a `ty`. It cannot make up an address.
     pub fn can_enter_as(self, ty: Type) -> bool {
         self.ty == ty && (self.bits == 0 || !matches!(ty, Type::Ref | Type::FuncRef))

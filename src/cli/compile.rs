@@ -2,14 +2,15 @@
 
 use super::compiler_args::{CompilerArgs, bad_input};
 use super::input::Input;
-use super::output::{check_outputs, deliver, warn_of_extension};
+use super::output::{check_outputs, deliver, note, warn_of_extension};
 use crate::Registry;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use tare_ir::module::NamePattern;
 use tare_ir::{FuncId, Module, text};
-use tare_jit::{CompiledFunction, Goal, ModuleCompiler};
+use tare_jit::{CompiledFunction, Config, Goal, ModuleCompiler};
 use tare_passes::Context;
 
 #[derive(clap::Args)]
@@ -28,6 +29,9 @@ pub struct CompileCommand {
     /// Only the functions that match; `*` is a wildcard
     #[arg(long, value_name = "PATTERN")]
     function: Vec<String>,
+    /// Only this core module of a component, counted from 0
+    #[arg(long, value_name = "N")]
+    module: Option<usize>,
     /// Stop before this pass
     #[arg(long, value_name = "PASS", conflicts_with = "after")]
     before: Option<String>,
@@ -65,15 +69,67 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         args.inputs().chain([&command.file]),
     )?;
     let config = args.config(registry)?;
-    let module = Input::read(&command.file)?.load()?.0;
-    let compiler = ModuleCompiler::nominal(&config, &module).map_err(bad_input)?;
+    let modules = select_modules(command)?;
+    if modules.len() > 1 && emit == Emit::Ir {
+        note(format_args!(
+            "This is the IR of {} core modules; `--module N` gives one that tare reads back.",
+            modules.len()
+        ));
+    }
+    let shown = modules.iter().map(|module| {
+        let title = if modules.len() > 1 && emit != Emit::Dot {
+            format!("; {}\n", module.name.escape_debug())
+        } else {
+            String::new()
+        };
+        Ok(title + &show(command, &config, module)?)
+    });
+    let shown = shown.collect::<Result<Vec<_>>>()?.join("\n");
+    if let Some(path) = command.output.as_ref().filter(|_| emit == Emit::Ir) {
+        warn_of_extension(path, &["ir", "txt"], "the graph IR", "--emit");
+    }
+    deliver(command.output.as_deref(), shown)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The input, or those core modules of a component that have the functions asked for.
+fn select_modules(command: &CompileCommand) -> Result<Vec<Arc<Module>>> {
+    let mut parts = Input::read(&command.file)?.take_apart()?;
+    if let Some(index) = command.module {
+        if index >= parts.len() {
+            bail!(
+                "{}: there is no module {index}; it has {}, counted from 0",
+                command.file.display(),
+                parts.len()
+            );
+        }
+        parts = vec![parts.swap_remove(index)];
+    }
+    let mut modules = parts.iter().map(|part| Ok(part.load()?.0)).collect::<Result<Vec<_>>>()?;
+    let size = |module: &Arc<Module>| {
+        select_functions(module, &command.function).map_or(0, |found| found.len())
+    };
+    let largest = modules.iter().max_by_key(|module| size(module)).cloned();
+    modules.retain(|module| size(module) > 0);
+    if modules.len() > 1 && command.emit == Emit::Html {
+        note(format_args!(
+            "A page shows one core module: this is the one with the most functions, and `--module N` picks another."
+        ));
+        modules.clear();
+    }
+    Ok(if modules.is_empty() { Vec::from_iter(largest) } else { modules })
+}
+
+fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Result<String> {
+    let (args, emit) = (&command.compiler, command.emit);
+    let compiler = ModuleCompiler::nominal(config, module).map_err(bad_input)?;
     let context = compiler.context();
     let stop_before = match (&command.before, &command.after) {
         (Some(pass), _) => context.pipeline().position(pass)?,
         (_, Some(pass)) => context.pipeline().position(pass)? + 1,
         _ => context.pipeline().steps().len(),
     };
-    let functions = select_functions(&module, &command.function)?;
+    let functions = select_functions(module, &command.function)?;
     let reports_code = args.print_compilation || args.time_passes || args.log_compilation.is_some();
     let goal = Goal {
         stop_before: Some(stop_before),
@@ -91,18 +147,13 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         compilation.functions.iter().filter_map(show).collect::<Vec<_>>().join("\n")
     };
     let name = |done: &CompiledFunction| module.functions[done.function].name.escape_debug();
-    let shown = match emit {
-        Emit::Dot => each(&|done| Some(text::dot(&module, done.graph.as_ref()?))),
+    Ok(match emit {
+        Emit::Dot => each(&|done| Some(text::dot(module, done.graph.as_ref()?))),
         Emit::Clif => each(&|done| Some(format!("; {}\n{}", name(done), done.clif.as_ref()?))),
-        Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(&module))),
+        Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(module))),
         Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
         Emit::Ir => dump(context, compilation.functions, stop_before, !command.no_callees),
-    };
-    if let Some(path) = command.output.as_ref().filter(|_| emit == Emit::Ir) {
-        warn_of_extension(path, &["ir", "txt"], "the graph IR", "--emit");
-    }
-    deliver(command.output.as_deref(), shown)?;
-    Ok(ExitCode::SUCCESS)
+    })
 }
 
 /// The defined functions that match any of the patterns; all, if there are none.

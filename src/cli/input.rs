@@ -37,6 +37,18 @@ impl Input {
         Input::read(path)
     }
 
+    /// The core modules of a component, named as in `app.wasm#0`; of anything else, itself.
+    pub fn take_apart(self) -> Result<Vec<Input>> {
+        let Some(modules) = tare_front::wasm::core_modules(&self.name, &self.bytes)? else {
+            return Ok(vec![self]);
+        };
+        Ok(modules
+            .into_iter()
+            .enumerate()
+            .map(|(index, bytes)| Input { name: format!("{}#{index}", self.name), bytes })
+            .collect())
+    }
+
     pub fn load(&self) -> Result<Source> {
         Ok(Source::from_bytes(&self.name, &self.bytes)?)
     }

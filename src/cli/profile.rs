@@ -103,7 +103,11 @@ impl ProfileArgs {
                 )));
             }
         }
-        if probes.objects && module.memory.is_some() && Allocator::find_all(module).is_empty() {
+        if probes.objects
+            && module.memory.is_some()
+            && !module.has_objects()
+            && Allocator::find_all(module).is_empty()
+        {
             bail!(
                 "{}: the objects of WebAssembly are the blocks of its `malloc` and `free`, and it \
                  defines no such functions; keep the name section, or export them",

@@ -82,11 +82,13 @@ impl Launched {
     /// What the result must say about the calls so far.
     pub fn add_warnings(&self, meter: &mut Meter<'_>) {
         meter.warnings.extend(self.stdin.warning().map(String::from));
-        if self.session.instance().placement().memory_capacity().is_some() {
+        let instance = self.session.instance();
+        let mut narrow = instance.module().memories().filter(|(_, memory)| memory.wide.is_none());
+        if narrow.any(|(id, _)| instance.placement().memory(id).capacity.is_some()) {
             let warning = "`ulimit -v` leaves no room for guard pages, so this code checks each address and is slower";
             meter.warnings.insert(warning.into());
         }
-        let has_memory = self.session.instance().memory().is_some();
+        let has_memory = self.session.instance().module().memory.is_some();
         let unseen = [
             (
                 has_memory,

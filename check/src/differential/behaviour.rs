@@ -17,6 +17,7 @@ use tare_runtime::{Stop, Value};
 #[derive(Debug, PartialEq)]
 pub struct Behaviour {
     calls: Vec<Call>,
+    /// All the memories, end to end.
     memory: Vec<u8>,
     /// Which entries are null.
     tables: Vec<Vec<bool>>,
@@ -87,7 +88,8 @@ impl Behaviour {
         let nulls = |table| {
             (0..).map_while(|index| Some(instance.table(table).get(index).ok()? == 0)).collect()
         };
-        let memory = instance.memory().map(|memory| memory.to_vec()).unwrap_or_default();
+        let memories = module.memories().filter_map(|(id, _)| instance.memory(id));
+        let memory = memories.flat_map(|memory| memory.to_vec()).collect();
         Ok(Behaviour { calls, memory, tables: module.tables.keys().map(nulls).collect() })
     }
 

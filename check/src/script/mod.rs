@@ -8,8 +8,8 @@ pub use profiled::run_by_profile;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
-use tare_ir::Module;
 use tare_ir::module::{Item, SourceText};
+use tare_ir::{Module, TrapKind};
 use tare_jit::{Compilation, Config, Engine, EngineError, InstanceId, Session};
 use tare_passes::Context;
 use tare_passes::branches::BranchProfile;
@@ -60,6 +60,8 @@ struct Runner<'a> {
     profiles: Vec<BranchProfile>,
     latest: Option<InstanceId>,
     named: HashMap<String, InstanceId>,
+    /// The modules that were defined and not instantiated; the latest is also under no name.
+    definitions: HashMap<Option<String>, Arc<Module>>,
 }
 
 impl<'a> Runner<'a> {
@@ -69,8 +71,8 @@ impl<'a> Runner<'a> {
             .and_then(|mut host| host.start(None).map(|()| host));
         let Session { mut engine, id } = started.map_err(|error| error.to_string())?;
         engine.register("spectest", id);
-        let (loaded, profiles, latest, named) = Default::default();
-        Ok(Runner { config, engine, loaded, profiles, latest, named })
+        let (loaded, profiles, latest, named, definitions) = Default::default();
+        Ok(Runner { config, engine, loaded, profiles, latest, named, definitions })
     }
 
     /// `watch` is called after each command.
@@ -81,12 +83,13 @@ impl<'a> Runner<'a> {
         watch: &mut dyn FnMut(&Runner),
     ) -> Result<Outcome, String> {
         let source = SourceText::new(text.trim_start_matches('\u{feff}'));
+        let unfolded = tare_front::wasm::Unfolded::new(source.text());
         let at = |span: wast::token::Span, problem: &str| {
-            let (line, column) = source.line_column(span.offset() as u32);
+            let (line, column) = source.line_column(unfolded.original(span.offset()) as u32);
             format!("{name}:{line}:{column}: {problem}")
                 .replace(|c: char| c.is_control() && c != '\n', " ")
         };
-        let mut lexer = wast::lexer::Lexer::new(source.text());
+        let mut lexer = wast::lexer::Lexer::new(unfolded.text());
         lexer.allow_confusing_unicode(true);
         let buffer = ParseBuffer::new_with_lexer(lexer)
             .map_err(|error| at(error.span(), &error.message()))?;
@@ -98,6 +101,8 @@ impl<'a> Runner<'a> {
             let is_assertion = !matches!(
                 directive,
                 WastDirective::Module(_)
+                    | WastDirective::ModuleDefinition(_)
+                    | WastDirective::ModuleInstance { .. }
                     | WastDirective::Register { .. }
                     | WastDirective::Invoke(_)
             );
@@ -119,6 +124,28 @@ impl<'a> Runner<'a> {
                 self.latest = Some(id);
                 self.named.extend(module.name().map(|name| (name.name().into(), id)));
                 Ok(())
+            }
+            WastDirective::ModuleDefinition(mut module) => {
+                let loaded = load(&mut module)?;
+                self.definitions.extend(
+                    [None, module.name().map(|name| name.name().into())]
+                        .map(|name| (name, loaded.clone())),
+                );
+                Ok(())
+            }
+            WastDirective::ModuleInstance { instance, module, .. } => {
+                self.latest = None;
+                let module = self
+                    .definitions
+                    .get(&module.map(|name| name.name().into()))
+                    .ok_or_else(|| other("there is no such module"))?;
+                let id = self.instantiate(module.clone())?;
+                self.latest = Some(id);
+                self.named.extend(instance.map(|name| (name.name().into(), id)));
+                Ok(())
+            }
+            WastDirective::AssertException { exec, .. } => {
+                expect_trap(self.execute(exec), &TrapKind::UncaughtException.to_string())
             }
             WastDirective::Register { name, module, .. } => {
                 self.instance(module).map(|id| self.engine.register(name, id))
@@ -158,14 +185,14 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn instantiate(&mut self, module: Module) -> Result<InstanceId, Failure> {
+    fn instantiate(&mut self, module: Arc<Module>) -> Result<InstanceId, Failure> {
         let mut config = Cow::Borrowed(self.config);
         if let Some(profile) = self.profiles.get(self.loaded.len())
             && profile.program == BranchProfile::program_of(&module)
         {
             config.to_mut().options.profile = Some(Arc::new(profile.clone()));
         }
-        let id = self.engine.load(&config, &Arc::new(module))?;
+        let id = self.engine.load(&config, &module)?;
         self.loaded.push(id);
         self.engine.start(id)?;
         Ok(id)
@@ -204,22 +231,29 @@ impl<'a> Runner<'a> {
     }
 }
 
-fn load(module: &mut QuoteWat) -> Result<Module, Failure> {
+fn load(module: &mut QuoteWat) -> Result<Arc<Module>, Failure> {
     let bytes = module.encode().map_err(|error| other(error.message()))?;
-    tare_front::wasm::load_binary("module", &bytes).map_err(other)
+    tare_front::wasm::load_binary("module", &bytes).map(Arc::new).map_err(other)
 }
 
-fn expect_refusal(loaded: Result<Module, Failure>, message: &str) -> Result<(), Failure> {
+fn expect_refusal(loaded: Result<Arc<Module>, Failure>, message: &str) -> Result<(), Failure> {
     let Ok(_) = loaded else { return Ok(()) };
     Err(other(format!("expected the error `{message}`, but the module loaded")))
 }
 
-/// The suite words a trap now more briefly than we do, now with an index after it.
+/// The suite words a trap now more briefly than we do, now with an index after it, and it says what a
+/// null was to be.
 fn expect_trap(outcome: Result<Vec<Value>, Failure>, message: &str) -> Result<(), Failure> {
-    let is_expected = |ours: String| ours.starts_with(message) || message.starts_with(&ours);
+    let is_expected = |kind: TrapKind| match (kind, kind.to_string()) {
+        (TrapKind::NullReference, _) => {
+            message.starts_with("null ") && message.ends_with(" reference")
+        }
+        (TrapKind::IndexOutOfBounds, _) => message == "out of bounds array access",
+        (_, ours) => ours.starts_with(message) || message.starts_with(&ours),
+    };
     match outcome {
         Err(Failure::Engine(EngineError::Stopped(Stop::Trap(trap))))
-            if is_expected(trap.kind().to_string()) =>
+            if is_expected(trap.kind()) =>
         {
             Ok(())
         }

@@ -1,6 +1,6 @@
 //! A script's arguments and expected results.
 
-use tare_ir::Type;
+use tare_ir::{HeapType as Sort, Type};
 use tare_runtime::Value;
 use wast::core::{AbstractHeapType, HeapType, NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::token::{F32, F64};
@@ -18,7 +18,7 @@ pub(super) fn argument(arg: &WastArg) -> Option<Value> {
         }
         WastArgCore::RefNull(ty) => Value::new(reference_type(ty)?, 0),
         WastArgCore::RefExtern(number) => external(*number),
-        _ => return None,
+        WastArgCore::RefHost(number) => Value::internalized(number + 1),
     })
 }
 
@@ -58,6 +58,12 @@ fn matches(found: Value, expected: &WastRetCore) -> bool {
         WastRetCore::RefExtern(Some(number)) => found == external(*number),
         WastRetCore::RefExtern(None) => ty == Type::ExternRef && bits != 0,
         WastRetCore::RefFunc(None) => ty == Type::FuncRef && bits != 0,
+        WastRetCore::RefHost(number) => found == Value::internalized(number + 1),
+        WastRetCore::RefAny => found.sort().is_some(),
+        WastRetCore::RefEq => found.sort().is_some_and(|sort| sort != Sort::Any),
+        WastRetCore::RefStruct => found.sort() == Some(Sort::Struct),
+        WastRetCore::RefArray => found.sort() == Some(Sort::Array),
+        WastRetCore::RefI31 => found.sort() == Some(Sort::I31),
         WastRetCore::Either(choices) => choices.iter().any(|choice| matches(found, choice)),
         _ => false,
     }
@@ -107,9 +113,11 @@ fn external(number: u32) -> Value {
 }
 
 fn reference_type(heap: &HeapType) -> Option<Type> {
+    use AbstractHeapType::*;
     match heap {
-        HeapType::Abstract { ty: AbstractHeapType::Func, .. } => Some(Type::FuncRef),
-        HeapType::Abstract { ty: AbstractHeapType::Extern, .. } => Some(Type::ExternRef),
-        _ => None,
+        HeapType::Abstract { ty: Func | NoFunc, .. } => Some(Type::FuncRef),
+        HeapType::Abstract { ty: Extern | NoExtern, .. } => Some(Type::ExternRef),
+        HeapType::Abstract { .. } => Some(Type::Ref),
+        _ => Option::None,
     }
 }

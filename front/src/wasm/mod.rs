@@ -1,15 +1,21 @@
-//! WebAssembly 2.0, with tail calls and extended constants.
+//! WebAssembly 3.0, with legacy exceptions, wide arithmetic, and atomics on one thread.
 //!
 //! Loading validates the whole module and reads its declarations. A body becomes a graph only when
 //! someone asks for it.
 
 mod body;
+mod component;
+mod constants;
 mod declarations;
 mod demangle;
+mod legacy;
 mod names;
 mod text;
+mod types;
 mod validate;
 
+pub use component::core_modules;
+pub use legacy::Unfolded;
 pub(crate) use validate::Threads;
 
 use crate::LoadError;
@@ -50,8 +56,9 @@ pub(crate) fn load_text_on(
 }
 
 fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Module, LoadError> {
-    let checked = validate::sections(&bodies.bytes).and_then(|unchecked| {
-        bodies.ranges = declarations::read(&bodies.bytes, &mut module)?;
+    let checked = validate::sections(&bodies.bytes).and_then(|(unchecked, canonical)| {
+        bodies.ranges =
+            declarations::read(&bodies.bytes, &canonical, &mut module, &mut bodies.indices)?;
         validate::bodies(threads, unchecked, &mut module)
     });
     if let Err(error) = checked {
@@ -66,6 +73,7 @@ struct Bodies {
     bytes: Vec<u8>,
     ranges: SecondaryMap<FuncId, Range<usize>>,
     spans: text::Spans,
+    indices: types::Indices,
 }
 
 impl Bodies {
@@ -80,8 +88,15 @@ impl Bodies {
 
 impl BodySource for Bodies {
     fn build(&self, module: &Module, function: FuncId) -> Graph {
-        body::translate(module, function, &self.reader(function), &self.spans[function], None)
-            .expect("the body was validated when the module was loaded")
+        body::translate(
+            module,
+            &self.indices,
+            function,
+            &self.reader(function),
+            &self.spans[function],
+            None,
+        )
+        .expect("the body was validated when the module was loaded")
     }
 
     fn has_bytecode(&self) -> bool {
@@ -89,11 +104,24 @@ impl BodySource for Bodies {
     }
 
     fn bytecode(&self, module: &Module, function: FuncId) -> Option<Bytecode> {
-        body::bytecode(module, function, &self.reader(function), &self.spans[function])
+        body::bytecode(
+            module,
+            &self.indices,
+            function,
+            &self.reader(function),
+            &self.spans[function],
+        )
     }
 
     fn build_osr(&self, module: &Module, function: FuncId, at: LoopId) -> Option<Graph> {
-        body::translate(module, function, &self.reader(function), &self.spans[function], Some(at))
-            .ok()
+        body::translate(
+            module,
+            &self.indices,
+            function,
+            &self.reader(function),
+            &self.spans[function],
+            Some(at),
+        )
+        .ok()
     }
 }

@@ -4,27 +4,37 @@ use super::Bodies;
 use crate::LoadError;
 use rayon::prelude::*;
 use tare_ir::{EntityRef, FuncId, Module, TableId};
+use wasmparser::types::CoreTypeId;
 use wasmparser::{
     BinaryReaderError, FuncToValidate, FuncValidator, FuncValidatorAllocations, FunctionBody,
     Operator, Parser, Result, ValidPayload, Validator, ValidatorResources, WasmFeatures,
 };
 
 pub(super) const FEATURES: WasmFeatures =
-    WasmFeatures::WASM2.union(WasmFeatures::TAIL_CALL).union(WasmFeatures::EXTENDED_CONST);
+    WasmFeatures::WASM3.union(WasmFeatures::LEGACY_EXCEPTIONS).union(WasmFeatures::WIDE_ARITHMETIC);
 
 type Unchecked<'a> = Vec<(FuncToValidate<ValidatorResources>, FunctionBody<'a>)>;
 
-/// Validates all but the function bodies.
-pub(super) fn sections(bytes: &[u8]) -> Result<Unchecked<'_>> {
+/// Validates all but the function bodies. Gives those, and an id for each type that equal ones share.
+pub(super) fn sections(bytes: &[u8]) -> Result<(Unchecked<'_>, Vec<CoreTypeId>)> {
     let (mut validator, mut parser, mut unchecked) =
         (Validator::new_with_features(FEATURES), Parser::new(0), Vec::new());
     parser.set_features(FEATURES);
+    let mut canonical = Vec::new();
     for payload in parser.parse_all(bytes) {
-        if let ValidPayload::Func(function, body) = validator.payload(&payload?)? {
-            unchecked.push((function, body));
+        match validator.payload(&payload?)? {
+            ValidPayload::Func(function, body) => unchecked.push((function, body)),
+            ValidPayload::End(types) => {
+                let types = types.as_ref();
+                canonical.extend(
+                    (0..types.core_type_count_in_module())
+                        .map(|index| types.core_type_at_in_module(index)),
+                );
+            }
+            _ => {}
         }
     }
-    Ok(unchecked)
+    Ok((unchecked, canonical))
 }
 
 /// Validates the bodies, and records their facts in `module`.
@@ -50,6 +60,8 @@ pub(super) fn bodies(threads: Threads, unchecked: Unchecked, module: &mut Module
     for result in scanned {
         let (id, facts) = result?;
         facts.written.iter().for_each(|&table| module.tables[table].written = true);
+        module.types.is_managed |= facts.is_managed;
+        module.makes_unboxed |= facts.makes_unboxed;
         (module.functions[id].size, module.functions[id].callees) = (facts.size, facts.callees);
     }
     Ok(())
@@ -60,6 +72,8 @@ struct Facts {
     size: u32,
     callees: Vec<FuncId>,
     written: Vec<TableId>,
+    is_managed: bool,
+    makes_unboxed: bool,
 }
 
 fn scan(validator: &mut FuncValidator<ValidatorResources>, body: &FunctionBody) -> Result<Facts> {
@@ -73,6 +87,11 @@ fn scan(validator: &mut FuncValidator<ValidatorResources>, body: &FunctionBody) 
             // block, loop, end, drop and the locals make no node.
             0x02 | 0x03 | 0x0b | 0x1a | 0x20..=0x22 => {}
             0x10 | 0x12 | 0x26 | 0xfc => {
+                facts.note(&reader.peek_operator(&validator.visitor(offset))?)
+            }
+            // try, throw_ref, try_table, ref.as_non_null to br_on_non_null, and all of GC.
+            0x06 | 0x0a | 0x1f | 0xd4..=0xd6 | 0xfb => {
+                facts.is_managed = true;
                 facts.note(&reader.peek_operator(&validator.visitor(offset))?)
             }
             _ => facts.size += 1,
@@ -91,6 +110,7 @@ impl Facts {
             Call { function_index } | ReturnCall { function_index } => {
                 self.callees.push(FuncId::from_bits(function_index))
             }
+            RefI31 | AnyConvertExtern => self.makes_unboxed = true,
             TableSet { table }
             | TableGrow { table }
             | TableFill { table }
@@ -125,9 +145,7 @@ pub(super) fn explain(error: &BinaryReaderError, module: &Module, bodies: &Bodie
         .map(|id| format!(", in function `{}`", module.functions[id].name))
         .unwrap_or_default();
     let cause = match &needed_proposals(&bodies.bytes)[..] {
-        _ if bodies.bytes.get(4..8) == Some(b"\x0d\0\x01\0") => {
-            "this is a component; the `component-model` proposal is not supported".into()
-        }
+        _ if super::component::is_component(&bodies.bytes) => super::component::REFUSAL.into(),
         [] if error.message().starts_with("unexpected end-of-file") && function.is_none() => {
             "the file ends too early; is it truncated?".into()
         }

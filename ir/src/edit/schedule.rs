@@ -95,7 +95,8 @@ impl Order {
         graph.params(block).iter().for_each(|&param| self.placed[param] = true);
         let mut waiting = members.iter().copied().peekable();
         for &fixed in graph.body(block) {
-            let follows_call = matches!(graph.op(fixed), Op::Project(_));
+            let follows_call = matches!(graph.op(fixed), Op::Project(_) | Op::Caught);
+
             while let Some(node) = waiting.next_if(|&node| node < fixed && !follows_call) {
                 let is_ready = |input| self.placed[input] || graph.op(input) == Op::Const;
                 if graph.op(node) != Op::Const && graph.inputs(node).all(is_ready) {

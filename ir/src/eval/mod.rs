@@ -32,6 +32,7 @@ pub fn evaluate(
         Op::Divide(op) => int::divide(op, ty, a, b),
         Op::Float(op) => Ok(float::arithmetic(op, ty, a, b)),
         Op::FloatCompare(cond) => Ok(float::compare(cond, input_ty, a, b).into()),
+        Op::Guard(kind) => (a != 0).then_some(0).ok_or(kind),
         Op::Convert(conversion) => convert::convert(conversion, input_ty, ty, a),
         Op::Vector(op) => Ok(vector::evaluate(op, a, b, input(2))),
         Op::BoundsCheck => (a < b).then_some(0).ok_or(TrapKind::IndexOutOfBounds),

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod copy;
+mod handlers;
 mod nodes;
 mod pool;
 mod positions;

@@ -159,6 +159,20 @@ impl Graph {
         self.resolve(self.stored_inputs(node)[index])
     }
 
+    /// The reference that casts and null checks pass on. It looks through a few only, so that
+    /// asking is O(1); stopping early only loses precision.
+    #[doc(hidden)]
+    #[inline]
+    pub fn identity(&self, mut reference: Node) -> Node {
+        for _ in 0..16 {
+            if !self.op(reference).is_alias() {
+                break;
+            }
+            reference = self.input(reference, 0);
+        }
+        reference
+    }
+
     /// Changes one input.
     #[inline]
     pub fn set_input(&mut self, node: Node, index: usize, input: Node) {

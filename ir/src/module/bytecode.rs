@@ -3,7 +3,7 @@
 use crate::{Op, Type};
 
 /// A valid function body, whose values all fit 64 bits and whose blocks and calls give at most one.
-/// No step follows a jump until the next `Else` or `End`.
+/// No step follows a jump until the next `Else`, `Catch` or `End`.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Bytecode {
@@ -25,9 +25,16 @@ pub enum Instr {
     Set(u32),
     Tee(u32),
     Drop,
+    /// Pushes a copy of the operand that lies so far below the top.
+    Pick(u32),
+    /// Drops operands from under the top ones.
+    Slide {
+        kept: u32,
+        dropped: u32,
+    },
     Select,
     IsZero,
-    /// Arithmetic or a comparison, whose operands give its type.
+    /// Arithmetic, a comparison or `Unwrap`, whose operands give its type.
     Arithmetic(Op),
     /// Any other operation, with the type of its result and the number of its operands.
     Apply(Op, Type, u8),
@@ -36,6 +43,11 @@ pub enum Instr {
     Loop(Type, LoopId),
     If(Type),
     Else,
+    /// Opens a block whose `Catch` gets all that is thrown before that.
+    Try(Type),
+    /// Like `Else`, with the exception pushed.
+    Catch,
+    Throw,
     End,
     Jump(u32),
     JumpIf(u32),

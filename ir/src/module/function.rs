@@ -92,8 +92,8 @@ pub trait BodySource: Send + Sync {
         None
     }
 
-    /// Builds a graph that takes the bytecode's locals, and goes on from the start of one of its
-    /// loops at which the stack is empty.
+    /// Builds a graph that takes the bytecode's locals and operands, and goes on from the start of
+    /// one of its loops.
     fn build_osr(&self, _: &Module, _: FuncId, _: LoopId) -> Option<Graph> {
         None
     }
@@ -140,13 +140,13 @@ pub(super) fn count_callers(module: &mut Module) {
         }
     }
     module.tables.values_mut().for_each(|table| table.written |= table.import.is_some());
-    let items = module.elements.values().flat_map(|elements| &elements.items);
-    let referenced = items.chain(module.globals.values().map(|global| &global.initial)).flatten();
-    let referenced =
-        referenced.filter_map(|op| if let ConstOp::Function(id) = *op { Some(id) } else { None });
+    let referenced: Vec<_> = module
+        .const_ops()
+        .filter_map(|op| if let ConstOp::Function(id) = *op { Some(id) } else { None })
+        .collect();
     let implementers =
         module.methods.values().flat_map(|method| &method.implementers).map(|&(_, id)| id);
-    for id in referenced.chain(implementers).chain(module.start) {
+    for id in referenced.into_iter().chain(implementers).chain(module.start) {
         module.functions[id].escapes = true;
     }
 }

@@ -1,6 +1,6 @@
 //! WebAssembly's state: memory, tables, globals and the segments that fill them.
 
-use crate::{FuncId, GlobalId, IntOp, TableId, TextId, Type};
+use crate::{ClassId, FuncId, GlobalId, IntOp, MemoryId, StaticId, TableId, TextId, Type};
 use smallvec::SmallVec;
 
 /// The two-level name of an import.
@@ -34,14 +34,27 @@ pub enum Item {
     Function(FuncId),
     /// A table.
     Table(TableId),
-    /// The memory.
+    /// The first memory.
     Memory,
     /// A global.
     Global(GlobalId),
+    /// A memory after the first.
+    LaterMemory(MemoryId),
+    /// A tag, as the class of its exceptions.
+    Tag(ClassId),
 }
 
 /// The least and the greatest size: in pages for a memory, in entries for a table.
 pub type Limits = (u32, Option<u32>);
+
+/// The same, as a memory or a table with 64-bit addresses can declare them.
+pub type WideLimits = (u64, Option<u64>);
+
+/// The nearest that fits 32 bits, which is beyond any size that can be reached.
+pub fn narrowed((least, most): WideLimits) -> Limits {
+    let narrow = |size: u64| size.try_into().unwrap_or(u32::MAX);
+    (narrow(least), most.map(narrow))
+}
 
 /// A linear memory.
 #[derive(Clone, Debug)]
@@ -51,6 +64,12 @@ pub struct Memory {
     pub limits: Limits,
     /// Where it comes from, if not from this module.
     pub import: Option<ImportName>,
+    /// Its sizes as declared, if its addresses have 64 bits.
+    #[doc(hidden)]
+    pub wide: Option<WideLimits>,
+    /// Whether threads could share it.
+    #[doc(hidden)]
+    pub is_shared: bool,
 }
 
 impl Memory {
@@ -61,7 +80,14 @@ impl Memory {
 
     /// A memory of these sizes.
     pub fn new(limits: Limits, import: Option<ImportName>) -> Memory {
-        Memory { limits, import }
+        Memory { limits, import, wide: None, is_shared: false }
+    }
+
+    /// The type of its addresses and sizes.
+    #[doc(hidden)]
+    #[inline]
+    pub fn index(&self) -> Type {
+        if self.wide.is_some() { Type::I64 } else { Type::I32 }
     }
 }
 
@@ -77,12 +103,18 @@ pub struct Table {
     pub import: Option<ImportName>,
     /// Whether anything but this module's active segments may change it.
     pub written: bool,
+    /// Its sizes as declared, if the program gives it 64-bit indices. Operations take an `i32` anyway.
+    #[doc(hidden)]
+    pub wide: Option<WideLimits>,
+    /// What its entries start as; empty for null.
+    #[doc(hidden)]
+    pub initial: ConstExpr,
 }
 
 impl Table {
     /// A table of these sizes.
     pub fn new(ty: Type, limits: Limits, import: Option<ImportName>) -> Table {
-        Table { ty, limits, import, written: false }
+        Table { ty, limits, import, written: false, wide: None, initial: ConstExpr::new() }
     }
 
     /// Its size, if that never changes and is known before linking.
@@ -130,6 +162,18 @@ pub enum ConstOp {
     Text(TextId),
     /// Pops two integers of this type and pushes the result.
     Int(Type, IntOp),
+    /// Pushes a static object.
+    Static(StaticId),
+    /// Pops a value for each field, and pushes a new struct.
+    New(ClassId),
+    /// Pops a value and an `i32` length, and pushes a new array of that value.
+    NewFilled(ClassId),
+    /// Pops so many values, and pushes a new array of them.
+    NewFixed(ClassId, u32),
+    /// Pops an `i32`, and pushes it as an `i31`.
+    I31,
+    /// Pops a `ref` or an `externref`, and pushes it as the other, which has this type.
+    Reinterpret(Type),
 }
 
 /// Bytes for linear memory.
@@ -140,12 +184,15 @@ pub struct Data {
     pub bytes: Vec<u8>,
     /// Where a new instance gets them; a segment without this waits for `memory.init`.
     pub offset: Option<ConstExpr>,
+    /// The memory that `offset` is in.
+    #[doc(hidden)]
+    pub memory: MemoryId,
 }
 
 impl Data {
     /// A segment.
     pub fn new(bytes: Vec<u8>, offset: Option<ConstExpr>) -> Data {
-        Data { bytes, offset }
+        Data { bytes, offset, memory: MemoryId::FIRST }
     }
 }
 

@@ -6,13 +6,15 @@ mod linear;
 mod objects;
 mod pattern;
 mod source;
+mod subtyping;
 
 pub use bytecode::{Bytecode, Instr, LoopId};
 pub use function::{BodySource, Function, FunctionKind, InlineHint};
 pub use linear::*;
-pub use objects::{Class, Field, Method};
+pub use objects::{Class, Field, Method, Static};
 pub use pattern::NamePattern;
 pub use source::SourceText;
+pub use subtyping::{Definition, Form, HeapType, Member, RefType, Types};
 
 use crate::*;
 
@@ -28,7 +30,7 @@ pub struct Module {
     pub signatures: PrimaryMap<SigId, Signature>,
     /// All functions, imported and native ones included.
     pub functions: PrimaryMap<FuncId, Function>,
-    /// The linear memory.
+    /// The first linear memory.
     pub memory: Option<Memory>,
     /// The tables.
     pub tables: PrimaryMap<TableId, Table>,
@@ -54,8 +56,23 @@ pub struct Module {
     pub libraries: Vec<String>,
     /// The text that offsets refer to, if the program has one.
     pub source: Option<SourceText>,
+    /// The linear memories after the first.
+    #[doc(hidden)]
+    pub later_memories: Vec<Memory>,
+    /// The objects that exist from the start.
+    #[doc(hidden)]
+    pub statics: PrimaryMap<StaticId, Static>,
+    /// What it declares about references.
+    #[doc(hidden)]
+    pub types: Types,
+    /// Whether its own code makes an `i31`, or turns an `externref` into a `ref`.
+    #[doc(hidden)]
+    pub makes_unboxed: bool,
     bodies: Option<Box<dyn BodySource>>,
     has_references: bool,
+    is_closed: bool,
+    /// The types that are some other's parent.
+    extended: rustc_hash::FxHashSet<HeapType>,
 }
 
 impl Module {
@@ -95,15 +112,46 @@ impl Module {
         }
     }
 
-    /// Whether it makes or handles objects of the collected heap.
+    /// Whether it makes or handles objects of the collected heap, other than exceptions.
     pub fn has_objects(&self) -> bool {
-        self.has_references || !self.classes.is_empty()
+        let is_object = |class| !matches!(self.form(class), Form::Exception(..));
+        self.has_references && !self.types.is_managed || self.classes.keys().any(is_object)
     }
 
     /// Whether another compiler made it, and so has placed its blocks and perhaps inlined. No
-    /// format records that, but every such compiler needs a linear memory.
+    /// format records that, but every such compiler needs a linear memory or WebAssembly's objects.
     pub fn has_producer(&self) -> bool {
-        self.memory.is_some()
+        self.memory.is_some() || self.types.is_managed
+    }
+
+    /// Adds a linear memory.
+    #[doc(hidden)]
+    pub fn add_memory(&mut self, memory: Memory) {
+        match self.memory {
+            None => self.memory = Some(memory),
+            Some(_) => self.later_memories.push(memory),
+        }
+    }
+
+    /// All its linear memories.
+    #[doc(hidden)]
+    pub fn memories(&self) -> impl Iterator<Item = (MemoryId, &Memory)> {
+        (0..).map(MemoryId::new).zip(self.memory.iter().chain(&self.later_memories))
+    }
+
+    /// One of them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn memory_at(&self, id: MemoryId) -> Option<&Memory> {
+        id.index()
+            .checked_sub(1)
+            .map_or(self.memory.as_ref(), |later| self.later_memories.get(later))
+    }
+
+    /// Whether no import or export lets a reference in or out, so that it makes all that it sees.
+    #[doc(hidden)]
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
     }
 
     /// Builds a new graph of a defined function.
@@ -128,12 +176,21 @@ impl Module {
         self.build_osr(function, at)
     }
 
-    /// Builds a graph for on-stack replacement: it starts at a loop of the function's bytecode
-    /// whose stack is empty, and its parameters are the locals.
+    /// Builds a graph for on-stack replacement: it starts at a loop of the function's bytecode,
+    /// and its parameters are the locals and then the operands.
     #[doc(hidden)]
     pub fn build_osr(&self, function: FuncId, at: LoopId) -> Graph {
         let graph = self.bodies.as_ref().and_then(|bodies| bodies.build_osr(self, function, at));
         graph.expect("the loop is one of the function's bytecode").into_osr()
+    }
+
+    /// The steps of all its constant expressions that may give a reference.
+    pub(crate) fn const_ops(&self) -> impl Iterator<Item = &ConstOp> {
+        let items = self.elements.values().flat_map(|elements| &elements.items);
+        let globals = self.globals.values().map(|global| &global.initial);
+        let tables = self.tables.values().map(|table| &table.initial);
+        let statics = self.statics.values().flat_map(|object| &object.values);
+        items.chain(globals).chain(tables).flatten().chain(statics)
     }
 
     /// Completes a module whose front end has set each function's `size` and `callees`, and each
@@ -142,6 +199,12 @@ impl Module {
         self.bodies = Some(Box::new(bodies));
         function::name_twins(self);
         function::count_callers(self);
+        self.is_closed = self.find_if_closed();
+        let definitions = self.types.classes.values().chain(self.types.signatures.values());
+        self.extended = definitions.filter_map(|definition| definition.as_ref()?.parent).collect();
+        let steps =
+            self.const_ops().filter(|op| matches!(op, ConstOp::I31 | ConstOp::Reinterpret(_)));
+        self.makes_unboxed |= steps.count() > 0;
     }
 
     /// Like [`finish`](Module::finish), and learns those facts by building each graph once.
@@ -151,9 +214,13 @@ impl Module {
             let nodes = graph.nodes_inputs_first();
             self.functions[id].size = nodes.len() as u32;
             self.has_references |= nodes.iter().any(|&node| graph.ty(node) == Type::Ref);
-            for op in nodes.into_iter().map(|node| graph.op(node)) {
+            for node in nodes {
+                let op = graph.op(node);
                 self.functions[id].callees.extend(op.callee());
                 match op {
+                    Op::I31 | Op::Convert(_) if graph.ty(node) == Type::Ref => {
+                        self.makes_unboxed = true
+                    }
                     Op::FuncRef(function) => self.functions[function].escapes = true,
                     Op::TableSet(table)
                     | Op::TableGrow(table)

@@ -1,5 +1,6 @@
 //! The types of collected objects: structs, their fields, and trait methods.
 
+use super::ConstOp;
 use crate::{ClassId, FieldId, FuncId, Module, SigId, Storage};
 
 /// A struct type.
@@ -20,7 +21,7 @@ pub struct Class {
 pub struct Field {
     /// Its name in the source.
     pub name: String,
-    /// The struct type.
+    /// The struct type that declares it. Its subtypes have the same field.
     pub class: ClassId,
     /// Its place among that type's fields.
     pub index: u32,
@@ -53,6 +54,15 @@ impl Method {
     }
 }
 
+/// An object that exists from the start and never moves. It holds no reference that can change.
+#[derive(Clone, Debug)]
+pub struct Static {
+    /// A struct or an array.
+    pub class: ClassId,
+    /// Its fields or elements: values, functions and earlier statics.
+    pub values: Vec<ConstOp>,
+}
+
 impl Module {
     /// Adds a struct type, with its fields laid out as C does.
     pub fn add_class(
@@ -60,14 +70,28 @@ impl Module {
         name: impl Into<String>,
         fields: impl IntoIterator<Item = (String, Storage)>,
     ) -> ClassId {
+        self.add_subclass(name, None, fields)
+    }
+
+    /// The same, with the fields of `parent` first.
+    #[doc(hidden)]
+    pub fn add_subclass(
+        &mut self,
+        name: impl Into<String>,
+        parent: Option<ClassId>,
+        own: impl IntoIterator<Item = (String, Storage)>,
+    ) -> ClassId {
         let class = self.classes.next_key();
-        let mut bytes = 0u32;
-        let place = |((name, storage), index): ((String, Storage), u32)| {
-            let offset = bytes.next_multiple_of(storage.bytes());
+        let inherited = parent.map(|parent| &self.classes[parent]);
+        let (mut fields, mut bytes) =
+            inherited.map(|it| (it.fields.clone(), it.bytes)).unwrap_or_default();
+        for (name, storage) in own {
+            // Objects are aligned to eight bytes.
+            let (index, offset) =
+                (fields.len() as u32, bytes.next_multiple_of(storage.bytes().min(8)));
             bytes = offset + storage.bytes();
-            self.fields.push(Field { name, class, index, storage, offset })
-        };
-        let fields = fields.into_iter().zip(0..).map(place).collect();
+            fields.push(self.fields.push(Field { name, class, index, storage, offset }));
+        }
         self.classes.push(Class { name: name.into(), fields, bytes })
     }
 }

@@ -1,4 +1,4 @@
-//! The services that the runtime gives `.tare` programs.
+//! The services that the runtime gives programs.
 
 use crate::{Effect, Type, spelled};
 
@@ -29,6 +29,8 @@ spelled! {
         Nanos = "nanos",
         /// (f64, f64) -> f64, as Rust's `%`
         FloatRem = "float_rem",
+        /// (nanoseconds: i64)
+        Sleep = "sleep",
     }
 }
 
@@ -38,7 +40,9 @@ impl Builtin {
         use Type::*;
         match self {
             Builtin::PrintText => (&[Ref], None),
-            Builtin::PrintSigned | Builtin::PrintUnsigned | Builtin::PrintHex => (&[I64], None),
+            Builtin::PrintSigned | Builtin::PrintUnsigned | Builtin::PrintHex | Builtin::Sleep => {
+                (&[I64], None)
+            }
             Builtin::PrintF32 => (&[F32, I32], None),
             Builtin::PrintF64 => (&[F64, I32], None),
             Builtin::Concat => (&[Ref, Ref], Ref),

@@ -30,9 +30,9 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Alias {
-    /// The bytes of linear memory.
+    /// The bytes of all linear memories.
     Memory,
-    /// The size of linear memory, which only grows.
+    /// Their sizes, which only grow.
     MemorySize,
     /// One global.
     Global(GlobalId),

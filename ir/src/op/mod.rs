@@ -1,6 +1,7 @@
 //! The table of operations: each one's spelling, immediates and effect. `verify` holds their types.
 
 mod builtin;
+mod call;
 mod effect;
 mod probe;
 mod scalar;
@@ -8,6 +9,7 @@ mod trap;
 mod vector;
 
 pub use builtin::Builtin;
+pub use call::{CallMode, Callee};
 pub use effect::{Alias, Effect};
 pub use probe::{Allocator, Counter, Event, Probes};
 pub use scalar::{Access, Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp};
@@ -111,6 +113,22 @@ operations! {
     MemoryFill = "memory.fill", Write(Alias::Memory), TRAPS;
     /// (to, from, length)
     MemoryInit(data: DataId) = "memory.init", Write(Alias::Memory), TRAPS;
+    /// (address) `Load` for any memory. Addresses and sizes here have that memory's index type.
+    LoadFrom(memory: MemoryId, access: Access, offset: u32) = "load_from", Read(Alias::Memory), TRAPS;
+    /// (address, value)
+    StoreTo(memory: MemoryId, access: Access, offset: u32) = "store_to", Write(Alias::Memory), TRAPS;
+    /// `MemorySize` for any memory.
+    SizeOf(memory: MemoryId) = "memory.size_of", Read(Alias::MemorySize), SAFE;
+    /// (pages)
+    GrowOf(memory: MemoryId) = "memory.grow_of", Write(Alias::MemorySize), SAFE;
+    /// (to, from, length) The first memory is the destination. The length has the narrower type.
+    CopyBetween(to: MemoryId, from: MemoryId) = "memory.copy_between", Write(Alias::Memory), TRAPS;
+    /// (to, byte, length)
+    FillIn(memory: MemoryId) = "memory.fill_in", Write(Alias::Memory), TRAPS;
+    /// (to, from: i32, length: i32)
+    InitIn(memory: MemoryId, data: DataId) = "memory.init_in", Write(Alias::Memory), TRAPS;
+    /// The bytes in a data segment, as an `i64`.
+    DataLen(data: DataId) = "data.len", Read(Alias::Tables), SAFE;
     /// Empties a data segment.
     DataDrop(data: DataId) = "data.drop", Write(Alias::Tables), TRAPS;
     /// Reads a global.
@@ -133,6 +151,8 @@ operations! {
     TableCopy(to: TableId, from: TableId) = "table.copy", Write(Alias::Tables), TRAPS;
     /// (to, from, count)
     TableInit(table: TableId, elements: ElemId) = "table.init", Write(Alias::Tables), TRAPS;
+    /// The references in an element segment, as an `i64`.
+    ElemLen(elements: ElemId) = "elem.len", Read(Alias::Tables), SAFE;
     /// Empties an element segment.
     ElemDrop(elements: ElemId) = "elem.drop", Write(Alias::Tables), TRAPS;
 
@@ -140,6 +160,10 @@ operations! {
     New(class: ClassId) = "new", Allocate, COLLECTS;
     /// (length: i64) Allocates an array of zeros. A negative or huge length traps.
     NewArray(storage: Storage) = "array.new", Allocate, ANYTHING;
+    /// (length: i64) The same, for an array that has a class.
+    NewArrayOf(class: ClassId) = "array.new_of", Allocate, ANYTHING;
+    /// An object that exists from the start.
+    Static(object: StaticId) = "static", Pure, SAFE;
     /// A string literal: an array of bytes that is never written.
     Text(text: TextId) = "text", Pure, SAFE;
     /// (reference) Traps on null, else gives the reference. Object operations never take a
@@ -148,7 +172,17 @@ operations! {
     /// (reference) Gives a reference whose class, or that it is not null, a dominating branch
     /// has proven. It emits no code, and keeps its users below that branch.
     Narrow = "narrow", Anchor, SAFE;
-    /// (object) Gives 1 if the struct is of this class, else 0.
+    /// (reference) Gives 1 if it is of this type, else 0. It takes null and `i31`s too.
+    Test(target: RefType) = "test", Pure, SAFE;
+    /// (reference) Traps unless it is of this type, else gives the reference.
+    Cast(target: RefType) = "cast", Check, TRAPS;
+    /// (reference) Like `Narrow`, for a reference that is proven to be of this type.
+    Refine(proven: RefType) = "refine", Anchor, SAFE;
+    /// (i32) Its low 31 bits, as a reference that is no object.
+    I31 = "i31", Pure, SAFE;
+    /// (reference) The bits of an `i31`, sign-extended.
+    I31Value = "i31.value", Pure, SAFE;
+    /// (object) Gives 1 if the struct is of exactly this class, else 0.
     IsClass(class: ClassId) = "is", Pure, SAFE;
     /// (object)
     GetField(field: FieldId) = "field.get", Read(Alias::Field(field)), SAFE;
@@ -158,12 +192,22 @@ operations! {
     ArrayLen = "array.len", Pure, SAFE;
     /// (index: i64, length: i64) Traps unless the index, read as unsigned, is below the length.
     BoundsCheck = "bounds_check", Check, TRAPS;
+    /// (condition: i32) Traps if it is zero.
+    Guard(kind: TrapKind) = "guard", Check, TRAPS;
     /// (array, index: i64) Unchecked: it must stay below its bounds check.
     GetElement(storage: Storage) = "array.get", Read(Alias::Element(storage)), SAFE;
     /// (array, index: i64, value) Unchecked.
     SetElement(storage: Storage) = "array.set", Write(Alias::Element(storage)), SAFE;
     /// Like `SetElement`, for a literal's initial values, which profiles do not count as writes.
     InitElement(storage: Storage) = "array.init", Write(Alias::Element(storage)), SAFE;
+    /// (array, index: i64, value, count: i64) Unchecked, as are the next three.
+    ArrayFill(storage: Storage) = "array.fill", Write(Alias::Element(storage)), SAFE;
+    /// (to, index: i64, from, index: i64, count: i64) The ranges may overlap.
+    ArrayCopy(storage: Storage) = "array.copy", Write(Alias::Element(storage)), SAFE;
+    /// (array, index: i64, offset in the segment: i64, count: i64)
+    ArrayFromData(storage: Storage, data: DataId) = "array.from_data", Opaque, TRAPS;
+    /// (array, index: i64, index in the segment: i64, count: i64)
+    ArrayFromElem(storage: Storage, elements: ElemId) = "array.from_elem", Opaque, TRAPS;
     /// (value) Gives the value, which no optimizer sees through.
     BlackBox = "black_box", Opaque, ANYTHING;
     /// A service of the runtime, with the inputs of its signature.
@@ -181,6 +225,19 @@ operations! {
     CallIndirect(table: TableId, signature: SigId) = "call_indirect", Opaque, ANYTHING;
     /// (receiver, other arguments)
     CallVirtual(method: MethodId) = "call_virtual", Opaque, ANYTHING;
+    /// (arguments, function) Traps on null. The function is of this signature, or of a subtype.
+    CallRef(signature: SigId) = "call_ref", Opaque, ANYTHING;
+    /// (arguments) A call that stops an exception. It then gives zeros, and `Caught` the exception.
+    TryCall(function: FuncId) = "try_call", Opaque, ANYTHING;
+    /// (arguments, index into the table)
+    TryCallIndirect(table: TableId, signature: SigId) = "try_call_indirect", Opaque, ANYTHING;
+    /// (receiver, other arguments)
+    TryCallVirtual(method: MethodId) = "try_call_virtual", Opaque, ANYTHING;
+    /// (arguments, function)
+    TryCallRef(signature: SigId) = "try_call_ref", Opaque, ANYTHING;
+    /// (call) The exception that a `try_call` stopped, or null. A branch on that is the call's edge
+    /// to its handler. A call has one at most, in its own block.
+    Caught = "caught", Anchor, SAFE;
     /// (call) One of several results. Projections directly follow their call.
     Project(index: u32) = "project", Anchor, SAFE;
 
@@ -198,6 +255,10 @@ operations! {
     TailCall(function: FuncId) = "tail_call", Terminate, ANYTHING;
     /// (arguments, index into the table)
     TailCallIndirect(table: TableId, signature: SigId) = "tail_call_indirect", Terminate, ANYTHING;
+    /// (arguments, function)
+    TailCallRef(signature: SigId) = "tail_call_ref", Terminate, ANYTHING;
+    /// (exception) Leaves the function, and every caller up to a `try_call`.
+    Throw = "throw", Terminate, TRAPS;
 }
 
 impl Op {
@@ -207,7 +268,7 @@ impl Op {
         self.effect() == Pure
     }
 
-    /// Whether the operation can trap. Running out of heap or stack is not counted.
+    /// Whether the operation can trap or throw. Running out of heap or stack is not counted.
     #[inline]
     pub fn can_trap(self) -> bool {
         self.risks().traps
@@ -236,33 +297,46 @@ impl Op {
         )
     }
 
-    /// The function that a direct call or tail call names.
+    /// Whether it gives its first input again, with something proven about it.
+    #[doc(hidden)]
     #[inline]
-    pub fn callee(self) -> Option<FuncId> {
+    pub fn is_alias(self) -> bool {
+        matches!(self, Op::Unwrap | Op::Narrow | Op::Cast(_) | Op::Refine(_))
+    }
+
+    /// Whether it makes a struct or an array.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_allocation(self) -> bool {
+        matches!(self, Op::New(_) | Op::NewArray(_) | Op::NewArrayOf(_))
+    }
+
+    /// Whether it gives an object that is there from the start, and never moves.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_literal(self) -> bool {
+        matches!(self, Op::Text(_) | Op::Static(_))
+    }
+
+    /// Whether it gives a reference that is not null, whatever its inputs are.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_never_null(self) -> bool {
         match self {
-            Op::Call(function) | Op::TailCall(function) => Some(function),
-            _ => None,
+            Op::Cast(target) | Op::Refine(target) => !target.is_nullable(),
+            Op::Unwrap | Op::Narrow | Op::FuncRef(_) | Op::I31 => true,
+            _ => self.is_allocation() || self.is_literal(),
         }
     }
 
-    /// Whether it is a call of any kind.
+    /// How the array that it makes stores its elements, if it makes one.
     #[doc(hidden)]
     #[inline]
-    pub fn is_call(self) -> bool {
-        matches!(self, Op::Call(_) | Op::CallIndirect(..) | Op::CallVirtual(_))
-            || matches!(self, Op::TailCall(_) | Op::TailCallIndirect(..))
-    }
-
-    /// The signature of what any kind of call reaches.
-    pub fn call_signature(self, module: &Module) -> Option<&Signature> {
-        let id = match self {
-            Op::Call(function) | Op::TailCall(function) => {
-                module.functions.get(function)?.signature
-            }
-            Op::CallIndirect(_, signature) | Op::TailCallIndirect(_, signature) => signature,
-            Op::CallVirtual(method) => module.methods.get(method)?.signature,
-            _ => return None,
-        };
-        module.signatures.get(id)
+    pub fn new_elements(self, module: &Module) -> Option<Storage> {
+        match self {
+            Op::NewArray(storage) => Some(storage),
+            Op::NewArrayOf(class) => module.element(class),
+            _ => None,
+        }
     }
 }

@@ -59,6 +59,10 @@ spelled! {
         EnterAllocator = "enter_allocator",
         /// (new address, old address, size) As after `realloc`; an address is 0 if there is none.
         LeaveAllocator = "leave_allocator",
+        /// (array, first index: i64, count: i64) So many elements were read.
+        ReadMany = "read_many",
+        /// As for `ReadMany`.
+        WriteMany = "write_many",
     }
 }
 
@@ -71,6 +75,7 @@ impl Event {
             Event::Read | Event::Write => &[Ref, I64],
             Event::Load | Event::Store => &[I32],
             Event::EnterAllocator => &[],
+            Event::ReadMany | Event::WriteMany => &[Ref, I64, I64],
             Event::LeaveAllocator => &[I32; 3],
         }
     }
@@ -90,7 +95,7 @@ spelled! {
 
 impl Allocator {
     /// The functions that the module defines with these names and C's signatures. There are none
-    /// unless it has a memory, `malloc` and `free`.
+    /// unless it has a 32-bit memory, `malloc` and `free`.
     pub fn find_all(module: &Module) -> Vec<(FuncId, Allocator)> {
         let find = |&allocator: &Allocator| {
             let id = module.find_function(allocator.name())?;
@@ -102,7 +107,11 @@ impl Allocator {
         };
         let found: Vec<_> = Allocator::ALL.iter().filter_map(find).collect();
         match found[..] {
-            [(_, Allocator::Malloc), (_, Allocator::Free), ..] if module.memory.is_some() => found,
+            [(_, Allocator::Malloc), (_, Allocator::Free), ..]
+                if module.memory.as_ref().is_some_and(|memory| memory.wide.is_none()) =>
+            {
+                found
+            }
             _ => Vec::new(),
         }
     }

@@ -97,7 +97,7 @@ spelled! {
         Promote = "promote",
         /// `f64` to `f32`.
         Demote = "demote",
-        /// The same bits, between an integer and a float of one width.
+        /// The same bits, between an integer and a float of one width, or `ref` and `externref`.
         Reinterpret = "reinterpret",
     }
 }
@@ -117,6 +117,7 @@ impl Conversion {
             FloatS | FloatU => from.is_int() && to.is_float(),
             Promote => (from, to) == (Type::F32, Type::F64),
             Demote => (from, to) == (Type::F64, Type::F32),
+            Reinterpret if from.is_traced() => to.is_traced() && from != to,
             Reinterpret => {
                 from.bits() == to.bits()
                     && (from.is_int() && to.is_float() || from.is_float() && to.is_int())

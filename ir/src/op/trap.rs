@@ -25,6 +25,15 @@ spelled! {
         OutOfHeap = "out_of_heap",
         /// A call to a function whose body an `.ir` file left out.
         MissingBody = "missing_body",
+        NullReference = "null_reference",
+        CastFailure = "cast_failure",
+        /// An exception that no handler took.
+        UncaughtException = "uncaught_exception",
+        UnalignedAtomic = "unaligned_atomic",
+        /// A wait on a memory that is not shared.
+        UnsharedWait = "unshared_wait",
+        /// A wait with no time limit, which no other thread could end.
+        EndlessWait = "endless_wait",
     }
 }
 
@@ -48,6 +57,14 @@ impl std::fmt::Display for TrapKind {
             TrapKind::InvalidLength => "array length is negative or too large",
             TrapKind::InvalidNumber => "text is not an i64",
             TrapKind::OutOfHeap => "out of heap (see --max-heap)",
+            TrapKind::NullReference => "null reference",
+            TrapKind::CastFailure => "cast failure",
+            TrapKind::UncaughtException => "uncaught exception",
+            TrapKind::UnalignedAtomic => "unaligned atomic",
+            TrapKind::UnsharedWait => "expected shared memory",
+            TrapKind::EndlessWait => {
+                "atomic wait without a timeout: there is no other thread to end it"
+            }
             TrapKind::MissingBody => "call to a function whose body is not in this file",
         })
     }

@@ -98,12 +98,14 @@ impl<'a> Listing<'a> {
     }
 }
 
-/// Whether other nodes can use it: it has a value, or projections.
+/// Whether other nodes can use it: it has a value, projections, or an exception.
 fn is_named(module: &Module, graph: &Graph, node: Node) -> bool {
     let op = graph.op(node);
     let has_projections =
         || op.call_signature(module).is_some_and(|signature| signature.results().len() > 1);
-    graph.ty(node) != Type::None || op.effect() != Effect::Terminate && has_projections()
+    graph.ty(node) != Type::None
+        || op.is_try()
+        || op.effect() != Effect::Terminate && has_projections()
 }
 
 fn parenthesized(items: impl Iterator<Item = String>) -> String {

@@ -6,7 +6,9 @@ mod lex;
 mod listing;
 mod parse_body;
 mod parse_module;
+mod parse_types;
 mod print_module;
+mod print_types;
 mod word;
 
 pub use dot::dot;
@@ -19,5 +21,6 @@ pub use word::{read_constant, spell_constant};
 
 /// The first word of every file.
 pub const MAGIC: &str = "tare-ir";
-/// The version of the text form, which follows [`MAGIC`].
-pub const VERSION: u32 = 1;
+/// The latest version of the text form, which follows [`MAGIC`]. Version 2 adds WebAssembly 3.0; a
+/// file that needs none of that is written as version 1.
+pub const VERSION: u32 = 2;

@@ -8,16 +8,22 @@ use crate::*;
 
 /// Reads and verifies a module. Without a `tare-ir` line, the text is taken as version 1.
 pub fn parse(file: &str, text: &str) -> Result<Module, ParseError> {
-    let reader = Reader { module: Module::new(file), names: FunctionNames::default() };
+    let reader = Reader {
+        module: Module::new(file),
+        names: FunctionNames::default(),
+        grouped: Default::default(),
+    };
     reader.read(text).map_err(|(offset, problem)| {
         let (line, column) = SourceText::new(text).line_column(offset as u32);
         ParseError { file: file.escape_debug().to_string(), line, column, problem }
     })
 }
 
-struct Reader {
-    module: Module,
-    names: FunctionNames,
+pub(super) struct Reader {
+    pub module: Module,
+    pub names: FunctionNames,
+    /// The types that are in some group.
+    pub grouped: rustc_hash::FxHashSet<HeapType>,
 }
 
 /// What a function's first line says beyond its declaration.
@@ -30,13 +36,19 @@ struct Heading<'a> {
 }
 
 /// Each kind refers only to those before it.
-const DECLARATIONS: [&str; 13] = [
+const DECLARATIONS: [&str; 19] = [
     "signature",
+    "managed",
     "memory",
     "table",
     "text",
-    "global",
     "class",
+    "type",
+    "group",
+    "static",
+    "global",
+    "holds",
+    "fill",
     "method",
     "library",
     "export",
@@ -52,8 +64,10 @@ impl Reader {
         let mut lines = lines(text)?.into_iter();
         while let Some(mut line) = lines.next() {
             if line.eat(MAGIC) {
-                let what = format!("version {VERSION} (a later one needs a newer tare)");
-                line.take(&what, |word| (word.parse() == Ok(VERSION)).then_some(()))?;
+                let what = format!("version {VERSION} at most (a later one needs a newer tare)");
+                line.take(&what, |word| {
+                    word.parse().ok().filter(|version| (1..=VERSION).contains(version))
+                })?;
                 line.finish()?;
             } else if line.eat("function") {
                 headings.push(self.heading(line, &mut lines)?);
@@ -147,21 +161,30 @@ impl Reader {
                 next_id(line, &self.module.signatures)?;
                 self.module.signatures.push(signature(line)?);
             }
-            "memory" if self.module.memory.is_some() => {
-                return Err((line.offset(), "a module has one memory at most".into()));
+            "memory" if self.module.memories().count() == MAX_ITEMS => {
+                return Err((line.offset(), format!("a module has {MAX_ITEMS} memories at most")));
             }
             "memory" => {
-                self.module.memory =
-                    Some(Memory::new(limits(line, Memory::MAX_PAGES)?, import(line)?))
+                let ((limits, wide), is_shared) =
+                    (limits(line, Memory::MAX_PAGES)?, line.eat("shared"));
+                self.module.add_memory(Memory {
+                    wide,
+                    is_shared,
+                    ..Memory::new(limits, import(line)?)
+                });
             }
-            "table" if self.module.tables.len() == MAX_TABLES => {
-                return Err((line.offset(), format!("a module has {MAX_TABLES} tables at most")));
+            "table" if self.module.tables.len() == MAX_ITEMS => {
+                return Err((line.offset(), format!("a module has {MAX_ITEMS} tables at most")));
             }
             "table" => {
                 next_id(line, &self.module.tables)?;
-                let (ty, limits, written) =
+                let (ty, (limits, wide), written) =
                     (entry_type(line)?, limits(line, u32::MAX)?, line.eat("written"));
-                self.module.tables.push(Table { written, ..Table::new(ty, limits, import(line)?) });
+                self.module.tables.push(Table {
+                    written,
+                    wide,
+                    ..Table::new(ty, limits, import(line)?)
+                });
             }
             "text" => {
                 next_id(line, &self.module.texts)?;
@@ -169,13 +192,20 @@ impl Reader {
             }
             "global" => self.global(line)?,
             "class" => self.class(line)?,
+            "managed" => self.module.types.is_managed = true,
+            "type" => self.definition(line)?,
+            "group" => self.group(line)?,
+            "static" => self.static_object(line)?,
+            "holds" => self.holds(line)?,
+            "fill" => self.fill(line)?,
             "method" => self.method(line)?,
             "library" => self.module.libraries.push(line.string()?),
             "export" => {
                 let name = line.string()?;
-                let item = line.take("a declared function, table, global or `memory`", |word| {
-                    self.item(word)
-                })?;
+                let item = line
+                    .take("a declared function, table, global, tag or `memory`", |word| {
+                        self.item(word)
+                    })?;
                 self.module.exports.push((name, item));
             }
             "start" => {
@@ -209,12 +239,29 @@ impl Reader {
     fn class(&mut self, line: &mut Line) -> Parsed<()> {
         next_id(line, &self.module.classes)?;
         let name = line.string()?;
+        // A class that starts with another's fields has all of them, and so is laid out alike.
+        let mut inherited = Vec::new();
+        let mut own = line.clone();
+        while own.eat(",")
+            && let Some(field) = own.take_if(|word| known(word, &self.module.fields))
+        {
+            inherited.push(field);
+            (own.string()?, own.word::<Storage>("a storage such as `i64` or `ref`")?);
+            *line = own.clone();
+        }
+        let parent = inherited.last().map(|&last| self.module.fields[last].class);
+        if parent.is_some_and(|parent| self.module.classes[parent].fields != inherited) {
+            return Err((
+                line.offset(),
+                "a class can repeat only all the fields of an earlier one".into(),
+            ));
+        }
         let mut ids = (self.module.fields.len()..).map(FieldId::new);
         let fields = line.after_commas(|line| {
             line.expect(&ids.next().expect("the range has no end").to_string())?;
             Ok((line.string()?, line.word("a storage such as `i64` or `ref`")?))
         })?;
-        self.module.add_class(name, fields);
+        self.module.add_subclass(name, parent, fields);
         Ok(())
     }
 
@@ -227,7 +274,9 @@ impl Reader {
         let signature =
             line.word_that("a signature that starts with `ref`", names, has_receiver)?;
         let implementers = line.after_commas(|line| {
-            let class = line.take("a declared class", |word| known(word, &module.classes))?;
+            let is_plain = |&class: &ClassId| module.types.classes[class].is_none();
+            let class = line
+                .take("a declared class", |word| known(word, &module.classes).filter(is_plain))?;
             let fits = |&id: &FuncId| {
                 *module.signature(id) == module.signatures[signature]
                     && !matches!(module.functions[id].kind, FunctionKind::Native(_))
@@ -247,7 +296,8 @@ impl Reader {
             let fits = |&id: &TableId| tables.get(id).is_some_and(|table| table.ty == ty);
             let table = line.word_that("a table of that type", &self.names, fits)?;
             line.expect("at")?;
-            target = Some((table, self.const_expr(line, Type::I32)?));
+            let index = if tables[table].wide.is_some() { Type::I64 } else { Type::I32 };
+            target = Some((table, self.const_expr(line, index)?));
         }
         let items = line.after_commas(|line| self.const_expr(line, ty))?;
         self.module.elements.push(Elements::new(ty, items, target));
@@ -256,15 +306,18 @@ impl Reader {
 
     fn data(&mut self, line: &mut Line) -> Parsed<()> {
         next_id(line, &self.module.data)?;
-        let mut offset = None;
+        let (mut offset, memory) = (
+            None,
+            if line.eat("in") { line.word("a memory such as `memory1`")? } else { MemoryId::FIRST },
+        );
         if line.eat("at") {
-            if self.module.memory.is_none() {
-                return Err((line.offset(), "the module has no memory".into()));
-            }
-            offset = Some(self.const_expr(line, Type::I32)?);
+            let Some(index) = self.module.memory_at(memory).map(Memory::index) else {
+                return Err((line.offset(), "the module has no memory for it".into()));
+            };
+            offset = Some(self.const_expr(line, index)?);
             line.expect(",")?;
         }
-        self.module.data.push(Data::new(line.bytes()?, offset));
+        self.module.data.push(Data { memory, ..Data::new(line.bytes()?, offset) });
         Ok(())
     }
 
@@ -272,13 +325,36 @@ impl Reader {
         let memory = (word == "memory" && self.module.memory.is_some()).then_some(Item::Memory);
         memory
             .or_else(|| FuncId::read(word, &self.names).map(Item::Function))
+            .or_else(|| {
+                MemoryId::read(word, &self.names)
+                    .filter(|&id| id != MemoryId::FIRST && self.module.memory_at(id).is_some())
+                    .map(Item::LaterMemory)
+            })
+            .or_else(|| {
+                known(word, &self.module.classes)
+                    .filter(|&id| matches!(self.module.form(id), Form::Exception(..)))
+                    .map(Item::Tag)
+            })
             .or_else(|| known(word, &self.module.tables).map(Item::Table))
             .or_else(|| known(word, &self.module.globals).map(Item::Global))
     }
 
-    fn const_expr(&self, line: &mut Line, expected: Type) -> Parsed<ConstExpr> {
+    pub(super) fn const_expr(&self, line: &mut Line, expected: Type) -> Parsed<ConstExpr> {
         let (start, mut expr, mut stack) = (line.offset(), ConstExpr::new(), Vec::new());
         while !matches!(line.peek(), None | Some(",")) {
+            if let (offset, Some((op, inputs, ty))) =
+                (line.offset(), self.reference_op(line, &stack)?)
+            {
+                if !stack.ends_with(&inputs) {
+                    return Err((
+                        offset,
+                        format!("expected ({}) before this", crate::types::type_list(&inputs)),
+                    ));
+                }
+                stack.splice(stack.len() - inputs.len().., [ty]);
+                expr.push(op);
+                continue;
+            }
             let (op, ty) = match line.take_if(Type::from_name) {
                 Some(ty) => {
                     let bits =
@@ -314,15 +390,18 @@ impl Reader {
     }
 }
 
-/// As many as WebAssembly's validator allows.
-const MAX_TABLES: usize = 100;
+/// As many tables, and memories, as WebAssembly's validator allows.
+const MAX_ITEMS: usize = 100;
 
-fn known<K: EntityRef + Word, V>(word: &str, declared: &PrimaryMap<K, V>) -> Option<K> {
+pub(super) fn known<K: EntityRef + Word, V>(word: &str, declared: &PrimaryMap<K, V>) -> Option<K> {
     K::read(word, &FunctionNames::default()).filter(|&id| declared.is_valid(id))
 }
 
 /// Declarations are numbered in order.
-fn next_id<K: EntityRef + ToString, V>(line: &mut Line, declared: &PrimaryMap<K, V>) -> Parsed<()> {
+pub(super) fn next_id<K: EntityRef + ToString, V>(
+    line: &mut Line,
+    declared: &PrimaryMap<K, V>,
+) -> Parsed<()> {
     line.expect(&declared.next_key().to_string())
 }
 
@@ -331,8 +410,8 @@ fn value_type(line: &mut Line) -> Parsed<Type> {
 }
 
 fn entry_type(line: &mut Line) -> Parsed<Type> {
-    line.take("`funcref` or `externref`", |word| {
-        Type::from_name(word).filter(|ty| matches!(ty, Type::FuncRef | Type::ExternRef))
+    line.take("`funcref`, `externref` or `ref`", |word| {
+        Type::from_name(word).filter(|ty| ty.is_reference())
     })
 }
 
@@ -346,15 +425,16 @@ fn signature(line: &mut Line) -> Parsed<Signature> {
     Ok(Signature::new(params, results))
 }
 
-fn limits(line: &mut Line, bound: u32) -> Parsed<Limits> {
-    let (offset, least) = (line.offset(), line.word("a size")?);
-    let most = line.take_if(|word| word.parse().ok());
+fn limits(line: &mut Line, bound: u32) -> Parsed<(Limits, Option<WideLimits>)> {
+    let is_wide = line.eat("i64");
+    let (offset, bound) = (line.offset(), if is_wide { u64::MAX } else { bound.into() });
+    let (least, most) = (line.word("a size")?, line.take_if(|word| word.parse().ok()));
     if least <= most.unwrap_or(bound) && most.unwrap_or(0) <= bound {
-        return Ok((least, most));
+        return Ok((narrowed((least, most)), is_wide.then_some((least, most))));
     }
     Err((offset, format!("sizes must be in order, and {bound} at most")))
 }
 
-fn import(line: &mut Line) -> Parsed<Option<ImportName>> {
+pub(super) fn import(line: &mut Line) -> Parsed<Option<ImportName>> {
     line.eat("import").then(|| Ok(ImportName::new(&line.string()?, &line.string()?))).transpose()
 }

@@ -3,8 +3,8 @@
 use super::word::quote;
 use super::{Listing, MAGIC, Naming, VERSION, Word, spell_constant};
 use crate::analysis::SideTable;
-use crate::module::{ConstExpr, ConstOp, FunctionKind, ImportName, Item, Limits};
-use crate::{FuncId, Graph, Module};
+use crate::module::{ConstExpr, ConstOp, FunctionKind, ImportName, Item, Limits, WideLimits};
+use crate::{FuncId, Graph, MemoryId, Module};
 use std::fmt::{Result, Write};
 
 /// A graph to print, and the last step of the pipeline that it has been through.
@@ -13,7 +13,8 @@ pub type Dumped = (Graph, Option<String>);
 /// Prints `graphs`, then the module's declarations. Other functions are declared without a body if
 /// something printed names them.
 pub fn print_module(module: &Module, graphs: &[Dumped]) -> String {
-    let mut out = format!("{MAGIC} {VERSION}\n");
+    let version = if super::print_types::fits_version_1(module, graphs) { 1 } else { VERSION };
+    let mut out = format!("{MAGIC} {version}\n");
     let mut printer = Printer { module, out: &mut out };
     let printed = printer.functions(graphs).and_then(|()| printer.declarations());
     printed.expect("a string takes any text");
@@ -101,12 +102,15 @@ impl Printer<'_> {
         for (id, signature) in &module.signatures {
             writeln!(out, "signature {id} {signature}")?;
         }
-        if let Some(memory) = &module.memory {
-            writeln!(out, "memory {}{}", limits(memory.limits), import(memory.import.as_ref()))?;
+        for (_, memory) in module.memories() {
+            let (limits, shared) =
+                (limits(memory.limits, memory.wide), if memory.is_shared { " shared" } else { "" });
+            writeln!(out, "memory {limits}{shared}{}", import(memory.import.as_ref()))?;
         }
         for (id, table) in &module.tables {
             let written = if table.written { " written" } else { "" };
-            let (limits, import) = (limits(table.limits), import(table.import.as_ref()));
+            let (limits, import) =
+                (limits(table.limits, table.wide), import(table.import.as_ref()));
             writeln!(out, "table {id} {} {limits}{written}{import}", table.ty)?;
         }
         for (id, global) in &module.globals {
@@ -124,6 +128,7 @@ impl Printer<'_> {
             }
             writeln!(out)?;
         }
+        super::print_types::declarations(module, out)?;
         for (id, method) in &module.methods {
             write!(out, "method {id} {} {}", quote(&method.name), method.signature)?;
             for (class, function) in &method.implementers {
@@ -142,6 +147,8 @@ impl Printer<'_> {
                 Item::Function(function) => function.spell(module),
                 Item::Table(table) => table.to_string(),
                 Item::Memory => "memory".into(),
+                Item::LaterMemory(memory) => memory.to_string(),
+                Item::Tag(class) => class.to_string(),
                 Item::Global(global) => global.to_string(),
             };
             writeln!(out, "export {} {item}", quote(name))?;
@@ -159,29 +166,47 @@ impl Printer<'_> {
         }
         for (id, data) in &module.data {
             let offset = data.offset.as_ref().map(|offset| format!("at {}, ", expr(offset)));
-            writeln!(out, "data {id} {}{}", offset.unwrap_or_default(), quote(&data.bytes))?;
+            let memory = if data.memory == MemoryId::FIRST {
+                String::new()
+            } else {
+                format!("in {} ", data.memory)
+            };
+            writeln!(
+                out,
+                "data {id} {memory}{}{}",
+                offset.unwrap_or_default(),
+                quote(&data.bytes)
+            )?;
         }
         let Some(source) = &module.source else { return Ok(()) };
         writeln!(out, "source {} {}", quote(&module.name), quote(source.text()))
     }
 }
 
-fn const_expr(module: &Module, expr: &ConstExpr) -> String {
+pub(super) fn const_expr(module: &Module, expr: &[ConstOp]) -> String {
     let words = expr.iter().map(|&op| match op {
         ConstOp::Value(ty, bits) => format!("{ty} {}", spell_constant(ty, bits)),
         ConstOp::Global(global) => global.to_string(),
         ConstOp::Function(function) => function.spell(module),
         ConstOp::Text(text) => text.to_string(),
         ConstOp::Int(_, op) => op.name().into(),
+        ConstOp::Static(object) => object.to_string(),
+        ConstOp::New(class) => format!("new {class}"),
+        ConstOp::NewFilled(class) => format!("new_filled {class}"),
+        ConstOp::NewFixed(class, len) => format!("new_fixed {class} {len}"),
+        ConstOp::I31 => "i31".into(),
+        ConstOp::Reinterpret(_) => "reinterpret".into(),
     });
     words.collect::<Vec<_>>().join(" ")
 }
 
-fn limits((least, most): Limits) -> String {
-    most.map_or_else(|| least.to_string(), |most| format!("{least} {most}"))
+fn limits((least, most): Limits, wide: Option<WideLimits>) -> String {
+    let (least, most) = wide.unwrap_or((least.into(), most.map(u64::from)));
+    let most = most.map(|most| format!(" {most}")).unwrap_or_default();
+    format!("{}{least}{most}", if wide.is_some() { "i64 " } else { "" })
 }
 
-fn import(name: Option<&ImportName>) -> String {
+pub(super) fn import(name: Option<&ImportName>) -> String {
     name.map(|name| format!(" import {} {}", quote(&name.module), quote(&name.name)))
         .unwrap_or_default()
 }

@@ -22,6 +22,16 @@ impl Word for u32 {
     }
 }
 
+impl Word for u64 {
+    fn spell(self, _: &Module) -> String {
+        self.to_string()
+    }
+
+    fn read(word: &str, _: &FunctionNames) -> Option<u64> {
+        read_unsigned(word)?.try_into().ok()
+    }
+}
+
 impl Word for FuncId {
     fn spell(self, module: &Module) -> String {
         let name = &module.functions[self].name;

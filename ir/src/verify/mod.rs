@@ -30,11 +30,17 @@ impl VerifyError {
 pub fn verify(graph: &Graph, module: &Module) -> Result<(), VerifyError> {
     let cfg = Cfg::new(graph);
     let ready = SideTable::new(graph.node_count(), None);
-    let mut verifier =
-        Verifier { graph, module, dominators: Dominators::new(&cfg), cfg: &cfg, ready };
+    let mut verifier = Verifier {
+        graph,
+        module,
+        dominators: Dominators::new(&cfg),
+        cfg: &cfg,
+        ready,
+        caught: Default::default(),
+    };
     verifier.check().map_err(|(node, problem)| {
         let op = graph.op(node);
-        let names_unknown = matches!(op, Op::Call(f) | Op::TailCall(f) | Op::FuncRef(f) if !module.functions.is_valid(f));
+        let names_unknown = matches!(op, Op::Call(f) | Op::TryCall(f) | Op::TailCall(f) | Op::FuncRef(f) if !module.functions.is_valid(f));
         VerifyError { node, op: if names_unknown { format!("{op:?}") } else { op.spell(module) }, problem }
     })
 }
@@ -55,6 +61,8 @@ struct Verifier<'a> {
     dominators: Dominators,
     /// Where a node stands or, if it floats, where its last input becomes available.
     ready: SideTable<Node, Option<Place>>,
+    /// The calls that have their `Caught`.
+    caught: rustc_hash::FxHashSet<Node>,
 }
 
 impl Verifier<'_> {
@@ -92,6 +100,14 @@ impl Verifier<'_> {
             require(fits, node, "it cannot stand in a block's body")?;
             let may_stand = graph.is_scheduled() || !op.is_pure();
             require(may_stand, node, "a pure node stands in a floating graph's block")?;
+            if let (Op::Caught, Some(call)) = (op, graph.inputs(node).next()) {
+                require(self.caught.insert(call), node, "its call has another")?;
+                require(
+                    body[..index].iter().rev().any(|&before| before == call),
+                    node,
+                    "it is not in its call's block",
+                )?;
+            }
             if let (Op::Project(_), Some(call)) = (op, graph.inputs(node).next()) {
                 let follows = |&before: &Node| before == call || is_projection(graph, before, call);
                 let is_next = body[..index].last().is_some_and(follows);

@@ -53,8 +53,11 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
             let call = graph.op(graph.inputs(node).next()?);
             form(&[Type::None], *call.call_signature(module)?.results().get(index as usize)?)
         }
+        Op::Caught if graph.op(graph.inputs(node).next()?).is_try() => form(&[first], Ref),
+        Op::Throw => form(&[Ref], Type::None),
+        Op::Unwrap | Op::Narrow if ty.is_reference() => form(&[ty], ty),
         Op::Jump | Op::Trap(_) => form(&[], Type::None),
-        Op::Branch | Op::Switch => form(&[I32], Type::None),
+        Op::Branch | Op::Switch | Op::Guard(_) => form(&[I32], Type::None),
         Op::Return => form(module.signature(graph.function()).results(), Type::None),
         _ => memory_form(module, op, ty, found)
             .or_else(|| table_form(module, op))
@@ -69,9 +72,13 @@ fn form(inputs: &[Type], result: Type) -> Option<(Types, Type)> {
 fn call_form(graph: &Graph, module: &Module, op: Op) -> Option<(Types, Type)> {
     let signature = op.call_signature(module)?;
     let mut inputs = Types::from_slice(signature.params());
-    if let Op::CallIndirect(table, _) | Op::TailCallIndirect(table, _) = op {
-        module.tables.get(table).filter(|table| table.ty == Type::FuncRef)?;
-        inputs.push(I32);
+    match op.as_call()?.0 {
+        Callee::Indirect(table, _) => {
+            module.tables.get(table).filter(|table| table.ty == Type::FuncRef)?;
+            inputs.push(I32);
+        }
+        Callee::Ref(_) => inputs.push(Type::FuncRef),
+        _ => {}
     }
     if op.effect() != Effect::Terminate {
         return Some((inputs, signature.call_type()));
@@ -104,13 +111,28 @@ fn memory_form(module: &Module, op: Op, ty: Type, found: &[Type]) -> Option<(Typ
         _ => ty.is_int() && access.bytes(ty) * 8 < ty.bits(),
     };
     let value = if let [_, value] = *found { value } else { Type::None };
+    let index = |memory| module.memory_at(memory).map(module::Memory::index);
     match op {
         Op::GlobalGet(id) => form(&[], module.globals.get(id)?.ty),
         Op::GlobalSet(id) if module.globals.get(id)?.mutable => {
             form(&[module.globals[id].ty], Type::None)
         }
         Op::DataDrop(data) if module.data.is_valid(data) => form(&[], Type::None),
-        _ if module.memory.is_none() => None,
+        Op::DataLen(data) if module.data.is_valid(data) => form(&[], I64),
+        Op::LoadFrom(memory, access, _) if moves(access, ty) => form(&[index(memory)?], ty),
+        Op::StoreTo(memory, access, _) if moves(access, value) && !access.is_signed() => {
+            form(&[index(memory)?, value], Type::None)
+        }
+        Op::SizeOf(memory) => form(&[], index(memory)?),
+        Op::GrowOf(memory) => form(&[index(memory)?], index(memory)?),
+        Op::CopyBetween(to, from) => {
+            form(&[index(to)?, index(from)?, index(to)?.min(index(from)?)], Type::None)
+        }
+        Op::FillIn(memory) => form(&[index(memory)?, I32, index(memory)?], Type::None),
+        Op::InitIn(memory, data) if module.data.is_valid(data) => {
+            form(&[index(memory)?, I32, I32], Type::None)
+        }
+        _ if index(MemoryId::FIRST) != Some(I32) => None,
         Op::Load(access, _) if moves(access, ty) => form(&[I32], ty),
         Op::Store(access, _) if moves(access, value) && !access.is_signed() => {
             form(&[I32, value], Type::None)
@@ -136,6 +158,7 @@ fn table_form(module: &Module, op: Op) -> Option<(Types, Type)> {
         Op::TableInit(to, from) if entry(to)? == module.elements.get(from)?.ty => {
             form(&[I32; 3], Type::None)
         }
+        Op::ElemLen(elements) if module.elements.is_valid(elements) => form(&[], I64),
         Op::ElemDrop(elements) if module.elements.is_valid(elements) => form(&[], Type::None),
         _ => None,
     }
@@ -144,14 +167,34 @@ fn table_form(module: &Module, op: Op) -> Option<(Types, Type)> {
 fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {
     let field_type =
         |field| module.fields.get(field).map(|field: &module::Field| field.storage.ty());
+    let known = |target: RefType| match target.heap() {
+        HeapType::Class(class) => module.classes.get(class).map(|_| Ref),
+        HeapType::Signature(signature) => module.signatures.get(signature).map(|_| Type::FuncRef),
+        _ => Some(target.ty()),
+    };
     Some(match op {
-        Op::New(class) => {
+        Op::New(class) if module.element(class).is_none() => {
             let fields = module.classes.get(class)?.fields.iter();
             (fields.map(|&field| field_type(field)).collect::<Option<_>>()?, Ref)
         }
         Op::NewArray(_) => (smallvec![I64], Ref),
         Op::Text(text) if module.texts.is_valid(text) => (smallvec![], Ref),
-        Op::Unwrap | Op::Narrow => (smallvec![Ref], Ref),
+        Op::NewArrayOf(class) if module.element(class).is_some() => (smallvec![I64], Ref),
+        Op::Static(object) if module.statics.is_valid(object) => (smallvec![], Ref),
+        Op::Test(target) => (smallvec![known(target)?], I32),
+        Op::Cast(target) | Op::Refine(target) => (smallvec![known(target)?], target.ty()),
+        Op::I31 => (smallvec![I32], Ref),
+        Op::I31Value => (smallvec![Ref], I32),
+        Op::ArrayFill(storage) => (smallvec![Ref, I64, storage.ty(), I64], Type::None),
+        Op::ArrayCopy(_) => (smallvec![Ref, I64, Ref, I64, I64], Type::None),
+        Op::ArrayFromData(storage, data)
+            if module.data.is_valid(data) && !storage.ty().is_reference() =>
+        {
+            (smallvec![Ref, I64, I64, I64], Type::None)
+        }
+        Op::ArrayFromElem(storage, from) if module.elements.get(from)?.ty == storage.ty() => {
+            (smallvec![Ref, I64, I64, I64], Type::None)
+        }
         Op::IsClass(class) if module.classes.is_valid(class) => (smallvec![Ref], I32),
         Op::GetField(field) => (smallvec![Ref], field_type(field)?),
         Op::SetField(field) => (smallvec![Ref, field_type(field)?], Type::None),

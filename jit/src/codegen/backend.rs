@@ -8,7 +8,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget, binemit::Reloc};
 use tare_ir::{FuncId, Graph, Module, Pos, Position, Signature};
 use tare_passes::Switches;
-use tare_runtime::code::CodeInfo;
+use tare_runtime::code::{CodeInfo, Handler};
 use tare_runtime::instance::Placement;
 
 /// Cranelift, set up for this processor.
@@ -168,6 +168,7 @@ impl Backend {
                 .map(|trap| (trap.offset, crate::codegen::lower::trap_kind(trap.code)))
                 .collect(),
             spans: spans(&compiled),
+            handlers: buffer.call_sites().filter_map(handler).collect(),
             positions,
             c_calls,
             spilled_roots: crate::codegen::lower::spilled_roots(&workspace.func, &compiled),
@@ -184,6 +185,18 @@ impl Backend {
             run_ends: buffer.get_srclocs_sorted().iter().map(|run| run.end).collect(),
         })
     }
+}
+
+fn handler(call: cranelift_codegen::FinalizedMachCallSite) -> Option<(u32, Handler)> {
+    let &[cranelift_codegen::FinalizedMachExceptionHandler::Default(offset)] =
+        call.exception_handlers
+    else {
+        return None;
+    };
+    Some((
+        call.ret_addr,
+        Handler { offset, frame: call.frame_offset.expect("frames have a frame pointer") },
+    ))
 }
 
 /// The position of the code from each offset on. Instructions that Cranelift adds have none, and go

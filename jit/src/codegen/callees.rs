@@ -11,7 +11,8 @@ pub(crate) fn callees(module: &Module, graph: &Graph, order: &[Block]) -> Vec<(F
     chance[Graph::ENTRY] = 1.0;
     for &block in order {
         let is_cold = graph.is_cold(block)
-            || matches!(graph.op(graph.terminator(block)), Op::Trap(_)) && block != Graph::ENTRY;
+            || matches!(graph.op(graph.terminator(block)), Op::Trap(_) | Op::Throw)
+                && block != Graph::ENTRY;
         let here = chance[block].min(1.0);
         let named = graph
             .body(block)

@@ -83,7 +83,11 @@ impl ModuleCompiler {
 
     /// For code that is not to be run.
     pub fn nominal(config: &Config, module: &Arc<Module>) -> Result<ModuleCompiler, OptionsError> {
-        ModuleCompiler::new(config, module, Placement::nominal(module))
+        ModuleCompiler::new(
+            config,
+            module,
+            Placement::nominal(module, config.options.probes.objects),
+        )
     }
 
     /// Gives out `code` instead of compiling, if that is of this module and placement.
@@ -188,7 +192,7 @@ impl ModuleCompiler {
         self.config.tier == Tier::Adaptive
             && self.context.options().probes == tare_ir::Probes::default()
             && self.context.module().has_bytecode()
-            && self.placement.memory_capacity().is_none()
+            && self.placement.memory(tare_ir::MemoryId::FIRST).capacity.is_none()
             && crate::codegen::baseline::is_supported()
     }
 

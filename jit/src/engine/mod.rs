@@ -19,7 +19,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use tare_ir::module::FunctionKind;
-use tare_ir::{FuncId, Module};
+use tare_ir::{FuncId, Module, Type};
 use tare_runtime::instance::Instance;
 use tare_runtime::sys::GuestStack;
 use tare_runtime::{HostFunction, LinkError, RunConfig, Stop, Store, Value};
@@ -124,7 +124,7 @@ impl Engine {
 
     /// Fills memory and tables from the module's segments, and runs its start function.
     pub fn start(&mut self, id: InstanceId) -> Result<(), EngineError> {
-        self.instance(id).initialize().map_err(Stop::from)?;
+        self.instance(id).initialize()?;
         self.module(id).start.map_or(Ok(()), |start| self.call(id, start, &[]).map(drop))
     }
 
@@ -154,16 +154,20 @@ impl Engine {
     ) -> Result<Vec<Value>, EngineError> {
         let instance = self.loaded[id.0].instance.clone();
         let signature = instance.module().signature(function);
-        if args.len() != signature.params().len()
-            || !args.iter().zip(signature.params()).all(|(arg, &ty)| arg.can_enter_as(ty))
-        {
+        let take_in = |(index, (&arg, &ty)): (usize, (&Value, &Type))| {
+            instance
+                .take_in(arg, instance.module().functions[function].signature, index)
+                .filter(|_| arg.ty() == ty)
+        };
+        let values: Option<Vec<u128>> =
+            args.iter().zip(signature.params()).enumerate().map(take_in).collect();
+        let Some(mut values) = values.filter(|_| args.len() == signature.params().len()) else {
             let name = instance.module().functions[function].name.escape_debug();
             return Err(EngineError::Refused(format!(
                 "`{name}{signature}` cannot be called with {args:?}"
             )));
-        }
+        };
         self.prepare_call(id, function)?;
-        let mut values: Vec<u128> = args.iter().map(|arg| arg.bits()).collect();
         values.resize(values.len().max(signature.results().len()), 0);
         let (entry, trampoline) = (instance.entry(function), self.trampoline(id, function)?);
         // SAFETY: the arguments fit the signature and hold no made-up address, and all that the
@@ -184,7 +188,9 @@ impl Engine {
         };
         self.loaded.iter_mut().for_each(Loaded::collect_news);
         outcome.and(self.store.instances().iter().try_for_each(|instance| instance.flush()))?;
-        Ok(signature.results().iter().zip(values).map(|(&ty, bits)| Value::new(ty, bits)).collect())
+        // SAFETY: these are the function's results, and nothing has been allocated since.
+        let hand_out = |(&ty, bits)| unsafe { instance.hand_out(ty, bits) };
+        Ok(signature.results().iter().zip(values).map(hand_out).collect())
     }
 
     /// The instance's state.

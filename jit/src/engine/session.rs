@@ -30,6 +30,7 @@ impl Session {
         set_up: impl FnOnce(&mut Engine) -> Result<(), EngineError>,
     ) -> Result<Session, EngineError> {
         let mut run = config.run.clone();
+        run.keeps_records = config.options.probes.objects;
         run.args.insert(0, module.name.clone().into());
         let mut engine = Engine::new(&run)?;
         set_up(&mut engine)?;

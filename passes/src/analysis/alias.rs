@@ -8,9 +8,6 @@
 use tare_ir::analysis::{Cfg, Loops, SideTable};
 use tare_ir::{Alias, Block, Effect, EntityRef, Graph, IntOp, Module, Node, Op, Storage, Type};
 
-/// Bounds the walk up a chain of `Unwrap` and `Narrow`. Stopping early only loses precision.
-const MAX_ALIASES: usize = 8;
-
 /// A set of alias classes. Far-apart globals or fields share a bit, which only loses precision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Classes(u128);
@@ -104,7 +101,7 @@ impl Location {
         let op = graph.op(node);
         let (Effect::Read(class) | Effect::Write(class)) = op.effect() else { return None };
         let whole = Location { base: None, object: None, addend: 0, offset: 0, width: 1, class };
-        let object = || Some(identity(graph, graph.input(node, 0)));
+        let object = || Some(graph.identity(graph.input(node, 0)));
         Some(match op {
             Op::GlobalGet(_) | Op::GlobalSet(_) => whole,
             Op::GetField(_) | Op::SetField(_) => Location { object: object(), ..whole },
@@ -154,33 +151,22 @@ impl Location {
     }
 }
 
-/// The reference that `Unwrap` and `Narrow` pass on.
-#[inline]
-pub(crate) fn identity(graph: &Graph, mut reference: Node) -> Node {
-    for _ in 0..MAX_ALIASES {
-        if !matches!(graph.op(reference), Op::Unwrap | Op::Narrow) {
-            break;
-        }
-        reference = graph.input(reference, 0);
-    }
-    reference
-}
-
-/// What reading gives after `value` was stored: a byte keeps only the low bits.
+/// What reading gives after `value` was stored: a packed field keeps only the low bits.
 pub(crate) fn as_stored(graph: &mut Graph, value: Node, storage: Storage) -> Node {
-    if storage != Storage::U8 || matches!(graph.op(value), Op::Compare(_) | Op::FloatCompare(_)) {
+    if storage.bytes() >= 4 || matches!(graph.op(value), Op::Compare(_) | Op::FloatCompare(_)) {
         return value;
     }
+    let mask = (1 << (8 * storage.bytes())) - 1;
     if let Some(bits) = graph.bits(value) {
-        return graph.constant(Type::I32, bits & 0xff);
+        return graph.constant(Type::I32, bits & mask);
     }
-    let mask = graph.constant(Type::I32, 0xff);
+    let mask = graph.constant(Type::I32, mask);
     graph.add(Op::Int(IntOp::And), Type::I32, &[value, mask], graph.pos(value))
 }
 
 /// An allocation differs from any other, and from what the function was given.
 fn may_be_same(graph: &Graph, a: Node, b: Node) -> bool {
-    let is_new = |node| matches!(graph.op(node), Op::New(_) | Op::NewArray(_));
+    let is_new = |node| graph.op(node).is_allocation();
     let is_given = |node| graph.params(Graph::ENTRY).iter().take(16).any(|&param| param == node);
     a == b || !(is_new(a) && (is_new(b) || is_given(b)) || is_new(b) && is_given(a))
 }

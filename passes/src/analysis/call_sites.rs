@@ -87,9 +87,11 @@ pub fn calls_of(graph: &Graph) -> Vec<Call> {
 
 fn argument(graph: &Graph, value: Node) -> Argument {
     match graph.op(value) {
-        Op::Const | Op::FuncRef(_) | Op::Text(_) => Argument::Constant,
+        Op::Const | Op::FuncRef(_) | Op::Text(_) | Op::Static(_) => Argument::Constant,
         Op::New(_) => Argument::Allocation,
-        Op::Call(_) if graph.ty(value) == tare_ir::Type::Ref => Argument::Allocation,
+        Op::Call(_) | Op::TryCall(_) if graph.ty(value) == tare_ir::Type::Ref => {
+            Argument::Allocation
+        }
         Op::Param => {
             let index =
                 graph.params(Graph::ENTRY).iter().take(16).position(|&param| param == value);

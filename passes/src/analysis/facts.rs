@@ -5,7 +5,6 @@
 //! as it was given, so a pass may drop a test and still rely on it. Collecting is O(nodes), and a
 //! question looks at a bounded number of facts, the nearest first.
 
-use crate::analysis::alias::identity;
 use tare_ir::analysis::{Cfg, Dominators, Groups, SideTable};
 use tare_ir::{Block, Cond, Graph, IntOp, Node, Op};
 
@@ -57,7 +56,7 @@ impl Operand {
     pub fn of(graph: &Graph, node: Node) -> Operand {
         match graph.bits(node) {
             Some(bits) => Operand::Constant(graph.int(node).unwrap_or(bits as i64)),
-            None => Operand::Value(identity(graph, node)),
+            None => Operand::Value(graph.identity(node)),
         }
     }
 }
@@ -94,7 +93,10 @@ impl Test {
         match graph.op(node) {
             Op::BoundsCheck => Some(Test(Cond::LtU, operand(0), operand(1))),
             Op::Unwrap => Some(Test(Cond::Ne, operand(0), Operand::Constant(0))),
-            Op::NewArray(_) => Some(Test(Cond::LtU, operand(0), Operand::Constant(1 << 31))),
+            Op::Guard(_) => Some(Test::of(graph, graph.input(node, 0))),
+            Op::NewArray(_) | Op::NewArrayOf(_) => {
+                Some(Test(Cond::LtU, operand(0), Operand::Constant(1 << 31)))
+            }
             _ => None,
         }
     }
@@ -192,7 +194,7 @@ impl<'a> Facts<'a> {
             Test(cond, a @ Constant(_), b) => {
                 return self.decide(graph, Test(cond.swapped(), b, a), at);
             }
-            Test(_, Value(subject), Constant(0)) if is_never_null(graph.op(subject)) => {
+            Test(_, Value(subject), Constant(0)) if graph.op(subject).is_never_null() => {
                 outcomes(Cond::Ne)
             }
             Test(_, Value(subject), other) => {
@@ -203,10 +205,6 @@ impl<'a> Facts<'a> {
         let wanted = outcomes(test.0);
         (possible & wanted == 0 || possible & !wanted == 0).then_some(possible & wanted != 0)
     }
-}
-
-fn is_never_null(op: Op) -> bool {
-    matches!(op, Op::New(_) | Op::NewArray(_) | Op::Text(_) | Op::FuncRef(_))
 }
 
 /// The one edge into the block that is not the back edge of a loop.

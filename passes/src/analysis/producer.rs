@@ -11,7 +11,8 @@ const ENOUGH_CALLS: u64 = 100;
 
 /// The percentage of calls that go to small functions, if it is `below` this. O(functions).
 pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
-    if !module.has_producer() {
+    // No other compiler can take objects apart as we do.
+    if !module.has_producer() || module.has_objects() {
         return None;
     }
     let defined =

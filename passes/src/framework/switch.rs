@@ -46,6 +46,8 @@ switches! {
     BackEdgeOrder = "back-edge-order", |_| true, "computes what reads a loop's counter before its next value";
     LoopRefs = "loop-refs", Module::has_objects, "keeps references in registers in loops without a safepoint";
     FoldAllocs = "fold-allocs", Module::has_objects, "takes the room for neighbouring structs at once";
+    InlineArrays = "inline-arrays", Module::has_objects, "makes small arrays without a call";
+    ImplicitNulls = "implicit-nulls", Module::has_objects, "lets the first access to an object check it for null, by faulting";
     EarlySpills = "early-spills", |_| true, "spills ahead of Cranelift where hundreds of values are live";
 }
 

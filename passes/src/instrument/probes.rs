@@ -4,8 +4,8 @@
 //! move the access itself, but never the probe. O(nodes).
 
 use tare_ir::{
-    Access, Allocator, Block, Builtin, Event, FuncId, Graph, IntOp, Module, Node, Op, Pos, Probes,
-    Type,
+    Access, Allocator, Block, Builtin, CallMode, Event, FuncId, Graph, IntOp, Module, Node, Op,
+    Pos, Probes, Type,
 };
 
 /// The probes that one module gets.
@@ -72,8 +72,18 @@ struct Body<'a> {
 impl Body<'_> {
     fn after_object_access(&mut self, node: Node, module: &Module) {
         let op = self.graph.op(node);
+        let is_exception =
+            |class| matches!(module.form(class), tare_ir::module::Form::Exception(..));
         let event = match op {
-            Op::New(_) | Op::NewArray(_) | Op::Builtin(Builtin::Args) => Event::New,
+            // An exception is no object of the program's.
+            Op::New(class) if is_exception(class) => return,
+            Op::GetField(field) if is_exception(module.fields[field].class) => return,
+            Op::ArrayFill(_) | Op::ArrayCopy(_) | Op::ArrayFromData(..) | Op::ArrayFromElem(..) => {
+                return self.after_range(node);
+            }
+            Op::New(_) | Op::NewArray(_) | Op::NewArrayOf(_) | Op::Builtin(Builtin::Args) => {
+                Event::New
+            }
             Op::Builtin(Builtin::Concat) => Event::NewText,
             Op::GetField(_) | Op::GetElement(_) => Event::Read,
             Op::SetField(_) | Op::SetElement(_) => Event::Write,
@@ -92,6 +102,18 @@ impl Body<'_> {
             _ => self.graph.input(node, 1),
         };
         self.track(event, &[self.graph.input(node, 0), index]);
+    }
+
+    /// Counts each element, unless the operator that made the array is giving it its first values.
+    fn after_range(&mut self, node: Node) {
+        let inputs: Vec<_> = self.graph.inputs(node).collect();
+        let (array, count) = (inputs[0], inputs[inputs.len() - 1]);
+        if let Op::ArrayCopy(_) = self.graph.op(node) {
+            self.track(Event::ReadMany, &inputs[2..]);
+        }
+        if !self.graph.op(array).is_allocation() || self.graph.pos(array) != self.pos {
+            self.track(Event::WriteMany, &[array, inputs[1], count]);
+        }
     }
 
     fn after_memory_access(&mut self, node: Node) {
@@ -129,11 +151,10 @@ impl Body<'_> {
         let terminator = self.graph.terminator(block);
         let mut results: Vec<_> = self.graph.inputs(terminator).collect();
         self.pos = self.graph.pos(terminator);
-        let call = match self.graph.op(terminator) {
-            Op::Return => None,
-            Op::TailCall(function) => Some(Op::Call(function)),
-            Op::TailCallIndirect(table, signature) => Some(Op::CallIndirect(table, signature)),
-            _ => return,
+        let call = match self.graph.op(terminator).as_call() {
+            Some((callee, _)) => Some(callee.called(CallMode::Plain)),
+            None if self.graph.op(terminator) == Op::Return => None,
+            None => return,
         };
         if let Some(op) = call {
             let ty = if allocator == Allocator::Free { Type::None } else { Type::I32 };

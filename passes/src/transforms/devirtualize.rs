@@ -6,12 +6,13 @@
 //! keeps those entries for good; a call that would trap is left to do so. O(nodes), and the
 //! module's segments for each call with a constant index.
 
-use crate::analysis::alias::identity;
 use crate::{Context, Pass, Remarks};
 use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, SideTable};
 use tare_ir::module::ConstOp;
-use tare_ir::{Block, ClassId, FuncId, Graph, MethodId, Module, Node, Op, SigId, TableId, Type};
+use tare_ir::{
+    Block, Callee, ClassId, FuncId, Graph, HeapType, MethodId, Module, Node, Op, SigId, TableId,
+};
 
 pub struct Devirtualize;
 
@@ -29,23 +30,40 @@ impl Pass for Devirtualize {
         for block in graph.reverse_postorder() {
             for index in 0..=graph.body(block).len() {
                 let call = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
-                let op = graph.op(call);
-                let target = match op {
-                    Op::CallVirtual(method) => {
+                let Some((callee, mode)) = graph.op(call).as_call() else { continue };
+                let target = match callee {
+                    Callee::Virtual(method) => {
                         let classes = classes.get_or_insert_with(|| known_classes(graph));
                         implementer(module, method, classes[graph.input(call, 0)])
                     }
-                    Op::CallIndirect(table, signature) | Op::TailCallIndirect(table, signature) => {
+                    Callee::Indirect(table, signature) => {
                         let index = graph.inputs(call).next_back().and_then(|at| graph.bits(at));
                         entry(module, table, signature, index)
                     }
-                    _ => continue,
+                    Callee::Ref(_) => {
+                        match graph.inputs(call).next_back().map(|it| graph.op(graph.identity(it)))
+                        {
+                            Some(Op::FuncRef(function))
+                                if *module.signature(function)
+                                    == *graph
+                                        .op(call)
+                                        .call_signature(module)
+                                        .expect("it is a call") =>
+                            {
+                                Ok((function, "its reference is constant"))
+                            }
+                            _ => Err("its reference is not a constant"),
+                        }
+                    }
+                    Callee::Direct(_) => continue,
                 };
                 match target {
                     Ok((function, why)) => {
                         let name = &module.functions[function].name;
                         remarks.applied(graph, call, || format!("this calls `{name}`: {why}"));
-                        make_direct(graph, call, function);
+                        let mut inputs: SmallVec<[Node; 8]> = graph.inputs(call).collect();
+                        inputs.truncate(inputs.len() - usize::from(callee.has_operand()));
+                        graph.rewrite(call, Callee::Direct(function).called(mode), &inputs);
                     }
                     Err(why) => {
                         remarks.missed(graph, call, || format!("this call stays indirect: {why}"));
@@ -58,16 +76,6 @@ impl Pass for Devirtualize {
 
 /// The function that a call reaches and how that is known, or why it is not.
 type Target = Result<(FuncId, &'static str), &'static str>;
-
-fn make_direct(graph: &mut Graph, call: Node, function: FuncId) {
-    let mut inputs: SmallVec<[Node; 8]> = graph.inputs(call).collect();
-    let op = graph.op(call);
-    if !matches!(op, Op::CallVirtual(_)) {
-        inputs.pop();
-    }
-    let is_tail = matches!(op, Op::TailCallIndirect(..));
-    graph.rewrite(call, if is_tail { Op::TailCall(function) } else { Op::Call(function) }, &inputs);
-}
 
 fn implementer(module: &Module, method: MethodId, class: Option<ClassId>) -> Target {
     match &module.methods[method].implementers[..] {
@@ -96,13 +104,16 @@ fn entry(module: &Module, table: TableId, signature: SigId, index: Option<u128>)
             let &[ConstOp::Value(_, start)] = &offset[..] else {
                 return Err("a segment's place in its table is known only when linking");
             };
-            let within = index.checked_sub(Type::I32.truncate(start));
+            let within = index.checked_sub(start);
             item = within.and_then(|at| segment.items.get(at as usize)).or(item);
         }
     }
     match item.map(|item| &item[..]) {
         Some(&[ConstOp::Function(function)])
-            if *module.signature(function) == module.signatures[signature] =>
+            if module.is_subtype(
+                HeapType::Signature(module.functions[function].signature),
+                HeapType::Signature(signature),
+            ) =>
         {
             Ok((function, "its index is constant and its table never changes"))
         }
@@ -143,5 +154,5 @@ fn tested_class(graph: &Graph, cfg: &Cfg, block: Block, reference: Node) -> Opti
     let branch = Some(graph.terminator(source)).filter(|&end| graph.op(end) == Op::Branch)?;
     let test = graph.input(branch, 0);
     let Op::IsClass(class) = graph.op(test) else { return None };
-    (identity(graph, graph.input(test, 0)) == identity(graph, reference)).then_some(class)
+    (graph.identity(graph.input(test, 0)) == graph.identity(reference)).then_some(class)
 }

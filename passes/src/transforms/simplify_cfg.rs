@@ -136,7 +136,11 @@ fn merge_lines(graph: &mut Graph, cfg: &Cfg) -> bool {
 fn bypass_empty_blocks(graph: &mut Graph, cfg: &Cfg) -> bool {
     let mut changed = false;
     // Successors go first, so a chain of empty blocks is crossed in one step.
+    // What follows a call that may throw must stay off its block, or its handler would cost a test.
     for &block in cfg.order().iter().rev() {
+        if graph.handler_edge(block).is_some() {
+            continue;
+        }
         let is_switch = graph.op(graph.terminator(block)) == Op::Switch;
         for index in 0..graph.edges(block).len() {
             let edge = graph.edges(block)[index];

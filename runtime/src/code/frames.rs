@@ -49,6 +49,24 @@ impl<'a> Walker<'a> {
         Walker { store, unread: stack, next: Some((pc, fp)) }
     }
 
+    /// The instruction at which each frame stands, whether or not it is in compiled code.
+    pub(crate) fn addresses(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || self.step().map(|(pc, _)| pc))
+    }
+
+    #[inline]
+    fn step(&mut self) -> Option<(usize, usize)> {
+        let (pc, fp) = self.next.take()?;
+        if fp.is_multiple_of(8) && fp >= self.unread.start && fp <= self.unread.end - 16 {
+            // SAFETY: the two words are aligned and within the stack.
+            let [outer_fp, return_address] = unsafe { (fp as *const [usize; 2]).read() };
+            // One byte back is inside the call, and has its position.
+            (self.next, self.unread.start) =
+                (Some((return_address.wrapping_sub(1), outer_fp)), fp + 16);
+        }
+        Some((pc, fp))
+    }
+
     pub(crate) fn backtrace(&self, most: usize) -> Vec<Frame> {
         MachineFrames(self.clone()).backtrace(most)
     }
@@ -59,16 +77,36 @@ impl<'a> Iterator for Walker<'a> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let (pc, fp) = self.next.take()?;
-            if fp.is_multiple_of(8) && fp >= self.unread.start && fp <= self.unread.end - 16 {
-                // SAFETY: the two words are aligned and within the stack.
-                let [outer_fp, return_address] = unsafe { (fp as *const [usize; 2]).read() };
-                // One byte back is inside the call, and has its position.
-                (self.next, self.unread.start) =
-                    (Some((return_address.wrapping_sub(1), outer_fp)), fp + 16);
-            }
+            let (pc, fp) = self.step()?;
             if let Some(place) = locate(self.store, pc) {
                 return Some((place, fp));
+            }
+        }
+    }
+}
+
+/// The innermost `most` calls of a stack that is gone, from its [addresses](Walker::addresses).
+pub(crate) fn backtrace_of(store: &Store, addresses: &[usize], most: usize) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    visit_sites(
+        addresses.iter().filter_map(|&pc| locate(store, pc)),
+        &mut |module, site, inlined| {
+            frames.push(Frame::new(module, site, inlined));
+            frames.len() < most
+        },
+    );
+    frames
+}
+
+fn visit_sites<'a>(
+    places: impl Iterator<Item = Located<'a>>,
+    visit: &mut dyn FnMut(&Module, Site, bool) -> bool,
+) {
+    for place in places {
+        let mut sites = place.info.sites(place.offset).peekable();
+        while let Some(site) = sites.next() {
+            if !visit(place.instance.module(), site, sites.peek().is_some()) {
+                return;
             }
         }
     }
@@ -88,13 +126,6 @@ impl Caller for MachineFrames<'_> {
     }
 
     fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool) {
-        for (place, _) in self.0.clone() {
-            let mut sites = place.info.sites(place.offset).peekable();
-            while let Some(site) = sites.next() {
-                if !visit(place.instance.module(), site, sites.peek().is_some()) {
-                    return;
-                }
-            }
-        }
+        visit_sites(self.0.clone().map(|(place, _)| place), visit);
     }
 }

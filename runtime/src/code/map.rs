@@ -21,10 +21,21 @@ pub struct CodeInfo {
     pub positions: Vec<Position>,
     /// The live references at each return address.
     pub stack_maps: Vec<(u32, StackMap)>,
+    /// The handler of the call that returns to each offset.
+    pub handlers: Vec<(u32, Handler)>,
     /// The position of each call to C, and its callee; sorted by position.
     pub c_calls: Vec<(Pos, FuncId)>,
     /// More slots, a word apart, that hold a reference or null at every call.
     pub spilled_roots: std::ops::Range<u32>,
+}
+
+/// Where a call's exception goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Handler {
+    /// The offset of its code.
+    pub offset: u32,
+    /// How far the stack pointer is below the frame pointer there.
+    pub frame: u32,
 }
 
 /// The slots that hold references, as distances below the frame pointer.
@@ -108,13 +119,19 @@ pub struct Located<'a> {
     pub info: &'a CodeInfo,
     /// The distance from its start.
     pub offset: u32,
+    start: usize,
 }
 
 /// Finds an address among all of a store's code. Safe in a signal handler.
 pub fn locate(store: &Store, address: usize) -> Option<Located<'_>> {
     store.instances().iter().rev().find_map(|instance| {
         let (addresses, info) = instance.code().find(address)?;
-        Some(Located { instance, info, offset: (address - addresses.start) as u32 })
+        Some(Located {
+            instance,
+            info,
+            offset: (address - addresses.start) as u32,
+            start: addresses.start,
+        })
     })
 }
 
@@ -132,6 +149,12 @@ impl<'a> Located<'a> {
             [(_, callee)] => Some(&self.instance.module().functions[callee].name),
             _ => None,
         }
+    }
+
+    /// If the call that ends here has a handler: its address, stack pointer and frame pointer.
+    pub(crate) fn handler(self, fp: usize) -> Option<[usize; 3]> {
+        at(&self.info.handlers, self.offset + 1)
+            .map(|it| [self.start + it.offset as usize, fp - it.frame as usize, fp])
     }
 
     /// The references that are live across the call that ends here.

@@ -3,6 +3,6 @@
 mod frames;
 mod map;
 
-pub(crate) use frames::MachineFrames;
 pub use frames::{Caller, Walker};
-pub use map::{CodeInfo, CodeMap, Located, StackMap, locate};
+pub(crate) use frames::{MachineFrames, backtrace_of};
+pub use map::{CodeInfo, CodeMap, Handler, Located, StackMap, locate};

@@ -2,27 +2,68 @@
 
 use super::{HEADER, Header, Roots};
 use std::ops::Range;
-use tare_ir::{EntityRef, Module, Storage};
+use tare_ir::{ClassId, Module, Storage};
 
 /// A header with this bit holds the object's new address instead.
 const FORWARDED: u64 = 1 << 63;
 
-/// What the collector needs to know about a class.
+/// What the collector needs to know about a kind.
+#[derive(Clone, Default)]
 pub(super) struct Shape {
-    bytes: usize,
-    references: Box<[u32]>,
+    /// The size without elements, header included, plus 7 for rounding.
+    fixed: u32,
+    /// The size of an element; 0 for a struct.
+    stride: u32,
+    /// A bit for each of a struct's first 64 words that is a reference; for an array of them, 1.
+    near: u64,
+    /// The offsets of later ones.
+    far: Box<[u32]>,
 }
 
-pub(super) fn shapes(module: &Module) -> Vec<Shape> {
-    let shape = |(id, class): (_, &tare_ir::module::Class)| {
-        let fields = class.fields.iter().map(|&field| &module.fields[field]);
-        let references = fields.filter(|field| field.storage == Storage::Ref);
+impl Shape {
+    pub fn of_array(storage: Storage) -> Shape {
+        let fixed = (HEADER + usize::from(storage == Storage::U8) + 7) as u32;
         Shape {
-            bytes: Header::struct_bytes(module, id),
-            references: references.map(|field| field.offset).collect(),
+            fixed,
+            stride: storage.bytes(),
+            near: storage.ty().is_traced().into(),
+            far: Box::default(),
         }
-    };
-    module.classes.iter().map(shape).collect()
+    }
+
+    pub fn of_class(module: &Module, class: ClassId) -> Shape {
+        if let Some(storage) = module.element(class) {
+            return Shape::of_array(storage);
+        }
+        let fields = module.classes[class].fields.iter().map(|&field| &module.fields[field]);
+        let references =
+            fields.filter(|field| field.storage.ty().is_traced()).map(|field| field.offset);
+        let (near, far): (Vec<_>, Vec<_>) = references.partition(|&offset| offset < 8 * u64::BITS);
+        let near = near.into_iter().map(|offset| 1 << (offset / 8)).sum();
+        Shape {
+            fixed: Header::struct_bytes(module, class) as u32 + 7,
+            stride: 0,
+            near,
+            far: far.into(),
+        }
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.stride != 0
+    }
+
+    #[inline]
+    fn bytes(&self, header: Header) -> usize {
+        (self.fixed as usize + header.length() * self.stride as usize) & !7
+    }
+}
+
+/// How a heap's objects lie end to end.
+#[derive(Clone, Copy)]
+pub(super) struct Format<'a> {
+    pub shapes: &'a [Shape],
+    /// The bytes before each header.
+    pub prefix: usize,
 }
 
 /// The ranges that a collection empties.
@@ -34,109 +75,118 @@ pub(super) struct Copied {
     pub roots: usize,
 }
 
-/// Copies what the roots and the objects in `kept` reach in `from`, to the end of `kept`.
-///
-/// # Safety
-/// As much room as `from` has must follow `kept`, and each reference into `from` must be to an object.
-pub(super) unsafe fn copy_live(
-    shapes: &[Shape],
-    from: &Emptied,
-    kept: Range<usize>,
-    roots: Roots,
-) -> Copied {
-    let (mut copier, mut root_count) = (Copier { shapes, from: from.clone(), top: kept.end }, 0);
-    // SAFETY: the caller vouches for the roots, and the objects' own references were stored by the program.
-    unsafe {
-        roots(&mut |slot| {
-            root_count += 1;
-            copier.update(slot)
-        });
-        let mut scan = kept.start;
-        while scan < copier.top {
-            let (header, body) = (Header((scan as *const u64).read()), scan + HEADER);
-            match (header.class(), header.array()) {
-                (Some(class), _) => shapes[class.index()]
-                    .references
-                    .iter()
-                    .for_each(|&offset| copier.update((body + offset as usize) as _)),
-                (_, Some((Storage::Ref, len))) => {
-                    (0..len).for_each(|index| copier.update((body + 8 * index) as _))
+impl Format<'_> {
+    /// Copies what the roots and the objects in `kept` reach in `from`, to the end of `kept`.
+    ///
+    /// # Safety
+    /// As much room as `from` has, and [`SPILL`], must follow `kept` and `from`, and each aligned
+    /// reference into `from` must be to an object.
+    pub unsafe fn copy_live(self, from: &Emptied, kept: Range<usize>, roots: Roots) -> Copied {
+        // A reference points past its header, and so can equal the end of its range.
+        let from = from.clone().map(|range| (range.start + 1, range.len()));
+        let (mut copier, mut root_count) = (Copier { format: self, from, top: kept.end }, 0);
+        // SAFETY: the caller vouches for the roots, and the objects' own references were stored by the program.
+        unsafe {
+            roots(&mut |slot| {
+                root_count += 1;
+                copier.update(slot)
+            });
+            let (mut copier, mut scan) = (Copier { ..copier }, kept.start);
+            while scan < copier.top {
+                let body = (scan + self.prefix + HEADER) as *mut u64;
+                let header = Header(body.sub(1).read());
+                let shape = self.shapes.get_unchecked(header.kind() as usize);
+                scan += self.prefix + shape.bytes(header);
+                let mut near = shape.near;
+                if shape.is_array() {
+                    (0..header.length() * near as usize)
+                        .for_each(|index| copier.update(body.add(index)));
+                    continue;
                 }
-                _ => {}
+                while near != 0 {
+                    copier.update(body.add(near.trailing_zeros() as usize));
+                    near &= near - 1;
+                }
+                shape.far.iter().for_each(|&offset| copier.update(body.byte_add(offset as usize)));
             }
-            scan += size(shapes, header);
+            Copied { end: copier.top, roots: root_count }
         }
     }
-    Copied { end: copier.top, roots: root_count }
-}
 
-/// The number of objects in `range`.
-///
-/// # Safety
-/// `range` must be readable, and start with an object.
-pub(super) unsafe fn count(shapes: &[Shape], range: Range<usize>) -> usize {
-    let (mut next, mut objects) = (range.start, 0);
-    while next < range.end {
-        // SAFETY: the caller vouches for the range, and sizes are multiples of 8.
-        let header = Header(unsafe { (next as *const u64).read() });
-        // A trap can leave room unused at the end.
-        if header.class().is_some_and(|class| class.index() >= shapes.len()) {
-            break;
+    /// Offers the reference to each object in `range` that has not been copied.
+    ///
+    /// # Safety
+    /// `range` must be readable, and start with an object.
+    pub unsafe fn visit(
+        self,
+        range: Range<usize>,
+        was_emptied: bool,
+        mut visit: impl FnMut(usize),
+    ) {
+        let mut next = range.start;
+        while next < range.end {
+            let reference = next + self.prefix + HEADER;
+            // SAFETY: the caller vouches for the range, and a forwarded header leads to the copy.
+            let read = |reference: usize| unsafe { ((reference - HEADER) as *const u64).read() };
+            let (bits, is_copied) =
+                (read(reference), was_emptied && read(reference) & FORWARDED != 0);
+            let header = Header(if is_copied { read((bits & !FORWARDED) as usize) } else { bits });
+            // A trap can leave room unused at the end.
+            let Some(shape) =
+                self.shapes.get(header.kind() as usize).filter(|shape| shape.fixed > 0)
+            else {
+                break;
+            };
+            if !is_copied {
+                visit(reference);
+            }
+            next += self.prefix + shape.bytes(header);
         }
-        (next, objects) = (next + size(shapes, header), objects + 1);
-    }
-    objects
-}
-
-#[inline]
-fn size(shapes: &[Shape], header: Header) -> usize {
-    match header.class() {
-        Some(class) => shapes[class.index()].bytes,
-        None => header.array().map_or(HEADER, |(storage, len)| Header::array_bytes(storage, len)),
     }
 }
 
-/// Where the object that was at `old` is now, unless it has died.
-///
-/// # Safety
-/// `old` must refer to an object of the space that was just copied from.
-pub(super) unsafe fn new_address(old: usize) -> Option<usize> {
-    // SAFETY: the caller vouches for the object, and the space is still intact.
-    let header = unsafe { ((old - HEADER) as *const u64).read() };
-    (header & FORWARDED != 0).then_some((header & !FORWARDED) as usize)
-}
+/// A small object is copied as this many bytes, which is quicker than finding out how many it has.
+pub(super) const SPILL: usize = 64;
 
 struct Copier<'a> {
-    shapes: &'a [Shape],
-    from: Emptied,
+    format: Format<'a>,
+    /// The first reference and the number of bytes in each range.
+    from: [(usize, usize); 2],
     top: usize,
 }
 
 impl Copier<'_> {
     /// Points the slot at its object's copy, which is made if it is the first to ask.
-    #[inline]
+    #[inline(always)]
     unsafe fn update(&mut self, slot: *mut u64) {
-        // SAFETY: the slot holds null, a literal, or an object in `from`, and `top` has room for it.
+        // SAFETY: the slot holds no object, one outside `from`, or one in it that `top` has room for.
         unsafe {
-            let start = (slot.read() as usize).wrapping_sub(HEADER);
-            if !self.from.iter().any(|range| range.contains(&start)) {
+            let (reference, prefix) = (slot.read() as usize, self.format.prefix);
+            let is_inside = |(first, len): (usize, usize)| reference.wrapping_sub(first) < len;
+            if !(is_inside(self.from[0]) || is_inside(self.from[1])) || !reference.is_multiple_of(8)
+            {
                 return;
             }
-            let old = start as *mut u64;
-            if old.read() & FORWARDED == 0 {
-                let (new, words) =
-                    (self.top as *mut u64, size(self.shapes, Header(old.read())) / 8);
-                // Most objects are a few words, for which a call to `memcpy` costs more than the copy.
-                match words {
-                    2 => new.copy_from_nonoverlapping(old, 2),
-                    3 => new.copy_from_nonoverlapping(old, 3),
-                    4 => new.copy_from_nonoverlapping(old, 4),
-                    _ => new.copy_from_nonoverlapping(old, words),
+            let old = (reference - HEADER) as *mut u64;
+            let mut header = old.read();
+            if header & FORWARDED == 0 {
+                let bytes = prefix
+                    + self
+                        .format
+                        .shapes
+                        .get_unchecked(Header(header).kind() as usize)
+                        .bytes(Header(header));
+                let (to, from) = (self.top as *mut u8, old.cast::<u8>().sub(prefix));
+                if bytes <= SPILL {
+                    to.copy_from_nonoverlapping(from, SPILL)
+                } else {
+                    to.copy_from_nonoverlapping(from, bytes)
                 }
-                old.write(FORWARDED | (self.top + HEADER) as u64);
-                self.top += 8 * words;
+                header = FORWARDED | (self.top + prefix + HEADER) as u64;
+                old.write(header);
+                self.top += bytes;
             }
-            slot.write(old.read() & !FORWARDED);
+            slot.write(header & !FORWARDED);
         }
     }
 }

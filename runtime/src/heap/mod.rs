@@ -4,31 +4,35 @@
 //! all that is alive to the spare space. The next collection comes after several times the last one's
 //! work has been allocated, so each allocated byte pays a bounded share.
 
+mod barrier;
 mod collect;
+mod kinds;
 mod object;
-mod tags;
+mod spaces;
 
+pub use barrier::copy_references;
+pub(crate) use kinds::{Kinds, ModuleKinds};
 pub use object::{HEADER, Header, Object};
-pub(crate) use tags::Tags;
 
-use crate::profile::Census;
-use crate::sys::{Allowance, Mapping, Size};
+use crate::profile::{Activity, Census};
+use crate::sys::{Allowance, Size};
 use crate::{RunConfig, Stop};
+use collect::Format;
+use spaces::Spaces;
 use std::cell::Cell;
 use std::ops::Range;
-use tare_ir::module::{Function, FunctionKind};
-use tare_ir::{Module, TrapKind, Type};
+use tare_ir::TrapKind;
 
 const DEFAULT_MAX_BYTES: usize = 2 << 30;
 /// Small enough to stay in the processor's cache when little is alive.
 const MIN_ROOM: usize = 512 << 10;
+/// Where most objects survive, a larger nursery only takes more memory.
+const MAX_ROOM: usize = 16 << 20;
 /// The room given for each byte of a minor collection's work, and of a full one's.
 const ROOM_PER_MINOR_BYTE: usize = 16;
 const ROOM_PER_LIVE_BYTE: usize = 4;
-/// With less alive, a full collection is as good as free.
-const LITTLE_ALIVE: usize = 64 << 10;
 
-/// Where the next object goes, and where room ends. Compiled code bumps `top` by itself.
+/// The heap's state that compiled code reads and writes by itself.
 #[repr(C)]
 #[derive(Debug, Default)]
 pub struct Bump {
@@ -36,82 +40,89 @@ pub struct Bump {
     pub top: Cell<usize>,
     /// Allocation that would pass this asks the runtime.
     pub limit: Cell<usize>,
-    /// The old objects from this one up are scanned at the next minor collection. Storing a reference
-    /// in an object below it lowers it; the nursery lies above all old objects.
-    pub lowest_written: Cell<usize>,
+    /// Young objects lie above this, and old ones below.
+    pub nursery: Cell<usize>,
+    /// Where the write barrier's bits would be for address 0.
+    pub cards: Cell<usize>,
+    /// The end of its list of cards.
+    pub written: Cell<usize>,
 }
 
 impl Bump {
     /// The most room that may be taken for later objects along with one. The heap's limit leaves it
     /// out, so that the objects which fit never fail for those that follow.
     pub const MAX_FOLDED_BYTES: usize = 512;
-
-    /// Must accompany each store of a reference in an object that is not brand new.
-    #[inline]
-    pub fn note_write(&self, object: Object) {
-        self.lowest_written.update(|lowest| lowest.min(object.bits() as usize));
-    }
 }
 
-/// Offers every reference from outside the heap.
+/// Offers references from outside the heap.
 pub(crate) type Roots<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&mut u64));
+
+/// What a collection asks of the program.
+pub(crate) trait Mutator {
+    /// Offers every root. For a minor collection it may leave out those not written since the last.
+    fn visit_roots(&mut self, is_minor: bool, visit: &mut dyn FnMut(&mut u64));
+    /// Hears of an object that has died, if objects have a prefix.
+    fn bury(&mut self, object: Object);
+}
+
+/// How many collections there have been.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Collections {
+    /// Those of the nursery alone.
+    pub minor: u64,
+    /// Their work: the bytes that they copied, and a word for each root and each written slot.
+    pub minor_work: u64,
+    /// Those of the whole heap.
+    pub full: u64,
+}
 
 pub(crate) struct Heap {
     /// Mapped at the first allocation.
     spaces: Option<Spaces>,
-    shapes: Vec<collect::Shape>,
+    pub kinds: Kinds,
+    /// The bytes before each object's header, which are zero in a new one: the object profile's record.
+    pub prefix: usize,
     max_bytes: usize,
     /// Whether the user chose that size. If not, it shrinks to what the system grants.
     is_chosen: bool,
     stress: bool,
     /// Whether C gets objects, and so may store references unnoticed.
-    is_lent: bool,
-    pub tags: Tags,
-}
-
-struct Spaces {
-    old: Mapping,
-    spare: Mapping,
-    nursery: Mapping,
-    old_bytes: usize,
-    /// What the last full collection found alive, and about what a minor one has been costing.
-    live: usize,
-    minor_work: usize,
-    /// The bytes that the nursery was last given.
-    room: usize,
-    /// The nursery's bytes that a census has been offered.
-    counted: usize,
+    pub is_lent: bool,
+    pub collections: Collections,
 }
 
 impl Heap {
-    pub fn new(module: &Module, config: &RunConfig) -> Heap {
-        let takes_objects = |function: &Function| {
-            matches!(function.kind, FunctionKind::Native(_))
-                && module.signatures[function.signature].params().contains(&Type::Ref)
-        };
+    pub fn new(config: &RunConfig, prefix: usize) -> Heap {
         Heap {
             spaces: None,
-            shapes: collect::shapes(module),
+            kinds: Kinds::default(),
+            prefix,
             max_bytes: config.max_heap.unwrap_or(DEFAULT_MAX_BYTES),
             is_chosen: config.max_heap.is_some(),
             stress: config.gc_stress,
-            is_lent: module.functions.values().any(takes_objects),
-            tags: Tags::default(),
+            is_lent: false,
+            collections: Collections::default(),
         }
     }
 
+    fn format(&self) -> Format<'_> {
+        Format { shapes: &self.kinds.shapes, prefix: self.prefix }
+    }
+
     /// Takes `bytes` and `behind` more, multiples of 8, which hold garbage. It may collect first.
+    #[inline]
     pub fn allocate(
         &mut self,
         bump: &Bump,
         bytes: usize,
         behind: usize,
-        roots: Roots,
+        mutator: &mut dyn Mutator,
     ) -> Result<usize, Stop> {
         assert!(behind <= Bump::MAX_FOLDED_BYTES, "the spaces have no more to spare");
         if bump.top.get() + bytes + behind > bump.limit.get() {
             self.report_new_objects(bump);
-            crate::profile::Activity::Collector.during(|| self.make_room(bump, bytes, roots))?;
+            Activity::Collector.during(|| self.make_room(bump, bytes, mutator))?;
         }
         Ok(bump.top.replace(bump.top.get() + bytes + behind))
     }
@@ -120,38 +131,74 @@ impl Heap {
     pub fn report_new_objects(&mut self, bump: &Bump) {
         let Some(spaces) = &mut self.spaces else { return };
         let (start, top) = (spaces.nursery.start(), bump.top.get());
-        let new = start + std::mem::replace(&mut spaces.counted, top - start)..top;
-        // SAFETY: allocation went on from the earlier top, and nothing has been collected since.
-        let count = || unsafe { collect::count(&self.shapes, new.clone()) };
-        Census::add(new.len(), spaces.old_bytes + spaces.counted, count);
+        let (new, held) = (
+            start + std::mem::replace(&mut spaces.counted, top - start)..top,
+            spaces.old_bytes + top - start,
+        );
+        Census::add(new.len(), held, || {
+            let mut count = 0;
+            // SAFETY: allocation went on from the earlier top, and nothing has been collected since.
+            unsafe { self.format().visit(new.clone(), false, |_| count += 1) };
+            count
+        });
     }
 
-    fn make_room(&mut self, bump: &Bump, bytes: usize, roots: Roots) -> Result<(), Stop> {
+    /// Whether the object is in the heap, rather than a literal or a static.
+    pub fn holds(&self, object: Object) -> bool {
+        let header = object.bits() as usize - HEADER;
+        self.spaces.iter().any(|it| {
+            it.old_objects().contains(&header) || it.nursery.addresses().contains(&header)
+        })
+    }
+
+    /// Offers every object that no collection has found dead.
+    pub fn visit_objects(&self, bump: &Bump, mut visit: impl FnMut(Object)) {
+        for range in self
+            .spaces
+            .iter()
+            .flat_map(|spaces| [spaces.old_objects(), spaces.nursery.start()..bump.top.get()])
+        {
+            // SAFETY: both ranges hold whole objects, and nothing allocates meanwhile.
+            unsafe {
+                self.format().visit(range, false, |reference| visit(Object::new(reference as u128)))
+            };
+        }
+    }
+
+    fn make_room(
+        &mut self,
+        bump: &Bump,
+        bytes: usize,
+        mutator: &mut dyn Mutator,
+    ) -> Result<(), Stop> {
+        let is_first = self.spaces.is_none();
         let mut spaces = match self.spaces.take() {
             Some(spaces) => spaces,
             None => self.map_spaces(bump)?,
         };
-        let is_tight = |spaces: &Spaces| spaces.old_bytes + bytes + MIN_ROOM > self.max_bytes;
-        // Tags are followed all at once, which only a full collection repays.
-        let is_minor = self.tags.is_empty() && (self.stress || spaces.suits_minor(self.max_bytes));
-        let mut room = 0;
-        if is_minor {
-            spaces.minor_work = self.collect_young(&mut spaces, bump, roots);
+        let is_tight = |spaces: &Spaces, max_bytes| spaces.old_bytes + bytes + MIN_ROOM > max_bytes;
+        let (is_minor, mut room) = (self.stress || spaces.suits_minor(self.max_bytes), 0);
+        if is_minor && !is_first {
+            spaces.minor_work = self.collect_young(&mut spaces, bump, mutator);
             room = (spaces.minor_work * ROOM_PER_MINOR_BYTE).max(spaces.room / 4 * 3);
         }
-        if !is_minor || self.stress || is_tight(&spaces) {
-            room = self.collect_all(&mut spaces, bump, roots) * ROOM_PER_LIVE_BYTE;
+        if !is_first
+            && (!is_minor
+                || self.stress && spaces.is_stress_due()
+                || is_tight(&spaces, self.max_bytes))
+        {
+            room = self.collect_all(&mut spaces, bump, mutator) * ROOM_PER_LIVE_BYTE;
             // So that a minor one is tried again some time.
             spaces.minor_work -= spaces.minor_work / 8;
         }
-        let room = room.clamp(MIN_ROOM, 2 * spaces.max_old_bytes());
+        let most = if self.is_lent { 2 * spaces.max_old_bytes(self.max_bytes) } else { MAX_ROOM };
+        let room = room.min(most).max(MIN_ROOM);
         if spaces.room > 4 * (room + bytes) + 16 * MIN_ROOM {
             spaces.nursery.release_from(room + bytes);
         }
-        spaces.room = room;
+        spaces.room = room + bytes;
         let free = self.max_bytes.saturating_sub(spaces.old_bytes);
         bump.limit.set(if self.stress { 0 } else { bump.top.get() + free.min(bytes + room) });
-        bump.lowest_written.set(spaces.old_objects().end + HEADER);
         self.spaces = Some(spaces);
         if bytes <= free { Ok(()) } else { Err(self.exhausted()) }
     }
@@ -186,84 +233,68 @@ impl Heap {
     }
 
     /// Empties the nursery into the old space. Gives the work done, in bytes copied.
-    fn collect_young(&self, spaces: &mut Spaces, bump: &Bump, roots: Roots) -> usize {
+    fn collect_young(
+        &mut self,
+        spaces: &mut Spaces,
+        bump: &Bump,
+        mutator: &mut dyn Mutator,
+    ) -> usize {
         let (old, young) = (spaces.old_objects(), spaces.take_young(bump));
-        let written = if self.is_lent { old.start } else { bump.lowest_written.get() - HEADER };
-        // SAFETY: the limit left the old space room for all the young objects, the roots are
-        // precise, and no old object below `written` refers to a young one.
-        let copied = unsafe {
-            collect::copy_live(&self.shapes, &[young.clone(), 0..0], written..old.end, roots)
+        let scanned = if self.is_lent { old.clone() } else { old.end..old.end };
+        let mut roots = |visit: &mut dyn FnMut(&mut u64)| {
+            mutator.visit_roots(true, visit);
+            spaces.take_written(bump, visit);
         };
-        self.poison(young);
+        // SAFETY: the limit left the old space room for all the young objects, the roots are precise, and
+        // no old object refers to a young one unless it is scanned or the barrier has noted that.
+        let copied =
+            unsafe { self.format().copy_live(&[young.clone(), 0..0], scanned.clone(), &mut roots) };
+        self.clear(young, true, mutator);
         spaces.old_bytes = copied.end - old.start;
-        copied.end - old.end + (old.end - written) / 4 + copied.roots * HEADER
+        let work = copied.end - old.end + scanned.len() / 4 + copied.roots * HEADER;
+        self.collections.minor += 1;
+        self.collections.minor_work += work as u64;
+        work
     }
 
     /// Empties the nursery and the old space into the spare one, which becomes the old one.
-    fn collect_all(&mut self, spaces: &mut Spaces, bump: &Bump, roots: Roots) -> usize {
-        let (from, start) = ([spaces.take_young(bump), spaces.old_objects()], spaces.spare.start());
+    fn collect_all(
+        &mut self,
+        spaces: &mut Spaces,
+        bump: &Bump,
+        mutator: &mut dyn Mutator,
+    ) -> usize {
+        let ([young, old], start) =
+            ([spaces.take_young(bump), spaces.old_objects()], spaces.spare.start());
+        spaces.take_written(bump, &mut |_| ());
         // SAFETY: both ranges hold whole objects, together no more than the spare space has room
         // for, and the roots are precise.
-        let copied = unsafe { collect::copy_live(&self.shapes, &from, start..start, roots) };
-        // SAFETY: the copying has just ended.
-        unsafe { self.tags.follow(&from) };
-        from.iter().for_each(|range| self.poison(range.clone()));
-        spaces.live = copied.end - start;
-        if spaces.old_bytes > 4 * spaces.max_old_bytes() {
-            spaces.old.release_from(spaces.max_old_bytes());
-        }
-        std::mem::swap(&mut spaces.old, &mut spaces.spare);
-        spaces.old_bytes = spaces.live;
+        let copied = unsafe {
+            self.format().copy_live(&[old.clone(), young.clone()], start..start, &mut |visit| {
+                mutator.visit_roots(false, visit)
+            })
+        };
+        self.clear(young, true, mutator);
+        self.clear(old, false, mutator);
+        spaces.flip(bump, copied.end - start);
+        self.collections.full += 1;
         spaces.live + copied.roots * HEADER
     }
 
-    fn poison(&self, emptied: Range<usize>) {
-        if self.stress {
-            // SAFETY: nothing refers there; whatever wrongly does now reads nonsense.
-            unsafe { (emptied.start as *mut u8).write_bytes(0xdb, emptied.len()) };
+    /// Has done with a range whose live objects have just been copied.
+    fn clear(&self, emptied: Range<usize>, is_nursery: bool, mutator: &mut dyn Mutator) {
+        // SAFETY: the range is still intact, and nothing refers there.
+        unsafe {
+            if self.prefix > 0 {
+                self.format()
+                    .visit(emptied.clone(), true, |dead| mutator.bury(Object::new(dead as u128)));
+            }
+            match self.prefix > 0 && is_nursery {
+                true => (emptied.start as *mut u8).write_bytes(0, emptied.len()),
+                // Whatever wrongly refers there now reads nonsense.
+                false if self.stress => (emptied.start as *mut u8).write_bytes(0xdb, emptied.len()),
+                false => {}
+            }
         }
-    }
-}
-
-impl Spaces {
-    fn new(max_bytes: usize, bump: &Bump) -> std::io::Result<Spaces> {
-        let map = || Mapping::usable(max_bytes.saturating_add(Bump::MAX_FOLDED_BYTES), None);
-        let mut all = [map()?, map()?, map()?];
-        all.iter().for_each(|space| space.prefer_large_pages(0));
-        all.sort_by_key(Mapping::start);
-        let [old, spare, nursery] = all;
-        bump.top.set(nursery.start());
-        bump.lowest_written.set(old.start() + HEADER);
-        Ok(Spaces {
-            old,
-            spare,
-            nursery,
-            old_bytes: 0,
-            live: 0,
-            minor_work: 0,
-            room: 0,
-            counted: 0,
-        })
-    }
-
-    /// A minor collection keeps all that dead old objects refer to, which for a queue is everything.
-    /// So it must have been cheaper than a full one, and the heap must have room for the garbage.
-    fn suits_minor(&self, max_bytes: usize) -> bool {
-        self.live > LITTLE_ALIVE.max(self.minor_work)
-            && (self.old_bytes..max_bytes / 2).contains(&self.max_old_bytes())
-    }
-
-    fn max_old_bytes(&self) -> usize {
-        2 * self.live + 4 * MIN_ROOM
-    }
-
-    fn old_objects(&self) -> Range<usize> {
-        self.old.start()..self.old.start() + self.old_bytes
-    }
-
-    /// The nursery's objects, whose room is given out anew from now on.
-    fn take_young(&mut self, bump: &Bump) -> Range<usize> {
-        self.counted = 0;
-        self.nursery.start()..bump.top.replace(self.nursery.start())
     }
 }

@@ -1,7 +1,8 @@
 //! How objects lie in memory. A reference points just past an 8-byte header, at the first field or
-//! element, so C can use it as it is.
+//! element, so C can use it as it is. One that is not a multiple of 8 is no object: an `i31` is odd,
+//! and a value of the host ends in binary 10.
 
-use tare_ir::{ClassId, EntityRef, Module, Storage};
+use tare_ir::{ClassId, Module, Storage};
 
 /// The bytes in a header.
 pub const HEADER: usize = 8;
@@ -11,31 +12,24 @@ pub const HEADER: usize = 8;
 pub struct Header(pub u64);
 
 impl Header {
-    /// Kinds below this are arrays, by their storage; from it on, classes.
-    pub const FIRST_CLASS: u32 = 8;
     /// The longest array. The top bit is kept for the collector.
     pub const MAX_ELEMENTS: u64 = (1 << 31) - 1;
 
-    /// The header of a struct.
-    pub fn of_class(class: ClassId) -> Header {
-        Header((Header::FIRST_CLASS + class.as_u32()).into())
+    /// The header of an object. The length of a struct is 0.
+    pub fn new(kind: u32, length: u32) -> Header {
+        Header(u64::from(length) << 32 | u64::from(kind))
     }
 
-    /// The header of an array.
-    pub fn of_array(storage: Storage, len: u32) -> Header {
-        Header(u64::from(len) << 32 | storage as u64)
-    }
-
-    /// A struct's class.
+    /// The number of its class in the store; for an array without a class, that of its storage.
     #[inline]
-    pub fn class(self) -> Option<ClassId> {
-        (self.0 as u32).checked_sub(Header::FIRST_CLASS).map(|index| ClassId::new(index as usize))
+    pub fn kind(self) -> u32 {
+        self.0 as u32
     }
 
-    /// An array's storage and length.
+    /// An array's length.
     #[inline]
-    pub fn array(self) -> Option<(Storage, usize)> {
-        Some((*Storage::ALL.get(self.0 as u32 as usize)?, (self.0 >> 32) as usize))
+    pub fn length(self) -> usize {
+        (self.0 >> 32) as usize
     }
 
     /// The size of a struct, header included.
@@ -91,7 +85,7 @@ impl Object {
     /// An array's length.
     #[inline]
     pub fn length(self) -> usize {
-        (self.header().0 >> 32) as usize
+        self.header().length()
     }
 
     /// Reads the field or element `offset` bytes in.
@@ -102,7 +96,9 @@ impl Object {
         unsafe {
             match storage.bytes() {
                 1 => (address as *const u8).read().into(),
+                2 => (address as *const u16).read().into(),
                 4 => (address as *const u32).read().into(),
+                16 => (address as *const u128).read_unaligned(),
                 _ => (address as *const u64).read().into(),
             }
         }

@@ -1,11 +1,12 @@
-//! What the `.tare` language has built in.
+//! What the `.tare` language has built in, and waiting.
 
 use super::Instance;
-use super::services::zeroed_array;
+use super::objects::zeroed_array;
 use crate::Stop;
 use crate::code::Caller;
 use crate::heap::{Header, Object};
 use std::io::Write;
+use std::time::{Duration, Instant};
 use tare_ir::{Builtin, Storage, TrapKind};
 
 impl Instance {
@@ -30,7 +31,7 @@ impl Instance {
             Builtin::PrintF64 => self.print_float(x, b),
             Builtin::Concat => {
                 let joined = [first.text(), second.text()].concat();
-                let text = self.new_array(Storage::U8, joined.len(), caller)?;
+                let text = self.new_array(Storage::U8 as u32, Storage::U8, joined.len(), caller)?;
                 text.write_bytes(0, &joined);
                 Ok(text.bits())
             }
@@ -46,6 +47,16 @@ impl Instance {
                 Ok((now.tv_sec * 1_000_000_000 + now.tv_nsec) as u128)
             }
             Builtin::FloatRem => Ok((x % y).to_bits().into()),
+            Builtin::Sleep => {
+                let (start, time) = (Instant::now(), Duration::from_nanos(a as u64));
+                while let Some(left) = time
+                    .checked_sub(start.elapsed())
+                    .filter(|_| !self.shared.interrupter.is_requested())
+                {
+                    std::thread::sleep(left.min(Duration::from_millis(10)));
+                }
+                Ok(0)
+            }
             _ => unreachable!("{builtin:?} has no implementation"),
         }
     }
@@ -63,18 +74,24 @@ impl Instance {
 
     /// Takes room for the array and all its strings at once, so that none moves meanwhile.
     fn new_args(&self, caller: &mut dyn Caller) -> Result<Object, Stop> {
+        let prefix = self.placement.prefix();
         let (size, list_size) = (
-            |arg: &String| Header::array_bytes(Storage::U8, arg.len()),
-            Header::array_bytes(Storage::Ref, self.args.len()),
+            |arg: &String| prefix + Header::array_bytes(Storage::U8, arg.len()),
+            prefix + Header::array_bytes(Storage::Ref, self.args.len()),
         );
-        let start =
-            self.allocate(list_size + self.args.iter().map(size).sum::<usize>(), 0, caller)?;
+        let start = prefix
+            + self.shared.allocate(
+                list_size + self.args.iter().map(size).sum::<usize>(),
+                0,
+                caller,
+            )?;
         // SAFETY: the list comes first in that room.
-        let list = unsafe { zeroed_array(start, Storage::Ref, self.args.len()) };
+        let list =
+            unsafe { zeroed_array(start, Storage::Ref as u32, Storage::Ref, self.args.len()) };
         let mut next = start + list_size;
         for (index, arg) in self.args.iter().enumerate() {
             // SAFETY: and each string follows.
-            let text = unsafe { zeroed_array(next, Storage::U8, arg.len()) };
+            let text = unsafe { zeroed_array(next, Storage::U8 as u32, Storage::U8, arg.len()) };
             text.write_bytes(0, arg.as_bytes());
             list.write(Storage::Ref, 8 * index, text.bits());
             next += size(arg);

@@ -5,14 +5,16 @@
 //! displacement: a load from linear memory is then `[index + constant]`, with no base register.
 
 use super::Instance;
-use crate::heap::{Bump, HEADER, Header};
+use super::Shared;
+use super::memory::Memory;
+use crate::heap::{HEADER, Header, Kinds, ModuleKinds};
 use crate::profile::CounterLayout;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use tare_ir::{
-    Counter, EntityRef, FuncId, GlobalId, MethodId, Module, PrimaryMap, Probes, SigId, Storage,
-    TableId, TextId,
+    ClassId, Counter, EntityRef, FuncId, GlobalId, HeapType, MemoryId, MethodId, Module,
+    PrimaryMap, Probes, SigId, StaticId, Storage, TableId, TextId,
 };
 
 /// How a function is reached by whoever does not call it directly.
@@ -21,7 +23,7 @@ use tare_ir::{
 pub struct Entry {
     /// Its machine code. For a native function, the C function.
     pub code: AtomicUsize,
-    /// Its signature's number in the store.
+    /// Its signature's kind.
     pub signature: Cell<u32>,
     pub(crate) function: Cell<FuncId>,
     pub(crate) owner: Cell<*const Instance>,
@@ -69,58 +71,75 @@ pub enum Routine {
     Move,
     /// `memset`.
     Fill,
+    /// [`copy_references`](crate::heap::copy_references).
+    MoveReferences,
+    /// `(exception)`: goes on at its handler, or abandons the program.
+    Throw,
 }
 
 impl Routine {
-    pub(super) const ALL: [Routine; 3] = [Routine::Service, Routine::Move, Routine::Fill];
+    pub(super) const ALL: [Routine; 5] =
+        [Routine::Service, Routine::Move, Routine::Fill, Routine::MoveReferences, Routine::Throw];
 
     pub(super) fn address(self) -> usize {
         match self {
             Routine::Service => crate::sys::service_address(),
+            Routine::Throw => crate::sys::throw_address(),
+            Routine::MoveReferences => crate::heap::copy_references as *const () as usize,
             Routine::Move => libc::memmove as *const () as usize,
             Routine::Fill => libc::memset as *const () as usize,
         }
     }
 }
 
-/// The offsets of an instance's state, which the module alone decides.
+/// The offsets of an instance's state, which the module and the objects' prefix decide.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     globals: usize,
     entries: usize,
     methods: usize,
-    kinds: usize,
+    /// The size of one method's table.
+    method_bytes: usize,
     tables: PrimaryMap<TableId, usize>,
     texts: PrimaryMap<TextId, usize>,
+    statics: PrimaryMap<StaticId, usize>,
+    prefix: usize,
     counters: CounterLayout,
     /// The counters are the last pages.
     pub(super) bytes: usize,
 }
 
-const INSTANCE: usize = size_of::<Bump>();
+const INSTANCE: usize = 0;
 const MEMORY_LEN: usize = INSTANCE + 8;
 const SHADOW: usize = MEMORY_LEN + 8;
-const BUDGET: usize = SHADOW + 8;
+const SITES: usize = SHADOW + 8;
+const BUDGET: usize = SITES + 8;
 const ZERO: usize = (BUDGET + 8).next_multiple_of(16);
 const ROUTINES: usize = ZERO + 16;
 
 impl Layout {
-    pub(super) fn new(module: &Module) -> Layout {
+    pub(super) fn new(module: &Module, prefix: usize) -> Layout {
         let mut end = ROUTINES + 8 * Routine::ALL.len();
         let mut take = |bytes: usize| {
             end = end.next_multiple_of(16) + bytes;
             end - bytes
         };
-        let kinds = Header::FIRST_CLASS as usize + module.classes.len();
+        let method_bytes = 8 * Kinds::PLAIN_WORDS * module.classes.len();
+        let static_bytes = module.statics.values().map(|it| match module.element(it.class) {
+            Some(storage) => Header::array_bytes(storage, it.values.len()),
+            None => Header::struct_bytes(module, it.class),
+        });
         let counters = CounterLayout::new(module.functions.len());
         let text_bytes = module.texts.values().map(|it| Header::array_bytes(Storage::U8, it.len()));
         let table_entries = module.tables.values().map(|table| table.fixed_size().unwrap_or(1));
         Layout {
             globals: take(16 * module.globals.len()),
             entries: take(size_of::<Entry>() * module.functions.len()),
-            methods: take(8 * kinds * module.methods.len()),
-            kinds,
-            texts: text_bytes.map(|bytes| take(bytes) + HEADER).collect(),
+            methods: take(method_bytes * module.methods.len()),
+            method_bytes,
+            texts: text_bytes.map(|bytes| take(prefix + bytes) + prefix + HEADER).collect(),
+            statics: static_bytes.map(|bytes| take(prefix + bytes) + prefix + HEADER).collect(),
+            prefix,
             tables: table_entries.map(|entries| take(8 * entries as usize)).collect(),
             counters,
             bytes: take(0).next_multiple_of(crate::sys::Mapping::PAGE) + counters.bytes(),
@@ -133,13 +152,36 @@ impl Layout {
 pub struct Placement {
     pub(super) layout: Layout,
     pub(super) state: usize,
-    pub(super) memory: usize,
-    pub(super) memory_capacity: Option<usize>,
-    pub(super) signatures: PrimaryMap<SigId, u32>,
+    pub(super) shared: usize,
+    pub(super) memories: Vec<MemoryPlace>,
+    pub(super) kinds: ModuleKinds,
     pub(super) probes: Probes,
 }
 
+/// Where a linear memory is.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MemoryPlace {
+    /// Its first byte. The byte before is readable.
+    pub start: usize,
+    /// If code must clamp its addresses, the offset of the guard page that ends it.
+    pub capacity: Option<usize>,
+}
+
+/// How to tell whether a kind is below a type: a word of its display must be that type's kind.
+#[derive(Clone, Copy, Debug)]
+pub struct KindTest {
+    /// The type's own kind.
+    pub kind: u32,
+    /// The address of that word for kind 0. None if the type has no subtype, so that the kind itself will do.
+    pub display: Option<usize>,
+    /// The address of a word that holds `kind`, which can stand for the header of a null that passes.
+    pub witness: usize,
+}
+
 impl Placement {
+    /// Where stores ask for what their instances share.
+    pub(super) const SHARED: std::ops::Range<usize> = 0x4000_0000..0x5000_0000;
+
     /// Where instances ask for their state, each at the first of these that is free.
     pub(super) const STATE: std::ops::Range<usize> = 0x1000_0000..0x3f00_0000;
     /// Where a linear memory asks to be. It is 8 GiB long, so only one at a time gets it. Valgrind
@@ -147,39 +189,47 @@ impl Placement {
     pub(super) const MEMORY: usize = 0x7000_0000;
 
     /// What the first instance in a process gets: for compiling code that is not to be run.
-    pub fn nominal(module: &Module) -> Placement {
-        let mut known = rustc_hash::FxHashMap::default();
-        let number = |signature| {
-            let next = known.len() as u32;
-            *known.entry(signature).or_insert(next)
+    pub fn nominal(module: &Module, keeps_records: bool) -> Placement {
+        let place = |(id, memory): (MemoryId, _)| MemoryPlace {
+            start: Placement::MEMORY + (id.index() << 40),
+            capacity: Memory::usual_capacity(memory),
         };
-        let signatures = module.signatures.values().map(number).collect();
         // Probes, if the code has any, are then shown as they would run.
         let mut probes = Probes::default();
         (probes.objects, probes.branches) = (true, true);
         Placement {
             probes,
-            layout: Layout::new(module),
+            layout: Layout::new(
+                module,
+                usize::from(keeps_records) * size_of::<crate::profile::Record>(),
+            ),
             state: Placement::STATE.start,
-            memory: Placement::MEMORY,
-            memory_capacity: None,
-            signatures,
+            shared: Placement::SHARED.start,
+            memories: module.memories().map(place).collect(),
+            kinds: Kinds::default().register(module),
         }
     }
 
-    /// The first byte of linear memory. The byte before it is readable.
-    pub fn memory(&self) -> usize {
-        self.memory
+    /// One of the linear memories.
+    #[inline]
+    pub fn memory(&self, memory: MemoryId) -> MemoryPlace {
+        self.memories.get(memory.index()).copied().unwrap_or_default()
     }
 
-    /// If code must clamp its addresses in linear memory, the offset of the guard page that ends it.
-    pub fn memory_capacity(&self) -> Option<usize> {
-        self.memory_capacity
-    }
-
-    /// The heap's [`Bump`].
+    /// The heap's [`Bump`](crate::heap::Bump).
     pub fn bump(&self) -> usize {
-        self.state
+        self.shared
+    }
+
+    /// The bytes before each object's header: its [`Record`](crate::profile::Record), or none.
+    #[inline]
+    pub fn prefix(&self) -> usize {
+        self.layout.prefix
+    }
+
+    /// With object probes, a pointer to the base of the [`Sites`](crate::profile::Sites).
+    pub fn sites(&self) -> usize {
+        self.state + SITES
     }
 
     /// A pointer to the [`Instance`], for asking its services.
@@ -244,7 +294,8 @@ impl Placement {
 
     /// Pointers to the entries of a method's implementers, indexed by the kind in a header.
     pub fn method(&self, method: MethodId) -> usize {
-        self.state + self.layout.methods + 8 * self.layout.kinds * method.index()
+        let first = self.kinds.classes.values().min().map_or(0, |&kind| kind as usize);
+        self.state + self.layout.methods + self.layout.method_bytes * method.index() - 8 * first
     }
 
     /// The entries of a table of fixed size; for another, a pointer to its [`TableHeader`](super::TableHeader).
@@ -257,10 +308,34 @@ impl Placement {
         self.state + self.layout.texts[text]
     }
 
-    /// The number that equal signatures share across the store.
+    /// The reference to a static object.
+    pub fn static_object(&self, object: StaticId) -> usize {
+        self.state + self.layout.statics[object]
+    }
+
+    /// The kind of a class's objects.
+    #[inline]
+    pub fn kind(&self, class: ClassId) -> u32 {
+        self.kinds.classes[class]
+    }
+
+    /// The test for a class, a signature, `struct` or `array`.
+    pub fn kind_test(&self, module: &Module, target: HeapType) -> KindTest {
+        let kind = self.kinds.of(target).expect("it is a type with a kind");
+        let depth =
+            target.ancestors(|ty| module.parent(ty)).map_while(|ty| self.kinds.of(ty)).count() - 1;
+        let display = self.shared + Shared::DISPLAYS + 4 * depth;
+        KindTest {
+            kind,
+            display: (!module.is_leaf(target)).then_some(display),
+            witness: display + 4 * kind as usize,
+        }
+    }
+
+    /// The kind that equal signatures share across the store.
     #[inline]
     pub fn signature(&self, signature: SigId) -> u32 {
-        self.signatures[signature]
+        self.kinds.signatures[signature]
     }
 }
 

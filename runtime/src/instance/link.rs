@@ -1,9 +1,9 @@
 //! Making an instance: its storage, and its imports.
 
 use super::console::Console;
-use super::{Instance, Layout, Memory, Placement, Table};
+use super::{Instance, Layout, Memory, MemoryPlace, Placement, Shared, Table};
 use crate::code::CodeMap;
-use crate::heap::Heap;
+use crate::heap::ModuleKinds;
 use crate::profile::{PerfMap, Tracker};
 use crate::sys::{Libraries, Mapping};
 use crate::{HostFunction, RunConfig, Stop};
@@ -11,8 +11,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use tare_ir::module::{self, FunctionKind, ImportName, Item, Limits};
-use tare_ir::{FuncId, Module, PrimaryMap, SigId, TrapKind};
+use tare_ir::module::{self, Form, FunctionKind, ImportName, Item, WideLimits};
+use tare_ir::{FuncId, GlobalId, MemoryId, Module, PrimaryMap, RefType, TableId, TrapKind, Type};
 
 /// What an import's name stands for.
 pub(crate) enum Import {
@@ -26,7 +26,7 @@ impl Instance {
     /// An error gives the cause alone.
     pub(crate) fn new(
         module: Arc<Module>,
-        signatures: PrimaryMap<SigId, u32>,
+        shared: Rc<Shared>,
         probes: tare_ir::Probes,
         config: &RunConfig,
         resolver: Resolver,
@@ -36,7 +36,12 @@ impl Instance {
             let limit = Table::MAX_ENTRIES;
             return Err(format!("a table of {size} entries is over the limit of {limit}"));
         }
-        let (memory, layout) = (link_memory(&module, resolver)?, Layout::new(&module));
+        let mut linker =
+            Linker { module: &module, kinds: shared.register(&module)?, shared: &shared, resolver };
+        linker.tags()?;
+        let memories = module.memories().map(|(_, memory)| linker.memory(memory));
+        let memories: PrimaryMap<MemoryId, _> = memories.collect::<Result<_, _>>()?;
+        let layout = Layout::new(&module, shared.heap.borrow().prefix);
         let bytes =
             layout.bytes + if probes.branches { 8 * tare_ir::Probes::TALLIES as usize } else { 0 };
         let low =
@@ -46,9 +51,12 @@ impl Instance {
         let placement = Placement {
             layout,
             state: state.start(),
-            memory: memory.as_ref().map_or(0, |memory| memory.start()),
-            memory_capacity: memory.as_ref().and_then(|memory| memory.capacity),
-            signatures,
+            shared: shared.address(),
+            memories: memories
+                .values()
+                .map(|it| MemoryPlace { start: it.start(), capacity: it.capacity })
+                .collect(),
+            kinds: linker.kinds.clone(),
             probes,
         };
 
@@ -61,17 +69,27 @@ impl Instance {
         } else {
             Libraries::default()
         };
-        let table = |(id, table)| link_table(table, placement.table(id), resolver);
-        let global = |(id, global)| link_global(global, placement.global(id), resolver);
+        let table = |id| linker.table(id, placement.table(id));
+        let global = |id| linker.global(id, placement.global(id));
+        // SAFETY: it has entries of its own.
+        let segment = |it: &module::Elements| {
+            Rc::new(unsafe { Table::new(it.ty, (it.items.len() as u64, None), None) })
+        };
+        let exported = if let Some(Item::LaterMemory(id)) = module.export("memory") {
+            id
+        } else {
+            MemoryId::FIRST
+        };
+        let tracker = Tracker::new(&module, &placement)?;
         let mut instance = Instance {
-            tables: module.tables.iter().map(table).collect::<Result<_, _>>()?,
-            globals: module.globals.iter().map(global).collect::<Result<_, _>>()?,
+            tables: module.tables.keys().map(table).collect::<Result<_, _>>()?,
+            globals: module.globals.keys().map(global).collect::<Result<_, _>>()?,
             hosts: Default::default(),
-            tracker: RefCell::new(Tracker::new(&module, &placement)?),
+
             provider: Default::default(),
             data_dropped: module.data.keys().map(|_| Cell::new(false)).collect(),
-            elements_dropped: module.elements.keys().map(|_| Cell::new(false)).collect(),
-            heap: RefCell::new(Heap::new(&module, config)),
+            segments: module.elements.values().map(segment).collect(),
+            shared: shared.clone(),
             console: RefCell::new(Console::new(config.stdout.clone(), has_native)),
             args: config.args.iter().skip(1).map(|arg| arg.to_string_lossy().into()).collect(),
             // Each function may have baseline and optimized code, and each signature a trampoline.
@@ -83,7 +101,8 @@ impl Instance {
             )),
             module: module.clone(),
             placement,
-            memory,
+            host_memory: memories.get(exported).cloned(),
+            memories,
             _state: state,
             libraries,
             calls_c: has_native,
@@ -93,6 +112,9 @@ impl Instance {
         }
         let instance = Rc::new(instance);
         instance.fill_state();
+        if tracker.is_some() {
+            shared.tracker.replace(tracker);
+        }
         Ok(instance)
     }
 
@@ -133,10 +155,21 @@ impl Instance {
             Import::Host(host) if host.signature == *expected => self.hosts[id] = Some(host),
             Import::Host(host) => return Err(mismatch(&host.signature)),
             Import::Export(from, Item::Function(theirs)) => {
-                if from.module.signature(theirs) != expected {
-                    return Err(mismatch(from.module.signature(theirs)));
+                let (found, theirs) = (from.module.signature(theirs), from.entry(theirs));
+                if !self
+                    .shared
+                    .heap
+                    .borrow()
+                    .kinds
+                    .is_below(theirs.signature.get(), entry.signature.get())
+                {
+                    return Err(if found == expected {
+                        mismatch(&"one whose declared type is another")
+                    } else {
+                        mismatch(found)
+                    });
                 }
-                let theirs = from.entry(theirs);
+                entry.signature.set(theirs.signature.get());
                 entry.code.store(theirs.lasting_code(), Relaxed);
                 entry.function.set(theirs.function.get());
                 entry.owner.set(theirs.owner.get());
@@ -147,48 +180,128 @@ impl Instance {
     }
 }
 
-fn link_memory(module: &Module, resolver: Resolver) -> Result<Option<Rc<Memory>>, String> {
-    let Some(memory) = &module.memory else { return Ok(None) };
-    let Some(name) = &memory.import else {
-        let own = Memory::new(memory.limits)
-            .map_err(|error| format!("cannot reserve linear memory: {error}"))?;
-        return Ok(Some(Rc::new(own)));
-    };
-    if let Import::Export(from, Item::Memory) = resolve(name, resolver)?
-        && from.memory().is_some_and(|found| fits(found.limits(), memory.limits))
-    {
-        return Ok(from.memory.clone());
-    }
-    Err(incompatible(name, &format!("a memory of {} pages", describe(memory.limits))))
+/// Finds what a module imports, other than functions, and makes what it does not.
+struct Linker<'a> {
+    module: &'a Module,
+    kinds: ModuleKinds,
+    shared: &'a Shared,
+    resolver: Resolver<'a>,
 }
 
-fn link_table(table: &module::Table, at: usize, resolver: Resolver) -> Result<Rc<Table>, String> {
-    let Some(name) = &table.import else {
-        // SAFETY: the layout has room for a table of fixed size, and the store keeps the state.
-        let own = unsafe { Table::new(table.ty, table.limits, table.fixed_size().map(|_| at)) };
-        return Ok(Rc::new(own));
-    };
-    if let Import::Export(from, Item::Table(theirs)) = resolve(name, resolver)?
-        && let found = &from.tables[theirs]
-        && found.ty == table.ty
-        && fits(found.limits(), table.limits)
-    {
-        return Ok(found.clone());
+impl Linker<'_> {
+    fn export(&self, name: &ImportName) -> Result<Option<(Rc<Instance>, Item)>, String> {
+        Ok(if let Import::Export(from, item) = resolve(name, self.resolver)? {
+            Some((from, item))
+        } else {
+            None
+        })
     }
-    Err(incompatible(name, &format!("a table of {} {}s", describe(table.limits), table.ty)))
+
+    /// Whether what `from` declares can stand for ours. What can be written must be of the same type.
+    fn matches(
+        &self,
+        ours: (Type, Option<RefType>),
+        from: &Instance,
+        theirs: (Type, Option<RefType>),
+        is_mutable: bool,
+    ) -> bool {
+        let full = |(ty, declared): (Type, Option<RefType>)| declared.or(RefType::all_of(ty));
+        let (Some(wanted), Some(found)) = (full(ours), full(theirs)) else { return ours == theirs };
+        let (wanted, found) = (self.kinds.resolve(wanted), from.placement.kinds.resolve(found));
+        wanted == found || !is_mutable && self.shared.heap.borrow().kinds.is_subtype(found, wanted)
+    }
+
+    fn tags(&mut self) -> Result<(), String> {
+        for class in self.module.classes.keys() {
+            let Form::Exception(signature, Some(name)) = self.module.form(class) else { continue };
+            self.kinds.classes[class] = match self.export(name)? {
+                Some((from, Item::Tag(theirs))) if matches!(*from.module.form(theirs), Form::Exception(found, _) if from.placement.signature(found) == self.kinds.signatures[*signature]) => {
+                    from.placement.kind(theirs)
+                }
+                _ => {
+                    return Err(incompatible(
+                        name,
+                        &format!("a tag {}", self.module.signatures[*signature]),
+                    ));
+                }
+            };
+        }
+        Ok(())
+    }
+
+    fn memory(&self, memory: &module::Memory) -> Result<Rc<Memory>, String> {
+        let Some(name) = &memory.import else {
+            return Memory::new(memory)
+                .map(Rc::new)
+                .map_err(|error| format!("cannot reserve linear memory: {error}"));
+        };
+        let found = match self.export(name)? {
+            Some((from, Item::Memory)) => Some(from.memories[MemoryId::FIRST].clone()),
+            Some((from, Item::LaterMemory(id))) => Some(from.memories[id].clone()),
+            _ => None,
+        };
+        let limits = Memory::declared_limits(memory);
+        let is_alike = |found: &Rc<Memory>| {
+            (found.index, found.is_shared) == (memory.index(), memory.is_shared)
+                && fits(found.limits(), limits)
+        };
+        let sort = [
+            if memory.is_shared { "shared " } else { "" },
+            if memory.wide.is_some() { "64-bit " } else { "" },
+        ]
+        .concat();
+        found.filter(is_alike).ok_or_else(|| {
+            incompatible(name, &format!("a {sort}memory of {} pages", describe(limits)))
+        })
+    }
+
+    fn table(&self, id: TableId, at: usize) -> Result<Rc<Table>, String> {
+        let table = &self.module.tables[id];
+        let limits = table.wide.unwrap_or((table.limits.0.into(), table.limits.1.map(u64::from)));
+        let Some(name) = &table.import else {
+            // SAFETY: the layout has room for a table of fixed size, and the store keeps the state.
+            return Ok(Rc::new(unsafe {
+                Table::new(table.ty, limits, table.fixed_size().map(|_| at))
+            }));
+        };
+        let holds = |module: &Module, id| (module.tables[id].ty, module.types.tables[id]);
+        if let Some((from, Item::Table(theirs))) = self.export(name)?
+            && self.matches(holds(self.module, id), &from, holds(&from.module, theirs), true)
+            && from.module.tables[theirs].wide.is_some() == table.wide.is_some()
+            && fits(from.tables[theirs].limits(), limits)
+        {
+            return Ok(from.tables[theirs].clone());
+        }
+        let width = if table.wide.is_some() { "64-bit " } else { "" };
+        Err(incompatible(
+            name,
+            &format!("a {width}table of {} {}s", describe(limits), spell(holds(self.module, id))),
+        ))
+    }
+
+    /// Where the global's value is: `at`, unless it is imported.
+    fn global(&self, id: GlobalId, at: usize) -> Result<usize, String> {
+        let global = &self.module.globals[id];
+        let Some(name) = &global.import else { return Ok(at) };
+        let holds = |module: &Module, id| (module.globals[id].ty, module.types.globals[id]);
+        if let Some((from, Item::Global(theirs))) = self.export(name)?
+            && from.module.globals[theirs].mutable == global.mutable
+            && self.matches(
+                holds(self.module, id),
+                &from,
+                holds(&from.module, theirs),
+                global.mutable,
+            )
+        {
+            return Ok(from.globals[theirs]);
+        }
+        let kind = if global.mutable { "a mutable" } else { "an immutable" };
+        Err(incompatible(name, &format!("{kind} global of type {}", spell(holds(self.module, id)))))
+    }
 }
 
-/// Where the global's value is: `at`, unless it is imported.
-fn link_global(global: &module::Global, at: usize, resolver: Resolver) -> Result<usize, String> {
-    let Some(name) = &global.import else { return Ok(at) };
-    if let Import::Export(from, Item::Global(theirs)) = resolve(name, resolver)?
-        && let found = &from.module.globals[theirs]
-        && (found.ty, found.mutable) == (global.ty, global.mutable)
-    {
-        return Ok(from.globals[theirs]);
-    }
-    let kind = if global.mutable { "a mutable" } else { "an immutable" };
-    Err(incompatible(name, &format!("{kind} global of type {}", global.ty)))
+fn spell((ty, declared): (Type, Option<RefType>)) -> String {
+    declared.map_or_else(|| ty.to_string(), |declared| format!("ref {declared}"))
 }
 
 fn resolve(name: &ImportName, resolver: Resolver) -> Result<Import, String> {
@@ -201,10 +314,10 @@ fn incompatible(name: &ImportName, expected: &str) -> String {
     format!("incompatible import type for `{name}`: the module expects {expected}")
 }
 
-fn fits((len, most): Limits, (least, allowed): Limits) -> bool {
+fn fits((len, most): WideLimits, (least, allowed): WideLimits) -> bool {
     len >= least && allowed.is_none_or(|allowed| most.is_some_and(|most| most <= allowed))
 }
 
-fn describe((least, most): Limits) -> String {
+fn describe((least, most): WideLimits) -> String {
     most.map_or_else(|| format!("at least {least}"), |most| format!("{least} to {most}"))
 }

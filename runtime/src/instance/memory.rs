@@ -1,17 +1,20 @@
 //! Linear memory. Every address that an access can form is reserved, and what lies beyond the
 //! memory's size faults, so compiled code checks no bounds. Where `ulimit -v` forbids that, less
-//! is reserved, and code clamps each address to the guard page that follows.
+//! is reserved, and code clamps each address to the guard page that follows. So it does with 64-bit
+//! addresses.
 
 use super::Placement;
 use crate::profile::Census;
 use crate::sys::{Allowance, Mapping};
 use std::cell::Cell;
 use tare_ir::TrapKind;
-use tare_ir::module::{self, Limits};
+use tare_ir::module::{self, WideLimits};
 
 const PAGE: usize = module::Memory::PAGE;
 /// A 32-bit index, a 32-bit offset, and the width of the access.
 const REACH: usize = (8 << 30) + PAGE;
+/// The most that a memory with 64-bit addresses grows to.
+const MAX_WIDE: usize = 64 << 30;
 /// What a limit must leave beside that, for code and the compiler.
 const SPARE: usize = 1 << 30;
 /// One readable page before the start. A range is in bounds exactly if the byte before its end can
@@ -25,22 +28,58 @@ const LARGE_PAGES_FROM: usize = 2 << 20;
 pub struct Memory {
     mapping: Mapping,
     len: Cell<usize>,
-    max_pages: Option<u32>,
+    max_pages: Option<u64>,
+    pub(super) index: tare_ir::Type,
+    pub(super) is_shared: bool,
     /// The bytes that it can grow to, if not all that an access can reach is reserved.
     pub(super) capacity: Option<usize>,
 }
 
 impl Memory {
-    pub(super) fn new((pages, max_pages): Limits) -> std::io::Result<Memory> {
-        let len = pages as usize * PAGE;
-        let most = max_pages.unwrap_or(module::Memory::MAX_PAGES) as usize * PAGE;
-        let tight = Allowance::of_addresses().filter(|allowance| allowance.left < REACH + SPARE);
-        let capacity = tight.map(|allowance| (allowance.share(2) / PAGE * PAGE).min(most).max(len));
+    pub(super) fn declared_limits(memory: &module::Memory) -> WideLimits {
+        memory.wide.unwrap_or((memory.limits.0.into(), memory.limits.1.map(u64::from)))
+    }
+
+    /// The bytes that it may grow to.
+    fn most(memory: &module::Memory) -> usize {
+        let bound = if memory.wide.is_some() {
+            MAX_WIDE
+        } else {
+            module::Memory::MAX_PAGES as usize * PAGE
+        };
+        memory.limits.1.map_or(bound, |pages| bound.min(pages as usize * PAGE))
+    }
+
+    /// Its capacity, unless addresses are scarce.
+    pub(super) fn usual_capacity(memory: &module::Memory) -> Option<usize> {
+        memory.wide.map(|_| Memory::most(memory))
+    }
+
+    pub(super) fn new(memory: &module::Memory) -> std::io::Result<Memory> {
+        let (len, most, usual) =
+            (memory.limits.0 as usize * PAGE, Memory::most(memory), Memory::usual_capacity(memory));
+        if len > most {
+            return Err(std::io::Error::other(format!(
+                "it starts above the limit of {}",
+                crate::sys::Size(most)
+            )));
+        }
+        let tight = Allowance::of_addresses()
+            .filter(|allowance| allowance.left < usual.unwrap_or(REACH) + SPARE);
+        let capacity =
+            tight.map(|allowance| (allowance.share(2) / PAGE * PAGE).min(most).max(len)).or(usual);
         let reach = capacity.map_or(REACH, |capacity| capacity + PAGE);
         let mapping = Mapping::reserve(BEFORE + reach, [Placement::MEMORY - BEFORE])?;
         mapping.prefer_large_pages(BEFORE + LARGE_PAGES_FROM);
         mapping.allow(0..BEFORE + len)?;
-        Ok(Memory { mapping, len: Cell::new(len), max_pages, capacity })
+        Ok(Memory {
+            mapping,
+            len: Cell::new(len),
+            max_pages: Memory::declared_limits(memory).1,
+            index: memory.index(),
+            is_shared: memory.is_shared,
+            capacity,
+        })
     }
 
     pub(super) fn start(&self) -> usize {
@@ -52,17 +91,21 @@ impl Memory {
     }
 
     /// Its size now, and the most that it may have, in pages.
-    pub fn limits(&self) -> Limits {
-        ((self.len.get() / PAGE) as u32, self.max_pages)
+    pub fn limits(&self) -> WideLimits {
+        ((self.len.get() / PAGE) as u64, self.max_pages)
     }
 
     /// Adds pages and gives the old number, if it can.
-    pub(super) fn grow(&self, more: u32) -> Option<u32> {
+    pub(super) fn grow(&self, more: u64) -> Option<u64> {
         let (old, most) = self.limits();
-        let new = old
-            .checked_add(more)
-            .filter(|&new| new <= most.unwrap_or(module::Memory::MAX_PAGES))
-            .filter(|&new| self.capacity.is_none_or(|capacity| new as usize * PAGE <= capacity))?;
+        let new = old.checked_add(more).filter(|&new| new <= most.unwrap_or(u64::MAX)).filter(
+            |&new| {
+                new <= self
+                    .capacity
+                    .map_or(module::Memory::MAX_PAGES as usize, |bytes| bytes / PAGE)
+                    as u64
+            },
+        )?;
         self.mapping.allow(BEFORE + self.len.get()..BEFORE + new as usize * PAGE).ok()?;
         self.len.set(new as usize * PAGE);
         Census::add(more as usize * PAGE, self.len.get(), || usize::from(more > 0));
@@ -104,10 +147,16 @@ impl Memory {
         Ok(())
     }
 
-    pub(super) fn copy(&self, to: usize, from: usize, len: usize) -> Result<(), TrapKind> {
-        self.range(to.max(from), len)?;
-        // SAFETY: the closure uses only the slice.
-        unsafe { self.with_bytes(|bytes| bytes.copy_within(from..from + len, to)) };
+    pub(super) fn copy_from(
+        &self,
+        to: usize,
+        source: &Memory,
+        from: usize,
+        len: usize,
+    ) -> Result<(), TrapKind> {
+        let (to, from) = (self.range(to, len)?, source.range(from, len)?);
+        // SAFETY: both ranges are cells in bounds, and may overlap.
+        unsafe { (to.as_ptr() as *mut u8).copy_from(from.as_ptr().cast(), len) };
         Ok(())
     }
 }

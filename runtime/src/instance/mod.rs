@@ -2,28 +2,32 @@
 
 mod builtins;
 mod console;
+mod externs;
 mod initialize;
 mod layout;
 mod link;
 mod memory;
+mod objects;
 mod services;
+mod shared;
 mod table;
 
-pub use layout::{Entry, Layout, Placement, Routine};
+pub use layout::{Entry, KindTest, Layout, MemoryPlace, Placement, Routine};
 pub(crate) use link::Import;
 pub use memory::Memory;
 pub use services::{CodeProvider, Sample, Service};
+pub(crate) use shared::Shared;
 pub use table::{Table, TableHeader};
 
 use crate::HostFunction;
 use crate::code::CodeMap;
-use crate::heap::{Bump, Heap};
+use crate::heap::Bump;
 use crate::sys::{Libraries, Mapping};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use tare_ir::{
-    ClassId, DataId, ElemId, FuncId, GlobalId, MethodId, Module, PrimaryMap, SecondaryMap, TableId,
+    DataId, ElemId, FuncId, GlobalId, MemoryId, MethodId, Module, PrimaryMap, SecondaryMap, TableId,
 };
 
 /// One instance of a module. It is valid only as long as its [`Store`](crate::Store).
@@ -32,15 +36,16 @@ pub struct Instance {
     placement: Placement,
     /// What compiled code reaches at constant addresses; see [`Layout`].
     _state: Mapping,
-    memory: Option<Rc<Memory>>,
+    memories: PrimaryMap<MemoryId, Rc<Memory>>,
+    /// The one that host functions get: that exported as `memory`, or else the first.
+    host_memory: Option<Rc<Memory>>,
     tables: PrimaryMap<TableId, Rc<Table>>,
     /// Where each global's value is: here, or in the instance that it was imported from.
     globals: PrimaryMap<GlobalId, usize>,
     hosts: SecondaryMap<FuncId, Option<Rc<HostFunction>>>,
     data_dropped: PrimaryMap<DataId, Cell<bool>>,
-    elements_dropped: PrimaryMap<ElemId, Cell<bool>>,
-    pub(crate) heap: RefCell<Heap>,
-    pub(crate) tracker: RefCell<Option<crate::profile::Tracker>>,
+    segments: PrimaryMap<ElemId, Rc<Table>>,
+    pub(crate) shared: Rc<Shared>,
     console: RefCell<console::Console>,
     args: Vec<String>,
     code: Arc<CodeMap>,
@@ -86,10 +91,10 @@ impl Instance {
         max_osr_entries(&self.module)
     }
 
-    /// Its linear memory.
+    /// One of its linear memories.
     #[inline]
-    pub fn memory(&self) -> Option<&Memory> {
-        self.memory.as_deref()
+    pub fn memory(&self, memory: MemoryId) -> Option<&Memory> {
+        self.memories.get(memory).map(|memory| &**memory)
     }
 
     /// One of its tables.
@@ -118,22 +123,24 @@ impl Instance {
         self.hosts[function].is_some()
     }
 
-    /// The function that implements a method for a class.
-    pub fn implementer(&self, method: MethodId, class: ClassId) -> Option<FuncId> {
+    /// The function that implements a method for objects of a kind.
+    pub fn implementer(&self, method: MethodId, kind: u32) -> Option<FuncId> {
         let implementers = &self.module.methods[method].implementers;
-        implementers.iter().find(|&&(known, _)| known == class).map(|&(_, function)| function)
+        implementers
+            .iter()
+            .find(|&&(class, _)| self.placement.kind(class) == kind)
+            .map(|&(_, function)| function)
     }
 
     /// Ends a call: writes out what the program has printed, and reports what it has allocated.
     pub fn flush(&self) -> Result<(), crate::Stop> {
-        self.heap.borrow_mut().report_new_objects(self.bump());
+        self.shared.heap.borrow_mut().report_new_objects(self.bump());
         self.console.borrow_mut().flush()
     }
 
     /// Its heap's cursor.
     #[inline]
     pub fn bump(&self) -> &Bump {
-        // SAFETY: the layout starts with one, and zeros are a valid one.
-        unsafe { &*(self.placement.bump() as *const Bump) }
+        self.shared.bump()
     }
 }

@@ -3,12 +3,12 @@
 use super::Instance;
 use crate::Stop;
 use crate::code::Caller;
-use crate::heap::{Header, Object};
+
 use std::ops::RangeInclusive;
 use tare_ir::module::LoopId;
 use tare_ir::{
-    Builtin, ClassId, Conversion, DataId, ElemId, EntityRef, FloatOp, FuncId, Module, Op, Storage,
-    TableId, TrapKind, Type,
+    Builtin, ClassId, Conversion, DataId, ElemId, EntityRef, FloatOp, FuncId, MemoryId, Module, Op,
+    Storage, TableId, Type,
 };
 
 /// Something that running code asks its instance to do, along with two immediates. Its inputs come
@@ -25,6 +25,14 @@ pub enum Service {
     /// immediate is the bytes to take behind it, for structs that the caller makes by itself.
     NewStruct,
     NewArray,
+    NewArrayOf,
+    ArrayFill,
+    ArrayCopy,
+    ArrayFromData,
+    ArrayFromElem,
+    DataLen,
+    ElemLen,
+    MemorySize,
     MemoryGrow,
     MemoryCopy,
     MemoryFill,
@@ -72,14 +80,32 @@ pub trait CodeProvider {
 impl Service {
     /// The service and immediates that do all of `op`, if some do.
     pub fn of(op: Op) -> Option<(Service, [u32; 2])> {
-        let id = |table: TableId| table.index() as u32;
+        fn id(of: impl EntityRef) -> u32 {
+            of.index() as u32
+        }
         Some(match op {
             Op::Builtin(builtin) => (Service::Builtin, [builtin as u32, 0]),
             Op::NewArray(storage) => (Service::NewArray, [storage as u32, 0]),
             Op::MemoryGrow => (Service::MemoryGrow, [0; 2]),
             Op::MemoryCopy => (Service::MemoryCopy, [0; 2]),
             Op::MemoryFill => (Service::MemoryFill, [0; 2]),
-            Op::MemoryInit(data) => (Service::MemoryInit, [data.as_u32(), 0]),
+            Op::MemoryInit(data) => (Service::MemoryInit, [0, id(data)]),
+            Op::SizeOf(memory) => (Service::MemorySize, [id(memory), 0]),
+            Op::GrowOf(memory) => (Service::MemoryGrow, [id(memory), 0]),
+            Op::CopyBetween(to, from) => (Service::MemoryCopy, [id(to), id(from)]),
+            Op::FillIn(memory) => (Service::MemoryFill, [id(memory), 0]),
+            Op::InitIn(memory, data) => (Service::MemoryInit, [id(memory), id(data)]),
+            Op::DataLen(data) => (Service::DataLen, [id(data), 0]),
+            Op::ElemLen(elements) => (Service::ElemLen, [id(elements), 0]),
+            Op::NewArrayOf(class) => (Service::NewArrayOf, [id(class), 0]),
+            Op::ArrayFill(storage) => (Service::ArrayFill, [storage as u32, 0]),
+            Op::ArrayCopy(storage) => (Service::ArrayCopy, [storage as u32, 0]),
+            Op::ArrayFromData(storage, data) => {
+                (Service::ArrayFromData, [storage as u32, id(data)])
+            }
+            Op::ArrayFromElem(storage, from) => {
+                (Service::ArrayFromElem, [storage as u32, id(from)])
+            }
             Op::DataDrop(data) => (Service::DataDrop, [data.as_u32(), 0]),
             Op::TableGrow(table) => (Service::TableGrow, [id(table), 0]),
             Op::TableFill(table) => (Service::TableFill, [id(table), 0]),
@@ -102,14 +128,17 @@ impl Service {
         }
     }
 
-    /// The length of the list of values: at least three, so that most services need no other.
+    /// The length of the list of values for all but a host function.
+    pub const WIDTH: usize = 5;
+
+    /// The length of the list of values.
     #[inline]
     pub fn width(self, module: &Module, [first, _]: [u32; 2]) -> usize {
         let signature =
             (self == Service::CallHost).then(|| module.signature(FuncId::from_u32(first)));
         signature
             .map_or(0, |signature| signature.params().len().max(signature.results().len()))
-            .max(3)
+            .max(Service::WIDTH)
     }
 }
 
@@ -126,11 +155,11 @@ impl Instance {
         caller: &mut dyn Caller,
     ) -> Result<(), Stop> {
         let [first, second] = immediates.map(|immediate| immediate as usize);
-        let [a, b, c] = [0, 1, 2].map(|index| values[index] as usize);
-        let memory =
-            || self.memory().expect("the verifier lets only modules with a memory use one");
+        let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|index| values[index] as usize);
+        let (memory, storage) =
+            (|index| &*self.memories[MemoryId::new(index)], || Storage::ALL[first]);
         let table = |index| self.table(TableId::new(index));
-        let old_size = |grown: Option<u32>| u128::from(grown.unwrap_or(u32::MAX));
+        let old_size = |grown: Option<u64>, ty: Type| ty.truncate(grown.unwrap_or(u64::MAX).into());
         let evaluate = |op, inputs: &[u128]| {
             tare_ir::eval::evaluate(op, Type::ALL[second & 0xff], Type::ALL[second >> 8], inputs)
                 .expect("it depends on its inputs alone")
@@ -156,20 +185,48 @@ impl Instance {
             Service::NewStruct => {
                 values[0] = self.new_struct(ClassId::new(first), second, caller)?.bits()
             }
-            Service::NewArray => values[0] = self.new_array(Storage::ALL[first], a, caller)?.bits(),
-            Service::MemoryGrow => values[0] = old_size(memory().grow(a as u32)),
-            Service::MemoryCopy => memory().copy(a, b, c)?,
-            Service::MemoryFill => memory().fill(a, b as u8, c)?,
-            Service::MemoryInit => self.copy_data(DataId::new(first), [a, b, c])?,
+            Service::NewArray => {
+                values[0] = self.new_array(first as u32, storage(), a, caller)?.bits()
+            }
+            Service::NewArrayOf => {
+                values[0] = self.new_array_of(ClassId::new(first), a, caller)?.bits()
+            }
+            // SAFETY: the graph has checked the range.
+            Service::ArrayFill => unsafe { self.fill_array(storage(), [a, b, d], values[2]) },
+            Service::ArrayCopy | Service::ArrayFromData | Service::ArrayFromElem => {
+                let unit = storage().bytes() as usize;
+                let (from, count) = match service {
+                    Service::ArrayCopy => (c + d * unit, e),
+                    Service::ArrayFromData => {
+                        (self.data_range(DataId::new(second), c, d * unit)?.as_ptr() as usize, d)
+                    }
+                    _ => (self.segments[ElemId::new(second)].start_of(c, d)? as usize, d),
+                };
+                // SAFETY: the graph has checked the ranges in arrays.
+                unsafe { self.copy_into_array(storage(), [a, b, count], from) }
+            }
+            Service::DataLen => values[0] = self.data(DataId::new(first)).len() as u128,
+            Service::ElemLen => values[0] = self.segments[ElemId::new(first)].limits().0.into(),
+            Service::MemorySize => values[0] = memory(first).limits().0.into(),
+            Service::MemoryGrow => {
+                values[0] = old_size(memory(first).grow(a as u64), memory(first).index)
+            }
+            Service::MemoryCopy => memory(first).copy_from(a, memory(second), b, c)?,
+            Service::MemoryFill => memory(first).fill(a, b as u8, c)?,
+            Service::MemoryInit => {
+                memory(first).write(a, self.data_range(DataId::new(second), b, c)?)?
+            }
             Service::DataDrop => self.data_dropped[DataId::new(first)].set(true),
-            Service::TableGrow => values[0] = old_size(table(first).grow(a as u64, b as u32)),
+            Service::TableGrow => {
+                values[0] = old_size(table(first).grow(a as u64, b as u64), Type::I32)
+            }
             Service::TableFill => table(first).write(a, std::iter::repeat_n(b as u64, c))?,
             Service::TableSet => table(first).write(a, std::iter::once(b as u64))?,
             Service::TableCopy => table(first).copy_from(a, table(second), b, c)?,
             Service::TableInit => {
-                self.copy_elements(TableId::new(first), ElemId::new(second), [a, b, c])?
+                table(first).copy_from(a, &self.segments[ElemId::new(second)], b, c)?
             }
-            Service::ElemDrop => self.elements_dropped[ElemId::new(first)].set(true),
+            Service::ElemDrop => self.segments[ElemId::new(first)].clear(),
             // SAFETY: the caller vouches for the inputs.
             Service::Track => unsafe { self.track(tare_ir::Event::ALL[first], [a, b, c], caller) }?,
         }
@@ -184,69 +241,26 @@ impl Instance {
 
     fn call_host(&self, function: FuncId, values: &mut [u128]) -> Result<(), Stop> {
         let host = self.hosts[function].as_ref().expect("only a host function has this stub");
-        match self.memory() {
+        let (params, results) = (host.signature.params(), host.signature.results());
+        for (bits, &ty) in values.iter_mut().zip(params).filter(|(_, ty)| ty.is_reference()) {
+            // SAFETY: the arguments are the program's.
+            *bits = unsafe { self.hand_out(ty, *bits) }.bits();
+        }
+        match &self.host_memory {
             // SAFETY: a host function is given no other way to the instance.
             Some(memory) => unsafe { memory.with_bytes(|bytes| (host.body)(bytes, values)) }?,
             None => (host.body)(&mut [], values)?,
         }
-        for (bits, &ty) in values.iter_mut().zip(host.signature.results()) {
-            *bits = ty.truncate(*bits);
-            if !crate::Value::new(ty, *bits).can_enter_as(ty) {
-                return Err(Stop::Host(format!("a host function can give a {ty} only as null")));
-            }
+        for (index, (bits, &ty)) in values.iter_mut().zip(results).enumerate() {
+            let (value, signature) =
+                (crate::Value::new(ty, *bits), self.module.functions[function].signature);
+            *bits = self.take_in(value, signature, params.len() + index).ok_or_else(|| {
+                Stop::Host(match value.bits() {
+                    0 => format!("a host function gave null for a {ty} that cannot be null"),
+                    _ => format!("a host function can give a {ty} only as null"),
+                })
+            })?;
         }
         Ok(())
-    }
-
-    /// Takes room for objects. Every reference that is not in `caller` or a global is then stale.
-    pub(super) fn allocate(
-        &self,
-        bytes: usize,
-        behind: usize,
-        caller: &mut dyn Caller,
-    ) -> Result<usize, Stop> {
-        self.heap.borrow_mut().allocate(self.bump(), bytes, behind, &mut |visit| {
-            caller.visit_roots(visit);
-            for (id, _) in self.module.globals.iter().filter(|(_, global)| global.ty == Type::Ref) {
-                let mut reference = self.global(id).get() as u64;
-                visit(&mut reference);
-                self.global(id).set(reference.into());
-            }
-        })
-    }
-
-    fn new_struct(
-        &self,
-        class: ClassId,
-        behind: usize,
-        caller: &mut dyn Caller,
-    ) -> Result<Object, Stop> {
-        let start = self.allocate(Header::struct_bytes(&self.module, class), behind, caller)?;
-        // SAFETY: that much room was just taken.
-        Ok(unsafe { Object::create(start, Header::of_class(class)) })
-    }
-
-    pub(super) fn new_array(
-        &self,
-        storage: Storage,
-        len: usize,
-        caller: &mut dyn Caller,
-    ) -> Result<Object, Stop> {
-        if len as u64 > Header::MAX_ELEMENTS {
-            return Err(TrapKind::InvalidLength.into());
-        }
-        let start = self.allocate(Header::array_bytes(storage, len), 0, caller)?;
-        // SAFETY: that much room was just taken.
-        Ok(unsafe { zeroed_array(start, storage, len) })
-    }
-}
-
-/// # Safety
-/// `start` must have room for the array.
-pub(super) unsafe fn zeroed_array(start: usize, storage: Storage, len: usize) -> Object {
-    // SAFETY: the caller gave room.
-    unsafe {
-        (start as *mut u8).write_bytes(0, Header::array_bytes(storage, len));
-        Object::create(start, Header::of_array(storage, len as u32))
     }
 }

@@ -13,7 +13,7 @@ pub use census::Census;
 pub(crate) use counters::CounterLayout;
 pub use counters::FunctionCounts;
 pub(crate) use objects::Tracker;
-pub use objects::{Accesses, Block, ObjectCounts, ObjectTally, Shadow, SiteTally};
+pub use objects::{Accesses, Block, ObjectCounts, ObjectTally, Record, Shadow, SiteTally, Sites};
 pub(crate) use perf_map::PerfMap;
 pub use published::{AttachError, Published, attach};
 pub use stacks::Samples;

@@ -1,9 +1,9 @@
 //! A call into compiled code while it is in progress, and the ways back into the host.
 
-use crate::code::{Caller, MachineFrames, Walker};
+use crate::code::{Caller, MachineFrames, Walker, backtrace_of};
 use crate::instance::{Instance, Service};
 use crate::{Stop, Store, Trap};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tare_ir::TrapKind;
@@ -24,6 +24,8 @@ pub(super) struct Activation<'a> {
     /// Set by a signal handler: the trap, or `None` for another stop; and the registers.
     pub fault: Cell<Option<(Option<TrapKind>, usize, usize)>>,
     pub stop: Cell<Option<Stop>>,
+    /// The calls in progress when the last exception was first thrown, as addresses.
+    pub thrown_from: RefCell<Vec<usize>>,
 }
 
 thread_local! {
@@ -96,4 +98,33 @@ pub(super) unsafe extern "C" fn serve(
         })
     });
     served.expect("compiled code runs only in an activation")
+}
+
+/// The host's side of the throw stub, whose frame is `fp`. It says where to go on: at which
+/// instruction, with which stack pointer and frame pointer.
+pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [usize; 3]) {
+    let found = Activation::with(|activation| {
+        activation.in_host.set(true);
+        let (store, frames) = (activation.store, activation.walker(0, fp));
+        if store.is_new_throw(exception) || activation.thrown_from.borrow().is_empty() {
+            // The stub's own frame and the trampoline's are in no backtrace.
+            let calls = frames.clone().addresses().take(Trap::MAX_FRAMES + 3);
+            activation.thrown_from.borrow_mut().splice(.., calls);
+        }
+        let handler = frames.clone().find_map(|(place, fp)| place.handler(fp));
+        if handler.is_none() {
+            // SAFETY: only an object is thrown.
+            let stop = store.uncaught(unsafe { crate::heap::Object::new(exception.into()) });
+            activation.stop.set(Some(stop.with_frames(|| {
+                backtrace_of(store, &activation.thrown_from.borrow(), Trap::MAX_FRAMES + 1)
+            })));
+        }
+        activation.in_host.set(false);
+        handler.unwrap_or([
+            super::x86_64::switch::escape as *const () as usize,
+            activation.host_sp.get(),
+            0,
+        ])
+    });
+    *onward = found.expect("compiled code runs only in an activation");
 }

@@ -95,6 +95,7 @@ impl GuestStack {
             in_host: Cell::new(false),
             fault: Cell::new(None),
             stop: Cell::new(None),
+            thrown_from: Default::default(),
         };
         let _signal_stack = signals::SignalStack::set(self.0.start() + Mapping::PAGE, SIGNAL_STACK);
         // SAFETY: the caller vouches for the code, and `&mut self` for the stack being unused.

@@ -36,7 +36,23 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     bench.by_function = command.by.is_some();
     bench.check(&variants).map_err(|error| Usage(error.to_string()))?;
 
-    let subjects = command.files.iter().map(|path| subject(path)).collect::<Result<Vec<_>>>()?;
+    let mut subjects = Vec::new();
+    for path in &command.files {
+        let parts = input::Input::read_again(path)?.take_apart()?;
+        let loaded = parts
+            .iter()
+            .map(|part| Subject::load(&part.name, &part.bytes))
+            .collect::<Result<Vec<_>, _>>()?;
+        // A component has modules that only join others.
+        subjects.extend(
+            loaded
+                .into_iter()
+                .filter(|it| parts.len() == 1 || it.module().defined_functions().next().is_some()),
+        );
+    }
+    if subjects.is_empty() && !command.files.is_empty() {
+        bail!("{}: no core module defines a function", command.files[0].display());
+    }
     let inputs = match (command.scaling, &subjects[..]) {
         (true, _) => None,
         (false, []) => Some(vec![Input::samples()?]),

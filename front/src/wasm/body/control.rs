@@ -1,13 +1,16 @@
 //! Structured control and calls.
 
 use super::Translator;
-use crate::wasm::declarations::value_type;
+use super::exceptions::Handling;
+use crate::wasm::types::Indices;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tare_ir::{Block, EntityRef, FuncId, Node, Op, SigId, TableId, TrapKind, Type};
+use tare_ir::{
+    Block, CallMode, Callee, Cond, EntityRef, FuncId, Node, Op, RefType, TableId, TrapKind, Type,
+};
 use wasmparser::{BlockType, BrTable, Operator, Result};
 
-/// An open `block`, `loop` or `if`, or the function itself.
+/// An open `block`, `loop`, `if` or `try`, or the function itself.
 pub(super) struct Frame<'a> {
     /// What a branch to the frame passes.
     label_types: &'a [Type],
@@ -15,23 +18,35 @@ pub(super) struct Frame<'a> {
     label: Option<Block>,
     is_loop: bool,
     /// The stack's height below the frame's own operands.
-    height: usize,
+    pub height: usize,
     /// For an `if` still in its first arm: the second arm, and the operands it starts with.
     otherwise: Option<(Block, SmallVec<[Node; 8]>)>,
+    /// The index of the frame that takes what is thrown here.
+    pub guard: Option<usize>,
+    pub handling: Option<Box<Handling>>,
 }
 
 impl<'a> Frame<'a> {
     pub fn function(results: &'a [Type]) -> Frame<'a> {
-        Frame { label_types: results, label: None, is_loop: false, height: 0, otherwise: None }
+        Frame {
+            label_types: results,
+            label: None,
+            is_loop: false,
+            height: 0,
+            otherwise: None,
+            guard: None,
+            handling: None,
+        }
     }
 }
 
 /// Whether an operator in unreachable code can be passed over. `depth` counts the blocks opened there.
 pub(super) fn skips(operator: &Operator, depth: &mut u32) -> bool {
+    use Operator::*;
     match operator {
-        Operator::Block { .. } | Operator::Loop { .. } | Operator::If { .. } => *depth += 1,
-        Operator::Else | Operator::End if *depth == 0 => return false,
-        Operator::End => *depth -= 1,
+        Block { .. } | Loop { .. } | If { .. } | Try { .. } | TryTable { .. } => *depth += 1,
+        Else | End | Catch { .. } | CatchAll | Delegate { .. } if *depth == 0 => return false,
+        End | Delegate { .. } => *depth -= 1,
         _ => {}
     }
     true
@@ -40,8 +55,6 @@ pub(super) fn skips(operator: &Operator, depth: &mut u32) -> bool {
 impl<'a> Translator<'a> {
     /// Translates the operator if it is of this family.
     pub(super) fn control(&mut self, operator: &Operator) -> Result<bool> {
-        let indirect =
-            |table: u32, signature| (TableId::new(table as usize), SigId::from_u32(signature));
         match *operator {
             Operator::Block { blockty } => _ = self.open(blockty),
             Operator::Loop { blockty } => self.open_loop(blockty),
@@ -50,10 +63,29 @@ impl<'a> Translator<'a> {
             Operator::End => self.close(),
             Operator::Br { relative_depth } => self.jump_to(relative_depth),
             Operator::BrIf { relative_depth } => {
-                let (condition, (target, args)) = (self.pop(), self.edge_to(relative_depth));
-                let next = self.builder.new_block(&[]);
-                self.builder.terminate(Op::Branch, &[condition], &[(target, &args), (next, &[])]);
-                self.builder.switch_to(next);
+                let condition = self.pop();
+                self.jump_if(condition, relative_depth);
+            }
+            Operator::BrOnNull { relative_depth } => {
+                let (ty, reference) = (self.top_type(), self.pop());
+                let is_null = self.compare_with_null(Cond::Eq, reference);
+                self.jump_if(is_null, relative_depth);
+                self.stack.push(self.builder.emit(Op::Narrow, ty, &[reference]));
+            }
+            Operator::BrOnNonNull { relative_depth } => {
+                let is_object = self.compare_with_null(Cond::Ne, self.top(1)[0]);
+                self.jump_if_proven(is_object, Op::Narrow, relative_depth);
+                self.pop();
+            }
+            Operator::BrOnCast { relative_depth, to_ref_type, .. } => {
+                let (target, passes) = self.test(to_ref_type);
+                self.jump_if_proven(passes, Op::Refine(target), relative_depth);
+            }
+            Operator::BrOnCastFail { relative_depth, to_ref_type, .. } => {
+                let (target, passes) = self.test(to_ref_type);
+                let fails = self.compare_with_null(Cond::Eq, passes);
+                self.jump_if(fails, relative_depth);
+                self.apply(Op::Refine(target), target.ty(), 1);
             }
             Operator::BrTable { ref targets } => self.switch(targets)?,
             Operator::Return => {
@@ -61,41 +93,37 @@ impl<'a> Translator<'a> {
                 self.builder.ret(&results);
             }
             Operator::Unreachable => self.builder.trap(TrapKind::Unreachable),
-            Operator::Call { function_index } => {
-                self.call(Op::Call(FuncId::from_u32(function_index)))
-            }
-            Operator::ReturnCall { function_index } => {
-                self.call(Op::TailCall(FuncId::from_u32(function_index)))
-            }
-            Operator::CallIndirect { type_index, table_index } => {
-                let (table, signature) = indirect(table_index, type_index);
-                self.call(Op::CallIndirect(table, signature));
-            }
-            Operator::ReturnCallIndirect { type_index, table_index } => {
-                let (table, signature) = indirect(table_index, type_index);
-                self.call(Op::TailCallIndirect(table, signature));
-            }
-            _ => return Ok(false),
+            _ => match callee(self.indices, operator) {
+                Some((callee, mode)) => self.call(callee, mode),
+                None => return Ok(self.exception(operator)),
+            },
         }
         Ok(true)
     }
 
     /// Opens a frame whose label follows it, and gives the types of its parameters.
-    fn open(&mut self, ty: BlockType) -> &'a [Type] {
+    pub(super) fn open(&mut self, ty: BlockType) -> &'a [Type] {
+        self.save_operands();
         let (params, results): (&[Type], &[Type]) = match ty {
             BlockType::Empty => (&[], &[]),
-            BlockType::Type(ty) => (&[], std::slice::from_ref(&Type::ALL[value_type(ty) as usize])),
+            BlockType::Type(ty) => {
+                (&[], std::slice::from_ref(&Type::ALL[self.indices.value(ty) as usize]))
+            }
             BlockType::FuncType(index) => {
-                let signature = &self.module.signatures[SigId::from_u32(index)];
+                let signature = &self.module.signatures[self.indices.signature(index)];
                 (signature.params(), signature.results())
             }
         };
-        self.frames
-            .push(Frame { height: self.stack.len() - params.len(), ..Frame::function(results) });
+        let guard = self.innermost().guard;
+        self.frames.push(Frame {
+            height: self.stack.len() - params.len(),
+            guard,
+            ..Frame::function(results)
+        });
         params
     }
 
-    fn innermost(&mut self) -> &mut Frame<'a> {
+    pub(super) fn innermost(&mut self) -> &mut Frame<'a> {
         self.frames.last_mut().expect("validation matched each `end` with its frame")
     }
 
@@ -122,10 +150,14 @@ impl<'a> Translator<'a> {
         let height = self.innermost().height;
         self.stack.splice(height.., operands);
         self.builder.switch_to(block);
+        self.reload_operands();
     }
 
-    fn close(&mut self) {
+    pub(super) fn close(&mut self) {
         self.second_arm();
+        if let Some(handling) = self.innermost().handling.take() {
+            self.close_try(*handling);
+        }
         if self.innermost().label.is_some() && !self.innermost().is_loop {
             self.jump_to(0);
             self.enter_label();
@@ -137,8 +169,9 @@ impl<'a> Translator<'a> {
         let &mut Frame { label, height, .. } = self.innermost();
         let label = label.expect("a jump made the label");
         self.stack.truncate(height);
-        self.stack.extend(self.builder.graph().params(label));
         self.builder.switch_to(label);
+        self.reload_operands();
+        self.stack.extend(self.builder.graph().params(label));
     }
 
     fn edge_to(&mut self, depth: u32) -> (Block, SmallVec<[Node; 8]>) {
@@ -149,7 +182,7 @@ impl<'a> Translator<'a> {
         (label, self.top(types.len()).into())
     }
 
-    fn jump_to(&mut self, depth: u32) {
+    pub(super) fn jump_to(&mut self, depth: u32) {
         if !self.builder.is_terminated() {
             let (target, args) = self.edge_to(depth);
             self.builder.jump(target, &args);
@@ -176,13 +209,74 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn call(&mut self, op: Op) {
-        let signature = op.call_signature(self.module).expect("validation checked the callee");
-        let inputs = self.pop_many(signature.params().len() + usize::from(op.callee().is_none()));
-        if matches!(op, Op::TailCall(_) | Op::TailCallIndirect(..)) {
-            self.builder.terminate(op, &inputs, &[]);
-        } else {
-            self.stack.extend(self.builder.call(op, signature.results(), &inputs));
-        }
+    fn jump_if(&mut self, condition: Node, depth: u32) {
+        let ((target, args), next) = (self.edge_to(depth), self.builder.new_block(&[]));
+        self.builder.terminate(Op::Branch, &[condition], &[(target, &args), (next, &[])]);
+        self.builder.switch_to(next);
     }
+
+    /// The jump passes the top through `proof`, which keeps its users below the test.
+    fn jump_if_proven(&mut self, condition: Node, proof: Op, depth: u32) {
+        let (reference, taken, next) =
+            (self.top(1)[0], self.builder.new_block(&[]), self.builder.new_block(&[]));
+        self.builder.branch(condition, taken, next);
+        self.builder.switch_to(taken);
+        self.apply(proof, self.top_type(), 1);
+        self.jump_to(depth);
+        self.pop();
+        self.stack.push(reference);
+        self.builder.switch_to(next);
+    }
+
+    fn compare_with_null(&mut self, cond: Cond, value: Node) -> Node {
+        let null = self.builder.constant(self.builder.graph().ty(value), 0);
+        self.builder.emit(Op::Compare(cond), Type::I32, &[value, null])
+    }
+
+    /// Tests the top, which stays.
+    fn test(&mut self, target: wasmparser::RefType) -> (RefType, Node) {
+        let (target, reference) = (self.indices.reference(target), self.top(1)[0]);
+        (target, self.builder.emit(Op::Test(target), Type::I32, &[reference]))
+    }
+
+    fn call(&mut self, callee: Callee, mode: CallMode) {
+        if matches!(callee, Callee::Indirect(table, _) if self.module.tables[table].wide.is_some())
+        {
+            self.recipe.read_wide_index();
+            self.follow_recipe();
+        }
+        let op = callee.called(mode);
+        let signature = op.call_signature(self.module).expect("validation checked the callee");
+        let inputs = self.pop_many(signature.params().len() + usize::from(callee.has_operand()));
+        if mode == CallMode::Tail {
+            return self.builder.terminate(op, &inputs, &[]);
+        }
+        let results = match self.innermost().guard.map(|guard| self.landing(guard)) {
+            Some(handler) => self.builder.try_call(
+                callee.called(CallMode::Try),
+                signature.results(),
+                &inputs,
+                handler,
+            ),
+            None => self.builder.call(op, signature.results(), &inputs),
+        };
+        self.stack.extend(results);
+    }
+}
+
+/// What the operator calls, and whether as a tail call.
+#[inline]
+pub(super) fn callee(indices: &Indices, operator: &Operator) -> Option<(Callee, CallMode)> {
+    use {CallMode::*, Operator::*};
+    let indirect =
+        |table: u32, ty| Callee::Indirect(TableId::new(table as usize), indices.signature(ty));
+    Some(match *operator {
+        Call { function_index } => (Callee::Direct(FuncId::from_u32(function_index)), Plain),
+        ReturnCall { function_index } => (Callee::Direct(FuncId::from_u32(function_index)), Tail),
+        CallIndirect { type_index, table_index } => (indirect(table_index, type_index), Plain),
+        ReturnCallIndirect { type_index, table_index } => (indirect(table_index, type_index), Tail),
+        CallRef { type_index } => (Callee::Ref(indices.signature(type_index)), Plain),
+        ReturnCallRef { type_index } => (Callee::Ref(indices.signature(type_index)), Tail),
+        _ => return None,
+    })
 }

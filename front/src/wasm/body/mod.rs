@@ -1,30 +1,40 @@
 //! One validated function body as a graph. Operands on the stack are nodes, and locals are the
 //! builder's variables.
 
+mod atomics;
 mod bytecode;
 mod control;
+mod exceptions;
 mod memory;
+mod objects;
+mod osr;
+mod recipe;
 mod scalar;
 mod vector;
+mod wide;
 
-use super::declarations::{constant, value_type};
+use super::constants::constant;
+use super::types::Indices;
+use recipe::{Recipe, Step};
 use smallvec::SmallVec;
 use tare_ir::module::LoopId;
-use tare_ir::{Builder, FuncId, Graph, Module, Node, Op, Type, Variable};
+use tare_ir::{Builder, Cond, FuncId, Graph, IntOp, Module, Node, Op, Type, Variable};
 use wasmparser::{FunctionBody, Operator, Result};
 
 pub(super) use bytecode::bytecode;
 
 /// `spans` gives each operator's offset in the text, if the module has one. With `resume_at`, the
-/// graph takes all the locals as parameters, and starts just before that loop.
+/// graph takes all the locals and operands as parameters, and starts just before that loop.
 pub(super) fn translate(
     module: &Module,
+    indices: &Indices,
     function: FuncId,
     body: &FunctionBody,
     spans: &[u32],
     resume_at: Option<LoopId>,
 ) -> Result<Graph> {
-    let (signature, locals) = (module.signature(function), locals(module, function, body)?);
+    let (signature, locals) =
+        (module.signature(function), locals(module, indices, function, body)?);
     let params = if resume_at.is_some() { &locals } else { signature.params() };
     let mut builder = Builder::new(function, params);
     for (index, &ty) in locals.iter().enumerate() {
@@ -33,24 +43,30 @@ pub(super) fn translate(
             builder.set(local, builder.param(index));
         }
     }
-    // What comes before the loop stays only as far as an outer loop leads back to it.
-    let resume = resume_at.map(|id| {
-        let (start, before_loop) = (builder.new_block(&[]), builder.new_block(&[]));
-        builder.jump(before_loop, &[]);
-        builder.switch_to(start);
-        (id, before_loop)
-    });
+    let osr = resume_at.map(|_| osr::Resumption::new(&mut builder));
+    let has_wide_memory = module.memories().any(|(_, memory)| memory.wide.is_some());
     let frames = vec![control::Frame::function(signature.results())];
-    let mut translator = Translator { module, builder, stack: Vec::new(), frames, dead_depth: 0 };
+    let mut translator = Translator {
+        module,
+        indices,
+        builder,
+        stack: Vec::new(),
+        frames,
+        dead_depth: 0,
+        recipe: Recipe::new(module, indices),
+        osr,
+        far_offset: 0,
+    };
     let (mut operators, mut index) = (body.get_operators_reader()?, 0);
     while !operators.eof() {
         let (operator, offset) = operators.read_with_offset()?;
         translator.builder.at(spans.get(index as usize).copied().unwrap_or(offset as u32));
-        if let Some((_, before_loop)) = resume.filter(|&(id, _)| id == LoopId(index)) {
-            if !translator.builder.is_terminated() {
-                translator.builder.jump(before_loop, &[]);
-            }
-            translator.builder.switch_to(before_loop);
+        if resume_at == Some(LoopId(index)) {
+            translator.resume_here();
+        }
+        if has_wide_memory {
+            translator.far_offset =
+                memory::name_and_memarg(&operator).1.map_or(0, |memarg| memarg.offset >> 32 << 32);
         }
         translator.operator(&operator)?;
         index += 1;
@@ -62,22 +78,32 @@ pub(super) fn translate(
 }
 
 /// The types of the parameters, then of the other locals.
-fn locals(module: &Module, function: FuncId, body: &FunctionBody) -> Result<Vec<Type>> {
+fn locals(
+    module: &Module,
+    indices: &Indices,
+    function: FuncId,
+    body: &FunctionBody,
+) -> Result<Vec<Type>> {
     let mut types = module.signature(function).params().to_vec();
     for group in body.get_locals_reader()? {
         let (count, ty) = group?;
-        types.extend(std::iter::repeat_n(value_type(ty), count as usize));
+        types.extend(std::iter::repeat_n(indices.value(ty), count as usize));
     }
     Ok(types)
 }
 
 struct Translator<'a> {
     module: &'a Module,
+    indices: &'a Indices,
     builder: Builder,
     stack: Vec<Node>,
     frames: Vec<control::Frame<'a>>,
     /// The blocks opened in unreachable code, which is skipped.
     dead_depth: u32,
+    recipe: Recipe<'a>,
+    osr: Option<osr::Resumption>,
+    /// What the operator at hand adds to an address, beyond the 32 bits that an operation holds.
+    far_offset: u64,
 }
 
 impl Translator<'_> {
@@ -101,16 +127,47 @@ impl Translator<'_> {
             Operator::Drop => _ = self.pop(),
             Operator::Nop => {}
             _ => {
-                if let Some((ty, bits)) = constant(operator) {
+                if let Some((ty, bits)) = constant(self.indices, operator) {
                     self.push_constant(ty, bits);
                 } else if let Some((op, ty, arity)) = memory::operation(self.module, operator) {
                     self.apply(op, ty, arity.into());
-                } else if !(self.scalar(operator) || self.control(operator)?) {
+                } else if self.scalar(operator) || self.control(operator)? {
+                } else if self.recipe.read(operator) {
+                    self.follow_recipe();
+                } else {
                     self.vector(operator);
                 }
             }
         }
         Ok(())
+    }
+
+    fn follow_recipe(&mut self) {
+        let mut values = self.pop_many(self.recipe.operands);
+        for index in 0..self.recipe.steps.len() {
+            let height = self.stack.len();
+            match self.recipe.steps[index] {
+                Step::Constant(ty, bits) => self.push_constant(ty, bits),
+                Step::Apply(op, ty, ref inputs) => {
+                    self.stack.extend(
+                        self.recipe.inputs[inputs.clone()].iter().map(|&input| values[input]),
+                    );
+                    self.apply(op, ty, self.stack.len() - height);
+                }
+            }
+            values.push(self.stack.drain(height..).next().unwrap_or_default());
+        }
+        self.stack.extend(self.recipe.results.iter().map(|&result| values[result]));
+    }
+
+    /// A sum that wraps becomes the greatest address, which is out of bounds too.
+    #[cold]
+    fn far_address(&mut self, address: Node) -> Node {
+        let [offset, most] =
+            [self.far_offset, u64::MAX].map(|bits| self.builder.constant(Type::I64, bits.into()));
+        let sum = self.builder.emit(Op::Int(IntOp::Add), Type::I64, &[address, offset]);
+        let wraps = self.builder.emit(Op::Compare(Cond::LtU), Type::I32, &[sum, offset]);
+        self.builder.emit(Op::Select, Type::I64, &[wraps, most, sum])
     }
 
     fn pop(&mut self) -> Node {
@@ -134,6 +191,9 @@ impl Translator<'_> {
     #[inline]
     fn apply(&mut self, op: Op, ty: Type, arity: usize) {
         let rest = self.stack.len() - arity;
+        if self.far_offset != 0 && matches!(op, Op::LoadFrom(..) | Op::StoreTo(..)) {
+            self.stack[rest] = self.far_address(self.stack[rest]);
+        }
         let node = self.builder.emit(op, ty, &self.stack[rest..]);
         self.stack.truncate(rest);
         if ty != Type::None {

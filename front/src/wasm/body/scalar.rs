@@ -20,6 +20,8 @@ impl Translator<'_> {
         } else if matches!(operator, I32Eqz | I64Eqz | RefIsNull) {
             self.push_constant(self.top_type(), 0);
             self.apply(Op::Compare(Cond::Eq), Type::I32, 2);
+        } else if let RefAsNonNull = operator {
+            self.apply(Op::Unwrap, self.top_type(), 1);
         } else if matches!(operator, Select | TypedSelect { .. }) {
             let operands = self.stack.len() - 3;
             self.stack[operands..].rotate_right(1);
@@ -30,7 +32,7 @@ impl Translator<'_> {
         true
     }
 
-    fn top_type(&self) -> Type {
+    pub(super) fn top_type(&self) -> Type {
         self.builder.graph().ty(self.top(1)[0])
     }
 }

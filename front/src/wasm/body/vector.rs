@@ -1,5 +1,6 @@
 //! Vector operators. Most are found by name; those that load, store or multiply halves are put
-//! together from simpler operations, which the back end fuses again.
+//! together from simpler operations, which the back end fuses again. A relaxed one always gives the
+//! answer of WebAssembly's deterministic profile.
 
 use super::Translator;
 use super::memory::{load, store};
@@ -36,6 +37,32 @@ impl Translator<'_> {
                 self.push_constant(Type::V128, u128::from_le_bytes(lanes));
                 self.lanewise(VectorKind::Shuffle, I8x16, 0);
             }
+            I8x16RelaxedSwizzle => self.named(&I8x16Swizzle),
+            I32x4RelaxedTruncF32x4S => self.named(&I32x4TruncSatF32x4S),
+            I32x4RelaxedTruncF32x4U => self.named(&I32x4TruncSatF32x4U),
+            I32x4RelaxedTruncF64x2SZero => self.named(&I32x4TruncSatF64x2SZero),
+            I32x4RelaxedTruncF64x2UZero => self.named(&I32x4TruncSatF64x2UZero),
+            I8x16RelaxedLaneselect
+            | I16x8RelaxedLaneselect
+            | I32x4RelaxedLaneselect
+            | I64x2RelaxedLaneselect => self.named(&V128Bitselect),
+            F32x4RelaxedMin => self.named(&F32x4Min),
+            F32x4RelaxedMax => self.named(&F32x4Max),
+            F64x2RelaxedMin => self.named(&F64x2Min),
+            F64x2RelaxedMax => self.named(&F64x2Max),
+            I16x8RelaxedQ15mulrS => self.named(&I16x8Q15MulrSatS),
+            F32x4RelaxedMadd => self.multiply_add(F32x4, VectorKind::Add),
+            F32x4RelaxedNmadd => self.multiply_add(F32x4, VectorKind::Sub),
+            F64x2RelaxedMadd => self.multiply_add(F64x2, VectorKind::Add),
+            F64x2RelaxedNmadd => self.multiply_add(F64x2, VectorKind::Sub),
+            I16x8RelaxedDotI8x16I7x16S => self.dot_of_bytes(),
+            I32x4RelaxedDotI8x16I7x16AddS => {
+                let addend = self.pop();
+                self.dot_of_bytes();
+                self.lanewise(VectorKind::AddPairsS, I32x4, 0);
+                self.stack.push(addend);
+                self.lanewise(VectorKind::Add, I32x4, 0);
+            }
             _ => self.named(operator),
         }
     }
@@ -60,6 +87,30 @@ impl Translator<'_> {
         self.lanewise(VectorKind::Mul, shape, 0);
     }
 
+    /// The product is rounded before it is added, or taken away.
+    fn multiply_add(&mut self, shape: Shape, combine: VectorKind) {
+        let operands = self.stack.len() - 3;
+        self.stack[operands..].rotate_right(1);
+        self.lanewise(VectorKind::Mul, shape, 0);
+        self.lanewise(combine, shape, 0);
+    }
+
+    /// Adds the products of the even signed bytes and of the odd ones, saturating.
+    fn dot_of_bytes(&mut self) {
+        let factors = self.pop_many(2);
+        for shifts in [&[VectorKind::Shl, VectorKind::ShrS][..], &[VectorKind::ShrS]] {
+            for &factor in &factors {
+                self.stack.push(factor);
+                for &shift in shifts {
+                    self.push_constant(Type::I32, 8);
+                    self.lanewise(shift, Shape::I16x8, 0);
+                }
+            }
+            self.lanewise(VectorKind::Mul, Shape::I16x8, 0);
+        }
+        self.lanewise(VectorKind::AddSatS, Shape::I16x8, 0);
+    }
+
     fn lanewise(&mut self, kind: VectorKind, shape: Shape, lane: u8) {
         let op = VectorOp::new(kind, shape, lane)
             .expect("the IR has each of WebAssembly's vector operations");
@@ -75,7 +126,7 @@ impl Translator<'_> {
 
     /// Loads one lane's worth from the address on top of the stack, and applies `kind` to it.
     fn load_into(&mut self, kind: VectorKind, shape: Shape, lane: u8, memarg: MemArg) {
-        self.apply(load(lane_access(shape), memarg), shape.scalar(), 1);
+        self.apply(load(self.module, lane_access(shape), memarg), shape.scalar(), 1);
         self.lanewise(kind, shape, lane);
     }
 
@@ -99,7 +150,7 @@ impl Translator<'_> {
         let access = lane_access(shape);
         let kind = if access == Access::Whole { VectorKind::Extract } else { VectorKind::ExtractU };
         self.lanewise(kind, shape, lane);
-        self.apply(store(access, memarg), Type::None, 2);
+        self.apply(store(self.module, access, memarg), Type::None, 2);
     }
 }
 

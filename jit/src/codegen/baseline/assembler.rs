@@ -14,6 +14,11 @@ pub(super) const RSI: Reg = Reg(6);
 pub(super) const RDI: Reg = Reg(7);
 pub(super) const R11: Reg = Reg(11);
 
+/// Shifts, by their numbers in the encoding.
+pub(super) const SHL: u8 = 4;
+pub(super) const SHR: u8 = 5;
+pub(super) const SAR: u8 = 7;
+
 /// A register or a place in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rm {
@@ -38,6 +43,7 @@ pub(super) struct Test(pub u8);
 impl Test {
     pub const NO_OVERFLOW: Test = Test(1);
     pub const BELOW: Test = Test(2);
+    pub const NOT_BELOW: Test = Test(3);
     pub const EQUAL: Test = Test(4);
     pub const NOT_EQUAL: Test = Test(5);
     pub const NEGATIVE: Test = Test(8);
@@ -143,6 +149,17 @@ impl Assembler {
         }
     }
 
+    /// Writes the low bytes of a register.
+    #[inline]
+    pub fn store(&mut self, bytes: u32, to: Rm, value: Reg) {
+        let opcode: &[u8] = match bytes {
+            1 => &[0x88],
+            2 => &[0x66, 0x89],
+            _ => &[0x89],
+        };
+        self.op(bytes == 8, opcode, value.0, to);
+    }
+
     fn copy_through_rax(&mut self, to: Rm, from: RmImm) {
         self.load(RAX, from);
         self.copy(to, RAX.into());
@@ -221,6 +238,15 @@ impl Assembler {
 
     pub fn bind(&mut self, label: Label) {
         self.labels[label.0 as usize] = self.here();
+    }
+
+    pub fn offset_of(&self, label: Label) -> u32 {
+        self.labels[label.0 as usize]
+    }
+
+    pub fn shift(&mut self, is_wide: bool, kind: u8, value: Reg, count: u32) {
+        self.op(is_wide, &[0xc1], kind, Rm::Reg(value));
+        self.bytes.push(count as u8);
     }
 
     pub fn jump(&mut self, label: Label) {

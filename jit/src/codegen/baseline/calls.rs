@@ -5,13 +5,12 @@ use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Rm, R
 use super::frame::{Passed, passing};
 use super::operands::{Place, is_wide, register};
 use std::mem::offset_of;
-use tare_ir::{Op, SigId, Signature, TableId, TrapKind, Type};
+use tare_ir::{HeapType, Op, SigId, Signature, TableId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
 
 /// The steps that a service takes about as long as.
 const SERVICE_STEPS: u32 = 100;
-/// Three values of sixteen bytes.
-const SERVICE_VALUES: u64 = 48;
+const SERVICE_VALUES: u64 = 16 * Service::WIDTH as u64;
 
 pub(super) fn result_of(signature: &Signature) -> Type {
     signature.results().first().copied().unwrap_or(Type::None)
@@ -63,16 +62,26 @@ impl Baseline<'_> {
     /// Every call goes through the callee's entry, so it finds better code as soon as there is some.
     pub(super) fn call(&mut self, op: Op) {
         let signature = op.call_signature(self.module).expect("the step is a call");
-        if let Op::CallIndirect(table, signature) = op {
-            self.indirect_entry(table, signature);
+        match op {
+            Op::CallIndirect(table, signature) => self.indirect_entry(table, signature),
+            Op::CallRef(_) => {
+                let entry = self.pop();
+                self.asm.load(R11, entry);
+            }
+            _ => {}
         }
         self.pass(signature.params());
         let code = match op.callee() {
             Some(callee) => self.asm.at(self.placement.entry(callee) + offset_of!(Entry, code)),
             None => Rm::At(R11, offset_of!(Entry, code) as i32),
         };
-        self.locate();
+        match op {
+            Op::CallRef(_) => self.may_fault(TrapKind::NullReference),
+            _ => self.locate(),
+        }
         self.asm.call(code);
+        self.map_stack();
+        self.guard_call();
         let result = result_of(signature);
         if result.is_float() {
             self.asm.unload_xmm(is_wide(result), RAX, 0);
@@ -86,14 +95,15 @@ impl Baseline<'_> {
         self.table_entry(table, index, TrapKind::UndefinedElement);
         // A null entry faults here, since nothing is mapped at address 0.
         self.may_fault(TrapKind::UninitializedElement);
-        let expected = RmImm::Bits(self.placement.signature(signature).into());
-        let found = Rm::At(R11, offset_of!(Entry, signature) as i32);
-        self.asm.alu(false, Alu::Compare, found, expected);
+        self.compare_kind(
+            Rm::At(R11, offset_of!(Entry, signature) as i32),
+            HeapType::Signature(signature),
+        );
         self.trap_unless(Test::EQUAL, TrapKind::SignatureMismatch);
     }
 
     /// Pops the arguments into their places, and saves the other operands. `r11` stays.
-    pub(super) fn pass(&mut self, params: &[Type]) {
+    fn pass(&mut self, params: &[Type]) {
         let (first, (places, bytes)) = (self.stack.len() - params.len(), passing(params));
         for depth in 0..self.stack.len() {
             let is_in_place =
@@ -102,18 +112,28 @@ impl Baseline<'_> {
                 self.spill(depth);
             }
         }
+        self.place_arguments(&places, bytes, |this, index| this.source(first + index));
+        self.stack.truncate(first);
+    }
+
+    /// No value may be in a register that an earlier one goes to.
+    pub(super) fn place_arguments(
+        &mut self,
+        places: &[Passed],
+        bytes: u32,
+        value: impl Fn(&mut Self, usize) -> RmImm,
+    ) {
         if bytes > 0 {
             self.asm.alu(true, Alu::Sub, Rm::Reg(RSP), RmImm::Bits(bytes.into()));
         }
-        for (place, depth) in places.into_iter().zip(first..) {
-            let value = self.source(depth);
+        for (index, &place) in places.iter().enumerate() {
+            let value = value(self, index);
             match place {
                 Passed::Reg(reg) => self.asm.load(reg, value),
                 Passed::Xmm(xmm) => self.asm.load_xmm(xmm, value),
                 Passed::Stack(above) => self.asm.copy(Rm::At(RSP, above), value),
             }
         }
-        self.stack.truncate(first);
     }
 
     /// Has the runtime do an operation on the top `arity` operands.
@@ -124,7 +144,7 @@ impl Baseline<'_> {
         arity: usize,
     ) {
         let first = self.stack.len() - arity;
-        let inputs: smallvec::SmallVec<[_; 3]> =
+        let inputs: smallvec::SmallVec<[_; Service::WIDTH]> =
             (first..self.stack.len()).map(|depth| self.source(depth)).collect();
         self.stack.truncate(first);
         self.spill_where(|place| place == Place::Register);
@@ -148,6 +168,7 @@ impl Baseline<'_> {
         let routine = self.asm.at(self.placement.routine(Routine::Service));
         self.locate();
         self.asm.call(routine);
+        self.map_stack();
         self.asm.load(RAX, RmImm::In(Rm::At(RSP, 0)));
         self.asm.alu(true, Alu::Add, Rm::Reg(RSP), RmImm::Bits(SERVICE_VALUES));
     }

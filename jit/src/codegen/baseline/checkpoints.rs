@@ -2,12 +2,13 @@
 //!
 //! Each entry and each turn of a loop takes its rough number of steps from one budget. Whoever
 //! overdraws it gives a sample, so samples fall where the work is done. At a loop, the answer may be
-//! optimized code for the rest of the call, which is then called with the locals. An entry deep in
+//! optimized code for the rest of the call, which is then called with the locals and operands. An entry deep in
 //! the stack gives a sample too, since these frames are larger than optimized ones.
 
 use super::Baseline;
 use super::assembler::{Alu, Label, R11, RAX, RBP, Rm, RmImm, Test};
-use super::operands::Place;
+use super::frame::passing;
+use tare_ir::Type;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Service;
 
@@ -24,6 +25,8 @@ pub(super) struct Checkpoint {
     first_step: usize,
     /// Its loop and the last one inside that; none for the entry.
     loops: Option<(LoopId, LoopId)>,
+    /// What waits outside the loop.
+    operands: Vec<(Type, RmImm)>,
 }
 
 impl Baseline<'_> {
@@ -35,7 +38,7 @@ impl Baseline<'_> {
         self.asm.here()
     }
 
-    /// The stack must be empty.
+    /// No operand may be in a register.
     pub(super) fn checkpoint(&mut self, own_loop: Option<LoopId>) {
         let (overdrawn, onward, cost_end) = (self.asm.label(), self.asm.label(), self.spend(0));
         self.asm.jump_if(Test::NEGATIVE, overdrawn);
@@ -45,7 +48,16 @@ impl Baseline<'_> {
         }
         self.asm.bind(onward);
         let (first_step, loops) = (self.step, own_loop.map(|id| (id, id)));
-        self.checkpoints.push(Checkpoint { overdrawn, onward, cost_end, first_step, loops });
+        let operands =
+            (0..self.stack.len()).map(|depth| (self.stack[depth].ty, self.source(depth))).collect();
+        self.checkpoints.push(Checkpoint {
+            overdrawn,
+            onward,
+            cost_end,
+            first_step,
+            loops,
+            operands,
+        });
     }
 
     /// Completes the checkpoint whose loop or function ends here.
@@ -58,9 +70,11 @@ impl Baseline<'_> {
     }
 
     /// The code, out of the way, for each checkpoint's sample. `leave` returns from the function.
-    pub(super) fn samples(&mut self, locals: &[tare_ir::Type], leave: Label) {
-        let (hand_over, mut can_hand_over) = (self.asm.label(), false);
-        for Checkpoint { overdrawn, onward, loops, .. } in std::mem::take(&mut self.checkpoints) {
+    pub(super) fn samples(&mut self, locals: &[Type], leave: Label) {
+        let mut hand_overs: Vec<(Label, Vec<(Type, RmImm)>)> = Vec::new();
+        for Checkpoint { overdrawn, onward, loops, operands, .. } in
+            std::mem::take(&mut self.checkpoints)
+        {
             let (first, last) = loops.map_or((0, 0), |(first, last)| (first.0 + 1, last.0));
             self.asm.bind(overdrawn);
             self.asm.alu(true, Alu::Add, self.frame.age(), RmImm::Bits(1));
@@ -68,18 +82,29 @@ impl Baseline<'_> {
             self.ask(Service::Sample, [self.function.as_u32(), first], &inputs);
             if loops.is_some() {
                 self.asm.alu(true, Alu::Compare, Rm::Reg(RAX), RmImm::Bits(0));
-                self.asm.jump_if(Test::NOT_EQUAL, hand_over);
-                can_hand_over = true;
+                if hand_overs.last().is_none_or(|last| last.1 != operands) {
+                    hand_overs.push((self.asm.label(), operands));
+                }
+                self.asm.jump_if(Test::NOT_EQUAL, hand_overs[hand_overs.len() - 1].0);
             }
             self.asm.jump(onward);
         }
-        if can_hand_over {
-            self.asm.bind(hand_over);
+        // The callee's frame stands for this one, so these calls have no place in a backtrace.
+        self.info.hide_from(self.asm.here());
+        for (label, operands) in hand_overs {
+            self.asm.bind(label);
             self.asm.load(R11, RAX.into());
-            locals.iter().zip(0..).for_each(|(&ty, local)| self.push(ty, Place::Local(local)));
-            self.pass(locals);
-            // The callee's frame stands for this one, so this call has no place in a backtrace.
-            self.info.hide_from(self.asm.here());
+            let locals =
+                locals.iter().zip(&self.frame.locals).map(|(&ty, &local)| (ty, RmImm::In(local)));
+            let (types, values): (Vec<_>, Vec<_>) = locals.chain(operands).unzip();
+            let (places, bytes) = passing(&types);
+            self.place_arguments(&places, bytes, |_, index| values[index]);
+            // Or they would keep their objects alive for as long as the callee runs.
+            self.frame
+                .roots
+                .clone()
+                .step_by(8)
+                .for_each(|root| self.asm.copy(Rm::At(RBP, -(root as i32)), RmImm::Bits(0)));
             self.asm.call(Rm::Reg(R11));
             self.asm.jump(leave);
         }

@@ -12,8 +12,10 @@ pub(super) struct Scope {
     label: Label,
     result: Type,
     height: usize,
-    /// An `if`'s second arm, until that begins.
-    otherwise: Option<Label>,
+    /// An `if`'s second arm or a `Try`'s handler, until that begins.
+    pub otherwise: Option<Label>,
+    /// Where what is thrown here goes.
+    pub handler: Option<Label>,
     /// A loop's index among the checkpoints.
     checkpoint: Option<usize>,
 }
@@ -22,7 +24,15 @@ impl Baseline<'_> {
     pub(super) fn open(&mut self, result: Type) -> &mut Scope {
         self.spill_where(|place| matches!(place, Place::Local(_) | Place::Register));
         let (label, height) = (self.asm.label(), self.stack.len());
-        self.scopes.push(Scope { label, result, height, otherwise: None, checkpoint: None });
+        let handler = self.scopes.last().and_then(|outer| outer.handler);
+        self.scopes.push(Scope {
+            label,
+            result,
+            height,
+            otherwise: None,
+            handler,
+            checkpoint: None,
+        });
         self.scopes.last_mut().expect("one was just added")
     }
 

@@ -1,7 +1,7 @@
 //! Where a baseline function keeps its locals, and how values cross a call.
 //!
-//! Below the frame pointer lie the saved registers, the call's age, the locals, and then a slot for
-//! each depth of the operand stack. Every value is 64 bits, zero-extended.
+//! Below the frame pointer lie the saved registers, the call's age, the locals that the collector
+//! must know, the other locals, and then a slot for each depth of the operand stack. Every value is 64 bits, zero-extended.
 
 use super::assembler::{RBP, RBX, RCX, RDI, RDX, RSI, Reg, Rm};
 use tare_ir::Type;
@@ -14,6 +14,8 @@ const BUSY: u32 = 6;
 
 pub(super) struct Frame {
     pub locals: Vec<Rm>,
+    /// The distances of the locals that may hold objects.
+    pub roots: std::ops::Range<u32>,
     saved: usize,
     /// The slots up to the first operand's, and all that are in use.
     fixed: usize,
@@ -23,19 +25,32 @@ pub(super) struct Frame {
 impl Frame {
     pub fn new(code: &Bytecode) -> Frame {
         let uses = weighted_uses(code);
-        let mut busiest: Vec<_> = (0..uses.len()).filter(|&local| uses[local] >= BUSY).collect();
+        let has_handler = code.steps.iter().any(|(step, _)| matches!(step, Instr::Try(_)));
+        let fits_register =
+            |&local: &usize| uses[local] >= BUSY && !code.locals[local].is_traced() && !has_handler;
+        let mut busiest: Vec<_> = (0..uses.len()).filter(fits_register).collect();
         busiest.sort_by_key(|&local| std::cmp::Reverse(uses[local]));
         busiest.truncate(PRESERVED.len());
-        let mut len = busiest.len() + 1;
-        let place = |local| match busiest.iter().position(|&busy| busy == local) {
+        // The frames that an exception leaves restore nothing.
+        let saved = if has_handler { PRESERVED.len() } else { busiest.len() };
+        let traced = code.locals.iter().filter(|ty| ty.is_traced()).count();
+        let (mut next_root, mut len) = (saved + 1, saved + 1 + traced);
+        let roots = distance(next_root)..distance(len);
+        let place = |local: usize| match busiest.iter().position(|&busy| busy == local) {
             Some(rank) => Rm::Reg(PRESERVED[rank]),
             None => {
-                len += 1;
-                slot(len - 1)
+                let next = if code.locals[local].is_traced() { &mut next_root } else { &mut len };
+                *next += 1;
+                slot(*next - 1)
             }
         };
         let locals = (0..uses.len()).map(place).collect();
-        Frame { locals, saved: busiest.len(), fixed: len, len }
+        Frame { locals, roots, saved, fixed: len, len }
+    }
+
+    /// How far an operand's slot is below the frame pointer.
+    pub fn operand_distance(&self, depth: usize) -> u32 {
+        distance(self.fixed + depth)
     }
 
     /// Each register that the function must preserve, and where it does so.
@@ -58,8 +73,12 @@ impl Frame {
     }
 }
 
+fn distance(index: usize) -> u32 {
+    8 * (index as u32 + 1)
+}
+
 fn slot(index: usize) -> Rm {
-    Rm::At(RBP, -8 * (index as i32 + 1))
+    Rm::At(RBP, -(distance(index) as i32))
 }
 
 /// How often each local is named, counting more inside loops.
@@ -70,7 +89,7 @@ fn weighted_uses(code: &Bytecode) -> Vec<u32> {
             Instr::Get(local) | Instr::Set(local) | Instr::Tee(local) => {
                 uses[local as usize] = uses[local as usize].saturating_add(weight)
             }
-            Instr::Block(_) | Instr::If(_) => outer.push(weight),
+            Instr::Block(_) | Instr::If(_) | Instr::Try(_) => outer.push(weight),
             Instr::Loop(..) => {
                 outer.push(weight);
                 weight = (weight * 3).min(81);

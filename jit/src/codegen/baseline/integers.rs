@@ -1,7 +1,7 @@
 //! Integer arithmetic, comparisons and selects.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, RCX, RDX, Rm, RmImm, Test};
+use super::assembler::{Alu, RAX, RCX, RDX, Rm, RmImm, SAR, SHL, SHR, Test};
 use super::operands::{Place, is_wide};
 use tare_ir::{Cond, DivOp, IntOp, TrapKind, Type};
 
@@ -21,9 +21,9 @@ impl Baseline<'_> {
             }
             IntOp::Rotl => self.shift(0),
             IntOp::Rotr => self.shift(1),
-            IntOp::Shl => self.shift(4),
-            IntOp::ShrU => self.shift(5),
-            IntOp::ShrS => self.shift(7),
+            IntOp::Shl => self.shift(SHL),
+            IntOp::ShrU => self.shift(SHR),
+            IntOp::ShrS => self.shift(SAR),
             IntOp::Clz => self.unary(self.top_type(), &[0xf3, 0x0f, 0xbd]),
             IntOp::Ctz => self.unary(self.top_type(), &[0xf3, 0x0f, 0xbc]),
             IntOp::Popcnt => self.unary(self.top_type(), &[0xf3, 0x0f, 0xb8]),
@@ -44,13 +44,12 @@ impl Baseline<'_> {
     /// `kind` is the operation's number in the encoding. The processor masks the count as we must.
     fn shift(&mut self, kind: u8) {
         let (ty, count) = (self.top_type(), self.pop());
-        let value = Rm::Reg(self.change_top(ty));
+        let value = self.change_top(ty);
         if let RmImm::Bits(count) = count {
-            self.asm.op(is_wide(ty), &[0xc1], kind, value);
-            self.asm.raw(&[count as u8]);
+            self.asm.shift(is_wide(ty), kind, value, count as u32);
         } else {
             self.asm.load(RCX, count);
-            self.asm.op(is_wide(ty), &[0xd3], kind, value);
+            self.asm.op(is_wide(ty), &[0xd3], kind, Rm::Reg(value));
         }
     }
 
@@ -111,6 +110,11 @@ impl Baseline<'_> {
         if is_tested {
             return self.push(Type::I32, Place::Flags(test));
         }
+        self.push_outcome(test);
+    }
+
+    /// Pushes 1 if the test holds, else 0.
+    pub(super) fn push_outcome(&mut self, test: Test) {
         // setcc; movzx
         let result = self.push_register(Type::I32);
         self.asm.op(false, &[0x0f, 0x90 | test.0], 0, Rm::Reg(result));

@@ -1,7 +1,7 @@
 //! Linear memory, globals and tables.
 
 use super::Baseline;
-use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, Test};
+use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHR, Test};
 use super::operands::{Place, is_wide};
 use std::mem::offset_of;
 use tare_ir::module::Memory;
@@ -26,9 +26,7 @@ impl Baseline<'_> {
                 let result = self.push_register(ty);
                 let len = self.pointed_to(self.placement.memory_len());
                 self.asm.load(result, RmImm::In(len));
-                // shr
-                self.asm.op(true, &[0xc1], 5, Rm::Reg(result));
-                self.asm.raw(&[Memory::PAGE.ilog2() as u8]);
+                self.asm.shift(true, SHR, result, Memory::PAGE.ilog2());
             }
             Op::FuncRef(function) => {
                 self.push(ty, Place::Const(self.placement.entry(function) as u64))
@@ -43,7 +41,10 @@ impl Baseline<'_> {
                 let result = self.push_register(ty);
                 self.asm.load(result, R11.into());
             }
-            _ => self.serve(Service::of(op).expect("the runtime does the rest"), ty, arity),
+            _ => match Service::of(op) {
+                Some(service) => self.serve(service, ty, arity),
+                None => self.object(op, ty),
+            },
         }
     }
 
@@ -68,18 +69,14 @@ impl Baseline<'_> {
         let (bytes, value, index) = (access.bytes(self.top_type()), self.pop(), self.pop());
         let (value, address) =
             (self.asm.in_register(value, RDX), self.linear_address(index, offset));
-        let opcode: &[u8] = match bytes {
-            1 => &[0x88],
-            2 => &[0x66, 0x89],
-            _ => &[0x89],
-        };
+
         self.may_fault(TrapKind::MemoryOutOfBounds);
-        self.asm.op(bytes == 8, opcode, value.0, address);
+        self.asm.store(bytes, address, value);
     }
 
     #[inline]
     fn linear_address(&mut self, index: RmImm, offset: u32) -> Rm {
-        let start = self.placement.memory() + offset as usize;
+        let start = self.placement.memory(tare_ir::MemoryId::FIRST).start + offset as usize;
         if let RmImm::Bits(index) = index {
             return self.asm.at(start + index as usize);
         }

@@ -7,10 +7,12 @@ mod assembler;
 mod calls;
 mod checkpoints;
 mod control;
+mod exceptions;
 mod floats;
 mod frame;
 mod integers;
 mod memory;
+mod objects;
 mod operands;
 
 use crate::Code;
@@ -22,7 +24,7 @@ use tare_runtime::code::CodeInfo;
 use tare_runtime::instance::Placement;
 
 /// These keep frames small, far below the stack's guard, and each step's work bounded.
-const MAX_LOCALS: usize = 400;
+const MAX_LOCALS: usize = 2000;
 const MAX_OPERANDS: usize = 100;
 
 /// Whether this processor has all the instructions that baseline code uses.
@@ -45,14 +47,21 @@ pub(crate) fn compile(
     }
     let signature = module.signature(function);
     let positions = vec![Position::new(Site::new(function, 0), None)];
+    let frame = frame::Frame::new(code);
     let mut baseline = Baseline {
         module,
         placement,
         function,
         deep_stack,
         asm: Assembler::default(),
-        info: CodeInfo { function: Some(function), positions, ..CodeInfo::default() },
-        frame: frame::Frame::new(code),
+        info: CodeInfo {
+            function: Some(function),
+            positions,
+            spilled_roots: frame.roots.clone(),
+            ..CodeInfo::default()
+        },
+        frame,
+        guarded_calls: Vec::new(),
         stack: Vec::new(),
         scopes: Vec::new(),
         checkpoints: Vec::new(),
@@ -65,9 +74,7 @@ pub(crate) fn compile(
     baseline.open(calls::result_of(signature));
     for (index, &(step, offset)) in code.steps.iter().enumerate() {
         (baseline.step, baseline.offset) = (index, offset);
-        // Only locals are handed over, so a call could never leave a loop with operands waiting outside.
-        let most_operands = if matches!(step, Instr::Loop(..)) { 0 } else { MAX_OPERANDS };
-        if baseline.stack.len() > most_operands {
+        if baseline.stack.len() > MAX_OPERANDS {
             return None;
         }
         baseline.compile(step, code);
@@ -77,6 +84,7 @@ pub(crate) fn compile(
     baseline.offset = 0;
     baseline.samples(&code.locals, leave);
     baseline.asm.patch(size_end, baseline.frame.bytes());
+    baseline.record_handlers();
     let Baseline { asm, info, .. } = baseline;
     Some(Code { bytes: asm.finish(), relocations: Vec::new(), info, run_ends: Vec::new() })
 }
@@ -92,6 +100,8 @@ struct Baseline<'a> {
     stack: Vec<operands::Operand>,
     scopes: Vec<control::Scope>,
     checkpoints: Vec<checkpoints::Checkpoint>,
+    /// Where each call in a `Try` returns to, and its handler.
+    guarded_calls: Vec<(u32, assembler::Label)>,
     /// False between a jump and the next label.
     is_reached: bool,
     /// The index of the step at hand, and its site's offset.
@@ -114,6 +124,8 @@ impl Baseline<'_> {
             }
             Instr::Tee(local) => self.set_local(local),
             Instr::Drop => _ = self.stack.pop(),
+            Instr::Pick(depth) => self.pick(depth as usize),
+            Instr::Slide { kept, dropped } => self.slide(kept as usize, dropped as usize),
             Instr::Select => self.select(),
             Instr::IsZero => {
                 self.push(self.top_type(), Place::Const(0));
@@ -124,6 +136,7 @@ impl Baseline<'_> {
             Instr::Arithmetic(Op::Compare(cond)) => self.compare(cond, is_tested()),
             Instr::Arithmetic(Op::Float(op)) => self.float(op),
             Instr::Arithmetic(Op::FloatCompare(cond)) => self.float_compare(cond),
+            Instr::Arithmetic(Op::Unwrap) => self.unwrap(),
             Instr::Arithmetic(other) => unreachable!("{other:?} is not arithmetic"),
             Instr::Apply(Op::Convert(conversion), ty, _) => self.convert(conversion, ty),
             Instr::Apply(op, ty, arity) => self.state(op, ty, arity.into()),
@@ -132,6 +145,9 @@ impl Baseline<'_> {
             Instr::Loop(result, id) => self.open_loop(result, id),
             Instr::If(result) => self.open_if(result),
             Instr::Else => self.second_arm(),
+            Instr::Try(result) => self.open_try(result),
+            Instr::Catch => self.catch(),
+            Instr::Throw => self.throw(),
             Instr::End => self.close(),
             Instr::Jump(depth) => self.jump(depth),
             Instr::JumpIf(depth) => self.jump_if(depth),

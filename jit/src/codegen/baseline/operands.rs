@@ -96,6 +96,52 @@ impl Baseline<'_> {
         reg
     }
 
+    pub(super) fn pick(&mut self, below_top: usize) {
+        let depth = self.stack.len() - 1 - below_top;
+        match self.stack[depth] {
+            Operand { ty, place: place @ (Place::Const(_) | Place::Local(_)) } => {
+                self.push(ty, place)
+            }
+            Operand { ty, .. } => {
+                let (copy, value) = (self.push_register(ty), self.source(depth));
+                self.asm.load(copy, value);
+            }
+        }
+    }
+
+    /// The kept operands go through their slots if there are several, since their registers may cross.
+    pub(super) fn slide(&mut self, kept: usize, dropped: usize) {
+        let first = self.stack.len() - kept;
+        if kept > 1 {
+            self.spill_where(|place| place == Place::Register);
+        }
+        let moved: smallvec::SmallVec<[_; 2]> =
+            (first..first + kept).map(|depth| (self.stack[depth], self.source(depth))).collect();
+        self.stack.truncate(first - dropped);
+        for (Operand { ty, place }, value) in moved {
+            if let Place::Const(_) | Place::Local(_) = place {
+                self.push(ty, place);
+                continue;
+            }
+            let result = self.push_register(ty);
+            self.asm.load(result, value);
+        }
+    }
+
+    /// Tells the collector which operands the call that ends here leaves waiting in their slots.
+    pub(super) fn map_stack(&mut self) {
+        let is_root = |&depth: &usize| {
+            self.stack[depth].ty.is_traced() && self.stack[depth].place == Place::Slot
+        };
+        let roots: Box<[u32]> = (0..self.stack.len())
+            .filter(is_root)
+            .map(|depth| self.frame.operand_distance(depth))
+            .collect();
+        if !roots.is_empty() {
+            self.info.stack_maps.push((self.asm.here(), roots));
+        }
+    }
+
     /// Gives the test that holds if the top is not zero.
     pub(super) fn pop_condition(&mut self) -> Test {
         if let Place::Flags(test) = self.stack[self.stack.len() - 1].place {

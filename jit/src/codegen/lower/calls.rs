@@ -2,7 +2,7 @@
 
 use super::wide::passed_type;
 use super::{Lowering, POINTER, TRUSTED, signature, trap_code};
-use cranelift_codegen::ir::condcodes::IntCC;
+
 use cranelift_codegen::ir::{
     self, AbiParam, ExternalName, InstBuilder, StackSlotData, StackSlotKind, Value, types,
 };
@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use std::mem::offset_of;
 use tare_ir::analysis::Cfg;
 use tare_ir::module::FunctionKind;
-use tare_ir::{FuncId, Node, Op, Pos, SigId, TrapKind, Type};
+use tare_ir::{Callee, FuncId, HeapType, Node, Pos, SigId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
 use tare_runtime::sys::HOST_RESERVE;
 
@@ -25,7 +25,8 @@ pub(super) struct Imported {
     values: Option<ir::StackSlot>,
 }
 
-enum Callee {
+#[derive(Clone, Copy)]
+pub(super) enum Target {
     Direct(ir::FuncRef),
     At(ir::SigRef, Value),
 }
@@ -34,8 +35,8 @@ impl Lowering<'_, '_> {
     pub(super) fn call(&mut self, node: Node) -> Option<Value> {
         let mut args = self.arguments(node);
         let call = match self.callee(node, &mut args) {
-            Callee::Direct(function) => self.builder.ins().call(function, &args),
-            Callee::At(signature, code) => self.builder.ins().call_indirect(signature, code, &args),
+            Target::Direct(function) => self.builder.ins().call(function, &args),
+            Target::At(signature, code) => self.builder.ins().call_indirect(signature, code, &args),
         };
         self.results.clear();
         self.results.extend(self.builder.inst_results(call));
@@ -56,8 +57,8 @@ impl Lowering<'_, '_> {
         }
         let mut args = self.arguments(node);
         match self.callee(node, &mut args) {
-            Callee::Direct(function) => self.builder.ins().return_call(function, &args),
-            Callee::At(signature, code) => {
+            Target::Direct(function) => self.builder.ins().return_call(function, &args),
+            Target::At(signature, code) => {
                 self.builder.ins().return_call_indirect(signature, code, &args)
             }
         };
@@ -86,14 +87,14 @@ impl Lowering<'_, '_> {
         self.builder.ins().load(POINTER, may_trap, sp, -(HOST_RESERVE as i32));
     }
 
-    fn calls_c(&self, node: Node) -> bool {
+    pub(super) fn calls_c(&self, node: Node) -> bool {
         let callee = self.graph.op(node).callee();
         callee.is_some_and(|callee| {
             matches!(self.module.functions[callee].kind, FunctionKind::Native(_))
         })
     }
 
-    fn arguments(&mut self, call: Node) -> SmallVec<[Value; 8]> {
+    pub(super) fn arguments(&mut self, call: Node) -> SmallVec<[Value; 8]> {
         if self.calls_c(call) {
             self.inputs(call)
         } else {
@@ -101,19 +102,24 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Finds what `node` calls, taking an indirect call's index off `args`.
-    fn callee(&mut self, node: Node, args: &mut SmallVec<[Value; 8]>) -> Callee {
-        let (entry, signature, call_conv) = match self.graph.op(node) {
-            Op::Call(id) | Op::TailCall(id) => {
+    /// Finds what `node` calls, taking its index or reference off `args`.
+    pub(super) fn callee(&mut self, node: Node, args: &mut SmallVec<[Value; 8]>) -> Target {
+        let (callee, mut flags) = (self.graph.op(node).as_call().expect("it is a call").0, TRUSTED);
+        let (entry, signature, call_conv) = match callee {
+            Callee::Direct(id) => {
                 let function = &self.module.functions[id];
                 let call_conv = match function.kind {
                     FunctionKind::Native(_) => CallConv::SystemV,
                     FunctionKind::Import(_) => CallConv::Tail,
-                    _ => return Callee::Direct(self.import_function(id)),
+                    _ => return Target::Direct(self.import_function(id)),
                 };
                 (self.address(self.placement.entry(id)), function.signature, call_conv)
             }
-            Op::CallIndirect(table, signature) | Op::TailCallIndirect(table, signature) => {
+            Callee::Ref(signature) => {
+                flags = flags.with_trap_code(Some(trap_code(TrapKind::NullReference)));
+                (args.pop().expect("the function comes last"), signature, CallConv::Tail)
+            }
+            Callee::Indirect(table, signature) => {
                 let index = args.pop().expect("the index comes last");
                 let entry = self.table_entry(table, index, TrapKind::UndefinedElement);
                 // A null entry faults here, since nothing is mapped at address 0.
@@ -125,15 +131,11 @@ impl Lowering<'_, '_> {
                     entry,
                     offset_of!(Entry, signature) as i32,
                 );
-                let differs = self.builder.ins().icmp_imm_u(
-                    IntCC::NotEqual,
-                    found,
-                    i64::from(self.placement.signature(signature)),
-                );
-                self.builder.ins().trapnz(differs, trap_code(TrapKind::SignatureMismatch));
+                let fits = self.kind_is_below(found, HeapType::Signature(signature));
+                self.builder.ins().trapz(fits, trap_code(TrapKind::SignatureMismatch));
                 (entry, signature, CallConv::Tail)
             }
-            Op::CallVirtual(method) => {
+            Callee::Virtual(method) => {
                 let (entries, kind) =
                     (self.address(self.placement.method(method)), self.kind_of(args[0]));
                 let slot = self.element_address(entries, kind, 8);
@@ -143,10 +145,9 @@ impl Lowering<'_, '_> {
                     CallConv::Tail,
                 )
             }
-            other => unreachable!("{other:?} is not a call"),
         };
-        let code = self.builder.ins().load(POINTER, TRUSTED, entry, offset_of!(Entry, code) as i32);
-        Callee::At(self.import_signature(signature, call_conv), code)
+        let code = self.builder.ins().load(POINTER, flags, entry, offset_of!(Entry, code) as i32);
+        Target::At(self.import_signature(signature, call_conv), code)
     }
 
     fn import_signature(&mut self, id: SigId, call_conv: CallConv) -> ir::SigRef {

@@ -4,11 +4,15 @@ use super::{Lowering, trap_code};
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder, JumpTableData};
 use smallvec::SmallVec;
 use tare_ir::analysis::Cfg;
-use tare_ir::{Block, Edge, Op};
+use tare_ir::{Block, Edge, Op, TrapKind};
 use tare_passes::Switch;
+use tare_runtime::instance::Routine;
 
 impl Lowering<'_, '_> {
     pub(super) fn terminator(&mut self, block: Block, cfg: &Cfg) {
+        if self.leave_by_call(block) {
+            return;
+        }
         let (node, edges) = (self.graph.terminator(block), self.graph.edges(block));
         if self.switches.has(Switch::BackEdgeOrder)
             && let Some(&edge) = edges.iter().find(|edge| cfg.is_retreating(block, edge.target()))
@@ -16,9 +20,12 @@ impl Lowering<'_, '_> {
             self.compute_readers_first(edge);
         }
         match self.graph.op(node) {
-            Op::Jump => {
-                let (target, args) = self.edge(edges[0]);
-                self.builder.ins().jump(target, &args);
+            Op::Jump => self.jump(edges[0]),
+            Op::Throw => {
+                let exception = self.input(node, 0);
+                self.builder.set_srcloc(ir::SourceLoc::new(self.graph.thrown_at(node).as_u32()));
+                self.call_c(Routine::Throw, &[exception]);
+                self.builder.ins().trap(trap_code(TrapKind::Unreachable));
             }
             Op::Branch => self.branch(block, cfg),
             Op::Switch => {
@@ -70,9 +77,13 @@ impl Lowering<'_, '_> {
                 self.builder.set_cold_block(detour);
             }
             self.builder.switch_to_block(detour);
-            let (target, args) = self.edge(taken);
-            self.builder.ins().jump(target, &args);
+            self.jump(taken);
         }
+    }
+
+    pub(super) fn jump(&mut self, edge: Edge) {
+        let (target, args) = self.edge(edge);
+        self.builder.ins().jump(target, &args);
     }
 
     fn edge(&mut self, edge: Edge) -> (ir::Block, SmallVec<[BlockArg; 8]>) {

@@ -47,7 +47,7 @@ pub(super) fn live_intervals(graph: &Graph, cfg: &Cfg) -> Vec<Interval> {
         let nodes = body.iter().enumerate().map(|(at, &node)| (node, first + 1 + at as u32));
         for (node, start) in params.chain(nodes).rev() {
             let used = last_use[node];
-            if used > start && !matches!(graph.op(node), Op::Const | Op::Text(_)) {
+            if used > start && !matches!(graph.op(node), Op::Const | Op::Text(_) | Op::Static(_)) {
                 let around = cycles.get(cycles.partition_point(|&(header, _)| header > used));
                 let end = around.map_or(used, |&(_, latch)| latch.max(used));
                 intervals.push(Interval { node, start, end });

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
 use std::mem::offset_of;
 use tare_ir::module::Memory;
-use tare_ir::{Access, GlobalId, Node, Op, TableId, TrapKind, Type};
+use tare_ir::{Access, GlobalId, MemoryId, Node, Op, TableId, TrapKind, Type};
 use tare_passes::Switch;
 use tare_runtime::instance::{Routine, TableHeader};
 
@@ -21,8 +21,14 @@ impl Lowering<'_, '_> {
     #[inline]
     pub(super) fn memory(&mut self, node: Node) -> Option<Value> {
         match self.graph.op(node) {
-            Op::Load(access, offset) => return Some(self.load(node, access, offset)),
-            Op::Store(access, offset) => self.store(node, access, offset),
+            Op::Load(access, offset) => {
+                return Some(self.load(node, MemoryId::FIRST, access, offset));
+            }
+            Op::Store(access, offset) => self.store(node, MemoryId::FIRST, access, offset),
+            Op::LoadFrom(memory, access, offset) => {
+                return Some(self.load(node, memory, access, offset));
+            }
+            Op::StoreTo(memory, access, offset) => self.store(node, memory, access, offset),
             Op::MemorySize => {
                 let len = self.load_word(self.placement.memory_len());
                 let bytes = self.builder.ins().load(POINTER, TRUSTED, len, 0);
@@ -39,10 +45,10 @@ impl Lowering<'_, '_> {
         None
     }
 
-    fn load(&mut self, node: Node, access: Access, offset: u32) -> Value {
+    fn load(&mut self, node: Node, memory: MemoryId, access: Access, offset: u32) -> Value {
         let (index, ty) = (self.wide_input(node, 0), machine_type(self.graph.ty(node)));
         let kept = self.kept_type(node);
-        let (base, offset) = self.linear_address(index, offset.into());
+        let (base, offset) = self.linear_address(memory, index, offset.into());
         let ins = self.builder.ins();
         match access {
             Access::S8 => ins.sload8(ty, guarded(), base, offset),
@@ -56,9 +62,9 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn store(&mut self, node: Node, access: Access, offset: u32) {
+    fn store(&mut self, node: Node, memory: MemoryId, access: Access, offset: u32) {
         let (index, value) = (self.wide_input(node, 0), self.input(node, 1));
-        let (base, offset) = self.linear_address(index, offset.into());
+        let (base, offset) = self.linear_address(memory, index, offset.into());
         let ins = self.builder.ins();
         match access {
             Access::U8 => ins.istore8(guarded(), value, base, offset),
@@ -80,14 +86,14 @@ impl Lowering<'_, '_> {
         let filling = (self.graph.op(node) == Op::MemoryFill).then(|| self.filling(node, ty));
         let mut read = |start| {
             let from = self.wide_input(node, 1);
-            let (base, offset) = self.linear_address(from, start);
+            let (base, offset) = self.linear_address(MemoryId::FIRST, from, start);
             self.builder.ins().load(ty, guarded(), base, offset)
         };
         let pieces: Vec<_> =
             starts.map(|start| (start, filling.unwrap_or_else(|| read(start)))).collect();
         let to = self.wide_input(node, 0);
         for (start, piece) in pieces {
-            let (base, offset) = self.linear_address(to, start);
+            let (base, offset) = self.linear_address(MemoryId::FIRST, to, start);
             self.builder.ins().store(guarded(), piece, base, offset);
         }
     }
@@ -112,9 +118,11 @@ impl Lowering<'_, '_> {
         let mut checked_start = |input| {
             let start = self.wide_input(node, input);
             let end = self.builder.ins().iadd(start, len);
-            let (base, offset) = self.linear_address(end, -1);
+            let (base, offset) = self.linear_address(MemoryId::FIRST, end, -1);
             self.builder.ins().uload8(types::I32, guarded(), base, offset);
-            self.builder.ins().iadd_imm_u(start, self.placement.memory() as i64)
+            self.builder
+                .ins()
+                .iadd_imm_u(start, self.placement.memory(MemoryId::FIRST).start as i64)
         };
         let to = checked_start(0);
         let (routine, second) = match op {
@@ -132,14 +140,23 @@ impl Lowering<'_, '_> {
 
     /// A base and a displacement. If memory lies low, its address is all in the displacement.
     #[inline]
-    fn linear_address(&mut self, mut index: Value, mut offset: i64) -> (Value, i32) {
-        if let Some(capacity) = self.placement.memory_capacity() {
+    fn linear_address(
+        &mut self,
+        memory: MemoryId,
+        mut index: Value,
+        mut offset: i64,
+    ) -> (Value, i32) {
+        let place = self.placement.memory(memory);
+        if let Some(capacity) = place.capacity {
             // One byte into the guard, so that an offset of -1 stays there too.
             let guard = self.constant(Type::I64, capacity as u128 + 1);
-            let sum = self.builder.ins().iadd_imm_u(index, offset.max(0));
-            (index, offset) = (self.builder.ins().umin(sum, guard), offset.min(0));
+            index = self.builder.ins().umin(index, guard);
+            if offset > Memory::PAGE as i64 / 2 {
+                let sum = self.builder.ins().iadd_imm_u(index, std::mem::take(&mut offset));
+                index = self.builder.ins().umin(sum, guard);
+            }
         }
-        let memory = self.placement.memory() as i64;
+        let memory = place.start as i64;
         match (i32::try_from(memory + offset), i32::try_from(offset)) {
             (Ok(displacement), _) => (index, displacement),
             (_, Ok(displacement)) => (self.builder.ins().iadd_imm_u(index, memory), displacement),

@@ -4,8 +4,11 @@
 
 mod allocation;
 mod back_edges;
+mod barrier;
 mod calls;
+mod casts;
 mod control;
+mod exceptions;
 mod live_intervals;
 mod memory;
 mod objects;
@@ -90,6 +93,9 @@ struct Lowering<'a, 'f> {
     /// The nodes after the one being lowered.
     rest_of_block: &'a [Node],
     room: Option<allocation::Room>,
+    /// A null check that the next access to its object makes, by faulting.
+    unchecked: Option<Node>,
+    handlers: exceptions::Handlers,
     blocks: SideTable<Block, Option<ir::Block>>,
     imported: calls::Imported,
     /// The results of the last call, for its projections.
@@ -122,6 +128,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             copies_from: None,
             rest_of_block: &[],
             room: None,
+            unchecked: None,
+            handlers: Default::default(),
             imported: calls::Imported::default(),
             results: Vec::new(),
             foldable_load: None,
@@ -140,7 +148,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             if block != Graph::ENTRY
                 && (graph.is_cold(block)
                     || self.switches.has(Switch::ColdTraps)
-                        && matches!(graph.op(graph.terminator(block)), Op::Trap(_)))
+                        && matches!(graph.op(graph.terminator(block)), Op::Trap(_) | Op::Throw))
             {
                 self.builder.set_cold_block(target);
             }
@@ -163,11 +171,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
             } else {
                 self.next_point();
             }
+            if block == Graph::ENTRY && self.module.types.is_managed {
+                self.find_direct_handlers(&cfg);
+            }
             graph.params(block).iter().for_each(|&param| self.spill(param));
             let body = graph.body(block);
             for (at, &node) in body.iter().enumerate() {
                 self.next_point();
-                if graph.op(node) == Op::Const {
+                if graph.op(node) == Op::Const || self.handlers.is_done(node) {
                     continue;
                 }
                 self.rest_of_block = &body[at + 1..];
@@ -195,7 +206,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             self.builder.ins().sequence_point();
         }
         match self.graph.op(node) {
-            Op::Load(..) => self.foldable_load = Some(frame),
+            Op::Load(..) | Op::LoadFrom(..) => self.foldable_load = Some(frame),
             Op::Store(..) | Op::Call(_) | Op::GlobalSet(_) => self.foldable_load = None,
             _ => {}
         }
@@ -214,11 +225,28 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Op::Convert(conversion) => Some(self.convert(node, conversion)),
             Op::BlackBox => Some(self.black_box(node)),
             Op::Vector(op) => Some(self.vector(node, op)),
-            Op::Call(_) | Op::CallIndirect(..) | Op::CallVirtual(_) => self.call(node),
-            Op::Project(index) => Some(self.results[index as usize]),
-            Op::Load(..) | Op::Store(..) | Op::MemorySize | Op::MemoryCopy | Op::MemoryFill => {
-                self.memory(node)
+            Op::Call(_) | Op::CallIndirect(..) | Op::CallVirtual(_) | Op::CallRef(_) => {
+                self.call(node)
             }
+            Op::TryCall(_)
+            | Op::TryCallIndirect(..)
+            | Op::TryCallVirtual(_)
+            | Op::TryCallRef(_) => self.try_call(node),
+            Op::Caught => Some(self.handlers.caught(self.graph.input(node, 0))),
+            Op::Test(target) => Some(self.test(self.graph.input(node, 0), target)),
+            Op::Cast(target) => Some(self.cast_to(node, target)),
+            Op::NewArray(_) | Op::NewArrayOf(_) if self.switches.has(Switch::InlineArrays) => {
+                Some(self.new_array(node))
+            }
+            Op::ArrayCopy(storage) => self.copy_array(node, storage),
+            Op::Project(index) => Some(self.results[index as usize]),
+            Op::Load(..)
+            | Op::Store(..)
+            | Op::LoadFrom(..)
+            | Op::StoreTo(..)
+            | Op::MemorySize
+            | Op::MemoryCopy
+            | Op::MemoryFill => self.memory(node),
             Op::GlobalGet(_)
             | Op::GlobalSet(_)
             | Op::FuncRef(_)
@@ -227,24 +255,23 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Op::Tally => self.tally(node),
             Op::Count(counter, function) => self.count(counter, function),
             Op::Track(event) if self.is_tracked_inline(event) => self.track_access(node, event),
+            Op::Track(event) if self.has_record(node, event) => self.track_object(node, event),
             op => match Service::of(op) {
-                Some((service, immediates)) => {
-                    let (inputs, ty) = (self.inputs(node), self.graph.ty(node));
-                    self.service(
-                        service,
-                        immediates,
-                        &inputs,
-                        &[ty][usize::from(ty == Type::None)..],
-                    )
-                    .pop()
-                }
+                Some(_) => self.serve(node),
                 None => self.object(node),
             },
         }
     }
 
+    /// Has the runtime do all of an operation.
+    fn serve(&mut self, node: Node) -> Option<Value> {
+        let (service, immediates) = Service::of(self.graph.op(node)).expect("it has a service");
+        let (inputs, ty) = (self.inputs(node), self.graph.ty(node));
+        self.service(service, immediates, &inputs, &[ty][usize::from(ty == Type::None)..]).pop()
+    }
+
     fn define(&mut self, node: Node, value: Value) {
-        if self.graph.ty(node) == Type::Ref && !matches!(self.graph.op(node), Op::Text(_)) {
+        if self.graph.ty(node).is_traced() && !self.graph.op(node).is_literal() {
             self.builder.declare_value_needs_stack_map(value);
         }
         self.values[node] = Some(value);
@@ -282,6 +309,25 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     fn inputs(&mut self, node: Node) -> smallvec::SmallVec<[Value; 8]> {
         self.graph.inputs(node).map(|input| self.value(input)).collect()
+    }
+
+    /// A block for code that is part of the current one, and so as cold as that.
+    fn create_sibling(&mut self) -> ir::Block {
+        let block = self.builder.create_block();
+        if self
+            .builder
+            .current_block()
+            .is_some_and(|current| self.builder.func.layout.is_cold(current))
+        {
+            self.builder.set_cold_block(block);
+        }
+        block
+    }
+
+    fn create_cold(&mut self) -> ir::Block {
+        let block = self.builder.create_block();
+        self.builder.set_cold_block(block);
+        block
     }
 
     fn address(&mut self, address: usize) -> Value {

@@ -3,36 +3,63 @@
 
 use super::{Lowering, TRUSTED, machine_type, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, Value, types};
-use std::mem::offset_of;
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, SourceLoc, Value, types};
 use tare_ir::{Node, Op, Storage, TrapKind, Type};
-use tare_runtime::heap::{Bump, HEADER, Header};
+use tare_passes::Switch;
+use tare_runtime::heap::HEADER;
+use tare_runtime::instance::Routine;
 
 pub(super) const KIND: i32 = -(HEADER as i32);
 const LENGTH: i32 = KIND + 4;
+/// Nothing is mapped this near to address 0.
+const NULL_PAGE: u32 = 4096 - 16;
 
 impl Lowering<'_, '_> {
     pub(super) fn object(&mut self, node: Node) -> Option<Value> {
-        let first = match self.graph.op(node) {
+        let object = match self.graph.op(node) {
             Op::New(class) => return Some(self.new_struct(node, class)),
             Op::Text(text) => return Some(self.address(self.placement.text(text))),
-            _ => self.input(node, 0),
+            Op::Static(object) => return Some(self.address(self.placement.static_object(object))),
+            _ => self.graph.input(node, 0),
         };
+        let (first, fields) = (self.value(object), &self.module.fields);
         match self.graph.op(node) {
-            Op::Narrow => Some(first),
-            Op::Unwrap => {
-                self.builder.ins().trapz(first, trap_code(TrapKind::UnwrapNone));
+            Op::Narrow | Op::Refine(_) => Some(first),
+            Op::Unwrap if self.is_checked_by_access(node) => {
+                self.unchecked = Some(node);
                 Some(first)
             }
+            Op::Unwrap => {
+                self.builder.ins().trapz(first, trap_code(self.module.null_trap()));
+                Some(first)
+            }
+            Op::Guard(kind) => {
+                let condition = self.condition(object);
+                self.builder.ins().trapz(condition, trap_code(kind));
+                None
+            }
+            Op::I31 => {
+                let doubled = self.builder.ins().iadd(first, first);
+                let odd = self.builder.ins().iadd_imm_u(doubled, 1);
+                Some(self.builder.ins().uextend(types::I64, odd))
+            }
+            Op::I31Value => {
+                let odd = self.builder.ins().ireduce(types::I32, first);
+                Some(self.builder.ins().sshr_imm_u(odd, 1))
+            }
             Op::IsClass(class) => {
-                let kind = self.builder.ins().load(types::I32, TRUSTED, first, KIND);
+                let flags = self.access_flags(object);
+                let kind = self.builder.ins().load(types::I32, flags, first, KIND);
                 Some(self.builder.ins().icmp_imm_u(
                     IntCC::Equal,
                     kind,
-                    Header::of_class(class).0 as i64,
+                    i64::from(self.placement.kind(class)),
                 ))
             }
-            Op::ArrayLen => Some(self.builder.ins().uload32(TRUSTED, first, LENGTH)),
+            Op::ArrayLen => {
+                let flags = self.access_flags(object);
+                Some(self.builder.ins().uload32(flags, first, LENGTH))
+            }
             Op::BoundsCheck => {
                 let len = self.input(node, 1);
                 let is_beyond =
@@ -40,36 +67,73 @@ impl Lowering<'_, '_> {
                 self.builder.ins().trapnz(is_beyond, trap_code(TrapKind::IndexOutOfBounds));
                 None
             }
-            Op::GetField(field) => Some(self.read(
-                self.module.fields[field].storage,
-                first,
-                self.module.fields[field].offset,
-            )),
+            Op::GetField(field) => {
+                let flags = self.access_flags(object);
+                Some(self.read(fields[field].storage, flags, first, fields[field].offset))
+            }
             Op::SetField(field) => {
-                self.note_write(first, self.graph.input(node, 1));
-                let value = self.input(node, 1);
-                self.write(
-                    self.module.fields[field].storage,
-                    value,
-                    first,
-                    self.module.fields[field].offset,
-                );
+                let (value, flags) = (self.input(node, 1), self.access_flags(object));
+                self.write(fields[field].storage, flags, value, first, fields[field].offset);
+                self.note_write(first, fields[field].offset, self.graph.input(node, 1));
                 None
             }
             Op::GetElement(storage) => {
-                let index = self.input(node, 1);
-                let address = self.element_address(first, index, storage.bytes());
-                Some(self.read(storage, address, 0))
+                let address = self.element(node, 0, storage);
+                Some(self.read(storage, TRUSTED, address, 0))
             }
             Op::SetElement(storage) | Op::InitElement(storage) => {
-                self.note_write(first, self.graph.input(node, 2));
-                let (index, value) = (self.input(node, 1), self.input(node, 2));
-                let address = self.element_address(first, index, storage.bytes());
-                self.write(storage, value, address, 0);
+                let (address, value) = (self.element(node, 0, storage), self.input(node, 2));
+                self.write(storage, TRUSTED, value, address, 0);
+                self.note_write(address, 0, self.graph.input(node, 2));
                 None
             }
             other => unreachable!("{other:?} has no lowering"),
         }
+    }
+
+    /// The address of the element that two inputs name, from the one with this index on.
+    fn element(&mut self, node: Node, input: usize, storage: Storage) -> Value {
+        let (array, index) = (self.input(node, input), self.input(node, input + 1));
+        self.element_address(array, index, storage.bytes())
+    }
+
+    pub(super) fn copy_array(&mut self, node: Node, storage: Storage) -> Option<Value> {
+        let (to, from, count) =
+            (self.element(node, 0, storage), self.element(node, 2, storage), self.input(node, 4));
+        let bytes = self.builder.ins().imul_imm_u(count, i64::from(storage.bytes()));
+        if storage.ty().is_traced() {
+            let bump = self.address(self.placement.bump());
+            self.call_c(Routine::MoveReferences, &[to, from, bytes, bump]);
+        } else {
+            self.call_c(Routine::Move, &[to, from, bytes]);
+        }
+        None
+    }
+
+    /// Whether the next thing that can be observed is an access near the start of the object.
+    fn is_checked_by_access(&self, check: Node) -> bool {
+        let graph = self.graph;
+        let is_next = |&&node: &&Node| {
+            !graph.op(node).is_pure() || graph.inputs(node).any(|input| input == check)
+        };
+        let Some(&next) = self.rest_of_block.iter().take(8).find(is_next) else { return false };
+        let faults = match graph.op(next) {
+            Op::GetField(field) | Op::SetField(field) => {
+                self.module.fields[field].offset < NULL_PAGE
+            }
+            Op::Test(target) | Op::Cast(target) => self.reads_kind(target),
+            op => matches!(op, Op::ArrayLen | Op::IsClass(_)),
+        };
+        self.switches.has(Switch::ImplicitNulls) && faults && graph.input(next, 0) == check
+    }
+
+    /// For an access to `object`. If that stands for its null check, it gets the check's trap and position.
+    pub(super) fn access_flags(&mut self, object: Node) -> MemFlagsData {
+        let Some(check) = self.unchecked.take_if(|check| *check == object) else { return TRUSTED };
+        let pos = self.graph.pos(check);
+        self.builder.set_srcloc(SourceLoc::new(pos.as_u32()));
+        self.foldable_load = Some(self.graph.positions()[pos.as_u32() as usize].inlined_at());
+        TRUSTED.with_trap_code(Some(trap_code(self.module.null_trap())))
     }
 
     /// The kind in the object's header, as an index.
@@ -77,42 +141,37 @@ impl Lowering<'_, '_> {
         self.builder.ins().uload32(TRUSTED, object, KIND)
     }
 
-    /// The write barrier, [`Bump::note_write`], if `stored` may be a young object.
-    fn note_write(&mut self, object: Value, stored: Node) {
-        if self.graph.ty(stored) != Type::Ref
-            || matches!(self.graph.op(stored), Op::Const | Op::Text(_))
-        {
-            return;
-        }
-        let (lower, done) = (self.builder.create_block(), self.builder.create_block());
-        let address = self.placement.bump() + offset_of!(Bump, lowest_written);
-        let lowest = self.load_word(address);
-        let is_lower = self.builder.ins().icmp(IntCC::UnsignedLessThan, object, lowest);
-        self.builder.ins().brif(is_lower, lower, &[], done, &[]);
-
-        if self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block))
-        {
-            self.builder.set_cold_block(done);
-        }
-        self.builder.set_cold_block(lower);
-        self.builder.switch_to_block(lower);
-        let address = self.address(address);
-        self.builder.ins().store(TRUSTED, object, address, 0);
-        self.builder.ins().jump(done, &[]);
-        self.builder.switch_to_block(done);
-    }
-
-    fn read(&mut self, storage: Storage, base: Value, offset: u32) -> Value {
+    fn read(&mut self, storage: Storage, flags: MemFlagsData, base: Value, offset: u32) -> Value {
+        let (ins, offset) = (self.builder.ins(), offset as i32);
         match storage {
-            Storage::U8 => self.builder.ins().uload8(types::I32, TRUSTED, base, offset as i32),
-            _ => self.builder.ins().load(machine_type(storage.ty()), TRUSTED, base, offset as i32),
+            Storage::U8 => ins.uload8(types::I32, flags, base, offset),
+            Storage::U16 => ins.uload16(types::I32, flags, base, offset),
+            _ => ins.load(machine_type(storage.ty()), aligned_for(storage, flags), base, offset),
         }
     }
 
-    pub(super) fn write(&mut self, storage: Storage, value: Value, base: Value, offset: u32) {
+    pub(super) fn write(
+        &mut self,
+        storage: Storage,
+        flags: MemFlagsData,
+        value: Value,
+        base: Value,
+        offset: u32,
+    ) {
+        let (ins, offset) = (self.builder.ins(), offset as i32);
         match storage {
-            Storage::U8 => self.builder.ins().istore8(TRUSTED, value, base, offset as i32),
-            _ => self.builder.ins().store(TRUSTED, value, base, offset as i32),
+            Storage::U8 => ins.istore8(flags, value, base, offset),
+            Storage::U16 => ins.istore16(flags, value, base, offset),
+            _ => ins.store(aligned_for(storage, flags), value, base, offset),
         };
+    }
+}
+
+/// A vector in an object is aligned to eight bytes only.
+pub(super) fn aligned_for(storage: Storage, flags: MemFlagsData) -> MemFlagsData {
+    if storage.ty() == Type::V128 {
+        MemFlagsData::new().with_trap_code(flags.trap_code())
+    } else {
+        flags
     }
 }

@@ -19,6 +19,11 @@ pub(super) struct SafepointFreeLoops {
 }
 
 impl SafepointFreeLoops {
+    /// Whether copies are taken at the end of the block.
+    pub fn starts_at(&self, block: Block) -> bool {
+        self.borrowed.contains_key(&block)
+    }
+
     pub fn new(graph: &Graph, cfg: &Cfg) -> SafepointFreeLoops {
         let dominators = Dominators::new(cfg);
         let loops = Loops::new(cfg, &dominators);

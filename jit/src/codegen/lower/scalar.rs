@@ -128,6 +128,7 @@ impl Lowering<'_, '_> {
         let (x, ty) = (self.input(node, 0), machine_type(self.graph.ty(node)));
         let ins = self.builder.ins();
         match conversion {
+            _ if self.graph.ty(node).is_reference() => x,
             Conversion::Wrap => ins.ireduce(ty, x),
             Conversion::ExtendS => ins.sextend(ty, x),
             Conversion::TruncS => ins.fcvt_to_sint(ty, x),

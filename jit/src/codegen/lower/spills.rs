@@ -16,7 +16,7 @@ use cranelift_codegen::ir::{
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use tare_ir::analysis::Cfg;
-use tare_ir::{Graph, Node, Type};
+use tare_ir::{Graph, Node};
 
 /// The values that may be live at an average point before any is spilled. Up to here, Cranelift
 /// decides better, at a bearable cost. Large hand-written state machines reach about 150.
@@ -44,6 +44,10 @@ struct Slot {
 }
 
 impl Spills {
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
     pub fn contains(&self, node: Node) -> bool {
         self.slots.contains_key(&node)
     }
@@ -90,7 +94,7 @@ fn assign_indices(intervals: &[Interval]) -> (Vec<u32>, u32) {
 impl Lowering<'_, '_> {
     /// Chooses the values to spill and makes room for them. It must come first in the entry block.
     pub(super) fn plan_spills(&mut self, cfg: &Cfg) {
-        let is_reference = |interval: &Interval| self.graph.ty(interval.node) == Type::Ref;
+        let is_reference = |interval: &Interval| self.graph.ty(interval.node).is_traced();
         let (references, numbers): (Vec<_>, Vec<_>) =
             choose(self.graph, cfg).into_iter().partition(is_reference);
         self.add_area(&numbers, ir::types::I8X16.bytes());
@@ -148,7 +152,7 @@ impl Lowering<'_, '_> {
         let ty = self.builder.func.dfg.value_type(original);
         let base = self.builder.ins().stack_addr(POINTER, slot.area, 0);
         let value = self.builder.ins().load(ty, TRUSTED, base, slot.offset);
-        if self.graph.ty(node) == Type::Ref {
+        if self.graph.ty(node).is_traced() {
             self.builder.declare_value_needs_stack_map(value);
         }
         Some(value)

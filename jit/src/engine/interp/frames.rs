@@ -1,7 +1,7 @@
 //! The interpreter's stack, which lives on the host's heap.
 
 use super::Body;
-use tare_ir::{Block, EntityRef, Graph, Module, Node, Site, TrapKind};
+use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Site, TrapKind};
 use tare_runtime::code::Caller;
 use tare_runtime::instance::Instance;
 
@@ -89,7 +89,10 @@ impl Caller for Stack<'_> {
 
     fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool) {
         for frame in self.frames.iter().rev() {
-            let mut sites = frame.body.graph.frames(frame.body.graph.pos(frame.node())).peekable();
+            let (graph, node) = (&frame.body.graph, frame.node());
+            let pos =
+                if graph.op(node) == Op::Throw { graph.thrown_at(node) } else { graph.pos(node) };
+            let mut sites = graph.frames(pos).peekable();
             while let Some(site) = sites.next() {
                 if !visit(frame.instance.module(), site, sites.peek().is_some()) {
                     return;

@@ -5,9 +5,10 @@ mod frames;
 mod operations;
 
 use frames::{Frame, Stack};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use tare_ir::module::FunctionKind;
-use tare_ir::{EntityRef, FuncId, Graph, Node, Op, SecondaryMap, TrapKind, Type};
+use tare_ir::{Callee, EntityRef, FuncId, Graph, HeapType, Node, Op, SecondaryMap, TrapKind};
 use tare_runtime::code::Caller;
 use tare_runtime::heap::Object;
 use tare_runtime::instance::{Entry, Instance, Service};
@@ -25,6 +26,8 @@ struct Body {
     graph: Graph,
     /// The nodes whose values the collector must know.
     references: Vec<Node>,
+    /// Each `try_call`'s `Caught`.
+    caught: FxHashMap<Node, Node>,
 }
 
 impl Interpreted {
@@ -35,9 +38,13 @@ impl Interpreted {
     /// Takes a scheduled graph without garbage.
     pub fn add(&mut self, graph: Graph) {
         let nodes = (0..graph.node_count()).map(Node::new);
-        let references = nodes.filter(|&node| graph.ty(node) == Type::Ref).collect();
+        let references = nodes.clone().filter(|&node| graph.ty(node).is_traced()).collect();
+        let caught = nodes
+            .filter(|&node| graph.op(node) == Op::Caught)
+            .map(|node| (graph.input(node, 0), node))
+            .collect();
         let function = graph.function();
-        self.bodies[function] = Some(Body { graph, references });
+        self.bodies[function] = Some(Body { graph, references, caught });
     }
 }
 
@@ -54,10 +61,21 @@ pub(crate) unsafe fn call(
 ) -> Result<(), Stop> {
     let (instance, function) = entry.target();
     let args = &values[..instance.module().signature(function).params().len()];
-    let mut machine =
-        Machine { interpreted, store, c_stack, stack: Stack::default(), passing: args.to_vec() };
+    let mut machine = Machine {
+        interpreted,
+        store,
+        c_stack,
+        stack: Stack::default(),
+        passing: args.to_vec(),
+        thrown_from: None,
+    };
     let outcome = machine.enter(entry).and_then(|()| machine.run());
-    outcome.map_err(|stop| stop.with_frames(|| machine.stack.backtrace(Trap::MAX_FRAMES + 1)))?;
+    outcome.map_err(|stop| {
+        stop.with_frames(|| match machine.thrown_from.take() {
+            Some(frames) if machine.stack.frames.is_empty() => frames,
+            _ => machine.stack.backtrace(Trap::MAX_FRAMES + 1),
+        })
+    })?;
     values.iter_mut().zip(machine.passing).for_each(|(slot, result)| *slot = result);
     Ok(())
 }
@@ -69,6 +87,8 @@ struct Machine<'a> {
     stack: Stack<'a>,
     /// Values on their way: a node's inputs, an edge's arguments, a call's arguments or results.
     passing: Vec<u128>,
+    /// The backtrace of the last exception, from when it was first thrown.
+    thrown_from: Option<Vec<tare_runtime::Frame>>,
 }
 
 impl<'a> Machine<'a> {
@@ -92,12 +112,20 @@ impl<'a> Machine<'a> {
                     self.take_edge((self.passing[0] as usize).min(graph.edges(block).len() - 1))?
                 }
                 Op::Trap(kind) => return Err(kind.into()),
+                Op::Throw => self.throw(self.passing[0])?,
+                // Its call has set it.
+                Op::Caught => {}
                 Op::Return => {
                     self.stack.pop();
                     self.resume();
                 }
                 _ if op.is_call() => {
                     let entry = self.callee(instance, op)?;
+                    if op.is_try()
+                        && let Some(caught) = body.caught.get(&node)
+                    {
+                        self.stack.values[base + caught.index()] = 0;
+                    }
                     if node == graph.terminator(block) {
                         self.stack.pop();
                     }
@@ -120,31 +148,65 @@ impl<'a> Machine<'a> {
         self.poll()
     }
 
+    /// Leaves frames up to one that waits for a `try_call`, and ends that call.
+    fn throw(&mut self, exception: u128) -> Result<(), Stop> {
+        if self.store.is_new_throw(exception as u64) || self.thrown_from.is_none() {
+            self.thrown_from = Some(self.stack.backtrace(Trap::MAX_FRAMES + 1));
+        }
+        loop {
+            self.stack.pop();
+            let Some(frame @ &Frame { instance, body, base, .. }) = self.stack.frames.last() else {
+                // SAFETY: only an object is thrown.
+                return Err(self.store.uncaught(unsafe { Object::new(exception) }));
+            };
+            let call = frame.node();
+            if let Some(signature) = body
+                .graph
+                .op(call)
+                .call_signature(instance.module())
+                .filter(|_| body.graph.op(call).is_try())
+            {
+                self.passing = vec![0; signature.results().len()];
+                self.resume();
+                body.caught
+                    .get(&call)
+                    .inspect(|caught| self.stack.values[base + caught.index()] = exception);
+                return self.poll();
+            }
+        }
+    }
+
     fn poll(&self) -> Result<(), Stop> {
         if self.store.interrupter().is_requested() { Err(Stop::Interrupted) } else { Ok(()) }
     }
 
-    /// Finds what a call reaches, taking an indirect call's index off its arguments.
+    /// Finds what a call reaches, taking its index or reference off its arguments.
     fn callee(&mut self, instance: &'a Instance, op: Op) -> Result<&'a Entry, TrapKind> {
-        match op {
-            Op::CallIndirect(table, signature) | Op::TailCallIndirect(table, signature) => {
+        match op.as_call().expect("it is a call").0 {
+            Callee::Ref(_) => {
+                let address = self.passing.pop().expect("the function comes last");
+                // SAFETY: a function reference is null or the address of one of this store's entries.
+                unsafe { (address as *const Entry).as_ref() }.ok_or(TrapKind::NullReference)
+            }
+            Callee::Indirect(table, signature) => {
                 let index = self.passing.pop().expect("the index comes last") as usize;
                 let address =
                     instance.table(table).get(index).map_err(|_| TrapKind::UndefinedElement)?;
                 // SAFETY: a table of functions holds null or the addresses of this store's entries.
                 let entry = unsafe { (address as *const Entry).as_ref() }
                     .ok_or(TrapKind::UninitializedElement)?;
-                (entry.signature.get() == instance.placement().signature(signature))
+                instance
+                    .is_below(entry.signature.get(), HeapType::Signature(signature))
                     .then_some(entry)
                     .ok_or(TrapKind::SignatureMismatch)
             }
-            Op::CallVirtual(method) => {
+            Callee::Virtual(method) => {
                 // SAFETY: a receiver is an object.
-                let class = unsafe { Object::new(self.passing[0]) }.header().class();
-                let function = class.and_then(|class| instance.implementer(method, class));
+                let kind = unsafe { Object::new(self.passing[0]) }.header().kind();
+                let function = instance.implementer(method, kind);
                 Ok(instance.entry(function.ok_or(TrapKind::SignatureMismatch)?))
             }
-            _ => Ok(instance.entry(op.callee().expect("the other calls are direct"))),
+            Callee::Direct(function) => Ok(instance.entry(function)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use tare_ir::eval::evaluate;
-use tare_ir::{Access, ClassId, EntityRef, Graph, Node, Op, Storage, TrapKind, Type};
+use tare_ir::{Access, ClassId, EntityRef, Graph, MemoryId, Node, Op, Storage, TrapKind, Type};
 use tare_runtime::Stop;
 use tare_runtime::heap::Object;
 use tare_runtime::instance::{Instance, Memory, Service};
@@ -20,23 +20,35 @@ impl Machine<'_> {
         let [a, b, c] = [0, 1, 2].map(|index| self.passing.get(index).copied().unwrap_or(0));
         let input_ty =
             |index| graph.inputs(node).nth(index).map_or(Type::None, |input| graph.ty(input));
-        let memory =
-            || instance.memory().expect("the verifier lets only modules with a memory use one");
+        let memory = || {
+            let id = match op {
+                Op::LoadFrom(id, ..) | Op::StoreTo(id, ..) => id,
+                _ => MemoryId::FIRST,
+            };
+            instance.memory(id).expect("the verifier lets only modules with a memory use one")
+        };
+        let address = |offset: u32| (a as usize).saturating_add(offset as usize);
         let fields = &instance.module().fields;
         // SAFETY: it is used only by operations whose first input is an object, within the bounds
         // that the graph has checked, and before anything is allocated.
         let object = unsafe { Object::new(a) };
-        let note_write = |storage| {
-            if storage == Storage::Ref {
-                instance.bump().note_write(object)
+        let write = |storage: Storage, offset: usize, value| {
+            object.write(storage, offset, value);
+            if storage.ty().is_traced() {
+                // SAFETY: as above.
+                unsafe { instance.bump().note_write(a as usize + offset, 1) }
             }
+            0
         };
+        // SAFETY: it is used only by operations whose first input is a reference.
+        let is_of = |target| unsafe { instance.is_of(a, target) };
         Ok(match op {
             Op::Const => graph.bits(node).expect("it is a constant"),
-            Op::Load(access, offset) => load(memory(), a as usize + offset as usize, access, ty)?,
-            Op::Store(access, offset) => {
-                let bytes = memory()
-                    .range(a as usize + offset as usize, access.bytes(input_ty(1)) as usize)?;
+            Op::Load(access, offset) | Op::LoadFrom(_, access, offset) => {
+                load(memory(), address(offset), access, ty)?
+            }
+            Op::Store(access, offset) | Op::StoreTo(_, access, offset) => {
+                let bytes = memory().range(address(offset), access.bytes(input_ty(1)) as usize)?;
                 bytes.iter().zip(b.to_le_bytes()).for_each(|(cell, byte)| cell.set(byte));
                 0
             }
@@ -57,18 +69,28 @@ impl Machine<'_> {
             }
             Op::New(class) => self.new_struct(instance, graph, node, class)?,
             Op::Text(text) => instance.placement().text(text) as u128,
-            Op::Unwrap if a == 0 => return Err(TrapKind::UnwrapNone.into()),
-            Op::Unwrap | Op::Narrow | Op::BlackBox => a,
-            Op::IsClass(class) => (object.header().class() == Some(class)).into(),
+            Op::Static(object) => instance.placement().static_object(object) as u128,
+            Op::Unwrap if a == 0 => return Err(instance.module().null_trap().into()),
+            Op::Cast(target) if !is_of(target) => return Err(TrapKind::CastFailure.into()),
+            // Compiled code trusts the proof. The reference tells if a pass got it wrong.
+            Op::Refine(proven) if !is_of(proven) => {
+                return Err(Stop::Host(format!("a reference was wrongly taken for {proven}")));
+            }
+            Op::Narrow if a == 0 => {
+                return Err(Stop::Host("null was wrongly taken for an object".into()));
+            }
+            Op::Unwrap | Op::Narrow | Op::Cast(_) | Op::Refine(_) | Op::BlackBox => a,
+            Op::Test(target) => is_of(target).into(),
+            Op::I31 => ((a as u32) << 1 | 1).into(),
+            Op::I31Value => ((a as i32 >> 1) as u32).into(),
+            Op::IsClass(class) => {
+                (object.header().kind() == instance.placement().kind(class)).into()
+            }
             Op::ArrayLen => object.length() as u128,
             Op::GetField(field) => {
                 object.read(fields[field].storage, fields[field].offset as usize)
             }
-            Op::SetField(field) => {
-                note_write(fields[field].storage);
-                object.write(fields[field].storage, fields[field].offset as usize, b);
-                0
-            }
+            Op::SetField(field) => write(fields[field].storage, fields[field].offset as usize, b),
             // Compiled code trusts that the bounds were checked. The reference tells if a pass lost the check.
             Op::GetElement(_) | Op::SetElement(_) | Op::InitElement(_)
                 if b >= object.length() as u128 =>
@@ -79,9 +101,7 @@ impl Machine<'_> {
             }
             Op::GetElement(storage) => object.read(storage, b as usize * storage.bytes() as usize),
             Op::SetElement(storage) | Op::InitElement(storage) => {
-                note_write(storage);
-                object.write(storage, b as usize * storage.bytes() as usize, c);
-                0
+                write(storage, b as usize * storage.bytes() as usize, c)
             }
             _ => match evaluate(op, ty, input_ty(0), &self.passing) {
                 Some(result) => result?,

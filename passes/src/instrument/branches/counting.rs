@@ -52,7 +52,9 @@ impl Counters {
     fn width(&self, module: &Module, op: Op, edges: usize) -> u32 {
         match op {
             Op::Branch | Op::Switch => edges as u32,
-            Op::CallIndirect(table, _) | Op::TailCallIndirect(table, _) => {
+            Op::CallIndirect(table, _)
+            | Op::TryCallIndirect(table, _)
+            | Op::TailCallIndirect(table, _) => {
                 module.tables[table].limits.0.min(self.most_targets) + 1
             }
             Op::CallVirtual(method) => module.methods[method].implementers.len() as u32 + 1,
@@ -143,7 +145,10 @@ fn choice(graph: &mut Graph, module: &Module, node: Node, width: u32) -> Node {
             let zero = graph.constant(Type::I32, 0);
             pure(graph, Op::Compare(Cond::Eq), &[condition, zero])
         }
-        (Op::Switch | Op::CallIndirect(..) | Op::TailCallIndirect(..), &[.., index]) => {
+        (
+            Op::Switch | Op::CallIndirect(..) | Op::TryCallIndirect(..) | Op::TailCallIndirect(..),
+            &[.., index],
+        ) => {
             let is_own = pure(graph, Op::Compare(Cond::LtU), &[index, last]);
             pure(graph, Op::Select, &[is_own, index, last])
         }

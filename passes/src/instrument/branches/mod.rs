@@ -70,5 +70,8 @@ fn branches_of(graph: &tare_ir::Graph) -> Vec<(tare_ir::Block, u32, u32)> {
         (block, offset, *seen.entry(offset).and_modify(|nth| *nth += 1).or_insert(0))
     };
     let blocks = graph.reverse_postorder().into_iter();
-    blocks.filter(|&block| graph.edges(block).len() > 1).map(key).collect()
+    blocks
+        .filter(|&block| graph.edges(block).len() > 1 && graph.handler_edge(block).is_none())
+        .map(key)
+        .collect()
 }

@@ -97,10 +97,10 @@ impl Rules<'_> {
         let all = self.graph.ty(node).truncate(u128::MAX) as u64;
         let right = |op| self.with_constant(node, op).map(|(_, value)| value as u64);
         all & match self.graph.op(node) {
-            Op::Compare(_) | Op::FloatCompare(_) | Op::IsClass(_) => 1,
+            Op::Compare(_) | Op::FloatCompare(_) | Op::IsClass(_) | Op::Test(_) => 1,
             Op::Int(Clz | Ctz | Popcnt) => 0x7f,
             Op::Load(Access::U8, _) | Op::GetElement(tare_ir::Storage::U8) => 0xff,
-            Op::Load(Access::U16, _) => 0xffff,
+            Op::Load(Access::U16, _) | Op::GetElement(tare_ir::Storage::U16) => 0xffff,
             Op::ArrayLen => 0x7fff_ffff,
             Op::Load(Access::U32, _) | Op::Convert(Conversion::ExtendU) => 0xffff_ffff,
             op @ Op::Int(And) => right(op).unwrap_or(all),

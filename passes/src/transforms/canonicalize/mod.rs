@@ -79,7 +79,9 @@ impl Rules<'_> {
             Op::Compare(cond) => self.fold(node).or_else(|| self.compare(node, cond)),
             Op::Divide(op) => self.fold(node).or_else(|| self.divide(node, op)),
             Op::Convert(conversion) => self.fold(node).or_else(|| self.convert(node, conversion)),
-            Op::Float(_) | Op::FloatCompare(_) | Op::Vector(_) | Op::BoundsCheck => self.fold(node),
+            Op::Float(_) | Op::FloatCompare(_) | Op::Vector(_) | Op::BoundsCheck | Op::Guard(_) => {
+                self.fold(node)
+            }
             Op::Select => self.select(node),
             Op::Branch => self.bare_condition(node),
             Op::GlobalGet(global) => match self.module.globals[global].initial[..] {

@@ -8,18 +8,19 @@ impl Rules<'_> {
     pub(super) fn object(&mut self, node: Node) -> Option<Simpler> {
         let object = self.graph.input(node, 0);
         match (self.graph.op(node), self.graph.op(object)) {
-            (Op::ArrayLen, Op::NewArray(_)) => Some(Same(self.graph.input(object, 0))),
+            (Op::ArrayLen, Op::NewArray(_) | Op::NewArrayOf(_)) => {
+                Some(Same(self.graph.input(object, 0)))
+            }
             (Op::ArrayLen, Op::Text(text)) => Some(Constant(self.module.texts[text].len() as i128)),
-            (Op::IsClass(asked), Op::New(class)) => Some(Constant((asked == class).into())),
+            (Op::IsClass(asked), Op::New(class)) => {
+                Some(Constant(self.module.is_exactly(class, asked)?.into()))
+            }
             (Op::Unwrap, _) if self.is_never_null(object) => Some(Same(object)),
             _ => None,
         }
     }
 
     pub(super) fn is_never_null(&self, node: Node) -> bool {
-        matches!(
-            self.graph.op(node),
-            Op::New(_) | Op::NewArray(_) | Op::Text(_) | Op::Unwrap | Op::Narrow | Op::FuncRef(_)
-        )
+        self.graph.op(node).is_never_null()
     }
 }

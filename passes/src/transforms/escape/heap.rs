@@ -161,11 +161,12 @@ impl Editor<'_> {
                 let op = Op::SetField(self.module.classes[class].fields[slot]);
                 graph.add(op, Type::None, &[allocation, value], pos)
             }
-            Op::NewArray(storage) => {
+            op => {
+                let storage =
+                    op.new_elements(self.module).expect("only allocations make virtual objects");
                 let index = graph.int_constant(Type::I64, slot as i64);
                 graph.add(Op::InitElement(storage), Type::None, &[allocation, index, value], pos)
             }
-            _ => unreachable!("only allocations make virtual objects"),
         });
     }
 }

@@ -38,7 +38,7 @@ impl Names {
         for &node in graph.reverse_postorder().iter().flat_map(|&block| graph.body(block)) {
             if virtual_size(graph, module, node).is_some() {
                 allocations.push(node);
-            } else if matches!(graph.op(node), Op::New(_) | Op::NewArray(_)) {
+            } else if graph.op(node).is_allocation() {
                 remarks.missed(graph, node, || {
                     format!(
                         "this allocation stays: only structs of up to {MAX_FIELDS} fields and \
@@ -75,7 +75,7 @@ impl Names {
 pub(super) fn virtual_size(graph: &Graph, module: &Module, node: Node) -> Option<usize> {
     match graph.op(node) {
         Op::New(class) => Some(module.classes[class].fields.len()).filter(|&n| n <= MAX_FIELDS),
-        Op::NewArray(_) => {
+        Op::NewArray(_) | Op::NewArrayOf(_) => {
             let length = graph.int(graph.input(node, 0))?;
             (0..=MAX_ELEMENTS).contains(&length).then_some(length as usize)
         }
@@ -88,10 +88,9 @@ fn spread(graph: &Graph, cfg: &Cfg, mut work: Vec<Node>) -> SideTable<Node, Kind
     let mut flows = Vec::new();
     for &block in cfg.order() {
         for &node in graph.body(block).iter().filter(|&&node| graph.ty(node) == Type::Ref) {
-            if matches!(
-                graph.op(node),
-                Op::Unwrap | Op::Narrow | Op::GetField(_) | Op::GetElement(_)
-            ) {
+            if graph.op(node).is_alias()
+                || matches!(graph.op(node), Op::GetField(_) | Op::GetElement(_))
+            {
                 flows.push((graph.input(node, 0), node));
             }
         }
@@ -137,9 +136,10 @@ fn anchor_tests(
             continue;
         }
         let has_place = |input| {
-            matches!(graph.op(input), Op::Const | Op::Text(_)) || !graph.op(input).is_pure()
+            matches!(graph.op(input), Op::Const | Op::Text(_) | Op::Static(_))
+                || !graph.op(input).is_pure()
         };
-        if matches!(graph.op(node), Op::IsClass(_) | Op::ArrayLen | Op::Compare(_))
+        if matches!(graph.op(node), Op::IsClass(_) | Op::Test(_) | Op::ArrayLen | Op::Compare(_))
             && graph.inputs(node).all(has_place)
         {
             let last = graph.inputs(node).max_by_key(|&input| places[input].1);

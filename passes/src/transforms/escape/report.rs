@@ -70,12 +70,13 @@ impl Cause {
             (Why::Loop, _) => "it enters a loop that cannot keep it in registers",
             (Why::Selected, _) => "a `select` picks between it and another reference",
             (Why::Crowded, _) => "too many objects are live",
-            (Why::Used, Op::Call(function) | Op::TailCall(function)) => {
+            (Why::Used, Op::Call(function) | Op::TryCall(function) | Op::TailCall(function)) => {
                 return format!("it is passed to `{}`", module.functions[function].name);
             }
             (Why::Used, Op::CallVirtual(method)) => {
                 return format!("it is passed to `{}`", module.methods[method].name);
             }
+            (Why::Used, Op::Throw) => "it is thrown",
             (Why::Used, Op::Return) => "it is returned",
             (Why::Used, Op::GlobalSet(_)) => "it is stored in a global",
             (Why::Used, Op::SetField(_) | Op::New(_)) => "it is stored in an allocated object",
@@ -139,7 +140,7 @@ impl Fates {
         }
         for (node, life) in self.allocations {
             let what = match graph.op(node) {
-                Op::New(class) => &module.classes[class].name,
+                Op::New(class) | Op::NewArrayOf(class) => &module.classes[class].name,
                 _ => "array",
             };
             match self.escapes[life.index()] {

@@ -3,7 +3,7 @@
 //!
 //! It is sound as inlining is, and holds back wherever the user forbids that. O(nodes).
 
-use super::splice;
+use super::splice::Splicer;
 use crate::InlinePolicy;
 use crate::analysis::call_sites::{Call, calls_of, size_of};
 use crate::{Context, Pass, Remarks};
@@ -45,12 +45,17 @@ impl Pass for UnrollRecursion {
             if calls.len() < 2 || gained > MAX_GAIN {
                 return;
             }
-            // Backwards, so that splitting a block leaves the earlier calls where they were.
-            for Call { block, index, .. } in calls.into_iter().rev() {
+            for &Call { block, index, .. } in calls.iter().rev() {
                 let call = graph.body(block)[index as usize];
                 remarks.applied(graph, call, || "this call to itself is unrolled".into());
-                splice::splice(graph, context.module(), block, index as usize, &body);
             }
+            let mut splicer = Splicer::new(graph, context.module());
+            // Backwards, so that splitting a block leaves the earlier calls where they were.
+            calls
+                .iter()
+                .rev()
+                .for_each(|call| _ = splicer.splice(call.block, call.index as usize, &body));
+            splicer.finish();
             graph.sweep();
         }
     }

@@ -2,9 +2,10 @@
 
 use super::plan::Plan;
 use smallvec::SmallVec;
-use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Type};
+use tare_ir::{Block, CallMode, EntityRef, Graph, Module, Node, Op, SecondaryMap, Type};
 
 pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
+    let mut splicer = Splicer::new(graph, module);
     // Each run of calls, with the block that its graph's entry became.
     let mut work = vec![(plan.own.clone(), Graph::ENTRY)];
     while let Some((calls, entry)) = work.pop() {
@@ -12,67 +13,136 @@ pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
         for candidate in plan.candidates[calls].iter().rev() {
             if let Some((body, inside)) = &candidate.inlined {
                 let block = Block::new(entry.index() + candidate.call.block.index());
-                let index = candidate.call.index as usize;
-                work.push((inside.clone(), splice(graph, module, block, index, &body.graph)));
+                work.push((
+                    inside.clone(),
+                    splicer.splice(block, candidate.call.index as usize, &body.graph),
+                ));
             }
         }
     }
+    splicer.finish();
 }
 
-/// Replaces the call at `index` in `block`, and gives the entry of the callee's copy.
-pub(super) fn splice(
-    graph: &mut Graph,
-    module: &Module,
-    block: Block,
-    index: usize,
-    callee: &Graph,
-) -> Block {
-    let fixed = graph.body(block).get(index).copied();
-    let call = fixed.unwrap_or(graph.terminator(block));
-    let (args, pos): (SmallVec<[Node; 8]>, _) = (graph.inputs(call).collect(), graph.pos(call));
-    let results = module.signature(callee.function()).results();
-    // After a tail call nothing goes on: the callee's returns are the caller's.
-    let after = fixed.map(|_| continuation(graph, block, index, results));
+pub(super) struct Splicer<'a> {
+    graph: &'a mut Graph,
+    module: &'a Module,
+    /// For a block that was inlined at a `try_call`, the block that takes what it throws.
+    landings: SecondaryMap<Block, Option<Block>>,
+}
 
-    let entry = graph.graft(callee, pos);
-    let edge = graph.edge(entry, &args);
-    graph.terminate(block, Op::Jump, &[], &[edge], pos);
-    for copy in (entry.index()..graph.block_count()).map(Block::new) {
-        graph.set_cold(copy, graph.is_cold(copy) || graph.is_cold(block));
-        if let Some(after) = after {
-            return_to(graph, copy, after, results);
+impl<'a> Splicer<'a> {
+    pub fn new(graph: &'a mut Graph, module: &'a Module) -> Splicer<'a> {
+        Splicer { graph, module, landings: SecondaryMap::new() }
+    }
+
+    /// Replaces the call at `index` in `block`, and gives the entry of the callee's copy.
+    pub fn splice(&mut self, block: Block, index: usize, callee: &Graph) -> Block {
+        let fixed = self.graph.body(block).get(index).copied();
+        let call = fixed.unwrap_or(self.graph.terminator(block));
+        let (args, pos): (SmallVec<[Node; 8]>, _) =
+            (self.graph.inputs(call).collect(), self.graph.pos(call));
+        let (results, is_try) =
+            (self.module.signature(callee.function()).results(), self.graph.op(call).is_try());
+        // After a tail call nothing goes on: the callee's returns are the caller's.
+        let after = fixed.map(|_| self.continuation(block, index, results));
+        let landing = after
+            .filter(|_| is_try)
+            .map(|after| self.landing(after, results))
+            .or(self.landings[block]);
+        let graph = &mut *self.graph;
+        let entry = graph.graft(callee, pos);
+        let edge = graph.edge(entry, &args);
+        graph.terminate(block, Op::Jump, &[], &[edge], pos);
+        for copy in (entry.index()..graph.block_count()).map(Block::new) {
+            graph.set_cold(copy, graph.is_cold(copy) || graph.is_cold(block));
+            if let Some(after) = after {
+                return_to(graph, copy, after, results);
+            }
+            if landing.is_some() {
+                self.landings[copy] = landing;
+            }
+        }
+        entry
+    }
+
+    /// Splits off what follows the call, with parameters in place of its results and its exception.
+    fn continuation(&mut self, block: Block, index: usize, results: &[Type]) -> Block {
+        let graph = &mut *self.graph;
+        let call = graph.body(block)[index];
+        let after = graph.split_block(block, index + 1);
+        if let landing @ Some(_) = self.landings[block] {
+            self.landings[after] = landing;
+        }
+        let params: SmallVec<[Node; 2]> =
+            results.iter().map(|&ty| graph.add_param(after, ty)).collect();
+        for at in 0..graph.body(after).len() {
+            let projection = graph.body(after)[at];
+            let Op::Project(result) = graph.op(projection) else { break };
+            graph.replace(projection, params[result as usize]);
+        }
+        if graph.op(call).is_try() {
+            let exception = graph.add_param(after, Type::Ref);
+            graph.caught_by(after, call).inspect(|&caught| graph.replace(caught, exception));
+        }
+        match params[..] {
+            [only] => graph.replace(call, only),
+            _ => graph.remove(call),
+        }
+        after
+    }
+
+    /// A block that takes an exception to `after`, whose test of it `conditions` then threads past.
+    fn landing(&mut self, after: Block, results: &[Type]) -> Block {
+        let graph = &mut *self.graph;
+        let (landing, pos) = (graph.add_block(), graph.pos(graph.terminator(after)));
+        let (param, mut values): (_, SmallVec<[Node; 4]>) = (
+            graph.add_param(landing, Type::Ref),
+            results.iter().map(|&ty| graph.constant(ty, 0)).collect(),
+        );
+        values.push(graph.add(Op::Narrow, Type::Ref, &[param], pos));
+        graph.append(landing, values[results.len()]);
+        graph.set_cold(landing, true);
+        let edge = graph.edge(after, &values);
+        graph.terminate(landing, Op::Jump, &[], &[edge], pos);
+        landing
+    }
+
+    /// Gives each call and throw that now has a handler its edge there.
+    pub fn finish(self) {
+        let graph = self.graph;
+        for (block, landing) in
+            self.landings.iter().filter_map(|(block, landing)| Some((block, (*landing)?)))
+        {
+            let end = graph.terminator(block);
+            if graph.op(end) == Op::Throw {
+                let edge = graph.edge(landing, &[graph.input(end, 0)]);
+                graph.jump(block, edge);
+            }
+            let mut results_end = graph.body(block).len();
+            for index in (0..results_end).rev() {
+                let node = graph.body(block)[index];
+                if let Some((callee, CallMode::Plain)) = graph.op(node).as_call() {
+                    let inputs: SmallVec<[Node; 8]> = graph.inputs(node).collect();
+                    graph.rewrite(node, callee.called(CallMode::Try), &inputs);
+                    let next = graph.split_block(block, results_end);
+                    graph.branch_to_handler(block, node, landing, next);
+                }
+                if !matches!(graph.op(node), Op::Project(_)) {
+                    results_end = index;
+                }
+            }
         }
     }
-    entry
-}
-
-/// Splits off what follows the call, with parameters in place of its results.
-fn continuation(graph: &mut Graph, block: Block, index: usize, results: &[Type]) -> Block {
-    let call = graph.body(block)[index];
-    let after = graph.split_block(block, index + 1);
-    let params: SmallVec<[Node; 2]> =
-        results.iter().map(|&ty| graph.add_param(after, ty)).collect();
-    for at in 0..graph.body(after).len() {
-        let projection = graph.body(after)[at];
-        let Op::Project(result) = graph.op(projection) else { break };
-        graph.replace(projection, params[result as usize]);
-    }
-    match params[..] {
-        [only] => graph.replace(call, only),
-        _ => graph.remove(call),
-    }
-    after
 }
 
 /// Makes a block that leaves the callee jump to `after`. A tail call becomes a plain one, which
 /// keeps one frame more, however long the chain of tail calls that follows.
 fn return_to(graph: &mut Graph, block: Block, after: Block, results: &[Type]) {
     let terminator = graph.terminator(block);
-    let call = match graph.op(terminator) {
-        Op::Return => None,
-        Op::TailCall(function) => Some(Op::Call(function)),
-        Op::TailCallIndirect(table, signature) => Some(Op::CallIndirect(table, signature)),
-        _ => return,
+    let call = match graph.op(terminator).as_call() {
+        Some((callee, _)) => Some(callee.called(CallMode::Plain)),
+        None if graph.op(terminator) == Op::Return => None,
+        None => return,
     };
     let (mut values, pos): (SmallVec<[Node; 8]>, _) =
         (graph.inputs(terminator).collect(), graph.pos(terminator));
@@ -89,6 +159,9 @@ fn return_to(graph: &mut Graph, block: Block, after: Block, results: &[Type]) {
             let project = |(&ty, index)| append(Op::Project(index), ty, &[call]);
             results.iter().zip(0..).map(project).collect()
         };
+    }
+    if graph.params(after).len() > results.len() {
+        values.push(graph.constant(Type::Ref, 0));
     }
     let edge = graph.edge(after, &values);
     graph.jump(block, edge);

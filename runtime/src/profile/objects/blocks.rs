@@ -50,9 +50,9 @@ impl Blocks {
         let offset = address - block.start;
         let field = &self.shadow.fields(block.fields)[offset.min(Shadow::LAST_OFFSET) as usize];
         let mut accesses = field.get();
-        accesses.count(is_write);
+        accesses.add(is_write, 1);
         field.set(accesses);
-        block.accesses.count(is_write);
+        block.accesses.add(is_write, 1);
         self.shadow.block(owner).set(block);
         ledger.trace_access(tally(block), is_write, format_args!(r#","field":"{offset}""#))
     }
@@ -66,6 +66,7 @@ impl Blocks {
     pub fn leave_allocator(
         &mut self,
         ledger: &mut Ledger,
+        made: &std::cell::Cell<u64>,
         [new, old, size]: [u32; 3],
         caller: &dyn Caller,
     ) -> Result<(), Stop> {
@@ -92,7 +93,12 @@ impl Blocks {
             Some(block) => block,
             None => {
                 let (site, fields) = self.site(ledger, caller)?;
-                Block { id: ledger.add_object(site as usize)?.id, site, fields, ..Block::default() }
+                Block {
+                    id: ledger.add_object(made, site as usize)?.id,
+                    site,
+                    fields,
+                    ..Block::default()
+                }
             }
         };
         self.insert(ledger, Block { start: new, size, ..block })

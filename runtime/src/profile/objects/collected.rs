@@ -1,85 +1,174 @@
-//! The records of collected objects. The heap keeps each record's number with its object.
+//! The counts of collected objects. Each has a record before its header, which moves with it, and
+//! compiled code counts there without a call. When the object dies, its record is settled.
 
-use super::ledger::{Books, Ledger, ObjectTally};
+use super::ledger::{Accesses, Books, Ledger, ObjectTally};
 use crate::Stop;
-use crate::heap::{Object, Tags};
+use crate::heap::{HEADER, Object};
+use crate::instance::Instance;
+use crate::sys::Mapping;
 use rustc_hash::FxHashMap;
-use tare_ir::{Module, Site};
+use std::cell::Cell;
+use std::hash::BuildHasher;
+use tare_ir::{Site, Storage};
 
-/// Stands for the site of the strings that no code made: literals and arguments.
+/// Stands for the site of the objects that no probed code made: literals, constants and arguments.
 const NO_SITE: &str = "(given)";
 
-#[derive(Default)]
+/// What lies before an object's header.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Record {
+    /// Its own counts.
+    pub accesses: Accesses,
+    /// Its number.
+    pub id: u64,
+    /// The address of its site's [`Accesses`] for each field, before which lies the site's index.
+    /// It is 0 until the profile knows the object.
+    pub fields: usize,
+}
+
+impl Record {
+    /// Its distance from the reference.
+    pub const OFFSET: i32 = -((size_of::<Record>() + HEADER) as i32);
+
+    /// The counts that every site has, whatever its number of fields.
+    pub const MIN_COUNTS: usize = 64;
+
+    fn of<'a>(object: Object) -> &'a Cell<Record> {
+        // SAFETY: there is a tracker of objects only in a store whose objects all have records.
+        unsafe {
+            &*((object.bits() as usize).wrapping_add_signed(Record::OFFSET as isize)
+                as *const Cell<Record>)
+        }
+    }
+
+    fn tally(self) -> Option<ObjectTally> {
+        // SAFETY: see `fields`.
+        let site =
+            (self.fields != 0).then(|| unsafe { (self.fields as *const usize).sub(1).read() })?;
+        Some(ObjectTally { id: self.id, site, accesses: self.accesses })
+    }
+}
+
+/// What compiled code needs to give a new object its record.
+#[repr(C)]
+pub struct Sites {
+    /// The number of objects so far.
+    pub made: Cell<u64>,
+    /// For sites that have made an object: the [key](Sites::key), and [`Record::fields`].
+    pub cache: [Cell<[u64; 2]>; Sites::SLOTS],
+}
+
+impl Sites {
+    const SLOTS: usize = 1 << 16;
+
+    /// A site's place in the cache when it makes objects of a kind, and what stands for it there.
+    pub fn key(site: Site, kind: u32) -> (usize, u64) {
+        let key = !(u64::from(site.function().as_u32()) << 32 | u64::from(site.offset()));
+        (
+            (rustc_hash::FxBuildHasher.hash_one(key) as usize).wrapping_add(kind as usize)
+                % Sites::SLOTS,
+            key,
+        )
+    }
+}
+
 pub(super) struct Collected {
-    records: Vec<Option<ObjectTally>>,
-    vacant: Vec<usize>,
-    /// By place, kind in the header, and whether it is a `str`.
-    sites: FxHashMap<(Option<Site>, u32, bool), usize>,
+    shared: Mapping,
+    /// By place, kind, and whether it is a `str`: the site's index, and then two counts for each field.
+    sites: FxHashMap<(Option<Site>, u32, bool), Box<[Cell<u64>]>>,
+    /// The literals and statics that have been used.
+    given: Vec<Object>,
 }
 
 impl Collected {
-    /// Gives the new record's number.
+    pub fn new() -> std::io::Result<Collected> {
+        Ok(Collected {
+            shared: Mapping::usable(size_of::<Sites>(), None)?,
+            sites: FxHashMap::default(),
+            given: Vec::new(),
+        })
+    }
+
+    pub fn sites(&self) -> &Sites {
+        // SAFETY: the mapping has that size, and zeros are a valid one.
+        unsafe { &*(self.shared.start() as *const Sites) }
+    }
+
     pub fn add(
         &mut self,
         ledger: &mut Ledger,
-        tags: &mut Tags,
-        module: &Module,
+        instance: &Instance,
         object: Object,
         site: Option<Site>,
         is_text: bool,
-    ) -> Result<usize, Stop> {
-        for number in tags.take_dead() {
-            ledger.settle(self.records[number].take().expect("a tag has a record"));
-            self.vacant.push(number);
-        }
-        let site =
-            self.sites.entry((site, object.header().0 as u32, is_text)).or_insert_with(|| {
-                let (type_name, fields) = describe_type(module, object, is_text);
-                let place = site.map_or(NO_SITE.into(), |site| module.describe(site));
-                ledger.add_site(place, type_name, fields)
-            });
-        let record = ledger.add_object(*site)?;
-        let number = self.vacant.pop().unwrap_or_else(|| {
-            self.records.push(None);
-            self.records.len() - 1
+    ) -> Result<(), Stop> {
+        let kind = object.header().kind();
+        let counts = self.sites.entry((site, kind, is_text)).or_insert_with(|| {
+            let (type_name, fields) = describe_type(instance, kind, is_text);
+            let counts: Box<[_]> =
+                vec![Cell::new(0); 1 + 2 * fields.len().max(Record::MIN_COUNTS)].into();
+            let place = site.map_or(NO_SITE.into(), |site| instance.module().describe(site));
+            counts[0].set(ledger.add_site(place, type_name, fields) as u64);
+            counts
         });
-        self.records[number] = Some(record);
-        tags.set(object, number);
-        Ok(number)
+        let (index, fields) = (counts[0].get() as usize, counts[1..].as_ptr() as usize);
+        if let Some((slot, key)) = site.filter(|_| !is_text).map(|site| Sites::key(site, kind)) {
+            self.sites().cache[slot].set([key, fields as u64]);
+        }
+        let id = ledger.add_object(&self.sites().made, index)?.id;
+        Record::of(object).set(Record { accesses: Accesses::default(), id, fields });
+        Ok(())
     }
 
+    /// Notes an access to a struct's field, or to `count` elements of an array.
     pub fn access(
         &mut self,
         ledger: &mut Ledger,
-        tags: &mut Tags,
-        module: &Module,
+        instance: &Instance,
         object: Object,
-        index: usize,
+        indices: std::ops::Range<usize>,
         is_write: bool,
     ) -> Result<(), Stop> {
-        let number = match tags.get(object) {
-            Some(number) => number,
-            None => self.add(ledger, tags, module, object, None, true)?,
-        };
-        let record = self.records[number].as_mut().expect("a tag has a record");
-        record.accesses.count(is_write);
-        ledger.access(*record, index, is_write)
+        if Record::of(object).get().fields == 0 {
+            self.add(ledger, instance, object, None, object.header().kind() == Storage::U8 as u32)?;
+            self.given.extend((!instance.shared.heap.borrow().holds(object)).then_some(object));
+        }
+        let mut record = Record::of(object).get();
+        record.accesses.add(is_write, indices.len() as u64);
+        Record::of(object).set(record);
+        let tally = record.tally().expect("it has a site now");
+        if indices.start < ledger.books().sites[tally.site].fields.len() {
+            // SAFETY: its site has counts for so many fields.
+            unsafe { (*(record.fields as *mut Accesses).add(indices.start)).add(is_write, 1) };
+        }
+        ledger.trace_members(tally, indices, is_write)
     }
 
-    pub fn add_to(&self, books: &mut Books) {
-        self.records.iter().flatten().for_each(|&record| books.settle(record));
+    pub fn bury(ledger: &mut Ledger, object: Object) {
+        Record::of(object).get().tally().inspect(|&tally| ledger.settle(tally));
+    }
+
+    pub fn add_to(&self, instance: &Instance, books: &mut Books) {
+        let mut settle =
+            |object| _ = Record::of(object).get().tally().inspect(|&tally| books.settle(tally));
+        instance.shared.heap.borrow().visit_objects(instance.bump(), &mut settle);
+        self.given.iter().copied().for_each(settle);
+        for counts in self.sites.values() {
+            for ((_, accesses), pair) in
+                books.sites[counts[0].get() as usize].fields.iter_mut().zip(counts[1..].chunks(2))
+            {
+                *accesses = Accesses { reads: pair[0].get(), writes: pair[1].get() };
+            }
+        }
     }
 }
 
-/// The name of the object's type, and of its fields.
-fn describe_type(module: &Module, object: Object, is_text: bool) -> (String, Vec<String>) {
-    match (object.header().class(), object.header().array()) {
-        (Some(class), _) => {
-            let class = &module.classes[class];
-            let fields = class.fields.iter().map(|&field| module.fields[field].name.clone());
-            (class.name.clone(), fields.collect())
-        }
-        (_, Some((storage, _))) if !is_text => (format!("[{}]", storage.name()), Vec::new()),
-        _ => ("str".into(), Vec::new()),
+/// The name of a kind's type, and of its fields.
+fn describe_type(instance: &Instance, kind: u32, is_text: bool) -> (String, Vec<String>) {
+    match Storage::ALL.get(kind as usize) {
+        Some(_) if is_text => ("str".into(), Vec::new()),
+        Some(storage) => (format!("[{}]", storage.name()), Vec::new()),
+        None => instance.shared.type_names.borrow()[&kind].clone(),
     }
 }

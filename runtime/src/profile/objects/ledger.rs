@@ -2,6 +2,7 @@
 
 use crate::Stop;
 use serde_json::Value;
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fmt::Arguments;
@@ -18,8 +19,8 @@ pub struct Accesses {
 }
 
 impl Accesses {
-    pub(super) fn count(&mut self, is_write: bool) {
-        *(if is_write { &mut self.writes } else { &mut self.reads }) += 1;
+    pub(super) fn add(&mut self, is_write: bool, count: u64) {
+        *(if is_write { &mut self.writes } else { &mut self.reads }) += count;
     }
 
     pub(super) fn total(self) -> u64 {
@@ -82,7 +83,9 @@ impl Default for Books {
 
 impl Books {
     /// Takes an object's final counts.
+    #[inline]
     pub fn settle(&mut self, object: ObjectTally) {
+        self.sites[object.site].objects += 1;
         let total = &mut self.sites[object.site].accesses;
         total.reads += object.accesses.reads;
         total.writes += object.accesses.writes;
@@ -103,7 +106,7 @@ impl Books {
 #[derive(Default)]
 pub(super) struct Ledger {
     books: Books,
-    made: u64,
+
     trace: Option<BufWriter<Box<dyn Write>>>,
     /// For each site, the members that all its lines of the trace have.
     members: Vec<String>,
@@ -128,10 +131,9 @@ impl Ledger {
         self.books.sites.len() - 1
     }
 
-    pub fn add_object(&mut self, site: usize) -> Result<ObjectTally, Stop> {
-        self.made += 1;
-        self.books.sites[site].objects += 1;
-        let object = ObjectTally { id: self.made, site, accesses: Accesses::default() };
+    pub fn add_object(&mut self, made: &Cell<u64>, site: usize) -> Result<ObjectTally, Stop> {
+        made.update(|made| made + 1);
+        let object = ObjectTally { id: made.get(), site, accesses: Accesses::default() };
         self.line("new", object, format_args!("")).map(|()| object)
     }
 
@@ -139,22 +141,26 @@ impl Ledger {
         self.books.settle(object);
     }
 
-    /// Notes an access to a struct's field, or else to an array's element.
-    pub fn access(
+    /// Traces accesses to a struct's field, or else to an array's elements.
+    pub fn trace_members(
         &mut self,
         object: ObjectTally,
-        index: usize,
+        indices: std::ops::Range<usize>,
         is_write: bool,
     ) -> Result<(), Stop> {
-        let Some((name, accesses)) = self.books.sites[object.site].fields.get_mut(index) else {
-            return self.trace_access(object, is_write, format_args!(r#","index":{index}"#));
-        };
-        accesses.count(is_write);
         if self.trace.is_none() {
             return Ok(());
         }
-        let name = Value::from(&**name);
-        self.trace_access(object, is_write, format_args!(r#","field":{name}"#))
+        indices.into_iter().try_for_each(|index| {
+            match self.books.sites[object.site].fields.get(index) {
+                Some((name, _)) => self.trace_access(
+                    object,
+                    is_write,
+                    format_args!(r#","field":{}"#, Value::from(name.clone())),
+                ),
+                None => self.trace_access(object, is_write, format_args!(r#","index":{index}"#)),
+            }
+        })
     }
 
     pub fn trace_access(

@@ -6,6 +6,7 @@ mod collected;
 mod ledger;
 mod shadow;
 
+pub use collected::{Record, Sites};
 pub use ledger::{Accesses, ObjectCounts, ObjectTally, SiteTally};
 pub use shadow::{Block, Shadow};
 
@@ -19,7 +20,7 @@ use ledger::Ledger;
 use std::io::Write;
 use tare_ir::{Event, FuncId, Module, Site};
 
-/// One instance's objects.
+/// The objects of a store, as the instance that has object probes sees them.
 pub(crate) struct Tracker {
     ledger: Ledger,
     collected: Collected,
@@ -29,12 +30,21 @@ pub(crate) struct Tracker {
 impl Tracker {
     /// Gives nothing without object probes.
     pub fn new(module: &Module, placement: &Placement) -> Result<Option<Tracker>, String> {
-        if !placement.probes().objects {
+        if !placement.probes().objects || placement.prefix() == 0 {
             return Ok(None);
         }
-        let blocks = module.memory.as_ref().map(|_| Blocks::new(placement)).transpose();
-        let blocks = blocks.map_err(|error| format!("cannot map the object profile: {error}"))?;
-        Ok(Some(Tracker { ledger: Ledger::default(), collected: Collected::default(), blocks }))
+        let refused = |error| format!("cannot map the object profile: {error}");
+        let blocks =
+            module.memory.as_ref().map(|_| Blocks::new(placement)).transpose().map_err(refused)?;
+        let collected = Collected::new().map_err(refused)?;
+        // SAFETY: the layout set this word aside in the instance's state.
+        unsafe { (placement.sites() as *mut *const Sites).write(collected.sites()) };
+        Ok(Some(Tracker { ledger: Ledger::default(), collected, blocks }))
+    }
+
+    /// Takes the counts of an object that has died.
+    pub fn bury(&mut self, object: Object) {
+        Collected::bury(&mut self.ledger, object);
     }
 }
 
@@ -42,22 +52,22 @@ impl Instance {
     /// Says how many of the busiest objects to remember, and where to write each event as a line
     /// of JSON. Only with [`Probes::trace`](tare_ir::Probes::trace) does the trace have them all.
     pub fn configure_objects(&self, busiest: usize, trace: Option<Box<dyn Write>>) {
-        if let Some(tracker) = &mut *self.tracker.borrow_mut() {
+        if let Some(tracker) = &mut *self.shared.tracker.borrow_mut() {
             tracker.ledger.configure(busiest, trace);
         }
     }
 
     /// Writes out the rest of the trace.
     pub fn flush_trace(&self) -> Result<(), Stop> {
-        self.tracker.borrow_mut().as_mut().map_or(Ok(()), |tracker| tracker.ledger.flush())
+        self.shared.tracker.borrow_mut().as_mut().map_or(Ok(()), |tracker| tracker.ledger.flush())
     }
 
     /// The counts so far, if it has object probes.
     pub fn object_counts(&self) -> Option<ObjectCounts> {
-        let tracker = self.tracker.borrow();
+        let tracker = self.shared.tracker.borrow();
         let Tracker { ledger, collected, blocks } = tracker.as_ref()?;
         let mut books = ledger.books().clone();
-        collected.add_to(&mut books);
+        collected.add_to(self, &mut books);
         blocks.iter().for_each(|blocks| blocks.add_to(&mut books));
         Some(books.close())
     }
@@ -70,20 +80,22 @@ impl Instance {
         [a, b, c]: [usize; 3],
         caller: &dyn Caller,
     ) -> Result<(), Stop> {
-        let mut tracker = self.tracker.borrow_mut();
+        let mut tracker = self.shared.tracker.borrow_mut();
         // A dump can bring probes that nobody has asked for.
         let Some(Tracker { ledger, collected, blocks }) = &mut *tracker else { return Ok(()) };
         // SAFETY: it is used only by the events whose first input is an object.
-        let (object, module) = (unsafe { Object::new(a as u128) }, &**self.module());
-        let tags = &mut self.heap.borrow_mut().tags;
+        let object = unsafe { Object::new(a as u128) };
         match (event, blocks) {
             (Event::New | Event::NewText, _) => {
                 let site = Site::new(FuncId::from_u32(b as u32), c as u32);
                 let is_text = event == Event::NewText;
-                collected.add(ledger, tags, module, object, Some(site), is_text).map(drop)
+                collected.add(ledger, self, object, Some(site), is_text)
             }
             (Event::Read | Event::Write, _) => {
-                collected.access(ledger, tags, module, object, b, event == Event::Write)
+                collected.access(ledger, self, object, b..b + 1, event == Event::Write)
+            }
+            (Event::ReadMany | Event::WriteMany, _) => {
+                collected.access(ledger, self, object, b..b + c, event == Event::WriteMany)
             }
             (Event::Load | Event::Store, Some(blocks)) => {
                 blocks.access(ledger, a as u32, event == Event::Store)
@@ -92,9 +104,12 @@ impl Instance {
                 blocks.enter_allocator();
                 Ok(())
             }
-            (Event::LeaveAllocator, Some(blocks)) => {
-                blocks.leave_allocator(ledger, [a, b, c].map(|word| word as u32), caller)
-            }
+            (Event::LeaveAllocator, Some(blocks)) => blocks.leave_allocator(
+                ledger,
+                &collected.sites().made,
+                [a, b, c].map(|word| word as u32),
+                caller,
+            ),
             _ => Ok(()),
         }
     }

@@ -1,7 +1,7 @@
 //! The ways from compiled code into the runtime.
 
 use super::switch::escape;
-use crate::sys::activation::{HOST_RESERVE, note_exit, serve};
+use crate::sys::activation::{HOST_RESERVE, note_exit, serve, throw};
 use std::arch::naked_asm;
 
 /// Stands in for C's `exit`, so that the program ends as by `proc_exit`, with its reports.
@@ -34,4 +34,32 @@ pub unsafe extern "C" fn service_stub() {
 /// The C function through which compiled code asks for a [`Service`](crate::instance::Service).
 pub fn service_address() -> usize {
     service_stub as *const () as usize
+}
+
+/// Compiled code calls this with an exception, and goes on wherever [`throw`] says. A handler takes
+/// the exception in `rax`, and expects nothing of the other registers.
+#[unsafe(naked)]
+unsafe extern "C" fn throw_stub() {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "cmp byte ptr [rsp - {reserve}], 0",
+        "push rdi",
+        "sub rsp, 24",
+        "mov rsi, rbp",
+        "mov rdx, rsp",
+        "call {throw}",
+        "pop rcx",
+        "pop rdi",
+        "pop rbp",
+        "pop rax",
+        "mov rsp, rdi",
+        "jmp rcx",
+        reserve = const HOST_RESERVE,
+        throw = sym throw,
+    )
+}
+
+pub fn throw_address() -> usize {
+    throw_stub as *const () as usize
 }

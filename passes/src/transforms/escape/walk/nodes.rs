@@ -5,7 +5,7 @@ use crate::analysis::alias::as_stored;
 use crate::transforms::escape::heap::{Object, Value};
 use crate::transforms::escape::names::virtual_size;
 use crate::transforms::escape::report::{Cause, Why};
-use tare_ir::{Cond, Node, Op, Storage, Type};
+use tare_ir::{Cond, HeapType, Node, Op, RefType, Storage, Type};
 
 impl Walk<'_> {
     /// Carries out a fixed node on the virtual objects, or else keeps it.
@@ -23,10 +23,15 @@ impl Walk<'_> {
     fn simulate(&mut self, node: Node) -> bool {
         let graph = &*self.editor.graph;
         match graph.op(node) {
-            Op::New(_) | Op::NewArray(_) if self.names.contains(node) => self.allocate(node),
-            Op::Unwrap | Op::Narrow => match self.value(graph.input(node, 0)) {
-                object @ Value::Virtual(_) => self.define(node, object),
-                Value::Real(_) => return false,
+            op if op.is_allocation() && self.names.contains(node) => self.allocate(node),
+            op if op.is_alias() => match (self.value(graph.input(node, 0)), op) {
+                (Value::Virtual(index), Op::Cast(target))
+                    if self.is_of(index, target) != Some(true) =>
+                {
+                    return false;
+                }
+                (object @ Value::Virtual(_), _) => self.define(node, object),
+                (Value::Real(_), _) => return false,
             },
             Op::GetField(_) | Op::GetElement(_) => {
                 let Some((object, slot, storage)) = self.slot_of(node) else { return false };
@@ -50,7 +55,7 @@ impl Walk<'_> {
 
     fn allocate(&mut self, node: Node) {
         let graph = &mut *self.editor.graph;
-        let slots = if let Op::NewArray(storage) = graph.op(node) {
+        let slots = if let Some(storage) = graph.op(node).new_elements(self.editor.module) {
             let length = virtual_size(graph, self.editor.module, node).expect("it is a name");
             smallvec::smallvec![Value::Real(graph.constant(storage.ty(), 0)); length]
         } else {
@@ -81,13 +86,14 @@ impl Walk<'_> {
         let object = &self.heap.objects[index];
         match (graph.op(node), graph.op(object.origin)) {
             (Op::GetField(field) | Op::SetField(field), Op::New(class)) => {
-                let field = &self.editor.module.fields[field];
-                (field.class == class).then_some((index, field.index as usize, field.storage))
+                let (all, &tare_ir::module::Field { index: slot, storage, .. }) =
+                    (&self.editor.module.classes[class].fields, &self.editor.module.fields[field]);
+                (all.get(slot as usize) == Some(&field)).then_some((index, slot as usize, storage))
             }
             (
-                Op::GetElement(wanted) | Op::SetElement(wanted) | Op::InitElement(wanted),
-                Op::NewArray(storage),
-            ) if wanted == storage => {
+                Op::GetElement(storage) | Op::SetElement(storage) | Op::InitElement(storage),
+                made,
+            ) if made.new_elements(self.editor.module) == Some(storage) => {
                 let slot = usize::try_from(graph.int(graph.input(node, 1))?).ok()?;
                 (slot < object.slots.len()).then_some((index, slot, storage))
             }
@@ -117,6 +123,15 @@ impl Walk<'_> {
         }
     }
 
+    fn is_of(&self, object: usize, target: RefType) -> Option<bool> {
+        let (Op::New(class) | Op::NewArrayOf(class)) =
+            self.editor.graph.op(self.heap.objects[object].origin)
+        else {
+            return None;
+        };
+        Some(self.editor.module.is_subtype(HeapType::Class(class), target.heap()))
+    }
+
     fn answer(&self, test: Node) -> Option<u128> {
         let graph = &*self.editor.graph;
         let first = self.value(graph.input(test, 0));
@@ -130,8 +145,11 @@ impl Walk<'_> {
         let Value::Virtual(index) = first else { return None };
         let object = &self.heap.objects[index];
         match (graph.op(test), graph.op(object.origin)) {
-            (Op::IsClass(asked), Op::New(class)) => Some((asked == class).into()),
-            (Op::ArrayLen, Op::NewArray(_)) => Some(object.slots.len() as u128),
+            (Op::IsClass(asked), Op::New(class)) => {
+                self.editor.module.is_exactly(class, asked).map(u128::from)
+            }
+            (Op::Test(target), _) => self.is_of(index, target).map(u128::from),
+            (Op::ArrayLen, Op::NewArray(_) | Op::NewArrayOf(_)) => Some(object.slots.len() as u128),
             _ => None,
         }
     }

@@ -1,0 +1,63 @@
+//! Entering a graph at a loop, for on-stack replacement.
+//!
+//! What comes before the loop stays only as far as an outer loop leads back to it. The operands that
+//! wait outside a block then have two sources, so here they live in variables, as locals do.
+
+use super::Translator;
+use rustc_hash::FxHashMap;
+use tare_ir::{Block, Builder, Graph, Type, Variable};
+
+pub(super) struct Resumption {
+    /// Where the entry leads.
+    way_in: Block,
+    /// By depth and type.
+    operands: FxHashMap<(usize, Type), Variable>,
+}
+
+impl Resumption {
+    /// Ends the entry block, and goes on in one that nothing reaches.
+    pub fn new(builder: &mut Builder) -> Resumption {
+        let (start, way_in) = (builder.new_block(&[]), builder.new_block(&[]));
+        builder.jump(way_in, &[]);
+        builder.switch_to(start);
+        Resumption { way_in, operands: FxHashMap::default() }
+    }
+}
+
+impl Translator<'_> {
+    /// Joins the way in, just before the loop.
+    pub(super) fn resume_here(&mut self) {
+        let (way_in, join) =
+            (self.osr.as_ref().expect("it is being resumed").way_in, self.builder.new_block(&[]));
+        self.save_operands();
+        self.builder.jump(join, &[]);
+        self.builder.switch_to(way_in);
+        for operand in &mut self.stack {
+            *operand = self.builder.add_param(Graph::ENTRY, self.builder.graph().ty(*operand));
+        }
+        self.save_operands();
+        self.builder.jump(join, &[]);
+        self.builder.switch_to(join);
+        self.reload_operands();
+    }
+
+    /// Comes before a block opens.
+    #[inline]
+    pub(super) fn save_operands(&mut self) {
+        let Some(Resumption { operands, .. }) = &mut self.osr else { return };
+        for (depth, &operand) in self.stack.iter().enumerate() {
+            let ty = self.builder.graph().ty(operand);
+            let variable = *operands.entry((depth, ty)).or_insert_with(|| self.builder.declare(ty));
+            self.builder.set(variable, operand);
+        }
+    }
+
+    /// Comes where ways meet, with the stack as it was saved.
+    #[inline]
+    pub(super) fn reload_operands(&mut self) {
+        let Some(Resumption { operands, .. }) = &self.osr else { return };
+        for (depth, operand) in self.stack.iter_mut().enumerate() {
+            *operand = self.builder.get(operands[&(depth, self.builder.graph().ty(*operand))]);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Constant expressions. An object that one makes of nothing but constants becomes a static, whose
+//! address and content are known when compiling.
+
+use super::types::Indices;
+use tare_ir::module::{ConstExpr, ConstOp, Static};
+use tare_ir::{ClassId, FuncId, GlobalId, IntOp, Module, Storage, Type};
+use wasmparser::{Operator, Result};
+
+pub(super) fn const_expr(
+    module: &mut Module,
+    indices: &Indices,
+    expr: &wasmparser::ConstExpr,
+) -> Result<ConstExpr> {
+    let mut steps = ConstExpr::new();
+    for operator in expr.get_operators_reader() {
+        let step = match operator? {
+            Operator::End => break,
+            Operator::GlobalGet { global_index } => {
+                let global = GlobalId::from_u32(global_index);
+                match module.globals[global].initial[..] {
+                    [only] if is_known(&only) => only,
+                    _ => ConstOp::Global(global),
+                }
+            }
+            Operator::RefFunc { function_index } => {
+                ConstOp::Function(FuncId::from_u32(function_index))
+            }
+            Operator::I32Add => ConstOp::Int(Type::I32, IntOp::Add),
+            Operator::I32Sub => ConstOp::Int(Type::I32, IntOp::Sub),
+            Operator::I32Mul => ConstOp::Int(Type::I32, IntOp::Mul),
+            Operator::I64Add => ConstOp::Int(Type::I64, IntOp::Add),
+            Operator::I64Sub => ConstOp::Int(Type::I64, IntOp::Sub),
+            Operator::I64Mul => ConstOp::Int(Type::I64, IntOp::Mul),
+            Operator::RefI31 => ConstOp::I31,
+            Operator::AnyConvertExtern => ConstOp::Reinterpret(Type::Ref),
+            Operator::ExternConvertAny => ConstOp::Reinterpret(Type::ExternRef),
+            ref new @ (Operator::StructNew { struct_type_index }
+            | Operator::StructNewDefault { struct_type_index }) => {
+                let class = indices.class(struct_type_index);
+                let fields = &module.classes[class].fields;
+                if let Operator::StructNewDefault { .. } = new {
+                    steps.extend(
+                        fields
+                            .iter()
+                            .map(|&field| ConstOp::Value(module.fields[field].storage.ty(), 0)),
+                    );
+                }
+                let count = fields.len();
+                make_static(module, &mut steps, class, count).unwrap_or(ConstOp::New(class))
+            }
+            Operator::ArrayNewFixed { array_type_index, array_size } => {
+                let class = indices.class(array_type_index);
+                make_static(module, &mut steps, class, array_size as usize)
+                    .unwrap_or(ConstOp::NewFixed(class, array_size))
+            }
+            Operator::ArrayNew { array_type_index } => {
+                ConstOp::NewFilled(indices.class(array_type_index))
+            }
+            Operator::ArrayNewDefault { array_type_index } => {
+                let (class, mut missing) = (indices.class(array_type_index), 1);
+                let length = steps.iter().rposition(|step| {
+                    missing += if let ConstOp::Int(..) = step { 1 } else { -1 };
+                    missing == 0
+                });
+                let (at, storage) =
+                    length.zip(module.element(class)).expect("validation checked the types");
+                steps.insert(at, ConstOp::Value(storage.ty(), 0));
+                ConstOp::NewFilled(class)
+            }
+            other => {
+                let (ty, bits) =
+                    constant(indices, &other).expect("validation allows no other operator here");
+                ConstOp::Value(ty, bits)
+            }
+        };
+        steps.push(step);
+    }
+    Ok(steps)
+}
+
+fn is_known(step: &ConstOp) -> bool {
+    matches!(step, ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))
+}
+
+/// Takes the last `count` steps as a static's values, if they can be.
+fn make_static(
+    module: &mut Module,
+    steps: &mut ConstExpr,
+    class: ClassId,
+    count: usize,
+) -> Option<ConstOp> {
+    let first = steps.len() - count;
+    if !module.can_be_static(class) || !steps[first..].iter().all(is_known) {
+        return None;
+    }
+    let stored = |(index, step)| match (
+        step,
+        module
+            .element(class)
+            .unwrap_or_else(|| module.fields[module.classes[class].fields[index]].storage),
+    ) {
+        (ConstOp::Value(ty, bits), Storage::U8) => ConstOp::Value(ty, bits & 0xff),
+        (ConstOp::Value(ty, bits), Storage::U16) => ConstOp::Value(ty, bits & 0xffff),
+        _ => step,
+    };
+    let values = steps.drain(first..).enumerate().map(stored).collect();
+    Some(ConstOp::Static(module.statics.push(Static { class, values })))
+}
+
+/// The type and bits that an operator pushes, if it is a constant.
+#[inline]
+pub(super) fn constant(indices: &Indices, operator: &Operator) -> Option<(Type, u128)> {
+    Some(match *operator {
+        Operator::I32Const { value } => (Type::I32, (value as u32).into()),
+        Operator::I64Const { value } => (Type::I64, (value as u64).into()),
+        Operator::F32Const { value } => (Type::F32, value.bits().into()),
+        Operator::F64Const { value } => (Type::F64, value.bits().into()),
+        Operator::V128Const { value } => (Type::V128, value.i128() as u128),
+        Operator::RefNull { hty } => (indices.heap(hty, true).ty(), 0),
+        _ => return None,
+    })
+}

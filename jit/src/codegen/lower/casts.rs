@@ -1,0 +1,75 @@
+//! Tests and casts. Each takes constant time, and no branch but that to its trap: where a reference
+//! has no header to read, the address of a word that gives the right answer takes its place.
+
+use super::objects::KIND;
+use super::{Lowering, POINTER, TRUSTED, trap_code};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{InstBuilder, Value, types};
+use std::mem::offset_of;
+use tare_ir::{HeapType, Node, RefType, TrapKind, Type};
+use tare_runtime::instance::{Entry, KindTest};
+
+impl Lowering<'_, '_> {
+    pub(super) fn cast_to(&mut self, node: Node, target: RefType) -> Value {
+        let passes = self.test(self.graph.input(node, 0), target);
+        self.builder
+            .set_srcloc(cranelift_codegen::ir::SourceLoc::new(self.graph.pos(node).as_u32()));
+        self.builder.ins().trapz(passes, trap_code(TrapKind::CastFailure));
+        self.input(node, 0)
+    }
+
+    pub(super) fn test(&mut self, input: Node, target: RefType) -> Value {
+        let (reference, heap) = (self.value(input), target.heap());
+        let is_boxed = match heap {
+            _ if heap.is_top() => self.builder.ins().iconst(types::I8, 1),
+            _ if heap.is_bottom() => self.builder.ins().iconst(types::I8, 0),
+            HeapType::I31 | HeapType::Eq => {
+                let (mask, cond, tag) = if heap == HeapType::I31 {
+                    (1, IntCC::Equal, 1)
+                } else {
+                    (3, IntCC::NotEqual, 2)
+                };
+                let low = self.builder.ins().band_imm_u(reference, mask);
+                self.builder.ins().icmp_imm_u(cond, low, tag)
+            }
+            _ => return self.test_kind(input, reference, target),
+        };
+        let null_passes = self.builder.ins().iconst(types::I8, i64::from(target.is_nullable()));
+        self.builder.ins().select(reference, is_boxed, null_passes)
+    }
+
+    /// Whether a test for `target` of a reference that is not null starts by reading through it.
+    pub(super) fn reads_kind(&self, target: RefType) -> bool {
+        matches!(target.heap(), HeapType::Class(_)) && !self.module.has_unboxed()
+    }
+
+    fn test_kind(&mut self, input: Node, mut reference: Value, target: RefType) -> Value {
+        let offset =
+            if target.ty() == Type::FuncRef { offset_of!(Entry, signature) as i32 } else { KIND };
+        let [fails, passes] =
+            [self.placement.zero(), self.placement.kind_test(self.module, target.heap()).witness]
+                .map(|word| word.wrapping_add_signed(-offset as isize));
+        let original = reference;
+        if !self.graph.op(input).is_never_null() {
+            let stand_in = self.address(if target.is_nullable() { passes } else { fails });
+            reference = self.builder.ins().select(original, original, stand_in);
+        }
+        if target.ty() == Type::Ref && self.module.has_unboxed() {
+            let (tag, stand_in) = (self.builder.ins().band_imm_u(original, 3), self.address(fails));
+            reference = self.builder.ins().select(tag, stand_in, reference);
+        }
+        let flags = self.access_flags(input);
+        let kind = self.builder.ins().load(types::I32, flags, reference, offset);
+        self.kind_is_below(kind, target.heap())
+    }
+
+    pub(super) fn kind_is_below(&mut self, mut kind: Value, target: HeapType) -> Value {
+        let KindTest { kind: wanted, display, .. } = self.placement.kind_test(self.module, target);
+        if let Some(display) = display {
+            let (first, index) = (self.address(display), self.builder.ins().uextend(POINTER, kind));
+            let word = self.element_address(first, index, 4);
+            kind = self.builder.ins().load(types::I32, TRUSTED, word, 0);
+        }
+        self.builder.ins().icmp_imm_u(IntCC::Equal, kind, i64::from(wanted))
+    }
+}

@@ -1,0 +1,192 @@
+//! Calls that stop an exception.
+//!
+//! The unwinder goes on at a block of the call's own. Where the graph just branches on what was
+//! caught, that block takes the handler's edge and the return takes the other, so no test is left.
+//! Otherwise the two ways meet again, with zeros for what each lacks.
+
+use super::calls::Target;
+use super::{Lowering, POINTER};
+use cranelift_codegen::ir::{
+    self, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tare_ir::analysis::{Cfg, Dominators};
+use tare_ir::{Block, Node, Op, Type};
+
+#[derive(Default)]
+pub(super) struct Handlers {
+    /// The calls whose branch makes no code, each with the test that it spares.
+    direct: FxHashMap<Node, Node>,
+    /// The nodes that were lowered ahead of their turn, or need not be.
+    done: FxHashSet<Node>,
+    caught: FxHashMap<Node, Value>,
+    /// The unwinder's block, while it waits for the terminator.
+    landing: Option<ir::Block>,
+}
+
+impl Handlers {
+    #[inline]
+    pub fn is_done(&self, node: Node) -> bool {
+        !self.done.is_empty() && self.done.contains(&node)
+    }
+
+    pub fn caught(&self, call: Node) -> Value {
+        self.caught[&call]
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// Finds the calls whose results are used only past one edge, and whose exception only past the
+    /// other. O(nodes).
+    pub(super) fn find_direct_handlers(&mut self, cfg: &Cfg) {
+        let graph = self.graph;
+        // For each value that exists on one edge only: its call, its block, and that edge.
+        let mut sides = FxHashMap::<Node, (Node, Block, Option<usize>)>::default();
+        for &block in cfg.order() {
+            let Some((caught, handler)) = graph.handler_edge(block) else { continue };
+            let (call, test) = (graph.input(caught, 0), graph.input(graph.terminator(block), 0));
+            let Some(at) = graph.body(block).iter().rposition(|&node| node == call) else {
+                continue;
+            };
+            let rest = &graph.body(block)[at + 1..];
+            let is_own = |&node: &Node| {
+                node == caught || node == test || matches!(graph.op(node), Op::Project(_))
+            };
+            let is_movable = |&node: &Node| {
+                graph.op(node) == Op::Const || graph.op(node).is_pure() && self.spills.is_empty()
+            };
+            if !rest.iter().all(|node| is_own(node) || is_movable(node))
+                || self.calls_c(call)
+                || self.spills.contains(caught)
+                || self.safepoint_free_loops.starts_at(block)
+            {
+                continue;
+            }
+            self.handlers.direct.insert(call, test);
+            for &node in rest.iter().filter(|node| is_own(node)).chain([&call]) {
+                let side =
+                    (node != test).then_some(if node == caught { handler } else { 1 - handler });
+                sides.insert(node, (call, block, side));
+            }
+        }
+        if sides.is_empty() {
+            return;
+        }
+        let dominators = Dominators::new(cfg);
+        for &block in cfg.order() {
+            let mut check = |value: Node, edge: Option<usize>, user: Node| {
+                let Some(&(call, home, side)) = sides.get(&value) else { return };
+                let is_fine = match side.map(|side| graph.edges(home)[side].target()) {
+                    _ if home == block && edge.is_none() => {
+                        user == graph.terminator(home) || sides.contains_key(&user)
+                    }
+                    _ if home == block => edge == side,
+                    past => past.is_some_and(|past| {
+                        cfg.incoming(past).len() == 1 && dominators.dominates(past, block)
+                    }),
+                };
+                if !is_fine {
+                    self.handlers.direct.remove(&call);
+                }
+            };
+            for &user in graph.body(block).iter().chain([&graph.terminator(block)]) {
+                graph.inputs(user).for_each(|input| check(input, None, user));
+            }
+            for (index, &edge) in graph.edges(block).iter().enumerate() {
+                graph.args(edge).for_each(|arg| check(arg, Some(index), arg));
+            }
+        }
+    }
+
+    pub(super) fn try_call(&mut self, node: Node) -> Option<Value> {
+        if self.calls_c(node) {
+            let null = self.address(0);
+            self.handlers.caught.insert(node, null);
+            return self.call(node);
+        }
+        let test = self.handlers.direct.get(&node).copied();
+        if let Some(test) = test {
+            // Both edges may need what does not depend on the call.
+            for &later in self.rest_of_block.iter().filter(|&&it| self.graph.op(it).is_pure()) {
+                if later != test
+                    && self.graph.op(later) != Op::Const
+                    && let Some(value) = self.node(later)
+                {
+                    self.define(later, value);
+                }
+                self.handlers.done.insert(later);
+            }
+        }
+        let (returned, landing) = (self.create_sibling(), self.create_cold());
+        let mut args = self.arguments(node);
+        let target = self.callee(node, &mut args);
+        let dfg = &mut self.builder.func.dfg;
+        let signature = match target {
+            Target::Direct(function) => dfg.ext_funcs[function].signature,
+            Target::At(signature, _) => signature,
+        };
+        let types: Vec<_> =
+            dfg.signatures[signature].returns.iter().map(|it| it.value_type).collect();
+        let results: Vec<_> = (0..types.len() as u32).map(BlockArg::TryCallRet).collect();
+        let (usual, thrown) = (
+            dfg.block_call(returned, &results),
+            dfg.block_call(landing, &[BlockArg::TryCallExn(0)]),
+        );
+        let table = dfg.exception_tables.push(ExceptionTableData::new(
+            signature,
+            usual,
+            [ExceptionTableItem::Default(thrown)],
+        ));
+        self.results =
+            types.iter().map(|&ty| self.builder.append_block_param(returned, ty)).collect();
+        let mut exception = self.builder.append_block_param(landing, POINTER);
+        match target {
+            Target::Direct(function) => self.builder.ins().try_call(function, &args, table),
+            Target::At(_, code) => self.builder.ins().try_call_indirect(code, &args, table),
+        };
+        self.builder.switch_to_block(returned);
+        match test {
+            Some(_) => self.handlers.landing = Some(landing),
+            None => exception = self.rejoin(node, landing, exception),
+        }
+        self.handlers.caught.insert(node, exception);
+        self.results.first().copied().filter(|_| self.graph.ty(node) != Type::None)
+    }
+
+    /// Leads the return and the landing to one block, and gives what was caught there.
+    fn rejoin(&mut self, call: Node, landing: ir::Block, exception: Value) -> Value {
+        let join = self.create_sibling();
+        let mut usual = std::mem::take(&mut self.results);
+        usual.push(self.address(0));
+        self.builder
+            .ins()
+            .jump(join, &Vec::from_iter(usual.iter().map(|&value| BlockArg::from(value))));
+        self.builder.switch_to_block(landing);
+        let results =
+            self.graph.op(call).call_signature(self.module).expect("it is a call").results();
+        let zeros = results
+            .iter()
+            .map(|&ty| self.constant(if ty == Type::I32 { Type::I64 } else { ty }, 0));
+        let thrown: Vec<BlockArg> = zeros.chain([exception]).map(BlockArg::from).collect();
+        self.builder.ins().jump(join, &thrown);
+        self.results = usual
+            .iter()
+            .map(|&value| {
+                self.builder.append_block_param(join, self.builder.func.dfg.value_type(value))
+            })
+            .collect();
+        self.builder.switch_to_block(join);
+        self.results.pop().expect("the exception is the last")
+    }
+
+    /// Ends the block, if its branch is the edge from a call to its handler and needs no test.
+    pub(super) fn leave_by_call(&mut self, block: Block) -> bool {
+        let Some(landing) = self.handlers.landing.take() else { return false };
+        let ((_, handler), edges) =
+            (self.graph.handler_edge(block).expect("the call is direct"), self.graph.edges(block));
+        self.jump(edges[1 - handler]);
+        self.builder.switch_to_block(landing);
+        self.jump(edges[handler]);
+        true
+    }
+}

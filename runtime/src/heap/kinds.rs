@@ -1,0 +1,216 @@
+//! Kinds: the numbers by which running code knows types. All instances of a store share them, and
+//! equal types have one kind, whichever modules define them.
+//!
+//! A kind is the index of a type's *display* in one table of words: its supertypes from the top
+//! down, and then itself. So `kind` is below `target` exactly if the word at `kind + depth(target)`
+//! is `target`. That needs no check of the display's length: a read past its end could find `target`
+//! only at that same depth of another display, which would then start at the same index.
+
+use super::collect::Shape;
+use rustc_hash::FxHashMap;
+use tare_ir::module::Form;
+use tare_ir::{ClassId, HeapType, Module, PrimaryMap, RefType, SigId, Storage};
+
+/// A display starts with one of these, as its index plus [`FIRST_SORT`].
+const SORTS: [HeapType; 4] = [HeapType::Struct, HeapType::Array, HeapType::Func, HeapType::Exn];
+/// Kinds below this are the arrays that have no class, by their storage.
+const FIRST_SORT: u32 = 12;
+const FIRST_KIND: usize = FIRST_SORT as usize + SORTS.len();
+const _: () = assert!(Storage::ALL.len() <= FIRST_SORT as usize);
+
+/// The kinds of one module's types.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ModuleKinds {
+    pub classes: PrimaryMap<ClassId, u32>,
+    pub signatures: PrimaryMap<SigId, u32>,
+}
+
+impl ModuleKinds {
+    pub fn of(&self, ty: HeapType) -> Option<u32> {
+        match ty {
+            HeapType::Class(class) => Some(self.classes[class]),
+            HeapType::Signature(signature) => Some(self.signatures[signature]),
+            _ => {
+                SORTS.iter().zip(FIRST_SORT..).find(|(sort, _)| **sort == ty).map(|(_, kind)| kind)
+            }
+        }
+    }
+
+    /// The type as the store knows it, with a kind in place of a class or a signature.
+    pub fn resolve(&self, ty: RefType) -> RefType {
+        let heap = match ty.heap() {
+            HeapType::Class(class) => HeapType::Class(ClassId::from_u32(self.classes[class])),
+            HeapType::Signature(id) => HeapType::Class(ClassId::from_u32(self.signatures[id])),
+            other => other,
+        };
+        RefType::new(heap, ty.is_nullable())
+    }
+}
+
+pub(crate) struct Kinds {
+    pub displays: Vec<u32>,
+    /// By kind, as are the depths.
+    pub(super) shapes: Vec<Shape>,
+    depths: Vec<u8>,
+    /// The kinds of each recursive group, by its structure.
+    groups: FxHashMap<Vec<Token>, Vec<u32>>,
+}
+
+/// A piece of a group's structure.
+#[derive(PartialEq, Eq, Hash)]
+enum Token {
+    /// Starts a type: its sort, whether it is open, and the number of its parameters.
+    Type(HeapType, bool, usize),
+    /// A member's storage or type by name, and whether it is mutable.
+    Member(&'static str, bool),
+    /// A type outside the group.
+    Outside(RefType),
+    /// The type with this index in the group, and whether null is allowed.
+    Inside(usize, bool),
+}
+
+impl Default for Kinds {
+    fn default() -> Kinds {
+        let mut shapes: Vec<_> =
+            Storage::ALL.iter().map(|&storage| Shape::of_array(storage)).collect();
+        shapes.resize(FIRST_KIND, Shape::default());
+        // A sort is its own display, so that it has a witness.
+        let displays =
+            (0..FIRST_KIND as u32).map(|kind| if kind < FIRST_SORT { 0 } else { kind }).collect();
+        Kinds { displays, shapes, depths: vec![0; FIRST_KIND], groups: FxHashMap::default() }
+    }
+}
+
+impl Kinds {
+    /// The words that compiled code may read, of which the last few stay zero.
+    pub const MAX_WORDS: usize = 1 << 21;
+
+    /// The words of the display of a class that has no definition.
+    pub const PLAIN_WORDS: usize = 2;
+
+    /// Gives a module's types their kinds. Those of classes without a definition come first, in order.
+    pub fn register(&mut self, module: &Module) -> ModuleKinds {
+        let mut kinds = ModuleKinds {
+            classes: module.classes.keys().map(|_| 0).collect(),
+            signatures: module.signatures.keys().map(|_| 0).collect(),
+        };
+        let (classes, signatures) = (
+            || module.classes.keys().map(HeapType::Class),
+            || module.signatures.keys().map(HeapType::Signature),
+        );
+        let is_plain = |&ty: &HeapType| module.definition(ty).is_none();
+        classes().filter(is_plain).for_each(|class| self.add(module, &mut kinds, class));
+        signatures().filter(is_plain).for_each(|id| self.add_group(module, &mut kinds, &[id]));
+        module.types.groups.iter().for_each(|group| self.add_group(module, &mut kinds, group));
+        // What is in no group equals no other type: a tag above all.
+        for ty in signatures().chain(classes()) {
+            let missing: Vec<_> = ty
+                .ancestors(|ty| module.parent(ty))
+                .take_while(|&ty| kinds.of(ty) == Some(0))
+                .collect();
+            missing.into_iter().rev().for_each(|ty| self.add(module, &mut kinds, ty));
+        }
+        kinds
+    }
+
+    fn add_group(&mut self, module: &Module, kinds: &mut ModuleKinds, group: &[HeapType]) {
+        let structure = structure(module, kinds, group);
+        if let Some(known) = self.groups.get(&structure) {
+            return group.iter().zip(known).for_each(|(&ty, &kind)| set(kinds, ty, kind));
+        }
+        group.iter().for_each(|&ty| self.add(module, kinds, ty));
+        self.groups.insert(structure, group.iter().filter_map(|&ty| kinds.of(ty)).collect());
+    }
+
+    fn add(&mut self, module: &Module, kinds: &mut ModuleKinds, ty: HeapType) {
+        let kind = self.displays.len();
+        set(kinds, ty, kind as u32);
+        self.displays.extend(ty.ancestors(|ty| module.parent(ty)).map_while(|ty| kinds.of(ty)));
+        self.displays[kind..].reverse();
+        self.depths.resize(self.displays.len(), (self.displays.len() - kind - 1) as u8);
+        self.shapes.resize(self.displays.len(), Shape::default());
+        if let HeapType::Class(class) = ty {
+            self.shapes[kind] = Shape::of_class(module, class);
+        }
+    }
+
+    /// Whether a value of one kind is one of the other.
+    #[inline]
+    pub fn is_below(&self, kind: u32, target: u32) -> bool {
+        self.displays.get(kind as usize + usize::from(self.depths[target as usize]))
+            == Some(&target)
+    }
+
+    /// Whether every value of one [resolved](ModuleKinds::resolve) type is one of the other.
+    pub fn is_subtype(&self, below: RefType, above: RefType) -> bool {
+        let parent = |ty| {
+            let HeapType::Class(kind) = ty else { unreachable!("the type is resolved") };
+            let kind = kind.as_u32() as usize;
+            let parent = self.displays[kind + usize::from(self.depths[kind]) - 1];
+            SORTS
+                .get((parent - FIRST_SORT) as usize)
+                .copied()
+                .unwrap_or(HeapType::Class(ClassId::from_u32(parent)))
+        };
+        below.is_nullable() <= above.is_nullable() && below.heap().is_below(above.heap(), parent)
+    }
+
+    /// Whether objects of this kind are arrays.
+    pub fn is_array(&self, kind: u32) -> bool {
+        self.shapes[kind as usize].is_array()
+    }
+}
+
+fn set(kinds: &mut ModuleKinds, ty: HeapType, kind: u32) {
+    match ty {
+        HeapType::Class(class) => kinds.classes[class] = kind,
+        HeapType::Signature(signature) => kinds.signatures[signature] = kind,
+        _ => unreachable!("only classes and signatures are defined"),
+    }
+}
+
+fn structure(module: &Module, kinds: &ModuleKinds, group: &[HeapType]) -> Vec<Token> {
+    let places: FxHashMap<HeapType, usize> = group.iter().copied().zip(0..).collect();
+    let name = |ty: RefType| match places.get(&ty.heap()) {
+        Some(&index) => Token::Inside(index, ty.is_nullable()),
+        None => Token::Outside(kinds.resolve(ty)),
+    };
+    let mut tokens = Vec::new();
+    for &ty in group {
+        let definition = module.definition(ty);
+        let (sort, params, members): (_, _, Vec<_>) = match ty {
+            HeapType::Signature(id) => {
+                let (params, results) =
+                    (module.signatures[id].params(), module.signatures[id].results());
+                (
+                    HeapType::Func,
+                    params.len(),
+                    params.iter().chain(results).map(|ty| ty.name()).collect(),
+                )
+            }
+            HeapType::Class(class) => match module.form(class) {
+                Form::Array(storage) => (HeapType::Array, 0, vec![storage.name()]),
+                _ => (
+                    HeapType::Struct,
+                    0,
+                    module.classes[class]
+                        .fields
+                        .iter()
+                        .map(|&field| module.fields[field].storage.name())
+                        .collect(),
+                ),
+            },
+            _ => unreachable!("only classes and signatures are defined"),
+        };
+        tokens.push(Token::Type(sort, definition.is_some_and(|it| it.is_open), params));
+        tokens.extend(
+            definition.and_then(|it| it.parent).map(|parent| name(RefType::new(parent, false))),
+        );
+        for (index, storage) in members.into_iter().enumerate() {
+            let member = definition.map(|it| it.members[index]).unwrap_or_default();
+            tokens.push(Token::Member(storage, member.is_mutable));
+            tokens.extend(member.declared.map(name));
+        }
+    }
+    tokens
+}
