@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
-use tare_check::differential::{Agreement, Case, Language};
+use tare_check::differential::{Agreement, Case, Coverage, Language};
 use tare_passes::Registry;
 
 /// The longest that one seed may take.
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Runs generated inputs unoptimized, after each pass and on the JIT, and reports what differs
 #[derive(Parser)]
 struct Args {
-    #[arg(value_parser = ["wasm", "tare"])]
+    #[arg(value_parser = ["wasm", "managed", "tare"])]
     language: String,
     first_seed: u64,
     count: u64,
@@ -36,6 +36,8 @@ struct Tally {
     inconclusive: u64,
     calls: u64,
     traps: u64,
+    /// The inputs that threw, that cast, and that collected on the JIT.
+    covered: [u64; 3],
 }
 
 fn main() -> Result<ExitCode> {
@@ -49,9 +51,10 @@ fn main() -> Result<ExitCode> {
     while seed < end {
         seed = args.supervise(seed, end, &mut tally)?;
     }
-    let Tally { differences, inconclusive, calls, traps } = tally;
+    let Tally { differences, inconclusive, calls, traps, covered } = tally;
+    let [threw, cast, collected] = covered.map(|inputs| 100 * inputs / args.count.max(1));
     println!(
-        "{} inputs, {differences} differences, {inconclusive} inconclusive; {traps} of {calls} calls trapped",
+        "{} inputs, {differences} differences, {inconclusive} inconclusive; {traps} of {calls} calls trapped; {threw}% threw, {cast}% cast, {collected}% collected",
         args.count
     );
     Ok(ExitCode::from(u8::from(differences > 0)))
@@ -61,11 +64,9 @@ fn work(case: &Case) {
     match case.check() {
         Ok(Agreement::Same(behaviour)) => {
             let calls = &behaviour.calls()[1..];
-            println!(
-                "same {} {}",
-                calls.len(),
-                calls.iter().filter_map(|call| call.trap()).count()
-            );
+            let (traps, Coverage { has_thrown, has_cast, has_collected }) =
+                (calls.iter().filter_map(|call| call.trap()).count(), behaviour.coverage());
+            println!("same {} {traps} {has_thrown} {has_cast} {has_collected}", calls.len());
         }
         Ok(Agreement::Inconclusive) => println!("inconclusive"),
         Err(difference) => println!("{}", difference.to_string().replace('\n', "\t")),
@@ -74,7 +75,11 @@ fn work(case: &Case) {
 
 impl Args {
     fn case(&self, seed: u64) -> Case {
-        let language = if self.language == "wasm" { Language::Wasm } else { Language::Tare };
+        let language = match &*self.language {
+            "wasm" => Language::Wasm,
+            "managed" => Language::Managed,
+            _ => Language::Tare,
+        };
         Case::new(language, seed, &Registry::default())
     }
 
@@ -101,7 +106,12 @@ impl Args {
                 }
             };
             match line.split(' ').collect::<Vec<_>>()[..] {
-                ["same", calls, traps] => {
+                ["same", calls, traps, ref covered @ ..] => {
+                    tally
+                        .covered
+                        .iter_mut()
+                        .zip(covered)
+                        .for_each(|(inputs, &did)| *inputs += u64::from(did == "true"));
                     tally.calls += calls.parse::<u64>()?;
                     tally.traps += traps.parse::<u64>()?;
                 }

@@ -14,13 +14,31 @@ use tare_runtime::{Stop, Value};
 /// What a module does when each of its exports and `#[bench]` functions is called a few times,
 /// always with the same arguments. After each call its numeric globals get their first values back,
 /// which refills a generated module's fuel.
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Behaviour {
     calls: Vec<Call>,
     /// All the memories, end to end.
     memory: Vec<u8>,
     /// Which entries are null.
     tables: Vec<Vec<bool>>,
+    pub(super) coverage: Coverage,
+}
+
+impl PartialEq for Behaviour {
+    fn eq(&self, other: &Behaviour) -> bool {
+        (&self.calls, &self.memory, &self.tables) == (&other.calls, &other.memory, &other.tables)
+    }
+}
+
+/// What a run really did, which says how much its agreeing is worth.
+#[derive(Clone, Copy, Debug)]
+pub struct Coverage {
+    /// Whether the interpreter made an exception.
+    pub has_thrown: bool,
+    /// Whether it cast or tested a reference that was not null.
+    pub has_cast: bool,
+    /// Whether the heap was collected.
+    pub has_collected: bool,
 }
 
 /// One call, or the start of the instance.
@@ -90,7 +108,19 @@ impl Behaviour {
         };
         let memories = module.memories().filter_map(|(id, _)| instance.memory(id));
         let memory = memories.flat_map(|memory| memory.to_vec()).collect();
-        Ok(Behaviour { calls, memory, tables: module.tables.keys().map(nulls).collect() })
+        let ([has_thrown, has_cast], collections) =
+            (engine.has_thrown_and_cast(id), engine.store().collections());
+        let coverage = Coverage {
+            has_thrown,
+            has_cast,
+            has_collected: collections.minor + collections.full > 0,
+        };
+        Ok(Behaviour { coverage, calls, memory, tables: module.tables.keys().map(nulls).collect() })
+    }
+
+    /// What the reference run did, and whether the last run compared with it collected.
+    pub fn coverage(&self) -> Coverage {
+        self.coverage
     }
 
     /// The start, and then the calls in order.
@@ -120,9 +150,14 @@ impl Call {
 
 pub(super) fn plan(module: &Module) -> Vec<(FuncId, Vec<Value>)> {
     let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
+    let takes_nulls = |id| {
+        let mut declared = (0..module.signature(id).params().len())
+            .filter_map(|index| module.declared(module.functions[id].signature, index));
+        declared.all(|ty| ty.is_nullable())
+    };
     let entries: Vec<_> = module
         .defined_functions()
-        .filter(|&id| module.functions[id].bench || is_exported(id))
+        .filter(|&id| (module.functions[id].bench || is_exported(id)) && takes_nulls(id))
         .collect();
     let (mut rng, mut plan) = (Rng::with_seed(0), Vec::new());
     for count in COUNTS {

@@ -4,6 +4,8 @@ use fastrand::Rng;
 use tare_jit::{BackendOpt, Config, Regalloc, Tier};
 use tare_passes::{InlineLimits, InlinePolicy, Registry, Switch};
 
+const MAX_HEAP: usize = 4 << 20;
+
 /// Whatever is drawn here must be spelled below.
 pub(super) fn config(seed: u64, registry: &Registry) -> Config {
     let mut rng = Rng::with_seed(!seed);
@@ -21,7 +23,8 @@ pub(super) fn config(seed: u64, registry: &Registry) -> Config {
         }
     }
     config.backend_opt = if rng.bool() { BackendOpt::None } else { BackendOpt::Speed };
-    config.run.gc_stress = rng.u8(..4) == 0;
+    // A generated array can have any length.
+    (config.run.gc_stress, config.run.max_heap) = (rng.bool(), Some(MAX_HEAP));
     config.tier = [Tier::Eager, Tier::Lazy, Tier::Adaptive][rng.usize(..3)];
     // Generated programs are short, so only a tiny threshold has them change code midway.
     config.compile_threshold = [0, 1, 2, u32::MAX][rng.usize(..4)];
@@ -55,6 +58,7 @@ pub(super) fn spell(config: &Config) -> Vec<String> {
     let changed = options.limits.describe().into_iter().filter(|limit| !defaults.contains(limit));
     words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));
     words.extend((config.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));
+    words.push(format!("--max-heap={MAX_HEAP}"));
     words.extend(run.gc_stress.then(|| "--gc-stress".into()));
     words.push(format!("--tier={:?}", config.tier).to_lowercase());
     let is_adaptive = config.tier == Tier::Adaptive;

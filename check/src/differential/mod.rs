@@ -9,7 +9,7 @@ mod profile;
 mod stages;
 mod watchdog;
 
-pub use behaviour::{Behaviour, Call};
+pub use behaviour::{Behaviour, Call, Coverage};
 
 use crate::generate;
 use std::sync::Arc;
@@ -21,8 +21,10 @@ use watchdog::Watchdog;
 /// The language of a generated input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
-    /// WebAssembly.
+    /// WebAssembly, from wasm-smith.
     Wasm,
+    /// WebAssembly with classes and exceptions.
+    Managed,
     /// `.tare`.
     Tare,
 }
@@ -59,6 +61,7 @@ impl Case {
     pub fn new(language: Language, seed: u64, registry: &Registry) -> Case {
         let (file_name, bytes) = match language {
             Language::Wasm => (format!("seed-{seed}.wasm"), generate::wasm(seed)),
+            Language::Managed => (format!("seed-{seed}.wat"), generate::managed(seed).into()),
             Language::Tare => (format!("seed-{seed}.tare"), generate::program(seed).into()),
         };
         let (mut config, load) = (draw::config(seed, registry), || {
@@ -85,7 +88,13 @@ impl Case {
         let mut reference = Config::default();
         (reference.options.level, reference.options.verify) = (Level::O0, true);
         (reference.mode, reference.jobs) = (Mode::Interp, 1);
-        let expected = run("unoptimized", &reference)?;
+        reference.run.max_heap = self.config.run.max_heap;
+        let mut expected = match run("unoptimized", &reference) {
+            Err(error) if error.detail.contains("cannot make its constants") => {
+                return Ok(Agreement::Inconclusive);
+            }
+            other => other?,
+        };
 
         let stages = stages::after_each_pass(&module, &self.config)
             .map_err(|error| at("optimizing", error))?;
@@ -99,6 +108,7 @@ impl Case {
             if let Some(detail) = found.departure_from(&expected) {
                 return Err(at(&stage, detail));
             }
+            expected.coverage.has_collected = found.coverage.has_collected;
         }
         Ok(Agreement::Same(expected))
     }

@@ -5,9 +5,11 @@
 //! when they become conditional. The conditions read the fuel, which no optimizer knows.
 
 use fastrand::Rng;
-use wasm_encoder::{BlockType, CodeSection, HeapType, InstructionSink, Module, RawSection};
+use wasm_encoder::{
+    AbstractHeapType, BlockType, CodeSection, HeapType, InstructionSink, Module, RawSection,
+};
 use wasmparser::{
-    FrameKind, FuncValidator, FunctionBody, Operator, Parser, Payload, RefType, Result, ValType,
+    FrameKind, FuncValidator, FunctionBody, Operator, Parser, Payload, Result, ValType,
     ValidPayload, Validator, ValidatorResources, WasmModuleResources,
 };
 
@@ -58,11 +60,11 @@ fn rewrite(
         let (mut sink, keep) = (InstructionSink::new(&mut out), rng.u8(..10) == 0);
         match operator {
             // Only the checks of the fuel have this shape often.
-            Operator::Unreachable if is_guarded => {
-                results.iter().for_each(|&ty| zero(&mut sink, ty));
+            Operator::Unreachable if is_guarded && results.iter().all(ValType::is_defaultable) => {
+                results.iter().for_each(|&ty| zero(&mut sink, &resources, ty));
                 sink.return_();
             }
-            Operator::Unreachable => {
+            Operator::Unreachable if !is_guarded => {
                 let sink = sink.global_get(fuel).i32_const(rng.i32(10..60)).i32_rem_u().i32_eqz();
                 sink.if_(BlockType::Empty).unreachable().end();
             }
@@ -94,14 +96,23 @@ fn rewrite(
     Ok(out)
 }
 
-fn zero(sink: &mut InstructionSink, ty: ValType) {
+fn zero(sink: &mut InstructionSink, resources: &ValidatorResources, ty: ValType) {
     match ty {
         ValType::I32 => sink.i32_const(0),
         ValType::I64 => sink.i64_const(0),
         ValType::F32 => sink.f32_const(0.0.into()),
         ValType::F64 => sink.f64_const(0.0.into()),
         ValType::V128 => sink.v128_const(0),
-        ValType::Ref(RefType::FUNCREF) => sink.ref_null(HeapType::FUNC),
-        ValType::Ref(_) => sink.ref_null(HeapType::EXTERN),
+        ValType::Ref(ty) => {
+            let ty = match resources.top_type(&ty.heap_type()) {
+                wasmparser::HeapType::FUNC => AbstractHeapType::NoFunc,
+                wasmparser::HeapType::EXTERN => AbstractHeapType::NoExtern,
+                wasmparser::HeapType::Abstract {
+                    ty: wasmparser::AbstractHeapType::Exn, ..
+                } => AbstractHeapType::NoExn,
+                _ => AbstractHeapType::None,
+            };
+            sink.ref_null(HeapType::Abstract { shared: false, ty })
+        }
     };
 }

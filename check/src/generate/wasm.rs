@@ -36,7 +36,10 @@ fn config(rng: &mut Rng) -> Config {
         shares.into_iter().filter(|&(_, share)| rng.u8(..100) < share).map(|(kind, _)| kind),
     );
     // The baseline compiler takes only functions without these.
-    let is_plain = rng.bool();
+    let (is_plain, is_recent) = (rng.bool(), rng.bool());
+    let mut recent = || is_recent && rng.bool();
+    let [gc, exceptions, memory64, threads, more_memories] = [(); 5].map(|()| recent());
+    kinds.extend(gc.then_some([Aggregate, Reference]).into_iter().flatten());
     Config {
         multi_value_enabled: !is_plain,
         tail_call_enabled: !is_plain,
@@ -66,12 +69,14 @@ fn config(rng: &mut Rng) -> Config {
 
         acquire_release_atomics_enabled: false,
         compact_imports_enabled: false,
-        exceptions_enabled: false,
-        gc_enabled: false,
-        memory64_enabled: false,
-        relaxed_simd_enabled: false,
-        threads_enabled: false,
-        wide_arithmetic_enabled: false,
+        exceptions_enabled: exceptions,
+        gc_enabled: gc,
+        memory64_enabled: memory64,
+        max_memory64_bytes: 2 << 16,
+        max_memories: if more_memories { 3 } else { 1 },
+        relaxed_simd_enabled: is_recent,
+        threads_enabled: threads,
+        wide_arithmetic_enabled: is_recent,
         ..Config::default()
     }
 }

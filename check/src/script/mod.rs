@@ -160,7 +160,8 @@ impl<'a> Runner<'a> {
             WastDirective::AssertExhaustion { call, message, .. } => {
                 expect_trap(self.invoke(call), message)
             }
-            WastDirective::AssertMalformed { mut module, message, .. } => {
+            WastDirective::AssertMalformed { mut module, message, .. }
+            | WastDirective::AssertMalformedCustom { mut module, message, .. } => {
                 expect_refusal(load(&mut module), message)
             }
             WastDirective::AssertInvalid { mut module, message, .. } => {

@@ -213,6 +213,11 @@ impl Engine {
         &self.loaded[id.0].compilation
     }
 
+    /// Whether the interpreter has made an exception for it, and whether it has cast an object.
+    pub fn has_thrown_and_cast(&self, id: InstanceId) -> [bool; 2] {
+        [&self.interpreted[id.0].has_thrown, &self.interpreted[id.0].has_cast].map(|it| it.get())
+    }
+
     /// All the instances.
     pub fn store(&self) -> &Store {
         &self.store

@@ -156,7 +156,7 @@ impl Writer<'_> {
             | Op::StoreTo(..)
             | Op::SizeOf(_)
             | Op::Int(IntOp::MulHighS | IntOp::MulHighU) => None,
-            Op::Int(_) | Op::Compare(_) => Some(Instr::Arithmetic(op)),
+            Op::Int(_) | Op::Compare(_) | Op::Unwrap => Some(Instr::Arithmetic(op)),
             _ => Some(Instr::Apply(op, narrow(ty)?, arity.try_into().ok()?)),
         }
     }

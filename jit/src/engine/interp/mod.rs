@@ -6,6 +6,7 @@ mod operations;
 
 use frames::{Frame, Stack};
 use rustc_hash::FxHashMap;
+use std::cell::Cell;
 use std::rc::Rc;
 use tare_ir::module::FunctionKind;
 use tare_ir::{Callee, EntityRef, FuncId, Graph, HeapType, Node, Op, SecondaryMap, TrapKind};
@@ -19,6 +20,9 @@ use tare_runtime::{Stop, Store, Trap};
 pub(crate) struct Interpreted {
     instance: Rc<Instance>,
     bodies: SecondaryMap<FuncId, Option<Body>>,
+    /// For those who test the compiler with generated programs.
+    pub has_thrown: Cell<bool>,
+    pub has_cast: Cell<bool>,
 }
 
 #[derive(Clone)]
@@ -32,7 +36,12 @@ struct Body {
 
 impl Interpreted {
     pub fn new(instance: Rc<Instance>) -> Interpreted {
-        Interpreted { instance, bodies: SecondaryMap::new() }
+        Interpreted {
+            instance,
+            bodies: SecondaryMap::new(),
+            has_thrown: false.into(),
+            has_cast: false.into(),
+        }
     }
 
     /// Takes a scheduled graph without garbage.
@@ -176,6 +185,13 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn program(&self, owner: &Instance) -> &'a Interpreted {
+        self.interpreted
+            .iter()
+            .rfind(|program| std::ptr::eq(&*program.instance, owner))
+            .expect("the owner was loaded")
+    }
+
     fn poll(&self) -> Result<(), Stop> {
         if self.store.interrupter().is_requested() { Err(Stop::Interrupted) } else { Ok(()) }
     }
@@ -213,8 +229,7 @@ impl<'a> Machine<'a> {
     /// Starts a call whose arguments are passing. One to the host or to C also ends here.
     fn enter(&mut self, entry: &Entry) -> Result<(), Stop> {
         let (owner, function) = entry.target();
-        let is_owner = |program: &&Interpreted| std::ptr::eq(&*program.instance, owner);
-        let program = self.interpreted.iter().rfind(is_owner).expect("the owner was loaded");
+        let program = self.program(owner);
         let module = owner.module();
         if let Some(body) = &program.bodies[function] {
             self.stack.push(&program.instance, body, &self.passing)?;

@@ -2,6 +2,7 @@
 
 use super::Machine;
 use tare_ir::eval::evaluate;
+use tare_ir::module::Form;
 use tare_ir::{Access, ClassId, EntityRef, Graph, MemoryId, Node, Op, Storage, TrapKind, Type};
 use tare_runtime::Stop;
 use tare_runtime::heap::Object;
@@ -42,6 +43,13 @@ impl Machine<'_> {
         };
         // SAFETY: it is used only by operations whose first input is a reference.
         let is_of = |target| unsafe { instance.is_of(a, target) };
+        match op {
+            Op::Cast(_) | Op::Test(_) if a != 0 => self.program(instance).has_cast.set(true),
+            Op::New(class) if matches!(instance.module().form(class), Form::Exception(..)) => {
+                self.program(instance).has_thrown.set(true)
+            }
+            _ => {}
+        }
         Ok(match op {
             Op::Const => graph.bits(node).expect("it is a constant"),
             Op::Load(access, offset) | Op::LoadFrom(_, access, offset) => {

@@ -1,0 +1,149 @@
+//! Writes, loops, throws and handlers.
+
+use super::Generator;
+
+impl Generator {
+    pub(super) fn statement(&mut self, depth: u32) -> String {
+        let inner = depth.saturating_sub(1);
+        match self.rng.u8(..if depth == 0 { 12 } else { 20 }) {
+            0 => format!("(local.set $n{} {})", self.local(), self.number(depth)),
+            1 | 2 => format!("(local.set $o{} {})", self.local(), self.object(depth.max(1))),
+            3 => observe(&self.number(depth.max(1))),
+            4 => format!("(struct.set $C0 $count {} {})", self.object(inner), self.number(depth)),
+            5 => format!("(struct.set $C0 $next {} {})", self.object(inner), self.object(depth)),
+            6 => match self.some_field().filter(|(_, _, field)| field.is_mutable) {
+                Some((class, index, field)) => format!(
+                    "(struct.set $C{class} {index} {} {})",
+                    self.instance(class, inner),
+                    self.stored(field, inner)
+                ),
+                None => format!("(local.set $any {})", self.any(depth)),
+            },
+            7 => format!("(global.set $root (ref.as_non_null {}))", self.object(depth)),
+            8 => match self.rng.u8(..4) {
+                0 => format!("(table.set $stored {} {})", self.index(4, 0), self.object(depth)),
+                1 => format!(
+                    "(array.fill $Objects (global.get $all) {} {} {})",
+                    self.index(4, 0),
+                    self.object(depth),
+                    self.index(4, 0)
+                ),
+                2 => format!(
+                    "(array.copy $Objects $Objects (global.get $all) {} {} {} {})",
+                    self.index(4, 0),
+                    self.array("$Objects", 0),
+                    self.index(2, 0),
+                    self.index(2, 0)
+                ),
+                _ => format!(
+                    "(array.set $Objects (global.get $all) {} {})",
+                    self.index(8, 0),
+                    self.object(depth)
+                ),
+            },
+            9 => format!("(call $check {} (i32.const 3))", self.index(4, inner)),
+            10 | 11 => format!("(if {} (then {}))", self.condition(0), self.throw(inner)),
+            12 | 13 => format!(
+                "(if {} (then {}) (else {}))",
+                self.condition(inner),
+                self.statements(inner),
+                self.statements(inner)
+            ),
+            14..16 => self.counted_loop(inner),
+            16 if self.has_legacy => self.legacy_try(inner),
+            _ => self.try_table(inner),
+        }
+    }
+
+    fn statements(&mut self, depth: u32) -> String {
+        (0..self.rng.usize(1..3)).map(|_| self.statement(depth)).collect()
+    }
+
+    fn counted_loop(&mut self, depth: u32) -> String {
+        let (counter, label) = (format!("$i{}", self.loops), self.label());
+        self.loops += 1;
+        let (bound, body) = (
+            self.pick(&["(i32.const 3)", "(array.len (global.get $all))"]),
+            self.statements(depth),
+        );
+        let element = observe(&format!(
+            "(ref.is_null (array.get $Objects (global.get $all) (local.get {counter})))"
+        ));
+        format!(
+            "(local.set {counter} (i32.const 0)) (loop {label} (if (i32.lt_s (local.get {counter}) {bound}) (then {body} {element} (local.set {counter} (i32.add (local.get {counter}) (i32.const 1))) (br {label}))))"
+        )
+    }
+
+    fn throw(&mut self, depth: u32) -> String {
+        match self.rng.u8(..6) {
+            0 => format!("(throw $object {})", self.object(depth)),
+            1 => format!("(throw $pair {} (i64.const 5))", self.number(depth)),
+            2 => "(block (throw_ref (br_on_null 0 (local.get $caught))))".into(),
+            _ => format!("(throw $number {})", self.number(depth)),
+        }
+    }
+
+    /// What a handler does with a tag's payload.
+    fn clause(&mut self) -> (&'static str, &'static str, String) {
+        match self.rng.u8(..5) {
+            0 => ("$object", "(ref null $C0)", format!("(local.set $o{})", self.local())),
+            1 => ("$pair", "i32 i64", format!("(drop) (local.set $n{})", self.local())),
+            _ => ("$number", "i32", format!("(local.set $n{})", self.local())),
+        }
+    }
+
+    fn try_table(&mut self, depth: u32) -> String {
+        let ([done, first, second], (tag, payload, take)) =
+            ([(); 3].map(|()| self.label()), self.clause());
+        let (kind, exception, keep) = self.pick(&[
+            ("catch", "", ""),
+            ("catch", "", ""),
+            ("catch_ref", "exnref", "(local.set $caught)"),
+        ]);
+        let (rest, types, handle_rest) = match self.rng.u8(..4) {
+            0 => (String::new(), "", String::new()),
+            1 => (
+                format!("(catch_all_ref {second})"),
+                "exnref",
+                format!(
+                    "(local.set $caught) {} {}",
+                    self.statement(0),
+                    self.pick(&["", "(throw_ref (local.get $caught))"])
+                ),
+            ),
+            _ => (format!("(catch_all {second})"), "", self.statement(0)),
+        };
+        let (body, handle) =
+            (self.statements(depth) + &observe(&self.number(depth + 1)), self.statement(depth));
+        format!(
+            "(block {done} (block {second} (result {types}) (block {first} (result {payload} {exception}) (try_table ({kind} {tag} {first}) {rest} {body}) (br {done})) {keep} {take} {handle} (br {done})) {handle_rest})"
+        )
+    }
+
+    fn legacy_try(&mut self, depth: u32) -> String {
+        let (label, body, (tag, _, take)) = (
+            self.label(),
+            self.statements(depth) + &observe(&self.number(depth + 1)),
+            self.clause(),
+        );
+        let body = if self.rng.bool() {
+            format!("(try (do {body}) (delegate {}))", self.rng.u8(..2))
+        } else {
+            body
+        };
+        let rest = format!(
+            "(catch_all {} (if {} (then (rethrow {label}))))",
+            self.statement(depth),
+            self.condition(0)
+        );
+        format!(
+            "(try {label} (do {body}) (catch {tag} {take} {}) {})",
+            self.statement(depth),
+            self.pick(&["", &rest])
+        )
+    }
+}
+
+fn observe(number: &str) -> String {
+    format!("(global.set $sum (i32.add (i32.mul (global.get $sum) (i32.const 31)) {number}))")
+}
