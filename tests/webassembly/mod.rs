@@ -1,5 +1,7 @@
 //! Conformance: the test suite, WASI and real programs.
 
+mod exceptions;
+mod objects;
 mod scripts;
 mod wasi;
 mod workloads;

@@ -14,10 +14,9 @@ fn settings() -> Vec<String> {
     // Taken over at once, midway, and never.
     let adaptive =
         [0, 2, u32::MAX].map(|steps| format!("wast --verify --compile-threshold {steps}"));
-    optimizers
-        .iter()
-        .flat_map(|optimizer| engines.map(|engine| format!("wast --verify {optimizer} {engine}")))
-        .chain(adaptive)
+    let stressed = ["--engine interp", "--inline always", "--compile-threshold 2"].map(|engine| format!("wast --verify --gc-stress {engine}"));
+optimizers.iter().flat_map(|optimizer| engines.map(|engine| format!("wast --verify {optimizer} {engine}")))
+        .chain(adaptive).chain(stressed)
         .collect()
 }
 
@@ -53,10 +52,23 @@ fn each_kind_of_wrong_expectation_fails() {
     assert_eq!(done.stdout, "1 passed, 11 failed\n");
 }
 
-fn scripts_in(folder: &str) -> Vec<PathBuf> {
-    let files = shared(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-    files.filter(|path| path.extension().is_some_and(|extension| extension == "wast")).collect()
+/// WebAssembly 3.0, its legacy exceptions, wide arithmetic and atomics.
+fn suite() -> Vec<PathBuf> {
+    let (mut folders, mut scripts) = (vec![shared("spec3")], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            // That folder tests annotations of the text format, which tare passes over.
+            if path.is_dir() && !path.ends_with("custom") {
+                folders.push(path);
+            } else if path.extension().is_some_and(|extension| extension == "wast") {
+                scripts.push(path);
+            }
+        }
+    }
+    scripts
 }
+
+const ASSERTIONS: usize = 62_929;
 
 #[test]
 #[ignore = "needs the WebAssembly test suite in TARE_SHARED"]
@@ -65,14 +77,14 @@ fn the_whole_test_suite_passes_with_true_stale_and_random_profiles() {
         for tier in [Tier::Eager, Tier::Lazy, Tier::Adaptive] {
             let (mut config, mut passed) = (Config::default(), 0);
             (config.options.verify, config.tier, config.compile_threshold) = (true, tier, 1);
-            for file in scripts_in("spec") {
+            for file in suite() {
                 let text = std::fs::read_to_string(&file).unwrap();
                 let outcome =
                     run_by_profile(&file.to_string_lossy(), &text, &config, fidelity).unwrap();
                 assert_eq!(outcome.failures, [""; 0], "{fidelity:?}, {tier:?}");
                 passed += outcome.passed;
             }
-            assert_eq!(passed, 52_335);
+            assert_eq!(passed, ASSERTIONS);
         }
     }
 }
@@ -80,14 +92,8 @@ fn the_whole_test_suite_passes_with_true_stale_and_random_profiles() {
 #[test]
 #[ignore = "needs the WebAssembly test suite in TARE_SHARED"]
 fn the_whole_test_suite_passes_under_every_setting() {
-    for (folder, assertions) in [("spec", 52_335), ("spec/extended-const", 218)] {
-        let files = scripts_in(folder);
-        for setting in settings() {
-            assert_eq!(
-                Scratch::with(&[]).tare_with(&setting, &files).ok(),
-                format!("{assertions} passed, 0 failed\n"),
-                "{setting}"
-            );
-        }
+    let files = suite();
+    for setting in settings() {
+        assert_eq!(Scratch::with(&[]).tare_with(&setting, &files).ok(), format!("{ASSERTIONS} passed, 0 failed\n"), "{setting}");
     }
 }

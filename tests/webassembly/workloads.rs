@@ -66,3 +66,35 @@ fn code_does_not_depend_on_threads() {
     };
     assert!(assembly(1) == assembly(4));
 }
+
+const KOTLIN: [&str; 6] = ["collections", "interpreter", "regex", "sequences", "store", "tracer"];
+
+/// Each file with objects or exceptions, and the name of its expected output.
+fn managed() -> impl Iterator<Item = (std::path::PathBuf, &'static str)> {
+    let kotlin = KOTLIN.map(|name| (format!("managed/{name}"), name));
+    let lua = ["lua-errors", "lua-errors-legacy"].map(|name| (format!("exceptions/{name}"), "lua-errors"));
+    kotlin.into_iter().chain(lua).map(|(file, name)| (shared(&format!("workloads/{file}.wasm")), name))
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn with_objects_and_exceptions() {
+    let scratch = Scratch::with(&[]);
+    for (file, name) in managed() {
+        for options in ["", "--verify --inline never", "--verify --inline always --tier lazy", "--verify -O0", "--compile-threshold 4000000000", "--compile-threshold 20 --verify", "--max-heap 64M --jobs 1"] {
+            check(&scratch, options, &file, name);
+        }
+        let expected = std::fs::read_to_string(shared(&format!("workloads/expected/{name}.10.out")));
+        assert_eq!(scratch.tare_with("run", [file, "10".into()]).ok(), expected.unwrap(), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn objects_and_exceptions_resume_from_a_dump() {
+    let scratch = Scratch::with(&[]);
+    for (file, name) in managed() {
+        scratch.tare_with("compile --after inline -o a.ir", [file]).ok();
+        check(&scratch, "--verify", "a.ir", name);
+    }
+}
