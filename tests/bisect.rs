@@ -15,7 +15,8 @@ use tempfile::TempDir;
 
 const PLANT: &str = "TARE_PLANTED_FAULT";
 /// The size of the differential run in `cargo test`.
-const SEEDS: [(Language, u64); 3] = [(Language::Tare, 100), (Language::Wasm, 100), (Language::Managed, 40)];
+const SEEDS: [(Language, u64); 3] =
+    [(Language::Tare, 100), (Language::Wasm, 100), (Language::Managed, 40)];
 
 fn main() -> ExitCode {
     if let Ok(fault) = std::env::var(PLANT) {
@@ -104,16 +105,19 @@ fn cases(registry: &Registry) -> impl Iterator<Item = Case> {
 }
 
 fn no_difference() {
-    let (mut calls, mut traps) = (0, 0);
+    let (mut calls, mut traps, mut inconclusive) = (0, 0, 0);
     for case in cases(&Registry::default()) {
         match case.check() {
             Ok(Agreement::Same(behaviour)) => {
                 calls += behaviour.calls().len() - 1;
                 traps += behaviour.calls().iter().filter_map(|call| call.trap()).count();
             }
+            // wasm-smith makes arrays of any length.
+            Ok(Agreement::Inconclusive) => inconclusive += 1,
             other => panic!("{} {}: {other:#?}", case.file_name, case.options().join(" ")),
         }
     }
+    assert!(inconclusive <= 10, "{inconclusive} ran out of heap or stack");
     assert!(traps > calls / 50 && traps < calls / 2, "{traps} of {calls} calls trap");
 }
 

@@ -108,4 +108,9 @@ const SAMPLES: &[Sample] = &[
     sample!("fib", ".wat", "15", "Fibonacci numbers in WebAssembly: nothing but calls"),
     sample!("calls", ".tare", "The call matrix: a #[bench] function for each kind of call"),
     sample!("calls-wasm", ".wat", "The call matrix's row for WebAssembly calling the host"),
+    sample!(
+        "calls-managed",
+        ".wat",
+        "The call matrix's rows for references, method tables and exceptions"
+    ),
 ];

@@ -30,6 +30,12 @@ pub fn read(path: &Path) -> Result<BranchProfile> {
         .with_context(|| format!("{name}: its `branches` are damaged"))
 }
 
+pub fn write(path: &Path, branches: &BranchProfile) -> Result<()> {
+    let mut profile = Profile::default();
+    profile.branches = Some(serde_json::to_value(branches)?);
+    super::output::deliver(Some(path), profile.to_json())
+}
+
 /// The `top` branches and calls that ran most often.
 pub fn table(module: &Module, profile: &BranchProfile, top: usize) -> String {
     let mut lines = Vec::new();
@@ -58,9 +64,11 @@ pub fn table(module: &Module, profile: &BranchProfile, top: usize) -> String {
             add(branch.offset, branch.edges.iter().sum(), "branch", usual);
         }
         for call in &counts.calls {
+            let reached = call.reached.iter().map(|it| (&it.function, &it.count));
             let usual = call
                 .targets
                 .iter()
+                .chain(reached)
                 .max_by_key(|&(_, count)| count)
                 .map(|(name, &count)| (format!("target {name}"), count));
             add(call.offset, call.count, "call", usual);

@@ -116,6 +116,7 @@ fn cause(module: &Module, done: &CompiledFunction) -> String {
         Cause::Called if done.form == Form::Baseline => "baseline, at its first call".into(),
         Cause::Hot if done.form == Form::Osr => "hot, to take a running call over".into(),
         Cause::Hot => "hot".into(),
+        Cause::Stale => "again, as its guesses went stale".into(),
         Cause::Called => "at its first call".into(),
         Cause::Ahead(Some(caller)) => format!("ahead, for {}", module.functions[caller].name),
         Cause::Ahead(None) => "ahead, as the largest".into(),
@@ -126,14 +127,15 @@ fn cause(module: &Module, done: &CompiledFunction) -> String {
 fn tier(done: &CompiledFunction) -> &'static str {
     match (done.form, done.cause) {
         (Form::Baseline, _) => "baseline",
-        (_, Cause::Hot) => "adaptive",
+        (_, Cause::Hot | Cause::Stale) => "adaptive",
         (_, Cause::Eager) => "eager",
         _ => "lazy",
     }
 }
 
-fn callee_name<'a>(module: &'a Module, decision: &Decision) -> &'a str {
-    decision.callee.map_or("(indirect)", |callee| &module.functions[callee].name)
+fn callee_name<'a>(module: &'a Module, decision: &'a Decision) -> &'a str {
+    let virtual_name = decision.method.as_deref().unwrap_or("(indirect)");
+    decision.callee.map_or(virtual_name, |callee| &module.functions[callee].name)
 }
 
 fn verdict(decision: &Decision) -> &'static str {
@@ -151,11 +153,19 @@ fn inlining_tree(module: &Module, compiled: &CompiledFunction) -> String {
             "\n{indent}@ {place}  {}  {}: {}",
             printable(callee),
             verdict(decision),
-            decision.reason
+            printable(&decision.reason.to_string())
         )
     };
-    printable(&module.functions[compiled.function].name).into_owned()
-        + &compiled.remarks.decisions().map(line).collect::<String>()
+    let (mut tree, mut round) =
+        (printable(&module.functions[compiled.function].name).into_owned(), "inline");
+    for (label, remark) in compiled.remarks.made() {
+        let Remark::Inline(decision) = remark else { continue };
+        if std::mem::replace(&mut round, label) != label {
+            tree += &format!("\n  then, in {label}:");
+        }
+        tree += &line(decision);
+    }
+    tree
 }
 
 fn describe(module: &Module, label: &str, remark: &Remark) -> String {

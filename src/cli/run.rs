@@ -3,12 +3,12 @@
 use super::diagnostics::report;
 use super::entry::entry;
 use super::input::Input;
-use super::output::{TimedOut, check_outputs, print};
+use super::output::{TimedOut, check_outputs, print, warn};
 use super::profile::{ProfileArgs, Profiling};
 use super::run_args::ConfigArgs;
 use super::watchdog::Watchdog;
 use crate::{Compiler, Registry};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,6 +27,9 @@ pub struct RunCommand {
     /// The program's arguments; those that start with `-` go after `--`
     #[arg(allow_negative_numbers = true)]
     args: Vec<OsString>,
+    /// Use the adaptive tier, and write what it counted as a profile for --profile-use
+    #[arg(long, value_name = "FILE")]
+    feedback_out: Option<PathBuf>,
     #[command(flatten)]
     options: ConfigArgs,
     #[command(flatten)]
@@ -34,10 +37,10 @@ pub struct RunCommand {
 }
 
 pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
-    let RunCommand { file, args, options, profile } = command;
+    let RunCommand { file, args, feedback_out, options, profile } = command;
     let ConfigArgs { run, compiler: compiler_args } = options;
     check_outputs(
-        profile.outputs().chain(&compiler_args.log_compilation),
+        profile.outputs().chain(&compiler_args.log_compilation).chain(feedback_out),
         options.inputs().chain([file]),
     )?;
     if profile.counts() {
@@ -46,6 +49,12 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     let mut config = options.config(registry, args)?;
     let source = Input::read(file)?.load()?;
     profile.prepare(&mut config, &source.0)?;
+    if !run.link.is_empty() && source.0.has_bytecode() {
+        warn(format_args!(
+            "`--link` leaves the sandbox: {} can call native code, which can do all that you can",
+            source.0.name
+        ));
+    }
     // These ask about optimized code, though the configuration may not show it.
     let is_curious =
         profile.is_on() || compiler_args.inline.is_some() || !compiler_args.inline_limit.is_empty();
@@ -53,6 +62,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     config.jobs = if profile.counts() { 1 } else { config.jobs };
     let tier = run
         .tier()
+        .or(feedback_out.as_ref().map(|_| Tier::Adaptive))
         .or(profile.counts().then_some(Tier::Eager))
         .or(is_curious.then(|| config.quickest_tier(&source.0).min(Tier::Lazy)));
     let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
@@ -63,7 +73,10 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         Ok(())
     });
     let outcome = session.map_err(anyhow::Error::from).and_then(|mut session| {
-        let entry = entry(run.invoke.as_deref(), &source.0, args)?;
+        if feedback_out.is_some() && session.engine.feedback(session.id).is_none() {
+    bail!("{}: there is no feedback to write: only the adaptive tier's baseline code counts, for WebAssembly without a profile or a counting profiler. `--prof branches` works on any run", source.0.name);
+}
+let entry = entry(run.invoke.as_deref(), &source.0, args)?;
         entry.iter().try_for_each(|&(function, _)| session.prepare_call(function))?;
         // The compiler reports once it is done, which only in the eager tier is before the program starts.
         let report_if = |is_eager, session: &Session| match (session.compiler().config().tier
@@ -81,6 +94,9 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         profiling.iter_mut().for_each(Profiling::stop_counting);
         let outcome = report_if(false, &session).and(outcome.map_err(anyhow::Error::from));
         drop(watchdog.take());
+if let Some((path, feedback)) = feedback_out.as_ref().zip(feedback_out.as_ref().and_then(|_| session.engine.feedback(session.id))) {
+    super::branches::write(path, &feedback)?;
+}
         match profiling {
             Some(profiling) => profiling.finish(&session, outcome),
             None => outcome,

@@ -32,7 +32,8 @@ pub struct RunArgs {
     /// [default: error]
     #[arg(long, value_name = "ACTION", value_parser = ["error", "trap"])]
     pub unknown_imports: Option<String>,
-    /// Look for extern "C" functions in this library too
+    /// Look for extern "C" functions in this library too, and for the imports of WebAssembly that
+    /// nothing else provides. That leaves the sandbox
     #[arg(long, value_name = "LIBRARY")]
     pub link: Vec<OsString>,
     /// Machine code, or the reference interpreter [default: jit]

@@ -78,13 +78,13 @@ fn large_baseline_frames_do_not_cut_recursion_short() {
 }
 
 #[test]
-fn a_loop_that_could_not_be_taken_over_never_runs_as_baseline_code() {
+fn a_loop_inside_an_expression_is_taken_over_with_its_operands() {
     let module = r#"(module (func $f (export "f") (param i32) (result i32)
         (i32.add (i32.const 5) (loop (result i32)
           (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))) (i32.const 2)))))"#;
     let done = Scratch::with(&[("m.wat", module)])
-        .tare("run m.wat --tier adaptive --print-compilation --invoke f 9");
-    done.says(0, &["; at its first call"]);
+        .tare("run m.wat --tier adaptive --jobs 1 --print-compilation --invoke f 900000");
+    done.says(0, &["baseline", "to take a running call over"]);
     assert_eq!(done.stdout, "7\n");
 }
 

@@ -79,10 +79,14 @@ fn bad_input_gets_one_line_with_the_file_the_place_and_the_cause() {
             b"(module (func $f (result i32)\n  f32.const 1\n  i32.eqz))",
             &[":3:3", "function `f`", "type mismatch"],
         ),
-        ("switching.wat", b"(module (type $f (func)) (type (cont $f)))", &["proposal `stack-switching`"]),
-("pages.wat", b"(module (memory 1 (pagesize 1)))", &["proposal `custom-page-sizes`"]),
-("component.wat", b"(component (core module))", &["this is a component", "`compile`"]),
-("value.ir", b"function $f() -> i32 {\nb:\n  return %x\n}", &[":3:10", "`%x`"]),
+        (
+            "switching.wat",
+            b"(module (type $f (func)) (type (cont $f)))",
+            &["proposal `stack-switching`"],
+        ),
+        ("pages.wat", b"(module (memory 1 (pagesize 1)))", &["proposal `custom-page-sizes`"]),
+        ("component.wat", b"(component (core module))", &["this is a component", "`compile`"]),
+        ("value.ir", b"function $f() -> i32 {\nb:\n  return %x\n}", &[":3:10", "`%x`"]),
         ("newer.ir", b"tare-ir 99\n", &[":1:9", "newer tare"]),
     ];
     let scratch = Scratch::with(&[]);

@@ -184,3 +184,23 @@ fn a_thread_of_c_ends_the_program_when_nobody_reads() {
     child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(141));
 }
+
+#[test]
+fn webassembly_imports_from_a_library_only_when_asked_and_is_warned() {
+    let module = r#"(module (import "env" "scale" (func $scale (param i32 f64) (result i32)))
+      (table funcref (elem $scale))
+      (func (export "f") (result i64)
+        (i64.extend_i32_u (call_indirect (param i32 f64) (result i32) (call $scale (i32.const -3) (f64.const 2)) (f64.const 0.5) (i32.const 0)))))"#;
+    let scratch = Scratch::with(&[
+        ("m.wat", module),
+        ("r.wat", r#"(module (import "env" "scale" (func (param externref))))"#),
+    ]);
+    build(&scratch, "own", "int scale(int n, double by) { return n * by; }", "");
+    for engine in ENGINES.into_iter().chain(["--tier adaptive"]) {
+        let done = scratch.tare(&format!("run m.wat --link own --invoke f {engine}"));
+        done.says(0, &["warning", "leaves the sandbox"]);
+        assert_eq!(done.stdout, "4294967293\n");
+    }
+    scratch.tare("run m.wat --invoke f").says(1, &["unknown import `env::scale`", "--link"]);
+    scratch.tare("run r.wat --link own").says(1, &["`env::scale`", "only numbers"]);
+}

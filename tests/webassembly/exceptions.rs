@@ -20,14 +20,23 @@ const PROGRAM: &str = r#"(module
         (try_table (catch $oops $taken) (return (call $pass (local.get 0))))
         (unreachable)))))"#;
 
-const SETTINGS: [&str; 5] = ["--engine interp", "--tier adaptive", "--inline never", "--inline always --verify", "--gc-stress"];
+const SETTINGS: [&str; 5] = [
+    "--engine interp",
+    "--tier adaptive",
+    "--inline never",
+    "--inline always --verify",
+    "--gc-stress",
+];
 
 #[test]
 fn an_uncaught_exception_names_its_tag_and_where_it_was_first_thrown() {
     let scratch = Scratch::with(&[("m.wat", PROGRAM)]);
     for setting in SETTINGS {
         let done = scratch.tare(&format!("run m.wat {setting} --invoke bare 12"));
-        done.says(134, &["uncaught exception with tag `oops` (12)", "0: fail", "m.wat:5:", "pass", "bare"]);
+        done.says(
+            134,
+            &["uncaught exception with tag `oops` (12)", "0: fail", "m.wat:5:", "pass", "bare"],
+        );
         assert_eq!(scratch.tare(&format!("run m.wat {setting} --invoke guarded 12")).ok(), "24\n");
         assert_eq!(scratch.tare(&format!("run m.wat {setting} --invoke guarded 3")).ok(), "3\n");
     }
@@ -38,7 +47,10 @@ fn a_throw_that_meets_its_handler_is_a_jump() {
     let scratch = Scratch::with(&[("m.wat", PROGRAM)]);
     let graph = scratch.tare("compile m.wat --function guarded --inline always --no-callees").ok();
     let body = graph.split_once("\n}").unwrap().0;
-    assert!(body.contains("function $guarded") && !body.contains("call") && !body.contains("throw"), "{body}");
+    assert!(
+        body.contains("function $guarded") && !body.contains("call") && !body.contains("throw"),
+        "{body}"
+    );
 }
 
 #[test]
@@ -48,14 +60,19 @@ fn a_handler_costs_no_instruction_until_something_is_thrown() {
         (block $taken (try_table (catch_all $taken) (return (call $f)))) (i32.const 7)))"#;
     let listing = Scratch::with(&[("m.wat", module)]).tare("compile m.wat --emit asm").ok();
     let usual = listing.split_once("call").unwrap().1.split_once("ret").unwrap().0;
-    assert!(!usual.contains(" j") && !usual.contains("test") && !usual.contains("cmp"), "{listing}");
+    assert!(
+        !usual.contains(" j") && !usual.contains("test") && !usual.contains("cmp"),
+        "{listing}"
+    );
 }
 
 /// Knows only the released API: it gives each branch a block of its own.
 struct SplitsBlocks;
 
 impl Pass for SplitsBlocks {
-    fn name(&self) -> &'static str { "splits-blocks" }
+    fn name(&self) -> &'static str {
+        "splits-blocks"
+    }
 
     fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
         for block in graph.reverse_postorder() {
@@ -70,7 +87,10 @@ impl Pass for SplitsBlocks {
 
 #[test]
 fn a_pass_that_knows_nothing_of_exceptions_keeps_them_working() {
-    let compiler = Compiler::default().registry(&Registry::default().with_pass(SplitsBlocks)).inline(tare::InlinePolicy::Never).verify();
+    let compiler = Compiler::default()
+        .registry(&Registry::default().with_pass(SplitsBlocks))
+        .inline(tare::InlinePolicy::Never)
+        .verify();
     let mut program = compiler.compile(&Source::from_bytes("m.wat", PROGRAM).unwrap()).unwrap();
     let results = [3, 12].map(|n| program.call("guarded", &[n.into()]).unwrap()[0].as_i32());
     assert_eq!(results, [Some(3), Some(24)]);

@@ -14,18 +14,23 @@ fn module(rest: &str) -> String {
 
 #[test]
 fn linked_instances_share_types_and_the_heap() {
-    let library = module(r#"(func (export "push") (param (ref null $Node) i32) (result (ref $Node))
-      (struct.new $Leaf (local.get 1) (local.get 0) (i32.const 1)))"#);
-    let user = module(r#"(import "lib" "push" (func $push (param (ref null $Node) i32) (result (ref $Node))))
+    let library = module(
+        r#"(func (export "push") (param (ref null $Node) i32) (result (ref $Node))
+      (struct.new $Leaf (local.get 1) (local.get 0) (i32.const 1)))"#,
+    );
+    let user = module(
+        r#"(import "lib" "push" (func $push (param (ref null $Node) i32) (result (ref $Node))))
       (func (export "sum") (param $n i32) (result i32) (local $list (ref null $Node)) (local $sum i32)
         (loop (local.set $list (call $push (local.get $list) (local.get $n)))
           (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
         (loop (local.set $sum (i32.add (local.get $sum) (struct.get $Leaf $value (ref.cast (ref $Leaf) (local.get $list)))))
           (br_if 0 (i32.eqz (ref.is_null (local.tee $list (struct.get $Node $next (local.get $list)))))))
-        (local.get $sum))"#);
+        (local.get $sum))"#,
+    );
     let scratch = Scratch::with(&[("lib.wat", &library), ("user.wat", &user)]);
     for setting in ["--engine interp", "--tier eager", "--tier adaptive"] {
-        let line = format!("run user.wat --preload lib=lib.wat --gc-stress {setting} --invoke sum 100");
+        let line =
+            format!("run user.wat --preload lib=lib.wat --gc-stress {setting} --invoke sum 100");
         assert_eq!(scratch.tare(&line).ok(), "5050\n");
     }
 }
@@ -43,10 +48,16 @@ fn accesses_are_counted_by_type_field_and_site() {
     for setting in ["", "-O0", "--engine interp", "--gc-stress"] {
         scratch.tare(&format!("run m.wat --prof objects --prof-out p.json {setting}")).ok();
         let profile: Value = serde_json::from_str(&scratch.read("p.json")).unwrap();
-        let brief = |site: &Value| json!([site["site"], site["type"], site["objects"], site["fields"]["value"]]);
-        let mut sites: Vec<_> = profile["objects"]["sites"].as_array().unwrap().iter().map(brief).collect();
+        let brief = |site: &Value| {
+            json!([site["site"], site["type"], site["objects"], site["fields"]["value"]])
+        };
+        let mut sites: Vec<_> =
+            profile["objects"]["sites"].as_array().unwrap().iter().map(brief).collect();
         sites.sort_by_key(Value::to_string);
-        let expected = [json!(["main:4:21", "Node", 1, {"reads": 0, "writes": 3}]), json!(["main:7:33", "Leaf", 3, {"reads": 3, "writes": 0}])];
+        let expected = [
+            json!(["main:4:21", "Node", 1, {"reads": 0, "writes": 3}]),
+            json!(["main:7:33", "Leaf", 3, {"reads": 3, "writes": 0}]),
+        ];
         assert_eq!(sites, expected, "{setting}");
     }
 }
@@ -72,7 +83,8 @@ fn the_core_modules_of_a_component_are_compiled_and_weighed() {
 
 /// The mean work of a minor collection, while `nodes` are alive and only the oldest is written.
 fn minor_work(nodes: i32) -> u64 {
-    let text = module(r#"(global $oldest (mut (ref null $Node)) (ref.null none))
+    let text = module(
+        r#"(global $oldest (mut (ref null $Node)) (ref.null none))
       (global $all (mut (ref null $Node)) (ref.null none))
       (func (export "fill") (param $n i32)
         (global.set $oldest (struct.new_default $Node))
@@ -80,7 +92,8 @@ fn minor_work(nodes: i32) -> u64 {
           (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))
       (func (export "trickle") (param $n i32)
         (loop (struct.set $Node $next (global.get $oldest) (struct.new_default $Node))
-          (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))"#);
+          (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))"#,
+    );
     let module = Arc::new(tare_front::load_on_this_thread("m.wat", text.as_bytes()).unwrap());
     let mut session = Session::new(&Config::default(), &module).unwrap();
     session.start(None).unwrap();

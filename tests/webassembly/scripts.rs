@@ -14,9 +14,13 @@ fn settings() -> Vec<String> {
     // Taken over at once, midway, and never.
     let adaptive =
         [0, 2, u32::MAX].map(|steps| format!("wast --verify --compile-threshold {steps}"));
-    let stressed = ["--engine interp", "--inline always", "--compile-threshold 2"].map(|engine| format!("wast --verify --gc-stress {engine}"));
-optimizers.iter().flat_map(|optimizer| engines.map(|engine| format!("wast --verify {optimizer} {engine}")))
-        .chain(adaptive).chain(stressed)
+    let stressed = ["--engine interp", "--inline always", "--compile-threshold 2"]
+        .map(|engine| format!("wast --verify --gc-stress {engine}"));
+    optimizers
+        .iter()
+        .flat_map(|optimizer| engines.map(|engine| format!("wast --verify {optimizer} {engine}")))
+        .chain(adaptive)
+        .chain(stressed)
         .collect()
 }
 
@@ -94,6 +98,10 @@ fn the_whole_test_suite_passes_with_true_stale_and_random_profiles() {
 fn the_whole_test_suite_passes_under_every_setting() {
     let files = suite();
     for setting in settings() {
-        assert_eq!(Scratch::with(&[]).tare_with(&setting, &files).ok(), format!("{ASSERTIONS} passed, 0 failed\n"), "{setting}");
+        assert_eq!(
+            Scratch::with(&[]).tare_with(&setting, &files).ok(),
+            format!("{ASSERTIONS} passed, 0 failed\n"),
+            "{setting}"
+        );
     }
 }

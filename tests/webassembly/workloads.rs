@@ -72,8 +72,12 @@ const KOTLIN: [&str; 6] = ["collections", "interpreter", "regex", "sequences", "
 /// Each file with objects or exceptions, and the name of its expected output.
 fn managed() -> impl Iterator<Item = (std::path::PathBuf, &'static str)> {
     let kotlin = KOTLIN.map(|name| (format!("managed/{name}"), name));
-    let lua = ["lua-errors", "lua-errors-legacy"].map(|name| (format!("exceptions/{name}"), "lua-errors"));
-    kotlin.into_iter().chain(lua).map(|(file, name)| (shared(&format!("workloads/{file}.wasm")), name))
+    let lua = ["lua-errors", "lua-errors-legacy"]
+        .map(|name| (format!("exceptions/{name}"), "lua-errors"));
+    kotlin
+        .into_iter()
+        .chain(lua)
+        .map(|(file, name)| (shared(&format!("workloads/{file}.wasm")), name))
 }
 
 #[test]
@@ -81,10 +85,19 @@ fn managed() -> impl Iterator<Item = (std::path::PathBuf, &'static str)> {
 fn with_objects_and_exceptions() {
     let scratch = Scratch::with(&[]);
     for (file, name) in managed() {
-        for options in ["", "--verify --inline never", "--verify --inline always --tier lazy", "--verify -O0", "--compile-threshold 4000000000", "--compile-threshold 20 --verify", "--max-heap 64M --jobs 1"] {
+        for options in [
+            "",
+            "--verify --inline never",
+            "--verify --inline always --tier lazy",
+            "--verify -O0",
+            "--compile-threshold 4000000000",
+            "--compile-threshold 20 --verify",
+            "--max-heap 64M --jobs 1",
+        ] {
             check(&scratch, options, &file, name);
         }
-        let expected = std::fs::read_to_string(shared(&format!("workloads/expected/{name}.10.out")));
+        let expected =
+            std::fs::read_to_string(shared(&format!("workloads/expected/{name}.10.out")));
         assert_eq!(scratch.tare_with("run", [file, "10".into()]).ok(), expected.unwrap(), "{name}");
     }
 }

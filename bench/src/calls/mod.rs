@@ -22,7 +22,7 @@ use crate::{Error, Launch, Subject, Suite, Variant};
 use kernel::Kernel;
 
 /// The samples that make up the call matrix.
-const MATRIX: [&str; 2] = ["calls", "calls-wasm"];
+const MATRIX: [&str; 3] = ["calls", "calls-wasm", "calls-managed"];
 /// A function of the matrix is named `KERNEL_KIND`.
 const KERNELS: [&str; 2] = ["latency", "throughput"];
 

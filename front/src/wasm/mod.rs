@@ -3,6 +3,7 @@
 //! Loading validates the whole module and reads its declarations. A body becomes a graph only when
 //! someone asks for it.
 
+mod allocations;
 mod body;
 mod component;
 mod constants;
@@ -59,7 +60,7 @@ fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Modu
     let checked = validate::sections(&bodies.bytes).and_then(|(unchecked, canonical)| {
         bodies.ranges =
             declarations::read(&bodies.bytes, &canonical, &mut module, &mut bodies.indices)?;
-        validate::bodies(threads, unchecked, &mut module)
+        validate::bodies(threads, unchecked, &mut module, &bodies.indices)
     });
     if let Err(error) = checked {
         return Err(validate::explain(&error, &module, &bodies));

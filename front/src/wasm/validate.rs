@@ -1,6 +1,8 @@
 //! Validation, the quick scan for whole-program facts that rides on it, and its errors.
 
 use super::Bodies;
+use super::allocations::Allocations;
+use super::types::Indices;
 use crate::LoadError;
 use rayon::prelude::*;
 use tare_ir::{EntityRef, FuncId, Module, TableId};
@@ -38,12 +40,19 @@ pub(super) fn sections(bytes: &[u8]) -> Result<(Unchecked<'_>, Vec<CoreTypeId>)>
 }
 
 /// Validates the bodies, and records their facts in `module`.
-pub(super) fn bodies(threads: Threads, unchecked: Unchecked, module: &mut Module) -> Result<()> {
+pub(super) fn bodies(
+    threads: Threads,
+    unchecked: Unchecked,
+    module: &mut Module,
+    indices: &Indices,
+) -> Result<()> {
+    // Following the stack doubles the time, so only a module with objects pays for it.
+    let declared = module.has_objects().then_some((&*module, indices));
     let check = |spare: &mut FuncValidatorAllocations,
                  (function, body): (FuncToValidate<_>, FunctionBody)| {
         let mut validator = function.into_validator(std::mem::take(spare));
-        let facts =
-            scan(&mut validator, &body).map(|facts| (FuncId::from_u32(validator.index()), facts));
+        let facts = scan(&mut validator, &body, declared)
+            .map(|facts| (FuncId::from_u32(validator.index()), facts));
         *spare = validator.into_allocations();
         facts
     };
@@ -57,11 +66,15 @@ pub(super) fn bodies(threads: Threads, unchecked: Unchecked, module: &mut Module
             unchecked.into_iter().map(|body| check(&mut spare, body)).collect()
         }
     };
+    if declared.is_some() {
+        module.note_scanned();
+    }
     for result in scanned {
         let (id, facts) = result?;
         facts.written.iter().for_each(|&table| module.tables[table].written = true);
         module.types.is_managed |= facts.is_managed;
         module.makes_unboxed |= facts.makes_unboxed;
+        facts.allocations.note_in(module);
         (module.functions[id].size, module.functions[id].callees) = (facts.size, facts.callees);
     }
     Ok(())
@@ -74,9 +87,14 @@ struct Facts {
     written: Vec<TableId>,
     is_managed: bool,
     makes_unboxed: bool,
+    allocations: Allocations,
 }
 
-fn scan(validator: &mut FuncValidator<ValidatorResources>, body: &FunctionBody) -> Result<Facts> {
+fn scan(
+    validator: &mut FuncValidator<ValidatorResources>,
+    body: &FunctionBody,
+    declared: Option<(&Module, &Indices)>,
+) -> Result<Facts> {
     let (mut reader, mut facts) = (body.get_binary_reader(), Facts::default());
     validator.read_locals(&mut reader)?;
     let (bytes, start) = (body.as_bytes(), body.range().start);
@@ -96,7 +114,15 @@ fn scan(validator: &mut FuncValidator<ValidatorResources>, body: &FunctionBody) 
             }
             _ => facts.size += 1,
         }
+        let Some(declared) = declared else {
+            reader.visit_operator(&mut validator.visitor(offset))??;
+            continue;
+        };
+        let operator = reader.peek_operator(&validator.visitor(offset))?;
+        let before =
+            (validator.operand_stack_height(), operator.operator_arity(&validator.visitor(offset)));
         reader.visit_operator(&mut validator.visitor(offset))??;
+        facts.allocations.follow(declared, &operator, before, validator);
     }
     reader.finish_expression(&validator.visitor(reader.original_position()))?;
     Ok(facts)

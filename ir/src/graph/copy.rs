@@ -23,7 +23,12 @@ impl Graph {
             .for_each(|(next, block)| block_ids[block.index()] = Block::new(next));
         let renumber = |node: &Node| Node::from_bits(node_ids[node.index()]);
 
-        let mut new = Graph { scheduled: self.scheduled, is_osr: self.is_osr, ..Graph::empty() };
+        let mut new = Graph {
+            scheduled: self.scheduled,
+            is_osr: self.is_osr,
+            is_settled: self.is_settled,
+            ..Graph::empty()
+        };
         // Room for what the next passes add.
         new.nodes.reserve_exact(live.len() + live.len() / 4);
         new.blocks.reserve_exact(blocks.len());

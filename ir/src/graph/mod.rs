@@ -33,6 +33,7 @@ pub struct Graph {
     scheduled: bool,
     needs_sweep: bool,
     is_osr: bool,
+    is_settled: bool,
 }
 
 impl Graph {
@@ -61,6 +62,7 @@ impl Graph {
             scheduled: false,
             needs_sweep: false,
             is_osr: false,
+            is_settled: false,
         }
     }
 
@@ -72,6 +74,17 @@ impl Graph {
 
     pub(crate) fn into_osr(self) -> Graph {
         Graph { is_osr: true, ..self }
+    }
+
+    /// Whether the inliner last found nothing to do, so that another round would not either.
+    #[doc(hidden)]
+    pub fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+
+    #[doc(hidden)]
+    pub fn set_settled(&mut self, is_settled: bool) {
+        self.is_settled = is_settled;
     }
 
     /// The function that this is the graph of.

@@ -7,6 +7,7 @@ mod objects;
 mod pattern;
 mod source;
 mod subtyping;
+mod whole_program;
 
 pub use bytecode::{Bytecode, Instr, LoopId};
 pub use function::{BodySource, Function, FunctionKind, InlineHint};
@@ -73,6 +74,7 @@ pub struct Module {
     is_closed: bool,
     /// The types that are some other's parent.
     extended: rustc_hash::FxHashSet<HeapType>,
+    whole: whole_program::WholeProgram,
 }
 
 impl Module {
@@ -205,6 +207,7 @@ impl Module {
         let steps =
             self.const_ops().filter(|op| matches!(op, ConstOp::I31 | ConstOp::Reinterpret(_)));
         self.makes_unboxed |= steps.count() > 0;
+        self.finish_whole_program();
     }
 
     /// Like [`finish`](Module::finish), and learns those facts by building each graph once.
@@ -217,6 +220,7 @@ impl Module {
             for node in nodes {
                 let op = graph.op(node);
                 self.functions[id].callees.extend(op.callee());
+                self.note_node(&graph, node);
                 match op {
                     Op::I31 | Op::Convert(_) if graph.ty(node) == Type::Ref => {
                         self.makes_unboxed = true
@@ -230,6 +234,10 @@ impl Module {
                     _ => {}
                 }
             }
+        }
+        // A body that was left out would have made and written more.
+        if self.functions.values().all(|function| function.kind != FunctionKind::Absent) {
+            self.note_scanned();
         }
         self.finish(bodies);
     }

@@ -85,7 +85,8 @@ impl HeapType {
     }
 }
 
-/// A heap type, with or without null. It is packed so that an operation can name one.
+/// A heap type, with or without null; or one class without its subclasses. It is packed so that an
+/// operation can name one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RefType(u32);
 
@@ -99,6 +100,24 @@ impl RefType {
             _ => (0, ABSTRACT.iter().take_while(|row| row.0 != heap).count() as u32),
         };
         RefType(index << 3 | sort << 1 | u32::from(is_nullable))
+    }
+
+    /// The objects of just this class.
+    #[inline]
+    pub fn exact(class: ClassId) -> RefType {
+        RefType(class.as_u32() << 3 | 3 << 1)
+    }
+
+    /// Whether it leaves out the subclasses of its class.
+    #[inline]
+    pub fn is_exact(self) -> bool {
+        self.0 >> 1 & 3 == 3
+    }
+
+    /// The same with or without null.
+    #[must_use]
+    pub fn with_null(self, is_nullable: bool) -> RefType {
+        RefType(self.0 & !1 | u32::from(is_nullable))
     }
 
     /// Every value of a node's type, if that is a reference.
@@ -116,7 +135,7 @@ impl RefType {
     #[inline]
     pub fn heap(self) -> HeapType {
         match self.0 >> 1 & 3 {
-            1 => HeapType::Class(ClassId::from_bits(self.0 >> 3)),
+            1 | 3 => HeapType::Class(ClassId::from_bits(self.0 >> 3)),
             2 => HeapType::Signature(SigId::from_bits(self.0 >> 3)),
             _ => ABSTRACT[self.0 as usize >> 3].0,
         }
@@ -144,10 +163,11 @@ impl RefType {
     }
 }
 
-/// As the text form has it: `class3`, or `null.class3` with null.
+/// As the text form has it: `class3`, `exact.class3`, or `null.class3` with null.
 impl std::fmt::Display for RefType {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(if self.is_nullable() { "null." } else { "" })?;
+        f.write_str(if self.is_exact() { "exact." } else { "" })?;
         match self.heap() {
             HeapType::Class(class) => class.fmt(f),
             HeapType::Signature(signature) => signature.fmt(f),
@@ -169,6 +189,11 @@ impl Word for RefType {
 
     fn read(word: &str, names: &FunctionNames) -> Option<RefType> {
         let bare = word.strip_prefix("null.").unwrap_or(word);
+        if let Some(class) = bare.strip_prefix("exact.") {
+            let class = ClassId::read(class, names)?;
+            return Some(RefType::exact(class).with_null(bare != word))
+                .filter(|packed| packed.heap() == HeapType::Class(class));
+        }
         let heap = (ABSTRACT.iter().find(|row| row.1 == bare).map(|row| row.0))
             .or_else(|| ClassId::read(bare, names).map(HeapType::Class))
             .or_else(|| SigId::read(bare, names).map(HeapType::Signature))?;
@@ -278,6 +303,32 @@ impl Module {
             return self.signatures[a] == self.signatures[b];
         }
         below.is_below(above, |ty| self.parent(ty))
+    }
+
+    /// Whether every value of `below`, null included, is one of `above`.
+    #[doc(hidden)]
+    pub fn is_within(&self, below: RefType, above: RefType) -> bool {
+        let (own, wanted) = (below.heap(), above.heap());
+        let fits = match above.is_exact() && !own.is_bottom() {
+            true => own == wanted && (below.is_exact() || self.is_leaf(own)),
+            false => wanted.is_top() || self.is_subtype(own, wanted),
+        };
+        fits && below.is_nullable() <= above.is_nullable()
+    }
+
+    /// A type in the program's words, as in `just Point or null`.
+    #[doc(hidden)]
+    pub fn describe_type(&self, ty: RefType) -> String {
+        let name = match ty.heap() {
+            HeapType::Class(class) => format!(
+                "{}`{}`",
+                if ty.is_exact() { "just " } else { "" },
+                self.classes[class].name
+            ),
+            heap if heap.is_bottom() => return "null".into(),
+            _ => format!("`{}`", ty.non_null()),
+        };
+        name + if ty.is_nullable() { " or null" } else { "" }
     }
 
     /// Whether two classes are the same, if that is known before linking: two imported tags may be one.

@@ -1,6 +1,6 @@
 //! Calls: what each reaches, and how it comes back.
 
-use crate::{FuncId, MethodId, Module, Op, SigId, Signature, TableId};
+use crate::{FuncId, HeapType, MethodId, Module, Op, SigId, Signature, TableId};
 
 /// How a call finds its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,14 @@ impl Callee {
     /// Whether the call has an input after its arguments.
     pub fn has_operand(self) -> bool {
         matches!(self, Callee::Indirect(..) | Callee::Ref(_))
+    }
+
+    /// Whether its first argument is an object, or null, whose class may decide what is called.
+    pub fn has_receiver(self, module: &Module) -> bool {
+        let first = |id: SigId| {
+            module.declared(id, 0).filter(|_| !module.signatures[id].params().is_empty())
+        };
+        matches!(self, Callee::Ref(id) if first(id).is_some_and(|ty| matches!(ty.heap(), HeapType::Class(_) | HeapType::Struct)))
     }
 
     /// The signature that it is called with.

@@ -216,6 +216,10 @@ operations! {
     Count(counter: Counter, function: FuncId) = "count", Observe, SAFE;
     /// (index: i32) Adds one to that counter of the branch profile.
     Tally = "tally", Observe, SAFE;
+    /// (index: i32, function, receiver) Counts a call by reference in the cells from that counter on.
+    TallyReached = "tally_reached", Observe, COLLECTS;
+    /// (index or function, receiver) Tells the adaptive tier of a call that feedback did not expect.
+    Miss = "miss", Observe, COLLECTS;
     /// A probe, with the inputs of its event. An object that it takes escapes.
     Track(event: Event) = "track", Observe, COLLECTS;
 

@@ -2,7 +2,7 @@
 //! never dropped, so a profile is the same however the program is compiled.
 
 use crate::module::FunctionKind;
-use crate::{FuncId, Module, Type, spelled};
+use crate::{ClassId, FuncId, Module, Type, spelled};
 
 /// Which probes a module gets. Start from the default, none, and set fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,6 +23,27 @@ pub struct Probes {
 impl Probes {
     /// The counters that an instance with `branches` has for [`Tally`](crate::Op::Tally).
     pub const TALLIES: u32 = 1 << 24;
+
+    /// The pairs of function and receiver that are told apart at one call. Each has a cell of two
+    /// counters, its key and its count, and one more cell takes the rest.
+    #[doc(hidden)]
+    pub const TARGETS: u32 = 7;
+
+    /// The key of a cell, which is never 0.
+    #[doc(hidden)]
+    pub fn key_of((function, class): (FuncId, Option<ClassId>)) -> u64 {
+        u64::from(class.map_or(0, |class| class.as_u32() + 1)) << 32
+            | u64::from(function.as_u32() + 1)
+    }
+
+    /// The reverse of [`key_of`](Probes::key_of).
+    #[doc(hidden)]
+    pub fn target_of(key: u64) -> (FuncId, Option<ClassId>) {
+        (
+            FuncId::from_u32(key as u32 - 1),
+            ((key >> 32) as u32).checked_sub(1).map(ClassId::from_u32),
+        )
+    }
 
     /// What functions record on entry. A count also tells whether a function ran.
     pub fn counter(self) -> Option<Counter> {

@@ -246,7 +246,8 @@ impl Reader {
             && let Some(field) = own.take_if(|word| known(word, &self.module.fields))
         {
             inherited.push(field);
-            (own.string()?, own.word::<Storage>("a storage such as `i64` or `ref`")?);
+            own.string()?;
+            own.word::<Storage>("a storage such as `i64` or `ref`")?;
             *line = own.clone();
         }
         let parent = inherited.last().map(|&last| self.module.fields[last].class);

@@ -45,6 +45,8 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         Op::Vector(vector) => vector_form(graph, node, vector),
         Op::Builtin(builtin) => form(builtin.signature().0, builtin.signature().1),
         Op::Tally => form(&[I32], Type::None),
+        Op::TallyReached => form(&[I32, Type::FuncRef, Ref], Type::None),
+        Op::Miss if matches!(first, I32 | Type::FuncRef) => form(&[first, Ref], Type::None),
         Op::Count(_, function) if module.functions.is_valid(function) => form(&[], Type::None),
         Op::Track(event) => form(event.inputs(), Type::None),
 

@@ -107,8 +107,9 @@ impl Backend {
         module: &Module,
         placement: &Placement,
         function: FuncId,
+        native: Option<usize>,
     ) -> Lowered {
-        crate::codegen::lower::host_stub(&*self.isa, module, placement, function)
+        crate::codegen::lower::host_stub(&*self.isa, module, placement, function, native)
     }
 
     /// A C function that calls code of this signature with values from a list.

@@ -80,6 +80,8 @@ pub enum Cause {
     Ahead(Option<FuncId>),
     /// Its baseline code was running much.
     Hot,
+    /// Its optimized code kept making calls that it did not expect.
+    Stale,
 }
 
 /// The compiles of many functions.

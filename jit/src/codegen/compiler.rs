@@ -1,6 +1,7 @@
 //! The one way to compile a function: build, optimize, lower, generate.
 
 use super::backend::{Backend, Workspace};
+use super::feedback::Feedback;
 use crate::{
     BackendOpt, Cause, Code, CompileError, CompiledFunction, Config, Form, Lowered, Precompiled,
     Tier,
@@ -10,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use tare_ir::module::{FunctionKind, LoopId};
 use tare_ir::{EntityRef, FuncId, Graph, Module, Op, Pos, TrapKind};
-use tare_passes::{Context, Observer, OptionsError, PassError, Remarks};
+use tare_passes::{Context, Observer, OptionsError, PassError, Remarks, Switch};
 use tare_runtime::instance::Placement;
 
 /// Compiles one module's functions for one placement.
@@ -22,6 +23,7 @@ pub struct ModuleCompiler {
     /// For functions that a profile says never run.
     cheap_backend: Backend,
     precompiled: Option<Arc<Precompiled>>,
+    feedback: Option<Arc<Feedback>>,
     skips_baseline: Vec<OnceLock<bool>>,
     created: Instant,
 }
@@ -46,11 +48,18 @@ pub struct Goal {
 pub(crate) struct Unit {
     pub function: FuncId,
     pub osr: Option<LoopId>,
+    /// How often the function has been optimized before.
+    pub version: u8,
+}
+
+impl Unit {
+    /// This one is never replaced.
+    pub const LAST_VERSION: u8 = 3;
 }
 
 impl From<FuncId> for Unit {
     fn from(function: FuncId) -> Unit {
-        Unit { function, osr: None }
+        Unit { function, osr: None, version: 0 }
     }
 }
 
@@ -69,8 +78,14 @@ impl ModuleCompiler {
         config
             .remarks
             .extend((config.logs || !config.options.control.is_empty()).then(|| "inline".into()));
+        let counts = has_baseline(&config, module, &placement)
+            && config.options.profile.is_none()
+            && config.options.disabled.iter().all(|name| name != Switch::Feedback.name());
+        let feedback = counts.then(|| Feedback::new(module, &placement)).flatten().map(Arc::new);
+        config.options.has_feedback = feedback.is_some();
         Ok(ModuleCompiler {
             context: config.context(module)?,
+            feedback,
             placement,
             backend: Backend::new(&config, config.backend_opt),
             cheap_backend: Backend::new(&config, BackendOpt::None),
@@ -118,13 +133,7 @@ impl ModuleCompiler {
 
     /// The first stage: a function's new graph. One whose body is absent traps.
     pub fn build(&self, function: FuncId) -> Graph {
-        let module = self.context.module();
-        if module.functions[function].kind == FunctionKind::Defined {
-            return self.context.build(function);
-        }
-        let mut absent = Graph::new(function, module.signature(function).params());
-        absent.terminate(Graph::ENTRY, Op::Trap(TrapKind::MissingBody), &[], &[], Pos::default());
-        absent
+        build(&self.context, function)
     }
 
     /// The second: these steps of the pipeline.
@@ -187,36 +196,44 @@ impl ModuleCompiler {
         })
     }
 
-    /// Whether functions start as baseline code, which has no probes and clamps no address.
+    /// Whether functions start as baseline code.
     pub(crate) fn has_baseline(&self) -> bool {
-        self.config.tier == Tier::Adaptive
-            && self.context.options().probes == tare_ir::Probes::default()
-            && self.context.module().has_bytecode()
-            && self.placement.memory(tare_ir::MemoryId::FIRST).capacity.is_none()
-            && crate::codegen::baseline::is_supported()
+        has_baseline(&self.config, self.context.module(), &self.placement)
+    }
+
+    pub(crate) fn feedback(&self) -> Option<&Feedback> {
+        self.feedback.as_deref()
     }
 
     /// Whether the function's first call would wait for the optimizer.
     pub(crate) fn skips_baseline(&self, function: FuncId) -> bool {
         *self.skips_baseline[function.index()]
-            .get_or_init(|| self.compile_baseline(function, 0).is_none())
+            .get_or_init(|| self.compile_baseline(function, None).is_none())
     }
 
-    /// The function's baseline code, if it is to have some.
+    /// The function's baseline code, if it is to have some. Only code that is given a `deep_stack` can be run.
     pub(crate) fn compile_baseline(
         &self,
         function: FuncId,
-        deep_stack: usize,
+        deep_stack: Option<usize>,
     ) -> Option<CompiledFunction> {
         let (start, module) = (Instant::now(), self.context.module());
         let bytecode = self.has_baseline().then(|| module.bytecode(function))??;
-        let code = crate::codegen::baseline::compile(
-            module,
-            &self.placement,
-            function,
-            &bytecode,
-            deep_stack,
-        )?;
+        let compile = |counting: Option<&mut _>| {
+            super::baseline::compile(
+                module,
+                &self.placement,
+                function,
+                &bytecode,
+                deep_stack.unwrap_or(0),
+                counting,
+            )
+        };
+        let counted =
+            self.feedback.as_ref().filter(|_| deep_stack.is_some()).and_then(|feedback| {
+                feedback.counting(function, |counting| compile(Some(counting)))
+            });
+        let code = counted.or_else(|| compile(None))?;
         Some(CompiledFunction {
             function,
             form: Form::Baseline,
@@ -234,7 +251,7 @@ impl ModuleCompiler {
     pub(super) fn compile(
         &self,
         workspace: &mut Workspace,
-        Unit { function, osr }: Unit,
+        Unit { function, osr, version }: Unit,
         goal: Goal,
         observer: &mut dyn Observer,
         found: Found,
@@ -246,8 +263,15 @@ impl ModuleCompiler {
             return Ok(done.clone());
         }
         let (start, module) = (Instant::now(), self.context.module());
+        // A call that has been taken over at a loop cannot change code again, so its misses are no news.
+        let reports_misses = osr.is_none() && version < Unit::LAST_VERSION;
+        let informed = self.feedback.clone().map(|feedback| {
+            self.context.informed_by(move |function| feedback.of(function), reports_misses)
+        });
+        let (context, is_cold) =
+            (informed.as_ref().unwrap_or(&self.context), self.is_cold(function));
         let mut graph =
-            osr.map_or_else(|| self.build(function), |at| self.context.build_osr(function, at));
+            osr.map_or_else(|| build(context, function), |at| context.build_osr(function, at));
         let mut done = CompiledFunction {
             function,
             remarks: if goal.remarks {
@@ -265,7 +289,8 @@ impl ModuleCompiler {
         let steps = self.context.pipeline().steps().len();
         let observer: &mut dyn Observer =
             if self.config.time_passes && !goal.remarks { &mut done.passes } else { observer };
-        self.optimize(
+        context.run_steps_as(
+            is_cold,
             &mut graph,
             0..goal.stop_before.unwrap_or(steps),
             &mut done.remarks,
@@ -300,4 +325,23 @@ impl ModuleCompiler {
         done.total = start.elapsed();
         Ok(done)
     }
+}
+
+fn build(context: &Context, function: FuncId) -> Graph {
+    let module = context.module();
+    if module.functions[function].kind == FunctionKind::Defined {
+        return context.build(function);
+    }
+    let mut absent = Graph::new(function, module.signature(function).params());
+    absent.terminate(Graph::ENTRY, Op::Trap(TrapKind::MissingBody), &[], &[], Pos::default());
+    absent
+}
+
+/// Baseline code has no probes and clamps no address.
+fn has_baseline(config: &Config, module: &Module, placement: &Placement) -> bool {
+    (config.tier, config.mode) == (Tier::Adaptive, crate::Mode::Jit)
+        && config.options.probes == tare_ir::Probes::default()
+        && module.has_bytecode()
+        && placement.memory(tare_ir::MemoryId::FIRST).capacity.is_none()
+        && crate::codegen::baseline::is_supported()
 }

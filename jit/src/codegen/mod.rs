@@ -9,6 +9,7 @@ mod compilation;
 pub(crate) mod compiler;
 mod disassemble;
 mod error;
+pub(crate) mod feedback;
 mod history;
 mod lower;
 mod phases;

@@ -59,7 +59,7 @@ impl Heat {
     /// The OSR entry of `function` that is wanted, if any.
     pub fn wanted_osr(&self, function: FuncId) -> Option<Unit> {
         let loops = self.functions.get(&function)?.loops.as_ref()?;
-        Some(Unit { function, osr: Some(*loops.start()) })
+        Some(Unit { function, osr: Some(*loops.start()), version: 0 })
     }
 
     /// Starts counting for another OSR entry of the function, should one be needed.
@@ -83,8 +83,9 @@ impl Heat {
         let has_given_most = sample.age > LONG_CALL && 2 * sample.age > record.samples;
         let (samples, osr) = match &sample.loops {
             Some(loops) if is_optimized || has_given_most => {
-                let from =
-                    record.choose_loop(loops, |from| withdraw(Unit { function, osr: Some(from) }));
+                let from = record.choose_loop(loops, |from| {
+                    withdraw(Unit { function, osr: Some(from), version: 0 })
+                });
                 (&mut record.long_samples, Some(from))
             }
             _ if is_optimized => return None,
@@ -92,7 +93,7 @@ impl Heat {
         };
         *samples += 1;
         let urgency = *samples as f32 * budget as f32 / (size as f32 * self.threshold as f32);
-        Some(Request { unit: Unit { function, osr }, urgency })
+        Some(Request { unit: Unit { function, osr, version: 0 }, urgency })
     }
 }
 

@@ -2,7 +2,7 @@
 //! makes it executable.
 //!
 //! A call to a function that has no optimized code yet goes to the function's stub. When
-//! the code comes, those calls are patched, so a hot call is as direct as an eager one.
+//! the code comes, or is replaced, those calls are patched, so a hot call is as direct as an eager one.
 
 use super::EngineError;
 use crate::codegen::backend::{Relocation, Target};
@@ -31,7 +31,7 @@ pub(super) struct Installer {
     space: Space,
     installed: FxHashMap<FuncId, cranelift_module::FuncId>,
     stubs: Option<cranelift_module::FuncId>,
-    /// For each function without code, the addresses of the 32-bit distances that lead to its stub.
+    /// With stubs, for each function the addresses of the 32-bit distances that lead to it.
     calls_to_patch: FxHashMap<FuncId, Vec<usize>>,
     padding_seed: Option<u64>,
 }
@@ -198,7 +198,7 @@ impl Installer {
         let start = self.jit.get_address(&id.into()) as usize;
         for relocation in &code.relocations {
             if let Target::Function(callee) = relocation.target
-                && !self.has(callee)
+                && self.stubs.is_some()
             {
                 self.calls_to_patch
                     .entry(callee)
@@ -210,7 +210,7 @@ impl Installer {
     }
 
     fn redirect_calls(&mut self, function: FuncId, start: usize) -> Result<(), EngineError> {
-        self.calls_to_patch.remove(&function).unwrap_or_default().into_iter().try_for_each(|call| {
+        self.calls_to_patch.get(&function).into_iter().flatten().try_for_each(|&call| {
             self.space.lock().patch(call, start.wrapping_sub(call + 4) as u32).map_err(refused)
         })
     }

@@ -7,6 +7,7 @@ mod install;
 mod interp;
 mod libcalls;
 mod session;
+mod staleness;
 mod tier;
 
 pub use counts::{CountedCode, CountedInstruction, Counts};

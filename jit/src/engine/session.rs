@@ -78,6 +78,23 @@ impl Session {
 }
 
 impl Engine {
+    /// What an instance's baseline code has counted so far, if it counts.
+    pub fn feedback(&self, id: InstanceId) -> Option<BranchProfile> {
+        let (feedback, module) = (self.compiler(id).feedback()?, self.module(id));
+        let counts = |done: &crate::CompiledFunction| {
+            (
+                module.functions[done.function].name.clone(),
+                feedback.of(done.function).unwrap_or_default(),
+            )
+        };
+        let functions = self.compilation(id).functions.iter().map(counts).collect();
+        Some(BranchProfile {
+            program: BranchProfile::program_of(module),
+            functions,
+            is_partial: true,
+        })
+    }
+
     /// What an instance with branch probes has counted so far.
     pub fn branch_profile(&self, id: InstanceId) -> Option<BranchProfile> {
         let tally = |index: u32| self.instance(id).tallies()[index as usize].get();

@@ -5,6 +5,7 @@ use super::EngineError;
 use super::ahead::Ahead;
 use super::heat::{Heat, Request};
 use super::install::Installer;
+use super::staleness::{Action, Staleness};
 use crate::codegen::compiler::Unit;
 use crate::{Cause, Code, Compilation, CompiledFunction, ModuleCompiler, Tier};
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
-use tare_ir::{FuncId, SigId};
+use tare_ir::{FuncId, SigId, Site};
 use tare_runtime::Stop;
 use tare_runtime::instance::{CodeProvider, Instance, Sample};
 
@@ -28,6 +29,9 @@ pub(super) struct MachineCode {
     trampolines: FxHashMap<SigId, usize>,
     ahead: Ahead,
     heat: Heat,
+    staleness: Staleness,
+    /// How many more entries at loops, and recompiles, there is room for.
+    extra_code: usize,
     osr_entries: FxHashMap<Unit, OsrEntry>,
     /// The baseline functions whose callees have not been guessed at.
     unsearched: Vec<FuncId>,
@@ -53,9 +57,15 @@ impl MachineCode {
         let ahead = Ahead::start(compiler.clone());
         let mut installer =
             Installer::new(backend, config.padding_seed, instance.code().has_perf_map())?;
-        let hosts = module.functions.keys().filter(|&function| instance.is_host(function));
+        let hosts = module
+            .functions
+            .keys()
+            .filter(|&function| instance.is_host(function) || instance.native(function).is_some());
         let stubs = hosts.map(|host| {
-            backend.generate(module, backend.host_stub(module, instance.placement(), host))
+            backend.generate(
+                module,
+                backend.host_stub(module, instance.placement(), host, instance.native(host)),
+            )
         });
         installer.install(instance, stubs.collect::<Result<_, _>>()?)?;
         if config.tier != Tier::Eager {
@@ -65,6 +75,8 @@ impl MachineCode {
         instance.set_budget(heat.draw_budget());
         Ok(MachineCode {
             heat,
+            staleness: Staleness::default(),
+            extra_code: instance.max_extra_code(),
             compiler,
             installer,
             trampolines: FxHashMap::default(),
@@ -109,7 +121,7 @@ impl MachineCode {
 
     fn first_call(&mut self, instance: &Instance, function: FuncId) -> Result<(), EngineError> {
         let start = Instant::now();
-        let Some(mut done) = self.compiler.compile_baseline(function, self.deep_stack) else {
+        let Some(mut done) = self.compiler.compile_baseline(function, Some(self.deep_stack)) else {
             // Where there is one such function, there are often more.
             self.unsearched.drain(..).for_each(|caller| self.ahead.guess_from_baseline(caller));
             return self.optimize(instance, function.into(), Cause::Called);
@@ -128,8 +140,9 @@ impl MachineCode {
         unit: Unit,
         cause: Cause,
     ) -> Result<(), EngineError> {
-        if unit.osr.is_some() && self.osr_entries.len() >= instance.max_osr_entries() {
-            return Ok(());
+        if unit != unit.function.into() {
+            let Some(left) = self.extra_code.checked_sub(1) else { return Ok(()) };
+            self.extra_code = left;
         }
         let start = Instant::now();
         let mut done = self.ahead.take(unit, cause)?;
@@ -141,7 +154,33 @@ impl MachineCode {
         } else {
             self.installer.install(instance, vec![code])?;
         }
-        self.record([done], start);
+        self.record(
+            [CompiledFunction {
+                cause: if unit.version > 0 { Cause::Stale } else { done.cause },
+                ..done
+            }],
+            start,
+        );
+        Ok(())
+    }
+
+    fn miss(
+        &mut self,
+        instance: &Instance,
+        root: FuncId,
+        site: Site,
+        key: u64,
+    ) -> Result<(), EngineError> {
+        let nth = self.compiler.feedback().map_or(0, |feedback| feedback.miss(site, key));
+        match self.staleness.miss(root, nth) {
+            Action::Recompile { unit, is_due } if is_due || self.ahead.is_ready(unit) => {
+                self.optimize(instance, unit, Cause::Hot)?;
+                self.staleness.replaced(unit);
+            }
+            Action::Recompile { unit, .. } => self.ahead.offer(unit, DUE / 2.0),
+            Action::Mute => instance.mute(root, true),
+            Action::Wait => {}
+        }
         Ok(())
     }
 
@@ -158,7 +197,8 @@ impl MachineCode {
                 self.optimize(instance, unit, Cause::Hot)?;
             }
         }
-        let here = Unit { function, osr: sample.loops.as_ref().map(|loops| *loops.start()) };
+        let here =
+            Unit { function, osr: sample.loops.as_ref().map(|loops| *loops.start()), version: 0 };
         let is_optimized = self.installer.has(function);
         let request = match self.osr_entries.get(&here) {
             _ if sample.frame < self.deep_stack && !is_optimized => {
@@ -241,6 +281,10 @@ impl CodeProvider for Provider {
 
     fn sample(&self, instance: &Instance, sample: Sample) -> Result<Option<usize>, Stop> {
         self.0.borrow_mut().sample(instance, &sample).map_err(stop)
+    }
+
+    fn miss(&self, instance: &Instance, root: FuncId, site: Site, key: u64) -> Result<(), Stop> {
+        self.0.borrow_mut().miss(instance, root, site, key).map_err(stop)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Loops, cold_blocks};
-use tare_ir::{Block, FuncId, Graph, Node, Op, Site};
+use tare_ir::{Block, Callee, FieldId, FuncId, Graph, MethodId, Module, Node, Op, Site, Type};
 
 /// A callee as it is inlined: simplified, and never inlined into.
 pub struct Prepared {
@@ -24,8 +24,14 @@ impl Prepared {
         let inputs = nodes.iter().flat_map(|&node| graph.inputs(node));
         inputs.chain(edges.flat_map(|&edge| graph.args(edge))).for_each(|value| used[value] = true);
         let returns = nodes.iter().filter(|&&node| graph.op(node) == Op::Return);
-        let is_new = |value| matches!(graph.op(value), Op::New(_));
-        let returns_new = returns.flat_map(|&node| graph.inputs(node)).any(is_new);
+        // A constructor gives what it was passed, or else a new object.
+        let makes = nodes.iter().any(|&node| matches!(graph.op(node), Op::New(_)));
+        let may_be_new = |value| {
+            graph.ty(value) == Type::Ref
+                && makes
+                && matches!(graph.op(graph.identity(value)), Op::New(_) | Op::Param)
+        };
+        let returns_new = returns.flat_map(|&node| graph.inputs(node)).any(may_be_new);
         Prepared {
             size: size_of(&graph, &nodes),
             calls: calls_of(&graph),
@@ -38,8 +44,21 @@ impl Prepared {
 
 /// Counts the nodes that become instructions, but for counters: they must not change what is inlined.
 pub fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
-    let is_free = |op| matches!(op, Op::Const | Op::Param | Op::Return | Op::Count(..));
     nodes.iter().filter(|&&node| !is_free(graph.op(node))).count() as u32
+}
+
+#[inline]
+pub fn is_free(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Const
+            | Op::Param
+            | Op::Return
+            | Op::Count(..)
+            | Op::Static(_)
+            | Op::Refine(_)
+            | Op::Miss
+    )
 }
 
 #[derive(Clone)]
@@ -49,6 +68,7 @@ pub struct Call {
     pub index: u32,
     pub site: Site,
     pub callee: Option<FuncId>,
+    pub method: Option<Method>,
     pub loop_depth: u32,
     pub cold: bool,
     pub args: SmallVec<[Argument; 4]>,
@@ -64,6 +84,34 @@ pub enum Argument {
     Unknown,
 }
 
+/// What a virtual call is made through.
+#[derive(Clone, Copy)]
+pub enum Method {
+    Trait(MethodId),
+    /// The field of a method table or a closure that its function was read from.
+    Slot(FieldId),
+}
+
+fn method_of(graph: &Graph, call: Node) -> Option<Method> {
+    match graph.op(call).as_call()?.0 {
+        Callee::Virtual(method) => Some(Method::Trait(method)),
+        Callee::Ref(_) => match graph.op(graph.identity(graph.inputs(call).next_back()?)) {
+            Op::GetField(field) => Some(Method::Slot(field)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// What a probe records of a call: its index or function, and its receiver. Either may be zero.
+pub fn target_and_receiver(graph: &mut Graph, module: &Module, call: Node) -> [Node; 2] {
+    let (callee, _) = graph.op(call).as_call().expect("it is a call");
+    let target = graph.inputs(call).next_back().filter(|_| callee.has_operand());
+    let receiver = graph.inputs(call).next().filter(|_| callee.has_receiver(module));
+    [(target, Type::I32), (receiver, Type::Ref)]
+        .map(|(node, ty)| node.unwrap_or_else(|| graph.constant(ty, 0)))
+}
+
 /// The calls in program order.
 pub fn calls_of(graph: &Graph) -> Vec<Call> {
     let cfg = Cfg::new(graph);
@@ -73,7 +121,16 @@ pub fn calls_of(graph: &Graph) -> Vec<Call> {
         for (node, index) in nodes.zip(0..).filter(|&(node, _)| graph.op(node).is_call()) {
             let args = graph.inputs(node).map(|input| argument(graph, input)).collect();
             let (site, callee) = (graph.site(graph.pos(node)), graph.op(node).callee());
-            calls.push(Call { block, index, site, callee, loop_depth: 0, cold: false, args });
+            calls.push(Call {
+                block,
+                index,
+                site,
+                callee,
+                method: method_of(graph, node),
+                loop_depth: 0,
+                cold: false,
+                args,
+            });
         }
     }
     if !calls.is_empty() && cfg.order().len() > 1 {
@@ -86,12 +143,11 @@ pub fn calls_of(graph: &Graph) -> Vec<Call> {
 }
 
 fn argument(graph: &Graph, value: Node) -> Argument {
+    let value = graph.identity(value);
     match graph.op(value) {
         Op::Const | Op::FuncRef(_) | Op::Text(_) | Op::Static(_) => Argument::Constant,
         Op::New(_) => Argument::Allocation,
-        Op::Call(_) | Op::TryCall(_) if graph.ty(value) == tare_ir::Type::Ref => {
-            Argument::Allocation
-        }
+        Op::Call(_) | Op::TryCall(_) if graph.ty(value) == Type::Ref => Argument::Allocation,
         Op::Param => {
             let index =
                 graph.params(Graph::ENTRY).iter().take(16).position(|&param| param == value);

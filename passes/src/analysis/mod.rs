@@ -3,5 +3,7 @@
 pub mod alias;
 pub mod call_sites;
 pub mod facts;
+pub mod lookup;
 pub mod loop_nest;
+pub mod memo;
 pub mod producer;

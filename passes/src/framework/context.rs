@@ -1,26 +1,32 @@
 //! What a pass may read besides its graph.
 
 use crate::analysis::call_sites::Prepared;
+use crate::analysis::memo::Memo;
 use crate::analysis::producer::has_inlined;
-use crate::instrument::branches::{BranchProfile, Counters, Feedback};
+use crate::instrument::branches::{BranchProfile, Counters, Feedback, FunctionProfile, Names};
 use crate::instrument::probes::Prober;
-use crate::{Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
+use crate::{InlinePolicy, Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
-use tare_ir::module::LoopId;
+use tare_ir::module::{InlineHint, LoopId};
 use tare_ir::{EntityRef, FuncId, Graph, Module};
 
 /// A module, the options and the pipeline that it is compiled with, and its prepared callees.
 pub struct Context {
+    shared: Arc<Shared>,
+    feedback: Option<Feedback>,
+    prepared: Memo<Option<Box<Prepared>>>,
+}
+
+/// What does not depend on feedback.
+struct Shared {
     module: Arc<Module>,
     options: Options,
     pipeline: Pipeline,
     prober: Prober,
     counters: Option<Counters>,
-    feedback: Option<Feedback>,
-    /// See [`has_inlined`].
-    pub(crate) already_inlined: Option<u32>,
-    prepared: Vec<OnceLock<Option<Box<Prepared>>>>,
+    already_inlined: Option<u32>,
+    names: OnceLock<Names>,
 }
 
 impl Context {
@@ -31,69 +37,114 @@ impl Context {
         options: &Options,
     ) -> Result<Context, OptionsError> {
         let feedback = |profile: &Arc<_>| Feedback::new(&module, profile);
+        let pipeline = Pipeline::new(registry, options, Some(&module))?;
+        let counters = options.probes.branches.then(|| Counters::new(&module)).transpose()?;
         Ok(Context {
-            pipeline: Pipeline::new(registry, options, Some(&module))?,
-            prepared: module.functions.keys().map(|_| OnceLock::new()).collect(),
-            prober: Prober::new(&module, options.probes),
-            counters: options.probes.branches.then(|| Counters::new(&module)).transpose()?,
             feedback: options.profile.as_ref().map(feedback).transpose()?,
-            already_inlined: has_inlined(&module, options.limits.inlined),
-            options: options.clone(),
-            module,
+            prepared: Memo::new(module.functions.len()),
+            shared: Arc::new(Shared {
+                pipeline,
+                prober: Prober::new(&module, options.probes),
+                counters,
+                already_inlined: has_inlined(&module, options.limits.inlined),
+                options: options.clone(),
+                names: OnceLock::new(),
+                module,
+            }),
         })
+    }
+
+    /// A context for one compile of the adaptive tier, which asks `counts` at most once about each
+    /// function. With `reports_misses`, the code tells of the calls that those did not lead it to expect.
+    #[doc(hidden)]
+    pub fn informed_by(
+        &self,
+        counts: impl Fn(FuncId) -> Option<FunctionProfile> + Send + Sync + 'static,
+        reports_misses: bool,
+    ) -> Context {
+        let feedback = Some(Feedback::live(self.module(), Box::new(counts), reports_misses));
+        Context {
+            shared: self.shared.clone(),
+            feedback,
+            prepared: Memo::new(self.module().functions.len()),
+        }
+    }
+
+    /// See [`has_inlined`].
+    pub(crate) fn already_inlined(&self) -> Option<u32> {
+        self.shared.already_inlined
+    }
+
+    pub(crate) fn names(&self) -> &Names {
+        self.shared.names.get_or_init(|| Names::new(self.module()))
+    }
+
+    /// Whether the user wants the calls to `callee` to stay, while `root` is compiled.
+    pub(crate) fn forbids_inlining(&self, root: FuncId, callee: FuncId) -> bool {
+        let (options, functions) = (self.options(), &self.module().functions);
+        options.inline == InlinePolicy::Never
+            || functions[callee].hint == Some(InlineHint::Never)
+            || options
+                .control
+                .wish(&functions[root], &functions[callee])
+                .is_some_and(|wish| !wish.inline)
     }
 
     /// The module.
     #[inline]
     pub fn module(&self) -> &Arc<Module> {
-        &self.module
+        &self.shared.module
     }
 
     /// The options.
     #[inline]
     pub fn options(&self) -> &Options {
-        &self.options
+        &self.shared.options
     }
 
     /// The pipeline.
     pub fn pipeline(&self) -> &Pipeline {
-        &self.pipeline
+        &self.shared.pipeline
     }
 
     /// A new graph of a defined function, as the pipeline's first step gets it.
     pub fn build(&self, function: FuncId) -> Graph {
-        let mut graph = self.module.build(function);
+        let mut graph = self.shared.module.build(function);
         self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
-        self.counters.iter().for_each(|counters| counters.insert(&mut graph, &self.module));
-        self.prober.insert(&mut graph, &self.module);
+        self.shared
+            .counters
+            .iter()
+            .for_each(|counters| counters.insert(&mut graph, &self.shared.module));
+        self.shared.prober.insert(&mut graph, &self.shared.module);
         graph
     }
 
     /// The same for [on-stack replacement](Module::build_osr), which has no probes.
     #[doc(hidden)]
     pub fn build_osr(&self, function: FuncId, at: LoopId) -> Graph {
-        let mut graph = self.module.build_osr(function, at);
+        let mut graph = self.shared.module.build_osr(function, at);
         self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
         graph
     }
 
     /// With branch probes, the profile that the counters hold, given a way to read each.
     pub fn branch_profile(&self, tally: &dyn Fn(u32) -> u64) -> Option<BranchProfile> {
-        self.counters.as_ref().map(|counters| counters.read(&self.module, tally))
+        self.shared.counters.as_ref().map(|counters| counters.read(&self.shared.module, tally))
     }
 
     /// Whether a profile says that the function never runs. It then gets no passes.
     pub fn is_cold(&self, function: FuncId) -> bool {
-        self.feedback.as_ref().is_some_and(|feedback| feedback.entries(function) == 0)
+        self.feedback.as_ref().is_some_and(|feedback| feedback.never_runs(function))
     }
 
     /// The optimizations of lowering that no option or directive keeps from the function.
     #[doc(hidden)]
     pub fn switches(&self, function: FuncId) -> Switches {
-        let (control, function) = (&self.options.control, &self.module.functions[function]);
+        let (control, function) =
+            (&self.shared.options.control, &self.shared.module.functions[function]);
         let is_allowed =
             |switch: &Switch| !control.disables(|name| name == switch.name(), function);
-        self.pipeline.switches().iter().copied().filter(is_allowed).collect()
+        self.shared.pipeline.switches().iter().copied().filter(is_allowed).collect()
     }
 
     pub(crate) fn feedback(&self) -> Option<&Feedback> {
@@ -108,10 +159,10 @@ impl Context {
     }
 
     pub(crate) fn runs_as(&self, is_cold: bool, step: usize, function: FuncId) -> bool {
-        step + 1 == self.pipeline.steps().len()
+        step + 1 == self.shared.pipeline.steps().len()
             || !is_cold
                 && self.is_due(step, function)
-                && !self.options.control.excludes(&self.module.functions[function])
+                && !self.shared.options.control.excludes(&self.shared.module.functions[function])
     }
 
     /// Whether the step runs on a callee's graph for the inliner. Excluding the callee is about its
@@ -121,26 +172,28 @@ impl Context {
     }
 
     fn is_due(&self, step: usize, function: FuncId) -> bool {
-        let (steps, declaration) = (self.pipeline.steps(), &self.module.functions[function]);
-        let application = step * self.module.functions.len() + function.index();
-        let resumed = declaration.resume_after.as_ref().filter(|_| self.options.passes.is_none());
-        self.options.pass_limit.is_none_or(|limit| application < limit)
-            && resumed.is_none_or(|done| step >= self.pipeline.resume_after(done))
-            && !self.options.control.disables(|name| steps[step].is_named(name), declaration)
+        let (steps, declaration) =
+            (self.shared.pipeline.steps(), &self.shared.module.functions[function]);
+        let application = step * self.shared.module.functions.len() + function.index();
+        let resumed =
+            declaration.resume_after.as_ref().filter(|_| self.shared.options.passes.is_none());
+        self.shared.options.pass_limit.is_none_or(|limit| application < limit)
+            && resumed.is_none_or(|done| step >= self.shared.pipeline.resume_after(done))
+            && !self.shared.options.control.disables(|name| steps[step].is_named(name), declaration)
     }
 
     /// The label of the last step that a function has been through when it reaches this one.
     pub fn place_before(&self, step: usize, function: FuncId) -> Option<String> {
         let last_run = (0..step).rev().find(|&step| self.runs(step, function));
-        let resumed = self.module.functions[function].resume_after.clone();
-        last_run.map(|step| self.pipeline.steps()[step].label().into()).or(resumed)
+        let resumed = self.shared.module.functions[function].resume_after.clone();
+        last_run.map(|step| self.shared.pipeline.steps()[step].label().into()).or(resumed)
     }
 
     /// A callee after the steps that come before the inliner. It is a pure function of the module
     /// and the options, so it is made once; the time for that is put down in `remarks` as set-up.
     /// `None` if a step fails on it, which the callee's own compile reports.
     pub(crate) fn prepared(&self, callee: FuncId, remarks: &mut Remarks) -> Option<&Prepared> {
-        let slot = &self.prepared[callee.index()];
+        let slot = self.prepared.slot(callee);
         if slot.get().is_none() {
             let start = Instant::now();
             slot.get_or_init(|| self.prepare(callee));
@@ -151,7 +204,7 @@ impl Context {
 
     /// The callees that have been prepared so far, with their graphs.
     pub fn prepared_callees(&self) -> impl Iterator<Item = &Graph> {
-        self.prepared.iter().filter_map(|slot| Some(&slot.get()?.as_ref()?.graph))
+        self.prepared.values().flatten().map(|prepared| &prepared.graph)
     }
 
     /// Prepares a callee once more and keeps nothing, for a benchmark to weigh.
@@ -162,10 +215,15 @@ impl Context {
     fn prepare(&self, callee: FuncId) -> Option<Box<Prepared>> {
         let mut graph = self.build(callee);
         self.verify_built(&graph).ok()?;
-        let inliner = self.pipeline.position("inline").unwrap_or(0);
+        let inliner = self.shared.pipeline.position("inline").unwrap_or(0);
         for step in (0..inliner).filter(|&step| self.prepares(step, callee)) {
-            self.run_step(&self.pipeline.steps()[step], &mut graph, &mut Remarks::off(), &mut ())
-                .ok()?;
+            self.run_step(
+                &self.shared.pipeline.steps()[step],
+                &mut graph,
+                &mut Remarks::off(),
+                &mut (),
+            )
+            .ok()?;
         }
         Some(Box::new(Prepared::new(graph)))
     }

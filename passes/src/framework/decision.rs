@@ -15,6 +15,8 @@ pub struct Decision {
     pub site: Site,
     /// What it calls, if that is known.
     pub callee: Option<FuncId>,
+    /// The method or the field that a virtual call is made through.
+    pub method: Option<String>,
     /// 1 for the root's own calls, 2 for those of their callees, and so on.
     pub depth: u32,
     /// Whether it was inlined.
@@ -30,6 +32,10 @@ pub struct Decision {
 pub enum Reason {
     /// The call is indirect or virtual.
     UnknownCallee,
+    /// It is, and can reach these classes or functions.
+    Possible(Vec<String>),
+    /// It is, and of so many calls a profile saw these targets, the likeliest first.
+    Seen { count: u64, seen: Vec<(String, u64)> },
     /// The callee is a C function.
     Native,
     /// The callee is imported, or has no usable body.
@@ -62,11 +68,29 @@ pub enum Reason {
     OverBudget { size: u32, spent: u32, budget: u32 },
 }
 
+/// The most receivers that a reason names.
+const LISTED: usize = 4;
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sign = |size, allowed| if size <= allowed { "<=" } else { ">" };
         match *self {
             Reason::UnknownCallee => write!(f, "unknown callee"),
+            Reason::Possible(ref names) => {
+                write!(
+                    f,
+                    "unknown callee: one of {} ({}",
+                    names.len(),
+                    names[..names.len().min(LISTED)].join(", ")
+                )?;
+                write!(f, "{})", if names.len() > LISTED { ", ..." } else { "" })
+            }
+            Reason::Seen { count, ref seen } => {
+                write!(f, "unknown callee: {count} calls")?;
+                seen.iter().take(LISTED).try_for_each(|(name, part)| {
+                    write!(f, ", {:.0}% {name}", 100.0 * *part as f64 / count.max(1) as f64)
+                })
+            }
             Reason::Native => write!(f, "native callee"),
             Reason::NoBody => write!(f, "the callee's body is not in this module"),
             Reason::Recursive => write!(f, "recursive"),

@@ -39,6 +39,9 @@ pub struct Options {
     pub probes: Probes,
     /// A profile of this program to optimize by.
     pub profile: Option<std::sync::Arc<crate::instrument::branches::BranchProfile>>,
+    /// Whether functions are compiled by what their baseline code has counted. The adaptive tier sets it.
+    #[doc(hidden)]
+    pub has_feedback: bool,
     /// Whether to verify each graph when it is built and after every pass.
     pub verify: bool,
     /// The number of pass applications to run, counting all functions for the first step, then
@@ -50,7 +53,7 @@ impl Options {
     /// after format 1 is null at its default, as in a result that lacks it.
     #[doc(hidden)]
     pub fn describe(&self, digest: impl Fn(&str) -> String) -> Value {
-        // With no `..`, a new field must be thought of here. The pipeline records the two left out.
+        // With no `..`, a new field must be thought of here. The pipeline records those left out.
         let Options {
             level,
             passes: _,
@@ -61,6 +64,7 @@ impl Options {
             control,
             probes,
             profile,
+            has_feedback: _,
             verify,
             pass_limit,
         } = self;
@@ -93,6 +97,7 @@ impl Options {
             control,
             probes,
             profile: _,
+            has_feedback: _,
             verify,
             pass_limit,
         } = self;

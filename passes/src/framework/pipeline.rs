@@ -18,6 +18,7 @@ pub struct Pipeline {
 pub struct Step {
     label: String,
     pass: Arc<dyn Pass>,
+    is_follow_up: bool,
 }
 
 impl Pipeline {
@@ -31,11 +32,18 @@ impl Pipeline {
         let slots = select(registry, options)?;
         let place = |(index, slot): (usize, &Slot)| {
             let name = slot.pass.name();
-            let earlier = slots[..index].iter().filter(|slot| slot.pass.name() == name).count();
+            let is_earlier = |&(at, other): &(usize, &Slot)| {
+                other.pass.name() == name && (other.is_added, at) < (slot.is_added, index)
+            };
+            let earlier = slots.iter().enumerate().filter(is_earlier).count();
             if earlier == 0 { name.to_string() } else { format!("{name}#{}", earlier + 1) }
         };
         let places: Vec<String> = slots.iter().enumerate().map(place).collect();
-        let step = |(label, slot): (_, &Slot)| Step { label, pass: slot.pass.clone() };
+        let step = |(label, slot): (_, &Slot)| Step {
+            label,
+            pass: slot.pass.clone(),
+            is_follow_up: slot.is_follow_up,
+        };
         let all: Vec<Step> = places.iter().cloned().zip(&slots).map(step).collect();
 
         for name in options.disabled.iter().chain(options.control.disabled_passes()) {
@@ -63,7 +71,10 @@ impl Pipeline {
         let enabled: Vec<_> = options.enabled.iter().filter(is_missing).collect();
         let runs = |(step, slot): &(Step, &Slot)| {
             !options.disabled.iter().any(|name| step.is_named(name))
-                && (pays(slot) || enabled.iter().any(|name| step.is_named(name)))
+                && (pays(slot)
+                    || enabled.iter().any(|name| {
+                        step.is_named(name) && (!slot.is_added || step.label == **name)
+                    }))
         };
         let is_on = |switch: &Switch| {
             options.disabled.iter().all(|name| name != switch.name())
@@ -150,6 +161,9 @@ impl Step {
 
     /// Runs the pass and its sweep: all that a pass is weighed for.
     pub fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
+        if self.is_follow_up && graph.is_settled() {
+            return;
+        }
         graph.unschedule();
         self.pass.run(graph, context, remarks);
         graph.sweep();

@@ -12,6 +12,10 @@ pub(crate) struct Slot {
     pub level: Option<Level>,
     /// The kind of input on which the pass is worth its cost; `None` if it has paid on none.
     pub pays_on: Option<fn(&Module, &Options) -> bool>,
+    /// Whether it is numbered after the pass's released places, which so keep their labels.
+    pub is_added: bool,
+    /// Whether it runs only if the last inliner changed the graph.
+    pub is_follow_up: bool,
 }
 
 impl Slot {
@@ -21,11 +25,19 @@ impl Slot {
 
     /// A place in which the pass runs on every kind of input.
     pub fn shared(pass: Arc<dyn Pass>, level: Option<Level>) -> Slot {
-        Slot { pass, level, pays_on: Some(|_, _| true) }
+        Slot { pass, level, pays_on: Some(|_, _| true), is_added: false, is_follow_up: false }
     }
 
     pub fn only_on(self, pays_on: fn(&Module, &Options) -> bool) -> Slot {
         Slot { pays_on: Some(pays_on), ..self }
+    }
+
+    pub fn added(self) -> Slot {
+        Slot { is_added: true, ..self }
+    }
+
+    pub fn follow_up(self) -> Slot {
+        Slot { is_follow_up: true, ..self }
     }
 
     /// Keeps its place for `--enable-pass`.

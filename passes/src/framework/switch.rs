@@ -48,6 +48,8 @@ switches! {
     FoldAllocs = "fold-allocs", Module::has_objects, "takes the room for neighbouring structs at once";
     InlineArrays = "inline-arrays", Module::has_objects, "makes small arrays without a call";
     ImplicitNulls = "implicit-nulls", Module::has_objects, "lets the first access to an object check it for null, by faulting";
+    FreshStores = "fresh-stores", Module::has_objects, "writes to an object that was just made without the barrier";
+    Feedback = "feedback", Module::has_bytecode, "in the adaptive tier, counts branches and calls in baseline code and optimizes by them";
     EarlySpills = "early-spills", |_| true, "spills ahead of Cranelift where hundreds of values are live";
 }
 

@@ -64,6 +64,14 @@ impl Pass for Devirtualize {
                         let mut inputs: SmallVec<[Node; 8]> = graph.inputs(call).collect();
                         inputs.truncate(inputs.len() - usize::from(callee.has_operand()));
                         graph.rewrite(call, Callee::Direct(function).called(mode), &inputs);
+                        // It is no longer a guess that can miss.
+                        let before = graph.body(block)[..index]
+                            .iter()
+                            .rfind(|&&node| graph.op(node) != Op::Gone)
+                            .copied();
+                        before
+                            .filter(|&node| graph.op(node) == Op::Miss)
+                            .inspect(|&miss| graph.remove(miss));
                     }
                     Err(why) => {
                         remarks.missed(graph, call, || format!("this call stays indirect: {why}"));

@@ -17,4 +17,7 @@ pub mod sccp;
 pub mod schedule;
 pub mod simplify_cfg;
 pub mod speculate;
+pub mod tail_duplicate;
+pub mod types;
 pub mod unroll;
+pub mod version_loops;

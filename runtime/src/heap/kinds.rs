@@ -23,6 +23,7 @@ const _: () = assert!(Storage::ALL.len() <= FIRST_SORT as usize);
 pub(crate) struct ModuleKinds {
     pub classes: PrimaryMap<ClassId, u32>,
     pub signatures: PrimaryMap<SigId, u32>,
+    pub by_kind: FxHashMap<u32, ClassId>,
 }
 
 impl ModuleKinds {
@@ -93,6 +94,7 @@ impl Kinds {
         let mut kinds = ModuleKinds {
             classes: module.classes.keys().map(|_| 0).collect(),
             signatures: module.signatures.keys().map(|_| 0).collect(),
+            by_kind: FxHashMap::default(),
         };
         let (classes, signatures) = (
             || module.classes.keys().map(HeapType::Class),
@@ -110,6 +112,7 @@ impl Kinds {
                 .collect();
             missing.into_iter().rev().for_each(|ty| self.add(module, &mut kinds, ty));
         }
+        kinds.by_kind = kinds.classes.iter().map(|(class, &kind)| (kind, class)).collect();
         kinds
     }
 

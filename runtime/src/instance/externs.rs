@@ -30,7 +30,7 @@ impl Externs {
         }
         let number = match bits {
             0 => return 0,
-            ..LARGE => bits,
+            1..LARGE => bits,
             _ => {
                 LARGE
                     + *self.places.entry(bits).or_insert_with(|| {
@@ -99,8 +99,8 @@ impl Instance {
                 Type::Ref if bits != 0 && bits.is_multiple_of(8) => {
                     // SAFETY: the caller vouches for it.
                     let kind = unsafe { Object::new(bits) }.header().kind();
-                    bits | u128::from(Value::ARRAY_TAG)
-                        * u128::from(self.shared.heap.borrow().kinds.is_array(kind))
+                    let is_array = self.shared.heap.borrow().kinds.is_array(kind);
+                    if is_array { bits | u128::from(Value::ARRAY_TAG) } else { bits }
                 }
                 _ => bits,
             },

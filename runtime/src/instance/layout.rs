@@ -67,6 +67,8 @@ impl Entry {
 pub enum Routine {
     /// `(instance, service, immediates, values)`: see [`Service`](super::Service).
     Service,
+    /// `(instance, function, width, values)`: calls a host function that takes and gives only numbers.
+    Host,
     /// `memmove`.
     Move,
     /// `memset`.
@@ -78,12 +80,19 @@ pub enum Routine {
 }
 
 impl Routine {
-    pub(super) const ALL: [Routine; 5] =
-        [Routine::Service, Routine::Move, Routine::Fill, Routine::MoveReferences, Routine::Throw];
+    pub(super) const ALL: [Routine; 6] = [
+        Routine::Service,
+        Routine::Host,
+        Routine::Move,
+        Routine::Fill,
+        Routine::MoveReferences,
+        Routine::Throw,
+    ];
 
     pub(super) fn address(self) -> usize {
         match self {
             Routine::Service => crate::sys::service_address(),
+            Routine::Host => crate::sys::host_address(),
             Routine::Throw => crate::sys::throw_address(),
             Routine::MoveReferences => crate::heap::copy_references as *const () as usize,
             Routine::Move => libc::memmove as *const () as usize,
@@ -97,6 +106,8 @@ impl Routine {
 pub struct Layout {
     globals: usize,
     entries: usize,
+    functions: usize,
+    misses: usize,
     methods: usize,
     /// The size of one method's table.
     method_bytes: usize,
@@ -135,6 +146,8 @@ impl Layout {
         Layout {
             globals: take(16 * module.globals.len()),
             entries: take(size_of::<Entry>() * module.functions.len()),
+            functions: module.functions.len(),
+            misses: take(4 * module.functions.len()),
             methods: take(method_bytes * module.methods.len()),
             method_bytes,
             texts: text_bytes.map(|bytes| take(prefix + bytes) + prefix + HEADER).collect(),
@@ -290,6 +303,21 @@ impl Placement {
     #[inline]
     pub fn entry(&self, function: FuncId) -> usize {
         self.state + self.layout.entries + size_of::<Entry>() * function.index()
+    }
+
+    /// A `u32` that is 0 for as long as the function's code is to report its misses.
+    pub fn is_muted(&self, function: FuncId) -> usize {
+        self.state + self.layout.misses + 4 * function.index()
+    }
+
+    /// What a call reached, from the low half of its function's address and, above that, its
+    /// receiver's kind. `None` if that is no function of this instance.
+    pub fn reached(&self, key: u64) -> Option<(FuncId, Option<ClassId>)> {
+        let distance =
+            (key as u32).wrapping_sub((self.state + self.layout.entries) as u32) as usize;
+        let function = (distance / size_of::<Entry>() < self.layout.functions)
+            .then(|| FuncId::new(distance / size_of::<Entry>()))?;
+        Some((function, self.kinds.by_kind.get(&((key >> 32) as u32)).copied()))
     }
 
     /// Pointers to the entries of a method's implementers, indexed by the kind in a header.

@@ -71,8 +71,9 @@ impl Instance {
         };
         let table = |id| linker.table(id, placement.table(id));
         let global = |id| linker.global(id, placement.global(id));
-        // SAFETY: it has entries of its own.
         let segment = |it: &module::Elements| {
+            // SAFETY: it has entries of its own.
+
             Rc::new(unsafe { Table::new(it.ty, (it.items.len() as u64, None), None) })
         };
         let exported = if let Some(Item::LaterMemory(id)) = module.export("memory") {
@@ -85,6 +86,7 @@ impl Instance {
             tables: module.tables.keys().map(table).collect::<Result<_, _>>()?,
             globals: module.globals.keys().map(global).collect::<Result<_, _>>()?,
             hosts: Default::default(),
+            natives: Default::default(),
 
             provider: Default::default(),
             data_dropped: module.data.keys().map(|_| Cell::new(false)).collect(),
@@ -96,7 +98,7 @@ impl Instance {
             code: Arc::new(CodeMap::with_capacity(
                 2 * module.functions.len()
                     + module.signatures.len()
-                    + super::max_osr_entries(&module),
+                    + super::max_extra_code(&module),
                 config.perf_map.then(|| PerfMap::open(module.clone())).transpose()?,
             )),
             module: module.clone(),
@@ -140,6 +142,20 @@ impl Instance {
         let mismatch = |found: &dyn std::fmt::Display| {
             incompatible(name, &format!("a function {expected}, not {found}"))
         };
+        if resolver(name).is_none() && self.libraries.is_given(&name.name) {
+            let is_number = |ty: &Type| ty.is_int() || ty.is_float();
+            if !expected.params().iter().chain(expected.results()).all(is_number)
+                || expected.results().len() > 1
+            {
+                return Err(format!(
+                    "the import `{name}` is {expected}, but a C function takes only numbers, and gives one at most"
+                ));
+            }
+            let address = self.libraries.find(&name.name, expected)?;
+            self.entry(id).code.store(address, Relaxed);
+            (self.natives[id], self.calls_c) = (Some(address), true);
+            return Ok(());
+        }
         let import = resolve(name, resolver).or_else(|unknown| {
             if !config.trap_unknown_imports {
                 return Err(format!(
@@ -306,7 +322,7 @@ fn spell((ty, declared): (Type, Option<RefType>)) -> String {
 
 fn resolve(name: &ImportName, resolver: Resolver) -> Result<Import, String> {
     resolver(name).ok_or_else(|| {
-        format!("unknown import `{name}`; WASI preview 1 is built in, and `--preload {}=FILE` provides a module", name.module.escape_debug())
+        format!("unknown import `{name}`; WASI preview 1 is built in, `--preload {}=FILE` provides a module, and `--link LIBRARY` C functions", name.module.escape_debug())
     })
 }
 

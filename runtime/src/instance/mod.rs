@@ -43,6 +43,8 @@ pub struct Instance {
     /// Where each global's value is: here, or in the instance that it was imported from.
     globals: PrimaryMap<GlobalId, usize>,
     hosts: SecondaryMap<FuncId, Option<Rc<HostFunction>>>,
+    /// The imports that the user's libraries provide.
+    natives: SecondaryMap<FuncId, Option<usize>>,
     data_dropped: PrimaryMap<DataId, Cell<bool>>,
     segments: PrimaryMap<ElemId, Rc<Table>>,
     pub(crate) shared: Rc<Shared>,
@@ -54,7 +56,7 @@ pub struct Instance {
     pub(crate) calls_c: bool,
 }
 
-fn max_osr_entries(module: &Module) -> usize {
+fn max_extra_code(module: &Module) -> usize {
     module.functions.len() + 64
 }
 
@@ -86,9 +88,16 @@ impl Instance {
         unsafe { (self.placement.budget() as *mut u32).write(steps) }
     }
 
-    /// How many entries for on-stack replacement its [code](Instance::code) has room for.
-    pub fn max_osr_entries(&self) -> usize {
-        max_osr_entries(&self.module)
+    /// Says whether the function's code is to keep its misses to itself.
+    pub fn mute(&self, function: FuncId, is_muted: bool) {
+        assert!(self.module.functions.is_valid(function));
+        // SAFETY: the layout has this word, which only the instance's own thread touches.
+        unsafe { (self.placement.is_muted(function) as *mut u32).write(is_muted.into()) }
+    }
+
+    /// How many entries for on-stack replacement, and recompiles, its [code](Instance::code) has room for.
+    pub fn max_extra_code(&self) -> usize {
+        max_extra_code(&self.module)
     }
 
     /// One of its linear memories.
@@ -121,6 +130,11 @@ impl Instance {
     /// Whether the function is an import that the host provides.
     pub fn is_host(&self, function: FuncId) -> bool {
         self.hosts[function].is_some()
+    }
+
+    /// The address of the C function, if it is an import that one of the user's libraries provides.
+    pub fn native(&self, function: FuncId) -> Option<usize> {
+        self.natives[function]
     }
 
     /// The function that implements a method for objects of a kind.

@@ -119,7 +119,11 @@ impl Instance {
                         _ => Object::new(reference).header().kind(),
                     }
                 };
-                self.is_below(kind, heap)
+                if target.is_exact() {
+                    self.placement.kinds.of(heap) == Some(kind)
+                } else {
+                    self.is_below(kind, heap)
+                }
             }
         }
     }

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use tare_ir::module::LoopId;
 use tare_ir::{
     Builtin, ClassId, Conversion, DataId, ElemId, EntityRef, FloatOp, FuncId, MemoryId, Module, Op,
-    Storage, TableId, Type,
+    Probes, Site, Storage, TableId, Type,
 };
 
 /// Something that running code asks its instance to do, along with two immediates. Its inputs come
@@ -46,6 +46,11 @@ pub enum Service {
     ElemDrop,
     /// Tells the object profile of an event.
     Track,
+    /// Counts a call by reference for the branch profile.
+    TallyReached,
+    /// Says that optimized code makes a call that it did not expect. The immediates are its site, and
+    /// the inputs its target, its receiver and the function that was compiled.
+    Miss,
     /// Says that baseline code has used up its budget. The immediates are the [`Sample`]'s function
     /// and its first loop plus one, or 0; the inputs are its age, its frame and its last loop.
     Sample,
@@ -75,6 +80,9 @@ pub trait CodeProvider {
 
     /// Hears of a sample. Gives the address of code that takes the call over from there, if any.
     fn sample(&self, instance: &Instance, sample: Sample) -> Result<Option<usize>, Stop>;
+
+    /// Hears that the code of `root` has missed at `site`. The key is as for [`Placement::reached`](super::Placement::reached).
+    fn miss(&self, instance: &Instance, root: FuncId, site: Site, key: u64) -> Result<(), Stop>;
 }
 
 impl Service {
@@ -113,6 +121,7 @@ impl Service {
             Op::TableCopy(to, from) => (Service::TableCopy, [id(to), id(from)]),
             Op::TableInit(table, elements) => (Service::TableInit, [id(table), elements.as_u32()]),
             Op::ElemDrop(elements) => (Service::ElemDrop, [elements.as_u32(), 0]),
+            Op::TallyReached => (Service::TallyReached, [0; 2]),
             Op::Track(event) => (Service::Track, [event as u32, 0]),
             _ => return None,
         })
@@ -180,6 +189,16 @@ impl Instance {
                 values[0] =
                     self.ask(|provider| provider.sample(self, sample))?.unwrap_or(0) as u128;
             }
+            Service::Miss => {
+                // SAFETY: the caller vouches for the receiver.
+                let (site, key) =
+                    (Site::new(FuncId::new(first), second as u32), unsafe { key_of(a, b) });
+                self.provider.get().map_or(Ok(()), |_| {
+                    self.ask(|provider| provider.miss(self, FuncId::new(c), site, key))
+                })?
+            }
+            // SAFETY: as above.
+            Service::TallyReached => self.tally_reached(a, unsafe { key_of(b, c) }),
             Service::Float => values[0] = evaluate(Op::Float(FloatOp::ALL[first]), values)?,
             Service::Convert => values[0] = evaluate(Op::Convert(Conversion::ALL[first]), values)?,
             Service::NewStruct => {
@@ -233,10 +252,35 @@ impl Instance {
         Ok(())
     }
 
+    /// Counts in the cell that has this target, or the first that is free, or the last.
+    fn tally_reached(&self, first: usize, key: u64) {
+        let Some(counters) = self.tallies().get(first..first + 2 * (Probes::TARGETS as usize + 1))
+        else {
+            return;
+        };
+        let (key, (cells, _)) =
+            (self.placement.reached(key).map(Probes::key_of), counters.as_chunks());
+        let own =
+            key.and_then(|key| cells.iter().find(|[known, _]| [key, 0].contains(&known.get())));
+        let [known, count] = own.unwrap_or(&cells[cells.len() - 1]);
+        known.set(key.unwrap_or(0));
+        count.set(count.get() + 1);
+    }
+
     fn ask<T>(&self, question: impl FnOnce(&dyn CodeProvider) -> T) -> T {
         let provider = self.provider.get().expect("whoever installs stubs names a provider");
         crate::profile::Activity::Compiler
             .during(|| crate::sys::on_host_stack(|| question(&**provider)))
+    }
+
+    #[inline]
+    pub(crate) fn run_host(&self, function: FuncId, values: &mut [u128]) -> Result<(), Stop> {
+        let host = self.hosts[function].as_ref().expect("only a host function has this stub");
+        match &self.host_memory {
+            // SAFETY: a host function is given no other way to the instance.
+            Some(memory) => unsafe { memory.with_bytes(|bytes| (host.body)(bytes, values)) },
+            None => (host.body)(&mut [], values),
+        }
     }
 
     fn call_host(&self, function: FuncId, values: &mut [u128]) -> Result<(), Stop> {
@@ -246,11 +290,7 @@ impl Instance {
             // SAFETY: the arguments are the program's.
             *bits = unsafe { self.hand_out(ty, *bits) }.bits();
         }
-        match &self.host_memory {
-            // SAFETY: a host function is given no other way to the instance.
-            Some(memory) => unsafe { memory.with_bytes(|bytes| (host.body)(bytes, values)) }?,
-            None => (host.body)(&mut [], values)?,
-        }
+        self.run_host(function, values)?;
         for (index, (bits, &ty)) in values.iter_mut().zip(results).enumerate() {
             let (value, signature) =
                 (crate::Value::new(ty, *bits), self.module.functions[function].signature);
@@ -263,4 +303,16 @@ impl Instance {
         }
         Ok(())
     }
+}
+
+/// # Safety
+/// `receiver` must be null or an object.
+unsafe fn key_of(target: usize, receiver: usize) -> u64 {
+    // SAFETY: the caller vouches for it.
+    let kind = if receiver == 0 {
+        0
+    } else {
+        unsafe { crate::heap::Object::new(receiver as u128) }.header().kind()
+    };
+    u64::from(kind) << 32 | u64::from(target as u32)
 }

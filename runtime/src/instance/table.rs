@@ -122,8 +122,9 @@ impl Table {
         if !is_minor || total == usize::MAX {
             ranges = std::iter::once(0..self.header.len.get()).collect();
         }
-        // SAFETY: each range was in bounds when it was noted, and a table that shrinks forgets them.
         ranges.into_iter().flatten().for_each(|index| {
+            // SAFETY: each range was in bounds when it was noted, and a table that shrinks forgets them.
+
             visit(unsafe { &mut *(self.header.entries.get() as *mut u64).add(index) })
         });
     }

@@ -3,6 +3,7 @@
 mod activity;
 mod census;
 mod counters;
+mod feedback;
 mod objects;
 mod perf_map;
 mod published;
@@ -12,6 +13,7 @@ pub(crate) use activity::Activity;
 pub use census::Census;
 pub(crate) use counters::CounterLayout;
 pub use counters::FunctionCounts;
+pub use feedback::FeedbackCounters;
 pub(crate) use objects::Tracker;
 pub use objects::{Accesses, Block, ObjectCounts, ObjectTally, Record, Shadow, SiteTally, Sites};
 pub(crate) use perf_map::PerfMap;

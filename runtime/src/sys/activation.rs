@@ -6,7 +6,7 @@ use crate::{Stop, Store, Trap};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use tare_ir::TrapKind;
+use tare_ir::{FuncId, TrapKind};
 
 /// The stack that a host function or a C function is sure to have.
 pub const HOST_RESERVE: usize = 256 << 10;
@@ -34,6 +34,7 @@ thread_local! {
 
 impl Activation<'_> {
     /// Calls `use_it` if compiled code is running on this thread. Safe in a signal handler.
+    #[inline]
     pub fn with<T>(use_it: impl FnOnce(&Activation) -> T) -> Option<T> {
         // SAFETY: the pointer is set only while `during` holds what it points to.
         unsafe { CURRENT.get().as_ref() }.map(use_it)
@@ -45,6 +46,14 @@ impl Activation<'_> {
         let result = work();
         CURRENT.set(outer);
         result
+    }
+
+    /// Records why the guest stops in the call whose frame is `fp`, and gives the stack pointer to escape with.
+    #[cold]
+    fn abandon(&self, stop: Stop, fp: usize) -> usize {
+        self.stop
+            .set(Some(stop.with_frames(|| self.walker(0, fp).backtrace(Trap::MAX_FRAMES + 1))));
+        self.host_sp.get()
     }
 
     pub fn walker(&self, pc: usize, fp: usize) -> Walker<'_> {
@@ -71,31 +80,55 @@ pub(super) unsafe extern "C" fn serve(
     values: *mut u128,
     fp: usize,
 ) -> usize {
-    let served = Activation::with(|activation| {
-        activation.in_host.set(true);
-        let immediates = [immediates as u32, (immediates >> 32) as u32];
+    let immediates = [immediates as u32, (immediates >> 32) as u32];
+    in_host(fp, |activation| {
         // SAFETY: lowering passes a stack slot of the size that `Service::width` gives.
         let values = unsafe {
             std::slice::from_raw_parts_mut(values, service.width(instance.module(), immediates))
         };
-        let mut caller = MachineFrames(activation.walker(0, fp));
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            // SAFETY: the values come from compiled code, which keeps the IR's rules.
-            let outcome = unsafe { instance.serve(service, immediates, values, &mut caller) };
-            outcome.map_err(|stop| stop.with_frames(|| caller.0.backtrace(Trap::MAX_FRAMES + 1)))
-        }));
-        let stop = match outcome {
-            Ok(Ok(())) => {
-                activation.store.interrupter().is_requested().then_some(Stop::Interrupted)
+        // SAFETY: the values come from compiled code, which keeps the IR's rules.
+        unsafe {
+            instance.serve(
+                service,
+                immediates,
+                values,
+                &mut MachineFrames(activation.walker(0, fp)),
+            )
+        }
+    })
+}
+
+/// The same for a host function that takes and gives only numbers, of which there is room for `width`.
+pub(super) unsafe extern "C" fn call_host(
+    instance: &Instance,
+    function: u32,
+    width: usize,
+    values: *mut u128,
+    fp: usize,
+) -> usize {
+    // SAFETY: lowering passes a stack slot of that size.
+    in_host(fp, |_| {
+        instance.run_host(FuncId::from_bits(function), unsafe {
+            std::slice::from_raw_parts_mut(values, width)
+        })
+    })
+}
+
+#[inline(always)]
+fn in_host(fp: usize, work: impl FnOnce(&Activation) -> Result<(), Stop>) -> usize {
+    let served = Activation::with(|activation| {
+        activation.in_host.set(true);
+        let escape_to = match catch_unwind(AssertUnwindSafe(|| {
+            work(activation).err().map_or(0, |stop| activation.abandon(stop, fp))
+        })) {
+            Ok(0) if activation.store.interrupter().is_requested() => {
+                activation.abandon(Stop::Interrupted, fp)
             }
-            Ok(Err(stop)) => Some(stop),
-            Err(_) => Some(Stop::Host("a host function panicked".into())),
+            Ok(escape_to) => escape_to,
+            Err(_) => activation.abandon(Stop::Host("a host function panicked".into()), fp),
         };
         activation.in_host.set(false);
-        stop.map_or(0, |stop| {
-            activation.stop.set(Some(stop));
-            activation.host_sp.get()
-        })
+        escape_to
     });
     served.expect("compiled code runs only in an activation")
 }

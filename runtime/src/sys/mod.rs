@@ -11,4 +11,4 @@ pub use guest_stack::GuestStack;
 pub(crate) use guest_stack::on_host_stack;
 pub use linux::*;
 pub use x86_64::FirstCallStubs;
-pub(crate) use x86_64::{service_address, throw_address};
+pub(crate) use x86_64::{host_address, service_address, throw_address};

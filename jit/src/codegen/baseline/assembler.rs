@@ -212,6 +212,10 @@ impl Assembler {
         }
     }
 
+    pub fn increment(&mut self, counter: Rm) {
+        self.op(true, &[0xff], 0, counter);
+    }
+
     /// Moves 64 bits into a vector register, through `rax` if need be.
     pub fn load_xmm(&mut self, xmm: u8, from: RmImm) {
         let from = self.in_place(from, RAX);

@@ -62,6 +62,7 @@ impl Baseline<'_> {
     /// Every call goes through the callee's entry, so it finds better code as soon as there is some.
     pub(super) fn call(&mut self, op: Op) {
         let signature = op.call_signature(self.module).expect("the step is a call");
+        op.as_call().inspect(|&(callee, _)| self.count_call(callee, signature.params().len()));
         match op {
             Op::CallIndirect(table, signature) => self.indirect_entry(table, signature),
             Op::CallRef(_) => {
@@ -82,6 +83,7 @@ impl Baseline<'_> {
         self.asm.call(code);
         self.map_stack();
         self.guard_call();
+        self.end_run();
         let result = result_of(signature);
         if result.is_float() {
             self.asm.unload_xmm(is_wide(result), RAX, 0);

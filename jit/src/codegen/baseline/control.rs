@@ -43,12 +43,14 @@ impl Baseline<'_> {
         let label = scope.label;
         self.asm.bind(label);
         self.checkpoint(Some(id));
+        self.end_run();
     }
 
     pub(super) fn open_if(&mut self, result: Type) {
-        let (test, otherwise) = (self.pop_condition(), self.asm.label());
+        let (before, test, otherwise) = (self.count_run(), self.pop_condition(), self.asm.label());
         self.open(result).otherwise = Some(otherwise);
         self.asm.jump_if(test.negated(), otherwise);
+        self.count_branch(before, 0);
     }
 
     pub(super) fn second_arm(&mut self) {
@@ -59,6 +61,7 @@ impl Baseline<'_> {
         self.stack.truncate(scope.height);
         self.asm.bind(scope.otherwise.take().expect("it has one `else`"));
         self.is_reached = true;
+        self.end_run();
     }
 
     pub(super) fn close(&mut self) {
@@ -75,6 +78,7 @@ impl Baseline<'_> {
         self.stack.truncate(scope.height);
         self.push_rax(scope.result);
         self.is_reached = true;
+        self.end_run();
     }
 
     pub(super) fn jump(&mut self, depth: u32) {
@@ -84,8 +88,10 @@ impl Baseline<'_> {
     }
 
     pub(super) fn jump_if(&mut self, depth: u32) {
-        let (test, label) = (self.pop_condition(), self.prepare_jump(depth));
+        let (before, test, label) =
+            (self.count_run(), self.pop_condition(), self.prepare_jump(depth));
         self.asm.jump_if(test, label);
+        self.count_branch(before, 1);
     }
 
     pub(super) fn switch(&mut self, cases: &[u32]) {
@@ -96,6 +102,7 @@ impl Baseline<'_> {
         self.asm.alu(false, Alu::Compare, Rm::Reg(RCX), RDX.into());
         // cmovb
         self.asm.op(false, &[0x0f, 0x42], RDX.0, Rm::Reg(RCX));
+        self.count_case(cases.len());
         let innermost = self.scopes.len() - 1;
         let labels = cases.iter().map(|&depth| self.scopes[innermost - depth as usize].label);
         self.asm.jump_to_case(labels);

@@ -7,6 +7,7 @@ mod assembler;
 mod calls;
 mod checkpoints;
 mod control;
+mod counting;
 mod exceptions;
 mod floats;
 mod frame;
@@ -15,6 +16,9 @@ mod memory;
 mod objects;
 mod operands;
 
+pub(crate) use counting::Counting;
+
+use super::feedback::What;
 use crate::Code;
 use assembler::{Assembler, Test};
 use operands::Place;
@@ -41,6 +45,7 @@ pub(crate) fn compile(
     function: FuncId,
     code: &Bytecode,
     deep_stack: usize,
+    counting: Option<&mut Counting>,
 ) -> Option<Code> {
     if code.locals.len() > MAX_LOCALS {
         return None;
@@ -53,6 +58,7 @@ pub(crate) fn compile(
         placement,
         function,
         deep_stack,
+        counting,
         asm: Assembler::default(),
         info: CodeInfo {
             function: Some(function),
@@ -71,6 +77,7 @@ pub(crate) fn compile(
     };
     let size_end = baseline.prologue(signature.params());
     baseline.checkpoint(None);
+    baseline.count_run().inspect(|&counter| baseline.record(counter, What::Entry));
     baseline.open(calls::result_of(signature));
     for (index, &(step, offset)) in code.steps.iter().enumerate() {
         (baseline.step, baseline.offset) = (index, offset);
@@ -94,6 +101,7 @@ struct Baseline<'a> {
     placement: &'a Placement,
     function: FuncId,
     deep_stack: usize,
+    counting: Option<&'a mut Counting>,
     asm: Assembler,
     info: CodeInfo,
     frame: frame::Frame,
@@ -115,6 +123,12 @@ impl Baseline<'_> {
         let next = code.steps.get(self.step + 1);
         let is_tested =
             || matches!(next, Some((Instr::JumpIf(_) | Instr::If(_) | Instr::Select, _)));
+        // A comparison leaves its outcome in the flags, so a branch is counted before it.
+        if matches!(step, Instr::IsZero | Instr::Arithmetic(Op::Compare(_)))
+            && matches!(next, Some((Instr::JumpIf(_) | Instr::If(_), _)))
+        {
+            self.count_run();
+        }
         match step {
             Instr::Const(ty, bits) => self.push(ty, Place::Const(bits)),
             Instr::Get(local) => self.push(code.locals[local as usize], Place::Local(local)),

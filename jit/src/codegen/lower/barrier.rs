@@ -8,10 +8,15 @@ use tare_ir::{Node, Op};
 use tare_runtime::heap::Bump;
 
 impl Lowering<'_, '_> {
-    /// Notes a write of `stored` at `base + offset`, unless that cannot be a young object.
-    pub(super) fn note_write(&mut self, base: Value, offset: u32, stored: Node) {
-        let op = self.graph.op(stored);
-        if !self.graph.ty(stored).is_traced()
+    /// Notes what `write` has stored at `base + offset`, unless an old object cannot have got a young one.
+    pub(super) fn note_write(&mut self, base: Value, offset: u32, write: Node) {
+        let stored = self.graph.inputs(write).next_back().expect("a write ends with its value");
+        let (op, object) = (
+            self.graph.op(self.graph.identity(stored)),
+            self.graph.identity(self.graph.input(write, 0)),
+        );
+        if self.fresh == Some(object)
+            || !self.graph.ty(stored).is_traced()
             || op.is_literal()
             || matches!(op, Op::Const | Op::I31)
         {

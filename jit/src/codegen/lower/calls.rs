@@ -47,12 +47,8 @@ impl Lowering<'_, '_> {
         if self.calls_c(node) {
             // C has another convention, so it cannot take over the frame.
             self.call(node);
-            for result in &mut self.results {
-                if self.builder.func.dfg.value_type(*result) == types::I32 {
-                    *result = self.builder.ins().uextend(POINTER, *result);
-                }
-            }
-            self.builder.ins().return_(&self.results);
+            let results = self.widened(self.results.clone());
+            self.builder.ins().return_(&results);
             return;
         }
         let mut args = self.arguments(node);

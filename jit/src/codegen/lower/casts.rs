@@ -60,7 +60,14 @@ impl Lowering<'_, '_> {
         }
         let flags = self.access_flags(input);
         let kind = self.builder.ins().load(types::I32, flags, reference, offset);
-        self.kind_is_below(kind, target.heap())
+        match target.heap() {
+            HeapType::Class(class) if target.is_exact() => self.builder.ins().icmp_imm_u(
+                IntCC::Equal,
+                kind,
+                i64::from(self.placement.kind(class)),
+            ),
+            heap => self.kind_is_below(kind, heap),
+        }
     }
 
     pub(super) fn kind_is_below(&mut self, mut kind: Value, target: HeapType) -> Value {

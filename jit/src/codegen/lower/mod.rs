@@ -93,6 +93,8 @@ struct Lowering<'a, 'f> {
     /// The nodes after the one being lowered.
     rest_of_block: &'a [Node],
     room: Option<allocation::Room>,
+    /// The object that was made last, until anything may collect.
+    fresh: Option<Node>,
     /// A null check that the next access to its object makes, by faulting.
     unchecked: Option<Node>,
     handlers: exceptions::Handlers,
@@ -128,6 +130,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             copies_from: None,
             rest_of_block: &[],
             room: None,
+            fresh: None,
             unchecked: None,
             handlers: Default::default(),
             imported: calls::Imported::default(),
@@ -164,7 +167,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             if block == Graph::ENTRY && !c_calls.is_empty() {
                 self.assure_stack_for_c();
             }
-            self.foldable_load = None;
+            (self.foldable_load, self.fresh) = (None, None);
             self.use_loop_copies(block);
             if block == Graph::ENTRY && self.switches.has(Switch::EarlySpills) {
                 self.plan_spills(&cfg);
@@ -182,6 +185,11 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     continue;
                 }
                 self.rest_of_block = &body[at + 1..];
+                if graph.op(node).may_collect() {
+                    self.fresh = Some(node).filter(|_| {
+                        graph.op(node).is_allocation() && self.switches.has(Switch::FreshStores)
+                    });
+                }
                 self.locate(node);
                 if let Some(value) = self.node(node) {
                     self.define(node, value);
@@ -253,6 +261,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             | Op::TableGet(_)
             | Op::TableSize(_) => self.state(node),
             Op::Tally => self.tally(node),
+            Op::Miss => self.miss(node),
             Op::Count(counter, function) => self.count(counter, function),
             Op::Track(event) if self.is_tracked_inline(event) => self.track_access(node, event),
             Op::Track(event) if self.has_record(node, event) => self.track_object(node, event),

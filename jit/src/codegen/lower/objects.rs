@@ -74,7 +74,7 @@ impl Lowering<'_, '_> {
             Op::SetField(field) => {
                 let (value, flags) = (self.input(node, 1), self.access_flags(object));
                 self.write(fields[field].storage, flags, value, first, fields[field].offset);
-                self.note_write(first, fields[field].offset, self.graph.input(node, 1));
+                self.note_write(first, fields[field].offset, node);
                 None
             }
             Op::GetElement(storage) => {
@@ -84,7 +84,7 @@ impl Lowering<'_, '_> {
             Op::SetElement(storage) | Op::InitElement(storage) => {
                 let (address, value) = (self.element(node, 0, storage), self.input(node, 2));
                 self.write(storage, TRUSTED, value, address, 0);
-                self.note_write(address, 0, self.graph.input(node, 2));
+                self.note_write(address, 0, node);
                 None
             }
             other => unreachable!("{other:?} has no lowering"),

@@ -5,6 +5,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use std::mem::offset_of;
 use tare_ir::{Counter, Event, FuncId, Node, Op, Site, Type};
+use tare_runtime::instance::Service;
 use tare_runtime::profile::{Accesses, Block, Record, Shadow, Sites};
 
 impl Lowering<'_, '_> {
@@ -26,6 +27,27 @@ impl Lowering<'_, '_> {
         let index = self.builder.ins().uextend(POINTER, index);
         let counter = self.element_address(first, index, 8);
         self.increment(counter, 0);
+        None
+    }
+
+    pub(super) fn miss(&mut self, node: Node) -> Option<Value> {
+        let (root, site) = (self.graph.function(), self.graph.site(self.graph.pos(node)));
+        let (report, done, flag) = (
+            self.create_cold(),
+            self.create_sibling(),
+            self.address(self.placement.is_muted(root)),
+        );
+        let is_muted = self.builder.ins().load(types::I32, TRUSTED, flag, 0);
+        self.builder.ins().brif(is_muted, done, &[], report, &[]);
+        self.builder.switch_to_block(report);
+        let inputs = [
+            self.input(node, 0),
+            self.input(node, 1),
+            self.constant(Type::I64, root.as_u32().into()),
+        ];
+        self.service(Service::Miss, [site.function().as_u32(), site.offset()], &inputs, &[]);
+        self.builder.ins().jump(done, &[]);
+        self.builder.switch_to_block(done);
         None
     }
 
@@ -93,7 +115,7 @@ impl Lowering<'_, '_> {
             (self.create_sibling(), self.create_cold(), self.create_sibling());
         let (object, member) =
             (self.input(node, 0), |offset: usize| Record::OFFSET + offset as i32);
-        if let Some((site, kind)) = self.made_at(node).filter(|_| event == Event::New) {
+        if let Some((site, kind)) = (event == Event::New).then(|| self.made_at(node)).flatten() {
             let ((slot, key), sites) =
                 (Sites::key(site, kind), self.load_word(self.placement.sites()));
             let entry = (offset_of!(Sites, cache) + 16 * slot) as i32;

@@ -2,35 +2,101 @@
 //! zero-extended.
 
 use super::wide::passed_type;
-use super::{Lowering, POINTER, TRUSTED, build, signature};
+use super::{Lowering, POINTER, TRUSTED, build, machine_type, signature};
 use crate::Lowered;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::FunctionBuilder;
 use tare_ir::{FuncId, Graph, Module, Signature, Type};
-use tare_runtime::instance::{Placement, Service};
+use tare_runtime::instance::{Placement, Routine, Service};
 
-/// A function with the import's signature that hands its arguments to the host.
+/// A function with the import's signature that hands its arguments to the host, or to the C function
+/// at `native`.
 pub(crate) fn host_stub(
     isa: &dyn TargetIsa,
     module: &Module,
     placement: &Placement,
     function: FuncId,
+    native: Option<usize>,
 ) -> Lowered {
     let (declared, graph) = (module.signature(function), Graph::new(function, &[]));
     let clif = build(isa, signature(declared, CallConv::Tail), |builder| {
         let args = start(builder);
         let mut lowering =
             Lowering::new(builder, module, placement, &graph, [].into_iter().collect());
-        let results =
-            lowering.service(Service::CallHost, [function.as_u32(), 0], &args, declared.results());
+        let results = match native {
+            Some(address) => lowering.call_native(address, declared, &args),
+            None if declared
+                .params()
+                .iter()
+                .chain(declared.results())
+                .any(|ty| ty.is_reference()) =>
+            {
+                lowering.service(
+                    Service::CallHost,
+                    [function.as_u32(), 0],
+                    &args,
+                    declared.results(),
+                )
+            }
+            None => lowering.call_host(function, &args),
+        };
         builder.ins().return_(&results);
     });
     Lowered {
         clif,
         function: Some(function),
         positions: graph.positions().to_vec(),
-        c_calls: Vec::new(),
+        c_calls: Vec::from_iter(native.map(|_| (Default::default(), function))),
+    }
+}
+
+impl Lowering<'_, '_> {
+    fn call_host(&mut self, function: FuncId, args: &[Value]) -> Vec<Value> {
+        let width = Service::CallHost.width(self.module, [function.as_u32(), 0]);
+        let slot = self.builder.create_sized_stack_slot(ir::StackSlotData::new(
+            ir::StackSlotKind::ExplicitSlot,
+            16 * width as u32,
+            4,
+        ));
+        let values = self.builder.ins().stack_addr(POINTER, slot, 0);
+        store_values(self.builder, values, args);
+        let args = [
+            self.load_word(self.placement.instance()),
+            self.address(function.as_u32() as usize),
+            self.address(width),
+            values,
+        ];
+        self.call_c(Routine::Host, &args);
+        let results = self.module.signature(function).results().iter().zip((0..).step_by(16));
+        let results: Vec<_> = results
+            .map(|(&ty, offset)| self.builder.ins().load(machine_type(ty), TRUSTED, values, offset))
+            .collect();
+        self.widened(results)
+    }
+
+    fn call_native(&mut self, address: usize, declared: &Signature, args: &[Value]) -> Vec<Value> {
+        self.assure_stack_for_c();
+        let narrow = |(&arg, &ty)| {
+            if ty == Type::I32 { self.builder.ins().ireduce(types::I32, arg) } else { arg }
+        };
+        let args: Vec<_> = args.iter().zip(declared.params()).map(narrow).collect();
+        let (callee, code) = (
+            self.builder.import_signature(signature(declared, CallConv::SystemV)),
+            self.address(address),
+        );
+        let call = self.builder.ins().call_indirect(callee, code, &args);
+        self.widened(self.builder.inst_results(call).to_vec())
+    }
+
+    /// The values as compiled functions pass them.
+    pub(super) fn widened(&mut self, mut values: Vec<Value>) -> Vec<Value> {
+        for value in &mut values {
+            if self.builder.func.dfg.value_type(*value) == types::I32 {
+                *value = self.builder.ins().uextend(POINTER, *value);
+            }
+        }
+        values
     }
 }
 

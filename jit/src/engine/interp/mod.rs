@@ -235,7 +235,9 @@ impl<'a> Machine<'a> {
             self.stack.push(&program.instance, body, &self.passing)?;
             return self.poll();
         }
-        if let FunctionKind::Native(_) = module.functions[function].kind {
+        if matches!(module.functions[function].kind, FunctionKind::Native(_))
+            || owner.native(function).is_some()
+        {
             // SAFETY: the program declared this signature, and is trusted like the C code itself.
             let result =
                 unsafe { self.c_stack.call_c(self.store, entry, &self.passing, &self.stack) };

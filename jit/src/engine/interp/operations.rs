@@ -71,6 +71,7 @@ impl Machine<'_> {
                 .tallies()
                 .get(a as usize)
                 .map_or(0, |counter| counter.replace(counter.get() + 1).into()),
+            Op::Miss => 0,
             Op::Count(counter, function) => {
                 instance.count(counter, function);
                 0

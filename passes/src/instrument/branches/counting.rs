@@ -1,8 +1,9 @@
 //! The probes of `--prof branches`. Each site has a run of counters, and one `tally` adds to the
 //! counter that the condition, index or receiver picks, so no block is split.
 
-use super::{BranchCounts, BranchProfile, CallCounts, FunctionProfile, branches_of};
+use super::{BranchCounts, BranchProfile, CallCounts, FunctionProfile, Reached, branches_of};
 use crate::OptionsError;
+use crate::analysis::call_sites::target_and_receiver;
 use tare_ir::{
     Block, Cond, FuncId, Graph, IntOp, Module, Node, Op, Pos, Probes, SecondaryMap, Type,
 };
@@ -58,6 +59,7 @@ impl Counters {
                 module.tables[table].limits.0.min(self.most_targets) + 1
             }
             Op::CallVirtual(method) => module.methods[method].implementers.len() as u32 + 1,
+            _ if is_by_reference(op) => 2 * (Probes::TARGETS + 1),
             _ => 1,
         }
     }
@@ -71,11 +73,16 @@ impl Counters {
         let mut before = rustc_hash::FxHashMap::default();
         for Counted { block, node, .. } in counted(graph) {
             let width = self.width(module, graph.op(node), graph.edges(block).len());
-            let (choice, first) =
-                (choice(graph, module, node, width), graph.constant(Type::I32, next.into()));
-            let counter =
-                graph.add(Op::Int(IntOp::Add), Type::I32, &[choice, first], graph.pos(node));
-            before.insert(node, graph.add(Op::Tally, Type::None, &[counter], graph.pos(node)));
+            let (first, pos) = (graph.constant(Type::I32, next.into()), graph.pos(node));
+            let probe = if is_by_reference(graph.op(node)) {
+                let [function, receiver] = target_and_receiver(graph, module, node);
+                graph.add(Op::TallyReached, Type::None, &[first, function, receiver], pos)
+            } else {
+                let choice = choice(graph, module, node, width);
+                let counter = graph.add(Op::Int(IntOp::Add), Type::I32, &[choice, first], pos);
+                graph.add(Op::Tally, Type::None, &[counter], pos)
+            };
+            before.insert(node, probe);
             next += width;
         }
         for block in graph.reverse_postorder() {
@@ -100,6 +107,22 @@ impl Counters {
                 let counts: Vec<_> = (first..next).map(tally).collect();
                 match (op, counts.iter().sum()) {
                     (_, 0) => {}
+                    _ if is_by_reference(op) => {
+                        let (cells, _) = counts.as_chunks();
+                        let named =
+                            cells[..Probes::TARGETS as usize].iter().filter(|[key, _]| *key != 0);
+                        let reached = named
+                            .map(|&[key, count]| {
+                                Reached::new(module, Probes::target_of(key), count)
+                            })
+                            .collect();
+                        profile.calls.push(CallCounts {
+                            offset,
+                            count: cells.iter().map(|[_, count]| count).sum(),
+                            reached,
+                            ..CallCounts::default()
+                        });
+                    }
                     (Op::Branch | Op::Switch, _) => {
                         profile.branches.push(BranchCounts { offset, nth, edges: counts })
                     }
@@ -107,7 +130,12 @@ impl Counters {
                         let own = counts[..counts.len() - 1].iter().enumerate();
                         let name = |(index, &count)| (target_name(module, op, index), count);
                         let targets = own.filter(|&(_, &count)| count > 0).map(name).collect();
-                        profile.calls.push(CallCounts { offset, count, targets });
+                        profile.calls.push(CallCounts {
+                            offset,
+                            count,
+                            targets,
+                            reached: Vec::new(),
+                        });
                     }
                 }
             }
@@ -117,8 +145,13 @@ impl Counters {
         BranchProfile {
             program: BranchProfile::program_of(module),
             functions: entered.map(function).collect(),
+            is_partial: false,
         }
     }
+}
+
+fn is_by_reference(op: Op) -> bool {
+    matches!(op.as_call(), Some((tare_ir::Callee::Ref(_), _)))
 }
 
 fn counted(graph: &Graph) -> Vec<Counted> {

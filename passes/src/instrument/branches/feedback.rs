@@ -2,62 +2,109 @@
 
 use super::{BranchProfile, CallCounts, FunctionProfile, branches_of};
 use crate::OptionsError;
+use crate::analysis::memo::Memo;
 use rustc_hash::FxHashMap;
-use tare_ir::{FuncId, Graph, Module, Site};
+use std::sync::Arc;
+use tare_ir::{ClassId, FuncId, Graph, Module, Site};
 
 /// A call is hot if the program makes it once for every so many branches.
 const HOT: u64 = 5000;
+/// In a partial profile, if it is made once for so many runs of its function's busiest block.
+const HOT_IN_FUNCTION: u64 = 24;
+
+type Source = Box<dyn Fn(FuncId) -> Option<FunctionProfile> + Send + Sync>;
 
 pub(crate) struct Feedback {
-    functions: FxHashMap<FuncId, FunctionProfile>,
-    hot_from: u64,
+    source: Source,
+    functions: Memo<Option<FunctionProfile>>,
+    /// None if the profile is partial: its functions were counted for different times.
+    hot_from: Option<u64>,
+    is_live: bool,
+    pub reports_misses: bool,
 }
 
 impl Feedback {
-    pub fn new(module: &Module, profile: &BranchProfile) -> Result<Feedback, OptionsError> {
+    pub fn new(
+        module: &Arc<Module>,
+        profile: &Arc<BranchProfile>,
+    ) -> Result<Feedback, OptionsError> {
         if profile.program != BranchProfile::program_of(module) {
             let name = module.name.escape_debug();
             return Err(OptionsError(format!(
                 "the profile is of another program than {name}; take a new one with `--prof branches`"
             )));
         }
-        let own = |id: FuncId| {
-            let mut counts = profile.functions.get(&module.functions[id].name)?.clone();
-            counts.calls.sort_by_key(|call| call.offset);
-            counts.branches.sort_by_key(|branch| (branch.offset, branch.nth));
-            Some((id, counts))
-        };
-        let functions: FxHashMap<_, _> = module.defined_functions().filter_map(own).collect();
-        let work = functions.values().flat_map(|counts| {
+        let work = profile.functions.values().flat_map(|counts| {
             counts.branches.iter().flat_map(|branch| &branch.edges).chain([&counts.entries])
         });
-        Ok(Feedback {
-            hot_from: (work.fold(0u64, |sum, &count| sum.saturating_add(count)) / HOT).max(2),
-            functions,
-        })
+        let hot_from = (!profile.is_partial)
+            .then(|| (work.fold(0u64, |sum, &count| sum.saturating_add(count)) / HOT).max(2));
+        let (names, stored) = (module.clone(), profile.clone());
+        let source =
+            Box::new(move |id: FuncId| stored.functions.get(&names.functions[id].name).cloned());
+        let feedback =
+            Feedback { hot_from, is_live: false, ..Feedback::live(module, source, false) };
+        // Now, so that no pass is charged for it.
+        module.functions.keys().for_each(|id| _ = feedback.of(id));
+        Ok(feedback)
+    }
+
+    pub fn live(module: &Module, source: Source, reports_misses: bool) -> Feedback {
+        Feedback {
+            source,
+            functions: Memo::new(module.functions.len()),
+            hot_from: None,
+            is_live: true,
+            reports_misses,
+        }
+    }
+
+    fn of(&self, function: FuncId) -> Option<&FunctionProfile> {
+        let read = || {
+            let mut counts = (self.source)(function)?;
+            counts.calls.sort_by_key(|call| call.offset);
+            counts.branches.sort_by_key(|branch| (branch.offset, branch.nth));
+            Some(counts)
+        };
+        self.functions.slot(function).get_or_init(read).as_ref()
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.hot_from.is_none()
+    }
+
+    pub fn never_runs(&self, function: FuncId) -> bool {
+        !self.is_live
+            && self.of(function).is_none_or(|counts| counts.entries == 0 && !self.is_partial())
     }
 
     /// How often the function was entered.
     pub fn entries(&self, function: FuncId) -> u64 {
-        self.functions.get(&function).map_or(0, |counts| counts.entries)
+        self.of(function).map_or(0, |counts| counts.entries)
     }
 
     /// The counts of the call at `site`, if it was made.
     pub fn call(&self, site: Site) -> Option<&CallCounts> {
-        let calls = &self.functions.get(&site.function())?.calls;
+        let calls = &self.of(site.function())?.calls;
         Some(&calls[calls.binary_search_by_key(&site.offset(), |call| call.offset).ok()?])
     }
 
-    /// The count from which a call or a switch is worth more code.
-    pub fn hot_from(&self) -> u64 {
-        self.hot_from
+    /// The count from which a call is worth more code in this function.
+    pub fn hot_from(&self, function: FuncId) -> u64 {
+        self.hot_from.unwrap_or_else(|| {
+            let edges = self
+                .of(function)
+                .into_iter()
+                .flat_map(|counts| &counts.branches)
+                .flat_map(|branch| &branch.edges);
+            (edges.fold(self.entries(function), |most, &count| most.max(count)) / HOT_IN_FUNCTION)
+                .max(2)
+        })
     }
 
     /// Puts the counts on the edges of a graph that has just been built.
     pub fn weigh_edges(&self, graph: &mut Graph) {
-        let Some(FunctionProfile { branches, .. }) = self.functions.get(&graph.function()) else {
-            return;
-        };
+        let Some(FunctionProfile { branches, .. }) = self.of(graph.function()) else { return };
         for (block, offset, nth) in branches_of(graph) {
             let found =
                 branches.binary_search_by_key(&(offset, nth), |branch| (branch.offset, branch.nth));
@@ -70,6 +117,22 @@ impl Feedback {
                 let weight = count.div_ceil(scale) as u32;
                 graph.set_edge(block, index, graph.edges(block)[index].weighted(weight));
             }
+        }
+    }
+}
+
+/// What the names in a profile stand for.
+pub(crate) struct Names {
+    pub functions: FxHashMap<String, FuncId>,
+    pub classes: FxHashMap<String, ClassId>,
+}
+
+impl Names {
+    pub fn new(module: &Module) -> Names {
+        let referable = module.functions.iter().filter(|(_, function)| function.escapes);
+        Names {
+            functions: referable.map(|(id, function)| (function.name.clone(), id)).collect(),
+            classes: module.classes.iter().map(|(id, class)| (class.name.clone(), id)).collect(),
         }
     }
 }

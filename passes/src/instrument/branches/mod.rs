@@ -7,10 +7,11 @@ mod counting;
 mod feedback;
 
 pub(crate) use counting::Counters;
-pub(crate) use feedback::Feedback;
+pub(crate) use feedback::{Feedback, Names};
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use tare_ir::{ClassId, FuncId, Module};
 
 /// What `--prof branches` records. What never ran is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,10 @@ pub struct BranchProfile {
     pub program: String,
     /// Each function that was entered, by name.
     pub functions: BTreeMap<String, FunctionProfile>,
+    /// Whether it is the adaptive tier's feedback, in which a function counts only until it is
+    /// optimized. One with no entries then ran without counting.
+    #[serde(default, rename = "partial", skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
 
 /// The counts in one function.
@@ -53,11 +58,38 @@ pub struct CallCounts {
     /// Of those, how often with each index into the table, or each class of receiver by name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub targets: BTreeMap<String, u64>,
+    /// For a call by reference, the first few things that it reached.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reached: Vec<Reached>,
+}
+
+/// How often a call by reference reached one function with one class of receiver.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reached {
+    /// The function's name.
+    pub function: String,
+    /// The class of its first argument, if that was an object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receiver: Option<String>,
+    /// How often.
+    pub count: u64,
+}
+
+impl Reached {
+    /// Names a function and a class.
+    pub fn new(
+        module: &Module,
+        (function, class): (FuncId, Option<ClassId>),
+        count: u64,
+    ) -> Reached {
+        let receiver = class.map(|class| module.classes[class].name.clone());
+        Reached { function: module.functions[function].name.clone(), receiver, count }
+    }
 }
 
 impl BranchProfile {
     /// The name by which a profile knows its module.
-    pub fn program_of(module: &tare_ir::Module) -> String {
+    pub fn program_of(module: &Module) -> String {
         format!("{:016x}", module.digest)
     }
 }

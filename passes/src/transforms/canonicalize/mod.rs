@@ -85,7 +85,7 @@ impl Rules<'_> {
             Op::Select => self.select(node),
             Op::Branch => self.bare_condition(node),
             Op::GlobalGet(global) => match self.module.globals[global].initial[..] {
-                [ConstOp::Value(_, bits)] if !self.module.globals[global].mutable => {
+                [ConstOp::Value(_, bits)] if self.module.is_constant_global(global) => {
                     Some(Simpler::Constant(bits as i128))
                 }
                 _ => None,

@@ -5,16 +5,26 @@
 //! A copy has its own nodes, so its locals start from zero at each call, and its effects keep their
 //! order. O(nodes + calls log calls), counting the nodes that are copied in.
 
+mod explain;
 mod plan;
 mod recursion;
 mod splice;
 
 pub(crate) use recursion::{UnrollRecursion, may_unroll};
+pub(crate) use splice::Splicer;
 
 use crate::{Context, Pass, Remarks};
 use tare_ir::Graph;
 
-pub(crate) struct Inline;
+pub(crate) struct Inline {
+    /// Whether an earlier round has spoken of the calls that stay.
+    is_repeat: bool,
+}
+
+impl Inline {
+    pub const FIRST: Inline = Inline { is_repeat: false };
+    pub const AGAIN: Inline = Inline { is_repeat: true };
+}
 
 impl Pass for Inline {
     fn name(&self) -> &'static str {
@@ -26,8 +36,9 @@ impl Pass for Inline {
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
-        let plan = plan::Plan::new(graph, context, remarks);
-        plan.report(remarks);
+        let plan = plan::Plan::new(graph, context, remarks, self.is_repeat);
+        plan.report(context, remarks, self.is_repeat);
+        graph.set_settled(plan.candidates.iter().all(|candidate| candidate.inlined.is_none()));
         splice::apply(graph, context.module(), &plan);
     }
 }

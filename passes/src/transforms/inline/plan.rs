@@ -1,16 +1,17 @@
 //! Deciding every call, before any graph changes.
 
-use crate::analysis::call_sites::{Argument, Call, Prepared, calls_of, size_of};
-use crate::{Context, Decision, InlineLimits, InlinePolicy, Reason, Remark, Remarks};
+use crate::analysis::call_sites::{Argument, Call, Prepared, calls_of, is_free};
+use crate::branches::Feedback;
+use crate::{Context, InlineLimits, InlinePolicy, Reason, Remarks};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use tare_ir::module::{FunctionKind, InlineHint};
-use tare_ir::{FuncId, Graph};
+use tare_ir::{FuncId, Graph, Site};
 
 /// The tree of calls. The root's own come first; an inlined call's follow as one run.
 pub(super) struct Plan<'a> {
-    root: FuncId,
+    pub root: FuncId,
     pub own: Range<usize>,
     pub candidates: Vec<Candidate<'a>>,
 }
@@ -19,48 +20,56 @@ pub(super) struct Candidate<'a> {
     /// The call, with its loop depth, coldness and arguments as seen from the root.
     pub call: Call,
     parent: Option<usize>,
-    depth: u32,
+    pub depth: u32,
     /// With a profile, how often the call is made on the way through those around it.
     count: Option<u64>,
-    reason: Reason,
+    pub reason: Reason,
     /// The body to copy in, and the calls that it brings.
     pub inlined: Option<(&'a Prepared, Range<usize>)>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(graph: &Graph, context: &'a Context, remarks: &mut Remarks) -> Plan<'a> {
+    pub fn new(
+        graph: &Graph,
+        context: &'a Context,
+        remarks: &mut Remarks,
+        is_repeat: bool,
+    ) -> Plan<'a> {
         let calls = calls_of(graph);
-        let own_size =
-            if calls.is_empty() { 0 } else { size_of(graph, &graph.nodes_inputs_first()) };
+        // What earlier rounds copied in has come out of the same budget.
+        let (mut own_size, mut gained) = (0, 0);
+        for node in if calls.is_empty() { Vec::new() } else { graph.nodes_inputs_first() } {
+            let is_inlined = is_repeat && graph.frames(graph.pos(node)).nth(1).is_some();
+            *if is_inlined { &mut gained } else { &mut own_size } +=
+                u32::from(!is_free(graph.op(node)));
+        }
+        let hot_from = context.feedback().map_or(0, |feedback| feedback.hot_from(graph.function()));
         let candidates = Vec::with_capacity(calls.len());
         let plan = Plan { root: graph.function(), own: 0..calls.len(), candidates };
         let (limits, queue) = (&context.options().limits, BinaryHeap::new());
-        let mut planner = Planner { plan, context, limits, own_size, gained: 0, spent: 0, queue };
+        let mut planner = Planner {
+            plan,
+            graph,
+            context,
+            limits,
+            hot_from,
+            own_size,
+            gained,
+            spent: gained,
+            queue,
+        };
         calls.into_iter().for_each(|call| planner.consider(call, None));
         while let Some((_, Reverse(index))) = planner.queue.pop() {
             planner.settle(index, remarks);
         }
         planner.plan
     }
-
-    /// Remarks on each call, followed by those inside it.
-    pub fn report(&self, remarks: &mut Remarks) {
-        if !remarks.is_on() {
-            return;
-        }
-        let mut stack: Vec<usize> = self.own.clone().rev().collect();
-        while let Some(index) = stack.pop() {
-            let Candidate { call, depth, reason, inlined: body, .. } = &self.candidates[index];
-            let (root, site, callee, depth) = (self.root, call.site, call.callee, *depth);
-            let (inlined, reason) = (body.is_some(), reason.clone());
-            remarks.add(|| Remark::Inline(Decision { root, site, callee, depth, inlined, reason }));
-            stack.extend(body.iter().flat_map(|(_, inside)| inside.clone().rev()));
-        }
-    }
 }
 
-struct Planner<'a> {
+struct Planner<'a, 'g> {
     plan: Plan<'a>,
+    graph: &'g Graph,
+    hot_from: u64,
     context: &'a Context,
     limits: &'a InlineLimits,
     own_size: u32,
@@ -71,10 +80,20 @@ struct Planner<'a> {
     queue: BinaryHeap<(u32, Reverse<usize>)>,
 }
 
+/// What falls to `through` of a function's `entries`, of a count in it. In a whole profile no caller
+/// has more than all.
+fn share(feedback: &Feedback, count: u64, through: u64, entries: u64) -> u64 {
+    let entries = if feedback.is_partial() { entries } else { entries.max(through) };
+    (u128::from(count) * u128::from(through))
+        .div_ceil(entries.max(1).into())
+        .try_into()
+        .unwrap_or(u64::MAX)
+}
+
 /// Whether to inline, and why.
 type Verdict = (bool, Reason);
 
-impl<'a> Planner<'a> {
+impl<'a> Planner<'a, '_> {
     /// Queues a call: what the user asked for first, then small callees in deep loops.
     fn consider(&mut self, call: Call, parent: Option<usize>) {
         let count = self.count(&call, parent);
@@ -85,7 +104,10 @@ impl<'a> Planner<'a> {
             _ => (1 << log_frequency) / (self.context.module().functions[callee].size + 8),
         });
         self.queue.push((promise, Reverse(self.plan.candidates.len())));
-        let depth = parent.map_or(1, |parent| self.plan.candidates[parent].depth + 1);
+        let depth = parent.map_or_else(
+            || self.frames_of(&call).count() as u32,
+            |parent| self.plan.candidates[parent].depth + 1,
+        );
         let reason = Reason::UnknownCallee;
         self.plan.candidates.push(Candidate { call, parent, depth, count, reason, inlined: None });
     }
@@ -93,12 +115,46 @@ impl<'a> Planner<'a> {
     /// A profile adds up all of a callee's callers, so this one is given its share.
     fn count(&self, call: &Call, parent: Option<usize>) -> Option<u64> {
         let feedback = self.context.feedback()?;
-        let all = feedback.call(call.site).map_or(0, |counts| counts.count);
-        let Some(through) = parent.and_then(|parent| self.plan.candidates[parent].count) else {
-            return Some(all);
+        let own = feedback.call(call.site).map_or(0, |counts| {
+            let is_callee = |name: &str| {
+                call.callee
+                    .is_some_and(|callee| self.context.module().functions[callee].name == name)
+            };
+            let reached = counts.reached.iter().filter(|it| is_callee(&it.function));
+            reached.map(|it| it.count).reduce(u64::saturating_add).unwrap_or(counts.count)
+        });
+        let entries = feedback.entries(call.site.function());
+        let through = match parent {
+            Some(parent) => self.plan.candidates[parent].count,
+            None => self.count_of_frame(call),
         };
-        let entries = feedback.entries(call.site.function()).max(through).max(1);
-        Some((u128::from(all) * u128::from(through)).div_ceil(entries.into()) as u64)
+        // Nothing ever leaves an entry at a loop, so it must be ready for what has not run yet.
+        if feedback.is_partial()
+            && (entries == 0
+                || own == 0 && self.graph.is_osr() && parent.is_none()
+                || parent.is_some() && through.is_none())
+        {
+            return None;
+        }
+        Some(through.map_or(own, |through| share(feedback, own, through, entries)))
+    }
+
+    /// The site of one of the root's calls, and those of the calls that it was inlined at.
+    fn frames_of(&self, call: &Call) -> impl Iterator<Item = Site> {
+        let node = self.graph.body(call.block).get(call.index as usize).copied();
+        self.graph.frames(self.graph.pos(node.unwrap_or(self.graph.terminator(call.block))))
+    }
+
+    /// How often the root enters the copy that holds one of its calls, if an earlier round made that.
+    fn count_of_frame(&self, call: &Call) -> Option<u64> {
+        let (feedback, outer): (_, Vec<_>) =
+            (self.context.feedback()?, self.frames_of(call).skip(1).collect());
+        outer.into_iter().rev().fold(None, |through, site| {
+            let own = feedback.call(site).map_or(0, |counts| counts.count);
+            Some(through.map_or(own, |through| {
+                share(feedback, own, through, feedback.entries(site.function()))
+            }))
+        })
     }
 
     fn settle(&mut self, index: usize, remarks: &mut Remarks) {
@@ -163,16 +219,14 @@ impl<'a> Planner<'a> {
 
     fn check_hard_limits(&self, index: usize, callee: FuncId) -> Result<(), Reason> {
         let candidates = &self.plan.candidates;
+        let chain = std::iter::successors(Some(index), |&inner| candidates[inner].parent);
+        let outermost = &candidates[chain.clone().last().unwrap_or(index)].call;
         let mut enclosing =
-            std::iter::successors(candidates[index].parent, |&outer| candidates[outer].parent);
+            chain.map(|outer| candidates[outer].call.site).chain(self.frames_of(outermost));
         match self.context.module().functions[callee].kind {
             FunctionKind::Native(_) => Err(Reason::Native),
             FunctionKind::Import(_) | FunctionKind::Absent => Err(Reason::NoBody),
-            _ if callee == self.plan.root
-                || enclosing.any(|outer| candidates[outer].call.callee == Some(callee)) =>
-            {
-                Err(Reason::Recursive)
-            }
+            _ if enclosing.any(|site| site.function() == callee) => Err(Reason::Recursive),
             _ if candidates[index].depth > self.limits.depth => {
                 Err(Reason::TooDeep { limit: self.limits.depth })
             }
@@ -201,15 +255,17 @@ impl<'a> Planner<'a> {
         let (candidate, limits, functions) =
             (&self.plan.candidates[index], self.limits, &self.context.module().functions);
         let (call, function) = (&candidate.call, &functions[callee]);
-        if call.cold || candidate.count == Some(0) {
+        // What a partial profile has not seen may yet come.
+        let is_partial = self.context.feedback().is_some_and(|feedback| feedback.is_partial());
+        if call.cold || candidate.count == Some(0) && !(is_partial && size <= limits.trivial) {
             return (false, Reason::Cold);
         }
         if size <= limits.trivial {
             return (true, Reason::Trivial { size, limit: limits.trivial });
         }
-        let profiled = candidate.count.zip(self.context.feedback().map(|it| it.hot_from()));
+        let profiled = candidate.count.map(|count| (count, self.hot_from));
         let is_hot = profiled.is_some_and(|(count, hot_from)| count >= hot_from);
-        if let Some(small_percent) = self.context.already_inlined.filter(|_| !is_hot) {
+        if let Some(small_percent) = self.context.already_inlined().filter(|_| !is_hot) {
             let may_be_hot = call.loop_depth > 0 && profiled.is_none();
             let allowed = if may_be_hot { limits.small } else { limits.trivial };
             return (size <= allowed, Reason::AlreadyInlined { size, allowed, small_percent });

@@ -3,11 +3,11 @@
 //!
 //! It is sound as inlining is, and holds back wherever the user forbids that. O(nodes).
 
-use super::splice::Splicer;
-use crate::InlinePolicy;
+use super::Splicer;
+
 use crate::analysis::call_sites::{Call, calls_of, size_of};
 use crate::{Context, Pass, Remarks};
-use tare_ir::module::InlineHint;
+
 use tare_ir::{FuncId, Graph, Module};
 
 /// The nodes that a function may gain.
@@ -25,14 +25,8 @@ impl Pass for UnrollRecursion {
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
-        let (id, options) = (graph.function(), context.options());
-        let function = &context.module().functions[id];
-        let is_forbidden = || {
-            options.inline == InlinePolicy::Never
-                || function.hint == Some(InlineHint::Never)
-                || options.control.wish(function, function).is_some_and(|wish| !wish.inline)
-        };
-        if !may_unroll(context.module(), id) || graph.is_osr() || is_forbidden() {
+        let id = graph.function();
+        if !may_unroll(context.module(), id) || graph.is_osr() || context.forbids_inlining(id, id) {
             return;
         }
         let mut body = graph.clone();

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use smallvec::SmallVec;
-use tare_ir::{Block, CallMode, EntityRef, Graph, Module, Node, Op, SecondaryMap, Type};
+use tare_ir::{Block, CallMode, EntityRef, Graph, Module, Node, Op, Pos, SecondaryMap, Type};
 
 pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
     let mut splicer = Splicer::new(graph, module);
@@ -23,8 +23,8 @@ pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
     splicer.finish();
 }
 
-pub(super) struct Splicer<'a> {
-    graph: &'a mut Graph,
+pub(crate) struct Splicer<'a> {
+    pub graph: &'a mut Graph,
     module: &'a Module,
     /// For a block that was inlined at a `try_call`, the block that takes what it throws.
     landings: SecondaryMap<Block, Option<Block>>,
@@ -37,32 +37,44 @@ impl<'a> Splicer<'a> {
 
     /// Replaces the call at `index` in `block`, and gives the entry of the callee's copy.
     pub fn splice(&mut self, block: Block, index: usize, callee: &Graph) -> Block {
+        self.replace_call(block, index, |graph, args, pos| {
+            let entry = graph.graft(callee, pos);
+            let edge = graph.edge(entry, args);
+            graph.terminate(block, Op::Jump, &[], &[edge], pos);
+        })
+    }
+
+    /// Takes out the call at `index`, and has `fill` end its block, given the call's inputs and position.
+    /// The blocks that `fill` adds end as a function does, and so stand for the call. Gives the first.
+    pub fn replace_call(
+        &mut self,
+        block: Block,
+        index: usize,
+        fill: impl FnOnce(&mut Graph, &[Node], Pos),
+    ) -> Block {
         let fixed = self.graph.body(block).get(index).copied();
         let call = fixed.unwrap_or(self.graph.terminator(block));
-        let (args, pos): (SmallVec<[Node; 8]>, _) =
-            (self.graph.inputs(call).collect(), self.graph.pos(call));
-        let (results, is_try) =
-            (self.module.signature(callee.function()).results(), self.graph.op(call).is_try());
+        let (op, pos) = (self.graph.op(call), self.graph.pos(call));
+        let inputs: SmallVec<[Node; 8]> = self.graph.inputs(call).collect();
+        let results = op.call_signature(self.module).expect("it is a call").results();
         // After a tail call nothing goes on: the callee's returns are the caller's.
         let after = fixed.map(|_| self.continuation(block, index, results));
         let landing = after
-            .filter(|_| is_try)
+            .filter(|_| op.is_try())
             .map(|after| self.landing(after, results))
             .or(self.landings[block]);
-        let graph = &mut *self.graph;
-        let entry = graph.graft(callee, pos);
-        let edge = graph.edge(entry, &args);
-        graph.terminate(block, Op::Jump, &[], &[edge], pos);
-        for copy in (entry.index()..graph.block_count()).map(Block::new) {
-            graph.set_cold(copy, graph.is_cold(copy) || graph.is_cold(block));
+        let (first, graph) = (Block::new(self.graph.block_count()), &mut *self.graph);
+        fill(graph, &inputs, pos);
+        for added in (first.index()..graph.block_count()).map(Block::new) {
+            graph.set_cold(added, graph.is_cold(added) || graph.is_cold(block));
             if let Some(after) = after {
-                return_to(graph, copy, after, results);
+                return_to(graph, added, after, results);
             }
             if landing.is_some() {
-                self.landings[copy] = landing;
+                self.landings[added] = landing;
             }
         }
-        entry
+        first
     }
 
     /// Splits off what follows the call, with parameters in place of its results and its exception.

@@ -12,10 +12,10 @@ mod values;
 
 use crate::analysis::facts::{Facts, Test};
 use crate::{Context, Pass, Remarks};
-use bounds::Sum;
+use bounds::{Claim, Sum};
 use prove::Prover;
-use tare_ir::analysis::{Cfg, Dominators};
-use tare_ir::{Block, EntityRef, Graph, Op};
+use tare_ir::analysis::{Cfg, Dominators, SideTable, cold_blocks};
+use tare_ir::{Block, Cond, EntityRef, Graph, Op};
 use values::Values;
 
 pub struct RangeChecks;
@@ -38,6 +38,7 @@ impl Pass for RangeChecks {
         let dominators = Dominators::new(&cfg);
         let values = Values::new(graph, &cfg, &dominators);
         let facts = Facts::new(graph, &cfg, &dominators);
+        let (cold, mut decided) = (cold_blocks(graph, &cfg), Vec::new());
         let (mut prover, mut needless) = (Prover::new(graph, &cfg, &facts, &values), Vec::new());
         for &block in cfg.order() {
             for (step, &node) in graph.body(block).iter().enumerate() {
@@ -63,7 +64,46 @@ impl Pass for RangeChecks {
                     needless.push(node);
                 }
             }
+            // A managed language's own check is a branch to a throw.
+            if let Some((passing, claims)) = claims_of_branch(graph, &cold, block)
+                && claims
+                    .into_iter()
+                    .all(|claim| prover.proves(claim, facts.before(block, graph.body(block).len())))
+            {
+                remarks.applied(graph, graph.terminator(block), || {
+                    "this test of a range never fails".into()
+                });
+                decided.push((block, passing));
+            }
         }
+        decided
+            .into_iter()
+            .for_each(|(block, edge)| graph.jump(block, graph.edges(block)[edge].weighted(0)));
         needless.into_iter().for_each(|check| graph.remove(check));
     }
+}
+
+/// If one way out of the block only throws or traps: the other, and what it takes to go there.
+fn claims_of_branch(
+    graph: &Graph,
+    cold: &SideTable<Block, bool>,
+    block: Block,
+) -> Option<(usize, [Claim; 2])> {
+    let end =
+        Some(graph.terminator(block)).filter(|&end| graph.op(end) == Op::Branch && !cold[block])?;
+    let failing = graph
+        .edges(block)
+        .iter()
+        .position(|edge| cold[edge.target()] && !graph.is_cold(edge.target()))?;
+    let Test(cond, left, right) = Test::of(graph, graph.input(end, 0));
+    let (left, right) = (Sum::from(left), Sum::from(right));
+    let claims = match if failing == 0 { cond.negated() } else { cond } {
+        Cond::LtS => [(left + 1, right); 2],
+        Cond::LeS => [(left, right); 2],
+        Cond::GtS => [(right + 1, left); 2],
+        Cond::GeS => [(right, left); 2],
+        Cond::LtU => [(left + 1, right), (Sum::ZERO, left)],
+        _ => return None,
+    };
+    Some((1 - failing, claims))
 }

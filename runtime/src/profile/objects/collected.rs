@@ -73,10 +73,13 @@ impl Sites {
     }
 }
 
+/// A place, a kind, and whether it is a `str`.
+type SiteKey = (Option<Site>, u32, bool);
+
 pub(super) struct Collected {
     shared: Mapping,
-    /// By place, kind, and whether it is a `str`: the site's index, and then two counts for each field.
-    sites: FxHashMap<(Option<Site>, u32, bool), Box<[Cell<u64>]>>,
+    /// The site's index, and then two counts for each field.
+    sites: FxHashMap<SiteKey, Box<[Cell<u64>]>>,
     /// The literals and statics that have been used.
     given: Vec<Object>,
 }

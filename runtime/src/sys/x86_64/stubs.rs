@@ -1,7 +1,7 @@
 //! The ways from compiled code into the runtime.
 
 use super::switch::escape;
-use crate::sys::activation::{HOST_RESERVE, note_exit, serve, throw};
+use crate::sys::activation::{HOST_RESERVE, call_host, note_exit, serve, throw};
 use std::arch::naked_asm;
 
 /// Stands in for C's `exit`, so that the program ends as by `proc_exit`, with its reports.
@@ -10,30 +10,44 @@ pub unsafe extern "C" fn exit_stub(status: u32) -> ! {
     naked_asm!("push rbp", "call {note}", "mov rdi, rax", "jmp {escape}", note = sym note_exit, escape = sym escape)
 }
 
-/// Compiled code calls this as `(instance, service, immediates, values)`. It makes sure of enough
-/// stack for the host, and abandons the guest once [`serve`] has returned and asks for that.
-#[unsafe(naked)]
-pub unsafe extern "C" fn service_stub() {
-    naked_asm!(
-        "push rbp",
-        "mov rbp, rsp",
-        "cmp byte ptr [rsp - {reserve}], 0",
-        "mov r8, rbp",
-        "call {serve}",
-        "mov rdi, rax",
-        "test rax, rax",
-        "jnz {escape}",
-        "pop rbp",
-        "ret",
-        reserve = const HOST_RESERVE,
-        serve = sym serve,
-        escape = sym escape,
-    )
+/// Compiled code calls such a stub with four arguments. It makes sure of enough stack for the host,
+/// adds its frame, and abandons the guest if the function asks for that.
+macro_rules! door {
+    ($(#[$doc:meta])* $address:ident, $stub:ident, $function:ident) => {
+        #[unsafe(naked)]
+        pub unsafe extern "C" fn $stub() {
+            naked_asm!(
+                "push rbp",
+                "mov rbp, rsp",
+                "cmp byte ptr [rsp - {reserve}], 0",
+                "mov r8, rbp",
+                "call {function}",
+                "mov rdi, rax",
+                "test rax, rax",
+                "jnz {escape}",
+                "pop rbp",
+                "ret",
+                reserve = const HOST_RESERVE,
+                function = sym $function,
+                escape = sym escape,
+            )
+        }
+
+        $(#[$doc])*
+        pub fn $address() -> usize {
+            $stub as *const () as usize
+        }
+    };
 }
 
-/// The C function through which compiled code asks for a [`Service`](crate::instance::Service).
-pub fn service_address() -> usize {
-    service_stub as *const () as usize
+door! {
+    /// The C function through which compiled code asks for a [`Service`](crate::instance::Service).
+    service_address, service_stub, serve
+}
+
+door! {
+    /// The one through which it calls a host function that takes and gives only numbers.
+    host_address, host_stub, call_host
 }
 
 /// Compiled code calls this with an exception, and goes on wherever [`throw`] says. A handler takes

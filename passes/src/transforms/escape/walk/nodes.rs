@@ -5,7 +5,7 @@ use crate::analysis::alias::as_stored;
 use crate::transforms::escape::heap::{Object, Value};
 use crate::transforms::escape::names::virtual_size;
 use crate::transforms::escape::report::{Cause, Why};
-use tare_ir::{Cond, HeapType, Node, Op, RefType, Storage, Type};
+use tare_ir::{Cond, Node, Op, RefType, Storage, Type};
 
 impl Walk<'_> {
     /// Carries out a fixed node on the virtual objects, or else keeps it.
@@ -129,7 +129,7 @@ impl Walk<'_> {
         else {
             return None;
         };
-        Some(self.editor.module.is_subtype(HeapType::Class(class), target.heap()))
+        Some(self.editor.module.is_within(RefType::exact(class), target))
     }
 
     fn answer(&self, test: Node) -> Option<u128> {

@@ -19,6 +19,8 @@ const MAX_NESTED_SCRIPTS: usize = 4;
 #[derive(Debug, Default)]
 pub(crate) struct Libraries {
     members: Vec<Member>,
+    /// How many of the first the user or the program has named.
+    named: usize,
     thunks: Vec<Mapping>,
     _group: Option<Group>,
 }
@@ -64,7 +66,12 @@ impl Libraries {
                 member.library = Ok(load(&member.path).map_err(|cause| member.refusal(&cause))?);
             }
         }
-        Ok(Libraries { members, thunks: Vec::new(), _group: group })
+        Ok(Libraries { named: members.len() - 2, members, thunks: Vec::new(), _group: group })
+    }
+
+    /// Whether a library that was named has the symbol, or one that it needs.
+    pub fn is_given(&self, symbol: &str) -> bool {
+        self.members[..self.named].iter().any(|member| member.address(symbol).is_some())
     }
 
     /// The address at which to call a function.
@@ -91,16 +98,13 @@ impl Libraries {
         if symbol == "exit" {
             return Ok(stubs::exit_stub as *const () as usize);
         }
-        // SAFETY: only the address is taken.
-        let in_library = self.members.iter().find_map(|member| unsafe {
-            member.library.as_ref().ok()?.get::<*const ()>(symbol.as_bytes()).ok()
-        });
+        let in_library = self.members.iter().find_map(|member| member.address(symbol));
         let built_in = match symbol {
             "tare_step" => Some(tare_step as *const ()),
             "tare_step_method" => Some(tare_step_method as *const ()),
             _ => None,
         };
-        in_library.map(|found| *found).or(built_in).map(|address| address as usize).ok_or_else(|| {
+        in_library.or(built_in).map(|address| address as usize).ok_or_else(|| {
             let mut searched: Vec<_> = self.members.iter().map(|member| &*member.name).collect();
             searched.dedup();
             let symbol = symbol.escape_debug();
@@ -110,6 +114,13 @@ impl Libraries {
 }
 
 impl Member {
+    fn address(&self, symbol: &str) -> Option<*const ()> {
+        // SAFETY: only the address is taken.
+        unsafe { self.library.as_ref().ok()?.get::<*const ()>(symbol.as_bytes()) }
+            .ok()
+            .map(|found| *found)
+    }
+
     fn refusal(&self, cause: &str) -> String {
         format!("cannot load the library `{}`: {}", self.name, cause.escape_debug())
     }

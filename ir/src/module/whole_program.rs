@@ -1,0 +1,229 @@
+//! What holds for a whole program: which classes it makes, and what it never changes.
+//!
+//! A front end notes each allocation and each write while it scans the bodies. What is imported or
+//! exported can come from anywhere, so facts about objects hold only in a closed module.
+
+use super::{ConstExpr, ConstOp, Form, Item};
+use crate::{
+    Alias, ClassId, FieldId, GlobalId, Graph, HeapType, Module, Node, Op, RefType, SecondaryMap,
+    Type,
+};
+use rustc_hash::FxHashSet;
+
+/// A question looks at no more classes than this.
+const MAX_CLASSES: usize = 64;
+
+#[derive(Default)]
+pub(super) struct WholeProgram {
+    /// Whether every body has been noted.
+    is_scanned: bool,
+    /// For each class that is made, the constant that each field starts as, if that is always one.
+    first_values: SecondaryMap<ClassId, Option<Vec<Option<ConstOp>>>>,
+    written: FxHashSet<Alias>,
+    /// The classes that are made, each before its subclasses, and each class's run of them.
+    made: Vec<ClassId>,
+    runs: SecondaryMap<ClassId, (u32, u32)>,
+}
+
+impl Module {
+    /// Notes an allocation, with those of a struct's values that are constants.
+    #[doc(hidden)]
+    pub fn note_made(&mut self, class: ClassId, values: impl IntoIterator<Item = Option<ConstOp>>) {
+        let fields = self.classes[class].fields.iter().map(|&field| self.fields[field].storage);
+        let stored = fields.zip(values).map(|(storage, value)| match value {
+            Some(ConstOp::Value(ty, bits)) if storage.bytes() < 4 => {
+                Some(ConstOp::Value(ty, bits & ((1 << (8 * storage.bytes())) - 1)))
+            }
+            _ => value,
+        });
+        match &mut self.whole.first_values[class] {
+            Some(known) => known
+                .iter_mut()
+                .zip(stored)
+                .for_each(|(known, value)| *known = known.filter(|_| *known == value)),
+            first => *first = Some(stored.collect()),
+        }
+    }
+
+    /// Notes a write to a field or a global.
+    #[doc(hidden)]
+    pub fn note_written(&mut self, place: Alias) {
+        self.whole.written.insert(place);
+    }
+
+    /// Says that every body has been noted.
+    #[doc(hidden)]
+    pub fn note_scanned(&mut self) {
+        self.whole.is_scanned = true;
+    }
+
+    pub(super) fn note_node(&mut self, graph: &Graph, node: Node) {
+        match graph.op(node) {
+            Op::New(class) | Op::NewArrayOf(class) => self.note_made(
+                class,
+                graph.inputs(node).map(|input| graph.as_constant(graph.identity(input))),
+            ),
+            Op::SetField(field) => self.note_written(Alias::Field(field)),
+            Op::GlobalSet(global) => self.note_written(Alias::Global(global)),
+            _ => {}
+        }
+    }
+
+    /// Adds what constant expressions make, and orders the classes. O(classes + expressions).
+    pub(super) fn finish_whole_program(&mut self) {
+        if !self.whole.is_scanned {
+            return;
+        }
+        for object in std::mem::take(&mut self.statics)
+            .into_iter()
+            .map(|(_, object)| object)
+            .collect::<Vec<_>>()
+        {
+            self.note_made(object.class, object.values.iter().copied().map(Some));
+            self.statics.push(object);
+        }
+        let items = self.elements.values().flat_map(|elements| &elements.items);
+        let initials = self
+            .globals
+            .values()
+            .map(|it| &it.initial)
+            .chain(self.tables.values().map(|it| &it.initial));
+        let long: Vec<ConstExpr> = items
+            .chain(initials)
+            .filter(|expr| {
+                expr.len() > 1 || matches!(expr[..], [ConstOp::New(_) | ConstOp::NewFixed(..)])
+            })
+            .cloned()
+            .collect();
+        long.iter().for_each(|expr| self.note_expression(expr));
+        for (_, item) in &self.exports {
+            if let Item::Global(global) = *item {
+                self.whole.written.insert(Alias::Global(global));
+            }
+        }
+        self.order_classes();
+    }
+
+    fn note_expression(&mut self, expr: &ConstExpr) {
+        let mut stack = Vec::new();
+        for &step in expr {
+            let (class, operands) = match step {
+                ConstOp::New(class) => (Some(class), self.classes[class].fields.len()),
+                ConstOp::NewFilled(class) => (Some(class), 2),
+                ConstOp::NewFixed(class, len) => (Some(class), len as usize),
+                ConstOp::Int(..) => (None, 2),
+                ConstOp::I31 | ConstOp::Reinterpret(_) => (None, 1),
+                _ => (None, 0),
+            };
+            let values = stack.split_off(stack.len() - operands);
+            class.inspect(|&class| self.note_made(class, values));
+            stack.push(
+                matches!(step, ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))
+                    .then_some(step),
+            );
+        }
+    }
+
+    /// A parent comes before its subclasses, so one sweep counts each run and another places it.
+    fn order_classes(&mut self) {
+        let parents: Vec<_> = self
+            .classes
+            .keys()
+            .map(|class| match self.parent(HeapType::Class(class)) {
+                HeapType::Class(parent) => (class, Some(parent)),
+                _ => (class, None),
+            })
+            .collect();
+        let WholeProgram { first_values, made, runs, .. } = &mut self.whole;
+        for &(class, parent) in parents.iter().rev() {
+            runs[class].1 += u32::from(first_values[class].is_some());
+            parent.inspect(|&parent| runs[parent].1 += runs[class].1);
+        }
+        let (mut next_in, mut total) = (SecondaryMap::<ClassId, u32>::new(), 0);
+        for (class, parent) in parents {
+            let next = parent.map_or(&mut total, |parent| &mut next_in[parent]);
+            runs[class].0 = std::mem::replace(next, *next + runs[class].1);
+            next_in[class] = runs[class].0 + u32::from(first_values[class].is_some());
+            made.resize(total as usize, class);
+            if first_values[class].is_some() {
+                made[runs[class].0 as usize] = class;
+            }
+        }
+    }
+
+    /// The classes of all objects that a reference of this type can be to, if those are known.
+    #[doc(hidden)]
+    pub fn made_as(&self, ty: RefType) -> Option<&[ClassId]> {
+        let HeapType::Class(class) = ty.heap() else { return None };
+        if !self.whole.is_scanned
+            || !self.is_closed()
+            || matches!(self.form(class), Form::Exception(..))
+        {
+            return None;
+        }
+        let (start, all) = self.whole.runs[class];
+        let count =
+            if ty.is_exact() { self.whole.first_values[class].is_some().into() } else { all };
+        Some(&self.whole.made[start as usize..(start + count) as usize])
+    }
+
+    /// Whether a field keeps the value that its object was made with, by its type or in fact.
+    #[doc(hidden)]
+    pub fn is_constant_field(&self, field: FieldId) -> bool {
+        let is_own = || self.made_as(RefType::exact(self.fields[field].class)).is_some();
+        self.is_immutable(field) || is_own() && !self.whole.written.contains(&Alias::Field(field))
+    }
+
+    /// The value that a field has in every object of a type, if there is one.
+    #[doc(hidden)]
+    pub fn constant_in(&self, ty: RefType, field: FieldId) -> Option<ConstOp> {
+        let classes = self
+            .made_as(ty)
+            .filter(|classes| classes.len() <= MAX_CLASSES && self.is_constant_field(field))?;
+        let index = self.fields[field].index as usize;
+        let value = |&class: &ClassId| {
+            self.classes[class].fields.get(index).filter(|&&own| own == field)?;
+            self.whole.first_values[class].as_ref()?[index]
+        };
+        let first = value(classes.first()?)?;
+        classes[1..].iter().all(|class| value(class) == Some(first)).then_some(first)
+    }
+
+    /// Whether a global keeps its first value, by its type or in fact.
+    #[doc(hidden)]
+    pub fn is_constant_global(&self, id: GlobalId) -> bool {
+        let global = &self.globals[id];
+        !global.mutable
+            || self.whole.is_scanned
+                && global.import.is_none()
+                && !self.whole.written.contains(&Alias::Global(id))
+    }
+}
+
+impl Graph {
+    /// The node as a step of a constant expression, if it is a number, null, a function or a static.
+    #[doc(hidden)]
+    #[inline]
+    pub fn as_constant(&self, node: Node) -> Option<ConstOp> {
+        match self.op(node) {
+            Op::Static(object) => Some(ConstOp::Static(object)),
+            Op::FuncRef(function) => Some(ConstOp::Function(function)),
+            _ => Some(ConstOp::Value(self.ty(node), self.bits(node)?)),
+        }
+    }
+
+    /// The reverse of [`as_constant`](Graph::as_constant).
+    #[doc(hidden)]
+    pub fn add_constant(&mut self, value: ConstOp) -> Option<Node> {
+        Some(match value {
+            ConstOp::Value(ty, bits) => self.constant(ty, bits),
+            ConstOp::Static(object) => {
+                self.add(Op::Static(object), Type::Ref, &[], Default::default())
+            }
+            ConstOp::Function(function) => {
+                self.add(Op::FuncRef(function), Type::FuncRef, &[], Default::default())
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! What baseline code has counted so far, and what optimized code has missed, as a branch profile.
+
+use super::baseline::Counting;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use tare_ir::{EntityRef, FuncId, Module, Probes, Site};
+use tare_passes::branches::{BranchCounts, CallCounts, FunctionProfile, Reached};
+use tare_runtime::instance::Placement;
+use tare_runtime::profile::FeedbackCounters;
+
+/// One place in a function that counts.
+pub(crate) struct Counted {
+    pub offset: u32,
+    /// The address of its first counter.
+    pub counter: usize,
+    pub what: What,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum What {
+    Entry,
+    /// The edge with this index has a counter of its own.
+    Branch {
+        after: usize,
+        edge: usize,
+    },
+    Switch {
+        cases: usize,
+    },
+    Call,
+    /// A call with a cell for each of its first few keys.
+    Indices,
+    References,
+}
+
+pub(crate) struct Feedback {
+    module: Arc<Module>,
+    placement: Placement,
+    counters: FeedbackCounters,
+    sites: Vec<OnceLock<Box<[Counted]>>>,
+    /// The keys with which optimized code has missed at each call, and how often.
+    misses: Mutex<FxHashMap<Site, Vec<(u64, u64)>>>,
+}
+
+impl Feedback {
+    /// `None` if the system has no room for the counters.
+    pub fn new(module: &Arc<Module>, placement: &Placement) -> Option<Feedback> {
+        let nodes: usize = module.functions.values().map(|function| function.size as usize).sum();
+        Some(Feedback {
+            counters: FeedbackCounters::new(2 * nodes + 8192).ok()?,
+            sites: module.functions.keys().map(|_| OnceLock::new()).collect(),
+            misses: Mutex::default(),
+            module: module.clone(),
+            placement: placement.clone(),
+        })
+    }
+
+    /// Gives `compile` the counters that are left, for one function. `None` if they were too few.
+    pub fn counting<T>(
+        &self,
+        function: FuncId,
+        compile: impl FnOnce(&mut Counting) -> Option<T>,
+    ) -> Option<T> {
+        let mut counting = Counting::new(self.counters.free());
+        let code = compile(&mut counting).filter(|_| counting.free.start <= counting.free.end)?;
+        self.counters.take_until(counting.free.start);
+        self.sites[function.index()].get_or_init(|| counting.sites.into());
+        Some(code)
+    }
+
+    fn misses(&self) -> MutexGuard<'_, FxHashMap<Site, Vec<(u64, u64)>>> {
+        self.misses.lock().expect("nothing panics while holding the misses")
+    }
+
+    /// Counts a miss, and gives how often there has been one like it.
+    pub fn miss(&self, site: Site, key: u64) -> u64 {
+        let mut misses = self.misses();
+        let known = misses.entry(site).or_default();
+        if known.len() <= Probes::TARGETS as usize && known.iter().all(|&(other, _)| other != key) {
+            known.push((key, 0));
+        }
+        let last = known.len() - 1;
+        let place = known.iter().position(|&(other, _)| other == key).unwrap_or(last);
+        known[place].1 += 1;
+        known[place].1
+    }
+
+    /// The function's counts, if it has had baseline code that counts.
+    pub fn of(&self, function: FuncId) -> Option<FunctionProfile> {
+        let (mut profile, misses) = (FunctionProfile::default(), self.misses());
+        let (read, mut last) = (|address| self.counters.read(address), None);
+        for &Counted { offset, counter, what } in self.sites[function.index()].get()? {
+            let edges = match what {
+                What::Entry => {
+                    profile.entries = read(counter);
+                    continue;
+                }
+                What::Branch { after, edge } => {
+                    let (near, all) = (read(after), read(counter));
+                    let mut edges = vec![all.saturating_sub(near); 2];
+                    edges[edge] = near;
+                    edges
+                }
+                What::Switch { cases } => (0..cases).map(|case| read(counter + 8 * case)).collect(),
+                _ => {
+                    let missed =
+                        misses.get(&Site::new(function, offset)).map_or(&[][..], |missed| missed);
+                    profile.calls.extend(
+                        Some(self.call(offset, counter, what, missed))
+                            .filter(|call| call.count > 0),
+                    );
+                    continue;
+                }
+            };
+            let nth = last.filter(|&(at, _)| at == offset).map_or(0, |(_, nth)| nth + 1);
+            last = Some((offset, nth));
+            if edges.iter().any(|&count| count > 0) {
+                profile.branches.push(BranchCounts { offset, nth, edges });
+            }
+        }
+        Some(profile)
+    }
+
+    fn call(&self, offset: u32, counter: usize, what: What, missed: &[(u64, u64)]) -> CallCounts {
+        let mut call = CallCounts { offset, ..CallCounts::default() };
+        if what == What::Call {
+            call.count =
+                self.counters.read(counter) + missed.iter().map(|&(_, count)| count).sum::<u64>();
+            return call;
+        }
+        let cell = |index: usize| {
+            (self.counters.read(counter + 16 * index), self.counters.read(counter + 16 * index + 8))
+        };
+        let mut seen: Vec<_> =
+            (0..Probes::TARGETS as usize).map(cell).filter(|&(_, count)| count > 0).collect();
+        call.count = cell(Probes::TARGETS as usize).1;
+        for (index, &(key, count)) in missed.iter().enumerate() {
+            match seen.iter_mut().find(|(known, _)| *known == key) {
+                _ if index == Probes::TARGETS as usize => call.count += count,
+                Some((_, known)) => *known += count,
+                None => seen.push((key, count)),
+            }
+        }
+        for (key, count) in seen {
+            call.count += count;
+            match what {
+                What::Indices => _ = call.targets.insert((key as u32).to_string(), count),
+                _ => call.reached.extend(
+                    self.placement
+                        .reached(key)
+                        .map(|target| Reached::new(&self.module, target, count)),
+                ),
+            }
+        }
+        call
+    }
+}

@@ -1,0 +1,28 @@
+//! A value for each function, made when first asked for.
+
+use std::sync::OnceLock;
+use tare_ir::{EntityRef, FuncId};
+
+const PAGE: usize = 128;
+
+type Page<T> = Box<[OnceLock<T>]>;
+
+/// Its pages come as they are needed, since each compile of the adaptive tier has its own.
+pub(crate) struct Memo<T>(Vec<OnceLock<Page<T>>>);
+
+impl<T> Memo<T> {
+    pub fn new(functions: usize) -> Memo<T> {
+        Memo((0..functions.div_ceil(PAGE)).map(|_| OnceLock::new()).collect())
+    }
+
+    pub fn slot(&self, function: FuncId) -> &OnceLock<T> {
+        let page = self.0[function.index() / PAGE]
+            .get_or_init(|| (0..PAGE).map(|_| OnceLock::new()).collect());
+        &page[function.index() % PAGE]
+    }
+
+    /// Those made so far, in the module's order.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().filter_map(OnceLock::get).flatten().filter_map(OnceLock::get)
+    }
+}

@@ -1,0 +1,92 @@
+//! A plan as remarks.
+
+use super::plan::{Candidate, Plan};
+use crate::analysis::call_sites::{Call, Method};
+use crate::{Context, Decision, Reason, Remark, Remarks};
+use tare_ir::module::ConstOp;
+use tare_ir::{HeapType, RefType};
+
+impl Plan<'_> {
+    /// Remarks on each call, followed by those inside it. A later round tells only of what it inlines.
+    pub fn report(&self, context: &Context, remarks: &mut Remarks, is_repeat: bool) {
+        if !remarks.is_on() {
+            return;
+        }
+        let is_news = |&index: &usize| !is_repeat || self.candidates[index].inlined.is_some();
+        let mut stack: Vec<usize> = self.own.clone().rev().filter(is_news).collect();
+        while let Some(index) = stack.pop() {
+            let Candidate { call, depth, reason, inlined: body, .. } = &self.candidates[index];
+            let (root, site, callee, depth) = (self.root, call.site, call.callee, *depth);
+            let reason = if callee.is_none() { receivers(context, call) } else { None }
+                .unwrap_or_else(|| reason.clone());
+            let method = call.method.map(|method| name_of(context, method));
+            remarks.add(|| {
+                Remark::Inline(Decision {
+                    root,
+                    site,
+                    callee,
+                    method,
+                    depth,
+                    inlined: body.is_some(),
+                    reason,
+                })
+            });
+            stack.extend(body.iter().flat_map(|(_, inside)| inside.clone().rev()));
+        }
+    }
+}
+
+fn name_of(context: &Context, method: Method) -> String {
+    let module = context.module();
+    match method {
+        Method::Trait(method) => module.methods[method].name.clone(),
+        Method::Slot(field) => format!(
+            "{}.{}",
+            module.classes[module.fields[field].class].name, module.fields[field].name
+        ),
+    }
+}
+
+/// What a call that is not direct has reached, or else what it can.
+fn receivers(context: &Context, call: &Call) -> Option<Reason> {
+    let module = context.module();
+    if let Some(counts) = context.feedback().and_then(|feedback| feedback.call(call.site)) {
+        let reached = counts
+            .reached
+            .iter()
+            .map(|it| (it.receiver.as_ref().unwrap_or(&it.function), &it.count));
+        let mut seen: Vec<_> = counts
+            .targets
+            .iter()
+            .chain(reached)
+            .map(|(name, &count)| (name.clone(), count))
+            .collect();
+        seen.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        return Some(Reason::Seen { count: counts.count, seen });
+    }
+    Some(Reason::Possible(match call.method? {
+        Method::Trait(method) => module.methods[method]
+            .implementers
+            .iter()
+            .map(|&(class, _)| module.classes[class].name.clone())
+            .collect(),
+        Method::Slot(field) => {
+            let tables =
+                module.made_as(RefType::new(HeapType::Class(module.fields[field].class), false))?;
+            let held = |&class| match module.constant_in(RefType::exact(class), field)? {
+                ConstOp::Function(function) => Some(Some(module.functions[function].name.clone())),
+                _ => Some(None),
+            };
+            let mut names: Vec<_> = tables
+                .iter()
+                .map(held)
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect();
+            names.sort();
+            names.dedup();
+            names
+        }
+    }))
+}

@@ -1,0 +1,84 @@
+//! Putting a call on each arm of the tests for its guesses.
+
+use super::guess::{Guess, Guesses, Lookup};
+use crate::Context;
+use crate::transforms::inline::Splicer;
+use smallvec::SmallVec;
+use tare_ir::{Block, CallMode, Callee, Cond, Graph, Node, Op, Pos, RefType, Type};
+
+/// A last arm with a smaller share, in thousandths, is not expected to run.
+const UNEXPECTED: u32 = 50;
+
+pub(super) fn insert(
+    splicer: &mut Splicer,
+    context: &Context,
+    (block, index): (Block, usize),
+    lookup: Lookup,
+    guesses: &Guesses,
+) {
+    let graph = &mut *splicer.graph;
+    let call = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
+    let (callee, _) = graph.op(call).as_call().expect("it is a call");
+    let mut left = 1000u32.saturating_sub(guesses.all.iter().map(|&(_, share)| share).sum());
+    let reports_miss =
+        left < UNEXPECTED && context.feedback().is_some_and(|feedback| feedback.reports_misses);
+    let missed = reports_miss
+        .then(|| crate::analysis::call_sites::target_and_receiver(graph, context.module(), call));
+    splicer.replace_call(block, index, |graph, inputs, pos| {
+        let mut next = graph.split_block(block, lookup.start);
+        if let Some(missed) = missed {
+            let miss = graph.add(Op::Miss, Type::None, &missed, pos);
+            graph.append(next, miss);
+        }
+        graph.terminate(next, callee.called(CallMode::Tail), inputs, &[], pos);
+        for (place, &(guess, share)) in guesses.all.iter().enumerate().rev() {
+            let (test, arm) =
+                (if place == 0 { block } else { graph.add_block() }, graph.add_block());
+            let holds = fill_arm(graph, arm, guess, (callee, inputs, pos), lookup.receiver);
+            let edges =
+                [graph.edge(arm, &[]).weighted(share), graph.edge(next, &[]).weighted(left)];
+            graph.terminate(test, Op::Branch, &[holds], &edges, pos);
+            (next, left) = (test, left + share);
+        }
+    });
+}
+
+/// Ends `arm` with the call as it is if the guess holds, and gives the test for that.
+fn fill_arm(
+    graph: &mut Graph,
+    arm: Block,
+    guess: Guess,
+    (mut callee, inputs, pos): (Callee, &[Node], Pos),
+    receiver: Option<Node>,
+) -> Node {
+    let (mut args, operand) = (SmallVec::<[Node; 8]>::from_slice(inputs), inputs[inputs.len() - 1]);
+    let mut prove = |graph: &mut Graph, op, receiver| {
+        args[0] = graph.add(op, Type::Ref, &[receiver], pos);
+        graph.append(arm, args[0]);
+    };
+    let holds = match guess {
+        Guess::Index(index) => {
+            args[inputs.len() - 1] = graph.constant(Type::I32, index.into());
+            graph.add(Op::Compare(Cond::Eq), Type::I32, &[operand, args[inputs.len() - 1]], pos)
+        }
+        Guess::Implementer(class) => {
+            prove(graph, Op::Narrow, inputs[0]);
+            graph.add(Op::IsClass(class), Type::I32, &inputs[..1], pos)
+        }
+        Guess::Function(function) => {
+            let guessed = graph.add(Op::FuncRef(function), Type::FuncRef, &[], pos);
+            graph.add(Op::Compare(Cond::Eq), Type::I32, &[operand, guessed], pos)
+        }
+        Guess::Receiver(class, _) => {
+            let receiver = receiver.unwrap_or(inputs[0]);
+            prove(graph, Op::Refine(RefType::exact(class)), receiver);
+            graph.add(Op::Test(RefType::exact(class)), Type::I32, &[receiver], pos)
+        }
+    };
+    if let Guess::Function(function) | Guess::Receiver(_, function) = guess {
+        callee = Callee::Direct(function);
+        args.pop();
+    }
+    graph.terminate(arm, callee.called(CallMode::Tail), &args, &[], pos);
+    holds
+}

@@ -1,0 +1,101 @@
+//! For each reference, the alias above the block at hand of which the most is known.
+
+use tare_ir::analysis::{Dominators, SideTable};
+use tare_ir::{Block, Graph, Node, Op, RefType};
+
+pub(super) struct Aliases {
+    /// By the node that first gave the reference, its place in `open`.
+    best: SideTable<Node, Option<u32>>,
+    /// Those of the blocks that dominate this one, outermost first.
+    open: Vec<Alias>,
+    block: Block,
+    /// The aliases that were made, each for the start of a block.
+    made: Vec<(Block, Node)>,
+    /// Checks that take the places of others, in order.
+    swapped: Vec<(Block, Node, Node)>,
+}
+
+struct Alias {
+    identity: Node,
+    ty: RefType,
+    block: Block,
+    /// The alias itself, or until that is needed its input.
+    node: Node,
+    is_made: bool,
+    outer: Option<u32>,
+}
+
+impl Aliases {
+    pub fn new(nodes: usize) -> Aliases {
+        Aliases {
+            best: SideTable::new(nodes, None),
+            open: Vec::new(),
+            block: Graph::ENTRY,
+            made: Vec::new(),
+            swapped: Vec::new(),
+        }
+    }
+
+    /// Goes on to the next block in the dominator tree's preorder.
+    pub fn enter(&mut self, block: Block, dominators: &Dominators) {
+        self.block = block;
+        while let Some(left) = self.open.pop_if(|alias| !dominators.dominates(alias.block, block)) {
+            self.best[left.identity] = left.outer;
+        }
+    }
+
+    /// Records a check that has just been passed.
+    pub fn add(&mut self, identity: Node, node: Node, ty: RefType) {
+        self.push(Alias { identity, ty, block: self.block, node, is_made: true, outer: None });
+    }
+
+    /// Records what holds from the start of `block`. It gets a node if anything asks for one.
+    pub fn promise(&mut self, identity: Node, input: Node, ty: RefType, block: Block) {
+        self.push(Alias { identity, ty, block, node: input, is_made: false, outer: None });
+    }
+
+    /// Says that `new` is to stand where `old` does, in this block.
+    pub fn put_instead(&mut self, old: Node, new: Node) {
+        self.swapped.push((self.block, old, new));
+    }
+
+    fn push(&mut self, alias: Alias) {
+        self.best.grow(alias.identity.as_u32() as usize + 1, None);
+        let outer = self.best[alias.identity].replace(self.open.len() as u32);
+        self.open.push(Alias { outer, ..alias });
+    }
+
+    pub fn type_of(&self, identity: Node) -> Option<RefType> {
+        self.best.get(identity)?.map(|index| self.open[index as usize].ty)
+    }
+
+    pub fn node_of(&mut self, identity: Node, graph: &mut Graph) -> Node {
+        let alias = &mut self.open[self.best[identity].expect("it has a type") as usize];
+        if !std::mem::replace(&mut alias.is_made, true) {
+            let op = if alias.ty.heap().is_top() { Op::Narrow } else { Op::Refine(alias.ty) };
+            alias.node = graph.add(op, graph.ty(alias.node), &[alias.node], graph.pos(alias.node));
+            self.made.push((alias.block, alias.node));
+        }
+        alias.node
+    }
+
+    /// Puts the aliases that were made in their blocks.
+    pub fn place(&mut self, graph: &mut Graph) {
+        for group in self.swapped.chunk_by(|a, b| a.0 == b.0) {
+            let (mut body, mut swaps) = (graph.body(group[0].0).to_vec(), group.iter().peekable());
+            for node in &mut body {
+                *node = swaps.next_if(|swap| swap.1 == *node).map_or(*node, |swap| swap.2);
+            }
+            graph.set_body(group[0].0, &body);
+        }
+        self.made.sort_by_key(|&(block, _)| block);
+        for group in self.made.chunk_by(|a, b| a.0 == b.0) {
+            let body: Vec<_> = group
+                .iter()
+                .map(|&(_, node)| node)
+                .chain(graph.body(group[0].0).iter().copied())
+                .collect();
+            graph.set_body(group[0].0, &body);
+        }
+    }
+}
