@@ -65,9 +65,7 @@ fn round() -> impl Iterator<Item = Slot> {
         Slot::new(inline::Inline::AGAIN, Level::O2),
         Slot::new(types::Types, Level::O2),
         Slot::new(simplify_cfg::SimplifyCfg, Level::O2),
-        Slot::new(conditions::Conditions, Level::O2),
         Slot::new(escape::Escape, Level::O2),
-        Slot::new(simplify_cfg::SimplifyCfg, Level::O2),
     ]
     .into_iter()
     .map(|slot| slot.only_on(inlines_in_rounds).added().follow_up())
@@ -118,5 +116,7 @@ fn has_methods(module: &Module, _: &Options) -> bool {
 }
 
 fn has_indirect_calls(module: &Module, options: &Options) -> bool {
-    has_methods(module, options) || !module.tables.is_empty() && needs_optimizing(module, options)
+    has_methods(module, options)
+        || has_casts(module, options)
+        || !module.tables.is_empty() && needs_optimizing(module, options)
 }

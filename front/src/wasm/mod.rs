@@ -114,14 +114,20 @@ impl BodySource for Bodies {
         )
     }
 
-    fn build_osr(&self, module: &Module, function: FuncId, at: LoopId) -> Option<Graph> {
+    fn build_osr(
+        &self,
+        module: &Module,
+        function: FuncId,
+        at: LoopId,
+        exits: &[LoopId],
+    ) -> Option<Graph> {
         body::translate(
             module,
             &self.indices,
             function,
             &self.reader(function),
             &self.spans[function],
-            Some(at),
+            Some((at, exits)),
         )
         .ok()
     }

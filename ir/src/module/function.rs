@@ -93,8 +93,8 @@ pub trait BodySource: Send + Sync {
     }
 
     /// Builds a graph that takes the bytecode's locals and operands, and goes on from the start of
-    /// one of its loops.
-    fn build_osr(&self, _: &Module, _: FuncId, _: LoopId) -> Option<Graph> {
+    /// one of its loops. It hands the call back at the loops listed, which are in order.
+    fn build_osr(&self, _: &Module, _: FuncId, _: LoopId, _: &[LoopId]) -> Option<Graph> {
         None
     }
 }

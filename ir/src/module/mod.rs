@@ -175,14 +175,16 @@ impl Module {
     /// The name that [`build_osr`](Module::build_osr) was released under.
     #[doc(hidden)]
     pub fn build_rest(&self, function: FuncId, at: LoopId) -> Graph {
-        self.build_osr(function, at)
+        self.build_osr(function, at, &[])
     }
 
     /// Builds a graph for on-stack replacement: it starts at a loop of the function's bytecode,
-    /// and its parameters are the locals and then the operands.
+    /// and its parameters are the locals and then the operands. At the `exits`, which are in order, it
+    /// hands all of those back.
     #[doc(hidden)]
-    pub fn build_osr(&self, function: FuncId, at: LoopId) -> Graph {
-        let graph = self.bodies.as_ref().and_then(|bodies| bodies.build_osr(self, function, at));
+    pub fn build_osr(&self, function: FuncId, at: LoopId, exits: &[LoopId]) -> Graph {
+        let graph =
+            self.bodies.as_ref().and_then(|bodies| bodies.build_osr(self, function, at, exits));
         graph.expect("the loop is one of the function's bytecode").into_osr()
     }
 

@@ -263,6 +263,8 @@ operations! {
     TailCallRef(signature: SigId) = "tail_call_ref", Terminate, ANYTHING;
     /// (exception) Leaves the function, and every caller up to a `try_call`.
     Throw = "throw", Terminate, TRAPS;
+    /// (locals, operands) Ends an entry at a loop, and lets baseline code go on at the loop with this id.
+    HandBack(at: u32) = "hand_back", Terminate, SAFE;
 }
 
 impl Op {

@@ -57,6 +57,7 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         }
         Op::Caught if graph.op(graph.inputs(node).next()?).is_try() => form(&[first], Ref),
         Op::Throw => form(&[Ref], Type::None),
+        Op::HandBack(_) if graph.is_osr() => form(found, Type::None),
         Op::Unwrap | Op::Narrow if ty.is_reference() => form(&[ty], ty),
         Op::Jump | Op::Trap(_) => form(&[], Type::None),
         Op::Branch | Op::Switch | Op::Guard(_) => form(&[I32], Type::None),

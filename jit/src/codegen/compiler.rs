@@ -270,8 +270,13 @@ impl ModuleCompiler {
         });
         let (context, is_cold) =
             (informed.as_ref().unwrap_or(&self.context), self.is_cold(function));
-        let mut graph =
-            osr.map_or_else(|| build(context, function), |at| context.build_osr(function, at));
+        let unseen = |at| {
+            self.feedback().map(|feedback| feedback.unseen_loops(function, at)).unwrap_or_default()
+        };
+        let mut graph = osr.map_or_else(
+            || build(context, function),
+            |at| context.build_osr(function, at, &unseen(at)),
+        );
         let mut done = CompiledFunction {
             function,
             remarks: if goal.remarks {

@@ -3,10 +3,16 @@
 use super::baseline::Counting;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use tare_ir::module::LoopId;
 use tare_ir::{EntityRef, FuncId, Module, Probes, Site};
 use tare_passes::branches::{BranchCounts, CallCounts, FunctionProfile, Reached};
 use tare_runtime::instance::Placement;
 use tare_runtime::profile::FeedbackCounters;
+
+/// Roughly the inliner's own rules: the share of a hot call, its callee's size, and the budget.
+const HOT: f32 = 1.0 / 24.0;
+const MAX_INLINED: u32 = 250;
+const MAX_GAIN: u32 = 2000;
 
 /// One place in a function that counts.
 pub(crate) struct Counted {
@@ -19,6 +25,8 @@ pub(crate) struct Counted {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum What {
     Entry,
+    /// A loop's header, with its id and that of the last loop inside it.
+    Loop(LoopId, LoopId),
     /// The edge with this index has a counter of its own.
     Branch {
         after: usize,
@@ -27,7 +35,7 @@ pub(crate) enum What {
     Switch {
         cases: usize,
     },
-    Call,
+    Call(FuncId),
     /// A call with a cell for each of its first few keys.
     Indices,
     References,
@@ -72,8 +80,8 @@ impl Feedback {
         self.misses.lock().expect("nothing panics while holding the misses")
     }
 
-    /// Counts a miss, and gives how often there has been one like it.
-    pub fn miss(&self, site: Site, key: u64) -> u64 {
+    /// Counts a miss that was reported as one call, which keeps it in scale with the earlier counts.
+    pub fn miss(&self, site: Site, key: u64) {
         let mut misses = self.misses();
         let known = misses.entry(site).or_default();
         if known.len() <= Probes::TARGETS as usize && known.iter().all(|&(other, _)| other != key) {
@@ -82,7 +90,67 @@ impl Feedback {
         let last = known.len() - 1;
         let place = known.iter().position(|&(other, _)| other == key).unwrap_or(last);
         known[place].1 += 1;
-        known[place].1
+    }
+
+    /// The loops that have not run, outside the one given, in order.
+    pub fn unseen_loops(&self, function: FuncId, outside: LoopId) -> Vec<LoopId> {
+        let sites = self.sites[function.index()].get().into_iter().flatten();
+        let loops = sites.filter_map(|site| {
+            if let What::Loop(id, last) = site.what { Some((id, last, site.counter)) } else { None }
+        });
+        let inside =
+            loops.clone().find(|&(id, ..)| id == outside).map(|(first, last, _)| first..=last);
+        let is_unseen = |&(id, _, counter): &(LoopId, LoopId, usize)| {
+            inside.as_ref().is_some_and(|inside| !inside.contains(&id))
+                && self.counters.read(counter) == 0
+        };
+        let mut unseen: Vec<_> = loops.filter(is_unseen).map(|(id, ..)| id).collect();
+        unseen.sort_unstable();
+        unseen
+    }
+
+    /// About the nodes that the function will have, once its hot calls are inlined.
+    pub fn expected_size(&self, root: FuncId) -> u32 {
+        let (functions, read) =
+            (&self.module.functions, |address| self.counters.read(address) as f32);
+        let sites =
+            |function: FuncId| self.sites[function.index()].get().map_or(&[][..], |sites| sites);
+        let busiest = sites(root)
+            .iter()
+            .filter(|site| matches!(site.what, What::Entry | What::Branch { .. }))
+            .fold(1.0, |most, site| read(site.counter).max(most));
+        // Each function, with what turns its counts into shares of the root's busiest block.
+        let (mut size, mut work) = (0, vec![(root, 1.0 / busiest)]);
+        while let Some((function, scale)) =
+            work.pop().filter(|_| size < functions[root].size + MAX_GAIN)
+        {
+            size += functions[function].size + 1;
+            let mut follow = |callee: FuncId, count: f32| {
+                let entries =
+                    sites(callee).first().map_or(1.0, |entry| read(entry.counter).max(1.0));
+                work.extend(
+                    (count * scale > HOT
+                        && functions[callee].size <= MAX_INLINED
+                        && callee != root
+                        && callee != function)
+                        .then_some((callee, count * scale / entries)),
+                );
+            };
+            for &Counted { counter, what, .. } in sites(function) {
+                match what {
+                    What::Call(callee) => follow(callee, read(counter)),
+                    What::References => {
+                        (counter..).step_by(16).take(Probes::TARGETS as usize).for_each(|cell| {
+                            self.placement
+                                .reached(self.counters.read(cell))
+                                .inspect(|&(callee, _)| follow(callee, read(cell + 8)));
+                        })
+                    }
+                    _ => {}
+                }
+            }
+        }
+        size
     }
 
     /// The function's counts, if it has had baseline code that counts.
@@ -95,6 +163,7 @@ impl Feedback {
                     profile.entries = read(counter);
                     continue;
                 }
+                What::Loop(..) => continue,
                 What::Branch { after, edge } => {
                     let (near, all) = (read(after), read(counter));
                     let mut edges = vec![all.saturating_sub(near); 2];
@@ -123,7 +192,7 @@ impl Feedback {
 
     fn call(&self, offset: u32, counter: usize, what: What, missed: &[(u64, u64)]) -> CallCounts {
         let mut call = CallCounts { offset, ..CallCounts::default() };
-        if what == What::Call {
+        if let What::Call(_) = what {
             call.count =
                 self.counters.read(counter) + missed.iter().map(|&(_, count)| count).sum::<u64>();
             return call;

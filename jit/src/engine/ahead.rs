@@ -8,12 +8,16 @@ use crate::{Cause, CompileError, CompiledFunction, ModuleCompiler, Tier};
 use rustc_hash::FxHashMap;
 use std::collections::BinaryHeap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 use tare_ir::FuncId;
 
 /// Guesses less likely than this are not worth a processor's time.
 const MIN_LIKELIHOOD: f32 = 1e-4;
 /// Below the urgency of any offer.
 const BEHIND_HOT: f32 = 0.02;
+
+/// What has given no sample for longer has stopped running, most often because it is now inlined.
+const FRESH: Duration = Duration::from_millis(1);
 
 /// The guest's handle. Dropping it lets the spare threads end after the function in hand.
 pub(super) struct Ahead {
@@ -33,6 +37,8 @@ struct Shared {
 struct State {
     progress: FxHashMap<Unit, Progress>,
     guesses: BinaryHeap<Guess>,
+    /// When each hot unit was last offered.
+    offered: FxHashMap<Unit, Instant>,
     /// The threads that wait for `changed`; without any, no system call is spent on waking them.
     waiting: usize,
     closed: bool,
@@ -124,6 +130,7 @@ impl Ahead {
     /// Offers a hot unit to the spare threads, which take the most urgent first.
     pub fn offer(&self, unit: Unit, urgency: f32) {
         let mut state = self.shared.lock();
+        state.offered.insert(unit, Instant::now());
         // Each offer is an entry in the heap, so only a good step up is worth one.
         if !matches!(state.progress.get(&unit), Some(Progress::Guessed(known)) if known * 1.2 > urgency)
         {
@@ -261,6 +268,11 @@ impl State {
             (found.is_none() && passed.len() < 16).then(|| self.guesses.pop()).flatten()
         {
             match self.progress.get(&guess.unit) {
+                Some(Progress::Guessed(_))
+                    if guess.cause == Cause::Hot && self.offered[&guess.unit].elapsed() > FRESH =>
+                {
+                    _ = self.progress.remove(&guess.unit)
+                }
                 Some(Progress::Guessed(_)) if fits(&guess) => found = Some(guess),
                 Some(Progress::Guessed(_)) => passed.push(guess),
                 _ => {}

@@ -26,6 +26,7 @@ pub(super) struct Heat {
 #[derive(Default)]
 struct Record {
     samples: u64,
+    size: u32,
     /// Those that code for new calls would have spared, and those of calls too long to wait for.
     short_samples: u64,
     long_samples: u64,
@@ -68,19 +69,23 @@ impl Heat {
         (record.long_samples, record.loops) = (0, None);
     }
 
-    /// Counts a sample in a function of this size. `withdraw` takes back an earlier request, and
+    /// Counts a sample in a function whose compile has this size. `withdraw` takes back an earlier request, and
     /// fails if a thread has started on it.
     pub fn add(
         &mut self,
         sample: &Sample,
-        size: u32,
+        size: impl FnOnce() -> u32,
         is_optimized: bool,
         withdraw: impl FnOnce(Unit) -> bool,
     ) -> Option<Request> {
         let (function, budget) = (sample.function, self.mean_budget().max(1));
         let record = self.functions.entry(function).or_default();
         record.samples += 1;
+        if record.samples.is_power_of_two() {
+            record.size = size().max(1);
+        }
         let has_given_most = sample.age > LONG_CALL && 2 * sample.age > record.samples;
+        let size = record.size;
         let (samples, osr) = match &sample.loops {
             Some(loops) if is_optimized || has_given_most => {
                 let from = record.choose_loop(loops, |from| {
@@ -122,7 +127,7 @@ mod tests {
     }
 
     fn request(heat: &mut Heat, sample: Sample) -> (Option<u32>, f32) {
-        let request = heat.add(&sample, 10, false, |_| true).unwrap();
+        let request = heat.add(&sample, || 10, false, |_| true).unwrap();
         (request.unit.osr.map(|id| id.0), request.urgency)
     }
 

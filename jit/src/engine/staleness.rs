@@ -1,54 +1,55 @@
 //! When optimized code is compiled again, given the calls that it did not expect.
+//!
+//! The code reports a sample of its misses. As with [heat](super::heat), a compile is due once they
+//! have lost about the time that it would take.
 
+use super::heat::Request;
 use crate::codegen::compiler::Unit;
 use rustc_hash::FxHashMap;
 use tare_ir::FuncId;
 
-/// A miss is news once it has happened this often. A spare thread may then start.
-const OFTEN: u64 = 500;
-/// After so many more the program stops for the compile; or, if none was news, hears of no more.
-const PATIENCE: u64 = 20_000;
+/// The misses for each that is reported.
+const SAMPLING: u32 = 64;
+/// The steps of baseline code that a miss loses about as much as.
+const STEPS_PER_MISS: u32 = 16;
 
-#[derive(Default)]
-pub(super) struct Staleness(FxHashMap<FuncId, Record>);
+pub(super) struct Staleness {
+    /// See [`Config::compile_threshold`](crate::Config::compile_threshold).
+    threshold: u32,
+    functions: FxHashMap<FuncId, Record>,
+    /// With a fixed interval, reports could keep falling on one of several calls.
+    rng: fastrand::Rng,
+}
 
 #[derive(Default)]
 struct Record {
     version: u8,
-    misses: u64,
-    is_stale: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) enum Action {
-    Wait,
-    /// Have it compiled, and install it if it is ready or `is_due`.
-    Recompile {
-        unit: Unit,
-        is_due: bool,
-    },
-    Mute,
+    nodes: usize,
+    reports: u64,
 }
 
 impl Staleness {
-    /// Hears of a miss in the code of `root`, the `nth` like it in any code.
-    pub fn miss(&mut self, root: FuncId, nth: u64) -> Action {
-        let record = self.0.entry(root).or_default();
-        record.misses += 1;
-        record.is_stale |= nth >= OFTEN && record.misses >= OFTEN;
-        let unit = Unit { function: root, osr: None, version: record.version + 1 };
-        match record.misses >= PATIENCE {
-            // Calls that were running when it was replaced go on in the old code.
-            _ if record.version == Unit::LAST_VERSION => Action::Mute,
-            is_due if record.is_stale && (is_due || record.misses.is_multiple_of(50)) => {
-                Action::Recompile { unit, is_due }
-            }
-            true => Action::Mute,
-            false => Action::Wait,
-        }
+    pub fn new(threshold: u32) -> Staleness {
+        Staleness { threshold, functions: FxHashMap::default(), rng: fastrand::Rng::with_seed(0) }
     }
 
-    pub fn replaced(&mut self, unit: Unit) {
-        self.0.insert(unit.function, Record { version: unit.version, ..Record::default() });
+    pub fn installed(&mut self, unit: Unit, nodes: usize) {
+        self.functions.insert(unit.function, Record { version: unit.version, nodes, reports: 0 });
+    }
+
+    /// The misses until the next report.
+    pub fn draw_interval(&mut self) -> u32 {
+        let mean = SAMPLING.min(self.threshold);
+        self.rng.u32(mean / 2..=mean + mean / 2)
+    }
+
+    /// Counts a report from the code of `root`. Gives what would replace that, and how urgently.
+    pub fn add(&mut self, root: FuncId) -> Option<Request> {
+        let record =
+            self.functions.get_mut(&root).filter(|record| record.version < Unit::LAST_VERSION)?;
+        record.reports += 1;
+        let lost = record.reports as f32 * (SAMPLING * STEPS_PER_MISS) as f32;
+        let unit = Unit { function: root, osr: None, version: record.version + 1 };
+        Some(Request { unit, urgency: lost / (record.nodes as f32 * self.threshold as f32) })
     }
 }

@@ -5,7 +5,7 @@ use super::EngineError;
 use super::ahead::Ahead;
 use super::heat::{Heat, Request};
 use super::install::Installer;
-use super::staleness::{Action, Staleness};
+use super::staleness::Staleness;
 use crate::codegen::compiler::Unit;
 use crate::{Cause, Code, Compilation, CompiledFunction, ModuleCompiler, Tier};
 use rustc_hash::FxHashMap;
@@ -75,7 +75,7 @@ impl MachineCode {
         instance.set_budget(heat.draw_budget());
         Ok(MachineCode {
             heat,
-            staleness: Staleness::default(),
+            staleness: Staleness::new(config.compile_threshold),
             extra_code: instance.max_extra_code(),
             compiler,
             installer,
@@ -153,6 +153,7 @@ impl MachineCode {
             self.heat.osr_installed(unit.function);
         } else {
             self.installer.install(instance, vec![code])?;
+            self.staleness.installed(unit, done.nodes);
         }
         self.record(
             [CompiledFunction {
@@ -171,17 +172,14 @@ impl MachineCode {
         site: Site,
         key: u64,
     ) -> Result<(), EngineError> {
-        let nth = self.compiler.feedback().map_or(0, |feedback| feedback.miss(site, key));
-        match self.staleness.miss(root, nth) {
-            Action::Recompile { unit, is_due } if is_due || self.ahead.is_ready(unit) => {
-                self.optimize(instance, unit, Cause::Hot)?;
-                self.staleness.replaced(unit);
+        instance.set_misses_left(root, self.staleness.draw_interval());
+        self.compiler.feedback().inspect(|feedback| feedback.miss(site, key));
+        match self.staleness.add(root) {
+            Some(Request { unit, .. }) if self.ahead.is_ready(unit) => {
+                self.optimize(instance, unit, Cause::Hot)
             }
-            Action::Recompile { unit, .. } => self.ahead.offer(unit, DUE / 2.0),
-            Action::Mute => instance.mute(root, true),
-            Action::Wait => {}
+            request => request.map_or(Ok(()), |request| self.grant(instance, request)),
         }
-        Ok(())
     }
 
     /// Gives the address of the code that takes the sampled call over, if there is some.
@@ -205,7 +203,12 @@ impl MachineCode {
                 Some(Request { unit: function.into(), urgency: f32::INFINITY })
             }
             None => {
-                let size = instance.module().functions[function].size.max(1);
+                let own = instance.module().functions[function].size;
+                let size = || {
+                    self.compiler
+                        .feedback()
+                        .map_or(own, |feedback| feedback.expected_size(function))
+                };
                 self.heat.add(sample, size, is_optimized, |unit| self.ahead.withdraw(unit))
             }
             // The calls are long, and now there are several.

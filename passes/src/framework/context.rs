@@ -6,7 +6,8 @@ use crate::analysis::producer::has_inlined;
 use crate::instrument::branches::{BranchProfile, Counters, Feedback, FunctionProfile, Names};
 use crate::instrument::probes::Prober;
 use crate::{InlinePolicy, Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
-use std::sync::{Arc, OnceLock};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 use tare_ir::module::{InlineHint, LoopId};
 use tare_ir::{EntityRef, FuncId, Graph, Module};
@@ -15,7 +16,7 @@ use tare_ir::{EntityRef, FuncId, Graph, Module};
 pub struct Context {
     shared: Arc<Shared>,
     feedback: Option<Feedback>,
-    prepared: Memo<Option<Box<Prepared>>>,
+    prepared: Memo<Option<Arc<Prepared>>>,
 }
 
 /// What does not depend on feedback.
@@ -27,6 +28,8 @@ struct Shared {
     counters: Option<Counters>,
     already_inlined: Option<u32>,
     names: OnceLock<Names>,
+    /// What compiles with live feedback have prepared, and the gist of what they knew.
+    recent: Mutex<FxHashMap<FuncId, (u64, Arc<Prepared>)>>,
 }
 
 impl Context {
@@ -49,6 +52,7 @@ impl Context {
                 already_inlined: has_inlined(&module, options.limits.inlined),
                 options: options.clone(),
                 names: OnceLock::new(),
+                recent: Mutex::default(),
                 module,
             }),
         })
@@ -121,8 +125,8 @@ impl Context {
 
     /// The same for [on-stack replacement](Module::build_osr), which has no probes.
     #[doc(hidden)]
-    pub fn build_osr(&self, function: FuncId, at: LoopId) -> Graph {
-        let mut graph = self.shared.module.build_osr(function, at);
+    pub fn build_osr(&self, function: FuncId, at: LoopId, unseen: &[LoopId]) -> Graph {
+        let mut graph = crate::instrument::osr::build(self.module(), function, at, unseen);
         self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
         graph
     }
@@ -196,7 +200,7 @@ impl Context {
         let slot = self.prepared.slot(callee);
         if slot.get().is_none() {
             let start = Instant::now();
-            slot.get_or_init(|| self.prepare(callee));
+            slot.get_or_init(|| self.prepare_unless_known(callee));
             remarks.add_set_up(start.elapsed());
         }
         slot.get()?.as_deref()
@@ -212,7 +216,22 @@ impl Context {
         self.prepare(callee)
     }
 
-    fn prepare(&self, callee: FuncId) -> Option<Box<Prepared>> {
+    fn prepare_unless_known(&self, callee: FuncId) -> Option<Arc<Prepared>> {
+        let Some(gist) = self.feedback.as_ref().and_then(|feedback| feedback.gist(callee)) else {
+            return self.prepare(callee);
+        };
+        let recent = || self.shared.recent.lock().expect("nothing panics while holding it");
+        let known = recent()
+            .get(&callee)
+            .filter(|(known, _)| *known == gist)
+            .map(|(_, prepared)| prepared.clone());
+        known.or_else(|| {
+            self.prepare(callee)
+                .inspect(|prepared| _ = recent().insert(callee, (gist, prepared.clone())))
+        })
+    }
+
+    fn prepare(&self, callee: FuncId) -> Option<Arc<Prepared>> {
         let mut graph = self.build(callee);
         self.verify_built(&graph).ok()?;
         let inliner = self.shared.pipeline.position("inline").unwrap_or(0);
@@ -225,6 +244,12 @@ impl Context {
             )
             .ok()?;
         }
-        Some(Box::new(Prepared::new(graph)))
+        // Only these have cold code enough: throws, or what a profile has seen to be rare.
+        if self.options().inline == InlinePolicy::Heuristic
+            && (self.feedback.is_some() || self.module().types.is_managed)
+        {
+            crate::transforms::inline::prune(&mut graph, self.module());
+        }
+        Some(Arc::new(Prepared::new(graph)))
     }
 }

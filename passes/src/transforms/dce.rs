@@ -20,25 +20,29 @@ impl Pass for Dce {
     }
 
     fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
-        let cfg = Cfg::new(graph);
-        let needed = needed_nodes(graph, &cfg);
-        let (mut body, mut keep) = (Vec::new(), Vec::new());
-        for &block in cfg.order() {
-            if graph.body(block).iter().any(|&node| !needed[node]) {
-                body.clear();
-                body.extend(graph.body(block).iter().filter(|&&node| needed[node]));
-                graph.set_body(block, &body);
-            }
-            keep.clear();
-            keep.extend(graph.params(block).iter().map(|&param| needed[param]));
-            if block != Graph::ENTRY && keep.contains(&false) {
-                graph.retain_params(block, cfg.incoming(block), &keep);
-            }
+        remove_dead(graph);
+    }
+}
+
+pub(crate) fn remove_dead(graph: &mut Graph) {
+    let cfg = Cfg::new(graph);
+    let needed = needed_nodes(graph, &cfg);
+    let (mut body, mut keep) = (Vec::new(), Vec::new());
+    for &block in cfg.order() {
+        if graph.body(block).iter().any(|&node| !needed[node]) {
+            body.clear();
+            body.extend(graph.body(block).iter().filter(|&&node| needed[node]));
+            graph.set_body(block, &body);
+        }
+        keep.clear();
+        keep.extend(graph.params(block).iter().map(|&param| needed[param]));
+        if block != Graph::ENTRY && keep.contains(&false) {
+            graph.retain_params(block, cfg.incoming(block), &keep);
         }
     }
 }
 
-fn needed_nodes(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
+pub(crate) fn needed_nodes(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {
     let params = Params::new(graph, cfg);
     let (mut needed, mut work) = (SideTable::new(graph.node_count(), false), Vec::new());
     for &block in cfg.order() {

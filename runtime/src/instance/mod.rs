@@ -88,11 +88,11 @@ impl Instance {
         unsafe { (self.placement.budget() as *mut u32).write(steps) }
     }
 
-    /// Says whether the function's code is to keep its misses to itself.
-    pub fn mute(&self, function: FuncId, is_muted: bool) {
+    /// Sets the misses that the function's code may have before it reports one.
+    pub fn set_misses_left(&self, function: FuncId, misses: u32) {
         assert!(self.module.functions.is_valid(function));
         // SAFETY: the layout has this word, which only the instance's own thread touches.
-        unsafe { (self.placement.is_muted(function) as *mut u32).write(is_muted.into()) }
+        unsafe { (self.placement.misses_left(function) as *mut u32).write(misses) }
     }
 
     /// How many entries for on-stack replacement, and recompiles, its [code](Instance::code) has room for.

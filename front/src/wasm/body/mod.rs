@@ -24,14 +24,14 @@ use wasmparser::{FunctionBody, Operator, Result};
 pub(super) use bytecode::bytecode;
 
 /// `spans` gives each operator's offset in the text, if the module has one. With `resume_at`, the
-/// graph takes all the locals and operands as parameters, and starts just before that loop.
+/// graph takes all the locals and operands as parameters, starts just before that loop, and ends at the others.
 pub(super) fn translate(
     module: &Module,
     indices: &Indices,
     function: FuncId,
     body: &FunctionBody,
     spans: &[u32],
-    resume_at: Option<LoopId>,
+    resume_at: Option<(LoopId, &[LoopId])>,
 ) -> Result<Graph> {
     let (signature, locals) =
         (module.signature(function), locals(module, indices, function, body)?);
@@ -61,8 +61,15 @@ pub(super) fn translate(
     while !operators.eof() {
         let (operator, offset) = operators.read_with_offset()?;
         translator.builder.at(spans.get(index as usize).copied().unwrap_or(offset as u32));
-        if resume_at == Some(LoopId(index)) {
-            translator.resume_here();
+        match resume_at {
+            Some((at, _)) if at == LoopId(index) => translator.resume_here(),
+            Some((_, exits))
+                if matches!(operator, Operator::Loop { .. })
+                    && exits.binary_search(&LoopId(index)).is_ok() =>
+            {
+                translator.hand_back(LoopId(index), locals.len())
+            }
+            _ => {}
         }
         if has_wide_memory {
             translator.far_offset =

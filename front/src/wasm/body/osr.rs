@@ -5,7 +5,8 @@
 
 use super::Translator;
 use rustc_hash::FxHashMap;
-use tare_ir::{Block, Builder, Graph, Type, Variable};
+use tare_ir::module::LoopId;
+use tare_ir::{Block, Builder, Graph, Op, Type, Variable};
 
 pub(super) struct Resumption {
     /// Where the entry leads.
@@ -39,6 +40,19 @@ impl Translator<'_> {
         self.builder.jump(join, &[]);
         self.builder.switch_to(join);
         self.reload_operands();
+    }
+
+    /// Leaves just before a loop, and goes on in a block that nothing reaches.
+    pub(super) fn hand_back(&mut self, at: LoopId, locals: usize) {
+        if !self.builder.is_terminated() {
+            let mut values: Vec<_> = (0..locals as u32)
+                .map(|local| self.builder.get(Variable::from_u32(local)))
+                .collect();
+            values.extend(&self.stack);
+            self.builder.terminate(Op::HandBack(at.0), &values, &[]);
+            let unreached = self.builder.new_block(&[]);
+            self.builder.switch_to(unreached);
+        }
     }
 
     /// Comes before a block opens.

@@ -6,8 +6,9 @@
 //! the stack gives a sample too, since these frames are larger than optimized ones.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, Rm, RmImm, Test};
+use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, Rm, RmImm, Test};
 use super::frame::passing;
+use crate::codegen::feedback::What;
 use tare_ir::Type;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Service;
@@ -27,6 +28,7 @@ pub(super) struct Checkpoint {
     loops: Option<(LoopId, LoopId)>,
     /// What waits outside the loop.
     operands: Vec<(Type, RmImm)>,
+    counter: Option<usize>,
 }
 
 impl Baseline<'_> {
@@ -50,7 +52,10 @@ impl Baseline<'_> {
         let (first_step, loops) = (self.step, own_loop.map(|id| (id, id)));
         let operands =
             (0..self.stack.len()).map(|depth| (self.stack[depth].ty, self.source(depth))).collect();
+        self.end_run();
+        let counter = self.count_run();
         self.checkpoints.push(Checkpoint {
+            counter,
             overdrawn,
             onward,
             cost_end,
@@ -67,14 +72,17 @@ impl Baseline<'_> {
         checkpoint.loops = checkpoint.loops.zip(latest).map(|((own, _), (last, _))| (own, last));
         let steps = (self.step - checkpoint.first_step).clamp(1, MAX_STEPS);
         self.asm.patch(checkpoint.cost_end, steps as u32);
+        if let Some((counter, (own, last))) = checkpoint.counter.zip(checkpoint.loops) {
+            self.record(counter, What::Loop(own, last));
+        }
     }
 
     /// The code, out of the way, for each checkpoint's sample. `leave` returns from the function.
     pub(super) fn samples(&mut self, locals: &[Type], leave: Label) {
         let mut hand_overs: Vec<(Label, Vec<(Type, RmImm)>)> = Vec::new();
-        for Checkpoint { overdrawn, onward, loops, operands, .. } in
-            std::mem::take(&mut self.checkpoints)
-        {
+        let checkpoints = std::mem::take(&mut self.checkpoints);
+        let back = (self.counting.is_some() && checkpoints.len() > 2).then(|| self.asm.label());
+        for &Checkpoint { overdrawn, onward, loops, ref operands, .. } in &checkpoints {
             let (first, last) = loops.map_or((0, 0), |(first, last)| (first.0 + 1, last.0));
             self.asm.bind(overdrawn);
             self.asm.alu(true, Alu::Add, self.frame.age(), RmImm::Bits(1));
@@ -82,8 +90,8 @@ impl Baseline<'_> {
             self.ask(Service::Sample, [self.function.as_u32(), first], &inputs);
             if loops.is_some() {
                 self.asm.alu(true, Alu::Compare, Rm::Reg(RAX), RmImm::Bits(0));
-                if hand_overs.last().is_none_or(|last| last.1 != operands) {
-                    hand_overs.push((self.asm.label(), operands));
+                if hand_overs.last().is_none_or(|last| last.1 != *operands) {
+                    hand_overs.push((self.asm.label(), operands.clone()));
                 }
                 self.asm.jump_if(Test::NOT_EQUAL, hand_overs[hand_overs.len() - 1].0);
             }
@@ -106,7 +114,39 @@ impl Baseline<'_> {
                 .step_by(8)
                 .for_each(|root| self.asm.copy(Rm::At(RBP, -(root as i32)), RmImm::Bits(0)));
             self.asm.call(Rm::Reg(R11));
-            self.asm.jump(leave);
+            self.asm.jump(back.unwrap_or(leave));
+        }
+        back.inspect(|&back| self.take_back(back, &checkpoints, leave));
+    }
+
+    /// Follows the call of an entry at a loop, which may have stopped at another.
+    fn take_back(&mut self, label: Label, checkpoints: &[Checkpoint], leave: Label) {
+        let word = |index: usize| Rm::At(R11, 8 * index as i32);
+        self.asm.bind(label);
+        self.asm.load(R11, RmImm::Bits(self.placement.handed_back() as u64));
+        self.asm.load(RCX, RmImm::In(word(0)));
+        self.asm.alu(false, Alu::Sub, Rm::Reg(RCX), RmImm::Bits(1));
+        self.asm.jump_if(Test::BELOW, leave);
+        self.asm.copy(word(0), RmImm::Bits(0));
+        for (index, &local) in self.frame.locals.iter().enumerate() {
+            self.asm.copy(local, RmImm::In(word(1 + index)));
+        }
+        for Checkpoint { onward, loops, operands, .. } in checkpoints {
+            let Some((LoopId(id), _)) = *loops else { continue };
+            self.asm.alu(false, Alu::Compare, Rm::Reg(RCX), RmImm::Bits(id.into()));
+            if operands.is_empty() {
+                self.asm.jump_if(Test::EQUAL, *onward);
+                continue;
+            }
+            let other = self.asm.label();
+            self.asm.jump_if(Test::NOT_EQUAL, other);
+            for (index, &(_, operand)) in operands.iter().enumerate() {
+                if let RmImm::In(slot) = operand {
+                    self.asm.copy(slot, RmImm::In(word(1 + self.frame.locals.len() + index)));
+                }
+            }
+            self.asm.jump(*onward);
+            self.asm.bind(other);
         }
     }
 }

@@ -43,7 +43,6 @@ impl Baseline<'_> {
         let label = scope.label;
         self.asm.bind(label);
         self.checkpoint(Some(id));
-        self.end_run();
     }
 
     pub(super) fn open_if(&mut self, result: Type) {

@@ -74,7 +74,9 @@ impl Baseline<'_> {
             .filter(|_| callee.has_operand())
             .map(|counting| counting.take(cells))
         else {
-            self.count_run().inspect(|&counter| self.record(counter, What::Call));
+            if let (Callee::Direct(callee), Some(counter)) = (callee, self.count_run()) {
+                self.record(counter, What::Call(callee));
+            }
             return;
         };
         let [keyed, probe, hit, claim] = [(); 4].map(|()| self.asm.label());

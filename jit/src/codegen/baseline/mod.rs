@@ -30,6 +30,7 @@ use tare_runtime::instance::Placement;
 /// These keep frames small, far below the stack's guard, and each step's work bounded.
 const MAX_LOCALS: usize = 2000;
 const MAX_OPERANDS: usize = 100;
+const _: () = assert!(MAX_LOCALS + MAX_OPERANDS < Placement::HANDED_BACK_WORDS);
 
 /// Whether this processor has all the instructions that baseline code uses.
 pub(crate) fn is_supported() -> bool {

@@ -61,11 +61,15 @@ impl Lowering<'_, '_> {
     }
 
     fn take_room(&mut self, class: ClassId, bytes: usize, behind: usize) -> Value {
+        let ask = |this: &mut Self| {
+            this.service(Service::NewStruct, [class.as_u32(), behind as u32], &[], &[Type::Ref])[0]
+        };
+        if self.is_in_cold_block() {
+            return ask(self);
+        }
         let (slow, size) = (self.create_cold(), self.address(bytes + behind));
         let first = self.bump(size, slow);
-        self.or_else(first, slow, |this| {
-            this.service(Service::NewStruct, [class.as_u32(), behind as u32], &[], &[Type::Ref])[0]
-        })
+        self.or_else(first, slow, ask)
     }
 
     pub(super) fn new_array(&mut self, node: Node) -> Value {
@@ -77,7 +81,7 @@ impl Lowering<'_, '_> {
         };
         let (most, known) =
             (MAX_INLINE_BYTES / storage.bytes(), self.graph.bits(self.graph.input(node, 0)));
-        if known.is_some_and(|len| len > most.into()) {
+        if known.is_some_and(|len| len > most.into()) || self.is_in_cold_block() {
             return self.serve(node).expect("it gives the array");
         }
         let (slow, short, len) = (self.create_cold(), self.create_sibling(), self.input(node, 0));

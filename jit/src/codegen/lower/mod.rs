@@ -323,14 +323,16 @@ impl<'a, 'f> Lowering<'a, 'f> {
     /// A block for code that is part of the current one, and so as cold as that.
     fn create_sibling(&mut self) -> ir::Block {
         let block = self.builder.create_block();
-        if self
-            .builder
-            .current_block()
-            .is_some_and(|current| self.builder.func.layout.is_cold(current))
-        {
+        if self.is_in_cold_block() {
             self.builder.set_cold_block(block);
         }
         block
+    }
+
+    fn is_in_cold_block(&self) -> bool {
+        self.builder
+            .current_block()
+            .is_some_and(|current| self.builder.func.layout.is_cold(current))
     }
 
     fn create_cold(&mut self) -> ir::Block {

@@ -35,10 +35,12 @@ impl Lowering<'_, '_> {
         let (report, done, flag) = (
             self.create_cold(),
             self.create_sibling(),
-            self.address(self.placement.is_muted(root)),
+            self.address(self.placement.misses_left(root)),
         );
-        let is_muted = self.builder.ins().load(types::I32, TRUSTED, flag, 0);
-        self.builder.ins().brif(is_muted, done, &[], report, &[]);
+        let left = self.builder.ins().load(types::I32, TRUSTED, flag, 0);
+        let fewer = self.builder.ins().iadd_imm_u(left, i64::from(u32::MAX));
+        self.builder.ins().store(TRUSTED, fewer, flag, 0);
+        self.builder.ins().brif(left, done, &[], report, &[]);
         self.builder.switch_to_block(report);
         let inputs = [
             self.input(node, 0),

@@ -78,6 +78,27 @@ impl Feedback {
             && self.of(function).is_none_or(|counts| counts.entries == 0 && !self.is_partial())
     }
 
+    /// With live feedback, a number that changes when the function does something for the first time.
+    pub fn gist(&self, function: FuncId) -> Option<u64> {
+        let seen = self.of(function).filter(|_| self.is_live).map_or(0, |counts| {
+            let edges = counts
+                .branches
+                .iter()
+                .flat_map(|branch| &branch.edges)
+                .filter(|&&count| count > 0)
+                .count();
+            edges
+                + counts
+                    .calls
+                    .iter()
+                    .map(|call| 1 + call.reached.len() + call.targets.len())
+                    .sum::<usize>()
+        });
+        // With few entries, nothing was hot.
+        let enough = u64::from(self.entries(function) >= HOT_IN_FUNCTION);
+        self.is_live.then_some((seen as u64) << 2 | enough << 1 | u64::from(self.reports_misses))
+    }
+
     /// How often the function was entered.
     pub fn entries(&self, function: FuncId) -> u64 {
         self.of(function).map_or(0, |counts| counts.entries)

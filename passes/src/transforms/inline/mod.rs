@@ -7,9 +7,11 @@
 
 mod explain;
 mod plan;
+mod prune;
 mod recursion;
 mod splice;
 
+pub(crate) use prune::prune;
 pub(crate) use recursion::{UnrollRecursion, may_unroll};
 pub(crate) use splice::Splicer;
 

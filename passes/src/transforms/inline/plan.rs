@@ -128,11 +128,9 @@ impl<'a> Planner<'a, '_> {
             Some(parent) => self.plan.candidates[parent].count,
             None => self.count_of_frame(call),
         };
-        // Nothing ever leaves an entry at a loop, so it must be ready for what has not run yet.
+        // Some functions run without counting.
         if feedback.is_partial()
-            && (entries == 0
-                || own == 0 && self.graph.is_osr() && parent.is_none()
-                || parent.is_some() && through.is_none())
+            && (entries == 0 && through != Some(0) || parent.is_some() && through.is_none())
         {
             return None;
         }
@@ -255,9 +253,7 @@ impl<'a> Planner<'a, '_> {
         let (candidate, limits, functions) =
             (&self.plan.candidates[index], self.limits, &self.context.module().functions);
         let (call, function) = (&candidate.call, &functions[callee]);
-        // What a partial profile has not seen may yet come.
-        let is_partial = self.context.feedback().is_some_and(|feedback| feedback.is_partial());
-        if call.cold || candidate.count == Some(0) && !(is_partial && size <= limits.trivial) {
+        if call.cold || candidate.count == Some(0) {
             return (false, Reason::Cold);
         }
         if size <= limits.trivial {

@@ -39,6 +39,11 @@ impl<'a> Splicer<'a> {
     pub fn splice(&mut self, block: Block, index: usize, callee: &Graph) -> Block {
         self.replace_call(block, index, |graph, args, pos| {
             let entry = graph.graft(callee, pos);
+            // It stands for the call that was here, so a backtrace has the callee once.
+            for copy in (entry.index()..graph.block_count()).map(Block::new) {
+                super::prune::restart_in(graph, copy, callee)
+                    .inspect(|&restart| graph.set_pos(restart, pos));
+            }
             let edge = graph.edge(entry, args);
             graph.terminate(block, Op::Jump, &[], &[edge], pos);
         })
