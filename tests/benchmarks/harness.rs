@@ -96,14 +96,14 @@ fn against_another_build_finds_its_rows_and_counts() {
 #[test]
 fn the_call_matrix_shows_which_calls_are_left() {
     let result = Scratch::with(&[]).measure("calls --forks 1");
-    assert_eq!(rows(&result).len(), 9 * 2 * 3);
+    assert_eq!(rows(&result).len(), 15 * 2 * 3);
     for row in rows(&result) {
         let (kind, policy) = (row["name"].as_str().unwrap(), &row["params"]["inline"]);
         let left = match kind {
             "raw" => 0.0,
-            "static" | "instance" if policy != "never" => 0.0,
+            "static" | "instance" | "in-try" | "throw" if policy != "never" => 0.0,
             // Whether these go is the optimizer's choice.
-            "virtual" | "megamorphic" if policy != "never" => continue,
+            "virtual" | "megamorphic" | "method-one" if policy != "never" => continue,
             _ => 1.0,
         };
         assert_eq!(row["metrics"]["calls.left"]["score"], left, "{kind} {}", row["params"]);

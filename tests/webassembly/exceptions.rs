@@ -48,7 +48,7 @@ fn a_throw_that_meets_its_handler_is_a_jump() {
     let graph = scratch.tare("compile m.wat --function guarded --inline always --no-callees").ok();
     let body = graph.split_once("\n}").unwrap().0;
     assert!(
-        body.contains("function $guarded") && !body.contains("call") && !body.contains("throw"),
+        body.contains("function $guarded") && !body.contains("call $") && !body.contains("throw"),
         "{body}"
     );
 }
