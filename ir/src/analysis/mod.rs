@@ -4,6 +4,7 @@
 mod cfg;
 mod cold;
 mod dominators;
+mod frequency;
 mod loops;
 mod order;
 mod params;
@@ -12,6 +13,7 @@ mod table;
 pub use cfg::Cfg;
 pub use cold::cold_blocks;
 pub use dominators::Dominators;
+pub use frequency::Frequencies;
 pub use loops::Loops;
 pub use params::Params;
 pub use table::{Groups, SideTable};

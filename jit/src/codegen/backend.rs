@@ -1,11 +1,13 @@
 //! From a scheduled graph to bytes: lowering to Cranelift's IR, then Cranelift itself.
 
+use super::machine::{self, Marks};
 use crate::{BackendOpt, CompileError, Config, Regalloc};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, ExternalName};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget, binemit::Reloc};
+use cranelift_entity::SecondaryMap;
 use tare_ir::{FuncId, Graph, Module, Pos, Position, Signature};
 use tare_passes::Switches;
 use tare_runtime::code::{CodeInfo, Handler};
@@ -15,6 +17,8 @@ use tare_runtime::instance::Placement;
 #[derive(Clone)]
 pub(crate) struct Backend {
     pub(crate) isa: OwnedTargetIsa,
+    /// Whether a quick compile matters more than the code.
+    is_hasty: bool,
 }
 
 /// A function in Cranelift's IR. `Display` gives its text.
@@ -24,6 +28,17 @@ pub struct Lowered {
     pub(crate) function: Option<FuncId>,
     pub(crate) positions: Vec<Position>,
     pub(crate) c_calls: Vec<(Pos, FuncId)>,
+    pub(crate) rework: Option<Rework>,
+}
+
+/// What it takes to [rework](super::machine) the code.
+#[derive(Clone)]
+pub(crate) struct Rework {
+    pub switches: Switches,
+    pub frequencies: SecondaryMap<ir::Block, f32>,
+    /// An empty slot, behind all of lowering's own.
+    pub last_slot: ir::StackSlot,
+    pub segment: Option<usize>,
 }
 
 /// Machine code that is not installed yet. Equal code has equal bytes and calls the same functions.
@@ -49,6 +64,8 @@ pub(crate) enum Target {
     Function(FuncId),
     /// Stands in for an instruction that an old processor lacks.
     Library(ir::LibCall),
+    /// An offset in the same code.
+    Own(u32),
 }
 
 /// Cranelift's tables, which are cheaper to reuse than to make.
@@ -87,6 +104,7 @@ impl Backend {
         }
         Backend {
             isa: isa.finish(settings::Flags::new(flags)).expect("these settings fit together"),
+            is_hasty: config.regalloc == Regalloc::SinglePass,
         }
     }
 
@@ -128,7 +146,9 @@ impl Backend {
         module: &Module,
         lowered: Lowered,
     ) -> Result<Code, CompileError> {
-        let Lowered { clif, function, positions, c_calls } = lowered;
+        let Lowered { mut clif, function, positions, c_calls, rework } = lowered;
+        let rework = rework.filter(|_| !self.is_hasty);
+        let marks = rework.as_ref().and_then(|rework| Marks::new(&mut clif, &rework.frequencies));
         super::phases::silence_cranelift();
         workspace.clear();
         workspace.func = clif;
@@ -168,7 +188,7 @@ impl Backend {
                 .iter()
                 .map(|trap| (trap.offset, crate::codegen::lower::trap_kind(trap.code)))
                 .collect(),
-            spans: spans(&compiled),
+            spans: spans(&compiled, marks.as_ref()),
             handlers: buffer.call_sites().filter_map(handler).collect(),
             positions,
             c_calls,
@@ -179,12 +199,34 @@ impl Backend {
                 })
                 .collect(),
         };
-        Ok(Code {
+        let code = Code {
             bytes: buffer.data().to_vec(),
             relocations: buffer.relocs().iter().map(relocation).collect(),
             info,
             run_ends: buffer.get_srclocs_sorted().iter().map(|run| run.end).collect(),
-        })
+        };
+        let reworked =
+            rework.zip(marks).and_then(|(Rework { switches, last_slot, segment, .. }, marks)| {
+                let layout =
+                    buffer.frame_layout().filter(|_| code.info.spilled_roots.is_empty())?;
+                let (frame, reserved) =
+                    (layout.frame_to_fp_offset, layout.stackslots[last_slot].offset);
+                machine::rework(
+                    &machine::Source {
+                        code: &code,
+                        compiled: &compiled,
+                        marks: &marks,
+                        frame,
+                        reserved,
+                        segment,
+                    },
+                    switches,
+                )
+            });
+        if reworked.is_none() && std::env::var_os("TARE_BAIL").is_some() {
+            eprintln!("BAIL {:?}", function.map(|f| &module.functions[f].name));
+        }
+        Ok(reworked.unwrap_or(code))
     }
 }
 
@@ -202,14 +244,15 @@ fn handler(call: cranelift_codegen::FinalizedMachCallSite) -> Option<(u32, Handl
 
 /// The position of the code from each offset on. Instructions that Cranelift adds have none, and go
 /// with their neighbours in the same block: the block before may be of another inlined function.
-fn spans(compiled: &cranelift_codegen::CompiledCode) -> Vec<(u32, Pos)> {
+fn spans(compiled: &cranelift_codegen::CompiledCode, marks: Option<&Marks>) -> Vec<(u32, Pos)> {
     // The first block starts with the prologue, which is the function's own.
     let mut blocks = compiled.bb_starts.iter().skip(1).copied().peekable();
     let (mut spans, mut covered) = (Vec::new(), 0);
     for run in compiled.buffer.get_srclocs_sorted().iter().filter(|run| !run.loc.is_default()) {
         let block = std::iter::from_fn(|| blocks.next_if(|&start| start <= run.start)).last();
         let start = block.filter(|&start| start >= covered).unwrap_or(run.start);
-        spans.push((start, Pos::from_u32(run.loc.bits())));
+        spans
+            .push((start, marks.map_or(Pos::from_u32(run.loc.bits()), |marks| marks.pos(run.loc))));
         covered = run.end;
     }
     spans.dedup_by_key(|&mut (_, pos)| pos);

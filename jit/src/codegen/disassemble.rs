@@ -1,7 +1,7 @@
 //! Machine code as text and as control flow.
 
 use crate::Code;
-use crate::codegen::backend::Target;
+use crate::codegen::backend::{Relocation, Target};
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic, OpKind};
 use std::fmt::Write;
 use tare_ir::Module;
@@ -36,24 +36,10 @@ impl Code {
     /// The instructions, without the constants and jump tables among them.
     pub fn instructions(&self, module: &Module) -> Vec<Instruction> {
         let mut formatter = formatter();
-        let (mut decoder, mut instructions) =
-            (Decoder::new(64, &self.bytes, DecoderOptions::NONE), Vec::new());
-        let (mut constants, mut last_lea) = (self.bytes.len() as u64, None);
-        while decoder.ip() < constants {
-            let decoded = decoder.decode();
+        let describe = |(decoded, table): (iced_x86::Instruction, Option<Vec<u32>>)| {
             let (offset, end) = (decoded.ip() as u32, decoded.next_ip() as u32);
-            // Zeros pad the code up to its constants.
-            if self.bytes[offset as usize..constants as usize].iter().all(|&byte| byte == 0) {
-                break;
-            }
-            match (decoded.is_ip_rel_memory_operand(), decoded.mnemonic()) {
-                (true, Mnemonic::Lea) => last_lea = Some(decoded.ip_rel_memory_address() as u32),
-                (true, _) => constants = constants.min(decoded.ip_rel_memory_address()),
-                _ => {}
-            }
-            let relocations = &self.relocations
-                [self.relocations.partition_point(|known| known.offset < offset)..];
-            let callee = relocations
+            let callee = self
+                .relocations_from(offset)
                 .first()
                 .filter(|relocation| relocation.offset < end)
                 .map(|relocation| relocation.target);
@@ -68,34 +54,75 @@ impl Code {
                     module.functions[callee].name.escape_debug()
                 );
             }
-            let flow = match (decoded.mnemonic(), target) {
-                (Mnemonic::Call, _) => Flow::Call,
-                (Mnemonic::Jmp, None) if last_lea == Some(end) => {
-                    let targets = self.jump_table(end);
-                    let after = end as usize + 4 * targets.len();
-                    decoder.set_position(after).expect("the table is inside the code");
-                    decoder.set_ip(after as u64);
+            let flow = match (decoded.mnemonic(), target, table) {
+                (Mnemonic::Call, ..) => Flow::Call,
+                (.., Some(targets)) => {
                     text += &format!("  ; through a table of {}", targets.len());
                     Flow::Jump(targets)
                 }
-                (Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2, _) => {
+                (Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2, ..) => {
                     Flow::Jump(target.into_iter().collect())
                 }
-                (_, Some(target)) => Flow::Branch(target),
+                (_, Some(target), _) => Flow::Branch(target),
                 _ => Flow::Next,
             };
-            instructions.push(Instruction { offset, text, flow });
-        }
-        instructions
+            Instruction { offset, text, flow }
+        };
+        self.decode().map(describe).collect()
+    }
+
+    /// The same as the decoder gives them, each with its targets if it jumps through a table.
+    pub(super) fn decode(&self) -> impl Iterator<Item = (iced_x86::Instruction, Option<Vec<u32>>)> {
+        let mut decoder = Decoder::new(64, &self.bytes, DecoderOptions::NONE);
+        let (mut data, mut last_lea) = (self.bytes.len(), 0);
+        std::iter::from_fn(move || {
+            // Zeros pad the code up to its data.
+            self.bytes.get(decoder.position()..data)?.iter().find(|&&byte| byte != 0)?;
+            let (decoded, end) = (decoder.decode(), decoder.position());
+            match (decoded.is_ip_rel_memory_operand(), decoded.mnemonic()) {
+                (true, Mnemonic::Lea) => last_lea = decoded.ip_rel_memory_address() as usize,
+                (true, _) => data = data.min(decoded.ip_rel_memory_address() as usize),
+                (_, Mnemonic::Jmp) if decoded.memory_index_scale() == 8 => {
+                    data = data.min(last_lea);
+                    return Some((decoded, Some(self.table_of_addresses(last_lea as u32))));
+                }
+                (_, Mnemonic::Jmp) if last_lea == end => {
+                    let targets = self.jump_table(end as u32);
+                    decoder
+                        .set_position(end + 4 * targets.len())
+                        .expect("the table is inside the code");
+                    decoder.set_ip(decoder.position() as u64);
+                    return Some((decoded, Some(targets)));
+                }
+                _ => {}
+            }
+            Some((decoded, None))
+        })
+    }
+
+    fn relocations_from(&self, offset: u32) -> &[Relocation] {
+        &self.relocations[self.relocations.partition_point(|known| known.offset < offset)..]
+    }
+
+    fn table_end(&self, start: u32) -> u32 {
+        self.run_ends
+            .get(self.run_ends.partition_point(|&end| end <= start))
+            .map_or(start, |&end| end)
+    }
+
+    fn table_of_addresses(&self, start: u32) -> Vec<u32> {
+        let entries =
+            self.relocations_from(start).iter().take((self.table_end(start) - start) as usize / 8);
+        entries
+            .filter_map(
+                |entry| if let Target::Own(offset) = entry.target { Some(offset) } else { None },
+            )
+            .collect()
     }
 
     /// The targets of the table at `start`, whose entries are distances from there.
     fn jump_table(&self, start: u32) -> Vec<u32> {
-        let end = self
-            .run_ends
-            .get(self.run_ends.partition_point(|&end| end <= start))
-            .map_or(start, |&end| end);
-        let (entries, _) = self.bytes[start as usize..end as usize].as_chunks();
+        let (entries, _) = self.bytes[start as usize..self.table_end(start) as usize].as_chunks();
         entries.iter().map(|&entry| start.wrapping_add(u32::from_le_bytes(entry))).collect()
     }
 

@@ -12,6 +12,7 @@ mod error;
 pub(crate) mod feedback;
 mod history;
 mod lower;
+mod machine;
 mod phases;
 mod precompiled;
 mod purpose;

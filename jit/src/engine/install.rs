@@ -176,6 +176,7 @@ impl Installer {
         }
         let resolve = |&Relocation { offset, kind, target, addend }: &Relocation| {
             let name = match target {
+                Target::Own(offset) => ModuleRelocTarget::FunctionOffset(id, offset),
                 Target::Library(call) => ModuleRelocTarget::LibCall(call),
                 Target::Function(callee) => {
                     self.installed.get(&callee).map(|&id| id.into()).unwrap_or_else(|| {

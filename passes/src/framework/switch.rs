@@ -51,6 +51,13 @@ switches! {
     FreshStores = "fresh-stores", Module::has_objects, "writes to an object that was just made without the barrier";
     Feedback = "feedback", Module::has_bytecode, "in the adaptive tier, counts branches and calls in baseline code and optimizes by them";
     EarlySpills = "early-spills", |_| true, "spills ahead of Cranelift where hundreds of values are live";
+    Reallocate = "reallocate", |_| true, "allocates registers again in Cranelift's code, by how often each block runs";
+    SegmentAddresses = "segment-addresses", |module| module.memory.is_some(), "folds an address's sum into its access to linear memory";
+    ReuseFlags = "reuse-flags", |_| true, "drops a comparison whose outcome the flags still hold";
+    JumpTables = "jump-tables", |_| true, "checks a switch's range by a branch, or not at all where it cannot fail";
+    PlaceBlocks = "place-blocks", |_| true, "lets the most frequent edges fall through, which also rotates loops";
+    CopyTails = "copy-tails", |_| true, "copies a short block in place of a hot jump, and gives each handler its own dispatch";
+    AlignLoops = "align-loops", |_| true, "starts hot loops at a multiple of 32 bytes";
 }
 
 /// Those that are on for one function.

@@ -205,7 +205,7 @@ impl Placement {
     pub(super) const STATE: std::ops::Range<usize> = 0x1000_0000..0x3f00_0000;
     /// Where a linear memory asks to be. It is 8 GiB long, so only one at a time gets it. Valgrind
     /// lies below this, so the code that it counts is the code that runs without it.
-    pub(super) const MEMORY: usize = 0x7000_0000;
+    pub(crate) const MEMORY: usize = 0x7000_0000;
 
     /// What the first instance in a process gets: for compiling code that is not to be run.
     pub fn nominal(module: &Module, keeps_records: bool) -> Placement {
@@ -233,6 +233,12 @@ impl Placement {
     #[inline]
     pub fn memory(&self, memory: MemoryId) -> MemoryPlace {
         self.memories.get(memory.index()).copied().unwrap_or_default()
+    }
+
+    /// The first memory's start, if that is what `gs` holds and no address needs clamping.
+    pub fn segment(&self) -> Option<usize> {
+        let MemoryPlace { start, capacity } = self.memory(MemoryId::FIRST);
+        (start == Placement::MEMORY && capacity.is_none()).then_some(start)
     }
 
     /// The heap's [`Bump`](crate::heap::Bump).

@@ -5,7 +5,7 @@
 
 use super::activation::{Activation, HOST_RESERVE};
 use super::linux::{Mapping, signals};
-use super::x86_64::{c_call, switch};
+use super::x86_64::{c_call, segment, switch};
 use crate::code::Caller;
 use crate::instance::Entry;
 use crate::{Stop, Store, Trap};
@@ -24,9 +24,10 @@ const SIGNAL_STACK: usize = 256 << 10;
 pub struct GuestStack(Mapping);
 
 impl GuestStack {
-    /// Maps a stack, and installs the signal handlers if they are not there yet.
+    /// Maps a stack, readies this thread for compiled code, and installs the signal handlers if they are not there yet.
     pub fn new() -> std::io::Result<GuestStack> {
         signals::install();
+        segment::set(crate::instance::Placement::MEMORY)?;
         let guard = Mapping::PAGE + SIGNAL_STACK;
         let mapping = Mapping::reserve(guard + GUARD + STACK, None)?;
         mapping.allow(Mapping::PAGE..guard)?;

@@ -1,7 +1,7 @@
 //! Terminators.
 
 use super::{Lowering, TRUSTED, trap_code};
-use cranelift_codegen::ir::{self, BlockArg, InstBuilder, JumpTableData};
+use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
 use smallvec::SmallVec;
 use tare_ir::analysis::Cfg;
 use tare_ir::{Block, Edge, Node, Op, TrapKind, Type};
@@ -28,19 +28,7 @@ impl Lowering<'_, '_> {
                 self.builder.ins().trap(trap_code(TrapKind::Unreachable));
             }
             Op::Branch => self.branch(block, cfg),
-            Op::Switch => {
-                let case = |&edge: &Edge| {
-                    let (target, args) = self.edge(edge);
-                    self.builder.func.dfg.block_call(target, &args)
-                };
-                let mut cases: Vec<_> = edges.iter().map(case).collect();
-                let default = cases.pop().expect("a switch has a default");
-                let (table, index) = (
-                    self.builder.create_jump_table(JumpTableData::new(default, &cases)),
-                    self.input(node, 0),
-                );
-                self.builder.ins().br_table(index, table);
-            }
+            Op::Switch => self.switch(block),
             Op::Return => {
                 let results: SmallVec<[_; 2]> =
                     self.graph.inputs(node).map(|result| self.wide(result)).collect();
@@ -83,8 +71,8 @@ impl Lowering<'_, '_> {
         let (taken, falling) = (self.graph.edges(block)[0], self.graph.edges(block)[1]);
         let is_join =
             cfg.incoming(taken.target()).len() > 1 && !cfg.is_retreating(block, taken.target());
-        let detour =
-            (is_join && self.switches.has(Switch::EdgeBlocks)).then(|| self.builder.create_block());
+        let detour = (is_join && self.switches.has(Switch::EdgeBlocks))
+            .then(|| self.create_taken(self.share(block, 0)));
         let (yes, yes_args) =
             detour.map_or_else(|| self.edge(taken), |detour| (detour, SmallVec::new()));
         let (no, no_args) = self.edge(falling);
@@ -102,12 +90,19 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// An edge's part in its block's runs.
+    pub(super) fn share(&self, block: Block, edge: usize) -> f32 {
+        self.estimates
+            .as_ref()
+            .map_or(0.0, |estimates| estimates.of_edge((block, edge as u32)) / estimates.of(block))
+    }
+
     pub(super) fn jump(&mut self, edge: Edge) {
         let (target, args) = self.edge(edge);
         self.builder.ins().jump(target, &args);
     }
 
-    fn edge(&mut self, edge: Edge) -> (ir::Block, SmallVec<[BlockArg; 8]>) {
+    pub(super) fn edge(&mut self, edge: Edge) -> (ir::Block, SmallVec<[BlockArg; 8]>) {
         let passed = self.graph.params(edge.target()).iter().zip(self.graph.args(edge));
         (
             self.block(edge.target()),

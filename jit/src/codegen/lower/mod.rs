@@ -17,6 +17,7 @@ mod safepoint_free_loops;
 mod scalar;
 mod spills;
 mod stubs;
+mod switch;
 mod vector;
 mod wide;
 
@@ -24,12 +25,13 @@ pub(crate) use spills::spilled_roots;
 pub(crate) use stubs::{host_stub, trampoline};
 
 use crate::Lowered;
+use crate::codegen::backend::Rework;
 use cranelift_codegen::ir::{
     self, AbiParam, InstBuilder, MemFlagsData, SourceLoc, TrapCode, Value, types,
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use tare_ir::analysis::{Cfg, SideTable};
+use tare_ir::analysis::{Cfg, Frequencies, SideTable};
 use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type};
 use tare_passes::{Switch, Switches};
 use tare_runtime::instance::{Placement, Service};
@@ -48,15 +50,25 @@ pub(crate) fn function(
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
     let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
     let own = Signature::new(params, module.signature(graph.function()).results());
-    let mut c_calls = Vec::new();
+    let (mut c_calls, mut rework) = (Vec::new(), None);
     let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
-        c_calls = Lowering::new(builder, module, placement, graph, switches).body();
+        let mut lowering = Lowering::new(builder, module, placement, graph, switches);
+        c_calls = lowering.body();
+        let (frequencies, empty) =
+            (lowering.frequencies, ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 0, 3));
+        rework = switches.has(Switch::Reallocate).then(|| Rework {
+            switches,
+            frequencies,
+            last_slot: builder.create_sized_stack_slot(empty),
+            segment: placement.segment(),
+        });
     });
     Lowered {
         clif,
         function: Some(graph.function()),
         positions: graph.positions().to_vec(),
         c_calls,
+        rework,
     }
 }
 
@@ -99,6 +111,9 @@ struct Lowering<'a, 'f> {
     unchecked: Option<Node>,
     handlers: exceptions::Handlers,
     blocks: SideTable<Block, Option<ir::Block>>,
+    /// How often each block runs, if the code is to be reworked; and the same for Cranelift's.
+    estimates: Option<Frequencies>,
+    frequencies: tare_ir::SecondaryMap<ir::Block, f32>,
     imported: calls::Imported,
     /// The results of the last call, for its projections.
     results: Vec<Value>,
@@ -133,6 +148,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             fresh: None,
             unchecked: None,
             handlers: Default::default(),
+            estimates: None,
+            frequencies: Default::default(),
             imported: calls::Imported::default(),
             results: Vec::new(),
             foldable_load: None,
@@ -143,6 +160,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
     fn body(&mut self) -> Vec<(Pos, tare_ir::FuncId)> {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
         self.wanted_wide = wide::wanted_wide(graph, &cfg, self.switches.has(Switch::WideAddresses));
+        self.estimates =
+            self.switches.has(Switch::Reallocate).then(|| Frequencies::new(graph, &cfg));
         if self.switches.has(Switch::LoopRefs) {
             self.safepoint_free_loops = safepoint_free_loops::SafepointFreeLoops::new(graph, &cfg);
         }
@@ -160,6 +179,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 self.define(param, value);
             }
             self.blocks[block] = Some(target);
+            self.frequencies[target] =
+                self.estimates.as_ref().map_or(0.0, |estimates| estimates.of(block));
         }
         let c_calls = self.c_calls(&cfg);
         for &block in cfg.order() {
@@ -322,7 +343,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
 
     /// A block for code that is part of the current one, and so as cold as that.
     fn create_sibling(&mut self) -> ir::Block {
-        let block = self.builder.create_block();
+        let block = self.create_taken(1.0);
         if self.is_in_cold_block() {
             self.builder.set_cold_block(block);
         }
@@ -336,8 +357,16 @@ impl<'a, 'f> Lowering<'a, 'f> {
     }
 
     fn create_cold(&mut self) -> ir::Block {
-        let block = self.builder.create_block();
+        let block = self.create_taken(0.001);
         self.builder.set_cold_block(block);
+        block
+    }
+
+    /// A block that runs for this share of the current one's runs.
+    fn create_taken(&mut self, share: f32) -> ir::Block {
+        let block = self.builder.create_block();
+        self.frequencies[block] =
+            share * self.builder.current_block().map_or(0.0, |current| self.frequencies[current]);
         block
     }
 

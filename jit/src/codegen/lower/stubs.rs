@@ -48,6 +48,7 @@ pub(crate) fn host_stub(
         function: Some(function),
         positions: graph.positions().to_vec(),
         c_calls: Vec::from_iter(native.map(|_| (Default::default(), function))),
+        rework: None,
     }
 }
 
@@ -117,7 +118,7 @@ pub(crate) fn trampoline(isa: &dyn TargetIsa, callee: &Signature) -> Lowered {
             store_values(builder, values, &results);
             builder.ins().return_(&[]);
         });
-    Lowered { clif, function: None, positions: Vec::new(), c_calls: Vec::new() }
+    Lowered { clif, function: None, positions: Vec::new(), c_calls: Vec::new(), rework: None }
 }
 
 fn start(builder: &mut FunctionBuilder) -> Vec<Value> {

@@ -3,6 +3,7 @@
 pub(super) mod c_call;
 mod first_call;
 pub(super) mod registers;
+pub(super) mod segment;
 pub(super) mod stubs;
 pub(super) mod switch;
 pub(super) mod valgrind;
