@@ -89,9 +89,9 @@ fn a_loop_inside_an_expression_is_taken_over_with_its_operands() {
 }
 
 #[test]
-fn what_baseline_code_cannot_do_is_optimized_at_its_first_call() {
+fn vectors_have_baseline_code() {
     let done = scratch().tare("run m.wat --tier adaptive --print-compilation --invoke vectors");
-    done.says(0, &["vectors:", "; at its first call"]);
+    done.says(0, &["vectors:", "baseline, at its first call"]);
     assert_eq!(done.stdout, "2\n");
 }
 

@@ -1,8 +1,8 @@
 //! A body as the steps of a stack machine, for compiling in one pass without a graph.
 
-use crate::{Op, Type};
+use crate::{Op, SigId, Type};
 
-/// A valid function body, whose values all fit 64 bits and whose blocks and calls give at most one.
+/// A valid function body.
 /// No step follows a jump until the next `Else`, `Catch` or `End`.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -13,6 +13,8 @@ pub struct Bytecode {
     pub steps: Vec<(Instr, u32)>,
     /// The cases of each `Switch`, its default last.
     pub switches: Vec<Vec<u32>>,
+    /// The bits of each `Vector`.
+    pub vectors: Vec<u128>,
 }
 
 /// One step, which means what it does in WebAssembly. A jump names its block by depth, and a block
@@ -21,6 +23,8 @@ pub struct Bytecode {
 #[allow(missing_docs)]
 pub enum Instr {
     Const(Type, u64),
+    /// An index into [`Bytecode::vectors`].
+    Vector(u32),
     Get(u32),
     Set(u32),
     Tee(u32),
@@ -38,7 +42,12 @@ pub enum Instr {
     Arithmetic(Op),
     /// Any other operation, with the type of its result and the number of its operands.
     Apply(Op, Type, u8),
+    /// Adds to the offset of the access that follows, as its upper half.
+    Far(u32),
+    /// A plain call or a tail call.
     Call(Op),
+    /// Gives the block that follows these parameters and results, in place of its own type.
+    Takes(SigId),
     Block(Type),
     Loop(Type, LoopId),
     If(Type),
@@ -48,6 +57,8 @@ pub enum Instr {
     /// Like `Else`, with the exception pushed.
     Catch,
     Throw,
+    /// Throws as from within the block at this depth.
+    Delegate(u32),
     End,
     Jump(u32),
     JumpIf(u32),

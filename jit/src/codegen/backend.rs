@@ -223,9 +223,6 @@ impl Backend {
                     switches,
                 )
             });
-        if reworked.is_none() && std::env::var_os("TARE_BAIL").is_some() {
-            eprintln!("BAIL {:?}", function.map(|f| &module.functions[f].name));
-        }
         Ok(reworked.unwrap_or(code))
     }
 }

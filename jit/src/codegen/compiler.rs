@@ -78,7 +78,7 @@ impl ModuleCompiler {
         config
             .remarks
             .extend((config.logs || !config.options.control.is_empty()).then(|| "inline".into()));
-        let counts = has_baseline(&config, module, &placement)
+        let counts = has_baseline(&config, module)
             && config.options.profile.is_none()
             && config.options.disabled.iter().all(|name| name != Switch::Feedback.name());
         let feedback = counts.then(|| Feedback::new(module, &placement)).flatten().map(Arc::new);
@@ -198,7 +198,7 @@ impl ModuleCompiler {
 
     /// Whether functions start as baseline code.
     pub(crate) fn has_baseline(&self) -> bool {
-        has_baseline(&self.config, self.context.module(), &self.placement)
+        has_baseline(&self.config, self.context.module())
     }
 
     pub(crate) fn feedback(&self) -> Option<&Feedback> {
@@ -342,11 +342,10 @@ fn build(context: &Context, function: FuncId) -> Graph {
     absent
 }
 
-/// Baseline code has no probes and clamps no address.
-fn has_baseline(config: &Config, module: &Module, placement: &Placement) -> bool {
+/// Baseline code has no probes.
+fn has_baseline(config: &Config, module: &Module) -> bool {
     (config.tier, config.mode) == (Tier::Adaptive, crate::Mode::Jit)
         && config.options.probes == tare_ir::Probes::default()
         && module.has_bytecode()
-        && placement.memory(tare_ir::MemoryId::FIRST).capacity.is_none()
         && crate::codegen::baseline::is_supported()
 }

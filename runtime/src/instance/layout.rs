@@ -108,7 +108,7 @@ pub struct Layout {
     entries: usize,
     functions: usize,
     misses: usize,
-    handed_back: usize,
+
     methods: usize,
     /// The size of one method's table.
     method_bytes: usize,
@@ -149,9 +149,6 @@ impl Layout {
             entries: take(size_of::<Entry>() * module.functions.len()),
             functions: module.functions.len(),
             misses: take(4 * module.functions.len()),
-            handed_back: take(
-                8 * Placement::HANDED_BACK_WORDS * usize::from(module.has_bytecode()),
-            ),
             methods: take(method_bytes * module.methods.len()),
             method_bytes,
             texts: text_bytes.map(|bytes| take(prefix + bytes) + prefix + HEADER).collect(),
@@ -196,8 +193,6 @@ pub struct KindTest {
 }
 
 impl Placement {
-    /// The room at [`handed_back`](Placement::handed_back).
-    pub const HANDED_BACK_WORDS: usize = 4096;
     /// Where stores ask for what their instances share.
     pub(super) const SHARED: std::ops::Range<usize> = 0x4000_0000..0x5000_0000;
 
@@ -320,12 +315,6 @@ impl Placement {
     /// An `i32`: the misses that the function's code may have before it reports one.
     pub fn misses_left(&self, function: FuncId) -> usize {
         self.state + self.layout.misses + 4 * function.index()
-    }
-
-    /// Where an entry at a loop leaves a call for baseline code: a word that is 0, or a loop's id plus
-    /// one; and then the locals and operands.
-    pub fn handed_back(&self) -> usize {
-        self.state + self.layout.handed_back
     }
 
     /// What a call reached, from the low half of its function's address and, above that, its

@@ -4,7 +4,7 @@
 //! landing block, which tests for each tag in turn, and throws on what none takes.
 
 use super::Translator;
-use tare_ir::{Block, ClassId, Node, Op, Type};
+use tare_ir::{Block, ClassId, Node, Op, Type, Variable};
 use wasmparser::{BlockType, Catch, Operator};
 
 /// The state of an open `try`.
@@ -16,6 +16,8 @@ pub(super) struct Handling {
     clauses: Vec<Catch>,
     /// In a legacy handler: the exception, and the block for it if no clause so far took it.
     caught: Option<(Node, Block)>,
+    /// With on-stack replacement, where a `rethrow` finds that exception.
+    kept: Option<Variable>,
 }
 
 /// A clause's tag, whether it passes the exception too, and its label.
@@ -57,7 +59,11 @@ impl Translator<'_> {
             }
             Operator::Rethrow { relative_depth } => {
                 let handling = self.handling(self.frames.len() - 1 - relative_depth as usize);
-                let (exception, _) = handling.caught.expect("validation checked the label");
+                let ((mut exception, _), kept) =
+                    (handling.caught.expect("validation checked the label"), handling.kept);
+                if let Some(kept) = kept.map(|kept| self.builder.get(kept)) {
+                    exception = self.builder.emit(Op::Narrow, Type::Ref, &[kept]);
+                }
                 self.throw(exception, guard);
             }
             _ => return false,
@@ -141,15 +147,19 @@ impl Translator<'_> {
             }
             None => {
                 let landing = self.landing(own);
-                self.landed(landing)
+                let (exception, kept) = (self.landed(landing), self.caught_in(self.open_handlers));
+                kept.inspect(|&kept| self.builder.set(kept, exception));
+                (self.handling(own).kept, self.open_handlers) = (kept, self.open_handlers + 1);
+                exception
             }
         };
         self.handling(own).caught = Some((exception, self.take_if(exception, tag)));
     }
 
-    pub(super) fn close_try(&mut self, Handling { landing, clauses, caught }: Handling) {
+    pub(super) fn close_try(&mut self, Handling { landing, clauses, caught, .. }: Handling) {
         let exception = match (caught, landing) {
             (Some((exception, untaken)), _) => {
+                self.open_handlers -= 1;
                 self.enter_handler(untaken);
                 exception
             }

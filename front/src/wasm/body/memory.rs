@@ -163,6 +163,11 @@ pub(super) fn store(module: &Module, access: Access, memarg: MemArg) -> Op {
     }
 }
 
+/// The upper half of the operator's offset.
+pub(super) fn far_offset(operator: &Operator) -> u32 {
+    name_and_memarg(operator).1.map_or(0, |memarg| (memarg.offset >> 32) as u32)
+}
+
 /// The name of the operator's visitor, such as `visit_i32_load`, and the memory that it accesses.
 pub(super) fn name_and_memarg(operator: &Operator) -> (&'static str, Option<MemArg>) {
     macro_rules! memarg {

@@ -33,8 +33,13 @@ pub(super) fn translate(
     spans: &[u32],
     resume_at: Option<(LoopId, &[LoopId])>,
 ) -> Result<Graph> {
-    let (signature, locals) =
+    let (signature, mut locals) =
         (module.signature(function), locals(module, indices, function, body)?);
+    let declared = locals.len();
+    if resume_at.is_some() && module.types.is_managed {
+        locals =
+            bytecode(module, indices, function, body, spans).map_or(locals, |code| code.locals);
+    }
     let params = if resume_at.is_some() { &locals } else { signature.params() };
     let mut builder = Builder::new(function, params);
     for (index, &ty) in locals.iter().enumerate() {
@@ -43,7 +48,7 @@ pub(super) fn translate(
             builder.set(local, builder.param(index));
         }
     }
-    let osr = resume_at.map(|_| osr::Resumption::new(&mut builder));
+    let osr = resume_at.map(|_| osr::Resumption::new(&mut builder, declared));
     let has_wide_memory = module.memories().any(|(_, memory)| memory.wide.is_some());
     let frames = vec![control::Frame::function(signature.results())];
     let mut translator = Translator {
@@ -56,6 +61,7 @@ pub(super) fn translate(
         recipe: Recipe::new(module, indices),
         osr,
         far_offset: 0,
+        open_handlers: 0,
     };
     let (mut operators, mut index) = (body.get_operators_reader()?, 0);
     while !operators.eof() {
@@ -72,8 +78,7 @@ pub(super) fn translate(
             _ => {}
         }
         if has_wide_memory {
-            translator.far_offset =
-                memory::name_and_memarg(&operator).1.map_or(0, |memarg| memarg.offset >> 32 << 32);
+            translator.far_offset = u64::from(memory::far_offset(&operator)) << 32;
         }
         translator.operator(&operator)?;
         index += 1;
@@ -111,6 +116,8 @@ struct Translator<'a> {
     osr: Option<osr::Resumption>,
     /// What the operator at hand adds to an address, beyond the 32 bits that an operation holds.
     far_offset: u64,
+    /// The legacy `try`s that have reached their clauses.
+    open_handlers: usize,
 }
 
 impl Translator<'_> {
@@ -138,11 +145,9 @@ impl Translator<'_> {
                     self.push_constant(ty, bits);
                 } else if let Some((op, ty, arity)) = memory::operation(self.module, operator) {
                     self.apply(op, ty, arity.into());
-                } else if self.scalar(operator) || self.control(operator)? {
-                } else if self.recipe.read(operator) {
+                } else if !self.scalar(operator) && !self.control(operator)? {
+                    assert!(self.recipe.read(operator), "validation refuses other proposals");
                     self.follow_recipe();
-                } else {
-                    self.vector(operator);
                 }
             }
         }

@@ -11,17 +11,19 @@ use tare_ir::{Block, Builder, Graph, Op, Type, Variable};
 pub(super) struct Resumption {
     /// Where the entry leads.
     way_in: Block,
+    /// The locals after so many hold what the open legacy handlers caught, as in bytecode.
+    declared: usize,
     /// By depth and type.
     operands: FxHashMap<(usize, Type), Variable>,
 }
 
 impl Resumption {
     /// Ends the entry block, and goes on in one that nothing reaches.
-    pub fn new(builder: &mut Builder) -> Resumption {
+    pub fn new(builder: &mut Builder, declared: usize) -> Resumption {
         let (start, way_in) = (builder.new_block(&[]), builder.new_block(&[]));
         builder.jump(way_in, &[]);
         builder.switch_to(start);
-        Resumption { way_in, operands: FxHashMap::default() }
+        Resumption { way_in, declared, operands: FxHashMap::default() }
     }
 }
 
@@ -53,6 +55,11 @@ impl Translator<'_> {
             let unreached = self.builder.new_block(&[]);
             self.builder.switch_to(unreached);
         }
+    }
+
+    /// The variable for the exception of a legacy handler that lies in so many others.
+    pub(super) fn caught_in(&self, nesting: usize) -> Option<Variable> {
+        self.osr.as_ref().map(|osr| Variable::from_u32((osr.declared + nesting) as u32))
     }
 
     /// Comes before a block opens.

@@ -45,6 +45,7 @@ impl<'a> Recipe<'a> {
             || self.wide_table(operator)
             || self.wide_arithmetic(operator)
             || self.atomic(operator)
+            || self.vector(operator)
     }
 
     pub fn clear(&mut self) {

@@ -2,21 +2,21 @@
 //! together from simpler operations, which the back end fuses again. A relaxed one always gives the
 //! answer of WebAssembly's deterministic profile.
 
-use super::Translator;
 use super::memory::{load, store};
+use super::recipe::{Recipe, Value};
 use tare_ir::{Access, Op, Shape, Type, VectorForm, VectorKind, VectorOp};
 use wasmparser::{MemArg, Operator};
 
-impl Translator<'_> {
-    pub(super) fn vector(&mut self, operator: &Operator) {
+impl Recipe<'_> {
+    pub(super) fn vector(&mut self, operator: &Operator) -> bool {
         use Operator::*;
         use Shape::*;
-        use VectorKind::{ExtendLowS, ExtendLowU, Splat};
-        match *operator {
-            V128Load8Splat { memarg } => self.load_into(Splat, I8x16, 0, memarg),
-            V128Load16Splat { memarg } => self.load_into(Splat, I16x8, 0, memarg),
-            V128Load32Splat { memarg } => self.load_into(Splat, I32x4, 0, memarg),
-            V128Load64Splat { memarg } => self.load_into(Splat, I64x2, 0, memarg),
+        use VectorKind::{ExtendLowS, ExtendLowU};
+        let result = match *operator {
+            V128Load8Splat { memarg } => self.load_splat(I8x16, memarg),
+            V128Load16Splat { memarg } => self.load_splat(I16x8, memarg),
+            V128Load32Splat { memarg } => self.load_splat(I32x4, memarg),
+            V128Load64Splat { memarg } => self.load_splat(I64x2, memarg),
             V128Load8x8S { memarg } => self.load_extended(ExtendLowS, I16x8, memarg),
             V128Load8x8U { memarg } => self.load_extended(ExtendLowU, I16x8, memarg),
             V128Load16x4S { memarg } => self.load_extended(ExtendLowS, I32x4, memarg),
@@ -29,47 +29,40 @@ impl Translator<'_> {
             V128Load16Lane { memarg, lane } => self.load_lane(I16x8, lane, memarg),
             V128Load32Lane { memarg, lane } => self.load_lane(I32x4, lane, memarg),
             V128Load64Lane { memarg, lane } => self.load_lane(I64x2, lane, memarg),
-            V128Store8Lane { memarg, lane } => self.store_lane(I8x16, lane, memarg),
-            V128Store16Lane { memarg, lane } => self.store_lane(I16x8, lane, memarg),
-            V128Store32Lane { memarg, lane } => self.store_lane(I32x4, lane, memarg),
-            V128Store64Lane { memarg, lane } => self.store_lane(I64x2, lane, memarg),
+            V128Store8Lane { memarg, lane } => return self.store_lane(I8x16, lane, memarg),
+            V128Store16Lane { memarg, lane } => return self.store_lane(I16x8, lane, memarg),
+            V128Store32Lane { memarg, lane } => return self.store_lane(I32x4, lane, memarg),
+            V128Store64Lane { memarg, lane } => return self.store_lane(I64x2, lane, memarg),
             I8x16Shuffle { lanes } => {
-                self.push_constant(Type::V128, u128::from_le_bytes(lanes));
-                self.lanewise(VectorKind::Shuffle, I8x16, 0);
+                let ([left, right], order) =
+                    (self.take(), self.constant(Type::V128, u128::from_le_bytes(lanes)));
+                self.lanewise(VectorKind::Shuffle, I8x16, 0, &[left, right, order])
             }
-            I8x16RelaxedSwizzle => self.named(&I8x16Swizzle),
-            I32x4RelaxedTruncF32x4S => self.named(&I32x4TruncSatF32x4S),
-            I32x4RelaxedTruncF32x4U => self.named(&I32x4TruncSatF32x4U),
-            I32x4RelaxedTruncF64x2SZero => self.named(&I32x4TruncSatF64x2SZero),
-            I32x4RelaxedTruncF64x2UZero => self.named(&I32x4TruncSatF64x2UZero),
-            I8x16RelaxedLaneselect
-            | I16x8RelaxedLaneselect
-            | I32x4RelaxedLaneselect
-            | I64x2RelaxedLaneselect => self.named(&V128Bitselect),
-            F32x4RelaxedMin => self.named(&F32x4Min),
-            F32x4RelaxedMax => self.named(&F32x4Max),
-            F64x2RelaxedMin => self.named(&F64x2Min),
-            F64x2RelaxedMax => self.named(&F64x2Max),
-            I16x8RelaxedQ15mulrS => self.named(&I16x8Q15MulrSatS),
             F32x4RelaxedMadd => self.multiply_add(F32x4, VectorKind::Add),
             F32x4RelaxedNmadd => self.multiply_add(F32x4, VectorKind::Sub),
             F64x2RelaxedMadd => self.multiply_add(F64x2, VectorKind::Add),
             F64x2RelaxedNmadd => self.multiply_add(F64x2, VectorKind::Sub),
-            I16x8RelaxedDotI8x16I7x16S => self.dot_of_bytes(),
-            I32x4RelaxedDotI8x16I7x16AddS => {
-                let addend = self.pop();
-                self.dot_of_bytes();
-                self.lanewise(VectorKind::AddPairsS, I32x4, 0);
-                self.stack.push(addend);
-                self.lanewise(VectorKind::Add, I32x4, 0);
+            I16x8RelaxedDotI8x16I7x16S => {
+                let factors = self.take();
+                self.dot_of_bytes(factors)
             }
-            _ => self.named(operator),
-        }
+            I32x4RelaxedDotI8x16I7x16AddS => {
+                let [left, right, addend] = self.take();
+                let dot = self.dot_of_bytes([left, right]);
+                let pairs = self.lanewise(VectorKind::AddPairsS, I32x4, 0, &[dot]);
+                self.lanewise(VectorKind::Add, I32x4, 0, &[pairs, addend])
+            }
+            _ => match name_and_lane(strict(operator)) {
+                Some((name, lane)) => self.named(name, lane),
+                None => return false,
+            },
+        };
+        self.results.push(result);
+        true
     }
 
     /// `i16x8.extend_low_i8x16_s` is `extend_low_s` on `i16x8`: the second shape follows from the first.
-    fn named(&mut self, operator: &Operator) {
-        let (name, lane) = name_and_lane(operator);
+    fn named(&mut self, name: &str, lane: u8) -> Value {
         let mut words = name.split('_').skip(1);
         let shape = words.next().and_then(Shape::from_name).expect("its shape comes first");
         let name =
@@ -77,80 +70,110 @@ impl Translator<'_> {
         let kind =
             |name: &str| VectorKind::from_name(name).expect("validation refuses other proposals");
         let Some(half) = name.strip_prefix("extmul") else {
-            return self.lanewise(kind(&name), shape, lane);
+            self.operands = match operation(kind(&name), shape, lane).form() {
+                VectorForm::Unary | VectorForm::Splat | VectorForm::Test | VectorForm::Extract => 1,
+                VectorForm::Ternary => 3,
+                _ => 2,
+            };
+            return self.lanewise(kind(&name), shape, lane, &[0, 1, 2][..self.operands]);
         };
         let extend = kind(&format!("extend{half}"));
-        for operand in self.pop_many(2) {
-            self.stack.push(operand);
-            self.lanewise(extend, shape, 0);
-        }
-        self.lanewise(VectorKind::Mul, shape, 0);
+        let factors = self.take::<2>().map(|factor| self.lanewise(extend, shape, 0, &[factor]));
+        self.lanewise(VectorKind::Mul, shape, 0, &factors)
     }
 
     /// The product is rounded before it is added, or taken away.
-    fn multiply_add(&mut self, shape: Shape, combine: VectorKind) {
-        let operands = self.stack.len() - 3;
-        self.stack[operands..].rotate_right(1);
-        self.lanewise(VectorKind::Mul, shape, 0);
-        self.lanewise(combine, shape, 0);
+    fn multiply_add(&mut self, shape: Shape, combine: VectorKind) -> Value {
+        let [left, right, addend] = self.take();
+        let product = self.lanewise(VectorKind::Mul, shape, 0, &[left, right]);
+        self.lanewise(combine, shape, 0, &[addend, product])
     }
 
     /// Adds the products of the even signed bytes and of the odd ones, saturating.
-    fn dot_of_bytes(&mut self) {
-        let factors = self.pop_many(2);
-        for shifts in [&[VectorKind::Shl, VectorKind::ShrS][..], &[VectorKind::ShrS]] {
-            for &factor in &factors {
-                self.stack.push(factor);
-                for &shift in shifts {
-                    self.push_constant(Type::I32, 8);
-                    self.lanewise(shift, Shape::I16x8, 0);
-                }
-            }
-            self.lanewise(VectorKind::Mul, Shape::I16x8, 0);
-        }
-        self.lanewise(VectorKind::AddSatS, Shape::I16x8, 0);
+    fn dot_of_bytes(&mut self, factors: [Value; 2]) -> Value {
+        let count = self.constant(Type::I32, 8);
+        let products =
+            [&[VectorKind::Shl, VectorKind::ShrS][..], &[VectorKind::ShrS]].map(|shifts| {
+                let bytes = factors.map(|factor| {
+                    shifts.iter().fold(factor, |value, &shift| {
+                        self.lanewise(shift, Shape::I16x8, 0, &[value, count])
+                    })
+                });
+                self.lanewise(VectorKind::Mul, Shape::I16x8, 0, &bytes)
+            });
+        self.lanewise(VectorKind::AddSatS, Shape::I16x8, 0, &products)
     }
 
-    fn lanewise(&mut self, kind: VectorKind, shape: Shape, lane: u8) {
-        let op = VectorOp::new(kind, shape, lane)
-            .expect("the IR has each of WebAssembly's vector operations");
-        let (ty, arity) = match op.form() {
-            VectorForm::Unary | VectorForm::Splat => (Type::V128, 1),
-            VectorForm::Test => (Type::I32, 1),
-            VectorForm::Extract => (shape.scalar(), 1),
-            VectorForm::Ternary => (Type::V128, 3),
-            _ => (Type::V128, 2),
+    fn lanewise(&mut self, kind: VectorKind, shape: Shape, lane: u8, inputs: &[Value]) -> Value {
+        let op = operation(kind, shape, lane);
+        let ty = match op.form() {
+            VectorForm::Test => Type::I32,
+            VectorForm::Extract => shape.scalar(),
+            _ => Type::V128,
         };
-        self.apply(Op::Vector(op), ty, arity);
+        self.apply(Op::Vector(op), ty, inputs)
     }
 
-    /// Loads one lane's worth from the address on top of the stack, and applies `kind` to it.
-    fn load_into(&mut self, kind: VectorKind, shape: Shape, lane: u8, memarg: MemArg) {
-        self.apply(load(self.module, lane_access(shape), memarg), shape.scalar(), 1);
-        self.lanewise(kind, shape, lane);
+    /// Loads one lane's worth.
+    fn load_scalar(&mut self, shape: Shape, memarg: MemArg, address: Value) -> Value {
+        self.apply(load(self.module, lane_access(shape), memarg), shape.scalar(), &[address])
     }
 
-    fn load_lane(&mut self, shape: Shape, lane: u8, memarg: MemArg) {
-        let operands = self.stack.len() - 2;
-        self.stack[operands..].reverse();
-        self.load_into(VectorKind::Replace, shape, lane, memarg);
+    fn load_splat(&mut self, shape: Shape, memarg: MemArg) -> Value {
+        let [address] = self.take();
+        let scalar = self.load_scalar(shape, memarg, address);
+        self.lanewise(VectorKind::Splat, shape, 0, &[scalar])
     }
 
-    fn load_into_zero(&mut self, shape: Shape, memarg: MemArg) {
-        self.push_constant(Type::V128, 0);
-        self.load_lane(shape, 0, memarg);
+    fn load_lane(&mut self, shape: Shape, lane: u8, memarg: MemArg) -> Value {
+        let [address, vector] = self.take();
+        let scalar = self.load_scalar(shape, memarg, address);
+        self.lanewise(VectorKind::Replace, shape, lane, &[vector, scalar])
     }
 
-    fn load_extended(&mut self, extend: VectorKind, shape: Shape, memarg: MemArg) {
-        self.load_into(VectorKind::Splat, Shape::I64x2, 0, memarg);
-        self.lanewise(extend, shape, 0);
+    fn load_into_zero(&mut self, shape: Shape, memarg: MemArg) -> Value {
+        let ([address], zero) = (self.take(), self.constant(Type::V128, 0));
+        let scalar = self.load_scalar(shape, memarg, address);
+        self.lanewise(VectorKind::Replace, shape, 0, &[zero, scalar])
     }
 
-    fn store_lane(&mut self, shape: Shape, lane: u8, memarg: MemArg) {
-        let access = lane_access(shape);
+    fn load_extended(&mut self, extend: VectorKind, shape: Shape, memarg: MemArg) -> Value {
+        let halves = self.load_splat(Shape::I64x2, memarg);
+        self.lanewise(extend, shape, 0, &[halves])
+    }
+
+    fn store_lane(&mut self, shape: Shape, lane: u8, memarg: MemArg) -> bool {
+        let ([address, vector], access) = (self.take(), lane_access(shape));
         let kind = if access == Access::Whole { VectorKind::Extract } else { VectorKind::ExtractU };
-        self.lanewise(kind, shape, lane);
-        self.apply(store(self.module, access, memarg), Type::None, 2);
+        let scalar = self.lanewise(kind, shape, lane, &[vector]);
+        self.run(store(self.module, access, memarg), &[address, scalar]);
+        true
+    }
+}
+
+fn operation(kind: VectorKind, shape: Shape, lane: u8) -> VectorOp {
+    VectorOp::new(kind, shape, lane).expect("the IR has each of WebAssembly's vector operations")
+}
+
+/// The operator whose answer a relaxed one gives.
+fn strict<'a, 'b>(operator: &'a Operator<'b>) -> &'a Operator<'b> {
+    use Operator::*;
+    match operator {
+        I8x16RelaxedSwizzle => &I8x16Swizzle,
+        I32x4RelaxedTruncF32x4S => &I32x4TruncSatF32x4S,
+        I32x4RelaxedTruncF32x4U => &I32x4TruncSatF32x4U,
+        I32x4RelaxedTruncF64x2SZero => &I32x4TruncSatF64x2SZero,
+        I32x4RelaxedTruncF64x2UZero => &I32x4TruncSatF64x2UZero,
+        I8x16RelaxedLaneselect
+        | I16x8RelaxedLaneselect
+        | I32x4RelaxedLaneselect
+        | I64x2RelaxedLaneselect => &V128Bitselect,
+        F32x4RelaxedMin => &F32x4Min,
+        F32x4RelaxedMax => &F32x4Max,
+        F64x2RelaxedMin => &F64x2Min,
+        F64x2RelaxedMax => &F64x2Max,
+        I16x8RelaxedQ15mulrS => &I16x8Q15MulrSatS,
+        other => other,
     }
 }
 
@@ -163,7 +186,7 @@ fn lane_access(shape: Shape) -> Access {
 }
 
 /// The name of the operator's visitor, such as `visit_i32x4_add`, and its lane or 0.
-fn name_and_lane(operator: &Operator) -> (&'static str, u8) {
+fn name_and_lane(operator: &Operator) -> Option<(&'static str, u8)> {
     macro_rules! lane {
         (lane = $lane:ident) => {
             *$lane
@@ -176,8 +199,8 @@ fn name_and_lane(operator: &Operator) -> (&'static str, u8) {
         ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
             #[allow(unused_variables)]
             match operator {
-                $(Operator::$op $({ $($arg),* })? => (stringify!($visit), lane!($($($arg = $arg)*)?)),)*
-                _ => unreachable!("validation refuses other proposals"),
+                $(Operator::$op $({ $($arg),* })? => Some((stringify!($visit), lane!($($($arg = $arg)*)?))),)*
+                _ => None,
             }
         };
     }

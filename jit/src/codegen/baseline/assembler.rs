@@ -1,5 +1,7 @@
 //! The few forms of x86-64 instruction that baseline code is made of.
 
+use tare_ir::Type;
+
 /// A general register, by its number in the encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Reg(pub u8);
@@ -14,6 +16,9 @@ pub(super) const RSI: Reg = Reg(6);
 pub(super) const RDI: Reg = Reg(7);
 pub(super) const R11: Reg = Reg(11);
 
+/// It carries no argument and no result.
+pub(super) const SPARE_XMM: u8 = 15;
+
 /// Shifts, by their numbers in the encoding.
 pub(super) const SHL: u8 = 4;
 pub(super) const SHR: u8 = 5;
@@ -27,6 +32,14 @@ pub(super) enum Rm {
     At(Reg, i32),
     /// `base + (index << shift)`.
     Indexed(Reg, Reg, u8),
+}
+
+impl Rm {
+    /// The second word of a vector in the frame.
+    pub fn upper_half(self) -> Rm {
+        let Rm::At(base, offset) = self else { unreachable!("a vector lies in the frame") };
+        Rm::At(base, offset + 8)
+    }
 }
 
 /// Where a value can be read from.
@@ -147,6 +160,30 @@ impl Assembler {
             }
             _ => self.copy_through_rax(to, from),
         }
+    }
+
+    /// Copies a value of any type. A vector lies in memory, and goes through the last vector register.
+    #[inline]
+    pub fn copy_as(&mut self, ty: Type, to: Rm, from: RmImm) {
+        match from {
+            RmImm::In(from) if ty == Type::V128 => {
+                self.load_vector(SPARE_XMM, from);
+                self.store_vector(to, SPARE_XMM);
+            }
+            _ => self.copy(to, from),
+        }
+    }
+
+    pub fn load_vector(&mut self, xmm: u8, from: Rm) {
+        self.op(false, &[0x0f, 0x10], xmm, from);
+    }
+
+    pub fn store_vector(&mut self, to: Rm, xmm: u8) {
+        self.op(false, &[0x0f, 0x11], xmm, to);
+    }
+
+    pub fn load_address(&mut self, to: Reg, of: Rm) {
+        self.op(true, &[0x8d], to.0, of);
     }
 
     /// Writes the low bytes of a register.

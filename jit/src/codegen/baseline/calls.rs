@@ -1,94 +1,153 @@
 //! Entering and leaving the function, and calling others and the runtime.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Rm, RmImm, Test};
-use super::frame::{Passed, passing};
+use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Reg, Rm, RmImm, Test};
+use super::control::in_rax;
+use super::convention::{Passed, Passing};
 use super::operands::{Place, is_wide, register};
 use std::mem::offset_of;
-use tare_ir::{HeapType, Op, SigId, Signature, TableId, TrapKind, Type};
+use tare_ir::{CallMode, HeapType, Op, SigId, Signature, TableId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
 
 /// The steps that a service takes about as long as.
 const SERVICE_STEPS: u32 = 100;
 const SERVICE_VALUES: u64 = 16 * Service::WIDTH as u64;
 
-pub(super) fn result_of(signature: &Signature) -> Type {
-    signature.results().first().copied().unwrap_or(Type::None)
-}
-
 impl Baseline<'_> {
     /// Gives where the instruction that holds the frame's size ends.
-    pub(super) fn prologue(&mut self, params: &[Type]) -> u32 {
+    pub(super) fn prologue(&mut self, signature: &Signature, locals: &[Type]) -> u32 {
         // push rbp; mov rbp, rsp; sub rsp, size
         self.asm.raw(&[0x55, 0x48, 0x89, 0xe5, 0x48, 0x81, 0xec, 0, 0, 0, 0]);
         let size_end = self.asm.here();
         self.frame.saved().for_each(|(reg, slot)| self.asm.copy(slot, reg.into()));
-        for ((place, &ty), &local) in passing(params).0.iter().zip(params).zip(&self.frame.locals) {
-            match *place {
-                Passed::Reg(reg) => self.asm.copy(local, reg.into()),
-                Passed::Xmm(xmm) => self.asm.unload_xmm(is_wide(ty), RAX, xmm),
-                Passed::Stack(above) => {
-                    self.asm.op(is_wide(ty), &[0x8b], RAX.0, Rm::At(RBP, 16 + above))
-                }
-            }
-            if !matches!(place, Passed::Reg(_)) {
-                self.asm.copy(local, RAX.into());
-            }
+        let (params, results) = (signature.params(), Passing::of_results(signature));
+        if results.bytes > 0 {
+            self.asm.copy(self.frame.result_area(), RDI.into());
+        }
+        for (local, &place) in Passing::of_params(params, &results).places.iter().enumerate() {
+            self.receive(params[local], place, (RBP, 16), self.frame.locals[local]);
         }
         self.asm.load(RAX, RmImm::Bits(0));
-        for &local in self.frame.locals[params.len()..].iter().chain([&self.frame.age()]) {
+        self.asm.copy(self.frame.age(), RAX.into());
+        for (&local, &ty) in self.frame.locals.iter().zip(locals).skip(params.len()) {
             self.asm.copy(local, RAX.into());
+            if ty == Type::V128 {
+                self.asm.copy(local.upper_half(), RAX.into());
+            }
         }
         size_end
     }
 
-    /// Returns the top, if there is a result. Gives the label that returns what a callee did.
+    /// Returns what closing the function's block left. Gives the label that returns what a callee did.
     pub(super) fn epilogue(&mut self, signature: &Signature) -> Label {
-        // Closing the function's block left its result in `rax` too.
-        if self.stack.pop().is_some_and(|result| result.ty.is_float()) {
-            self.asm.load_xmm(0, RAX.into());
+        let (types, results) = (signature.results(), Passing::of_results(signature));
+        match in_rax(types) {
+            Some(ty) if ty.is_float() => self.asm.load_xmm(0, RAX.into()),
+            Some(_) => {}
+            None => {
+                if results.bytes > 0 {
+                    self.asm.load(R11, RmImm::In(self.frame.result_area()));
+                }
+                // The others may go through `rax`.
+                let (last, first): (Vec<_>, Vec<_>) =
+                    (0..types.len()).partition(|&depth| results.places[depth] == Passed::Reg(RAX));
+                for depth in first.into_iter().chain(last) {
+                    let value = self.source(depth);
+                    self.send(types[depth], value, results.places[depth], R11);
+                }
+            }
         }
         let leave = self.asm.label();
         self.asm.bind(leave);
-        self.frame.saved().for_each(|(reg, slot)| self.asm.load(reg, RmImm::In(slot)));
+        self.restore_saved();
         // leave; ret
-        match (passing(signature.params()).1 as u16).to_le_bytes() {
+        match (Passing::of_params(signature.params(), &results).bytes as u16).to_le_bytes() {
             [0, 0] => self.asm.raw(&[0xc9, 0xc3]),
             [low, high] => self.asm.raw(&[0xc9, 0xc2, low, high]),
         }
         leave
     }
 
+    fn restore_saved(&mut self) {
+        self.frame.saved().for_each(|(reg, slot)| self.asm.load(reg, RmImm::In(slot)));
+    }
+
+    pub(super) fn move_stack(&mut self, op: Alu, bytes: u32) {
+        if bytes > 0 {
+            self.asm.alu(true, op, Rm::Reg(RSP), RmImm::Bits(bytes.into()));
+        }
+    }
+
     /// Every call goes through the callee's entry, so it finds better code as soon as there is some.
     pub(super) fn call(&mut self, op: Op) {
-        let signature = op.call_signature(self.module).expect("the step is a call");
-        op.as_call().inspect(|&(callee, _)| self.count_call(callee, signature.params().len()));
-        match op {
-            Op::CallIndirect(table, signature) => self.indirect_entry(table, signature),
-            Op::CallRef(_) => {
+        let ((callee, mode), signature) =
+            op.as_call().zip(op.call_signature(self.module)).expect("the step is a call");
+        self.count_call(callee, signature.params().len());
+        match callee {
+            tare_ir::Callee::Indirect(table, signature) => self.indirect_entry(table, signature),
+            tare_ir::Callee::Ref(_) => {
                 let entry = self.pop();
                 self.asm.load(R11, entry);
+                self.may_fault(TrapKind::NullReference);
+                self.asm.alu(true, Alu::Compare, Rm::At(R11, 0), RmImm::Bits(0));
             }
             _ => {}
         }
-        self.pass(signature.params());
+        let results = Passing::of_results(signature);
+        let arguments = Passing::of_params(signature.params(), &results);
+        self.move_stack(Alu::Sub, arguments.bytes + results.bytes);
+        self.pass(signature.params(), &arguments.places);
+        match mode {
+            _ if results.bytes == 0 => {}
+            CallMode::Tail => self.asm.load(RDI, RmImm::In(self.frame.result_area())),
+            _ => self.asm.load_address(RDI, Rm::At(RSP, arguments.bytes as i32)),
+        }
         let code = match op.callee() {
             Some(callee) => self.asm.at(self.placement.entry(callee) + offset_of!(Entry, code)),
             None => Rm::At(R11, offset_of!(Entry, code) as i32),
         };
-        match op {
-            Op::CallRef(_) => self.may_fault(TrapKind::NullReference),
-            _ => self.locate(),
+        self.locate();
+        if mode == CallMode::Tail {
+            return self.jump_to_callee(code, arguments.bytes);
         }
         self.asm.call(code);
         self.map_stack();
         self.guard_call();
         self.end_run();
-        let result = result_of(signature);
-        if result.is_float() {
-            self.asm.unload_xmm(is_wide(result), RAX, 0);
+        if let Some(result) = in_rax(signature.results()) {
+            if result.is_float() {
+                self.asm.unload_xmm(is_wide(result), RAX, 0);
+            }
+            return self.push_rax(result);
         }
-        self.push_rax(result);
+        for (&ty, &place) in signature.results().iter().zip(&results.places) {
+            let slot = self.push_slot(ty);
+            self.receive(ty, place, (RSP, 0), slot);
+        }
+        self.move_stack(Alu::Add, results.bytes);
+    }
+
+    /// Moves the arguments on the stack up to where the function's own ended, and leaves the frame.
+    fn jump_to_callee(&mut self, code: Rm, bytes: u32) {
+        let own = self.module.signature(self.function);
+        let first = 16 + Passing::of_params(own.params(), &Passing::of_results(own)).bytes as i32
+            - bytes as i32;
+        let (outer_frame, return_address) = (Reg(10), RAX);
+        self.restore_saved();
+        self.asm.load(outer_frame, RmImm::In(Rm::At(RBP, 0)));
+        self.asm.load(return_address, RmImm::In(Rm::At(RBP, 8)));
+        for offset in (0..bytes as i32).step_by(16).rev() {
+            self.asm.copy_as(
+                Type::V128,
+                Rm::At(RBP, first + offset),
+                RmImm::In(Rm::At(RSP, offset)),
+            );
+        }
+        self.asm.copy(Rm::At(RBP, first - 8), return_address.into());
+        self.asm.load_address(RSP, Rm::At(RBP, first - 8));
+        self.asm.load(RBP, outer_frame.into());
+        self.asm.op(false, &[0xff], 4, code);
+        self.is_reached = false;
     }
 
     /// Pops an index, and puts the entry that it names in `r11`.
@@ -105,8 +164,8 @@ impl Baseline<'_> {
     }
 
     /// Pops the arguments into their places, and saves the other operands. `r11` stays.
-    fn pass(&mut self, params: &[Type]) {
-        let (first, (places, bytes)) = (self.stack.len() - params.len(), passing(params));
+    fn pass(&mut self, params: &[Type], places: &[Passed]) {
+        let first = self.stack.len() - params.len();
         for depth in 0..self.stack.len() {
             let is_in_place =
                 depth >= first && places[depth - first] == Passed::Reg(register(depth));
@@ -114,28 +173,11 @@ impl Baseline<'_> {
                 self.spill(depth);
             }
         }
-        self.place_arguments(&places, bytes, |this, index| this.source(first + index));
-        self.stack.truncate(first);
-    }
-
-    /// No value may be in a register that an earlier one goes to.
-    pub(super) fn place_arguments(
-        &mut self,
-        places: &[Passed],
-        bytes: u32,
-        value: impl Fn(&mut Self, usize) -> RmImm,
-    ) {
-        if bytes > 0 {
-            self.asm.alu(true, Alu::Sub, Rm::Reg(RSP), RmImm::Bits(bytes.into()));
-        }
         for (index, &place) in places.iter().enumerate() {
-            let value = value(self, index);
-            match place {
-                Passed::Reg(reg) => self.asm.load(reg, value),
-                Passed::Xmm(xmm) => self.asm.load_xmm(xmm, value),
-                Passed::Stack(above) => self.asm.copy(Rm::At(RSP, above), value),
-            }
+            let value = self.source(first + index);
+            self.send(params[index], value, place, RSP);
         }
+        self.stack.truncate(first);
     }
 
     /// Has the runtime do an operation on the top `arity` operands.
@@ -146,21 +188,31 @@ impl Baseline<'_> {
         arity: usize,
     ) {
         let first = self.stack.len() - arity;
-        let inputs: smallvec::SmallVec<[_; Service::WIDTH]> =
-            (first..self.stack.len()).map(|depth| self.source(depth)).collect();
+        let inputs: smallvec::SmallVec<[_; Service::WIDTH]> = (first..self.stack.len())
+            .map(|depth| (self.stack[depth].ty, self.source(depth)))
+            .collect();
         self.stack.truncate(first);
         self.spill_where(|place| place == Place::Register);
         self.spend(SERVICE_STEPS);
         self.ask(service, immediates, &inputs);
+        if ty == Type::V128 {
+            let slot = self.push_slot(ty);
+            return self.asm.store_vector(slot, 0);
+        }
         self.push_rax(ty);
     }
 
-    /// Calls a service, whose result comes in `rax`.
-    pub(super) fn ask(&mut self, service: Service, [first, second]: [u32; 2], inputs: &[RmImm]) {
+    /// Calls a service, whose result comes in `rax`, or in `xmm0` if it is a vector.
+    pub(super) fn ask(
+        &mut self,
+        service: Service,
+        [first, second]: [u32; 2],
+        inputs: &[(Type, RmImm)],
+    ) {
         self.asm.alu(true, Alu::Sub, Rm::Reg(RSP), RmImm::Bits(SERVICE_VALUES));
-        for (&input, offset) in inputs.iter().zip((0..).step_by(16)) {
-            self.asm.copy(Rm::At(RSP, offset), input);
+        for (&(ty, input), offset) in inputs.iter().zip((0..).step_by(16)) {
             self.asm.copy(Rm::At(RSP, offset + 8), RmImm::Bits(0));
+            self.asm.copy_as(ty, Rm::At(RSP, offset), input);
         }
         let instance = self.asm.at(self.placement.instance());
         self.asm.load(RDI, RmImm::In(instance));
@@ -172,6 +224,9 @@ impl Baseline<'_> {
         self.asm.call(routine);
         self.map_stack();
         self.asm.load(RAX, RmImm::In(Rm::At(RSP, 0)));
+        if matches!(service, Service::Vector) {
+            self.asm.load_vector(0, Rm::At(RSP, 0));
+        }
         self.asm.alu(true, Alu::Add, Rm::Reg(RSP), RmImm::Bits(SERVICE_VALUES));
     }
 }

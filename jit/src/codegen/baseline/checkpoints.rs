@@ -2,12 +2,12 @@
 //!
 //! Each entry and each turn of a loop takes its rough number of steps from one budget. Whoever
 //! overdraws it gives a sample, so samples fall where the work is done. At a loop, the answer may be
-//! optimized code for the rest of the call, which is then called with the locals and operands. An entry deep in
+//! optimized code for the rest of the call, which then gets a list of the locals and operands. An entry deep in
 //! the stack gives a sample too, since these frames are larger than optimized ones.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, Rm, RmImm, Test};
-use super::frame::passing;
+use super::assembler::{Alu, Label, R11, RAX, RBP, RDI, RSP, Rm, RmImm, Test};
+use super::convention::{Passed, Passing};
 use crate::codegen::feedback::What;
 use tare_ir::Type;
 use tare_ir::module::LoopId;
@@ -81,12 +81,14 @@ impl Baseline<'_> {
     pub(super) fn samples(&mut self, locals: &[Type], leave: Label) {
         let mut hand_overs: Vec<(Label, Vec<(Type, RmImm)>)> = Vec::new();
         let checkpoints = std::mem::take(&mut self.checkpoints);
-        let back = (self.counting.is_some() && checkpoints.len() > 2).then(|| self.asm.label());
+        let most = checkpoints.iter().map(|it| it.operands.len()).max().unwrap_or(0);
+        let (bytes, with_locals) = (16 * (1 + locals.len() + most) as u32, self.asm.label());
         for &Checkpoint { overdrawn, onward, loops, ref operands, .. } in &checkpoints {
             let (first, last) = loops.map_or((0, 0), |(first, last)| (first.0 + 1, last.0));
             self.asm.bind(overdrawn);
             self.asm.alu(true, Alu::Add, self.frame.age(), RmImm::Bits(1));
-            let inputs = [RmImm::In(self.frame.age()), RBP.into(), RmImm::Bits(last.into())];
+            let inputs = [RmImm::In(self.frame.age()), RBP.into(), RmImm::Bits(last.into())]
+                .map(|input| (Type::I64, input));
             self.ask(Service::Sample, [self.function.as_u32(), first], &inputs);
             if loops.is_some() {
                 self.asm.alu(true, Alu::Compare, Rm::Reg(RAX), RmImm::Bits(0));
@@ -97,56 +99,73 @@ impl Baseline<'_> {
             }
             self.asm.jump(onward);
         }
-        // The callee's frame stands for this one, so these calls have no place in a backtrace.
+        if hand_overs.is_empty() {
+            return;
+        }
+        // The callee's frame stands for this one, so this call has no place in a backtrace.
         self.info.hide_from(self.asm.here());
         for (label, operands) in hand_overs {
             self.asm.bind(label);
             self.asm.load(R11, RAX.into());
-            let locals =
-                locals.iter().zip(&self.frame.locals).map(|(&ty, &local)| (ty, RmImm::In(local)));
-            let (types, values): (Vec<_>, Vec<_>) = locals.chain(operands).unzip();
-            let (places, bytes) = passing(&types);
-            self.place_arguments(&places, bytes, |_, index| values[index]);
-            // Or they would keep their objects alive for as long as the callee runs.
-            self.frame
-                .roots
-                .clone()
-                .step_by(8)
-                .for_each(|root| self.asm.copy(Rm::At(RBP, -(root as i32)), RmImm::Bits(0)));
-            self.asm.call(Rm::Reg(R11));
-            self.asm.jump(back.unwrap_or(leave));
+            self.move_stack(Alu::Sub, bytes);
+            for (index, (ty, operand)) in operands.into_iter().enumerate() {
+                self.asm.copy_as(ty, listed(locals.len() + index), operand);
+            }
+            self.asm.jump(with_locals);
         }
-        back.inspect(|&back| self.take_back(back, &checkpoints, leave));
+        self.asm.bind(with_locals);
+        self.hand_over(locals);
+        if self.counting.is_some() && checkpoints.len() > 2 {
+            self.asm.alu(true, Alu::Compare, Rm::At(RSP, 0), RmImm::Bits(0));
+            self.asm.jump_if(Test::EQUAL, leave);
+            self.take_back(locals, &checkpoints, bytes);
+        } else {
+            self.asm.jump(leave);
+        }
     }
 
-    /// Follows the call of an entry at a loop, which may have stopped at another.
-    fn take_back(&mut self, label: Label, checkpoints: &[Checkpoint], leave: Label) {
-        let word = |index: usize| Rm::At(R11, 8 * index as i32);
-        self.asm.bind(label);
-        self.asm.load(R11, RmImm::Bits(self.placement.handed_back() as u64));
-        self.asm.load(RCX, RmImm::In(word(0)));
-        self.asm.alu(false, Alu::Sub, Rm::Reg(RCX), RmImm::Bits(1));
-        self.asm.jump_if(Test::BELOW, leave);
-        self.asm.copy(word(0), RmImm::Bits(0));
-        for (index, &local) in self.frame.locals.iter().enumerate() {
-            self.asm.copy(local, RmImm::In(word(1 + index)));
+    /// Completes the list, and calls the code in `r11`.
+    fn hand_over(&mut self, locals: &[Type]) {
+        self.asm.copy(Rm::At(RSP, 0), RmImm::Bits(0));
+        for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
+            self.asm.copy_as(ty, listed(index), RmImm::In(local));
+        }
+        // Or they would keep their objects alive for as long as the callee runs.
+        self.frame
+            .roots
+            .clone()
+            .step_by(8)
+            .for_each(|root| self.asm.copy(Rm::At(RBP, -(root as i32)), RmImm::Bits(0)));
+        let results = Passing::of_results(self.module.signature(self.function));
+        if results.bytes > 0 {
+            self.send(Type::I64, RmImm::In(self.frame.result_area()), Passed::Reg(RDI), RSP);
+        }
+        self.send(Type::I64, RSP.into(), Passing::of_params(&[Type::I64], &results).places[0], RSP);
+        self.asm.call(Rm::Reg(R11));
+    }
+
+    /// Follows the call of an entry at a loop that has stopped at another.
+    fn take_back(&mut self, locals: &[Type], checkpoints: &[Checkpoint], bytes: u32) {
+        for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
+            self.asm.copy_as(ty, local, RmImm::In(listed(index)));
         }
         for Checkpoint { onward, loops, operands, .. } in checkpoints {
-            let Some((LoopId(id), _)) = *loops else { continue };
-            self.asm.alu(false, Alu::Compare, Rm::Reg(RCX), RmImm::Bits(id.into()));
-            if operands.is_empty() {
-                self.asm.jump_if(Test::EQUAL, *onward);
-                continue;
-            }
-            let other = self.asm.label();
+            let (Some((LoopId(id), _)), other) = (*loops, self.asm.label()) else { continue };
+            self.asm.alu(false, Alu::Compare, Rm::At(RSP, 0), RmImm::Bits((id + 1).into()));
             self.asm.jump_if(Test::NOT_EQUAL, other);
-            for (index, &(_, operand)) in operands.iter().enumerate() {
+            for (index, &(ty, operand)) in operands.iter().enumerate() {
                 if let RmImm::In(slot) = operand {
-                    self.asm.copy(slot, RmImm::In(word(1 + self.frame.locals.len() + index)));
+                    self.asm.copy_as(ty, slot, RmImm::In(listed(locals.len() + index)));
                 }
             }
+            self.move_stack(Alu::Add, bytes);
             self.asm.jump(*onward);
             self.asm.bind(other);
         }
     }
+}
+
+/// A value's place in the list that an entry at a loop gets.
+fn listed(index: usize) -> Rm {
+    Rm::At(RSP, 16 + 16 * index as i32)
 }

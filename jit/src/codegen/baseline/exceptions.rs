@@ -27,9 +27,10 @@ impl Baseline<'_> {
         self.scopes.last().and_then(|scope| scope.handler)
     }
 
-    pub(super) fn throw(&mut self) {
+    /// Throws as from within the block at this depth.
+    pub(super) fn throw(&mut self, depth: u32) {
         let exception = self.pop();
-        if let Some(handler) = self.handler() {
+        if let Some(handler) = self.scopes[self.scopes.len() - 1 - depth as usize].handler {
             self.asm.load(RAX, exception);
             self.asm.jump(handler);
         } else {

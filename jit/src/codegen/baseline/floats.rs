@@ -77,9 +77,9 @@ impl Baseline<'_> {
         }
     }
 
-    fn evaluate(&mut self, op: Op, ty: Type, arity: usize) {
-        let service = Service::evaluating(op, ty, self.top_type());
-        self.serve(service.expect("it is a float operation or a conversion"), ty, arity);
+    pub(super) fn evaluate(&mut self, op: Op, ty: Type, arity: usize) {
+        let service = Service::evaluating(op, ty, self.stack[self.stack.len() - arity].ty);
+        self.serve(service.expect("the evaluator has it"), ty, arity);
     }
 
     /// Pops operands into the first vector registers, in their order.

@@ -1,9 +1,10 @@
-//! Where a baseline function keeps its locals, and how values cross a call.
+//! Where a baseline function keeps its locals.
 //!
 //! Below the frame pointer lie the saved registers, the call's age, the locals that the collector
-//! must know, the other locals, and then a slot for each depth of the operand stack. Every value is 64 bits, zero-extended.
+//! must know, the other locals, and then two words for each depth of the operand stack. Every value but a
+//! vector is 64 bits, zero-extended.
 
-use super::assembler::{RBP, RBX, RCX, RDI, RDX, RSI, Reg, Rm};
+use super::assembler::{RBP, RBX, Reg, Rm};
 use tare_ir::Type;
 use tare_ir::module::{Bytecode, Instr};
 
@@ -23,24 +24,29 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub fn new(code: &Bytecode) -> Frame {
+    pub fn new(code: &Bytecode, has_result_area: bool) -> Frame {
         let uses = weighted_uses(code);
         let has_handler = code.steps.iter().any(|(step, _)| matches!(step, Instr::Try(_)));
-        let fits_register =
-            |&local: &usize| uses[local] >= BUSY && !code.locals[local].is_traced() && !has_handler;
+        let fits_register = |&local: &usize| {
+            uses[local] >= BUSY
+                && !code.locals[local].is_traced()
+                && code.locals[local] != Type::V128
+                && !has_handler
+        };
         let mut busiest: Vec<_> = (0..uses.len()).filter(fits_register).collect();
         busiest.sort_by_key(|&local| std::cmp::Reverse(uses[local]));
         busiest.truncate(PRESERVED.len());
         // The frames that an exception leaves restore nothing.
         let saved = if has_handler { PRESERVED.len() } else { busiest.len() };
         let traced = code.locals.iter().filter(|ty| ty.is_traced()).count();
-        let (mut next_root, mut len) = (saved + 1, saved + 1 + traced);
+        let mut next_root = saved + 1 + usize::from(has_result_area);
+        let mut len = next_root + traced;
         let roots = distance(next_root)..distance(len);
         let place = |local: usize| match busiest.iter().position(|&busy| busy == local) {
             Some(rank) => Rm::Reg(PRESERVED[rank]),
             None => {
                 let next = if code.locals[local].is_traced() { &mut next_root } else { &mut len };
-                *next += 1;
+                *next += 1 + usize::from(code.locals[local] == Type::V128);
                 slot(*next - 1)
             }
         };
@@ -50,7 +56,7 @@ impl Frame {
 
     /// How far an operand's slot is below the frame pointer.
     pub fn operand_distance(&self, depth: usize) -> u32 {
-        distance(self.fixed + depth)
+        distance(self.fixed + 2 * depth + 1)
     }
 
     /// Each register that the function must preserve, and where it does so.
@@ -63,9 +69,14 @@ impl Frame {
         slot(self.saved)
     }
 
+    /// The address at which the caller wants the results that no register takes.
+    pub fn result_area(&self) -> Rm {
+        slot(self.saved + 1)
+    }
+
     pub fn operand(&mut self, depth: usize) -> Rm {
-        self.len = self.len.max(self.fixed + depth + 1);
-        slot(self.fixed + depth)
+        self.len = self.len.max(self.fixed + 2 * depth + 2);
+        slot(self.fixed + 2 * depth + 1)
     }
 
     pub fn bytes(&self) -> u32 {
@@ -99,26 +110,4 @@ fn weighted_uses(code: &Bytecode) -> Vec<u32> {
         }
     }
     uses
-}
-
-/// Where Cranelift's tail convention puts an argument.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Passed {
-    Reg(Reg),
-    Xmm(u8),
-    /// This far above the return address.
-    Stack(i32),
-}
-
-/// The place of each parameter, and the bytes on the stack, which the callee pops.
-pub(super) fn passing(params: &[Type]) -> (smallvec::SmallVec<[Passed; 8]>, u32) {
-    let mut registers = [RDI, RSI, RDX, RCX, Reg(8), Reg(9)].into_iter().map(Passed::Reg);
-    let (mut vectors, mut bytes) = ((0..8).map(Passed::Xmm), 0u32);
-    let place = |ty: &Type| {
-        if ty.is_float() { vectors.next() } else { registers.next() }.unwrap_or_else(|| {
-            bytes += 8;
-            Passed::Stack(bytes as i32 - 8)
-        })
-    };
-    (params.iter().map(place).collect(), bytes.next_multiple_of(16))
 }

@@ -19,6 +19,13 @@ impl Baseline<'_> {
                 let (left, right) = (self.change_top(ty), self.asm.in_place(right, RAX));
                 self.asm.op(is_wide(ty), &[0x0f, 0xaf], left.0, right);
             }
+            IntOp::MulHighS | IntOp::MulHighU => {
+                let (right, left) = (self.pop(), self.pop());
+                self.asm.load(RAX, left);
+                let right = self.asm.in_place(right, RCX);
+                self.asm.op(true, &[0xf7], 4 + u8::from(op == IntOp::MulHighS), right);
+                self.push_copy(Type::I64, RDX.into());
+            }
             IntOp::Rotl => self.shift(0),
             IntOp::Rotr => self.shift(1),
             IntOp::Shl => self.shift(SHL),
@@ -123,6 +130,13 @@ impl Baseline<'_> {
 
     pub(super) fn select(&mut self) {
         let (test, ty, if_zero) = (self.pop_condition(), self.top_type(), self.pop());
+        if ty == Type::V128 {
+            let (depth, chosen) = (self.stack.len() - 1, self.asm.label());
+            self.spill(depth);
+            self.asm.jump_if(test, chosen);
+            self.asm.copy_as(ty, self.frame.operand(depth), if_zero);
+            return self.asm.bind(chosen);
+        }
         let (result, if_zero) = (self.change_top(ty), self.asm.in_place(if_zero, RAX));
         // cmovcc
         self.asm.op(true, &[0x0f, 0x40 | test.negated().0], result.0, if_zero);

@@ -1,26 +1,33 @@
 //! Linear memory, globals and tables.
 
 use super::Baseline;
-use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHR, Test};
+use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHR, SPARE_XMM, Test};
 use super::operands::{Place, is_wide};
 use std::mem::offset_of;
 use tare_ir::module::Memory;
-use tare_ir::{Access, GlobalId, Op, TableId, TrapKind, Type};
+use tare_ir::{Access, GlobalId, MemoryId, Op, TableId, TrapKind, Type};
 use tare_runtime::instance::{Service, TableHeader};
 
 impl Baseline<'_> {
     #[inline]
     pub(super) fn state(&mut self, op: Op, ty: Type, arity: usize) {
         match op {
-            Op::Load(access, offset) => self.load(access, ty, offset),
-            Op::Store(access, offset) => self.store(access, offset),
+            Op::Load(access, offset) => self.load(MemoryId::FIRST, access, ty, offset),
+            Op::LoadFrom(memory, access, offset) => self.load(memory, access, ty, offset),
+            Op::StoreTo(memory, access, offset) => self.store(memory, access, offset),
+            Op::Vector(_) => self.evaluate(op, ty, arity),
+            Op::GlobalGet(global) if ty == Type::V128 => {
+                let global = self.global(global);
+                self.push_copy(ty, RmImm::In(global));
+            }
+            Op::Store(access, offset) => self.store(MemoryId::FIRST, access, offset),
             Op::GlobalGet(global) => {
                 let (result, global) = (self.push_register(ty), self.global(global));
                 self.asm.op(is_wide(ty), &[0x8b], result.0, global);
             }
             Op::GlobalSet(global) => {
-                let (value, global) = (self.pop(), self.global(global));
-                self.asm.copy(global, value);
+                let (ty, value, global) = (self.top_type(), self.pop(), self.global(global));
+                self.asm.copy_as(ty, global, value);
             }
             Op::MemorySize => {
                 let result = self.push_register(ty);
@@ -49,9 +56,15 @@ impl Baseline<'_> {
     }
 
     #[inline]
-    fn load(&mut self, access: Access, ty: Type, offset: u32) {
-        let (index, result) = (self.pop(), self.push_register(ty));
-        let address = self.linear_address(index, offset);
+    fn load(&mut self, memory: MemoryId, access: Access, ty: Type, offset: u32) {
+        let index = self.pop();
+        if ty == Type::V128 {
+            let address = self.linear_address(memory, index, offset);
+            self.may_fault(TrapKind::MemoryOutOfBounds);
+            return self.push_copy(ty, RmImm::In(address));
+        }
+        let (result, address) =
+            (self.push_register(ty), self.linear_address(memory, index, offset));
         let opcode: &[u8] = match access {
             Access::S8 => &[0x0f, 0xbe],
             Access::U8 => &[0x0f, 0xb6],
@@ -65,18 +78,41 @@ impl Baseline<'_> {
     }
 
     #[inline]
-    fn store(&mut self, access: Access, offset: u32) {
-        let (bytes, value, index) = (access.bytes(self.top_type()), self.pop(), self.pop());
+    fn store(&mut self, memory: MemoryId, access: Access, offset: u32) {
+        let (ty, value, index) = (self.top_type(), self.pop(), self.pop());
+        if let (Type::V128, RmImm::In(value)) = (ty, value) {
+            self.asm.load_vector(SPARE_XMM, value);
+            let address = self.linear_address(memory, index, offset);
+            self.may_fault(TrapKind::MemoryOutOfBounds);
+            return self.asm.store_vector(address, SPARE_XMM);
+        }
         let (value, address) =
-            (self.asm.in_register(value, RDX), self.linear_address(index, offset));
-
+            (self.asm.in_register(value, RDX), self.linear_address(memory, index, offset));
         self.may_fault(TrapKind::MemoryOutOfBounds);
-        self.asm.store(bytes, address, value);
+        self.asm.store(access.bytes(ty), address, value);
+    }
+
+    /// Adds the offset in `rax`. A sum that wraps or passes `capacity` becomes that.
+    fn clamp(&mut self, index: RmImm, offset: u64, capacity: usize) {
+        self.asm.load(RAX, index);
+        self.asm.load(RCX, RmImm::Bits(offset));
+        self.asm.alu(true, Alu::Add, Rm::Reg(RAX), RCX.into());
+        self.asm.load(RCX, RmImm::Bits(capacity as u64));
+        // cmovc, and then cmova
+        self.asm.op(true, &[0x0f, 0x42], RAX.0, Rm::Reg(RCX));
+        self.asm.alu(true, Alu::Compare, Rm::Reg(RAX), RCX.into());
+        self.asm.op(true, &[0x0f, 0x47], RAX.0, Rm::Reg(RCX));
     }
 
     #[inline]
-    fn linear_address(&mut self, index: RmImm, offset: u32) -> Rm {
-        let start = self.placement.memory(tare_ir::MemoryId::FIRST).start + offset as usize;
+    fn linear_address(&mut self, memory: MemoryId, mut index: RmImm, mut offset: u32) -> Rm {
+        let place = self.placement.memory(memory);
+        if let Some(capacity) = place.capacity {
+            let far = u64::from(std::mem::take(&mut self.far_offset)) << 32;
+            self.clamp(index, far | u64::from(std::mem::take(&mut offset)), capacity);
+            index = RAX.into();
+        }
+        let start = place.start + offset as usize;
         if let RmImm::Bits(index) = index {
             return self.asm.at(start + index as usize);
         }

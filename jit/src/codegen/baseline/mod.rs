@@ -7,6 +7,7 @@ mod assembler;
 mod calls;
 mod checkpoints;
 mod control;
+mod convention;
 mod counting;
 mod exceptions;
 mod floats;
@@ -20,17 +21,19 @@ pub(crate) use counting::Counting;
 
 use super::feedback::What;
 use crate::Code;
-use assembler::{Assembler, Test};
+use assembler::{Assembler, RmImm, Test};
 use operands::Place;
 use tare_ir::module::{Bytecode, Instr};
-use tare_ir::{Cond, EntityRef, FuncId, Module, Op, Pos, Position, Site, TrapKind};
+use tare_ir::{Cond, EntityRef, FuncId, Module, Op, Pos, Position, Site, TrapKind, Type};
 use tare_runtime::code::CodeInfo;
 use tare_runtime::instance::Placement;
 
-/// These keep frames small, far below the stack's guard, and each step's work bounded.
-const MAX_LOCALS: usize = 2000;
-const MAX_OPERANDS: usize = 100;
-const _: () = assert!(MAX_LOCALS + MAX_OPERANDS < Placement::HANDED_BACK_WORDS);
+/// With all the locals that a function may have, this keeps a frame within the stack's guard.
+const MAX_OPERANDS: usize = 10_000;
+/// A step may look at every operand, or move it. These bound the operands and the bytes of code: for
+/// each step, and beyond that.
+const WORK_PER_STEP: usize = 100;
+const SPARE_WORK: usize = 20_000_000;
 
 /// Whether this processor has all the instructions that baseline code uses.
 pub(crate) fn is_supported() -> bool {
@@ -48,12 +51,9 @@ pub(crate) fn compile(
     deep_stack: usize,
     counting: Option<&mut Counting>,
 ) -> Option<Code> {
-    if code.locals.len() > MAX_LOCALS {
-        return None;
-    }
     let signature = module.signature(function);
     let positions = vec![Position::new(Site::new(function, 0), None)];
-    let frame = frame::Frame::new(code);
+    let frame = frame::Frame::new(code, convention::Passing::of_results(signature).bytes > 0);
     let mut baseline = Baseline {
         module,
         placement,
@@ -73,16 +73,23 @@ pub(crate) fn compile(
         scopes: Vec::new(),
         checkpoints: Vec::new(),
         is_reached: true,
+        takes: Some((&[], signature.results())),
+        far_offset: 0,
+        work: 0,
         step: 0,
         offset: 0,
     };
-    let size_end = baseline.prologue(signature.params());
+    let size_end = baseline.prologue(signature, &code.locals);
     baseline.checkpoint(None);
     baseline.count_run().inspect(|&counter| baseline.record(counter, What::Entry));
-    baseline.open(calls::result_of(signature));
+    baseline.open(Type::None);
     for (index, &(step, offset)) in code.steps.iter().enumerate() {
         (baseline.step, baseline.offset) = (index, offset);
-        if baseline.stack.len() > MAX_OPERANDS {
+        baseline.work += baseline.stack.len();
+        if baseline.stack.len() > MAX_OPERANDS
+            || baseline.work > SPARE_WORK + WORK_PER_STEP * index
+            || baseline.asm.here() as usize > SPARE_WORK + WORK_PER_STEP * index
+        {
             return None;
         }
         baseline.compile(step, code);
@@ -107,7 +114,11 @@ struct Baseline<'a> {
     info: CodeInfo,
     frame: frame::Frame,
     stack: Vec<operands::Operand>,
-    scopes: Vec<control::Scope>,
+    scopes: Vec<control::Scope<'a>>,
+    /// What [`Instr::Takes`] and [`Instr::Far`] have said of the next step.
+    takes: Option<(&'a [Type], &'a [Type])>,
+    far_offset: u32,
+    work: usize,
     checkpoints: Vec<checkpoints::Checkpoint>,
     /// Where each call in a `Try` returns to, and its handler.
     guarded_calls: Vec<(u32, assembler::Label)>,
@@ -132,6 +143,18 @@ impl Baseline<'_> {
         }
         match step {
             Instr::Const(ty, bits) => self.push(ty, Place::Const(bits)),
+            Instr::Vector(index) => {
+                let (bits, slot) = (code.vectors[index as usize], self.push_slot(Type::V128));
+                self.asm.copy(slot, RmImm::Bits(bits as u64));
+                self.asm.copy(slot.upper_half(), RmImm::Bits((bits >> 64) as u64));
+            }
+            Instr::Takes(id) => {
+                self.takes = Some((
+                    self.module.signatures[id].params(),
+                    self.module.signatures[id].results(),
+                ))
+            }
+            Instr::Far(offset) => self.far_offset = offset,
             Instr::Get(local) => self.push(code.locals[local as usize], Place::Local(local)),
             Instr::Set(local) => {
                 self.set_local(local);
@@ -159,10 +182,11 @@ impl Baseline<'_> {
             Instr::Block(result) => _ = self.open(result),
             Instr::Loop(result, id) => self.open_loop(result, id),
             Instr::If(result) => self.open_if(result),
-            Instr::Else => self.second_arm(),
+            Instr::Else => self.otherwise(),
             Instr::Try(result) => self.open_try(result),
             Instr::Catch => self.catch(),
-            Instr::Throw => self.throw(),
+            Instr::Throw => self.throw(0),
+            Instr::Delegate(depth) => self.throw(depth),
             Instr::End => self.close(),
             Instr::Jump(depth) => self.jump(depth),
             Instr::JumpIf(depth) => self.jump_if(depth),

@@ -23,7 +23,7 @@ impl Baseline<'_> {
                 self.read(fields[field].storage, Rm::At(object, fields[field].offset as i32));
             }
             Op::SetField(field) => {
-                let (value, object) = (self.pop_into(RDX), self.pop_into(RAX));
+                let (value, object) = (self.pop_to_write(), self.pop_into(RAX));
                 self.write_to_old(
                     fields[field].storage,
                     Rm::At(object, fields[field].offset as i32),
@@ -35,7 +35,7 @@ impl Baseline<'_> {
                 self.read(storage, element);
             }
             Op::SetElement(storage) | Op::InitElement(storage) => {
-                let (value, element) = (self.pop_into(RDX), self.pop_element(storage));
+                let (value, element) = (self.pop_to_write(), self.pop_element(storage));
                 self.write_to_old(storage, element, value);
             }
             Op::ArrayLen => {
@@ -99,6 +99,9 @@ impl Baseline<'_> {
     }
 
     fn read(&mut self, storage: Storage, from: Rm) {
+        if storage == Storage::V128 {
+            return self.push_copy(Type::V128, RmImm::In(from));
+        }
         let result = self.push_register(storage.ty());
         let opcode: &[u8] = match storage {
             Storage::U8 => &[0x0f, 0xb6],
@@ -108,17 +111,27 @@ impl Baseline<'_> {
         self.asm.op(storage.bytes() == 8, opcode, result.0, from);
     }
 
+    fn pop_to_write(&mut self) -> RmImm {
+        if self.top_type() == Type::V128 { self.pop() } else { self.pop_into(RDX).into() }
+    }
+
+    fn write(&mut self, storage: Storage, to: Rm, value: RmImm) {
+        match value {
+            RmImm::In(Rm::Reg(value)) => self.asm.store(storage.bytes(), to, value),
+            _ => self.asm.copy_as(Type::V128, to, value),
+        }
+    }
+
     /// Writes to an object that may not be new, with [`Bump::note_write`].
-    fn write_to_old(&mut self, storage: Storage, to: Rm, value: Reg) {
-        self.asm.store(storage.bytes(), to, value);
+    fn write_to_old(&mut self, storage: Storage, to: Rm, value: RmImm) {
+        self.write(storage, to, value);
         if !storage.ty().is_traced() {
             return;
         }
         let (listed, done, field) =
             (self.asm.label(), self.asm.label(), |offset: usize| Rm::At(R11, offset as i32));
         let asm = &mut self.asm;
-        // lea
-        asm.op(true, &[0x8d], RAX.0, to);
+        asm.load_address(RAX, to);
         asm.load(R11, RmImm::Bits(self.placement.bump() as u64));
         asm.alu(true, Alu::Compare, Rm::Reg(RAX), RmImm::In(field(offset_of!(Bump, nursery))));
         asm.jump_if(Test::NOT_BELOW, done);
@@ -147,11 +160,8 @@ impl Baseline<'_> {
             .map(|offset| Rm::At(R11, offset as i32));
         self.asm.load(R11, RmImm::Bits(self.placement.bump() as u64));
         self.asm.load(RAX, RmImm::In(top));
-        // lea
-        self.asm.op(
-            true,
-            &[0x8d],
-            RCX.0,
+        self.asm.load_address(
+            RCX,
             Rm::At(RAX, (prefix + Header::struct_bytes(self.module, class)) as i32),
         );
         self.asm.alu(true, Alu::Compare, limit, RCX.into());
@@ -164,8 +174,8 @@ impl Baseline<'_> {
         self.asm.copy(Rm::At(RAX, KIND), RmImm::Bits(self.placement.kind(class).into()));
         self.asm.bind(made);
         for &field in self.module.classes[class].fields.iter().rev() {
-            let (field, value) = (&self.module.fields[field], self.pop_into(RDX));
-            self.asm.store(field.storage.bytes(), Rm::At(RAX, field.offset as i32), value);
+            let (field, value) = (&self.module.fields[field], self.pop_to_write());
+            self.write(field.storage, Rm::At(RAX, field.offset as i32), value);
         }
         self.push_rax(Type::Ref);
     }

@@ -1,9 +1,9 @@
 //! The operand stack, as the compiler knows it. Constants and locals cost nothing until they are
 //! used. Each depth has one register and one slot, so nothing is allocated; floats too live in
-//! general registers. `rax`, `rcx`, `rdx` and `r11` are free within a step.
+//! general registers, and vectors in none. `rax`, `rcx`, `rdx` and `r11` are free within a step.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, RDI, RSI, Reg, RmImm, Test};
+use super::assembler::{Alu, RAX, RDI, RSI, Reg, Rm, RmImm, Test};
 use tare_ir::Type;
 
 const REGISTERS: [Reg; 5] = [RDI, RSI, Reg(8), Reg(9), Reg(10)];
@@ -50,6 +50,19 @@ impl Baseline<'_> {
         }
         self.push(ty, Place::Register);
         register(depth)
+    }
+
+    /// Pushes a value that the caller is about to put in the slot given.
+    pub(super) fn push_slot(&mut self, ty: Type) -> Rm {
+        self.push(ty, Place::Slot);
+        self.frame.operand(self.stack.len() - 1)
+    }
+
+    /// Pushes a copy of what lies elsewhere than in a local.
+    pub(super) fn push_copy(&mut self, ty: Type, value: RmImm) {
+        let to =
+            if ty == Type::V128 { self.push_slot(ty) } else { Rm::Reg(self.push_register(ty)) };
+        self.asm.copy_as(ty, to, value);
     }
 
     /// Pushes what `rax` holds, if `ty` is a value's.
@@ -102,6 +115,10 @@ impl Baseline<'_> {
             Operand { ty, place: place @ (Place::Const(_) | Place::Local(_)) } => {
                 self.push(ty, place)
             }
+            Operand { ty: Type::V128, .. } => {
+                let value = self.source(depth);
+                self.push_copy(Type::V128, value);
+            }
             Operand { ty, .. } => {
                 let (copy, value) = (self.push_register(ty), self.source(depth));
                 self.asm.load(copy, value);
@@ -123,8 +140,7 @@ impl Baseline<'_> {
                 self.push(ty, place);
                 continue;
             }
-            let result = self.push_register(ty);
-            self.asm.load(result, value);
+            self.push_copy(ty, value);
         }
     }
 
@@ -156,7 +172,7 @@ impl Baseline<'_> {
 
     pub(super) fn spill(&mut self, depth: usize) {
         let (value, slot) = (self.source(depth), self.frame.operand(depth));
-        self.asm.copy(slot, value);
+        self.asm.copy_as(self.stack[depth].ty, slot, value);
         self.stack[depth].place = Place::Slot;
     }
 
@@ -174,6 +190,6 @@ impl Baseline<'_> {
     pub(super) fn set_local(&mut self, local: u32) {
         self.spill_where(|place| place == Place::Local(local));
         let value = self.top();
-        self.asm.copy(self.frame.locals[local as usize], value);
+        self.asm.copy_as(self.top_type(), self.frame.locals[local as usize], value);
     }
 }

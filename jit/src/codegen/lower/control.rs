@@ -1,10 +1,10 @@
 //! Terminators.
 
-use super::{Lowering, TRUSTED, trap_code};
+use super::{Lowering, trap_code};
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
 use smallvec::SmallVec;
 use tare_ir::analysis::Cfg;
-use tare_ir::{Block, Edge, Node, Op, TrapKind, Type};
+use tare_ir::{Block, Edge, Op, TrapKind};
 use tare_passes::Switch;
 use tare_runtime::instance::Routine;
 
@@ -42,26 +42,6 @@ impl Lowering<'_, '_> {
             }
             _ => self.tail_call(node),
         }
-    }
-
-    /// Returns to baseline code, which finds the loop and each value as a whole word.
-    fn hand_back(&mut self, node: Node, at: u32) {
-        let (words, id) =
-            (self.address(self.placement.handed_back()), self.address(at as usize + 1));
-        self.builder.ins().store(TRUSTED, id, words, 0);
-        for (input, offset) in self.graph.inputs(node).zip((8..).step_by(8)) {
-            if self.graph.ty(input) == Type::F32 {
-                let zero = self.address(0);
-                self.builder.ins().store(TRUSTED, zero, words, offset);
-            }
-            let value = self.wide(input);
-            self.builder.ins().store(TRUSTED, value, words, offset);
-        }
-        let results = self.module.signature(self.graph.function()).results().iter();
-        let zeros: SmallVec<[_; 2]> = results
-            .map(|&ty| self.constant(if ty == Type::I32 { Type::I64 } else { ty }, 0))
-            .collect();
-        self.builder.ins().return_(&zeros);
     }
 
     /// An edge into a join needs a block for its moves. Cranelift would put that right after the

@@ -12,6 +12,7 @@ mod exceptions;
 mod live_intervals;
 mod memory;
 mod objects;
+mod osr;
 mod probes;
 mod safepoint_free_loops;
 mod scalar;
@@ -49,6 +50,7 @@ pub(crate) fn function(
 ) -> Lowered {
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
     let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
+    let params = if graph.is_osr() { vec![Type::I64] } else { params };
     let own = Signature::new(params, module.signature(graph.function()).results());
     let (mut c_calls, mut rework) = (Vec::new(), None);
     let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
@@ -174,7 +176,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
             {
                 self.builder.set_cold_block(target);
             }
-            for &param in graph.params(block) {
+            for &param in
+                graph.params(block).iter().filter(|_| block != Graph::ENTRY || !graph.is_osr())
+            {
                 let value = self.builder.append_block_param(target, self.kept_type(param));
                 self.define(param, value);
             }
@@ -185,6 +189,9 @@ impl<'a, 'f> Lowering<'a, 'f> {
         let c_calls = self.c_calls(&cfg);
         for &block in cfg.order() {
             self.builder.switch_to_block(self.block(block));
+            if block == Graph::ENTRY && graph.is_osr() {
+                self.take_over();
+            }
             if block == Graph::ENTRY && !c_calls.is_empty() {
                 self.assure_stack_for_c();
             }

@@ -125,7 +125,6 @@ pub(super) enum Role {
     CopyFrom,
     Constant,
     CopyTo,
-    Gone,
 }
 
 /// Where an instruction names an operand.
