@@ -48,6 +48,7 @@ fn table() -> Vec<Slot> {
         Slot::new(gvn::Gvn, Level::O2).only_on(is_high_level),
         Slot::new(version_loops::VersionLoops, Level::O2).only_on(has_objects),
         Slot::new(range_checks::RangeChecks, Level::O2).only_on(has_objects).added(),
+        Slot::new(promote::Promote, Level::O2).only_on(needs_optimizing),
         Slot::new(dead_store::DeadStore, Level::O2).on_request(),
         Slot::new(dce::Dce, Level::O1),
         Slot::new(layout::Layout, Level::O2).only_on(needs_optimizing),

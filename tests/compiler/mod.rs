@@ -6,4 +6,5 @@ mod dumps;
 mod escape;
 mod giants;
 mod loop_code;
+mod machine_code;
 mod range_checks;

@@ -151,3 +151,34 @@ fn what_a_profile_never_saw_is_optimized_once_it_is_hot() {
     };
     assert!(passes_run("--compile-threshold 0") && !passes_run("--tier lazy"));
 }
+
+#[test]
+fn a_call_with_very_many_locals_is_taken_over() {
+    let module = format!(
+        r#"(module (func $f (export "f") (param i32) (result i64) (local {})
+             (local.set 49999 (i64.const 5))
+             (loop (local.set 1 (i64.add (local.get 1) (local.get 49999)))
+               (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+             (local.get 1)))"#,
+        "i64 ".repeat(49_999)
+    );
+    let done = Scratch::with(&[("m.wat", &module)])
+        .tare("run m.wat --compile-threshold 100 --jobs 1 --print-compilation --invoke f 100000");
+    done.says(0, &["baseline", "to take a running call over"]);
+    assert_eq!(done.stdout, "500000\n");
+}
+
+#[test]
+fn a_loop_in_a_legacy_handler_is_taken_over_with_its_exception() {
+    let module = r#"(module (tag $t (param i32))
+      (func $inner (param i32)
+        (try (do (throw $t (i32.const 42)))
+          (catch_all (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))) (rethrow 0))))
+      (func $f (export "f") (param i32) (result i32)
+        (try (result i32) (do (call $inner (local.get 0)) (i32.const 0)) (catch $t))))"#;
+    let done = Scratch::with(&[("m.wat", module)]).tare(
+        "run m.wat --compile-threshold 100 --jobs 1 --verify --print-compilation --invoke f 100000",
+    );
+    done.says(0, &["inner:", "baseline", "to take a running call over"]);
+    assert_eq!(done.stdout, "42\n");
+}

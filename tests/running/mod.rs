@@ -4,6 +4,7 @@ mod adaptive;
 mod collector;
 mod engines;
 mod entries;
+mod feedback;
 mod limits;
 mod native;
 mod surroundings;

@@ -75,6 +75,12 @@ impl Dominators {
         self.tree[block].parent
     }
 
+    /// The block's index in [`preorder`](Dominators::preorder).
+    #[inline]
+    pub fn rank(&self, block: Block) -> u32 {
+        self.tree[block].first
+    }
+
     /// The number of strict dominators.
     #[inline]
     pub fn depth(&self, block: Block) -> u32 {

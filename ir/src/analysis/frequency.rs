@@ -1,6 +1,6 @@
 //! How often each block runs for each call of its function (Wu and Larus). O(blocks + edges).
 
-use super::{Cfg, Dominators, Groups, Loops, SideTable, cold_blocks};
+use super::{Cfg, Groups, Loops, SideTable, cold_blocks};
 use crate::{Block, Cond, Graph, Op};
 use smallvec::SmallVec;
 
@@ -18,16 +18,15 @@ pub struct Frequencies {
 
 impl Frequencies {
     /// Analyses `graph`.
-    pub fn new(graph: &Graph, cfg: &Cfg) -> Frequencies {
-        let (loops, cold, count) =
-            (Loops::new(cfg, &Dominators::new(cfg)), cold_blocks(graph, cfg), graph.block_count());
+    pub fn new(graph: &Graph, cfg: &Cfg, loops: &Loops) -> Frequencies {
+        let (cold, count) = (cold_blocks(graph, cfg), graph.block_count());
         let mut this = Frequencies {
             blocks: SideTable::new(count, 0.0),
             shares: SideTable::new(count, SmallVec::new()),
         };
         cfg.order()
             .iter()
-            .for_each(|&block| this.shares[block] = shares(graph, cfg, &loops, &cold, block));
+            .for_each(|&block| this.shares[block] = shares(graph, cfg, loops, &cold, block));
         let around = |block| {
             std::iter::successors(loops.innermost(block), |&inner| loops.parent(inner))
                 .take(MAX_LEVELS)

@@ -5,5 +5,5 @@ mod schedule;
 mod ssa;
 
 pub use region::{RegionCopier, redirect};
-pub use schedule::schedule;
+pub use schedule::{schedule, schedule_and_split};
 pub use ssa::{Variable, Variables};

@@ -52,9 +52,8 @@ impl Callee {
 
     /// Whether its first argument is an object, or null, whose class may decide what is called.
     pub fn has_receiver(self, module: &Module) -> bool {
-        let first = |id: SigId| {
-            module.declared(id, 0).filter(|_| !module.signatures[id].params().is_empty())
-        };
+        let first =
+            |id: SigId| module.signatures[id].params().first().and_then(|_| module.declared(id, 0));
         matches!(self, Callee::Ref(id) if first(id).is_some_and(|ty| matches!(ty.heap(), HeapType::Class(_) | HeapType::Struct)))
     }
 

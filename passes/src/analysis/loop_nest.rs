@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
-use tare_ir::{Block, Graph};
+use tare_ir::{Block, Graph, Node};
 
 /// The control flow of a graph that has loops, as it was when this was made.
 pub(crate) struct LoopNest {
@@ -49,6 +49,22 @@ impl LoopNest {
     /// The blocks of a loop that has no other inside it, in reverse postorder.
     pub fn innermost_blocks(&self, header: Block) -> Option<&[Block]> {
         (!self.has_inner[header]).then(|| &self.members[header])
+    }
+
+    /// For each value, the depth in the dominator tree from which it is available.
+    pub fn depths(&self, graph: &Graph) -> SideTable<Node, u32> {
+        let mut depth = SideTable::new(graph.node_count(), 0);
+        for (&block, nodes) in self.cfg.order().iter().zip(graph.nodes_by_block(self.cfg.order())) {
+            for node in nodes {
+                let of_inputs = || graph.inputs(node).map(|input| depth[input]).max().unwrap_or(0);
+                depth[node] = if graph.op(node).is_pure() {
+                    of_inputs()
+                } else {
+                    self.dominators.depth(block)
+                };
+            }
+        }
+        depth
     }
 
     /// The edges that start the loop.

@@ -12,6 +12,7 @@ pub mod layout;
 pub mod licm;
 pub mod load_elim;
 pub mod noop;
+pub mod promote;
 pub mod range_checks;
 pub mod sccp;
 pub mod schedule;

@@ -27,18 +27,12 @@ impl Pass for VersionLoops {
 
     fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
         let Some(nest) = LoopNest::new(graph) else { return };
-        let mut depth = SideTable::new(graph.node_count(), 0);
-        for (&block, nodes) in nest.cfg.order().iter().zip(graph.nodes_by_block(nest.cfg.order())) {
-            for node in nodes {
-                let of_inputs = || graph.inputs(node).map(|input| depth[input]).max().unwrap_or(0);
-                depth[node] = if graph.op(node).is_pure() {
-                    of_inputs()
-                } else {
-                    nest.dominators.depth(block)
-                };
-            }
-        }
-        let search = Search { graph, nest: &nest, depth, cold: cold_blocks(graph, &nest.cfg) };
+        let search = Search {
+            graph,
+            nest: &nest,
+            depth: nest.depths(graph),
+            cold: cold_blocks(graph, &nest.cfg),
+        };
         let mut found: Vec<_> = nest
             .loops
             .headers()

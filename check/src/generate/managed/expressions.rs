@@ -154,7 +154,7 @@ impl Generator {
         )
     }
 
-    fn new_object(&mut self, class: usize, depth: u32) -> String {
+    pub(super) fn new_object(&mut self, class: usize, depth: u32) -> String {
         if self.rng.bool() {
             return format!("(call $init{class} (ref.null none) {})", self.number(depth));
         }

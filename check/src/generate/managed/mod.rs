@@ -32,7 +32,7 @@ struct Generator {
     classes: Vec<Class>,
     /// Whether an `anyref` may be an `i31`.
     has_i31: bool,
-    /// Whether handlers may use the legacy encoding, which baseline code does not take.
+    /// Whether handlers may use the legacy encoding.
     has_legacy: bool,
     /// The helpers that the function at hand may call.
     helpers: usize,

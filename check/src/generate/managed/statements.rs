@@ -5,7 +5,7 @@ use super::Generator;
 impl Generator {
     pub(super) fn statement(&mut self, depth: u32) -> String {
         let inner = depth.saturating_sub(1);
-        match self.rng.u8(..if depth == 0 { 12 } else { 20 }) {
+        match self.rng.u8(..if depth == 0 { 12 } else { 22 }) {
             0 => format!("(local.set $n{} {})", self.local(), self.number(depth)),
             1 | 2 => format!("(local.set $o{} {})", self.local(), self.object(depth.max(1))),
             3 => observe(&self.number(depth.max(1))),
@@ -50,6 +50,8 @@ impl Generator {
                 self.statements(inner)
             ),
             14..16 => self.counted_loop(inner),
+            20 => self.rare_escape(inner),
+            21 => self.array_loop(inner),
             16 if self.has_legacy => self.legacy_try(inner),
             _ => self.try_table(inner),
         }
@@ -71,6 +73,35 @@ impl Generator {
         ));
         format!(
             "(local.set {counter} (i32.const 0)) (loop {label} (if (i32.lt_s (local.get {counter}) {bound}) (then {body} {element} (local.set {counter} (i32.add (local.get {counter}) (i32.const 1))) (br {label}))))"
+        )
+    }
+
+    /// A new object that escapes on one path, and is read where the paths meet.
+    fn rare_escape(&mut self, depth: u32) -> String {
+        let (local, class) = (self.local(), self.class());
+        format!(
+            "(local.set $o{local} {}) (if {} (then (global.set $root (local.get $o{local})))) {}",
+            self.new_object(class, depth),
+            self.condition(0),
+            observe(&format!("(struct.get $C0 $count (local.get $o{local}))"))
+        )
+    }
+
+    /// A loop that tests at its bottom, up to an end that says nothing of the array's length.
+    fn array_loop(&mut self, depth: u32) -> String {
+        let (counter, end, label) =
+            (format!("$i{}", self.loops), format!("$i{}", self.loops + 1), self.label());
+        self.loops += 2;
+        let element = format!(
+            "(array.get $Objects (global.get $all) (i32.add (local.get {counter}) (i32.const {})))",
+            self.pick(&[0, 0, 0, 1, -1])
+        );
+        format!(
+            "(local.set {counter} {}) (local.set {end} {}) (loop {label} {} (br_if {label} (i32.{} (local.tee {counter} (i32.add (local.get {counter}) (i32.const 1))) (local.get {end}))))",
+            self.pick(&["(i32.const 1)", "(i32.and (global.get $fuel) (i32.const 3))"]),
+            self.index(8, depth),
+            observe(&format!("(ref.is_null {element})")),
+            self.pick(&["lt_s", "lt_s", "le_s"])
         )
     }
 

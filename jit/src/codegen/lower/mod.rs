@@ -32,7 +32,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use tare_ir::analysis::{Cfg, Frequencies, SideTable};
+use tare_ir::analysis::{Cfg, Dominators, Frequencies, Loops, SideTable};
 use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type};
 use tare_passes::{Switch, Switches};
 use tare_runtime::instance::{Placement, Service};
@@ -162,8 +162,10 @@ impl<'a, 'f> Lowering<'a, 'f> {
     fn body(&mut self) -> Vec<(Pos, tare_ir::FuncId)> {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
         self.wanted_wide = wide::wanted_wide(graph, &cfg, self.switches.has(Switch::WideAddresses));
-        self.estimates =
-            self.switches.has(Switch::Reallocate).then(|| Frequencies::new(graph, &cfg));
+        self.estimates = self
+            .switches
+            .has(Switch::Reallocate)
+            .then(|| Frequencies::new(graph, &cfg, &Loops::new(&cfg, &Dominators::new(&cfg))));
         if self.switches.has(Switch::LoopRefs) {
             self.safepoint_free_loops = safepoint_free_loops::SafepointFreeLoops::new(graph, &cfg);
         }

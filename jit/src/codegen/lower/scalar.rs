@@ -41,9 +41,14 @@ impl Lowering<'_, '_> {
             IntOp::MulHighU if ty == types::I64 => ins.umulhi(x, y),
             // One 64-bit multiplication ties up no particular registers.
             IntOp::MulHighS | IntOp::MulHighU => {
-                let [x, y] = [x, y].map(|half| match op {
-                    IntOp::MulHighS => self.builder.ins().sextend(types::I64, half),
-                    _ => self.builder.ins().uextend(types::I64, half),
+                let [x, y] = [(x, 0), (y, 1)].map(|(half, index)| {
+                    match (op, self.graph.input(node, index)) {
+                        (IntOp::MulHighU, input) => self.wide(input),
+                        (_, input) => match self.graph.int(input) {
+                            Some(factor) => self.builder.ins().iconst(types::I64, factor),
+                            None => self.builder.ins().sextend(types::I64, half),
+                        },
+                    }
                 });
                 let product = self.builder.ins().imul(x, y);
                 let high = self.builder.ins().ushr_imm_u(product, 32);

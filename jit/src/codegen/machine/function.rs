@@ -46,7 +46,7 @@ pub(super) struct BlockData {
 
 pub(super) struct Edge {
     pub target: Block,
-    pub args: Vec<Value>,
+    pub args: SmallVec<[Value; 4]>,
     pub frequency: f32,
 }
 

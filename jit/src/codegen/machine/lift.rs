@@ -35,7 +35,7 @@ pub(super) fn lift(source: &Source, decoded: Decoded) -> Option<Function> {
         }
         let edge = |&(target, frequency): &(usize, f32)| Edge {
             target: blocks[target],
-            args: Vec::new(),
+            args: Default::default(),
             frequency,
         };
         lifter.function.blocks.push(BlockData {

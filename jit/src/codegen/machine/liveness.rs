@@ -10,8 +10,6 @@ use std::ops::Range;
 use tare_ir::analysis::{Groups, SideTable};
 
 const HALF_LIFE: f32 = 32.0;
-/// Each round looks one more time round the loops.
-const ROUNDS: usize = 3;
 
 pub(super) struct Liveness {
     /// Each block's are in order, and include its parameters.
@@ -63,9 +61,15 @@ impl Liveness {
             stamp: 0,
             calls: 0,
         };
-        let has_loop = function.blocks.keys().any(|block| function.is_header(block));
-        for _ in 0..if has_loop { ROUNDS } else { 1 } {
-            function.blocks.keys().rev().for_each(|block| scan.block(function, &mut this, block));
+        let latches = function
+            .blocks
+            .iter()
+            .filter(|(block, data)| data.edges.iter().any(|edge| edge.target <= *block));
+        let in_loops = latches.map(|(latch, _)| latch.index() + 1).max().unwrap_or(0);
+        function.blocks.keys().rev().for_each(|block| scan.block(function, &mut this, block));
+        // Only now is it known what a back edge leads to.
+        for block in (0..in_loops).rev().map(Block::new) {
+            scan.block(function, &mut this, block);
         }
         this
     }

@@ -48,6 +48,7 @@ pub(super) fn rework(source: &Source, switches: Switches) -> Option<Code> {
         addresses::fold(&mut function, segment);
     }
     peephole::remove_dead(&mut function);
+    peephole::spare_copies(&mut function);
     let live = liveness::Liveness::new(&mut function);
     let webs = webs::Webs::new(&function, &live);
     let allocation = allocate::allocate(&mut function, &live, &webs);

@@ -2,10 +2,13 @@
 
 use super::function::*;
 use super::ssa::{Aliases, retain_params, substitute};
-use super::x86::is_conditional_move;
+use super::x86::{RAX, is_conditional_move, register};
 use cranelift_entity::SecondaryMap;
 use iced_x86::{Code, ConditionCode, Instruction, Mnemonic, OpKind};
 use tare_passes::{Switch, Switches};
+
+/// The last instructions of a block that a step may move past.
+const MAX_DELAY: usize = 12;
 
 pub(super) fn simplify(function: &mut Function, switches: Switches) {
     if switches.has(Switch::JumpTables) {
@@ -42,7 +45,9 @@ fn drop_extensions(function: &mut Function) {
         let is_narrow = |inst: usize| {
             let Inst { x86, is_constrained, .. } = &function.insts[inst];
             !is_constrained
-                && x86.op0_register().is_gpr32()
+                && (x86.op0_register().is_gpr32()
+                    || x86.code() == Code::Movzx_r64_rm8
+                    || x86.code() == Code::Movzx_r64_rm16)
                 && !matches!(x86.mnemonic(), Mnemonic::Bsf | Mnemonic::Bsr)
         };
         let is_extension = x86.code() == Code::Mov_r32_rm32 && x86.op1_kind() == OpKind::Register;
@@ -68,6 +73,9 @@ fn reuse_flags(function: &mut Function) {
             None
         };
         for inst in function.blocks[block].insts.clone() {
+            if inst > function.blocks[block].insts.start && add_for_flags(function, block, inst) {
+                setter = Some(inst - 1);
+            }
             if setter.is_some_and(|setter| {
                 repeats(function, setter, inst) || tests_result(function, block, setter, inst)
             }) {
@@ -78,6 +86,34 @@ fn reuse_flags(function: &mut Function) {
         }
         at_end[block] = setter;
     }
+}
+
+/// Makes a `lea` an `add`, if the next instruction only tests its result. Gives whether it did.
+fn add_for_flags(function: &mut Function, block: Block, test: usize) -> bool {
+    let (x86, &[source, sum]) = (&function.insts[test - 1].x86, function.operands_of(test - 1))
+    else {
+        return false;
+    };
+    if x86.mnemonic() != Mnemonic::Lea
+        || source.field != Field::Base
+        || !tests_result(function, block, test - 1, test)
+    {
+        return false;
+    }
+    let (addend, is_narrow) = (x86.memory_displacement64() as i32, x86.op0_register().is_gpr32());
+    let code = match (i8::try_from(addend).is_ok(), is_narrow) {
+        (true, true) => Code::Add_rm32_imm8,
+        (true, false) => Code::Add_rm64_imm8,
+        (false, true) => Code::Add_rm32_imm32,
+        (false, false) => Code::Add_rm64_imm32,
+    };
+    let Ok(add) = Instruction::with2(code, x86.op0_register(), addend) else { return false };
+    function.insts[test - 1].x86 = add;
+    function.set_operands(
+        test - 1,
+        [Operand { field: sum.field, ..source }, Operand { role: Role::Tied, ..sum }],
+    );
+    true
 }
 
 fn repeats(function: &Function, first: usize, second: usize) -> bool {
@@ -103,7 +139,7 @@ fn tests_result(function: &Function, block: Block, setter: usize, test: usize) -
     let is_result = left.value == right.value
         && !has_memory(asked)
         && function.definition(left.value) == Some(setter)
-        && matches!(made.mnemonic(), Add | Sub | And | Or | Xor)
+        && matches!(made.mnemonic(), Add | Sub | And | Or | Xor | Lea)
         && made.op0_register().size() == asked.op0_register().size();
     let is_plain = |condition: u8| {
         [ConditionCode::e, ConditionCode::s]
@@ -177,4 +213,79 @@ pub(super) fn remove_dead(function: &mut Function) {
         inst.remove();
     }
     retain_params(function, |param| is_used[param]);
+}
+
+/// Spares the copies that instructions which work in place would need. The flags' liveness must be known.
+pub(super) fn spare_copies(function: &mut Function) {
+    for inst in 0..function.insts.len() {
+        let (Inst { x86, are_flags_live: false, .. }, &[source, result]) =
+            (&function.insts[inst], function.operands_of(inst))
+        else {
+            continue;
+        };
+        let (code, bytes) = match (x86.mnemonic(), result.role) {
+            (Mnemonic::And, Role::Tied)
+                if x86.op0_register().size() >= 4
+                    && !has_memory(x86)
+                    && x86.immediate(1) == 0xff =>
+            {
+                (Code::Movzx_r32_rm8, 1)
+            }
+            (Mnemonic::And, Role::Tied)
+                if x86.op0_register().size() >= 4
+                    && !has_memory(x86)
+                    && x86.immediate(1) == 0xffff =>
+            {
+                (Code::Movzx_r32_rm16, 2)
+            }
+            _ => continue,
+        };
+        function.insts[inst].x86 = Instruction::with2(code, register(RAX, 4), register(RAX, bytes))
+            .expect("the operands fit");
+        function.set_operands(
+            inst,
+            [
+                Operand { field: Field::Explicit(1), ..source },
+                Operand { role: Role::Def, ..result },
+            ],
+        );
+    }
+    function.blocks.keys().for_each(|block| delay_steps(function, block));
+}
+
+/// Moves a counter's step behind the last use of its old value, so that the two can share a register.
+fn delay_steps(function: &mut Function, block: Block) {
+    let data = &function.blocks[block];
+    if !matches!(data.exit, Exit::Branch(_) | Exit::Jump) {
+        return;
+    }
+    let end = data.insts.end;
+    for inst in (data.insts.start.max(end.saturating_sub(MAX_DELAY))..end).rev() {
+        let (Mnemonic::Lea, &[source, sum]) =
+            (function.insts[inst].x86.mnemonic(), function.operands_of(inst))
+        else {
+            continue;
+        };
+        let last_use = |value| {
+            (inst + 1..end)
+                .rfind(|&later| function.operands_of(later).iter().any(|it| it.value == value))
+        };
+        let is_plain = |last: &usize| {
+            function.insts[inst..=*last].iter().all(|it| !matches!(it.kind, Kind::Call(_)))
+        };
+        let Some(last) =
+            last_use(source.value).filter(is_plain).filter(|_| last_use(sum.value).is_none())
+        else {
+            continue;
+        };
+        function.insts[inst..=last].rotate_left(1);
+        function.insts[last].are_flags_live = function.insts[last - 1].are_flags_live;
+        for moved in inst..=last {
+            for def in
+                function.operands[function.insts[moved].range()].iter().filter(|it| it.is_def())
+            {
+                function.values[def.value].origin = Origin::Inst(moved as u32);
+            }
+        }
+    }
 }

@@ -2,7 +2,8 @@
 
 use super::function::*;
 use super::x86::{ALLOCATABLE, members};
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 /// A parameter that is still needless after so many rounds stays, which is only slower.
 const MAX_ROUNDS: usize = 8;
@@ -15,7 +16,7 @@ pub(super) fn construct(function: &mut Function) {
 }
 
 /// For each block, the registers and words that may be read before they are written.
-fn live_places(function: &Function) -> SecondaryMap<Block, Vec<Value>> {
+fn live_places(function: &Function) -> Places {
     let width = Function::word(function.pinned.len()).index().div_ceil(64);
     let row = |block: Block| width * block.index()..width * (block.index() + 1);
     let (mut live, mut written) =
@@ -48,25 +49,38 @@ fn live_places(function: &Function) -> SecondaryMap<Block, Vec<Value>> {
             );
         }
     }
-    let mut places = SecondaryMap::<Block, Vec<Value>>::with_capacity(function.blocks.len());
-    for block in function.blocks.keys() {
-        places[block]
-            .reserve_exact(live[row(block)].iter().map(|bits| bits.count_ones() as usize).sum());
-        for (word, mut bits) in live[row(block)].iter().copied().enumerate() {
+    let (mut all, mut starts) = (Vec::new(), vec![0]);
+    for row in live.chunks(width) {
+        for (word, mut bits) in row.iter().copied().enumerate() {
             while bits != 0 {
-                places[block].push(Value::new(64 * word + bits.trailing_zeros() as usize));
+                all.push(Value::new(64 * word + bits.trailing_zeros() as usize));
                 bits &= bits - 1;
             }
         }
+        starts.push(all.len());
     }
-    places
+    Places { all, starts }
+}
+
+struct Places {
+    all: Vec<Value>,
+    starts: Vec<usize>,
+}
+
+impl std::ops::Index<Block> for Places {
+    type Output = [Value];
+
+    fn index(&self, block: Block) -> &[Value] {
+        &self.all[self.starts[block.index()]..self.starts[block.index() + 1]]
+    }
 }
 
 /// A block gets a parameter for each live place that its edges may disagree on.
-fn rename(function: &mut Function, places: &SecondaryMap<Block, Vec<Value>>) {
+fn rename(function: &mut Function, places: &Places) {
     let undefined =
         function.values.push(ValueData { home: Function::ENTRY, origin: Origin::Constant(0) });
     let mut held = vec![undefined; Function::word(function.pinned.len()).index()];
+    let headers: Vec<_> = function.blocks.keys().map(|block| function.is_header(block)).collect();
     let add_param = |function: &mut Function, home: Block| {
         let origin = Origin::Param(function.blocks[home].params.len() as u32);
         let param = function.values.push(ValueData { home, origin });
@@ -76,24 +90,31 @@ fn rename(function: &mut Function, places: &SecondaryMap<Block, Vec<Value>>) {
     members(ALLOCATABLE).for_each(|reg| {
         held[Function::register(reg).index()] = add_param(function, Function::ENTRY)
     });
+    // What each edge brings to the places that are live there, and where a block's first edge starts in that.
+    let (mut brought, mut starts, mut first_edge) =
+        (Vec::<Value>::new(), Vec::<usize>::new(), Vec::<u32>::new());
     for block in function.blocks.keys() {
         let (incoming, is_header) =
-            (function.blocks[block].incoming.clone(), function.is_header(block));
-        let mut differing = Vec::new();
+            (std::mem::take(&mut function.blocks[block].incoming), headers[block.index()]);
+        let start = |&(source, index): &(Block, u32)| {
+            starts[first_edge[source.index()] as usize + index as usize]
+        };
+        let ways: SmallVec<[usize; 4]> =
+            incoming.iter().filter(|_| !is_header).map(start).collect();
         for (index, place) in places[block].iter().enumerate().filter(|_| block != Function::ENTRY)
         {
-            let first = function.edge(incoming[0]).args[index];
-            held[place.index()] = first;
-            if is_header || incoming[1..].iter().any(|&way| function.edge(way).args[index] != first)
+            if !is_header
+                && ways[1..].iter().all(|way| brought[way + index] == brought[ways[0] + index])
             {
-                held[place.index()] = add_param(function, block);
-                differing.push(index);
+                held[place.index()] = brought[ways[0] + index];
+                continue;
+            }
+            held[place.index()] = add_param(function, block);
+            for (&(source, edge), way) in incoming.iter().zip(&ways) {
+                function.blocks[source].edges[edge as usize].args.push(brought[way + index]);
             }
         }
-        for &(source, index) in incoming.iter().filter(|_| !is_header) {
-            let args = &mut function.blocks[source].edges[index as usize].args;
-            *args = differing.iter().map(|&index| args[index]).collect();
-        }
+        function.blocks[block].incoming = incoming;
         let Function { blocks, insts, operands, values, .. } = function;
         let (mut inst, mut copied) = (blocks[block].insts.start, undefined);
         for index in blocks[block].operands.clone() {
@@ -113,8 +134,15 @@ fn rename(function: &mut Function, places: &SecondaryMap<Block, Vec<Value>>) {
                 _ => operand.value = held[operand.value.index()],
             }
         }
+        first_edge.push(starts.len() as u32);
         for edge in &mut blocks[block].edges {
-            edge.args = places[edge.target].iter().map(|place| held[place.index()]).collect();
+            let values = places[edge.target].iter().map(|place| held[place.index()]);
+            starts.push(brought.len());
+            if headers[edge.target.index()] {
+                edge.args.extend(values)
+            } else {
+                brought.extend(values)
+            }
         }
     }
 }

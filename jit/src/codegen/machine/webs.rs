@@ -5,6 +5,7 @@ use super::function::*;
 use super::liveness::Liveness;
 use super::ssa::Aliases;
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 use tare_ir::analysis::SideTable;
 
 /// This bounds the work of one union.
@@ -73,10 +74,10 @@ fn live_spans(
     function: &Function,
     live: &Liveness,
     is_shared: &SideTable<Value, bool>,
-) -> (SideTable<Value, Vec<Span>>, SideTable<Value, Span>) {
+) -> (SideTable<Value, SmallVec<[Span; 2]>>, SideTable<Value, Span>) {
     let count = function.values.len();
     let (mut spans, mut hulls) =
-        (SideTable::new(count, Vec::<Span>::new()), SideTable::new(count, (u32::MAX, 0)));
+        (SideTable::new(count, SmallVec::<[Span; 2]>::new()), SideTable::new(count, (u32::MAX, 0)));
     let (mut since, mut open) = (SideTable::new(count, None), Vec::new());
     for (block, data) in &function.blocks {
         let point = |inst: usize| 2 * (inst + block.index()) as u32;

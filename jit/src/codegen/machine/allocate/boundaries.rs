@@ -64,6 +64,7 @@ impl Allocator<'_> {
         ways.sort_by(|&a, &b| {
             self.function.edge(b).frequency.total_cmp(&self.function.edge(a).frequency)
         });
+        self.take_aim(block, ways.first().and_then(|&(source, _)| self.boundaries[source].aim));
         let mut state = match ways[..] {
             [] => {
                 let mut given = State::empty();
@@ -85,17 +86,17 @@ impl Allocator<'_> {
         (self.state, self.boundaries[block].entry) = (state, state);
         if self.function.is_header(block) {
             self.boundaries[block].proposal = Some((self.as_webs(state), f32::INFINITY));
+            self.take_aim(block, Some(block));
         }
+    }
+
+    /// Aims for the nearest merge ahead that has a proposal, or else for `otherwise`.
+    fn take_aim(&mut self, block: Block, otherwise: Option<Block>) {
         let mut merges = std::iter::successors(self.boundaries[block].next_merge, |&merge| {
             self.boundaries[merge].next_merge
         })
         .take(MAX_MERGES);
-        let inherited = if self.function.is_header(block) {
-            Some(block)
-        } else {
-            ways.first().and_then(|&(source, _)| self.boundaries[source].aim)
-        };
-        let aim = merges.find(|&merge| self.boundaries[merge].proposal.is_some()).or(inherited);
+        let aim = merges.find(|&merge| self.boundaries[merge].proposal.is_some()).or(otherwise);
         self.goal = aim
             .and_then(|merge| self.boundaries[merge].proposal)
             .map_or(State::empty(), |(webs, _)| webs);
@@ -129,7 +130,7 @@ impl Allocator<'_> {
             let (edge, exit) = (self.function.edge(way), &self.boundaries[way.0].exit);
             let brought = self.function.before_edge(edge, value);
             let reg = exit.find(brought);
-            let is_stored = self.webs.of[brought] == self.webs.of[value]
+            let is_stored = (brought == value || self.webs.of[brought] == self.webs.of[value])
                 && !reg.is_some_and(|reg| exit.is_dirty(reg));
             arrival.reg = arrival.reg.or(reg);
             arrival.missing += if reg.is_none() && is_stored { edge.frequency } else { 0.0 };
@@ -167,9 +168,10 @@ impl Allocator<'_> {
             }
         }
         for (entry, elsewhere, is_dirty) in homeless {
-            let reg = elsewhere
-                .filter(|&reg| state.free() >> reg & 1 == 1)
-                .or_else(|| self.pick(entry.value, entry.outlook(), state.free()));
+            let wished = members(self.wished(entry.value))
+                .chain(elsewhere)
+                .find(|&reg| state.free() >> reg & 1 == 1);
+            let reg = wished.or_else(|| self.pick(entry.value, entry.outlook(), state.free()));
             reg.inspect(|&reg| state.put(reg, entry.value, is_dirty));
         }
         state

@@ -1,23 +1,33 @@
 //! Placing the pure nodes in blocks: global code motion.
 //!
-//! A node goes as late as its uses allow, then up out of the loops that do not define its inputs.
+//! A node goes as late as its uses allow, then up out of the loops that do not define its inputs,
+//! unless it would run more often there.
 //! Within a block it keeps its original place among the fixed nodes where it can, because the
 //! order that the program was written in keeps few values live. Any block between a pure node's
 //! inputs and its uses is safe. O(nodes log blocks).
 
-use crate::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
-use crate::{Block, EntityRef, Graph, Node, Op};
+mod homes;
 
-/// Bounds the work for each node. Leaving the innermost loops is nearly all of the gain.
-const MAX_LOOPS_LEFT: usize = 8;
+use crate::analysis::{Cfg, Groups, SideTable};
+use crate::{Block, EntityRef, Graph, Node, Op};
 
 /// Gives every live pure node a place, and marks the graph as scheduled.
 pub fn schedule(graph: &mut Graph) {
+    place(graph, false);
+}
+
+/// The same, and copies a node that is shared by paths which together run less often than the block
+/// where they part. That undoes value numbering, so it is for the last schedule.
+pub fn schedule_and_split(graph: &mut Graph) {
+    place(graph, true);
+}
+
+fn place(graph: &mut Graph, may_split: bool) {
     graph.unschedule();
     let cfg = Cfg::new(graph);
     let mut pure = graph.nodes_of(cfg.order());
     pure.retain(|&node| graph.op(node).is_pure());
-    let home = choose_blocks(graph, &cfg, &pure);
+    let home = homes::choose(graph, &cfg, &pure, may_split);
 
     let by_id = (0..graph.node_count()).map(Node::new).filter(|&node| graph.op(node).is_pure());
     let members =
@@ -32,53 +42,6 @@ pub fn schedule(graph: &mut Graph) {
         graph.set_body(block, &order.body);
     }
     graph.mark_scheduled();
-}
-
-fn choose_blocks(graph: &Graph, cfg: &Cfg, pure: &[Node]) -> SideTable<Node, Option<Block>> {
-    let dominators = Dominators::new(cfg);
-    let loops = Loops::new(cfg, &dominators);
-    let mut earliest = SideTable::new(graph.node_count(), Graph::ENTRY);
-    let mut home = SideTable::new(graph.node_count(), None);
-    let used_in = |home: &mut SideTable<Node, Option<Block>>, node: Node, block: Block| {
-        if graph.op(node).is_pure() {
-            home[node] = Some(home[node].map_or(block, |other| dominators.common(other, block)));
-        }
-    };
-    for &block in cfg.order() {
-        for &node in
-            graph.params(block).iter().chain(graph.body(block)).chain([&graph.terminator(block)])
-        {
-            earliest[node] = block;
-            graph.inputs(node).for_each(|input| used_in(&mut home, input, block));
-        }
-        for &edge in graph.edges(block) {
-            graph.args(edge).for_each(|arg| used_in(&mut home, arg, block));
-        }
-    }
-    for &node in pure {
-        let defined = graph.inputs(node).map(|input| earliest[input]);
-        let deepest = defined.max_by_key(|&block| dominators.depth(block));
-        earliest[node] = deepest.unwrap_or(Graph::ENTRY);
-    }
-    for &node in pure.iter().rev() {
-        let mut block = home[node].expect("a live node's users were placed first");
-        // A constant costs less to make again than to keep in a register, and so does a
-        // comparison, which fuses with its branch.
-        if !matches!(graph.op(node), Op::Const | Op::Compare(_) | Op::FloatCompare(_))
-            && !graph.is_cold(block)
-        {
-            for _ in 0..MAX_LOOPS_LEFT {
-                let Some(header) = loops.innermost(block) else { break };
-                if dominators.depth(earliest[node]) >= dominators.depth(header) {
-                    break;
-                }
-                block = dominators.parent(header);
-            }
-        }
-        home[node] = Some(block);
-        graph.inputs(node).for_each(|input| used_in(&mut home, input, block));
-    }
-    home
 }
 
 /// Orders one block after another, dominators first.

@@ -1,0 +1,237 @@
+//! Register promotion: a global, a field or a cell of linear memory that a loop keeps reading is read
+//! before the loop, and again only after what may have changed it. Writes stay, so a trap or a call
+//! finds everything in place.
+//!
+//! The added reads cannot trap: the place is no cell, lies within the memory's first size, or has been
+//! read on every way to the loop, and memory never shrinks. O(nodes log blocks).
+
+use crate::analysis::alias::{Classes, Location};
+use crate::analysis::loop_nest::LoopNest;
+use crate::{Context, Pass, Remarks};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tare_ir::analysis::{Frequencies, SideTable};
+use tare_ir::edit::Variables;
+use tare_ir::module::Memory;
+use tare_ir::{Access, Block, Effect, Graph, Module, Node, Op};
+
+/// The places that are weighed in one loop, and those that get a register.
+const MAX_WEIGHED: usize = 12;
+const MAX_PROMOTED: usize = 4;
+/// The reads that go must run this many times as often as those that come.
+const GAIN: f32 = 3.0;
+
+pub struct Promote;
+
+impl Pass for Promote {
+    fn name(&self) -> &'static str {
+        "promote"
+    }
+
+    fn description(&self) -> &'static str {
+        "keeps the globals, fields and memory cells that a loop keeps reading in registers"
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
+        let Some(nest) = LoopNest::new(graph) else { return };
+        let search = Search::new(graph, context.module(), &nest);
+        let found: Vec<_> =
+            nest.loops.headers().iter().filter_map(|&header| search.in_loop(header)).collect();
+        let mut variables = Variables::default();
+        for (blocks, reads) in found {
+            let preheader = add_preheader(graph, nest.entries(blocks[0])[0]);
+            for read in reads {
+                remarks.applied(graph, read.node, || {
+                    "this now stays in a register through its loop".into()
+                });
+                promote(graph, context.module(), &mut variables, preheader, blocks, &read);
+            }
+        }
+        variables.finish(graph);
+    }
+}
+
+/// One of the reads of a place.
+struct Read {
+    node: Node,
+    location: Location,
+}
+
+/// What a node does to a place.
+enum Touch {
+    None,
+    Reads,
+    Writes(Node),
+    MayChange,
+}
+
+impl Read {
+    fn touch(&self, graph: &Graph, module: &Module, node: Node) -> Touch {
+        let op = graph.op(node);
+        let is_same = |value| {
+            Location::of(graph, node) == Some(self.location)
+                && graph.ty(value) == graph.ty(self.node)
+        };
+        if !Classes::written_by(op, module).intersects(Classes::of(self.location.class(), module)) {
+            return if op == graph.op(self.node) && is_same(node) {
+                Touch::Reads
+            } else {
+                Touch::None
+            };
+        }
+        match (Location::of(graph, node), graph.inputs(node).next_back()) {
+            (Some(_), Some(value)) if is_same(value) => Touch::Writes(value),
+            (Some(other), _) if !other.may_overlap(&self.location, graph, module) => Touch::None,
+            _ => Touch::MayChange,
+        }
+    }
+}
+
+struct Search<'a, 'g> {
+    graph: &'g Graph,
+    module: &'a Module,
+    nest: &'a LoopNest,
+    frequencies: Frequencies,
+    depth: SideTable<Node, u32>,
+    /// The first block that reads at each address and offset, and so many bits.
+    accessed: FxHashMap<(Node, u32, u32), Block>,
+}
+
+impl<'a, 'g> Search<'a, 'g> {
+    fn new(graph: &'g Graph, module: &'a Module, nest: &'a LoopNest) -> Self {
+        let mut accessed = FxHashMap::default();
+        for &block in nest.cfg.order() {
+            for &node in graph.body(block) {
+                if let Op::Load(Access::Whole, offset) = graph.op(node) {
+                    accessed
+                        .entry((graph.input(node, 0), offset, graph.ty(node).bits()))
+                        .or_insert(block);
+                }
+            }
+        }
+        let frequencies = Frequencies::new(graph, &nest.cfg, &nest.loops);
+        Search { graph, module, nest, frequencies, depth: nest.depths(graph), accessed }
+    }
+
+    /// The loop's blocks, and a read of each place to promote.
+    fn in_loop(&self, header: Block) -> Option<(&'a [Block], Vec<Read>)> {
+        let (graph, blocks) = (self.graph, self.nest.innermost_blocks(header)?);
+        let &[entry] = &self.nest.entries(header)[..] else { return None };
+        let nodes = || {
+            blocks
+                .iter()
+                .flat_map(|&block| graph.body(block).iter().map(move |&node| (block, node)))
+        };
+        let mut reads = Vec::<Read>::new();
+        for (_, node) in nodes().filter(|&(_, node)| self.can_be_read_before(header, node)) {
+            let location = Location::of(graph, node)?;
+            if reads.len() < MAX_WEIGHED && reads.iter().all(|read| read.location != location) {
+                reads.push(Read { node, location });
+            }
+        }
+        let profit = |read: &Read| {
+            let change = |(block, node)| match read.touch(graph, self.module, node) {
+                Touch::Reads => self.frequencies.of(block),
+                // Nothing may come between a call and what it gives.
+                Touch::MayChange
+                    if graph.op(node).is_try()
+                        || graph
+                            .op(node)
+                            .call_signature(self.module)
+                            .is_some_and(|it| it.results().len() > 1) =>
+                {
+                    f32::NEG_INFINITY
+                }
+                Touch::MayChange => -GAIN * self.frequencies.of(block),
+                _ => 0.0,
+            };
+            nodes().map(change).sum::<f32>() - GAIN * self.frequencies.of_edge(entry)
+        };
+        let mut weighed: Vec<_> = reads
+            .into_iter()
+            .map(|read| (profit(&read), read))
+            .filter(|&(profit, _)| profit > 0.0)
+            .collect();
+        weighed.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let is_reducible =
+            !self.nest.cfg.is_retreating(entry.0, header) && graph.handler_edge(entry.0).is_none();
+        (!weighed.is_empty() && is_reducible).then(|| {
+            (blocks, weighed.into_iter().take(MAX_PROMOTED).map(|(_, read)| read).collect())
+        })
+    }
+
+    fn can_be_read_before(&self, header: Block, node: Node) -> bool {
+        let (graph, dominators) = (self.graph, &self.nest.dominators);
+        matches!(graph.op(node).effect(), Effect::Read(_))
+            && graph.inputs(node).all(|input| self.depth[input] < dominators.depth(header))
+            && match graph.op(node) {
+                Op::GlobalGet(_) => true,
+                Op::GetField(field) => {
+                    self.module.fields[field].storage.bytes() >= 4
+                        && graph.op(graph.input(node, 0)) != Op::Const
+                }
+                Op::Load(Access::Whole, offset) => {
+                    let (address, bits) = (graph.input(node, 0), graph.ty(node).bits());
+                    let size = self
+                        .module
+                        .memory
+                        .as_ref()
+                        .map_or(0, |memory| u128::from(memory.limits.0) * Memory::PAGE as u128);
+                    let first = self.accessed[&(address, offset, bits)];
+                    graph.bits(address).is_some_and(|address| {
+                        address + u128::from(offset) + u128::from(bits / 8) <= size
+                    }) || first != header && dominators.dominates(first, header)
+                }
+                _ => false,
+            }
+    }
+}
+
+fn add_preheader(graph: &mut Graph, (source, index): (Block, u32)) -> Block {
+    let (edge, between) = (graph.edges(source)[index as usize], graph.add_block());
+    graph.terminate(
+        between,
+        Op::Jump,
+        &[],
+        &[edge.weighted(0)],
+        graph.pos(graph.terminator(source)),
+    );
+    let detour = graph.edge(between, &[]).weighted(edge.weight());
+    graph.set_edge(source, index as usize, detour);
+    between
+}
+
+fn promote(
+    graph: &mut Graph,
+    module: &Module,
+    variables: &mut Variables,
+    preheader: Block,
+    blocks: &[Block],
+    read: &Read,
+) {
+    let (op, ty, pos) = (graph.op(read.node), graph.ty(read.node), graph.pos(read.node));
+    let (inputs, variable): (SmallVec<[Node; 1]>, _) =
+        (graph.inputs(read.node).collect(), variables.declare(ty));
+    let read = Read { node: graph.add(op, ty, &inputs, pos), ..*read };
+    graph.append(preheader, read.node);
+    variables.define(variable, preheader, read.node);
+    for &block in blocks {
+        let (mut held, mut written, mut body) = (None, None, Vec::new());
+        for node in graph.body(block).to_vec() {
+            body.push(node);
+            match read.touch(graph, module, node) {
+                Touch::None => continue,
+                Touch::Reads => {
+                    let value = *held.get_or_insert_with(|| variables.read(graph, variable, block));
+                    graph.replace(node, value);
+                    continue;
+                }
+                Touch::Writes(value) => written = Some(value),
+                Touch::MayChange => body.push(*written.insert(graph.add(op, ty, &inputs, pos))),
+            }
+            held = written;
+        }
+        graph.set_body(block, &body);
+        written.inspect(|&value| variables.define(variable, block, value));
+    }
+}
