@@ -128,14 +128,15 @@ impl Config {
     }
 }
 
-/// Whether Cranelift's own optimizer runs. It redoes part of our work, which hides what a pass is worth.
+/// Whether Cranelift's own optimizer runs. It redoes part of our work, which hides what a pass is
+/// worth and takes a fifth of a compile.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BackendOpt {
     /// Only instruction selection and register allocation.
+    #[default]
     None,
     /// All of it.
-    #[default]
     Speed,
 }
 

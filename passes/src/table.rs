@@ -18,6 +18,7 @@ fn table() -> Vec<Slot> {
         Slot::new(simplify_cfg::SimplifyCfg, Level::O1),
         Slot::new(canonicalize::Canonicalize, Level::O1),
         Slot::new(types::Types, Level::O2).only_on(has_casts),
+        Slot::new(conditions::Conditions, Level::O2).only_on(has_casts).added(),
         Slot::new(speculate::Speculate, Level::O2).only_on(has_profile),
         Slot::new(devirtualize::Devirtualize, Level::O2).only_on(has_indirect_calls),
         Slot::new(inline::UnrollRecursion, Level::O2).only_on(has_tree_recursion),

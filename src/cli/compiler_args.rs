@@ -56,7 +56,7 @@ pub struct CompilerArgs {
     /// Write inlining decisions and compiles as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub log_compilation: Option<PathBuf>,
-    /// Cranelift's own optimizer [default: speed]
+    /// Cranelift's own optimizer [default: none]
     #[arg(long, value_name = "LEVEL", value_parser = ["none", "speed"])]
     pub backend_opt: Option<String>,
     /// Cranelift's register allocator [default: backtracking]

@@ -51,7 +51,7 @@ fn identical_code_is_not_timed_but_the_control_is() {
 
 #[test]
 fn a_bare_name_leaves_out_every_place_and_a_number_only_one() {
-    let result = payoff("--passes gvn,gvn --backend-opt none --pass gvn,gvn#2,gvn#1");
+    let result = payoff("--passes gvn,gvn --pass gvn,gvn#2,gvn#1");
     let identical = column(&result, "/verdict").into_iter().map(|word| word == "identical code");
     assert_eq!(identical.collect::<Vec<_>>(), [false, false, true, true]);
 }

@@ -44,7 +44,7 @@ fn each_short_length_does_what_the_general_case_does() {
         assertions += "(assert_return (invoke \"end is clean\") (i32.const 1))\n";
     }
     let scratch = Scratch::with(&[("bulk.wast", &format!("{script})\n{assertions}"))]);
-    for options in ["--verify --inline never", "--backend-opt none --inline never"] {
+    for options in ["--verify --inline never", "--backend-opt speed --inline never"] {
         assert_eq!(
             scratch.tare(&format!("wast bulk.wast {options}")).ok(),
             "1170 passed, 0 failed\n"

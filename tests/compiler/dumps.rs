@@ -72,7 +72,11 @@ fn each_form_shows_the_function_at_the_chosen_place() {
         [("ir --no-callees", "div_u"), ("dot", "div_u"), ("clif", "udiv"), ("asm", "div ")]
     {
         let show = |place| {
-            scratch.tare(&format!("compile p.tare --function tenth --backend-opt none --emit {form} {place} canonicalize")).ok()
+            scratch
+                .tare(&format!(
+                    "compile p.tare --function tenth --emit {form} {place} canonicalize"
+                ))
+                .ok()
         };
         assert!(show("--before").contains(division), "{form}");
         assert!(!show("--after").contains(division), "{form}");

@@ -9,7 +9,7 @@ fn check(name: &str, size: i32, fields: fn(i32) -> (String, i32)) {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("giants");
     std::fs::create_dir_all(&folder).unwrap();
     // Cranelift's own time grows faster than its input, so the full size has it do the least.
-    for (size, options) in [(size / 10, "--verify"), (size, "--backend-opt none")] {
+    for (size, options) in [(size / 10, "--verify"), (size, "")] {
         let ((fields, expected), path) = (fields(size), folder.join(format!("{name}-{size}.wat")));
         std::fs::write(&path, format!("(module {fields})")).unwrap();
         let done = Scratch::with(&[])
@@ -125,7 +125,7 @@ fn check_growth(count: i32, program: Crowd) {
     let [small, large] = [count, count * FACTOR].map(|count| {
         let (source, expected) = program(count);
         let scratch = Scratch::with(&[("p.tare", &source)]);
-        for options in ["--verify", "--tier eager -O0 --backend-opt none"] {
+        for options in ["--verify", "--tier eager -O0"] {
             let done = scratch.tare(&format!("run p.tare --max-heap 256K {options}"));
             assert_eq!(done.ok(), format!("{expected}\n"), "{count} with {options}");
         }

@@ -18,7 +18,7 @@ const SETTINGS: [&str; 9] = [
     "-O1",
     "-O2",
     "-O2 --inline never --gc-stress",
-    "-O2 --inline always --backend-opt none",
+    "-O2 --inline always --backend-opt speed",
     "-O2 --inline heuristic --gc-stress",
 ];
 

@@ -10,7 +10,7 @@ use tare_jit::Tier;
 /// Each policy and level, on each engine, tier and back end.
 fn settings() -> Vec<String> {
     let optimizers = ["-O0", "-O1", "--inline never", "--inline always", "--inline heuristic"];
-    let engines = ["--engine interp", "--tier eager", "--tier lazy", "--backend-opt none"];
+    let engines = ["--engine interp", "--tier eager", "--tier lazy", "--backend-opt speed"];
     // Taken over at once, midway, and never.
     let adaptive =
         [0, 2, u32::MAX].map(|steps| format!("wast --verify --compile-threshold {steps}"));

@@ -19,7 +19,7 @@ fn check(scratch: &Scratch, options: &str, file: impl Into<std::path::PathBuf>, 
 #[ignore = "needs the workloads in TARE_SHARED"]
 fn under_each_policy_level_and_tier() {
     let verified =
-        ["--inline never", "--inline always", "--inline heuristic", "-O0 --backend-opt none"];
+        ["--inline never", "--inline always", "--inline heuristic", "-O0 --backend-opt speed"];
     for options in
         verified.map(|options| format!("--verify {options}")).iter().map(String::as_str).chain([
             "",

@@ -62,7 +62,8 @@ fn every_stage_has_a_row_whose_counts_repeat() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
     let names: Vec<_> = report.results.iter().map(|row| row.name.as_str()).collect();
     assert_eq!(names[..4], ["noop", "clone", "frontend", "prepare"]);
-    let phases = Phase::ALL.map(Phase::name);
+    let phases: Vec<_> =
+        Phase::ALL.into_iter().filter(|&phase| phase != Phase::Egraph).map(Phase::name).collect();
     assert!(
         names.ends_with(&[&["schedule", "lower", "cranelift"], &phases[..]].concat()),
         "{names:?}"
@@ -77,8 +78,9 @@ fn every_stage_has_a_row_whose_counts_repeat() {
 fn the_phases_allocate_exactly_what_cranelift_does() {
     let report = weigh(&only(&["cranelift"]), &program(20)).unwrap();
     for metric in ["alloc.bytes", "alloc.count"] {
-        let parts =
-            Phase::ALL.map(|phase| report.row(phase.name()).unwrap().score(metric).unwrap());
+        let parts: Vec<_> =
+            Phase::ALL.iter().filter_map(|phase| report.row(phase.name())?.score(metric)).collect();
+        assert_eq!(parts.len(), Phase::ALL.len() - 1, "Cranelift's optimizer is off");
         assert!(parts.iter().all(|&part| part > 0.0), "{parts:?}");
         assert_eq!(report.row("cranelift").unwrap().score(metric), Some(parts.iter().sum()));
     }
@@ -89,7 +91,7 @@ fn the_phases_allocate_exactly_what_cranelift_does() {
 #[test]
 fn each_pass_gets_what_the_one_before_left() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
-    let steps = &report.results[4..report.results.len() - 1 - Phase::ALL.len()];
+    let steps = &report.results[4..report.results.len() - Phase::ALL.len()];
     assert_eq!(
         steps[0].score("nodes.before"),
         report.row("frontend").unwrap().score("nodes.after")

@@ -57,7 +57,7 @@ pub(super) fn spell(config: &Config) -> Vec<String> {
     let defaults = InlineLimits::default().describe();
     let changed = options.limits.describe().into_iter().filter(|limit| !defaults.contains(limit));
     words.extend(changed.map(|(name, value, _)| format!("--inline-limit={name}={value}")));
-    words.extend((config.backend_opt == BackendOpt::None).then(|| "--backend-opt=none".into()));
+    words.extend((config.backend_opt == BackendOpt::Speed).then(|| "--backend-opt=speed".into()));
     words.push(format!("--max-heap={MAX_HEAP}"));
     words.extend(run.gc_stress.then(|| "--gc-stress".into()));
     words.push(format!("--tier={:?}", config.tier).to_lowercase());

@@ -1,5 +1,6 @@
 //! From a scheduled graph to bytes: lowering to Cranelift's IR, then Cranelift itself.
 
+use super::Phase;
 use super::machine::{self, Marks};
 use crate::{BackendOpt, CompileError, Config, Regalloc};
 use cranelift_codegen::control::ControlPlane;
@@ -72,11 +73,10 @@ pub(crate) enum Target {
 pub(crate) type Workspace = Context;
 
 impl Backend {
-    /// As `config` says, but with the optimizer at `opt`.
-    pub fn new(config: &Config, opt: BackendOpt) -> Backend {
+    pub fn new(config: &Config) -> Backend {
         let mut flags = settings::builder();
         for (name, value) in [
-            ("opt_level", if opt == BackendOpt::None { "none" } else { "speed" }),
+            ("opt_level", if config.backend_opt == BackendOpt::None { "none" } else { "speed" }),
             ("enable_verifier", if config.options.verify { "true" } else { "false" }),
             (
                 "regalloc_algorithm",
@@ -205,6 +205,7 @@ impl Backend {
             info,
             run_ends: buffer.get_srclocs_sorted().iter().map(|run| run.end).collect(),
         };
+        Phase::Rework.start();
         let reworked =
             rework.zip(marks).and_then(|(Rework { switches, last_slot, segment, .. }, marks)| {
                 let layout =
@@ -260,7 +261,7 @@ fn spans(compiled: &cranelift_codegen::CompiledCode, marks: Option<&Marks>) -> V
 impl Config {
     /// The processor's features that its code may use, such as `avx2`.
     pub fn features(&self) -> Vec<&'static str> {
-        let flags = Backend::new(self, self.backend_opt).isa.isa_flags().into_iter();
+        let flags = Backend::new(self).isa.isa_flags().into_iter();
         flags
             .filter(|flag| flag.as_bool() == Some(true))
             .filter_map(|flag| flag.name.strip_prefix("has_"))

@@ -3,8 +3,7 @@
 use super::backend::{Backend, Workspace};
 use super::feedback::Feedback;
 use crate::{
-    BackendOpt, Cause, Code, CompileError, CompiledFunction, Config, Form, Lowered, Precompiled,
-    Tier,
+    Cause, Code, CompileError, CompiledFunction, Config, Form, Lowered, Precompiled, Tier,
 };
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -20,8 +19,7 @@ pub struct ModuleCompiler {
     context: Context,
     placement: Placement,
     backend: Backend,
-    /// For functions that a profile says never run.
-    cheap_backend: Backend,
+
     precompiled: Option<Arc<Precompiled>>,
     feedback: Option<Arc<Feedback>>,
     skips_baseline: Vec<OnceLock<bool>>,
@@ -87,8 +85,8 @@ impl ModuleCompiler {
             context: config.context(module)?,
             feedback,
             placement,
-            backend: Backend::new(&config, config.backend_opt),
-            cheap_backend: Backend::new(&config, BackendOpt::None),
+            backend: Backend::new(&config),
+
             precompiled: None,
             skips_baseline: vec![OnceLock::new(); module.functions.len()],
             created: Instant::now(),
@@ -161,11 +159,12 @@ impl ModuleCompiler {
     fn generate_in(
         &self,
         workspace: &mut Workspace,
-        lowered: Lowered,
+        mut lowered: Lowered,
     ) -> Result<Code, CompileError> {
-        let is_cold = lowered.function.is_some_and(|function| self.is_cold(function));
-        let backend = if is_cold { &self.cheap_backend } else { &self.backend };
-        backend.generate_in(workspace, self.context.module(), lowered)
+        if lowered.function.is_some_and(|function| self.is_cold(function)) {
+            lowered.rework = None;
+        }
+        self.backend.generate_in(workspace, self.context.module(), lowered)
     }
 
     /// With baseline code, nothing needs a cheap compile, and what is optimized has proved hot.

@@ -23,6 +23,8 @@ pub enum Phase {
     Emit,
     /// Copying out the code and its tables, and freeing the rest.
     Finish,
+    /// Not Cranelift's: reworking the code that it made.
+    Rework,
 }
 
 thread_local! {
@@ -32,8 +34,15 @@ thread_local! {
 
 impl Phase {
     /// All of them.
-    pub const ALL: [Phase; 6] =
-        [Phase::Cfg, Phase::Egraph, Phase::Isel, Phase::Regalloc, Phase::Emit, Phase::Finish];
+    pub const ALL: [Phase; 7] = [
+        Phase::Cfg,
+        Phase::Egraph,
+        Phase::Isel,
+        Phase::Regalloc,
+        Phase::Emit,
+        Phase::Finish,
+        Phase::Rework,
+    ];
 
     /// Its row in a benchmark.
     pub fn name(self) -> &'static str {
@@ -44,6 +53,7 @@ impl Phase {
             "cranelift.regalloc",
             "cranelift.emit",
             "cranelift.finish",
+            "cranelift.rework",
         ][self as usize]
     }
 
@@ -56,7 +66,7 @@ impl Phase {
         result
     }
 
-    fn start(self) {
+    pub(super) fn start(self) {
         LISTENER.get().inspect(|listener| listener(self));
     }
 }

@@ -143,7 +143,7 @@ struct ProgramArgs {
   tare bench payoff raytracer                         every pass that runs on it
   tare bench payoff app.wasm --pass gvn,licm --forks 10
   tare bench payoff app.wasm --prof instructions      to a tenth of a percent, however noisy
-  tare bench payoff app.wasm --backend-opt none       the worth that Cranelift otherwise masks")]
+  tare bench payoff app.wasm --backend-opt speed      what is left of it after Cranelift's optimizer")]
 struct PayoffCommand {
     /// Leave out only this pass, or add it if it does not run; NAME#2 is only its second place
     #[arg(long, value_name = "NAME", value_delimiter = ',')]

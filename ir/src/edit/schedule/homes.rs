@@ -133,9 +133,7 @@ impl Placer<'_> {
     fn out_of_loops(&self, node: Node, late: Block, earliest: Block) -> Block {
         // A constant costs less to make again than to keep in a register, and so does a
         // comparison, which fuses with its branch.
-        if matches!(self.graph.op(node), Op::Const | Op::Compare(_) | Op::FloatCompare(_))
-            || self.graph.is_cold(late)
-        {
+        if matches!(self.graph.op(node), Op::Const | Op::Compare(_) | Op::FloatCompare(_)) {
             return late;
         }
         let (mut best, mut outside) = (late, late);

@@ -1,21 +1,51 @@
-//! Tests and casts. Each takes constant time, and no branch but that to its trap: where a reference
+//! Tests and casts. Each takes constant time. One that is wanted as a value takes no branch: where a reference
 //! has no header to read, the address of a word that gives the right answer takes its place.
 
 use super::objects::KIND;
 use super::{Lowering, POINTER, TRUSTED, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, Value, types};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
 use std::mem::offset_of;
-use tare_ir::{HeapType, Node, RefType, TrapKind, Type};
+use tare_ir::{Edge, HeapType, Node, RefType, TrapKind, Type};
 use tare_runtime::instance::{Entry, KindTest};
 
 impl Lowering<'_, '_> {
     pub(super) fn cast_to(&mut self, node: Node, target: RefType) -> Value {
-        let passes = self.test(self.graph.input(node, 0), target);
+        let (input, reference) = (self.graph.input(node, 0), self.input(node, 0));
+        let may_be_null = self.reads_kind(target) && !self.graph.op(input).is_never_null();
+        let done = (may_be_null && target.is_nullable()).then(|| {
+            let (check, done) = (self.create_sibling(), self.create_sibling());
+            self.builder.ins().brif(reference, check, &[], done, &[]);
+            self.builder.switch_to_block(check);
+            done
+        });
+        let passes = match may_be_null {
+            // Null faults here, since nothing is mapped just below address 0.
+            true => self.has_kind(
+                TRUSTED.with_trap_code(Some(trap_code(TrapKind::CastFailure))),
+                reference,
+                KIND,
+                target,
+            ),
+            false => self.test(input, target),
+        };
         self.builder
             .set_srcloc(cranelift_codegen::ir::SourceLoc::new(self.graph.pos(node).as_u32()));
         self.builder.ins().trapz(passes, trap_code(TrapKind::CastFailure));
-        self.input(node, 0)
+        if let Some(done) = done {
+            self.builder.ins().jump(done, &[]);
+            self.builder.switch_to_block(done);
+        }
+        reference
+    }
+
+    /// Makes a branch's test again, in a block that null does not reach: that takes `if_null`.
+    pub(super) fn test_past_null(&mut self, test: Node, target: RefType, if_null: Edge) -> Value {
+        let (reference, object, (other, args)) =
+            (self.input(test, 0), self.create_sibling(), self.edge(if_null));
+        self.builder.ins().brif(reference, object, &[], other, &args);
+        self.builder.switch_to_block(object);
+        self.has_kind(TRUSTED, reference, KIND, target)
     }
 
     pub(super) fn test(&mut self, input: Node, target: RefType) -> Value {
@@ -59,6 +89,16 @@ impl Lowering<'_, '_> {
             reference = self.builder.ins().select(tag, stand_in, reference);
         }
         let flags = self.access_flags(input);
+        self.has_kind(flags, reference, offset, target)
+    }
+
+    fn has_kind(
+        &mut self,
+        flags: MemFlagsData,
+        reference: Value,
+        offset: i32,
+        target: RefType,
+    ) -> Value {
         let kind = self.builder.ins().load(types::I32, flags, reference, offset);
         match target.heap() {
             HeapType::Class(class) if target.is_exact() => self.builder.ins().icmp_imm_u(

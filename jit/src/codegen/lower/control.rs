@@ -48,15 +48,30 @@ impl Lowering<'_, '_> {
     /// branch, so that the arm which should fall through must jump over it. Made here, the block
     /// lies out of the way, and vanishes if it stays empty. A back edge is the likely one, and is left.
     fn branch(&mut self, block: Block, cfg: &Cfg) {
-        let (taken, falling) = (self.graph.edges(block)[0], self.graph.edges(block)[1]);
+        let (tested, is_negated) =
+            self.bare_condition(self.graph.input(self.graph.terminator(block), 0));
+        let first = usize::from(is_negated);
+        let (taken, falling) = (self.graph.edges(block)[first], self.graph.edges(block)[1 - first]);
+        let condition = match self.graph.op(tested) {
+            Op::Test(target)
+                if self.reads_kind(target)
+                    && !self.graph.op(self.graph.input(tested, 0)).is_never_null() =>
+            {
+                self.test_past_null(
+                    tested,
+                    target,
+                    if target.is_nullable() { taken } else { falling },
+                )
+            }
+            _ => self.condition(tested),
+        };
         let is_join =
             cfg.incoming(taken.target()).len() > 1 && !cfg.is_retreating(block, taken.target());
         let detour = (is_join && self.switches.has(Switch::EdgeBlocks))
-            .then(|| self.create_taken(self.share(block, 0)));
+            .then(|| self.create_taken(self.share(block, first)));
         let (yes, yes_args) =
             detour.map_or_else(|| self.edge(taken), |detour| (detour, SmallVec::new()));
         let (no, no_args) = self.edge(falling);
-        let condition = self.condition(self.graph.input(self.graph.terminator(block), 0));
         self.builder.ins().brif(condition, yes, &yes_args, no, &no_args);
         if let Some(detour) = detour {
             if self.graph.is_cold(block)

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
     self, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types,
 };
-use tare_ir::{Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp, Node, Type};
+use tare_ir::{Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp, Node, Op, Type};
 
 impl Lowering<'_, '_> {
     pub(super) fn constant(&mut self, ty: Type, bits: u128) -> Value {
@@ -23,9 +23,33 @@ impl Lowering<'_, '_> {
         self.builder.ins().vconst(lanes, data)
     }
 
+    /// The comparison or test that a condition only repeats or negates, and whether it negates it.
+    pub(super) fn bare_condition(&self, mut node: Node) -> (Node, bool) {
+        let (graph, mut is_negated) = (self.graph, false);
+        for _ in 0..4 {
+            let (Op::Compare(cond @ (Cond::Eq | Cond::Ne)), Some(inner)) =
+                (graph.op(node), graph.inputs(node).next())
+            else {
+                break;
+            };
+            let is_outcome = matches!(
+                graph.op(inner),
+                Op::Compare(_) | Op::FloatCompare(_) | Op::Test(_) | Op::IsClass(_)
+            );
+            if !is_outcome || graph.bits(graph.input(node, 1)) != Some(0) || !self.spills.is_empty()
+            {
+                break;
+            }
+            (node, is_negated) = (inner, is_negated != (cond == Cond::Eq));
+        }
+        (node, is_negated)
+    }
+
     pub(super) fn select(&mut self, node: Node) -> Value {
-        let [yes, no] = [1, 2].map(|arm| self.value_for(node, self.graph.input(node, arm)));
-        let condition = self.condition(self.graph.input(node, 0));
+        let (condition, is_negated) = self.bare_condition(self.graph.input(node, 0));
+        let [yes, no] = if is_negated { [2, 1] } else { [1, 2] }
+            .map(|arm| self.value_for(node, self.graph.input(node, arm)));
+        let condition = self.condition(condition);
         self.builder.ins().select(condition, yes, no)
     }
 

@@ -3,7 +3,7 @@
 use super::Source;
 use super::function::Exit;
 use super::marks::Mark;
-use super::x86::condition;
+use super::x86::{condition, set_address};
 use iced_x86::{Code, Instruction, Mnemonic, OpKind, Register};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
@@ -29,6 +29,8 @@ pub(super) struct Line {
     /// For a call, the bytes that the callee pops.
     pub pops: u32,
     pub leaves: bool,
+    /// Whether it takes a slot's address for an instruction that now names the slot itself.
+    pub is_spent: bool,
     pub table: Option<Vec<u32>>,
 }
 
@@ -91,9 +93,37 @@ fn lines(source: &Source) -> Option<Vec<Line>> {
             }
             x86.set_code(Code::Nopd);
         }
-        lines.push(Line { x86, mark, pops: 0, leaves, table });
+        name_slot(&mut x86, &mut lines, source.reserved);
+        lines.push(Line { x86, mark, pops: 0, leaves, is_spent: false, table });
     }
     Some(lines)
+}
+
+/// Cranelift reads some slots through an address that it has just taken, which would pin them.
+fn name_slot(x86: &mut Instruction, before: &mut [Line], reserved: u32) {
+    let base = x86.memory_base();
+    if !base.is_gpr64() || x86.memory_displacement64() != 0 || x86.memory_index() != Register::None
+    {
+        return;
+    }
+    let is_quiet = |line: &&mut Line| {
+        matches!(
+            line.x86.mnemonic(),
+            Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Mov | Mnemonic::Lea
+        )
+    };
+    let mut recent = before.iter_mut().rev().take(4).take_while(is_quiet);
+    let is_slot = |Line { x86, .. }: &&mut Line| {
+        x86.code() == Code::Lea_r64_m
+            && x86.memory_base() == Register::RSP
+            && x86.memory_displacement64() >= reserved.into()
+    };
+    if let Some(taken) =
+        recent.find(|line| line.x86.op0_register().full_register() == base).filter(is_slot)
+    {
+        taken.is_spent = true;
+        set_address(x86, Register::RSP, taken.x86.memory_displacement64() as i64);
+    }
 }
 
 impl Decoded {

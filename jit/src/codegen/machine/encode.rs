@@ -228,6 +228,11 @@ impl Writer<'_> {
 
     fn instruction(&mut self, index: usize, has_handler: bool) -> Option<()> {
         let (inst, operands) = (&self.function.insts[index], self.function.operands_of(index));
+        // A slot that has moved cannot have its address taken.
+        let word = (inst.x86.memory_base() == Register::RSP)
+            .then(|| inst.x86.memory_displacement64() as usize / 8);
+        word.map_or(Some(&true), |word| self.function.pinned.get(word))
+            .filter(|&&is_pinned| is_pinned)?;
         let mut x86 = self.with_registers(inst.x86, operands)?;
         let callee = match inst.kind {
             Kind::Check(kind, pos) => {

@@ -73,7 +73,7 @@ fn word_of(x86: &Instruction) -> Option<usize> {
 fn pinned_words(source: &Source, lines: &[Line]) -> Option<Vec<bool>> {
     let mut pinned: Vec<_> =
         (0..source.frame).step_by(8).map(|offset| offset < source.reserved).collect();
-    for Line { x86, .. } in lines {
+    for Line { x86, .. } in lines.iter().filter(|line| !line.is_spent) {
         let Some(word) = word_of(x86) else { continue };
         let offset = x86.memory_displacement64() as usize;
         let is_copy = matches!(x86.code(), Code::Mov_rm64_r64 | Code::Mov_rm64_imm32);
@@ -108,7 +108,9 @@ impl Lifter<'_> {
         let (line @ Line { x86, .. }, rest) = lines.split_first()?;
         let (start, offset) = (self.function.operands.len(), x86.ip() as u32);
         let (mut x86, mut kind) = (*x86, Kind::Plain);
-        let slot = word_of(&x86).filter(|&word| !self.function.pinned[word]).map(Function::word);
+        let slot = word_of(&x86)
+            .filter(|&word| !line.is_spent && !self.function.pinned[word])
+            .map(Function::word);
         let relocations = &self.source.code.relocations;
         let relocated = || {
             let next = relocations.get(relocations.partition_point(|known| known.offset < offset));
@@ -255,8 +257,10 @@ impl Lifter<'_> {
             Cdq | Cqo => (&[RAX], &[RDX]),
             Mulx => (&[RDX], &[]),
             // These have operands that we do not follow.
-            Cbw | Cwd | Cwde | Cdqe | Xchg | Xadd | Cmpxchg | Cmpxchg16b | Push | Pop | Shld
-            | Shrd => return None,
+            Cbw | Cwd | Cwde | Cdqe | Xchg | Xadd | Cmpxchg | Cmpxchg16b | Push | Pop => {
+                return None;
+            }
+            Shld | Shrd if x86.op2_kind() == OpKind::Register => return None,
             _ => (&[], &[]),
         };
         if !reads.is_empty()
