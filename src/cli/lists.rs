@@ -13,7 +13,7 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     let chosen = args.config(registry)?;
     let mut out = String::from("Passes:\n");
     for pass in registry.passes.passes() {
-        writeln!(out, "  {:17}{}", pass.name(), pass.description())?;
+        writeln!(out, "  {:19}{}", pass.name(), pass.description())?;
     }
     let pipeline = |config: &Config| config.pipeline(None).map(|pipeline| pipeline.to_string());
     out += "\nPipelines:\n";
@@ -28,7 +28,7 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     out += "  A pass is left out where it does not pay, unless --enable-pass names it.\n";
     out += "\nSwitches of lowering, on at every level (--disable-pass NAME):\n";
     for switch in Switch::ALL {
-        writeln!(out, "  {:17}{}", switch.name(), switch.description())?;
+        writeln!(out, "  {:19}{}", switch.name(), switch.description())?;
     }
     out += "\nInlining limits (--inline-limit NAME=N):\n";
     for (name, value, meaning) in chosen.options.limits.describe() {

@@ -19,7 +19,7 @@ use tare_runtime::instance::Placement;
 pub(crate) struct Backend {
     pub(crate) isa: OwnedTargetIsa,
     /// Whether a quick compile matters more than the code.
-    is_hasty: bool,
+    pub(crate) is_hasty: bool,
 }
 
 /// A function in Cranelift's IR. `Display` gives its text.

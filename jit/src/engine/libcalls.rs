@@ -70,9 +70,9 @@ mod tests {
 
         let isa = cranelift_native::builder_with_options(false).unwrap();
         let backend =
-            Backend { isa: isa.finish(settings::Flags::new(settings::builder())).unwrap() };
+            Backend { isa: isa.finish(settings::Flags::new(settings::builder())).unwrap(), is_hasty: false };
         let module = Arc::new(tare_ir::text::parse("empty.ir", "").unwrap());
-        let lowered = Lowered { clif, function: None, positions: vec![], c_calls: vec![] };
+        let lowered = Lowered { clif, function: None, positions: vec![], c_calls: vec![], rework: None };
         let code = backend.generate(&module, lowered).unwrap();
         assert!(!code.relocations.is_empty(), "the instruction is replaced by a call");
         let mut store = Store::new(&RunConfig::default()).unwrap();
