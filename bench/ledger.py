@@ -29,10 +29,15 @@ SAMPLES = {
     "sort": ["200000"],
     "spectral-norm": ["500"],
 }
-# What can matter to WebAssembly. Naming a pass weighs it even where it does not run.
-WASM_PASSES = (
-    "simplify-cfg,canonicalize,inline,gvn,load-elim,sccp,conditions,dce,layout,"
-    "wide-addresses,short-copies,edge-blocks,back-edge-order"
+# The larger C workloads take too long to compile under Valgrind once for each row.
+C_WORKLOADS = ["bzip2", "lua", "zlib", "zstd"]
+C_ROWS = (
+    "simplify-cfg,canonicalize,inline,gvn,load-elim,conditions,promote,layout,wide-addresses,"
+    "reallocate,segment-addresses,reuse-flags,jump-tables,place-blocks,copy-tails"
+)
+KOTLIN_ROWS = (
+    "simplify-cfg,canonicalize,types,conditions,speculate,devirtualize,inline,tail-duplicate,escape,gvn,load-elim,"
+    "range-checks,licm,version-loops,promote,layout,inline-arrays,implicit-nulls,fresh-stores,reallocate"
 )
 MANUAL = Path(__file__).parent.parent / "docs" / "passes.md"
 LEDGER = re.compile(r"(?<=<!-- ledger -->\n).*(?=<!-- end of ledger -->)", re.DOTALL)
@@ -49,21 +54,35 @@ def main() -> None:
     def payoff(name: str, *arguments: str | Path) -> Result:
         saved = options.output / f"{name}.json"
         if not saved.exists():
-            plan = ["--prof", "instructions", "--iterations", "3", "-o", saved]
+            plan = ["--prof", "instructions", "--forks", "3", "--iterations", "1", "-o", saved]
             subprocess.run([options.tare, "bench", "payoff", *arguments, *plan], check=True)
         result: Result = json.loads(saved.read_text())
         return result
 
-    files = sorted(options.workloads.glob("*.wasm"))
-    if not files:
-        parser.error(f"{options.workloads} holds no .wasm file")
-    every_pass = ["--enable-pass", "sccp,unroll,dead-store"]
-    samples = {name: payoff(name, name, *size, *every_pass) for name, size in SAMPLES.items()}
-    workloads = {file.stem: payoff(file.stem, file, "1", "--pass", WASM_PASSES) for file in files}
+    def profiled(folder: str, pattern: str, rows: str) -> dict[str, Result]:
+        """A profile stands for the adaptive tier's feedback, which would not repeat."""
+        files = sorted((options.workloads / folder).glob(f"{pattern}.wasm"))
+        if not files:
+            parser.error(f"{options.workloads / folder} holds no {pattern}.wasm")
+        results = {}
+        for file in files:
+            name = f"{folder}-{file.stem}".lstrip("-")
+            profile = options.output / f"{name}.profile"
+            take = [options.tare, "run", file, "1", "--prof", "branches", "--prof-out", profile]
+            subprocess.run(take, check=True, capture_output=True)
+            results[file.stem] = payoff(name, file, "1", "--profile-use", profile, "--pass", rows)
+        return results
 
-    machines = {(each["machine"]["cpu"], each["machine"]["valgrind"]) for each in (samples | workloads).values()}
+    every_pass = ["--enable-pass", "sccp,unroll,dead-store"]
+    tables = {
+        "Kotlin": profiled("managed", "*", KOTLIN_ROWS),
+        "C built without inlining": profiled("noinline", "*", "inline"),
+        "C": {name: result for each in C_WORKLOADS for name, result in profiled("", each, C_ROWS).items()},
+        "the samples": {name: payoff(name, name, *size, *every_pass) for name, size in SAMPLES.items()},
+    }
+    machines = {(it["machine"]["cpu"], it["machine"]["valgrind"]) for each in tables.values() for it in each.values()}
     method = "; ".join(f"{cpu}, with {valgrind}" for cpu, valgrind in sorted(machines))
-    text = f"Measured on {method}.\n\n{table('the samples', samples)}\n{table('the workloads', workloads)}"
+    text = f"Measured on {method}.\n\n" + "\n".join(table(title, inputs) for title, inputs in tables.items())
     manual, places = LEDGER.subn(lambda _: text, MANUAL.read_text())
     if places != 1:
         parser.error(f"{MANUAL} has no ledger between its markers")

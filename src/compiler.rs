@@ -50,6 +50,7 @@ impl Compiler {
     #[must_use]
     pub fn inline(mut self, policy: InlinePolicy) -> Compiler {
         self.config.options.inline = policy;
+        self.config.options.chosen.push("inline".into());
         self
     }
 

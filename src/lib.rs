@@ -12,7 +12,7 @@
 //! - To run programs, give a [`Source`] to a [`Compiler`], which can also [link](Compiler::link)
 //!   host functions and [capture output](Compiler::capture_output).
 //! - To learn what a pass costs, call [`Compiler::weigh`].
-//! - Write a [`Pass`] over the [`ir`], or a [`Profiler`], and hand a [`Registry`] with it to
+//! - Write a [`Pass`] over the [`ir`], with the analyses in [`pass`], or a [`Profiler`], and hand a [`Registry`] with it to
 //!   [`main`]: it then has the whole command line, benchmarks included.
 //!
 //! # Stability
@@ -41,18 +41,6 @@ pub use source::Source;
 pub use tare_bench::{CountingAllocator, Observation, Profiler, Reading};
 pub use tare_jit::Tier;
 pub use tare_passes::{Context, InlinePolicy, Level, Pass, Remarks};
+#[doc(inline)]
+pub use tare_passes::{ir, pass};
 pub use tare_runtime::Value;
-
-/// What a pass works on: the graph, its operations and its analyses.
-pub mod ir {
-    pub use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
-    pub use tare_ir::{
-        Access, Alias, Builtin, Cond, Conversion, Counter, DivOp, Effect, Event, FloatCond,
-        FloatOp, IntOp, Op, Shape, TrapKind, VectorKind, VectorOp,
-    };
-    pub use tare_ir::{Block, Edge, Graph, Node, Pos, Position, Signature, Site, Storage, Type};
-    pub use tare_ir::{
-        ClassId, DataId, ElemId, FieldId, FuncId, GlobalId, MethodId, Module, SigId, TableId,
-        TextId,
-    };
-}

@@ -25,8 +25,8 @@ impl Registry {
         config
     }
 
-    /// Adds a pass to the `-O2` pipeline, just before the last `dce`; `--passes` can put it
-    /// anywhere. A pass with a known name takes that pass's places instead.
+    /// Adds a pass to the `-O2` pipeline, in its [`Place`](crate::pass::Place); `--passes` can put it
+    /// anywhere.
     #[must_use]
     pub fn with_pass(self, pass: impl Pass + 'static) -> Registry {
         Registry { passes: self.passes.with_pass(pass), ..self }

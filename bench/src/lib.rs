@@ -17,6 +17,7 @@ mod run;
 mod statistics;
 mod subject;
 mod variant;
+mod varied;
 
 pub use allocator::{CountingAllocator, keep_freed_memory};
 pub use calls::CallBench;
@@ -32,6 +33,7 @@ pub use profiler::{
 pub use program::{Fixture, Launch, RunBench, Stdin, Watch};
 pub use subject::Subject;
 pub use variant::Variant;
+pub use varied::compare_variants;
 
 use tare_report::{Kind, Report};
 

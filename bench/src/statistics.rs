@@ -44,6 +44,21 @@ pub(crate) fn paired(
     forks.map(|(a, b)| a.iter().zip(b).map(|(&a, &b)| combine(a, b)).collect()).collect()
 }
 
+/// `first ÷ second` over their paired iterations, and the estimate of its logarithm.
+pub(crate) fn paired_ratio(first: &Metric, second: &Metric) -> (Metric, Estimate) {
+    let estimate = Estimate::of_mean(&figures(&paired(first, second, |a, b| (a / b).ln())));
+    let interval = estimate.interval().map(|(low, high)| (low.exp(), high.exp()));
+    (
+        Metric::estimate(
+            "ratio",
+            estimate.value.exp(),
+            interval,
+            paired(first, second, |a, b| a / b),
+        ),
+        estimate,
+    )
+}
+
 pub(crate) fn median(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);

@@ -3,9 +3,11 @@
 
 pub mod bisect;
 pub mod differential;
+pub mod file_test;
 pub mod generate;
 mod lines;
 mod profile;
+pub mod reduce;
 pub mod script;
 
 use lines::first_difference;

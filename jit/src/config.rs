@@ -59,7 +59,7 @@ impl Default for Config {
             mode: Mode::default(),
             tier: Tier::default(),
             // By then baseline code has lost about the time that optimizing takes.
-            compile_threshold: 16_000,
+            compile_threshold: 64_000,
             padding_seed: None,
             remarks: Vec::new(),
             logs: false,

@@ -8,5 +8,6 @@ mod engine;
 pub use codegen::*;
 pub use config::{BackendOpt, Config, Mode, Regalloc, Tier};
 pub use engine::{
-    CountedCode, CountedInstruction, Counts, Engine, EngineError, InstanceId, Session,
+    CountedCode, CountedInstruction, Counts, Engine, EngineError, Held, InstanceId, Moment, Seen,
+    Session, Watcher,
 };

@@ -7,7 +7,7 @@ use tare_ir::Module;
 
 impl Default for Registry {
     fn default() -> Registry {
-        Registry { slots: table(), has_own_passes: false }
+        Registry { slots: table(), has_own_passes: false, misplaced: None }
     }
 }
 

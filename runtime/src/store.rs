@@ -30,18 +30,25 @@ pub struct LinkError(pub(crate) String);
 type HostBody = dyn Fn(&mut [u8], &mut [u128]) -> Result<(), Stop>;
 
 /// A function of the host that programs can import.
+#[repr(C)]
 pub struct HostFunction {
+    /// What the host stub calls, which finds it first here.
+    enter: *const (),
     pub(crate) signature: Signature,
     pub(crate) body: Box<HostBody>,
 }
 
 impl HostFunction {
     /// The slice that `body` gets has room for the arguments and for the results.
-    pub fn new(
+    pub fn new<F: Fn(&mut [u8], &mut [u128]) -> Result<(), Stop> + 'static>(
         signature: Signature,
-        body: impl Fn(&mut [u8], &mut [u128]) -> Result<(), Stop> + 'static,
+        body: F,
     ) -> HostFunction {
-        HostFunction { signature, body: Box::new(body) }
+        HostFunction {
+            enter: crate::sys::call_host::<F> as *const (),
+            signature,
+            body: Box::new(body),
+        }
     }
 }
 
@@ -50,7 +57,7 @@ impl Store {
     pub fn new(config: &RunConfig) -> Result<Store, LinkError> {
         let interrupter = Interrupter::default();
         let wasi = config.args.iter().fold(config.wasi.clone(), |wasi, arg| wasi.arg(arg));
-        let wasi = wasi.stdout(config.stdout.clone()).interrupt(interrupter.flag());
+        let wasi = wasi.stdout(config.stdout.clone()).interrupt(interrupter.flag().clone());
         let wasi = Wasi::new(&wasi).map_err(|error| LinkError(error.to_string()))?;
         let (config, wasi) = (config.clone(), Rc::new(RefCell::new(wasi)));
         let shared = Shared::new(&config, interrupter)

@@ -190,5 +190,5 @@ fn dump(
     if with_callees {
         text::add_callees(context.module(), &mut graphs);
     }
-    text::print_module(context.module(), &graphs)
+    context.dump(&graphs)
 }

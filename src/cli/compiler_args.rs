@@ -16,7 +16,7 @@ pub struct CompilerArgs {
     /// 0: only `schedule`; 1: the cheap passes; 2: all [default: 2]
     #[arg(short = 'O', long = "opt-level", value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
     pub level: Option<u8>,
-    /// Run these passes instead, in this order
+    /// Run these passes instead, in this order; `unroll(limit=8)` sets an option
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', action = clap::ArgAction::Set)]
     pub passes: Option<Vec<String>>,
     /// Leave a pass, or a switch of lowering, out; NAME#2 is only its second place
@@ -25,6 +25,9 @@ pub struct CompilerArgs {
     /// Run a pass even on a kind of input where it does not pay
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub enable_pass: Vec<String>,
+    /// Set a pass's option in all its places, or with PASS#2 in one; `tare passes` lists them
+    #[arg(long, value_name = "PASS.NAME=N", value_delimiter = ',')]
+    pub pass_option: Vec<String>,
     /// Which calls to inline [default: heuristic]
     #[arg(long, value_name = "POLICY", ignore_case = true,
           value_parser = PossibleValuesParser::new(InlinePolicy::ALL.map(InlinePolicy::name)).try_map(|name| name.parse::<InlinePolicy>()))]
@@ -117,7 +120,11 @@ impl CompilerArgs {
         set(&mut options.passes, self.passes.clone().map(Some));
         options.disabled.extend(self.disable_pass.clone());
         options.enabled.extend(self.enable_pass.clone());
+        options.pass_options.extend(self.pass_option.clone());
         set(&mut options.inline, self.inline);
+        let limits =
+            self.inline_limit.iter().filter_map(|limit| Some(limit.split_once('=')?.0.trim()));
+        options.chosen.extend(limits.chain(self.inline.map(|_| "inline")).map(String::from));
         options.verify |= self.verify;
         set(&mut options.pass_limit, self.pass_limit.map(Some));
         let has_probe = |name| self.probe.iter().any(|probe| probe == name);
@@ -165,6 +172,14 @@ impl CompilerArgs {
                     warn(format_args!("`--remarks {pass}` has no effect: the pipeline lacks it"))
                 }
                 found => drop(found?),
+            }
+        }
+        for option in &self.pass_option {
+            let step = option.split('.').next().unwrap_or(option);
+            if pipeline.position(step).is_err() && !pipeline.leaves_out(step) {
+                warn(format_args!(
+                    "`--pass-option {option}` has no effect: the pipeline lacks `{step}`"
+                ));
             }
         }
         let policy = self.inline.map(|policy| format!("--inline {}", policy.name()));

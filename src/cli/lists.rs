@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use std::fmt::Write;
 use std::process::ExitCode;
 use tare_jit::Config;
-use tare_passes::{Level, OptionsError, Switch};
+use tare_passes::{InlineLimits, Level, OptionsError, Switch};
 
 pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     let chosen = args.config(registry)?;
@@ -30,6 +30,17 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     for switch in Switch::ALL {
         writeln!(out, "  {:19}{}", switch.name(), switch.description())?;
     }
+    out +=
+        "\nOptions (--pass-option PASS.NAME=N, --passes 'PASS(NAME=N)', --vary PASS.NAME=A,B):\n";
+    for pass in
+        registry.passes.passes().iter().filter(|pass| pass.options() != InlineLimits::OPTIONS)
+    {
+        for option in pass.options() {
+            let name = format!("{}.{}", pass.name(), option.name());
+            writeln!(out, "  {name:22} {:5}  {}", option.default(), option.description())?;
+        }
+    }
+    out += "  The options of `inline` are its limits.\n";
     out += "\nInlining limits (--inline-limit NAME=N):\n";
     for (name, value, meaning) in chosen.options.limits.describe() {
         writeln!(out, "  {name:12}{value:6}  {meaning}")?;

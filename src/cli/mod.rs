@@ -9,13 +9,18 @@ mod compiler_args;
 mod diagnostics;
 mod entry;
 mod fixture_args;
+mod fuzz;
 mod input;
 mod instructions;
 mod lists;
+mod new_pass;
 mod output;
 mod profile;
+mod reduce;
+mod relaunch;
 mod run;
 mod run_args;
+mod test;
 mod viewer;
 mod wast;
 mod watchdog;
@@ -36,6 +41,10 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Bench(args) => bench::run(&args, registry),
         Command::Attach(args) => attach::run(&args),
         Command::Bisect(args) => bisect::run(&args, &registry),
+        Command::Reduce(args) => reduce::run(&args, &registry),
+        Command::Test(args) => test::run(&args, &registry),
+        Command::Fuzz(args) => fuzz::run(&args, &registry),
+        Command::NewPass(args) => new_pass::run(&args, &registry),
         Command::Wast(args) => wast::run(&args, &registry),
         Command::Samples { name } => lists::samples(name.as_deref()),
         Command::Completions { shell } => lists::completions(shell, Cli::command()),
@@ -77,6 +86,14 @@ enum Command {
     Attach(attach::AttachCommand),
     /// Find the pass and function that change a program's behaviour
     Bisect(bisect::BisectCommand),
+    /// Shrink an input for as long as it goes wrong
+    Reduce(reduce::ReduceCommand),
+    /// Run file tests: IR in, expected IR out
+    Test(test::TestCommand),
+    /// Check the passes on generated programs
+    Fuzz(fuzz::FuzzCommand),
+    /// Write a crate with a pass of your own, its test and its gate
+    NewPass(new_pass::NewPassCommand),
     /// Run WebAssembly test scripts
     Wast(wast::WastCommand),
     /// List the embedded samples, or print one

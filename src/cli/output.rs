@@ -45,6 +45,11 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
+/// Writes lines to stdout, with any other control character made harmless.
+pub fn show(text: &str) -> Result<()> {
+    print(text.lines().map(|line| tare_report::printable(line) + "\n").collect::<String>())
+}
+
 /// Writes to the file, whole or not at all, or without one to stdout.
 pub fn deliver(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
     let Some(path) = path else { return print(text) };

@@ -45,7 +45,7 @@ pub struct RunArgs {
     #[arg(long, value_parser = ["eager", "lazy", "adaptive"])]
     pub tier: Option<String>,
     /// Use the adaptive tier, and optimize a function once it has run N steps for each of its
-    /// nodes [default: 16000]
+    /// nodes [default: 64000]
     #[arg(long, value_name = "N")]
     pub compile_threshold: Option<u32>,
     /// The most that live objects may take, as in 64M or 2G [default: 2G, or what `ulimit` leaves

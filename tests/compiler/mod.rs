@@ -7,4 +7,6 @@ mod escape;
 mod giants;
 mod loop_code;
 mod machine_code;
+mod pass_options;
 mod range_checks;
+mod replay;

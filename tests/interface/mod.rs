@@ -4,4 +4,5 @@ mod browser;
 mod hostile_names;
 mod library;
 mod manual;
+mod pass_author;
 mod refusals;

@@ -34,6 +34,20 @@ pub struct CallBench {
 }
 
 impl CallBench {
+    /// The functions that take a count: those marked `#[bench]`, or without any, the exports.
+    pub fn kernels(module: &Module) -> Vec<FuncId> {
+        let marked = module.functions.values().any(|function| function.bench);
+        let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
+        let is_kernel = |&id: &FuncId| {
+            let function = &module.functions[id];
+            let takes_count = module.signature(id).params() == [Type::I64];
+            function.kind == FunctionKind::Defined
+                && takes_count
+                && if marked { function.bench } else { is_exported(id) }
+        };
+        module.functions.keys().filter(is_kernel).collect()
+    }
+
     /// The programs that compare each kind of call.
     pub fn matrix() -> Result<Vec<Subject>, Error> {
         let sample = |name| tare_corpus::sample(name).expect("the matrix is among the samples");
@@ -117,7 +131,7 @@ impl CallBench {
     }
 
     fn selected(&self, module: &Module) -> impl Iterator<Item = FuncId> {
-        kernels(module).into_iter().filter(|&function| {
+        Self::kernels(module).into_iter().filter(|&function| {
             let matches = |pattern: &NamePattern| pattern.matches(&module.functions[function]);
             self.patterns.is_empty() || self.patterns.iter().any(matches)
         })
@@ -126,7 +140,7 @@ impl CallBench {
     fn check_selection(&self) -> Result<(), Error> {
         let mut functions = vec![];
         for module in self.subjects.iter().map(|subject| &subject.module) {
-            let found = kernels(module);
+            let found = Self::kernels(module);
             if found.is_empty() {
                 return Err(Error::refused(format!(
                     "{}: nothing to time; write `#[bench] fn name(n: i64)`, or in WebAssembly \
@@ -155,19 +169,6 @@ fn is_profiled(variant: &Variant, function: &str) -> bool {
         };
         counts.branches.is_empty() || counts.branches.iter().any(repeats)
     })
-}
-
-fn kernels(module: &Module) -> Vec<FuncId> {
-    let marked = module.functions.values().any(|function| function.bench);
-    let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
-    let is_kernel = |&id: &FuncId| {
-        let function = &module.functions[id];
-        let takes_count = module.signature(id).params() == [Type::I64];
-        function.kind == FunctionKind::Defined
-            && takes_count
-            && if marked { function.bench } else { is_exported(id) }
-    };
-    module.functions.keys().filter(is_kernel).collect()
 }
 
 /// The arithmetic of the matrix, for WebAssembly to import as `tare.step`.

@@ -22,6 +22,8 @@ use total::TOTAL;
 /// A smaller change in time gets no verdict, however certain it is.
 const MIN_EFFECT: f64 = 0.03;
 
+const TOO_FEW_FORKS: &str = "too few forks";
+
 /// How two results were measured.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pairing {
@@ -163,14 +165,22 @@ fn judge(rows: &mut [Compared]) {
                 true => (ratio.score - 1.0).abs() > REPEATS_WITHIN,
                 false => ratio.exact && ratio.old != ratio.new,
             });
-        let verdict = match time.filter(|time| time.interval().is_some()) {
-            Some(time) if is_sure && time.value.exp() >= 1.0 + MIN_EFFECT => "slower",
-            Some(time) if is_sure && time.value.exp() <= 1.0 / (1.0 + MIN_EFFECT) => "faster",
+        let verdict = match time.map_or(TOO_FEW_FORKS, |time| judge_time(time, is_sure)) {
+            verdict @ ("slower" | "faster") => verdict,
             _ if counts_differ => "counts differ",
-            Some(time) if time.rules_out_large_change() => "no change",
-            Some(_) => TOO_LITTLE_DATA,
-            None => "too few forks",
+            verdict => verdict,
         };
         row.verdict.get_or_insert_with(|| verdict.into());
+    }
+}
+
+/// The verdict on the logarithm of a ratio of times.
+pub(crate) fn judge_time(time: Estimate, is_sure: bool) -> &'static str {
+    match time.value.exp() {
+        _ if time.interval().is_none() => TOO_FEW_FORKS,
+        ratio if is_sure && ratio >= 1.0 + MIN_EFFECT => "slower",
+        ratio if is_sure && ratio <= 1.0 / (1.0 + MIN_EFFECT) => "faster",
+        _ if time.rules_out_large_change() => "no change",
+        _ => TOO_LITTLE_DATA,
     }
 }

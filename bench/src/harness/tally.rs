@@ -19,7 +19,7 @@ pub(super) struct Tally {
     rows: Vec<RowTally>,
     forks: usize,
     warnings: BTreeSet<String>,
-    first_witness: Option<Witness>,
+    first_witnesses: BTreeMap<Option<u32>, Witness>,
 }
 
 #[derive(Clone, Default)]
@@ -50,7 +50,8 @@ impl Tally {
     pub fn hear(&mut self, iteration: &mut Iteration) -> Result<(), Error> {
         self.warnings.append(&mut iteration.warnings);
         if let Some(witness) = iteration.witness.take() {
-            let first = self.first_witness.get_or_insert_with(|| witness.clone());
+            let first =
+                self.first_witnesses.entry(witness.entry).or_insert_with(|| witness.clone());
             self.warnings.extend(first.hold_against(&witness)?);
         }
         Ok(())

@@ -10,6 +10,9 @@ const UNSTEADY: &str = "the program's output changes from run to run, so it was 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Witness {
     pub program: String,
+    /// The function that was called, by its index. Only runs of the same one must agree.
+    #[serde(default)]
+    pub entry: Option<u32>,
     pub ending: String,
     pub output: u64,
     pub ignores_failure: bool,

@@ -13,6 +13,7 @@ mod verdict;
 use std::rc::Rc;
 
 use serde_json::json;
+use tare_ir::FuncId;
 use tare_jit::{Mode, Tier};
 use tare_report::Kind;
 
@@ -30,6 +31,8 @@ const CONTROL: &str = "control";
 pub struct PayoffBench {
     program: RunBench,
     passes: Vec<String>,
+    /// Functions that take the entry's arguments, and each get rows of their own in its place.
+    pub functions: Vec<FuncId>,
     /// Whether counts say which functions each pass helped and hurt.
     pub by_function: bool,
 }
@@ -37,7 +40,7 @@ pub struct PayoffBench {
 impl PayoffBench {
     /// Without `passes`, there is a row for each pass that runs on the program.
     pub fn new(program: RunBench, passes: &[String]) -> Self {
-        Self { program, passes: passes.into(), by_function: false }
+        Self { program, passes: passes.into(), functions: vec![], by_function: false }
     }
 
     /// Refuses what cannot be measured, without the cost of setting up.
@@ -48,13 +51,37 @@ impl PayoffBench {
     /// For each variant, a row for the control and one for each pass.
     pub fn suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
         let mut suite = self.program.empty_suite(Kind::Payoff, variants)?;
-        let referee = Rc::new(Referee::new(&self.program));
-        let mut places = fastrand::Rng::with_seed(self.program.launch.seed.into());
+        if self.functions.is_empty() {
+            self.add_rows(&mut suite, &self.program, variants)?;
+        }
+        for &function in &self.functions {
+            let mut program = self.program.clone();
+            program.entry.iter_mut().for_each(|entry| entry.0 = function);
+            let first = suite.outline.results.len();
+            self.add_rows(&mut suite, &program, variants)?;
+            for row in &mut suite.outline.results[first..] {
+                row.params.insert(
+                    "function".into(),
+                    program.subject.module.functions[function].name.clone(),
+                );
+            }
+        }
+        Ok(suite)
+    }
+
+    fn add_rows(
+        &self,
+        suite: &mut Suite,
+        program: &RunBench,
+        variants: &[Variant],
+    ) -> Result<(), Error> {
+        let referee = Rc::new(Referee::new(program));
+        let mut places = fastrand::Rng::with_seed(program.launch.seed.into());
         for variant in variants {
             let changes = self.changes(variant)?;
             let sides = changes.iter().map(|change| &change.variant);
             let sides: Vec<_> = [variant].into_iter().chain(sides).collect();
-            let mut builds = builds::compile(&self.program, &sides)?.into_iter().map(Rc::new);
+            let mut builds = builds::compile(program, &sides)?.into_iter().map(Rc::new);
             let base = builds.next().expect("there is a build for each side");
 
             let kept = changes.iter().filter(|change| !change.is_added);
@@ -80,7 +107,7 @@ impl PayoffBench {
                 row.details.extend(change.is_added.then(|| ("added".into(), json!(true))));
             }
         }
-        Ok(suite)
+        Ok(())
     }
 
     fn changes(&self, variant: &Variant) -> Result<Vec<Change>, Error> {

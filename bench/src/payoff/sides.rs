@@ -86,7 +86,7 @@ fn adding(base: &Variant, module: &Module, name: &str) -> Result<Change, Error> 
     variant.config.registry = variant.config.registry.enabling(pass, variant.config.options.level);
     variant.config.options.disabled.retain(|disabled| disabled.split('#').next() != Some(pass));
     if let Some(list) = &mut variant.config.options.passes
-        && list.iter().all(|listed| listed.split('#').next() != Some(pass))
+        && list.iter().all(|listed| listed.split(['#', '(']).next() != Some(pass))
     {
         let before = |name| list.iter().rposition(|listed| listed == name);
         list.insert(before("dce").or(before(SCHEDULE)).unwrap_or(list.len()), pass.into());

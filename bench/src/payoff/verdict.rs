@@ -5,7 +5,7 @@ use tare_report::{Metric, Report, Row};
 use super::CONTROL;
 use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT};
 use crate::statistics::{
-    Estimate, TOO_LITTLE_DATA, figures, paired, significant, summarize, summarize_difference,
+    Estimate, TOO_LITTLE_DATA, figures, paired_ratio, significant, summarize, summarize_difference,
 };
 
 /// A smaller change in the time of a run or a compile gets no verdict, however certain it is.
@@ -65,11 +65,7 @@ fn add_run_ratio(row: &mut Row) -> Option<Estimate> {
         row.metrics.insert("run.ratio".into(), Metric::exact("ratio", 1.0, forks));
         return None;
     };
-    let logarithms = paired(without, with, |without, with| (without / with).ln());
-    let estimate = Estimate::of_mean(&figures(&logarithms));
-    let interval = estimate.interval().map(|(low, high)| (low.exp(), high.exp()));
-    let samples = paired(without, with, |without, with| without / with);
-    let ratio = Metric::estimate("ratio", estimate.value.exp(), interval, samples);
+    let (ratio, estimate) = paired_ratio(without, with);
     row.metrics.insert("run.ratio".into(), ratio);
     Some(estimate)
 }

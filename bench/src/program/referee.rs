@@ -100,6 +100,7 @@ impl Referee {
         let (program, ending) = (self.program.name().into(), seen.ending.clone());
         Witness {
             program,
+            entry: self.program.entry.as_ref().map(|entry| entry.0.as_u32()),
             ending,
             output: hasher.finish(),
             ignores_failure: self.program.ignores_failure,

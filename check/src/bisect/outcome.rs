@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use tare_ir::TrapKind;
@@ -34,7 +35,7 @@ impl Outcome {
         let stderr = std::thread::spawn(|| drain(stderr.expect("it is piped")));
         let mut status = None;
         while status.is_none() && start.elapsed() < patience {
-            std::thread::sleep(Duration::from_millis(2));
+            std::thread::sleep(Duration::from_millis(1));
             status = child.try_wait()?;
         }
         if status.is_none() {
@@ -72,7 +73,39 @@ impl Outcome {
         }
     }
 
-    pub(super) fn elapsed(&self) -> Duration {
+    /// How the compiler failed in it, if it did: in words that do not depend on the input.
+    pub fn compiler_fault(&self) -> Option<String> {
+        let signal =
+            self.status.and_then(|status| status.signal()).map(|signal| format!("signal {signal}"));
+        let kinds = ["panicked", "left an invalid graph"];
+        let blame = |line: &str| {
+            let (pass, problem) = line.split_once("pass `")?.1.split_once("` ")?;
+            Some(format!(
+                "{} {}",
+                pass.split('#').next()?,
+                kinds.into_iter().find(|&kind| problem.starts_with(kind))?
+            ))
+        };
+        self.stderr.lines().chain(self.stdout.lines()).find_map(blame).or(signal)
+    }
+
+    /// Whether either stream has this text.
+    pub fn says(&self, text: &str) -> bool {
+        self.stdout.contains(text) || self.stderr.contains(text)
+    }
+
+    /// Whether the program itself ended it, in a way that optimizing must keep.
+    pub fn is_defined(&self) -> bool {
+        let is_refused = self.status.is_none_or(|status| {
+            status
+                .code()
+                .is_none_or(|code| matches!(code, 1 | 2) && self.stderr.contains("error: "))
+        });
+        !is_refused && !self.ran_out_of_stack()
+    }
+
+    /// The time that it took.
+    pub fn elapsed(&self) -> Duration {
         self.elapsed
     }
 

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use tare_ir::module::Item;
 use tare_ir::{FuncId, Module, TrapKind, Type};
-use tare_jit::{Config, EngineError, Session};
+use tare_jit::{Config, Engine, EngineError, Session};
 use tare_runtime::instance::Instance;
 use tare_runtime::wasi::{Capture, Output};
 use tare_runtime::{Stop, Value};
@@ -22,6 +22,8 @@ pub struct Behaviour {
     /// Which entries are null.
     tables: Vec<Vec<bool>>,
     pub(super) coverage: Coverage,
+    /// The passes that changed some graph, if runs were compared with this one.
+    pub changed_by: Vec<&'static str>,
 }
 
 impl PartialEq for Behaviour {
@@ -56,6 +58,8 @@ enum End {
     Returned(Vec<Value>),
     Trapped(TrapKind),
     Stopped(String),
+    /// The runtime would not go on.
+    Refused(String),
 }
 
 /// What a `#[bench]` function is called with; an export is called as many times.
@@ -72,15 +76,28 @@ impl Behaviour {
         config: &Config,
         watchdog: Option<&Watchdog>,
     ) -> Result<Behaviour, String> {
+        Behaviour::of_calls(module, config, plan(module), |engine| {
+            watchdog.inspect(|watchdog| watchdog.watch(engine.store().interrupter()));
+        })
+    }
+
+    /// The same for these calls, after `set_up` has seen the engine.
+    pub(crate) fn of_calls(
+        module: &Arc<Module>,
+        config: &Config,
+        plan: Plan,
+        set_up: impl FnOnce(&mut Engine),
+    ) -> Result<Behaviour, String> {
         let (output, mut config) = (Capture::default(), config.clone());
         config.run.stdout = Output::Capture(output.clone());
         let Session { mut engine, id } =
             Session::new(&config, module).map_err(|error| error.to_string())?;
-        watchdog.inspect(|watchdog| watchdog.watch(engine.store().interrupter()));
+        set_up(&mut engine);
         let record = |instance: &Instance, function: &str, args, outcome: Result<Vec<Value>, _>| {
             let end = match outcome {
                 Ok(results) => End::Returned(results.into_iter().map(without_address).collect()),
                 Err(EngineError::Stopped(Stop::Trap(trap))) => End::Trapped(trap.kind()),
+                Err(EngineError::Stopped(Stop::Host(why))) => End::Refused(why),
                 Err(EngineError::Stopped(stop)) => End::Stopped(stop.to_string()),
                 Err(error) => return Err(error.to_string()),
             };
@@ -92,7 +109,7 @@ impl Behaviour {
 
         let started = engine.start(id).map(|()| Vec::new());
         let mut calls = vec![record(engine.instance(id), "<start>", Vec::new(), started)?];
-        for (function, args) in plan(module) {
+        for (function, args) in plan {
             let outcome = engine.call(id, function, &args);
             let call =
                 record(engine.instance(id), &module.functions[function].name, args, outcome)?;
@@ -115,7 +132,13 @@ impl Behaviour {
             has_cast,
             has_collected: collections.minor + collections.full > 0,
         };
-        Ok(Behaviour { coverage, calls, memory, tables: module.tables.keys().map(nulls).collect() })
+        Ok(Behaviour {
+            changed_by: Vec::new(),
+            coverage,
+            calls,
+            memory,
+            tables: module.tables.keys().map(nulls).collect(),
+        })
     }
 
     /// What the reference run did, and whether the last run compared with it collected.
@@ -128,27 +151,36 @@ impl Behaviour {
         &self.calls
     }
 
-    pub(super) fn is_exhausted(&self) -> bool {
+    pub(crate) fn is_exhausted(&self) -> bool {
         self.calls
             .iter()
             .any(|call| matches!(call.trap(), Some(TrapKind::StackOverflow | TrapKind::OutOfHeap)))
     }
 
     /// The first thing that differs, if any does.
-    pub(super) fn departure_from(&self, expected: &Behaviour) -> Option<String> {
+    pub(crate) fn departure_from(&self, expected: &Behaviour) -> Option<String> {
         (self != expected)
             .then(|| crate::first_difference(&expected.to_string(), &self.to_string()))
     }
 }
 
 impl Call {
+    /// Why the runtime would not go on, if that is how it ended.
+    pub(crate) fn fault(&self) -> Option<&str> {
+        if let End::Refused(why) = &self.end { Some(why) } else { None }
+    }
+
     /// How it trapped, if it did.
     pub fn trap(&self) -> Option<TrapKind> {
         if let End::Trapped(kind) = self.end { Some(kind) } else { None }
     }
 }
 
-pub(super) fn plan(module: &Module) -> Vec<(FuncId, Vec<Value>)> {
+/// Functions to call, each with its arguments.
+pub type Plan = Vec<(FuncId, Vec<Value>)>;
+
+/// The calls that exercise a module.
+pub fn plan(module: &Module) -> Plan {
     let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
     let takes_nulls = |id| {
         let mut declared = (0..module.signature(id).params().len())
@@ -206,7 +238,7 @@ impl fmt::Display for Behaviour {
             match end {
                 End::Returned(results) => writeln!(f, "{call} returns ({})", list(results))?,
                 End::Trapped(kind) => writeln!(f, "{call} traps: {kind}")?,
-                End::Stopped(why) => writeln!(f, "{call} stops: {why}")?,
+                End::Stopped(why) | End::Refused(why) => writeln!(f, "{call} stops: {why}")?,
             }
             for (index, value) in globals.iter().enumerate() {
                 writeln!(f, "{call} leaves global {index} = {}", spell(value))?;

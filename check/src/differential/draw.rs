@@ -47,10 +47,24 @@ fn pipeline(rng: &mut Rng, config: &Config) -> Vec<String> {
     names
 }
 
+/// Makes sure that the pass runs: in its own places of the default pipeline, or else anywhere.
+pub(super) fn include(config: &mut Config, seed: u64, pass: &str) {
+    let has_place =
+        config.pipeline(None).is_ok_and(|it| it.position(pass).is_ok() || it.leaves_out(pass));
+    if config.options.passes.is_none() && has_place {
+        return config.options.enabled.push(pass.into());
+    }
+    let names = config.options.passes.get_or_insert_default();
+    if !names.iter().any(|name| name == pass) {
+        names.insert(Rng::with_seed(seed).usize(..=names.len()), pass.into());
+    }
+}
+
 pub(super) fn spell(config: &Config) -> Vec<String> {
     let Config { options, run, .. } = config;
     let mut words = vec!["--verify".into(), format!("--inline={}", options.inline.name())];
     words.extend(options.passes.iter().map(|passes| format!("--passes={}", passes.join(","))));
+    words.extend(options.enabled.iter().map(|name| format!("--enable-pass={name}")));
     words.extend(options.disabled.iter().map(|name| format!("--disable-pass={name}")));
     words
         .extend((config.regalloc == Regalloc::SinglePass).then(|| "--regalloc=single-pass".into()));

@@ -9,7 +9,7 @@ mod profile;
 mod stages;
 mod watchdog;
 
-pub use behaviour::{Behaviour, Call, Coverage};
+pub use behaviour::{Behaviour, Call, Coverage, Plan, plan};
 
 use crate::generate;
 use std::sync::Arc;
@@ -71,6 +71,13 @@ impl Case {
         Case { file_name, bytes, config }
     }
 
+    /// The same, with this pass in its pipeline.
+    #[must_use]
+    pub fn with_pass(mut self, seed: u64, pass: &str) -> Case {
+        draw::include(&mut self.config, seed, pass);
+        self
+    }
+
     /// The options with which the command line compiles it in the same way, but for its profile.
     pub fn options(&self) -> Vec<String> {
         draw::spell(&self.config)
@@ -98,9 +105,11 @@ impl Case {
 
         let stages = stages::after_each_pass(&module, &self.config)
             .map_err(|error| at("optimizing", error))?;
-        for (stage, config) in
-            stages.into_iter().chain([("on the JIT".into(), self.config.clone())])
-        {
+        expected.changed_by = stages.iter().map(|(step, _)| step.pass().name()).collect();
+        let stages = stages
+            .into_iter()
+            .map(|(step, config)| (format!("interpreted after `{}`", step.label()), config));
+        for (stage, config) in stages.chain([("on the JIT".into(), self.config.clone())]) {
             let found = run(&stage, &config)?;
             if expected.is_exhausted() || found.is_exhausted() {
                 return Ok(Agreement::Inconclusive);

@@ -4,13 +4,13 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use tare_ir::{EntityRef, Graph, Module};
 use tare_jit::{Config, Mode};
-use tare_passes::{Context, Pass, Remarks};
+use tare_passes::{Context, Pass, Remarks, Step};
 
-/// For each step that changes a graph: its description, and a config that interprets its output.
+/// For each step that changes a graph: itself, and a config that interprets its output.
 pub(super) fn after_each_pass(
     module: &Arc<Module>,
     config: &Config,
-) -> Result<Vec<(String, Config)>, String> {
+) -> Result<Vec<(Step, Config)>, String> {
     // The run on the JIT verifies each step.
     let mut unverified = config.clone();
     unverified.options.verify = false;
@@ -37,8 +37,9 @@ pub(super) fn after_each_pass(
         }
         let mut stage = unverified.clone();
         stage.registry = stage.registry.with_pass(Recall(graphs.clone()));
+        stage.options.enabled.clear();
         (stage.options.passes, stage.mode) = (Some(vec![RECALL.into()]), Mode::Interp);
-        stages.push((format!("interpreted after `{}`", step.label()), stage));
+        stages.push((step.clone(), stage));
     }
     Ok(stages)
 }

@@ -9,7 +9,6 @@ use crate::{Block, Cond, Node, Op, Pos, Type};
 
 impl Graph {
     /// If the block ends by testing what a call caught: the `Caught`, and the handler's edge.
-    #[doc(hidden)]
     #[inline]
     pub fn handler_edge(&self, block: Block) -> Option<(Node, usize)> {
         let end = Some(self.terminator(block)).filter(|&end| self.op(end) == Op::Branch)?;
@@ -21,7 +20,6 @@ impl Graph {
     }
 
     /// The `Caught` of a call, which is in the same block if there is one.
-    #[doc(hidden)]
     pub fn caught_by(&self, block: Block, call: Node) -> Option<Node> {
         self.body(block)
             .iter()
@@ -30,7 +28,6 @@ impl Graph {
     }
 
     /// Ends the block of a `try_call`. `handler` takes the exception, and `next` nothing.
-    #[doc(hidden)]
     pub fn branch_to_handler(&mut self, block: Block, call: Node, handler: Block, next: Block) {
         let (pos, null) = (self.pos(call), self.constant(Type::Ref, 0));
         let caught = self.add(Op::Caught, Type::Ref, &[call], pos);

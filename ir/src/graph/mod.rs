@@ -67,7 +67,6 @@ impl Graph {
     }
 
     /// Whether it takes over a call in progress, and so has parameters of its own.
-    #[doc(hidden)]
     pub fn is_osr(&self) -> bool {
         self.is_osr
     }
@@ -77,12 +76,11 @@ impl Graph {
     }
 
     /// Whether the inliner last found nothing to do, so that another round would not either.
-    #[doc(hidden)]
     pub fn is_settled(&self) -> bool {
         self.is_settled
     }
 
-    #[doc(hidden)]
+    /// Says so, or takes that back.
     pub fn set_settled(&mut self, is_settled: bool) {
         self.is_settled = is_settled;
     }

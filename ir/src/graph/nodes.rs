@@ -161,7 +161,6 @@ impl Graph {
 
     /// The reference that casts and null checks pass on. It looks through a few only, so that
     /// asking is O(1); stopping early only loses precision.
-    #[doc(hidden)]
     #[inline]
     pub fn identity(&self, mut reference: Node) -> Node {
         for _ in 0..16 {

@@ -84,7 +84,6 @@ impl Memory {
     }
 
     /// The type of its addresses and sizes.
-    #[doc(hidden)]
     #[inline]
     pub fn index(&self) -> Type {
         if self.wide.is_some() { Type::I64 } else { Type::I32 }

@@ -61,7 +61,6 @@ pub struct Module {
     #[doc(hidden)]
     pub later_memories: Vec<Memory>,
     /// The objects that exist from the start.
-    #[doc(hidden)]
     pub statics: PrimaryMap<StaticId, Static>,
     /// What it declares about references.
     #[doc(hidden)]
@@ -69,12 +68,15 @@ pub struct Module {
     /// Whether its own code makes an `i31`, or turns an `externref` into a `ref`.
     #[doc(hidden)]
     pub makes_unboxed: bool,
+    /// What a dump says of how it was being compiled: names and values, which are for the passes to read.
+    #[doc(hidden)]
+    pub recorded: Vec<(String, String)>,
     bodies: Option<Box<dyn BodySource>>,
     has_references: bool,
     is_closed: bool,
     /// The types that are some other's parent.
     extended: rustc_hash::FxHashSet<HeapType>,
-    whole: whole_program::WholeProgram,
+    pub(crate) whole: whole_program::WholeProgram,
 }
 
 impl Module {
@@ -136,13 +138,11 @@ impl Module {
     }
 
     /// All its linear memories.
-    #[doc(hidden)]
     pub fn memories(&self) -> impl Iterator<Item = (MemoryId, &Memory)> {
         (0..).map(MemoryId::new).zip(self.memory.iter().chain(&self.later_memories))
     }
 
     /// One of them.
-    #[doc(hidden)]
     #[inline]
     pub fn memory_at(&self, id: MemoryId) -> Option<&Memory> {
         id.index()
@@ -151,7 +151,6 @@ impl Module {
     }
 
     /// Whether no import or export lets a reference in or out, so that it makes all that it sees.
-    #[doc(hidden)]
     pub fn is_closed(&self) -> bool {
         self.is_closed
     }
@@ -203,7 +202,7 @@ impl Module {
         self.bodies = Some(Box::new(bodies));
         function::name_twins(self);
         function::count_callers(self);
-        self.is_closed = self.find_if_closed();
+        self.is_closed = !self.whole.is_open && self.find_if_closed();
         let definitions = self.types.classes.values().chain(self.types.signatures.values());
         self.extended = definitions.filter_map(|definition| definition.as_ref()?.parent).collect();
         let steps =

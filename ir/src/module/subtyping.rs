@@ -269,21 +269,18 @@ impl Module {
     }
 
     /// What a class's objects are.
-    #[doc(hidden)]
     #[inline]
     pub fn form(&self, class: ClassId) -> &Form {
         self.types.classes[class].as_ref().map_or(&Form::Struct, |definition| &definition.form)
     }
 
     /// How a class stores its elements, if it is an array.
-    #[doc(hidden)]
     #[inline]
     pub fn element(&self, class: ClassId) -> Option<Storage> {
         if let Form::Array(storage) = *self.form(class) { Some(storage) } else { None }
     }
 
     /// What is directly above a class or a signature.
-    #[doc(hidden)]
     pub fn parent(&self, of: HeapType) -> HeapType {
         match self.definition(of) {
             Some(Definition { parent: Some(parent), .. }) => *parent,
@@ -295,7 +292,6 @@ impl Module {
     }
 
     /// Whether every value of `below` is one of `above`.
-    #[doc(hidden)]
     pub fn is_subtype(&self, below: HeapType, above: HeapType) -> bool {
         if let (HeapType::Signature(a), HeapType::Signature(b)) = (below, above)
             && self.definition(below).or(self.definition(above)).is_none()
@@ -306,7 +302,6 @@ impl Module {
     }
 
     /// Whether every value of `below`, null included, is one of `above`.
-    #[doc(hidden)]
     pub fn is_within(&self, below: RefType, above: RefType) -> bool {
         let (own, wanted) = (below.heap(), above.heap());
         let fits = match above.is_exact() && !own.is_bottom() {
@@ -317,7 +312,6 @@ impl Module {
     }
 
     /// A type in the program's words, as in `just Point or null`.
-    #[doc(hidden)]
     pub fn describe_type(&self, ty: RefType) -> String {
         let name = match ty.heap() {
             HeapType::Class(class) => format!(
@@ -332,14 +326,12 @@ impl Module {
     }
 
     /// Whether two classes are the same, if that is known before linking: two imported tags may be one.
-    #[doc(hidden)]
     pub fn is_exactly(&self, class: ClassId, asked: ClassId) -> Option<bool> {
         let is_imported = |class| matches!(self.form(class), Form::Exception(_, Some(_)));
         (class == asked || !is_imported(class) || !is_imported(asked)).then_some(class == asked)
     }
 
     /// Whether a field keeps the value that its object was made with.
-    #[doc(hidden)]
     #[inline]
     pub fn is_immutable(&self, field: FieldId) -> bool {
         let field = &self.fields[field];
@@ -348,8 +340,13 @@ impl Module {
             .is_some_and(|class| !class.members[field.index as usize].is_mutable)
     }
 
+    /// The type of a field, if it is declared as a reference.
+    pub fn declared_field(&self, field: FieldId) -> Option<RefType> {
+        let field = &self.fields[field];
+        self.types.classes[field.class].as_ref()?.members[field.index as usize].declared
+    }
+
     /// Whether the class's objects hold no reference that can change, as a static object must.
-    #[doc(hidden)]
     pub fn can_be_static(&self, class: ClassId) -> bool {
         let is_fixed =
             |it: &Member| !it.is_mutable || it.declared.is_none_or(|ty| !ty.ty().is_traced());
@@ -357,7 +354,6 @@ impl Module {
     }
 
     /// The type of a signature's parameter, or past those of its result, if that is a reference.
-    #[doc(hidden)]
     pub fn declared(&self, id: SigId, index: usize) -> Option<RefType> {
         if let Some(definition) = &self.types.signatures[id] {
             return definition.members[index].declared;
@@ -396,7 +392,6 @@ impl Module {
     }
 
     /// Whether no value is of a subtype of this class or signature.
-    #[doc(hidden)]
     pub fn is_leaf(&self, of: HeapType) -> bool {
         matches!(of, HeapType::Class(_) | HeapType::Signature(_))
             && self.definition(of).is_none_or(|definition| {
@@ -405,13 +400,11 @@ impl Module {
     }
 
     /// Whether a `ref` may be an `i31` or a value of the host, and so have no header.
-    #[doc(hidden)]
     pub fn has_unboxed(&self) -> bool {
         self.makes_unboxed || !self.is_closed
     }
 
     /// How [`Unwrap`](crate::Op::Unwrap) fails, in the words of the program's language.
-    #[doc(hidden)]
     pub fn null_trap(&self) -> TrapKind {
         if self.types.is_managed { TrapKind::NullReference } else { TrapKind::UnwrapNone }
     }

@@ -14,12 +14,14 @@ use rustc_hash::FxHashSet;
 const MAX_CLASSES: usize = 64;
 
 #[derive(Default)]
-pub(super) struct WholeProgram {
+pub(crate) struct WholeProgram {
     /// Whether every body has been noted.
-    is_scanned: bool,
+    pub is_scanned: bool,
+    /// Whether a dump says that its program was not closed, whatever of that is left.
+    pub is_open: bool,
     /// For each class that is made, the constant that each field starts as, if that is always one.
-    first_values: SecondaryMap<ClassId, Option<Vec<Option<ConstOp>>>>,
-    written: FxHashSet<Alias>,
+    pub first_values: SecondaryMap<ClassId, Option<Vec<Option<ConstOp>>>>,
+    pub written: FxHashSet<Alias>,
     /// The classes that are made, each before its subclasses, and each class's run of them.
     made: Vec<ClassId>,
     runs: SecondaryMap<ClassId, (u32, u32)>,
@@ -117,10 +119,7 @@ impl Module {
             };
             let values = stack.split_off(stack.len() - operands);
             class.inspect(|&class| self.note_made(class, values));
-            stack.push(
-                matches!(step, ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))
-                    .then_some(step),
-            );
+            stack.push(step.is_constant().then_some(step));
         }
     }
 
@@ -152,7 +151,6 @@ impl Module {
     }
 
     /// The classes of all objects that a reference of this type can be to, if those are known.
-    #[doc(hidden)]
     pub fn made_as(&self, ty: RefType) -> Option<&[ClassId]> {
         let HeapType::Class(class) = ty.heap() else { return None };
         if !self.whole.is_scanned
@@ -168,14 +166,12 @@ impl Module {
     }
 
     /// Whether a field keeps the value that its object was made with, by its type or in fact.
-    #[doc(hidden)]
     pub fn is_constant_field(&self, field: FieldId) -> bool {
         let is_own = || self.made_as(RefType::exact(self.fields[field].class)).is_some();
         self.is_immutable(field) || is_own() && !self.whole.written.contains(&Alias::Field(field))
     }
 
     /// The value that a field has in every object of a type, if there is one.
-    #[doc(hidden)]
     pub fn constant_in(&self, ty: RefType, field: FieldId) -> Option<ConstOp> {
         let classes = self
             .made_as(ty)
@@ -190,7 +186,6 @@ impl Module {
     }
 
     /// Whether a global keeps its first value, by its type or in fact.
-    #[doc(hidden)]
     pub fn is_constant_global(&self, id: GlobalId) -> bool {
         let global = &self.globals[id];
         !global.mutable
@@ -200,9 +195,15 @@ impl Module {
     }
 }
 
+impl ConstOp {
+    /// Whether a graph can hold it as one node.
+    pub(crate) fn is_constant(self) -> bool {
+        matches!(self, ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))
+    }
+}
+
 impl Graph {
     /// The node as a step of a constant expression, if it is a number, null, a function or a static.
-    #[doc(hidden)]
     #[inline]
     pub fn as_constant(&self, node: Node) -> Option<ConstOp> {
         match self.op(node) {
@@ -213,7 +214,6 @@ impl Graph {
     }
 
     /// The reverse of [`as_constant`](Graph::as_constant).
-    #[doc(hidden)]
     pub fn add_constant(&mut self, value: ConstOp) -> Option<Node> {
         Some(match value {
             ConstOp::Value(ty, bits) => self.constant(ty, bits),

@@ -69,7 +69,6 @@ impl Callee {
 
 impl Op {
     /// What it calls and how, if it is a call.
-    #[doc(hidden)]
     #[inline]
     pub fn as_call(self) -> Option<(Callee, CallMode)> {
         use {CallMode::*, Callee::*};
@@ -99,14 +98,12 @@ impl Op {
     }
 
     /// Whether it is a call of any kind.
-    #[doc(hidden)]
     #[inline]
     pub fn is_call(self) -> bool {
         self.as_call().is_some()
     }
 
     /// Whether it is a call that stops an exception.
-    #[doc(hidden)]
     #[inline]
     pub fn is_try(self) -> bool {
         matches!(self.as_call(), Some((_, CallMode::Try)))

@@ -304,28 +304,24 @@ impl Op {
     }
 
     /// Whether it gives its first input again, with something proven about it.
-    #[doc(hidden)]
     #[inline]
     pub fn is_alias(self) -> bool {
         matches!(self, Op::Unwrap | Op::Narrow | Op::Cast(_) | Op::Refine(_))
     }
 
     /// Whether it makes a struct or an array.
-    #[doc(hidden)]
     #[inline]
     pub fn is_allocation(self) -> bool {
         matches!(self, Op::New(_) | Op::NewArray(_) | Op::NewArrayOf(_))
     }
 
     /// Whether it gives an object that is there from the start, and never moves.
-    #[doc(hidden)]
     #[inline]
     pub fn is_literal(self) -> bool {
         matches!(self, Op::Text(_) | Op::Static(_))
     }
 
     /// Whether it gives a reference that is not null, whatever its inputs are.
-    #[doc(hidden)]
     #[inline]
     pub fn is_never_null(self) -> bool {
         match self {
@@ -336,7 +332,6 @@ impl Op {
     }
 
     /// How the array that it makes stores its elements, if it makes one.
-    #[doc(hidden)]
     #[inline]
     pub fn new_elements(self, module: &Module) -> Option<Storage> {
         match self {

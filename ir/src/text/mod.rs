@@ -2,6 +2,7 @@
 //! `docs/ir.md` has the grammar.
 
 mod dot;
+mod facts;
 mod lex;
 mod listing;
 mod parse_body;
@@ -15,12 +16,12 @@ pub use dot::dot;
 pub use lex::ParseError;
 pub use listing::{Listing, Naming};
 pub use parse_module::parse;
-pub use print_module::{Dumped, add_callees, print_module};
+pub use print_module::{Dumped, add_callees, print_dump, print_module};
 pub(crate) use word::{FunctionNames, Word};
-pub use word::{read_constant, spell_constant};
+pub use word::{read_constant, spell_constant, spell_function};
 
 /// The first word of every file.
 pub const MAGIC: &str = "tare-ir";
-/// The latest version of the text form, which follows [`MAGIC`]. Version 2 adds WebAssembly 3.0; a
+/// The latest version of the text form, which follows [`MAGIC`]. Version 2 adds WebAssembly 3.0 and recorded options; a
 /// file that needs none of that is written as version 1.
 pub const VERSION: u32 = 2;

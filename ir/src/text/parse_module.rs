@@ -30,13 +30,15 @@ pub(super) struct Reader {
 #[derive(Default)]
 struct Heading<'a> {
     signature: Signature,
+    /// Which of the signatures that are spelled so, and where that is said.
+    declared: Option<(usize, SigId)>,
     size: Option<u32>,
     callers: Option<u32>,
     body: parse_body::Source<'a>,
 }
 
 /// Each kind refers only to those before it.
-const DECLARATIONS: [&str; 19] = [
+const DECLARATIONS: [&str; 23] = [
     "signature",
     "managed",
     "memory",
@@ -55,6 +57,10 @@ const DECLARATIONS: [&str; 19] = [
     "start",
     "elements",
     "data",
+    "program",
+    "made",
+    "written",
+    "option",
     "source",
 ];
 
@@ -81,8 +87,16 @@ impl Reader {
             declarations.split_at(declarations.partition_point(|&(kind, _)| kind == 0));
         signatures.iter().try_for_each(|(kind, line)| self.declaration(*kind, line.clone()))?;
         for (id, heading) in &headings {
-            self.module.functions[id].signature =
-                self.module.intern_signature(heading.signature.clone());
+            self.module.functions[id].signature = match heading.declared {
+                None => self.module.intern_signature(heading.signature.clone()),
+                Some((_, it)) if self.module.signatures.get(it) == Some(&heading.signature) => it,
+                Some((offset, _)) => {
+                    return Err((
+                        offset,
+                        format!("expected a declared signature {}", heading.signature),
+                    ));
+                }
+            };
         }
         others.iter().try_for_each(|(kind, line)| self.declaration(*kind, line.clone()))?;
 
@@ -122,6 +136,10 @@ impl Reader {
             let expected = line.expected("`{`, `import`, `native`, `absent` or an attribute");
             match line.take_if(Some) {
                 Some("inline") => function.hint = Some(line.word("`always`, `never` or `hint`")?),
+                Some("type") => {
+                    heading.declared =
+                        Some((line.offset(), line.word("a signature such as `sig0`")?))
+                }
                 Some("bench") => function.bench = true,
                 Some("size") => heading.size = Some(line.word("a number")?),
                 Some("callers") => heading.callers = Some(line.word("a number")?),
@@ -216,6 +234,10 @@ impl Reader {
             }
             "elements" => self.elements(line)?,
             "data" => self.data(line)?,
+            "program" => self.program(line)?,
+            "made" => self.made(line)?,
+            "written" => self.written(line)?,
+            "option" => self.module.recorded.push((line.string()?, line.string()?)),
             _ => {
                 (self.module.name, self.module.source) =
                     (line.string()?, Some(SourceText::new(line.string()?)))

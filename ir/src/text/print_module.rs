@@ -13,11 +13,20 @@ pub type Dumped = (Graph, Option<String>);
 /// Prints `graphs`, then the module's declarations. Other functions are declared without a body if
 /// something printed names them.
 pub fn print_module(module: &Module, graphs: &[Dumped]) -> String {
-    let version = if super::print_types::fits_version_1(module, graphs) { 1 } else { VERSION };
-    let mut out = format!("{MAGIC} {version}\n");
+    print_dump(module, graphs, &module.recorded)
+}
+
+/// The same, with these as what it [records](Module::recorded).
+pub fn print_dump(module: &Module, graphs: &[Dumped], recorded: &[(String, String)]) -> String {
+    let is_old = recorded.is_empty() && super::print_types::fits_version_1(module, graphs);
+    let mut out = format!("{MAGIC} {}\n", if is_old { 1 } else { VERSION });
     let mut printer = Printer { module, out: &mut out };
     let printed = printer.functions(graphs).and_then(|()| printer.declarations());
+    let printed = printed.and_then(|()| super::facts::print(module, graphs, &mut out));
     printed.expect("a string takes any text");
+    out.extend(
+        recorded.iter().map(|(name, value)| format!("option {} {}\n", quote(name), quote(value))),
+    );
     out
 }
 
@@ -93,7 +102,14 @@ impl Printer<'_> {
         let function = &self.module.functions[id];
         let hint = function.hint.map(|hint| format!(" inline {}", hint.name())).unwrap_or_default();
         let bench = if function.bench { " bench" } else { "" };
-        format!("function {}{}{hint}{bench}", id.spell(self.module), self.module.signature(id))
+        // Signatures that are spelled alike can declare different references.
+        let has_definition = |id| self.module.types.signatures[id].is_some();
+        let ty = if self.module.types.is_managed || has_definition(function.signature) {
+            format!(" type {}", function.signature)
+        } else {
+            String::new()
+        };
+        format!("function {}{}{ty}{hint}{bench}", id.spell(self.module), self.module.signature(id))
     }
 
     fn declarations(&mut self) -> Result {

@@ -117,3 +117,8 @@ fn read_unsigned(word: &str) -> Option<u128> {
         None => word.parse().ok(),
     }
 }
+
+/// A function's name as the text form has it.
+pub fn spell_function(module: &crate::Module, function: crate::FuncId) -> String {
+    function.spell(module)
+}

@@ -122,12 +122,10 @@ impl Backend {
     /// The stub through which an imported host function is called.
     pub(crate) fn host_stub(
         &self,
-        module: &Module,
-        placement: &Placement,
+        instance: &tare_runtime::instance::Instance,
         function: FuncId,
-        native: Option<usize>,
     ) -> Lowered {
-        crate::codegen::lower::host_stub(&*self.isa, module, placement, function, native)
+        crate::codegen::lower::host_stub(&*self.isa, instance, function)
     }
 
     /// A C function that calls code of this signature with values from a list.

@@ -69,10 +69,13 @@ mod tests {
         cursor.ins().return_(&[]);
 
         let isa = cranelift_native::builder_with_options(false).unwrap();
-        let backend =
-            Backend { isa: isa.finish(settings::Flags::new(settings::builder())).unwrap(), is_hasty: false };
+        let backend = Backend {
+            isa: isa.finish(settings::Flags::new(settings::builder())).unwrap(),
+            is_hasty: false,
+        };
         let module = Arc::new(tare_ir::text::parse("empty.ir", "").unwrap());
-        let lowered = Lowered { clif, function: None, positions: vec![], c_calls: vec![], rework: None };
+        let lowered =
+            Lowered { clif, function: None, positions: vec![], c_calls: vec![], rework: None };
         let code = backend.generate(&module, lowered).unwrap();
         assert!(!code.relocations.is_empty(), "the instruction is replaced by a call");
         let mut store = Store::new(&RunConfig::default()).unwrap();

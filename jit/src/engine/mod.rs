@@ -15,6 +15,7 @@ pub use session::Session;
 
 use crate::{Compilation, CompileError, Config, Mode, ModuleCompiler, Precompiled, Tier};
 use interp::Interpreted;
+pub use interp::{Held, Moment, Seen, Watcher};
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -35,6 +36,7 @@ pub struct Engine {
     /// The interpreter's view of each of `loaded`.
     interpreted: Vec<Interpreted>,
     stack: GuestStack,
+    watcher: Option<Watcher>,
 }
 
 struct Loaded {
@@ -77,7 +79,13 @@ impl Engine {
             loaded: Vec::new(),
             interpreted: Vec::new(),
             stack,
+            watcher: None,
         })
+    }
+
+    /// Has the interpreter show each node to `watcher`. Compiled code shows nothing.
+    pub fn watch(&mut self, watcher: Watcher) {
+        self.watcher = Some(watcher);
     }
 
     /// Offers a host function to the modules loaded from now on.
@@ -184,6 +192,7 @@ impl Engine {
                     &mut self.stack,
                     entry,
                     &mut values,
+                    self.watcher.as_mut(),
                 ),
             }
         };

@@ -61,12 +61,7 @@ impl MachineCode {
             .functions
             .keys()
             .filter(|&function| instance.is_host(function) || instance.native(function).is_some());
-        let stubs = hosts.map(|host| {
-            backend.generate(
-                module,
-                backend.host_stub(module, instance.placement(), host, instance.native(host)),
-            )
-        });
+        let stubs = hosts.map(|host| backend.generate(module, backend.host_stub(instance, host)));
         installer.install(instance, stubs.collect::<Result<_, _>>()?)?;
         if config.tier != Tier::Eager {
             installer.install_stubs(instance)?;

@@ -10,10 +10,12 @@ use tare_ir::{Alias, Block, Effect, EntityRef, Graph, IntOp, Module, Node, Op, S
 
 /// A set of alias classes. Far-apart globals or fields share a bit, which only loses precision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Classes(u128);
+pub struct Classes(u128);
 
 impl Classes {
+    /// No class.
     pub const NONE: Classes = Classes(0);
+    /// Every class.
     pub const ALL: Classes = Classes(u128::MAX);
 
     /// The set of one class.
@@ -42,6 +44,7 @@ impl Classes {
         }
     }
 
+    /// Whether some class is in both.
     #[inline]
     pub fn intersects(self, other: Classes) -> bool {
         self.0 & other.0 != 0
@@ -57,7 +60,7 @@ impl std::ops::BitOrAssign for Classes {
 
 /// For each loop's header, the union of `writes` over the loop and those inside it.
 /// `writes` is usually [`Classes::written_by`].
-pub(crate) fn loop_writes(
+pub fn loop_writes(
     graph: &Graph,
     cfg: &Cfg,
     loops: &Loops,
@@ -81,7 +84,7 @@ pub(crate) fn loop_writes(
 /// A field of an object, an element of an array, a global, or some bytes of linear memory.
 /// Equal locations are the same place, and an access to one traps only if one to the other does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Location {
+pub struct Location {
     /// The variable part of an address or index.
     base: Option<Node>,
     object: Option<Node>,
@@ -124,6 +127,7 @@ impl Location {
         Location { base: None, object: Some(object), addend: 0, offset: 0, width: 1, class }
     }
 
+    /// Its alias class.
     #[inline]
     pub fn class(&self) -> Alias {
         self.class
@@ -152,7 +156,7 @@ impl Location {
 }
 
 /// What reading gives after `value` was stored: a packed field keeps only the low bits.
-pub(crate) fn as_stored(graph: &mut Graph, value: Node, storage: Storage) -> Node {
+pub fn as_stored(graph: &mut Graph, value: Node, storage: Storage) -> Node {
     if storage.bytes() >= 4 || matches!(graph.op(value), Op::Compare(_) | Op::FloatCompare(_)) {
         return value;
     }

@@ -5,17 +5,22 @@ use tare_ir::analysis::{Cfg, Dominators, Loops, cold_blocks};
 use tare_ir::{Block, Callee, FieldId, FuncId, Graph, MethodId, Module, Node, Op, Site, Type};
 
 /// A callee as it is inlined: simplified, and never inlined into.
+#[non_exhaustive]
 pub struct Prepared {
+    /// Its graph.
     pub graph: Graph,
+    /// See [`size_of`].
     pub size: u32,
+    /// The calls in it.
     pub calls: Vec<Call>,
     /// For each parameter, whether anything uses it.
     pub uses_param: Vec<bool>,
+    /// Whether it returns an object that it has made.
     pub returns_new: bool,
 }
 
 impl Prepared {
-    pub fn new(mut graph: Graph) -> Prepared {
+    pub(crate) fn new(mut graph: Graph) -> Prepared {
         graph.unschedule();
         graph.compact();
         let nodes = graph.nodes_inputs_first();
@@ -47,6 +52,7 @@ pub fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
     nodes.iter().filter(|&&node| !is_free(graph.op(node))).count() as u32
 }
 
+/// Whether the operation adds nothing to a size.
 #[inline]
 pub fn is_free(op: Op) -> bool {
     matches!(
@@ -61,32 +67,45 @@ pub fn is_free(op: Op) -> bool {
     )
 }
 
+/// A call, and its circumstances.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Call {
+    /// The block that it is in.
     pub block: Block,
     /// Its place in the block's body; for a tail call, the body's length.
     pub index: u32,
+    /// Where it was written.
     pub site: Site,
+    /// What it calls, if it is direct.
     pub callee: Option<FuncId>,
+    /// What it is made through, if it is virtual.
     pub method: Option<Method>,
+    /// The loops around it.
     pub loop_depth: u32,
+    /// Whether it is expected to run rarely.
     pub cold: bool,
+    /// What is known of each argument.
     pub args: SmallVec<[Argument; 4]>,
 }
 
+/// What is known of an argument.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Argument {
+    /// It is a constant.
     Constant,
     /// A struct made just for the occasion, or the result of a call, which may be one.
     Allocation,
     /// The caller's own parameter with this index.
     Passed(u16),
+    /// Nothing.
     Unknown,
 }
 
 /// What a virtual call is made through.
 #[derive(Clone, Copy)]
 pub enum Method {
+    /// A trait's method.
     Trait(MethodId),
     /// The field of a method table or a closure that its function was read from.
     Slot(FieldId),

@@ -13,7 +13,7 @@ const MAX_FACTS: usize = 16;
 const NO_FACT: u32 = u32::MAX;
 
 /// The facts of a graph.
-pub(crate) struct Facts<'a> {
+pub struct Facts<'a> {
     dominators: &'a Dominators,
     /// In order of time.
     all: Vec<Fact>,
@@ -24,17 +24,21 @@ pub(crate) struct Facts<'a> {
 
 /// A place just before a node, or on an edge.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Point {
+pub struct Point {
     block: Block,
     time: u32,
 }
 
 /// `subject + addend`, wrapping, compares like this with `other`.
 #[derive(Clone, Copy)]
-pub(crate) struct Fact {
+#[non_exhaustive]
+pub struct Fact {
     subject: Node,
+    /// What is added to the subject.
     pub addend: i64,
+    /// The comparison that holds.
     pub cond: Cond,
+    /// Its other side.
     pub other: Operand,
     from: Point,
     /// Whether it holds only on the edge at `from`, rather than in all that is dominated.
@@ -45,13 +49,15 @@ pub(crate) struct Fact {
 
 /// One side of a comparison.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Operand {
+pub enum Operand {
+    /// A node that is no constant.
     Value(Node),
     /// Sign-extended, which keeps the unsigned order too. Null is zero.
     Constant(i64),
 }
 
 impl Operand {
+    /// The node, or its value if it is a constant.
     #[inline]
     pub fn of(graph: &Graph, node: Node) -> Operand {
         match graph.bits(node) {
@@ -63,7 +69,7 @@ impl Operand {
 
 /// A comparison that may hold.
 #[derive(Clone, Copy)]
-pub(crate) struct Test(pub Cond, pub Operand, pub Operand);
+pub struct Test(pub Cond, pub Operand, pub Operand);
 
 impl Test {
     /// What it means for a condition to be nonzero.
@@ -103,6 +109,7 @@ impl Test {
 }
 
 impl<'a> Facts<'a> {
+    /// Gathers them from the branches and checks.
     pub fn new(graph: &Graph, cfg: &Cfg, dominators: &'a Dominators) -> Facts<'a> {
         let (mut all, mut time) = (Vec::new(), 0);
         let mut start = SideTable::new(graph.block_count(), 0);

@@ -16,8 +16,10 @@ const MAX_DEPTH: u32 = 24;
 /// A larger function does more than look something up.
 const MAX_SIZE: u32 = 60;
 
+/// What a lookup knows of a value.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Known {
+pub enum Known {
+    /// It is this constant.
     Constant(ConstOp),
     /// Some object of just this class.
     Instance(ClassId),
@@ -50,7 +52,7 @@ impl Known {
 }
 
 /// The graphs that one run of a pass has had to build.
-pub(crate) struct Lookups<'a> {
+pub struct Lookups<'a> {
     context: &'a Context,
     /// The function that is being compiled.
     root: FuncId,
@@ -59,6 +61,7 @@ pub(crate) struct Lookups<'a> {
 }
 
 impl<'a> Lookups<'a> {
+    /// For a pass that runs on `root`.
     pub fn new(context: &'a Context, root: FuncId) -> Lookups<'a> {
         Lookups { context, root, bodies: FxHashMap::default(), steps_left: 0 }
     }

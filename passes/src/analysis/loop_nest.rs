@@ -5,9 +5,13 @@ use tare_ir::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
 use tare_ir::{Block, Graph, Node};
 
 /// The control flow of a graph that has loops, as it was when this was made.
-pub(crate) struct LoopNest {
+#[non_exhaustive]
+pub struct LoopNest {
+    /// The blocks and edges.
     pub cfg: Cfg,
+    /// Their dominator tree.
     pub dominators: Dominators,
+    /// The loops.
     pub loops: Loops,
     /// Each loop's blocks in reverse postorder, without those of the loops inside it.
     members: Groups<Block, Block>,
@@ -17,7 +21,7 @@ pub(crate) struct LoopNest {
 }
 
 /// Whether some edge closes a cycle, reducible or not.
-pub(crate) fn has_cycle(cfg: &Cfg) -> bool {
+pub fn has_cycle(cfg: &Cfg) -> bool {
     // Sources are in order, so a retreating edge comes last.
     let last_source = |block| cfg.incoming(block).last().map(|&(source, _)| source);
     cfg.order().iter().any(|&to| last_source(to).is_some_and(|from| cfg.is_retreating(from, to)))

@@ -9,8 +9,19 @@ use tare_ir::module::{Function, FunctionKind};
 /// Fewer calls than this say little, and cost little to inline.
 const ENOUGH_CALLS: u64 = 100;
 
-/// The percentage of calls that go to small functions, if it is `below` this. O(functions).
+/// The name under which a dump keeps the whole program's [`small_calls`].
+pub(crate) const SMALL_CALLS: &str = "small-calls";
+
+/// [`small_calls`], if that is `below` this.
 pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
+    small_calls(module).filter(|&percent| percent < below)
+}
+
+/// The percentage of calls that go to small functions, where that says anything. O(functions).
+pub(crate) fn small_calls(module: &Module) -> Option<u32> {
+    if let Some((_, percent)) = module.recorded.iter().find(|(name, _)| name == SMALL_CALLS) {
+        return percent.parse().ok();
+    }
     // No other compiler can take objects apart as we do.
     if !module.has_producer() || module.has_objects() {
         return None;
@@ -20,7 +31,7 @@ pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
     let callers = |function: &Function| u64::from(function.callers);
     let calls: u64 = defined.clone().map(callers).sum();
     let small: u64 = defined.filter(|function| function.size <= SMALL).map(callers).sum();
-    (calls >= ENOUGH_CALLS).then(|| (100 * small / calls) as u32).filter(|&percent| percent < below)
+    (calls >= ENOUGH_CALLS).then(|| (100 * small / calls) as u32)
 }
 
 /// The size up to which any optimizing compiler inlines what it can see.

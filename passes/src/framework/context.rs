@@ -5,18 +5,21 @@ use crate::analysis::memo::Memo;
 use crate::analysis::producer::has_inlined;
 use crate::instrument::branches::{BranchProfile, Counters, Feedback, FunctionProfile, Names};
 use crate::instrument::probes::Prober;
+use crate::{InlineLimits, PassOption, Settings};
 use crate::{InlinePolicy, Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 use tare_ir::module::{InlineHint, LoopId};
-use tare_ir::{EntityRef, FuncId, Graph, Module};
+use tare_ir::{ClassId, EntityRef, FuncId, Graph, Module};
 
 /// A module, the options and the pipeline that it is compiled with, and its prepared callees.
 pub struct Context {
     shared: Arc<Shared>,
-    feedback: Option<Feedback>,
-    prepared: Memo<Option<Arc<Prepared>>>,
+    feedback: Option<Arc<Feedback>>,
+    prepared: Arc<Memo<Option<Arc<Prepared>>>>,
+    /// Those of the step that is running.
+    pub(super) settings: Settings,
 }
 
 /// What does not depend on feedback.
@@ -39,12 +42,14 @@ impl Context {
         registry: &Registry,
         options: &Options,
     ) -> Result<Context, OptionsError> {
-        let feedback = |profile: &Arc<_>| Feedback::new(&module, profile);
+        let feedback = |profile: &Arc<_>| Feedback::new(&module, profile).map(Arc::new);
         let pipeline = Pipeline::new(registry, options, Some(&module))?;
+        let options = &*options.with_recorded(Some(&module), registry)?;
         let counters = options.probes.branches.then(|| Counters::new(&module)).transpose()?;
         Ok(Context {
             feedback: options.profile.as_ref().map(feedback).transpose()?,
-            prepared: Memo::new(module.functions.len()),
+            prepared: Arc::new(Memo::new(module.functions.len())),
+            settings: Settings::default(),
             shared: Arc::new(Shared {
                 pipeline,
                 prober: Prober::new(&module, options.probes),
@@ -66,32 +71,74 @@ impl Context {
         counts: impl Fn(FuncId) -> Option<FunctionProfile> + Send + Sync + 'static,
         reports_misses: bool,
     ) -> Context {
-        let feedback = Some(Feedback::live(self.module(), Box::new(counts), reports_misses));
+        let feedback =
+            Some(Arc::new(Feedback::live(self.module(), Box::new(counts), reports_misses)));
         Context {
             shared: self.shared.clone(),
             feedback,
-            prepared: Memo::new(self.module().functions.len()),
+            prepared: Arc::new(Memo::new(self.module().functions.len())),
+            settings: Settings::default(),
         }
     }
 
-    /// See [`has_inlined`].
-    pub(crate) fn already_inlined(&self) -> Option<u32> {
+    pub(super) fn with_settings(&self, settings: &Settings) -> Context {
+        let Context { shared, feedback, prepared, .. } = self;
+        Context {
+            shared: shared.clone(),
+            feedback: feedback.clone(),
+            prepared: prepared.clone(),
+            settings: settings.clone(),
+        }
+    }
+
+    /// The value of one of the running pass's [options](crate::Pass::options).
+    #[inline]
+    pub fn option(&self, option: PassOption) -> usize {
+        self.settings.get(option.name()).unwrap_or(option.default()) as usize
+    }
+
+    /// The limits for the running pass, if its options are [`InlineLimits::OPTIONS`].
+    pub fn inline_limits(&self) -> InlineLimits {
+        let mut limits = self.options().limits.clone();
+        self.settings.all().iter().for_each(|&setting| limits.assign(setting));
+        limits
+    }
+
+    /// If the module's own compiler has inlined, the percentage of calls that still go to small functions.
+    pub fn already_inlined(&self) -> Option<u32> {
         self.shared.already_inlined
     }
 
-    pub(crate) fn names(&self) -> &Names {
+    /// The function that a profile names as a target.
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.names().functions.get(name).copied()
+    }
+
+    /// The class that a profile names as a receiver.
+    pub fn class_named(&self, name: &str) -> Option<ClassId> {
+        self.names().classes.get(name).copied()
+    }
+
+    fn names(&self) -> &Names {
         self.shared.names.get_or_init(|| Names::new(self.module()))
     }
 
     /// Whether the user wants the calls to `callee` to stay, while `root` is compiled.
-    pub(crate) fn forbids_inlining(&self, root: FuncId, callee: FuncId) -> bool {
+    pub fn forbids_inlining(&self, root: FuncId, callee: FuncId) -> bool {
         let (options, functions) = (self.options(), &self.module().functions);
         options.inline == InlinePolicy::Never
             || functions[callee].hint == Some(InlineHint::Never)
-            || options
-                .control
-                .wish(&functions[root], &functions[callee])
-                .is_some_and(|wish| !wish.inline)
+            || self.inlining_rule(root, callee).is_some_and(|(inline, _)| !inline)
+    }
+
+    /// If a command or a directive decides calls to `callee` while `root` is compiled: whether it has
+    /// them inlined, and its text.
+    pub fn inlining_rule(&self, root: FuncId, callee: FuncId) -> Option<(bool, &str)> {
+        let functions = &self.module().functions;
+        self.options()
+            .control
+            .wish(&functions[root], &functions[callee])
+            .map(|wish| (wish.inline, wish.rule))
     }
 
     /// The module.
@@ -114,7 +161,10 @@ impl Context {
     /// A new graph of a defined function, as the pipeline's first step gets it.
     pub fn build(&self, function: FuncId) -> Graph {
         let mut graph = self.shared.module.build(function);
-        self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        // A dump's edges have their weights, and are no longer those that were counted.
+        if self.module().functions[function].resume_after.is_none() {
+            self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        }
         self.shared
             .counters
             .iter()
@@ -151,8 +201,9 @@ impl Context {
         self.shared.pipeline.switches().iter().copied().filter(is_allowed).collect()
     }
 
-    pub(crate) fn feedback(&self) -> Option<&Feedback> {
-        self.feedback.as_ref()
+    /// The counts of a profile, or of the adaptive tier's baseline code.
+    pub fn feedback(&self) -> Option<&Feedback> {
+        self.feedback.as_deref()
     }
 
     /// Whether the step with this index runs on the function. It does not if a command, a
@@ -196,7 +247,7 @@ impl Context {
     /// A callee after the steps that come before the inliner. It is a pure function of the module
     /// and the options, so it is made once; the time for that is put down in `remarks` as set-up.
     /// `None` if a step fails on it, which the callee's own compile reports.
-    pub(crate) fn prepared(&self, callee: FuncId, remarks: &mut Remarks) -> Option<&Prepared> {
+    pub fn prepared(&self, callee: FuncId, remarks: &mut Remarks) -> Option<&Prepared> {
         let slot = self.prepared.slot(callee);
         if slot.get().is_none() {
             let start = Instant::now();

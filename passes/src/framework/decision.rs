@@ -25,6 +25,31 @@ pub struct Decision {
     pub reason: Reason,
 }
 
+impl Decision {
+    /// About one of the root's own calls.
+    pub fn new(
+        root: FuncId,
+        site: Site,
+        callee: Option<FuncId>,
+        inlined: bool,
+        reason: Reason,
+    ) -> Decision {
+        Decision { root, site, callee, method: None, depth: 1, inlined, reason }
+    }
+
+    /// About a call at this [depth](Decision::depth) instead.
+    #[must_use]
+    pub fn at_depth(self, depth: u32) -> Decision {
+        Decision { depth, ..self }
+    }
+
+    /// With its [method](Decision::method).
+    #[must_use]
+    pub fn through(self, method: Option<String>) -> Decision {
+        Decision { method, ..self }
+    }
+}
+
 /// Who decided a call, strongest first. Sizes are in nodes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

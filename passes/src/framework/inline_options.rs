@@ -1,6 +1,6 @@
 //! The inliner's policy and its numbers.
 
-use crate::OptionsError;
+use crate::{OptionsError, PassOption};
 use std::str::FromStr;
 
 /// Which calls are inlined where no limit, directive, command or attribute decides.
@@ -42,8 +42,9 @@ macro_rules! limits {
     ($($field:ident = $default:literal, $meaning:literal;)*) => {
         /// The inliner's sizes, depth and budget. Sizes are in nodes.
         #[derive(Clone, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
         pub struct InlineLimits {
-            $(pub(crate) $field: u32,)*
+            $(#[doc = $meaning] pub $field: u32,)*
         }
 
         impl Default for InlineLimits {
@@ -53,6 +54,11 @@ macro_rules! limits {
         }
 
         impl InlineLimits {
+            const ALL: &[PassOption] = &[$(PassOption::new(stringify!($field), $default, $meaning),)*];
+
+            /// The limits as an inliner's options. The last is none, since it shapes the whole pipeline.
+            pub const OPTIONS: &[PassOption] = Self::ALL.split_last().expect("there are limits").1;
+
             /// Each limit's name, value and meaning.
             pub fn describe(&self) -> Vec<(&'static str, u32, &'static str)> {
                 vec![$((stringify!($field), self.$field, $meaning),)*]
@@ -60,22 +66,18 @@ macro_rules! limits {
 
             /// Sets one limit from `NAME=N`.
             pub fn set(&mut self, assignment: &str) -> Result<(), OptionsError> {
-                let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
-                let limit = match name.trim() {
-                    $(stringify!($field) => &mut self.$field,)*
-                    _ => return Err(OptionsError::unknown("inlining limit", name, &[$(stringify!($field)),*])),
-                };
-                *limit = value.trim().parse().ok().filter(|&value| value <= MAX).ok_or_else(|| {
-                    OptionsError(format!("`{}` needs a number from 0 to {MAX}, as in `{name}=10`", assignment.escape_debug()))
-                })?;
+                self.assign(PassOption::read(Self::ALL, "inlining limit", assignment)?);
                 Ok(())
+            }
+
+            pub(crate) fn assign(&mut self, (name, value): (&str, u32)) {
+                $(if name == stringify!($field) {
+                    self.$field = value;
+                })*
             }
         }
     };
 }
-
-/// Keeps all sums and products of limits within 32 bits.
-const MAX: u32 = 10_000_000;
 
 limits! {
     depth = 24, "hard: calls inlined inside each other";
@@ -86,6 +88,6 @@ limits! {
     allocation = 100, "more size allowed for each new object that may stop escaping";
     hot = 250, "with a profile, the size allowed at a hot call";
     single = 600, "the size allowed for a callee with no other caller";
-    inlined = 50, "a module with fewer percent of its calls to small functions counts as inlined already";
     budget = 500, "nodes that a function may gain, beyond half its size";
+    inlined = 50, "a module with fewer percent of its calls to small functions counts as inlined already";
 }

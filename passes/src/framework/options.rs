@@ -29,6 +29,11 @@ pub struct Options {
     pub disabled: Vec<String>,
     /// Passes of the default pipeline to run even on a kind of input where they do not pay.
     pub enabled: Vec<String>,
+    /// Values of passes' options, each as `PASS.NAME=N`, or `PASS#2.NAME=N` for one place.
+    pub pass_options: Vec<String>,
+    /// `inline`, and each limit's name, if the user chose it. What a dump recorded then gives way.
+    #[doc(hidden)]
+    pub chosen: Vec<String>,
     /// Which calls to inline, where nothing stronger decides.
     pub inline: InlinePolicy,
     /// The inliner's sizes, depth and budget.
@@ -59,6 +64,8 @@ impl Options {
             passes: _,
             disabled,
             enabled: _,
+            pass_options: _,
+            chosen: _,
             inline,
             limits,
             control,
@@ -92,6 +99,8 @@ impl Options {
             passes,
             disabled,
             enabled,
+            pass_options,
+            chosen: _,
             inline,
             limits,
             control,
@@ -106,6 +115,7 @@ impl Options {
             && passes.is_none()
             && disabled.is_empty()
             && enabled.is_empty()
+            && pass_options.is_empty()
             && control.is_empty()
     }
 }

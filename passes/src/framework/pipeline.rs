@@ -1,6 +1,8 @@
 //! A pipeline as a value: the steps that the options select.
 
-use crate::{Context, Options, OptionsError, Pass, Registry, Remarks, Slot, Switch};
+use super::pass_option::read_list;
+use super::registry::labels;
+use crate::{Context, Options, OptionsError, Pass, Registry, Remarks, Settings, Slot, Switch};
 use std::sync::Arc;
 use tare_ir::{Graph, Module};
 
@@ -19,6 +21,7 @@ pub struct Step {
     label: String,
     pass: Arc<dyn Pass>,
     is_follow_up: bool,
+    settings: Settings,
 }
 
 impl Pipeline {
@@ -29,20 +32,18 @@ impl Pipeline {
         options: &Options,
         module: Option<&Module>,
     ) -> Result<Pipeline, OptionsError> {
-        let slots = select(registry, options)?;
-        let place = |(index, slot): (usize, &Slot)| {
-            let name = slot.pass.name();
-            let is_earlier = |&(at, other): &(usize, &Slot)| {
-                other.pass.name() == name && (other.is_added, at) < (slot.is_added, index)
-            };
-            let earlier = slots.iter().enumerate().filter(is_earlier).count();
-            if earlier == 0 { name.to_string() } else { format!("{name}#{}", earlier + 1) }
-        };
-        let places: Vec<String> = slots.iter().enumerate().map(place).collect();
+        registry.misplaced.clone().map_or(Ok(()), Err)?;
+        let options = &*options.with_recorded(module, registry)?;
+        let mut slots = select(registry, options)?;
+        let places = labels(&slots);
+        for assignment in &options.pass_options {
+            set_option(registry, &mut slots, &places, assignment)?;
+        }
         let step = |(label, slot): (_, &Slot)| Step {
             label,
             pass: slot.pass.clone(),
             is_follow_up: slot.is_follow_up,
+            settings: slot.settings.clone(),
         };
         let all: Vec<Step> = places.iter().cloned().zip(&slots).map(step).collect();
 
@@ -128,19 +129,43 @@ fn select(registry: &Registry, options: &Options) -> Result<Vec<Slot>, OptionsEr
         let at_level = |slot: &&Slot| slot.level.is_some_and(|level| level <= options.level);
         return Ok(registry.slots.iter().filter(at_level).cloned().collect());
     };
-    // A list copied from `tare passes` has places in it.
-    let mut names: Vec<&str> =
-        names.iter().map(|name| name.split('#').next().unwrap_or(name).trim()).collect();
-    names.retain(|name| !name.is_empty());
-    if names.last() != Some(&"schedule") {
-        names.push("schedule");
+    let mut listed = read_list(names)?;
+    if listed.last().is_none_or(|(name, _)| name != "schedule") {
+        listed.push(("schedule".into(), Vec::new()));
     }
-    let known = || registry.passes().iter().map(|pass| pass.name()).collect::<Vec<_>>();
-    let slot = |name: &str| match registry.find(name) {
-        Some(pass) => Ok(Slot::shared(pass, None)),
-        None => Err(OptionsError::unknown("pass", name, &known())),
+    let slot = |(name, assignments): (String, Vec<String>)| {
+        let mut slot = Slot::shared(known_pass(registry, &name)?, None);
+        assignments.iter().try_for_each(|assignment| slot.settings.set(&*slot.pass, assignment))?;
+        Ok(slot)
     };
-    names.into_iter().map(slot).collect()
+    listed.into_iter().map(slot).collect()
+}
+
+fn known_pass(registry: &Registry, name: &str) -> Result<Arc<dyn Pass>, OptionsError> {
+    let known = || registry.passes().iter().map(|pass| pass.name()).collect::<Vec<_>>();
+    registry.find(name).ok_or_else(|| OptionsError::unknown("pass", name, &known()))
+}
+
+/// Follows `PASS.NAME=N` in every place of the pass, or `PASS#2.NAME=N` in one.
+fn set_option(
+    registry: &Registry,
+    slots: &mut [Slot],
+    places: &[String],
+    text: &str,
+) -> Result<(), OptionsError> {
+    let (step, assignment) = text.split_once('.').ok_or_else(|| {
+        OptionsError(format!(
+            "`{}` must be PASS.NAME=N, as in `unroll.limit=8`",
+            text.escape_debug()
+        ))
+    })?;
+    let pass = known_pass(registry, step.split('#').next().unwrap_or(step))?;
+    // A wrong option is refused even where its pass does not run.
+    Settings::default().set(&*pass, assignment)?;
+    let is_named = |(_, place): &(_, &String)| *place == step.strip_suffix("#1").unwrap_or(step);
+    let mut named =
+        slots.iter_mut().zip(places).filter(|it| it.0.pass.name() == step || is_named(it));
+    named.try_for_each(|(slot, _)| slot.settings.set(&*pass, assignment))
 }
 
 impl Step {
@@ -165,13 +190,24 @@ impl Step {
             return;
         }
         graph.unschedule();
-        self.pass.run(graph, context, remarks);
+        if self.settings.is_empty() && context.settings.is_empty() {
+            self.pass.run(graph, context, remarks);
+        } else {
+            self.pass.run(graph, &context.with_settings(&self.settings), remarks);
+        }
         graph.sweep();
+    }
+}
+
+/// As `--passes` takes it.
+impl std::fmt::Display for Step {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.label, self.settings)
     }
 }
 
 impl std::fmt::Display for Pipeline {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.steps.iter().map(Step::label).collect::<Vec<_>>().join(","))
+        f.write_str(&self.steps.iter().map(Step::to_string).collect::<Vec<_>>().join(","))
     }
 }

@@ -1,6 +1,6 @@
 //! The passes that can be named, with those that users add.
 
-use crate::{Level, Options, Pass, Switch};
+use crate::{Level, Options, OptionsError, Pass, Place, Settings, Switch};
 use std::sync::Arc;
 use tare_ir::Module;
 
@@ -16,6 +16,7 @@ pub(crate) struct Slot {
     pub is_added: bool,
     /// Whether it runs only if the last inliner changed the graph.
     pub is_follow_up: bool,
+    pub settings: Settings,
 }
 
 impl Slot {
@@ -25,7 +26,14 @@ impl Slot {
 
     /// A place in which the pass runs on every kind of input.
     pub fn shared(pass: Arc<dyn Pass>, level: Option<Level>) -> Slot {
-        Slot { pass, level, pays_on: Some(|_, _| true), is_added: false, is_follow_up: false }
+        Slot {
+            pass,
+            level,
+            pays_on: Some(|_, _| true),
+            is_added: false,
+            is_follow_up: false,
+            settings: Settings::default(),
+        }
     }
 
     pub fn only_on(self, pays_on: fn(&Module, &Options) -> bool) -> Slot {
@@ -50,29 +58,79 @@ impl Slot {
     }
 }
 
+/// Each slot's label: its pass's name, with `#2` for the second place.
+pub(crate) fn labels(slots: &[Slot]) -> Vec<String> {
+    let label = |(index, slot): (usize, &Slot)| {
+        let name = slot.pass.name();
+        let is_earlier = |&(at, other): &(usize, &Slot)| {
+            other.pass.name() == name && (other.is_added, at) < (slot.is_added, index)
+        };
+        let earlier = slots.iter().enumerate().filter(is_earlier).count();
+        if earlier == 0 { name.to_string() } else { format!("{name}#{}", earlier + 1) }
+    };
+    slots.iter().enumerate().map(label).collect()
+}
+
 /// The passes that can be named, and their places in the default pipelines.
 #[derive(Clone)]
 pub struct Registry {
     pub(crate) slots: Vec<Slot>,
     pub(crate) has_own_passes: bool,
+    /// Why a pass could not be given its place. No pipeline is made then.
+    pub(crate) misplaced: Option<OptionsError>,
 }
 
 impl Registry {
-    /// Adds a pass to the `-O2` pipeline, just before the last `dce`. A pass with a known name
-    /// takes that pass's places instead.
+    /// Adds a pass to the `-O2` pipeline, in its [`Place`].
     #[must_use]
     pub fn with_pass(mut self, pass: impl Pass + 'static) -> Registry {
-        let slot = Slot::new(pass, Level::O2);
         self.has_own_passes = true;
-        if self.find(slot.pass.name()).is_some() {
-            let twins = self.slots.iter_mut().filter(|old| old.pass.name() == slot.pass.name());
-            twins.for_each(|old| {
-                (old.pass, old.pays_on) = (slot.pass.clone(), old.pays_on.or(slot.pays_on))
-            });
-        } else {
-            self.slots.insert(self.last_dce(), slot);
+        let name = pass.name();
+        if let Err(error) = self.insert(Slot::new(pass, Level::O2)) {
+            self.misplaced
+                .get_or_insert(OptionsError(format!("the pass `{name}` has no place: {error}")));
         }
         self
+    }
+
+    fn insert(&mut self, slot: Slot) -> Result<(), OptionsError> {
+        let (name, labels) = (slot.pass.name(), labels(&self.slots));
+        let find = |step: &str| {
+            let placed =
+                || labels.iter().enumerate().filter(|&(at, _)| self.slots[at].level.is_some());
+            let found =
+                placed().find(|(_, label)| *label == step.strip_suffix("#1").unwrap_or(step));
+            let known = || placed().map(|(_, label)| &**label).collect::<Vec<_>>();
+            found.map(|(at, _)| at).ok_or_else(|| OptionsError::unknown("step", step, &known()))
+        };
+        match (slot.pass.place(), self.find(name).is_some()) {
+            (Place::After("schedule"), _) | (Place::InsteadOf("schedule"), false) => {
+                return Err(OptionsError("`schedule` must stay the last step".into()));
+            }
+            (Place::Late, true) => self.replace(|old, _| old.pass.name() == name, &slot),
+            (Place::InsteadOf(step), true) if step == name => {
+                self.replace(|old, _| old.pass.name() == name, &slot)
+            }
+            (_, true) => return Err(OptionsError("another pass has its name".into())),
+            (Place::Late, false) => self.slots.insert(self.last_dce(), slot),
+            (Place::Before(step), false) => self.slots.insert(find(step)?, slot),
+            (Place::After(step), false) => self.slots.insert(find(step)? + 1, slot),
+            (Place::InsteadOf(step), false) => {
+                let found = find(step)?;
+                let old = self.slots[found].pass.clone();
+                self.replace(|other, at| at == found || other.pass.name() == step, &slot);
+                if self.find(old.name()).is_none() {
+                    self.slots.push(Slot::shared(old, None));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, is_old: impl Fn(&Slot, usize) -> bool, new: &Slot) {
+        for (_, old) in self.slots.iter_mut().enumerate().filter(|(at, old)| is_old(old, *at)) {
+            (old.pass, old.pays_on) = (new.pass.clone(), old.pays_on.or(new.pays_on));
+        }
     }
 
     /// Makes the pass `name` run at `level`, on every kind of input. One that has no place in any
@@ -102,7 +160,10 @@ impl Registry {
     }
 
     fn last_dce(&self) -> usize {
-        self.slots.iter().rposition(|slot| slot.pass.name() == "dce").expect("the table has a dce")
+        let last = |name| {
+            self.slots.iter().rposition(|slot| slot.level.is_some() && slot.pass.name() == name)
+        };
+        last("dce").or(last("schedule")).expect("`schedule` stays")
     }
 
     /// Each pass once, in the order of the table.

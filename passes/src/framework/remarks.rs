@@ -72,6 +72,11 @@ impl Remarks {
         self.add(|| Remark::note(graph, node, false, text()));
     }
 
+    /// Says what became of a call, for `--print-inlining` and the log.
+    pub fn decided(&mut self, decision: Decision) {
+        self.add(|| Remark::Inline(decision));
+    }
+
     /// The remarks so far, each with the label of its step.
     pub fn made(&self) -> &[(String, Remark)] {
         &self.made
@@ -90,7 +95,7 @@ impl Remarks {
     }
 
     #[inline]
-    pub(crate) fn add(&mut self, remark: impl FnOnce() -> Remark) {
+    fn add(&mut self, remark: impl FnOnce() -> Remark) {
         if let Some(label) = &self.listening {
             self.made.push((label.clone(), remark()));
         }

@@ -4,9 +4,8 @@
 //! parameter uses its arguments. Starting from nothing finds dead cycles too. An unused load from
 //! linear memory may trap, so it stays. Unused pure nodes are garbage already. O(nodes).
 
-use crate::{Context, Pass, Remarks};
-use tare_ir::analysis::{Cfg, Params, SideTable};
-use tare_ir::{Graph, Node, Op};
+use tare::ir::{Cfg, Graph, Node, Op, Params, SideTable};
+use tare::{Context, Pass, Remarks};
 
 pub struct Dce;
 

@@ -7,10 +7,9 @@
 //! the store that overwrites it is the next effect in its block: that one then traps in its stead,
 //! and takes its position. The list is short, so this is O(nodes + edges).
 
-use crate::analysis::alias::{Classes, Location};
-use crate::{Context, Pass, Remarks};
-use tare_ir::analysis::SideTable;
-use tare_ir::{Alias, Effect, Graph, Module, Node};
+use tare::ir::{Alias, Effect, Graph, Module, Node, SideTable};
+use tare::pass::alias::{Classes, Location};
+use tare::{Context, Pass, Remarks};
 
 const MAX_PENDING: usize = 16;
 

@@ -6,13 +6,13 @@
 //! keeps those entries for good; a call that would trap is left to do so. O(nodes), and the
 //! module's segments for each call with a constant index.
 
-use crate::{Context, Pass, Remarks};
 use smallvec::SmallVec;
-use tare_ir::analysis::{Cfg, SideTable};
-use tare_ir::module::ConstOp;
-use tare_ir::{
-    Block, Callee, ClassId, FuncId, Graph, HeapType, MethodId, Module, Node, Op, SigId, TableId,
+use tare::ir::module::ConstOp;
+use tare::ir::{
+    Block, Callee, Cfg, ClassId, FuncId, Graph, HeapType, MethodId, Module, Node, Op, SideTable,
+    SigId, TableId,
 };
+use tare::{Context, Pass, Remarks};
 
 pub struct Devirtualize;
 

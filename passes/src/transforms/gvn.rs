@@ -4,11 +4,11 @@
 //! are used, and dominance need not be asked. Inputs come before their users, so one visit to each
 //! node finds all there is. O(nodes).
 
-use crate::{Context, Pass, Remarks};
 use hashbrown::hash_table::{Entry, HashTable};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
-use tare_ir::{Graph, Node};
+use tare::ir::{Graph, Node};
+use tare::{Context, Pass, Remarks};
 
 pub struct Gvn;
 
@@ -57,7 +57,7 @@ fn is_same(graph: &Graph, a: Node, b: Node) -> bool {
 
 #[test]
 fn a_late_input_tells_two_nodes_apart() {
-    use tare_ir::{FuncId, Op, Pos, Type};
+    use tare::ir::{FuncId, Op, Pos, Type};
     let mut graph = Graph::new(FuncId::from_u32(0), &[Type::I32; 2]);
     let &[x, y] = graph.params(Graph::ENTRY) else { unreachable!() };
     let [a, b, c] =

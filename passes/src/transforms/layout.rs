@@ -5,12 +5,15 @@
 //! that stays in its loop. Turning a branch swaps its edges and gives it a new, opposite condition,
 //! so nothing else that uses the old one changes. O(blocks log blocks).
 
-use crate::{Context, Pass, Remarks};
-use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable, cold_blocks};
-use tare_ir::{Block, Cond, Graph, Op, Type};
+use tare::ir::{Block, Cfg, Cond, Dominators, Graph, Loops, Op, SideTable, Type, cold_blocks};
+use tare::pass::PassOption;
+use tare::{Context, Pass, Remarks};
 
-/// An edge is rare if its siblings together are taken this many times as often.
-const RARE: u64 = 1000;
+const RARE: PassOption = PassOption::new(
+    "rare",
+    1000,
+    "an edge is rare if its siblings together are taken this many times as often",
+);
 
 pub struct Layout;
 
@@ -23,13 +26,17 @@ impl Pass for Layout {
         "marks cold blocks, and lets the likely arm of a branch fall through"
     }
 
+    fn options(&self) -> &[PassOption] {
+        &[RARE]
+    }
+
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         if graph.edges(Graph::ENTRY).is_empty() {
             return;
         }
         let cfg = Cfg::new(graph);
         let loops = || Loops::new(&cfg, &Dominators::new(&cfg));
-        mark_rarely_entered(graph, &cfg);
+        mark_rarely_entered(graph, &cfg, context.option(RARE) as u64);
         let cold = cold_blocks(graph, &cfg);
         let loops = (!context.module().has_producer()).then(loops);
         for &block in cfg.order() {
@@ -46,7 +53,7 @@ impl Pass for Layout {
 
 /// Marks the blocks that weights say are rarely entered. A loop's way out is rare beside its way
 /// back and yet is taken as often as the loop starts, so it counts only if it was never taken.
-fn mark_rarely_entered(graph: &mut Graph, cfg: &Cfg) {
+fn mark_rarely_entered(graph: &mut Graph, cfg: &Cfg, rare: u64) {
     let mut total = SideTable::new(graph.block_count(), 0);
     for &block in cfg.order() {
         total[block] = graph.edges(block).iter().map(|edge| u64::from(edge.weight())).sum();
@@ -59,7 +66,7 @@ fn mark_rarely_entered(graph: &mut Graph, cfg: &Cfg) {
         let is_rare = |&(source, index): &(Block, u32)| {
             let weight = u64::from(graph.edges(source)[index as usize].weight());
             let stays = loops.innermost(source) == loops.innermost(block);
-            weight * RARE < total[source] && (weight == 0 || stays)
+            weight * rare < total[source] && (weight == 0 || stays)
         };
         let mut forward =
             cfg.incoming(block).iter().filter(|&&(source, _)| !cfg.is_retreating(source, block));

@@ -8,14 +8,17 @@
 //! not trap, and memory never shrinks, so the access that goes could not have trapped. Only the
 //! latest few facts are kept, which also keeps live ranges short. O(nodes + edges).
 
-use crate::analysis::alias::{Classes, Location, as_stored, loop_writes};
-use crate::analysis::loop_nest::has_cycle;
-use crate::{Context, Pass, Remarks};
 use std::ops::Range;
-use tare_ir::analysis::{Cfg, Dominators, Loops, SideTable};
-use tare_ir::{Access, Alias, Block, Effect, Graph, IntOp, Module, Node, Op};
+use tare::ir::{
+    Access, Alias, Block, Cfg, Dominators, Effect, Graph, IntOp, Loops, Module, Node, Op, SideTable,
+};
+use tare::pass::PassOption;
+use tare::pass::alias::{Classes, Location, as_stored, loop_writes};
+use tare::pass::loop_nest::has_cycle;
+use tare::{Context, Pass, Remarks};
 
-const MAX_FACTS: usize = 24;
+const FACTS: PassOption =
+    PassOption::new("facts", 24, "the latest places that are remembered").at_most(1000);
 
 pub struct LoadElim;
 
@@ -28,10 +31,15 @@ impl Pass for LoadElim {
         "reuses the values of earlier reads and writes"
     }
 
+    fn options(&self) -> &[PassOption] {
+        &[FACTS]
+    }
+
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let (module, cfg) = (&**context.module(), Cfg::new(graph));
         let changed_by_cycles = changed_by_cycles(graph, module, &cfg);
-        let mut known = Known { module, facts: Vec::new(), remarks };
+        let mut known =
+            Known { module, facts: Vec::new(), max_facts: context.option(FACTS).max(1), remarks };
         let (mut saved, mut at_end) = (Vec::new(), SideTable::new(graph.block_count(), 0..0));
         for &block in cfg.order() {
             known.enter(&cfg, block, &saved, &at_end);
@@ -97,6 +105,7 @@ struct Known<'a> {
     module: &'a Module,
     /// Oldest first.
     facts: Vec<Fact>,
+    max_facts: usize,
     remarks: &'a mut Remarks,
 }
 
@@ -137,7 +146,7 @@ impl Known<'_> {
 
     #[inline]
     fn learn(&mut self, location: Location, value: Node, witness: Node) {
-        if self.facts.len() == MAX_FACTS {
+        if self.facts.len() == self.max_facts {
             self.facts.remove(0);
         }
         self.facts.push(Fact { value, location, witness });

@@ -1,7 +1,7 @@
 //! The control: a pass that does nothing, so that its row shows what measuring itself costs.
 
-use crate::{Context, Pass, Remarks};
-use tare_ir::Graph;
+use tare::ir::Graph;
+use tare::{Context, Pass, Remarks};
 
 pub struct Noop;
 

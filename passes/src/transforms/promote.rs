@@ -5,21 +5,24 @@
 //! The added reads cannot trap: the place is no cell, lies within the memory's first size, or has been
 //! read on every way to the loop, and memory never shrinks. O(nodes log blocks).
 
-use crate::analysis::alias::{Classes, Location};
-use crate::analysis::loop_nest::LoopNest;
-use crate::{Context, Pass, Remarks};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tare_ir::analysis::{Frequencies, SideTable};
-use tare_ir::edit::Variables;
-use tare_ir::module::Memory;
-use tare_ir::{Access, Block, Effect, Graph, Module, Node, Op};
+use tare::ir::edit::Variables;
+use tare::ir::module::Memory;
+use tare::ir::{Access, Block, Effect, Frequencies, Graph, Module, Node, Op, SideTable};
+use tare::pass::PassOption;
+use tare::pass::alias::{Classes, Location};
+use tare::pass::loop_nest::LoopNest;
+use tare::{Context, Pass, Remarks};
 
-/// The places that are weighed in one loop, and those that get a register.
+/// The places that are weighed in one loop.
 const MAX_WEIGHED: usize = 12;
-const MAX_PROMOTED: usize = 4;
 /// The reads that go must run this many times as often as those that come.
 const GAIN: f32 = 3.0;
+
+const LIMIT: PassOption =
+    PassOption::new("limit", 4, "the most places that one loop keeps in registers")
+        .at_most(MAX_WEIGHED as u32);
 
 pub struct Promote;
 
@@ -32,11 +35,19 @@ impl Pass for Promote {
         "keeps the globals, fields and memory cells that a loop keeps reading in registers"
     }
 
+    fn options(&self) -> &[PassOption] {
+        &[LIMIT]
+    }
+
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let Some(nest) = LoopNest::new(graph) else { return };
         let search = Search::new(graph, context.module(), &nest);
-        let found: Vec<_> =
-            nest.loops.headers().iter().filter_map(|&header| search.in_loop(header)).collect();
+        let found: Vec<_> = nest
+            .loops
+            .headers()
+            .iter()
+            .filter_map(|&header| search.in_loop(header, context.option(LIMIT)))
+            .collect();
         let mut variables = Variables::default();
         for (blocks, reads) in found {
             let preheader = add_preheader(graph, nest.entries(blocks[0])[0]);
@@ -114,7 +125,7 @@ impl<'a, 'g> Search<'a, 'g> {
     }
 
     /// The loop's blocks, and a read of each place to promote.
-    fn in_loop(&self, header: Block) -> Option<(&'a [Block], Vec<Read>)> {
+    fn in_loop(&self, header: Block, limit: usize) -> Option<(&'a [Block], Vec<Read>)> {
         let (graph, blocks) = (self.graph, self.nest.innermost_blocks(header)?);
         let &[entry] = &self.nest.entries(header)[..] else { return None };
         let nodes = || {
@@ -155,9 +166,8 @@ impl<'a, 'g> Search<'a, 'g> {
         weighed.sort_by(|a, b| b.0.total_cmp(&a.0));
         let is_reducible =
             !self.nest.cfg.is_retreating(entry.0, header) && graph.handler_edge(entry.0).is_none();
-        (!weighed.is_empty() && is_reducible).then(|| {
-            (blocks, weighed.into_iter().take(MAX_PROMOTED).map(|(_, read)| read).collect())
-        })
+        (!weighed.is_empty() && is_reducible)
+            .then(|| (blocks, weighed.into_iter().take(limit).map(|(_, read)| read).collect()))
     }
 
     fn can_be_read_before(&self, header: Block, node: Node) -> bool {

@@ -5,9 +5,8 @@
 //! node may become it. Folding asks the interpreter's evaluator, and what would trap is no constant.
 //! A value changes twice at most, so this is O(nodes + uses).
 
-use crate::{Context, Pass, Remarks};
-use tare_ir::analysis::{Cfg, Groups, SideTable};
-use tare_ir::{Block, Graph, Node, Op, Type};
+use tare::ir::{Block, Cfg, Graph, Groups, Node, Op, SideTable, Type};
+use tare::{Context, Pass, Remarks};
 
 pub struct Sccp;
 
@@ -240,7 +239,7 @@ impl Solver {
         if is_unseen {
             return Value::Unseen;
         }
-        let folded = tare_ir::eval::fold(graph, node, &bits);
+        let folded = tare::ir::eval::fold(graph, node, &bits);
         folded.map_or(Value::Varies, |bits| Value::Constant(bits as u64))
     }
 }

@@ -1,9 +1,9 @@
 //! Gives each pure node a place in a block, which lowering and the interpreter need.
 //!
-//! [`tare_ir::edit::schedule_and_split`] does the work and says why it is sound. O(nodes log blocks).
+//! [`tare::ir::edit::schedule_and_split`] does the work and says why it is sound. O(nodes log blocks).
 
-use crate::{Context, Pass, Remarks};
-use tare_ir::Graph;
+use tare::ir::Graph;
+use tare::{Context, Pass, Remarks};
 
 pub struct Schedule;
 
@@ -17,6 +17,6 @@ impl Pass for Schedule {
     }
 
     fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
-        tare_ir::edit::schedule_and_split(graph);
+        tare::ir::edit::schedule_and_split(graph);
     }
 }

@@ -6,10 +6,9 @@
 //! are available to its predecessors. Each round is O(nodes) and follows a chain of decisions to
 //! its end; only a loop can leave work for the next.
 
-use crate::{Context, Pass, Remarks};
 use smallvec::SmallVec;
-use tare_ir::analysis::{Cfg, SideTable};
-use tare_ir::{Block, Edge, Graph, Node, Op};
+use tare::ir::{Block, Cfg, Edge, Graph, Node, Op, SideTable};
+use tare::{Context, Pass, Remarks};
 
 const MAX_ROUNDS: usize = 6;
 

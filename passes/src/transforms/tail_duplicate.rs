@@ -5,17 +5,18 @@
 //! call. The copy does all that the original does, so this only decides what can be optimized. Each
 //! object gets a fixed number of steps, and at most so many regions are copied: O(nodes).
 
-use crate::{Context, Pass, Remarks};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use tare_ir::analysis::{Cfg, Dominators, Groups, SideTable};
-use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, Graph, Node, Op, Type};
+use tare::ir::edit::{RegionCopier, redirect};
+use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Node, Op, SideTable, Type};
+use tare::pass::PassOption;
+use tare::{Context, Pass, Remarks};
 
 const MAX_BLOCKS: usize = 12;
-const MAX_NODES: usize = 60;
 /// An object with more uses, or that is live in more blocks, is left alone.
 const MAX_STEPS: usize = 64;
+
+const NODES: PassOption = PassOption::new("nodes", 60, "the most nodes in a tail that is copied");
 
 pub struct TailDuplicate;
 
@@ -28,7 +29,11 @@ impl Pass for TailDuplicate {
         "copies the code after a merge for the paths on which an object need not exist"
     }
 
-    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+    fn options(&self) -> &[PassOption] {
+        &[NODES]
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let cfg = Cfg::new(graph);
         let fixed = || {
             cfg.order()
@@ -64,7 +69,7 @@ impl Pass for TailDuplicate {
         let mut copier = RegionCopier::new(graph);
         for Tail { object, blocks, ways } in tails {
             let size = RegionCopier::size(graph, &blocks);
-            if size > MAX_NODES {
+            if size > context.option(NODES) {
                 remarks.missed(graph, object, || {
                     format!(
                         "the code that reads this after a merge has {size} nodes: too many to copy"

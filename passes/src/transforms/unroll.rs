@@ -5,18 +5,20 @@
 //! wrapping is exact. Every round passes that test, and in each copy it becomes a jump; other ways
 //! out stay. Later passes fold the counter. O(nodes), as each loop grows by a bounded amount.
 
-use crate::analysis::loop_nest::LoopNest;
-use crate::{Context, Pass, Remarks};
 use std::cmp::Reverse;
-use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, Graph, Node, Op};
+use tare::ir::edit::{RegionCopier, redirect};
+use tare::ir::{Block, Graph, Node, Op};
+use tare::pass::PassOption;
+use tare::pass::loop_nest::LoopNest;
+use tare::{Context, Pass, Remarks};
 
-const MAX_ROUNDS: usize = 8;
 const MAX_BLOCKS: usize = 12;
-/// For all copies of a loop together.
-const MAX_NODES: usize = 200;
 /// The operations between the counter and its test, or its next value.
 const MAX_OPERATIONS: u32 = 3;
+
+const LIMIT: PassOption = PassOption::new("limit", 8, "the most rounds of a loop").at_most(1000);
+const NODES: PassOption =
+    PassOption::new("nodes", 200, "the most nodes in all copies of a loop").at_most(100000);
 
 pub struct Unroll;
 
@@ -29,10 +31,16 @@ impl Pass for Unroll {
         "replaces small loops of a few known rounds with copies"
     }
 
-    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+    fn options(&self) -> &[PassOption] {
+        &[LIMIT, NODES]
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let Some(nest) = LoopNest::new(graph) else { return };
-        let headers = nest.loops.headers().iter();
-        let mut counted: Vec<_> = headers.filter_map(|&h| Counted::find(graph, &nest, h)).collect();
+        let (headers, max_nodes) = (nest.loops.headers().iter(), context.option(NODES));
+        let mut counted: Vec<_> = headers
+            .filter_map(|&h| Counted::find(graph, &nest, h, context.option(LIMIT)))
+            .collect();
         if counted.is_empty() {
             return;
         }
@@ -43,9 +51,9 @@ impl Pass for Unroll {
         for counted in counted.iter().take(RegionCopier::MAX_REGIONS) {
             let size = RegionCopier::size(graph, counted.blocks) * counted.repeats.max(1);
             let test = graph.terminator(counted.test);
-            if size > MAX_NODES {
+            if size > max_nodes {
                 remarks.missed(graph, test, || {
-                    format!("this loop stays: unrolled it has {size} nodes, over {MAX_NODES}")
+                    format!("this loop stays: unrolled it has {size} nodes, over {max_nodes}")
                 });
             } else {
                 remarks.applied(graph, test, || format!("this loop is unrolled to {size} nodes"));
@@ -67,7 +75,12 @@ struct Counted<'a> {
 }
 
 impl<'a> Counted<'a> {
-    fn find(graph: &Graph, nest: &'a LoopNest, header: Block) -> Option<Counted<'a>> {
+    fn find(
+        graph: &Graph,
+        nest: &'a LoopNest,
+        header: Block,
+        max_rounds: usize,
+    ) -> Option<Counted<'a>> {
         let blocks = nest.innermost_blocks(header).filter(|blocks| blocks.len() <= MAX_BLOCKS)?;
         let (&[entry], &[back_edge]) = (&nest.entries(header)[..], &nest.back_edges(header)[..])
         else {
@@ -81,7 +94,7 @@ impl<'a> Counted<'a> {
             let repeats =
                 graph.params(header).iter().enumerate().find_map(|(index, &counter)| {
                     let mut bits = graph.bits(graph.arg(entry_args, index))?;
-                    for repeats in 0..=MAX_ROUNDS {
+                    for repeats in 0..=max_rounds {
                         let value = |node| evaluate(graph, node, (counter, bits), MAX_OPERATIONS);
                         if usize::from(value(condition)? == 0) != staying {
                             return Some(repeats);
@@ -116,7 +129,7 @@ fn evaluate(graph: &Graph, node: Node, counter: (Node, u128), depth: u32) -> Opt
             for (slot, input) in bits.iter_mut().zip(graph.inputs(node)) {
                 *slot = evaluate(graph, input, counter, depth - 1)?;
             }
-            tare_ir::eval::fold(graph, node, &bits)
+            tare::ir::eval::fold(graph, node, &bits)
         }
         _ => graph.bits(node),
     }

@@ -4,15 +4,17 @@
 //! runs, and otherwise the loop as it was, which is then cold. This pass drops nothing itself: the
 //! tests are facts from which `range-checks` then proves what it can. O(nodes log blocks).
 
-use crate::analysis::loop_nest::LoopNest;
-use crate::{Context, Pass, Remarks};
 use smallvec::SmallVec;
-use tare_ir::analysis::{SideTable, cold_blocks};
-use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, Cond, Conversion, Graph, IntOp, Node, Op, Type};
+use tare::ir::edit::{RegionCopier, redirect};
+use tare::ir::{Block, Cond, Conversion, Graph, IntOp, Node, Op, SideTable, Type, cold_blocks};
+use tare::pass::PassOption;
+use tare::pass::loop_nest::LoopNest;
+use tare::{Context, Pass, Remarks};
 
-const MAX_NODES: usize = 120;
 const MAX_TESTS: usize = 8;
+
+const NODES: PassOption =
+    PassOption::new("nodes", 120, "about the most nodes in a loop that is copied");
 
 pub struct VersionLoops;
 
@@ -25,7 +27,11 @@ impl Pass for VersionLoops {
         "tests a counted loop's range before it starts, for a copy that needs no checks"
     }
 
-    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+    fn options(&self) -> &[PassOption] {
+        &[NODES]
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let Some(nest) = LoopNest::new(graph) else { return };
         let search = Search {
             graph,
@@ -37,7 +43,7 @@ impl Pass for VersionLoops {
             .loops
             .headers()
             .iter()
-            .filter_map(|&header| search.counted(header))
+            .filter_map(|&header| search.counted(header, context.option(NODES)))
             .take(RegionCopier::MAX_REGIONS)
             .collect();
         if found.is_empty() {
@@ -90,12 +96,12 @@ struct Search<'a, 'g> {
 }
 
 impl<'a> Search<'a, '_> {
-    fn counted(&self, header: Block) -> Option<Counted<'a>> {
+    fn counted(&self, header: Block, max_nodes: usize) -> Option<Counted<'a>> {
         let (graph, nest) = (self.graph, self.nest);
         let blocks = nest.innermost_blocks(header).filter(|blocks| {
             !self.cold[header]
                 && blocks.iter().map(|&block| 2 * graph.body(block).len() + 2).sum::<usize>()
-                    <= MAX_NODES
+                    <= max_nodes
         })?;
         let (&[(entry, _)], &[(latch, back)]) =
             (&nest.entries(header)[..], &nest.back_edges(header)[..])

@@ -34,6 +34,8 @@ const COLUMNS: &[(&str, &str)] = &[
 /// The built-in metrics that have no column.
 const UNSHOWN: &[&str] = &[
     "nodes.created",
+    "vary.ratio",
+    "vary.instructions",
     "run.with",
     "run.without",
     "compile.with",
@@ -84,6 +86,7 @@ impl Layout {
             } else {
                 layout.grids.push(figures(report.kind, &section));
                 layout.grids.extend(counted_payoff(&section));
+                layout.grids.extend(varied(report.kind, &section));
                 layout.grids.extend(changed_functions(&section));
                 layout.grids.extend(other_metrics(&section));
             }
@@ -211,6 +214,42 @@ fn counted_payoff(rows: &[&Row]) -> Option<Grid> {
         column("break-even", "instructions.break_even", runs),
     ]);
     Some(grid)
+}
+
+/// Each varied value against the first.
+fn varied(kind: Kind, rows: &[&Row]) -> Option<Grid> {
+    let is_compared = |row: &&Row| {
+        ["vary.ratio", "vary.instructions"].iter().any(|name| row.metrics.contains_key(*name))
+    };
+    let compared: Vec<_> = rows.iter().copied().filter(is_compared).collect();
+    // The parameters that tell the rows apart are those of all rows, the first values' included.
+    let mut grid =
+        named(if kind == Kind::Payoff { "run ÷ the first" } else { "÷ the first" }, rows);
+    for column in &mut grid.columns {
+        let mut keep = rows.iter().map(is_compared);
+        column.cells.retain(|_| keep.next() == Some(true));
+    }
+    let column = |heading, name, show: &dyn Fn(&Metric) -> String| {
+        Column::new(heading, true, &compared, |row| {
+            row.metrics.get(name).map_or(String::new(), show)
+        })
+    };
+    let interval = |ratio: &Metric| {
+        ratio
+            .low
+            .zip(ratio.high)
+            .map_or(String::new(), |(low, high)| format!("{low:.3} to {high:.3}"))
+    };
+    let verdict = |row: &&Row| {
+        row.details.get("vary_verdict").and_then(|it| it.as_str()).unwrap_or_default().into()
+    };
+    grid.columns.extend([
+        column("time", "vary.ratio", &|ratio| format!("{:.3}", ratio.score)),
+        column("interval", "vary.ratio", &interval),
+        column("instructions", "vary.instructions", &|ratio| format!("{:.4}", ratio.score)),
+        Column::new("verdict", false, &compared, verdict),
+    ]);
+    (!compared.is_empty()).then_some(grid)
 }
 
 /// The functions that each pass helped and hurt most.

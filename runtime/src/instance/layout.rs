@@ -67,7 +67,7 @@ impl Entry {
 pub enum Routine {
     /// `(instance, service, immediates, values)`: see [`Service`](super::Service).
     Service,
-    /// `(instance, function, width, values)`: calls a host function that takes and gives only numbers.
+    /// `(function, memory, width, values)`: calls a host function that takes and gives only numbers.
     Host,
     /// `memmove`.
     Move,
@@ -324,7 +324,12 @@ impl Placement {
             (key as u32).wrapping_sub((self.state + self.layout.entries) as u32) as usize;
         let function = (distance / size_of::<Entry>() < self.layout.functions)
             .then(|| FuncId::new(distance / size_of::<Entry>()))?;
-        Some((function, self.kinds.by_kind.get(&((key >> 32) as u32)).copied()))
+        Some((function, self.class_of((key >> 32) as u32)))
+    }
+
+    /// A class whose objects have this kind.
+    pub fn class_of(&self, kind: u32) -> Option<ClassId> {
+        self.kinds.by_kind.get(&kind).copied()
     }
 
     /// Pointers to the entries of a method's implementers, indexed by the kind in a header.

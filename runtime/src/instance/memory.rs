@@ -126,15 +126,19 @@ impl Memory {
         self.range(0, self.len.get()).unwrap_or_default().iter().map(Cell::get).collect()
     }
 
-    /// Lends all its bytes.
+    /// Lends all the bytes of a memory, or none if there is no memory.
     ///
     /// # Safety
     /// `use_bytes` must not reach this memory in any other way.
-    pub(super) unsafe fn with_bytes<T>(&self, use_bytes: impl FnOnce(&mut [u8]) -> T) -> T {
+    #[inline]
+    pub(crate) unsafe fn lend<T>(
+        memory: Option<&Memory>,
+        use_bytes: impl FnOnce(&mut [u8]) -> T,
+    ) -> T {
         // SAFETY: as in `range`; the caller rules out a second reference.
-        use_bytes(unsafe {
-            std::slice::from_raw_parts_mut(self.start() as *mut u8, self.len.get())
-        })
+        use_bytes(memory.map_or(&mut [], |memory| unsafe {
+            std::slice::from_raw_parts_mut(memory.start() as *mut u8, memory.len.get())
+        }))
     }
 
     pub(super) fn write(&self, start: usize, bytes: &[u8]) -> Result<(), TrapKind> {

@@ -288,16 +288,6 @@ impl Instance {
             .during(|| crate::sys::on_host_stack(|| question(&**provider)))
     }
 
-    #[inline]
-    pub(crate) fn run_host(&self, function: FuncId, values: &mut [u128]) -> Result<(), Stop> {
-        let host = self.hosts[function].as_ref().expect("only a host function has this stub");
-        match &self.host_memory {
-            // SAFETY: a host function is given no other way to the instance.
-            Some(memory) => unsafe { memory.with_bytes(|bytes| (host.body)(bytes, values)) },
-            None => (host.body)(&mut [], values),
-        }
-    }
-
     fn call_host(&self, function: FuncId, values: &mut [u128]) -> Result<(), Stop> {
         let host = self.hosts[function].as_ref().expect("only a host function has this stub");
         let (params, results) = (host.signature.params(), host.signature.results());
@@ -305,7 +295,10 @@ impl Instance {
             // SAFETY: the arguments are the program's.
             *bits = unsafe { self.hand_out(ty, *bits) }.bits();
         }
-        self.run_host(function, values)?;
+        // SAFETY: a host function is given no other way to the memory.
+        unsafe {
+            super::Memory::lend(self.host_memory.as_deref(), |bytes| (host.body)(bytes, values))
+        }?;
         for (index, (bits, &ty)) in values.iter_mut().zip(results).enumerate() {
             let (value, signature) =
                 (crate::Value::new(ty, *bits), self.module.functions[function].signature);
@@ -323,10 +316,10 @@ impl Instance {
 /// # Safety
 /// `receiver` must be null or an object.
 unsafe fn key_of(target: usize, receiver: usize) -> u64 {
-    // SAFETY: the caller vouches for it.
     let kind = if receiver == 0 {
         0
     } else {
+        // SAFETY: the caller vouches for it.
         unsafe { crate::heap::Object::new(receiver as u128) }.header().kind()
     };
     u64::from(kind) << 32 | u64::from(target as u32)

@@ -1,12 +1,13 @@
 //! A call into compiled code while it is in progress, and the ways back into the host.
 
 use crate::code::{Caller, MachineFrames, Walker, backtrace_of};
-use crate::instance::{Instance, Service};
-use crate::{Stop, Store, Trap};
+use crate::instance::{Instance, Memory, Service};
+use crate::{HostFunction, Stop, Store, Trap};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use tare_ir::{FuncId, TrapKind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use tare_ir::TrapKind;
 
 /// The stack that a host function or a C function is sure to have.
 pub const HOST_RESERVE: usize = 256 << 10;
@@ -14,6 +15,8 @@ pub const HOST_RESERVE: usize = 256 << 10;
 /// A call into compiled code that is in progress on this thread.
 pub(super) struct Activation<'a> {
     pub store: &'a Store,
+    /// The interrupter's flag, which every call to the host looks at.
+    pub is_interrupted: &'a AtomicBool,
     pub guard: Range<usize>,
     pub stack: Range<usize>,
     pub host_sp: Cell<usize>,
@@ -98,20 +101,21 @@ pub(super) unsafe extern "C" fn serve(
     })
 }
 
-/// The same for a host function that takes and gives only numbers, of which there is room for `width`.
-pub(super) unsafe extern "C" fn call_host(
-    instance: &Instance,
-    function: u32,
+/// The host's side of the host stub, whose frame is `fp`. `host` takes and gives only numbers, of which
+/// there is room for `width`, and its body is an `F`: each has its own copy of this, with that inlined.
+pub(crate) unsafe extern "C" fn call_host<F: Fn(&mut [u8], &mut [u128]) -> Result<(), Stop>>(
+    host: &HostFunction,
+    memory: Option<&Memory>,
     width: usize,
     values: *mut u128,
     fp: usize,
 ) -> usize {
-    // SAFETY: lowering passes a stack slot of that size.
-    in_host(fp, |_| {
-        instance.run_host(FuncId::from_bits(function), unsafe {
-            std::slice::from_raw_parts_mut(values, width)
-        })
-    })
+    // SAFETY: as above; lowering passes a stack slot of that size.
+    let (body, values) = unsafe {
+        (&*(&raw const *host.body).cast::<F>(), std::slice::from_raw_parts_mut(values, width))
+    };
+    // SAFETY: a host function is given no other way to the memory.
+    in_host(fp, |_| unsafe { Memory::lend(memory, |bytes| body(bytes, values)) })
 }
 
 #[inline(always)]
@@ -121,7 +125,7 @@ fn in_host(fp: usize, work: impl FnOnce(&Activation) -> Result<(), Stop>) -> usi
         let escape_to = match catch_unwind(AssertUnwindSafe(|| {
             work(activation).err().map_or(0, |stop| activation.abandon(stop, fp))
         })) {
-            Ok(0) if activation.store.interrupter().is_requested() => {
+            Ok(0) if activation.is_interrupted.load(Relaxed) => {
                 activation.abandon(Stop::Interrupted, fp)
             }
             Ok(escape_to) => escape_to,

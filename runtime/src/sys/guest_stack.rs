@@ -89,6 +89,7 @@ impl GuestStack {
         let top = self.0.addresses().end;
         let activation = Activation {
             store,
+            is_interrupted: store.interrupter().flag(),
             guard: top - STACK - GUARD..top - STACK,
             stack: top - STACK..top,
             host_sp: Cell::new(0),

@@ -7,6 +7,7 @@ mod linux;
 mod x86_64;
 
 pub use activation::HOST_RESERVE;
+pub(crate) use activation::call_host;
 pub use guest_stack::GuestStack;
 pub(crate) use guest_stack::on_host_stack;
 pub use linux::*;

@@ -9,7 +9,8 @@ use clap::value_parser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tare_bench::{
     Error, FORK_FLAG, ForkCommand, Harness, INSTRUCTIONS, Pairing, Plan, Profiler,
-    ProgramAllocation, Progress, Suite, Variant, compare, conclude, write_profiles,
+    ProgramAllocation, Progress, Suite, Variant, compare, compare_variants, conclude,
+    write_profiles,
 };
 use tare_passes::OptionsError;
 use tare_runtime::sys::Callgrind;
@@ -54,7 +55,7 @@ pub struct HarnessArgs {
     /// Decides where each fork places generated code [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
-    /// Repeat for each value of an option; `+` joins a list, as in passes=gvn+dce,dce
+    /// Repeat for each value of an option, or of a pass's as in unroll.limit=4,8; `+` joins a list, as in passes=gvn+dce,dce
     #[arg(long, value_name = "OPTION=A,B,C")]
     pub vary: Vec<Vary>,
     /// Add a profiler; `list` describes them
@@ -123,7 +124,12 @@ impl HarnessArgs {
             Some(theirs) => harness.measure([theirs, &ours]).and_then(|[old, new]| {
                 compare(&conclude(old), &conclude(new), &self.gate.fail_above, Pairing::Interleaved)
             }),
-            None => harness.measure([&ours]).map(|[report]| conclude(report)),
+            None => harness.measure([&ours]).map(|[report]| {
+                let (mut report, varied) =
+                    (conclude(report), self.vary.iter().map(|vary| vary.option.clone()));
+                compare_variants(&mut report, &varied.collect::<Vec<_>>());
+                report
+            }),
         };
         bar.finish_and_clear();
         let report = measured?;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use tare_bench::{CallBench, Input, Launch, PassBench, PayoffBench, RunBench, Subject, Variant};
+use tare_ir::FuncId;
 use tare_jit::ModuleCompiler;
 use tare_passes::InlinePolicy;
 
@@ -14,6 +15,7 @@ use super::harness_args::Job;
 use super::vary::{Vary, variants};
 use super::{CallsCommand, PassesCommand, PayoffCommand, ProgramArgs, RunCommand};
 use crate::Registry;
+use crate::cli::compile::select_functions;
 use crate::cli::compiler_args::{CompilerArgs, bad_input};
 use crate::cli::diagnostics::Diagnostics;
 use crate::cli::entry::entry;
@@ -107,7 +109,7 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
 }
 
 pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
-    let (bench, variants, diagnose) = program(command, registry)?;
+    let (bench, variants, diagnose) = program(command, None, registry)?;
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
@@ -118,8 +120,14 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
 }
 
 pub fn payoff(command: &PayoffCommand, registry: &Registry) -> Result<Job> {
-    let (program, variants, diagnose) = program(&command.program, registry)?;
+    let kernels = match &command.program.file {
+        Some(file) if !command.function.is_empty() => kernels(&subject(file)?, &command.function)?,
+        _ => Vec::new(),
+    };
+    let first = kernels.first().map(|(_, name)| &**name);
+    let (program, variants, diagnose) = program(&command.program, first, registry)?;
     let mut bench = PayoffBench::new(program, &command.pass);
+    bench.functions = kernels.iter().map(|&(id, _)| id).collect();
     bench.by_function = command.by.is_some();
     if bench.by_function && !command.program.shared.harness.counts() {
         bail!(Usage("only counts can tell functions apart; add `--prof instructions`".into()));
@@ -134,16 +142,31 @@ pub fn payoff(command: &PayoffCommand, registry: &Registry) -> Result<Job> {
     })
 }
 
+/// The `#[bench]` functions that match, with their names.
+fn kernels(subject: &Subject, patterns: &[String]) -> Result<Vec<(FuncId, String)>> {
+    let (module, all) = (subject.module(), CallBench::kernels(subject.module()));
+    let matching = select_functions(module, patterns)?.into_iter().filter(|id| all.contains(id));
+    let named: Vec<_> = matching.map(|id| (id, module.functions[id].name.clone())).collect();
+    if named.is_empty() {
+        bail!(
+            "{}: no #[bench] function matches, nor an export that takes an i64 count",
+            module.name
+        );
+    }
+    Ok(named)
+}
+
 /// The program to run, the ways to compile it, and what prints the diagnostics of those.
 fn program(
     command: &RunCommand,
+    invoke: Option<&str>,
     registry: &Registry,
 ) -> Result<(RunBench, Vec<Variant>, impl FnOnce() -> Result<()> + use<>)> {
     let RunCommand { file, args, shared, .. } = command;
     let Some(file) = file else { bail!(Usage("this benchmark needs a FILE".into())) };
     let (mut variants, subject) =
         (shared.variants(&shared.harness.vary, registry, args)?, subject(file)?);
-    let invoke = shared.options.run.invoke.as_deref();
+    let invoke = invoke.or(shared.options.run.invoke.as_deref());
     let entry = entry(invoke, subject.module(), args)?;
     let diagnose = diagnose(&shared.options.compiler, vec![subject.clone()], &mut variants);
     let mut bench = RunBench::new(subject, entry, shared.launch());

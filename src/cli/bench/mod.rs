@@ -151,6 +151,9 @@ struct PayoffCommand {
     /// With --prof instructions, name the functions that each pass helps and hurts most
     #[arg(long, value_name = "WHAT", value_parser = ["function"])]
     by: Option<String>,
+    /// Give rows to each #[bench] function that matches, called with the count in ARGS; `*` is a wildcard
+    #[arg(long, value_name = "PATTERN", conflicts_with = "invoke")]
+    function: Vec<String>,
     #[command(flatten)]
     program: RunCommand,
 }

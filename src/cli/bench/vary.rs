@@ -48,14 +48,18 @@ pub fn variants(
     };
     let (mut variants, mut seen) = (vec![(Variant::new(base), vec![])], vec![]);
     for vary in varied {
-        let arg = find(&known, &vary.option)?;
-        if seen.contains(&arg.get_id()) {
+        let is_of_pass = vary.option.contains('.');
+        let arg = find(&known, if is_of_pass { "pass-option" } else { &vary.option })?;
+        let id = if is_of_pass { &vary.option } else { arg.get_id().as_str() };
+        if seen.contains(&id) {
             bail!(Usage(format!("`{}` is varied twice", vary.option)));
         }
-        seen.push(arg.get_id());
+        seen.push(id);
         for (variant, changes) in std::mem::take(&mut variants) {
             for value in &vary.values {
-                let parsed = parser.clone().try_get_matches_from(word(arg, value)?);
+                let spelled =
+                    if is_of_pass { format!("{}={value}", vary.option) } else { value.clone() };
+                let parsed = parser.clone().try_get_matches_from(word(arg, &spelled)?);
                 let change = parsed.and_then(|parsed| ConfigArgs::from_arg_matches(&parsed));
                 let (change, mut variant) =
                     (change.map_err(|error| Usage(error.to_string()))?, variant.clone());

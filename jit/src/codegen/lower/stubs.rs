@@ -7,18 +7,13 @@ use crate::Lowered;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::FunctionBuilder;
-use tare_ir::{FuncId, Graph, Module, Signature, Type};
-use tare_runtime::instance::{Placement, Routine, Service};
+use tare_ir::{FuncId, Graph, Signature, Type};
+use tare_runtime::instance::{Instance, Routine, Service};
 
-/// A function with the import's signature that hands its arguments to the host, or to the C function
-/// at `native`.
-pub(crate) fn host_stub(
-    isa: &dyn TargetIsa,
-    module: &Module,
-    placement: &Placement,
-    function: FuncId,
-    native: Option<usize>,
-) -> Lowered {
+/// A function with the import's signature that hands its arguments to the host, or to a C function of the user's.
+pub(crate) fn host_stub(isa: &dyn TargetIsa, instance: &Instance, function: FuncId) -> Lowered {
+    let (module, placement, native) =
+        (&**instance.module(), instance.placement(), instance.native(function));
     let (declared, graph) = (module.signature(function), Graph::new(function, &[]));
     let clif = build(isa, signature(declared, CallConv::Tail), |builder| {
         let args = start(builder);
@@ -39,7 +34,11 @@ pub(crate) fn host_stub(
                     declared.results(),
                 )
             }
-            None => lowering.call_host(function, &args),
+            None => lowering.call_host(
+                function,
+                instance.host(function).expect("it is not native"),
+                &args,
+            ),
         };
         builder.ins().return_(&results);
     });
@@ -53,7 +52,12 @@ pub(crate) fn host_stub(
 }
 
 impl Lowering<'_, '_> {
-    fn call_host(&mut self, function: FuncId, args: &[Value]) -> Vec<Value> {
+    fn call_host(
+        &mut self,
+        function: FuncId,
+        [host, memory]: [usize; 2],
+        args: &[Value],
+    ) -> Vec<Value> {
         let width = Service::CallHost.width(self.module, [function.as_u32(), 0]);
         let slot = self.builder.create_sized_stack_slot(ir::StackSlotData::new(
             ir::StackSlotKind::ExplicitSlot,
@@ -62,12 +66,7 @@ impl Lowering<'_, '_> {
         ));
         let values = self.builder.ins().stack_addr(POINTER, slot, 0);
         store_values(self.builder, values, args);
-        let args = [
-            self.load_word(self.placement.instance()),
-            self.address(function.as_u32() as usize),
-            self.address(width),
-            values,
-        ];
+        let args = [self.address(host), self.address(memory), self.address(width), values];
         self.call_c(Routine::Host, &args);
         let results = self.module.signature(function).results().iter().zip((0..).step_by(16));
         let results: Vec<_> = results

@@ -69,12 +69,14 @@ fn join(a: Span, b: Span) -> Span {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
+type Spans = SmallVec<[Span; 2]>;
+
 /// Where each shared value is live, and the hull of every value.
 fn live_spans(
     function: &Function,
     live: &Liveness,
     is_shared: &SideTable<Value, bool>,
-) -> (SideTable<Value, SmallVec<[Span; 2]>>, SideTable<Value, Span>) {
+) -> (SideTable<Value, Spans>, SideTable<Value, Span>) {
     let count = function.values.len();
     let (mut spans, mut hulls) =
         (SideTable::new(count, SmallVec::<[Span; 2]>::new()), SideTable::new(count, (u32::MAX, 0)));

@@ -3,6 +3,9 @@
 
 mod frames;
 mod operations;
+mod watch;
+
+pub use watch::{Held, Moment, Seen, Watcher};
 
 use frames::{Frame, Stack};
 use rustc_hash::FxHashMap;
@@ -67,6 +70,7 @@ pub(crate) unsafe fn call(
     c_stack: &mut GuestStack,
     entry: &Entry,
     values: &mut [u128],
+    watcher: Option<&mut Watcher>,
 ) -> Result<(), Stop> {
     let (instance, function) = entry.target();
     let args = &values[..instance.module().signature(function).params().len()];
@@ -78,7 +82,7 @@ pub(crate) unsafe fn call(
         passing: args.to_vec(),
         thrown_from: None,
     };
-    let outcome = machine.enter(entry).and_then(|()| machine.run());
+    let outcome = machine.enter(entry).and_then(|()| machine.run(watcher));
     outcome.map_err(|stop| {
         stop.with_frames(|| match machine.thrown_from.take() {
             Some(frames) if machine.stack.frames.is_empty() => frames,
@@ -101,10 +105,20 @@ struct Machine<'a> {
 }
 
 impl<'a> Machine<'a> {
-    fn run(&mut self) -> Result<(), Stop> {
-        while let Some(&Frame { instance, body, block, next, base }) = self.stack.frames.last() {
+    fn run(&mut self, mut watcher: Option<&mut Watcher>) -> Result<(), Stop> {
+        while let Some(frame @ &Frame { instance, body, block, next, base }) =
+            self.stack.frames.last()
+        {
             let graph = &body.graph;
             let node = graph.body(block).get(next).copied().unwrap_or(graph.terminator(block));
+            if let Some(watcher) = &mut watcher {
+                watcher(&Moment {
+                    frame,
+                    values: &self.stack.values[base..],
+                    node,
+                    depth: self.stack.frames.len(),
+                })?;
+            }
             self.stack.top().next += 1;
             let op = graph.op(node);
             if let Op::Project(index) = op {

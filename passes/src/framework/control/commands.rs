@@ -63,6 +63,7 @@ impl Control {
     }
 
     fn add_line(&mut self, line: &str, place: &str) -> Result<(), OptionsError> {
+        self.sources.push(("compile-command", line.into()));
         let is_separator = |character: char| character == ',' || character.is_whitespace();
         let (name, rest) = line.split_once(is_separator).unwrap_or((line, ""));
         let rest = rest.trim_start_matches(is_separator);

@@ -30,6 +30,7 @@ impl Directive {
 impl Control {
     /// Adds the directives in `text`, the content of `file`: a list of entries, or just one.
     pub fn add_directives(&mut self, file: &str, text: &str) -> Result<(), OptionsError> {
+        self.sources.push(("directives", text.into()));
         let file = file.escape_debug();
         let entries = entries::parse(text).map_err(|error| {
             OptionsError(format!("{file}: {}", error.to_string().replace(char::is_control, " ")))

@@ -10,13 +10,28 @@ use directives::Directive;
 use tare_ir::module::Function;
 
 /// What the user said about particular functions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Control {
     commands: Vec<Command>,
     from_files: usize,
     directives: Vec<Directive>,
     /// HotSpot's commands and options that have no counterpart, quoted.
     ignored: Vec<String>,
+    /// Each command and each file of directives as it was given, with its option's name.
+    sources: Vec<(&'static str, String)>,
+}
+
+/// Results record a digest of this, so it stays as it was released.
+impl std::fmt::Debug for Control {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Control { commands, from_files, directives, ignored, sources: _ } = self;
+        f.debug_struct("Control")
+            .field("commands", commands)
+            .field("from_files", from_files)
+            .field("directives", directives)
+            .field("ignored", ignored)
+            .finish()
+    }
 }
 
 /// One rule's word on a call.
@@ -31,6 +46,10 @@ impl Control {
     /// Whether there is no command and no directive.
     pub fn is_empty(&self) -> bool {
         self.commands.is_empty() && self.directives.is_empty() && self.ignored.is_empty()
+    }
+
+    pub(crate) fn sources(&self) -> &[(&'static str, String)] {
+        &self.sources
     }
 
     /// Whether a command or a directive asks for the function's assembly.

@@ -14,17 +14,18 @@ const HOT_IN_FUNCTION: u64 = 24;
 
 type Source = Box<dyn Fn(FuncId) -> Option<FunctionProfile> + Send + Sync>;
 
-pub(crate) struct Feedback {
+/// The counts that a compile can go by.
+pub struct Feedback {
     source: Source,
     functions: Memo<Option<FunctionProfile>>,
     /// None if the profile is partial: its functions were counted for different times.
     hot_from: Option<u64>,
     is_live: bool,
-    pub reports_misses: bool,
+    reports_misses: bool,
 }
 
 impl Feedback {
-    pub fn new(
+    pub(crate) fn new(
         module: &Arc<Module>,
         profile: &Arc<BranchProfile>,
     ) -> Result<Feedback, OptionsError> {
@@ -49,7 +50,7 @@ impl Feedback {
         Ok(feedback)
     }
 
-    pub fn live(module: &Module, source: Source, reports_misses: bool) -> Feedback {
+    pub(crate) fn live(module: &Module, source: Source, reports_misses: bool) -> Feedback {
         Feedback {
             source,
             functions: Memo::new(module.functions.len()),
@@ -69,17 +70,24 @@ impl Feedback {
         self.functions.slot(function).get_or_init(read).as_ref()
     }
 
+    /// Whether the code should say with [`Op::Miss`](tare_ir::Op::Miss) when a guess fails.
+    pub fn reports_misses(&self) -> bool {
+        self.reports_misses
+    }
+
+    /// Whether each function was counted only until it was optimized, and some not at all.
     pub fn is_partial(&self) -> bool {
         self.hot_from.is_none()
     }
 
+    /// Whether the function is known never to run.
     pub fn never_runs(&self, function: FuncId) -> bool {
         !self.is_live
             && self.of(function).is_none_or(|counts| counts.entries == 0 && !self.is_partial())
     }
 
     /// With live feedback, a number that changes when the function does something for the first time.
-    pub fn gist(&self, function: FuncId) -> Option<u64> {
+    pub(crate) fn gist(&self, function: FuncId) -> Option<u64> {
         let seen = self.of(function).filter(|_| self.is_live).map_or(0, |counts| {
             let edges = counts
                 .branches
@@ -124,7 +132,7 @@ impl Feedback {
     }
 
     /// Puts the counts on the edges of a graph that has just been built.
-    pub fn weigh_edges(&self, graph: &mut Graph) {
+    pub(crate) fn weigh_edges(&self, graph: &mut Graph) {
         let Some(FunctionProfile { branches, .. }) = self.of(graph.function()) else { return };
         for (block, offset, nth) in branches_of(graph) {
             let found =

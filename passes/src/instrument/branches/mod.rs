@@ -7,7 +7,8 @@ mod counting;
 mod feedback;
 
 pub(crate) use counting::Counters;
-pub(crate) use feedback::{Feedback, Names};
+pub use feedback::Feedback;
+pub(crate) use feedback::Names;
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -2,7 +2,7 @@
 
 use super::Rules;
 use super::Simpler::{self, Constant, Same};
-use tare_ir::{Cond, IntOp, Node, Op, Type};
+use tare::ir::{Cond, IntOp, Node, Op, Type};
 
 impl Rules<'_> {
     #[inline]

@@ -3,8 +3,8 @@
 
 use super::Rules;
 use super::Simpler::{self, Constant, Same};
-use tare_ir::IntOp::*;
-use tare_ir::{DivOp, Node};
+use tare::ir::IntOp::*;
+use tare::ir::{DivOp, Node};
 
 impl Rules<'_> {
     pub(super) fn divide(&mut self, node: Node, op: DivOp) -> Option<Simpler> {

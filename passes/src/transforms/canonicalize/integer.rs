@@ -2,8 +2,8 @@
 
 use super::Rules;
 use super::Simpler::{self, Constant, Same};
-use tare_ir::IntOp::{self, *};
-use tare_ir::{Access, Conversion, Node, Op};
+use tare::ir::IntOp::{self, *};
+use tare::ir::{Access, Conversion, Node, Op};
 
 impl Rules<'_> {
     #[inline]
@@ -99,8 +99,8 @@ impl Rules<'_> {
         all & match self.graph.op(node) {
             Op::Compare(_) | Op::FloatCompare(_) | Op::IsClass(_) | Op::Test(_) => 1,
             Op::Int(Clz | Ctz | Popcnt) => 0x7f,
-            Op::Load(Access::U8, _) | Op::GetElement(tare_ir::Storage::U8) => 0xff,
-            Op::Load(Access::U16, _) | Op::GetElement(tare_ir::Storage::U16) => 0xffff,
+            Op::Load(Access::U8, _) | Op::GetElement(tare::ir::Storage::U8) => 0xff,
+            Op::Load(Access::U16, _) | Op::GetElement(tare::ir::Storage::U16) => 0xffff,
             Op::ArrayLen => 0x7fff_ffff,
             Op::Load(Access::U32, _) | Op::Convert(Conversion::ExtendU) => 0xffff_ffff,
             op @ Op::Int(And) => right(op).unwrap_or(all),

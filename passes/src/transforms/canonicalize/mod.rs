@@ -11,9 +11,9 @@ mod divide;
 mod integer;
 mod objects;
 
-use crate::{Context, Pass, Remarks};
-use tare_ir::module::ConstOp;
-use tare_ir::{Cond, Graph, IntOp, Module, Node, Op, Pos, Type};
+use tare::ir::module::ConstOp;
+use tare::ir::{Cond, Graph, IntOp, Module, Node, Op, Pos, Type};
+use tare::{Context, Pass, Remarks};
 
 pub struct Canonicalize;
 
@@ -101,7 +101,7 @@ impl Rules<'_> {
         for (slot, input) in bits.iter_mut().zip(graph.inputs(node)) {
             *slot = graph.bits(input)?;
         }
-        let result = tare_ir::eval::fold(graph, node, &bits)? as i128;
+        let result = tare::ir::eval::fold(graph, node, &bits)? as i128;
         Some(if self.ty == Type::None { Simpler::Needless } else { Simpler::Constant(result) })
     }
 

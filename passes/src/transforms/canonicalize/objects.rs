@@ -2,7 +2,7 @@
 
 use super::Rules;
 use super::Simpler::{self, Constant, Same};
-use tare_ir::{Node, Op};
+use tare::ir::{Node, Op};
 
 impl Rules<'_> {
     pub(super) fn object(&mut self, node: Node) -> Option<Simpler> {

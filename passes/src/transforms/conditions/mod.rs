@@ -8,11 +8,14 @@
 
 mod thread;
 
-use crate::analysis::facts::{Facts, Test};
-use crate::{Context, Pass, Remarks};
 use rustc_hash::FxHashMap;
-use tare_ir::analysis::{Cfg, Dominators};
-use tare_ir::{Block, Effect, Graph, Node, Op, Type};
+use tare::ir::{Block, Cfg, Dominators, Effect, Graph, Node, Op, Type};
+use tare::pass::PassOption;
+use tare::pass::facts::{Facts, Test};
+use tare::{Context, Pass, Remarks};
+
+const THREAD: PassOption =
+    PassOption::new("thread", 12, "the most nodes in a block that is copied to thread a jump");
 
 pub struct Conditions;
 
@@ -25,7 +28,11 @@ impl Pass for Conditions {
         "drops branches and checks that earlier ones decide, threads jumps"
     }
 
-    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+    fn options(&self) -> &[PassOption] {
+        &[THREAD]
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let cfg = Cfg::new(graph);
         let dominators = Dominators::new(&cfg);
         let facts = Facts::new(graph, &cfg, &dominators);
@@ -41,7 +48,7 @@ impl Pass for Conditions {
             }
         }
         drop_checks(graph, &dominators, &facts, remarks);
-        thread::apply(graph, &threads, remarks);
+        thread::apply(graph, &threads, context.option(THREAD), remarks);
         for (block, holds) in decided {
             remarks.applied(graph, graph.terminator(block), || {
                 format!("this condition is always {holds} here")

@@ -3,15 +3,13 @@
 //! The copy does all that the block did, in the same order. A loop's header is never copied, as
 //! that would give the loop a second way in. Each arm gets one copy at most.
 
-use crate::Remarks;
-use crate::analysis::facts::{Facts, Test};
 use smallvec::SmallVec;
-use tare_ir::analysis::Cfg;
-use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, Graph, Node, Op, Type};
+use tare::Remarks;
+use tare::ir::edit::{RegionCopier, redirect};
+use tare::ir::{Block, Cfg, Graph, Node, Op, Type};
+use tare::pass::facts::{Facts, Test};
 
 const MAX_FIXED_NODES: usize = 3;
-const MAX_NODES: usize = 12;
 const MAX_PARAMS: usize = 32;
 
 /// A block, and the edges into it on which its condition is known.
@@ -39,7 +37,7 @@ pub(super) fn find(graph: &Graph, cfg: &Cfg, facts: &Facts, block: Block) -> Opt
             && let [x, y] = [0, 1].map(|index| passed(graph.input(condition, index)))
             && let (Some(a), Some(b)) = (graph.bits(x), graph.bits(y))
         {
-            let bits = tare_ir::eval::evaluate(op, Type::I32, graph.ty(x), &[a, b])?.ok()?;
+            let bits = tare::ir::eval::evaluate(op, Type::I32, graph.ty(x), &[a, b])?.ok()?;
             return Some((way, bits != 0));
         }
         let test = Test::seen_through(graph, condition, passed);
@@ -49,7 +47,12 @@ pub(super) fn find(graph: &Graph, cfg: &Cfg, facts: &Facts, block: Block) -> Opt
     (!ways.is_empty()).then_some(Thread { block, ways })
 }
 
-pub(super) fn apply(graph: &mut Graph, threads: &[Thread], remarks: &mut Remarks) {
+pub(super) fn apply(
+    graph: &mut Graph,
+    threads: &[Thread],
+    max_nodes: usize,
+    remarks: &mut Remarks,
+) {
     if threads.is_empty() {
         return;
     }
@@ -57,9 +60,9 @@ pub(super) fn apply(graph: &mut Graph, threads: &[Thread], remarks: &mut Remarks
     // Later blocks go first, so that a copy of an earlier one inherits its threaded edges.
     for &Thread { block, ref ways } in threads.iter().take(RegionCopier::MAX_REGIONS).rev() {
         let (size, end) = (RegionCopier::size(graph, &[block]), graph.terminator(block));
-        if size > MAX_NODES {
+        if size > max_nodes {
             remarks.missed(graph, end, || {
-                format!("this branch is not threaded: its block has {size} nodes, over {MAX_NODES}")
+                format!("this branch is not threaded: its block has {size} nodes, over {max_nodes}")
             });
             continue;
         }

@@ -2,7 +2,7 @@
 
 use super::report::{Cause, Fates, Life};
 use smallvec::SmallVec;
-use tare_ir::{Graph, Module, Node, Op, Type};
+use tare::ir::{Graph, Module, Node, Op, Type};
 
 /// Objects that refer to each other by index.
 #[derive(Clone, Default)]

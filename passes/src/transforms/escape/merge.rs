@@ -2,7 +2,7 @@
 
 use super::heap::{Editor, Heap, Object, Value};
 use super::report::{Cause, Why};
-use tare_ir::{Block, Node};
+use tare::ir::{Block, Node};
 
 /// Materializing one object can undo the match of another. After this many tries nothing matches.
 const MAX_TRIES: usize = 4;
@@ -129,7 +129,7 @@ impl Arrival {
         if graph.edges(*source).len() > 1 {
             let (edge, between) = (graph.edges(*source)[*index], graph.add_block());
             let pos = graph.pos(graph.terminator(*source));
-            graph.terminate(between, tare_ir::Op::Jump, &[], &[edge.weighted(0)], pos);
+            graph.terminate(between, tare::ir::Op::Jump, &[], &[edge.weighted(0)], pos);
             graph.set_cold(between, graph.is_cold(*source) || graph.is_cold(edge.target()));
             let detour = graph.edge(between, &[]).weighted(edge.weight());
             graph.set_edge(*source, *index, detour);

@@ -19,10 +19,10 @@ mod names;
 mod report;
 mod walk;
 
-use crate::{Context, Pass, Remarks};
 use names::Names;
 use rustc_hash::FxHashSet;
-use tare_ir::{Block, Graph, Node};
+use tare::ir::{Block, Graph, Node};
+use tare::{Context, Pass, Remarks};
 use walk::Walk;
 
 /// The runs that may keep objects virtual around loops.

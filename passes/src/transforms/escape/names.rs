@@ -1,8 +1,7 @@
 //! The references that may stand for a virtual object, and where each is live.
 
-use crate::Remarks;
-use tare_ir::analysis::{Cfg, Dominators, Groups, SideTable};
-use tare_ir::{Block, Graph, Module, Node, Op, Type};
+use tare::Remarks;
+use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Module, Node, Op, SideTable, Type};
 
 const MAX_FIELDS: usize = 32;
 const MAX_ELEMENTS: i64 = 8;

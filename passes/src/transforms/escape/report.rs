@@ -1,9 +1,8 @@
 //! What became of each allocation, for the remarks.
 
 use super::names::Kind;
-use crate::Remarks;
-use tare_ir::analysis::Groups;
-use tare_ir::{EntityRef, Graph, Module, Node, Op};
+use tare::Remarks;
+use tare::ir::{EntityRef, Graph, Groups, Module, Node, Op};
 
 /// The lives of the virtual objects. One begins at an allocation or where several meet.
 #[derive(Default)]

@@ -1,10 +1,11 @@
 //! A plan as remarks.
 
 use super::plan::{Candidate, Plan};
-use crate::analysis::call_sites::{Call, Method};
-use crate::{Context, Decision, Reason, Remark, Remarks};
-use tare_ir::module::ConstOp;
-use tare_ir::{HeapType, RefType};
+use tare::ir::module::ConstOp;
+use tare::ir::{HeapType, RefType};
+use tare::pass::call_sites::{Call, Method};
+use tare::pass::{Decision, Reason};
+use tare::{Context, Remarks};
 
 impl Plan<'_> {
     /// Remarks on each call, followed by those inside it. A later round tells only of what it inlines.
@@ -20,17 +21,8 @@ impl Plan<'_> {
             let reason = if callee.is_none() { receivers(context, call) } else { None }
                 .unwrap_or_else(|| reason.clone());
             let method = call.method.map(|method| name_of(context, method));
-            remarks.add(|| {
-                Remark::Inline(Decision {
-                    root,
-                    site,
-                    callee,
-                    method,
-                    depth,
-                    inlined: body.is_some(),
-                    reason,
-                })
-            });
+            let decision = Decision::new(root, site, callee, body.is_some(), reason);
+            remarks.decided(decision.at_depth(depth).through(method));
             stack.extend(body.iter().flat_map(|(_, inside)| inside.clone().rev()));
         }
     }
@@ -77,13 +69,18 @@ fn receivers(context: &Context, call: &Call) -> Option<Reason> {
                 ConstOp::Function(function) => Some(Some(module.functions[function].name.clone())),
                 _ => Some(None),
             };
-            let mut names: Vec<_> = tables
-                .iter()
-                .map(held)
-                .collect::<Option<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-                .collect();
+            let mut names: Vec<_> = match tables.iter().map(held).collect::<Option<Vec<_>>>() {
+                Some(held) => held.into_iter().flatten().collect(),
+                // Tables of one class differ, so it can be whatever fits.
+                None => {
+                    let slot = module.declared_field(field)?.heap();
+                    let referable = module.functions.values().filter(|function| function.escapes);
+                    let fitting = referable.filter(|function| {
+                        module.is_subtype(HeapType::Signature(function.signature), slot)
+                    });
+                    fitting.map(|function| function.name.clone()).collect()
+                }
+            };
             names.sort();
             names.dedup();
             names

@@ -15,8 +15,9 @@ pub(crate) use prune::prune;
 pub(crate) use recursion::{UnrollRecursion, may_unroll};
 pub(crate) use splice::Splicer;
 
-use crate::{Context, Pass, Remarks};
-use tare_ir::Graph;
+use tare::ir::Graph;
+use tare::pass::{InlineLimits, PassOption};
+use tare::{Context, Pass, Remarks};
 
 pub(crate) struct Inline {
     /// Whether an earlier round has spoken of the calls that stay.
@@ -35,6 +36,10 @@ impl Pass for Inline {
 
     fn description(&self) -> &'static str {
         "replaces calls with their callees' bodies"
+    }
+
+    fn options(&self) -> &[PassOption] {
+        InlineLimits::OPTIONS
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {

@@ -1,13 +1,14 @@
 //! Deciding every call, before any graph changes.
 
-use crate::analysis::call_sites::{Argument, Call, Prepared, calls_of, is_free};
-use crate::branches::Feedback;
-use crate::{Context, InlineLimits, InlinePolicy, Reason, Remarks};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
-use tare_ir::module::{FunctionKind, InlineHint};
-use tare_ir::{FuncId, Graph, Site};
+use tare::ir::module::{FunctionKind, InlineHint};
+use tare::ir::{FuncId, Graph, Site};
+use tare::pass::call_sites::{Argument, Call, Prepared, calls_of, is_free};
+use tare::pass::profile::Feedback;
+use tare::pass::{InlineLimits, Reason};
+use tare::{Context, InlinePolicy, Remarks};
 
 /// The tree of calls. The root's own come first; an inlined call's follow as one run.
 pub(super) struct Plan<'a> {
@@ -46,7 +47,7 @@ impl<'a> Plan<'a> {
         let hot_from = context.feedback().map_or(0, |feedback| feedback.hot_from(graph.function()));
         let candidates = Vec::with_capacity(calls.len());
         let plan = Plan { root: graph.function(), own: 0..calls.len(), candidates };
-        let (limits, queue) = (&context.options().limits, BinaryHeap::new());
+        let (limits, queue) = (context.inline_limits(), BinaryHeap::new());
         let mut planner = Planner {
             plan,
             graph,
@@ -71,7 +72,7 @@ struct Planner<'a, 'g> {
     graph: &'g Graph,
     hot_from: u64,
     context: &'a Context,
-    limits: &'a InlineLimits,
+    limits: InlineLimits,
     own_size: u32,
     /// The nodes copied in so far.
     gained: u32,
@@ -235,8 +236,8 @@ impl<'a> Planner<'a, '_> {
     /// What the user said about calls to `callee`, unless it is left to the heuristic.
     fn order_for(&self, callee: FuncId) -> Option<Verdict> {
         let (options, functions) = (self.context.options(), &self.context.module().functions);
-        if let Some(wish) = options.control.wish(&functions[self.plan.root], &functions[callee]) {
-            return Some((wish.inline, Reason::Rule(wish.rule.into())));
+        if let Some((inline, rule)) = self.context.inlining_rule(self.plan.root, callee) {
+            return Some((inline, Reason::Rule(rule.into())));
         }
         match (options.inline, functions[callee].hint) {
             (InlinePolicy::Never, _) => Some((false, Reason::Policy(InlinePolicy::Never))),
@@ -244,14 +245,14 @@ impl<'a> Planner<'a, '_> {
                 Some((hint == InlineHint::Always, Reason::Attribute(hint)))
             }
             (InlinePolicy::Always, _) => Some((true, Reason::Policy(InlinePolicy::Always))),
-            (InlinePolicy::Heuristic, _) => None,
+            _ => None,
         }
     }
 
     /// The heuristic. Without the body, it assumes the best about it.
     fn weigh(&self, index: usize, callee: FuncId, size: u32, body: Option<&Prepared>) -> Verdict {
         let (candidate, limits, functions) =
-            (&self.plan.candidates[index], self.limits, &self.context.module().functions);
+            (&self.plan.candidates[index], &self.limits, &self.context.module().functions);
         let (call, function) = (&candidate.call, &functions[callee]);
         if call.cold || candidate.count == Some(0) {
             return (false, Reason::Cold);
@@ -278,7 +279,7 @@ impl<'a> Planner<'a, '_> {
         let used = call.args.iter().enumerate().filter(|&(param, _)| is_used(param));
         let count = |kind| used.clone().filter(|&(_, &arg)| arg == kind).count().min(4) as u32;
         let may_return_new =
-            self.context.module().signature(callee).results() == [tare_ir::Type::Ref];
+            self.context.module().signature(callee).results() == [tare::ir::Type::Ref];
         let returns_new = body.map_or(may_return_new, |body| body.returns_new);
         let (constants, allocations) =
             (count(Argument::Constant), count(Argument::Allocation) + u32::from(returns_new));

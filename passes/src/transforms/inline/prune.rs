@@ -4,8 +4,9 @@
 //! it has only read, and passed checks that it will pass again. O(nodes).
 
 use smallvec::SmallVec;
-use tare_ir::analysis::{Cfg, SideTable, cold_blocks};
-use tare_ir::{Block, Effect, Graph, Module, Node, Op, Pos, TrapKind};
+use tare::ir::{
+    Block, Cfg, Effect, Graph, Module, Node, Op, Pos, SideTable, TrapKind, cold_blocks,
+};
 
 /// An edge is rare if its siblings together are taken this many times as often.
 const RARE: u64 = 8;

@@ -5,13 +5,14 @@
 
 use super::Splicer;
 
-use crate::analysis::call_sites::{Call, calls_of, size_of};
-use crate::{Context, Pass, Remarks};
+use tare::pass::PassOption;
+use tare::pass::call_sites::{Call, calls_of, size_of};
+use tare::{Context, Pass, Remarks};
 
-use tare_ir::{FuncId, Graph, Module};
+use tare::ir::{FuncId, Graph, Module};
 
-/// The nodes that a function may gain.
-const MAX_GAIN: u32 = 100;
+const GAIN: PassOption =
+    PassOption::new("gain", 100, "the nodes that a function may gain").at_most(100000);
 
 pub(crate) struct UnrollRecursion;
 
@@ -24,9 +25,17 @@ impl Pass for UnrollRecursion {
         "copies a small function's body into its several calls to itself"
     }
 
+    fn options(&self) -> &[PassOption] {
+        &[GAIN]
+    }
+
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let id = graph.function();
-        if !may_unroll(context.module(), id) || graph.is_osr() || context.forbids_inlining(id, id) {
+        let max_gain = context.option(GAIN) as u32;
+        if !is_tree_recursive(context.module(), id, max_gain)
+            || graph.is_osr()
+            || context.forbids_inlining(id, id)
+        {
             return;
         }
         let mut body = graph.clone();
@@ -36,7 +45,7 @@ impl Pass for UnrollRecursion {
         loop {
             let calls = self_calls(graph);
             gained += size * calls.len() as u32;
-            if calls.len() < 2 || gained > MAX_GAIN {
+            if calls.len() < 2 || gained > max_gain {
                 return;
             }
             for &Call { block, index, .. } in calls.iter().rev() {
@@ -57,8 +66,12 @@ impl Pass for UnrollRecursion {
 
 /// Judges by the module's quick scan alone.
 pub(crate) fn may_unroll(module: &Module, id: FuncId) -> bool {
+    is_tree_recursive(module, id, GAIN.default())
+}
+
+fn is_tree_recursive(module: &Module, id: FuncId, max_gain: u32) -> bool {
     let function = &module.functions[id];
-    function.size <= 3 * MAX_GAIN
+    function.size <= 3 * max_gain
         && function.callees.iter().filter(|&&callee| callee == id).count() > 1
 }
 

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use smallvec::SmallVec;
-use tare_ir::{Block, CallMode, EntityRef, Graph, Module, Node, Op, Pos, SecondaryMap, Type};
+use tare::ir::{Block, CallMode, EntityRef, Graph, Module, Node, Op, Pos, SecondaryMap, Type};
 
 pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
     let mut splicer = Splicer::new(graph, module);

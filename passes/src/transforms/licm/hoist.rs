@@ -1,19 +1,21 @@
 //! Finding the invariant reads and checks, and taking them out of their loops.
 
-use crate::Remarks;
-use crate::analysis::alias::{Classes, loop_writes};
-use crate::analysis::loop_nest::LoopNest;
-use tare_ir::analysis::{SideTable, cold_blocks};
-use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, Effect, Graph, Module, Node, Op};
+use tare::Remarks;
+use tare::ir::edit::{RegionCopier, redirect};
+use tare::ir::{Block, Effect, Graph, Module, Node, Op, SideTable, cold_blocks};
+use tare::pass::alias::{Classes, loop_writes};
+use tare::pass::loop_nest::LoopNest;
 
 /// Bounds the work for each node.
 const MAX_LOOPS_LEFT: usize = 4;
-/// The largest loop that is peeled.
-const MAX_FIXED_NODES: usize = 48;
-const MAX_NODES: usize = 160;
 
-pub(super) fn hoist(graph: &mut Graph, nest: &LoopNest, module: &Module, remarks: &mut Remarks) {
+pub(super) fn hoist(
+    graph: &mut Graph,
+    nest: &LoopNest,
+    module: &Module,
+    max_peeled: usize,
+    remarks: &mut Remarks,
+) {
     let writes = |op| Classes::written_by(op, module);
     let mut plan = Plan {
         graph,
@@ -25,13 +27,14 @@ pub(super) fn hoist(graph: &mut Graph, nest: &LoopNest, module: &Module, remarks
         hoisted: Vec::new(),
         peeled: Vec::new(),
     };
-    plan.make(remarks);
+    // Pure nodes are not counted yet, and are usually the larger part.
+    plan.make(3 * max_peeled / 10, remarks);
     let Plan { mut hoisted, mut peeled, .. } = plan;
     hoisted.sort_by_key(|&(header, ..)| header);
     peeled.sort_by_key(|&(header, _)| header);
     let preheaders = move_out(graph, nest, &hoisted);
     if !peeled.is_empty() {
-        peel(graph, nest, &peeled, &preheaders, remarks);
+        peel(graph, nest, &peeled, &preheaders, max_peeled, remarks);
     }
 }
 
@@ -64,7 +67,7 @@ impl Plan<'_> {
         self.inside(header) - 2
     }
 
-    fn make(&mut self, remarks: &mut Remarks) {
+    fn make(&mut self, max_fixed: usize, remarks: &mut Remarks) {
         let (graph, nest) = (self.graph, self.nest);
         let cold = cold_blocks(graph, &nest.cfg);
         for &header in nest.loops.headers() {
@@ -73,7 +76,7 @@ impl Plan<'_> {
             let is_forward = |&(source, _): &(Block, u32)| !nest.cfg.is_retreating(source, header);
             let size: Option<usize> = nest.innermost_blocks(header).map(size);
             self.may_peel[header] = nest.entries(header).iter().all(is_forward)
-                && size.is_some_and(|size| size <= MAX_FIXED_NODES);
+                && size.is_some_and(|size| size <= max_fixed);
         }
         // Whether a block ends before its loop has chosen a way or done anything observable.
         let mut ends_quietly = SideTable::new(graph.block_count(), false);
@@ -190,6 +193,7 @@ fn peel(
     nest: &LoopNest,
     peeled: &[(Block, Node)],
     preheaders: &SideTable<Block, Option<Block>>,
+    max_nodes: usize,
     remarks: &mut Remarks,
 ) {
     let mut groups: Vec<_> = peeled.chunk_by(|a, b| a.0 == b.0).collect();
@@ -201,7 +205,7 @@ fn peel(
         let header = group[0].0;
         let blocks = nest.innermost_blocks(header).expect("only innermost loops are peeled");
         let size = RegionCopier::size(graph, blocks);
-        if size > MAX_NODES {
+        if size > max_nodes {
             remarks.missed(graph, group[0].1, || {
                 format!("this stays in its loop, which has {size} nodes: too many to peel")
             });

@@ -10,9 +10,15 @@
 mod hoist;
 mod rotate;
 
-use crate::analysis::loop_nest::LoopNest;
-use crate::{Context, Pass, Remarks};
-use tare_ir::Graph;
+use tare::ir::Graph;
+use tare::pass::PassOption;
+use tare::pass::loop_nest::LoopNest;
+use tare::{Context, Pass, Remarks};
+
+const ROTATE: PassOption =
+    PassOption::new("rotate", 16, "the most nodes in a loop's test that is copied");
+const PEEL: PassOption =
+    PassOption::new("peel", 160, "the most nodes in a loop whose first round is peeled");
 
 pub struct Licm;
 
@@ -25,13 +31,20 @@ impl Pass for Licm {
         "rotates loops, and moves invariant reads and checks out of them"
     }
 
+    fn options(&self) -> &[PassOption] {
+        &[ROTATE, PEEL]
+    }
+
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let mut nest = LoopNest::new(graph);
-        if nest.as_ref().is_some_and(|nest| rotate::rotate(graph, nest, remarks)) {
+        if nest
+            .as_ref()
+            .is_some_and(|nest| rotate::rotate(graph, nest, context.option(ROTATE), remarks))
+        {
             nest = LoopNest::new(graph);
         }
         if let Some(nest) = nest {
-            hoist::hoist(graph, &nest, context.module(), remarks);
+            hoist::hoist(graph, &nest, context.module(), context.option(PEEL), remarks);
         }
     }
 }

@@ -1,19 +1,23 @@
 //! Loop rotation: a loop that tests at its top gets a copy of the test in front, which leaves the
 //! original at the bottom. A round then takes one branch rather than a branch and a jump.
 
-use crate::Remarks;
-use crate::analysis::loop_nest::LoopNest;
 use std::cmp::Reverse;
-use tare_ir::edit::{RegionCopier, redirect};
-use tare_ir::{Block, EntityRef, Graph, Node};
-
-const MAX_NODES: usize = 16;
+use tare::Remarks;
+use tare::ir::edit::{RegionCopier, redirect};
+use tare::ir::{Block, EntityRef, Graph, Node};
+use tare::pass::loop_nest::LoopNest;
 
 /// Returns whether the graph changed.
-pub(super) fn rotate(graph: &mut Graph, nest: &LoopNest, remarks: &mut Remarks) -> bool {
+pub(super) fn rotate(
+    graph: &mut Graph,
+    nest: &LoopNest,
+    max_nodes: usize,
+    remarks: &mut Remarks,
+) -> bool {
     let headers = nest.loops.headers().iter();
-    let mut tests: Vec<_> =
-        headers.filter_map(|&header| Some((header, top_test(graph, nest, header)?))).collect();
+    let mut tests: Vec<_> = headers
+        .filter_map(|&header| Some((header, top_test(graph, nest, header, max_nodes)?)))
+        .collect();
     if tests.is_empty() {
         return false;
     }
@@ -22,14 +26,14 @@ pub(super) fn rotate(graph: &mut Graph, nest: &LoopNest, remarks: &mut Remarks) 
     let mut copier = RegionCopier::new(graph);
     tests.retain(|&(header, _)| {
         let (size, test) = (RegionCopier::size(graph, &[header]), graph.terminator(header));
-        if size <= MAX_NODES {
+        if size <= max_nodes {
             remarks.applied(graph, test, || "this loop now tests at its bottom".into());
         } else {
             remarks.missed(graph, test, || {
-                format!("this loop is not rotated: its test has {size} nodes, over {MAX_NODES}")
+                format!("this loop is not rotated: its test has {size} nodes, over {max_nodes}")
             });
         }
-        size <= MAX_NODES
+        size <= max_nodes
     });
     // One header may lead straight to another. Later ones go first, so that the copy of an earlier
     // one inherits the edge to their copies.
@@ -48,13 +52,13 @@ pub(super) fn rotate(graph: &mut Graph, nest: &LoopNest, remarks: &mut Remarks) 
 }
 
 /// The edge by which the header stays in a loop that has no test at its bottom.
-fn top_test(graph: &Graph, nest: &LoopNest, header: Block) -> Option<usize> {
+fn top_test(graph: &Graph, nest: &LoopNest, header: Block, max_nodes: usize) -> Option<usize> {
     let staying = nest.staying_edge(graph, header, header)?;
     let is_test = |&(latch, _): &(Block, u32)| {
         nest.loops.innermost(latch) == Some(header)
             && nest.staying_edge(graph, header, latch).is_some()
     };
-    let is_worth_it = graph.body(header).len() < MAX_NODES && !graph.is_cold(header);
+    let is_worth_it = graph.body(header).len() < max_nodes && !graph.is_cold(header);
     (is_worth_it && !nest.back_edges(header).iter().any(is_test)).then_some(staying)
 }
 

@@ -1,9 +1,9 @@
 //! What one fact or one operation says about a value. Values are read as signed, and a [`Sum`]
 //! never wraps.
 
-use crate::analysis::facts::{Fact, Operand};
 use smallvec::SmallVec;
-use tare_ir::{Cond, Conversion, DivOp, Graph, IntOp, Node, Op, Storage, Type};
+use tare::ir::{Cond, Conversion, DivOp, Graph, IntOp, Node, Op, Storage, Type};
+use tare::pass::facts::{Fact, Operand};
 
 /// A value, or zero, plus a constant.
 #[derive(Clone, Copy, PartialEq)]

@@ -10,12 +10,11 @@ mod bounds;
 mod prove;
 mod values;
 
-use crate::analysis::facts::{Facts, Test};
-use crate::{Context, Pass, Remarks};
 use bounds::{Claim, Sum};
 use prove::Prover;
-use tare_ir::analysis::{Cfg, Dominators, SideTable, cold_blocks};
-use tare_ir::{Block, Cond, EntityRef, Graph, Op};
+use tare::ir::{Block, Cfg, Cond, Dominators, EntityRef, Graph, Op, SideTable, cold_blocks};
+use tare::pass::facts::{Facts, Test};
+use tare::{Context, Pass, Remarks};
 use values::Values;
 
 pub struct RangeChecks;

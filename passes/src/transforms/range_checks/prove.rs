@@ -2,9 +2,8 @@
 
 use super::bounds::{self, Bound, Claim, Side, Sum};
 use super::values::Values;
-use crate::analysis::facts::{Facts, Point};
-use tare_ir::analysis::Cfg;
-use tare_ir::{Graph, IntOp, Node, Op};
+use tare::ir::{Cfg, Graph, IntOp, Node, Op};
+use tare::pass::facts::{Facts, Point};
 
 /// Short proofs are looked for first, so that one blind alley does not use up the steps.
 const DEPTHS: [usize; 3] = [2, 6, 16];

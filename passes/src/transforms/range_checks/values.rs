@@ -1,8 +1,7 @@
 //! What induction needs to know of values: where each is computed, and what an edge gives it. The
 //! length of an array parameter is followed like a parameter. O(nodes).
 
-use tare_ir::analysis::{Cfg, Dominators, SideTable};
-use tare_ir::{Block, Edge, Graph, Node, Op, Type};
+use tare::ir::{Block, Cfg, Dominators, Edge, Graph, Node, Op, SideTable, Type};
 
 pub(super) struct Values {
     /// For each value, the depth in the dominator tree from which it is available.

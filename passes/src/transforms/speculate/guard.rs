@@ -1,10 +1,10 @@
 //! Putting a call on each arm of the tests for its guesses.
 
 use super::guess::{Guess, Guesses, Lookup};
-use crate::Context;
 use crate::transforms::inline::Splicer;
 use smallvec::SmallVec;
-use tare_ir::{Block, CallMode, Callee, Cond, Graph, Node, Op, Pos, RefType, Type};
+use tare::Context;
+use tare::ir::{Block, CallMode, Callee, Cond, Graph, Node, Op, Pos, RefType, Type};
 
 /// A last arm with a smaller share, in thousandths, is not expected to run.
 const UNEXPECTED: u32 = 50;
@@ -21,9 +21,9 @@ pub(super) fn insert(
     let (callee, _) = graph.op(call).as_call().expect("it is a call");
     let mut left = 1000u32.saturating_sub(guesses.all.iter().map(|&(_, share)| share).sum());
     let reports_miss =
-        left < UNEXPECTED && context.feedback().is_some_and(|feedback| feedback.reports_misses);
+        left < UNEXPECTED && context.feedback().is_some_and(|feedback| feedback.reports_misses());
     let missed = reports_miss
-        .then(|| crate::analysis::call_sites::target_and_receiver(graph, context.module(), call));
+        .then(|| tare::pass::call_sites::target_and_receiver(graph, context.module(), call));
     splicer.replace_call(block, index, |graph, inputs, pos| {
         let mut next = graph.split_block(block, lookup.start);
         if let Some(missed) = missed {

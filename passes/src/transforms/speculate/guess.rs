@@ -1,16 +1,13 @@
 //! What a call is likely to reach, and how to tell.
 
-use super::USUAL;
-use crate::Context;
-use crate::analysis::lookup::{Known, Lookups};
-use crate::branches::CallCounts;
+use super::{LIKELY, USUAL};
 use smallvec::SmallVec;
-use tare_ir::analysis::SideTable;
-use tare_ir::module::ConstOp;
-use tare_ir::{Block, Callee, ClassId, FuncId, Graph, Module, Node, Op};
+use tare::Context;
+use tare::ir::module::ConstOp;
+use tare::ir::{Block, Callee, ClassId, FuncId, Graph, Module, Node, Op, SideTable};
+use tare::pass::lookup::{Known, Lookups};
+use tare::pass::profile::CallCounts;
 
-/// Among objects a guess also spares the lookup and lets them stop escaping, so less will do.
-const LIKELY: u128 = 6;
 const MAX_GUESSES: usize = 4;
 /// The operations between a receiver and its method.
 const MAX_LOOKUP: u32 = 16;
@@ -86,10 +83,10 @@ pub(super) fn guesses(
         _ => return None,
     };
     seen.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let least = if module.has_objects() { LIKELY } else { USUAL };
+    let least = context.option(if module.has_objects() { LIKELY } else { USUAL });
     let shares = seen.into_iter().map(|(guess, count)| (guess, share(count, counts)));
     let all: SmallVec<_> =
-        shares.filter(|&(_, share)| u128::from(share) >= 10 * least).take(MAX_GUESSES).collect();
+        shares.filter(|&(_, share)| share as usize >= 10 * least).take(MAX_GUESSES).collect();
     (!all.is_empty()).then_some(Guesses { all, lookup })
 }
 
@@ -109,9 +106,9 @@ fn by_function(
 ) -> Vec<(Guess, u64)> {
     let mut seen: Vec<(Guess, u64)> = Vec::new();
     for reached in &counts.reached {
-        let function = context.names().functions.get(&reached.function);
-        let Some(&function) =
-            function.filter(|&&function| fits(graph, context.module(), call, function))
+        let function = context.function_named(&reached.function);
+        let Some(function) =
+            function.filter(|&function| fits(graph, context.module(), call, function))
         else {
             continue;
         };
@@ -136,10 +133,12 @@ fn by_receiver(
     let (receiver, operand) =
         (graph.identity(graph.input(call, 0)), graph.inputs(call).next_back()?);
     let mut seen: Vec<(Guess, u64)> = Vec::new();
-    for reached in
-        counts.reached.iter().filter(|it| u128::from(share(it.count, counts)) >= 10 * LIKELY)
+    for reached in counts
+        .reached
+        .iter()
+        .filter(|it| share(it.count, counts) as usize >= 10 * context.option(LIKELY))
     {
-        let class = *context.names().classes.get(reached.receiver.as_ref()?)?;
+        let class = context.class_named(reached.receiver.as_ref()?)?;
         visited.clear();
         let Known::Constant(ConstOp::Function(function)) =
             run(graph, lookups, operand, (receiver, class), visited, MAX_LOOKUP)?

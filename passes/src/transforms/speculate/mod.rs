@@ -8,17 +8,22 @@ mod guard;
 mod guess;
 
 use super::inline::Splicer;
-use crate::analysis::call_sites::target_and_receiver;
-use crate::analysis::lookup::Lookups;
-use crate::{Context, Pass, Remarks};
 use smallvec::SmallVec;
-use tare_ir::analysis::{Cfg, SideTable, cold_blocks};
-use tare_ir::{Block, Cond, Graph, Node, Op, Type};
+use tare::ir::{Block, Cfg, Cond, Graph, Node, Op, SideTable, Type, cold_blocks};
+use tare::pass::PassOption;
+use tare::pass::call_sites::target_and_receiver;
+use tare::pass::lookup::Lookups;
+use tare::{Context, Pass, Remarks};
 
-/// The share, in percent, from which a test is cheaper than the indirect jump that it spares.
-const USUAL: u128 = 70;
 /// A switch taken fewer times than this is left alone.
 const OFTEN: u128 = 100;
+
+const USUAL: PassOption =
+    PassOption::new("usual", 70, "the percentage from which a target or a case is tested first")
+        .at_most(100);
+/// Among objects a guess also spares the lookup and lets them stop escaping, so less will do.
+const LIKELY: PassOption =
+    PassOption::new("likely", 6, "the same for a target, in a program with objects").at_most(100);
 
 pub struct Speculate;
 
@@ -29,6 +34,10 @@ impl Pass for Speculate {
 
     fn description(&self) -> &'static str {
         "with a profile, tests first for a call's usual targets and a switch's usual case"
+    }
+
+    fn options(&self) -> &[PassOption] {
+        &[USUAL, LIKELY]
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
@@ -54,10 +63,9 @@ impl Pass for Speculate {
                 ));
             }
         }
-        graph
-            .reverse_postorder()
-            .into_iter()
-            .for_each(|block| peel_usual_case(graph, block, remarks));
+        graph.reverse_postorder().into_iter().for_each(|block| {
+            peel_usual_case(graph, block, context.option(USUAL) as u128, remarks)
+        });
         let mut splicer = Splicer::new(graph, context.module());
         // Backwards, so that splitting a block leaves the earlier calls where they were.
         for (block, index, lookup, guesses) in guessed.into_iter().rev() {
@@ -84,10 +92,9 @@ fn count_uses(graph: &Graph) -> SideTable<Node, u32> {
 /// adaptive tier if it is made after all.
 fn report_unseen_calls(graph: &mut Graph, context: &Context) {
     let module = context.module();
-    let Some(feedback) = context
-        .feedback()
-        .filter(|it| it.reports_misses && it.entries(graph.function()) > 0 && module.has_objects())
-    else {
+    let Some(feedback) = context.feedback().filter(|it| {
+        it.reports_misses() && it.entries(graph.function()) > 0 && module.has_objects()
+    }) else {
         return;
     };
     let cfg = Cfg::new(graph);
@@ -113,14 +120,14 @@ fn report_unseen_calls(graph: &mut Graph, context: &Context) {
     }
 }
 
-fn peel_usual_case(graph: &mut Graph, block: Block, remarks: &mut Remarks) {
+fn peel_usual_case(graph: &mut Graph, block: Block, usual: u128, remarks: &mut Remarks) {
     let (switch, edges) = (graph.terminator(block), graph.edges(block));
     if graph.op(switch) != Op::Switch || edges.len() < 3 {
         return;
     }
     let total: u128 = edges.iter().map(|edge| u128::from(edge.weight())).sum();
     let is_usual =
-        |&case: &usize| total >= OFTEN && u128::from(edges[case].weight()) * 100 >= total * USUAL;
+        |&case: &usize| total >= OFTEN && u128::from(edges[case].weight()) * 100 >= total * usual;
     let Some(case) = (0..edges.len()).find(is_usual) else { return };
     remarks.applied(graph, switch, || format!("this switch tests first for its case {case}"));
 

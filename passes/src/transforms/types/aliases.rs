@@ -1,7 +1,6 @@
 //! For each reference, the alias above the block at hand of which the most is known.
 
-use tare_ir::analysis::{Dominators, SideTable};
-use tare_ir::{Block, Graph, Node, Op, RefType};
+use tare::ir::{Block, Dominators, Graph, Node, Op, RefType, SideTable};
 
 pub(super) struct Aliases {
     /// By the node that first gave the reference, its place in `open`.

@@ -1,6 +1,6 @@
 //! Reference types as sets of values: what two of them have in common, and what holds both.
 
-use tare_ir::{HeapType, Module, RefType, Type};
+use tare::ir::{HeapType, Module, RefType, Type};
 
 /// The type that only null has.
 pub(super) fn null(ty: Type) -> RefType {

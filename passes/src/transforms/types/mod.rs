@@ -11,12 +11,11 @@ mod aliases;
 mod lattice;
 mod nodes;
 
-use crate::analysis::lookup::Lookups;
-use crate::{Context, Pass, Remarks};
 use aliases::Aliases;
 use smallvec::SmallVec;
-use tare_ir::analysis::{Cfg, Dominators, SideTable};
-use tare_ir::{Block, Cond, Graph, Module, Node, Op, RefType};
+use tare::ir::{Block, Cfg, Cond, Dominators, Graph, Module, Node, Op, RefType, SideTable};
+use tare::pass::lookup::Lookups;
+use tare::{Context, Pass, Remarks};
 
 pub struct Types;
 

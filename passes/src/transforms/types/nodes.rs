@@ -1,10 +1,10 @@
 //! What each node's type is, and what types make of it.
 
 use super::{Walk, lattice};
-use crate::analysis::alias::as_stored;
-use crate::analysis::lookup::Known;
 use smallvec::SmallVec;
-use tare_ir::{Effect, FieldId, HeapType, Node, Op, RefType, Type};
+use tare::ir::{Effect, FieldId, HeapType, Node, Op, RefType, Type};
+use tare::pass::alias::as_stored;
+use tare::pass::lookup::Known;
 
 impl Walk<'_> {
     /// `rest` are the nodes that follow in the block.

@@ -35,7 +35,7 @@ impl Interrupter {
         self.requested.load(Relaxed)
     }
 
-    pub(crate) fn flag(&self) -> Arc<AtomicBool> {
-        self.requested.clone()
+    pub(crate) fn flag(&self) -> &Arc<AtomicBool> {
+        &self.requested
     }
 }

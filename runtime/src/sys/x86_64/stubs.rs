@@ -1,7 +1,7 @@
 //! The ways from compiled code into the runtime.
 
 use super::switch::escape;
-use crate::sys::activation::{HOST_RESERVE, call_host, note_exit, serve, throw};
+use crate::sys::activation::{HOST_RESERVE, note_exit, serve, throw};
 use std::arch::naked_asm;
 
 /// Stands in for C's `exit`, so that the program ends as by `proc_exit`, with its reports.
@@ -13,7 +13,7 @@ pub unsafe extern "C" fn exit_stub(status: u32) -> ! {
 /// Compiled code calls such a stub with four arguments. It makes sure of enough stack for the host,
 /// adds its frame, and abandons the guest if the function asks for that.
 macro_rules! door {
-    ($(#[$doc:meta])* $address:ident, $stub:ident, $function:ident) => {
+    ($(#[$doc:meta])* $address:ident, $stub:ident, $call:literal $(, $function:ident)?) => {
         #[unsafe(naked)]
         pub unsafe extern "C" fn $stub() {
             naked_asm!(
@@ -21,14 +21,14 @@ macro_rules! door {
                 "mov rbp, rsp",
                 "cmp byte ptr [rsp - {reserve}], 0",
                 "mov r8, rbp",
-                "call {function}",
+                $call,
                 "mov rdi, rax",
                 "test rax, rax",
                 "jnz {escape}",
                 "pop rbp",
                 "ret",
                 reserve = const HOST_RESERVE,
-                function = sym $function,
+                $(function = sym $function,)?
                 escape = sym escape,
             )
         }
@@ -42,12 +42,12 @@ macro_rules! door {
 
 door! {
     /// The C function through which compiled code asks for a [`Service`](crate::instance::Service).
-    service_address, service_stub, serve
+    service_address, service_stub, "call {function}", serve
 }
 
 door! {
     /// The one through which it calls a host function that takes and gives only numbers.
-    host_address, host_stub, call_host
+    host_address, host_stub, "call qword ptr [rdi]"
 }
 
 /// Compiled code calls this with an exception, and goes on wherever [`throw`] says. A handler takes

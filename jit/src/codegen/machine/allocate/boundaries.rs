@@ -151,7 +151,7 @@ impl Allocator<'_> {
             .collect();
         // Loading a value on the ways that lack it must cost less than the others would lose.
         found.retain(|(entry, arrival)| {
-            arrival.missing <= entry.nearness.max(NEAR).min(0.5) + arrival.unstored / 2.0
+            arrival.missing <= entry.nearness.clamp(NEAR, 0.5) + arrival.unstored / 2.0
         });
         found.sort_by(|a, b| b.0.nearness.total_cmp(&a.0.nearness));
         found

@@ -147,7 +147,7 @@ impl Allocator<'_> {
             } else {
                 0
             };
-        if was_loaded || !is_kept && !(is_lea && self.state.free() & better != 0) {
+        if was_loaded || !(is_kept || is_lea && self.state.free() & better != 0) {
             self.evict(source);
             return source;
         }

@@ -8,8 +8,7 @@ use super::merge::{Arrival, Cell, Matching};
 use super::names::Names;
 use super::report::{Cause, Fates, Why};
 use rustc_hash::FxHashMap;
-use tare_ir::analysis::{Cfg, SideTable};
-use tare_ir::{Block, Graph, Module, Node};
+use tare::ir::{Block, Cfg, Graph, Module, Node, SideTable};
 
 /// The objects, fields and elements that may stay virtual past the end of a block.
 const MAX_CARRIED: usize = 192;
@@ -258,7 +257,7 @@ impl<'a> Walk<'a> {
 }
 
 /// Each block's parameters that are names, with their indices.
-type ParamNames = tare_ir::analysis::Groups<Block, (usize, Node)>;
+type ParamNames = tare::ir::Groups<Block, (usize, Node)>;
 
 /// Gives one edge the arguments for the real cells.
 fn pass_values(

@@ -1,11 +1,11 @@
 //! What each node does to the virtual objects.
 
 use super::Walk;
-use crate::analysis::alias::as_stored;
 use crate::transforms::escape::heap::{Object, Value};
 use crate::transforms::escape::names::virtual_size;
 use crate::transforms::escape::report::{Cause, Why};
-use tare_ir::{Cond, Node, Op, RefType, Storage, Type};
+use tare::ir::{Cond, Node, Op, RefType, Storage, Type};
+use tare::pass::alias::as_stored;
 
 impl Walk<'_> {
     /// Carries out a fixed node on the virtual objects, or else keeps it.
@@ -86,7 +86,7 @@ impl Walk<'_> {
         let object = &self.heap.objects[index];
         match (graph.op(node), graph.op(object.origin)) {
             (Op::GetField(field) | Op::SetField(field), Op::New(class)) => {
-                let (all, &tare_ir::module::Field { index: slot, storage, .. }) =
+                let (all, &tare::ir::module::Field { index: slot, storage, .. }) =
                     (&self.editor.module.classes[class].fields, &self.editor.module.fields[field]);
                 (all.get(slot as usize) == Some(&field)).then_some((index, slot as usize, storage))
             }

@@ -1,15 +1,16 @@
-//! Faults planted in passes are caught by the differential run, and named by `tare bisect`.
+//! Faults planted in passes are caught by the differential run, and named by `tare bisect`, and shrunk.
 //!
 //! Bisecting runs its own binary again, so this is a test binary apart: with [`PLANT`] set, it is
 //! a `tare` that has that fault.
 
+mod planted;
+mod shrinking;
+
 use libtest_mimic::{Arguments, Trial};
+use planted::Planted;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::sync::Arc;
-use tare::{Context, Pass, Remarks};
 use tare_check::differential::{Agreement, Case, Language};
-use tare_ir::{Cond, Graph, IntOp, Node, Op};
 use tare_passes::Registry;
 use tempfile::TempDir;
 
@@ -28,7 +29,7 @@ fn main() -> ExitCode {
             Ok(())
         })
     };
-    let tests = vec![
+    let mut tests = vec![
         test("generated_inputs_behave_the_same_however_compiled", no_difference),
         test("a_swapped_subtraction_is_caught_and_named", || caught_and_named("gvn")),
         test("a_dropped_trap_is_caught_and_named", || caught_and_named("dce")),
@@ -41,61 +42,21 @@ fn main() -> ExitCode {
         }),
         test("a_right_program_has_no_difference", a_right_program),
         test("a_program_that_reads_the_clock_is_not_bisected", a_clock),
+        test("fuzzing_a_pass_finds_and_shrinks_its_fault", shrinking::fuzzed),
+        test("each_language_is_shrunk_around_a_miscompile", shrinking::each_language),
+        test("a_wrong_answer_becomes_a_file_test", shrinking::wrong_answer),
+        test("a_panic_becomes_a_file_test", shrinking::panic),
     ];
+    // These need the shared folder, and are too slow for a debug build.
+    tests.extend(shrinking::ON_WORKLOADS.map(|(fault, workload)| {
+        let name = format!("the_fault_{fault}_in_{workload}_becomes_a_file_test");
+        Trial::test(name, move || {
+            shrinking::on_workload(fault, workload);
+            Ok(())
+        })
+        .with_ignored_flag(true)
+    }));
     libtest_mimic::run(&Arguments::from_args(), tests).exit_code()
-}
-
-/// The real pass of this name, if there is one, and then a mistake.
-struct Planted {
-    name: &'static str,
-    real: Option<Arc<dyn Pass>>,
-}
-
-impl Planted {
-    fn new(name: &str) -> Planted {
-        Planted { name: name.to_string().leak(), real: Registry::default().find(name) }
-    }
-}
-
-impl Pass for Planted {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
-        self.real.iter().for_each(|real| real.run(graph, context, remarks));
-        graph.sweep();
-        let is_victim = context.module().functions[graph.function()].name == "victim";
-        for node in graph.nodes_inputs_first() {
-            let inputs: Vec<_> = graph.inputs(node).collect();
-            let is_constant = |index: usize| graph.int(inputs[index]).is_some();
-            match (self.name, graph.op(node)) {
-                ("gvn", op @ Op::Int(IntOp::Sub)) if is_constant(0) => {
-                    graph.rewrite(node, op, &[inputs[1], inputs[0]])
-                }
-                ("dce", Op::Divide(_) | Op::Unwrap) if !is_used(graph, node) => graph.remove(node),
-                ("canonicalize", Op::Compare(Cond::GtS)) => {
-                    graph.rewrite(node, Op::Compare(Cond::GeS), &inputs)
-                }
-                ("panics", _) if is_victim => panic!("planted"),
-                ("crashes", _) if is_victim => std::process::abort(),
-                ("hangs", _) if is_victim => std::thread::sleep(std::time::Duration::MAX),
-                ("breaks", Op::Int(IntOp::Mul)) if is_victim => {
-                    graph.rewrite(node, Op::Int(IntOp::Mul), &inputs[..1])
-                }
-                _ => {}
-            }
-        }
-    }
-}
-
-fn is_used(graph: &Graph, value: Node) -> bool {
-    let mut edges = graph.reverse_postorder().into_iter().flat_map(|block| graph.edges(block));
-    edges.any(|&edge| graph.args(edge).any(|arg| arg == value))
-        || graph
-            .nodes_inputs_first()
-            .into_iter()
-            .any(|node| graph.inputs(node).any(|input| input == value))
 }
 
 fn cases(registry: &Registry) -> impl Iterator<Item = Case> {

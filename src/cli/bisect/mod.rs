@@ -1,18 +1,20 @@
 //! `tare bisect`. Its trials are this binary again, with this command line and a pass limit.
 
+mod to_test;
+
 use super::compiler_args::bad_input;
 use super::entry::entry;
 use super::fixture_args::FixtureArgs;
 use super::input::Input;
-use super::output::{Usage, deliver, print, warn};
+use super::output::{Usage, deliver, print, show, warn};
+use super::relaunch::{add_options, own_words, quote, remove_flag, remove_option, spawn};
 use super::run_args::ConfigArgs;
 use crate::Registry;
 use anyhow::{Context as _, Result, anyhow, bail};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
-use std::time::Duration;
-use tare_check::bisect::{Blame, Outcome, Trial, Verdict, search};
+use std::process::{ExitCode, Stdio};
+use tare_check::bisect::{Blame, Trial, Verdict, search};
 use tare_check::differential::Behaviour;
 use tare_ir::{EntityRef, FuncId, text};
 use tare_jit::ModuleCompiler;
@@ -21,6 +23,7 @@ use tare_passes::{Context, Remarks};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tare bisect app.wasm input.txt --dir .
+  tare bisect app.wasm input.txt --dir . --reduce
   tare bisect lib.wat --invoke add 2 3 --inline always
   tare bisect seed-17.wasm --exercise --passes gvn,dce
 
@@ -35,6 +38,9 @@ pub struct BisectCommand {
     /// The folder for the IR before and after the fault
     #[arg(long, value_name = "FOLDER", default_value = ".")]
     save: PathBuf,
+    /// Go on from the fault to a small file test, NAME.reduced.ir
+    #[arg(long)]
+    reduce: bool,
     /// Call every export and #[bench] function a few times, and compare memory and globals too
     #[arg(long, conflicts_with = "invoke")]
     exercise: bool,
@@ -108,10 +114,16 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
             true,
         ),
         Verdict::Fault { blame, trial, difference } => {
-            (command.explain(context, blame, trial, &difference)?, true)
+            show(&command.explain(context, blame, trial, &difference)?)?;
+            let reduced = if command.reduce {
+                command.reduce(&compiler, registry, blame, trial)?
+            } else {
+                String::new()
+            };
+            (reduced, true)
         }
     };
-    print(report.lines().map(|line| tare_report::printable(line) + "\n").collect::<String>())?;
+    show(&report)?;
     Ok(ExitCode::from(u8::from(status)))
 }
 
@@ -201,6 +213,7 @@ impl BisectCommand {
         for option in ["--save", "--timeout", "--stdin", "--prepare"] {
             remove_option(&mut words, option);
         }
+        remove_flag(&mut words, "--reduce");
         if let Some(name) =
             words.iter_mut().find(|word| *word == "bisect").filter(|_| !self.exercise)
         {
@@ -222,50 +235,11 @@ impl BisectCommand {
 
     /// That command, for a shell.
     fn replay(&self, trial: Trial) -> String {
-        let quote = |word: OsString| match word.to_string_lossy() {
-            word if !word.is_empty()
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=.,:/@+".contains(c)) =>
-            {
-                word.into()
-            }
-            word => format!("'{}'", word.replace('\'', r"'\''")),
-        };
         let words: Vec<_> =
             std::env::args_os().take(1).chain(self.words(trial)).map(quote).collect();
         let prepare = self.fixture.prepare.clone().map(|line| format!("sh -c {} && ", quote(line)));
         let stdin = self.fixture.stdin.clone().map(|path| format!(" < {}", quote(path.into())));
         prepare.unwrap_or_default() + &words.join(" ") + &stdin.unwrap_or_default()
-    }
-}
-
-fn spawn(words: &[OsString], stdin: Stdio, patience: Duration) -> Result<Outcome> {
-    let outcome = std::env::current_exe()
-        .and_then(|this| Outcome::of(Command::new(this).args(words).stdin(stdin), patience));
-    outcome.context("cannot run this binary again")
-}
-
-fn own_words() -> Vec<OsString> {
-    std::env::args_os().skip(1).collect()
-}
-
-fn options_end(words: &[OsString]) -> usize {
-    words.iter().position(|word| word == "--").unwrap_or(words.len())
-}
-
-/// They go last, where they override the user's.
-fn add_options(words: &mut Vec<OsString>, options: impl IntoIterator<Item = OsString>) {
-    let end = options_end(words);
-    words.splice(end..end, options);
-}
-
-/// Removes each `NAME VALUE` and `NAME=VALUE`.
-fn remove_option(words: &mut Vec<OsString>, name: &str) {
-    for at in (0..options_end(words)).rev() {
-        match words[at].as_encoded_bytes().strip_prefix(name.as_bytes()) {
-            Some([]) => drop(words.drain(at..at + 2)),
-            Some([b'=', ..]) => drop(words.remove(at)),
-            _ => {}
-        }
     }
 }
 
@@ -276,5 +250,5 @@ fn dump(compiler: &ModuleCompiler, function: FuncId) -> Result<String> {
     graph.compact();
     let mut graphs = vec![(graph, context.place_before(last, function))];
     text::add_callees(context.module(), &mut graphs);
-    Ok(text::print_module(context.module(), &graphs))
+    Ok(context.dump(&graphs))
 }

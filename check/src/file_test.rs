@@ -1,0 +1,149 @@
+//! The calls of a file test, `; run: FUNCTION ARGS`, which must do the same with its passes as without.
+//!
+//! A graph may hold accesses whose checks were proven away, so one that was written or shrunk can
+//! reach beyond an object. The interpreter is watched for that, and for running on and on.
+
+use crate::differential::{Behaviour, Plan};
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use tare_ir::text::read_constant;
+use tare_ir::{HeapType, Module, Op};
+use tare_jit::{Config, Held, Mode, Moment};
+use tare_passes::{FileTest, Level, Registry};
+use tare_runtime::{Stop, Value};
+
+/// What a report says of a call that the passes change.
+pub const DIFFERS: &str = "the passes change what it does";
+/// The nodes that a test's calls may run.
+pub(crate) const FUEL: u64 = 100_000_000;
+
+/// Makes the test's calls on the interpreter, before and after its passes.
+pub fn check_runs(test: &FileTest, registry: &Registry) -> Result<(), String> {
+    let plan =
+        test.runs().map(|line| read_call(test.module(), line)).collect::<Result<Plan, _>>()?;
+    if plan.is_empty() {
+        return Ok(());
+    }
+    let (expected, steps) = unoptimized(test.module(), &plan, FUEL, |_| ())?;
+    let mut config = interpreted();
+    (config.registry, config.options) = (registry.clone(), test.options().clone());
+    // A pass may add work, but not without end.
+    let (found, _) = run(test.module(), &config, &plan, 100 * steps + 10_000, |_| ())?;
+    found.departure_from(&expected).map_or(Ok(()), |detail| Err(format!("{DIFFERS}: {detail}")))
+}
+
+/// Reads `FUNCTION ARGS`.
+pub(crate) fn read_call(
+    module: &Module,
+    line: &str,
+) -> Result<(tare_ir::FuncId, Vec<Value>), String> {
+    let (mut words, refuse) =
+        (line.split_whitespace(), |why: String| format!("`; run: {}`: {why}", line.escape_debug()));
+    let name = words.next().unwrap_or_default();
+    let function = module
+        .find_function(name.trim_start_matches('$'))
+        .ok_or_else(|| refuse("no function has that name".into()))?;
+    let (params, words) = (module.signature(function).params(), words.collect::<Vec<_>>());
+    let args =
+        params.iter().zip(&words).map(|(&ty, word)| Some(Value::new(ty, read_constant(ty, word)?)));
+    let args = args.collect::<Option<Vec<_>>>().filter(|_| words.len() == params.len());
+    Ok((
+        function,
+        args.ok_or_else(|| {
+            refuse(format!("the arguments do not fit {}", module.signature(function)))
+        })?,
+    ))
+}
+
+/// The interpreter on graphs as they are.
+pub(crate) fn interpreted() -> Config {
+    let mut config = Config::default();
+    (config.mode, config.jobs, config.options.level) = (Mode::Interp, 1, Level::O0);
+    config.run.trap_unknown_imports = true;
+    config
+}
+
+/// What the calls do without any pass, and in how many steps. It is an error if that is not defined.
+pub(crate) fn unoptimized(
+    module: &Arc<Module>,
+    plan: &Plan,
+    fuel: u64,
+    see: impl FnMut(&Moment) + 'static,
+) -> Result<(Behaviour, u64), String> {
+    let (behaviour, steps) = run(module, &interpreted(), plan, fuel, see)?;
+    match behaviour.calls().iter().find_map(|call| call.fault()) {
+        Some(why) => Err(format!("even without the passes, {why}")),
+        None if behaviour.is_exhausted() => {
+            Err("even without the passes, it runs out of stack or heap".into())
+        }
+        None => Ok((behaviour, steps)),
+    }
+}
+
+fn run(
+    module: &Arc<Module>,
+    config: &Config,
+    plan: &Plan,
+    fuel: u64,
+    mut see: impl FnMut(&Moment) + 'static,
+) -> Result<(Behaviour, u64), String> {
+    let steps = Rc::new(RefCell::new(0));
+    let counted = steps.clone();
+    let watcher = move |moment: &Moment| {
+        if counted.replace_with(|steps| *steps + 1) >= fuel {
+            return Err(Stop::Host(format!("it runs over {fuel} nodes")));
+        }
+        see(moment);
+        check_access(moment)
+    };
+    let behaviour = Behaviour::of_calls(module, config, plan.clone(), |engine| {
+        engine.watch(Box::new(watcher))
+    })?;
+    Ok((behaviour, steps.take()))
+}
+
+/// Stops what the interpreter would otherwise trust, as compiled code does.
+#[inline]
+pub(crate) fn check_access(moment: &Moment) -> Result<(), Stop> {
+    let (graph, node, module) = (moment.graph(), moment.node(), moment.instance().module());
+    let object = |index| match moment.value(graph.input(node, index)) {
+        Held::Object(object) => Some(object),
+        _ => None,
+    };
+    let holds = |array, start, count| {
+        object(array).is_some_and(|it| {
+            moment.input(start).saturating_add(moment.input(count)) <= it.length() as u128
+        })
+    };
+    let is_defined = match graph.op(node) {
+        op @ (Op::GetField(id) | Op::SetField(id)) => object(0).is_some_and(|object| {
+            let field = &module.fields[id];
+            let fits = object.class().is_some_and(|class| {
+                moment.instance().is_below(
+                    moment.instance().placement().kind(class),
+                    HeapType::Class(field.class),
+                )
+            });
+            let is_null = || matches!(object.member(field.index as usize), Some(Held::Plain(_, 0)));
+            fits && !(op == Op::GetField(id)
+                && module.declared_field(id).is_some_and(|ty| !ty.is_nullable())
+                && is_null())
+        }),
+        Op::ArrayLen
+        | Op::IsClass(_)
+        | Op::GetElement(_)
+        | Op::SetElement(_)
+        | Op::InitElement(_)
+        | Op::Throw => object(0).is_some(),
+        Op::CallVirtual(_) | Op::TryCallVirtual(_) => object(0).is_some(),
+        Op::ArrayFill(_) | Op::ArrayFromData(..) | Op::ArrayFromElem(..) => holds(0, 1, 3),
+        Op::ArrayCopy(_) => holds(0, 1, 4) && holds(2, 3, 4),
+        _ => true,
+    };
+    if is_defined {
+        Ok(())
+    } else {
+        Err(Stop::Host("an object is not what an access takes it for".into()))
+    }
+}

@@ -1,0 +1,160 @@
+//! Edits of the IR's text that need no graph: dropping declarations, and numbering the rest anew.
+
+use super::Round;
+use regex_lite::{Captures, Regex};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::LazyLock;
+
+/// A function's name, a string, a position, or an id with its kind.
+static WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r#"  @.*|\$"(?:[^"\\]|\\.)*"|\$[\w.:@]+|"(?:[^"\\]|\\.)*"|\b(sig|class|field|static|global|table|text|method|data|elem)\d+\b"#;
+    Regex::new(words).expect("the pattern is valid")
+});
+
+/// These declare their second word, or say more of it. Any other line is wanted for its own sake.
+const ABOUT: [&str; 13] = [
+    "function",
+    "signature",
+    "class",
+    "static",
+    "global",
+    "table",
+    "text",
+    "method",
+    "type",
+    "holds",
+    "fill",
+    "made",
+    "written",
+];
+
+pub(super) fn round(text: &str, index: usize) -> Option<Round> {
+    let whole = |new: String| Round::of_ranges(text, vec![(0..text.len(), new)]);
+    Some(match index {
+        0 => whole(tidy(text)),
+        1 => whole(tidy(&WORDS.replace_all(text, |word: &Captures| {
+            if word[0].starts_with(' ') { String::new() } else { word[0].into() }
+        }))),
+        2 => {
+            let chunks: Vec<String> = chunks(text).into_iter().map(String::from).collect();
+            let is_setting = |chunk: &str| {
+                ["; passes:", "; inline:", "tare-ir "].iter().any(|it| chunk.starts_with(it))
+            };
+            let is_root = |chunk: &str| {
+                subject(chunk).is_none() || chunk.starts_with("function") && !has_runs(text)
+            };
+            let optional: Vec<_> = (0..chunks.len())
+                .filter(|&at| {
+                    is_root(&chunks[at])
+                        && !is_setting(&chunks[at])
+                        && !chunks[at].trim().is_empty()
+                        && !chunks[at].starts_with("group")
+                })
+                .collect();
+            Round {
+                edits: optional.len(),
+                apply: Box::new(move |chosen| {
+                    let is_kept =
+                        |&at: &usize| !optional.binary_search(&at).is_ok_and(|edit| chosen[edit]);
+                    tidy(
+                        &(0..chunks.len())
+                            .filter(is_kept)
+                            .map(|at| &*chunks[at])
+                            .collect::<String>(),
+                    )
+                }),
+            }
+        }
+        _ => return None,
+    })
+}
+
+fn has_runs(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with("; run:"))
+}
+
+/// Each line, or all the lines of a function.
+fn chunks(text: &str) -> Vec<&str> {
+    let (mut chunks, mut start, mut end, mut is_inside) = (Vec::new(), 0, 0, false);
+    for line in text.split_inclusive('\n') {
+        is_inside = if is_inside {
+            line.trim() != "}"
+        } else {
+            line.starts_with("function") && line.trim_end().ends_with('{')
+        };
+        end += line.len();
+        if !is_inside {
+            chunks.push(&text[std::mem::replace(&mut start, end)..end]);
+        }
+    }
+    chunks
+}
+
+/// The functions and ids that a chunk names, in order.
+fn names(chunk: &str) -> impl Iterator<Item = &str> {
+    WORDS.find_iter(chunk).flat_map(|word| match word.as_str().strip_prefix("  @") {
+        Some(position) => WORDS.find_iter(position).map(|it| it.as_str()).collect(),
+        None => Vec::from_iter((!word.as_str().starts_with('"')).then_some(word.as_str())),
+    })
+}
+
+fn subject(chunk: &str) -> Option<&str> {
+    ABOUT.contains(&chunk.split(' ').next()?).then(|| names(chunk).next())?
+}
+
+/// What a line declares: its subject, and for a class the fields that it is the first to list.
+fn declared(chunk: &str) -> Vec<&str> {
+    match chunk.split(' ').next().unwrap_or_default() {
+        "class" => names(chunk).collect(),
+        "signature" | "static" | "global" | "table" | "text" | "method" | "data" | "elements" => {
+            names(chunk).take(1).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Without what nothing needs, and with ids that count from 0 again.
+pub(super) fn tidy(text: &str) -> String {
+    let (chunks, has_runs) = (chunks(text), has_runs(text));
+    let (mut about, mut owned) = (FxHashMap::<&str, Vec<&str>>::default(), FxHashSet::default());
+    let mut wanted = Vec::new();
+    for &chunk in &chunks {
+        let fields = declared(chunk).into_iter().skip(1).filter(|&field| owned.insert(field));
+        subject(chunk)
+            .into_iter()
+            .chain(fields)
+            .for_each(|name| about.entry(name).or_default().push(chunk));
+        let is_root = subject(chunk).is_none() && !chunk.starts_with("group")
+            || !has_runs && chunk.trim_end().ends_with('}');
+        wanted.extend(names(chunk).filter(|_| is_root));
+    }
+    let mut live = FxHashSet::default();
+    while let Some(name) = wanted.pop() {
+        if live.insert(name) {
+            wanted.extend(about.get(name).into_iter().flatten().flat_map(|chunk| names(chunk)));
+        }
+    }
+
+    let (mut kept, mut numbers, mut counts) =
+        (String::new(), FxHashMap::default(), FxHashMap::<&str, usize>::default());
+    for chunk in
+        chunks.into_iter().filter(|chunk| subject(chunk).is_none_or(|name| live.contains(name)))
+    {
+        if chunk.starts_with("group") {
+            let members: Vec<_> = names(chunk).filter(|name| live.contains(name)).collect();
+            kept.extend((!members.is_empty()).then(|| format!("group {}\n", members.join(", "))));
+        } else if !chunk.trim().is_empty() || !kept.ends_with("\n\n") {
+            kept += chunk;
+        }
+        for id in declared(chunk) {
+            let count =
+                counts.entry(id.trim_end_matches(|c: char| c.is_ascii_digit())).or_default();
+            numbers.entry(id).or_insert_with(|| std::mem::replace(count, *count + 1));
+        }
+    }
+    let renumber = |word: &Captures| match word.get(1).zip(numbers.get(&word[0])) {
+        Some((kind, number)) => format!("{}{number}", kind.as_str()),
+        None => word[0].into(),
+    };
+    WORDS.replace_all(&kept, renumber).into_owned()
+}

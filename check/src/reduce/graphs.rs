@@ -1,0 +1,311 @@
+//! Edits of graphs. Only numbers are ever replaced, since a pass may rely on what is declared of a reference.
+
+use super::Round;
+use super::declarations::tidy;
+use crate::differential::Plan;
+use crate::file_test::{FUEL, read_call, unoptimized};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use tare_ir::analysis::Cfg;
+use tare_ir::text::{self, spell_constant};
+use tare_ir::{Block, FuncId, Graph, Module, Node, Op, Signature, TrapKind};
+use tare_jit::Held;
+use tare_passes::{Context, Options, Registry, Remarks};
+use tare_runtime::Value;
+
+/// From the coarsest. The last few need a test's one call.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// The function returns at once.
+    Stub,
+    /// The block does.
+    Return,
+    /// It always takes this edge, or its last.
+    Take(usize),
+    /// Straight lines of blocks merge, and what a jump passes on is used in place.
+    Simplify,
+    /// The node goes, and a zero stands for its value.
+    Remove,
+    /// The node gives way to this input.
+    Bypass(usize),
+    /// Or to a new parameter of the called function, given what the node was when first, or last, used.
+    Capture { is_last: bool },
+    /// A parameter that nothing uses goes.
+    DropParam,
+}
+
+const KINDS: [Kind; 14] = {
+    use Kind::*;
+    [
+        Stub,
+        Take(0),
+        Take(1),
+        Take(usize::MAX),
+        Return,
+        Simplify,
+        Remove,
+        Capture { is_last: true },
+        Capture { is_last: false },
+        Bypass(0),
+        Bypass(1),
+        Bypass(2),
+        Simplify,
+        DropParam,
+    ]
+};
+
+/// The calls of a file test.
+pub(super) fn plan(module: &Module, text: &str) -> Option<Plan> {
+    text.lines()
+        .filter_map(|line| line.strip_prefix("; run:"))
+        .map(|line| read_call(module, line).ok())
+        .collect()
+}
+
+/// A module that is being edited.
+struct Draft {
+    module: Module,
+    graphs: Vec<Graph>,
+    /// The comments that make it a file test.
+    settings: Vec<String>,
+    /// The test's call, if it has just one.
+    call: Option<(FuncId, Vec<Value>)>,
+    /// What the called function's nodes were.
+    values: FxHashMap<Node, u128>,
+}
+
+/// The index of a graph, and a block and a node of it.
+type Place = (usize, Block, Node);
+
+pub(super) fn round(text: &str, index: usize) -> Option<Round> {
+    let kind = *KINDS.get(index)?;
+    let mut draft = Draft::new(text, kind)?;
+    let places: Vec<_> =
+        (0..draft.graphs.len()).flat_map(|index| draft.places(index, kind)).collect();
+    let simplified = if kind == Kind::Simplify { simplified(text)? } else { Vec::new() };
+    let edits = places.len();
+    let apply = move |chosen: &[bool]| {
+        let (mut graphs, mut call) = (draft.graphs.clone(), draft.call.clone());
+        // Backwards, so that an edit never meets a node that an earlier one has replaced.
+        for (&(index, block, node), _) in
+            places.iter().zip(chosen).rev().filter(|(_, is_chosen)| **is_chosen)
+        {
+            match kind {
+                Kind::Simplify => graphs[index] = simplified[index].clone(),
+                _ => draft.edit(
+                    &mut graphs[index],
+                    kind,
+                    (block, node),
+                    call.as_mut().map(|call| &mut call.1),
+                ),
+            }
+        }
+        draft.print(graphs, call)
+    };
+    Some(Round { edits, apply: Box::new(apply) })
+}
+
+fn simplified(text: &str) -> Option<Vec<Graph>> {
+    let (module, mut options) = (Arc::new(text::parse("", text).ok()?), Options::default());
+    options.passes = Some(vec!["simplify-cfg".into()]);
+    let context = Context::new(module.clone(), &Registry::default(), &options).ok()?;
+    let simplify = |function| {
+        let mut graph = module.build(function);
+        context
+            .run_steps(&mut graph, 0..1, &mut Remarks::off(), &mut ())
+            .map_or_else(|_| module.build(function), |()| graph)
+    };
+    Some(module.defined_functions().map(simplify).collect())
+}
+
+impl Draft {
+    fn new(text: &str, kind: Kind) -> Option<Draft> {
+        let module = text::parse("", text).ok()?;
+        let mut graphs: Vec<_> = module.defined_functions().map(|id| module.build(id)).collect();
+        let (plan, mut values) = (plan(&module, text)?, FxHashMap::default());
+        let call = if let [call] = &plan[..] { Some(call.clone()) } else { None };
+        if let (Kind::Capture { is_last }, Some((function, _))) = (kind, &call)
+            && let Some((graph, seen)) = observe(text, &plan, *function, is_last)
+        {
+            *graphs.iter_mut().find(|it| it.function() == *function)? = graph;
+            values = seen;
+        }
+        graphs.iter_mut().for_each(Graph::unschedule);
+        let settings = text.lines().take_while(|&line| line != "; expected");
+        let is_setting = |line: &&str| {
+            ["; passes:", "; inline:", "; not idempotent:"].iter().any(|it| line.starts_with(it))
+                || call.is_none() && line.starts_with("; run:")
+        };
+        Some(Draft {
+            settings: settings.filter(is_setting).map(|line| format!("{line}\n")).collect(),
+            module,
+            graphs,
+            call,
+            values,
+        })
+    }
+
+    fn places(&self, index: usize, kind: Kind) -> Vec<Place> {
+        let graph = &self.graphs[index];
+        let (blocks, is_called) = (
+            graph.reverse_postorder(),
+            self.call.as_ref().is_some_and(|call| call.0 == graph.function()),
+        );
+        let is_number =
+            |node| !graph.ty(node).is_reference() && graph.ty(node) != tare_ir::Type::None;
+        let used: rustc_hash::FxHashSet<_> = blocks
+            .iter()
+            .flat_map(|&block| graph.edges(block))
+            .flat_map(|&edge| graph.args(edge))
+            .chain(graph.nodes_inputs_first().into_iter().flat_map(|node| graph.inputs(node)))
+            .collect();
+        let is_place = |&(_, block, node): &Place| {
+            let (op, is_end) = (graph.op(node), node == graph.terminator(block));
+            let is_operation = !is_end && !matches!(op, Op::Const | Op::Param);
+            match kind {
+                Kind::Stub | Kind::Simplify => is_end && block == Graph::ENTRY,
+                Kind::Return => is_end && op != Op::Return,
+                Kind::Take(_) => is_end && graph.edges(block).len() > 1,
+                Kind::Remove => is_operation && (is_number(node) || !used.contains(&node)),
+                Kind::Bypass(input) => {
+                    is_operation
+                        && is_number(node)
+                        && graph
+                            .inputs(node)
+                            .nth(input)
+                            .is_some_and(|it| graph.ty(it) == graph.ty(node))
+                }
+                Kind::Capture { .. } => {
+                    is_called
+                        && self.values.contains_key(&node)
+                        && (is_operation || op == Op::Param && block != Graph::ENTRY)
+                }
+                Kind::DropParam => {
+                    op == Op::Param && !used.contains(&node) && (is_called || block != Graph::ENTRY)
+                }
+            }
+        };
+        let nodes = blocks.iter().zip(graph.nodes_by_block(&blocks));
+        nodes
+            .flat_map(|(&block, nodes)| nodes.into_iter().map(move |node| (index, block, node)))
+            .filter(is_place)
+            .collect()
+    }
+
+    fn edit(
+        &self,
+        graph: &mut Graph,
+        kind: Kind,
+        (block, node): (Block, Node),
+        args: Option<&mut Vec<Value>>,
+    ) {
+        let (ty, pos) = (graph.ty(node), graph.pos(node));
+        match kind {
+            Kind::Stub | Kind::Return => {
+                if kind == Kind::Stub {
+                    graph.set_body(block, &[]);
+                }
+                let results = self.module.signature(graph.function()).results();
+                if results.iter().any(|ty| ty.is_reference()) {
+                    return graph.terminate(block, Op::Trap(TrapKind::Unreachable), &[], &[], pos);
+                }
+                let zeros: Vec<_> = results.iter().map(|&ty| graph.constant(ty, 0)).collect();
+                graph.terminate(block, Op::Return, &zeros, &[], pos);
+            }
+            Kind::Take(index) => {
+                let edges = graph.edges(block);
+                graph.jump(block, edges[index.min(edges.len() - 1)].weighted(0));
+            }
+            Kind::Remove if ty.is_reference() || ty == tare_ir::Type::None => graph.remove(node),
+            Kind::Remove => {
+                let zero = graph.constant(ty, 0);
+                graph.replace(node, zero);
+            }
+            Kind::Bypass(input) => graph.replace(node, graph.input(node, input)),
+            Kind::Capture { .. } => {
+                let param = graph.add_param(Graph::ENTRY, ty);
+                args.expect("only a called function has values")
+                    .push(Value::new(ty, self.values[&node]));
+                drop_param(graph, block, node, None);
+                graph.replace(node, param);
+            }
+            Kind::DropParam => drop_param(graph, block, node, args),
+            Kind::Simplify => {}
+        }
+    }
+
+    fn print(&mut self, graphs: Vec<Graph>, call: Option<(FuncId, Vec<Value>)>) -> String {
+        let mut settings = self.settings.concat();
+        if let Some((function, args)) = call {
+            let old = self.module.signature(function);
+            let new =
+                Signature::new(args.iter().map(|arg| arg.ty()).collect::<Vec<_>>(), old.results());
+            if new != *old {
+                self.module.functions[function].signature = self.module.signatures.push(new);
+            }
+            settings += &run_line(&self.module.functions[function].name, &args);
+        }
+        let dumped = |mut graph: Graph| {
+            graph.sweep();
+            let after = self.module.functions[graph.function()].resume_after.clone();
+            (graph, after)
+        };
+        tidy(
+            &(settings
+                + &text::print_module(
+                    &self.module,
+                    &graphs.into_iter().map(dumped).collect::<Vec<_>>(),
+                )),
+        )
+    }
+}
+
+pub(super) fn run_line(function: &str, args: &[Value]) -> String {
+    let args: String =
+        args.iter().map(|arg| format!(" {}", spell_constant(arg.ty(), arg.bits()))).collect();
+    format!("; run: ${function}{args}\n")
+}
+
+/// Does nothing if the node is no parameter of the block.
+fn drop_param(graph: &mut Graph, block: Block, node: Node, args: Option<&mut Vec<Value>>) {
+    let keep: Vec<_> = graph.params(block).iter().map(|&param| param != node).collect();
+    if let Some(index) = keep.iter().position(|is_kept| !is_kept) {
+        let cfg = Cfg::new(graph);
+        graph.retain_params(block, cfg.incoming(block), &keep);
+        args.filter(|_| block == Graph::ENTRY).map(|args| args.remove(index));
+    }
+}
+
+/// The function's graph as the interpreter has it, and the first or the last value of its numbers.
+fn observe(
+    text: &str,
+    plan: &Plan,
+    function: FuncId,
+    is_last: bool,
+) -> Option<(Graph, FxHashMap<Node, u128>)> {
+    let seen = Rc::new(RefCell::new(None::<(Graph, FxHashMap<Node, u128>)>));
+    let shared = seen.clone();
+    unoptimized(&Arc::new(text::parse("", text).ok()?), plan, FUEL, move |moment| {
+        let graph = moment.graph();
+        if graph.function() != function {
+            return;
+        }
+        let mut seen = shared.borrow_mut();
+        let (_, values) = seen.get_or_insert_with(|| (graph.clone(), FxHashMap::default()));
+        let (block, is_end) =
+            (moment.place().0, moment.node() == graph.terminator(moment.place().0));
+        let args = graph.edges(block).iter().filter(|_| is_end).flat_map(|&edge| graph.args(edge));
+        for input in graph.inputs(moment.node()).chain(args) {
+            if let Held::Plain(ty, bits) = moment.value(input)
+                && (ty.is_int() || ty.is_float())
+                && (is_last || !values.contains_key(&input))
+            {
+                values.insert(input, bits);
+            }
+        }
+    })
+    .ok()?;
+    seen.take()
+}

@@ -1,0 +1,187 @@
+//! The first moment at which the function does something else for the pass.
+//!
+//! What is compared are its *events*: calls, writes and returns, each known by its position. A pass may
+//! drop, add or inline some for good reasons, so only the positions that both graphs have count.
+
+use super::Run;
+use crate::file_test::check_access;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+use tare_ir::analysis::{Cfg, Dominators, SideTable};
+use tare_ir::{Block, Effect, FuncId, Graph, Node, Op, Site};
+use tare_jit::Moment;
+use tare_runtime::Stop;
+
+/// The runs compare so many events at first, and then 16 times as many, up to the last.
+const FIRST_EVENTS: usize = 1 << 14;
+const MAX_EVENTS: usize = 1 << 26;
+/// The wrong run counts as endless after so many nodes without an event, in the function itself.
+const PATIENCE: u64 = 200_000_000;
+
+/// The right run at that moment. Times count the nodes run so far.
+pub(super) struct Departure {
+    pub graph: Graph,
+    /// The node that was about to run: its block, and its index there.
+    pub place: (Block, usize),
+    pub time: u64,
+    /// When this call last entered each block that dominates the node, from the nearest.
+    pub starts: Vec<(Block, u64)>,
+    /// The same for every block, or 0.
+    pub entered: SideTable<Block, u64>,
+}
+
+type Key = (Vec<Site>, std::mem::Discriminant<Op>);
+
+fn events(graph: &Graph) -> impl Iterator<Item = (Node, Key)> {
+    let is_event = |op: Op| {
+        op.is_call()
+            || matches!(op, Op::Return | Op::Builtin(_))
+            || matches!(op.effect(), Effect::Write(_))
+    };
+    let nodes =
+        graph.nodes_inputs_first().into_iter().filter(move |&node| is_event(graph.op(node)));
+    nodes.map(|node| {
+        (node, (graph.frames(graph.pos(node)).collect(), std::mem::discriminant(&graph.op(node))))
+    })
+}
+
+/// Gives each event of one run as a number.
+struct Listener {
+    function: FuncId,
+    shared: Rc<FxHashSet<Key>>,
+    keys: Option<FxHashMap<Node, u64>>,
+}
+
+impl Listener {
+    fn hear(&mut self, moment: &Moment) -> Option<u64> {
+        let (graph, node) = (moment.graph(), moment.node());
+        if graph.function() != self.function || graph.op(node).is_pure() {
+            return None;
+        }
+        let hashes = || {
+            events(graph)
+                .filter(|(_, key)| self.shared.contains(key))
+                .map(|(node, key)| (node, FxBuildHasher.hash_one(key)))
+                .collect()
+        };
+        let key = *self.keys.get_or_insert_with(hashes).get(&node)?;
+        // Addresses differ from run to run.
+        let seen = |(index, input)| {
+            if graph.ty(input).is_reference() {
+                (moment.input(index) != 0).into()
+            } else {
+                moment.input(index)
+            }
+        };
+        Some(
+            graph
+                .inputs(node)
+                .enumerate()
+                .fold(key, |hash, input| FxBuildHasher.hash_one((hash, seen(input)))),
+        )
+    }
+}
+
+pub(super) fn find(function: FuncId, after: &Graph, run: &Run) -> Result<Departure, String> {
+    let shared = Rc::new(RefCell::new(None));
+    let (kept, own): (_, FxHashSet<Key>) =
+        (shared.clone(), events(after).map(|(_, key)| key).collect());
+    run(
+        false,
+        Box::new(move |moment| {
+            let before = moment.instance().module().build(function);
+            kept.replace(Some(
+                events(&before)
+                    .map(|(_, key)| key)
+                    .filter(|key| own.contains(key))
+                    .collect::<FxHashSet<_>>(),
+            ));
+            Err(Stop::Interrupted)
+        }),
+    )?;
+    let shared = Rc::new(shared.take().ok_or("the program runs nothing")?);
+    let listener = || Listener { function, shared: shared.clone(), keys: None };
+
+    let mut most = FIRST_EVENTS;
+    loop {
+        let wrong = record(listener(), most, run)?;
+        let is_cut = wrong.len() == most;
+        match compare(listener(), wrong, is_cut, run)? {
+            Some(departure) => return Ok(departure),
+            None if is_cut && most < MAX_EVENTS => most *= 16,
+            None => return Err("the function's calls, writes and results are the same numbers with the pass and without".into()),
+        }
+    }
+}
+
+fn record(mut listener: Listener, most: usize, run: &Run) -> Result<Vec<u64>, String> {
+    let heard = Rc::new(RefCell::new(Vec::new()));
+    let (events, mut silence) = (heard.clone(), 0);
+    run(
+        true,
+        Box::new(move |moment| {
+            silence += u64::from(moment.graph().function() == listener.function);
+            if let Some(event) = listener.hear(moment) {
+                silence = 0;
+                let mut events = events.borrow_mut();
+                if events.len() == most {
+                    return Err(Stop::Interrupted);
+                }
+                events.push(event);
+            }
+            if silence > PATIENCE { Err(Stop::Interrupted) } else { check_access(moment) }
+        }),
+    )?;
+    Ok(heard.take())
+}
+
+fn compare(
+    mut listener: Listener,
+    wrong: Vec<u64>,
+    is_cut: bool,
+    run: &Run,
+) -> Result<Option<Departure>, String> {
+    let found = Rc::new(RefCell::new(None));
+    let (result, mut wrong, mut time) = (found.clone(), wrong.into_iter(), 0);
+    // For each depth of calls. An earlier call's times are before this one's entry, so they do no harm.
+    let mut entered = FxHashMap::<usize, SideTable<Block, u64>>::default();
+    run(
+        false,
+        Box::new(move |moment| {
+            time += 1;
+            let (graph, place @ (block, index)) = (moment.graph(), moment.place());
+            if result.borrow().is_some() {
+                return Err(Stop::Interrupted);
+            } else if index == 0 && graph.function() == listener.function {
+                entered
+                    .entry(moment.depth())
+                    .or_insert_with(|| SideTable::new(graph.block_count(), 0))[block] = time;
+            }
+            match listener.hear(moment).map(|event| (event, wrong.next())) {
+                Some((_, None)) if is_cut => Err(Stop::Interrupted),
+                Some((event, other)) if other != Some(event) => {
+                    let (dominators, entered) = (
+                        Dominators::new(&Cfg::new(graph)),
+                        entered.remove(&moment.depth()).expect("a block was entered"),
+                    );
+                    let above = std::iter::successors(Some(block), |&block| {
+                        (block != Graph::ENTRY).then(|| dominators.parent(block))
+                    });
+                    let starts = above.map(|block| (block, entered[block])).collect();
+                    result.replace(Some(Departure {
+                        graph: graph.clone(),
+                        place,
+                        time,
+                        starts,
+                        entered,
+                    }));
+                    Err(Stop::Interrupted)
+                }
+                _ => Ok(()),
+            }
+        }),
+    )?;
+    Ok(found.take())
+}

@@ -1,0 +1,96 @@
+//! From a real program that one pass breaks in one function, to file tests that stand alone.
+//!
+//! The program runs on the interpreter with that function as the pass left it, and as the pass found
+//! it. `departure` finds the first call, store or return of the function that differs. Each block that
+//! dominates that moment then starts a `window`: the code that ran from there, as a function of its
+//! own, with the `state` that it read. Whoever asked tries them, from the smallest.
+
+mod departure;
+mod state;
+mod window;
+
+use crate::differential::Plan;
+use std::sync::Arc;
+use tare_ir::Module;
+use tare_ir::module::FunctionKind;
+use tare_jit::{Config, Session, Watcher};
+use tare_passes::{Context, Pass, Remarks};
+use tare_runtime::wasi::{Capture, Output};
+
+/// The run that goes wrong.
+pub struct Failing<'a> {
+    /// A dump of the whole program, with the function as the pass finds it.
+    pub module: Arc<Module>,
+    /// The function's name.
+    pub function: &'a str,
+    /// The pass with its options, as `--passes` takes it.
+    pub pass: &'a str,
+    /// Sets up one more run, and gives what that needs: the registry, the arguments, the folders.
+    pub set_up: &'a dyn Fn() -> Result<Config, String>,
+    /// The calls that follow the start.
+    pub plan: Plan,
+}
+
+/// The windows as file tests. An error says why there is none.
+pub fn isolate(failing: &Failing) -> Result<Vec<String>, String> {
+    let function = failing
+        .module
+        .functions
+        .iter()
+        .find(|(_, it)| it.name == failing.function && it.kind == FunctionKind::Defined);
+    let (function, _) = function.ok_or("the dump lacks the function")?;
+    let mut config = (failing.set_up)()?;
+    config.options.passes = Some(vec![failing.pass.into()]);
+    let (context, mut after) = (
+        config.context(&failing.module).map_err(|error| error.to_string())?,
+        failing.module.build(function),
+    );
+    context
+        .run_steps(&mut after, 0..1, &mut Remarks::off(), &mut ())
+        .map_err(|error| error.to_string())?;
+
+    let run = |is_wrong: bool, watcher: Watcher| {
+        let (given, mut config) = ((failing.set_up)()?, crate::file_test::interpreted());
+        config.run = given.run;
+        config.run.stdout = Output::Capture(Capture::default());
+        config.run.wasi = config.run.wasi.stderr(Output::Capture(Capture::default()));
+        if is_wrong {
+            config.registry = config.registry.with_pass(Substitute(after.clone()));
+            config.options.passes = Some(vec![SUBSTITUTE.into()]);
+        }
+        let mut session =
+            Session::new(&config, &failing.module).map_err(|error| error.to_string())?;
+        session.engine.watch(watcher);
+        // However the calls end, the watcher has seen what it needs.
+        if session.start(failing.plan.first().map(|call| call.0)).is_ok() {
+            failing.plan.iter().for_each(|(function, args)| _ = session.call(*function, args));
+        }
+        Ok(())
+    };
+    let departure = departure::find(function, &after, &run)?;
+    let states = state::capture(&departure, &run)?;
+    let test = |state| {
+        format!("; passes: {}\n{}", failing.pass, window::test(&failing.module, &departure, state))
+    };
+    Ok(states.iter().map(|state| super::declarations::tidy(&test(state))).collect())
+}
+
+/// Runs the program, with the pass's graph or without.
+type Run<'a> = dyn Fn(bool, Watcher) -> Result<(), String> + 'a;
+
+const SUBSTITUTE: &str = "substitute";
+
+/// Puts a graph in the place of its function's.
+struct Substitute(tare_ir::Graph);
+
+impl Pass for Substitute {
+    fn name(&self) -> &'static str {
+        SUBSTITUTE
+    }
+
+    fn run(&self, graph: &mut tare_ir::Graph, _: &Context, _: &mut Remarks) {
+        if graph.function() == self.0.function() {
+            graph.clone_from(&self.0);
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! `tare fuzz`. A worker process checks the seeds, so that a crash or a hang costs only one.
+
+use super::output::{deliver, show};
+use super::relaunch::{add_options, own_words, quote, spawn};
+use crate::Registry;
+use anyhow::{Context, Result};
+use indicatif::ProgressBar;
+use serde_json::{Value, json};
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+use tare_check::differential::{Agreement, Case, Coverage, Language};
+use tare_passes::OptionsError;
+
+/// The longest that one seed may take, and that shrinking it may.
+const PATIENCE: Duration = Duration::from_secs(60);
+const SHRINKING: Duration = Duration::from_secs(120);
+/// Starts a worker's report, which a pass's own printing is then not taken for.
+const REPORT: &str = "tare-fuzz ";
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare fuzz --pass gvn
+  tare fuzz --language managed --seed 5000 --count 50000 --keep-going
+
+Each seed gives an input and a way to compile it. It runs unoptimized, after each pass that changes
+it, and on the JIT, and all must agree. Exit status: 1 if something differed.")]
+pub struct FuzzCommand {
+    /// Have this pass in every pipeline, and say how often it changed a graph
+    #[arg(long, value_name = "NAME")]
+    pass: Option<String>,
+    /// The generators to take in turn; `managed` is WebAssembly with objects and exceptions
+    #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed", action = clap::ArgAction::Set, value_parser = ["tare", "wasm", "managed"])]
+    language: Vec<String>,
+    /// The first seed
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u32,
+    /// The number of seeds
+    #[arg(long, value_name = "N", default_value = "300", value_parser = clap::value_parser!(u32).range(1..))]
+    count: u32,
+    /// The folder for the inputs that differ
+    #[arg(long, value_name = "FOLDER", default_value = "differences")]
+    save: PathBuf,
+    /// Go on after a difference, and shrink none
+    #[arg(long)]
+    keep_going: bool,
+    /// Check from this seed on in this process, and print a line for each
+    #[arg(long, hide = true)]
+    worker: Option<u64>,
+}
+
+#[derive(Default)]
+struct Tally {
+    inputs: u64,
+    differences: u64,
+    inconclusive: u64,
+    /// The sums of what [`FuzzCommand::work`] reports.
+    figures: [u64; 6],
+}
+
+pub fn run(command: &FuzzCommand, registry: &Registry) -> Result<ExitCode> {
+    registry.config().pipeline(None)?;
+    if let Some(name) = command.pass.as_ref().filter(|name| registry.passes.find(name).is_none()) {
+        let known: Vec<_> = registry.passes.passes().iter().map(|pass| pass.name()).collect();
+        Err(OptionsError::unknown("pass", name, &known))?;
+    }
+    let mut seeds = u64::from(command.seed)..u64::from(command.seed) + u64::from(command.count);
+    if let Some(first) = command.worker {
+        (first..seeds.end)
+            .try_for_each(|seed| show(&format!("\n{REPORT}{}", command.work(seed, registry))))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let (mut tally, bar) = (Tally::default(), ProgressBar::new(command.count.into()));
+    while let Some((seed, problem)) = supervise(&mut seeds, &mut tally, &bar)? {
+        tally.differences += 1;
+        bar.suspend(|| command.report(seed, &problem, registry))?;
+        if !command.keep_going {
+            break;
+        }
+    }
+    bar.finish_and_clear();
+    let Tally {
+        inputs,
+        differences,
+        inconclusive,
+        figures: [calls, traps, threw, cast, collected, changed],
+    } = tally;
+    let agreed = inputs - differences - inconclusive;
+    let [threw, cast, collected, share] =
+        [threw, cast, collected, changed].map(|count| 100 * count / agreed.max(1));
+    show(&format!(
+        "{inputs} inputs, {differences} differences, {inconclusive} inconclusive; {traps} of {calls} calls trapped; {threw}% threw, {cast}% cast, {collected}% collected"
+    ))?;
+    match &command.pass {
+        Some(pass) if changed == 0 && differences == 0 => {
+            show(&format!("`{pass}` changed no graph, so this run says nothing about it"))?
+        }
+        Some(pass) => show(&format!(
+            "`{pass}` changed a graph in {changed} of the {agreed} inputs that agreed ({share}%)"
+        ))?,
+        None => {}
+    }
+    Ok(ExitCode::from(u8::from(differences > 0)))
+}
+
+/// Has a worker check seeds up to the first that differs, crashes or hangs.
+fn supervise(
+    seeds: &mut Range<u64>,
+    tally: &mut Tally,
+    bar: &ProgressBar,
+) -> Result<Option<(u64, String)>> {
+    let mut words = own_words();
+    add_options(&mut words, [format!("--worker={}", seeds.start).into()]);
+    let mut command = Command::new(std::env::current_exe()?);
+    let worker = tare_runtime::sys::tethered(command.args(words))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn();
+    let (mut worker, (sender, reports)) =
+        (worker.context("cannot run this binary again")?, channel());
+    let output = BufReader::new(worker.stdout.take().expect("it is piped"));
+    std::thread::spawn(move || {
+        let lines = output.split(b'\n').map_while(Result::ok);
+        lines
+            .filter_map(|line| {
+                serde_json::from_slice::<Value>(line.strip_prefix(REPORT.as_bytes())?).ok()
+            })
+            .try_for_each(|report| sender.send(report))
+    });
+    let found = seeds.find_map(|seed| {
+        tally.inputs += 1;
+        bar.inc(1);
+        match reports.recv_timeout(PATIENCE) {
+            Ok(Value::Array(figures)) => tally
+                .figures
+                .iter_mut()
+                .zip(figures)
+                .for_each(|(sum, figure)| *sum += figure.as_u64().unwrap_or(0)),
+            Ok(Value::String(problem)) => return Some((seed, problem)),
+            Ok(_) => tally.inconclusive += 1,
+            Err(RecvTimeoutError::Timeout) => {
+                return Some((seed, format!("still running after {PATIENCE:?}")));
+            }
+            Err(_) => {
+                return Some((
+                    seed,
+                    worker.wait().map_or("crashed".into(), |status| format!("crashed ({status})")),
+                ));
+            }
+        }
+        None
+    });
+    worker.kill().and_then(|()| worker.wait())?;
+    Ok(found)
+}
+
+impl FuzzCommand {
+    fn case(&self, seed: u64, registry: &Registry) -> Case {
+        let language = match &*self.language[seed as usize % self.language.len()] {
+            "wasm" => Language::Wasm,
+            "managed" => Language::Managed,
+            _ => Language::Tare,
+        };
+        self.pass.iter().fold(Case::new(language, seed, &registry.passes), |case, pass| {
+            case.with_pass(seed, pass)
+        })
+    }
+
+    /// Figures if the runs agree, the difference if not, and null if that cannot be said.
+    fn work(&self, seed: u64, registry: &Registry) -> Value {
+        match self.case(seed, registry).check() {
+            Ok(Agreement::Same(behaviour)) => {
+                let (calls, Coverage { has_thrown, has_cast, has_collected }) =
+                    (&behaviour.calls()[1..], behaviour.coverage());
+                let has_changed =
+                    self.pass.as_deref().is_some_and(|pass| behaviour.changed_by.contains(&pass));
+                let did = [has_thrown, has_cast, has_collected, has_changed].map(usize::from);
+                [calls.len(), calls.iter().filter_map(|call| call.trap()).count()]
+                    .into_iter()
+                    .chain(did)
+                    .collect()
+            }
+            Ok(Agreement::Inconclusive) => Value::Null,
+            Err(difference) => json!(difference.to_string()),
+        }
+    }
+
+    fn report(&self, seed: u64, problem: &str, registry: &Registry) -> Result<()> {
+        let case = self.case(seed, registry);
+        let (path, mut options) = (self.save.join(&case.file_name), case.options());
+        std::fs::create_dir_all(&self.save)
+            .with_context(|| format!("cannot make {}", self.save.display()))?;
+        deliver(Some(&path), &case.bytes)?;
+        let words = |command: &str, options: &[String]| {
+            let options = ["--exercise"]
+                .into_iter()
+                .chain(options.iter().map(String::as_str))
+                .map(OsString::from);
+            [command.into(), path.clone().into()].into_iter().chain(options).collect::<Vec<_>>()
+        };
+        // A profile fits only the input that it was taken of, so shrinking goes without.
+        let (mut shrink, small) =
+            (words("reduce", &options), self.save.join(format!("small-{}", case.file_name)));
+        if let Some(branches) = &case.config.options.profile {
+            let (mut profile, file) =
+                (tare_report::Profile::default(), path.with_added_extension("json"));
+            profile.branches = Some(serde_json::to_value(&**branches)?);
+            deliver(Some(&file), profile.to_json())?;
+            options.push(format!("--profile-use={}", file.display()));
+        }
+        let replay: Vec<_> =
+            std::env::args_os().take(1).chain(words("bisect", &options)).map(quote).collect();
+        let report = format!("seed {seed}: {problem}\n  {} --reduce\n", replay.join(" "));
+        deliver(Some(&path.with_added_extension("txt")), &report)?;
+        show(&report)?;
+        if self.keep_going {
+            return Ok(());
+        }
+        shrink.extend(["-o".into(), small.clone().into()]);
+        show(&match spawn(&shrink, Stdio::null(), SHRINKING)? {
+            outcome if outcome.succeeded() || outcome.timed_out() && small.exists() => {
+                format!("  shrunk to {}", small.display())
+            }
+            outcome => format!("  not shrunk: {outcome}"),
+        })
+    }
+}

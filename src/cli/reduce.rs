@@ -1,0 +1,264 @@
+//! `tare reduce`. Each trial is a process of its own, since the fault may well be a crash.
+
+use super::fixture_args::FixtureArgs;
+use super::input::Input;
+use super::output::{check_outputs, deliver, show};
+use super::relaunch::{add_options, own_words, remove_option, spawn};
+use super::run_args::ConfigArgs;
+use crate::Registry;
+use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
+use tare_bench::Fixture;
+use tare_check::bisect::Outcome;
+use tare_check::file_test::DIFFERS;
+use tare_check::reduce::{Judge, reduce};
+use tempfile::TempDir;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare reduce app.wasm 100 -o small.wasm             while optimizing changes what it does
+  tare reduce seed-17.tare --exercise -o small.tare
+  tare reduce test.ir -o small.ir                    while a file test fails in the same way
+  tare reduce app.wat -o small.wat --test 'tare compile \"$1\" | grep -q popcnt'
+
+OUT always holds the best so far, so Ctrl-C loses nothing.")]
+pub struct ReduceCommand {
+    /// A .tare, .wasm, .wat or .ir file, or a sample's name
+    file: PathBuf,
+    /// The program's arguments; those that start with `-` go after `--`
+    #[arg(allow_negative_numbers = true)]
+    args: Vec<OsString>,
+    /// Where the result goes, in the format of FILE
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Keep a candidate if the shell runs this with status 0; "$1" is the candidate's file
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["args", "exercise", "invoke"])]
+    test: Option<OsString>,
+    /// Call every export and #[bench] function a few times, as `bisect` does
+    #[arg(long, conflicts_with = "invoke")]
+    exercise: bool,
+    #[command(flatten)]
+    options: ConfigArgs,
+    #[command(flatten)]
+    fixture: FixtureArgs,
+}
+
+/// Without --timeout, the first trial may take this long.
+const FIRST_PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
+    check_outputs([&command.output], command.options.inputs().chain([&command.file]))?;
+    command.options.config(registry, &command.args)?;
+    let input = Input::read(&command.file)?;
+    input.load()?;
+    let name = Path::new(&input.name).file_name().unwrap_or_default().to_string_lossy();
+    let is_file_test = input
+        .bytes
+        .split(|&byte| byte == b'\n')
+        .any(|line| line.starts_with(b"; passes:") || line.starts_with(b"; run:"));
+    let trial = match &command.test {
+        Some(line) => Trial::Shell(line.clone()),
+        None if is_file_test => Trial::FileTest,
+        None => Trial::Program {
+            words: command.words(),
+            fixture: command.fixture.fixture(),
+            interpret: false,
+        },
+    };
+    let Some(oracle) = Oracle::new(trial, &name, &input.bytes, command.options.run.timeout)? else {
+        match command.test {
+            Some(_) => {
+                bail!("{}: the --test command does not exit with status 0 on it", input.name)
+            }
+            None => bail!(
+                "{}: nothing goes wrong: no pass crashes or breaks a graph, and optimizing does not change what it does",
+                input.name
+            ),
+        }
+    };
+    show(&shrink(&name, &input.bytes, oracle, &command.output)?).map(|()| ExitCode::SUCCESS)
+}
+
+impl ReduceCommand {
+    /// The command that runs the program, without its file, which goes second.
+    fn words(&self) -> Vec<OsString> {
+        let mut words = own_words();
+        for option in ["-o", "--output", "--timeout", "--stdin", "--prepare"] {
+            remove_option(&mut words, option);
+        }
+        for own in ["reduce".as_ref(), self.file.as_os_str()] {
+            words.iter().position(|word| word == own).map(|at| words.remove(at));
+        }
+        words.insert(0, if self.exercise { "bisect" } else { "run" }.into());
+        add_options(&mut words, self.exercise.then(|| "--once".into()));
+        words
+    }
+}
+
+enum Trial {
+    Shell(OsString),
+    FileTest,
+    /// `interpret` is whether the reference is the interpreter, rather than code without passes.
+    Program {
+        words: Vec<OsString>,
+        fixture: Fixture,
+        interpret: bool,
+    },
+}
+
+/// Tells whether a candidate goes wrong as the first did.
+pub struct Oracle {
+    trial: Trial,
+    /// The candidate's, which has the input's name.
+    file: PathBuf,
+    _folder: TempDir,
+    symptom: Option<String>,
+    patience: Duration,
+}
+
+impl Oracle {
+    /// `None` unless the test crashes a pass, breaks a graph, or makes a call that differs.
+    pub fn of_file_test(text: &str) -> Result<Option<Oracle>> {
+        Oracle::new(Trial::FileTest, "test.ir", text.as_bytes(), None)
+    }
+
+    fn new(
+        trial: Trial,
+        name: &str,
+        bytes: &[u8],
+        timeout: Option<Duration>,
+    ) -> Result<Option<Oracle>> {
+        let folder = TempDir::new().context("cannot make a folder for the candidates")?;
+        let patience = timeout.unwrap_or(FIRST_PATIENCE);
+        let mut oracle = Oracle {
+            trial,
+            file: folder.path().join(name),
+            _folder: folder,
+            symptom: None,
+            patience,
+        };
+        let mut found = oracle.symptom_of(bytes)?;
+        if let (None, Trial::Program { interpret, .. }) = (&found, &mut oracle.trial) {
+            *interpret = true;
+            found = oracle.symptom_of(bytes)?;
+        }
+        Ok(found.map(|(symptom, elapsed)| {
+            let patience = timeout.unwrap_or(4 * elapsed + Duration::from_millis(500));
+            Oracle { symptom: Some(symptom), patience, ..oracle }
+        }))
+    }
+
+    /// What goes wrong, and the time of a process that did not hang.
+    fn symptom_of(&self, bytes: &[u8]) -> Result<Option<(String, Duration)>> {
+        std::fs::write(&self.file, bytes).with_context(|| self.file.display().to_string())?;
+        match &self.trial {
+            Trial::Shell(line) => {
+                let mut shell = Command::new("sh");
+                shell.arg("-c").arg(line).arg("sh").arg(&self.file).stdin(Stdio::null());
+                let outcome = Outcome::of(&mut shell, self.patience).context("cannot run `sh`")?;
+                Ok(outcome.succeeded().then(|| (String::new(), outcome.elapsed())))
+            }
+            Trial::FileTest => {
+                let outcome = spawn(
+                    &["test".into(), self.file.clone().into()],
+                    Stdio::null(),
+                    self.patience,
+                )?;
+                let symptom =
+                    outcome.compiler_fault().or(outcome.says(DIFFERS).then(|| DIFFERS.into()));
+                Ok(symptom.map(|symptom| (symptom, outcome.elapsed())))
+            }
+            Trial::Program { words, fixture, interpret } => {
+                let run = |options: &[&str]| {
+                    let mut words = words.clone();
+                    words.insert(1, self.file.clone().into());
+                    add_options(&mut words, options.iter().map(OsString::from));
+                    spawn(&words, fixture.set_up()?.file().try_clone()?.into(), self.patience)
+                };
+                let reference: &[_] = if *interpret {
+                    &["--pass-limit=0", "--engine=interp"]
+                } else {
+                    &["--pass-limit=0"]
+                };
+                let wants_fault = self.symptom.as_ref().is_some_and(|symptom| symptom != DIFFERS);
+                let expected = (!wants_fault).then(|| run(reference)).transpose()?;
+                if self.symptom.is_some()
+                    && expected.as_ref().is_some_and(|expected| !expected.is_defined())
+                {
+                    return Ok(None);
+                }
+                let found = run(&["--verify"])?;
+                let elapsed = expected
+                    .iter()
+                    .chain([&found])
+                    .filter(|it| !it.timed_out())
+                    .map(Outcome::elapsed)
+                    .max()
+                    .unwrap_or_default();
+                // A program that differs from itself would be shrunk to just that.
+                let differs =
+                    match expected.filter(|expected| expected.is_defined() && *expected != found) {
+                        Some(expected) => run(reference)? == expected,
+                        None => false,
+                    };
+                Ok(found
+                    .compiler_fault()
+                    .or(differs.then(|| DIFFERS.into()))
+                    .map(|symptom| (symptom, elapsed)))
+            }
+        }
+    }
+}
+
+/// Keeps the best candidate in `output`.
+struct Keeper<'a> {
+    oracle: Oracle,
+    output: &'a Path,
+    bytes: usize,
+    trials: u64,
+    spinner: ProgressBar,
+}
+
+impl Judge for Keeper<'_> {
+    type Error = anyhow::Error;
+
+    fn accepts(&mut self, candidate: &[u8]) -> Result<bool> {
+        self.trials += 1;
+        self.spinner.set_message(format!("{} bytes after {} trials", self.bytes, self.trials));
+        let is_same =
+            self.oracle.symptom_of(candidate)?.map(|found| found.0) == self.oracle.symptom;
+        if is_same {
+            deliver(Some(self.output), candidate)?;
+            self.bytes = candidate.len();
+        }
+        Ok(is_same)
+    }
+}
+
+/// Writes the smallest input that the oracle accepts to `output`, and gives a line about it.
+pub fn shrink(name: &str, bytes: &[u8], oracle: Oracle, output: &Path) -> Result<String> {
+    deliver(Some(output), bytes)?;
+    let mut keeper = Keeper {
+        oracle,
+        output,
+        bytes: bytes.len(),
+        trials: 0,
+        spinner: ProgressBar::new_spinner(),
+    };
+    let searched = reduce(name, bytes, &mut keeper);
+    keeper.spinner.finish_and_clear();
+    searched?;
+    let module = tare_front::load(name, &std::fs::read(output)?)?;
+    let nodes: usize = module.defined_functions().map(|id| module.build(id).live_nodes()).sum();
+    Ok(format!(
+        "{}: {nodes} nodes; from {} bytes to {}, in {} trials",
+        output.display(),
+        bytes.len(),
+        keeper.bytes,
+        keeper.trials
+    ))
+}

@@ -1,0 +1,76 @@
+//! `tare test`.
+
+use super::input::read_text;
+use super::output::{deliver, show};
+use crate::Registry;
+use anyhow::{Result, anyhow, bail};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use tare_check::file_test::check_runs;
+use tare_passes::{Failure, FileTest};
+use walkdir::WalkDir;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare test tests/files
+  tare test tests/files/gvn/new.ir --bless
+
+A test is an .ir file, then `; expected` and the graphs that should come out. Its passes are those of
+`; passes: A,B`, or else its folder's name; for a dump, the next step. Each `; run: FUNCTION ARGS`
+must do the same with them as without. Exit status: 1 if a test fails.")]
+pub struct TestCommand {
+    /// File tests, or folders to search for .ir files
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write the graphs that come out into each file that expects others
+    #[arg(long)]
+    bless: bool,
+}
+
+pub fn run(command: &TestCommand, registry: &Registry) -> Result<ExitCode> {
+    let mut files = Vec::new();
+    for path in &command.paths {
+        let before = files.len();
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(|error| anyhow!("{error}"))?;
+            let is_test = entry.depth() == 0
+                || entry.path().extension().is_some_and(|extension| extension == "ir");
+            files.extend((is_test && !entry.file_type().is_dir()).then(|| entry.into_path()));
+        }
+        if files.len() == before {
+            bail!("{}: there is no .ir file in it", path.display());
+        }
+    }
+    let (mut failed, mut blessed) = (0, 0);
+    for file in &files {
+        match check(file, registry, command.bless) {
+            Ok(false) => {}
+            Ok(true) => {
+                blessed += 1;
+                show(&format!("blessed {}", file.display()))?;
+            }
+            Err(problem) => {
+                failed += 1;
+                show(&format!("FAILED {}: {problem}\n\n", file.display()))?;
+            }
+        }
+    }
+    let summary = format!("{} passed, {failed} failed", files.len() - failed - blessed);
+    show(&if command.bless { format!("{summary}, {blessed} blessed") } else { summary })?;
+    Ok(ExitCode::from(u8::from(failed > 0)))
+}
+
+/// Gives whether the file was written. Wrong graphs are never blessed if a call shows them up.
+fn check(file: &Path, registry: &Registry, bless: bool) -> Result<bool> {
+    let test = FileTest::new(file, &read_text(file)?, &registry.passes)?;
+    let checked = test.check();
+    if !matches!(checked, Err(Failure::Broken(_))) {
+        check_runs(&test, &registry.passes).map_err(|problem| anyhow!(problem))?;
+    }
+    match checked {
+        Err(Failure::Unexpected(_)) if bless => {}
+        Ok(()) if bless && !test.expects_graphs() => {}
+        checked => return Ok(checked.map(|()| false)?),
+    }
+    deliver(Some(file), test.blessed()?).map(|()| true)
+}
