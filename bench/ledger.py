@@ -29,8 +29,9 @@ SAMPLES = {
     "sort": ["200000"],
     "spectral-norm": ["500"],
 }
-# The larger C workloads take too long to compile under Valgrind once for each row.
-C_WORKLOADS = ["bzip2", "lua", "zlib", "zstd"]
+# Each row compiles and runs each program under Valgrind, so these are a choice.
+KOTLIN_WORKLOADS = ["collections", "interpreter", "sequences"]
+C_WORKLOADS = ["bzip2", "lua", "zlib"]
 C_ROWS = (
     "simplify-cfg,canonicalize,inline,gvn,load-elim,conditions,promote,layout,wide-addresses,"
     "reallocate,segment-addresses,reuse-flags,jump-tables,place-blocks,copy-tails"
@@ -59,25 +60,22 @@ def main() -> None:
         result: Result = json.loads(saved.read_text())
         return result
 
-    def profiled(folder: str, pattern: str, rows: str) -> dict[str, Result]:
+    def profiled(folder: str, programs: list[str], rows: str) -> dict[str, Result]:
         """A profile stands for the adaptive tier's feedback, which would not repeat."""
-        files = sorted((options.workloads / folder).glob(f"{pattern}.wasm"))
-        if not files:
-            parser.error(f"{options.workloads / folder} holds no {pattern}.wasm")
         results = {}
-        for file in files:
-            name = f"{folder}-{file.stem}".lstrip("-")
+        for program in programs:
+            file, name = options.workloads / folder / f"{program}.wasm", f"{folder}-{program}".lstrip("-")
             profile = options.output / f"{name}.profile"
             take = [options.tare, "run", file, "1", "--prof", "branches", "--prof-out", profile]
-            subprocess.run(take, check=True, capture_output=True)
-            results[file.stem] = payoff(name, file, "1", "--profile-use", profile, "--pass", rows)
+            subprocess.run(take, check=True, stdout=subprocess.DEVNULL)
+            results[program] = payoff(name, file, "1", "--profile-use", profile, "--pass", rows)
         return results
 
     every_pass = ["--enable-pass", "sccp,unroll,dead-store"]
     tables = {
-        "Kotlin": profiled("managed", "*", KOTLIN_ROWS),
-        "C built without inlining": profiled("noinline", "*", "inline"),
-        "C": {name: result for each in C_WORKLOADS for name, result in profiled("", each, C_ROWS).items()},
+        "Kotlin": profiled("managed", KOTLIN_WORKLOADS, KOTLIN_ROWS),
+        "Lua built without inlining": profiled("noinline", ["lua"], "inline"),
+        "C": profiled("", C_WORKLOADS, C_ROWS),
         "the samples": {name: payoff(name, name, *size, *every_pass) for name, size in SAMPLES.items()},
     }
     machines = {(it["machine"]["cpu"], it["machine"]["valgrind"]) for each in tables.values() for it in each.values()}

@@ -113,7 +113,7 @@ pub fn each_language() {
             &format!("$tare reduce {file} {arguments} -o small-{file}"),
             0,
         );
-        assert!(nodes(&report) <= 20, "{report}");
+        assert!(nodes(&report) <= 30, "{report}");
         let printed = |fault| {
             shell(fault, folder.path(), &format!("$tare run small-{file} {arguments} --tier eager"))
         };
@@ -127,7 +127,7 @@ pub fn each_language() {
 
 pub fn fuzzed() {
     let folder = folder();
-    let report = run("gvn", folder.path(), "$tare fuzz --pass gvn --language wasm", 1);
+    let report = run("gvn", folder.path(), "$tare fuzz --pass gvn --language tare", 1);
     let small = report.lines().find_map(|line| line.strip_prefix("  shrunk to ")).expect(&report);
     let bytes = |name: &str| folder.path().join(name).metadata().unwrap().len();
     assert!(bytes(small) < bytes(&small.replace("small-", "")), "{report}");

@@ -101,7 +101,7 @@ fn each_varied_value_is_set_against_the_first() {
     let options = "--allow-debug --forks 2 --iterations 2 --time 1";
     scratch
         .tare(&format!(
-            "bench passes nbody --pass licm --vary licm.peel=160,0,40 {options} -o r.json"
+            "bench passes nbody --pass licm --vary licm.rotate=16,0,40 {options} -o r.json"
         ))
         .ok();
     let result: serde_json::Value = serde_json::from_str(&scratch.read("r.json")).unwrap();

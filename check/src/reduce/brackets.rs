@@ -150,7 +150,10 @@ impl Tree<'_> {
                 .filter_map(|run| {
                     Some((
                         self.span(run)?,
-                        content(*run.iter().find(|&&item| is_block(item))?).into(),
+                        content(*run.iter().find(|&&item| is_block(item))?)
+                            .trim_end_matches(';')
+                            .to_string()
+                            + ";",
                     ))
                 })
                 .collect(),

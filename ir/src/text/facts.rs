@@ -6,6 +6,7 @@ use super::Dumped;
 use super::lex::{Line, Parsed};
 use super::parse_module::{Reader, known};
 use super::print_module::const_expr;
+use crate::module::Form;
 use crate::{Alias, Module};
 use std::fmt::{Result, Write};
 
@@ -22,8 +23,11 @@ pub(super) fn print(module: &Module, graphs: &[Dumped], out: &mut String) -> Res
         if module.makes_unboxed { " unboxed" } else { "" },
     );
     writeln!(out, "program {closed}{unboxed}")?;
+    // Exceptions are made anywhere, so nothing is known of them.
+    let made =
+        whole.first_values.iter().filter_map(|(class, values)| Some((class, values.as_ref()?)));
     for (class, values) in
-        whole.first_values.iter().filter_map(|(class, values)| Some((class, values.as_ref()?)))
+        made.filter(|&(class, _)| !matches!(module.form(class), Form::Exception(..)))
     {
         write!(out, "made {class}")?;
         for value in values {
