@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-"""Prints the table of docs/performance.md: tare against Wasmtime, V8, native code, HotSpot and wasm-opt.
+"""Prints the tables of docs/performance.md: tare against Wasmtime, V8, LLVM and HotSpot.
 
-Needs the folder of shared inputs, a JDK, binaryen and GNU time, and an idle machine for about an hour. Each
+Needs the folder of shared inputs, a JDK and GNU time, and an idle machine for about half an hour. Each
 race is kept in the output folder, and one that is there already is not run again.
 """
 
 import argparse
 import json
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,13 +16,11 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean
 
-from racing import PEERS, bench, print_table, run
+from racing import PEERS, print_table, run
 
 # Short runs need more rounds before their best time settles.
-ROUNDS = {1: 25, 10: 5, 50: 7}
-OWN_ROUNDS = 9
-ENGINES = ["tare", "v8", "native", "control"]
-NOT_PASSES = {"noop", "clone", "frontend", "lower", "cranelift"}
+ROUNDS = {1: 9, 10: 3, 50: 2}
+OWN_ROUNDS = 3
 WASMTIME = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tare-peers/wasmtime"
 WASMTIME_COMPILE = """import sys, time, wasmtime
 start = time.perf_counter()
@@ -51,61 +48,32 @@ def main() -> None:
             saved.write_text(measure())
         return saved.read_text()
 
-    def race(name: str, program: Path, scale: int, engines: list[str]) -> list[Row]:
-        flags = ["--scale", str(scale), "--rounds", str(ROUNDS[scale]), "--engines", ",".join(engines)]
-        lines = kept(name, lambda: run(shared / "peers/race", program, *flags).stdout).splitlines()
-        return [list(column) for column in zip(*(line.split()[1:] for line in lines[1:-1]), strict=True)]
+    def race(name: str, folder: str, scale: int, base: str, engines: list[str]) -> list[Row]:
+        flags = ["--scale", str(scale), "--rounds", str(ROUNDS[scale]), "--base", base, "--engines", ",".join(engines)]
+        command = (shared / "peers/race", tare, "--folder", shared / "workloads" / folder, *flags)
+        lines = kept(f"{name}-{scale}.txt", lambda: run(*command).stdout).splitlines()
+        names, seconds, *columns = zip(*(line.split() for line in lines[1:-1]), strict=True)
+        shares = (ratios("", engine, list(map(float, column))) for engine, column in zip(engines, columns, strict=True))
+        return [["", "", *names, "geometric mean"], [f"scale {scale}", base, *seconds, ""], *shares]
 
-    rows = [["", "", *(file.stem for file in workloads), "geometric mean"]]
-    for scale in ROUNDS:
-        seconds, *columns = race(f"scale-{scale}.txt", tare, scale, ENGINES)
-        rows.append([f"scale {scale}", "Wasmtime", *seconds, ""])
-        rows += [ratios("", name, list(map(float, column))) for name, column in zip(ENGINES, columns, strict=True)]
-    _, *columns = race("profiled.txt", with_profiles(tare, workloads, output), 50, ["tare", "control"])
-    rows.append(ratios("scale 50, profile of 1", "tare", list(map(float, columns[0]))))
-    rows.append(ratios("", "control", list(map(float, columns[1]))))
+    def races(name: str, folder: str, scales: list[int], base: str, engines: list[str]) -> list[Row]:
+        each = [race(name, folder, scale, base, engines) for scale in scales]
+        return [each[0][0], *(row for rows in each for row in rows[1:])]
 
-    feedback = json.loads(kept("feedback.json", lambda: json.dumps([over_default(tare, file, output) for file in workloads])))
-    rows.append(ratios("scale 10, ÷ tare's default", "profile of 1", [profiled for profiled, _ in feedback]))
-    rows.append(ratios("", "counting", [counting for _, counting in feedback]))
+    in_c = races("scale", "", list(ROUNDS), "wasmtime", ["tare", "v8", "llvm", "control"])
     eager = json.loads(kept("eager.json", lambda: json.dumps([eagerly(tare, shared, file) for file in workloads])))
-    rows.append(ratios("eager: compiling", "tare", [compiling for compiling, _ in eager]))
-    rows.append(ratios("eager: peak memory", "tare", [memory for _, memory in eager]))
-    speedups = json.loads(kept("wasm-opt.json", lambda: json.dumps([over_wasm_opt(tare, file) for file in workloads])))
-    rows.append(ratios("optimizing, ÷ our passes", "wasm-opt", speedups, digits=0))
-    print_table(rows, labels=2)
+    in_c.append(ratios("eager: compiling", "tare", [compiling for compiling, _ in eager]))
+    in_c.append(ratios("eager: peak memory", "tare", [memory for _, memory in eager]))
+    kotlin = races("managed", "managed", [1, 10], "v8", ["tare", "control"])
+    for rows in (in_c, kotlin, races("noinline", "noinline", [10], "wasmtime", ["tare", "control"])):
+        print_table(rows, labels=2)
+        print()
     samples = kept("hotspot.md", lambda: run(sys.executable, PEERS / "hotspot.py", tare, "--rounds", str(OWN_ROUNDS)).stdout)
-    print("\n" + samples, end="")
+    print(samples, end="")
 
 
-def ratios(title: str, name: str, values: list[float], digits: int = 2) -> Row:
-    return [title, name, *(f"{value:.{digits}f}" for value in [*values, geometric_mean(values)])]
-
-
-def with_profiles(tare: Path, workloads: list[Path], output: Path) -> Path:
-    """A program that stands in for tare, and gives each workload its profile of scale 1."""
-    for file in workloads:
-        run(tare, "run", file, "1", "--prof", "branches", "--prof-out", output / f"{file.name}.json")
-    program = output / "tare-with-profiles"
-    profile = f'{shlex.quote(str(output))}/"${{2##*/}}".json'
-    program.write_text(f'#!/bin/sh\nexec {shlex.quote(str(tare))} "$@" --profile-use {profile}\n')
-    program.chmod(0o755)
-    return program
-
-
-def over_default(tare: Path, file: Path, output: Path) -> tuple[float, float]:
-    """What a profile buys, and what taking one costs."""
-
-    def seconds(*options: str | Path) -> float:
-        start = time.perf_counter()
-        run(tare, "run", file, "10", *options)
-        return time.perf_counter() - start
-
-    use = ("--profile-use", output / f"{file.name}.json")
-    count = ("--prof", "branches", "--prof-out", output / "counted.json")
-    rounds = [(seconds(), seconds(*use), seconds(*count)) for _ in range(OWN_ROUNDS)]
-    default, profiled, counting = map(min, zip(*rounds, strict=True))
-    return profiled / default, counting / default
+def ratios(title: str, name: str, values: list[float]) -> Row:
+    return [title, name, *(f"{value:.2f}" for value in [*values, geometric_mean(values)])]
 
 
 def eagerly(tare: Path, shared: Path, file: Path) -> tuple[float, float]:
@@ -138,22 +106,6 @@ def peak_memory(environment: dict[str, str], *command: str | Path) -> int:
         timed = ["/usr/bin/time", "-f", "%M", "-o", report.name, *command]
         subprocess.run(timed, env=environment, check=True, capture_output=True)
         return int(report.read())
-
-
-def over_wasm_opt(tare: Path, file: Path) -> float:
-    """The time of `wasm-opt -O2`, less its reading and writing, over that of all our passes; one thread each."""
-
-    def seconds(*options: str) -> float:
-        start = time.perf_counter()
-        command = ["wasm-opt", "--quiet", "-all", *options, str(file), "-o", os.devnull]
-        subprocess.run(command, env={**os.environ, "BINARYEN_CORES": "1"}, check=True)
-        return time.perf_counter() - start
-
-    def passes() -> float:
-        return sum(row.nanoseconds for row in bench(tare, "passes", str(file)) if row.name not in NOT_PASSES) / 1e9
-
-    optimizing, copying, ours = map(min, zip(*((seconds("-O2"), seconds(), passes()) for _ in range(3)), strict=True))
-    return float((optimizing - copying) / ours)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@
 //! reach beyond an object. The interpreter is watched for that, and for running on and on.
 
 use crate::differential::{Behaviour, Plan};
+use rustc_hash::{FxHashMap, FxHasher};
 use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 use tare_ir::text::read_constant;
@@ -88,19 +90,49 @@ fn run(
     fuel: u64,
     mut see: impl FnMut(&Moment) + 'static,
 ) -> Result<(Behaviour, u64), String> {
-    let steps = Rc::new(RefCell::new(0));
-    let counted = steps.clone();
+    let (steps, objects) = (Rc::new(RefCell::new(0)), Rc::new(RefCell::new(Vec::new())));
+    let (counted, digests) = (steps.clone(), objects.clone());
     let watcher = move |moment: &Moment| {
         if counted.replace_with(|steps| *steps + 1) >= fuel {
             return Err(Stop::Host(format!("it runs over {fuel} nodes")));
         }
         see(moment);
+        if moment.depth() == 1 && moment.graph().op(moment.node()) == Op::Return {
+            digests.borrow_mut().push(digest_of_objects(moment));
+        }
         check_access(moment)
     };
-    let behaviour = Behaviour::of_calls(module, config, plan.clone(), |engine| {
+    let mut behaviour = Behaviour::of_calls(module, config, plan.clone(), |engine| {
         engine.watch(Box::new(watcher))
     })?;
+    behaviour.objects = objects.take();
     Ok((behaviour, steps.take()))
+}
+
+/// Stands for all the objects that globals lead to, and how they are linked. O(those objects).
+fn digest_of_objects(moment: &Moment) -> u64 {
+    let mut pending: Vec<_> =
+        moment.instance().module().globals.keys().map(|id| moment.global(id)).collect();
+    let (mut numbers, mut hasher) = (FxHashMap::default(), FxHasher::default());
+    pending.retain(|value| matches!(value, Held::Object(_)));
+    while let Some(value) = pending.pop() {
+        match value {
+            Held::Plain(ty, bits) => {
+                (if ty.is_reference() { bits.min(1) } else { bits }).hash(&mut hasher)
+            }
+            Held::I31(value) => value.hash(&mut hasher),
+            Held::Function(function) => function.hash(&mut hasher),
+            Held::Object(object) => {
+                let next = numbers.len();
+                let number = *numbers.entry(object.address()).or_insert(next);
+                (number, object.class(), object.length()).hash(&mut hasher);
+                pending.extend(
+                    (0..).map_while(|index| object.member(index).filter(|_| number == next)),
+                );
+            }
+        }
+    }
+    hasher.finish()
 }
 
 /// Stops what the interpreter would otherwise trust, as compiled code does.

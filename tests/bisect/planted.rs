@@ -50,13 +50,13 @@ impl Pass for Planted {
                 }
                 // These go wrong only on what no generator makes.
                 ("canonicalize:prime", Op::Int(IntOp::Mul))
-                    if constant(1) == Some(0xcf1b_bcdc_b7a5_6463) =>
+                    if constant(1) == Some(0xcf1b_bcdc_bb00_0000) =>
                 {
                     graph.rewrite(node, Op::Int(IntOp::Add), &inputs)
                 }
                 ("gvn:top-byte", Op::Int(IntOp::ShrU))
                     if constant(1) == Some(24)
-                        && matches!(graph.op(inputs[0]), Op::Load(Access::Whole, 648..)) =>
+                        && matches!(graph.op(inputs[0]), Op::Load(Access::Whole, 608)) =>
                 {
                     graph.rewrite(node, Op::Int(IntOp::ShrS), &inputs)
                 }
@@ -81,7 +81,7 @@ fn swap_cases(graph: &mut Graph, switch: Node) {
     let block =
         graph.reverse_postorder().into_iter().find(|&block| graph.terminator(block) == switch);
     if let Some(block) = block.filter(|&block| graph.edges(block).len() > 80) {
-        graph.set_edge(block, 34, graph.edges(block)[35]);
+        (30..40).for_each(|case| graph.set_edge(block, case, graph.edges(block)[35]));
     }
 }
 

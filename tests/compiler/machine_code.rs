@@ -117,3 +117,13 @@ fn a_loop_is_rotated_and_aligned() {
     let (jump, target) = back_edge("--disable-pass place-blocks,copy-tails,align-loops");
     assert!(jump == "jmp" && target % 32 != 0, "{jump} {target}");
 }
+
+#[test]
+fn a_load_that_is_returned_traps_at_its_own_place() {
+    let module = "(module (memory 1)\n(func (export \"f\") (param i32) (result i32)\n(i32.load (local.get 0))))";
+    for options in ["--tier eager", "--engine interp"] {
+        Scratch::with(&[("m.wat", module)])
+            .tare(&format!("run m.wat --invoke f 65535 {options}"))
+            .says(134, &["m.wat:3:2"]);
+    }
+}

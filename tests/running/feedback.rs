@@ -98,3 +98,22 @@ fn each_of_two_long_loops_is_optimized_by_its_own_counts() {
     done.says(0, &["baseline", "to take a running call over", "to take a running call over"]);
     assert_eq!(done.stdout.split_whitespace().collect::<Vec<_>>(), ["7", "1100000", "200000"]);
 }
+
+#[test]
+fn the_calls_that_guards_and_partial_copies_leave_say_why_they_are_there() {
+    let scratch = shapes();
+    scratch.tare("run m.wat --invoke phases 900 100 --prof branches --prof-out p.json").ok();
+    let done = scratch.tare("compile m.wat --function area --profile-use p.json --print-inlining");
+    done.says(0, &["not inlined: for when the guarded guesses fail; unknown callee: 1000 calls"]);
+
+    let module = r#"(module (tag $e (param i32)) (import "m" "log" (func $log (param i32)))
+      (func $check (param i32) (if (i32.eqz (local.get 0)) (then
+        (call $log (i32.const 1)) (call $log (i32.const 2)) (throw $e (local.get 0)))))
+      (func (export "f") (param i32) (block (try_table (catch_all 0) (call $check (local.get 0))))))"#;
+    let done =
+        Scratch::with(&[("m.wat", module)]).tare("compile m.wat --function f --print-inlining");
+    done.says(
+        0,
+        &["@ 4:", "check  inlined", "@ 4:", "check  not inlined: its rare paths are left out"],
+    );
+}

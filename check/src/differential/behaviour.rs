@@ -21,6 +21,8 @@ pub struct Behaviour {
     memory: Vec<u8>,
     /// Which entries are null.
     tables: Vec<Vec<bool>>,
+    /// If it was watched, a digest of the objects that each call left.
+    pub(crate) objects: Vec<u64>,
     pub(super) coverage: Coverage,
     /// The passes that changed some graph, if runs were compared with this one.
     pub changed_by: Vec<&'static str>,
@@ -28,7 +30,8 @@ pub struct Behaviour {
 
 impl PartialEq for Behaviour {
     fn eq(&self, other: &Behaviour) -> bool {
-        (&self.calls, &self.memory, &self.tables) == (&other.calls, &other.memory, &other.tables)
+        (&self.calls, &self.memory, &self.tables, &self.objects)
+            == (&other.calls, &other.memory, &other.tables, &other.objects)
     }
 }
 
@@ -134,6 +137,7 @@ impl Behaviour {
         };
         Ok(Behaviour {
             changed_by: Vec::new(),
+            objects: Vec::new(),
             coverage,
             calls,
             memory,
@@ -244,6 +248,9 @@ impl fmt::Display for Behaviour {
                 writeln!(f, "{call} leaves global {index} = {}", spell(value))?;
             }
         }
+        self.objects.iter().try_for_each(|digest| {
+            writeln!(f, "the objects that globals lead to have the digest {digest:x}")
+        })?;
         writeln!(f, "memory has {} bytes", self.memory.len())?;
         for (row, bytes) in
             self.memory.chunks(16).enumerate().filter(|(_, bytes)| *bytes != [0; 16])

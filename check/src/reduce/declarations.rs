@@ -65,6 +65,39 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
                 }),
             }
         }
+        // A reference inside an object becomes null. A test that reads it is then no longer defined.
+        3 => {
+            let (mut edits, mut start) = (Vec::new(), 0);
+            for line in text.split_inclusive('\n') {
+                let is_object = line.starts_with("static")
+                    || line.starts_with("global") && line.contains(" new");
+                for word in WORDS.find_iter(line).skip(1).filter(|_| is_object) {
+                    let nulls =
+                        [("$", "funcref null"), ("static", "ref null"), ("global", "ref null")];
+                    let null = nulls.into_iter().find(|(kind, _)| word.as_str().starts_with(kind));
+                    edits.extend(
+                        null.map(|(_, null)| {
+                            (start + word.start()..start + word.end(), null.into())
+                        }),
+                    );
+                }
+                start += line.len();
+            }
+            let mut round = Round::of_ranges(text, edits);
+            Round {
+                edits: round.edits,
+                apply: Box::new(move |chosen| tidy(&(round.apply)(chosen))),
+            }
+        }
+        // What a dump knows of the whole program may be all that still names a function.
+        4 => whole(tidy(
+            &text
+                .split_inclusive('\n')
+                .filter(|line| {
+                    !["program ", "made ", "written "].iter().any(|it| line.starts_with(it))
+                })
+                .collect::<String>(),
+        )),
         _ => return None,
     })
 }

@@ -2,10 +2,9 @@
 //!
 //! They are joined with what the dump's own bodies show, so a body that was edited stays right.
 
-use super::Dumped;
 use super::lex::{Line, Parsed};
 use super::parse_module::{Reader, known};
-use super::print_module::const_expr;
+use super::parts::{Dumped, const_expr};
 use crate::module::Form;
 use crate::{Alias, Module};
 use std::fmt::{Result, Write};

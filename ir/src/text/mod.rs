@@ -8,6 +8,7 @@ mod listing;
 mod parse_body;
 mod parse_module;
 mod parse_types;
+mod parts;
 mod print_module;
 mod print_types;
 mod word;
@@ -16,7 +17,8 @@ pub use dot::dot;
 pub use lex::ParseError;
 pub use listing::{Listing, Naming};
 pub use parse_module::parse;
-pub use print_module::{Dumped, add_callees, print_dump, print_module};
+pub use parts::Dumped;
+pub use print_module::{add_callees, print_dump, print_module};
 pub(crate) use word::{FunctionNames, Word};
 pub use word::{read_constant, spell_constant, spell_function};
 

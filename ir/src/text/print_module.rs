@@ -1,14 +1,12 @@
 //! A module as text: the graphs given, then every declaration.
 
+use super::parts::{Dumped, const_expr, import};
 use super::word::quote;
-use super::{Listing, MAGIC, Naming, VERSION, Word, spell_constant};
+use super::{Listing, MAGIC, Naming, VERSION, Word};
 use crate::analysis::SideTable;
-use crate::module::{ConstExpr, ConstOp, FunctionKind, ImportName, Item, Limits, WideLimits};
-use crate::{FuncId, Graph, MemoryId, Module};
+use crate::module::{ConstExpr, FunctionKind, Item, Limits, WideLimits};
+use crate::{FuncId, MemoryId, Module};
 use std::fmt::{Result, Write};
-
-/// A graph to print, and the last step of the pipeline that it has been through.
-pub type Dumped = (Graph, Option<String>);
 
 /// Prints `graphs`, then the module's declarations. Other functions are declared without a body if
 /// something printed names them.
@@ -199,30 +197,8 @@ impl Printer<'_> {
     }
 }
 
-pub(super) fn const_expr(module: &Module, expr: &[ConstOp]) -> String {
-    let words = expr.iter().map(|&op| match op {
-        ConstOp::Value(ty, bits) => format!("{ty} {}", spell_constant(ty, bits)),
-        ConstOp::Global(global) => global.to_string(),
-        ConstOp::Function(function) => function.spell(module),
-        ConstOp::Text(text) => text.to_string(),
-        ConstOp::Int(_, op) => op.name().into(),
-        ConstOp::Static(object) => object.to_string(),
-        ConstOp::New(class) => format!("new {class}"),
-        ConstOp::NewFilled(class) => format!("new_filled {class}"),
-        ConstOp::NewFixed(class, len) => format!("new_fixed {class} {len}"),
-        ConstOp::I31 => "i31".into(),
-        ConstOp::Reinterpret(_) => "reinterpret".into(),
-    });
-    words.collect::<Vec<_>>().join(" ")
-}
-
 fn limits((least, most): Limits, wide: Option<WideLimits>) -> String {
     let (least, most) = wide.unwrap_or((least.into(), most.map(u64::from)));
     let most = most.map(|most| format!(" {most}")).unwrap_or_default();
     format!("{}{least}{most}", if wide.is_some() { "i64 " } else { "" })
-}
-
-pub(super) fn import(name: Option<&ImportName>) -> String {
-    name.map(|name| format!(" import {} {}", quote(&name.module), quote(&name.name)))
-        .unwrap_or_default()
 }

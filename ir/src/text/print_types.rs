@@ -1,7 +1,6 @@
 //! The declarations that version 2 added: types' definitions, and static objects.
 
-use super::Dumped;
-use super::print_module::{const_expr, import};
+use super::parts::{Dumped, const_expr, import};
 use crate::module::{Definition, Form};
 use crate::{Builtin, HeapType, Module, Op, RefType};
 use std::fmt::{Result, Write};

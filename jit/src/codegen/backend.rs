@@ -1,15 +1,16 @@
 //! From a scheduled graph to bytes: lowering to Cranelift's IR, then Cranelift itself.
 
-use super::Phase;
+use super::code::{Relocation, Target};
+use super::lowered::Rework;
 use super::machine::{self, Marks};
+use super::{Code, Lowered, Phase};
 use crate::{BackendOpt, CompileError, Config, Regalloc};
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{self, ExternalName};
+use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{Context, FinalizedRelocTarget, binemit::Reloc};
-use cranelift_entity::SecondaryMap;
-use tare_ir::{FuncId, Graph, Module, Pos, Position, Signature};
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+use tare_ir::{FuncId, Graph, Module, Pos, Signature};
 use tare_passes::Switches;
 use tare_runtime::code::{CodeInfo, Handler};
 use tare_runtime::instance::Placement;
@@ -20,53 +21,6 @@ pub(crate) struct Backend {
     pub(crate) isa: OwnedTargetIsa,
     /// Whether a quick compile matters more than the code.
     pub(crate) is_hasty: bool,
-}
-
-/// A function in Cranelift's IR. `Display` gives its text.
-#[derive(Clone)]
-pub struct Lowered {
-    pub(crate) clif: ir::Function,
-    pub(crate) function: Option<FuncId>,
-    pub(crate) positions: Vec<Position>,
-    pub(crate) c_calls: Vec<(Pos, FuncId)>,
-    pub(crate) rework: Option<Rework>,
-}
-
-/// What it takes to [rework](super::machine) the code.
-#[derive(Clone)]
-pub(crate) struct Rework {
-    pub switches: Switches,
-    pub frequencies: SecondaryMap<ir::Block, f32>,
-    /// An empty slot, behind all of lowering's own.
-    pub last_slot: ir::StackSlot,
-    pub segment: Option<usize>,
-}
-
-/// Machine code that is not installed yet. Equal code has equal bytes and calls the same functions.
-#[derive(Clone, Debug)]
-pub struct Code {
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) relocations: Vec<Relocation>,
-    pub(crate) info: CodeInfo,
-    /// Where each run of instructions with one position ends. A jump table ends at one.
-    pub(crate) run_ends: Vec<u32>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Relocation {
-    pub offset: u32,
-    pub kind: Reloc,
-    pub target: Target,
-    pub addend: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Target {
-    Function(FuncId),
-    /// Stands in for an instruction that an old processor lacks.
-    Library(ir::LibCall),
-    /// An offset in the same code.
-    Own(u32),
 }
 
 /// Cranelift's tables, which are cheaper to reuse than to make.
@@ -264,29 +218,5 @@ impl Config {
             .filter(|flag| flag.as_bool() == Some(true))
             .filter_map(|flag| flag.name.strip_prefix("has_"))
             .collect()
-    }
-}
-
-impl Code {
-    /// The instructions and constants, with calls unresolved.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    /// Its traps, positions and stack maps.
-    pub fn info(&self) -> &CodeInfo {
-        &self.info
-    }
-}
-
-impl PartialEq for Code {
-    fn eq(&self, other: &Code) -> bool {
-        self.bytes == other.bytes && self.relocations == other.relocations
-    }
-}
-
-impl std::fmt::Display for Lowered {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.clif.display().fmt(f)
     }
 }

@@ -1,7 +1,7 @@
 //! Machine code as text and as control flow.
 
 use crate::Code;
-use crate::codegen::backend::{Relocation, Target};
+use crate::codegen::code::{Relocation, Target};
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic, OpKind};
 use std::fmt::Write;
 use tare_ir::Module;

@@ -1,6 +1,6 @@
 //! What baseline code has counted so far, and what optimized code has missed, as a branch profile.
 
-use super::baseline::Counting;
+use super::baseline::{Counted, Counting, What};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use tare_ir::module::LoopId;
@@ -13,33 +13,6 @@ use tare_runtime::profile::FeedbackCounters;
 const HOT: f32 = 1.0 / 24.0;
 const MAX_INLINED: u32 = 250;
 const MAX_GAIN: u32 = 2000;
-
-/// One place in a function that counts.
-pub(crate) struct Counted {
-    pub offset: u32,
-    /// The address of its first counter.
-    pub counter: usize,
-    pub what: What,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum What {
-    Entry,
-    /// A loop's header, with its id and that of the last loop inside it.
-    Loop(LoopId, LoopId),
-    /// The edge with this index has a counter of its own.
-    Branch {
-        after: usize,
-        edge: usize,
-    },
-    Switch {
-        cases: usize,
-    },
-    Call(FuncId),
-    /// A call with a cell for each of its first few keys.
-    Indices,
-    References,
-}
 
 pub(crate) struct Feedback {
     module: Arc<Module>,

@@ -5,7 +5,7 @@
 //! the code comes, or is replaced, those calls are patched, so a hot call is as direct as an eager one.
 
 use super::EngineError;
-use crate::codegen::backend::{Relocation, Target};
+use crate::codegen::code::{Relocation, Target};
 use crate::{Backend, Code};
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir;

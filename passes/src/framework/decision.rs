@@ -61,6 +61,10 @@ pub enum Reason {
     Possible(Vec<String>),
     /// It is, and of so many calls a profile saw these targets, the likeliest first.
     Seen { count: u64, seen: Vec<(String, u64)> },
+    /// It is what is left for when the guesses at the same site fail, which are listed beside it.
+    Fallback(Box<Reason>),
+    /// The callee's rare paths were left out of its copy, which calls it there instead.
+    RarePaths,
     /// The callee is a C function.
     Native,
     /// The callee is imported, or has no usable body.
@@ -115,6 +119,12 @@ impl fmt::Display for Reason {
                 seen.iter().take(LISTED).try_for_each(|(name, part)| {
                     write!(f, ", {:.0}% {name}", 100.0 * *part as f64 / count.max(1) as f64)
                 })
+            }
+            Reason::Fallback(ref reason) => {
+                write!(f, "for when the guarded guesses fail; {reason}")
+            }
+            Reason::RarePaths => {
+                write!(f, "its rare paths are left out of the copy, which calls it there")
             }
             Reason::Native => write!(f, "native callee"),
             Reason::NoBody => write!(f, "the callee's body is not in this module"),

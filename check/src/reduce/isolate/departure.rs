@@ -1,7 +1,8 @@
 //! The first moment at which the function does something else for the pass.
 //!
 //! What is compared are its *events*: calls, writes and returns, each known by its position. A pass may
-//! drop, add or inline some for good reasons, so only the positions that both graphs have count.
+//! drop, add or inline some for good reasons, so only the positions that both graphs have count. A write
+//! that is wrongly dropped shows at the next call or return, which also compare a digest of all writes.
 
 use super::Run;
 use crate::file_test::check_access;
@@ -10,8 +11,8 @@ use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use tare_ir::analysis::{Cfg, Dominators, SideTable};
-use tare_ir::{Block, Effect, FuncId, Graph, Node, Op, Site};
-use tare_jit::Moment;
+use tare_ir::{Block, Effect, FuncId, Graph, MemoryId, Node, Op, Site};
+use tare_jit::{Held, Moment};
 use tare_runtime::Stop;
 
 /// The runs compare so many events at first, and then 16 times as many, up to the last.
@@ -52,11 +53,59 @@ struct Listener {
     function: FuncId,
     shared: Rc<FxHashSet<Key>>,
     keys: Option<FxHashMap<Node, u64>>,
+    /// The sum of what all writes have changed, in which one that changes nothing leaves no mark.
+    written: u64,
+    /// Whether writes to objects count, which they do not if the pass changed what is allocated.
+    counts_objects: bool,
 }
 
 impl Listener {
+    #[inline]
+    fn change(&self, moment: &Moment) -> Option<u64> {
+        let (graph, node) = (moment.graph(), moment.node());
+        let change = |place: u128, old: u128, new: u128| {
+            FxBuildHasher.hash_one((old, place)).wrapping_sub(FxBuildHasher.hash_one((new, place)))
+        };
+        let number = |held| if let Held::Plain(_, bits) = held { bits } else { 1 };
+        let member = |index| match moment.value(graph.input(node, 0)) {
+            Held::Object(object) if self.counts_objects => object.member(index).map(number),
+            _ => None,
+        };
+        let new = |index| number(moment.value(graph.input(node, index)));
+        match graph.op(node) {
+            Op::Store(access, offset) => {
+                let (start, count) = (
+                    moment.input(0) + u128::from(offset),
+                    access.bytes(graph.ty(graph.input(node, 1))),
+                );
+                let old = moment
+                    .instance()
+                    .memory(MemoryId::FIRST)?
+                    .range(start as usize, count as usize)
+                    .ok()?;
+                let bytes = (start..).zip(old).zip(moment.input(1).to_le_bytes());
+                Some(bytes.fold(0, |sum: u64, ((place, old), new)| {
+                    sum.wrapping_add(change(place, old.get().into(), new.into()))
+                }))
+            }
+            Op::GlobalSet(id) => {
+                Some(change(id.as_u32().into(), number(moment.global(id)), new(0)))
+            }
+            Op::SetField(id) => Some(change(
+                id.as_u32().into(),
+                member(moment.instance().module().fields[id].index as usize)?,
+                new(1),
+            )),
+            Op::SetElement(_) => {
+                Some(change(moment.input(1), member(moment.input(1) as usize)?, new(2)))
+            }
+            _ => None,
+        }
+    }
+
     fn hear(&mut self, moment: &Moment) -> Option<u64> {
         let (graph, node) = (moment.graph(), moment.node());
+        self.written = self.written.wrapping_add(self.change(moment).unwrap_or(0));
         if graph.function() != self.function || graph.op(node).is_pure() {
             return None;
         }
@@ -67,6 +116,11 @@ impl Listener {
                 .collect()
         };
         let key = *self.keys.get_or_insert_with(hashes).get(&node)?;
+        let key = if matches!(graph.op(node).effect(), Effect::Write(_)) {
+            key
+        } else {
+            key ^ self.written
+        };
         // Addresses differ from run to run.
         let seen = |(index, input)| {
             if graph.ty(input).is_reference() {
@@ -84,25 +138,24 @@ impl Listener {
     }
 }
 
-pub(super) fn find(function: FuncId, after: &Graph, run: &Run) -> Result<Departure, String> {
-    let shared = Rc::new(RefCell::new(None));
-    let (kept, own): (_, FxHashSet<Key>) =
-        (shared.clone(), events(after).map(|(_, key)| key).collect());
-    run(
-        false,
-        Box::new(move |moment| {
-            let before = moment.instance().module().build(function);
-            kept.replace(Some(
-                events(&before)
-                    .map(|(_, key)| key)
-                    .filter(|key| own.contains(key))
-                    .collect::<FxHashSet<_>>(),
-            ));
-            Err(Stop::Interrupted)
-        }),
-    )?;
-    let shared = Rc::new(shared.take().ok_or("the program runs nothing")?);
-    let listener = || Listener { function, shared: shared.clone(), keys: None };
+pub(super) fn find(before: &Graph, after: &Graph, run: &Run) -> Result<Departure, String> {
+    let own: FxHashSet<_> = events(after).map(|(_, key)| key).collect();
+    let shared = Rc::new(
+        events(before)
+            .map(|(_, key)| key)
+            .filter(|key| own.contains(key))
+            .collect::<FxHashSet<_>>(),
+    );
+    let allocations = |graph: &Graph| {
+        graph
+            .nodes_inputs_first()
+            .into_iter()
+            .filter(|&node| graph.op(node).is_allocation())
+            .count()
+    };
+    let (function, counts_objects) = (before.function(), allocations(before) == allocations(after));
+    let listener =
+        || Listener { function, shared: shared.clone(), keys: None, written: 0, counts_objects };
 
     let mut most = FIRST_EVENTS;
     loop {

@@ -67,7 +67,7 @@ pub fn isolate(failing: &Failing) -> Result<Vec<String>, String> {
         }
         Ok(())
     };
-    let departure = departure::find(function, &after, &run)?;
+    let departure = departure::find(&failing.module.build(function), &after, &run)?;
     let states = state::capture(&departure, &run)?;
     let test = |state| {
         format!("; passes: {}\n{}", failing.pass, window::test(&failing.module, &departure, state))

@@ -8,7 +8,7 @@
 use super::Baseline;
 use super::assembler::{Alu, Label, R11, RAX, RBP, RDI, RSP, Rm, RmImm, Test};
 use super::convention::{Passed, Passing};
-use crate::codegen::feedback::What;
+use super::counted::What;
 use tare_ir::Type;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Service;

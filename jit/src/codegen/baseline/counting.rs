@@ -5,9 +5,9 @@
 
 use super::Baseline;
 use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHL, Test};
+use super::counted::{Counted, What};
 use super::objects::KIND;
 use super::operands::Place;
-use crate::codegen::feedback::{Counted, What};
 use std::ops::Range;
 use tare_ir::{Callee, Probes};
 

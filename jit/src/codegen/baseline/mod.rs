@@ -8,6 +8,7 @@ mod calls;
 mod checkpoints;
 mod control;
 mod convention;
+mod counted;
 mod counting;
 mod exceptions;
 mod floats;
@@ -17,9 +18,9 @@ mod memory;
 mod objects;
 mod operands;
 
+pub(crate) use counted::{Counted, What};
 pub(crate) use counting::Counting;
 
-use super::feedback::What;
 use crate::Code;
 use assembler::{Assembler, RmImm, Test};
 use operands::Place;

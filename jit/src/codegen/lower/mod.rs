@@ -26,7 +26,7 @@ pub(crate) use spills::spilled_roots;
 pub(crate) use stubs::{host_stub, trampoline};
 
 use crate::Lowered;
-use crate::codegen::backend::Rework;
+use crate::codegen::lowered::Rework;
 use cranelift_codegen::ir::{
     self, AbiParam, InstBuilder, MemFlagsData, SourceLoc, TrapCode, Value, types,
 };

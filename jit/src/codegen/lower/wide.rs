@@ -61,7 +61,19 @@ impl Lowering<'_, '_> {
             (Type::I32, _, Some(bits)) => self.constant(Type::I64, bits),
             (Type::I32, Some(value), _) if self.builder.func.dfg.value_type(value) != POINTER => {
                 let value = self.condition(node);
-                self.builder.ins().uextend(POINTER, value)
+                let wide = self.builder.ins().uextend(POINTER, value);
+                // Cranelift makes one instruction of a load and this, which must trap as the load.
+                let func = &mut *self.builder.func;
+                let load = func
+                    .dfg
+                    .value_def(value)
+                    .inst()
+                    .filter(|&inst| func.dfg.insts[inst].opcode().can_load());
+                if let Some(load) = load {
+                    let extend = func.dfg.value_def(wide).unwrap_inst();
+                    func.srclocs[extend] = func.srclocs[load];
+                }
+                wide
             }
             _ => self.condition(node),
         }

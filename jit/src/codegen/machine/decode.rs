@@ -1,8 +1,8 @@
 //! From Cranelift's bytes to blocks of instructions, with how often each runs.
 
-use super::Source;
 use super::function::Exit;
 use super::marks::Mark;
+use super::source::Source;
 use super::x86::{condition, set_address};
 use iced_x86::{Code, Instruction, Mnemonic, OpKind, Register};
 use smallvec::{SmallVec, smallvec};

@@ -4,7 +4,7 @@ use super::allocate::{Allocation, Move, Place};
 use super::frame::Frame;
 use super::function::*;
 use super::x86::*;
-use crate::codegen::backend::Target;
+use crate::codegen::code::Target;
 use cranelift_entity::EntityRef;
 use iced_x86::{Code, Encoder, Instruction, MemoryOperand, OpKind, Register};
 use rustc_hash::FxHashMap;

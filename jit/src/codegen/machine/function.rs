@@ -1,7 +1,7 @@
 //! Machine instructions in SSA form, with values in place of general registers.
 
 use super::x86::{Reg, Regs};
-use crate::codegen::backend::Target;
+use crate::codegen::code::Target;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use iced_x86::Instruction;
 use smallvec::SmallVec;

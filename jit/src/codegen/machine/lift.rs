@@ -3,11 +3,11 @@
 //! A word that is only copied to and from general registers is a variable as they are. That covers
 //! Cranelift's spill slots, its saved registers and the slots of its stack maps. Any other is *pinned*.
 
-use super::Source;
 use super::decode::{Decoded, Line};
 use super::function::*;
+use super::source::Source;
 use super::x86::*;
-use crate::codegen::backend::Target;
+use crate::codegen::code::Target;
 use cranelift_entity::EntityRef;
 use iced_x86::{
     Code, Instruction, InstructionInfoFactory, InstructionInfoOptions, Mnemonic, OpAccess, OpKind,

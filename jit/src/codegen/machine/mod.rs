@@ -17,27 +17,16 @@ mod lift;
 mod liveness;
 mod marks;
 mod peephole;
+mod source;
 mod ssa;
 mod webs;
 mod x86;
 
 pub(super) use marks::Marks;
+pub(super) use source::Source;
 
 use crate::Code;
 use tare_passes::{Switch, Switches};
-
-/// What lowering and Cranelift know about the code, beside its bytes.
-pub(super) struct Source<'a> {
-    pub code: &'a Code,
-    pub compiled: &'a cranelift_codegen::CompiledCode,
-    pub marks: &'a Marks,
-    /// The bytes between the stack pointer and the frame pointer.
-    pub frame: u32,
-    /// Those at the stack pointer that hold arguments and lowering's own slots.
-    pub reserved: u32,
-    /// The address of linear memory, if `gs` holds it.
-    pub segment: Option<usize>,
-}
 
 /// `None` if the code is to stay.
 pub(super) fn rework(source: &Source, switches: Switches) -> Option<Code> {

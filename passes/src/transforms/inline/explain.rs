@@ -1,6 +1,8 @@
 //! A plan as remarks.
 
 use super::plan::{Candidate, Plan};
+use super::prune::is_restart;
+use rustc_hash::FxHashSet;
 use tare::ir::module::ConstOp;
 use tare::ir::{HeapType, RefType};
 use tare::pass::call_sites::{Call, Method};
@@ -14,12 +16,20 @@ impl Plan<'_> {
             return;
         }
         let is_news = |&index: &usize| !is_repeat || self.candidates[index].inlined.is_some();
+        let direct = self.candidates.iter().filter(|it| it.call.callee.is_some());
+        let guessed: FxHashSet<_> = direct.map(|it| (it.parent, it.call.site)).collect();
         let mut stack: Vec<usize> = self.own.clone().rev().filter(is_news).collect();
         while let Some(index) = stack.pop() {
-            let Candidate { call, depth, reason, inlined: body, .. } = &self.candidates[index];
-            let (root, site, callee, depth) = (self.root, call.site, call.callee, *depth);
-            let reason = if callee.is_none() { receivers(context, call) } else { None }
+            let Candidate { call, depth, reason, inlined: body, parent, .. } =
+                &self.candidates[index];
+            let (root, mut site, callee, depth) = (self.root, call.site, call.callee, *depth);
+            let mut reason = if callee.is_none() { receivers(context, call) } else { None }
                 .unwrap_or_else(|| reason.clone());
+            if callee.is_none() && guessed.contains(&(*parent, site)) {
+                reason = Reason::Fallback(reason.into());
+            } else if let Some(parent) = parent.filter(|_| is_restart(site, callee)) {
+                (site, reason) = (self.candidates[parent].call.site, Reason::RarePaths);
+            }
             let method = call.method.map(|method| name_of(context, method));
             let decision = Decision::new(root, site, callee, body.is_some(), reason);
             remarks.decided(decision.at_depth(depth).through(method));
@@ -53,6 +63,9 @@ fn receivers(context: &Context, call: &Call) -> Option<Reason> {
             .chain(reached)
             .map(|(name, &count)| (name.clone(), count))
             .collect();
+        seen.iter_mut()
+            .filter(|(name, _)| name.parse::<u32>().is_ok())
+            .for_each(|(name, _)| name.insert_str(0, "table slot "));
         seen.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         return Some(Reason::Seen { count: counts.count, seen });
     }

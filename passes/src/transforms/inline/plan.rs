@@ -20,7 +20,7 @@ pub(super) struct Plan<'a> {
 pub(super) struct Candidate<'a> {
     /// The call, with its loop depth, coldness and arguments as seen from the root.
     pub call: Call,
-    parent: Option<usize>,
+    pub parent: Option<usize>,
     pub depth: u32,
     /// With a profile, how often the call is made on the way through those around it.
     count: Option<u64>,

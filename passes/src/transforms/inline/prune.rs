@@ -5,7 +5,8 @@
 
 use smallvec::SmallVec;
 use tare::ir::{
-    Block, Cfg, Effect, Graph, Module, Node, Op, Pos, SideTable, TrapKind, cold_blocks,
+    Block, Cfg, Effect, FuncId, Graph, Module, Node, Op, Pos, SideTable, Site, TrapKind,
+    cold_blocks,
 };
 
 /// An edge is rare if its siblings together are taken this many times as often.
@@ -89,8 +90,12 @@ fn add_restart(graph: &mut Graph, module: &Module, does_return: bool) -> Block {
 /// The call that starts the callee over, if the block is a copy of one that has it.
 pub(super) fn restart_in(graph: &Graph, block: Block, callee: &Graph) -> Option<Node> {
     let node = graph.body(block).first().copied().unwrap_or(graph.terminator(block));
-    let is_restart = graph.is_cold(block)
-        && graph.op(node).callee() == Some(callee.function())
-        && graph.site(graph.pos(node)).offset() == 0;
-    is_restart.then_some(node)
+    let called = graph.op(node).callee().filter(|&it| it == callee.function());
+    (graph.is_cold(block) && called.is_some() && graph.site(graph.pos(node)).offset() == 0)
+        .then_some(node)
+}
+
+/// The same, for a call in the callee's own graph. No call is written at offset 0.
+pub(super) fn is_restart(site: Site, callee: Option<FuncId>) -> bool {
+    site.offset() == 0 && callee == Some(site.function())
 }

@@ -4,7 +4,7 @@ use super::super::encode::{Note, Piece, Pieces};
 use super::super::function::Exit;
 use super::likelier;
 use crate::Code;
-use crate::codegen::backend::{Relocation, Target};
+use crate::codegen::code::{Relocation, Target};
 use cranelift_codegen::binemit::Reloc;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};

@@ -1,0 +1,50 @@
+//! What every compiler gives: bytes, and what is left to do when they are installed.
+
+use cranelift_codegen::{binemit::Reloc, ir};
+use tare_ir::FuncId;
+use tare_runtime::code::CodeInfo;
+
+/// Machine code that is not installed yet. Equal code has equal bytes and calls the same functions.
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) relocations: Vec<Relocation>,
+    pub(crate) info: CodeInfo,
+    /// Where each run of instructions with one position ends. A jump table ends at one.
+    pub(crate) run_ends: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Relocation {
+    pub offset: u32,
+    pub kind: Reloc,
+    pub target: Target,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Target {
+    Function(FuncId),
+    /// Stands in for an instruction that an old processor lacks.
+    Library(ir::LibCall),
+    /// An offset in the same code.
+    Own(u32),
+}
+
+impl Code {
+    /// The instructions and constants, with calls unresolved.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Its traps, positions and stack maps.
+    pub fn info(&self) -> &CodeInfo {
+        &self.info
+    }
+}
+
+impl PartialEq for Code {
+    fn eq(&self, other: &Code) -> bool {
+        self.bytes == other.bytes && self.relocations == other.relocations
+    }
+}

@@ -1,0 +1,32 @@
+//! What lowering hands to Cranelift.
+
+use cranelift_codegen::ir;
+use cranelift_entity::SecondaryMap;
+use tare_ir::{FuncId, Pos, Position};
+use tare_passes::Switches;
+
+/// A function in Cranelift's IR. `Display` gives its text.
+#[derive(Clone)]
+pub struct Lowered {
+    pub(crate) clif: ir::Function,
+    pub(crate) function: Option<FuncId>,
+    pub(crate) positions: Vec<Position>,
+    pub(crate) c_calls: Vec<(Pos, FuncId)>,
+    pub(crate) rework: Option<Rework>,
+}
+
+/// What it takes to [rework](super::machine) the code.
+#[derive(Clone)]
+pub(crate) struct Rework {
+    pub switches: Switches,
+    pub frequencies: SecondaryMap<ir::Block, f32>,
+    /// An empty slot, behind all of lowering's own.
+    pub last_slot: ir::StackSlot,
+    pub segment: Option<usize>,
+}
+
+impl std::fmt::Display for Lowered {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.clif.display().fmt(f)
+    }
+}
