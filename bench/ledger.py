@@ -30,7 +30,7 @@ SAMPLES = {
     "spectral-norm": ["500"],
 }
 # Each row compiles and runs each program under Valgrind, so these are a choice.
-KOTLIN_WORKLOADS = ["collections", "interpreter"]
+KOTLIN_WORKLOADS = ["collections"]
 C_WORKLOADS = ["bzip2", "lua", "zlib"]
 C_ROWS = (
     "simplify-cfg,canonicalize,inline,gvn,load-elim,conditions,promote,layout,wide-addresses,"

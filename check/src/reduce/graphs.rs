@@ -24,6 +24,8 @@ enum Kind {
     Return,
     /// It always takes this edge, or its last.
     Take(usize),
+    /// One case of a switch goes where its default does.
+    DropCase,
     /// Straight lines of blocks merge, and what a jump passes on is used in place.
     Simplify,
     /// The node goes, and a zero stands for its value.
@@ -36,7 +38,7 @@ enum Kind {
     DropParam,
 }
 
-const KINDS: [Kind; 14] = {
+const KINDS: [Kind; 15] = {
     use Kind::*;
     [
         Stub,
@@ -44,6 +46,7 @@ const KINDS: [Kind; 14] = {
         Take(1),
         Take(usize::MAX),
         Return,
+        DropCase,
         Simplify,
         Remove,
         Capture { is_last: true },
@@ -84,15 +87,28 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
     let mut draft = Draft::new(text, kind)?;
     let places: Vec<_> =
         (0..draft.graphs.len()).flat_map(|index| draft.places(index, kind)).collect();
+    // A switch is a place once for each of its cases.
+    let cases = |place @ (index, block, _): Place| {
+        let count =
+            if kind == Kind::DropCase { draft.graphs[index].edges(block).len() - 1 } else { 1 };
+        (0..count).map(move |case| (place, case))
+    };
+    let places: Vec<_> = places.into_iter().flat_map(cases).collect();
     let simplified = if kind == Kind::Simplify { simplified(text)? } else { Vec::new() };
     let edits = places.len();
     let apply = move |chosen: &[bool]| {
         let (mut graphs, mut call) = (draft.graphs.clone(), draft.call.clone());
         // Backwards, so that an edit never meets a node that an earlier one has replaced.
-        for (&(index, block, node), _) in
+        for (&((index, block, node), case), _) in
             places.iter().zip(chosen).rev().filter(|(_, is_chosen)| **is_chosen)
         {
             match kind {
+                Kind::DropCase => {
+                    let default = *graphs[index].edges(block).last().expect("a switch has one");
+                    let args: Vec<_> = graphs[index].args(default).collect();
+                    let edge = graphs[index].edge(default.target(), &args);
+                    graphs[index].set_edge(block, case, edge);
+                }
                 Kind::Simplify => graphs[index] = simplified[index].clone(),
                 _ => draft.edit(
                     &mut graphs[index],
@@ -167,6 +183,7 @@ impl Draft {
             match kind {
                 Kind::Stub | Kind::Simplify => is_end && block == Graph::ENTRY,
                 Kind::Return => is_end && op != Op::Return,
+                Kind::DropCase => op == Op::Switch,
                 Kind::Take(_) => is_end && graph.edges(block).len() > 1,
                 Kind::Remove => is_operation && (is_number(node) || !used.contains(&node)),
                 Kind::Bypass(input) => {
@@ -232,7 +249,7 @@ impl Draft {
                 graph.replace(node, param);
             }
             Kind::DropParam => drop_param(graph, block, node, args),
-            Kind::Simplify => {}
+            Kind::Simplify | Kind::DropCase => {}
         }
     }
 
