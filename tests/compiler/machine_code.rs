@@ -127,3 +127,21 @@ fn a_load_that_is_returned_traps_at_its_own_place() {
             .says(134, &["m.wat:3:2"]);
     }
 }
+
+#[test]
+fn references_that_were_compared_before_a_collection_are_still_equal_after_it() {
+    let module = r#"(module (type $box (struct (field i32))) (global $kept (mut anyref) (ref.null none))
+      (func $collect (global.set $kept (struct.new $box (i32.const 0))))
+      (func $same (param $a (ref $box)) (param $b (ref $box)) (result i32) (local $same i32)
+        (local.set $same (ref.eq (local.get $a) (local.get $b)))
+        (call $collect)
+        (if (local.get $same) (then (return (struct.get $box 0 (local.get $a)))))
+        (i32.const -1))
+      (func (export "f") (result i32) (local $box (ref $box))
+        (call $same (local.tee $box (struct.new $box (i32.const 7))) (local.get $box))))"#;
+    let scratch = Scratch::with(&[("m.wat", module)]);
+    for options in ["-O0", "-O2", "-O0 --backend-opt speed", "-O2 --backend-opt speed"] {
+        let run = format!("run m.wat --invoke f --tier eager --inline never --gc-stress {options}");
+        assert_eq!(scratch.tare(&run).ok(), "7\n", "{options}");
+    }
+}

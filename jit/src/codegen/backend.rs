@@ -99,7 +99,8 @@ impl Backend {
         lowered: Lowered,
     ) -> Result<Code, CompileError> {
         let Lowered { mut clif, function, positions, c_calls, rework } = lowered;
-        let rework = rework.filter(|_| !self.is_hasty);
+        let is_optimized = self.isa.flags().opt_level() != settings::OptLevel::None;
+        let rework = rework.filter(|it| !(self.is_hasty || is_optimized && it.compares_references));
         let marks = rework.as_ref().and_then(|rework| Marks::new(&mut clif, &rework.frequencies));
         super::phases::silence_cranelift();
         workspace.clear();

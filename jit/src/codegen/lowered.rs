@@ -23,6 +23,8 @@ pub(crate) struct Rework {
     /// An empty slot, behind all of lowering's own.
     pub last_slot: ir::StackSlot,
     pub segment: Option<usize>,
+    /// If so, Cranelift's optimizer may move a comparison past a collection, which rules reworking out.
+    pub compares_references: bool,
 }
 
 impl std::fmt::Display for Lowered {

@@ -56,6 +56,7 @@ pub(crate) fn function(
     let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
         let mut lowering = Lowering::new(builder, module, placement, graph, switches);
         c_calls = lowering.body();
+        let compares_references = lowering.compares_references;
         let (frequencies, empty) =
             (lowering.frequencies, ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 0, 3));
         rework = switches.has(Switch::Reallocate).then(|| Rework {
@@ -63,6 +64,7 @@ pub(crate) fn function(
             frequencies,
             last_slot: builder.create_sized_stack_slot(empty),
             segment: placement.segment(),
+            compares_references,
         });
     });
     Lowered {
@@ -122,6 +124,7 @@ struct Lowering<'a, 'f> {
     /// The call that the last load from linear memory was inlined at, while it may still be
     /// folded into a later instruction.
     foldable_load: Option<Option<Pos>>,
+    compares_references: bool,
 }
 
 impl<'a, 'f> Lowering<'a, 'f> {
@@ -155,6 +158,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             imported: calls::Imported::default(),
             results: Vec::new(),
             foldable_load: None,
+            compares_references: false,
         }
     }
 

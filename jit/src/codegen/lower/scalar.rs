@@ -114,6 +114,18 @@ impl Lowering<'_, '_> {
 
     pub(super) fn compare(&mut self, node: Node, cond: Cond) -> Value {
         let (x, y) = (self.input(node, 0), self.input(node, 1));
+        let may_move = |it| {
+            self.graph.ty(it).is_traced()
+                && self.graph.op(it) != Op::Const
+                && !self.graph.op(it).is_literal()
+        };
+        if self.graph.inputs(node).all(may_move) {
+            // Cranelift compares where the outcome is used, perhaps after a collection. Its two stale copies
+            // would still agree, but reworked code may have one of them up to date. A difference stays here.
+            self.compares_references = true;
+            let (difference, zero) = (self.builder.ins().bxor(x, y), self.constant(Type::I64, 0));
+            return self.builder.ins().icmp(int_condition(cond), difference, zero);
+        }
         self.builder.ins().icmp(int_condition(cond), x, y)
     }
 
