@@ -1,7 +1,7 @@
 //! File tests: a module in text, then `; expected`, then its functions after some passes.
 //! `docs/writing-a-pass.md` has the format.
 
-use crate::{Context, Options, Registry, Remarks};
+use crate::{Context, Options, Registry, Remarks, Step};
 use std::path::Path;
 use std::sync::Arc;
 use tare_ir::text::{Listing, Naming};
@@ -43,11 +43,8 @@ fn broken(error: impl ToString) -> Failure {
 impl FileTest {
     /// Reads `text`, the content of `file`.
     pub fn new(file: &Path, text: &str, registry: &Registry) -> Result<FileTest, Failure> {
-        let text = text.replace("\r\n", "\n");
-        let (input, expected) = match text.split_once(&format!("\n{SEPARATOR}")) {
-            Some((input, expected)) => (input, Some(expected.into())),
-            None => (&*text, None),
-        };
+        let (input, expected) = split(text)?;
+        let input = &*input;
         let module =
             Arc::new(tare_ir::text::parse(&file.display().to_string(), input).map_err(broken)?);
         let whole = std::path::absolute(file).map_err(broken)?;
@@ -57,27 +54,33 @@ impl FileTest {
         let mut functions: Vec<_> = module.defined_functions().collect();
         let after =
             functions.first().and_then(|&first| module.functions[first].resume_after.clone());
-        let listed = settings(input, "passes")
-            .next()
-            .or(folder.filter(|_| after.is_none()).map(|pass| pass.name()));
-        options.passes = listed.map(|list| vec![list.into()]);
+        let (passes, next) = (settings(input, "passes").next(), settings(input, "next").next());
         if let Some(policy) = settings(input, "inline").next() {
             options.inline = policy.parse().map_err(broken)?;
             options.chosen.push("inline".into());
         }
-        let context = Context::new(module.clone(), registry, &options).map_err(broken)?;
-        let (pipeline, is_dump) = (context.pipeline(), listed.is_none());
-        let steps = match (listed, &after) {
-            (Some(list), _) => {
-                0..pipeline.steps().len()
+        let is_dump = passes.is_none() && (next.is_some() || after.is_some() && folder.is_none());
+        let listed =
+            passes.or(next).or(folder.map(|pass| pass.name())).filter(|list| !list.is_empty());
+        if is_dump {
+            functions.retain(|&id| module.functions[id].resume_after == after);
+        }
+        // In its own place, an inliner reads callees that the steps before it have prepared.
+        let mut context = Context::new(module.clone(), registry, &options).map_err(broken)?;
+        let resumed = after.as_ref().map_or(0, |after| context.pipeline().resume_after(after));
+        let usual =
+            context.pipeline().steps().get(resumed).filter(|_| is_dump).map(Step::to_string);
+        let steps = match listed {
+            _ if usual.is_some() && (listed.is_none() || listed == usual.as_deref()) => {
+                resumed..resumed + 1
+            }
+            Some(list) => {
+                options.passes = Some(vec![list.into()]);
+                context = Context::new(module.clone(), registry, &options).map_err(broken)?;
+                0..context.pipeline().steps().len()
                     - usize::from(list.rsplit(',').next().map(str::trim) != Some("schedule"))
             }
-            (None, Some(after)) => {
-                functions.retain(|&id| module.functions[id].resume_after.as_ref() == Some(after));
-                let next = pipeline.resume_after(after).min(pipeline.steps().len() - 1);
-                next..next + 1
-            }
-            (None, None) => {
+            None => {
                 return Err(broken(
                     "it names no pass: add `; passes: NAME`, or put it in a folder with a pass's name",
                 ));
@@ -110,6 +113,11 @@ impl FileTest {
     /// The calls that must do the same with the passes as without: each `; run: FUNCTION ARGS`.
     pub fn runs(&self) -> impl Iterator<Item = &str> {
         settings(&self.input, "run")
+    }
+
+    /// Whether it is a dump, whose test is the step that comes next.
+    pub fn is_dump(&self) -> bool {
+        self.is_dump
     }
 
     /// Whether it has an expected part.
@@ -166,8 +174,34 @@ impl FileTest {
 /// What follows each `; NAME:` at the start of a line.
 fn settings<'a>(input: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
     input.lines().filter_map(move |line| {
-        Some(line.strip_prefix("; ")?.strip_prefix(name)?.strip_prefix(':')?.trim())
+        Some(comment(line)?.strip_prefix(name)?.trim_start().strip_prefix(':')?.trim())
     })
+}
+
+fn comment(line: &str) -> Option<&str> {
+    Some(line.trim().strip_prefix(';')?.trim_start_matches(';').trim())
+}
+
+/// The input, and what is expected. Blessing writes over the second, so nothing else may be there.
+fn split(text: &str) -> Result<(String, Option<String>), Failure> {
+    let lines: Vec<_> = text.lines().map(str::trim_end).collect();
+    let join = |lines: &[&str]| lines.iter().flat_map(|line| [line, "\n"]).collect::<String>();
+    let is_separator = |line: &&str| {
+        comment(line)
+            .is_some_and(|word| word.trim_end_matches(':').eq_ignore_ascii_case("expected"))
+    };
+    let Some(at) = lines.iter().position(is_separator) else { return Ok((join(&lines), None)) };
+    let is_stray = |line: &&str| {
+        !line.is_empty() && comment(line).is_none()
+            || ["run", "passes", "inline"].iter().any(|name| settings(line, name).next().is_some())
+    };
+    match lines[at..].iter().position(is_stray) {
+        Some(stray) => Err(broken(format!(
+            "line {}: only the expected graphs may follow `; expected`; move this above it",
+            at + stray + 1
+        ))),
+        None => Ok((join(&lines[..at]), Some(join(&lines[at + 1..])))),
+    }
 }
 
 fn difference(old: &str, new: &str) -> String {

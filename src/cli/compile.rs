@@ -152,7 +152,13 @@ fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Resu
         Emit::Clif => each(&|done| Some(format!("; {}\n{}", name(done), done.clif.as_ref()?))),
         Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(module))),
         Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
-        Emit::Ir => dump(context, compilation.functions, stop_before, !command.no_callees),
+        Emit::Ir => {
+            // For `tare test`, which cannot know what pipeline this was.
+            let next =
+                context.pipeline().steps().get(stop_before).filter(|_| command.before.is_some());
+            let next = next.map(|step| format!("; next: {step}\n")).unwrap_or_default();
+            dump(context, compilation.functions, stop_before, !command.no_callees) + &next
+        }
     })
 }
 

@@ -1,13 +1,15 @@
 //! `tare reduce`. Each trial is a process of its own, since the fault may well be a crash.
 
+use super::entry::entry;
 use super::fixture_args::FixtureArgs;
 use super::input::Input;
-use super::output::{check_outputs, deliver, show};
+use super::output::{check_outputs, deliver, show, warn_of_extension};
 use super::relaunch::{add_options, own_words, remove_option, spawn};
 use super::run_args::ConfigArgs;
 use crate::Registry;
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -16,6 +18,7 @@ use tare_bench::Fixture;
 use tare_check::bisect::Outcome;
 use tare_check::file_test::DIFFERS;
 use tare_check::reduce::{Judge, reduce};
+use tare_passes::FileTest;
 use tempfile::TempDir;
 
 #[derive(clap::Args)]
@@ -53,13 +56,30 @@ const FIRST_PATIENCE: Duration = Duration::from_secs(60);
 pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
     check_outputs([&command.output], command.options.inputs().chain([&command.file]))?;
     command.options.config(registry, &command.args)?;
-    let input = Input::read(&command.file)?;
-    input.load()?;
-    let name = Path::new(&input.name).file_name().unwrap_or_default().to_string_lossy();
-    let is_file_test = input
-        .bytes
-        .split(|&byte| byte == b'\n')
-        .any(|line| line.starts_with(b"; passes:") || line.starts_with(b"; run:"));
+    let mut input = Input::read(&command.file)?;
+    let (module, path) = (input.load()?.0, Path::new(&input.name));
+    let (name, extension) = (
+        path.file_name().unwrap_or_default().to_string_lossy(),
+        path.extension().unwrap_or_default().to_string_lossy(),
+    );
+    warn_of_extension(&command.output, &[&extension], "the format of the input", "another input");
+    let text = String::from_utf8_lossy(&input.bytes).into_owned();
+    let test = FileTest::new(path, &text, &registry.passes)
+        .ok()
+        .filter(|_| command.args.is_empty() && command.options.run.invoke.is_none());
+    let is_file_test = test.as_ref().is_some_and(|test| {
+        test.expects_graphs() || test.runs().next().is_some() || !test.is_dump()
+    });
+    if let Some(passes) = test
+        .as_ref()
+        .and_then(|test| test.options().passes.as_ref())
+        .filter(|_| is_file_test && !text.contains("; passes:"))
+    {
+        // Its folder named them, and the candidates are elsewhere.
+        input.bytes = format!("; passes: {}\n{text}", passes.join(",")).into();
+    } else if !is_file_test && !command.exercise && command.test.is_none() {
+        entry(command.options.run.invoke.as_deref(), &module, &command.args)?;
+    }
     let trial = match &command.test {
         Some(line) => Trial::Shell(line.clone()),
         None if is_file_test => Trial::FileTest,
@@ -69,16 +89,15 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
             interpret: false,
         },
     };
-    let Some(oracle) = Oracle::new(trial, &name, &input.bytes, command.options.run.timeout)? else {
-        match command.test {
-            Some(_) => {
-                bail!("{}: the --test command does not exit with status 0 on it", input.name)
-            }
-            None => bail!(
-                "{}: nothing goes wrong: no pass crashes or breaks a graph, and optimizing does not change what it does",
-                input.name
-            ),
+    let oracle = match Oracle::new(trial, &name, &input.bytes, command.options.run.timeout)? {
+        Ok(oracle) => oracle,
+        Err(ending) if command.test.is_some() => {
+            bail!("{}: the --test command does not exit with status 0 on it: {ending}", input.name)
         }
+        Err(ending) => bail!(
+            "{}: nothing goes wrong: no pass crashes or breaks a graph, and optimizing does not change what it does. It ends with: {ending}",
+            input.name
+        ),
     };
     show(&shrink(&name, &input.bytes, oracle, &command.output)?).map(|()| ExitCode::SUCCESS)
 }
@@ -118,20 +137,23 @@ pub struct Oracle {
     _folder: TempDir,
     symptom: Option<String>,
     patience: Duration,
+    /// How the last trial ended.
+    ending: RefCell<String>,
 }
 
 impl Oracle {
     /// `None` unless the test crashes a pass, breaks a graph, or makes a call that differs.
     pub fn of_file_test(text: &str) -> Result<Option<Oracle>> {
-        Oracle::new(Trial::FileTest, "test.ir", text.as_bytes(), None)
+        Ok(Oracle::new(Trial::FileTest, "test.ir", text.as_bytes(), None)?.ok())
     }
 
+    /// If the input shows no fault, the inner error says how its trial ended.
     fn new(
         trial: Trial,
         name: &str,
         bytes: &[u8],
         timeout: Option<Duration>,
-    ) -> Result<Option<Oracle>> {
+    ) -> Result<Result<Oracle, String>> {
         let folder = TempDir::new().context("cannot make a folder for the candidates")?;
         let patience = timeout.unwrap_or(FIRST_PATIENCE);
         let mut oracle = Oracle {
@@ -139,6 +161,7 @@ impl Oracle {
             file: folder.path().join(name),
             _folder: folder,
             symptom: None,
+            ending: RefCell::default(),
             patience,
         };
         let mut found = oracle.symptom_of(bytes)?;
@@ -146,7 +169,7 @@ impl Oracle {
             *interpret = true;
             found = oracle.symptom_of(bytes)?;
         }
-        Ok(found.map(|(symptom, elapsed)| {
+        Ok(found.ok_or(oracle.ending.take()).map(|(symptom, elapsed)| {
             let patience = timeout.unwrap_or(4 * elapsed + Duration::from_millis(500));
             Oracle { symptom: Some(symptom), patience, ..oracle }
         }))
@@ -160,14 +183,16 @@ impl Oracle {
                 let mut shell = Command::new("sh");
                 shell.arg("-c").arg(line).arg("sh").arg(&self.file).stdin(Stdio::null());
                 let outcome = Outcome::of(&mut shell, self.patience).context("cannot run `sh`")?;
+                self.ending.replace(outcome.to_string());
                 Ok(outcome.succeeded().then(|| (String::new(), outcome.elapsed())))
             }
             Trial::FileTest => {
                 let outcome = spawn(
-                    &["test".into(), self.file.clone().into()],
+                    &["test".into(), "--here".into(), self.file.clone().into()],
                     Stdio::null(),
                     self.patience,
                 )?;
+                self.ending.replace(outcome.to_string());
                 let symptom =
                     outcome.compiler_fault().or(outcome.says(DIFFERS).then(|| DIFFERS.into()));
                 Ok(symptom.map(|symptom| (symptom, outcome.elapsed())))
@@ -192,6 +217,7 @@ impl Oracle {
                     return Ok(None);
                 }
                 let found = run(&["--verify"])?;
+                self.ending.replace(found.to_string());
                 let elapsed = expected
                     .iter()
                     .chain([&found])
@@ -231,7 +257,11 @@ impl Judge for Keeper<'_> {
         self.spinner.set_message(format!("{} bytes after {} trials", self.bytes, self.trials));
         let is_same =
             self.oracle.symptom_of(candidate)?.map(|found| found.0) == self.oracle.symptom;
-        if is_same {
+        // WebAssembly is first printed anew, which may be longer. The IR is measured in nodes.
+        if is_same
+            && (candidate.len() < self.bytes
+                || self.oracle.file.extension().is_some_and(|it| it == "ir"))
+        {
             deliver(Some(self.output), candidate)?;
             self.bytes = candidate.len();
         }

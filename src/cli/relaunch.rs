@@ -26,12 +26,13 @@ pub fn add_options(words: &mut Vec<OsString>, options: impl IntoIterator<Item = 
     words.splice(end..end, options);
 }
 
-/// Removes each `NAME VALUE` and `NAME=VALUE`.
+/// Removes each `NAME VALUE` and `NAME=VALUE`, or for a short option `NAMEVALUE`.
 pub fn remove_option(words: &mut Vec<OsString>, name: &str) {
     for at in (0..options_end(words)).rev() {
         match words[at].as_encoded_bytes().strip_prefix(name.as_bytes()) {
             Some([]) => drop(words.drain(at..at + 2)),
             Some([b'=', ..]) => drop(words.remove(at)),
+            Some(_) if !name.starts_with("--") => drop(words.remove(at)),
             _ => {}
         }
     }

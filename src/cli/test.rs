@@ -3,9 +3,9 @@
 use super::input::read_text;
 use super::output::{deliver, show};
 use crate::Registry;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use tare_check::file_test::check_runs;
 use tare_passes::{Failure, FileTest};
 use walkdir::WalkDir;
@@ -25,9 +25,22 @@ pub struct TestCommand {
     /// Write the graphs that come out into each file that expects others
     #[arg(long)]
     bless: bool,
+    /// Run one test in this process. Otherwise each gets its own, since a pass may crash.
+    #[arg(long, hide = true)]
+    here: bool,
 }
 
+const BLESSED: u8 = 3;
+
 pub fn run(command: &TestCommand, registry: &Registry) -> Result<ExitCode> {
+    if let (true, [file]) = (command.here, &command.paths[..]) {
+        return match check(file, registry, command.bless) {
+            Ok(false) => Ok(ExitCode::SUCCESS),
+            Ok(true) => show(&format!("blessed {}", file.display())).map(|()| BLESSED.into()),
+            Err(problem) => show(&format!("FAILED {}: {problem}\n\n", file.display()))
+                .map(|()| ExitCode::FAILURE),
+        };
+    }
     let mut files = Vec::new();
     for path in &command.paths {
         let before = files.len();
@@ -43,15 +56,18 @@ pub fn run(command: &TestCommand, registry: &Registry) -> Result<ExitCode> {
     }
     let (mut failed, mut blessed) = (0, 0);
     for file in &files {
-        match check(file, registry, command.bless) {
-            Ok(false) => {}
-            Ok(true) => {
-                blessed += 1;
-                show(&format!("blessed {}", file.display()))?;
-            }
-            Err(problem) => {
+        let mut test = Command::new(std::env::current_exe()?);
+        test.args(["test", "--here"]).args(command.bless.then_some("--bless")).arg("--").arg(file);
+        let status = tare_runtime::sys::tethered(&mut test)
+            .status()
+            .context("cannot run this binary again")?;
+        match status.code() {
+            Some(0) => {}
+            Some(code) if code == i32::from(BLESSED) => blessed += 1,
+            Some(1) => failed += 1,
+            _ => {
                 failed += 1;
-                show(&format!("FAILED {}: {problem}\n\n", file.display()))?;
+                show(&format!("FAILED {}: it crashed ({status})\n\n", file.display()))?;
             }
         }
     }

@@ -45,6 +45,7 @@ fn main() -> ExitCode {
         test("fuzzing_a_pass_finds_and_shrinks_its_fault", shrinking::fuzzed),
         test("each_language_is_shrunk_around_a_miscompile", shrinking::each_language),
         test("a_wrong_answer_becomes_a_file_test", shrinking::wrong_answer),
+        test("a_dropped_trap_becomes_a_file_test", shrinking::dropped_trap),
         test("a_panic_becomes_a_file_test", shrinking::panic),
     ];
     // These need the shared folder, and are too slow for a debug build.

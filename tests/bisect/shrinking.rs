@@ -78,12 +78,21 @@ pub fn wrong_answer() {
     }
 }
 
+pub fn dropped_trap() {
+    let folder = folder();
+    let module = r#"(module (func (export "f") (param i32) (result i32) (drop (i32.div_u (i32.const 1) (local.get 0))) (i32.const 1)))"#;
+    std::fs::write(folder.path().join("b.wat"), module).unwrap();
+    becomes_a_test("dce", folder.path(), "b.wat --invoke f 0", "the passes change what it does");
+}
+
 pub fn panic() {
     let folder = folder();
     std::fs::write(folder.path().join("b.tare"), TARE.replace("rest", "victim")).unwrap();
     let report = run("panics", folder.path(), "$tare bisect b.tare --reduce", 1);
     assert!(nodes(&report) <= 5, "{report}");
     assert!(run("panics", folder.path(), "$tare test b.reduced.ir", 1).contains("panicked"));
+    run("crashes", folder.path(), "$tare bisect b.tare --reduce", 1);
+    assert!(run("crashes", folder.path(), "$tare test .", 1).contains("b.reduced.ir: it crashed"));
 }
 
 pub fn on_workload(fault: &str, workload: &str) {

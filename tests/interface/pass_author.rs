@@ -34,12 +34,43 @@ fn a_test_fails_until_it_is_blessed_and_again_when_the_graph_changes() {
         (blessed.replace("; passes: gvn\n", ""), "it names no pass"),
         (format!("; run: $f 1 2\n{blessed}"), "the arguments do not fit (i32) -> i32"),
         (blessed.replacen("clz", "clx", 1), "t.ir:4:"),
+        (
+            format!(
+                "; run: $f 1\n{}",
+                blessed.replace("gvn", "dce").replace("; expected", ";expected ")
+            ),
+            "-;   %2: i32 = div_u %1, %1",
+        ),
+        (blessed.replace("passes: gvn", "passes:"), "it names no pass"),
+        (format!("{blessed}; run: $f 1\n"), "move this above it"),
     ] {
         scratch.write("t.ir", text);
         fails(why);
     }
     std::fs::remove_file(scratch.path("t.ir")).unwrap();
     scratch.tare("test .").says(1, &["no .ir file"]);
+}
+
+#[test]
+fn a_dump_is_a_test_of_the_step_that_it_was_taken_before() {
+    let scratch = Scratch::with(&[(
+        "m.tare",
+        "fn f(x: i64) -> i64 { let mut y = x; for i in 0..3 { y = y * y; } y }",
+    )]);
+    for (options, products) in [
+        ("--before simplify-cfg", 1),
+        ("--enable-pass unroll --before unroll", 3),
+        ("--passes simplify-cfg,unroll(limit=3) --before unroll", 3),
+        ("--passes simplify-cfg,unroll(limit=1) --before unroll", 1),
+    ] {
+        scratch.tare(&format!("compile m.tare --function f {options} -o t.ir")).ok();
+        scratch.tare("test t.ir --bless").ok();
+        assert_eq!(
+            scratch.read("t.ir").split_once("; expected").unwrap().1.matches("mul").count(),
+            products,
+            "{options}"
+        );
+    }
 }
 
 #[test]

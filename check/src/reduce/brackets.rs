@@ -112,7 +112,9 @@ impl Tree<'_> {
                     self.span(&inside[inside.iter().position(|item| !is_heading(item))?..])?,
                     "(unreachable)".into(),
                 )),
-                1 if !inside.is_empty() || self.spelling(item).starts_with(";;") => {
+                1 if !inside.is_empty()
+                    || [";;", "(;"].iter().any(|it| self.spelling(item).starts_with(it)) =>
+                {
                     self.deletion(&[item])
                 }
                 2 => becomes("(unreachable)"),

@@ -38,7 +38,9 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
         2 => {
             let chunks: Vec<String> = chunks(text).into_iter().map(String::from).collect();
             let is_setting = |chunk: &str| {
-                ["; passes:", "; inline:", "tare-ir "].iter().any(|it| chunk.starts_with(it))
+                ["; passes:", "; next:", "; inline:", "tare-ir "]
+                    .iter()
+                    .any(|it| chunk.starts_with(it))
             };
             let is_root = |chunk: &str| {
                 subject(chunk).is_none() || chunk.starts_with("function") && !has_runs(text)

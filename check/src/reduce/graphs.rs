@@ -151,7 +151,9 @@ impl Draft {
         graphs.iter_mut().for_each(Graph::unschedule);
         let settings = text.lines().take_while(|&line| line != "; expected");
         let is_setting = |line: &&str| {
-            ["; passes:", "; inline:", "; not idempotent:"].iter().any(|it| line.starts_with(it))
+            ["; passes:", "; next:", "; inline:", "; not idempotent:"]
+                .iter()
+                .any(|it| line.starts_with(it))
                 || call.is_none() && line.starts_with("; run:")
         };
         Some(Draft {

@@ -190,51 +190,67 @@ fn record(mut listener: Listener, most: usize, run: &Run) -> Result<Vec<u64>, St
     Ok(heard.take())
 }
 
+/// The right run so far.
+#[derive(Default)]
+struct Trail {
+    graph: Option<Graph>,
+    /// For each depth of calls. An earlier call's times are before this one's entry, so they do no harm.
+    entered: FxHashMap<usize, SideTable<Block, u64>>,
+    /// The depth and the place of the function's last node.
+    last: (usize, (Block, usize)),
+    time: u64,
+    /// The events that agreed, and whether the next did not.
+    agreed: usize,
+    has_departed: bool,
+}
+
 fn compare(
     mut listener: Listener,
     wrong: Vec<u64>,
     is_cut: bool,
     run: &Run,
 ) -> Result<Option<Departure>, String> {
-    let found = Rc::new(RefCell::new(None));
-    let (result, mut wrong, mut time) = (found.clone(), wrong.into_iter(), 0);
-    // For each depth of calls. An earlier call's times are before this one's entry, so they do no harm.
-    let mut entered = FxHashMap::<usize, SideTable<Block, u64>>::default();
+    let (shared, events) = (Rc::new(RefCell::new(Trail::default())), wrong.len());
+    let trail = shared.clone();
     run(
         false,
         Box::new(move |moment| {
-            time += 1;
-            let (graph, place @ (block, index)) = (moment.graph(), moment.place());
-            if result.borrow().is_some() {
+            let (trail, graph) = (&mut *trail.borrow_mut(), moment.graph());
+            if trail.has_departed || is_cut && trail.agreed == wrong.len() {
                 return Err(Stop::Interrupted);
-            } else if index == 0 && graph.function() == listener.function {
-                entered
-                    .entry(moment.depth())
-                    .or_insert_with(|| SideTable::new(graph.block_count(), 0))[block] = time;
             }
-            match listener.hear(moment).map(|event| (event, wrong.next())) {
-                Some((_, None)) if is_cut => Err(Stop::Interrupted),
-                Some((event, other)) if other != Some(event) => {
-                    let (dominators, entered) = (
-                        Dominators::new(&Cfg::new(graph)),
-                        entered.remove(&moment.depth()).expect("a block was entered"),
-                    );
-                    let above = std::iter::successors(Some(block), |&block| {
-                        (block != Graph::ENTRY).then(|| dominators.parent(block))
-                    });
-                    let starts = above.map(|block| (block, entered[block])).collect();
-                    result.replace(Some(Departure {
-                        graph: graph.clone(),
-                        place,
-                        time,
-                        starts,
-                        entered,
-                    }));
-                    Err(Stop::Interrupted)
+            trail.time += 1;
+            if graph.function() == listener.function {
+                trail.last = (moment.depth(), moment.place());
+                if let (block, 0) = moment.place() {
+                    trail.graph.get_or_insert_with(|| graph.clone());
+                    trail
+                        .entered
+                        .entry(moment.depth())
+                        .or_insert_with(|| SideTable::new(graph.block_count(), 0))[block] =
+                        trail.time;
                 }
-                _ => Ok(()),
             }
+            if let Some(event) = listener.hear(moment) {
+                trail.has_departed = wrong.get(trail.agreed) != Some(&event);
+                trail.agreed += usize::from(!trail.has_departed);
+            }
+            Ok(())
         }),
     )?;
-    Ok(found.take())
+    let Trail { graph, mut entered, last: (depth, (block, index)), time, agreed, has_departed } =
+        shared.take();
+    let Some((graph, entered)) =
+        graph.zip(entered.remove(&depth)).filter(|_| has_departed || agreed < events)
+    else {
+        return Ok(None);
+    };
+    // Otherwise the right run ended by a trap that the wrong one went past, and that node must run.
+    let index = if has_departed { index } else { graph.body(block).len().min(index + 1) };
+    let dominators = Dominators::new(&Cfg::new(&graph));
+    let above = std::iter::successors(Some(block), |&block| {
+        (block != Graph::ENTRY).then(|| dominators.parent(block))
+    });
+    let starts = above.map(|block| (block, entered[block])).collect();
+    Ok(Some(Departure { graph, place: (block, index), time, starts, entered }))
 }
