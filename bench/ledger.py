@@ -31,7 +31,7 @@ SAMPLES = {
 }
 # Each row compiles and runs each program under Valgrind, so these are a choice.
 KOTLIN_WORKLOADS = ["collections"]
-C_WORKLOADS = ["bzip2", "lua"]
+C_WORKLOADS = ["bzip2"]
 C_ROWS = (
     "simplify-cfg,canonicalize,inline,gvn,load-elim,conditions,promote,layout,wide-addresses,"
     "reallocate,segment-addresses,reuse-flags,jump-tables,place-blocks,copy-tails"
