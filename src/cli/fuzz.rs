@@ -25,6 +25,7 @@ const REPORT: &str = "tare-fuzz ";
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tare fuzz --pass gvn
+  tare fuzz --pass unroll --pass-option unroll.limit=100
   tare fuzz --language managed --seed 5000 --count 50000 --keep-going
 
 Each seed gives an input and a way to compile it. It runs unoptimized, after each pass that changes
@@ -33,6 +34,9 @@ pub struct FuzzCommand {
     /// Have this pass in every pipeline, and say how often it changed a graph
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
+    /// Set a pass's option in every pipeline; the others keep their defaults
+    #[arg(long, value_name = "PASS.NAME=N", value_delimiter = ',')]
+    pass_option: Vec<String>,
     /// The generators to take in turn; `managed` is WebAssembly with objects and exceptions
     #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed", action = clap::ArgAction::Set, value_parser = ["tare", "wasm", "managed"])]
     language: Vec<String>,
@@ -63,7 +67,9 @@ struct Tally {
 }
 
 pub fn run(command: &FuzzCommand, registry: &Registry) -> Result<ExitCode> {
-    registry.config().pipeline(None)?;
+    let mut config = registry.config();
+    config.options.pass_options.clone_from(&command.pass_option);
+    config.pipeline(None)?;
     if let Some(name) = command.pass.as_ref().filter(|name| registry.passes.find(name).is_none()) {
         let known: Vec<_> = registry.passes.passes().iter().map(|pass| pass.name()).collect();
         Err(OptionsError::unknown("pass", name, &known))?;
@@ -165,9 +171,9 @@ impl FuzzCommand {
             "managed" => Language::Managed,
             _ => Language::Tare,
         };
-        self.pass.iter().fold(Case::new(language, seed, &registry.passes), |case, pass| {
-            case.with_pass(seed, pass)
-        })
+        let mut case = Case::new(language, seed, &registry.passes);
+        case.config.options.pass_options.clone_from(&self.pass_option);
+        self.pass.iter().fold(case, |case, pass| case.with_pass(seed, pass))
     }
 
     /// Figures if the runs agree, the difference if not, and null if that cannot be said.

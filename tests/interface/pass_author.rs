@@ -74,6 +74,17 @@ fn a_dump_is_a_test_of_the_step_that_it_was_taken_before() {
 }
 
 #[test]
+fn a_pass_is_fuzzed_with_the_options_given() {
+    let fuzz = |options: &str| {
+        Scratch::with(&[]).tare(&format!("fuzz --language tare --count 2 {options}"))
+    };
+    assert!(
+        fuzz("--pass licm --pass-option licm.rotate=0").ok().starts_with("2 inputs, 0 differences")
+    );
+    fuzz("--pass-option licm.rotat=0").says(2, &["did you mean `rotate`"]);
+}
+
+#[test]
 fn a_command_can_say_what_to_keep() {
     let scratch = Scratch::with(&[("m.ir", TWICE)]);
     scratch.tare_with("reduce m.ir -o small.ir --test", ["grep -q clz \"$1\""]).ok();

@@ -65,6 +65,7 @@ pub(super) fn spell(config: &Config) -> Vec<String> {
     let mut words = vec!["--verify".into(), format!("--inline={}", options.inline.name())];
     words.extend(options.passes.iter().map(|passes| format!("--passes={}", passes.join(","))));
     words.extend(options.enabled.iter().map(|name| format!("--enable-pass={name}")));
+    words.extend(options.pass_options.iter().map(|option| format!("--pass-option={option}")));
     words.extend(options.disabled.iter().map(|name| format!("--disable-pass={name}")));
     words
         .extend((config.regalloc == Regalloc::SinglePass).then(|| "--regalloc=single-pass".into()));
