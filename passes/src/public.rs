@@ -13,7 +13,7 @@
 /// let sum = graph.add(Op::Int(IntOp::Add), Type::I32, &[two, two], Default::default());
 /// graph.set_input(graph.terminator(tare::ir::Graph::ENTRY), 0, sum);
 /// verify(&graph, &module)?;
-/// assert_eq!(eval::fold(&graph, sum), Some(4));
+/// assert_eq!(eval::fold(&graph, sum, &[2, 2]), Some(4));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod ir {
