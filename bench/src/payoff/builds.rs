@@ -63,8 +63,10 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
             times.push(share.time.as_nanos() as f64);
         }
         if is_counting() {
-            // Each side again, by itself, so that equal work counts the same.
-            for (times, side) in times.iter_mut().zip(sides) {
+            // Each side again, by itself, so that equal work counts the same. The first thread to use
+            // the other arena spends thousands fewer than later ones, so its count is written over.
+            for index in [0].into_iter().chain(0..sides.len()) {
+                let (times, side) = (&mut times[index], &sides[index]);
                 let mut count = || {
                     let alone = round(&[compiler(side)?], &roots, 0, thread_cost);
                     Ok(alone.map_err(Error::program)?[0].time)
