@@ -65,7 +65,7 @@ def main() -> None:
         results = {}
         for program in programs:
             file, name = options.workloads / folder / f"{program}.wasm", f"{folder}-{program}".lstrip("-")
-            profile = options.output / f"{name}.profile"
+            profile = options.output / f"{name}.profile.json"
             take = [options.tare, "run", file, "1", "--prof", "branches", "--prof-out", profile]
             subprocess.run(take, check=True, stdout=subprocess.DEVNULL)
             results[program] = payoff(name, file, "1", "--profile-use", profile, "--pass", rows)
