@@ -160,10 +160,8 @@ fn payoff_gives_a_ratio_a_break_even_and_the_functions() {
     let result = count(&spin(), "payoff spin.wat --invoke spin 200000 --pass inline --by function");
     let [control, inline] = ["control", "inline"].map(|name| row(&result, name));
     assert!((score(control, "instructions.ratio") - 1.0).abs() < 0.0005, "{control}");
-    assert!(
-        score(control, "instructions.delta").abs() < 0.001 * score(control, "instructions.compile"),
-        "{control}"
-    );
+    // Two equal compiles of so small a program differ by up to about 2,000.
+    assert!(score(control, "instructions.delta").abs() < 5000.0, "{control}");
     assert!(control["metrics"]["instructions.break_even"].is_null());
     let [with, without] =
         ["instructions.with", "instructions.without"].map(|name| score(inline, name));
