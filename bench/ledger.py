@@ -38,7 +38,7 @@ C_ROWS = (
 )
 KOTLIN_ROWS = (
     "simplify-cfg,canonicalize,types,conditions,speculate,devirtualize,inline,tail-duplicate,escape,gvn,load-elim,"
-    "range-checks,licm,version-loops,promote,layout,inline-arrays,implicit-nulls,fresh-stores,reallocate"
+    "range-checks,licm,promote,layout,inline-arrays,implicit-nulls,fresh-stores,reallocate"
 )
 MANUAL = Path(__file__).parent.parent / "docs" / "passes.md"
 LEDGER = re.compile(r"(?<=<!-- ledger -->\n).*(?=<!-- end of ledger -->)", re.DOTALL)

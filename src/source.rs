@@ -20,8 +20,15 @@ impl Source {
     /// assert!(error.to_string().contains("bad.tare:1:13"));
     /// ```
     pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]>) -> Result<Source, Error> {
-        let source = tare_front::load(name, bytes.as_ref()).map(Arc::new);
-        source.map(Source).map_err(|error| Error::new(ErrorKind::Input, error))
+        Source::loaded(tare_front::load(name, bytes.as_ref()))
+    }
+
+    pub(crate) fn from_vec(name: &str, bytes: Vec<u8>) -> Result<Source, Error> {
+        Source::loaded(tare_front::load_owned(name, bytes))
+    }
+
+    fn loaded(module: Result<Module, tare_front::LoadError>) -> Result<Source, Error> {
+        module.map(Arc::new).map(Source).map_err(|error| Error::new(ErrorKind::Input, error))
     }
 
     /// Reads and checks the program in a file.
@@ -29,7 +36,7 @@ impl Source {
         let name = path.as_ref().display().to_string();
         let bytes = read_bounded(path.as_ref())
             .map_err(|error| Error::new(ErrorKind::Input, format!("{name}: {error}")))?;
-        Source::from_bytes(&name, bytes)
+        Source::from_vec(&name, bytes)
     }
 }
 

@@ -21,7 +21,7 @@ mod varied;
 
 pub use allocator::{CountingAllocator, keep_freed_memory};
 pub use calls::CallBench;
-pub use compare::{Limit, Pairing, compare};
+pub use compare::{Limit, Pairing, compare, compare_profiles};
 pub use error::Error;
 pub use harness::{FORK_FLAG, ForkCommand, Harness, INSTRUCTIONS, Plan, Progress, Suite};
 pub use passes::{Batch, Input, PassBench, PassCase};

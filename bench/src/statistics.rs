@@ -94,6 +94,11 @@ impl Estimate {
         Self { value: (new.score / old.score).ln(), spread }
     }
 
+    /// The logarithm of `new ÷ old` for two counts of random events, neither of them 0.
+    pub fn of_counts(old: f64, new: f64) -> Self {
+        Self { value: (new / old).ln(), spread: Some((1.0 / old + 1.0 / new, old + new)) }
+    }
+
     pub fn interval(self) -> Option<(f64, f64)> {
         let (variance, freedom) = self.spread?;
         if variance == 0.0 {

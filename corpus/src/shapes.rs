@@ -4,24 +4,30 @@
 
 use tare_ir::module::{Function, FunctionKind, Item};
 use tare_ir::{Block, Builder, Cond, FuncId, Graph, IntOp, Module, Node, Op, PrimaryMap};
-use tare_ir::{Signature, Type::I32};
+use tare_ir::{ClassId, FieldId, HeapType, RefType, Signature, Storage, Type::I32, Type::Ref};
 
 /// A family of functions from two `i32`s to one.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     name: &'static str,
     build: fn(&mut Builder, i64),
+    /// Whether it uses the [`CLASSES`].
+    has_objects: bool,
 }
+
+/// Each has one field, of the same index.
+const CLASSES: [&str; 2] = ["Left", "Right"];
 
 /// Every shape.
 pub const SHAPES: &[Shape] = &[
-    Shape { name: "chain", build: chain },
-    Shape { name: "diamonds", build: diamonds },
-    Shape { name: "nested-loops", build: nested_loops },
-    Shape { name: "wide-switch", build: wide_switch },
-    Shape { name: "many-users", build: many_users },
-    Shape { name: "shared-exit", build: shared_exit },
-    Shape { name: "many-calls", build: many_calls },
+    Shape { name: "chain", build: chain, has_objects: false },
+    Shape { name: "diamonds", build: diamonds, has_objects: false },
+    Shape { name: "nested-loops", build: nested_loops, has_objects: false },
+    Shape { name: "wide-switch", build: wide_switch, has_objects: false },
+    Shape { name: "many-users", build: many_users, has_objects: false },
+    Shape { name: "shared-exit", build: shared_exit, has_objects: false },
+    Shape { name: "many-calls", build: many_calls, has_objects: false },
+    Shape { name: "casts", build: casts, has_objects: true },
 ];
 
 impl Shape {
@@ -36,6 +42,10 @@ impl Shape {
     /// A module whose [`FUNCTION`](Self::FUNCTION) has this shape, and about `nodes` live nodes.
     pub fn module(self, nodes: usize) -> Module {
         let mut module = Module::new(self.name);
+        module.types.is_managed = self.has_objects;
+        for class in CLASSES.into_iter().filter(|_| self.has_objects) {
+            module.add_class(class, [("value".into(), Storage::I32)]);
+        }
         let signature = module.intern_signature(Signature::new([I32, I32], [I32]));
         let [leaf, main] = ["leaf", Self::FUNCTION].map(|name| {
             module.functions.push(Function::new(name, signature, FunctionKind::Defined))
@@ -144,6 +154,36 @@ fn many_calls(b: &mut Builder, steps: i64) {
         let argument = stir(b, value, step);
         b.call(Op::Call(leaf), &[I32], &[argument, value])[0]
     });
+    b.ret(&[value]);
+}
+
+/// Objects of two classes meet, and are tested and cast. Every other one escapes.
+fn casts(b: &mut Builder, steps: i64) {
+    let mut value = b.param(0);
+    let ty = |class| RefType::new(HeapType::Class(ClassId::from_u32(class)), false);
+    for step in 0..steps {
+        let [makers, readers] = [(); 2].map(|()| [b.new_block(&[]), b.new_block(&[])]);
+        let (made, read) = (b.new_block(&[Ref]), b.new_block(&[I32]));
+        let test = below(b, value, b.param(1));
+        b.branch(test, makers[0], makers[1]);
+        for (class, maker) in (0..).zip(makers) {
+            b.switch_to(maker);
+            let object = b.emit(Op::New(ClassId::from_u32(class)), Ref, &[value]);
+            let object = if class == 0 { b.emit(Op::BlackBox, Ref, &[object]) } else { object };
+            b.jump(made, &[object]);
+        }
+        let object = enter(b, made);
+        let is_left = b.emit(Op::Test(ty(0)), I32, &[object]);
+        b.branch(is_left, readers[0], readers[1]);
+        for (class, reader) in (0..).zip(readers) {
+            b.switch_to(reader);
+            let cast = b.emit(Op::Cast(ty(class)), Ref, &[object]);
+            let field = b.emit(Op::GetField(FieldId::from_u32(class)), I32, &[cast]);
+            let result = stir(b, field, 2 * step + i64::from(class));
+            b.jump(read, &[result]);
+        }
+        value = enter(b, read);
+    }
     b.ret(&[value]);
 }
 

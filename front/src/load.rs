@@ -2,6 +2,7 @@
 
 use crate::LoadError;
 use crate::wasm::Threads;
+use std::borrow::Cow;
 use tare_ir::Module;
 
 /// The largest input. Offsets into it must fit 32 bits.
@@ -13,17 +14,31 @@ const MAX_NODES: u32 = 4_000_000;
 /// read as nothing else, since only that is sandboxed. Otherwise the content decides, and failing
 /// that the extension of `name`.
 pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
-    load_on(Threads::All, name, bytes)
+    load_on(Threads::All, name, bytes.into())
+}
+
+/// Like [`load`], without a copy of WebAssembly, whose debug information can be large.
+pub fn load_owned(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
+    load_on(Threads::All, name, bytes.into())
 }
 
 /// Like [`load`], with all the work on this thread, where a benchmark can weigh it.
 pub fn load_on_this_thread(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
-    load_on(Threads::This, name, bytes)
+    load_on(Threads::This, name, bytes.into())
 }
 
-fn load_on(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
-    let mut module = read(threads, name, bytes)?;
-    module.digest = digest(bytes);
+fn load_on(threads: Threads, name: &str, bytes: Cow<[u8]>) -> Result<Module, LoadError> {
+    if bytes.len() > MAX_BYTES {
+        return Err(LoadError::new(name, "", "the file is larger than 1 GiB"));
+    }
+    let module = if bytes.starts_with(b"\0asm") || !bytes.is_empty() && b"\0asm".starts_with(&bytes)
+    {
+        crate::wasm::load_binary_on(threads, name, bytes.into_owned())?
+    } else {
+        let mut module = read_text(threads, name, &bytes)?;
+        module.digest = digest(&[&bytes]);
+        module
+    };
     if let Some(function) = module.functions.values().find(|function| function.size > MAX_NODES) {
         let (function, size) = (&function.name, function.size);
         let cause = format!("`{function}` has about {size} nodes, over the limit of {MAX_NODES}");
@@ -33,28 +48,24 @@ fn load_on(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadErr
 }
 
 /// Stored profiles hold this, so it must never change; a library's quick hash may.
-fn digest(bytes: &[u8]) -> u64 {
-    let (words, rest) = bytes.as_chunks();
-    let words = words
-        .iter()
-        .map(|&word| u64::from_le_bytes(word))
-        .chain(rest.iter().map(|&byte| byte.into()));
-    words.fold(bytes.len() as u64, |hash, word| {
+pub(crate) fn digest(parts: &[&[u8]]) -> u64 {
+    let words = parts.iter().flat_map(|part| {
+        let (words, rest) = part.as_chunks();
+        words
+            .iter()
+            .map(|&word| u64::from_le_bytes(word))
+            .chain(rest.iter().map(|&byte| byte.into()))
+    });
+    words.fold(parts.iter().map(|part| part.len() as u64).sum(), |hash, word| {
         (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
     })
 }
 
-fn read(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+fn read_text(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
     let refuse = |cause: &str| Err(LoadError::new(name, "", cause));
     let extension = name.rsplit_once('.').map_or("", |(_, last)| last).to_ascii_lowercase();
-    if bytes.len() > MAX_BYTES {
-        return refuse("the file is larger than 1 GiB");
-    }
     if bytes.trim_ascii().is_empty() {
         return refuse("the file is empty");
-    }
-    if bytes.starts_with(b"\0asm") || b"\0asm".starts_with(bytes) {
-        return crate::wasm::load_binary_on(threads, name, bytes);
     }
     let text = match str::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => text,

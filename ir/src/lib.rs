@@ -21,7 +21,7 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use edit::Variable;
 pub use graph::{BlockView, Edge, Graph, Position, Site};
 pub use ids::*;
-pub use module::{HeapType, Module, RefType};
+pub use module::{HeapType, Location, Module, RefType};
 pub use op::*;
 pub use types::{Signature, Storage, Type};
 pub use verify::{VerifyError, verify};

@@ -18,4 +18,5 @@ pub use error::OptionsError;
 pub use file_test::{Failure, FileTest};
 pub use framework::*;
 pub use instrument::branches;
+pub use instrument::lines::Coverage;
 pub use public::{ir, pass};

@@ -25,7 +25,7 @@ pub mod ir {
         FloatCond, FloatOp, IntOp, Op, Shape, TrapKind, VectorKind, VectorOp,
     };
     pub use tare_ir::{
-        Block, Builder, Edge, Graph, Node, Pos, Position, Site, VerifyError, verify,
+        Block, Builder, Edge, Graph, Location, Node, Pos, Position, Site, VerifyError, verify,
     };
     pub use tare_ir::{
         ClassId, DataId, ElemId, FieldId, FuncId, GlobalId, MemoryId, MethodId, Module, SigId,

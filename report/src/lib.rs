@@ -10,7 +10,7 @@ mod viewer;
 pub use benchmark::{Format, Gate, Kind, Metric, Params, ReadError, Report, Row};
 pub use output::write_whole;
 pub use profile::{
-    FieldProfile, HotFunction, InstructionProfile, ObjectProfile, Profile, SiteProfile,
+    FieldProfile, HotFunction, InstructionProfile, Measure, ObjectProfile, Profile, SiteProfile,
     StackProfile, Stretch, TopObject,
 };
 pub use text::printable;

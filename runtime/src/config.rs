@@ -22,6 +22,8 @@ pub struct RunConfig {
     pub gc_stress: bool,
     /// Whether to name compiled code for Linux `perf`, in `/tmp/perf-PID.map`.
     pub perf_map: bool,
+    /// Whether to give it the code and its lines too, in `jit-PID.dump` in the current folder.
+    pub jitdump: bool,
     /// Whether each object has room for the object profile's counts. A session sets this from its probes.
     #[doc(hidden)]
     pub keeps_records: bool,
@@ -38,6 +40,7 @@ impl Default for RunConfig {
             trap_unknown_imports: false,
             gc_stress: false,
             perf_map: false,
+            jitdump: false,
             keeps_records: false,
         }
     }

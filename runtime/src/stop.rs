@@ -1,7 +1,7 @@
 //! The ways in which a call ends without returning.
 
 use std::fmt;
-use tare_ir::{Module, Site, TrapKind};
+use tare_ir::{Location, Module, Site, TrapKind};
 
 /// Why a program stopped.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -36,11 +36,23 @@ impl Stop {
         Stop::Trap(Trap { kind, cause: Some(cause.into()), frames: Vec::new() })
     }
 
-    /// Gives a trap its backtrace: the innermost [`Trap::MAX_FRAMES`] and one more, if there are so many.
+    /// Lengthens a trap's backtrace by the calls that led to its last frame.
+    pub(crate) fn called_from(mut self, callers: impl FnOnce() -> Vec<Frame>) -> Stop {
+        if let Stop::Trap(trap) = &mut self {
+            trap.frames.extend(crate::sys::on_host_stack(callers));
+            trap.frames.truncate(Trap::MAX_FRAMES + 1);
+        }
+        self
+    }
+
+    /// Gives a trap that has none its backtrace: the innermost [`Trap::MAX_FRAMES`] and more, if there are so many.
     #[must_use]
     pub fn with_frames(self, frames: impl FnOnce() -> Vec<Frame>) -> Stop {
         match self {
-            Stop::Trap(trap) => Stop::Trap(Trap { frames: frames(), ..trap }),
+            // Debug information is read here, which takes more stack than a guest is sure to leave.
+            Stop::Trap(trap) if trap.frames.is_empty() => {
+                Stop::Trap(Trap { frames: crate::sys::on_host_stack(frames), ..trap })
+            }
             other => other,
         }
     }
@@ -85,25 +97,35 @@ impl fmt::Display for Trap {
 /// One call in a backtrace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
-    function: String,
+    location: Location,
     place: String,
     line: Option<String>,
     inlined: bool,
 }
 
 impl Frame {
-    /// The frame at `site`.
+    /// The frame of the site's own function.
     pub fn new(module: &Module, site: Site, inlined: bool) -> Frame {
+        Frame::all(module, site, inlined).pop().expect("a site has a location")
+    }
+
+    /// The frames at `site`, innermost first: several, where the module's own compiler has inlined.
+    pub(crate) fn all(module: &Module, site: Site, inlined: bool) -> Vec<Frame> {
         let text = module.source.as_ref().filter(|_| site.offset() != 0);
-        let line = text.map(|text| {
-            text.line(text.line_column(site.offset()).0).trim().chars().take(100).collect()
-        });
-        let place = if site.offset() == 0 {
-            module.name.clone()
-        } else {
-            format!("{}:{}", module.name, module.place(site))
+        let line: Option<String> = text.map(|text| text.excerpt(text.line_column(site.offset()).0));
+        let locations = module.locations(site);
+        let outermost = locations.len() - 1;
+        let frame = |(depth, location): (usize, Location)| Frame {
+            place: match (site.offset(), location.position()) {
+                (0, _) => module.name.clone(),
+                (_, Some(position)) => position,
+                (offset, None) => format!("{}:{offset:#x}", module.name),
+            },
+            location,
+            line: line.clone(),
+            inlined: inlined || depth < outermost,
         };
-        Frame { function: module.functions[site.function()].name.clone(), place, line, inlined }
+        locations.into_iter().enumerate().map(frame).collect()
     }
 
     /// The first line of the frame at `site`, which is made without allocating.
@@ -120,7 +142,12 @@ impl Frame {
 
     /// The function's name.
     pub fn function(&self) -> &str {
-        &self.function
+        self.location.function()
+    }
+
+    /// Its function and line.
+    pub fn location(&self) -> &Location {
+        &self.location
     }
 
     /// The file, with a line and column or an offset.
@@ -133,7 +160,7 @@ impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = |text: &str| text.replace(char::is_control, " ");
         let inlined = if self.inlined { " (inlined)" } else { "" };
-        write!(f, "{}{inlined} at {}", plain(&self.function), plain(&self.place))?;
+        write!(f, "{}{inlined} at {}", plain(self.function()), plain(&self.place))?;
         self.line.iter().try_for_each(|line| write!(f, "\n          {}", plain(line)))
     }
 }

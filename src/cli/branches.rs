@@ -1,33 +1,20 @@
 //! Branch profiles on the command line: reading one for `--profile-use`, and showing one.
 
 use super::input::read_text;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use std::path::Path;
 use tare_ir::{Module, Site};
 use tare_passes::branches::BranchProfile;
 use tare_report::{Profile, printable};
 
 pub fn read(path: &Path) -> Result<BranchProfile> {
-    let (name, text) = (path.display(), read_text(path)?);
-    let mut stored: serde_json::Value = serde_json::from_str(&text)
-        .with_context(|| format!("{name}: this is not a whole JSON file"))?;
-    if stored["kind"] != "profile" {
-        bail!(
-            "{name}: this is not a profile; `tare run --prof branches --prof-out FILE` writes one"
-        );
-    }
-    if stored["format"] != Profile::FORMAT {
-        bail!(
-            "{name}: this profile has format {}, and this tare reads format {}",
-            stored["format"],
-            Profile::FORMAT
-        );
-    }
-    if stored["branches"].is_null() {
+    let name = path.display();
+    let profile =
+        Profile::from_json(&read_text(path)?).map_err(|cause| anyhow!("{name}: {cause}"))?;
+    let Some(branches) = profile.branches else {
         bail!("{name}: this profile has no branch counts; take one with `--prof branches`");
-    }
-    serde_json::from_value(stored["branches"].take())
-        .with_context(|| format!("{name}: its `branches` are damaged"))
+    };
+    serde_json::from_value(branches).with_context(|| format!("{name}: its `branches` are damaged"))
 }
 
 pub fn write(path: &Path, branches: &BranchProfile) -> Result<()> {

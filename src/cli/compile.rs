@@ -16,16 +16,16 @@ use tare_passes::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tare compile nbody --function main --emit asm
-  tare compile nbody --emit html -o nbody.html
+  tare compile nbody -o nbody.html
   tare compile app.wasm --function 'parse*' --before gvn -o parse.ir
   tare compile parse.ir --passes gvn --no-callees
   tare compile app.tare --function main --emit dot | dot -Tsvg > main.svg")]
 pub struct CompileCommand {
     /// A .tare, .wasm, .wat or .ir file, or a sample's name
     file: PathBuf,
-    /// What to show
-    #[arg(long, value_enum, default_value = "ir")]
-    emit: Emit,
+    /// What to show [default: by the file's extension, else ir]
+    #[arg(long, value_enum)]
+    emit: Option<Emit>,
     /// Only the functions that match; `*` is a wildcard
     #[arg(long, value_name = "PATTERN")]
     function: Vec<String>,
@@ -62,8 +62,15 @@ enum Emit {
     Html,
 }
 
+impl CompileCommand {
+    fn emit(&self) -> Emit {
+        let extension = || self.output.as_ref()?.extension()?.to_str();
+        self.emit.or_else(|| clap::ValueEnum::from_str(extension()?, true).ok()).unwrap_or(Emit::Ir)
+    }
+}
+
 pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
-    let (args, emit) = (&command.compiler, command.emit);
+    let (args, emit) = (&command.compiler, command.emit());
     check_outputs(
         command.output.iter().chain(&args.log_compilation),
         args.inputs().chain([&command.file]),
@@ -82,11 +89,20 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         } else {
             String::new()
         };
-        Ok(title + &show(command, &config, module)?)
+        let shown = show(command, &config, module)?;
+        super::diagnostics::warn_of_debug_info(module);
+        Ok(title + &shown)
     });
     let shown = shown.collect::<Result<Vec<_>>>()?.join("\n");
-    if let Some(path) = command.output.as_ref().filter(|_| emit == Emit::Ir) {
-        warn_of_extension(path, &["ir", "txt"], "the graph IR", "--emit");
+    if let Some(path) =
+        command.output.as_ref().filter(|_| emit == Emit::Ir && command.emit.is_none())
+    {
+        warn_of_extension(
+            path,
+            &["ir", "txt"],
+            "the graph IR",
+            "--emit, or a name in .html, .dot, .clif or .asm,",
+        );
     }
     deliver(command.output.as_deref(), shown)?;
     Ok(ExitCode::SUCCESS)
@@ -105,13 +121,14 @@ fn select_modules(command: &CompileCommand) -> Result<Vec<Arc<Module>>> {
         }
         parts = vec![parts.swap_remove(index)];
     }
-    let mut modules = parts.iter().map(|part| Ok(part.load()?.0)).collect::<Result<Vec<_>>>()?;
+    let mut modules =
+        parts.into_iter().map(|part| Ok(part.load()?.0)).collect::<Result<Vec<_>>>()?;
     let size = |module: &Arc<Module>| {
         select_functions(module, &command.function).map_or(0, |found| found.len())
     };
     let largest = modules.iter().max_by_key(|module| size(module)).cloned();
     modules.retain(|module| size(module) > 0);
-    if modules.len() > 1 && command.emit == Emit::Html {
+    if modules.len() > 1 && command.emit() == Emit::Html {
         note(format_args!(
             "A page shows one core module: this is the one with the most functions, and `--module N` picks another."
         ));
@@ -121,7 +138,7 @@ fn select_modules(command: &CompileCommand) -> Result<Vec<Arc<Module>>> {
 }
 
 fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Result<String> {
-    let (args, emit) = (&command.compiler, command.emit);
+    let (args, emit) = (&command.compiler, command.emit());
     let compiler = ModuleCompiler::nominal(config, module).map_err(bad_input)?;
     let context = compiler.context();
     let stop_before = match (&command.before, &command.after) {

@@ -66,7 +66,7 @@ pub struct CompilerArgs {
     #[arg(long, value_name = "ALGORITHM", value_parser = ["backtracking", "single-pass"])]
     pub regalloc: Option<String>,
     /// Insert these probes and report nothing: to see their code or cost, or for `tare attach`
-    #[arg(long, value_name = "PROBE", value_delimiter = ',', value_parser = ["executed", "calls", "objects", "branches"])]
+    #[arg(long, value_name = "PROBE", value_delimiter = ',', value_parser = ["executed", "lines", "calls", "objects", "branches"])]
     pub probe: Vec<String>,
     /// Optimize by a profile that `run --prof branches --prof-out FILE` wrote
     #[arg(long, value_name = "FILE")]
@@ -129,6 +129,7 @@ impl CompilerArgs {
         set(&mut options.pass_limit, self.pass_limit.map(Some));
         let has_probe = |name| self.probe.iter().any(|probe| probe == name);
         options.probes.executed |= has_probe("executed");
+        options.probes.lines |= has_probe("lines");
         options.probes.calls |= has_probe("calls");
         options.probes.objects |= has_probe("objects");
         options.probes.branches |= has_probe("branches");

@@ -20,7 +20,12 @@ pub fn report(args: &CompilerArgs, context: &Context, compilation: &Compilation)
     diagnostics.finish()
 }
 
-/// The same for several modules, which share one log.
+/// Says what was wrong with the module's debug information, if anything has read that.
+pub fn warn_of_debug_info(module: &Module) {
+    module.debug_info().and_then(|info| info.warning()).into_iter().for_each(warn);
+}
+
+/// Reports on several modules, which share one log.
 pub struct Diagnostics<'a> {
     args: &'a CompilerArgs,
     log: String,
@@ -146,7 +151,7 @@ fn inlining_tree(module: &Module, compiled: &CompiledFunction) -> String {
     let line = |decision: &Decision| {
         let (indent, place, callee) = (
             "  ".repeat(decision.depth as usize),
-            module.place(decision.site),
+            printable(&module.place(decision.site)).into_owned(),
             callee_name(module, decision),
         );
         format!(
@@ -184,10 +189,10 @@ fn describe(module: &Module, label: &str, remark: &Remark) -> String {
         }
         other => (&[], format!("{other:?}")),
     };
-    let place = frames.first().map(|&site| module.place(site)).unwrap_or_default();
-    let inside: Vec<_> =
-        frames.iter().map(|site| &*module.functions[site.function()].name).collect();
-    format!("{}:{place}: {label}: {text} (in {})", module.name, inside.join(" < "))
+    let position = frames.first().map_or(module.name.clone(), |&site| module.position(site));
+    let locations = frames.iter().flat_map(|&site| module.locations(site));
+    let inside: Vec<_> = locations.map(|location| location.function().to_string()).collect();
+    format!("{position}: {label}: {text} (in {})", inside.join(" < "))
 }
 
 /// Sums over all functions, and so over all threads.

@@ -49,8 +49,8 @@ impl Input {
             .collect())
     }
 
-    pub fn load(&self) -> Result<Source> {
-        Ok(Source::from_bytes(&self.name, &self.bytes)?)
+    pub fn load(self) -> Result<Source> {
+        Ok(Source::from_vec(&self.name, self.bytes)?)
     }
 }
 

@@ -11,7 +11,6 @@ mod entry;
 mod fixture_args;
 mod fuzz;
 mod input;
-mod instructions;
 mod lists;
 mod new_pass;
 mod output;

@@ -57,7 +57,8 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
     check_outputs([&command.output], command.options.inputs().chain([&command.file]))?;
     command.options.config(registry, &command.args)?;
     let mut input = Input::read(&command.file)?;
-    let (module, path) = (input.load()?.0, Path::new(&input.name));
+    let (module, path) =
+        (crate::Source::from_bytes(&input.name, &input.bytes)?.0, Path::new(&input.name));
     let (name, extension) = (
         path.file_name().unwrap_or_default().to_string_lossy(),
         path.extension().unwrap_or_default().to_string_lossy(),

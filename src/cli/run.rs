@@ -1,6 +1,6 @@
 //! `tare run`.
 
-use super::diagnostics::report;
+use super::diagnostics::{report, warn_of_debug_info};
 use super::entry::entry;
 use super::input::Input;
 use super::output::{TimedOut, check_outputs, print, warn};
@@ -44,7 +44,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         options.inputs().chain([file]),
     )?;
     if profile.counts() {
-        super::instructions::enter_valgrind()?;
+        super::profile::enter_valgrind()?;
     }
     let mut config = options.config(registry, args)?;
     let source = Input::read(file)?.load()?;
@@ -102,6 +102,7 @@ if let Some((path, feedback)) = feedback_out.as_ref().zip(feedback_out.as_ref().
             None => outcome,
         }
     });
+    warn_of_debug_info(&source.0);
     let results = outcome.map_err(|error| match (error.downcast_ref(), run.timeout) {
         (Some(EngineError::Stopped(Stop::Interrupted)), Some(limit)) => TimedOut(limit).into(),
         _ => error,

@@ -61,6 +61,9 @@ pub struct RunArgs {
     /// Name compiled code for Linux `perf`, in /tmp/perf-PID.map
     #[arg(long)]
     pub perf_map: bool,
+    /// Write compiled code and its source lines for `perf annotate`, to ./jit-PID.dump
+    #[arg(long)]
+    pub jitdump: bool,
 }
 
 impl RunArgs {
@@ -94,6 +97,7 @@ impl RunArgs {
         run.max_heap = self.max_heap.or(run.max_heap);
         run.gc_stress |= self.gc_stress;
         run.perf_map |= self.perf_map;
+        run.jitdump |= self.jitdump;
         set(
             &mut run.trap_unknown_imports,
             self.unknown_imports.as_ref().map(|action| action == "trap"),

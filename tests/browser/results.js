@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
-import { HOSTILE, count, fixture, showsHostileNames, tare, texts, visit, write } from "./session.js";
+import { HOSTILE, count, fitsWidth, fixture, showsHostileNames, tare, texts, visit, write } from "./session.js";
 
 const bench = (line, ...more) => tare(`bench ${line} --allow-debug --warmup 0 --iterations 1 --time 0`, ...more);
 const width = async (locator) => (await locator.boundingBox()).width;
@@ -10,8 +10,10 @@ const row = (page, name) => page.locator(".bars tr", { has: page.getByText(name,
 const time = (score) => ({ time: { unit: "ns/op", score, low: score * 0.99, high: score * 1.01,
   samples: [0.999, 1, 1.001, 1.0005, 0.9995].map((factor) => [score * factor]) } });
 
-function saved(name, kind, results) {
-  write(name, JSON.stringify({ format: 1, kind, results }));
+const exact = (unit, score) => ({ unit, score, low: score, high: score, exact: true, samples: Array(5).fill([score]) });
+
+function saved(name, kind, results, settings = {}) {
+  write(name, JSON.stringify({ format: 1, kind, settings, results }));
   return name;
 }
 
@@ -23,18 +25,23 @@ test("passes get bars with intervals, and a table that sorts and filters", () =>
     assert.equal(await count(page, ".bars tbody tr:has(.whisker)"), rows.length);
     await page.click('#figures th button:text-is("time")');
     assert.deepEqual(await texts(page, "#figures td:first-child"), rows.map(({ name }) => name));
-    await page.fill("input", "regalloc");
+    assert.deepEqual(await texts(page, '#figures th[aria-sort="descending"] button'), ["time"]);
+    await page.click('#figures th button:text-is("time")');
+    assert.deepEqual(await texts(page, '#figures th[aria-sort="ascending"] button'), ["time"]);
+    assert.equal((await texts(page, "#figures td:first-child"))[0], rows.at(-1).name);
+    await page.fill("input", "RegAlloc");
     assert.deepEqual(await texts(page, "#figures td:first-child"), ["cranelift.regalloc"]);
   });
 });
 
 test("bars are to scale, and functions rank by their sum", () => {
   const results = [["gvn", "f", 3000], ["dce", "f", 500], ["gvn", "g", 1000], ["dce", "g", 1500], ["noop", "g", 9000]]
-    .map(([name, of, score]) => ({ name, params: { function: of }, metrics: time(score) }));
+    .map(([name, of, score]) => ({ name, params: { function: of }, metrics: { ...time(score), "alloc.bytes": exact("B/op", score / 10) } }));
   return visit(tare("bench show --format html", saved("sums.json", "passes", results)), async (page) => {
     const [gvn, dce] = await Promise.all(["gvn", "dce"].map((name) => width(row(page, name).locator(".bar"))));
     assert(Math.abs(gvn / dce - 2) < 0.02, `${gvn} against ${dce}`);
-    assert.deepEqual(await texts(page, 'section:has-text("costliest") tbody tr'), ["f3.50 µsgvn, 86%", "g2.50 µsdce, 60%"]);
+    assert.deepEqual(await texts(page, 'section:has-text("costliest") tbody tr'), ["f3.50 µs350 Bgvn, 86%", "g2.50 µs250 Bdce, 60%"]);
+    assert.match(await row(page, "gvn").textContent(), /4 µs400 B/);
   });
 });
 
@@ -51,6 +58,7 @@ test("calls form a matrix of kinds and policies", () => visit(bench("calls --for
   assert.deepEqual((await texts(page, "h3")).sort(), ["kernel: latency", "kernel: throughput"]);
   const policies = (await texts(page, ".bars th")).filter((text) => text.startsWith("inline"));
   assert(policies.includes("inline never"));
+  assert.deepEqual(await texts(page, ".terms b"), ["raw", "latency", "throughput"]);
   assert.equal(await row(page, "virtual").locator(".bar").count(), policies.length);
 }));
 
@@ -64,9 +72,19 @@ test("cost stands against payoff", () => visit(tare("bench show --format html", 
   const [inline, gvn] = await Promise.all(["inline", "gvn"].map((name) =>
     page.locator(`.series:has-text("${name}") circle`).boundingBox()));
   assert(inline.x > gvn.x && inline.y < gvn.y - 100, "inline costs more and buys more");
-  assert.match(await row(page, "dce").textContent(), /±>999%/);
+  assert.match(await row(page, "dce").textContent(), /−0\.8% to ×>9,999/);
   assert.equal(await count(page, ".band"), 1);
-  assert.match(await row(page, "inline").textContent(), /4 ms.*\+25\.0%.*−10\.0%pays/);
+  assert.match(await row(page, "inline").textContent(), /4 ms.*\+25\.0%\+24\.0% to \+26\.0%−10\.0%pays/);
+  // Its interval is above 1, and its verdict says that this may be luck.
+  assert.equal(await row(page, "gvn").locator(".good").count(), 0);
+  assert.deepEqual(await texts(page, ".series.good text"), ["inline"]);
+  assert.deepEqual(await texts(page, ".series.bad text"), ["canonicalize"]);
+  for (const size of [1280, 400]) {
+    await page.setViewportSize({ width: size, height: 800 });
+    await fitsWidth(page);
+    const isWhole = (cell) => cell.getBoundingClientRect().right <= innerWidth && cell.scrollWidth <= cell.clientWidth;
+    for (const cell of await page.locator("td.verdict").all()) assert(await cell.evaluate(isWhole));
+  }
   assert.match(await page.textContent(".warning"), /made up/);
 }));
 
@@ -79,6 +97,47 @@ test("a comparison shows what got slower, faster, added and removed", () => {
     assert.match(await row(page, "b").textContent(), /−50\.0%.*faster/);
     assert.match(await row(page, "gone").textContent(), /removed/);
     assert.match(await row(page, "fresh").textContent(), /added/);
+  });
+});
+
+test("a comparison names its files, has both sides of every metric, and says how the pipelines differ", () => {
+  const file = (name, pipeline, count) => saved(name, "passes",
+    [{ name: "a", metrics: { ...time(100), "alloc.count": exact("allocs/op", count), "nodes.after": exact("nodes", 77) } }], { pipeline });
+  const files = [file("before.json", "gvn,licm,schedule", 1200), file("after.json", "gvn,dce,schedule", 1201)];
+  return visit(tare("bench compare --format html", ...files), async (page) => {
+    assert.deepEqual(await texts(page, "#sides b"), files);
+    assert.match(await page.textContent(".warning"), /adds dce; drops licm/);
+    assert.deepEqual(await texts(page, 'section:has(h2:has-text("alloc.count")) tbody tr'), ["a1,2001,201+<0.1%"]);
+    const [headings, cells] = await Promise.all(["th", "td"].map((tag) => texts(page, `#figures ${tag}`)));
+    const under = (heading) => cells[headings.indexOf(heading)];
+    assert.deepEqual(["nodes.after, old", "nodes.after, new", "alloc.count, new", "time, old"].map(under), ["77", "77", "1,201", "100 ns"]);
+  });
+});
+
+test("two profiles are compared by function, the greatest change first", () => {
+  const file = (name, calls) => (write(name, JSON.stringify({ format: 1, kind: "profile", calls })), name);
+  const files = [file("one.json", { f: 10, g: 500, h: 3 }), file("two.json", { f: 40, g: 400, h: 3 })];
+  return visit(tare("bench compare --format html", ...files), async (page) =>
+    assert.deepEqual(await texts(page, ".bars tbody tr"), ["g500400−100−20.0%", "total513443−70−13.6%", "f1040+30+300.0%"]));
+});
+
+test("a flame graph can be searched, gives self time, and works by keyboard", () => {
+  const stacks = { "main": 1, "main;parse": 2, "main;parse;Lex;lex": 4, "main;emit": 3 };
+  const results = [{ name: "p", metrics: time(1), stack: { samples: 10, stacks } }];
+  return visit(tare("bench show --format html", saved("keys.json", "run", results)), async (page) => {
+    const press = async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key);
+      return page.textContent(".flame-status");
+    };
+    await page.focus(".flames");
+    assert.equal(await press("ArrowDown", "ArrowDown"), "parse: 6 samples, 60.0%; self 2 samples, 20.0%");
+    assert.match(await press("ArrowRight", "Enter"), /^emit/);
+    assert.deepEqual(await texts(page, ".flame"), ["all", "main", "emit"]);
+    assert.match(await press("ArrowUp"), /^main/);
+    await press("Escape", "/", "L", "E", "X");
+    assert.deepEqual(await texts(page, ".flame.match"), ["Lex", "lex"]);
+    assert.equal(await page.textContent(".matched"), "matches 4 samples, 40.0%");
+    assert.match(await press("Enter", "ArrowUp"), /^parse/);
   });
 });
 

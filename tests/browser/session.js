@@ -62,3 +62,8 @@ export async function showsHostileNames(page, selector, names = HOSTILE) {
   for (const name of names) assert(found.some((text) => text.includes(name)), `${name} in ${selector}: ${found}`);
   assert.equal(await count(page, "script"), 2);
 }
+
+/** Nothing makes the page itself scroll sideways. */
+export async function fitsWidth(page) {
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), 0);
+}

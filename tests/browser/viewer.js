@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { resolve } from "node:path";
 import test from "node:test";
-import { HOSTILE, count, fixture, read, showsHostileNames, tare, texts, visit, write } from "./session.js";
+import { HOSTILE, count, fitsWidth, fixture, read, showsHostileNames, tare, texts, visit, write } from "./session.js";
 
 write("small.tare", `fn square(x: i64) -> i64 {
     x * x
@@ -134,6 +134,81 @@ test("every function of a program shows at every step", () => visit(tare("compil
     });
   });
   assert.deepEqual(blank, []);
+}));
+
+test("a reload keeps the function, the pass, the panes and the theme, wherever they now stand", () => visit(small(""), async (page) => {
+  await page.selectOption("#functions", { label: "total" });
+  await step(page, "gvn");
+  await page.keyboard.press("2");
+  await page.click("#theme");
+  write("more.tare", `fn first() {}\n${read("small.tare")}`);
+  write("page.html", tare("compile more.tare --emit html --passes gvn,dce,inline"));
+  await page.reload();
+  assert.deepEqual([await page.title(), await current(page)], ["total · tare", "gvn"]);
+  assert(await page.isHidden("#graph"));
+  assert.equal(await page.getAttribute("html", "data-theme"), "dark");
+}));
+
+test("find covers every pane in any case, and counts", () => visit(small(), async (page) => {
+  const find = async (text) => {
+    await page.fill("#find", text);
+    await page.keyboard.press("Enter");
+    return page.textContent("#found");
+  };
+  assert.equal(await find("LET MUT"), "1 of 1");
+  assert.match(await page.textContent("#source .selected"), /let mut sum/);
+  assert(await page.isHidden("#assembly"));
+  assert.match(await find("RET"), /^1 of [3-9]$/);
+  await page.keyboard.press("Shift+Enter");
+  assert.match(await page.textContent("#assembly .current"), /ret/);
+  assert.match(await find("Inlined:"), /1 of 1/);
+  assert.equal(await count(page, "#calls .found"), 1);
+  assert.equal(await find("nowhere"), "0 found");
+}));
+
+test("zooming in after fit ends on a block", () => visit(tare("compile richards --function main --emit html"), async (page) => {
+  for (const name of ["inline", "schedule"]) {
+    await step(page, name);
+    await page.click("#fit");
+    for (let round = 0; round < 20; round++) await page.keyboard.press("+");
+    const pane = await page.locator("#graph").boundingBox();
+    const lines = await page.locator("#graph .line").evaluateAll((all) => all.map((line) => line.getBoundingClientRect().toJSON()));
+    assert(lines.some(({ left, right, top, bottom }) =>
+      right > pane.x + 30 && left < pane.x + pane.width - 30 && bottom > pane.y && top < pane.y + pane.height), name);
+  }
+}));
+
+test("choosing a function keeps the focus, and shows its source from the left", () => visit(tare("compile raytracer --emit html"), async (page) => {
+  await page.locator("#source").evaluate((pane) => pane.scrollTo(200, 0));
+  await page.focus("#functions");
+  await page.keyboard.press("ArrowUp");
+  assert.equal(await page.evaluate(() => document.activeElement.id), "functions");
+  assert.equal(await page.locator("#source").evaluate((pane) => pane.scrollLeft), 0);
+  const name = (await page.title()).split(" ")[0].split("::").at(-1);
+  const [pane, start] = await Promise.all([page.locator("#source"), line(page, "source", `fn ${name}(`)].map((it) => it.boundingBox()));
+  assert(start.y >= pane.y && start.y < pane.y + pane.height);
+  await page.keyboard.press("ArrowRight");
+  assert.notEqual(await current(page), "frontend");
+}));
+
+test("in a narrow or a short window every pane can be read", () => visit(small(), async (page) => {
+  for (const [width, height] of [[640, 800], [400, 800], [1280, 360]]) {
+    await page.setViewportSize({ width, height });
+    await fitsWidth(page);
+    for (const pane of ["source", "graph", "ir"]) {
+      const box = await page.locator(`#${pane}`).boundingBox();
+      assert(box.width > 250 && box.height > 300, `${pane} at ${width}: ${box.width} by ${box.height}`);
+    }
+    assert((await page.locator("#calls").boundingBox()).height > 30);
+  }
+}));
+
+test("the inlining tree's filter keeps a match with its callers", () => visit(small("--function main --inline always"), async (page) => {
+  const shown = async () => (await texts(page, "#calls .note:visible")).map((text) => text.split(" ")[0]);
+  await page.fill("#calls-filter", "SQUARE");
+  assert.deepEqual(await shown(), ["total", "square"]);
+  await page.fill("#calls-filter", "total");
+  assert.deepEqual(await shown(), ["total"]);
 }));
 
 test("hostile names stay text", () => visit(tare("compile --emit html", fixture("hostile.wat")), async (page) => {

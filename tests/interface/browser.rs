@@ -31,8 +31,8 @@ fn result_pages_work_with_no_error_and_no_request() {
 
 #[test]
 #[ignore = "needs Node.js, Chromium and Valgrind"]
-fn the_page_of_hot_code_works_with_no_error_and_no_request() {
-    passes("hot-code.js");
+fn the_page_of_a_profile_works_with_no_error_and_no_request() {
+    passes("profile.js");
 }
 
 #[test]
@@ -45,6 +45,17 @@ fn the_viewer_stops_where_asked_and_then_schedules() {
     let stages = data["functions"][0]["stages"].as_array().unwrap();
     let labels: Vec<_> = stages.iter().map(|stage| stage["label"].as_str().unwrap()).collect();
     assert_eq!(labels, ["frontend", "gvn", "dce", "schedule"]);
+}
+
+#[test]
+fn the_name_of_the_output_decides_its_format() {
+    let scratch = Scratch::with(&[]);
+    for (name, start) in [("x.html", "<!doctype"), ("x.HTML", "<!doctype"), ("x.dot", "digraph"), ("x.ir", "tare-ir")] {
+        scratch.tare(&format!("compile tour --function fib -o {name}")).ok();
+        assert!(scratch.read(name).starts_with(start), "{name}");
+    }
+    scratch.tare("compile tour --function fib --emit ir -o x.html").ok();
+    assert!(scratch.read("x.html").starts_with("tare-ir"));
 }
 
 #[test]

@@ -104,7 +104,16 @@ programs! {
     literals_take_the_type_around_them: "literals.tare",
     objects_are_shared_and_survive_collections: "objects.tare",
     patterns_match_in_order: "patterns.tare",
+    slices_share_their_array_and_text_is_made_as_in_rust: "slices.tare",
+    narrow_integers_and_bits_are_rusts: "bits.tare",
+    c_calls_back_and_its_memory_is_reached_by_pointers: "callbacks.tare",
     text_prints_as_in_rust: "text.tare",
+}
+
+#[test]
+fn a_programs_own_types_may_have_the_names_of_later_built_in_ones() {
+    Program::new(r#"struct String { n: i64 } struct u16 { s: String } fn main() { print!("{}", u16 { s: String { n: 4 } }.s.n); }"#)
+        .run("").assert_prints("4", "String and u16");
 }
 
 #[test]

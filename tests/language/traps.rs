@@ -37,6 +37,21 @@ fn an_index_out_of_bounds_traps() {
 }
 
 #[test]
+fn a_slice_stays_within_its_bounds() {
+    for statement in [
+        "[1, 2][n + 3..];",
+        "[1, 2][..=n + 2];",
+        "[1, 2][..=n - 1];",
+        "[1, 2][n + 2..1];",
+        "[1, 2][..1][n + 1];",
+        "\"ab\"[n - 1..];",
+    ] {
+        assert_traps(statement, "out of bounds");
+    }
+    assert_traps("\"é\"[n + 1..];", "inside a character");
+}
+
+#[test]
 fn an_impossible_length_traps() {
     assert_traps("[0; n - 1];", "array length");
     assert_traps("[1.5; i64::MAX - n];", "array length");
@@ -46,6 +61,12 @@ fn an_impossible_length_traps() {
 fn failed_checks_trap() {
     assert_traps("Node { next: None }.next.unwrap();", "`unwrap` on `None`");
     assert_traps("assert!(n == 0 && n > 0);", "assertion failed");
+    assert_traps(
+        "assert!(n > 0, \"n is {n}, not {}\", 1);",
+        "trap: assertion failed: n is 0, not 1\n",
+    );
+    assert_traps("panic!(\"{} left\\x1b\", n);", "trap: panicked: 0 left \n");
+    assert_traps("panic!();", "panicked: explicit panic");
     assert_traps("for _ in (0..9).step_by(n) {}", "assertion failed");
     assert_traps("\"12x\".parse_i64();", "not an i64");
 }

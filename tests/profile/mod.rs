@@ -1,6 +1,9 @@
 //! The profilers, through `tare run --prof`, `tare attach` and `tare bench --prof`.
 
+mod compare;
+mod debug_info;
 mod functions;
+mod lines;
 mod live;
 mod objects;
 mod stack;
@@ -76,6 +79,8 @@ fn what_could_not_be_reported_is_refused_before_the_run() {
     let scratch = Scratch::with(&[]);
     for (options, status, message) in [
         ("--prof calls --prof-out a.svg", 2, "add `--prof stack`"),
+        ("--prof calls --prof-out a.lcov", 2, "add `--prof executed`"),
+        ("--prof executed --prof-out a.pb.gz", 2, "is for pprof"),
         ("--prof calls --prof-out missing/a.json", 1, "cannot write missing/a.json"),
         ("--trace missing/a.jsonl", 1, "cannot write missing/a.jsonl"),
         ("--prof stack --engine interp", 2, "samples machine code"),

@@ -204,3 +204,66 @@ fn webassembly_imports_from_a_library_only_when_asked_and_is_warned() {
     scratch.tare("run m.wat --invoke f").says(1, &["unknown import `env::scale`", "--link"]);
     scratch.tare("run r.wat --link own").says(1, &["`env::scale`", "only numbers"]);
 }
+
+const CALLERS: &str = r#"#include <pthread.h>
+    typedef double (*many)(char, long, long, long, long, long, float, short, _Bool, double, int);
+    double spread(many f) { return f(-1, 2, 3, 4, 5, 6, 0.5f, -1, 1, 0.25, -7) + 1; }
+    long apply(long (*f)(long), long n) { return f(n) + 1; }
+    void elsewhere(void *(*f)(void *)) { pthread_t t; pthread_create(&t, 0, f, 0); pthread_join(t, 0); }"#;
+
+#[test]
+fn a_callback_gets_arguments_from_registers_and_from_the_stack() {
+    let program = r#"extern "C" { fn spread(f: extern "C" fn(u8, i64, i64, i64, i64, i64, f32, u16, bool, f64, i32) -> f64) -> f64; }
+        extern "C" fn show(a: u8, b: i64, c: i64, d: i64, e: i64, f: i64, g: f32, h: u16, i: bool, j: f64, k: i32) -> f64 {
+            print!("{a} {b} {c} {d} {e} {f} {g} {h} {i} {j} {k} ");
+            j * 2.0
+        }
+        fn main() { print!("{}", spread(show)); }"#;
+    let scratch = Scratch::with(&[("p.tare", program)]);
+    build(&scratch, "callers", CALLERS, "-O2");
+    for engine in ENGINES {
+        let printed = scratch.tare(&format!("run p.tare --link callers {engine}")).ok();
+        assert_eq!(printed, "255 2 3 4 5 6 0.5 65535 true 0.25 -7 1.5");
+    }
+}
+
+#[test]
+fn callbacks_nest_up_to_a_limit_and_a_trap_in_one_shows_the_calls_behind_c() {
+    let program = r#"extern "C" { fn apply(f: extern "C" fn(i64) -> i64, n: i64) -> i64; }
+        extern "C" fn down(n: i64) -> i64 {
+            if n == 0 { return 10 / args_count(); }
+            apply(down, n - 1)
+        }
+        static mut COUNT: i64 = 0;
+        fn args_count() -> i64 { COUNT }
+        fn main() { COUNT = args().len() - 1; print!("{}", apply(down, args()[0].parse_i64())); }"#;
+    let scratch = Scratch::with(&[("p.tare", program)]);
+    build(&scratch, "callers", CALLERS, "-O2");
+    for engine in ENGINES {
+        let run =
+            |arguments| scratch.tare(&format!("run p.tare --link callers {engine} {arguments}"));
+        assert_eq!(run("63 x").ok(), "74");
+        run("64 x").says(134, &["trap: callbacks nest more than 64 deep"]);
+        run("1").says(
+            134,
+            &[
+                "divide by zero",
+                "0: down at p.tare:3:",
+                "1: down at p.tare:4:",
+                "2: main at p.tare:8:",
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_callback_on_another_thread_is_an_error() {
+    let program = r#"extern "C" { fn elsewhere(f: extern "C" fn(*mut c_void) -> *mut c_void); }
+        extern "C" fn same(p: *mut c_void) -> *mut c_void { p }
+        fn main() { elsewhere(same); }"#;
+    let scratch = Scratch::with(&[("p.tare", program)]);
+    build(&scratch, "callers", CALLERS, "");
+    scratch
+        .tare("run p.tare --link callers")
+        .says(134, &["error: C has called", "on another thread"]);
+}

@@ -18,6 +18,9 @@ pub(super) fn differences(
             [Value::Object(old), Value::Object(new)] => {
                 warnings.extend(differences(key, &old, &new))
             }
+            [Value::String(old), Value::String(new)] if key == "pipeline" || what == "pipeline" => {
+                warnings.push(format!("{what} `{key}` differs: {}", pipeline_change(&old, &new)))
+            }
             [old, new] if key == "control" => {
                 let which = match (old.is_null(), new.is_null()) {
                     (true, _) => "only the new result has compile commands or directives",
@@ -40,6 +43,30 @@ pub(super) fn differences(
     warnings
 }
 
+fn pipeline_change(old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|pipeline| Vec::from_iter(pipeline.split(',')));
+    let (mut dropped, mut added) = (Vec::new(), Vec::new());
+    for (tag, steps) in similar::utils::diff_slices(similar::Algorithm::Myers, &old, &new) {
+        match tag {
+            similar::ChangeTag::Delete => dropped.extend_from_slice(steps),
+            similar::ChangeTag::Insert => added.extend_from_slice(steps),
+            similar::ChangeTag::Equal => {}
+        }
+    }
+    let mut moved = Vec::new();
+    dropped.retain(|step| {
+        let again = added.iter().position(|other| other == step);
+        moved.extend(again.map(|index| added.remove(index)));
+        again.is_none()
+    });
+    let changes = [("adds", added), ("drops", dropped), ("moves", moved)]
+        .into_iter()
+        .filter(|(_, steps)| !steps.is_empty());
+    let changes: Vec<_> =
+        changes.map(|(verb, steps)| format!("{verb} {}", steps.join(", "))).collect();
+    format!("the new one {}", changes.join("; "))
+}
+
 /// The first release stored these as text, such as `Limits { depth: 24, graph: 3000 }`.
 fn upgraded(key: &str, value: &Value) -> Value {
     let text = value.as_str().filter(|_| matches!(key, "inline_limits" | "probes"));
@@ -50,4 +77,17 @@ fn upgraded(key: &str, value: &Value) -> Value {
         Some((name.to_string(), value.parse::<Value>().ok()?))
     };
     fields.split(", ").filter_map(field).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn pipelines_differ_by_what_is_added_dropped_and_moved() {
+        let change = super::pipeline_change(
+            "gvn,dce,licm,sccp,gvn,schedule",
+            "dce,licm,sccp,unroll,gvn,schedule",
+        );
+        assert_eq!(change, "the new one adds unroll; drops gvn");
+        assert_eq!(super::pipeline_change("gvn,dce,licm", "dce,licm,gvn"), "the new one moves gvn");
+    }
 }

@@ -22,8 +22,11 @@ pub(super) fn check(limits: &[Limit], rows: &[Compared], warnings: &mut Vec<Stri
     let (mut reasons, mut tests) = (vec![], vec![]);
     for limit in limits {
         let ratios = rows.iter().filter_map(|row| Some((row, row.ratio(&limit.metric)?)));
+        let has_interval = |row: &Compared| {
+            row.estimates.get(&limit.metric).is_some_and(|it| it.interval().is_some())
+        };
         let (known, unknown): (Vec<_>, Vec<_>) =
-            ratios.partition(|(_, ratio)| ratio.low.is_some() || is_certain(ratio));
+            ratios.partition(|(row, ratio)| has_interval(row) || is_certain(ratio));
         if known.is_empty() {
             reasons.push(limit.why_idle(rows, unknown.is_empty()));
             continue;
@@ -49,7 +52,9 @@ pub(super) fn check(limits: &[Limit], rows: &[Compared], warnings: &mut Vec<Stri
 
 /// Any rise from zero is beyond every percentage, and any fall to it is within.
 fn is_certain(ratio: &Metric) -> bool {
-    ratio.exact || ratio.score.is_infinite() || ratio.score == 0.0
+    // Whether a function gets one sample or none is luck.
+    let is_sampled = ratio.compared_unit.as_deref() == Some(super::profiles::SAMPLES);
+    ratio.exact || !is_sampled && (ratio.score.is_infinite() || ratio.score == 0.0)
 }
 
 impl Limit {

@@ -2,6 +2,7 @@
 
 mod conditions;
 mod gate;
+mod profiles;
 #[cfg(test)]
 mod tests;
 mod total;
@@ -12,6 +13,7 @@ use serde_json::{Map, json};
 use tare_report::{Kind, Metric, Report, Row};
 
 pub use gate::Limit;
+pub use profiles::compare_profiles;
 
 use crate::harness::REPEATS_WITHIN;
 use crate::statistics::{Estimate, TOO_LITTLE_DATA, figures, paired, significant};

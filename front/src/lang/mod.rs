@@ -26,6 +26,10 @@ pub fn load(file_name: &str, source: &str) -> Result<Module, Diagnostics> {
             Err(vec![Diagnostic::new(Span::default(), "a program must be smaller than 4 GiB")])
         }
     };
-    let program = checked.map_err(|errors| Diagnostics::new(file_name, source, errors))?;
-    Ok(build::module(file_name, source, program))
+    let built = checked.and_then(|mut program| {
+        let callbacks = std::mem::take(&mut program.callbacks);
+        let module = build::module(file_name, source, program);
+        build::check_callbacks(&module, callbacks).finish(module)
+    });
+    built.map_err(|errors| Diagnostics::new(file_name, source, errors))
 }

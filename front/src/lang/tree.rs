@@ -3,7 +3,7 @@
 //! Like the syntax tree, it is no deeper than the nesting limit allows.
 
 use super::diagnostics::Span;
-pub use super::syntax::ast::{Attributes, BinaryOp, LogicOp, UnaryOp};
+pub use super::syntax::ast::{Attributes, BinaryOp, Bounds, LogicOp, UnaryOp};
 pub use super::syntax::template::Style;
 use super::types::{Type, Types};
 
@@ -20,6 +20,9 @@ pub struct Program {
     pub main: Option<usize>,
     /// The function that makes the objects which statics hold at first.
     pub start: Option<usize>,
+    pub has_slices: bool,
+    /// The functions that are passed as values, for C to call.
+    pub callbacks: std::collections::BTreeSet<usize>,
 }
 
 #[derive(Default)]
@@ -46,6 +49,8 @@ pub struct Function {
     pub span: Span,
     pub signature: Signature,
     pub attributes: Attributes,
+    /// Whether C may be its caller.
+    pub is_extern: bool,
     /// A native function has none.
     pub body: Option<Body>,
 }
@@ -93,13 +98,15 @@ pub enum Kind {
     Local(usize),
     Static(usize),
     Call(usize, Vec<Expr>),
+    Callback(usize),
     Args,
     Nanos,
     BlackBox(Expr),
     Some(Expr),
-    Assert(Expr),
+    /// With what runs if it fails: a `Print`, for its message.
+    Assert(Expr, Option<Expr>),
     /// The arguments, which are all evaluated first, and what to print.
-    Print(Vec<Expr>, Vec<Printed>),
+    Print(Sink, Vec<Expr>, Vec<Printed>),
     /// A struct, and each field's index and value in the order written.
     New(usize, Vec<(usize, Expr)>),
     Array(Vec<Expr>),
@@ -122,11 +129,26 @@ pub enum Kind {
     Return(Expr),
 }
 
+/// What becomes of formatted text.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sink {
+    Console,
+    Text,
+    Panic,
+    Assertion,
+}
+
 pub enum Printed {
     Text(usize),
-    Argument(usize, Style),
-    /// An argument, and the texts for `true` and `false`.
-    Bool(usize, [usize; 2]),
+    Argument(usize, Shown),
+}
+
+/// How a value becomes text.
+#[derive(Clone, Copy)]
+pub enum Shown {
+    As(Style),
+    /// The texts for `true` and `false`.
+    Bool([usize; 2]),
 }
 
 /// What is done to the value so far in a chain; `ty` is the result's.
@@ -141,6 +163,13 @@ pub enum ChainOpKind {
     Cast,
     Field(usize),
     Index(Expr),
+    Slice(Bounds<Expr>),
+    Dereference,
+    /// `pointer.add(count)`.
+    Offset(Expr),
+    RotateLeft(Expr),
+    RotateRight(Expr),
+    ToString(Shown),
     Call(Callee, Vec<Expr>),
     Min(Expr),
     Max(Expr),
@@ -164,7 +193,18 @@ pub enum BuiltinMethod {
     Ceil,
     Unwrap,
     IsSome,
+    /// Also `is_null`.
     IsNone,
+    CountOnes,
+    CountZeros,
+    LeadingZeros,
+    TrailingZeros,
+    /// `to_bits` and `from_bits`.
+    Reinterpret,
+    AsBytes,
+    ToVec,
+    FromUtf8,
+    FromUtf8Lossy,
 }
 
 pub struct Place {
@@ -178,6 +218,7 @@ pub enum PlaceKind {
     Static(usize),
     Field(Expr, usize),
     Element(Expr, Expr),
+    Pointee(Expr),
 }
 
 pub enum Statement {

@@ -17,6 +17,12 @@ pub enum Type {
     Dyn(usize),
     Array(Inner),
     Option(Inner),
+    /// `&[T]`, or if it may be written `&mut [T]`: a run of an array's elements.
+    Slice(Inner, bool),
+    /// `*const T` or `*mut T`, an address in C's memory. `c_void` is `()`.
+    Pointer(Inner, bool),
+    /// `extern "C" fn(..)`, by its index in [`Types`].
+    Callback(usize),
 
     // These exist only while checking.
     /// Of integer literals that are still waiting for a type.
@@ -34,9 +40,10 @@ impl Type {
     pub const U8: Self = Self::Int(Int::U8);
 
     /// The types that have a name in every program.
-    pub const BUILT_IN: [(&str, Self); 9] = [
+    pub const BUILT_IN: [(&str, Self); 10] = [
         ("bool", Self::Bool),
         ("u8", Self::U8),
+        ("u16", Self::Int(Int::U16)),
         ("i32", Self::Int(Int::I32)),
         ("u32", Self::Int(Int::U32)),
         ("i64", Self::I64),
@@ -48,6 +55,32 @@ impl Type {
 
     pub fn built_in(name: &str) -> Option<Self> {
         Self::BUILT_IN.iter().find(|row| row.0 == name).map(|row| row.1)
+    }
+
+    /// The names that came after the first version, so a program may have a type of its own by them.
+    pub fn later_built_in(name: &str) -> Option<Self> {
+        if name == "String" {
+            Some(Self::Str)
+        } else {
+            Self::built_in(name).filter(|_| name == "u16")
+        }
+    }
+
+    /// For an integer that is held in a wider one, its greatest value.
+    pub fn narrow_max(self) -> Option<i64> {
+        match self {
+            Self::Int(int) if int.bits() < 32 => Some(int.max() as i64),
+            _ => None,
+        }
+    }
+
+    /// Whether C passes it in one register.
+    pub fn is_scalar(self) -> bool {
+        self.is_number() || matches!(self, Self::Bool | Self::Pointer(..) | Self::Callback(_))
+    }
+
+    pub fn is_sequence(self) -> bool {
+        matches!(self, Self::Str | Self::Array(_) | Self::Slice(..))
     }
 
     pub fn is_integer(self) -> bool {
@@ -68,7 +101,7 @@ impl Type {
 
     /// Whether a value is an object, which an `Option` can hold.
     pub fn is_object(self) -> bool {
-        matches!(self, Self::Str | Self::Struct(_) | Self::Dyn(_) | Self::Array(_))
+        self.is_sequence() || matches!(self, Self::Struct(_) | Self::Dyn(_))
     }
 
     pub fn is_reference(self) -> bool {
@@ -83,6 +116,7 @@ impl Type {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Int {
     U8,
+    U16,
     I32,
     U32,
     I64,
@@ -97,6 +131,7 @@ impl Int {
     pub fn bits(self) -> u32 {
         match self {
             Self::U8 => 8,
+            Self::U16 => 16,
             Self::I32 | Self::U32 => 32,
             Self::I64 | Self::U64 => 64,
         }
@@ -141,6 +176,9 @@ pub struct Inner(usize);
 pub struct Types {
     inner: Vec<Type>,
     known: FxHashMap<Type, Inner>,
+    /// The name of each callback type.
+    callbacks: Vec<String>,
+    known_callbacks: FxHashMap<Vec<Type>, usize>,
     pub struct_names: Vec<String>,
     pub trait_names: Vec<String>,
 }
@@ -153,6 +191,18 @@ impl Types {
         })
     }
 
+    pub fn callback(&mut self, params: &[Type], result: Type) -> Type {
+        let names: Vec<_> = params.iter().map(|&param| self.name(param)).collect();
+        let arrow =
+            if result == Type::Unit { String::new() } else { format!(" -> {}", self.name(result)) };
+        Type::Callback(*self.known_callbacks.entry([params, &[result]].concat()).or_insert_with(
+            || {
+                self.callbacks.push(format!("extern \"C\" fn({}){arrow}", names.join(", ")));
+                self.callbacks.len() - 1
+            },
+        ))
+    }
+
     pub fn inner(&self, inner: Inner) -> Type {
         self.inner[inner.0]
     }
@@ -160,7 +210,7 @@ impl Types {
     /// The type of `sequence[i]`.
     pub fn element(&self, sequence: Type) -> Option<Type> {
         match sequence {
-            Type::Array(element) => Some(self.inner(element)),
+            Type::Array(element) | Type::Slice(element, _) => Some(self.inner(element)),
             Type::Str => Some(Type::U8),
             _ => None,
         }
@@ -169,16 +219,25 @@ impl Types {
     /// The type as a program writes it.
     pub fn name(&self, mut ty: Type) -> String {
         let (mut name, mut closers) = (String::new(), Vec::new());
-        while let Type::Array(inner) | Type::Option(inner) = ty {
-            let (open, close) =
-                if matches!(ty, Type::Array(_)) { ("[", ']') } else { ("Option<", '>') };
+        loop {
+            let (open, inner, close) = match ty {
+                Type::Array(inner) => ("[", inner, "]"),
+                Type::Option(inner) => ("Option<", inner, ">"),
+                Type::Slice(inner, is_mut) => (if is_mut { "&mut [" } else { "&[" }, inner, "]"),
+                Type::Pointer(inner, is_mut) => {
+                    (if is_mut { "*mut " } else { "*const " }, inner, "")
+                }
+                _ => break,
+            };
             name.push_str(open);
             closers.push(close);
             ty = self.inner(inner);
         }
         name.push_str(if matches!(ty, Type::Dyn(_)) { "dyn " } else { "" });
         name.push_str(match ty {
+            Type::Unit if !closers.is_empty() => "c_void",
             Type::Unit => "()",
+            Type::Callback(index) => &self.callbacks[index],
             Type::Never => "!",
             Type::Struct(index) => &self.struct_names[index],
             Type::Dyn(index) => &self.trait_names[index],
@@ -187,7 +246,7 @@ impl Types {
             Type::AnyOption => "Option<_>",
             _ => Type::BUILT_IN.iter().find(|row| row.1 == ty).map_or("_", |row| row.0),
         });
-        name.extend(closers.iter().rev());
+        name.extend(closers.into_iter().rev());
         name
     }
 }

@@ -10,12 +10,13 @@ use wasmparser::{
     DataKind, ElementItems, ElementKind, ExternalKind, Parser, Payload, Result, TableInit, TypeRef,
 };
 
-/// Fills `module` and `indices`, and gives the place of each body.
+/// Fills `module`, `indices` and `debug`, and gives the place of each body.
 pub(super) fn read(
     bytes: &[u8],
     canonical: &[CoreTypeId],
     module: &mut Module,
     indices: &mut Indices,
+    debug: &mut super::debug::Sections,
 ) -> Result<SecondaryMap<FuncId, Range<usize>>> {
     let (mut ranges, mut next_body, mut names) = (SecondaryMap::new(), 0, None);
     for payload in Parser::new(0).parse_all(bytes) {
@@ -23,7 +24,7 @@ pub(super) fn read(
             declare(module, indices, ty, None);
             Ok(())
         };
-        match payload? {
+        match payload.inspect(|payload| debug.note(payload))? {
             Payload::TypeSection(section) => indices.read_types(module, section, canonical)?,
             Payload::ImportSection(section) => {
                 for import in section.into_imports() {

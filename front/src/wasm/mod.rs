@@ -7,6 +7,7 @@ mod allocations;
 mod body;
 mod component;
 mod constants;
+mod debug;
 mod declarations;
 mod demangle;
 mod legacy;
@@ -21,20 +22,22 @@ pub(crate) use validate::Threads;
 
 use crate::LoadError;
 use std::ops::Range;
-use tare_ir::module::{BodySource, Bytecode, LoopId, SourceText};
+use tare_ir::module::{BodySource, Bytecode, DebugInfo, LoopId, SourceText};
 use tare_ir::{FuncId, Graph, Module, SecondaryMap};
 
 /// Loads a module in the binary format.
 pub fn load_binary(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
-    load_binary_on(Threads::All, name, bytes)
+    load_binary_on(Threads::All, name, bytes.to_vec())
 }
 
 pub(crate) fn load_binary_on(
     threads: Threads,
     name: &str,
-    bytes: &[u8],
+    bytes: Vec<u8>,
 ) -> Result<Module, LoadError> {
-    load(threads, Module::new(name), Bodies { bytes: bytes.to_vec(), ..Bodies::default() })
+    let mut bodies = Bodies { bytes, ..Bodies::default() };
+    bodies.debug.path = name.into();
+    load(threads, Module::new(name), bodies)
 }
 
 /// Loads a module in the text format. Its positions are lines of that text.
@@ -57,14 +60,15 @@ pub(crate) fn load_text_on(
 }
 
 fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Module, LoadError> {
-    let checked = validate::sections(&bodies.bytes).and_then(|(unchecked, canonical)| {
-        bodies.ranges =
-            declarations::read(&bodies.bytes, &canonical, &mut module, &mut bodies.indices)?;
-        validate::bodies(threads, unchecked, &mut module, &bodies.indices)
+    let Bodies { bytes, ranges, indices, debug, .. } = &mut bodies;
+    let checked = validate::sections(bytes).and_then(|(unchecked, canonical)| {
+        *ranges = declarations::read(bytes, &canonical, &mut module, indices, &mut debug.sections)?;
+        validate::bodies(threads, unchecked, &mut module, indices)
     });
     if let Err(error) = checked {
         return Err(validate::explain(&error, &module, &bodies));
     }
+    module.digest = crate::load::digest(&bodies.debug.sections.without_dwarf(&bodies.bytes));
     module.finish(bodies);
     Ok(module)
 }
@@ -75,6 +79,7 @@ struct Bodies {
     ranges: SecondaryMap<FuncId, Range<usize>>,
     spans: text::Spans,
     indices: types::Indices,
+    debug: debug::Lazy,
 }
 
 impl Bodies {
@@ -98,6 +103,14 @@ impl BodySource for Bodies {
             None,
         )
         .expect("the body was validated when the module was loaded")
+    }
+
+    fn start(&self, function: FuncId) -> u32 {
+        self.spans[function].last().copied().unwrap_or(self.ranges[function].start as u32)
+    }
+
+    fn debug_info(&self) -> Option<&dyn DebugInfo> {
+        Some(self)
     }
 
     fn has_bytecode(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Functions: their declarations, their names, and who calls them.
 
-use super::{Bytecode, ConstOp, ImportName, Item, LoopId};
+use super::{Bytecode, ConstOp, DebugInfo, ImportName, Item, LoopId};
 use crate::{EntityRef, FuncId, Graph, Module, PrimaryMap, SigId, spelled};
 use rustc_hash::FxHashMap;
 
@@ -81,6 +81,17 @@ spelled! {
 pub trait BodySource: Send + Sync {
     /// Builds a new graph of `function`.
     fn build(&self, module: &Module, function: FuncId) -> Graph;
+
+    /// The offset at which a function is written, or 0 if that is not known.
+    fn start(&self, _: FuncId) -> u32 {
+        0
+    }
+
+    /// What is known of the source that another compiler made the bodies from.
+    #[doc(hidden)]
+    fn debug_info(&self) -> Option<&dyn DebugInfo> {
+        None
+    }
 
     /// Whether bodies come as bytecode at all.
     fn has_bytecode(&self) -> bool {

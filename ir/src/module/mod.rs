@@ -3,6 +3,7 @@
 mod bytecode;
 mod function;
 mod linear;
+mod location;
 mod objects;
 mod pattern;
 mod source;
@@ -12,6 +13,7 @@ mod whole_program;
 pub use bytecode::{Bytecode, Instr, LoopId};
 pub use function::{BodySource, Function, FunctionKind, InlineHint};
 pub use linear::*;
+pub use location::{DebugInfo, Location};
 pub use objects::{Class, Field, Method, Static};
 pub use pattern::NamePattern;
 pub use source::SourceText;
@@ -25,7 +27,7 @@ use crate::*;
 pub struct Module {
     /// The file or sample that it came from.
     pub name: String,
-    /// A hash of that file, by which a profile knows its program.
+    /// A hash of that file without its DWARF, by which a profile knows its program.
     pub digest: u64,
     /// The signatures that functions, methods and indirect calls name.
     pub signatures: PrimaryMap<SigId, Signature>,
@@ -100,7 +102,11 @@ impl Module {
 
     /// The functions that have a body, in order.
     pub fn defined_functions(&self) -> impl Iterator<Item = FuncId> + '_ {
-        self.functions.keys().filter(|&id| self.functions[id].kind == FunctionKind::Defined)
+        self.functions.keys().filter(|&id| self.is_defined(id))
+    }
+
+    fn is_defined(&self, function: FuncId) -> bool {
+        self.functions[function].kind == FunctionKind::Defined
     }
 
     /// What is exported under `name`.

@@ -1,6 +1,4 @@
-//! Turning offsets into places that people can find.
-
-use crate::{Module, Site};
+//! Turning offsets into lines.
 
 /// The text of a program, indexed by line.
 #[derive(Clone, Debug)]
@@ -30,27 +28,15 @@ impl SourceText {
         (line as u32, before.trim_start_matches('\u{feff}').chars().count() as u32 + 1)
     }
 
+    /// The start of a line's text, short enough to stand beside a figure.
+    #[doc(hidden)]
+    pub fn excerpt(&self, line: u32) -> String {
+        self.line(line).trim().chars().take(100).collect()
+    }
+
     /// A line without its ending, counted from 1.
     pub fn line(&self, line: u32) -> &str {
         let Some(&start) = self.line_starts.get(line as usize - 1) else { return "" };
         self.text[start as usize..].lines().next().unwrap_or("")
-    }
-}
-
-impl Module {
-    /// A site's place in the file: `12:17` if the module has a text, else the offset, `0x1f3`.
-    pub fn place(&self, site: Site) -> String {
-        match &self.source {
-            Some(source) => {
-                let (line, column) = source.line_column(site.offset());
-                format!("{line}:{column}")
-            }
-            None => format!("{:#x}", site.offset()),
-        }
-    }
-
-    /// A site with its function, as in `main:12:17`.
-    pub fn describe(&self, site: Site) -> String {
-        format!("{}:{}", self.functions[site.function()].name, self.place(site))
     }
 }

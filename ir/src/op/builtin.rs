@@ -31,6 +31,26 @@ spelled! {
         FloatRem = "float_rem",
         /// (nanoseconds: i64)
         Sleep = "sleep",
+        /// () What is printed from here on is gathered, for one of the next three.
+        BeginText = "begin_text",
+        /// () -> str
+        EndText = "end_text",
+        /// () Traps with that text.
+        Panic = "panic",
+        /// () The same, as a failed assertion.
+        FailAssertion = "fail_assertion",
+        /// (str, str) -> i32: -1, 0 or 1, by their bytes
+        CompareText = "compare_text",
+        /// (bytes, start: i64, count: i64) -> i32. The range must be within the array.
+        IsUtf8 = "is_utf8",
+        /// (bytes, start: i64, count: i64) -> str, with U+FFFD for what is not UTF-8
+        TextFrom = "text_from",
+        /// (address: i64, bytes: i32) -> i64, zero-extended. It reads C's memory, unchecked.
+        Peek = "peek",
+        /// (address: i64, bytes: i32, value: i64)
+        Poke = "poke",
+        /// (funcref) -> i64, the address by which C calls that function. The function may not allocate.
+        Callback = "callback",
     }
 }
 
@@ -51,7 +71,25 @@ impl Builtin {
             Builtin::Args => (&[], Ref),
             Builtin::Nanos => (&[], I64),
             Builtin::FloatRem => (&[F64, F64], F64),
+            Builtin::BeginText | Builtin::Panic | Builtin::FailAssertion => (&[], None),
+            Builtin::EndText => (&[], Ref),
+            Builtin::CompareText => (&[Ref, Ref], I32),
+            Builtin::IsUtf8 => (&[Ref, I64, I64], I32),
+            Builtin::TextFrom => (&[Ref, I64, I64], Ref),
+            Builtin::Peek => (&[I64, I32], I64),
+            Builtin::Poke => (&[I64, I32, I64], None),
+            Builtin::Callback => (&[FuncRef], I64),
         }
+    }
+
+    /// How many functions of a program C can call back.
+    #[doc(hidden)]
+    pub const MAX_CALLBACKS: usize = 256;
+
+    /// Whether its result is a new `str`.
+    #[doc(hidden)]
+    pub fn makes_text(self) -> bool {
+        matches!(self, Builtin::Concat | Builtin::EndText | Builtin::TextFrom)
     }
 
     #[inline]
@@ -59,6 +97,11 @@ impl Builtin {
         match self {
             // Work being timed must not move across the clock, and the others can trap.
             Builtin::Nanos | Builtin::ParseI64 | Builtin::Concat | Builtin::Args => Effect::Opaque,
+            Builtin::EndText | Builtin::Panic | Builtin::FailAssertion | Builtin::Callback => {
+                Effect::Opaque
+            }
+            // These read or write what the program can also load and store.
+            Builtin::IsUtf8 | Builtin::TextFrom | Builtin::Peek | Builtin::Poke => Effect::Opaque,
             _ => Effect::Observe,
         }
     }

@@ -1,5 +1,6 @@
 //! The table of operations: each one's spelling, immediates and effect. `verify` holds their types.
 
+mod allocator;
 mod builtin;
 mod call;
 mod effect;
@@ -8,10 +9,11 @@ mod scalar;
 mod trap;
 mod vector;
 
+pub use allocator::Allocator;
 pub use builtin::Builtin;
 pub use call::{CallMode, Callee};
 pub use effect::{Alias, Effect};
-pub use probe::{Allocator, Counter, Event, Probes};
+pub use probe::{Counter, Event, Probes};
 pub use scalar::{Access, Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp};
 pub use trap::TrapKind;
 pub use vector::{Shape, VectorForm, VectorKind, VectorOp};

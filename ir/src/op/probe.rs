@@ -1,8 +1,7 @@
 //! Probes: nodes that record what a program does. They are inserted before any optimization and
 //! never dropped, so a profile is the same however the program is compiled.
 
-use crate::module::FunctionKind;
-use crate::{ClassId, FuncId, Module, Type, spelled};
+use crate::{ClassId, FuncId, Type, spelled};
 
 /// Which probes a module gets. Start from the default, none, and set fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,10 +17,12 @@ pub struct Probes {
     pub trace: bool,
     /// Counts edges, calls and their targets.
     pub branches: bool,
+    /// Marks each of the user's source lines that is reached.
+    pub lines: bool,
 }
 
 impl Probes {
-    /// The counters that an instance with `branches` has for [`Tally`](crate::Op::Tally).
+    /// The counters that an instance with `branches` or `lines` has for [`Tally`](crate::Op::Tally).
     pub const TALLIES: u32 = 1 << 24;
 
     /// The pairs of function and receiver that are told apart at one call. Each has a cell of two
@@ -43,6 +44,12 @@ impl Probes {
             FuncId::from_u32(key as u32 - 1),
             ((key >> 32) as u32).checked_sub(1).map(ClassId::from_u32),
         )
+    }
+
+    /// Whether an instance needs the [tallies](Probes::TALLIES).
+    #[doc(hidden)]
+    pub fn has_tallies(self) -> bool {
+        self.branches || self.lines
     }
 
     /// What functions record on entry. A count also tells whether a function ran.
@@ -98,52 +105,6 @@ impl Event {
             Event::EnterAllocator => &[],
             Event::ReadMany | Event::WriteMany => &[Ref, I64, I64],
             Event::LeaveAllocator => &[I32; 3],
-        }
-    }
-}
-
-spelled! {
-    /// A function of C's allocator, which a WebAssembly module brings along.
-    Allocator {
-        Malloc = "malloc",
-        Free = "free",
-        Calloc = "calloc",
-        Realloc = "realloc",
-        AlignedAlloc = "aligned_alloc",
-        PosixMemalign = "posix_memalign",
-    }
-}
-
-impl Allocator {
-    /// The functions that the module defines with these names and C's signatures. There are none
-    /// unless it has a 32-bit memory, `malloc` and `free`.
-    pub fn find_all(module: &Module) -> Vec<(FuncId, Allocator)> {
-        let find = |&allocator: &Allocator| {
-            let id = module.find_function(allocator.name())?;
-            let (signature, (params, results)) = (module.signature(id), allocator.arity());
-            let fits = module.functions[id].kind == FunctionKind::Defined
-                && signature.params() == &[Type::I32; 3][..params]
-                && signature.results() == &[Type::I32][..results];
-            fits.then_some((id, allocator))
-        };
-        let found: Vec<_> = Allocator::ALL.iter().filter_map(find).collect();
-        match found[..] {
-            [(_, Allocator::Malloc), (_, Allocator::Free), ..]
-                if module.memory.as_ref().is_some_and(|memory| memory.wide.is_none()) =>
-            {
-                found
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    /// The numbers of parameters and of results.
-    fn arity(self) -> (usize, usize) {
-        match self {
-            Allocator::Malloc => (1, 1),
-            Allocator::Free => (1, 0),
-            Allocator::Calloc | Allocator::Realloc | Allocator::AlignedAlloc => (2, 1),
-            Allocator::PosixMemalign => (3, 1),
         }
     }
 }

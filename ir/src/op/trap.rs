@@ -34,6 +34,9 @@ spelled! {
         UnsharedWait = "unshared_wait",
         /// A wait with no time limit, which no other thread could end.
         EndlessWait = "endless_wait",
+        Panic = "panic",
+        /// A part of a `str` that starts or ends inside a character.
+        SplitCharacter = "split_character",
     }
 }
 
@@ -65,6 +68,8 @@ impl std::fmt::Display for TrapKind {
             TrapKind::EndlessWait => {
                 "atomic wait without a timeout: there is no other thread to end it"
             }
+            TrapKind::Panic => "panicked",
+            TrapKind::SplitCharacter => "the range starts or ends inside a character",
             TrapKind::MissingBody => "call to a function whose body is not in this file",
         })
     }

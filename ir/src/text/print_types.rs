@@ -2,27 +2,28 @@
 
 use super::parts::{Dumped, const_expr, import};
 use crate::module::{Definition, Form};
-use crate::{Builtin, HeapType, Module, Op, RefType};
+use crate::{Builtin, HeapType, Module, Op, RefType, Storage};
 use std::fmt::{Result, Write};
 
 pub(super) fn fits_version_1(module: &Module, graphs: &[Dumped]) -> bool {
     let mut lines = String::new();
     declarations(module, &mut lines).expect("a string takes any text");
     // The other new operations need one of the new declarations.
-    let is_new = |op| {
-        matches!(
+    let is_new = |op| match op {
+        Op::Builtin(builtin) => builtin >= Builtin::Sleep,
+        Op::NewArray(storage) | Op::GetElement(storage) | Op::SetElement(storage) => {
+            storage == Storage::U16
+        }
+        _ => matches!(
             op,
-            Op::Guard(_)
-                | Op::CallRef(_)
-                | Op::TailCallRef(_)
-                | Op::Refine(_)
-                | Op::Builtin(Builtin::Sleep)
-        )
+            Op::Guard(_) | Op::CallRef(_) | Op::TailCallRef(_) | Op::Refine(_) | Op::ArrayCopy(_)
+        ),
     };
     let has_new = |(graph, _): &Dumped| {
         graph.nodes_inputs_first().into_iter().any(|node| is_new(graph.op(node)))
     };
     lines.is_empty()
+        && module.fields.values().all(|field| field.storage != Storage::U16)
         && module.later_memories.is_empty()
         && module.memory.iter().all(|memory| memory.wide.is_none() && !memory.is_shared)
         && module.tables.values().all(|table| table.wide.is_none())

@@ -6,7 +6,7 @@ use crate::codegen::{formatter, purposes};
 use iced_x86::{Decoder, DecoderOptions, Formatter, OpKind};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use tare_ir::{Module, Pos, Site};
+use tare_ir::{Location, Module, Pos, Site};
 use tare_runtime::code::{CodeInfo, locate};
 use tare_runtime::sys::Cost;
 
@@ -125,18 +125,35 @@ impl<'a> CountedCode<'a> {
 }
 
 impl Counts<'_> {
-    /// Each instruction under the function that it was written in, inlined or not.
-    pub fn by_function(&self) -> BTreeMap<String, u64> {
-        let mut functions: BTreeMap<&str, u64> = BTreeMap::new();
+    /// Each instruction under the frames that it was written in, innermost first, as far as the
+    /// function that it was compiled into.
+    pub fn traces(&self) -> Vec<(Vec<Location>, u64)> {
+        let mut traces = Vec::new();
         for code in &self.code {
+            let mut by_position = BTreeMap::new();
             for instruction in &code.instructions {
-                let site = code.info.sites(instruction.offset).next();
-                let name =
-                    site.map_or(code.name(), |site| &code.module.functions[site.function()].name);
-                *functions.entry(name).or_default() += instruction.count;
+                let pos = code.info.pos(instruction.offset);
+                by_position.entry(pos).or_insert((instruction.offset, 0)).1 += instruction.count;
+            }
+            for (offset, count) in by_position.into_values() {
+                let mut trace: Vec<_> =
+                    code.info.sites(offset).flat_map(|site| code.module.locations(site)).collect();
+                trace.extend(trace.is_empty().then(|| Location::outside(code.name())));
+                traces.push((trace, count));
             }
         }
-        self.outside.iter().for_each(|(name, count)| *functions.entry(name).or_default() += count);
-        functions.into_iter().map(|(name, count)| (name.into(), count)).collect()
+        traces.extend(
+            self.outside.iter().map(|(name, &count)| (vec![Location::outside(name)], count)),
+        );
+        traces
+    }
+
+    /// Each instruction under the function that it was written in, inlined or not.
+    pub fn by_function(&self) -> BTreeMap<String, u64> {
+        let mut functions = BTreeMap::new();
+        for (trace, count) in self.traces() {
+            *functions.entry(trace[0].function().into()).or_default() += count;
+        }
+        functions
     }
 }

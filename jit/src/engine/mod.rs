@@ -6,6 +6,7 @@ mod heat;
 mod install;
 mod interp;
 mod libcalls;
+mod running;
 mod session;
 mod staleness;
 mod tier;
@@ -16,10 +17,10 @@ pub use session::Session;
 use crate::{Compilation, CompileError, Config, Mode, ModuleCompiler, Precompiled, Tier};
 use interp::Interpreted;
 pub use interp::{Held, Moment, Seen, Watcher};
+use running::Running;
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use tare_ir::module::FunctionKind;
 use tare_ir::{FuncId, Module, Type};
 use tare_runtime::instance::Instance;
@@ -146,12 +147,7 @@ impl Engine {
             FunctionKind::Import(_) => {}
             _ => self.compile(id, &[function])?,
         }
-        self.trampoline(id, function).map(drop)
-    }
-
-    fn trampoline(&self, id: InstanceId, function: FuncId) -> Result<Option<usize>, EngineError> {
-        let Loaded { instance, code, .. } = &self.loaded[id.0];
-        code.as_ref().map(|code| code.borrow_mut().trampoline(instance, function)).transpose()
+        self.loaded[id.0].trampoline(function).map(drop)
     }
 
     /// Calls a function, and writes out what it printed.
@@ -178,23 +174,18 @@ impl Engine {
         };
         self.prepare_call(id, function)?;
         values.resize(values.len().max(signature.results().len()), 0);
-        let (entry, trampoline) = (instance.entry(function), self.trampoline(id, function)?);
+        let program =
+            Running { store: &self.store, loaded: &self.loaded, interpreted: &self.interpreted };
         // SAFETY: the arguments fit the signature and hold no made-up address, and all that the
         // function can reach has been compiled for this store.
         let outcome = unsafe {
-            match trampoline {
-                Some(trampoline) => {
-                    self.stack.run(&self.store, trampoline, entry.code.load(Relaxed), &mut values)
-                }
-                None => interp::call(
-                    &self.interpreted,
-                    &self.store,
-                    &mut self.stack,
-                    entry,
-                    &mut values,
-                    self.watcher.as_mut(),
-                ),
-            }
+            program.enter(
+                &mut self.stack,
+                &self.loaded[id.0],
+                function,
+                &mut values,
+                self.watcher.as_mut(),
+            )
         };
         self.loaded.iter_mut().for_each(Loaded::collect_news);
         outcome.and(self.store.instances().iter().try_for_each(|instance| instance.flush()))?;
@@ -256,6 +247,13 @@ impl Engine {
 }
 
 impl Loaded {
+    fn trampoline(&self, function: FuncId) -> Result<Option<usize>, EngineError> {
+        self.code
+            .as_ref()
+            .map(|code| code.borrow_mut().trampoline(&self.instance, function))
+            .transpose()
+    }
+
     fn collect_news(&mut self) {
         let Some(code) = self.code.clone().filter(|code| !code.borrow().news.functions.is_empty())
         else {

@@ -100,6 +100,13 @@ impl Engine {
         let tally = |index: u32| self.instance(id).tallies()[index as usize].get();
         self.compiler(id).context().branch_profile(&tally)
     }
+
+    /// Which lines an instance with line probes has run so far.
+    pub fn coverage(&self, id: InstanceId) -> Option<tare_passes::Coverage> {
+        self.compiler(id)
+            .context()
+            .coverage(&|index| self.instance(id).tallies()[index as usize].get())
+    }
 }
 
 fn start(engine: &mut Engine, id: InstanceId, first: Option<FuncId>) -> Result<(), EngineError> {

@@ -4,6 +4,7 @@ use crate::analysis::call_sites::Prepared;
 use crate::analysis::memo::Memo;
 use crate::analysis::producer::has_inlined;
 use crate::instrument::branches::{BranchProfile, Counters, Feedback, FunctionProfile, Names};
+use crate::instrument::lines::{Coverage, LineCounters};
 use crate::instrument::probes::Prober;
 use crate::{InlineLimits, PassOption, Settings};
 use crate::{InlinePolicy, Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
@@ -29,6 +30,7 @@ struct Shared {
     pipeline: Pipeline,
     prober: Prober,
     counters: Option<Counters>,
+    lines: Option<LineCounters>,
     already_inlined: Option<u32>,
     names: OnceLock<Names>,
     /// What compiles with live feedback have prepared, and the gist of what they knew.
@@ -46,6 +48,8 @@ impl Context {
         let pipeline = Pipeline::new(registry, options, Some(&module))?;
         let options = &*options.with_recorded(Some(&module), registry)?;
         let counters = options.probes.branches.then(|| Counters::new(&module)).transpose()?;
+        let taken = counters.as_ref().map_or(0, |counters| counters.end);
+        let lines = options.probes.lines.then(|| LineCounters::new(&module, taken)).transpose()?;
         Ok(Context {
             feedback: options.profile.as_ref().map(feedback).transpose()?,
             prepared: Arc::new(Memo::new(module.functions.len())),
@@ -54,6 +58,7 @@ impl Context {
                 pipeline,
                 prober: Prober::new(&module, options.probes),
                 counters,
+                lines,
                 already_inlined: has_inlined(&module, options.limits.inlined),
                 options: options.clone(),
                 names: OnceLock::new(),
@@ -165,6 +170,7 @@ impl Context {
         if self.module().functions[function].resume_after.is_none() {
             self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
         }
+        self.shared.lines.iter().for_each(|lines| lines.insert(&mut graph));
         self.shared
             .counters
             .iter()
@@ -184,6 +190,12 @@ impl Context {
     /// With branch probes, the profile that the counters hold, given a way to read each.
     pub fn branch_profile(&self, tally: &dyn Fn(u32) -> u64) -> Option<BranchProfile> {
         self.shared.counters.as_ref().map(|counters| counters.read(&self.shared.module, tally))
+    }
+
+    /// With line probes, which lines ran, given a way to read each counter.
+    #[doc(hidden)]
+    pub fn coverage(&self, tally: &dyn Fn(u32) -> u64) -> Option<Coverage> {
+        self.shared.lines.as_ref().map(|lines| lines.read(tally))
     }
 
     /// Whether a profile says that the function never runs. It then gets no passes.

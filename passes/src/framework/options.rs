@@ -76,8 +76,8 @@ impl Options {
             pass_limit,
         } = self;
         let limits = limits.describe().into_iter().map(|(name, value, _)| (name, value));
-        let Probes { executed, calls, objects, trace, branches, .. } = probes;
-        let probed = json!({"executed": executed, "calls": calls, "objects": objects, "trace": trace, "branches": branches});
+        let Probes { executed, calls, objects, trace, branches, lines, .. } = probes;
+        let probed = json!({"executed": executed, "calls": calls, "objects": objects, "trace": trace, "branches": branches, "lines": lines.then_some(true)});
         let off: Vec<_> = disabled.iter().filter(|name| Switch::find(name).is_some()).collect();
         json!({
             "level": format!("{level:?}"),

@@ -84,7 +84,7 @@ impl Body<'_> {
             Op::New(_) | Op::NewArray(_) | Op::NewArrayOf(_) | Op::Builtin(Builtin::Args) => {
                 Event::New
             }
-            Op::Builtin(Builtin::Concat) => Event::NewText,
+            Op::Builtin(builtin) if builtin.makes_text() => Event::NewText,
             Op::GetField(_) | Op::GetElement(_) => Event::Read,
             Op::SetField(_) | Op::SetElement(_) => Event::Write,
             _ => return,
@@ -157,15 +157,20 @@ impl Body<'_> {
             None => return,
         };
         if let Some(op) = call {
-            let ty = if allocator == Allocator::Free { Type::None } else { Type::I32 };
+            let ty = if matches!(allocator, Allocator::Free | Allocator::Delete) {
+                Type::None
+            } else {
+                Type::I32
+            };
             let call = self.fixed(op, ty, &results);
             results = Vec::from_iter((ty != Type::None).then_some(call));
             self.graph.terminate(block, Op::Return, &results, &[], self.pos);
         }
         let (args, none) = (self.graph.params(Graph::ENTRY).to_vec(), self.word(0));
         let change = match allocator {
-            Allocator::Malloc => [results[0], none, args[0]],
-            Allocator::Free => [none, args[0], none],
+            Allocator::Malloc | Allocator::New => [results[0], none, args[0]],
+            Allocator::Free | Allocator::Delete => [none, args[0], none],
+            Allocator::RustRealloc => [results[0], args[0], args[3]],
             Allocator::Calloc => [results[0], none, self.pure(Op::Int(IntOp::Mul), &args)],
             Allocator::Realloc => [results[0], args[0], args[1]],
             Allocator::AlignedAlloc => [results[0], none, args[1]],

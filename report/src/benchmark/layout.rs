@@ -1,12 +1,12 @@
 //! A report as titled grids of text and notes: what the table and Markdown both show.
 
-use super::units::{change, number, quantity, three_digits};
-use super::{Gate, Kind, Metric, Report, Row};
+use super::units::{number, quantity, three_digits};
+use super::{Gate, Kind, Metric, Report, Row, comparison};
 
 /// A time whose interval reaches further than this share of it is too noisy to trust.
 const NOISY: f64 = 0.10;
 /// How many rows to show when there is one for every function.
-const COSTLIEST: usize = 40;
+pub(super) const COSTLIEST: usize = 40;
 
 /// How many functions to show that a pass helped, and as many that it hurt.
 const CHANGED_MOST: usize = 5;
@@ -71,7 +71,7 @@ impl Grid {
 }
 
 impl Column {
-    fn new<T>(heading: &str, numeric: bool, lines: &[T], cell: impl Fn(&T) -> String) -> Self {
+    pub fn new<T>(heading: &str, numeric: bool, lines: &[T], cell: impl Fn(&T) -> String) -> Self {
         Self { heading: heading.into(), numeric, cells: lines.iter().map(cell).collect() }
     }
 }
@@ -81,8 +81,10 @@ impl Layout {
         let mut layout = Self { grids: vec![], notes: vec![] };
         let rows = layout.choose_rows(report);
         for section in sections(report.kind, &rows) {
-            if report.kind == Kind::Compare {
-                layout.grids.push(comparison(&section));
+            if comparison::is_of_profiles(report) {
+                layout.grids = comparison::of_profiles(report);
+            } else if report.kind == Kind::Compare {
+                layout.grids.push(comparison::of_results(&section));
             } else {
                 layout.grids.push(figures(report.kind, &section));
                 layout.grids.extend(counted_payoff(&section));
@@ -91,11 +93,9 @@ impl Layout {
                 layout.grids.extend(other_metrics(&section));
             }
         }
-        if report.settings.get("interleaved").is_some_and(|interleaved| interleaved == true) {
-            let note =
-                "A change is between neighbouring iterations, so it is steadier than new ÷ old.";
-            layout.notes.push(note.into());
-        }
+        layout
+            .notes
+            .extend(comparison::sides(report).into_iter().chain(comparison::caveats(report)));
         if report.kind == Kind::Payoff {
             let note = "Ratios are without the pass ÷ with it; compile Δ is with it minus without.";
             layout.notes.push(note.into());
@@ -146,7 +146,7 @@ fn shared<'a>(rows: &[&'a Row], key: &str) -> Option<&'a String> {
 }
 
 /// A grid that says which row each line is about: in the title, as far as they agree.
-fn named(heading: &str, rows: &[&Row]) -> Grid {
+pub(super) fn named(heading: &str, rows: &[&Row]) -> Grid {
     let mut keys: Vec<_> = rows.iter().flat_map(|row| row.params.keys()).collect();
     keys.sort();
     keys.dedup();
@@ -296,44 +296,7 @@ fn other_metrics(rows: &[&Row]) -> Option<Grid> {
     (!rows.is_empty()).then_some(grid)
 }
 
-/// A line for each row's time, and one for every other metric that surely changed.
-fn comparison(rows: &[&Row]) -> Grid {
-    let (mut owners, mut lines) = (vec![], vec![]);
-    for &row in rows {
-        let moved = row.metrics.iter().filter(|(name, metric)| {
-            let moved = metric.low > Some(1.0) || metric.high.is_some_and(|high| high < 1.0);
-            !matches!(name.as_str(), "time" | "time.per_node")
-                && (moved || metric.score.is_infinite() || metric.new.is_none())
-        });
-        lines.push((row.metrics.get_key_value("time"), row.verdict.as_deref()));
-        lines.extend(moved.map(|metric| (Some(metric), None)));
-        owners.resize(lines.len(), row);
-    }
-    let column = |heading, numeric, cell: &dyn Fn(&str, &Metric) -> Option<String>| {
-        Column::new(heading, numeric, &lines, |(metric, _)| {
-            metric.and_then(|(name, metric)| cell(name, metric)).unwrap_or_default()
-        })
-    };
-    // Counts go in full, or one more byte would not show.
-    let side = |metric: &Metric, value: f64| match &metric.compared_unit {
-        Some(unit) if !metric.exact => quantity(value, unit),
-        _ => number(value),
-    };
-    let mut grid = named("name", &owners);
-    grid.columns.extend([
-        column("metric", false, &|name, _| Some(name.into())),
-        column("old", true, &|_, metric| Some(side(metric, metric.old?))),
-        column("new", true, &|_, metric| Some(side(metric, metric.new?))),
-        column("change", true, &|_, metric| {
-            metric.old.and(metric.new).map(|_| change(metric.score))
-        }),
-        column("±", true, &|name, metric| Some(margin(name, metric))),
-        Column::new("verdict", false, &lines, |line| line.1.unwrap_or_default().into()),
-    ]);
-    grid
-}
-
-fn margin(name: &str, metric: &Metric) -> String {
+pub(super) fn margin(name: &str, metric: &Metric) -> String {
     let Some(margin) = metric.margin().filter(|_| !metric.exact) else { return String::new() };
     // These may be near zero, where a percentage says nothing.
     if matches!(name, "overhead" | "growth" | "compile.delta") || metric.score == 0.0 {

@@ -1,5 +1,6 @@
 //! Benchmark results: one type, and every format that it is shown in.
 
+mod comparison;
 mod csv;
 mod jmh;
 mod json;
@@ -75,7 +76,10 @@ impl Report {
                 let marked =
                     gate.map(|line| if self.failed_gate() { format!("! {line}") } else { line });
                 let trust = layout::trust(&Vec::from_iter(&self.results));
-                crate::html::results(self, &marked.chain(trust).collect::<Vec<_>>())
+                crate::html::results(
+                    self,
+                    &marked.chain(comparison::caveats(self)).chain(trust).collect::<Vec<_>>(),
+                )
             }
         }
     }

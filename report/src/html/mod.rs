@@ -1,4 +1,5 @@
 //! Pages that stand alone: style, script and data in one file, which asks for nothing else.
+//! `page.*` is in all of them, and `report/` in those of results and profiles.
 //!
 //! Data reaches a page only as JSON, and its scripts only ever make text nodes of it.
 

@@ -62,9 +62,22 @@ function quantity(value, unit) {
   }
 }
 
+const contains = (text, part) => String(text).toLowerCase().includes(part.trim().toLowerCase());
+
+/** What the reader has chosen is kept in the address by name, so that it outlasts a page that is made again. */
+const recalled = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
+
+function remember(choices) {
+  const address = new URLSearchParams(location.hash.slice(1));
+  for (const [key, value] of Object.entries(choices)) address.set(key, value);
+  history.replaceState(null, "", `#${address}`);
+}
+
+if (recalled("theme")) document.documentElement.dataset.theme = recalled("theme");
 byId("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   dataset.theme = (dataset.theme ?? system) === "dark" ? "light" : "dark";
+  remember({ theme: dataset.theme });
 });
 

@@ -5,13 +5,15 @@ use crate::Report;
 use serde_json::json;
 
 const PAGE: Page = Page {
-    body: include_str!("results/body.html"),
-    style: include_str!("results/style.css"),
+    body: include_str!("report/body.html"),
+    style: concat!(include_str!("report/style.css"), include_str!("results/style.css")),
     scripts: &[
+        include_str!("report/parts.js"),
+        include_str!("report/flame.js"),
         include_str!("results/charts.js"),
-        include_str!("results/flame.js"),
         include_str!("results/table.js"),
         include_str!("results/kinds.js"),
+        include_str!("results/compare.js"),
         include_str!("results/main.js"),
     ],
 };

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::html::Page;
-
 /// The result of `--prof instructions`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct InstructionProfile {
@@ -45,17 +43,4 @@ pub struct Stretch {
     pub ir: Vec<String>,
     /// Each one's offset, text, kind and count.
     pub code: Vec<(u32, String, &'static str, u64)>,
-}
-
-const PAGE: Page = Page {
-    body: include_str!("../html/results/body.html"),
-    style: include_str!("hot_code.css"),
-    scripts: &[include_str!("hot_code.js")],
-};
-
-impl InstructionProfile {
-    /// A page that shows `hot` code as assembly beside IR and source.
-    pub fn to_page(&self, program: &str, hot: &[HotFunction]) -> String {
-        PAGE.render(&serde_json::json!({"program": program, "profile": self, "hot": hot}))
-    }
 }

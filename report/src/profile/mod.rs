@@ -1,17 +1,34 @@
 //! What a program's run was seen to do, and its formats.
 
 mod instructions;
+mod lcov;
+mod lines;
 mod objects;
+mod pprof;
 mod stacks;
 mod table;
 
 pub use instructions::{HotFunction, InstructionProfile, Stretch};
+pub use lines::Measure;
 pub use objects::{FieldProfile, ObjectProfile, SiteProfile, TopObject};
 pub use stacks::StackProfile;
 
 use std::collections::BTreeMap;
 
+use crate::html::Page;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+const PAGE: Page = Page {
+    body: include_str!("../html/report/body.html"),
+    style: concat!(include_str!("../html/report/style.css"), include_str!("page/style.css")),
+    scripts: &[
+        include_str!("../html/report/parts.js"),
+        include_str!("../html/report/flame.js"),
+        include_str!("page/hot_code.js"),
+        include_str!("page/main.js"),
+    ],
+};
 
 /// The result of `run --prof` and of `attach`: one key for each profiler that was on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +55,19 @@ pub struct Profile {
     /// The counts of edges and calls, in the form that the passes read back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branches: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    executed_lines: Option<lines::LineSets>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_executed_lines: Option<lines::LineSets>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lines: Vec<lines::Line>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trap: Option<lines::Trap>,
+    #[serde(skip)]
+    traces: BTreeMap<Measure, lines::Traces>,
+    /// The text of the lines that tables show, by file.
+    #[serde(skip)]
+    excerpts: BTreeMap<String, BTreeMap<u32, String>>,
 }
 
 #[derive(Serialize)]
@@ -66,6 +96,29 @@ impl Profile {
         self.calls = Some(functions.iter().filter(|&&(_, count)| count > 0).cloned().collect());
     }
 
+    /// Reads the stored form, or says why it cannot.
+    #[doc(hidden)]
+    pub fn from_json(text: &str) -> Result<Profile, String> {
+        let stored: serde_json::Value = serde_json::from_str(text)
+            .map_err(|error| format!("this is not a whole JSON file: {error}"))?;
+        if stored["kind"] != "profile" {
+            return Err(
+                "this is not a profile; `tare run --prof PROFILER --prof-out FILE.json` writes one"
+                    .into(),
+            );
+        }
+        if stored["format"] != Profile::FORMAT {
+            return Err(format!(
+                "this profile has format {}, and this tare reads format {}",
+                stored["format"],
+                Profile::FORMAT
+            ));
+        }
+        serde_json::from_str(text).map_err(|error| {
+            format!("this profile is damaged: {}", crate::printable(&error.to_string()))
+        })
+    }
+
     /// The stored form.
     pub fn to_json(&self) -> String {
         let stored = Stored { format: Self::FORMAT, kind: "profile", profile: self };
@@ -74,6 +127,22 @@ impl Profile {
 
     /// For a terminal, with at most `top` lines in each table.
     pub fn to_table(&self, top: usize) -> String {
-        table::render(self, top)
+        Vec::from_iter(table::all(self).iter().map(|table| table.render(top))).join("\n")
+    }
+
+    /// A page with the same tables, a flame graph, and `hot` code as assembly beside IR and source.
+    #[doc(hidden)]
+    pub fn to_page(&self, program: &str, top: usize, hot: &[HotFunction]) -> String {
+        const LINES: usize = 2000;
+        let mut tables = table::all(self);
+        tables.iter_mut().for_each(|table| table.rows.truncate(top.max(LINES)));
+        let instructions = self
+            .instructions
+            .as_ref()
+            .map(|it| json!({"total": it.total, "valgrind": it.valgrind}));
+        PAGE.render(&json!({
+            "program": program, "top": top.min(LINES), "tables": tables, "trap": self.trap, "stack": self.stack,
+            "instructions": instructions, "hot": hot,
+        }))
     }
 }

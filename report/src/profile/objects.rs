@@ -56,6 +56,24 @@ pub struct TopObject {
     pub writes: u64,
 }
 
+impl SiteProfile {
+    /// The function that made the objects, out of `main:12:17`, `main:0x1f` or `main (a.c:12:17) < ...`.
+    #[doc(hidden)]
+    pub fn function(&self) -> &str {
+        let mut name = self.site.split(" < ").next().unwrap_or_default();
+        let is_number = |text: &str| text.starts_with(|first: char| first.is_ascii_digit());
+        while let Some((rest, _)) = name.rsplit_once(':').filter(|(_, last)| is_number(last)) {
+            name = rest;
+        }
+        let has_file = self
+            .site
+            .split(" < ")
+            .next()
+            .is_some_and(|first| first != name && first.ends_with(')'));
+        name.rsplit_once(" (").filter(|_| has_file).map_or(name, |(function, _)| function)
+    }
+}
+
 impl ObjectProfile {
     /// Puts the sites in order.
     pub fn new(mut sites: Vec<SiteProfile>, top: Vec<TopObject>) -> Self {
@@ -95,5 +113,26 @@ impl ObjectProfile {
         let mut fields: Vec<_> = sums.into_iter().collect();
         fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.reads + field.writes));
         fields
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sites_function_is_read_from_each_way_of_naming_it() {
+        for (site, function) in [
+            ("Point::new:12:17", "Point::new"),
+            ("grow:0x1f < main:0x20", "grow"),
+            ("ns::make(int (*)(int)) (src/a.cpp:3:9) < main (a.cpp:9)", "ns::make(int (*)(int))"),
+            ("make(int (*)(int))", "make(int (*)(int))"),
+            ("(given)", "(given)"),
+        ] {
+            assert_eq!(
+                SiteProfile { site: site.into(), ..Default::default() }.function(),
+                function
+            );
+        }
     }
 }

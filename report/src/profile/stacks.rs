@@ -58,7 +58,8 @@ impl StackProfile {
     }
 
     /// Each function with its samples on top of the stack and anywhere in it, the most on top first.
-    pub(super) fn functions(&self) -> Vec<(&str, [u64; 2])> {
+    #[doc(hidden)]
+    pub fn functions(&self) -> Vec<(&str, [u64; 2])> {
         let mut functions = BTreeMap::<&str, [u64; 2]>::new();
         for (stack, count) in &self.stacks {
             let innermost = stack.rsplit(';').next();

@@ -1,20 +1,41 @@
-//! A profile for a terminal.
+//! A profile as tables, which the terminal and the page both show.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::{InstructionProfile, ObjectProfile, Profile, SiteProfile, StackProfile};
+use super::{InstructionProfile, Measure, ObjectProfile, Profile, SiteProfile, StackProfile};
 use crate::printable;
+use serde::Serialize;
 
-pub(super) fn render(profile: &Profile, top: usize) -> String {
-    let mut page = Page { text: String::new(), top };
+/// Figures, then a name, which can be of any length and so comes last.
+#[derive(Serialize)]
+pub(super) struct Table {
+    title: String,
+    /// The last is the name's.
+    headings: Vec<&'static str>,
+    pub rows: Vec<Row>,
+    /// How many rows there were at first.
+    count: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct Row {
+    figures: Vec<String>,
+    name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    source: String,
+}
+
+pub(super) fn all(profile: &Profile) -> Vec<Table> {
+    let mut page = Tables { profile, tables: Vec::new() };
     if let (Some(executed), Some(others)) = (&profile.executed, &profile.not_executed) {
         let all = executed.len() + others.len();
         for (title, names) in [("Executed", executed), ("Never executed", others)] {
             let title = format!("{title}: {} of {all} functions", names.len());
-            page.table(&title, [], "", names.iter().map(|name| ([], name.clone())));
+            page.table(&title, [], "function", names.iter().map(|name| ([], name.clone())));
         }
     }
+    page.coverage();
     if let Some(calls) = &profile.calls {
         let title = format!("Calls: {} to {} functions", calls.values().sum::<u64>(), calls.len());
         let mut calls: Vec<_> = calls.iter().collect();
@@ -25,21 +46,72 @@ pub(super) fn render(profile: &Profile, top: usize) -> String {
     profile.objects.iter().for_each(|objects| page.objects(objects));
     profile.stack.iter().for_each(|stack| page.stack(stack));
     profile.instructions.iter().for_each(|instructions| page.instructions(instructions));
-    page.text
+    page.tables
 }
 
-struct Page {
-    text: String,
-    top: usize,
+struct Tables<'a> {
+    profile: &'a Profile,
+    tables: Vec<Table>,
 }
 
-impl Page {
+impl Tables<'_> {
+    fn coverage(&mut self) {
+        let profile = self.profile;
+        let (Some(ran), Some(others)) = (&profile.executed_lines, &profile.not_executed_lines)
+        else {
+            return;
+        };
+        let [executed, never] =
+            [ran, others].map(|files| files.values().map(Vec::len).sum::<usize>());
+        let files = ran.iter().zip(others.values()).map(|((file, ran), others)| {
+            ([ran.len(), ran.len() + others.len()].map(|count| count.to_string()), file.clone())
+        });
+        self.table(
+            &format!("Executed: {executed} of {} lines", executed + never),
+            ["ran", "of"],
+            "file",
+            files,
+        );
+        let lines =
+            others.iter().flat_map(|(file, lines)| lines.iter().map(move |&line| (file, line)));
+        let rows = lines.map(|(file, line)| Row {
+            figures: Vec::new(),
+            name: format!("{file}:{line}"),
+            source: profile.excerpt(file, line).into(),
+        });
+        self.add(
+            &format!("Never executed: {never} of {} lines", executed + never),
+            vec!["line"],
+            rows.collect(),
+        );
+    }
+
+    /// Nothing, for a program that has no lines.
+    fn lines(&mut self, title: &str, measure: Measure, total: u64) {
+        let profile = self.profile;
+        let mut lines: Vec<_> = profile
+            .lines
+            .iter()
+            .filter_map(|line| Some((*line.counts.get(&measure)?, line)))
+            .collect();
+        lines.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+        let rows = lines.iter().map(|&(count, line)| Row {
+            figures: vec![count.to_string(), share(count, total)],
+            name: format!("{}:{} in {}", line.file, line.line, line.function),
+            source: profile.excerpt(&line.file, line.line).into(),
+        });
+        if !lines.is_empty() {
+            self.add(title, vec![measure.name(), "share", "line"], rows.collect());
+        }
+    }
+
     fn objects(&mut self, profile: &ObjectProfile) {
         const COUNTS: [&str; 3] = ["objects", "reads", "writes"];
         let counts = |it: &SiteProfile| [it.objects, it.reads, it.writes].map(|n| n.to_string());
         let types = profile.types();
         let lines = types.iter().map(|sum| (counts(sum), sum.type_name.clone()));
         self.table("Objects by type", COUNTS, "type", lines);
+        self.lines("Objects by line", Measure::Objects, types.iter().map(|sum| sum.objects).sum());
         let sites = profile.sites.iter();
         let lines =
             sites.map(|site| (counts(site), format!("{} at {}", site.type_name, site.site)));
@@ -68,16 +140,19 @@ impl Page {
         let StackProfile { samples, seconds, .. } = *profile;
         let rate = if seconds > 0.0 { samples as f64 / seconds } else { 0.0 };
         let title = format!("Stack: {samples} samples in {seconds:.3} s, {rate:.0} a second");
-        let share = |count: u64| format!("{:.1}%", 100.0 * count as f64 / samples as f64);
         let functions = profile.functions().into_iter();
-        let lines = functions.map(|(name, counts)| (counts.map(share), name.to_string()));
+        let lines = functions
+            .map(|(name, counts)| (counts.map(|count| share(count, samples)), name.to_string()));
         self.table(&title, ["self", "total"], "function", lines);
+        self.lines(
+            "Samples by line, with what libraries and the runtime did for it",
+            Measure::Samples,
+            samples,
+        );
     }
 
     fn instructions(&mut self, profile: &InstructionProfile) {
         const KINDS: [&str; 6] = ["spills", "reloads", "moves", "prologues", "checks", "calls"];
-        let share =
-            |count: u64, of: u64| format!("{:.1}%", 100.0 * count as f64 / of.max(1) as f64);
         let lines = |counts: &BTreeMap<String, u64>| {
             let mut counts: Vec<_> = counts.clone().into_iter().collect();
             counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
@@ -88,6 +163,7 @@ impl Page {
         let title =
             format!("Instructions: {}, by the function that they were written in", profile.total);
         self.table(&title, ["count", "share"], "function", lines(&profile.functions));
+        self.lines("Instructions by line", Measure::Instructions, profile.total);
         self.table(
             "Instructions of generated code, by kind",
             ["count", "share"],
@@ -115,34 +191,60 @@ impl Page {
         );
     }
 
-    /// Figures, then a name, which can be of any length and so comes last.
     fn table<const N: usize>(
         &mut self,
         title: &str,
-        headings: [&str; N],
-        name_heading: &str,
-        mut lines: impl Iterator<Item = ([String; N], String)>,
+        headings: [&'static str; N],
+        name_heading: &'static str,
+        lines: impl Iterator<Item = ([String; N], String)>,
     ) {
-        let mut shown: Vec<_> = lines.by_ref().take(self.top).collect();
-        let gap = if self.text.is_empty() { "" } else { "\n" };
-        let _ = writeln!(self.text, "{gap}{title}");
-        if shown.is_empty() {
-            self.text += "  none\n";
-        } else if N > 0 {
-            shown.insert(0, (headings.map(String::from), name_heading.into()));
-        }
-        let widths: [usize; N] = std::array::from_fn(|column| {
-            shown.iter().map(|(figures, _)| figures[column].len()).max().unwrap_or(0)
+        let rows = lines.map(|(figures, name)| Row {
+            figures: figures.into(),
+            name,
+            source: String::new(),
         });
-        for (figures, name) in &shown {
-            for (figure, width) in figures.iter().zip(widths) {
-                let _ = write!(self.text, "  {figure:>width$}");
+        self.add(title, [&headings[..], &[name_heading]].concat(), rows.collect());
+    }
+
+    fn add(&mut self, title: &str, headings: Vec<&'static str>, rows: Vec<Row>) {
+        self.tables.push(Table { title: title.into(), headings, count: rows.len(), rows });
+    }
+}
+
+fn share(count: u64, of: u64) -> String {
+    format!("{:.1}%", 100.0 * count as f64 / of.max(1) as f64)
+}
+
+impl Table {
+    pub fn render(&self, top: usize) -> String {
+        let (name, figures) = self.headings.split_last().expect("the name has a heading");
+        let heading = Row {
+            figures: figures.iter().map(|&it| it.into()).collect(),
+            name: name.to_string(),
+            source: String::new(),
+        };
+        let has_heading = !figures.is_empty() && self.count > 0;
+        let shown: Vec<_> =
+            has_heading.then_some(&heading).into_iter().chain(self.rows.iter().take(top)).collect();
+        let width =
+            |column: usize| shown.iter().map(|row| row.figures[column].len()).max().unwrap_or(0);
+        let widths: Vec<_> = (0..figures.len()).map(width).collect();
+        let mut text = format!("{}\n{}", self.title, if self.count == 0 { "  none\n" } else { "" });
+        for Row { figures, name, source } in shown {
+            for (figure, width) in figures.iter().zip(&widths) {
+                _ = write!(text, "  {figure:>width$}");
             }
-            let _ = writeln!(self.text, "  {}", printable(name));
+            let separator = if source.is_empty() { "" } else { "  | " };
+            _ = writeln!(
+                text,
+                "  {}{separator}{}",
+                printable(name),
+                printable(&source.replace('\t', " "))
+            );
         }
-        match lines.count() {
-            0 => {}
-            more => drop(writeln!(self.text, "  and {more} more (--top all)")),
+        if self.count > top {
+            _ = writeln!(text, "  and {} more (--top all)", self.count - top);
         }
+        text
     }
 }

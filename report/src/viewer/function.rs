@@ -14,7 +14,7 @@ pub struct FunctionView<'a> {
     name: &'a str,
     stages: Vec<Stage>,
     lines: Lines,
-    places: Places,
+    pub(super) places: Places,
     layouts: Vec<Layout>,
     calls: Vec<Call>,
     clif: Vec<CodeLine>,

@@ -11,6 +11,7 @@ pub use function::FunctionView;
 
 use crate::html::Page;
 use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
 use tare_ir::Module;
 
 const PAGE: Page = Page {
@@ -21,6 +22,8 @@ const PAGE: Page = Page {
         include_str!("page/lines.js"),
         include_str!("page/graph.js"),
         include_str!("page/panels.js"),
+        include_str!("page/source.js"),
+        include_str!("page/find.js"),
         include_str!("page/main.js"),
     ],
 };
@@ -30,12 +33,25 @@ pub fn viewer(module: &Module, functions: &[FunctionView]) -> String {
     #[derive(Serialize)]
     struct Data<'a> {
         module: &'a str,
-        source: Option<Vec<&'a str>>,
+        sources: BTreeMap<&'a str, Vec<String>>,
         debug_build: bool,
         functions: &'a [FunctionView<'a>],
     }
-    let text = module.source.as_ref().map(|source| source.text().trim_start_matches('\u{feff}'));
-    let source = text.map(|text| text.lines().collect());
+    let files: BTreeSet<_> =
+        functions.iter().flat_map(|function| function.places.files()).collect();
+    let lines = |file| {
+        Some((
+            file,
+            module
+                .text_of(file)?
+                .text()
+                .trim_start_matches('\u{feff}')
+                .lines()
+                .map(String::from)
+                .collect(),
+        ))
+    };
+    let sources = files.into_iter().filter_map(lines).collect();
     let debug_build = cfg!(debug_assertions);
-    PAGE.render(&Data { module: &module.name, source, debug_build, functions })
+    PAGE.render(&Data { module: &module.name, sources, debug_build, functions })
 }

@@ -15,22 +15,49 @@ pub(super) struct Places {
 
 #[derive(Serialize)]
 struct Place {
-    /// As in `main:12:17`.
+    /// As in `main:12:17`, or `main (main.c:12:17)`.
     name: String,
+    /// The same without the function.
+    at: String,
+    file: Option<String>,
     line: Option<u32>,
+    column: u32,
     caller: Option<usize>,
 }
 
 impl Places {
-    /// The number for a site and the calls that it was inlined at; none if it is unknown.
+    /// The number for a site and the calls that it was inlined at, by us or by the module's own
+    /// compiler; none if it is unknown.
     pub fn number(&mut self, module: &Module, frames: &[Site]) -> Option<usize> {
-        let known = frames.iter().rev().filter(|site| site.offset() != 0);
-        known.fold(None, |caller, &site| {
-            Some(*self.numbers.entry((site, caller)).or_insert_with(|| {
-                let line = module.source.as_ref().map(|text| text.line_column(site.offset()).0);
-                self.list.push(Place { name: module.describe(site), line, caller });
-                self.list.len() - 1
-            }))
-        })
+        let mut caller = None;
+        for &site in frames.iter().rev().filter(|site| site.offset() != 0) {
+            if let Some(&innermost) = self.numbers.get(&(site, caller)) {
+                caller = Some(innermost);
+                continue;
+            }
+            let outer = caller;
+            for location in module.locations(site).into_iter().rev() {
+                let (file, line) =
+                    location.line().map(|(file, line)| (file.to_string(), line)).unzip();
+                let (name, at) = match location.position().filter(|_| module.source.is_none()) {
+                    Some(position) => (
+                        location.to_string(),
+                        position.rsplit('/').next().unwrap_or_default().into(),
+                    ),
+                    None => (
+                        format!("{}:{}", location.function(), module.place(site)),
+                        module.place(site),
+                    ),
+                };
+                self.list.push(Place { name, at, file, line, column: location.column(), caller });
+                caller = Some(self.list.len() - 1);
+            }
+            self.numbers.extend(caller.map(|innermost| ((site, outer), innermost)));
+        }
+        caller
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().filter_map(|place| place.file.as_deref())
     }
 }

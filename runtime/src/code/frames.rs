@@ -16,13 +16,20 @@ pub trait Caller {
 
     /// The innermost `most` calls.
     fn backtrace(&self, most: usize) -> Vec<Frame> {
-        let mut frames = Vec::new();
-        self.visit_sites(&mut |module, site, inlined| {
-            frames.push(Frame::new(module, site, inlined));
-            frames.len() < most
-        });
-        frames
+        collect(most, |visit| self.visit_sites(visit))
     }
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&Module, Site, bool) -> bool;
+
+fn collect(most: usize, walk: impl FnOnce(Visit)) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    walk(&mut |module, site, inlined| {
+        frames.extend(Frame::all(module, site, inlined));
+        frames.len() < most
+    });
+    frames.truncate(most);
+    frames
 }
 
 /// Yields each frame of compiled code, innermost first, as a place in its code and its frame
@@ -87,21 +94,10 @@ impl<'a> Iterator for Walker<'a> {
 
 /// The innermost `most` calls of a stack that is gone, from its [addresses](Walker::addresses).
 pub(crate) fn backtrace_of(store: &Store, addresses: &[usize], most: usize) -> Vec<Frame> {
-    let mut frames = Vec::new();
-    visit_sites(
-        addresses.iter().filter_map(|&pc| locate(store, pc)),
-        &mut |module, site, inlined| {
-            frames.push(Frame::new(module, site, inlined));
-            frames.len() < most
-        },
-    );
-    frames
+    collect(most, |visit| visit_sites(addresses.iter().filter_map(|&pc| locate(store, pc)), visit))
 }
 
-fn visit_sites<'a>(
-    places: impl Iterator<Item = Located<'a>>,
-    visit: &mut dyn FnMut(&Module, Site, bool) -> bool,
-) {
+fn visit_sites<'a>(places: impl Iterator<Item = Located<'a>>, visit: Visit) {
     for place in places {
         let mut sites = place.info.sites(place.offset).peekable();
         while let Some(site) = sites.next() {

@@ -2,7 +2,7 @@
 
 use crate::Store;
 use crate::instance::Instance;
-use crate::profile::PerfMap;
+use crate::profile::Perf;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -69,15 +69,15 @@ impl CodeInfo {
 pub struct CodeMap {
     slots: Box<[OnceLock<Box<Installed>>]>,
     len: AtomicUsize,
-    perf_map: Option<PerfMap>,
+    perf: Option<Perf>,
 }
 
 type Installed = (Range<usize>, CodeInfo);
 
 impl CodeMap {
-    pub(crate) fn with_capacity(pieces: usize, perf_map: Option<PerfMap>) -> CodeMap {
+    pub(crate) fn with_capacity(pieces: usize, perf: Option<Perf>) -> CodeMap {
         let slots = (0..pieces).map(|_| OnceLock::new()).collect();
-        CodeMap { slots, len: AtomicUsize::new(0), perf_map }
+        CodeMap { slots, len: AtomicUsize::new(0), perf }
     }
 
     /// Adds code that lies above all added before. One thread at a time may do so. In a perf map,
@@ -85,14 +85,14 @@ impl CodeMap {
     pub fn add(&self, addresses: Range<usize>, info: CodeInfo, suffix: &str) {
         let next = self.len.load(Ordering::Relaxed);
         assert!(self.pieces().next_back().is_none_or(|(last, _)| last.end <= addresses.start));
-        self.perf_map.iter().for_each(|map| map.add(&addresses, info.function, suffix));
+        self.perf.iter().for_each(|perf| perf.add(&addresses, &info, suffix));
         self.slots[next].set(Box::new((addresses, info))).expect("one thread adds at a time");
         self.len.store(next + 1, Ordering::Release);
     }
 
     /// Whether the code is named for Linux `perf` as it is added.
     pub fn has_perf_map(&self) -> bool {
-        self.perf_map.is_some()
+        self.perf.is_some()
     }
 
     /// All the code so far.
@@ -141,12 +141,12 @@ impl<'a> Located<'a> {
         at(&self.info.traps, self.offset).copied()
     }
 
-    /// The name of the C function that is called here, unless several share the position.
-    pub(crate) fn c_callee(self) -> Option<&'a str> {
+    /// The C function that is called here, unless several share the position.
+    pub(crate) fn c_callee(self) -> Option<FuncId> {
         let (calls, pos) = (&self.info.c_calls, self.info.pos(self.offset));
         let from_here = &calls[calls.partition_point(|&(at, _)| at < pos)..];
         match from_here[..from_here.partition_point(|&(at, _)| at == pos)] {
-            [(_, callee)] => Some(&self.instance.module().functions[callee].name),
+            [(_, callee)] => Some(callee),
             _ => None,
         }
     }

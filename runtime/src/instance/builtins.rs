@@ -18,10 +18,14 @@ impl Instance {
         values: &[u128],
         caller: &mut dyn Caller,
     ) -> Result<u128, Stop> {
-        let (a, b) = (values[0], values[1]);
+        let (a, b, c) = (values[0], values[1], values[2]);
         // SAFETY: only the inputs that are references are read through, and before any allocation.
         let (first, second) = unsafe { (Object::new(a), Object::new(b)) };
         let (x, y) = (f64::from_bits(a as u64), f64::from_bits(b as u64));
+        let part = || {
+            let rest = first.text().get(b as usize..);
+            rest.and_then(|rest| rest.get(..c as usize)).ok_or(TrapKind::IndexOutOfBounds)
+        };
         match builtin {
             Builtin::PrintText => self.print(|out| out.write_all(first.text())),
             Builtin::PrintSigned => self.print(|out| write!(out, "{}", a as i64)),
@@ -29,12 +33,33 @@ impl Instance {
             Builtin::PrintHex => self.print(|out| write!(out, "{:x}", a as u64)),
             Builtin::PrintF32 => self.print_float(f32::from_bits(a as u32), b),
             Builtin::PrintF64 => self.print_float(x, b),
-            Builtin::Concat => {
-                let joined = [first.text(), second.text()].concat();
-                let text = self.new_array(Storage::U8 as u32, Storage::U8, joined.len(), caller)?;
-                text.write_bytes(0, &joined);
-                Ok(text.bits())
+            Builtin::Concat => self.new_text(&[first.text(), second.text()].concat(), caller),
+            Builtin::BeginText => {
+                self.console.borrow_mut().gathered = Some(Vec::new());
+                Ok(0)
             }
+            Builtin::EndText => self.new_text(&self.gathered(), caller),
+            Builtin::Panic => Err(self.fail(TrapKind::Panic)),
+            Builtin::FailAssertion => Err(self.fail(TrapKind::AssertionFailed)),
+            Builtin::CompareText => Ok((first.text().cmp(second.text()) as i32 as u32).into()),
+            Builtin::IsUtf8 => Ok(str::from_utf8(part()?).is_ok().into()),
+            Builtin::TextFrom => {
+                self.new_text(String::from_utf8_lossy(part()?).into_owned().as_bytes(), caller)
+            }
+            Builtin::Peek => {
+                let mut bits = 0;
+                // SAFETY: a program with pointers is trusted like C.
+                unsafe {
+                    (&raw mut bits).cast::<u8>().copy_from(a as *const u8, (b as usize).min(8))
+                };
+                Ok(bits)
+            }
+            Builtin::Poke => {
+                // SAFETY: as above.
+                unsafe { (a as *mut u8).copy_from(c.to_le_bytes().as_ptr(), (b as usize).min(8)) };
+                Ok(0)
+            }
+            Builtin::Callback => Ok(self.shared.callbacks.address_of(a as usize)? as u128),
             Builtin::TextEquals => Ok((first.text() == second.text()).into()),
             Builtin::ParseI64 => {
                 let number =
@@ -59,6 +84,22 @@ impl Instance {
             }
             _ => unreachable!("{builtin:?} has no implementation"),
         }
+    }
+
+    /// `bytes` must not be in the heap, which may move.
+    fn new_text(&self, bytes: &[u8], caller: &mut dyn Caller) -> Result<u128, Stop> {
+        let text = self.new_array(Storage::U8 as u32, Storage::U8, bytes.len(), caller)?;
+        text.write_bytes(0, bytes);
+        Ok(text.bits())
+    }
+
+    fn gathered(&self) -> Vec<u8> {
+        self.console.borrow_mut().gathered.take().unwrap_or_default()
+    }
+
+    fn fail(&self, kind: TrapKind) -> Stop {
+        let message = String::from_utf8_lossy(&self.gathered()).replace(char::is_control, " ");
+        Stop::explained(kind, format!("{kind}: {message}"))
     }
 
     fn print(&self, write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<u128, Stop> {

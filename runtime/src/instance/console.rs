@@ -10,6 +10,8 @@ const BUFFER: usize = 8192;
 pub(super) struct Console {
     output: Output,
     pending: Vec<u8>,
+    /// While this is set, prints go here: they are making a `str`.
+    pub gathered: Option<Vec<u8>>,
     /// Native calls are direct, so nothing can be flushed before one. Output stays in order only
     /// if each print goes into C's own buffer.
     shared_with_c: bool,
@@ -19,14 +21,18 @@ pub(super) struct Console {
 impl Console {
     pub fn new(output: Output, shared_with_c: bool) -> Console {
         let is_terminal = matches!(output, Output::Inherit) && std::io::stdout().is_terminal();
-        Console { output, pending: Vec::new(), shared_with_c, is_terminal }
+        Console { output, pending: Vec::new(), gathered: None, shared_with_c, is_terminal }
     }
 
     pub fn print(
         &mut self,
         write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>,
     ) -> Result<(), Stop> {
-        write(&mut self.pending).expect("a vector takes any bytes");
+        write(self.gathered.as_mut().unwrap_or(&mut self.pending))
+            .expect("a vector takes any bytes");
+        if self.gathered.is_some() {
+            return Ok(());
+        }
         if self.shared_with_c {
             // Each line is written out, for C code that writes to the descriptor itself.
             return self.pass_on(self.pending.contains(&b'\n'));
@@ -37,6 +43,8 @@ impl Console {
     }
 
     pub fn flush(&mut self) -> Result<(), Stop> {
+        // A call can be interrupted in the middle of a `format!`.
+        self.gathered = None;
         let written = self.pass_on(true);
         if self.shared_with_c {
             flush_c_output();

@@ -274,7 +274,7 @@ impl Placement {
 
     /// With branch probes, their counters, which follow the rest of the state.
     pub fn tallies(&self) -> Option<usize> {
-        self.probes.branches.then_some(self.state + self.layout.bytes)
+        self.probes.has_tallies().then_some(self.state + self.layout.bytes)
     }
 
     pub(crate) fn counters(&self) -> usize {

@@ -4,7 +4,7 @@ use super::console::Console;
 use super::{Instance, Layout, Memory, MemoryPlace, Placement, Shared, Table};
 use crate::code::CodeMap;
 use crate::heap::ModuleKinds;
-use crate::profile::{PerfMap, Tracker};
+use crate::profile::{Perf, Tracker};
 use crate::sys::{Libraries, Mapping};
 use crate::{HostFunction, RunConfig, Stop};
 use std::cell::{Cell, RefCell};
@@ -42,8 +42,8 @@ impl Instance {
         let memories = module.memories().map(|(_, memory)| linker.memory(memory));
         let memories: PrimaryMap<MemoryId, _> = memories.collect::<Result<_, _>>()?;
         let layout = Layout::new(&module, shared.heap.borrow().prefix);
-        let bytes =
-            layout.bytes + if probes.branches { 8 * tare_ir::Probes::TALLIES as usize } else { 0 };
+        let bytes = layout.bytes
+            + if probes.has_tallies() { 8 * tare_ir::Probes::TALLIES as usize } else { 0 };
         let low =
             Placement::STATE.step_by(8 << 20).filter(|start| start + bytes <= Placement::STATE.end);
         let state = Mapping::usable(bytes, low)
@@ -99,7 +99,7 @@ impl Instance {
                 2 * module.functions.len()
                     + module.signatures.len()
                     + super::max_extra_code(&module),
-                config.perf_map.then(|| PerfMap::open(module.clone())).transpose()?,
+                Perf::open(&module, config)?,
             )),
             module: module.clone(),
             placement,

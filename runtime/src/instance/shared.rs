@@ -22,6 +22,7 @@ pub(crate) struct Shared {
     pub type_names: RefCell<rustc_hash::FxHashMap<u32, (String, Vec<String>)>>,
     pub roots: RefCell<Roots>,
     pub interrupter: Interrupter,
+    pub callbacks: crate::sys::Callbacks,
 }
 
 /// The references that are in no frame and no object.
@@ -53,6 +54,7 @@ impl Shared {
             type_names: Default::default(),
             roots: Default::default(),
             interrupter,
+            callbacks: Default::default(),
         })
     }
 

@@ -82,9 +82,9 @@ impl Instance {
         FunctionCounts::read(counter, counted_names(self.module()), &self.copy_counters())
     }
 
-    /// The counters of the branch profile; none without branch probes.
+    /// The counters of branch and line probes; none without those.
     pub fn tallies(&self) -> &[Cell<u64>] {
-        // SAFETY: with branch probes, so many counters follow the instance's state.
+        // SAFETY: with such probes, so many counters follow the instance's state.
         let counters = |first| unsafe {
             std::slice::from_raw_parts(first as *const Cell<u64>, tare_ir::Probes::TALLIES as usize)
         };

@@ -5,7 +5,7 @@ mod census;
 mod counters;
 mod feedback;
 mod objects;
-mod perf_map;
+mod perf;
 mod published;
 mod stacks;
 
@@ -16,7 +16,7 @@ pub use counters::FunctionCounts;
 pub use feedback::FeedbackCounters;
 pub(crate) use objects::Tracker;
 pub use objects::{Accesses, Block, ObjectCounts, ObjectTally, Record, Shadow, SiteTally, Sites};
-pub(crate) use perf_map::PerfMap;
+pub(crate) use perf::Perf;
 pub use published::{AttachError, Published, attach};
 pub use stacks::Samples;
 pub(crate) use stacks::{Label, StackTree};

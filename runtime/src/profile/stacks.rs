@@ -1,18 +1,21 @@
 //! Sampled stacks, as a tree of their common beginnings.
 //!
-//! A signal handler adds to it, so it never allocates: all its room is taken at the start. Names
-//! are copied in at once, since a program's code may be gone by the time they are read.
+//! A signal handler adds to it, so it never allocates: all its room is taken at the start. It holds
+//! on to the modules, since a program's code may be gone by the time that its frames are named.
 
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
+use tare_ir::{FuncId, Location, Module, Site};
 
 const MAX_NODES: usize = 400_000;
-const MAX_NAMES: usize = 50_000;
-const NAME_BYTES: usize = 16 << 20;
+const MAX_MODULES: usize = 4096;
+/// Recursion from several lines makes nearly every stack a new one. So once the tree is half full,
+/// only this many of the innermost frames keep their lines.
+const PRECISE_FRAMES: usize = 6;
 const ROOT: u32 = 0;
+const NO_ROOM: &str = "[no room]";
 
 /// What a sampler saw.
 #[derive(Clone, Debug, Default)]
@@ -20,15 +23,19 @@ const ROOT: u32 = 0;
 pub struct Samples {
     /// Each stack's function names, outermost first, and how often it was seen.
     pub stacks: BTreeMap<Vec<String>, u64>,
+    /// The same with their lines, innermost first.
+    pub traces: Vec<(Vec<Location>, u64)>,
     /// For how long it looked.
     pub elapsed: Duration,
 }
 
-/// One frame.
+/// One frame. A module is given by its index in the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Label {
-    /// The hash of a name that the tree knows.
-    Name(u64),
+    Site(u16, Site),
+    Function(u16, FuncId),
+    /// Such as `[collector]`.
+    Outside(&'static str),
     /// An instruction of Rust or C code.
     Native(usize),
 }
@@ -37,8 +44,7 @@ pub(crate) struct StackTree {
     /// Each node's parent and label, and the samples that end at it.
     nodes: Vec<(u32, Label, u64)>,
     children: FxHashMap<(u32, Label), u32>,
-    names: FxHashMap<u64, Range<usize>>,
-    text: String,
+    modules: Vec<Arc<Module>>,
     /// The samples for which there was no room.
     unplaced: u64,
 }
@@ -46,26 +52,31 @@ pub(crate) struct StackTree {
 impl StackTree {
     pub fn new() -> StackTree {
         let mut nodes = Vec::with_capacity(MAX_NODES);
-        nodes.push((ROOT, Label::Name(0), 0));
+        nodes.push((ROOT, Label::Outside(""), 0));
         StackTree {
             nodes,
             children: FxHashMap::with_capacity_and_hasher(MAX_NODES, Default::default()),
-            names: FxHashMap::with_capacity_and_hasher(MAX_NAMES, Default::default()),
-            text: String::with_capacity(NAME_BYTES),
+            modules: Vec::with_capacity(MAX_MODULES),
             unplaced: 0,
         }
     }
 
-    pub fn label(&mut self, name: &str) -> Label {
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(name);
-        let place = self.text.len()..self.text.len() + name.len();
-        if self.names.len() < MAX_NAMES && place.end <= NAME_BYTES {
-            self.names.entry(hash).or_insert_with(|| {
-                self.text.push_str(name);
-                place
-            });
+    /// For a frame that is `depth` from the top of its stack.
+    pub fn label(&mut self, module: &Arc<Module>, site: Site, depth: usize) -> Label {
+        let index = match self.modules.iter().rposition(|known| Arc::ptr_eq(known, module)) {
+            Some(index) => index,
+            None if self.modules.len() == MAX_MODULES => return Label::Outside(NO_ROOM),
+            None => {
+                self.modules.push(module.clone());
+                self.modules.len() - 1
+            }
+        };
+        match module.may_have_lines()
+            && (depth < PRECISE_FRAMES || self.nodes.len() < MAX_NODES / 2)
+        {
+            true => Label::Site(index as u16, site),
+            false => Label::Function(index as u16, site.function()),
         }
-        Label::Name(hash)
     }
 
     pub fn add(&mut self, innermost_first: &[Label]) {
@@ -86,30 +97,38 @@ impl StackTree {
     }
 
     /// `resolve` names the functions at a native address, innermost first.
-    pub fn stacks(&self, resolve: impl Fn(usize) -> Vec<String>) -> BTreeMap<Vec<String>, u64> {
-        let (mut stacks, mut resolved) = (BTreeMap::new(), FxHashMap::default());
+    pub fn samples(&self, resolve: impl Fn(usize) -> Vec<String>, elapsed: Duration) -> Samples {
+        let (mut traces, mut resolved) = (Vec::new(), FxHashMap::default());
+        let locate = |&label: &Label| match label {
+            Label::Site(module, site) => self.modules[usize::from(module)].locations(site),
+            Label::Function(module, id) => {
+                vec![Location::new(&self.modules[usize::from(module)].functions[id].name)]
+            }
+            Label::Outside(name) => vec![Location::outside(name)],
+            Label::Native(address) => {
+                resolve(address).iter().map(|name| Location::outside(name)).collect()
+            }
+        };
         for &(mut parent, mut label, samples) in self.nodes[1..].iter().filter(|node| node.2 > 0) {
-            let mut stack = Vec::new();
+            let mut trace = Vec::new();
             loop {
-                stack.extend_from_slice(resolved.entry(label).or_insert_with(|| match label {
-                    Label::Native(address) => resolve(address),
-                    Label::Name(hash) => {
-                        let name = self.names.get(&hash).map(|place| &self.text[place.clone()]);
-                        vec![name.unwrap_or("[no room]").into()]
-                    }
-                }));
+                trace.extend_from_slice(resolved.entry(label).or_insert_with_key(locate));
                 if parent == ROOT {
                     break;
                 }
                 (parent, label, _) = self.nodes[parent as usize];
             }
-            stack.reverse();
-            *stacks.entry(stack).or_default() += samples;
+            traces.push((trace, samples));
         }
-        if self.unplaced > 0 {
-            *stacks.entry(vec!["[no room]".into()]).or_default() += self.unplaced;
+        traces
+            .extend((self.unplaced > 0).then(|| (vec![Location::outside(NO_ROOM)], self.unplaced)));
+        let mut stacks = BTreeMap::new();
+        for (trace, samples) in &traces {
+            *stacks
+                .entry(trace.iter().rev().map(|it| it.function().into()).collect())
+                .or_default() += samples;
         }
-        stacks
+        Samples { stacks, traces, elapsed }
     }
 }
 
@@ -120,11 +139,11 @@ mod tests {
     #[test]
     fn a_full_tree_does_not_grow_and_loses_no_sample() {
         let mut tree = StackTree::new();
-        let (main, room) = (tree.label("main"), tree.children.capacity());
+        let (main, room) = (Label::Outside("main"), tree.children.capacity());
         (0..MAX_NODES + 10).for_each(|address| tree.add(&[Label::Native(address), main]));
         tree.add(&[main]);
         assert_eq!((tree.children.capacity(), tree.nodes.capacity()), (room, MAX_NODES));
-        let stacks = tree.stacks(|_| vec!["inlined".into(), "f".into()]);
+        let stacks = tree.samples(|_| vec!["inlined".into(), "f".into()], Duration::ZERO).stacks;
         let stacks: Vec<_> = stacks.iter().map(|(stack, &n)| (stack.join(";"), n)).collect();
         let expected = [("[no room]", 12), ("main", 1), ("main;f;inlined", MAX_NODES as u64 - 2)];
         assert_eq!(stacks, expected.map(|(stack, n)| (stack.to_string(), n)));

@@ -2,6 +2,7 @@
 
 use crate::code::{Caller, MachineFrames, Walker, backtrace_of};
 use crate::instance::{Instance, Memory, Service};
+use crate::profile::Activity;
 use crate::{HostFunction, Stop, Store, Trap};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -15,6 +16,9 @@ pub const HOST_RESERVE: usize = 256 << 10;
 /// A call into compiled code that is in progress on this thread.
 pub(super) struct Activation<'a> {
     pub store: &'a Store,
+    pub runner: &'a dyn super::Runner,
+    /// How many callbacks it is inside of.
+    pub depth: u32,
     /// The interrupter's flag, which every call to the host looks at.
     pub is_interrupted: &'a AtomicBool,
     pub guard: Range<usize>,
@@ -90,14 +94,14 @@ pub(super) unsafe extern "C" fn serve(
             std::slice::from_raw_parts_mut(values, service.width(instance.module(), immediates))
         };
         // SAFETY: the values come from compiled code, which keeps the IR's rules.
-        unsafe {
+        Activity::Service(service, immediates[0]).during(|| unsafe {
             instance.serve(
                 service,
                 immediates,
                 values,
                 &mut MachineFrames(activation.walker(0, fp)),
             )
-        }
+        })
     })
 }
 
@@ -140,7 +144,7 @@ fn in_host(fp: usize, work: impl FnOnce(&Activation) -> Result<(), Stop>) -> usi
 /// The host's side of the throw stub, whose frame is `fp`. It says where to go on: at which
 /// instruction, with which stack pointer and frame pointer.
 pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [usize; 3]) {
-    let found = Activation::with(|activation| {
+    let find = |activation: &Activation| {
         activation.in_host.set(true);
         let (store, frames) = (activation.store, activation.walker(0, fp));
         if store.is_new_throw(exception) || activation.thrown_from.borrow().is_empty() {
@@ -162,6 +166,7 @@ pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [u
             activation.host_sp.get(),
             0,
         ])
-    });
+    };
+    let found = Activity::Throw.during(|| Activation::with(find));
     *onward = found.expect("compiled code runs only in an activation");
 }

@@ -10,6 +10,7 @@ use crate::code::Caller;
 use crate::instance::Entry;
 use crate::{Stop, Store, Trap};
 use std::cell::Cell;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -19,9 +20,38 @@ const SHALLOW: usize = 512 << 10;
 const STACK: usize = (16 << 20) + 2 * SHALLOW;
 const SIGNAL_STACK: usize = 256 << 10;
 
-/// From low to high: a page, the stack for signal handlers, the guard, and the guest's stack.
+/// Whoever can call a store's functions, compiled or not.
+pub trait Runner {
+    /// That store.
+    fn store(&self) -> &Store;
+
+    /// Calls `entry` with the arguments in `values`, and leaves the results there.
+    ///
+    /// # Safety
+    /// The arguments must fit, and there must be room for the results.
+    unsafe fn call(
+        &self,
+        stack: &mut GuestStack,
+        entry: &Entry,
+        values: &mut [u128],
+    ) -> Result<(), Stop>;
+}
+
+/// The stack, or in a callback what is left of it.
 #[derive(Debug)]
-pub struct GuestStack(Mapping);
+pub struct GuestStack {
+    /// From low to high: a page, the stack for signal handlers, the guard, and the guest's stack.
+    /// A callback's has none of its own.
+    mapping: Option<Mapping>,
+    usable: Range<usize>,
+    depth: u32,
+}
+
+impl Activation<'_> {
+    pub fn stack_below(&self, top: usize) -> GuestStack {
+        GuestStack { mapping: None, usable: self.stack.start..top & !15, depth: self.depth + 1 }
+    }
+}
 
 impl GuestStack {
     /// Maps a stack, readies this thread for compiled code, and installs the signal handlers if they are not there yet.
@@ -32,37 +62,38 @@ impl GuestStack {
         let mapping = Mapping::reserve(guard + GUARD + STACK, None)?;
         mapping.allow(Mapping::PAGE..guard)?;
         mapping.allow(guard + GUARD..guard + GUARD + STACK)?;
-        Ok(GuestStack(mapping))
+        let top = mapping.addresses().end;
+        Ok(GuestStack { mapping: Some(mapping), usable: top - STACK..top, depth: 0 })
     }
 
     /// The address below which only optimized code should put frames.
     pub fn deep(&self) -> usize {
-        self.0.addresses().end - SHALLOW
+        self.usable.end - SHALLOW
     }
 
     /// Runs `trampoline(callee, values)`.
     ///
     /// # Safety
-    /// Both must be code of `store`, for one signature, and `values` must hold its arguments and
+    /// Both must be code of the runner's store, for one signature, and `values` must hold its arguments and
     /// have room for its results.
     pub unsafe fn run(
         &mut self,
-        store: &Store,
+        runner: &dyn Runner,
         trampoline: usize,
         callee: usize,
         values: &mut [u128],
     ) -> Result<(), Stop> {
         // SAFETY: the caller vouches for it all.
-        unsafe { self.activate(store, None, trampoline, callee, values.as_mut_ptr()) }
+        unsafe { self.activate(runner, None, trampoline, callee, values.as_mut_ptr()) }
     }
 
     /// Calls a C function for the interpreter. On this stack, it fails as under compiled code.
     ///
     /// # Safety
-    /// `entry` must be a native function of `store`, and the arguments fit for it.
+    /// `entry` must be a native function of the runner's store, and the arguments fit for it.
     pub unsafe fn call_c(
         &mut self,
-        store: &Store,
+        runner: &dyn Runner,
         entry: &Entry,
         args: &[u128],
         caller: &dyn Caller,
@@ -72,7 +103,7 @@ impl GuestStack {
         let call = Some((&*module.functions[function].name, caller));
         c_call::with_words(module.signature(function), args, |trampoline, words| {
             // SAFETY: the words are as the trampoline reads them, and the caller vouches for the rest.
-            unsafe { self.activate(store, call, trampoline, code, words.cast()) }
+            unsafe { self.activate(runner, call, trampoline, code, words.cast()) }
         })
     }
 
@@ -80,18 +111,20 @@ impl GuestStack {
     /// `trampoline(callee, values)` must be a sound call.
     unsafe fn activate(
         &mut self,
-        store: &Store,
+        runner: &dyn Runner,
         interpreted: Option<(&str, &dyn Caller)>,
         trampoline: usize,
         callee: usize,
         values: *mut u128,
     ) -> Result<(), Stop> {
-        let top = self.0.addresses().end;
+        let (store, Range { start, end: top }) = (runner.store(), self.usable.clone());
         let activation = Activation {
             store,
+            runner,
+            depth: self.depth,
             is_interrupted: store.interrupter().flag(),
-            guard: top - STACK - GUARD..top - STACK,
-            stack: top - STACK..top,
+            guard: start - GUARD..start,
+            stack: start..top,
             host_sp: Cell::new(0),
             interpreted,
             in_host: Cell::new(false),
@@ -99,7 +132,9 @@ impl GuestStack {
             stop: Cell::new(None),
             thrown_from: Default::default(),
         };
-        let _signal_stack = signals::SignalStack::set(self.0.start() + Mapping::PAGE, SIGNAL_STACK);
+        let _signal_stack = self.mapping.as_ref().map(|mapping| {
+            signals::SignalStack::set(mapping.start() + Mapping::PAGE, SIGNAL_STACK)
+        });
         // SAFETY: the caller vouches for the code, and `&mut self` for the stack being unused.
         let escaped = activation.during(|| unsafe {
             switch::enter(callee, values, trampoline, top, activation.host_sp.as_ptr())
@@ -114,17 +149,28 @@ impl GuestStack {
     }
 }
 
-/// Runs a service that needs more stack than the guest is sure to have left: a compile.
+/// Runs what needs more stack than the guest is sure to have left, such as a compile.
 pub(crate) fn on_host_stack<T>(work: impl FnOnce() -> T) -> T {
-    unsafe extern "C" fn run(work: *mut &mut dyn FnMut()) {
+    let mut work = Some(work);
+    let mut once = || work.take().expect("it runs once")();
+    leave_guest_stack(|_| once()).unwrap_or_else(once)
+}
+
+/// If this is the guest's stack, runs `work` on the host's, with the address below which the guest's is free.
+pub(super) fn leave_guest_stack<T>(work: impl FnOnce(usize) -> T) -> Option<T> {
+    unsafe extern "C" fn run(work: *mut &mut dyn FnMut(usize), left_at: usize) {
         // SAFETY: this is the pointer that was passed below.
-        unsafe { (*work)() }
+        unsafe { (*work)(left_at) }
     }
-    let Some(top) = Activation::with(|activation| activation.host_sp.get()) else { return work() };
     let (mut work, mut outcome) = (Some(work), None);
-    let mut once: &mut dyn FnMut() =
-        &mut || outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
+    let here = (&raw const work).addr();
+    let top = Activation::with(|activation| {
+        activation.stack.contains(&here).then(|| activation.host_sp.get())
+    })??;
+    let mut once: &mut dyn FnMut(usize) = &mut |left_at| {
+        outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(|| work(left_at))))
+    };
     // SAFETY: while the guest runs, nothing uses the host's stack below `top`; and no panic unwinds out.
     unsafe { switch::call_on(&raw mut once, run, top) };
-    outcome.expect("the work ran").unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    outcome.map(|outcome| outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }

@@ -2,14 +2,16 @@
 //! target than x86-64 Linux.
 
 mod activation;
+mod callbacks;
 mod guest_stack;
 mod linux;
 mod x86_64;
 
 pub use activation::HOST_RESERVE;
 pub(crate) use activation::call_host;
-pub use guest_stack::GuestStack;
+pub(crate) use callbacks::Callbacks;
 pub(crate) use guest_stack::on_host_stack;
+pub use guest_stack::{GuestStack, Runner};
 pub use linux::*;
 pub use x86_64::FirstCallStubs;
 pub(crate) use x86_64::{host_address, service_address, throw_address};

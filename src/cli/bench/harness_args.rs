@@ -122,7 +122,17 @@ impl HarnessArgs {
         let mut harness = harness.on_progress(shown_on(bar.clone()));
         let measured = match &theirs {
             Some(theirs) => harness.measure([theirs, &ours]).and_then(|[old, new]| {
-                compare(&conclude(old), &conclude(new), &self.gate.fail_above, Pairing::Interleaved)
+                let mut report = compare(
+                    &conclude(old),
+                    &conclude(new),
+                    &self.gate.fail_above,
+                    Pairing::Interleaved,
+                )?;
+                let other = self.against.iter().map(|path| path.display().to_string());
+                report
+                    .settings
+                    .insert("names".into(), other.chain(["this build".into()]).collect());
+                Ok(report)
             }),
             None => harness.measure([&ours]).map(|[report]| {
                 let (mut report, varied) =

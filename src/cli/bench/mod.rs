@@ -49,9 +49,9 @@ enum Benchmark {
   tare bench compare old.json new.json
   tare bench compare old.json new.json --fail-above alloc.bytes=0")]
     Compare {
-        /// The result before, saved as JSON
+        /// The result or the profile before, saved as JSON
         old: PathBuf,
-        /// The result after
+        /// The one after
         new: PathBuf,
         #[command(flatten)]
         gate: GateArgs,
@@ -176,12 +176,7 @@ pub fn run(args: &BenchArgs, registry: Registry) -> Result<ExitCode> {
             .harness
             .measure(registry, |registry| measure::payoff(command, registry)),
         Benchmark::Compare { old, new, gate, output } => {
-            let comparison = tare_bench::compare(
-                &results::read(old)?,
-                &results::read(new)?,
-                &gate.fail_above,
-                tare_bench::Pairing::Independent,
-            )?;
+            let comparison = results::compare([old, new], &gate.fail_above)?;
             output.deliver(&comparison)?;
             Ok(results::judge(&comparison))
         }

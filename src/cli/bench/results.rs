@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tare_bench::Limit;
-use tare_report::{Format, Report, printable};
+use tare_bench::{Limit, Pairing};
+use tare_report::{Format, Profile, Report, printable};
 
 use crate::cli::input::read_text;
 use crate::cli::output::{deliver, note, warn, warn_of_extension};
@@ -30,6 +30,29 @@ pub struct GateArgs {
 
 pub fn read(path: &Path) -> Result<Report> {
     Report::from_json(read_text(path)?.as_bytes()).with_context(|| path.display().to_string())
+}
+
+/// Two results, or two profiles.
+pub fn compare(paths: [&Path; 2], limits: &[Limit]) -> Result<Report> {
+    let [old, new] =
+        paths.map(|path| Ok::<_, anyhow::Error>((path.display().to_string(), read_text(path)?)));
+    let sides = [old?, new?];
+    let is_profile = |text: &str| {
+        serde_json::from_str::<serde_json::Value>(text).is_ok_and(|it| it["kind"] == "profile")
+    };
+    let mut comparison = if sides.iter().any(|(_, text)| is_profile(text)) {
+        let [old, new] = sides.each_ref().map(|(name, text)| {
+            Profile::from_json(text).map_err(|cause| anyhow!("{name}: {cause}"))
+        });
+        tare_bench::compare_profiles(&old?, &new?, limits)?
+    } else {
+        let [old, new] = sides
+            .each_ref()
+            .map(|(name, text)| Report::from_json(text.as_bytes()).with_context(|| name.clone()));
+        tare_bench::compare(&old?, &new?, limits, Pairing::Independent)?
+    };
+    comparison.settings.insert("names".into(), sides.map(|(name, _)| name).to_vec().into());
+    Ok(comparison)
 }
 
 impl OutputArgs {

@@ -110,10 +110,13 @@ impl FunctionBuilder<'_> {
         self.arrive(join)
     }
 
-    pub fn assert(&mut self, condition: &Expr, span: Span) -> Node {
+    pub fn assert(&mut self, condition: &Expr, message: Option<&Expr>, span: Span) -> Node {
         let (held, failed) = (self.graph.new_block(&[]), self.graph.new_block(&[]));
         self.branch(condition, held, failed);
         self.graph.switch_to(failed);
+        if let Some(message) = message {
+            self.expr(message);
+        }
         self.graph.at(span.start);
         self.graph.trap(TrapKind::AssertionFailed);
         self.graph.switch_to(held);

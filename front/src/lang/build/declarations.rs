@@ -28,6 +28,12 @@ pub fn module(file_name: &str, source: &str, program: Program) -> Module {
                 .push((class, FuncId::new(function)));
         }
     }
+    if program.has_slices {
+        module.add_class(
+            "slice",
+            super::slices::FIELDS.map(|(name, storage)| (name.into(), storage)),
+        );
+    }
     for declared in &program.statics {
         let ty = value_type(declared.ty);
         let initial = match declared.value {
@@ -66,7 +72,7 @@ fn signature(module: &mut Module, signature: &Signature) -> SigId {
     module.intern_signature(ir::Signature::new(params, value_types(signature.result)))
 }
 
-/// How a value is held in a graph. A `bool` or a `u8` is a zero-extended `i32`.
+/// How a value is held in a graph. A `bool`, a `u8` or a `u16` is a zero-extended `i32`.
 pub fn value_type(ty: Type) -> ir::Type {
     match ty {
         Type::Unit | Type::Never => ir::Type::None,
@@ -82,8 +88,9 @@ pub fn value_types(ty: Type) -> Vec<ir::Type> {
 pub fn storage(ty: Type) -> Storage {
     match ty {
         Type::Bool | Type::Int(Int::U8) => Storage::U8,
+        Type::Int(Int::U16) => Storage::U16,
         Type::Int(Int::I32 | Int::U32) => Storage::I32,
-        Type::Int(Int::I64 | Int::U64) => Storage::I64,
+        Type::Int(Int::I64 | Int::U64) | Type::Pointer(..) | Type::Callback(_) => Storage::I64,
         Type::Float(Float::F32) => Storage::F32,
         Type::Float(Float::F64) => Storage::F64,
         _ => Storage::Ref,

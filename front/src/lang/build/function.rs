@@ -36,12 +36,20 @@ impl BodySource for Program {
             nothing,
         };
         for index in 0..params.len() {
-            builder.set_local(index, builder.graph.param(index));
+            let param = builder.graph.param(index);
+            let param =
+                if function.is_extern { builder.cleaned(param, body.locals[index]) } else { param };
+            builder.set_local(index, param);
         }
         let value = builder.expr(&body.value);
         builder.graph.at(body.value.span.end - 1);
         builder.return_value(value);
         builder.graph.finish()
+    }
+
+    fn start(&self, id: FuncId) -> u32 {
+        let function = &self.functions[id.index()];
+        function.body.as_ref().map_or(0, |_| function.span.start)
     }
 }
 
@@ -79,12 +87,13 @@ impl FunctionBuilder<'_> {
             Kind::Call(function, args) => {
                 self.call(Callee::Function(*function), Vec::new(), args, ty, span)
             }
+            Kind::Callback(function) => self.callback(*function, span),
             Kind::Args => self.emit(span, Op::Builtin(Builtin::Args), ty, &[]),
             Kind::Nanos => self.emit(span, Op::Builtin(Builtin::Nanos), ty, &[]),
             Kind::BlackBox(value) => self.black_box(value, span),
             Kind::Some(value) => self.expr(value),
-            Kind::Assert(condition) => self.assert(condition, span),
-            Kind::Print(args, printed) => self.print(args, printed, span),
+            Kind::Assert(condition, message) => self.assert(condition, message.as_ref(), span),
+            Kind::Print(sink, args, printed) => self.print(*sink, args, printed, span),
             Kind::New(structure, fields) => self.new_struct(*structure, fields, span),
             Kind::Array(elements) => self.array(elements, ty, span),
             Kind::Repeat { element, count } => self.repeat(element, count, ty, span),
@@ -161,20 +170,50 @@ impl FunctionBuilder<'_> {
             ChainOpKind::Field(field) => {
                 self.emit(span, Op::GetField(self.field(ty, *field)), step.ty, &[value])
             }
-            ChainOpKind::Index(index) => self.element(value, index, step.ty, span),
+            ChainOpKind::Index(index) => self.element(value, ty, index, span),
+            ChainOpKind::Slice(bounds) => self.slice(value, ty, bounds, span),
+            ChainOpKind::Dereference => self.peek(value, step.ty, span),
+            ChainOpKind::Offset(count) => self.offset(value, ty, count, span),
+            ChainOpKind::RotateLeft(count) => self.rotate(IntOp::Rotl, value, ty, count, span),
+            ChainOpKind::RotateRight(count) => self.rotate(IntOp::Rotr, value, ty, count, span),
+            ChainOpKind::ToString(shown) => self.as_text(value, ty, *shown),
             ChainOpKind::Call(callee, args) => self.call(*callee, vec![value], args, step.ty, span),
             ChainOpKind::Min(other) | ChainOpKind::Max(other) => {
                 let other = self.expr(other);
                 self.graph.at(span.start);
                 self.extreme(matches!(step.kind, ChainOpKind::Min(_)), value, other, ty)
             }
-            ChainOpKind::Builtin(method) => self.builtin_method(*method, value, step.ty, span),
+            ChainOpKind::Builtin(method) => self.builtin_method(*method, value, ty, step),
         }
     }
 
-    fn builtin_method(&mut self, method: BuiltinMethod, value: Node, ty: Type, span: Span) -> Node {
+    fn builtin_method(
+        &mut self,
+        method: BuiltinMethod,
+        value: Node,
+        receiver: Type,
+        step: &ChainOp,
+    ) -> Node {
+        let (ty, span) = (step.ty, step.span);
+        // A receiver that never comes, as in `f64::from_bits(return)`, has no parts.
+        if receiver == Type::Never {
+            return self.nothing;
+        }
+        let view = receiver.is_sequence().then(|| self.view(value, receiver, span));
+        let view = || view.expect("the checker saw a sequence");
         let op = match method {
-            BuiltinMethod::Len => Op::ArrayLen,
+            BuiltinMethod::Len => return view().len,
+            BuiltinMethod::AsBytes => return self.new_slice(view()),
+            BuiltinMethod::ToVec => return self.copy_of(view(), self.element_type(ty)),
+            BuiltinMethod::FromUtf8 => return self.text_if_valid(view()),
+            BuiltinMethod::FromUtf8Lossy => return self.on_bytes(Builtin::TextFrom, view()),
+            BuiltinMethod::Reinterpret => Op::Convert(ir::Conversion::Reinterpret),
+            BuiltinMethod::CountOnes
+            | BuiltinMethod::CountZeros
+            | BuiltinMethod::LeadingZeros
+            | BuiltinMethod::TrailingZeros => {
+                return self.count_bits(method, value, receiver);
+            }
             BuiltinMethod::ParseI64 => Op::Builtin(Builtin::ParseI64),
             BuiltinMethod::Unwrap => Op::Unwrap,
             BuiltinMethod::Sqrt => Op::Float(ir::FloatOp::Sqrt),
@@ -206,14 +245,6 @@ impl FunctionBuilder<'_> {
             Callee::Virtual(method) => (Op::CallVirtual(EntityRef::new(method)), false),
         };
         let result = self.emit(span, op, ty, &inputs);
-        // C leaves the upper bits of a one-byte result undefined.
-        match ty {
-            Type::U8 if is_native => self.int_with(IntOp::And, result, 0xff),
-            Type::Bool if is_native => {
-                let byte = self.int_with(IntOp::And, result, 0xff);
-                self.compare_with(ir::Cond::Ne, byte, 0)
-            }
-            _ => result,
-        }
+        if is_native { self.cleaned(result, ty) } else { result }
     }
 }

@@ -51,10 +51,10 @@ impl FunctionBuilder<'_> {
 
     fn each(&mut self, local: usize, sequence: &Expr, body: &Expr, after: Block, span: Span) {
         let (array, element) = (self.expr(sequence), self.element_type(sequence.ty));
-        let length = self.emit(sequence.span, Op::ArrayLen, Type::I64, &[array]);
-        self.for_each_index(length, span, |builder, index| {
-            let get = Op::GetElement(storage(element));
-            let value = builder.emit(sequence.span, get, element, &[array, index]);
+        let view = self.view(array, sequence.ty, sequence.span);
+        self.for_each_index(view.len, span, |builder, index| {
+            let (get, index) = (Op::GetElement(storage(element)), builder.index_in(view, index));
+            let value = builder.emit(sequence.span, get, element, &[view.array, index]);
             builder.set_local(local, value);
             builder.iteration(body, after);
         });

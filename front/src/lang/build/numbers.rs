@@ -18,8 +18,7 @@ impl FunctionBuilder<'_> {
             }
             (UnaryOp::Negate, _) => self.negated(value),
             (UnaryOp::Not, Type::Bool) => self.compare_with(Cond::Eq, value, 0),
-            (UnaryOp::Not, Type::U8) => self.int_with(IntOp::Xor, value, 0xff),
-            (UnaryOp::Not, _) => self.int_with(IntOp::Xor, value, -1),
+            (UnaryOp::Not, ty) => self.int_with(IntOp::Xor, value, ty.narrow_max().unwrap_or(-1)),
         }
     }
 
@@ -31,9 +30,9 @@ impl FunctionBuilder<'_> {
             _ if op.is_comparison() => self.compare(op, left, right, ty),
             Type::Str => self.emit(span, Op::Builtin(Builtin::Concat), ty, &[left, right]),
             Type::Float(_) => self.float_arithmetic(op, [left, right], ty),
-            Type::U8 if op.is_shift() => {
+            Type::Int(int) if op.is_shift() && int.bits() < 32 => {
                 let count = self.cast(right, right_type, Type::Int(Int::U32));
-                let count = self.int_with(IntOp::And, count, 7);
+                let count = self.int_with(IntOp::And, count, (int.bits() - 1).into());
                 self.integer_arithmetic(op, [left, count], ty)
             }
             _ if op.is_shift() => {
@@ -62,7 +61,12 @@ impl FunctionBuilder<'_> {
         };
         let result = self.graph.emit(operation, value_type(ty), &operands);
         let can_grow = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl);
-        if ty == Type::U8 && can_grow { self.int_with(IntOp::And, result, 0xff) } else { result }
+        if can_grow { self.wrapped(result, ty) } else { result }
+    }
+
+    /// Clears the bits above those of a `u8` or a `u16`.
+    pub fn wrapped(&mut self, value: Node, ty: Type) -> Node {
+        ty.narrow_max().map_or(value, |max| self.int_with(IntOp::And, value, max))
     }
 
     fn float_arithmetic(&mut self, op: BinaryOp, operands: [Node; 2], ty: Type) -> Node {
@@ -93,6 +97,14 @@ impl FunctionBuilder<'_> {
             _ => (Cond::GeS, Cond::GeU, FloatCond::Ge),
         };
         let equal = match ty {
+            Type::Str if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) => {
+                let order = self.graph.emit(
+                    Op::Builtin(Builtin::CompareText),
+                    ir::Type::I32,
+                    &[left, right],
+                );
+                return self.compare_with(signed, order, 0);
+            }
             Type::Str => {
                 self.graph.emit(Op::Builtin(Builtin::TextEquals), ir::Type::I32, &[left, right])
             }
@@ -158,13 +170,13 @@ impl FunctionBuilder<'_> {
         let value = conversion.map_or(value, |conversion| {
             self.graph.emit(Op::Convert(conversion), value_type(to), &[value])
         });
-        match (from, to) {
-            (Type::Float(_), Type::U8) => {
-                let greatest = self.graph.int(I32, 0xff);
+        match (from, to.narrow_max()) {
+            (Type::Float(_), Some(max)) => {
+                let greatest = self.graph.int(I32, max);
                 self.extreme(true, value, greatest, to)
             }
-            (Type::Int(_), Type::U8) if from != to => self.int_with(IntOp::And, value, 0xff),
-            _ => value,
+            _ if from == to || from == Type::Bool => value,
+            _ => self.wrapped(value, to),
         }
     }
 

@@ -49,24 +49,27 @@ impl FunctionBuilder<'_> {
     }
 
     pub fn element_type(&self, sequence: Type) -> Type {
-        self.program.types.element(sequence).expect("the checker saw an array or a `str`")
+        self.program.types.element(sequence).expect("the checker saw a sequence")
     }
 
     /// Evaluates an integer of any type as an `i64`.
-    fn index(&mut self, index: &Expr) -> Node {
+    pub fn index(&mut self, index: &Expr) -> Node {
         let value = self.expr(index);
+        self.graph.at(index.span.start);
         self.cast(value, index.ty, Type::I64)
     }
 
-    fn check_bounds(&mut self, array: Node, index: Node, span: Span) {
-        let length = self.emit(span, Op::ArrayLen, Type::I64, &[array]);
-        self.graph.emit(Op::BoundsCheck, ir::Type::None, &[index, length]);
+    /// Checks the index, and gives the array and the index in that.
+    fn checked(&mut self, sequence: Node, ty: Type, index: Node, span: Span) -> [Node; 2] {
+        let view = self.view(sequence, ty, span);
+        self.graph.emit(Op::BoundsCheck, ir::Type::None, &[index, view.len]);
+        [view.array, self.index_in(view, index)]
     }
 
-    pub fn element(&mut self, array: Node, index: &Expr, ty: Type, span: Span) -> Node {
-        let index = self.index(index);
-        self.check_bounds(array, index, span);
-        self.emit(span, Op::GetElement(storage(ty)), ty, &[array, index])
+    pub fn element(&mut self, sequence: Node, ty: Type, index: &Expr, span: Span) -> Node {
+        let (index, element) = (self.index(index), self.element_type(ty));
+        let inputs = self.checked(sequence, ty, index, span);
+        self.emit(span, Op::GetElement(storage(element)), element, &inputs)
     }
 
     /// From left to right: the place's parts, its old value if there is an operator, then the right side.
@@ -76,6 +79,12 @@ impl FunctionBuilder<'_> {
             &PlaceKind::Local(local) => {
                 let value = self.assigned(op, ty, right, |builder| builder.local(local));
                 self.set_local(local, value);
+                return self.nothing;
+            }
+            PlaceKind::Pointee(pointer) => {
+                let pointer = self.expr(pointer);
+                let value = self.assigned(op, ty, right, |builder| builder.peek(pointer, ty, span));
+                self.poke(pointer, value, ty, span);
                 return self.nothing;
             }
             &PlaceKind::Static(index) => {
@@ -92,17 +101,17 @@ impl FunctionBuilder<'_> {
                 vec![self.expr(array), self.index(index)],
             ),
         };
-        let check = |builder: &mut Self| {
-            if let [array, index] = inputs[..] {
-                builder.check_bounds(array, index, span);
+        let check = |builder: &mut Self, inputs: &mut Vec<Node>| {
+            if let PlaceKind::Element(sequence, _) = &place.kind {
+                *inputs = builder.checked(inputs[0], sequence.ty, inputs[1], span).into();
             }
         };
         let value = self.assigned(op, ty, right, |builder| {
-            check(builder);
+            check(builder, &mut inputs);
             builder.emit(span, get, ty, &inputs)
         });
         if op.is_none() {
-            check(self);
+            check(self, &mut inputs);
         }
         inputs.push(value);
         self.emit(span, set, Type::Unit, &inputs);

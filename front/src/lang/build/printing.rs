@@ -1,31 +1,66 @@
-//! `print!`: a call of the runtime for each piece.
+//! `print!`, `format!` and `panic!`: a call of the runtime for each piece.
 
 use tare_ir::{self as ir, Builtin, Node, Op};
 
 use super::function::FunctionBuilder;
 use crate::lang::diagnostics::Span;
-use crate::lang::tree::{Constant, Expr, Printed, Style};
+use crate::lang::tree::{Constant, Expr, Printed, Shown, Sink, Style};
 use crate::lang::types::{Float, Int, Type};
 
 impl FunctionBuilder<'_> {
-    pub fn print(&mut self, args: &[Expr], pieces: &[Printed], span: Span) -> Node {
+    pub fn print(&mut self, sink: Sink, args: &[Expr], pieces: &[Printed], span: Span) -> Node {
         let values: Vec<_> = args.iter().map(|arg| self.expr(arg)).collect();
         self.graph.at(span.start);
-        for piece in pieces {
-            let (value, ty, style) = match *piece {
-                Printed::Argument(index, style) => (values[index], args[index].ty, style),
-                Printed::Text(text) => {
-                    (self.constant(Constant::Text(text), Type::Str), Type::Str, Style::Plain)
+        self.printing_to(sink, |builder| {
+            for piece in pieces {
+                match *piece {
+                    Printed::Argument(index, shown) => {
+                        builder.show(values[index], args[index].ty, shown)
+                    }
+                    Printed::Text(text) => {
+                        let text = builder.constant(Constant::Text(text), Type::Str);
+                        builder.print_value(text, Type::Str, Style::Plain)
+                    }
                 }
-                Printed::Bool(index, texts) => {
-                    let [yes, no] =
-                        texts.map(|text| self.constant(Constant::Text(text), Type::Str));
-                    (self.select(values[index], yes, no), Type::Str, Style::Plain)
-                }
-            };
-            self.print_value(value, ty, style);
+            }
+        })
+    }
+
+    pub fn as_text(&mut self, value: Node, ty: Type, shown: Shown) -> Node {
+        if ty == Type::Str {
+            value
+        } else {
+            self.printing_to(Sink::Text, |builder| builder.show(value, ty, shown))
         }
+    }
+
+    fn printing_to(&mut self, sink: Sink, print: impl FnOnce(&mut Self)) -> Node {
+        if sink != Sink::Console {
+            self.graph.emit(Op::Builtin(Builtin::BeginText), ir::Type::None, &[]);
+        }
+        print(self);
+        let fail = match sink {
+            Sink::Console => return self.nothing,
+            Sink::Text => {
+                return self.graph.emit(Op::Builtin(Builtin::EndText), ir::Type::Ref, &[]);
+            }
+            Sink::Panic => Builtin::Panic,
+            Sink::Assertion => Builtin::FailAssertion,
+        };
+        self.graph.emit(Op::Builtin(fail), ir::Type::None, &[]);
+        self.graph.trap(ir::TrapKind::Unreachable);
         self.nothing
+    }
+
+    fn show(&mut self, value: Node, ty: Type, shown: Shown) {
+        match shown {
+            Shown::As(style) => self.print_value(value, ty, style),
+            Shown::Bool(texts) => {
+                let [yes, no] = texts.map(|text| self.constant(Constant::Text(text), Type::Str));
+                let text = self.select(value, yes, no);
+                self.print_value(text, Type::Str, Style::Plain)
+            }
+        }
     }
 
     fn print_value(&mut self, value: Node, ty: Type, style: Style) {

@@ -1,46 +1,13 @@
 //! Checking calls of functions and methods, the built-in ones among them.
 
 use super::checker::{Checker, Item, invalid};
+use super::methods::{BUILT_IN_METHODS, built_in_methods};
 use crate::lang::diagnostics::{Span, counted};
 use crate::lang::syntax::ast::{self, Name, Path};
-use crate::lang::tree::{
-    BinaryOp, BuiltinMethod, Callee, ChainOp, ChainOpKind, Expr, Kind, Signature,
-};
+use crate::lang::tree::{Callee, ChainOp, ChainOpKind, Expr, Kind, Signature};
 use crate::lang::types::Type;
 
 pub const BUILT_IN_FUNCTIONS: [&str; 4] = ["args", "nanos", "black_box", "Some"];
-
-#[derive(Clone, Copy)]
-enum BuiltIn {
-    Plain(BuiltinMethod),
-    Operator(BinaryOp),
-    Extreme(fn(Expr) -> ChainOpKind),
-}
-
-/// Each built-in method, and which types have it.
-#[expect(clippy::type_complexity)]
-const BUILT_IN_METHODS: [(&str, BuiltIn, fn(Type) -> bool); 14] = [
-    ("len", BuiltIn::Plain(BuiltinMethod::Len), |ty| matches!(ty, Type::Array(_) | Type::Str)),
-    ("parse_i64", BuiltIn::Plain(BuiltinMethod::ParseI64), |ty| ty == Type::Str),
-    ("sqrt", BuiltIn::Plain(BuiltinMethod::Sqrt), Type::is_float),
-    ("floor", BuiltIn::Plain(BuiltinMethod::Floor), Type::is_float),
-    ("ceil", BuiltIn::Plain(BuiltinMethod::Ceil), Type::is_float),
-    ("abs", BuiltIn::Plain(BuiltinMethod::Abs), |ty| {
-        ty.is_float() || ty.is_signed() || ty == Type::AnyInt
-    }),
-    ("unwrap", BuiltIn::Plain(BuiltinMethod::Unwrap), |ty| matches!(ty, Type::Option(_))),
-    ("is_some", BuiltIn::Plain(BuiltinMethod::IsSome), |ty| matches!(ty, Type::Option(_))),
-    ("is_none", BuiltIn::Plain(BuiltinMethod::IsNone), |ty| matches!(ty, Type::Option(_))),
-    ("min", BuiltIn::Extreme(ChainOpKind::Min), Type::is_number),
-    ("max", BuiltIn::Extreme(ChainOpKind::Max), Type::is_number),
-    ("wrapping_add", BuiltIn::Operator(BinaryOp::Add), Type::is_integer),
-    ("wrapping_sub", BuiltIn::Operator(BinaryOp::Sub), Type::is_integer),
-    ("wrapping_mul", BuiltIn::Operator(BinaryOp::Mul), Type::is_integer),
-];
-
-fn built_in_methods<'a>(owner: Type) -> impl Iterator<Item = (&'a str, BuiltIn)> {
-    BUILT_IN_METHODS.iter().filter(move |(.., applies)| applies(owner)).map(|row| (row.0, row.1))
-}
 
 impl<'a> Checker<'a> {
     pub fn call(
@@ -54,14 +21,21 @@ impl<'a> Checker<'a> {
         if path.owner.is_none() && BUILT_IN_FUNCTIONS.contains(&name.text) {
             return self.built_in_function(name, args, wanted, span);
         }
-        let Some(function) = self.function(path) else { return self.discard(args, span) };
+        let owner = path.owner.map(|owner| self.named_type(owner));
+        if let Some(converted) = owner.and_then(|owner| self.conversion(owner, name, args)) {
+            return Expr { span, ..converted };
+        }
+        let Some(function) = self.function(owner, name) else { return self.discard(args, span) };
         let Signature { params, result, .. } = self.program.functions[function].signature.clone();
         Expr::new(Kind::Call(function, self.arguments(name, args, &params)), result, span)
     }
 
-    fn function(&mut self, path: &Path<'a>) -> Option<usize> {
-        let name @ Name { text, .. } = path.name;
-        let Some(owner) = path.owner else {
+    fn function(
+        &mut self,
+        owner: Option<Type>,
+        name @ Name { text, .. }: Name<'a>,
+    ) -> Option<usize> {
+        let Some(owner) = owner else {
             if let Some(&Item::Function(function)) = self.values.get(text) {
                 return Some(function);
             }
@@ -69,14 +43,13 @@ impl<'a> Checker<'a> {
                 self.values.iter().filter(|(_, item)| matches!(item, Item::Function(_)));
             let names = functions.map(|(&name, _)| name).chain(BUILT_IN_FUNCTIONS);
             let error = self.errors.unknown(name, format!("cannot find function `{text}`"), names);
-            if matches!(text, "print" | "println" | "assert") {
+            if matches!(text, "print" | "println" | "format" | "panic" | "assert") {
                 error.help(format!("it is a macro: `{text}!(...)`"));
             } else if BUILT_IN_METHODS.iter().any(|method| method.0 == text) {
                 error.help(format!("it is a method: `value.{text}(...)`"));
             }
             return None;
         };
-        let owner = self.named_type(owner);
         if let Some(&Callee::Function(function)) = self.members.get(&(owner, text)) {
             return Some(function);
         }
@@ -143,41 +116,6 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn built_in_method(
-        &mut self,
-        mut receiver: Expr,
-        method: BuiltIn,
-        name: Name,
-        args: &[ast::Expr<'a>],
-    ) -> Expr {
-        let span = name.span;
-        if !self.count_arguments(name, args, (!matches!(method, BuiltIn::Plain(_))).into()) {
-            return self.discard(args, span);
-        }
-        let (kind, ty) = match method {
-            BuiltIn::Operator(op) => return self.binary(receiver, op, &args[0], span),
-            BuiltIn::Extreme(kind) => {
-                let mut other = self.expr(&args[0], None);
-                let ty = self.agree(&mut receiver, &mut other);
-                (kind(other), ty)
-            }
-            BuiltIn::Plain(method) => {
-                let ty = match (method, receiver.ty) {
-                    (BuiltinMethod::Len | BuiltinMethod::ParseI64, _) => Type::I64,
-                    (BuiltinMethod::IsSome | BuiltinMethod::IsNone, _) => Type::Bool,
-                    (_, Type::Option(inner)) => self.program.types.inner(inner),
-                    (_, Type::AnyInt) => {
-                        receiver = self.close(receiver);
-                        receiver.ty
-                    }
-                    (_, number) => number,
-                };
-                (ChainOpKind::Builtin(method), ty)
-            }
-        };
-        receiver.then(ChainOp { kind, ty, span })
-    }
-
     fn no_method(&mut self, owner: Type, name @ Name { text, .. }: Name) {
         if owner == Type::Error {
             return;
@@ -192,8 +130,11 @@ impl<'a> Checker<'a> {
             (Type::Array(_) | Type::Str, "as_ptr" | "as_mut_ptr") => {
                 "pass the `str` or the array itself: C gets a pointer to its start"
             }
-            (Type::Array(_) | Type::Str, "iter" | "bytes") => {
-                "`for` takes the array or `str` itself"
+            (Type::Str, "push" | "push_str") => {
+                "a `str` cannot be changed; `text += more` makes a new one"
+            }
+            (_, "iter" | "bytes") if owner.is_sequence() => {
+                "`for` takes the array, slice or `str` itself"
             }
             _ => return,
         });
@@ -219,7 +160,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Finds the errors in the arguments of a call that is itself wrong.
-    fn discard(&mut self, args: &[ast::Expr<'a>], span: Span) -> Expr {
+    pub fn discard(&mut self, args: &[ast::Expr<'a>], span: Span) -> Expr {
         for arg in args {
             self.expr(arg, Some(Type::Error));
         }

@@ -16,6 +16,7 @@ impl<'a> Checker<'a> {
                 LinkKind::Cast(ty) => self.cast(left, ty, link.span),
                 LinkKind::Field(name) => self.read_field(left, *name),
                 LinkKind::Index(index) => self.index(left, index, link.span),
+                LinkKind::Slice(bounds) => self.slice(left, bounds, link.span),
                 LinkKind::Method(name, args) => self.method(left, *name, args),
             };
             left.span = start.to(match &link.kind {
@@ -66,8 +67,9 @@ impl<'a> Checker<'a> {
             Sub | Mul | Div | Rem => ty.is_number(),
             And | Or | Xor => ty.is_integer() || ty == Type::Bool,
             Shl | Shr => ty.is_integer(),
-            Lt | Le | Gt | Ge => ty.is_number() || ty == Type::Bool,
-            Eq | Ne => ty.is_number() || ty == Type::Bool || ty.is_reference(),
+            Lt | Le | Gt | Ge => ty.is_scalar() || ty == Type::Str,
+            // Rust compares the elements of slices, so identity would mislead.
+            Eq | Ne => ty.is_scalar() || ty.is_reference() && !matches!(ty, Type::Slice(..)),
         };
         if !applies {
             self.reject(span, &format!("cannot apply `{}` to", op.symbol()), ty);
@@ -89,7 +91,11 @@ impl<'a> Checker<'a> {
             self.convert(&mut value, ty);
         } else {
             value = self.close(value);
-            let converts = (value.ty.is_number() && ty.is_number())
+            self.unsize(&mut value, ty);
+            let is_address = |ty: Type| ty.is_integer() || matches!(ty, Type::Pointer(..));
+            let converts = (is_address(value.ty) || matches!(value.ty, Type::Callback(_)))
+                && is_address(ty)
+                || (value.ty.is_number() && ty.is_number())
                 || (value.ty == Type::Bool && ty.is_integer())
                 || self.fits(value.ty, ty);
             if !converts {

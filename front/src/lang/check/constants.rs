@@ -84,6 +84,7 @@ impl<'a> Checker<'a> {
             span,
             signature: Signature { is_method: false, params: Vec::new(), result: Type::Unit },
             attributes: Attributes::default(),
+            is_extern: false,
             body: Some(Body { locals: Vec::new(), value }),
         });
     }

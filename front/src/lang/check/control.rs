@@ -177,7 +177,7 @@ impl<'a> Checker<'a> {
             let element = self.program.types.element(sequence.ty).unwrap_or_else(|| {
                 self.reject(
                     items.span,
-                    "`for` needs a range, an array or a `str`, not",
+                    "`for` needs a range, an array, a slice or a `str`, not",
                     sequence.ty,
                 )
                 .ty

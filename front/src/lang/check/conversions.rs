@@ -7,6 +7,7 @@ use crate::lang::types::{Float, Type};
 impl Checker<'_> {
     /// Makes `expr` a `wanted`, or reports that it is not.
     pub fn convert(&mut self, expr: &mut Expr, wanted: Type) {
+        self.unsize(expr, wanted);
         if !self.fits(expr.ty, wanted) {
             self.mismatch(expr, wanted);
         } else if expr.ty.is_open() && expr.ty != wanted {
@@ -27,6 +28,8 @@ impl Checker<'_> {
             (Type::Option(found), Type::Option(wanted)) => {
                 self.fits(types.inner(found), types.inner(wanted))
             }
+            (Type::Slice(found, true), Type::Slice(wanted, _))
+            | (Type::Pointer(found, true), Type::Pointer(wanted, _)) => found == wanted,
             _ => found == wanted,
         }
     }
@@ -44,6 +47,12 @@ impl Checker<'_> {
             (Type::Struct(_), Type::Dyn(_)) => {
                 Some(format!("`{found_name}` does not implement this trait"))
             }
+            (Type::Slice(..), Type::Array(_)) => {
+                Some("`.to_vec()` copies a slice to an array".into())
+            }
+            (Type::Array(_) | Type::Str | Type::Struct(_), Type::Pointer(..)) => Some(format!(
+                "declare the parameter as `{found_name}`: C gets a pointer to its start"
+            )),
             (_, Type::Option(inner)) if self.fits(found, types.inner(inner)) => {
                 Some("wrap it in `Some(...)`".into())
             }

@@ -2,8 +2,7 @@
 
 use super::calls::BUILT_IN_FUNCTIONS;
 use super::checker::{Checker, Item};
-use crate::lang::diagnostics::Span;
-use crate::lang::syntax::ast::{self, Name, TypeKind};
+use crate::lang::syntax::ast::{self, Name};
 use crate::lang::tree::{Callee, Constant, Function, Method, Signature, Static, Struct};
 use crate::lang::types::{Int, Type};
 
@@ -51,7 +50,7 @@ impl<'a> Checker<'a> {
         let Signature { params, result, .. } = &self.program.functions[index].signature;
         let (source, _) = self.sources[index];
         let gives_status = matches!(result, Type::Unit | Type::Int(Int::I32) | Type::Error);
-        if source.is_native || !params.is_empty() || !gives_status {
+        if source.is_extern || !params.is_empty() || !gives_status {
             let message = "`main` must be `fn main()` or `fn main() -> i32`";
             let error = self.errors.add(source.name.span, message);
             error.help("`args()` gives the program's arguments");
@@ -60,7 +59,9 @@ impl<'a> Checker<'a> {
     }
 
     fn declare_type(&mut self, name: Name<'a>, ty: Type) {
-        if Type::built_in(name.text).is_some() || matches!(name.text, "Option" | "Self") {
+        let is_taken =
+            Type::built_in(name.text).is_some() && Type::later_built_in(name.text).is_none();
+        if is_taken || matches!(name.text, "Option" | "Self") {
             self.fail(name.span, format!("`{}` is a built-in type", name.text));
         } else if self.type_names.insert(name.text, ty).is_some() {
             self.defined_twice(name);
@@ -104,7 +105,7 @@ impl<'a> Checker<'a> {
         let mut required = Vec::new();
         for function in &declared.methods {
             let Name { text: name, span } = function.name;
-            if function.receiver.is_none() || function.is_native {
+            if function.receiver.is_none() || function.is_extern {
                 self.fail(span, "a trait's function must take `self`, and cannot be `extern`");
                 continue;
             }
@@ -200,7 +201,7 @@ impl<'a> Checker<'a> {
     fn compare_with_trait(&mut self, Name { text, span }: Name, function: usize, method: usize) {
         let found = &self.program.functions[function].signature;
         let Signature { params, result, .. } = &self.program.methods[method].signature;
-        if self.sources[function].0.is_native {
+        if self.sources[function].0.is_extern {
             self.fail(span, "a trait's method cannot be `extern`; call a native function from it");
         } else if !found.is_method || found.params[1..] != params[1..] || found.result != *result {
             let params: String =
@@ -215,11 +216,13 @@ impl<'a> Checker<'a> {
         let Name { text, span } = function.name;
         let signature = self.signature(function, owner);
         let mut attributes = function.attributes.clone();
-        if function.is_native {
+        if function.is_native() {
             attributes.symbol.get_or_insert_with(|| text.into());
             self.check_native(span, &signature);
         } else if function.body.is_none() {
             self.fail(span, format!("`{text}` has no body"));
+        } else if function.is_extern {
+            self.callback_of(&signature.params, signature.result, span);
         }
         let gives_number = signature.result.is_number() || signature.result == Type::Unit;
         if attributes.bench && (signature.params != [Type::I64] || !gives_number) {
@@ -232,22 +235,16 @@ impl<'a> Checker<'a> {
             Some(owner) => format!("{}::{text}", self.name(owner).trim_start_matches("dyn ")),
             None => text.into(),
         };
-        self.program.functions.push(Function { name, span, signature, attributes, body: None });
+        self.program.functions.push(Function {
+            name,
+            span,
+            signature,
+            attributes,
+            is_extern: function.is_extern,
+            body: None,
+        });
         self.sources.push((function, owner));
         self.sources.len() - 1
-    }
-
-    fn check_native(&mut self, span: Span, signature: &Signature) {
-        if signature.result.is_reference() {
-            let message = "a native function can return only a number, a `bool` or nothing";
-            let error = self.errors.add(span, message);
-            error.help("C cannot make objects; keep a pointer of its own in a `u64`");
-        }
-        if let Some(&ty) =
-            signature.params.iter().find(|ty| matches!(ty, Type::Dyn(_) | Type::Option(_)))
-        {
-            self.fail(span, format!("`{}` cannot be passed to a native function", self.name(ty)));
-        }
     }
 
     fn signature(&mut self, function: &ast::Function, owner: Option<Type>) -> Signature {
@@ -261,92 +258,5 @@ impl<'a> Checker<'a> {
         let params = receiver.into_iter().chain(params).collect();
         let result = function.result.as_ref().map_or(Type::Unit, |ty| self.resolve(ty));
         Signature { is_method: receiver.is_some(), params, result }
-    }
-
-    /// The type of a field, a parameter or an element.
-    fn stored_type(&mut self, ty: &ast::Type) -> Type {
-        let resolved = self.resolve(ty);
-        self.storable(resolved, ty.span)
-    }
-
-    pub fn storable(&mut self, ty: Type, span: Span) -> Type {
-        match ty {
-            Type::Unit | Type::Never => {
-                self.fail(span, format!("`{}` has no value to store", self.name(ty))).ty
-            }
-            _ => ty,
-        }
-    }
-
-    pub fn resolve(&mut self, ty: &ast::Type) -> Type {
-        match &ty.kind {
-            TypeKind::Unit => Type::Unit,
-            TypeKind::Named(name) => self.named_type(*name),
-            TypeKind::Dyn(name) => self.named_trait(*name),
-            TypeKind::Array(element) => {
-                let resolved = self.resolve(element);
-                self.array_of(resolved, element.span)
-            }
-            TypeKind::Option(inner) => {
-                let resolved = self.resolve(inner);
-                self.option_of(resolved, inner.span)
-            }
-        }
-    }
-
-    pub fn array_of(&mut self, element: Type, span: Span) -> Type {
-        match self.storable(element, span) {
-            Type::Error => Type::Error,
-            element => Type::Array(self.program.types.intern(element)),
-        }
-    }
-
-    pub fn option_of(&mut self, inner: Type, span: Span) -> Type {
-        if inner.is_object() {
-            return Type::Option(self.program.types.intern(inner));
-        }
-        if inner != Type::Error {
-            let message = format!("an `Option` cannot hold `{}`", self.name(inner));
-            let error = self.errors.add(span, message);
-            error.help("it holds a struct, an array, a `str` or a `dyn Trait`");
-        }
-        Type::Error
-    }
-
-    pub fn named_type(&mut self, name @ Name { text, span }: Name) -> Type {
-        let found =
-            if text == "Self" { self.scope.owner } else { self.type_names.get(text).copied() };
-        match found.or_else(|| Type::built_in(text)) {
-            Some(Type::Dyn(_)) if text == "Self" => {
-                self.fail(span, "a trait cannot name `Self`; use its `dyn` type").ty
-            }
-            Some(Type::Dyn(_)) => {
-                self.fail(span, format!("`{text}` is a trait; as a type, write `dyn {text}`")).ty
-            }
-            Some(ty) => ty,
-            None => {
-                let names = self.type_names.keys().copied().chain(Type::BUILT_IN.map(|row| row.0));
-                let error = self.errors.unknown(name, format!("cannot find type `{text}`"), names);
-                match text {
-                    "usize" | "isize" | "int" => error.help("lengths and indices are `i64`"),
-                    "String" => error.help("the type of text is `str`"),
-                    "char" => error.help("a `str` is made of `u8`"),
-                    "Vec" | "Box" | "Rc" => {
-                        error.help("structs and arrays `[T]` are already on the heap")
-                    }
-                    _ => error,
-                };
-                Type::Error
-            }
-        }
-    }
-
-    fn named_trait(&mut self, name @ Name { text, .. }: Name) -> Type {
-        if let Some(&ty @ Type::Dyn(_)) = self.type_names.get(text) {
-            return ty;
-        }
-        let names = self.program.types.trait_names.iter().map(String::as_str);
-        self.errors.unknown(name, format!("cannot find trait `{text}`"), names);
-        Type::Error
     }
 }

@@ -61,7 +61,7 @@ impl Checker<'_> {
                     compare(op, a, b)
                 }
                 (Constant::Text(a), Constant::Text(b), _) if op.is_comparison() => {
-                    compare(op, a, b)
+                    compare(op, &self.program.texts[a], &self.program.texts[b])
                 }
                 (Constant::Text(a), Constant::Text(b), _) => {
                     let joined = self.program.texts[a].clone() + &self.program.texts[b];
@@ -147,6 +147,7 @@ fn float_arithmetic(op: BinaryOp, a: f64, b: f64) -> f64 {
 fn cast(value: Constant, ty: Type) -> Constant {
     match (value, ty) {
         (Constant::Int(value), Type::Int(int)) => Constant::Int(int.wrap(value)),
+        (Constant::Int(value), Type::Pointer(..)) => Constant::Int(Int::U64.wrap(value)),
         (Constant::Int(value), Type::Float(Float::F32)) => Constant::Float((value as f32).into()),
         (Constant::Int(value), Type::Float(Float::F64)) => Constant::Float(value as f64),
         (Constant::Float(value), Type::Int(int)) => {

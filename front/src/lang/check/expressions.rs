@@ -20,9 +20,13 @@ impl<'a> Checker<'a> {
             ExprKind::Array(elements) => self.array(elements, wanted, span),
             ExprKind::Repeat { element, count } => self.repeat(element, count, wanted, span),
             ExprKind::Unary(op, operand) => self.unary(*op, operand, span),
+            ExprKind::Borrow(operand, is_mut) => self.borrow(operand, *is_mut, wanted, span),
+            ExprKind::Dereference(pointer) => self.dereference(pointer, span),
             ExprKind::Chain(head, links) => self.chain(head, links, span),
             ExprKind::Logic(op, operands) => self.logic(*op, operands, span),
-            ExprKind::Range { .. } => self.fail(span, "a range can stand only after `for ... in`"),
+            ExprKind::Range { .. } => {
+                self.fail(span, "a range can stand only after `for ... in`, or between brackets")
+            }
             ExprKind::Assign { place, op, op_span, value } => {
                 self.assign(place, op.map(|op| (op, *op_span)), value)
             }
@@ -97,9 +101,7 @@ impl<'a> Checker<'a> {
             Some(&Item::Static(index)) => {
                 Expr::new(Kind::Static(index), self.program.statics[index].ty, span)
             }
-            Some(Item::Function(_)) => {
-                self.fail(span, format!("a function is not a value; call it: `{name}(...)`"))
-            }
+            Some(&Item::Function(function)) => self.function_value(function, name, span),
             None if name == "None" => {
                 Expr::new(Kind::Constant(Constant::None), Type::AnyOption, span)
             }
@@ -184,7 +186,9 @@ impl<'a> Checker<'a> {
     /// What the elements must be, if an array is wanted.
     fn wanted_element(&self, wanted: Option<Type>) -> Option<Type> {
         match wanted? {
-            Type::Array(element) => Some(self.program.types.inner(element)),
+            Type::Array(element) | Type::Slice(element, _) => {
+                Some(self.program.types.inner(element))
+            }
             Type::Error => Some(Type::Error),
             _ => None,
         }
@@ -298,6 +302,16 @@ impl<'a> Checker<'a> {
                         error.help("keep bytes that change in a `[u8]`");
                         return None;
                     }
+                    ChainOpKind::Index(_) | ChainOpKind::Dereference
+                        if matches!(owner.ty, Type::Slice(_, false) | Type::Pointer(_, false)) =>
+                    {
+                        let message = format!("cannot write through `{}`", self.name(owner.ty));
+                        self.errors
+                            .add(span, message)
+                            .help("it must be `mut`, as in `&mut [T]` and `*mut T`");
+                        return None;
+                    }
+                    ChainOpKind::Dereference => Some(PlaceKind::Pointee(owner)),
                     ChainOpKind::Index(index) => Some(PlaceKind::Element(owner, index)),
                     _ => None,
                 }

@@ -1,43 +1,53 @@
-//! Checking `print!`, `println!` and `assert!`.
+//! Checking the macros, which all format text.
 
 use super::checker::{Checker, invalid};
 use crate::lang::diagnostics::{Span, counted};
 use crate::lang::syntax::ast::{self, ExprKind, Literal, Name, Path};
 use crate::lang::syntax::template::{self, Argument, Piece};
-use crate::lang::tree::{Expr, Kind, Printed, Style};
+use crate::lang::tree::{Expr, Kind, Printed, Shown, Sink, Style};
 use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
     pub fn macro_call(&mut self, name: Name, args: &[ast::Expr<'a>], span: Span) -> Expr {
-        let kind = match (name.text, args) {
-            ("println", []) => Some(self.print("\n", span, args)),
-            ("print" | "println", [first, args @ ..])
-                if let ExprKind::Literal(Literal::Text(text)) = &*first.kind =>
-            {
-                let end = if name.text == "println" { "\n" } else { "" };
-                Some(self.print(&format!("{text}{end}"), first.span, args))
+        match (name.text, args) {
+            ("println", []) => self.print(Sink::Console, "\n", span, args),
+            ("panic", []) => self.print(Sink::Panic, "explicit panic", span, args),
+            ("print", _) => self.formatted(Sink::Console, args, "", span),
+            ("println", _) => self.formatted(Sink::Console, args, "\n", span),
+            ("format", _) => self.formatted(Sink::Text, args, "", span),
+            ("panic", _) => self.formatted(Sink::Panic, args, "", span),
+            ("assert", [condition, message @ ..]) => {
+                let condition = self.expr(condition, Some(Type::Bool));
+                let message = (!message.is_empty())
+                    .then(|| self.formatted(Sink::Assertion, message, "", span));
+                Expr::new(Kind::Assert(condition, message), Type::Unit, span)
             }
-            ("print" | "println", _) => {
-                return self
-                    .fail(span, "the first argument must be a string literal, such as \"{}\"");
+            ("assert", []) => {
+                self.fail(name.span, "`assert!` takes a condition, and then may take a message")
             }
-            ("assert", _) => self
-                .count_arguments(name, args, 1)
-                .then(|| Kind::Assert(self.expr(&args[0], Some(Type::Bool)))),
             (unknown, _) => {
                 let error = self.errors.add(name.span, format!("cannot find macro `{unknown}!`"));
-                error.help("the macros are `print!`, `println!` and `assert!`");
-                None
+                error
+                    .help("the macros are `print!`, `println!`, `format!`, `panic!` and `assert!`");
+                invalid(span)
             }
-        };
-        kind.map_or_else(|| invalid(span), |kind| Expr::new(kind, Type::Unit, span))
+        }
     }
 
-    fn print(&mut self, template: &str, span: Span, args: &[ast::Expr<'a>]) -> Kind {
+    fn formatted(&mut self, sink: Sink, args: &[ast::Expr<'a>], end: &str, span: Span) -> Expr {
+        match args {
+            [first, args @ ..] if let ExprKind::Literal(Literal::Text(text)) = &*first.kind => {
+                Expr { span, ..self.print(sink, &format!("{text}{end}"), first.span, args) }
+            }
+            _ => self.fail(span, "the format must be a string literal, such as \"{}\""),
+        }
+    }
+
+    fn print(&mut self, sink: Sink, template: &str, span: Span, args: &[ast::Expr<'a>]) -> Expr {
         let mut values: Vec<_> = args.iter().map(|arg| self.value(arg)).collect();
         let pieces = match template::parse(template) {
             Ok(pieces) => pieces,
-            Err(message) => return *self.fail(span, message).kind,
+            Err(message) => return self.fail(span, message),
         };
         let mut used = vec![false; args.len()];
         let mut printed = Vec::new();
@@ -51,7 +61,7 @@ impl<'a> Checker<'a> {
                     let given = counted(args.len(), "value");
                     let message =
                         format!("the format string has more holes than the {given} after it");
-                    return *self.fail(span, message).kind;
+                    return self.fail(span, message);
                 }
                 Piece::Hole(Argument::Position(index), style) => {
                     used[index] = true;
@@ -62,19 +72,20 @@ impl<'a> Checker<'a> {
                     (values.len() - 1, style)
                 }
             };
-            self.check_printable(&values[index], style);
-            printed.push(match values[index].ty {
-                Type::Bool => Printed::Bool(index, ["true", "false"].map(|text| self.intern(text))),
-                _ => Printed::Argument(index, style),
-            });
+            printed.push(Printed::Argument(index, self.shown(&values[index], style)));
         }
         for (arg, _) in args.iter().zip(used).filter(|(_, used)| !used) {
             self.fail(arg.span, "the format string has no `{}` for this value");
         }
-        Kind::Print(values, printed)
+        let ty = match sink {
+            Sink::Console => Type::Unit,
+            Sink::Text => Type::Str,
+            Sink::Panic | Sink::Assertion => Type::Never,
+        };
+        Expr::new(Kind::Print(sink, values, printed), ty, span)
     }
 
-    fn check_printable(&mut self, value: &Expr, style: Style) {
+    pub fn shown(&mut self, value: &Expr, style: Style) -> Shown {
         let ty = value.ty;
         let (printable, rule) = match style {
             Style::Plain => (
@@ -86,6 +97,10 @@ impl<'a> Checker<'a> {
         };
         if !printable {
             self.reject(value.span, &format!("{rule}, but this is"), ty);
+        }
+        match ty {
+            Type::Bool => Shown::Bool(["true", "false"].map(|text| self.intern(text))),
+            _ => Shown::As(style),
         }
     }
 }

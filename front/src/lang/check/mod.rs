@@ -13,7 +13,11 @@ mod declarations;
 mod evaluate;
 mod expressions;
 mod macros;
+mod methods;
 mod patterns;
+mod pointers;
 mod scope;
+mod slices;
+mod types;
 
 pub(super) use checker::check;

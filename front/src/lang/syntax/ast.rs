@@ -46,11 +46,18 @@ pub struct Definition<'s> {
 pub struct Function<'s> {
     pub name: Name<'s>,
     pub attributes: Attributes,
-    pub is_native: bool,
+    /// Whether it has C's convention. With a body C may call it, and without one it is C's.
+    pub is_extern: bool,
     pub receiver: Option<Binding<'s>>,
     pub params: Vec<(Binding<'s>, Type<'s>)>,
     pub result: Option<Type<'s>>,
     pub body: Option<Block<'s>>,
+}
+
+impl Function<'_> {
+    pub fn is_native(&self) -> bool {
+        self.is_extern && self.body.is_none()
+    }
 }
 
 #[derive(Clone, Default)]
@@ -79,6 +86,10 @@ pub enum TypeKind<'s> {
     Dyn(Name<'s>),
     Array(Box<Type<'s>>),
     Option(Box<Type<'s>>),
+    /// With whether it is `mut`, as for the next.
+    Slice(Box<Type<'s>>, bool),
+    Pointer(Box<Type<'s>>, bool),
+    Callback(Vec<Type<'s>>, Option<Box<Type<'s>>>),
 }
 
 pub struct Block<'s> {
@@ -120,6 +131,9 @@ pub enum ExprKind<'s> {
         count: Expr<'s>,
     },
     Unary(UnaryOp, Expr<'s>),
+    /// `&value`, or `&mut value`.
+    Borrow(Expr<'s>, bool),
+    Dereference(Expr<'s>),
     /// A value and what is done to it, from left to right.
     Chain(Expr<'s>, Vec<Link<'s>>),
     Logic(LogicOp, Vec<Expr<'s>>),
@@ -173,7 +187,15 @@ pub enum LinkKind<'s> {
     Cast(Type<'s>),
     Field(Name<'s>),
     Index(Expr<'s>),
+    Slice(Bounds<Expr<'s>>),
     Method(Name<'s>, Vec<Expr<'s>>),
+}
+
+/// `start..end` or `start..=end`, between brackets.
+pub struct Bounds<E> {
+    pub start: Option<E>,
+    pub end: Option<E>,
+    pub inclusive: bool,
 }
 
 /// `value`, or `let pattern = value`.

@@ -1,6 +1,8 @@
 //! Parsing operators and operands, by precedence climbing.
 
-use super::ast::{BinaryOp, Expr, ExprKind, Link, LinkKind, Literal, LogicOp, Name, Path, UnaryOp};
+use super::ast::{
+    BinaryOp, Bounds, Expr, ExprKind, Link, LinkKind, Literal, LogicOp, Name, Path, UnaryOp,
+};
 use super::literals;
 use super::parser::{Missing, Parsed, Parser};
 use super::tokens::Token;
@@ -93,14 +95,37 @@ impl<'s> Parser<'s> {
     }
 
     pub fn unary(&mut self, braces: Braces) -> Parsed<Expr<'s>> {
-        let op = match self.peek() {
-            Token::Minus => UnaryOp::Negate,
-            Token::Bang => UnaryOp::Not,
-            _ => return self.primary(braces).and_then(|operand| self.postfix(operand)),
-        };
+        let token = self.peek();
+        if !matches!(token, Token::Minus | Token::Bang | Token::And | Token::Star) {
+            return self.primary(braces).and_then(|operand| self.postfix(operand));
+        }
         let start = self.take().span;
+        let is_mut = token == Token::And && self.eat(Token::Mut);
         let operand = self.nested(|parser| parser.unary(braces))?;
-        Ok(Expr::new(ExprKind::Unary(op, operand), self.since(start)))
+        let kind = match token {
+            Token::Minus => ExprKind::Unary(UnaryOp::Negate, operand),
+            Token::Bang => ExprKind::Unary(UnaryOp::Not, operand),
+            Token::And => ExprKind::Borrow(operand, is_mut),
+            _ => ExprKind::Dereference(operand),
+        };
+        Ok(Expr::new(kind, self.since(start)))
+    }
+
+    /// What stands between brackets: an index, or a range whose ends may be left out.
+    fn subscript(&mut self) -> Parsed<LinkKind<'s>> {
+        let at_dots = |parser: &Self| matches!(parser.peek(), Token::DotDot | Token::DotDotEqual);
+        let mut start = None;
+        if !at_dots(self) {
+            let first = self.logic(LogicOp::Or, Braces::StartStruct)?;
+            if !at_dots(self) {
+                return Ok(LinkKind::Index(first));
+            }
+            start = Some(first);
+        }
+        let inclusive = self.take().text == "..=";
+        let has_end = inclusive || self.peek() != Token::CloseBracket;
+        let end = has_end.then(|| self.logic(LogicOp::Or, Braces::StartStruct)).transpose()?;
+        Ok(LinkKind::Slice(Bounds { start, end, inclusive }))
     }
 
     fn postfix(&mut self, mut operand: Expr<'s>) -> Parsed<Expr<'s>> {
@@ -109,9 +134,9 @@ impl<'s> Parser<'s> {
                 Token::Dot => self.member()?,
                 Token::OpenBracket => {
                     let start = self.take().span;
-                    let index = self.expression()?;
+                    let kind = self.nested(Self::subscript)?;
                     self.expect(Token::CloseBracket, "`]`")?;
-                    Link { kind: LinkKind::Index(index), span: self.since(start) }
+                    Link { kind, span: self.since(start) }
                 }
                 Token::Question => return self.refuse(Missing::TRY),
                 _ => return Ok(operand),
@@ -148,8 +173,7 @@ impl<'s> Parser<'s> {
             Token::OpenBracket => self.array(),
             Token::Break | Token::Continue | Token::Return => self.jump(braces),
             _ if self.at_block_like() => self.block_like(),
-            Token::And | Token::AndAnd => self.refuse(Missing::BORROWS),
-            Token::Star => self.refuse(Missing::DEREFERENCES),
+            Token::AndAnd => self.refuse(Missing::BORROWS),
             Token::Or | Token::OrOr | Token::Move => self.refuse(Missing::CLOSURES),
             _ => self.expected("an expression"),
         };

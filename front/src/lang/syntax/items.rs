@@ -1,10 +1,8 @@
-//! Parsing items, attributes and types.
+//! Parsing items and attributes.
 
 use tare_ir::module::InlineHint;
 
-use super::ast::{
-    Attributes, Definition, File, Function, Impl, Name, Struct, Trait, Type, TypeKind,
-};
+use super::ast::{Attributes, Definition, File, Function, Impl, Name, Struct, Trait};
 use super::parser::{Missing, Parsed, Parser};
 use super::tokens::Token;
 
@@ -127,7 +125,7 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn abi(&mut self) -> Parsed<()> {
+    pub fn abi(&mut self) -> Parsed<()> {
         self.take();
         if self.peek() == Token::Text && self.take().text != "\"C\"" {
             return self.fail(self.previous_span(), "only `extern \"C\"` is supported");
@@ -158,17 +156,11 @@ impl<'s> Parser<'s> {
         &mut self,
         attributes: Attributes,
         written: &[Name],
-        mut is_native: bool,
+        in_extern_block: bool,
     ) -> Parsed<Function<'s>> {
+        let is_extern = in_extern_block || self.peek() == Token::Extern;
         if self.peek() == Token::Extern {
             self.abi()?;
-            is_native = true;
-        }
-        match is_native {
-            true => self.allow_only(written, &["link", "link_name"], "a native function"),
-            false => {
-                self.allow_only(written, &["inline", "bench"], "a function that is not `extern`")
-            }
         }
         self.expect(Token::Fn, "`fn`")?;
         let name = self.declared_name("the function's name")?;
@@ -188,8 +180,16 @@ impl<'s> Parser<'s> {
             Ok(())
         })?;
         let result = self.eat(Token::Arrow).then(|| self.ty()).transpose()?;
-        if is_native && self.peek() == Token::OpenBrace {
-            return self.fail(self.span(), "a native function has no body: C cannot call back");
+        let is_native = is_extern && self.peek() != Token::OpenBrace;
+        if in_extern_block && !is_native {
+            return self.fail(
+                self.span(),
+                "a function in an `extern` block has no body; write `extern \"C\" fn` outside it",
+            );
+        }
+        match is_native {
+            true => self.allow_only(written, &["link", "link_name"], "a native function"),
+            false => self.allow_only(written, &["inline", "bench"], "a function with a body"),
         }
         let body = if is_native || self.peek() == Token::Semicolon {
             self.semicolon()?;
@@ -197,7 +197,7 @@ impl<'s> Parser<'s> {
         } else {
             Some(self.block()?)
         };
-        Ok(Function { name, attributes, is_native, receiver, params, result, body })
+        Ok(Function { name, attributes, is_extern, receiver, params, result, body })
     }
 
     fn structure(&mut self) -> Parsed<Struct<'s>> {
@@ -254,54 +254,5 @@ impl<'s> Parser<'s> {
             (Token::Less, _) => self.refuse(Missing::GENERICS),
             _ => Ok(()),
         }
-    }
-
-    pub fn ty(&mut self) -> Parsed<Type<'s>> {
-        let ty = self.cast_type()?;
-        self.no_generics()?;
-        Ok(ty)
-    }
-
-    /// A type after `as`, where a following `<` is a comparison.
-    pub fn cast_type(&mut self) -> Parsed<Type<'s>> {
-        let start = self.span();
-        let kind = match self.peek() {
-            Token::Name if self.text() == "Option" => {
-                self.take();
-                self.expect(Token::Less, "`<`")?;
-                let inner = self.nested(Self::ty)?;
-                self.closing_angle()?;
-                TypeKind::Option(Box::new(inner))
-            }
-            Token::Name => TypeKind::Named(self.take()),
-            Token::Dyn => {
-                self.take();
-                TypeKind::Dyn(self.name("a trait")?)
-            }
-            Token::OpenBracket => {
-                self.take();
-                let element = self.nested(Self::ty)?;
-                if self.peek() == Token::Semicolon {
-                    return self.fail(self.span(), "an array's type has no length: write `[T]`");
-                }
-                self.expect(Token::CloseBracket, "`]`")?;
-                TypeKind::Array(Box::new(element))
-            }
-            Token::OpenParen if self.peek_at(1) == Token::CloseParen => {
-                self.take();
-                self.take();
-                TypeKind::Unit
-            }
-            Token::OpenParen => return self.refuse(Missing::TUPLES),
-            Token::And if self.peek_at(1) == Token::Label => {
-                return self.refuse(Missing::LIFETIMES);
-            }
-            Token::And | Token::AndAnd => return self.refuse(Missing::BORROWS),
-            Token::Star => return self.refuse(Missing::RAW_POINTERS),
-            Token::Impl => return self.refuse(Missing::GENERICS),
-            Token::Fn => return self.refuse(Missing::CLOSURES),
-            _ => return self.expected("a type"),
-        };
-        Ok(Type { kind, span: self.since(start) })
     }
 }

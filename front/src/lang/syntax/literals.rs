@@ -17,7 +17,7 @@ pub fn number(token: &str) -> Result<Literal, String> {
     let (digits, suffix) = text.split_at(suffix_start.unwrap_or(text.len()));
     let bad_suffix = || {
         format!(
-            "`{token}` has an invalid suffix; the types are u8, i32, u32, i64, u64, f32 and f64"
+            "`{token}` has an invalid suffix; the types are u8, u16, i32, u32, i64, u64, f32 and f64"
         )
     };
     if radix == 10 && (suffix.starts_with('f') || digits.contains(['.', 'e', 'E'])) {

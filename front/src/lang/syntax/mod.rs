@@ -9,5 +9,7 @@ mod parser;
 mod patterns;
 pub(super) mod template;
 mod tokens;
+mod types;
 
+pub(super) use parser::Missing;
 pub(super) use parser::parse;

@@ -158,8 +158,8 @@ impl<'s> Parser<'s> {
     }
 
     /// Reports the next token as the start of a feature that Rust has and this language lacks.
-    pub fn refuse<T>(&mut self, Missing(what, help): Missing) -> Parsed<T> {
-        self.errors.add(self.span(), format!("{what} are not supported")).help(help);
+    pub fn refuse<T>(&mut self, missing: Missing) -> Parsed<T> {
+        missing.report(self.span(), &mut self.errors);
         Err(Reported)
     }
 
@@ -208,14 +208,13 @@ impl<'s> Parser<'s> {
 pub struct Missing(&'static str, &'static str);
 
 impl Missing {
-    pub const BORROWS: Self =
-        Self("borrows", "objects are always shared by reference: remove the `&`");
-    pub const DEREFERENCES: Self =
-        Self("pointers", "objects are always shared by reference: remove the `*`");
-    pub const RAW_POINTERS: Self = Self(
-        "raw pointers",
-        "C gets a pointer when you pass a `str`, an array such as `[u8]`, or a struct; \
-         keep a pointer that C returns in a `u64`",
+    pub fn report(self, span: Span, errors: &mut Errors) {
+        errors.add(span, format!("{} are not supported", self.0)).help(self.1);
+    }
+
+    pub const BORROWS: Self = Self(
+        "borrows",
+        "objects are always shared by reference: remove the `&`, which is for slices and `str`",
     );
     pub const LIFETIMES: Self =
         Self("lifetimes", "the collector keeps an object alive while it is in use");

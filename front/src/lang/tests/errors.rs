@@ -139,20 +139,47 @@ fn what_rust_has_and_this_lacks_is_refused_by_name() {
 }
 
 #[test]
-fn a_raw_pointer_is_refused_with_what_to_write_instead() {
+fn pointers_and_callbacks_are_checked() {
+    let each = "extern \"C\" { fn each(f: extern \"C\" fn(i32)); }";
+    let passing = |f: &str| format!("{each} {f} fn g() {{ each(f); }}");
     check_items(&[
-        ("extern \"C\" { fn puts(text: *const u8) -> i32; }", "a `str`, an array such as `[u8]`"),
-        ("extern \"C\" { fn malloc(size: u64) -> *mut c_void; }", "returns in a `u64`"),
-        ("extern \"C\" { fn run(argv: *const *const u8); }", "raw pointers are not supported"),
-        ("struct Buffer { bytes: *mut u8 }", "raw pointers are not supported"),
+        ("extern \"C\" { fn puts(text: *const u8); } fn f() { puts(\"\"); }", "declare the parameter as `str`"),
+        ("struct Link { to: *mut Point }", "a pointer leads to a number"),
+        ("fn f(p: *const u8) { *p = 1; }", "cannot write through `*const u8`"),
+        ("fn f(p: *const u8) -> *mut u8 { p }", "expected `*mut u8`"),
+        ("fn f(p: *mut c_void) { *p; }", "cast it first"),
+        ("extern \"C\" { fn f() {} }", "has no body"),
+        (&passing("fn f(x: i32) {}"), "C can be given an `extern"),
+        (&passing("extern \"C\" fn f(x: i64) {}"), "found `extern \"C\" fn(i64)`"),
+        (&passing("extern \"C\" fn f(x: Point) {}"), "a callback takes and gives numbers"),
+        (&passing("extern \"C\" fn f(x: i32) { Point::origin(); }"), "the callback `f` reaches it"),
+        (&passing("extern \"C\" fn f(x: i32) { x.to_string(); }"), "this makes an object"),
+        (
+            &passing("impl Shape for Point { fn area(self) -> f64 { [1.0][0] } } static mut S: Option<dyn Shape> = None;
+                extern \"C\" fn f(x: i32) { S.unwrap().area(); }"),
+            "this makes an object",
+        ),
     ]);
     check_bodies(&[
-        ("let p = 0 as *const u8;", "raw pointers are not supported"),
-        ("let p: *mut i64 = 0;", "raw pointers are not supported"),
         ("\"text\".as_ptr();", "pass the `str` or the array itself"),
         ("[1u8, 2].as_mut_ptr();", "pass the `str` or the array itself"),
         ("let x = *point;", "remove the `*`"),
     ]);
+}
+
+#[test]
+fn slices_are_checked() {
+    check_bodies(&[
+        ("\"text\".as_bytes()[0] = 1;", "cannot write through `&[u8]`"),
+        ("&mut \"text\".as_bytes()[1..];", "cannot write through `&[u8]`"),
+        ("let s: &mut [i64] = &[1, 2][..];", "expected `&mut [i64]`"),
+        ("let a: [i64] = [1][..];", "`.to_vec()`"),
+        ("[1][..] == [1][..];", "cannot apply `==`"),
+        ("point[1..];", "cannot take a slice of `Point`"),
+        ("[1][..=];", "expected an expression"),
+        ("str::from_utf8([1i64]);", "expected `u8`"),
+    ]);
+    check_items(&[("extern \"C\" { fn f(bytes: &[u8]); }", "cannot be passed")]);
 }
 
 #[test]
@@ -164,7 +191,7 @@ fn bad_tokens_are_explained() {
         ("\"\\q\";", "invalid escape `\\q`"),
         ("\"\\u{d800}\";", "invalid escape"),
         ("'é';", "must be ASCII"),
-        ("1u16;", "invalid suffix"),
+        ("1i8;", "invalid suffix"),
         ("0b12;", "not a valid number"),
         ("99999999999999999999;", "too large for any type"),
         ("1 < 2 < 3;", "cannot be chained"),
@@ -265,7 +292,10 @@ fn format_strings_are_checked() {
         ("println!(\"{:.2}\", 1);", "prints a float"),
         ("println!(\"{}\", point);", "but this is `Point`"),
         ("println!(point);", "must be a string literal"),
-        ("format!(\"\");", "cannot find macro"),
+        ("write!(\"\");", "cannot find macro"),
+        ("assert!(true, point);", "must be a string literal"),
+        ("assert!();", "takes a condition"),
+        ("let n: i64 = format!(\"\");", "found `str`"),
     ]);
 }
 

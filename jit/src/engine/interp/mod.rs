@@ -16,7 +16,7 @@ use tare_ir::{Callee, EntityRef, FuncId, Graph, HeapType, Node, Op, SecondaryMap
 use tare_runtime::code::Caller;
 use tare_runtime::heap::Object;
 use tare_runtime::instance::{Entry, Instance, Service};
-use tare_runtime::sys::GuestStack;
+use tare_runtime::sys::{GuestStack, Runner};
 use tare_runtime::{Stop, Store, Trap};
 
 /// An instance and its graphs.
@@ -66,7 +66,7 @@ impl Interpreted {
 /// The arguments must fit, and `interpreted` must hold every graph that the call can reach.
 pub(crate) unsafe fn call(
     interpreted: &[Interpreted],
-    store: &Store,
+    runner: &dyn Runner,
     c_stack: &mut GuestStack,
     entry: &Entry,
     values: &mut [u128],
@@ -76,7 +76,8 @@ pub(crate) unsafe fn call(
     let args = &values[..instance.module().signature(function).params().len()];
     let mut machine = Machine {
         interpreted,
-        store,
+        store: runner.store(),
+        runner,
         c_stack,
         stack: Stack::default(),
         passing: args.to_vec(),
@@ -96,6 +97,7 @@ pub(crate) unsafe fn call(
 struct Machine<'a> {
     interpreted: &'a [Interpreted],
     store: &'a Store,
+    runner: &'a dyn Runner,
     c_stack: &'a mut GuestStack,
     stack: Stack<'a>,
     /// Values on their way: a node's inputs, an edge's arguments, a call's arguments or results.
@@ -254,7 +256,7 @@ impl<'a> Machine<'a> {
         {
             // SAFETY: the program declared this signature, and is trusted like the C code itself.
             let result =
-                unsafe { self.c_stack.call_c(self.store, entry, &self.passing, &self.stack) };
+                unsafe { self.c_stack.call_c(self.runner, entry, &self.passing, &self.stack) };
             self.passing = vec![result?];
         } else {
             self.serve(owner, Service::CallHost, [function.as_u32(), 0])?;

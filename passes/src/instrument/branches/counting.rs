@@ -13,6 +13,8 @@ pub(crate) struct Counters {
     first: SecondaryMap<FuncId, u32>,
     /// How many indices of a table are told apart.
     most_targets: u32,
+    /// How many counters there are.
+    pub end: u32,
 }
 
 /// A node that is counted.
@@ -35,14 +37,14 @@ impl Counters {
         let sites: Vec<_> = module.defined_functions().map(ops_of).collect();
         for most_targets in [u16::MAX.into(), 4096, 256, 0] {
             let (mut counters, mut next) =
-                (Counters { first: SecondaryMap::new(), most_targets }, 0);
+                (Counters { first: SecondaryMap::new(), most_targets, end: 0 }, 0);
             for (id, ops) in &sites {
                 counters.first[*id] = next as u32;
                 let widths = ops.iter().map(|&(op, edges)| counters.width(module, op, edges));
                 next += 1 + widths.map(u64::from).sum::<u64>();
             }
             if next <= Probes::TALLIES.into() {
-                return Ok(counters);
+                return Ok(Counters { end: next as u32, ..counters });
             }
         }
         let (name, most) = (&module.name, Probes::TALLIES);
@@ -85,14 +87,11 @@ impl Counters {
             before.insert(node, probe);
             next += width;
         }
-        for block in graph.reverse_postorder() {
-            let nodes = graph.body(block).iter().copied().chain([graph.terminator(block)]);
-            let mut body = Vec::from_iter((block == Graph::ENTRY).then_some(entered));
-            body.extend(
-                nodes.flat_map(|node| before.get(&node).copied().into_iter().chain([node])),
-            );
-            graph.set_body(block, &body[..body.len() - 1]);
-        }
+        let start =
+            graph.body(Graph::ENTRY).first().copied().unwrap_or(graph.terminator(Graph::ENTRY));
+        crate::instrument::insert_before(graph, |node| {
+            (node == start).then_some(entered).into_iter().chain(before.get(&node).copied())
+        });
     }
 
     /// The profile, given a way to read each counter.

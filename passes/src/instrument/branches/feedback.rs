@@ -29,7 +29,7 @@ impl Feedback {
         module: &Arc<Module>,
         profile: &Arc<BranchProfile>,
     ) -> Result<Feedback, OptionsError> {
-        if profile.program != BranchProfile::program_of(module) {
+        if !profile.is_of(module) {
             let name = module.name.escape_debug();
             return Err(OptionsError(format!(
                 "the profile is of another program than {name}; take a new one with `--prof branches`"

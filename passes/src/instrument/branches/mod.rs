@@ -93,6 +93,14 @@ impl BranchProfile {
     pub fn program_of(module: &Module) -> String {
         format!("{:016x}", module.digest)
     }
+
+    /// The first release's digest took in DWARF too.
+    fn is_of(&self, module: &Module) -> bool {
+        self.program == BranchProfile::program_of(module)
+            || module
+                .debug_info()
+                .is_some_and(|info| self.program == format!("{:016x}", info.whole_digest()))
+    }
 }
 
 /// The graph's branches and switches, each with its offset and the number of earlier ones there.

@@ -1,40 +1,40 @@
 // The kinds of chart: tables of bars, and plots with two axes.
 
 const PALETTE = ["blue", "amber", "green", "violet", "red", "teal", "soft"].map((name) => `var(--${name})`);
-const percent = (share) => `${clamp(share, 0, 1) * 100}%`;
 const hasInterval = (metric) => metric?.low != null && metric.high != null && !metric.exact;
 
 /** A ratio to zero is infinite, which JSON spells `null`. */
-const scoreText = (metric) => onlySide(metric) ?? (metric.score == null ? "from 0" : quantity(metric.score, metric.unit));
+const scoreText = ({ score, unit }) => score == null ? "from 0" : unit === "ratio" && score >= 1e4 ? ">9,999" : quantity(score, unit);
 
-/** In a comparison, the one figure of a row that was added or removed. */
-function onlySide({ old: before, new: after, compared_unit: unit }) {
-  if ((before == null) === (after == null)) return null;
-  return `${before == null ? "+" : "−"}${quantity(before ?? after, unit)}`;
-}
+/** In a comparison, whether the row was added or removed. */
+const onlySide = (metric) => (metric.old == null) !== (metric.new == null);
 
 /** A ratio as a change: 1.25 is +25.0%. No change is ever rounded to none. */
 function change(ratio) {
   if (ratio == null) return "from 0";
   const [sign, size] = [ratio < 1 ? "−" : "+", Math.abs(ratio - 1) * 100];
+  if (size >= 1000) return ratio < 1e4 ? `×${number(ratio)}` : "×>9,999";
   return size === 0 ? "0%" : `${sign}${size < 0.05 ? "<0.1" : size.toFixed(1)}%`;
 }
 
-function marginText(metric) {
+/** A ratio's interval is lopsided, so it is given by its ends, which `text` spells. */
+function marginText(metric, text) {
   if (!hasInterval(metric)) return "";
+  if (metric.unit === "ratio") return [metric.low, metric.high].map((score) => text({ unit: "ratio", score })).join(" to ");
   const half = Math.max(metric.high - metric.score, metric.score - metric.low);
   const spread = (share) => share < 9.99 ? `±${(share * 100).toFixed(1)}%` : "±>999%";
-  if (metric.unit === "ratio") return spread(half);
   // Near zero, a percentage says nothing.
   if (metric.unit === "exponent" || !(metric.low > 0)) return `±${quantity(half, metric.unit)}`;
   return spread(half / metric.score);
 }
 
+const marginClass = ({ unit }) => unit === "ratio" ? "margin ends" : "margin";
+
 /** `withMargin` keeps room for one, so that a column's scores line up. */
 function figureCell(metric, withMargin, text = scoreText) {
   const title = hasInterval(metric)
     ? `${quantity(metric.low, metric.unit)} to ${quantity(metric.high, metric.unit)}` : null;
-  return html("td", { class: "number", title }, metric && [text(metric), withMargin && span("margin", marginText(metric))]);
+  return html("td", { class: "number", title }, metric && [text(metric), withMargin && span(marginClass(metric), marginText(metric, text))]);
 }
 
 /** A bar from `origin` to the score, with the interval over it. `share` places a value. */
@@ -67,6 +67,8 @@ function longestBar(metrics) {
   return Math.min(greatest(known.map(({ score, high }) => high ?? score)), 1.25 * greatest(known.map(({ score }) => score))) || 1;
 }
 
+const changeText = (metric) => onlySide(metric) ? "" : change(metric.score);
+
 /** A column of ratios, on a logarithmic scale with 1 in the middle. */
 function ratioColumn(heading, rows, metricOf, toneOf = () => "") {
   const scores = rows.map((row) => metricOf(row)?.score).filter((score) => score > 0);
@@ -75,8 +77,8 @@ function ratioColumn(heading, rows, metricOf, toneOf = () => "") {
   return rows.some(metricOf) && {
     heading, span: 2,
     cells: (row) => [
-      figureCell(metricOf(row), true, ({ score }) => change(score)),
-      track(metricOf(row), share, 1, `ratio ${toneOf(row)}`),
+      figureCell(metricOf(row), rows.map(metricOf).some(hasInterval), changeText),
+      track(metricOf(row) && !onlySide(metricOf(row)) && metricOf(row), share, 1, `ratio ${toneOf(row)}`),
     ],
   };
 }

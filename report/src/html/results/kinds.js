@@ -1,8 +1,5 @@
 // The charts of each kind of benchmark.
 
-const section = (title, explanation, ...content) => content.flat(Infinity).some(Boolean)
-  && html("section", {}, html("h2", {}, title), html("p", { class: "soft" }, explanation), content);
-
 const metric = (name) => (row) => row.metrics[name];
 const time = (row) => row.metrics.time?.score ?? 0;
 const paramsText = (row, keep) =>
@@ -38,10 +35,14 @@ const isPhase = ({ name }) => name.startsWith("cranelift.");
 /** A column for a metric that only some results have. */
 const ifCounted = (rows, name, column) => rows.some(metric(name)) ? [column(metric(name))] : [];
 
-/** A row for each key, with the sum of the times. A sum has no interval. */
+/** A row for each key, with the sums of what adds up. A sum has no interval. */
 function totals(rows, keyOf) {
-  return [...Map.groupBy(rows, keyOf)].map(([name, parts]) => parts.length === 1 ? { ...parts[0], name, parts }
-    : { name, parts, metrics: { time: { unit: "ns/op", score: sum(parts.map(time)) } } });
+  const sums = (parts) => Object.fromEntries(["time", "instructions", "alloc.bytes"].flatMap((name) => {
+    const terms = parts.map(metric(name));
+    return terms.every(Boolean) ? [[name, { unit: terms[0].unit, score: sum(terms.map(({ score }) => score)) }]] : [];
+  }));
+  return [...Map.groupBy(rows, keyOf)].map(([name, parts]) =>
+    parts.length === 1 ? { ...parts[0], name, parts } : { name, parts, metrics: sums(parts) });
 }
 
 function passCharts(rows) {
@@ -65,7 +66,8 @@ function passCharts(rows) {
       return `${part.name}, ${(time(part) / (time(row) || 1) * 100).toFixed(0)}%`;
     };
     return functions.length > 1 && barTable(`function (${top.length} of ${number(functions.length)})`, top,
-      (row) => row.name, barColumn("time", top, metric("time")), textColumn("most in", top, costliest, "verdict"));
+      (row) => row.name, barColumn("time", top, metric("time")),
+      barColumn("allocated", top, metric("alloc.bytes"), "third"), textColumn("most in", top, costliest, "soft"));
   };
   const plain = rows.filter((row) => !row.curve);
   const perFunction = plain.filter((row) => row.params.function != null && !CONTROLS.includes(row.name) && !isPhase(row));
@@ -102,6 +104,12 @@ function growthSection(rows) {
     charts.length > 0 && html("div", { class: "multiples" }, charts));
 }
 
+const CALL_TERMS = {
+  raw: "makes no call: the arithmetic is written in the loop. A call costs what its row takes beyond this one.",
+  latency: "makes each round wait for the last one's result, which hides most of a call.",
+  throughput: "makes independent calls, so that the call itself shows.",
+};
+
 function callCharts(rows) {
   const matrix = (group) => {
     const names = [...new Set(group.map((row) => row.name))];
@@ -117,6 +125,7 @@ function callCharts(rows) {
     }));
   };
   return section("The call matrix", "The time of one iteration under each inlining policy, and the calls left in the loop's machine code. A bar that fades is off the scale.",
+    html("ul", { class: "terms" }, Object.entries(CALL_TERMS).map(([term, meaning]) => html("li", {}, html("b", {}, term), ` ${meaning}`))),
     grouped(rows, (key) => key !== "inline", matrix));
 }
 
@@ -131,7 +140,8 @@ function runCharts(rows) {
 
 function payoffCharts(rows) {
   const gain = metric("run.ratio");
-  const tone = (row) => gain(row)?.low > 1 ? "good" : (gain(row)?.high ?? 1) < 1 ? "bad" : "";
+  // A verdict allows for the number of rows, and a row's own interval does not.
+  const tone = ({ verdict }) => verdict?.startsWith("pays") ? "good" : verdict === "hurts" ? "bad" : "";
   const scatter = (group) => {
     const control = group.find((row) => row.name === "control")?.metrics["run.ratio"];
     const passes = group.filter((row) => row.name !== "control" && time(row) > 0 && gain(row)?.score != null);
@@ -165,31 +175,10 @@ function payoffCharts(rows) {
   };
   return section("Cost against payoff",
     "Across, a pass's own time. Up, how much longer the program runs without it. The band is the control's interval: the noise.",
-    grouped(rows, () => true, (group) => [scatter(group), barTable("pass", group, (row) => row.name,
+    grouped(rows, () => true, (group) => [html("div", { class: "wide" }, scatter(group)), barTable("pass", group, (row) => row.name,
       barColumn("own time", group, metric("time")),
       ratioColumn("run time without it", group, gain, tone),
-      ...ifCounted(group, "instructions.ratio", (ratio) => textColumn("instructions without it", group, (row) => change(ratio(row).score))),
+      ...ifCounted(group, "instructions.ratio", (ratio) => textColumn("instructions without it", group, (row) => ratio(row) && change(ratio(row).score))),
       textColumn("code without it", group, (row) => row.metrics["code.ratio"] && change(row.metrics["code.ratio"].score)),
-      textColumn("verdict", group, (row) => row.verdict, "verdict"))]));
+      textColumn("verdict", group, (row) => row.verdict && span(tone(row) || "soft", row.verdict), "verdict"))]));
 }
-
-function compareCharts(rows) {
-  const MAX_ROWS = 60;
-  const tone = ({ verdict }) => verdict === "slower" ? "bad" : verdict === "faster" ? "good" : "";
-  const size = (row) => row.metrics.time ? Math.abs(Math.log(row.metrics.time.score ?? Infinity)) : 0;
-  const side = (which) => ({ metrics: { time: compared } }) =>
-    compared?.[which] != null && quantity(compared[which], compared.compared_unit ?? "ns");
-  const chart = (all) => {
-    const group = all.length <= MAX_ROWS ? all
-      : all.toSorted((a, b) => Boolean(tone(b)) - Boolean(tone(a)) || size(b) - size(a)).slice(0, MAX_ROWS);
-    return barTable(group === all ? "name" : `the ${MAX_ROWS} greatest changes of ${number(all.length)}`, group, labeller(all),
-      textColumn("old", group, side("old")), textColumn("new", group, side("new")),
-      ratioColumn("time", group, ({ metrics: { time: ratio } }) => ratio && !onlySide(ratio) ? ratio : undefined, tone),
-      textColumn("allocated", group, ({ metrics: { "alloc.bytes": bytes } }) => bytes && (onlySide(bytes) ?? change(bytes.score))),
-      textColumn("verdict", group, (row) => row.verdict && span(tone(row) || "soft", row.verdict), "verdict"));
-  };
-  return section("New against old", "Left of the line is faster.", grouped(rows, (key) => key === "input" || key === "kernel", chart));
-}
-
-const CHARTS = { passes: passCharts, calls: callCharts, run: runCharts, payoff: payoffCharts, compare: compareCharts };
-

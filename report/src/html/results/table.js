@@ -1,45 +1,46 @@
-// Every figure of every row, to sort and filter.
+// Every figure of every row, and the flame graph of those that have samples.
 
-function figuresSection(rows) {
-  const AT_FIRST = 200;
+/** In a comparison, one side's figure. Counts go in full, or one more byte would not show. */
+function sideText(metric, side) {
+  if (metric?.[side] == null) return "";
+  return metric.exact ? number(metric[side]) : quantity(metric[side], metric.compared_unit ?? "ns");
+}
+
+function figuresSection(rows, isComparison) {
   const keys = (field) => [...new Set(rows.flatMap((row) => Object.keys(row[field])))];
-  const words = (heading, key) => ({ heading, key, cell: (row) => html("td", { class: "name", title: key(row) }, key(row)) });
+  const words = (heading, key, name = "name") =>
+    ({ heading, key, name, cell: (row) => html("td", { class: name, title: key(row) }, key(row)) });
   const figure = (name) => {
-    const withMargin = rows.some((row) => hasInterval(row.metrics[name]));
-    return {
-      heading: name, isFigure: true, withMargin,
-      key: (row) => row.metrics[name] ? -(row.metrics[name].score ?? Infinity) : Infinity,
-      cell: (row) => figureCell(row.metrics[name], withMargin),
+    const inexact = rows.map(metric(name)).find(hasInterval);
+    const side = (which) => ({
+      heading: `${name}, ${which}`, name: "number", key: (row) => row.metrics[name]?.[which],
+      cell: (row) => html("td", { class: "number" }, sideText(row.metrics[name], which)),
+    });
+    const own = {
+      heading: isComparison ? `${name}, change` : name, name: "number", after: inexact && span(marginClass(inexact)),
+      key: (row) => row.metrics[name] && (row.metrics[name].score ?? Infinity),
+      cell: (row) => figureCell(row.metrics[name], Boolean(inexact), isComparison ? changeText : scoreText),
     };
+    return isComparison ? [side("old"), side("new"), own] : [own];
   };
   const columns = [
     words("name", (row) => row.name),
     ...keys("params").map((name) => words(name, (row) => row.params[name] ?? "")),
-    ...keys("metrics").sort((a, b) => b.startsWith("time") - a.startsWith("time")).map(figure),
-    rows.some((row) => row.verdict) && words("verdict", (row) => row.verdict ?? ""),
+    ...keys("metrics").sort((a, b) => b.startsWith("time") - a.startsWith("time")).flatMap(figure),
+    rows.some((row) => row.verdict) && words("verdict", (row) => row.verdict ?? "", "verdict"),
   ].filter(Boolean);
+  const textOf = (row) => [row.name, row.verdict ?? "", ...Object.values(row.params)];
+  return section("All figures", "Click a heading to sort.", sortableTable({ id: "figures", columns, rows, textOf, atFirst: 200 }));
+}
 
-  let [sorted, sortedBy, limit] = [rows, null, AT_FIRST];
-  const body = html("tbody", {});
-  const filter = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the rows", input: show });
-  const more = html("button", { click: () => { limit *= 5; show(); } });
-  function show() {
-    const kept = sorted.filter((row) =>
-      [row.name, row.verdict ?? "", ...Object.values(row.params)].some((text) => text.includes(filter.value)));
-    fill(body, kept.slice(0, limit).map((row) => html("tr", {}, columns.map(({ cell }) => cell(row)))));
-    fill(more, `Show more of ${counted(kept.length, "row")}`).hidden = kept.length <= limit;
-  }
-  function sort({ key }) {
-    sorted = key === sortedBy ? sorted.toReversed() : rows.toSorted((a, b) => (key(a) > key(b)) - (key(a) < key(b)));
-    sortedBy = key;
-    show();
-  }
-  show();
-  const heading = (column) => html("th", { class: column.isFigure ? "number" : null },
-    html("button", { click: () => sort(column) }, column.heading), column.withMargin && span("margin"));
-  return section("All figures", "Click a heading to sort.", filter,
-    html("div", { class: "wide" }, html("table", { id: "figures" },
-      html("thead", {}, html("tr", {}, columns.map(heading))), body)),
-    more);
+function flameSection(rows) {
+  const sampled = rows.filter((row) => Object.keys(row.stack?.stacks ?? {}).length > 0);
+  if (sampled.length === 0) return null;
+  const [graph, labelOf] = [new FlameGraph(), labeller(sampled)];
+  graph.show(sampled[0].stack.stacks);
+  return section("Where the time goes", FLAME_HELP,
+    html("select", { "aria-label": "Row", change: ({ target }) => graph.show(sampled[target.selectedIndex].stack.stacks) },
+      sampled.map((row) => html("option", {}, labelOf(row)))), " ",
+    graph.elements);
 }
 

@@ -39,15 +39,19 @@ class GraphView {
 
   /** Of the blocks that `next` has too. Keeping it still keeps the reader's place. */
   blockNearestCentre(next) {
-    const [cx, cy] = [(this.width / 2 - this.x) / this.zoom, (this.height / 2 - this.y) / this.zoom];
-    const distance = (block) => {
-      const { x, y, width, height } = this.rectangle(block);
-      return Math.hypot(clamp(cx, x, x + width) - cx, clamp(cy, y, y + height) - cy);
-    };
     const entry = this.stage.blocks[0];
     if (this.rectangle(entry).y * this.zoom + this.y >= 0) return entry;
-    const shared = this.stage.blocks.filter(({ id }) => next.blockById.has(id));
-    return shared.reduce((best, block) => distance(block) < distance(best) ? block : best);
+    return this.nearest(this.stage.blocks.filter(({ id }) => next.blockById.has(id)), this.width / 2, this.height / 2).block;
+  }
+
+  /** Which of `blocks` is nearest to a point of the pane, and the point in its text that is. */
+  nearest(blocks, paneX, paneY) {
+    const [cx, cy] = [(paneX - this.x) / this.zoom, (paneY - this.y) / this.zoom];
+    return blocks.map((block) => {
+      const { x, y, width, height } = this.rectangle(block);
+      const [nearX, nearY] = [clamp(cx, x + width / 4, x + width * 3 / 4), clamp(cy, y + 10, y + height - 10)];
+      return { block, x: nearX * this.zoom + this.x, y: nearY * this.zoom + this.y, distance: Math.hypot(nearX - cx, nearY - cy) };
+    }).reduce((best, other) => other.distance < best.distance ? other : best);
   }
 
   marksOf(block) {
@@ -246,9 +250,12 @@ class GraphView {
     this.move();
   }
 
-  zoomBy(factor, x = this.width / 2, y = this.height / 2) {
+  /** It turns on the nearest block, so that the view never ends between them. */
+  zoomBy(factor, paneX = this.width / 2, paneY = this.height / 2) {
+    const near = this.nearest(this.stage.blocks, paneX, paneY);
+    const [x, y] = [clamp(near.x, 40, this.width - 40), clamp(near.y, 40, this.height - 40)];
     factor = clamp(this.zoom * factor, 0.001, 2.5) / this.zoom;
-    [this.x, this.y] = [x + (this.x - x) * factor, y + (this.y - y) * factor];
+    [this.x, this.y] = [x + (this.x - near.x) * factor, y + (this.y - near.y) * factor];
     this.zoom *= factor;
     this.move();
   }

@@ -29,13 +29,15 @@ class LineList {
     this.sheet.style.paddingTop = `${start * LineList.ROW}px`;
     fill(this.sheet, this.rows.slice(start, start + this.count + 22).map((row) => {
       const element = this.draw(row);
+      element.classList.toggle("found", finder.rows.has(row));
+      element.classList.toggle("current", row === finder.current);
       element.addEventListener("click", (event) => followName(event) || this.pick(row));
       return element;
     }));
   }
 
-  scrollTo(index) {
-    this.box.scrollTop = index * LineList.ROW;
+  scrollTo(index, left = this.box.scrollLeft) {
+    this.box.scrollTo(left, index * LineList.ROW);
     this.paint();
   }
 
@@ -46,6 +48,12 @@ class LineList {
     if (index >= 0 && !inSight) this.scrollTo(index - Math.floor(this.count / 3));
     return index >= 0;
   }
+}
+
+/** Brings an element into sight in its list, and leaves the page where it is. */
+function scrollWithin(element) {
+  const [own, list] = [element, element.parentElement].map((each) => each.getBoundingClientRect());
+  element.parentElement.scrollTop += Math.min(own.top - list.top, Math.max(0, own.bottom - list.bottom));
 }
 
 /** Selects the value or block whose name was clicked, if one was. */
@@ -127,17 +135,3 @@ function codeRow(row) {
     span("gutter", row.offset?.toString(16) ?? ""),
     isHeading ? row.text : [result, span(`op ${kind}`, operation), operands, span("soft", comment)]);
 }
-
-function sourceRow({ text, line, hasCode }) {
-  const { place, sourceLine, callerLines } = view.selection;
-  const emphasis = line === sourceLine ? "selected" : callerLines?.includes(line) && "caller";
-  const shown = (piece) => piece.replaceAll("\t", "    ");
-  let parts = shown(text);
-  if (line === sourceLine && place != null) {
-    const [characters, column] = [[...text], view.compiled.places[place].name.split(":").at(-1) - 1];
-    const [, word, rest] = characters.slice(column).join("").match(/^(\w+|.?)(.*)/su);
-    parts = [shown(characters.slice(0, column).join("")), span("hit", word), shown(rest)];
-  }
-  return html("div", { class: classes("line", emphasis, !hasCode && "unused") }, span("gutter", line), parts);
-}
-

@@ -2,8 +2,7 @@
 
 const graph = new GraphView(byId("graph"));
 const lists = {
-  source: new LineList("source", sourceRow, ({ line }) =>
-    select({ sourceLine: line, places: view.compiled.placesUnder((place) => place.line === line) })),
+  source: new LineList("source", sourceRow, selectSourceRow),
   ir: new LineList("ir", irRow, selectRow),
   clif: new LineList("clif", codeRow, ({ place }) => selectPlace(place)),
   assembly: new LineList("assembly", codeRow, ({ place }) => selectPlace(place)),
@@ -11,11 +10,12 @@ const lists = {
 
 const PANES = [["source", "Source"], ["graph", "Graph"], ["ir", "IR"], ["clif", "CLIF"], ["assembly", "Asm"]];
 /** The panes on show: one set for the passes, and one for the machine code. */
-const shown = [new Set(["source", "graph", "ir"]), new Set(["source", "ir", "clif", "assembly"])];
+const shown = [recalled("panes") ?? "source graph ir", recalled("code-panes") ?? "source ir clif assembly"]
+  .map((panes) => new Set(panes.split(" ")));
 
 function showPanes() {
   fill(byId("toggles"), PANES.map(([pane, title], index) => {
-    const exists = pane !== "source" || data.source != null;
+    const exists = pane !== "source" || view.files.size > 0;
     const isOn = exists && shown[Number(view.isCode)].has(pane);
     byId(`${pane}-pane`).hidden = !isOn;
     return exists && html("button", { "aria-pressed": isOn, title: `Key ${index + 1}`, click: () => togglePane(pane) }, title);
@@ -25,11 +25,12 @@ function showPanes() {
 function togglePane(pane) {
   const panes = shown[Number(view.isCode)];
   if (!panes.delete(pane)) panes.add(pane);
+  remember({ [view.isCode ? "code-panes" : "panes"]: [...panes].join(" ") });
   showPanes();
   revealSelection();
 }
 
-function showFunction(index, step) {
+function showFunction(index, label) {
   const compiled = view.compiled = new CompiledFunction(data.functions[index]);
   view.selection = { places: new Set() };
   byId("functions").selectedIndex = index;
@@ -40,28 +41,25 @@ function showFunction(index, step) {
     `${quantity(compiled.code_bytes, "B")} of code`);
   fill(byId("assembly-title"), counted(compiled.assembly.length, "instruction"));
   showCalls();
-  showStep(step, false);
-
-  const withCode = new Set(compiled.places.map(({ line }) => line));
-  const source = (data.source ?? []).map((text, index) => ({ text, line: index + 1, hasCode: withCode.has(index + 1) }));
-  for (const [pane, rows] of [["source", source], ["clif", compiled.clif], ["assembly", compiled.assembly]]) {
-    lists[pane].show(rows, ({ text }) => text.length);
-    lists[pane].scrollTo(0);
+  for (const pane of ["clif", "assembly"]) {
+    lists[pane].show(compiled[pane], ({ text }) => text.length);
+    lists[pane].scrollTo(0, 0);
   }
-  lists.source.box.style.setProperty("--gutter", `${String(source.length).length + 1}ch`);
   lists.assembly.box.style.setProperty("--gutter", `${compiled.code_bytes.toString(16).length + 1}ch`);
-  const own = compiled.places.filter(({ caller }) => caller == null);
-  if (own.length > 0) lists.source.scrollTo(least(own.map(({ line }) => line)) - 4);
+  // A pane can be scrolled only once it is on show.
+  view.files = sourceFiles(compiled);
+  showStep(label === MACHINE_CODE ? compiled.stages.length : compiled.stages.findIndex((stage) => stage.label === label), false);
+  showSources();
 }
 
 function showStep(step, isSameFunction = true) {
   view.step = clamp(step, 0, view.compiled.stages.length);
   const { stage, isCode } = view;
   const isBefore = view.before && !isCode && stage.previous != null;
-  history.replaceState(null, "", `#${byId("functions").selectedIndex}/${view.step}`);
+  remember({ function: view.compiled.name, pass: view.label });
   showPanes();
   showStages();
-  byId("stages").querySelector('[aria-current="true"]').scrollIntoView({ block: "nearest" });
+  scrollWithin(byId("stages").querySelector('[aria-current="true"]'));
   showRemarks();
 
   byId("before").setAttribute("aria-pressed", view.before);
@@ -78,15 +76,16 @@ function showStep(step, isSameFunction = true) {
   ir.show(rows, ({ line, old }) => line ? line.text.length + (old?.line.text.length ?? 0) : 32);
   const indices = new Map(rows.map((row, index) => [key(row), index]));
   const kept = top.findIndex((name) => indices.has(name));
-  if (kept >= 0 || !isSameFunction) ir.scrollTo(kept < 0 ? 0 : indices.get(top[kept]) - kept);
+  if (kept >= 0 || !isSameFunction) ir.scrollTo(kept < 0 ? 0 : indices.get(top[kept]) - kept, isSameFunction ? undefined : 0);
+  finder.update();
   select(view.selection);
 }
 
 function select(selection) {
   const { compiled } = view;
-  const [sourceLine, ...callerLines] = compiled.frames(selection.place).map((frame) => compiled.places[frame].line);
+  const [source, ...callers] = compiled.frames(selection.place).map((frame) => compiled.places[frame]).filter(hasText);
   const places = new Set(selection.place == null ? [] : [selection.place]);
-  view.selection = { places, sourceLine, callerLines, ...selection };
+  view.selection = { places, source, callers, ...selection };
   showDetails();
   graph.paint();
   Object.values(lists).forEach((list) => list.paint());
@@ -111,8 +110,9 @@ function isSelectedRow({ line, block }) {
 }
 
 function revealSelection() {
-  const { node, block, sourceLine } = view.selection;
-  lists.source.reveal(({ line }) => line === sourceLine);
+  const { node, block, source } = view.selection;
+  if (source) showFile(source.file);
+  lists.source.reveal((row) => isSameLine(source, row));
   const { box } = lists.source;
   const word = box.querySelector(".hit")?.getBoundingClientRect();
   if (word) box.scrollLeft += word.right - box.getBoundingClientRect().right + 40;
@@ -125,25 +125,15 @@ function revealSelection() {
   if (target) graph.reveal(target);
 }
 
-/** Selects the next row of the IR that passes `test`, going round. Says if there is one. */
+/** Selects the next row of the IR that passes `test`, going round. */
 function seek(direction, test) {
   const { rows } = lists.ir;
   const selected = rows.findIndex(isSelectedRow);
   const from = selected < 0 && direction < 0 ? 0 : selected;
   for (let step = 1; step <= rows.length; step++) {
     const row = rows[(from + direction * step + rows.length) % rows.length];
-    if (!test(row)) continue;
-    selectRow(row);
-    return true;
+    if (test(row)) return selectRow(row);
   }
-  return false;
-}
-
-function find(text, direction) {
-  const isName = /^[%b]\d+$/.test(text);
-  const found = seek(direction, ({ line, block }) =>
-    isName ? text === (line ? `%${line.id}` : `b${block.id}`) : line?.text.includes(text));
-  byId("find").classList.toggle("missing", !found);
 }
 
 const BUTTONS = {
@@ -168,18 +158,18 @@ const KEYS = new Map([
 for (const [id, [, action]] of Object.entries(BUTTONS)) byId(id).addEventListener("click", action);
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if (target === byId("find")) {
-    if (key === "Enter") find(target.value.trim(), event.shiftKey ? -1 : 1);
+  // A list of choices keeps the keys that spell a name.
+  const isOwnKey = target.matches("input") || target.matches("select") && /^(\w|Escape)$/.test(key);
+  if (isOwnKey) {
+    if (key === "Enter" && target === byId("find")) finder.next(event.shiftKey ? -1 : 1);
     if (key === "Escape") target.blur();
-  } else if (KEYS.has(key) && !target.matches("select") && !(event.ctrlKey || event.metaKey || event.altKey)) {
+  } else if (KEYS.has(key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
     event.preventDefault();
     KEYS.get(key)();
   }
 });
-byId("functions").addEventListener("change", ({ target }) => {
-  showFunction(target.selectedIndex, view.step);
-  target.blur();
-});
+byId("functions").addEventListener("change", ({ target }) => showFunction(target.selectedIndex, view.label));
+byId("calls-filter").addEventListener("input", () => { filterCalls(); finder.update(); });
 
 fill(byId("module"), data.module);
 fill(byId("caveat"), `Times are of one run${data.debug_build ? " of a debug build" : ""}. `,
@@ -187,8 +177,6 @@ fill(byId("caveat"), `Times are of one run${data.debug_build ? " of a debug buil
 fill(byId("functions"), data.functions.map(({ name }) => html("option", {}, name)));
 byId(data.functions.length > 1 ? "name" : "functions").hidden = true;
 {
-  // The address keeps the place, so that a page that was made again reloads where it was.
-  const [, index, step] = location.hash.match(/^#(\d+)\/(\d+)$/) ?? [];
-  const main = Math.max(0, data.functions.findIndex(({ name }) => name === "main"));
-  showFunction(data.functions[index] ? Number(index) : main, Number(step ?? 0));
+  const named = (wanted) => data.functions.findIndex(({ name }) => name === wanted);
+  showFunction([named(recalled("function")), named("main"), 0].find((index) => index >= 0), recalled("pass"));
 }

@@ -1,5 +1,6 @@
 // A function's stages, and what each did to the one before. Nodes and blocks match by id.
 
+const MACHINE_CODE = "machine code";
 const SIGNS = { added: "+", changed: "~", moved: "↕", removed: "−" };
 
 class Stage {
@@ -111,9 +112,12 @@ const view = {
   /** An index into the stages; one past them is the machine code. */
   step: 0,
   before: false,
-  /** A `node` or a `block`, the `place` that was picked, and the `places` that light up. */
+  /** The rows of each of its source files. */
+  files: new Map(),
+  /** A `node` or a `block`, the `place` that was picked, its `source` line and `callers`, and the `places` that light up. */
   selection: { places: new Set() },
   get isCode() { return this.step === this.compiled.stages.length; },
+  get label() { return this.isCode ? MACHINE_CODE : this.stage.label; },
   get stage() { return this.compiled.stages[this.step] ?? this.compiled.stages.at(-1); },
 };
 

@@ -12,7 +12,7 @@ function showStages() {
     stages.map((stage, index) => button(index, stage.label,
       { class: classes("stage", index && !stage.marks.size && "idle"), style: `--share:${stage.ns / slowest}` },
       tally([...stage.marks.values()]), span("number", quantity(stage.ns, "ns")), span("number", number(stage.nodes.size)))),
-    button(stages.length, "machine code", {}, span(""), span("number", quantity(backend_ns, "ns")), span("")));
+    button(stages.length, MACHINE_CODE, {}, span(""), span("number", quantity(backend_ns, "ns")), span("")));
 }
 
 /** The elements of the remarks and of the calls on show, each with its place. */
@@ -23,7 +23,7 @@ function note({ place, depth = 1 }, isDone, text, where, why) {
     class: classes("note", isDone && "done"), style: `--depth:${depth - 1}`,
     click: () => select({ place, places: view.compiled.placesUnder((_, index) => index === place) }),
   }, text, " ", span("where", where), why && span("why", why));
-  return { place, element };
+  return { place, depth, element };
 }
 
 function showNotes(id, list, count, none) {
@@ -41,11 +41,22 @@ function showRemarks() {
 function showCalls() {
   const { calls, places } = view.compiled;
   // The tree already says which function a call is in.
-  const where = ({ place }) => places[place]?.name.match(/(\d+:\d+|0x\w+)$/)[0];
+  const where = ({ place }) => places[place]?.at;
   const item = (call) => note(call, call.inlined, call.callee ?? "(indirect)", where(call),
     `${call.inlined ? "inlined" : "not inlined"}: ${call.reason}`);
   const inlined = calls.filter((call) => call.inlined).length;
   showNotes("calls", calls.map(item), `${inlined} of ${counted(calls.length, "call")}`, "No call was considered.");
+  byId("calls-filter").hidden = calls.length === 0;
+  filterCalls();
+}
+
+/** Keeps the calls that match, and those that they are inside of. */
+function filterCalls() {
+  let keptDepth = 0;
+  for (const { element, depth } of notes.calls.toReversed()) {
+    element.hidden = !(depth < keptDepth || contains(element.textContent, byId("calls-filter").value));
+    if (!element.hidden) keptDepth = depth;
+  }
 }
 
 function showDetails() {
@@ -53,9 +64,8 @@ function showDetails() {
   const stage = graph.stage;
   for (const list of Object.values(notes)) {
     for (const item of list) item.element.classList.toggle("linked", isLinked(item));
-    if (!list.some(({ element }) => element.matches(":hover"))) {
-      list.find(isLinked)?.element.scrollIntoView({ block: "nearest" });
-    }
+    const linked = list.find((item) => isLinked(item) && !item.element.hidden);
+    if (linked && !list.some(({ element }) => element.matches(":hover"))) scrollWithin(linked.element);
   }
 
   const column = (title, count, lines) => html("section", {},

@@ -1,14 +1,15 @@
 //! The blocks that a WebAssembly module's own allocator hands out.
 
+use super::authors::Authors;
 use super::ledger::{Books, Ledger, ObjectTally};
 use super::shadow::{Block, Shadow};
 use crate::Stop;
 use crate::code::Caller;
 use crate::instance::Placement;
 use rustc_hash::FxHashMap;
-use tare_ir::Site;
+use tare_ir::{Location, Module, Site};
 
-/// Programs wrap `malloc`, so a site is this many of the calls that led to it.
+/// Programs wrap `malloc`, so a site is this many of the calls that led to it, from the user's first.
 const SITE_FRAMES: usize = 4;
 
 pub(super) struct Blocks {
@@ -23,6 +24,7 @@ pub(super) struct Blocks {
     vacant: Vec<u32>,
     /// Each site's index in the ledger, and the distance of its counters.
     sites: FxHashMap<[Option<Site>; SITE_FRAMES], (u32, u32)>,
+    authors: Authors,
 }
 
 impl Blocks {
@@ -35,6 +37,7 @@ impl Blocks {
             records: 0,
             vacant: Vec::new(),
             sites: FxHashMap::default(),
+            authors: Authors::default(),
         };
         blocks.point_code_at(&blocks.shadow);
         Ok(blocks)
@@ -155,10 +158,16 @@ impl Blocks {
     }
 
     fn site(&mut self, ledger: &mut Ledger, caller: &dyn Caller) -> Result<(u32, u32), Stop> {
-        let (mut key, mut depth) = ([None; SITE_FRAMES], 0);
-        visit_callers(caller, |_, site| {
-            key[depth] = Some(site);
+        let (mut key, mut depth, mut first) = ([None; SITE_FRAMES], 0usize, None);
+        caller.visit_sites(&mut |module, site, _| {
+            // The innermost frame is the allocator's own.
+            if depth > 0 && first.is_none() && self.authors.is_users(module, site) {
+                (first, key) = (Some(depth), [None; SITE_FRAMES]);
+            }
+            let slot = depth.checked_sub(first.unwrap_or(1)).and_then(|index| key.get_mut(index));
+            slot.into_iter().for_each(|slot| *slot = Some(site));
             depth += 1;
+            depth < first.map_or(Authors::MAX_DEPTH, |first| first + SITE_FRAMES)
         });
         if let Some(&known) = self.sites.get(&key) {
             return Ok(known);
@@ -166,10 +175,8 @@ impl Blocks {
         if self.sites.len() == Shadow::MAX_SITES {
             return Err(too_many(Shadow::MAX_SITES, "allocation sites"));
         }
-        let mut places = Vec::new();
-        visit_callers(caller, |module, site| places.push(module.describe(site)));
-        let name = if places.is_empty() { "(host)".into() } else { places.join(" < ") };
-        let site = ledger.add_site(name, "block".into(), Vec::new());
+        let place = crate::sys::on_host_stack(|| describe(caller, first));
+        let site = ledger.add_site(place, "block".into(), Vec::new());
         let new = (site as u32, ((self.sites.len() + 1) * Shadow::SITE_BYTES) as u32);
         self.sites.insert(key, new);
         Ok(new)
@@ -181,16 +188,32 @@ impl Blocks {
     }
 }
 
-/// Visits the frames of a site: those that follow the allocator's own.
-fn visit_callers(caller: &dyn Caller, mut visit: impl FnMut(&tare_ir::Module, Site)) {
-    let mut depth = 0;
-    caller.visit_sites(&mut |module, site, _| {
-        if depth > 0 {
-            visit(module, site);
+/// Names a site, given the depth of the user's first frame if there is one.
+fn describe(caller: &dyn Caller, first: Option<usize>) -> (String, Vec<Location>) {
+    let (start, mut depth) = (first.unwrap_or(1), 0);
+    let (mut names, mut frames) = (Vec::new(), Vec::new());
+    caller.visit_sites(&mut |module: &Module, site, _| {
+        if depth >= start {
+            let locations = module.locations(site);
+            if first.is_some() && module.source.is_none() && module.has_user_lines() {
+                names.extend(
+                    locations.iter().filter(|it| !it.is_library()).map(Location::to_string),
+                );
+            } else {
+                names.push(module.describe(site));
+            }
+            frames.extend(
+                locations.into_iter().skip_while(|it| first == Some(depth) && it.is_library()),
+            );
         }
         depth += 1;
-        depth <= SITE_FRAMES
+        depth < start + SITE_FRAMES
     });
+    if names.is_empty() {
+        ("(host)".into(), vec![Location::outside("(host)")])
+    } else {
+        (names.join(" < "), frames)
+    }
 }
 
 fn distance(number: usize) -> u32 {

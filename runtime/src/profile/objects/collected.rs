@@ -1,15 +1,17 @@
 //! The counts of collected objects. Each has a record before its header, which moves with it, and
 //! compiled code counts there without a call. When the object dies, its record is settled.
 
+use super::authors::Authors;
 use super::ledger::{Accesses, Books, Ledger, ObjectTally};
 use crate::Stop;
+use crate::code::Caller;
 use crate::heap::{HEADER, Object};
 use crate::instance::Instance;
 use crate::sys::Mapping;
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::hash::BuildHasher;
-use tare_ir::{Site, Storage};
+use tare_ir::{Location, Module, Site, Storage};
 
 /// Stands for the site of the objects that no probed code made: literals, constants and arguments.
 const NO_SITE: &str = "(given)";
@@ -76,20 +78,32 @@ impl Sites {
 /// A place, a kind, and whether it is a `str`.
 type SiteKey = (Option<Site>, u32, bool);
 
+/// Which site an object is listed under.
+#[derive(Clone, Copy)]
+pub(super) enum Blamed {
+    Itself,
+    Caller(Site),
+}
+
 pub(super) struct Collected {
     shared: Mapping,
     /// The site's index, and then two counts for each field.
     sites: FxHashMap<SiteKey, Box<[Cell<u64>]>>,
     /// The literals and statics that have been used.
     given: Vec<Object>,
+    authors: Authors,
+    /// Without lines to gain, no stack is walked.
+    has_user_lines: bool,
 }
 
 impl Collected {
-    pub fn new() -> std::io::Result<Collected> {
+    pub fn new(module: &Module) -> std::io::Result<Collected> {
         Ok(Collected {
             shared: Mapping::usable(size_of::<Sites>(), None)?,
             sites: FxHashMap::default(),
             given: Vec::new(),
+            authors: Authors::default(),
+            has_user_lines: module.has_user_lines(),
         })
     }
 
@@ -98,25 +112,53 @@ impl Collected {
         unsafe { &*(self.shared.start() as *const Sites) }
     }
 
+    /// If `site` is in a library, the user's call that led to it, if any.
+    pub fn blame(&mut self, module: &Module, site: Site, caller: &dyn Caller) -> Blamed {
+        if !self.has_user_lines || self.authors.is_users(module, site) {
+            return Blamed::Itself;
+        }
+        let (mut found, mut depth) = (site, 0);
+        caller.visit_sites(&mut |owner, call, _| {
+            if std::ptr::eq(owner, module) && self.authors.is_users(module, call) {
+                found = call;
+            }
+            depth += 1;
+            found == site && depth < Authors::MAX_DEPTH
+        });
+        Blamed::Caller(found)
+    }
+
     pub fn add(
         &mut self,
         ledger: &mut Ledger,
         instance: &Instance,
         object: Object,
-        site: Option<Site>,
+        made_at: Option<(Site, Blamed)>,
         is_text: bool,
     ) -> Result<(), Stop> {
+        // Compiled code may remember only a site that is the same for every caller.
+        let (site, is_cached) = match made_at {
+            Some((_, Blamed::Caller(call))) => (Some(call), false),
+            _ => (made_at.map(|(site, _)| site), !is_text),
+        };
         let kind = object.header().kind();
         let counts = self.sites.entry((site, kind, is_text)).or_insert_with(|| {
             let (type_name, fields) = describe_type(instance, kind, is_text);
             let counts: Box<[_]> =
                 vec![Cell::new(0); 1 + 2 * fields.len().max(Record::MIN_COUNTS)].into();
-            let place = site.map_or(NO_SITE.into(), |site| instance.module().describe(site));
+            let place = site.map_or_else(
+                || (NO_SITE.into(), vec![Location::outside(NO_SITE)]),
+                |site| {
+                    crate::sys::on_host_stack(|| {
+                        (instance.module().describe(site), instance.module().locations(site))
+                    })
+                },
+            );
             counts[0].set(ledger.add_site(place, type_name, fields) as u64);
             counts
         });
         let (index, fields) = (counts[0].get() as usize, counts[1..].as_ptr() as usize);
-        if let Some((slot, key)) = site.filter(|_| !is_text).map(|site| Sites::key(site, kind)) {
+        if let Some((slot, key)) = site.filter(|_| is_cached).map(|site| Sites::key(site, kind)) {
             self.sites().cache[slot].set([key, fields as u64]);
         }
         let id = ledger.add_object(&self.sites().made, index)?.id;

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fmt::Arguments;
 use std::io::{self, BufWriter, Write};
+use tare_ir::Location;
 
 /// How often something was read and written.
 #[repr(C)]
@@ -44,6 +45,8 @@ pub struct ObjectCounts {
 pub struct SiteTally {
     /// As in `main:12:17`.
     pub site: String,
+    /// The same as frames, innermost first.
+    pub frames: Vec<Location>,
     /// The objects' type.
     pub type_name: String,
     /// How many there were.
@@ -122,12 +125,17 @@ impl Ledger {
         &self.books
     }
 
-    pub fn add_site(&mut self, site: String, type_name: String, fields: Vec<String>) -> usize {
+    pub fn add_site(
+        &mut self,
+        (site, frames): (String, Vec<Location>),
+        type_name: String,
+        fields: Vec<String>,
+    ) -> usize {
         let (quoted_type, quoted_site) = (Value::from(&*type_name), Value::from(&*site));
         self.members.push(format!(r#""type":{quoted_type},"site":{quoted_site}"#));
         let accesses = Accesses::default();
         let fields = fields.into_iter().map(|name| (name, accesses)).collect();
-        self.books.sites.push(SiteTally { site, type_name, objects: 0, accesses, fields });
+        self.books.sites.push(SiteTally { site, frames, type_name, objects: 0, accesses, fields });
         self.books.sites.len() - 1
     }
 

@@ -1,6 +1,7 @@
 //! The reads and writes of each object. Only live objects have a record: when one dies, its counts
 //! join its site's, and it stays only if it is among the busiest.
 
+mod authors;
 mod blocks;
 mod collected;
 mod ledger;
@@ -36,7 +37,7 @@ impl Tracker {
         let refused = |error| format!("cannot map the object profile: {error}");
         let blocks =
             module.memory.as_ref().map(|_| Blocks::new(placement)).transpose().map_err(refused)?;
-        let collected = Collected::new().map_err(refused)?;
+        let collected = Collected::new(module).map_err(refused)?;
         // SAFETY: the layout set this word aside in the instance's state.
         unsafe { (placement.sites() as *mut *const Sites).write(collected.sites()) };
         Ok(Some(Tracker { ledger: Ledger::default(), collected, blocks }))
@@ -89,7 +90,8 @@ impl Instance {
             (Event::New | Event::NewText, _) => {
                 let site = Site::new(FuncId::from_u32(b as u32), c as u32);
                 let is_text = event == Event::NewText;
-                collected.add(ledger, self, object, Some(site), is_text)
+                let blamed = collected.blame(self.module(), site, caller);
+                collected.add(ledger, self, object, Some((site, blamed)), is_text)
             }
             (Event::Read | Event::Write, _) => {
                 collected.access(ledger, self, object, b..b + 1, event == Event::Write)

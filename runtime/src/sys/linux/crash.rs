@@ -10,7 +10,7 @@ use std::fmt::{self, Write};
 use tare_ir::TrapKind;
 
 /// The registers from which the frames of the compiled code that called C can be walked.
-pub(super) fn caller(pc: usize, fp: usize) -> (usize, usize) {
+pub fn caller(pc: usize, fp: usize) -> (usize, usize) {
     let mut registers = (pc, fp);
     // After a wild jump, the unwinder itself would fault.
     if unwind::file_at(pc).is_some() {
@@ -35,6 +35,13 @@ pub(super) fn exit_with_overflow(activation: &Activation, pc: usize, fp: usize) 
     unsafe { libc::_exit(128 + libc::SIGABRT) }
 }
 
+/// Ends the process as a trap would, where there is no program to stop.
+pub fn exit_with(cause: &str) -> ! {
+    _ = writeln!(Stderr, "error: {cause}");
+    // SAFETY: as above.
+    unsafe { libc::_exit(128 + libc::SIGABRT) }
+}
+
 /// Says which call a fatal signal came in.
 pub(super) fn report_signal(activation: &Activation, signal: c_int, pc: usize, fp: usize) {
     let what = match signal {
@@ -55,7 +62,11 @@ fn report(activation: &Activation, what: fmt::Arguments, pc: usize, fp: usize) -
     let compiled = MachineFrames(activation.walker(pc, fp));
     let (name, frames): (_, &dyn Caller) = match activation.interpreted {
         Some((name, frames)) => (Some(name), frames),
-        None => (locate(activation.store, pc).and_then(|call| call.c_callee()), &compiled),
+        None => (
+            locate(activation.store, pc)
+                .and_then(|call| Some(&*call.instance.module().functions[call.c_callee()?].name)),
+            &compiled,
+        ),
     };
     match name {
         Some(name) => writeln!(Stderr, "the C function `{}`", name.escape_debug())?,

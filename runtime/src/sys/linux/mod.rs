@@ -4,7 +4,7 @@ mod allowance;
 mod callgrind;
 mod child;
 mod code_space;
-mod crash;
+pub(super) mod crash;
 mod diversion;
 mod interrupt;
 mod libraries;

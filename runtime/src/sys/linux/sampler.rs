@@ -79,7 +79,7 @@ impl Sampler {
         self.pause();
         let (shared, elapsed) = (self.shared.clone(), self.elapsed);
         drop(self);
-        Samples { stacks: shared.storage.borrow().0.stacks(unwind::function_names), elapsed }
+        shared.storage.borrow().0.samples(unwind::function_names, elapsed)
     }
 }
 

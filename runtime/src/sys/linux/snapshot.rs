@@ -6,6 +6,7 @@ use crate::profile::{Activity, Label, StackTree};
 use crate::sys::activation::Activation;
 use crate::sys::x86_64::registers::{frameless_caller, pc_sp_fp};
 use libc::ucontext_t;
+use tare_ir::Site;
 
 /// A deeper stack loses its outermost frames, which bounds the cost of a sample.
 pub(super) const MAX_FRAMES: usize = 256;
@@ -14,13 +15,15 @@ pub(super) struct Snapshot<'a> {
     tree: &'a mut StackTree,
     /// Innermost first, with room for one more than [`MAX_FRAMES`].
     frames: &'a mut Vec<Label>,
+    /// How many of them are the program's own.
+    depth: usize,
     is_cut: bool,
 }
 
 impl<'a> Snapshot<'a> {
     pub fn new(tree: &'a mut StackTree, frames: &'a mut Vec<Label>) -> Snapshot<'a> {
         frames.clear();
-        Snapshot { tree, frames, is_cut: false }
+        Snapshot { tree, frames, depth: 0, is_cut: false }
     }
 
     /// Adds the interrupted stack to the tree; outside a program, only `with_host`.
@@ -36,7 +39,7 @@ impl<'a> Snapshot<'a> {
             unwind::walk(pc, |frame| self.push(Label::Native(frame.pc)));
         }
         if self.is_cut {
-            self.frames.push(self.tree.label("[deeper]"));
+            self.frames.push(Label::Outside("[deeper]"));
         }
         if !self.frames.is_empty() {
             self.tree.add(self.frames);
@@ -63,8 +66,7 @@ impl<'a> Snapshot<'a> {
     }
 
     fn compiled(&mut self, place: Located) -> bool {
-        let functions = &place.instance.module().functions;
-        place.info.sites(place.offset).all(|site| self.named(&functions[site.function()].name))
+        place.info.sites(place.offset).all(|site| self.at(place, site))
     }
 
     /// Records the C function or the part of the runtime that the program is in, and gives the
@@ -83,17 +85,23 @@ impl<'a> Snapshot<'a> {
         if activation.in_host.get() || caller.is_none() {
             self.frames.clear();
             self.is_cut = false;
-            self.named(Activity::current_frame());
-        } else if let Some(name) = caller.zip(outermost).and_then(declared_name) {
+            self.frames.extend(Activity::current_frames().map(Label::Outside));
+        } else if let Some((caller, start)) = caller.zip(outermost) {
             // A library's symbols often leave out the variant that was chosen for this processor.
-            self.frames.pop();
-            self.named(name);
+            if let Some(callee) = caller.c_callee() {
+                self.frames.pop();
+                self.at(caller, Site::new(callee, 0));
+            } else if let Some(name) = bulk_routine(start) {
+                self.frames.pop();
+                self.push(Label::Outside(name));
+            }
         }
         registers
     }
 
-    fn named(&mut self, name: &str) -> bool {
-        let label = self.tree.label(name);
+    fn at(&mut self, place: Located, site: Site) -> bool {
+        let label = self.tree.label(place.instance.module(), site, self.depth);
+        self.depth += 1;
         self.push(label)
     }
 
@@ -104,9 +112,8 @@ impl<'a> Snapshot<'a> {
     }
 }
 
-/// The name by which `caller` knows the C function that begins at `start`.
-fn declared_name<'a>((caller, start): (Located<'a>, usize)) -> Option<&'a str> {
+/// The name of the C function that begins at `start`, if lowering calls it by itself.
+fn bulk_routine(start: usize) -> Option<&'static str> {
     let bulk = [(libc::memmove as *const (), "memmove"), (libc::memset as *const (), "memset")];
-    let routine = bulk.into_iter().find(|&(code, _)| code as usize == start);
-    caller.c_callee().or(routine.map(|(_, name)| name))
+    bulk.into_iter().find(|&(code, _)| code as usize == start).map(|(_, name)| name)
 }

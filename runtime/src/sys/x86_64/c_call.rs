@@ -12,8 +12,8 @@ pub fn variadic_thunk(function: usize) -> Vec<u8> {
 }
 
 /// The words of a call: six integers, eight floats, a count, and that many for the stack.
-const FLOATS: usize = 6;
-const COUNT: usize = FLOATS + 8;
+pub(super) const FLOATS: usize = 6;
+pub(super) const COUNT: usize = FLOATS + 8;
 
 /// Has `run` make the call `trampoline(function, words)`, and gives the C function's result.
 pub fn with_words(

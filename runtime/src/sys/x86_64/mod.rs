@@ -1,6 +1,7 @@
 //! Registers and instructions, under the System V calling convention.
 
 pub(super) mod c_call;
+pub(super) mod callback;
 mod first_call;
 pub(super) mod registers;
 pub(super) mod segment;

@@ -38,11 +38,11 @@ unsafe extern "C" fn leave() {
     naked_asm!("pop r15", "pop r14", "pop r13", "pop r12", "pop rbx", "pop rbp", "ret")
 }
 
-/// Calls `work(context)` on the stack that ends at `top`.
+/// Calls `work(context, the stack pointer so far)` on the stack that ends at `top`.
 #[unsafe(naked)]
 pub unsafe extern "C" fn call_on(
-    context: *mut &mut dyn FnMut(),
-    work: unsafe extern "C" fn(*mut &mut dyn FnMut()),
+    context: *mut &mut dyn FnMut(usize),
+    work: unsafe extern "C" fn(*mut &mut dyn FnMut(usize), usize),
     top: usize,
 ) {
     naked_asm!(
@@ -50,7 +50,9 @@ pub unsafe extern "C" fn call_on(
         "mov rbp, rsp",
         "and rdx, -16",
         "mov rsp, rdx",
-        "call rsi",
+        "mov rax, rsi",
+        "mov rsi, rbp",
+        "call rax",
         "leave",
         "ret"
     )

@@ -1,16 +1,9 @@
 // Hot code: each instruction that ran and its count, beside the IR and the source that it came from.
 
-const { program, profile, hot } = data;
-const share = (count) => `${(100 * count / (profile.total || 1)).toFixed(2)}%`;
-const descending = (counts) => Object.entries(counts).filter(([, count]) => count > 0).sort((a, b) => b[1] - a[1]);
+const share = (count) => `${(100 * count / (data.instructions.total || 1)).toFixed(2)}%`;
 const cell = (name, ...content) => html("td", { class: name }, content);
 const head = (...headings) => html("thead", {}, html("tr", {}, headings.map((heading, index) =>
   html("th", { class: index < 2 ? "number" : null }, heading))));
-
-function summary(heading, counts, link = (name) => name) {
-  return html("table", {}, head("instructions", "share", heading), html("tbody", {}, counts.map(([name, count], index) =>
-    html("tr", {}, cell("number", number(count)), cell("number soft", share(count)), cell("name", link(name, index))))));
-}
 
 /** A stretch whose hottest instruction is below this share of the function's hottest is folded away. */
 const COLD = 0.01;
@@ -38,16 +31,9 @@ function listing({ name, total, stretches }, index) {
   return details;
 }
 
-document.title = `tare: instructions of ${program}`;
-fill(byId("title"), `${program}: ${number(profile.total)} instructions`);
-fill(byId("machine"), profile.valgrind);
-const open = (name, index) => html("a", { href: `#function-${index}`, click: () => { byId(`function-${index}`).open = true; } }, name);
-const showCold = html("input", { type: "checkbox", id: "cold", change: () => document.body.classList.toggle("all", showCold.checked) });
-fill(byId("content"),
-  html("div", { class: "summaries" },
-    summary("compiled function", hot.map(({ name, total }) => [name, total]), open),
-    summary("written in", descending(profile.functions).slice(0, Math.max(hot.length, 8))),
-    summary("kind, in generated code", descending(profile.kinds))),
-  html("p", {}, html("label", {}, showCold, " Show code that ran under a hundredth as often as its function's hottest."),
-    span("soft", " Code that never ran is left out.")),
-  hot.map(listing));
+function hotCodeSection(hot) {
+  const showCold = html("input", { type: "checkbox", id: "cold", change: () => document.body.classList.toggle("all", showCold.checked) });
+  return hot.length > 0 && section("Hot code", "Code that never ran is left out.",
+    html("label", {}, showCold, " Show code that ran under a hundredth as often as its function's hottest."), hot.map(listing));
+}
+

@@ -1,18 +1,21 @@
 //! `tare run --prof`: the options, and what is kept while the program runs.
 
-use super::instructions;
-use super::output::{Usage, deliver, note, warn, warn_of_extension};
+mod collect;
+mod files;
+mod instructions;
+
+pub use instructions::enter_valgrind;
+
+use super::output::{Usage, note, warn};
 use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use tare_ir::{Allocator, Module, Probes};
 use tare_jit::{Config, EngineError, Mode, Session};
-use tare_report::{FieldProfile, ObjectProfile, Profile, SiteProfile, StackProfile, TopObject};
-use tare_runtime::Stop;
-use tare_runtime::instance::Instance;
-use tare_runtime::profile::{Accesses, ObjectCounts, ObjectTally, Published, SiteTally};
+use tare_runtime::profile::Published;
 use tare_runtime::sys::{Callgrind, Cost, Sampler, Scope, Termination};
+use tare_runtime::{Stop, Trap};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Profiling options")]
@@ -20,8 +23,8 @@ pub struct ProfileArgs {
     /// Report this when the program ends, however it does
     #[arg(long, value_name = "PROFILER", value_delimiter = ',')]
     prof: Vec<Kind>,
-    /// Write JSON instead of tables; to a .svg or .folded file, the stack samples; to a .html file, the
-    /// hot code of --prof instructions
+    /// Write a file instead of tables: .json, a .html page, .pb.gz for pprof, .lcov for coverage, or
+    /// the stack samples as .svg or .folded
     #[arg(long, value_name = "FILE", requires = "prof")]
     prof_out: Vec<PathBuf>,
     /// The lines in each table, and the busiest objects to keep
@@ -34,7 +37,7 @@ pub struct ProfileArgs {
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq)]
 enum Kind {
-    /// The functions that ran, and those that did not
+    /// The functions and lines that ran, and those that did not
     Executed,
     /// How often each function was entered
     Calls,
@@ -42,7 +45,7 @@ enum Kind {
     Objects,
     /// Where the time goes: 1,000 stack samples a second
     Stack,
-    /// The instructions that ran, by function and by kind, counted under Valgrind
+    /// The instructions that ran, by function, line and kind, counted under Valgrind
     Instructions,
     /// How often each edge, call and call target was taken, for --profile-use
     Branches,
@@ -76,8 +79,10 @@ impl ProfileArgs {
 
     /// Adds the probes that the profilers need, and refuses what could not be reported afterwards.
     pub fn prepare(&self, config: &mut Config, module: &Module) -> Result<()> {
+        let is_dump = module.functions.values().any(|function| function.resume_after.is_some());
         let probes = &mut config.options.probes;
         probes.executed |= self.has(Kind::Executed);
+        probes.lines |= self.has(Kind::Executed) && module.has_user_lines() && !is_dump;
         probes.calls |= self.has(Kind::Calls);
         probes.branches |= self.has(Kind::Branches);
         probes.trace |= self.trace.is_some();
@@ -88,33 +93,18 @@ impl ProfileArgs {
         if config.mode == Mode::Interp && self.has(Kind::Stack) {
             bail!(Usage("`--prof stack` samples machine code; drop `--engine interp`".into()));
         }
-        for path in &self.prof_out {
-            let choice = "with `--prof stack`, a name in .svg or .folded";
-            warn_of_extension(path, &["json", "svg", "folded", "html"], "JSON", choice);
-            if is_page(path) && !self.counts() {
-                warn(format_args!(
-                    "{} gets JSON; `--prof instructions` makes it a page",
-                    path.display()
-                ));
-            } else if stack_format(path).is_some() && !self.has(Kind::Stack) {
-                bail!(Usage(format!(
-                    "{} is for stack samples; add `--prof stack`",
-                    path.display()
-                )));
-            }
-        }
+        self.prof_out.iter().try_for_each(|path| self.check_format(path, module))?;
         if probes.objects
             && module.memory.is_some()
             && !module.has_objects()
             && Allocator::find_all(module).is_empty()
         {
             bail!(
-                "{}: the objects of WebAssembly are the blocks of its `malloc` and `free`, and it \
-                 defines no such functions; keep the name section, or export them",
+                "{}: the objects of WebAssembly are the blocks of its `malloc` and `free`, its `operator new` or \
+                 Rust's allocator, and it defines no such functions; keep the name section, or export them",
                 module.name
             );
         }
-        let is_dump = module.functions.values().any(|function| function.resume_after.is_some());
         if is_dump && *probes != Probes::default() {
             warn("this is a dump: what its passes have inlined or removed is not counted");
         }
@@ -159,7 +149,11 @@ impl Profiling<'_> {
     /// Reports, and passes on the run's outcome unless that fails. If a signal stopped the program,
     /// the process ends here, by that signal.
     pub fn finish<T>(mut self, session: &Session, outcome: Result<T>) -> Result<T> {
-        let Err(failure) = self.report(session) else { return outcome };
+        let trap = match outcome.as_ref().map_err(|error| error.downcast_ref()) {
+            Err(Some(EngineError::Stopped(Stop::Trap(trap)))) => Some(trap),
+            _ => None,
+        };
+        let Err(failure) = self.report(session, trap) else { return outcome };
         match outcome.as_ref().map_err(|error| error.downcast_ref()) {
             Ok(_) | Err(Some(EngineError::Stopped(Stop::Exit(_)))) => Err(failure),
             Err(_) => {
@@ -169,85 +163,25 @@ impl Profiling<'_> {
         }
     }
 
-    fn report(&mut self, session: &Session) -> Result<()> {
-        let instance = session.instance();
-        let mut profile = self.collect(instance);
+    fn report(&mut self, session: &Session, trap: Option<&Trap>) -> Result<()> {
+        let (args, instance) = (self.args, session.instance());
+        let samples = self.sampler.take().map(Sampler::finish);
         let counts = self.costs.take().transpose()?.map(|costs| session.counts(&costs));
-        profile.instructions =
-            counts.as_ref().map(|counts| instructions::profile(session, counts)).transpose()?;
+        let mut profile = args.collect(session, samples, counts.as_ref(), trap)?;
         let branches =
-            session.engine.branch_profile(session.id).filter(|_| self.args.has(Kind::Branches));
+            session.engine.branch_profile(session.id).filter(|_| args.has(Kind::Branches));
         profile.branches = branches.as_ref().map(serde_json::to_value).transpose()?;
-        if self.args.prof_out.is_empty() {
+        if args.prof_out.is_empty() {
             branches.iter().for_each(|branches| {
-                note(super::branches::table(instance.module(), branches, self.args.top))
+                note(super::branches::table(instance.module(), branches, args.top))
             });
-            note(profile.to_table(self.args.top));
+            note(profile.to_table(args.top));
         }
-        for path in &self.args.prof_out {
-            let bytes = match stack_format(path).zip(profile.stack.as_ref()) {
-                Some(("svg", stack)) => stack.to_flame_graph(&instance.module().name),
-                Some((_, stack)) => stack.to_folded().into(),
-                None if is_page(path)
-                    && let Some((counted, counts)) =
-                        profile.instructions.as_ref().zip(counts.as_ref()) =>
-                {
-                    counted
-                        .to_page(
-                            &instance.module().name,
-                            &instructions::hot_code(session, counts, self.args.top),
-                        )
-                        .into()
-                }
-                None => profile.to_json().into(),
-            };
-            deliver(Some(path), bytes)?;
-        }
+        args.prof_out
+            .iter()
+            .try_for_each(|path| args.write(path, &profile, session, counts.as_ref()))?;
         Ok(instance.flush_trace()?)
     }
-
-    fn collect(&mut self, instance: &Instance) -> Profile {
-        let mut profile = Profile::default();
-        profile.stack = self.sampler.take().map(Sampler::finish).map(|samples| {
-            let stacks = samples.stacks.iter().map(|(stack, &count)| (&stack[..], count));
-            StackProfile::new(stacks, samples.elapsed.as_secs_f64())
-        });
-        let functions = instance.function_counts().map_or(Vec::new(), |counts| counts.functions);
-        if self.args.has(Kind::Executed) {
-            profile.set_executed(&functions);
-        }
-        if self.args.has(Kind::Calls) {
-            profile.set_calls(&functions);
-        }
-        if self.args.has(Kind::Objects) {
-            profile.objects = instance.object_counts().map(object_profile);
-        }
-        profile
-    }
-}
-
-fn object_profile(counts: ObjectCounts) -> ObjectProfile {
-    let object = |&ObjectTally { id, site, accesses: Accesses { reads, writes }, .. }| {
-        let SiteTally { site, type_name, .. } = &counts.sites[site];
-        TopObject { id, type_name: type_name.clone(), site: site.clone(), reads, writes }
-    };
-    let top = counts.busiest.iter().map(object).collect();
-    let site = |SiteTally { site, type_name, objects, accesses, fields, .. }| {
-        let field = |(name, Accesses { reads, writes })| (name, FieldProfile { reads, writes });
-        let Accesses { reads, writes } = accesses;
-        let fields = Vec::into_iter(fields).map(field).collect();
-        SiteProfile { site, type_name, objects, reads, writes, fields }
-    };
-    ObjectProfile::new(counts.sites.into_iter().map(site).collect(), top)
-}
-
-fn is_page(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"))
-}
-
-fn stack_format(path: &Path) -> Option<&'static str> {
-    let extension = path.extension()?;
-    ["svg", "folded"].into_iter().find(|format| extension.eq_ignore_ascii_case(format))
 }
 
 pub fn parse_top(text: &str) -> Result<usize, &'static str> {

@@ -51,11 +51,19 @@ pub fn profile(session: &Session, counts: &Counts) -> Result<InstructionProfile>
 pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFunction> {
     let mut pieces: Vec<_> = counts.code.iter().collect();
     pieces.sort_by_cached_key(|code| std::cmp::Reverse(code.total()));
+    let mut texts = HashMap::new();
     let hot = |code: &CountedCode| {
         let (module, nodes) = (code.module, nodes_by_position(session, code).unwrap_or_default());
-        let line = |site: &Site| {
-            let text = module.source.as_ref().filter(|_| site.offset() != 0)?;
-            Some(text.line(text.line_column(site.offset()).0).trim().chars().take(200).collect())
+        let mut line = |site: &Site| {
+            let locations = module.locations(*site);
+            let (file, line) = locations[0].line()?;
+            Some(
+                texts
+                    .entry(file.to_string())
+                    .or_insert_with(|| module.text_of(file))
+                    .as_ref()?
+                    .excerpt(line),
+            )
         };
         let stretches = code
             .instructions
@@ -64,7 +72,7 @@ pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFuncti
                 let (pos, sites) = code.origin(&run[0]);
                 Stretch {
                     frames: sites.iter().map(|&site| module.describe(site)).collect(),
-                    source: sites.first().and_then(line),
+                    source: sites.first().and_then(&mut line),
                     ir: nodes.get(&pos).into_iter().flatten().take(MAX_NODES).cloned().collect(),
                     code: run
                         .iter()

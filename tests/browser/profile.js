@@ -1,8 +1,8 @@
-// The page of `tare run --prof instructions`.
+// The page of `tare run --prof PROFILER --prof-out FILE.html`.
 
 import assert from "node:assert/strict";
 import test from "node:test";
-import { count, read, tare, texts, visit, write } from "./session.js";
+import { count, fitsWidth, read, tare, texts, visit, write } from "./session.js";
 
 const sum = (cells) => cells.reduce((total, cell) => total + Number(cell.replaceAll(",", "")), 0);
 
@@ -27,5 +27,18 @@ test("a name stays text", () => {
   return visit(read("name.html"), async (page) => {
     assert((await texts(page, "summary b")).includes("</script><b>x"));
     assert.equal(await count(page, "script"), 2);
+  });
+});
+
+test("the page has the terminal's tables, and fits a phone", () => {
+  tare("run richards 50 --prof stack,calls,objects,executed --top 3 --prof-out all.html --prof-out all.json");
+  const { calls } = JSON.parse(read("all.json"));
+  return visit(read("all.html"), async (page) => {
+    const table = page.locator('section:has(h2:has-text("Calls: "))');
+    assert.equal(await table.locator("tbody tr").count(), 3);
+    await table.locator("input").fill("MAIN");
+    assert.deepEqual(await table.locator("tbody td").allTextContents(), [String(calls.main), "main"]);
+    await page.setViewportSize({ width: 400, height: 800 });
+    await fitsWidth(page);
   });
 });

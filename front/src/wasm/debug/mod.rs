@@ -1,0 +1,146 @@
+//! From offsets in a module to the source that it was compiled from, by DWARF or a source map.
+//!
+//! Loading only notes where these are. The first question reads them, and damage costs a warning.
+
+mod dwarf;
+mod files;
+mod library;
+mod source_map;
+
+use super::Bodies;
+use dwarf::Dwarf;
+use files::Files;
+use source_map::SourceMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock};
+use tare_ir::module::DebugInfo;
+use tare_ir::{Location, Site};
+use wasmparser::{BinaryReader, Payload};
+
+/// Where a module's debug information is.
+#[derive(Default)]
+pub(super) struct Sections {
+    /// DWARF's addresses count from here, the content of the code section.
+    code: usize,
+    dwarf: Vec<(String, Range<usize>)>,
+    /// A module that has the DWARF instead.
+    separate: Option<String>,
+    source_map: Option<String>,
+}
+
+impl Sections {
+    pub fn note(&mut self, payload: &Payload) {
+        match payload {
+            Payload::CodeSectionStart { unchecked_range, .. } => {
+                self.code = unchecked_range.start as usize
+            }
+            Payload::CustomSection(section) => {
+                let start = section.data_offset() as usize;
+                let mut reader = BinaryReader::new(section.data(), 0);
+                let mut url = || Some(reader.read_unlimited_string().unwrap_or_default().into());
+                match section.name() {
+                    "sourceMappingURL" => self.source_map = url(),
+                    "external_debug_info" => self.separate = url(),
+                    name if name.starts_with(".debug_") => {
+                        self.dwarf.push((name.into(), start..start + section.data().len()))
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The module's bytes around its DWARF.
+    pub fn without_dwarf<'a>(&self, bytes: &'a [u8]) -> Vec<&'a [u8]> {
+        let ends = self.dwarf.iter().map(|(_, range)| range.start).chain([bytes.len()]);
+        let starts = std::iter::once(0).chain(self.dwarf.iter().map(|(_, range)| range.end));
+        starts.zip(ends).map(|(start, end)| &bytes[start..end]).collect()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Lazy {
+    pub sections: Sections,
+    /// The module's own, beside which other files are looked for.
+    pub path: PathBuf,
+    tables: OnceLock<Mutex<Tables>>,
+    warning: OnceLock<String>,
+}
+
+struct Tables {
+    dwarf: Option<Dwarf>,
+    source_map: Option<SourceMap>,
+    files: Files,
+    has_user_lines: bool,
+}
+
+impl Bodies {
+    fn with_tables<T>(&self, ask: impl FnOnce(&mut Tables) -> T) -> T {
+        let tables = self.debug.tables.get_or_init(|| self.read_tables().into());
+        ask(&mut tables.lock().unwrap_or_else(|poisoned| poisoned.into_inner()))
+    }
+
+    fn read_tables(&self) -> Tables {
+        let (Lazy { sections, path, .. }, mut files) = (&self.debug, Files::new());
+        let dwarf = match &sections.separate {
+            Some(url) => Some(Dwarf::read_beside(path, url, &mut files)),
+            None => {
+                (!sections.dwarf.is_empty()).then(|| Dwarf::read(&self.bytes, sections, &mut files))
+            }
+        };
+        let dwarf = dwarf.and_then(|read| self.or_warn(read));
+        let source_map =
+            sections.source_map.as_ref().map(|url| SourceMap::read(path, url, &mut files));
+        let source_map = source_map.and_then(|read| self.or_warn(read));
+        let has_user_lines = dwarf.as_ref().is_some_and(Dwarf::has_user_lines)
+            || source_map.as_ref().is_some_and(SourceMap::has_user_lines);
+        Tables { dwarf, source_map, files, has_user_lines }
+    }
+
+    fn or_warn<T>(&self, outcome: Result<T, String>) -> Option<T> {
+        outcome.map_err(|cause| self.debug.warning.set(cause)).ok()
+    }
+}
+
+impl DebugInfo for Bodies {
+    fn is_present(&self) -> bool {
+        let Sections { dwarf, separate, source_map, .. } = &self.debug.sections;
+        !dwarf.is_empty() || separate.is_some() || source_map.is_some()
+    }
+
+    fn has_user_lines(&self) -> bool {
+        self.with_tables(|tables| tables.has_user_lines)
+    }
+
+    fn locate(&self, site: Site, name: &str) -> Vec<Location> {
+        self.with_tables(|Tables { dwarf, source_map, files, has_user_lines }| {
+            let address = (site.offset() as usize).saturating_sub(self.debug.sections.code);
+            let by_dwarf =
+                dwarf.as_mut().and_then(|it| self.or_warn(it.locate(address, name, files)));
+            by_dwarf.filter(|frames| !frames.is_empty()).unwrap_or_else(|| {
+                let body = &self.ranges[site.function()];
+                let mapped =
+                    source_map.as_ref().and_then(|it| it.locate(site.offset(), body, name));
+                // Where the user's code is described, what is not described is not theirs.
+                let is_library = || *has_user_lines || library::is_library_function(name);
+                vec![mapped.unwrap_or_else(|| Location::new(name).in_library(is_library()))]
+            })
+        })
+    }
+
+    fn text(&self, file: &str) -> Option<String> {
+        let embedded = self.with_tables(|tables| tables.source_map.as_ref()?.embedded(file));
+        embedded.or_else(|| files::read_source(file.as_ref()))
+    }
+
+    fn warning(&self) -> Option<String> {
+        let module = self.debug.path.display();
+        self.debug.warning.get().map(|cause| format!("{module}: source lines are missing: {cause}"))
+    }
+
+    fn whole_digest(&self) -> u64 {
+        crate::load::digest(&[&self.bytes])
+    }
+}

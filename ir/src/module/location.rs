@@ -1,0 +1,188 @@
+//! Where a site was written: in the module's own text, or in the source that another compiler made it from.
+
+use super::SourceText;
+use crate::{Module, Site};
+use std::fmt;
+use std::sync::Arc;
+
+/// A function, and the line in it if that is known.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    function: Arc<str>,
+    file: Option<Arc<str>>,
+    line: u32,
+    column: u32,
+    is_library: bool,
+}
+
+impl Location {
+    /// Somewhere in one of the user's functions.
+    pub fn new(function: &str) -> Location {
+        Location { function: function.into(), file: None, line: 0, column: 0, is_library: false }
+    }
+
+    /// Something that works for the program and is no part of it, such as `[collector]`.
+    pub fn outside(name: &str) -> Location {
+        Location::new(name).in_library(true)
+    }
+
+    /// At a line and a column, which count from 1. Column 0 stands for the whole line.
+    #[must_use]
+    pub fn at(self, file: Arc<str>, line: u32, column: u32) -> Location {
+        Location { file: Some(file), line, column, ..self }
+    }
+
+    /// In code that the user did not write, if `is_library`.
+    #[must_use]
+    pub fn in_library(self, is_library: bool) -> Location {
+        Location { is_library, ..self }
+    }
+
+    /// The function's name.
+    pub fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// The file and the line.
+    pub fn line(&self) -> Option<(&str, u32)> {
+        Some((self.file.as_deref()?, self.line))
+    }
+
+    /// The column, or 0.
+    pub fn column(&self) -> u32 {
+        self.column
+    }
+
+    /// Whether it is in a language's library or in the runtime.
+    pub fn is_library(&self) -> bool {
+        self.is_library
+    }
+
+    /// Which of a stack's frames, innermost first, answers for its work: the first that is the
+    /// user's, or else the first with a line.
+    pub fn blamed(stack: &[Location]) -> Option<&Location> {
+        stack.iter().find(|it| !it.is_library).or_else(|| stack.iter().find(|it| it.file.is_some()))
+    }
+
+    /// As in `main.c:12:17`.
+    pub fn position(&self) -> Option<String> {
+        self.line().map(|(file, line)| match self.column {
+            0 => format!("{file}:{line}"),
+            column => format!("{file}:{line}:{column}"),
+        })
+    }
+}
+
+/// As in `main (main.c:12:17)`.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.function)?;
+        self.position().map_or(Ok(()), |position| write!(f, " ({position})"))
+    }
+}
+
+/// What a module says of the source that it was compiled from. Nothing is read before it is asked for.
+#[doc(hidden)]
+pub trait DebugInfo {
+    /// Whether there is any to read. This reads nothing, and is safe in a signal handler.
+    fn is_present(&self) -> bool;
+
+    /// Whether it describes more than libraries.
+    fn has_user_lines(&self) -> bool;
+
+    /// See [`Module::locations`]. `name` is that of the site's function.
+    fn locate(&self, site: Site, name: &str) -> Vec<Location>;
+
+    /// The content of one of its files.
+    fn text(&self, file: &str) -> Option<String>;
+
+    /// What was wrong with the part that has been read.
+    fn warning(&self) -> Option<String>;
+
+    /// The [digest](Module::digest) of the file with its debug information left in.
+    fn whole_digest(&self) -> u64;
+}
+
+impl Module {
+    /// Where a site was written, and then each call that the module's own compiler inlined that at.
+    /// The last is in the site's function. A function as a whole is at its first line.
+    pub fn locations(&self, site: Site) -> Vec<Location> {
+        let (function, bodies) = (site.function(), self.bodies.as_ref());
+        let name = &self.functions[function].name;
+        let offset = match site.offset() {
+            0 => bodies.map_or(0, |bodies| bodies.start(function)),
+            offset => offset,
+        };
+        match (&self.source, self.debug_info()) {
+            (Some(text), _) if offset != 0 => {
+                let (line, column) = text.line_column(offset);
+                vec![Location::new(name).at(self.name.as_str().into(), line, column)]
+            }
+            (None, Some(info)) if offset != 0 => info.locate(Site::new(function, offset), name),
+            _ => vec![Location::new(name).in_library(!self.is_defined(function))],
+        }
+    }
+
+    /// Whether any site may have a line. This reads nothing, and is safe in a signal handler.
+    #[doc(hidden)]
+    pub fn may_have_lines(&self) -> bool {
+        self.source.is_some() || self.debug_info().is_some_and(|info| info.is_present())
+    }
+
+    /// Whether the user's own code has lines.
+    #[doc(hidden)]
+    pub fn has_user_lines(&self) -> bool {
+        self.source.is_some() || self.debug_info().is_some_and(|info| info.has_user_lines())
+    }
+
+    /// The text of a file that a location names, if it can be found.
+    #[doc(hidden)]
+    pub fn text_of(&self, file: &str) -> Option<SourceText> {
+        match &self.source {
+            Some(text) => (file == self.name).then(|| text.clone()),
+            None => self.debug_info()?.text(file).map(SourceText::new),
+        }
+    }
+
+    /// What its front end knows of another compiler's source.
+    #[doc(hidden)]
+    pub fn debug_info(&self) -> Option<&dyn DebugInfo> {
+        self.bodies.as_ref()?.debug_info()
+    }
+
+    /// A site's place: `12:17` if the module has a text, `main.c:12:17` by its debug information, or
+    /// else the offset, `0x1f3`.
+    pub fn place(&self, site: Site) -> String {
+        self.place_by_debug_info(site).unwrap_or_else(|| self.own_place(site))
+    }
+
+    /// The same with a file in every case, as in `app.tare:12:17` and `app.wasm:0x1f3`.
+    pub fn position(&self, site: Site) -> String {
+        self.place_by_debug_info(site)
+            .unwrap_or_else(|| format!("{}:{}", self.name, self.own_place(site)))
+    }
+
+    /// A site with its function, as in `main:12:17`; or by debug information, as in
+    /// `square (main.c:3:14) < main (main.c:12:17)`.
+    pub fn describe(&self, site: Site) -> String {
+        let locations = if self.source.is_none() { self.locations(site) } else { Vec::new() };
+        if locations.iter().any(|location| location.file.is_some()) {
+            return Vec::from_iter(locations.iter().map(Location::to_string)).join(" < ");
+        }
+        format!("{}:{}", self.functions[site.function()].name, self.own_place(site))
+    }
+
+    fn place_by_debug_info(&self, site: Site) -> Option<String> {
+        self.source.is_none().then(|| self.locations(site).iter().find_map(Location::position))?
+    }
+
+    fn own_place(&self, site: Site) -> String {
+        match &self.source {
+            Some(source) => {
+                let (line, column) = source.line_column(site.offset());
+                format!("{line}:{column}")
+            }
+            None => format!("{:#x}", site.offset()),
+        }
+    }
+}

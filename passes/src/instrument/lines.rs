@@ -1,0 +1,108 @@
+//! The probes that tell which source lines ran. A block has one before the first node of each line
+//! in it, so a trap or an exit on one line does not count the next. O(nodes).
+
+use crate::OptionsError;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Probes, Site, Type};
+
+/// For each of the user's files, the lines that have code, and whether each ran.
+pub type Coverage = BTreeMap<String, BTreeMap<u32, bool>>;
+
+pub(crate) struct LineCounters {
+    /// The tally of each site that is on a line of the user's.
+    tallies: FxHashMap<Site, u32>,
+    /// The tally of a line, together with the calls that the module's compiler inlined it at.
+    chains: BTreeMap<Vec<(String, u32)>, u32>,
+}
+
+impl LineCounters {
+    /// Builds every graph once, to number the lines. The tallies before `first` are taken.
+    pub fn new(module: &Module, first: u32) -> Result<LineCounters, OptionsError> {
+        let (mut tallies, mut chains) = (FxHashMap::default(), BTreeMap::new());
+        for function in module.defined_functions() {
+            for (_, _, site) in marks(&module.build(function)) {
+                let locations = module.locations(site);
+                // What has no line of its own may have been moved from where its callers are.
+                let users =
+                    locations.iter().filter(|it| !it.is_library() && locations[0].line().is_some());
+                let chain: Vec<_> = users
+                    .filter_map(|it| it.line())
+                    .map(|(file, line)| (file.into(), line))
+                    .collect();
+                if !chain.is_empty() {
+                    let next = first + chains.len() as u32;
+                    tallies.insert(site, *chains.entry(chain).or_insert(next));
+                }
+            }
+        }
+        if first as usize + chains.len() > Probes::TALLIES as usize {
+            let (name, most) = (&module.name, Probes::TALLIES);
+            return Err(OptionsError(format!(
+                "{name}: it has more than {most} lines and edges to count"
+            )));
+        }
+        Ok(LineCounters { tallies, chains })
+    }
+
+    /// The graph must be as it was built, but for its edges' weights.
+    pub fn insert(&self, graph: &mut Graph) {
+        let (mut marked, mut before) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
+        let marks = marks(graph);
+        graph.unschedule();
+        for (block, node, site) in marks {
+            if let Some(&tally) =
+                self.tallies.get(&site).filter(|&tally| marked.insert((block, tally)))
+            {
+                let (index, pos) = (graph.constant(Type::I32, tally.into()), graph.pos(node));
+                before.entry(node).or_default().push(graph.add(
+                    Op::Tally,
+                    Type::None,
+                    &[index],
+                    pos,
+                ));
+            }
+        }
+        super::insert_before(graph, |node| before.remove(&node).unwrap_or_default());
+    }
+
+    pub fn read(&self, tally: &dyn Fn(u32) -> u64) -> Coverage {
+        let mut coverage = Coverage::new();
+        for (chain, &index) in &self.chains {
+            for (file, line) in chain {
+                *coverage.entry(file.clone()).or_default().entry(*line).or_default() |=
+                    tally(index) > 0;
+            }
+        }
+        coverage
+    }
+}
+
+/// Each node's site, with the fixed node before which it has been reached. Nodes are numbered as
+/// they were built, a block at a time, so a floating one belongs with the next that is fixed.
+fn marks(graph: &Graph) -> Vec<(Block, Node, Site)> {
+    let mut homes = FxHashMap::default();
+    for block in graph.reverse_postorder() {
+        let end = graph.handler_edge(block).is_none().then(|| graph.terminator(block));
+        let nodes = graph.body(block).iter().copied().chain(end);
+        homes.extend(nodes.filter(|&node| !graph.op(node).is_pure()).map(|node| (node, block)));
+    }
+    let (mut marks, mut waiting) = (Vec::new(), Vec::new());
+    for node in (0..graph.node_count()).map(Node::new) {
+        let (op, site) = (graph.op(node), graph.site(graph.pos(node)));
+        // These must follow their call at once.
+        if matches!(op, Op::Project(_) | Op::Caught) {
+            continue;
+        }
+        // A jump or a constant has the position of whatever was built last.
+        let has_place = match op.is_pure() {
+            true => graph.inputs(node).next().is_some(),
+            false => op != Op::Jump && homes.contains_key(&node),
+        };
+        waiting.extend((has_place && site.offset() != 0).then_some(site));
+        if let Some(&block) = homes.get(&node) {
+            marks.extend(waiting.drain(..).map(|site| (block, node, site)));
+        }
+    }
+    marks
+}

@@ -1,0 +1,83 @@
+//! C calls a function of the program. That is a call from the host like any other, on what C has
+//! left of the guest's stack. It makes no object, so those that C holds stay where they are.
+
+use super::activation::Activation;
+use super::guest_stack::leave_guest_stack;
+use super::linux::crash;
+use super::x86_64::callback::{Call, thunk_address};
+use crate::code::{Caller, MachineFrames};
+use crate::instance::Entry;
+use crate::{Stop, Trap};
+use std::cell::RefCell;
+use tare_ir::{Builtin, TrapKind};
+
+/// Each level takes some of the host's stack too, which has no guard of ours.
+const MAX_DEPTH: u32 = 64;
+
+/// The address of each thunk's [`Entry`], in one store.
+#[derive(Default)]
+pub(crate) struct Callbacks(RefCell<Vec<usize>>);
+
+impl Callbacks {
+    /// The C function that calls what a function reference refers to.
+    pub fn address_of(&self, entry: usize) -> Result<usize, Stop> {
+        let mut entries = self.0.borrow_mut();
+        let index = entries.iter().position(|&known| known == entry).unwrap_or(entries.len());
+        if entry == 0 {
+            return Err(TrapKind::NullReference.into());
+        } else if index == Builtin::MAX_CALLBACKS {
+            return Err(Stop::Host(format!("C can be given at most {index} different functions")));
+        } else if index == entries.len() {
+            entries.push(entry);
+        }
+        Ok(thunk_address(index))
+    }
+}
+
+/// The host's side of the door. Gives 0 to go on, or the stack pointer to escape with.
+pub(super) unsafe extern "C" fn called_back(index: usize, call: *mut Call) -> usize {
+    let served = Activation::with(|activation| {
+        let entry =
+            *activation.store.instances().first()?.shared.callbacks.0.borrow().get(index)?;
+        activation.in_host.set(true);
+        // SAFETY: the store keeps its entries, and C is trusted to call by the declared signature.
+        let outcome = leave_guest_stack(|top| unsafe {
+            run(activation, &*(entry as *const Entry), call, top)
+        })?;
+        let escape_to = outcome.err().map_or(0, |stop| {
+            // SAFETY: the door has filled it in.
+            let (pc, fp) = unsafe { crash::caller((*call).return_address, (*call).fp) };
+            let compiled = MachineFrames(activation.walker(pc, fp));
+            let callers: &dyn Caller =
+                activation.interpreted.map_or(&compiled, |(_, frames)| frames);
+            activation.stop.set(Some(stop.called_from(|| callers.backtrace(Trap::MAX_FRAMES + 1))));
+            activation.host_sp.get()
+        });
+        activation.in_host.set(false);
+        Some(escape_to)
+    });
+    served.flatten().unwrap_or_else(|| {
+        crash::exit_with(
+            "C has called a function of the program on another thread, or after the program ended",
+        )
+    })
+}
+
+unsafe fn run(outer: &Activation, entry: &Entry, call: *mut Call, top: usize) -> Result<(), Stop> {
+    if outer.depth == MAX_DEPTH {
+        return Err(Stop::explained(
+            TrapKind::StackOverflow,
+            format!("callbacks nest more than {MAX_DEPTH} deep"),
+        ));
+    }
+    let (owner, function) = entry.target();
+    let signature = owner.module().signature(function);
+    // SAFETY: the caller vouches for the signature.
+    let mut values: Vec<_> = unsafe { Call::arguments(call, signature) }.chain([0]).collect();
+    // SAFETY: as above; and nothing uses the guest's stack below `top`.
+    unsafe {
+        outer.runner.call(&mut outer.stack_below(top), entry, &mut values)?;
+        (*call).set_result(signature.call_type(), values[0]);
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! The way from C into a program: a row of thunks that differ by their index, and one door behind them.
+
+use super::c_call::{COUNT, FLOATS};
+use super::switch::escape;
+use crate::sys::activation::HOST_RESERVE;
+use crate::sys::callbacks::called_back;
+use std::arch::naked_asm;
+use tare_ir::{Builtin, Signature, Type};
+
+/// `mov eax, index` and a jump with 32 bits.
+const THUNK_BYTES: usize = 10;
+
+pub fn thunk_address(index: usize) -> usize {
+    thunks as *const () as usize + index * THUNK_BYTES
+}
+
+/// What the door has saved, up to the arguments that C put on the stack.
+#[repr(C)]
+pub struct Call {
+    registers: [u64; COUNT],
+    pub fp: usize,
+    pub return_address: usize,
+    on_stack: [u64; 0],
+}
+
+impl Call {
+    /// # Safety
+    /// C must have made the call with this signature.
+    pub unsafe fn arguments(
+        call: *const Call,
+        signature: &Signature,
+    ) -> impl Iterator<Item = u128> {
+        let (mut ints, mut floats, mut on_stack) = (0..FLOATS, FLOATS..COUNT, 0..);
+        signature.params().iter().map(move |ty| {
+            // SAFETY: by System V's rules, the argument is in the next register of its kind, or the next word.
+            let word = unsafe {
+                match if ty.is_float() { floats.next() } else { ints.next() } {
+                    Some(register) => (*call).registers[register],
+                    None => (&raw const (*call).on_stack)
+                        .cast::<u64>()
+                        .add(on_stack.next().unwrap_or(0))
+                        .read(),
+                }
+            };
+            ty.truncate(word.into())
+        })
+    }
+
+    pub fn set_result(&mut self, ty: Type, bits: u128) {
+        self.registers[if ty.is_float() { FLOATS } else { 0 }] = bits as u64;
+    }
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn thunks() {
+    naked_asm!(
+        ".set .Ltare_thunk, 0",
+        ".rept {count}",
+        ".byte 0xb8",
+        ".long .Ltare_thunk",
+        ".byte 0xe9",
+        ".long 2f - . - 4",
+        ".set .Ltare_thunk, .Ltare_thunk + 1",
+        ".endr",
+        "2: jmp {door}",
+        count = const Builtin::MAX_CALLBACKS,
+        door = sym door,
+    )
+}
+
+/// It has unwind information, so that the program's frames are found behind C's.
+#[unsafe(naked)]
+unsafe extern "C" fn door() {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "sub rsp, 8 * {count}",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movq qword ptr [rsp + 8 * {floats} + 8 * \\n], xmm\\n",
+        ".endr",
+        "mov r10, rsp",
+        ".irp register, rdi, rsi, rdx, rcx, r8, r9",
+        "mov [r10], \\register",
+        "add r10, 8",
+        ".endr",
+        // Rust's frames cannot be abandoned, so the stack must not run out under them.
+        "cmp byte ptr [rsp - {reserve}], 0",
+        "mov edi, eax",
+        "mov rsi, rsp",
+        "call {called_back}",
+        "mov rdi, rax",
+        "test rax, rax",
+        "jnz {escape}",
+        "mov rax, [rsp]",
+        "movq xmm0, qword ptr [rsp + 8 * {floats}]",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+        count = const COUNT,
+        floats = const FLOATS,
+        reserve = const HOST_RESERVE / 8,
+        called_back = sym called_back,
+        escape = sym escape,
+    )
+}
