@@ -38,7 +38,7 @@ test("bars are to scale, and functions rank by their sum", () => {
   const results = [["gvn", "f", 3000], ["dce", "f", 500], ["gvn", "g", 1000], ["dce", "g", 1500], ["noop", "g", 9000]]
     .map(([name, of, score]) => ({ name, params: { function: of }, metrics: { ...time(score), "alloc.bytes": exact("B/op", score / 10) } }));
   return visit(tare("bench show --format html", saved("sums.json", "passes", results)), async (page) => {
-    const [gvn, dce] = await Promise.all(["gvn", "dce"].map((name) => width(row(page, name).locator(".bar"))));
+    const [gvn, dce] = await Promise.all(["gvn", "dce"].map((name) => width(row(page, name).locator(".bar").first())));
     assert(Math.abs(gvn / dce - 2) < 0.02, `${gvn} against ${dce}`);
     assert.deepEqual(await texts(page, 'section:has-text("costliest") tbody tr'), ["f3.50 µs350 Bgvn, 86%", "g2.50 µs250 Bdce, 60%"]);
     assert.match(await row(page, "gvn").textContent(), /4 µs400 B/);
@@ -107,7 +107,7 @@ test("a comparison names its files, has both sides of every metric, and says how
   return visit(tare("bench compare --format html", ...files), async (page) => {
     assert.deepEqual(await texts(page, "#sides b"), files);
     assert.match(await page.textContent(".warning"), /adds dce; drops licm/);
-    assert.deepEqual(await texts(page, 'section:has(h2:has-text("alloc.count")) tbody tr'), ["a1,2001,201+<0.1%"]);
+    assert.deepEqual(await texts(page, 'section:has(h2:has-text("alloc.count")) tbody tr'), ["a1,2001,201+0.1%"]);
     const [headings, cells] = await Promise.all(["th", "td"].map((tag) => texts(page, `#figures ${tag}`)));
     const under = (heading) => cells[headings.indexOf(heading)];
     assert.deepEqual(["nodes.after, old", "nodes.after, new", "alloc.count, new", "time, old"].map(under), ["77", "77", "1,201", "100 ns"]);
@@ -118,7 +118,7 @@ test("two profiles are compared by function, the greatest change first", () => {
   const file = (name, calls) => (write(name, JSON.stringify({ format: 1, kind: "profile", calls })), name);
   const files = [file("one.json", { f: 10, g: 500, h: 3 }), file("two.json", { f: 40, g: 400, h: 3 })];
   return visit(tare("bench compare --format html", ...files), async (page) =>
-    assert.deepEqual(await texts(page, ".bars tbody tr"), ["g500400−100−20.0%", "total513443−70−13.6%", "f1040+30+300.0%"]));
+    assert.deepEqual(await texts(page, ".bars tbody tr"), ["g500400−100−20.0%", "f1040+30+300.0%", "total513443−70−13.6%"]));
 });
 
 test("a flame graph can be searched, gives self time, and works by keyboard", () => {
@@ -147,9 +147,9 @@ test("a flame graph is to scale, zooms, and keeps hostile names as text", () => 
   const results = [{ name: markup, metrics: time(1), stack: { samples: 4, stacks } }];
   return visit(tare("bench show --format html", saved("stack.json", "run", results)), async (page) => {
     await showsHostileNames(page, ".flame", [markup, formula, "\\u{1b}[31m"]);
-    const share = async () => await width(page.getByText(formula)) / await width(page.locator(".flames"));
+    const share = async () => await width(page.getByText(formula, { exact: true })) / await width(page.locator(".flames"));
     assert(Math.abs(await share() - 0.25) < 0.01);
-    await page.getByText(formula).click();
+    await page.getByText(formula, { exact: true }).click();
     assert(await share() > 0.99);
   });
 });

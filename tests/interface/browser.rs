@@ -50,7 +50,12 @@ fn the_viewer_stops_where_asked_and_then_schedules() {
 #[test]
 fn the_name_of_the_output_decides_its_format() {
     let scratch = Scratch::with(&[]);
-    for (name, start) in [("x.html", "<!doctype"), ("x.HTML", "<!doctype"), ("x.dot", "digraph"), ("x.ir", "tare-ir")] {
+    for (name, start) in [
+        ("x.html", "<!doctype"),
+        ("x.HTML", "<!doctype"),
+        ("x.dot", "digraph"),
+        ("x.ir", "tare-ir"),
+    ] {
         scratch.tare(&format!("compile tour --function fib -o {name}")).ok();
         assert!(scratch.read(name).starts_with(start), "{name}");
     }

@@ -101,6 +101,6 @@ fn a_file_named_as_webassembly_is_nothing_else() {
 fn an_output_whose_name_promises_another_format_is_warned_of() {
     let scratch = Scratch::with(&[]);
     scratch.tare("run fib 5 --prof calls --prof-out p.csv").says(0, &["p.csv gets JSON"]);
-    scratch.tare("compile fib -o fib.html").says(0, &["fib.html gets the graph IR; --emit"]);
+    scratch.tare("compile fib -o fib.svg").says(0, &["fib.svg gets the graph IR; --emit"]);
     assert_eq!(scratch.tare("run fib 5 --prof calls --prof-out p.json").stderr, "");
 }

@@ -6,7 +6,8 @@ use crate::support::Scratch;
 /// A module whose one function traps, with custom sections.
 fn module(sections: &[(&str, &[u8])]) -> Vec<u8> {
     use wasm_encoder::{CustomSection, Section};
-    let mut bytes = wat::parse_str(r#"(module (func $fail (export "_start") unreachable))"#).unwrap();
+    let mut bytes =
+        wat::parse_str(r#"(module (func $fail (export "_start") unreachable))"#).unwrap();
     for &(name, data) in sections {
         CustomSection { name: name.into(), data: data.into() }.append_to(&mut bytes);
     }
@@ -17,14 +18,17 @@ fn url(text: &str) -> Vec<u8> {
     [&[text.len() as u8], text.as_bytes()].concat()
 }
 
-/// All of the module from offset 33 on is at line 2, column 3, of `source`.
+/// All of the module from offset 35 on is at line 2, column 3, of `source`.
 fn map_to(source: &str) -> String {
-    format!(r#"{{"version": 3, "sources": ["{source}"], "names": [], "mappings": "iCACE"}}"#)
+    format!(r#"{{"version": 3, "sources": ["{source}"], "names": [], "mappings": "mCACE"}}"#)
 }
 
 #[test]
 fn a_source_map_is_found_beside_the_module_whatever_its_url() {
-    let scratch = Scratch::with(&[("p.map", &map_to("src/../app.kt")), ("app.kt", "fun fail() {\n  error()\n}")]);
+    let scratch = Scratch::with(&[
+        ("p.map", &map_to("src/../app.kt")),
+        ("app.kt", "fun fail() {\n  error()\n}"),
+    ]);
     for name in ["p.map", "./p.map", "https://example.com/build/p.map", "../elsewhere/p.map"] {
         scratch.write("p.wasm", module(&[("sourceMappingURL", &url(name))]));
         scratch.tare("run p.wasm").says(134, &["0: fail at app.kt:2:3\n"]);
@@ -42,15 +46,21 @@ fn what_cannot_be_read_is_a_warning_and_only_once_it_is_needed() {
         (".debug_info", vec![9, 0, 0, 0, 77], "its DWARF is damaged"),
     ] {
         scratch.write("p.wasm", module(&[(name, &content)]));
-        scratch.tare("run p.wasm").says(134, &["warning: p.wasm: source lines are missing: ", cause, "0: fail at p.wasm:0x"]);
+        scratch.tare("run p.wasm").says(
+            134,
+            &["warning: p.wasm: source lines are missing: ", cause, "0: fail at p.wasm:0x"],
+        );
         assert_eq!(scratch.tare("compile p.wasm").stderr, "");
     }
-    scratch.tare("run p.wasm --prof executed --prof-out p.lcov").says(1, &["p.wasm: it has no source lines", "-g"]);
+    scratch
+        .tare("run p.wasm --prof executed --prof-out p.lcov")
+        .says(1, &["p.wasm: it has no source lines", "-g"]);
 }
 
 #[test]
 fn a_module_cannot_have_just_any_file_shown() {
-    let scratch = Scratch::with(&[("secret.txt", "one\nhidden words\n"), ("app.kt", "one\nshown words\n")]);
+    let scratch =
+        Scratch::with(&[("secret.txt", "one\nhidden words\n"), ("app.kt", "one\nshown words\n")]);
     scratch.write("p.wasm", module(&[("sourceMappingURL", &url("p.map"))]));
     for (source, is_shown) in [("secret.txt", false), ("app.kt", true)] {
         scratch.write("p.map", map_to(source));
@@ -68,7 +78,10 @@ fn a_branch_profile_outlasts_a_change_of_dwarf_and_one_of_the_first_release_fits
     for (digest, status) in [(None, 0), (Some(whole), 0), (Some(whole + 1), 1)] {
         digest.inspect(|digest| profile["branches"]["program"] = format!("{digest:016x}").into());
         scratch.write("p.json", profile.to_string());
-        assert_eq!(scratch.tare("compile p.wasm --profile-use p.json").status == Some(0), status == 0);
+        assert_eq!(
+            scratch.tare("compile p.wasm --profile-use p.json").status == Some(0),
+            status == 0
+        );
     }
 }
 
@@ -77,16 +90,21 @@ fn a_branch_profile_outlasts_a_change_of_dwarf_and_one_of_the_first_release_fits
 fn dwarf_with_random_damage_never_stops_a_run() {
     let Built { scratch, .. } = Built::from("c");
     let sound = std::fs::read(scratch.path("lines.wasm")).unwrap();
-    let sections = wasmparser::Parser::new(0).parse_all(&sound).filter_map(|payload| match payload.unwrap() {
-        wasmparser::Payload::CustomSection(it) if it.name().starts_with(".debug_") => Some((it.data_offset() as usize, it.data().len())),
-        _ => None,
-    });
+    let sections =
+        wasmparser::Parser::new(0).parse_all(&sound).filter_map(|payload| match payload.unwrap() {
+            wasmparser::Payload::CustomSection(it) if it.name().starts_with(".debug_") => {
+                Some((it.data_offset() as usize, it.data().len()))
+            }
+            _ => None,
+        });
     let (sections, mut random) = (Vec::from_iter(sections), fastrand::Rng::with_seed(7));
     for round in 0..60 {
         let (mut bytes, (start, length)) = (sound.clone(), sections[round % sections.len()]);
         // The program's own unit is near the start of each.
         (0..4).for_each(|_| bytes[start + random.usize(..length.min(900))] = random.u8(..));
         scratch.write("p.wasm", bytes);
-        scratch.tare("run p.wasm trap --prof executed,objects,calls").says(134, &["trap: integer divide by zero"]);
+        scratch
+            .tare("run p.wasm trap --prof executed,objects,calls")
+            .says(134, &["trap: integer divide by zero"]);
     }
 }

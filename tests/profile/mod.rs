@@ -39,6 +39,16 @@ fn take_profile(scratch: &Scratch) -> Value {
 /// Like [`profile`], and checks that it is the same under every setting.
 #[track_caller]
 fn invariant_profile(scratch: &Scratch, line: &str, status: i32) -> Value {
+    let profile = |scratch, line: &str, status| {
+        let mut profile = profile(scratch, line, status);
+        // A caller that made a tail call is in a backtrace only where it was inlined.
+        profile
+            .pointer_mut("/trap/frames")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .for_each(|frames| frames.truncate(1));
+        profile
+    };
     let expected = profile(scratch, line, status);
     for settings in SETTINGS.iter().filter(|settings| !settings.is_empty()) {
         let found = profile(scratch, &format!("{line} {settings}"), status);

@@ -95,3 +95,28 @@ fn a_pass_that_knows_nothing_of_exceptions_keeps_them_working() {
     let results = [3, 12].map(|n| program.call("guarded", &[n.into()]).unwrap()[0].as_i32());
     assert_eq!(results, [Some(3), Some(24)]);
 }
+
+#[test]
+fn a_backtrace_starts_at_the_first_throw_though_a_cleanup_has_thrown_it_on() {
+    let module = r#"(module (tag $oops) (global $cleaned (mut i32) (i32.const 0))
+        (func $fail (throw $oops))
+        (func $outer (export "outer") (param $own i32)
+            (block $cleanup (result exnref)
+                (try_table (catch_all_ref $cleanup)
+                    (if (local.get $own) (then (throw $oops)))
+                    (call $fail))
+                (return))
+            (global.set $cleaned (i32.const 1))
+            (throw_ref)))"#;
+    let scratch = Scratch::with(&[("m.wat", module)]);
+    for options in [
+        "--tier adaptive",
+        "--inline always --tier eager",
+        "--inline always --engine interp",
+        "-O0 --tier lazy",
+    ] {
+        let run = |own| scratch.tare(&format!("run m.wat --invoke outer {own} {options}"));
+        run(0).says(134, &["0: fail", "m.wat:2:", "1: outer at m.wat:7:"]);
+        run(1).says(134, &["0: outer at m.wat:6:"]);
+    }
+}

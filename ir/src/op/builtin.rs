@@ -51,6 +51,8 @@ spelled! {
         Poke = "poke",
         /// (funcref) -> i64, the address by which C calls that function. The function may not allocate.
         Callback = "callback",
+        /// (exception) Keeps the backtrace of a throw that is only a jump, in case its handler throws it on.
+        NoteThrow = "note_throw",
     }
 }
 
@@ -59,7 +61,7 @@ impl Builtin {
     pub fn signature(self) -> (&'static [Type], Type) {
         use Type::*;
         match self {
-            Builtin::PrintText => (&[Ref], None),
+            Builtin::PrintText | Builtin::NoteThrow => (&[Ref], None),
             Builtin::PrintSigned | Builtin::PrintUnsigned | Builtin::PrintHex | Builtin::Sleep => {
                 (&[I64], None)
             }

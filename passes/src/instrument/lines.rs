@@ -78,17 +78,23 @@ impl LineCounters {
     }
 }
 
-/// Each node's site, with the fixed node before which it has been reached. Nodes are numbered as
-/// they were built, a block at a time, so a floating one belongs with the next that is fixed.
+/// Each node's site, with the fixed node before which it has been reached. Positions are numbered as
+/// they were built, a block at a time, so a floating node belongs with the next that is fixed.
 fn marks(graph: &Graph) -> Vec<(Block, Node, Site)> {
-    let mut homes = FxHashMap::default();
+    let (mut homes, mut ranks) = (FxHashMap::default(), FxHashMap::default());
     for block in graph.reverse_postorder() {
         let end = graph.handler_edge(block).is_none().then(|| graph.terminator(block));
-        let nodes = graph.body(block).iter().copied().chain(end);
-        homes.extend(nodes.filter(|&node| !graph.op(node).is_pure()).map(|node| (node, block)));
+        for node in
+            graph.body(block).iter().copied().chain(end).filter(|&node| !graph.op(node).is_pure())
+        {
+            homes.insert(node, block);
+            ranks.insert(node, homes.len());
+        }
     }
+    let mut nodes = Vec::from_iter((0..graph.node_count()).map(Node::new));
+    nodes.sort_by_cached_key(|&node| (graph.pos(node), ranks.get(&node).copied()));
     let (mut marks, mut waiting) = (Vec::new(), Vec::new());
-    for node in (0..graph.node_count()).map(Node::new) {
+    for node in nodes {
         let (op, site) = (graph.op(node), graph.site(graph.pos(node)));
         // These must follow their call at once.
         if matches!(op, Op::Project(_) | Op::Caught) {

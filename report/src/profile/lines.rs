@@ -89,7 +89,11 @@ impl Profile {
     pub fn find_lines(&mut self, module: &Module) {
         let mut lines = BTreeMap::<_, BTreeMap<_, u64>>::new();
         for (&measure, traces) in self.traces.iter().filter(|it| *it.0 != Measure::Calls) {
-            for (stack, count) in traces {
+            // A line is not to blame for being the first to call a function.
+            for (stack, count) in traces
+                .iter()
+                .filter(|(stack, _)| stack.first().is_none_or(|top| top.function() != "[compiler]"))
+            {
                 let Some(blamed) = Location::blamed(stack) else { continue };
                 let Some((file, line)) = blamed.line() else { continue };
                 *lines

@@ -14,6 +14,9 @@ pub trait Caller {
     /// was inlined, for as long as `visit` gives true.
     fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool);
 
+    /// Keeps these calls as the place of the last exception.
+    fn keep_backtrace(&mut self) {}
+
     /// The innermost `most` calls.
     fn backtrace(&self, most: usize) -> Vec<Frame> {
         collect(most, |visit| self.visit_sites(visit))
@@ -123,5 +126,9 @@ impl Caller for MachineFrames<'_> {
 
     fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool) {
         visit_sites(self.0.clone().map(|(place, _)| place), visit);
+    }
+
+    fn keep_backtrace(&mut self) {
+        crate::sys::keep_backtrace(self.0.clone());
     }
 }

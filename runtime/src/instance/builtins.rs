@@ -59,6 +59,12 @@ impl Instance {
                 unsafe { (a as *mut u8).copy_from(c.to_le_bytes().as_ptr(), (b as usize).min(8)) };
                 Ok(0)
             }
+            Builtin::NoteThrow => {
+                if self.shared.is_new_throw(a as u64) {
+                    caller.keep_backtrace();
+                }
+                Ok(0)
+            }
             Builtin::Callback => Ok(self.shared.callbacks.address_of(a as usize)? as u128),
             Builtin::TextEquals => Ok((first.text() == second.text()).into()),
             Builtin::ParseI64 => {

@@ -140,7 +140,7 @@ impl Instance {
 impl crate::Store {
     /// Notes that an exception is thrown. Gives false if it was the last to be, and so is thrown on.
     pub fn is_new_throw(&self, exception: u64) -> bool {
-        std::mem::replace(&mut self.shared.roots.borrow_mut().last_thrown, exception) != exception
+        self.shared.is_new_throw(exception)
     }
 
     /// The trap for an exception that no handler took.

@@ -68,6 +68,10 @@ impl Shared {
         unsafe { &*(self.state.start() as *const Bump) }
     }
 
+    pub fn is_new_throw(&self, exception: u64) -> bool {
+        std::mem::replace(&mut self.roots.borrow_mut().last_thrown, exception) != exception
+    }
+
     /// Gives a module's types their kinds.
     pub fn register(&self, module: &Module) -> Result<ModuleKinds, String> {
         let heap = &mut *self.heap.borrow_mut();

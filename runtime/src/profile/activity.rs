@@ -81,6 +81,7 @@ fn builtin_name(builtin: Builtin) -> &'static str {
         Nanos => "[clock]",
         Sleep => "[sleep]",
         FloatRem => "[arithmetic]",
+        NoteThrow => "[throw]",
         Peek | Poke => "[pointer]",
         _ => "[built-in]",
     }

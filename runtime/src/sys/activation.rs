@@ -141,6 +141,13 @@ fn in_host(fp: usize, work: impl FnOnce(&Activation) -> Result<(), Stop>) -> usi
     served.expect("compiled code runs only in an activation")
 }
 
+/// Keeps the calls in progress as the place of the last exception.
+pub(crate) fn keep_backtrace(frames: Walker) {
+    // The stub's own frame and the trampoline's are in no backtrace.
+    let calls = frames.addresses().take(Trap::MAX_FRAMES + 3);
+    Activation::with(|activation| drop(activation.thrown_from.borrow_mut().splice(.., calls)));
+}
+
 /// The host's side of the throw stub, whose frame is `fp`. It says where to go on: at which
 /// instruction, with which stack pointer and frame pointer.
 pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [usize; 3]) {
@@ -148,9 +155,7 @@ pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [u
         activation.in_host.set(true);
         let (store, frames) = (activation.store, activation.walker(0, fp));
         if store.is_new_throw(exception) || activation.thrown_from.borrow().is_empty() {
-            // The stub's own frame and the trampoline's are in no backtrace.
-            let calls = frames.clone().addresses().take(Trap::MAX_FRAMES + 3);
-            activation.thrown_from.borrow_mut().splice(.., calls);
+            keep_backtrace(frames.clone());
         }
         let handler = frames.clone().find_map(|(place, fp)| place.handler(fp));
         if handler.is_none() {

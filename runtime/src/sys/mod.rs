@@ -8,7 +8,7 @@ mod linux;
 mod x86_64;
 
 pub use activation::HOST_RESERVE;
-pub(crate) use activation::call_host;
+pub(crate) use activation::{call_host, keep_backtrace};
 pub(crate) use callbacks::Callbacks;
 pub(crate) use guest_stack::on_host_stack;
 pub use guest_stack::{GuestStack, Runner};

@@ -4,7 +4,7 @@
 //! landing block, which tests for each tag in turn, and throws on what none takes.
 
 use super::Translator;
-use tare_ir::{Block, ClassId, Node, Op, Type, Variable};
+use tare_ir::{Block, Builtin, ClassId, Node, Op, Type, Variable};
 use wasmparser::{BlockType, Catch, Operator};
 
 /// The state of an open `try`.
@@ -30,6 +30,11 @@ pub(super) fn parts(clause: Catch) -> (Option<u32>, bool, u32) {
     }
 }
 
+/// Whether the first clause takes any exception and can throw it on, as for a `finally`.
+pub(super) fn cleans_up(clauses: &[Catch]) -> bool {
+    matches!(clauses, [Catch::AllRef { .. }, ..])
+}
+
 impl Translator<'_> {
     /// Translates the operator if it is of this family.
     pub(super) fn exception(&mut self, operator: &Operator) -> bool {
@@ -50,6 +55,9 @@ impl Translator<'_> {
                 let class = self.indices.tags[tag_index as usize];
                 self.apply(Op::New(class), Type::Ref, self.module.classes[class].fields.len());
                 let exception = self.pop();
+                if guard.is_some_and(|guard| cleans_up(&self.handling(guard).clauses)) {
+                    self.builder.emit(Op::Builtin(Builtin::NoteThrow), Type::None, &[exception]);
+                }
                 self.throw(exception, guard);
             }
             Operator::ThrowRef => {

@@ -78,6 +78,11 @@ pub(super) fn encode(
         if block == Function::ENTRY {
             writer.prologue()?;
         }
+        // A block of nothing but moves counts with the code that it leads to, not with its neighbour.
+        let onward =
+            data.edges.iter().take(1).flat_map(|edge| function.blocks[edge.target].insts.clone());
+        let mut near = data.insts.clone().chain(onward).map(|inst| &function.insts[inst]);
+        near.find(|it| it.kind != Kind::Gone).inspect(|first| writer.locate(first.pos));
         for inst in data.insts.start..=data.insts.end {
             let next =
                 function.insts[inst..data.insts.end].first().filter(|it| it.kind != Kind::Gone);

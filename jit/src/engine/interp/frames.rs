@@ -14,6 +14,8 @@ pub(super) struct Stack<'a> {
     pub frames: Vec<Frame<'a>>,
     /// A value for each node of each frame's graph. It never shrinks, so entering clears nothing.
     pub values: Vec<u128>,
+    /// The backtrace of the last exception, from when it was first thrown.
+    pub thrown_from: Option<Vec<tare_runtime::Frame>>,
 }
 
 pub(super) struct Frame<'a> {
@@ -85,6 +87,10 @@ impl Caller for Stack<'_> {
                 *slot = reference.into();
             }
         }
+    }
+
+    fn keep_backtrace(&mut self) {
+        self.thrown_from = Some(self.backtrace(tare_runtime::Trap::MAX_FRAMES + 1));
     }
 
     fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool) {

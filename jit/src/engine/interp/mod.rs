@@ -81,11 +81,10 @@ pub(crate) unsafe fn call(
         c_stack,
         stack: Stack::default(),
         passing: args.to_vec(),
-        thrown_from: None,
     };
     let outcome = machine.enter(entry).and_then(|()| machine.run(watcher));
     outcome.map_err(|stop| {
-        stop.with_frames(|| match machine.thrown_from.take() {
+        stop.with_frames(|| match machine.stack.thrown_from.take() {
             Some(frames) if machine.stack.frames.is_empty() => frames,
             _ => machine.stack.backtrace(Trap::MAX_FRAMES + 1),
         })
@@ -102,8 +101,6 @@ struct Machine<'a> {
     stack: Stack<'a>,
     /// Values on their way: a node's inputs, an edge's arguments, a call's arguments or results.
     passing: Vec<u128>,
-    /// The backtrace of the last exception, from when it was first thrown.
-    thrown_from: Option<Vec<tare_runtime::Frame>>,
 }
 
 impl<'a> Machine<'a> {
@@ -175,8 +172,8 @@ impl<'a> Machine<'a> {
 
     /// Leaves frames up to one that waits for a `try_call`, and ends that call.
     fn throw(&mut self, exception: u128) -> Result<(), Stop> {
-        if self.store.is_new_throw(exception as u64) || self.thrown_from.is_none() {
-            self.thrown_from = Some(self.stack.backtrace(Trap::MAX_FRAMES + 1));
+        if self.store.is_new_throw(exception as u64) || self.stack.thrown_from.is_none() {
+            self.stack.keep_backtrace();
         }
         loop {
             self.stack.pop();

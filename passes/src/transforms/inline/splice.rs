@@ -2,7 +2,9 @@
 
 use super::plan::Plan;
 use smallvec::SmallVec;
-use tare::ir::{Block, CallMode, EntityRef, Graph, Module, Node, Op, Pos, SecondaryMap, Type};
+use tare::ir::{
+    Block, Builtin, CallMode, EntityRef, Graph, Module, Node, Op, Pos, SecondaryMap, Type,
+};
 
 pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
     let mut splicer = Splicer::new(graph, module);
@@ -26,8 +28,9 @@ pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
 pub(crate) struct Splicer<'a> {
     pub graph: &'a mut Graph,
     module: &'a Module,
-    /// For a block that was inlined at a `try_call`, the block that takes what it throws.
-    landings: SecondaryMap<Block, Option<Block>>,
+    /// For a block that was inlined at a `try_call`, the block that takes what it throws, and whether
+    /// the handler there is for any tag.
+    landings: SecondaryMap<Block, Option<(Block, bool)>>,
 }
 
 impl<'a> Splicer<'a> {
@@ -63,10 +66,11 @@ impl<'a> Splicer<'a> {
         let inputs: SmallVec<[Node; 8]> = self.graph.inputs(call).collect();
         let results = op.call_signature(self.module).expect("it is a call").results();
         // After a tail call nothing goes on: the callee's returns are the caller's.
+        let takes_any_tag = op.is_try() && takes_any_tag(self.graph, block);
         let after = fixed.map(|_| self.continuation(block, index, results));
         let landing = after
             .filter(|_| op.is_try())
-            .map(|after| self.landing(after, results))
+            .map(|after| (self.landing(after, results), takes_any_tag))
             .or(self.landings[block]);
         let (first, graph) = (Block::new(self.graph.block_count()), &mut *self.graph);
         fill(graph, &inputs, pos);
@@ -126,13 +130,23 @@ impl<'a> Splicer<'a> {
 
     /// Gives each call and throw that now has a handler its edge there.
     pub fn finish(self) {
-        let graph = self.graph;
-        for (block, landing) in
+        let (graph, mut has_rethrow) = (self.graph, None);
+        for (block, (landing, takes_any_tag)) in
             self.landings.iter().filter_map(|(block, landing)| Some((block, (*landing)?)))
         {
             let end = graph.terminator(block);
             if graph.op(end) == Op::Throw {
-                let edge = graph.edge(landing, &[graph.input(end, 0)]);
+                let exception = graph.input(end, 0);
+                if takes_any_tag && *has_rethrow.get_or_insert_with(|| rethrows(graph)) {
+                    let note = graph.add(
+                        Op::Builtin(Builtin::NoteThrow),
+                        Type::None,
+                        &[exception],
+                        graph.thrown_at(end),
+                    );
+                    graph.append(block, note);
+                }
+                let edge = graph.edge(landing, &[exception]);
                 graph.jump(block, edge);
             }
             let mut results_end = graph.body(block).len();
@@ -150,6 +164,22 @@ impl<'a> Splicer<'a> {
             }
         }
     }
+}
+
+/// Such a handler usually cleans up and throws on, and the backtrace must then start where the first throw was.
+fn takes_any_tag(graph: &Graph, block: Block) -> bool {
+    graph.handler_edge(block).is_some_and(|(_, index)| {
+        let end = graph.terminator(graph.edges(block)[index].target());
+        graph.op(end) != Op::Branch || !matches!(graph.op(graph.input(end, 0)), Op::IsClass(_))
+    })
+}
+
+fn rethrows(graph: &Graph) -> bool {
+    let mut ends = (0..graph.block_count()).map(|index| graph.terminator(Block::new(index)));
+    ends.any(|end| {
+        graph.op(end) == Op::Throw
+            && !matches!(graph.op(graph.identity(graph.input(end, 0))), Op::New(_))
+    })
 }
 
 /// Makes a block that leaves the callee jump to `after`. A tail call becomes a plain one, which

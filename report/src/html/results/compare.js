@@ -10,14 +10,16 @@ function compareCharts(rows) {
     const tone = (row) => name === judged && Object.hasOwn(tones, row.verdict) ? tones[row.verdict] : "";
     const difference = (row) => (ratio(row).new ?? 0) - (ratio(row).old ?? 0);
     const size = (row) => Math.abs(isOfProfiles ? difference(row) : Math.log(ratio(row).score ?? Infinity));
-    const listed = all.filter((row) => ratio(row) && (name === "time" || difference(row) !== 0));
+    const total = isOfProfiles ? all.slice(-1) : [];
+    const listed = all.filter((row) => ratio(row) && !total.includes(row) && (name === "time" || difference(row) !== 0));
     const group = listed.length <= MAX_ROWS && !isOfProfiles ? listed
       : listed.toSorted((a, b) => Boolean(tone(b)) - Boolean(tone(a)) || size(b) - size(a)).slice(0, MAX_ROWS);
     const heading = group.length < listed.length ? `the ${MAX_ROWS} greatest changes of ${number(listed.length)}`
       : isOfProfiles ? "function" : "name";
-    return barTable(heading, group, labeller(all),
+    if (group.length > 0) group.push(...total);
+    return barTable(heading, group, isOfProfiles ? (row) => row.name : labeller(all),
       ["old", "new"].map((side) => textColumn(side, group, (row) => sideText(ratio(row), side))),
-      isOfProfiles && textColumn("Δ", group, (row) => `${difference(row) > 0 ? "+" : "−"}${number(Math.abs(difference(row)))}`),
+      isOfProfiles && textColumn("Δ", group, (row) => `${["−", "", "+"][Math.sign(difference(row)) + 1]}${number(Math.abs(difference(row)))}`),
       ratioColumn("change", group, ratio, tone),
       name === judged && textColumn("verdict", group, (row) => row.verdict && span(tone(row) || "soft", row.verdict), "verdict"));
   };

@@ -112,14 +112,16 @@ impl Collected {
         unsafe { &*(self.shared.start() as *const Sites) }
     }
 
-    /// If `site` is in a library, the user's call that led to it, if any.
+    /// If `site` is in a library, the user's call that led to it, if any. The same if it is in a
+    /// constructor, where Kotlin makes all the objects of a class.
     pub fn blame(&mut self, module: &Module, site: Site, caller: &dyn Caller) -> Blamed {
-        if !self.has_user_lines || self.authors.is_users(module, site) {
+        let in_constructor = || module.functions[site.function()].bare_name().ends_with(".<init>");
+        if !self.has_user_lines || self.authors.is_users(module, site) && !in_constructor() {
             return Blamed::Itself;
         }
         let (mut found, mut depth) = (site, 0);
         caller.visit_sites(&mut |owner, call, _| {
-            if std::ptr::eq(owner, module) && self.authors.is_users(module, call) {
+            if std::ptr::eq(owner, module) && call != site && self.authors.is_users(module, call) {
                 found = call;
             }
             depth += 1;

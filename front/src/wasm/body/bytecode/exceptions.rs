@@ -3,7 +3,7 @@
 use super::super::exceptions::parts;
 use super::Writer;
 use tare_ir::module::Instr::{self, *};
-use tare_ir::{ClassId, Op, Type};
+use tare_ir::{Builtin, ClassId, Op, Type};
 use wasmparser::Operator;
 
 pub(super) enum Handling {
@@ -43,10 +43,15 @@ impl Writer<'_> {
             }
             Operator::Throw { tag_index } => {
                 let class = self.indices.tags[tag_index as usize];
-                self.add_all(&[
-                    self.apply(Op::New(class), Type::Ref, self.module.classes[class].fields.len()),
-                    Throw,
-                ]);
+                self.add(self.apply(
+                    Op::New(class),
+                    Type::Ref,
+                    self.module.classes[class].fields.len(),
+                ));
+                if self.scope(0).cleans_up {
+                    self.add_all(&[Pick(0), Apply(Op::Builtin(Builtin::NoteThrow), Type::None, 1)]);
+                }
+                self.add(Throw);
             }
             Operator::ThrowRef => self.add_all(&[Arithmetic(Op::Unwrap), Throw]),
             _ => return false,

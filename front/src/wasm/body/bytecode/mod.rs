@@ -27,6 +27,7 @@ pub(in crate::wasm) fn bytecode(
         level: 0,
         passes: module.signature(function).results().len() as u32,
         handling: Handling::None,
+        cleans_up: false,
     }];
     let mut writer = Writer {
         module,
@@ -82,6 +83,8 @@ struct Scope {
     /// The values that a jump to it passes.
     passes: u32,
     handling: Handling,
+    /// Whether what is thrown in it first comes to a handler that may throw it on.
+    cleans_up: bool,
 }
 
 impl Writer<'_> {
@@ -132,7 +135,17 @@ impl Writer<'_> {
                 (Type::None, if is_loop { signature.params() } else { signature.results() }.len())
             }
         };
-        self.scopes.push(Scope { level: self.level + 1, passes: passes as u32, handling });
+        let cleans_up = match &handling {
+            Handling::None => self.scope(0).cleans_up,
+            Handling::Table(clauses) => super::exceptions::cleans_up(clauses),
+            _ => false,
+        };
+        self.scopes.push(Scope {
+            level: self.level + 1,
+            passes: passes as u32,
+            handling,
+            cleans_up,
+        });
         result
     }
 
