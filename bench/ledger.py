@@ -71,7 +71,7 @@ def main() -> None:
             results[program] = payoff(name, file, "1", "--profile-use", profile, "--pass", rows)
         return results
 
-    every_pass = ["--enable-pass", "sccp,unroll,dead-store"]
+    every_pass = ["--enable-pass", "sccp,unroll,version-loops,dead-store"]
     tables = {
         "Kotlin": profiled("managed", KOTLIN_WORKLOADS, KOTLIN_ROWS),
         "Lua built without inlining": profiled("noinline", ["lua"], "inline"),
