@@ -30,10 +30,9 @@ pub struct LinkError(pub(crate) String);
 type HostBody = dyn Fn(&mut [u8], &mut [u128]) -> Result<(), Stop>;
 
 /// A function of the host that programs can import.
-#[repr(C)]
 pub struct HostFunction {
-    /// What the host stub calls, which finds it first here.
-    enter: *const (),
+    /// The C function that an import's stub calls.
+    pub(crate) enter: *const (),
     pub(crate) signature: Signature,
     pub(crate) body: Box<HostBody>,
 }

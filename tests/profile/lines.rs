@@ -182,13 +182,10 @@ fn a_line_after_a_trap_has_not_run() {
 #[ignore = "needs clang-19 and wasi-libc"]
 fn remarks_logs_and_the_viewer_name_the_lines_of_c() {
     let built = Built::from("c");
-    let main = "compile lines.wasm --function main --function __main_argc_argv";
-    let main = if built.scratch.tare(main).status == Some(0) {
-        main
-    } else {
-        "compile lines.wasm --function main"
-    };
-    built.scratch.tare(&format!("{main} --print-inlining")).says(0, &["lines.c:26:", "cell"]);
+    built
+        .scratch
+        .tare("compile lines.wasm --function main --print-inlining")
+        .says(0, &["lines.c:27:", "cell"]);
     built
         .scratch
         .tare("compile lines.wasm --function finish --log-compilation log.jsonl -o p.html")

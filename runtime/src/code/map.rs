@@ -141,6 +141,10 @@ impl<'a> Located<'a> {
         at(&self.info.traps, self.offset).copied()
     }
 
+    pub(crate) fn is_host_stub(self) -> bool {
+        self.info.function.is_some_and(|function| self.instance.is_host(function))
+    }
+
     /// The C function that is called here, unless several share the position.
     pub(crate) fn c_callee(self) -> Option<FuncId> {
         let (calls, pos) = (&self.info.c_calls, self.info.pos(self.offset));

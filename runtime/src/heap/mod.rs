@@ -61,8 +61,22 @@ pub(crate) type Roots<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&mut u64));
 pub(crate) trait Mutator {
     /// Offers every root. For a minor collection it may leave out those not written since the last.
     fn visit_roots(&mut self, is_minor: bool, visit: &mut dyn FnMut(&mut u64));
-    /// Hears of an object that has died, if objects have a prefix.
-    fn bury(&mut self, object: Object);
+    /// Hears of the objects that have died, if objects have a prefix.
+    fn bury(&mut self, dead: Dead);
+}
+
+/// What a collection has left behind in one space.
+pub(crate) struct Dead<'a> {
+    format: Format<'a>,
+    emptied: Range<usize>,
+}
+
+impl Dead<'_> {
+    #[inline]
+    pub fn for_each(self, mut visit: impl FnMut(Object)) {
+        // SAFETY: only `Heap::clear` makes one, of a range that is still intact.
+        unsafe { self.format.visit(self.emptied, true, |dead| visit(Object::new(dead as u128))) }
+    }
 }
 
 /// How many collections there have been.
@@ -283,12 +297,11 @@ impl Heap {
 
     /// Has done with a range whose live objects have just been copied.
     fn clear(&self, emptied: Range<usize>, is_nursery: bool, mutator: &mut dyn Mutator) {
-        // SAFETY: the range is still intact, and nothing refers there.
+        if self.prefix > 0 {
+            mutator.bury(Dead { format: self.format(), emptied: emptied.clone() });
+        }
+        // SAFETY: nothing refers there.
         unsafe {
-            if self.prefix > 0 {
-                self.format()
-                    .visit(emptied.clone(), true, |dead| mutator.bury(Object::new(dead as u128)));
-            }
             match self.prefix > 0 && is_nursery {
                 true => (emptied.start as *mut u8).write_bytes(0, emptied.len()),
                 // Whatever wrongly refers there now reads nonsense.

@@ -67,8 +67,6 @@ impl Entry {
 pub enum Routine {
     /// `(instance, service, immediates, values)`: see [`Service`](super::Service).
     Service,
-    /// `(function, memory, width, values)`: calls a host function that takes and gives only numbers.
-    Host,
     /// `memmove`.
     Move,
     /// `memset`.
@@ -80,19 +78,12 @@ pub enum Routine {
 }
 
 impl Routine {
-    pub(super) const ALL: [Routine; 6] = [
-        Routine::Service,
-        Routine::Host,
-        Routine::Move,
-        Routine::Fill,
-        Routine::MoveReferences,
-        Routine::Throw,
-    ];
+    pub(super) const ALL: [Routine; 5] =
+        [Routine::Service, Routine::Move, Routine::Fill, Routine::MoveReferences, Routine::Throw];
 
     pub(super) fn address(self) -> usize {
         match self {
             Routine::Service => crate::sys::service_address(),
-            Routine::Host => crate::sys::host_address(),
             Routine::Throw => crate::sys::throw_address(),
             Routine::MoveReferences => crate::heap::copy_references as *const () as usize,
             Routine::Move => libc::memmove as *const () as usize,

@@ -132,10 +132,11 @@ impl Instance {
         self.hosts[function].is_some()
     }
 
-    /// If it is a host function, the first two arguments of [`Routine::Host`].
-    pub fn host(&self, function: FuncId) -> Option<[usize; 2]> {
+    /// If it is a host function, the address of its C function, and the first two arguments for that.
+    pub fn host(&self, function: FuncId) -> Option<[usize; 3]> {
         let memory = self.host_memory.as_ref().map_or(0, |memory| Rc::as_ptr(memory) as usize);
-        Some([Rc::as_ptr(self.hosts[function].as_ref()?) as usize, memory])
+        let host = self.hosts[function].as_ref()?;
+        Some([host.enter as usize, (&raw const *host.body).cast::<()>() as usize, memory])
     }
 
     /// The address of the C function, if it is an import that one of the user's libraries provides.

@@ -18,6 +18,8 @@ use tare_ir::{
 #[allow(missing_docs)]
 pub enum Service {
     CallHost,
+    /// Ends the program, after a host function that a stub called by itself has failed.
+    Stop,
     /// Gives a function its code, at its first call.
     Compile,
     Builtin,
@@ -181,6 +183,7 @@ impl Instance {
         };
         match service {
             Service::CallHost => self.call_host(FuncId::new(first), values)?,
+            Service::Stop => return Err(crate::sys::take_stop()),
             Service::Builtin => {
                 // SAFETY: the caller vouches for the references.
                 values[0] = unsafe { self.builtin(Builtin::ALL[first], values, caller) }?

@@ -2,7 +2,7 @@
 
 use super::{Placement, Table};
 use crate::code::Caller;
-use crate::heap::{Bump, Heap, Kinds, ModuleKinds, Mutator, Object};
+use crate::heap::{Bump, Dead, Heap, Kinds, ModuleKinds, Mutator};
 use crate::profile::{Record, Tracker};
 use crate::sys::{Interrupter, Mapping};
 use crate::{RunConfig, Stop};
@@ -135,7 +135,9 @@ impl Mutator for Program<'_> {
         visit(last_thrown);
     }
 
-    fn bury(&mut self, object: Object) {
-        self.shared.tracker.borrow_mut().iter_mut().for_each(|tracker| tracker.bury(object));
+    fn bury(&mut self, dead: Dead) {
+        if let Some(tracker) = &mut *self.shared.tracker.borrow_mut() {
+            tracker.bury(dead);
+        }
     }
 }

@@ -49,7 +49,7 @@ impl Activity {
 fn service_name(service: Service, first: u32) -> &'static str {
     use Service::*;
     match service {
-        CallHost => "[host call]",
+        CallHost | Stop => "[host call]",
         Builtin => {
             tare_ir::Builtin::ALL.get(first as usize).map_or("[built-in]", |&it| builtin_name(it))
         }

@@ -3,7 +3,7 @@
 use crate::code::{Caller, MachineFrames, Walker, backtrace_of};
 use crate::instance::{Instance, Memory, Service};
 use crate::profile::Activity;
-use crate::{HostFunction, Stop, Store, Trap};
+use crate::{Stop, Store, Trap};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -88,7 +88,7 @@ pub(super) unsafe extern "C" fn serve(
     fp: usize,
 ) -> usize {
     let immediates = [immediates as u32, (immediates >> 32) as u32];
-    in_host(fp, |activation| {
+    let work = |activation: &Activation| {
         // SAFETY: lowering passes a stack slot of the size that `Service::width` gives.
         let values = unsafe {
             std::slice::from_raw_parts_mut(values, service.width(instance.module(), immediates))
@@ -102,41 +102,50 @@ pub(super) unsafe extern "C" fn serve(
                 &mut MachineFrames(activation.walker(0, fp)),
             )
         })
-    })
+    };
+    in_host(work, |activation, stop| activation.abandon(stop, fp))
 }
 
-/// The host's side of the host stub, whose frame is `fp`. `host` takes and gives only numbers, of which
-/// there is room for `width`, and its body is an `F`: each has its own copy of this, with that inlined.
+/// What an import's stub calls, with assured stack. `body` takes and gives only numbers, of which there is
+/// room for `width`; each has its own copy of this, with it inlined. Gives 0 to go on. Otherwise the stub
+/// asks for [`Service::Stop`], whose door has the frames.
 pub(crate) unsafe extern "C" fn call_host<F: Fn(&mut [u8], &mut [u128]) -> Result<(), Stop>>(
-    host: &HostFunction,
+    body: &F,
     memory: Option<&Memory>,
     width: usize,
     values: *mut u128,
-    fp: usize,
 ) -> usize {
-    // SAFETY: as above; lowering passes a stack slot of that size.
-    let (body, values) = unsafe {
-        (&*(&raw const *host.body).cast::<F>(), std::slice::from_raw_parts_mut(values, width))
+    // SAFETY: lowering passes a stack slot of that size.
+    let values = unsafe { std::slice::from_raw_parts_mut(values, width) };
+    let keep = |activation: &Activation, stop| {
+        activation.stop.set(Some(stop));
+        1
     };
     // SAFETY: a host function is given no other way to the memory.
-    in_host(fp, |_| unsafe { Memory::lend(memory, |bytes| body(bytes, values)) })
+    in_host(|_| unsafe { Memory::lend(memory, |bytes| body(bytes, values)) }, keep)
+}
+
+/// Why [`call_host`] did not give 0.
+pub(crate) fn take_stop() -> Stop {
+    Activation::with(|activation| activation.stop.take()).flatten().expect("a call has failed")
 }
 
 #[inline(always)]
-fn in_host(fp: usize, work: impl FnOnce(&Activation) -> Result<(), Stop>) -> usize {
+fn in_host(
+    work: impl FnOnce(&Activation) -> Result<(), Stop>,
+    fail: impl Fn(&Activation, Stop) -> usize,
+) -> usize {
     let served = Activation::with(|activation| {
         activation.in_host.set(true);
-        let escape_to = match catch_unwind(AssertUnwindSafe(|| {
-            work(activation).err().map_or(0, |stop| activation.abandon(stop, fp))
+        let status = match catch_unwind(AssertUnwindSafe(|| {
+            work(activation).err().map_or(0, |stop| fail(activation, stop))
         })) {
-            Ok(0) if activation.is_interrupted.load(Relaxed) => {
-                activation.abandon(Stop::Interrupted, fp)
-            }
-            Ok(escape_to) => escape_to,
-            Err(_) => activation.abandon(Stop::Host("a host function panicked".into()), fp),
+            Ok(0) if activation.is_interrupted.load(Relaxed) => fail(activation, Stop::Interrupted),
+            Ok(status) => status,
+            Err(_) => fail(activation, Stop::Host("a host function panicked".into())),
         };
         activation.in_host.set(false);
-        escape_to
+        status
     });
     served.expect("compiled code runs only in an activation")
 }

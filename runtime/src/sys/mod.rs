@@ -8,10 +8,10 @@ mod linux;
 mod x86_64;
 
 pub use activation::HOST_RESERVE;
-pub(crate) use activation::{call_host, keep_backtrace};
+pub(crate) use activation::{call_host, keep_backtrace, take_stop};
 pub(crate) use callbacks::Callbacks;
 pub(crate) use guest_stack::on_host_stack;
 pub use guest_stack::{GuestStack, Runner};
 pub use linux::*;
 pub use x86_64::FirstCallStubs;
-pub(crate) use x86_64::{host_address, service_address, throw_address};
+pub(crate) use x86_64::{service_address, throw_address};

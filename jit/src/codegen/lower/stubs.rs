@@ -2,13 +2,13 @@
 //! zero-extended.
 
 use super::wide::passed_type;
-use super::{Lowering, POINTER, TRUSTED, build, machine_type, signature};
+use super::{Lowering, POINTER, TRUSTED, build, machine_type, signature, trap_code};
 use crate::Lowered;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::FunctionBuilder;
-use tare_ir::{FuncId, Graph, Signature, Type};
-use tare_runtime::instance::{Instance, Routine, Service};
+use tare_ir::{FuncId, Graph, Signature, TrapKind, Type};
+use tare_runtime::instance::{Instance, Service};
 
 /// A function with the import's signature that hands its arguments to the host, or to a C function of the user's.
 pub(crate) fn host_stub(isa: &dyn TargetIsa, instance: &Instance, function: FuncId) -> Lowered {
@@ -55,9 +55,10 @@ impl Lowering<'_, '_> {
     fn call_host(
         &mut self,
         function: FuncId,
-        [host, memory]: [usize; 2],
+        [code, body, memory]: [usize; 3],
         args: &[Value],
     ) -> Vec<Value> {
+        self.assure_stack_for_c();
         let width = Service::CallHost.width(self.module, [function.as_u32(), 0]);
         let slot = self.builder.create_sized_stack_slot(ir::StackSlotData::new(
             ir::StackSlotKind::ExplicitSlot,
@@ -66,8 +67,17 @@ impl Lowering<'_, '_> {
         ));
         let values = self.builder.ins().stack_addr(POINTER, slot, 0);
         store_values(self.builder, values, args);
-        let args = [self.address(host), self.address(memory), self.address(width), values];
-        self.call_c(Routine::Host, &args);
+        let args = [self.address(body), self.address(memory), self.address(width), values];
+        let callee = signature(&Signature::new([Type::I64; 4], [Type::I64]), CallConv::SystemV);
+        let (callee, code) = (self.builder.import_signature(callee), self.address(code));
+        let call = self.builder.ins().call_indirect(callee, code, &args);
+        let status = self.builder.inst_results(call)[0];
+        let (failed, done) = (self.create_cold(), self.create_sibling());
+        self.builder.ins().brif(status, failed, &[], done, &[]);
+        self.builder.switch_to_block(failed);
+        self.service(Service::Stop, [0; 2], &[], &[]);
+        self.builder.ins().trap(trap_code(TrapKind::Unreachable));
+        self.builder.switch_to_block(done);
         let results = self.module.signature(function).results().iter().zip((0..).step_by(16));
         let results: Vec<_> = results
             .map(|(&ty, offset)| self.builder.ins().load(machine_type(ty), TRUSTED, values, offset))

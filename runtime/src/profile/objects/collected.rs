@@ -44,6 +44,7 @@ impl Record {
         }
     }
 
+    #[inline]
     fn tally(self) -> Option<ObjectTally> {
         // SAFETY: see `fields`.
         let site =
@@ -192,6 +193,7 @@ impl Collected {
         ledger.trace_members(tally, indices, is_write)
     }
 
+    #[inline]
     pub fn bury(ledger: &mut Ledger, object: Object) {
         Record::of(object).get().tally().inspect(|&tally| ledger.settle(tally));
     }

@@ -76,15 +76,19 @@ pub(super) struct Books {
     /// The least busy is on top, to be dropped next.
     busiest: BinaryHeap<(Reverse<u64>, ObjectTally)>,
     room: usize,
+    /// Once there is no more room, the accesses and the number of the least busy.
+    bar: (Reverse<u64>, u64),
 }
 
 impl Default for Books {
     fn default() -> Books {
-        Books { sites: Vec::new(), busiest: BinaryHeap::new(), room: 20 }
+        Books { sites: Vec::new(), busiest: BinaryHeap::new(), room: 20, bar: Books::NO_BAR }
     }
 }
 
 impl Books {
+    const NO_BAR: (Reverse<u64>, u64) = (Reverse(0), u64::MAX);
+
     /// Takes an object's final counts.
     #[inline]
     pub fn settle(&mut self, object: ObjectTally) {
@@ -92,11 +96,22 @@ impl Books {
         let total = &mut self.sites[object.site].accesses;
         total.reads += object.accesses.reads;
         total.writes += object.accesses.writes;
+        // Nearly all leave here.
+        if (Reverse(object.accesses.total()), object.id) < self.bar {
+            self.rank(object);
+        }
+    }
+
+    #[cold]
+    fn rank(&mut self, object: ObjectTally) {
         let ranked = (Reverse(object.accesses.total()), object);
         if self.busiest.len() < self.room {
             self.busiest.push(ranked);
         } else if let Some(mut least) = self.busiest.peek_mut().filter(|least| ranked < **least) {
             *least = ranked;
+        }
+        if self.busiest.len() >= self.room {
+            self.bar = self.busiest.peek().map_or((Reverse(u64::MAX), 0), |it| (it.0, it.1.id));
         }
     }
 
@@ -109,7 +124,6 @@ impl Books {
 #[derive(Default)]
 pub(super) struct Ledger {
     books: Books,
-
     trace: Option<BufWriter<Box<dyn Write>>>,
     /// For each site, the members that all its lines of the trace have.
     members: Vec<String>,
@@ -117,7 +131,7 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn configure(&mut self, busiest: usize, trace: Option<Box<dyn Write>>) {
-        self.books.room = busiest;
+        (self.books.room, self.books.bar) = (busiest, Books::NO_BAR);
         self.trace = trace.map(|sink| BufWriter::with_capacity(64 << 10, sink));
     }
 
@@ -145,6 +159,7 @@ impl Ledger {
         self.line("new", object, format_args!("")).map(|()| object)
     }
 
+    #[inline]
     pub fn settle(&mut self, object: ObjectTally) {
         self.books.settle(object);
     }

@@ -13,7 +13,7 @@ pub use shadow::{Block, Shadow};
 
 use crate::Stop;
 use crate::code::Caller;
-use crate::heap::Object;
+use crate::heap::{Dead, Object};
 use crate::instance::{Instance, Placement};
 use blocks::Blocks;
 use collected::Collected;
@@ -43,9 +43,9 @@ impl Tracker {
         Ok(Some(Tracker { ledger: Ledger::default(), collected, blocks }))
     }
 
-    /// Takes the counts of an object that has died.
-    pub fn bury(&mut self, object: Object) {
-        Collected::bury(&mut self.ledger, object);
+    /// Takes the counts of objects that have died.
+    pub fn bury(&mut self, dead: Dead) {
+        dead.for_each(|object| Collected::bury(&mut self.ledger, object));
     }
 }
 

@@ -82,7 +82,7 @@ impl<'a> Snapshot<'a> {
             })
         });
         let caller = locate(activation.store, registers.0);
-        if activation.in_host.get() || caller.is_none() {
+        if activation.in_host.get() || caller.is_none_or(Located::is_host_stub) {
             self.frames.clear();
             self.is_cut = false;
             self.frames.extend(Activity::current_frames().map(Label::Outside));

@@ -10,6 +10,6 @@ pub(super) mod switch;
 pub(super) mod valgrind;
 
 pub use first_call::FirstCallStubs;
-pub(crate) use stubs::{host_address, service_address, throw_address};
+pub(crate) use stubs::{service_address, throw_address};
 
 pub(super) const PAGE: usize = 4096;

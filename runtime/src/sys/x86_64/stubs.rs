@@ -10,44 +10,30 @@ pub unsafe extern "C" fn exit_stub(status: u32) -> ! {
     naked_asm!("push rbp", "call {note}", "mov rdi, rax", "jmp {escape}", note = sym note_exit, escape = sym escape)
 }
 
-/// Compiled code calls such a stub with four arguments. It makes sure of enough stack for the host,
-/// adds its frame, and abandons the guest if the function asks for that.
-macro_rules! door {
-    ($(#[$doc:meta])* $address:ident, $stub:ident, $call:literal $(, $function:ident)?) => {
-        #[unsafe(naked)]
-        pub unsafe extern "C" fn $stub() {
-            naked_asm!(
-                "push rbp",
-                "mov rbp, rsp",
-                "cmp byte ptr [rsp - {reserve}], 0",
-                "mov r8, rbp",
-                $call,
-                "mov rdi, rax",
-                "test rax, rax",
-                "jnz {escape}",
-                "pop rbp",
-                "ret",
-                reserve = const HOST_RESERVE,
-                $(function = sym $function,)?
-                escape = sym escape,
-            )
-        }
-
-        $(#[$doc])*
-        pub fn $address() -> usize {
-            $stub as *const () as usize
-        }
-    };
+/// Compiled code calls this with four arguments. It makes sure of enough stack for the host,
+/// adds its frame, and abandons the guest if the service asks for that.
+#[unsafe(naked)]
+pub unsafe extern "C" fn service_stub() {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "cmp byte ptr [rsp - {reserve}], 0",
+        "mov r8, rbp",
+        "call {serve}",
+        "mov rdi, rax",
+        "test rax, rax",
+        "jnz {escape}",
+        "pop rbp",
+        "ret",
+        reserve = const HOST_RESERVE,
+        serve = sym serve,
+        escape = sym escape,
+    )
 }
 
-door! {
-    /// The C function through which compiled code asks for a [`Service`](crate::instance::Service).
-    service_address, service_stub, "call {function}", serve
-}
-
-door! {
-    /// The one through which it calls a host function that takes and gives only numbers.
-    host_address, host_stub, "call qword ptr [rdi]"
+/// The C function through which compiled code asks for a [`Service`](crate::instance::Service).
+pub fn service_address() -> usize {
+    service_stub as *const () as usize
 }
 
 /// Compiled code calls this with an exception, and goes on wherever [`throw`] says. A handler takes
