@@ -129,3 +129,56 @@ fn a_full_disk_or_a_closed_pipe_under_the_trace_is_an_error() {
         String::from_utf8_lossy(&output.stderr).contains("cannot write the trace: Broken pipe")
     );
 }
+
+/// It reads a constant and a new object, copies between arrays, and traps between two reads.
+const CONSTANTS: &str = r#"(module
+  (type $spare (struct (field i64)))
+  (type $pair (struct (field $a (mut i32)) (field $b (mut i32))))
+  (type $list (array (mut i32)))
+  (global $unused (ref $spare) (struct.new $spare (i64.const 1)))
+  (global $kept (ref $pair) (struct.new $pair (i32.const 1) (i32.const 0)))
+  EXPORT
+  (func (export "_start") (local $new (ref $pair)) (local $list (ref $list))
+    (local.set $new (struct.new $pair (struct.get $pair $a (global.get $kept)) (i32.const 2)))
+    (local.set $list (array.new_default $list (i32.const 8)))
+    (array.copy $list $list (local.get $list) (i32.const 0) (local.get $list) (i32.const 4) (i32.const 3))
+    (struct.set $pair $a (local.get $new) (struct.get $pair $b (local.get $new)))
+    (drop (i32.div_u (struct.get $pair $b (local.get $new)) (struct.get $pair $b (global.get $kept))))
+    (drop (struct.get $pair $a (local.get $new)))))"#;
+
+#[test]
+fn constants_count_once_used_and_a_trap_loses_no_count() {
+    for export in ["", r#"(export "kept" (global $kept))"#] {
+        let scratch = Scratch::with(&[("p.wat", &CONSTANTS.replace("EXPORT", export))]);
+        let profile = invariant_profile(&scratch, "p.wat --prof objects", 134);
+        let summary = |site: &Value| {
+            json!([
+                site["site"] == "(given)",
+                site["objects"],
+                site["reads"],
+                site["writes"],
+                site["fields"]
+            ])
+        };
+        let expected = [
+            json!([false, 1, 3, 3, {}]),
+            json!([false, 1, 2, 1, {"a": accesses(0, 1), "b": accesses(2, 0)}]),
+            json!([true, 1, 2, 0, {"a": accesses(1, 0), "b": accesses(1, 0)}]),
+        ];
+        let sites = profile["objects"]["sites"].as_array().unwrap();
+        assert_eq!(sites.iter().map(summary).collect::<Vec<_>>(), expected, "{export}");
+    }
+}
+
+#[test]
+#[ignore = "needs the workloads in TARE_SHARED"]
+fn kotlin_has_the_same_counts_at_every_level() {
+    let workload = crate::support::shared("workloads/managed/interpreter.wasm");
+    let scratch = Scratch::with(&[]);
+    let [first, rest @ ..] =
+        ["--engine interp", "-O0", "-O1", "-O2", "--inline always"].map(|options| {
+            profile(&scratch, &format!("{} 1 --prof objects {options}", workload.display()), 0)
+        });
+    assert!(first["objects"]["sites"][0]["reads"].as_u64() > Some(100_000));
+    assert!(rest.iter().all(|it| *it == first));
+}

@@ -74,12 +74,12 @@ impl Backend {
     }
 
     /// The stub through which an imported host function is called.
-    pub(crate) fn host_stub(
+    pub(crate) fn import_stub(
         &self,
         instance: &tare_runtime::instance::Instance,
         function: FuncId,
     ) -> Lowered {
-        crate::codegen::lower::host_stub(&*self.isa, instance, function)
+        crate::codegen::lower::import_stub(&*self.isa, instance, function)
     }
 
     /// A C function that calls code of this signature with values from a list.

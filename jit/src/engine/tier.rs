@@ -13,6 +13,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
+use tare_ir::module::FunctionKind;
 use tare_ir::{FuncId, SigId, Site};
 use tare_runtime::Stop;
 use tare_runtime::instance::{CodeProvider, Instance, Sample};
@@ -57,11 +58,10 @@ impl MachineCode {
         let ahead = Ahead::start(compiler.clone());
         let mut installer =
             Installer::new(backend, config.padding_seed, instance.code().has_perf_map())?;
-        let hosts = module
-            .functions
-            .keys()
-            .filter(|&function| instance.is_host(function) || instance.native(function).is_some());
-        let stubs = hosts.map(|host| backend.generate(module, backend.host_stub(instance, host)));
+        let imports =
+            module.functions.iter().filter(|(_, it)| matches!(it.kind, FunctionKind::Import(_)));
+        let stubs =
+            imports.map(|(id, _)| backend.generate(module, backend.import_stub(instance, id)));
         installer.install(instance, stubs.collect::<Result<_, _>>()?)?;
         if config.tier != Tier::Eager {
             installer.install_stubs(instance)?;

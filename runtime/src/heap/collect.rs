@@ -123,7 +123,8 @@ impl Format<'_> {
         was_emptied: bool,
         mut visit: impl FnMut(usize),
     ) {
-        let mut next = range.start;
+        // While the header repeats, the processor can go on before it has loaded the next.
+        let (mut next, mut last, mut step) = (range.start, None, 0);
         while next < range.end {
             let reference = next + self.prefix + HEADER;
             // SAFETY: the caller vouches for the range, and a forwarded header leads to the copy.
@@ -131,16 +132,19 @@ impl Format<'_> {
             let (bits, is_copied) =
                 (read(reference), was_emptied && read(reference) & FORWARDED != 0);
             let header = Header(if is_copied { read((bits & !FORWARDED) as usize) } else { bits });
-            // A trap can leave room unused at the end.
-            let Some(shape) =
-                self.shapes.get(header.kind() as usize).filter(|shape| shape.fixed > 0)
-            else {
-                break;
-            };
+            if last.replace(header) != Some(header) {
+                // A trap can leave room unused at the end.
+                let Some(shape) =
+                    self.shapes.get(header.kind() as usize).filter(|shape| shape.fixed > 0)
+                else {
+                    break;
+                };
+                step = self.prefix + shape.bytes(header);
+            }
             if !is_copied {
                 visit(reference);
             }
-            next += self.prefix + shape.bytes(header);
+            next += step;
         }
     }
 }

@@ -102,6 +102,7 @@ impl Instance {
     /// Copies the active segments in. What was copied before a trap stays, in imported tables too,
     /// so the code must be installed first.
     pub fn initialize(&self) -> Result<(), Stop> {
+        self.record_constants()?;
         for (id, elements) in &self.module.elements {
             if let Some((table, offset)) = &elements.target {
                 self.tables[*table].copy_from(

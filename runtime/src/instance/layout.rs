@@ -8,7 +8,7 @@ use super::Instance;
 use super::Shared;
 use super::memory::Memory;
 use crate::heap::{HEADER, Header, Kinds, ModuleKinds};
-use crate::profile::CounterLayout;
+use crate::profile::{Accesses, CounterLayout, Record};
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -99,7 +99,6 @@ pub struct Layout {
     entries: usize,
     functions: usize,
     misses: usize,
-
     methods: usize,
     /// The size of one method's table.
     method_bytes: usize,
@@ -107,6 +106,7 @@ pub struct Layout {
     texts: PrimaryMap<TextId, usize>,
     statics: PrimaryMap<StaticId, usize>,
     prefix: usize,
+    field_counts: usize,
     counters: CounterLayout,
     /// The counters are the last pages.
     pub(super) bytes: usize,
@@ -145,6 +145,11 @@ impl Layout {
             texts: text_bytes.map(|bytes| take(prefix + bytes) + prefix + HEADER).collect(),
             statics: static_bytes.map(|bytes| take(prefix + bytes) + prefix + HEADER).collect(),
             prefix,
+            field_counts: take(if prefix > 0 {
+                Record::MIN_COUNTS * size_of::<Accesses>()
+            } else {
+                0
+            }),
             tables: table_entries.map(|entries| take(8 * entries as usize)).collect(),
             counters,
             bytes: take(0).next_multiple_of(crate::sys::Mapping::PAGE) + counters.bytes(),
@@ -232,10 +237,15 @@ impl Placement {
         self.shared
     }
 
-    /// The bytes before each object's header: its [`Record`](crate::profile::Record), or none.
+    /// The bytes before each object's header: its [`Record`], or none.
     #[inline]
     pub fn prefix(&self) -> usize {
         self.layout.prefix
+    }
+
+    /// Where [`Record::fields`] counts from. Nothing reads the counts that are here.
+    pub fn field_counts(&self) -> usize {
+        self.state + self.layout.field_counts
     }
 
     /// With object probes, a pointer to the base of the [`Sites`](crate::profile::Sites).

@@ -26,8 +26,6 @@ pub(super) struct Activation<'a> {
     pub host_sp: Cell<usize>,
     /// If all that runs is a C function for the interpreter: its name, and who called it.
     pub interpreted: Option<(&'a str, &'a dyn Caller)>,
-    /// Whether Rust frames are on the guest's stack, which must not be abandoned.
-    pub in_host: Cell<bool>,
     /// Set by a signal handler: the trap, or `None` for another stop; and the registers.
     pub fault: Cell<Option<(Option<TrapKind>, usize, usize)>>,
     pub stop: Cell<Option<Stop>>,
@@ -37,6 +35,9 @@ pub(super) struct Activation<'a> {
 
 thread_local! {
     static CURRENT: Cell<*const Activation<'static>> = const { Cell::new(std::ptr::null()) };
+    /// Whether Rust frames are on the current activation's stack, which must not be abandoned. It is no
+    /// field of that, since a store to an address that has to be loaded holds up every host call.
+    pub(super) static IN_HOST: Cell<bool> = const { Cell::new(false) };
 }
 
 impl Activation<'_> {
@@ -50,7 +51,9 @@ impl Activation<'_> {
     /// Makes this the thread's activation while `work` runs.
     pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
         let outer = CURRENT.replace((&raw const *self).cast());
+        let was_in_host = IN_HOST.replace(false);
         let result = work();
+        IN_HOST.set(was_in_host);
         CURRENT.set(outer);
         result
     }
@@ -103,7 +106,7 @@ pub(super) unsafe extern "C" fn serve(
             )
         })
     };
-    in_host(work, |activation, stop| activation.abandon(stop, fp))
+    current(|activation| in_host(|| work(activation), |stop| activation.abandon(stop, fp)))
 }
 
 /// What an import's stub calls, with assured stack. `body` takes and gives only numbers, of which there is
@@ -117,37 +120,45 @@ pub(crate) unsafe extern "C" fn call_host<F: Fn(&mut [u8], &mut [u128]) -> Resul
 ) -> usize {
     // SAFETY: lowering passes a stack slot of that size.
     let values = unsafe { std::slice::from_raw_parts_mut(values, width) };
-    let keep = |activation: &Activation, stop| {
-        activation.stop.set(Some(stop));
-        1
-    };
     // SAFETY: a host function is given no other way to the memory.
-    in_host(|_| unsafe { Memory::lend(memory, |bytes| body(bytes, values)) }, keep)
+    let work = || unsafe { Memory::lend(memory, |bytes| body(bytes, values)) };
+    in_host(work, keep_stop)
+}
+
+/// Out of line, so that a call that succeeds has no registers to save.
+#[cold]
+#[inline(never)]
+fn keep_stop(stop: Stop) -> usize {
+    current(|activation| activation.stop.set(Some(stop)));
+    1
 }
 
 /// Why [`call_host`] did not give 0.
 pub(crate) fn take_stop() -> Stop {
-    Activation::with(|activation| activation.stop.take()).flatten().expect("a call has failed")
+    current(|activation| activation.stop.take()).expect("a call has failed")
 }
 
 #[inline(always)]
-fn in_host(
-    work: impl FnOnce(&Activation) -> Result<(), Stop>,
-    fail: impl Fn(&Activation, Stop) -> usize,
-) -> usize {
-    let served = Activation::with(|activation| {
-        activation.in_host.set(true);
-        let status = match catch_unwind(AssertUnwindSafe(|| {
-            work(activation).err().map_or(0, |stop| fail(activation, stop))
-        })) {
-            Ok(0) if activation.is_interrupted.load(Relaxed) => fail(activation, Stop::Interrupted),
-            Ok(status) => status,
-            Err(_) => fail(activation, Stop::Host("a host function panicked".into())),
-        };
-        activation.in_host.set(false);
-        status
-    });
-    served.expect("compiled code runs only in an activation")
+fn current<T>(use_it: impl FnOnce(&Activation) -> T) -> T {
+    Activation::with(use_it).expect("compiled code runs only in an activation")
+}
+
+#[inline(always)]
+fn in_host(work: impl FnOnce() -> Result<(), Stop>, fail: impl Fn(Stop) -> usize) -> usize {
+    #[cold]
+    #[inline(never)]
+    fn panicked(_: Box<dyn std::any::Any + Send>) -> Stop {
+        Stop::Host("a host function panicked".into())
+    }
+
+    IN_HOST.set(true);
+    let status = match catch_unwind(AssertUnwindSafe(|| work().err().map_or(0, &fail))) {
+        Ok(0) if current(|it| it.is_interrupted.load(Relaxed)) => fail(Stop::Interrupted),
+        Ok(status) => status,
+        Err(payload) => fail(panicked(payload)),
+    };
+    IN_HOST.set(false);
+    status
 }
 
 /// Keeps the calls in progress as the place of the last exception.
@@ -161,7 +172,7 @@ pub(crate) fn keep_backtrace(frames: Walker) {
 /// instruction, with which stack pointer and frame pointer.
 pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [usize; 3]) {
     let find = |activation: &Activation| {
-        activation.in_host.set(true);
+        IN_HOST.set(true);
         let (store, frames) = (activation.store, activation.walker(0, fp));
         if store.is_new_throw(exception) || activation.thrown_from.borrow().is_empty() {
             keep_backtrace(frames.clone());
@@ -174,7 +185,7 @@ pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [u
                 backtrace_of(store, &activation.thrown_from.borrow(), Trap::MAX_FRAMES + 1)
             })));
         }
-        activation.in_host.set(false);
+        IN_HOST.set(false);
         handler.unwrap_or([
             super::x86_64::switch::escape as *const () as usize,
             activation.host_sp.get(),

@@ -1,7 +1,7 @@
 //! C calls a function of the program. That is a call from the host like any other, on what C has
 //! left of the guest's stack. It makes no object, so those that C holds stay where they are.
 
-use super::activation::Activation;
+use super::activation::{Activation, IN_HOST};
 use super::guest_stack::leave_guest_stack;
 use super::linux::crash;
 use super::x86_64::callback::{Call, thunk_address};
@@ -39,7 +39,7 @@ pub(super) unsafe extern "C" fn called_back(index: usize, call: *mut Call) -> us
     let served = Activation::with(|activation| {
         let entry =
             *activation.store.instances().first()?.shared.callbacks.0.borrow().get(index)?;
-        activation.in_host.set(true);
+        IN_HOST.set(true);
         // SAFETY: the store keeps its entries, and C is trusted to call by the declared signature.
         let outcome = leave_guest_stack(|top| unsafe {
             run(activation, &*(entry as *const Entry), call, top)
@@ -53,7 +53,7 @@ pub(super) unsafe extern "C" fn called_back(index: usize, call: *mut Call) -> us
             activation.stop.set(Some(stop.called_from(|| callers.backtrace(Trap::MAX_FRAMES + 1))));
             activation.host_sp.get()
         });
-        activation.in_host.set(false);
+        IN_HOST.set(false);
         Some(escape_to)
     });
     served.flatten().unwrap_or_else(|| {

@@ -127,7 +127,6 @@ impl GuestStack {
             stack: start..top,
             host_sp: Cell::new(0),
             interpreted,
-            in_host: Cell::new(false),
             fault: Cell::new(None),
             stop: Cell::new(None),
             thrown_from: Default::default(),

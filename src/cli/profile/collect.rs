@@ -42,7 +42,8 @@ impl ProfileArgs {
         }
         if let Some(objects) = self.has(Kind::Objects).then(|| instance.object_counts()).flatten() {
             let by = |count: fn(&SiteTally) -> u64| {
-                objects.sites.iter().map(|it| (it.frames.clone(), count(it))).collect()
+                let sites = objects.sites.iter().filter(|it| it.objects > 0);
+                sites.map(|it| (it.frames.clone(), count(it))).collect()
             };
             profile.set_traces(Measure::Objects, by(|site| site.objects));
             profile.set_traces(Measure::Reads, by(|site| site.accesses.reads));
@@ -79,5 +80,8 @@ fn object_profile(counts: ObjectCounts) -> ObjectProfile {
         let fields = Vec::into_iter(fields).map(field).collect();
         SiteProfile { site, type_name, objects, reads, writes, fields }
     };
-    ObjectProfile::new(counts.sites.into_iter().map(site).collect(), top)
+    ObjectProfile::new(
+        counts.sites.into_iter().filter(|it| it.objects > 0).map(site).collect(),
+        top,
+    )
 }

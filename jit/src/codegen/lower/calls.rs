@@ -104,12 +104,10 @@ impl Lowering<'_, '_> {
         let (entry, signature, call_conv) = match callee {
             Callee::Direct(id) => {
                 let function = &self.module.functions[id];
-                let call_conv = match function.kind {
-                    FunctionKind::Native(_) => CallConv::SystemV,
-                    FunctionKind::Import(_) => CallConv::Tail,
-                    _ => return Target::Direct(self.import_function(id)),
-                };
-                (self.address(self.placement.entry(id)), function.signature, call_conv)
+                if !matches!(function.kind, FunctionKind::Native(_)) {
+                    return Target::Direct(self.import_function(id));
+                }
+                (self.address(self.placement.entry(id)), function.signature, CallConv::SystemV)
             }
             Callee::Ref(signature) => {
                 flags = flags.with_trap_code(Some(trap_code(TrapKind::NullReference)));

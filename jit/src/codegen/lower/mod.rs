@@ -14,6 +14,7 @@ mod memory;
 mod objects;
 mod osr;
 mod probes;
+mod records;
 mod safepoint_free_loops;
 mod scalar;
 mod spills;
@@ -23,7 +24,7 @@ mod vector;
 mod wide;
 
 pub(crate) use spills::spilled_roots;
-pub(crate) use stubs::{host_stub, trampoline};
+pub(crate) use stubs::{import_stub, trampoline};
 
 use crate::Lowered;
 use crate::codegen::lowered::Rework;
@@ -113,6 +114,7 @@ struct Lowering<'a, 'f> {
     fresh: Option<Node>,
     /// A null check that the next access to its object makes, by faulting.
     unchecked: Option<Node>,
+    pending: records::Pending,
     handlers: exceptions::Handlers,
     blocks: SideTable<Block, Option<ir::Block>>,
     /// How often each block runs, if the code is to be reworked; and the same for Cranelift's.
@@ -152,6 +154,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             room: None,
             fresh: None,
             unchecked: None,
+            pending: Default::default(),
             handlers: Default::default(),
             estimates: None,
             frequencies: Default::default(),
@@ -219,17 +222,20 @@ impl<'a, 'f> Lowering<'a, 'f> {
                     continue;
                 }
                 self.rest_of_block = &body[at + 1..];
-                if graph.op(node).may_collect() {
+                // A probe may call the runtime, but makes no object.
+                if graph.op(node).may_collect() && !matches!(graph.op(node), Op::Track(_)) {
                     self.fresh = Some(node).filter(|_| {
                         graph.op(node).is_allocation() && self.switches.has(Switch::FreshStores)
                     });
                 }
+                self.write_counts_before(node);
                 self.locate(node);
                 if let Some(value) = self.node(node) {
                     self.define(node, value);
                     self.spill(node);
                 }
             }
+            self.end_block_of_counts();
             self.next_point();
             self.locate(graph.terminator(block));
             self.copy_references_for_loops(block);

@@ -1,12 +1,11 @@
-//! Probes that are too frequent for a call: function counters, and accesses to objects and to linear memory.
+//! Probes that are too frequent for a call: function counters, and accesses to linear memory.
 
 use super::{Lowering, POINTER, TRUSTED};
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value, types};
 use std::mem::offset_of;
-use tare_ir::{Counter, Event, FuncId, Node, Op, Site, Type};
+use tare_ir::{Counter, Event, FuncId, Node, Type};
 use tare_runtime::instance::Service;
-use tare_runtime::profile::{Accesses, Block, Record, Shadow, Sites};
+use tare_runtime::profile::{Accesses, Block, Shadow};
 
 impl Lowering<'_, '_> {
     pub(super) fn count(&mut self, counter: Counter, function: FuncId) -> Option<Value> {
@@ -86,88 +85,12 @@ impl Lowering<'_, '_> {
         None
     }
 
-    /// Whether compiled code can count the event in its object's [`Record`].
-    pub(super) fn has_record(&self, node: Node, event: Event) -> bool {
-        let probes = self.placement.probes();
-        let is_near = || {
-            self.graph
-                .bits(self.graph.input(node, 1))
-                .is_none_or(|index| index < Record::MIN_COUNTS as u128)
-        };
-        let is_counted = matches!(event, Event::Read | Event::Write) && is_near()
-            || event == Event::New && self.made_at(node).is_some();
-        is_counted && probes.objects && !probes.trace && self.placement.prefix() > 0
-    }
-
-    /// The site and the kind of the object that a probe says is new, if the graph shows them.
-    fn made_at(&self, probe: Node) -> Option<(Site, u32)> {
-        let kind = match self.graph.op(self.graph.input(probe, 0)) {
-            Op::New(class) | Op::NewArrayOf(class) => self.placement.kind(class),
-            Op::NewArray(storage) => storage as u32,
-            _ => return None,
-        };
-        let [function, offset] =
-            [1, 2].map(|index| self.graph.bits(self.graph.input(probe, index)));
-        Some((Site::new(FuncId::from_bits(function? as u32), offset? as u32), kind))
-    }
-
-    /// The runtime is asked only for a site's first object, and for a literal's first use.
-    pub(super) fn track_object(&mut self, node: Node, event: Event) -> Option<Value> {
-        let (known, slow, done) =
-            (self.create_sibling(), self.create_cold(), self.create_sibling());
-        let (object, member) =
-            (self.input(node, 0), |offset: usize| Record::OFFSET + offset as i32);
-        if let Some((site, kind)) = (event == Event::New).then(|| self.made_at(node)).flatten() {
-            let ((slot, key), sites) =
-                (Sites::key(site, kind), self.load_word(self.placement.sites()));
-            let entry = (offset_of!(Sites, cache) + 16 * slot) as i32;
-            let (found, key) = (
-                self.builder.ins().load(POINTER, TRUSTED, sites, entry),
-                self.constant(Type::I64, key.into()),
-            );
-            let is_known = self.builder.ins().icmp(IntCC::Equal, found, key);
-            self.builder.ins().brif(is_known, known, &[], slow, &[]);
-            self.builder.switch_to_block(known);
-            let (fields, id) = (
-                self.builder.ins().load(POINTER, TRUSTED, sites, entry + 8),
-                self.increment(sites, offset_of!(Sites, made) as i32),
-            );
-            self.builder.ins().store(TRUSTED, id, object, member(offset_of!(Record, id)));
-            self.builder.ins().store(TRUSTED, fields, object, member(offset_of!(Record, fields)));
-        } else {
-            let fields = self.builder.ins().load(
-                POINTER,
-                TRUSTED,
-                object,
-                member(offset_of!(Record, fields)),
-            );
-            self.builder.ins().brif(fields, known, &[], slow, &[]);
-            self.builder.switch_to_block(known);
-            let kind = if event == Event::Write {
-                offset_of!(Accesses, writes)
-            } else {
-                offset_of!(Accesses, reads)
-            };
-            self.increment(object, member(offset_of!(Record, accesses) + kind));
-            // The graph does not say whether a constant index is a field's, so an array has such counts too.
-            if let Some(index) = self.graph.bits(self.graph.input(node, 1)) {
-                self.increment(fields, (index as usize * size_of::<Accesses>() + kind) as i32);
-            }
-        }
-        self.builder.ins().jump(done, &[]);
-        self.builder.switch_to_block(slow);
-        self.serve(node);
-        self.builder.ins().jump(done, &[]);
-        self.builder.switch_to_block(done);
-        None
-    }
-
     fn beyond(&mut self, base: Value, distance: Value) -> Value {
         let distance = self.builder.ins().uextend(POINTER, distance);
         self.builder.ins().iadd(base, distance)
     }
 
-    fn increment(&mut self, address: Value, offset: i32) -> Value {
+    pub(super) fn increment(&mut self, address: Value, offset: i32) -> Value {
         let old = self.builder.ins().load(types::I64, TRUSTED, address, offset);
         let new = self.builder.ins().iadd_imm_u(old, 1);
         self.builder.ins().store(TRUSTED, new, address, offset);

@@ -7,16 +7,25 @@ use crate::Lowered;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::FunctionBuilder;
+use std::sync::atomic::Ordering::Relaxed;
 use tare_ir::{FuncId, Graph, Signature, TrapKind, Type};
 use tare_runtime::instance::{Instance, Service};
 
-/// A function with the import's signature that hands its arguments to the host, or to a C function of the user's.
-pub(crate) fn host_stub(isa: &dyn TargetIsa, instance: &Instance, function: FuncId) -> Lowered {
+/// A function with the import's signature that hands its arguments to the host, to a C function of
+/// the user's, or to another instance. Every import has one, so that calls to it can be direct.
+pub(crate) fn import_stub(isa: &dyn TargetIsa, instance: &Instance, function: FuncId) -> Lowered {
     let (module, placement, native) =
         (&**instance.module(), instance.placement(), instance.native(function));
     let (declared, graph) = (module.signature(function), Graph::new(function, &[]));
     let clif = build(isa, signature(declared, CallConv::Tail), |builder| {
         let args = start(builder);
+        if native.is_none() && !instance.is_host(function) {
+            let theirs = instance.entry(function).code.load(Relaxed);
+            let code = builder.ins().iconst(POINTER, theirs as i64);
+            let callee = builder.import_signature(signature(declared, CallConv::Tail));
+            builder.ins().return_call_indirect(callee, code, &args);
+            return;
+        }
         let mut lowering =
             Lowering::new(builder, module, placement, &graph, [].into_iter().collect());
         let results = match native {
@@ -79,6 +88,8 @@ impl Lowering<'_, '_> {
         self.builder.ins().trap(trap_code(TrapKind::Unreachable));
         self.builder.switch_to_block(done);
         let results = self.module.signature(function).results().iter().zip((0..).step_by(16));
+        // Anew, or the address would take a register that has to be saved.
+        let values = self.builder.ins().stack_addr(POINTER, slot, 0);
         let results: Vec<_> = results
             .map(|(&ty, offset)| self.builder.ins().load(machine_type(ty), TRUSTED, values, offset))
             .collect();

@@ -5,8 +5,8 @@ use super::authors::Authors;
 use super::ledger::{Accesses, Books, Ledger, ObjectTally};
 use crate::Stop;
 use crate::code::Caller;
-use crate::heap::{HEADER, Object};
-use crate::instance::Instance;
+use crate::heap::{Dead, HEADER, Object};
+use crate::instance::{Instance, Placement};
 use crate::sys::Mapping;
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
@@ -24,8 +24,8 @@ pub struct Record {
     pub accesses: Accesses,
     /// Its number.
     pub id: u64,
-    /// The address of its site's [`Accesses`] for each field, before which lies the site's index.
-    /// It is 0 until the profile knows the object.
+    /// Where its site's [`Accesses`] for each field are, from [`Placement::field_counts`]. Before
+    /// them lie the site's totals. It is 0 until the profile knows the object.
     pub fields: usize,
 }
 
@@ -36,6 +36,12 @@ impl Record {
     /// The counts that every site has, whatever its number of fields.
     pub const MIN_COUNTS: usize = 64;
 
+    /// Whether the profile knows each object before its first use, so that code need not ask: the
+    /// module's constants are numbered at its start, and no other module can hand it an object.
+    pub fn precedes_use(module: &Module) -> bool {
+        module.is_closed() && !module.types.groups.is_empty() && module.texts.is_empty()
+    }
+
     fn of<'a>(object: Object) -> &'a Cell<Record> {
         // SAFETY: there is a tracker of objects only in a store whose objects all have records.
         unsafe {
@@ -45,13 +51,20 @@ impl Record {
     }
 
     #[inline]
-    fn tally(self) -> Option<ObjectTally> {
+    fn totals<'a>(self, origin: usize) -> Option<&'a Totals> {
+        let counts = origin.wrapping_add(self.fields) as *const Totals;
         // SAFETY: see `fields`.
-        let site =
-            (self.fields != 0).then(|| unsafe { (self.fields as *const usize).sub(1).read() })?;
-        Some(ObjectTally { id: self.id, site, accesses: self.accesses })
+        (self.fields != 0).then(|| unsafe { &*counts.sub(1) })
+    }
+
+    fn tally(self, totals: &Totals) -> ObjectTally {
+        ObjectTally { id: self.id, site: totals[0].get() as usize, accesses: self.accesses }
     }
 }
+
+/// A site's index, and the number, reads and writes of its dead objects.
+type Totals = [Cell<u64>; TOTALS];
+const TOTALS: usize = 4;
 
 /// What compiled code needs to give a new object its record.
 #[repr(C)]
@@ -88,21 +101,27 @@ pub(super) enum Blamed {
 
 pub(super) struct Collected {
     shared: Mapping,
-    /// The site's index, and then two counts for each field.
+    /// The site's [`Totals`], and then two counts for each field.
     sites: FxHashMap<SiteKey, Box<[Cell<u64>]>>,
-    /// The literals and statics that have been used.
+    /// See [`Record::fields`].
+    origin: usize,
+    /// The literals and statics that it knows.
     given: Vec<Object>,
+    /// The objects up to this number were there at the start, and are listed only if used.
+    constants: u64,
     authors: Authors,
     /// Without lines to gain, no stack is walked.
     has_user_lines: bool,
 }
 
 impl Collected {
-    pub fn new(module: &Module) -> std::io::Result<Collected> {
+    pub fn new(module: &Module, placement: &Placement) -> std::io::Result<Collected> {
         Ok(Collected {
             shared: Mapping::usable(size_of::<Sites>(), None)?,
             sites: FxHashMap::default(),
+            origin: placement.field_counts(),
             given: Vec::new(),
+            constants: 0,
             authors: Authors::default(),
             has_user_lines: module.has_user_lines(),
         })
@@ -148,7 +167,7 @@ impl Collected {
         let counts = self.sites.entry((site, kind, is_text)).or_insert_with(|| {
             let (type_name, fields) = describe_type(instance, kind, is_text);
             let counts: Box<[_]> =
-                vec![Cell::new(0); 1 + 2 * fields.len().max(Record::MIN_COUNTS)].into();
+                vec![Cell::new(0); TOTALS + 2 * fields.len().max(Record::MIN_COUNTS)].into();
             let place = site.map_or_else(
                 || (NO_SITE.into(), vec![Location::outside(NO_SITE)]),
                 |site| {
@@ -160,12 +179,37 @@ impl Collected {
             counts[0].set(ledger.add_site(place, type_name, fields) as u64);
             counts
         });
-        let (index, fields) = (counts[0].get() as usize, counts[1..].as_ptr() as usize);
+        let index = counts[0].get() as usize;
+        let fields = (counts[TOTALS..].as_ptr() as usize).wrapping_sub(self.origin);
         if let Some((slot, key)) = site.filter(|_| is_cached).map(|site| Sites::key(site, kind)) {
             self.sites().cache[slot].set([key, fields as u64]);
         }
         let id = ledger.add_object(&self.sites().made, index)?.id;
         Record::of(object).set(Record { accesses: Accesses::default(), id, fields });
+        Ok(())
+    }
+
+    fn add_given(
+        &mut self,
+        ledger: &mut Ledger,
+        instance: &Instance,
+        object: Object,
+    ) -> Result<(), Stop> {
+        self.add(ledger, instance, object, None, object.header().kind() == Storage::U8 as u32)?;
+        self.given.extend((!instance.shared.heap.borrow().holds(object)).then_some(object));
+        Ok(())
+    }
+
+    /// Numbers the objects that exist before any code has run.
+    pub fn add_constants(&mut self, ledger: &mut Ledger, instance: &Instance) -> Result<(), Stop> {
+        let statics =
+            instance.module().statics.keys().map(|id| instance.placement().static_object(id));
+        // SAFETY: each is an object, and nothing collects here.
+        let mut constants: Vec<_> = statics.map(|it| unsafe { Object::new(it as u128) }).collect();
+        instance.shared.heap.borrow().visit_objects(instance.bump(), |it| constants.push(it));
+        constants.retain(|&object| Record::of(object).get().fields == 0);
+        constants.into_iter().try_for_each(|object| self.add_given(ledger, instance, object))?;
+        self.constants = self.sites().made.get();
         Ok(())
     }
 
@@ -179,34 +223,51 @@ impl Collected {
         is_write: bool,
     ) -> Result<(), Stop> {
         if Record::of(object).get().fields == 0 {
-            self.add(ledger, instance, object, None, object.header().kind() == Storage::U8 as u32)?;
-            self.given.extend((!instance.shared.heap.borrow().holds(object)).then_some(object));
+            self.add_given(ledger, instance, object)?;
         }
         let mut record = Record::of(object).get();
         record.accesses.add(is_write, indices.len() as u64);
         Record::of(object).set(record);
-        let tally = record.tally().expect("it has a site now");
+        let tally = record.tally(record.totals(self.origin).expect("it has a site now"));
         if indices.start < ledger.books().sites[tally.site].fields.len() {
+            let counts = self.origin.wrapping_add(record.fields) as *mut Accesses;
             // SAFETY: its site has counts for so many fields.
-            unsafe { (*(record.fields as *mut Accesses).add(indices.start)).add(is_write, 1) };
+            unsafe { (*counts.add(indices.start)).add(is_write, 1) };
         }
         ledger.trace_members(tally, indices, is_write)
     }
 
     #[inline]
-    pub fn bury(ledger: &mut Ledger, object: Object) {
-        Record::of(object).get().tally().inspect(|&tally| ledger.settle(tally));
+    fn listed(&self, object: Object) -> Option<(Record, &Totals)> {
+        let record = Record::of(object).get();
+        let is_listed = record.id > self.constants || record.accesses.total() > 0;
+        record.totals(self.origin).filter(|_| is_listed).map(|totals| (record, totals))
+    }
+
+    pub fn bury(&self, ledger: &mut Ledger, dead: Dead) {
+        dead.for_each(|object| {
+            let Some((record, totals)) = self.listed(object) else { return };
+            let [_, objects, reads, writes] = totals;
+            objects.update(|sum| sum + 1);
+            reads.update(|sum| sum + record.accesses.reads);
+            writes.update(|sum| sum + record.accesses.writes);
+            ledger.rank(record.tally(totals));
+        });
     }
 
     pub fn add_to(&self, instance: &Instance, books: &mut Books) {
-        let mut settle =
-            |object| _ = Record::of(object).get().tally().inspect(|&tally| books.settle(tally));
+        let mut settle = |object| {
+            self.listed(object).inspect(|(record, totals)| books.settle(record.tally(totals)));
+        };
         instance.shared.heap.borrow().visit_objects(instance.bump(), &mut settle);
         self.given.iter().copied().for_each(settle);
         for counts in self.sites.values() {
-            for ((_, accesses), pair) in
-                books.sites[counts[0].get() as usize].fields.iter_mut().zip(counts[1..].chunks(2))
-            {
+            let [index, objects, reads, writes] = std::array::from_fn(|at| counts[at].get());
+            let site = &mut books.sites[index as usize];
+            site.objects += objects;
+            site.accesses.reads += reads;
+            site.accesses.writes += writes;
+            for ((_, accesses), pair) in site.fields.iter_mut().zip(counts[TOTALS..].chunks(2)) {
                 *accesses = Accesses { reads: pair[0].get(), writes: pair[1].get() };
             }
         }

@@ -33,7 +33,7 @@ impl Accesses {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ObjectCounts {
-    /// In the order of their first objects.
+    /// In the order of their first objects. One whose constants were never used has no objects.
     pub sites: Vec<SiteTally>,
     /// The busiest first; of equally busy ones, the oldest.
     pub busiest: Vec<ObjectTally>,
@@ -96,14 +96,18 @@ impl Books {
         let total = &mut self.sites[object.site].accesses;
         total.reads += object.accesses.reads;
         total.writes += object.accesses.writes;
-        // Nearly all leave here.
+        self.rank(object);
+    }
+
+    #[inline]
+    fn rank(&mut self, object: ObjectTally) {
         if (Reverse(object.accesses.total()), object.id) < self.bar {
-            self.rank(object);
+            self.admit(object);
         }
     }
 
     #[cold]
-    fn rank(&mut self, object: ObjectTally) {
+    fn admit(&mut self, object: ObjectTally) {
         let ranked = (Reverse(object.accesses.total()), object);
         if self.busiest.len() < self.room {
             self.busiest.push(ranked);
@@ -159,9 +163,14 @@ impl Ledger {
         self.line("new", object, format_args!("")).map(|()| object)
     }
 
-    #[inline]
     pub fn settle(&mut self, object: ObjectTally) {
         self.books.settle(object);
+    }
+
+    /// Keeps an object if it is among the busiest. Its site's totals are the caller's concern.
+    #[inline]
+    pub fn rank(&mut self, object: ObjectTally) {
+        self.books.rank(object);
     }
 
     /// Traces accesses to a struct's field, or else to an array's elements.

@@ -37,7 +37,7 @@ impl Tracker {
         let refused = |error| format!("cannot map the object profile: {error}");
         let blocks =
             module.memory.as_ref().map(|_| Blocks::new(placement)).transpose().map_err(refused)?;
-        let collected = Collected::new(module).map_err(refused)?;
+        let collected = Collected::new(module, placement).map_err(refused)?;
         // SAFETY: the layout set this word aside in the instance's state.
         unsafe { (placement.sites() as *mut *const Sites).write(collected.sites()) };
         Ok(Some(Tracker { ledger: Ledger::default(), collected, blocks }))
@@ -45,7 +45,7 @@ impl Tracker {
 
     /// Takes the counts of objects that have died.
     pub fn bury(&mut self, dead: Dead) {
-        dead.for_each(|object| Collected::bury(&mut self.ledger, object));
+        self.collected.bury(&mut self.ledger, dead);
     }
 }
 
@@ -55,6 +55,17 @@ impl Instance {
     pub fn configure_objects(&self, busiest: usize, trace: Option<Box<dyn Write>>) {
         if let Some(tracker) = &mut *self.shared.tracker.borrow_mut() {
             tracker.ledger.configure(busiest, trace);
+        }
+    }
+
+    /// See [`Record::precedes_use`].
+    pub(crate) fn record_constants(&self) -> Result<(), Stop> {
+        let is_wanted = self.placement().probes().objects && Record::precedes_use(self.module());
+        match &mut *self.shared.tracker.borrow_mut() {
+            Some(Tracker { ledger, collected, .. }) if is_wanted => {
+                collected.add_constants(ledger, self)
+            }
+            _ => Ok(()),
         }
     }
 

@@ -3,7 +3,7 @@
 
 use super::crash;
 use crate::Stop;
-use crate::sys::activation::Activation;
+use crate::sys::activation::{Activation, IN_HOST};
 use crate::sys::x86_64::registers::{RED_ZONE, escape_after_signal, pc_sp_fp};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPIPE, SIGSEGV};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
@@ -69,7 +69,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
     let [pc, sp, fp] = pc_sp_fp(registers);
     let escape_to = Activation::with(|activation| {
         let Activation { store, guard, stack, .. } = activation;
-        if activation.in_host.get() {
+        if IN_HOST.get() {
             return None;
         }
         let code = crate::code::locate(store, pc);

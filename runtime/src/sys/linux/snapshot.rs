@@ -3,7 +3,7 @@
 use super::unwind;
 use crate::code::{Located, locate};
 use crate::profile::{Activity, Label, StackTree};
-use crate::sys::activation::Activation;
+use crate::sys::activation::{Activation, IN_HOST};
 use crate::sys::x86_64::registers::{frameless_caller, pc_sp_fp};
 use libc::ucontext_t;
 use tare_ir::Site;
@@ -82,7 +82,7 @@ impl<'a> Snapshot<'a> {
             })
         });
         let caller = locate(activation.store, registers.0);
-        if activation.in_host.get() || caller.is_none_or(Located::is_host_stub) {
+        if IN_HOST.get() || caller.is_none_or(Located::is_host_stub) {
             self.frames.clear();
             self.is_cut = false;
             self.frames.extend(Activity::current_frames().map(Label::Outside));
