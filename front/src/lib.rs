@@ -1,6 +1,7 @@
 //! The front ends of the tare compiler: source to [`Module`](tare_ir::Module).
 #![forbid(unsafe_code)]
 
+mod digest;
 mod error;
 pub mod lang;
 mod load;

@@ -36,7 +36,7 @@ fn load_on(threads: Threads, name: &str, bytes: Cow<[u8]>) -> Result<Module, Loa
         crate::wasm::load_binary_on(threads, name, bytes.into_owned())?
     } else {
         let mut module = read_text(threads, name, &bytes)?;
-        module.digest = digest(&[&bytes]);
+        module.digest = crate::digest::digest(&[&bytes]);
         module
     };
     if let Some(function) = module.functions.values().find(|function| function.size > MAX_NODES) {
@@ -45,20 +45,6 @@ fn load_on(threads: Threads, name: &str, bytes: Cow<[u8]>) -> Result<Module, Loa
         return Err(LoadError::new(name, "", &cause));
     }
     Ok(module)
-}
-
-/// Stored profiles hold this, so it must never change; a library's quick hash may.
-pub(crate) fn digest(parts: &[&[u8]]) -> u64 {
-    let words = parts.iter().flat_map(|part| {
-        let (words, rest) = part.as_chunks();
-        words
-            .iter()
-            .map(|&word| u64::from_le_bytes(word))
-            .chain(rest.iter().map(|&byte| byte.into()))
-    });
-    words.fold(parts.iter().map(|part| part.len() as u64).sum(), |hash, word| {
-        (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
-    })
 }
 
 fn read_text(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {

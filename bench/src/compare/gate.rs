@@ -53,7 +53,7 @@ pub(super) fn check(limits: &[Limit], rows: &[Compared], warnings: &mut Vec<Stri
 /// Any rise from zero is beyond every percentage, and any fall to it is within.
 fn is_certain(ratio: &Metric) -> bool {
     // Whether a function gets one sample or none is luck.
-    let is_sampled = ratio.compared_unit.as_deref() == Some(super::profiles::SAMPLES);
+    let is_sampled = ratio.compared_unit.as_deref() == Some(super::SAMPLES);
     ratio.exact || !is_sampled && (ratio.score.is_infinite() || ratio.score == 0.0)
 }
 

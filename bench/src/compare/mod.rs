@@ -21,6 +21,8 @@ use crate::{Error, INSTRUCTIONS};
 use conditions::differences;
 use total::TOTAL;
 
+const SAMPLES: &str = "samples";
+
 /// A smaller change in time gets no verdict, however certain it is.
 const MIN_EFFECT: f64 = 0.03;
 

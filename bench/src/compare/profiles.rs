@@ -1,13 +1,11 @@
 //! Two profiles, function by function.
 
-use super::{Compared, Limit, TOTAL, gate};
+use super::{Compared, Limit, SAMPLES, TOTAL, gate};
 use crate::statistics::{Estimate, TOO_LITTLE_DATA, significant};
 use crate::{Error, INSTRUCTIONS};
 use serde_json::{Map, json};
 use std::collections::{BTreeMap, BTreeSet};
 use tare_report::{Kind, Metric, Params, Profile, Report, Row};
-
-pub(super) const SAMPLES: &str = "samples";
 
 /// Each function's own share of what the profile has counted.
 fn counts(profile: &Profile) -> BTreeMap<&'static str, BTreeMap<&str, u64>> {

@@ -68,7 +68,7 @@ fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Modu
     if let Err(error) = checked {
         return Err(validate::explain(&error, &module, &bodies));
     }
-    module.digest = crate::load::digest(&bodies.debug.sections.without_dwarf(&bodies.bytes));
+    module.digest = crate::digest::digest(&bodies.debug.sections.without_dwarf(&bodies.bytes));
     module.finish(bodies);
     Ok(module)
 }

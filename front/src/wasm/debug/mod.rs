@@ -141,6 +141,6 @@ impl DebugInfo for Bodies {
     }
 
     fn whole_digest(&self) -> u64 {
-        crate::load::digest(&[&self.bytes])
+        crate::digest::digest(&[&self.bytes])
     }
 }
