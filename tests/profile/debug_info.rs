@@ -44,6 +44,7 @@ fn what_cannot_be_read_is_a_warning_and_only_once_it_is_needed() {
         ("sourceMappingURL", url("."), "it is not a file"),
         ("external_debug_info", url("cut.map"), "cut.map: "),
         (".debug_info", vec![9, 0, 0, 0, 77], "its DWARF is damaged"),
+        (".debug_line", vec![0], "its DWARF has no `.debug_info`"),
     ] {
         scratch.write("p.wasm", module(&[(name, &content)]));
         scratch.tare("run p.wasm").says(
@@ -107,4 +108,27 @@ fn dwarf_with_random_damage_never_stops_a_run() {
             .tare("run p.wasm trap --prof executed,objects,calls")
             .says(134, &["trap: integer divide by zero"]);
     }
+}
+
+#[test]
+#[ignore = "needs clang-19 and wasi-libc"]
+fn an_inlined_function_that_has_lost_its_name_is_a_warning() {
+    let Built { scratch, .. } = Built::from("c");
+    let mut bytes = std::fs::read(scratch.path("lines.wasm")).unwrap();
+    let name = bytes.windows(11).position(|it| it == b"\x0a.debug_str").unwrap();
+    bytes[name + 10] = b'x';
+    scratch.write("p.wasm", bytes);
+    scratch.tare("run p.wasm trap").says(134, &["warning: p.wasm: ", "its DWARF is damaged"]);
+}
+
+#[test]
+#[ignore = "needs clang-19 and wasi-libc"]
+fn coverage_has_a_function_whose_start_has_no_line() {
+    let built = Built::from("c");
+    let source = "#include <stdio.h>\nvoid never(void) {\n puts(\"x\");\n}\nint main(int n, char **) { if (n > 5) never(); }";
+    built.scratch.write("p.c", source);
+    built.tool("clang-19 --target=wasm32-wasi -g -O0 p.c -o p.wasm");
+    built.scratch.tare("run p.wasm --prof executed --prof-out p.lcov").ok();
+    let traced = built.scratch.read("p.lcov");
+    assert!(traced.contains("\nFNDA:0,never\nFNF:2\nFNH:1\n"), "{traced}");
 }

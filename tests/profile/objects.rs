@@ -136,6 +136,8 @@ const CONSTANTS: &str = r#"(module
   (type $pair (struct (field $a (mut i32)) (field $b (mut i32))))
   (type $list (array (mut i32)))
   (global $unused (ref $spare) (struct.new $spare (i64.const 1)))
+  (type $node (struct (field (mut anyref))))
+  (global $chain (ref $node) (struct.new $node (struct.new_default $node)))
   (global $kept (ref $pair) (struct.new $pair (i32.const 1) (i32.const 0)))
   EXPORT
   (func (export "_start") (local $new (ref $pair)) (local $list (ref $list))
@@ -167,6 +169,10 @@ fn constants_count_once_used_and_a_trap_loses_no_count() {
         ];
         let sites = profile["objects"]["sites"].as_array().unwrap();
         assert_eq!(sites.iter().map(summary).collect::<Vec<_>>(), expected, "{export}");
+        assert_eq!(
+            super::profile(&scratch, "p.wat --prof objects --gc-stress", 134)["objects"],
+            profile["objects"]
+        );
     }
 }
 

@@ -163,6 +163,7 @@ impl Instance {
                     let len = stack.pop() as usize;
                     let array = self.new_array_of(class, len, &mut stack)?;
                     self.fill(array, class, std::iter::repeat_n(stack.pop(), len));
+                    self.number_constant(array);
                     (Type::Ref, array.bits())
                 }
                 ConstOp::New(class) | ConstOp::NewFixed(class, _) => {
@@ -180,6 +181,7 @@ impl Instance {
                         class,
                         stack.0.drain(stack.0.len() - count..).map(|(_, bits)| bits),
                     );
+                    self.number_constant(object);
                     (Type::Ref, object.bits())
                 }
                 _ => self.operand(op),

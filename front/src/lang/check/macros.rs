@@ -44,7 +44,8 @@ impl<'a> Checker<'a> {
     }
 
     fn print(&mut self, sink: Sink, template: &str, span: Span, args: &[ast::Expr<'a>]) -> Expr {
-        let mut values: Vec<_> = args.iter().map(|arg| self.value(arg)).collect();
+        let (names, mut values): (Vec<_>, Vec<_>) =
+            args.iter().map(named).map(|(name, value)| (name, self.value(value))).unzip();
         let pieces = match template::parse(template) {
             Ok(pieces) => pieces,
             Err(message) => return self.fail(span, message),
@@ -64,6 +65,12 @@ impl<'a> Checker<'a> {
                     return self.fail(span, message);
                 }
                 Piece::Hole(Argument::Position(index), style) => {
+                    used[index] = true;
+                    (index, style)
+                }
+                Piece::Hole(Argument::Name(text), style)
+                    if let Some(index) = names.iter().position(|&name| name == Some(text)) =>
+                {
                     used[index] = true;
                     (index, style)
                 }
@@ -102,5 +109,17 @@ impl<'a> Checker<'a> {
             Type::Bool => Shown::Bool(["true", "false"].map(|text| self.intern(text))),
             _ => Shown::As(style),
         }
+    }
+}
+
+/// The two sides of `name = value`, or else the argument itself.
+fn named<'e, 'a>(arg: &'e ast::Expr<'a>) -> (Option<&'a str>, &'e ast::Expr<'a>) {
+    match &*arg.kind {
+        ExprKind::Assign { place, op: None, value, .. }
+            if let ExprKind::Path(Path { owner: None, name }) = &*place.kind =>
+        {
+            (Some(name.text), value)
+        }
+        _ => (None, arg),
     }
 }

@@ -5,6 +5,7 @@ use super::files::{self, Files};
 use crate::wasm::demangle::Demangler;
 use gimli::{EndianArcSlice, LittleEndian, SectionId};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::path::Path;
 use tare_ir::Location;
 
@@ -27,6 +28,9 @@ impl Dwarf {
             Ok(Reader::new(content.into(), LittleEndian))
         };
         let dwarf = gimli::Dwarf::load(section).map_err(damaged)?;
+        if dwarf.units().next().map_err(damaged)?.is_none() {
+            return Err("its DWARF has no `.debug_info`".into());
+        }
         let (deepest, has_user_lines) = survey(&dwarf, files).map_err(damaged)?;
         if deepest > MAX_DEPTH {
             return Err(format!("its DWARF nests {deepest} deep, over the limit of {MAX_DEPTH}"));
@@ -48,6 +52,14 @@ impl Dwarf {
         self.has_user_lines
     }
 
+    /// The first of these addresses that has a line.
+    pub fn first_with_line(&self, addresses: Range<usize>) -> Option<usize> {
+        let mut rows =
+            self.context.find_location_range(addresses.start as u64, addresses.end as u64).ok()?;
+        let (address, ..) = rows.find(|(.., place)| place.line.is_some())?;
+        Some(addresses.start.max(address as usize))
+    }
+
     /// Innermost first. The outermost is called `name`, as the module calls it.
     pub fn locate(
         &mut self,
@@ -62,7 +74,9 @@ impl Dwarf {
             next = frames.next().map_err(damaged)?;
             let function = match (&next, &frame.function) {
                 (None, _) => name,
-                (_, None) => "(inlined)",
+                (_, None) => {
+                    return Err("its DWARF is damaged: an inlined function has no name".into());
+                }
                 (_, Some(inlined)) => {
                     let known = self.demangled.entry(inlined.raw_name().map_err(damaged)?.into());
                     known.or_insert_with_key(|raw| Demangler::new().demangle(raw))

@@ -116,11 +116,15 @@ impl DebugInfo for Bodies {
 
     fn locate(&self, site: Site, name: &str) -> Vec<Location> {
         self.with_tables(|Tables { dwarf, source_map, files, has_user_lines }| {
-            let address = (site.offset() as usize).saturating_sub(self.debug.sections.code);
-            let by_dwarf =
-                dwarf.as_mut().and_then(|it| self.or_warn(it.locate(address, name, files)));
+            let (body, offset) = (&self.ranges[site.function()], site.offset() as usize);
+            let [address, end] =
+                [offset, body.end].map(|it| it.saturating_sub(self.debug.sections.code));
+            let by_dwarf = dwarf.as_mut().and_then(|dwarf| {
+                // A function without a prologue may have no line until its first statement.
+                let first = (offset == body.start).then(|| dwarf.first_with_line(address..end));
+                self.or_warn(dwarf.locate(first.flatten().unwrap_or(address), name, files))
+            });
             by_dwarf.filter(|frames| !frames.is_empty()).unwrap_or_else(|| {
-                let body = &self.ranges[site.function()];
                 let mapped =
                     source_map.as_ref().and_then(|it| it.locate(site.offset(), body, name));
                 // Where the user's code is described, what is not described is not theirs.

@@ -7,9 +7,9 @@ use crate::Lowered;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::FunctionBuilder;
-use std::sync::atomic::Ordering::Relaxed;
+use std::mem::offset_of;
 use tare_ir::{FuncId, Graph, Signature, TrapKind, Type};
-use tare_runtime::instance::{Instance, Service};
+use tare_runtime::instance::{Entry, Instance, Service};
 
 /// A function with the import's signature that hands its arguments to the host, to a C function of
 /// the user's, or to another instance. Every import has one, so that calls to it can be direct.
@@ -20,8 +20,9 @@ pub(crate) fn import_stub(isa: &dyn TargetIsa, instance: &Instance, function: Fu
     let clif = build(isa, signature(declared, CallConv::Tail), |builder| {
         let args = start(builder);
         if native.is_none() && !instance.is_host(function) {
-            let theirs = instance.entry(function).code.load(Relaxed);
-            let code = builder.ins().iconst(POINTER, theirs as i64);
+            let (owner, theirs) = instance.entry(function).target();
+            let entry = builder.ins().iconst(POINTER, owner.placement().entry(theirs) as i64);
+            let code = builder.ins().load(POINTER, TRUSTED, entry, offset_of!(Entry, code) as i32);
             let callee = builder.import_signature(signature(declared, CallConv::Tail));
             builder.ins().return_call_indirect(callee, code, &args);
             return;

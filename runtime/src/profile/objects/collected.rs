@@ -200,15 +200,30 @@ impl Collected {
         Ok(())
     }
 
-    /// Numbers the objects that exist before any code has run.
+    /// Numbers an object that a constant expression has just made. A collection would change their order.
+    pub fn number_constant(&self, object: Object) {
+        self.sites().made.update(|made| made + 1);
+        Record::of(object).update(|record| Record { id: self.sites().made.get(), ..record });
+    }
+
+    /// Gives those, and then the statics, their sites.
     pub fn add_constants(&mut self, ledger: &mut Ledger, instance: &Instance) -> Result<(), Stop> {
-        let statics =
-            instance.module().statics.keys().map(|id| instance.placement().static_object(id));
-        // SAFETY: each is an object, and nothing collects here.
-        let mut constants: Vec<_> = statics.map(|it| unsafe { Object::new(it as u128) }).collect();
-        instance.shared.heap.borrow().visit_objects(instance.bump(), |it| constants.push(it));
-        constants.retain(|&object| Record::of(object).get().fields == 0);
-        constants.into_iter().try_for_each(|object| self.add_given(ledger, instance, object))?;
+        let (mut numbered, last) = (Vec::new(), self.sites().made.get());
+        instance.shared.heap.borrow().visit_objects(instance.bump(), |object| {
+            let Record { id, fields, .. } = Record::of(object).get();
+            numbered.extend((id != 0 && fields == 0).then_some((id, object)));
+        });
+        numbered.sort_by_key(|&(id, _)| id);
+        for (id, object) in numbered {
+            self.sites().made.set(id - 1);
+            self.add_given(ledger, instance, object)?;
+        }
+        self.sites().made.set(last);
+        for id in instance.module().statics.keys() {
+            // SAFETY: a static is an object, and never moves.
+            let object = unsafe { Object::new(instance.placement().static_object(id) as u128) };
+            self.add_given(ledger, instance, object)?;
+        }
         self.constants = self.sites().made.get();
         Ok(())
     }

@@ -59,14 +59,17 @@ impl Instance {
     }
 
     /// See [`Record::precedes_use`].
-    pub(crate) fn record_constants(&self) -> Result<(), Stop> {
+    fn with_constants<T>(&self, work: impl FnOnce(&mut Tracker) -> T) -> Option<T> {
         let is_wanted = self.placement().probes().objects && Record::precedes_use(self.module());
-        match &mut *self.shared.tracker.borrow_mut() {
-            Some(Tracker { ledger, collected, .. }) if is_wanted => {
-                collected.add_constants(ledger, self)
-            }
-            _ => Ok(()),
-        }
+        self.shared.tracker.borrow_mut().as_mut().filter(|_| is_wanted).map(work)
+    }
+
+    pub(crate) fn number_constant(&self, object: Object) {
+        self.with_constants(|it| it.collected.number_constant(object));
+    }
+
+    pub(crate) fn record_constants(&self) -> Result<(), Stop> {
+        self.with_constants(|it| it.collected.add_constants(&mut it.ledger, self)).unwrap_or(Ok(()))
     }
 
     /// Writes out the rest of the trace.
