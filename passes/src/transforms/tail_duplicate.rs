@@ -45,11 +45,18 @@ impl Pass for TailDuplicate {
         if objects.is_empty() || cfg.order().len() < 3 {
             return;
         }
+        let mut merges = SideTable::new(graph.node_count(), None);
+        for &block in &cfg.order()[1..] {
+            for (index, &param) in graph.params(block).iter().enumerate() {
+                merges[param] = Some((block, index));
+            }
+        }
         let search = Search {
             graph,
             cfg: &cfg,
             dominators: Dominators::new(&cfg),
             uses: uses_of_references(graph, &cfg),
+            merges,
         };
         let (mut taken, mut tails) = (SideTable::new(graph.block_count(), false), Vec::new());
         for (home, object) in objects {
@@ -140,6 +147,8 @@ struct Search<'a> {
     cfg: &'a Cfg,
     dominators: Dominators,
     uses: Groups<Node, Use>,
+    /// The block and the place of each parameter but the function's own.
+    merges: SideTable<Node, Option<(Block, usize)>>,
 }
 
 /// Where a reference and its aliases are used.
@@ -194,22 +203,34 @@ impl Search<'_> {
         let &(way, param) = passed.iter().find(|((source, _), _)| !escaped.contains(source))?;
         let merge = self.graph.edges(way.0)[way.1 as usize].target();
         let index = self.graph.params(merge).iter().position(|&other| other == param)?;
-        let brings = |&(source, edge): &(Block, u32)| {
-            self.graph.op(self
-                .graph
-                .identity(self.graph.arg(self.graph.edges(source)[edge as usize], index)))
-        };
-        let ways = self
-            .cfg
-            .incoming(merge)
+        let incoming = Some(self.cfg.incoming(merge)).filter(|ways| ways.len() <= MAX_STEPS)?;
+        let ways = incoming
             .iter()
             .copied()
-            .filter(|way| brings(way) == self.graph.op(object) && !escaped.contains(&way.0))
+            .filter(|&way| !escaped.contains(&way.0) && self.brings_new(way, index, object))
             .collect();
         let after = self
             .places_of(param)
             .filter(|after| after.escapes.is_empty() && after.passed.is_empty())?;
         self.tail(object, merge, ways, after.accesses.into_iter())
+    }
+
+    /// Whether this argument is always a new object like `object`, which `escape` can merge with it.
+    fn brings_new(&self, way: (Block, u32), index: usize, object: Node) -> bool {
+        let (mut work, mut seen) = (vec![(way, index)], SmallVec::<[Node; 8]>::new());
+        for _ in 0..MAX_STEPS {
+            let Some(((source, edge), index)) = work.pop() else { return true };
+            let edge = self.graph.edges(source)[edge as usize];
+            let arg = self.graph.identity(self.graph.arg(edge, index));
+            if self.graph.op(arg) != self.graph.op(object) && !seen.contains(&arg) {
+                let Some((merge, index)) = self.merges[arg] else { return false };
+                seen.push(arg);
+                work.extend(
+                    self.cfg.incoming(merge).iter().take(MAX_STEPS).map(|&way| (way, index)),
+                );
+            }
+        }
+        false
     }
 
     fn tail(
