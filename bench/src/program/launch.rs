@@ -92,7 +92,7 @@ impl Launched {
         let unseen = [
             (
                 has_memory,
-                "the growth of linear memory, not what the program's `malloc` does inside it, which `tare run --prof objects` counts",
+                "any objects and the growth of linear memory, not what the program's `malloc` does there, which `tare run --prof objects` counts",
             ),
             (self.calls_c, "the program's objects, not what its C functions allocate"),
         ];
