@@ -48,7 +48,8 @@ fn table() -> Vec<Slot> {
         Slot::new(canonicalize::Canonicalize, Level::O2).only_on(is_high_level),
         Slot::new(gvn::Gvn, Level::O2).only_on(is_high_level),
         Slot::new(version_loops::VersionLoops, Level::O2).on_request(),
-        Slot::new(range_checks::RangeChecks, Level::O2).only_on(has_versioned_loops).added(),
+        // Pays without versioned loops too: rotating a loop repeats the checks of its test.
+        Slot::new(range_checks::RangeChecks, Level::O2).only_on(has_objects).added(),
         Slot::new(promote::Promote, Level::O2).only_on(needs_optimizing),
         Slot::new(dead_store::DeadStore, Level::O2).on_request(),
         Slot::new(dce::Dce, Level::O1),
@@ -106,10 +107,6 @@ fn has_profile(_: &Module, options: &Options) -> bool {
 
 fn has_objects(module: &Module, _: &Options) -> bool {
     module.has_objects()
-}
-
-fn has_versioned_loops(_: &Module, options: &Options) -> bool {
-    options.enabled.iter().any(|pass| pass == "version-loops")
 }
 
 /// Another compiler has cleaned up and hoisted what it could see, which objects' operations hide.

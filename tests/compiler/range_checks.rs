@@ -56,3 +56,21 @@ fn an_inlined_merge_writes_without_checks() {
     let kept = checked("sort", "merge_sorted", "--inline always");
     assert_eq!(Vec::from_iter(&kept), ["from[left]", "from[right]"]);
 }
+
+#[test]
+fn a_rotated_loop_does_not_repeat_the_check_of_its_test() {
+    let source = "
+        #[inline(never)]
+        fn flips(a: [i64]) -> i64 {
+            let mut n = 0;
+            while a[0] != 0 {
+                let mut i = a[0];
+                while i > 0 { a[i - 1] = a[i]; i -= 1; }
+                n += 1;
+            }
+            n
+        }
+        fn main() { flips([0; 4]); }";
+    let ir = Scratch::with(&[("flips.tare", source)]).tare("compile flips.tare").ok();
+    assert_eq!(ir.matches("bounds_check").count(), 2, "the first `a[0]`, and `a[i]`:\n{ir}");
+}
