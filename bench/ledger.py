@@ -55,7 +55,7 @@ def main() -> None:
     def payoff(name: str, *arguments: str | Path) -> Result:
         saved = options.output / f"{name}.json"
         if not saved.exists():
-            plan = ["--prof", "instructions", "--forks", "8", "--iterations", "3", "-o", saved]
+            plan = ["--prof", "instructions", "--forks", "5", "--iterations", "2", "-o", saved]
             subprocess.run([options.tare, "bench", "payoff", *arguments, *plan], check=True)
         result: Result = json.loads(saved.read_text())
         return result
