@@ -7,8 +7,7 @@ use serde_json::json;
 use std::time::Duration;
 use tare_ir::{Module, Site};
 use tare_jit::{Cause, Compilation, CompiledFunction, Form};
-use tare_passes::Decision;
-use tare_passes::{Context, Remark};
+use tare_passes::{Context, Remark, inline_tree};
 use tare_report::printable;
 
 /// Prints and logs all that the options ask for about one module, and warns of commands that did
@@ -43,9 +42,8 @@ impl<'a> Diagnostics<'a> {
         if self.args.log_compilation.is_some() {
             self.log += &log(context.module(), compilation);
         }
-        let new = context.warnings(
-            compilation.functions.iter().flat_map(|compiled| compiled.remarks.decisions()),
-        );
+        let trees = compilation.functions.iter().map(|done| inline_tree(done.remarks.decisions()));
+        let new = context.warnings(&Vec::from_iter(trees.flatten()));
         self.warnings.get_or_insert_with(|| new.clone()).retain(|warning| new.contains(warning));
     }
 
@@ -77,7 +75,9 @@ fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compil
             })
         };
         for (label, remark) in compiled.remarks.made().iter().filter(|(label, _)| wanted(label)) {
-            note(printable(&describe(module, label, remark)));
+            if !matches!(remark, Remark::Inline(decision) if decision.is_repeat) {
+                note(printable(&describe(module, label, remark)));
+            }
         }
         if context.options().control.prints(function) {
             match &compiled.code {
@@ -138,37 +138,12 @@ fn tier(done: &CompiledFunction) -> &'static str {
     }
 }
 
-fn callee_name<'a>(module: &'a Module, decision: &'a Decision) -> &'a str {
-    let virtual_name = decision.method.as_deref().unwrap_or("(indirect)");
-    decision.callee.map_or(virtual_name, |callee| &module.functions[callee].name)
-}
-
-fn verdict(decision: &Decision) -> &'static str {
-    if decision.inlined { "inlined" } else { "not inlined" }
-}
-
 fn inlining_tree(module: &Module, compiled: &CompiledFunction) -> String {
-    let line = |decision: &Decision| {
-        let (indent, place, callee) = (
-            "  ".repeat(decision.depth as usize),
-            printable(&module.place(decision.site)).into_owned(),
-            callee_name(module, decision),
-        );
-        format!(
-            "\n{indent}@ {place}  {}  {}: {}",
-            printable(callee),
-            verdict(decision),
-            printable(&decision.reason.to_string())
-        )
-    };
-    let (mut tree, mut round) =
-        (printable(&module.functions[compiled.function].name).into_owned(), "inline");
-    for (label, remark) in compiled.remarks.made() {
-        let Remark::Inline(decision) = remark else { continue };
-        if std::mem::replace(&mut round, label) != label {
-            tree += &format!("\n  then, in {label}:");
-        }
-        tree += &line(decision);
+    let mut tree = printable(&module.functions[compiled.function].name).into_owned();
+    for call in inline_tree(compiled.remarks.decisions()) {
+        let (place, callee) = (module.place(call.site), call.callee_name(module));
+        let line = format!("@ {place}  {callee}  {}", call.summary());
+        tree += &format!("\n{}{}", "  ".repeat(call.depth()), printable(&line));
     }
     tree
 }
@@ -176,12 +151,8 @@ fn inlining_tree(module: &Module, compiled: &CompiledFunction) -> String {
 fn describe(module: &Module, label: &str, remark: &Remark) -> String {
     let (frames, text): (&[Site], _) = match remark {
         Remark::Inline(decision) => {
-            let text = format!(
-                "{} `{}`: {}",
-                verdict(decision),
-                callee_name(module, decision),
-                decision.reason
-            );
+            let verdict = if decision.inlined { "inlined" } else { "not inlined" };
+            let text = format!("{verdict} `{}`: {}", decision.callee_name(module), decision.reason);
             (std::slice::from_ref(&decision.site), text)
         }
         Remark::Note(note) => {
@@ -235,11 +206,11 @@ fn times(context: &Context, compilation: &Compilation) -> String {
 fn log(module: &Module, compilation: &Compilation) -> String {
     let (name, mut events) = (|function| &module.functions[function].name, Vec::new());
     for compiled in &compilation.functions {
-        events.extend(compiled.remarks.decisions().map(|decision| {
+        events.extend(inline_tree(compiled.remarks.decisions()).iter().map(|decision| {
             json!({
                 "event": "inline", "root": name(decision.root), "caller": name(decision.site.function()),
-                "callee": callee_name(module, decision), "inlined": decision.inlined, "reason": decision.reason.to_string(),
-                "site": module.describe(decision.site), "depth": decision.depth,
+                "callee": decision.callee_name(module), "inlined": decision.inlined, "reason": decision.reason.to_string(),
+                "site": module.describe(decision.site), "depth": decision.depth(),
             })
         }));
         events.push(json!({

@@ -4,7 +4,7 @@ use super::output::Usage;
 use anyhow::{Result, bail};
 use tare_ir::{FuncId, Module};
 use tare_jit::{History, ModuleCompiler};
-use tare_passes::Remark;
+use tare_passes::{Remark, inline_tree};
 use tare_report::FunctionView;
 
 /// A page holds every stage of each, and a browser must load it all.
@@ -26,21 +26,20 @@ pub fn page(compiler: &ModuleCompiler, functions: &[FuncId], stop_before: usize)
 
 fn view(module: &Module, function: FuncId, history: History) -> FunctionView<'_> {
     let mut view = FunctionView::new(module, function);
+    let mut decisions = Vec::new();
     for stage in &history.stages {
         view.stage(&stage.label, stage.time, &stage.graph);
         for remark in &stage.remarks {
             match remark {
                 Remark::Note(note) => view.remark(&note.frames, note.applied, &note.text),
-                Remark::Inline(call) => view.call(
-                    call.site,
-                    call.depth,
-                    call.callee,
-                    call.inlined,
-                    call.reason.to_string(),
-                ),
+                Remark::Inline(decision) => decisions.push(decision),
                 _ => {}
             }
         }
+    }
+    for call in inline_tree(decisions) {
+        let frames = Vec::from_iter(call.frames());
+        view.call(&frames, call.callee_name(module), call.inlined, call.summary());
     }
     view.clif(&history.stages.last().expect("the front end is a stage").graph, &history.clif);
     for instruction in history.code.instructions(module) {

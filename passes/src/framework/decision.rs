@@ -3,7 +3,7 @@
 use super::InlinePolicy;
 use std::fmt;
 use tare_ir::module::InlineHint;
-use tare_ir::{FuncId, Site};
+use tare_ir::{FuncId, Module, Site};
 
 /// The inliner's decision about one call.
 #[derive(Clone, Debug)]
@@ -13,20 +13,24 @@ pub struct Decision {
     pub root: FuncId,
     /// The call, in the function that it was written in.
     pub site: Site,
+    /// The calls through which that function was inlined into the root, innermost first.
+    pub callers: Vec<Site>,
     /// What it calls, if that is known.
     pub callee: Option<FuncId>,
     /// The method or the field that a virtual call is made through.
     pub method: Option<String>,
-    /// 1 for the root's own calls, 2 for those of their callees, and so on.
-    pub depth: u32,
     /// Whether it was inlined.
     pub inlined: bool,
-    /// Why.
+    /// Why it was or was not.
     pub reason: Reason,
+    /// The label of the step that decided, such as `inline#2`. [`Remarks`](crate::Remarks) sets it.
+    pub step: String,
+    /// Whether a later round only leaves in place a call that an earlier round has reported.
+    pub is_repeat: bool,
 }
 
 impl Decision {
-    /// About one of the root's own calls.
+    /// A decision about one of the root's own calls.
     pub fn new(
         root: FuncId,
         site: Site,
@@ -34,19 +38,34 @@ impl Decision {
         inlined: bool,
         reason: Reason,
     ) -> Decision {
-        Decision { root, site, callee, method: None, depth: 1, inlined, reason }
+        let (callers, method, step, is_repeat) = Default::default();
+        Decision { root, site, callers, callee, method, inlined, reason, step, is_repeat }
     }
 
-    /// About a call at this [depth](Decision::depth) instead.
-    #[must_use]
-    pub fn at_depth(self, depth: u32) -> Decision {
-        Decision { depth, ..self }
+    /// The call's site, followed by its [callers](Decision::callers).
+    pub fn frames(&self) -> impl Iterator<Item = Site> {
+        [self.site].into_iter().chain(self.callers.iter().copied())
     }
 
-    /// With its [method](Decision::method).
-    #[must_use]
-    pub fn through(self, method: Option<String>) -> Decision {
-        Decision { method, ..self }
+    /// 1 for the root's own calls, 2 for those of their callees, and so on.
+    pub fn depth(&self) -> usize {
+        self.callers.len() + 1
+    }
+
+    /// The name of the callee, or else of the method that is called.
+    pub fn callee_name<'a>(&'a self, module: &'a Module) -> &'a str {
+        let method = self.method.as_deref().unwrap_or("(indirect)");
+        self.callee.map_or(method, |callee| &module.functions[callee].name)
+    }
+
+    /// The outcome and its reason, as the inlining tree shows them. Inlining by any round but the
+    /// first names the round.
+    pub fn summary(&self) -> String {
+        match self.inlined {
+            true if self.step.contains('#') => format!("inlined by {}: {}", self.step, self.reason),
+            true => format!("inlined: {}", self.reason),
+            false => format!("not inlined: {}", self.reason),
+        }
     }
 }
 
@@ -65,6 +84,8 @@ pub enum Reason {
     Fallback(Box<Reason>),
     /// The callee's rare paths were left out of its copy, which calls it there instead.
     RarePaths,
+    /// A pass before the inliner, such as `unroll-recursion`, copied the callee in.
+    EarlierPass,
     /// The callee is a C function.
     Native,
     /// The callee is imported, or has no usable body.
@@ -126,6 +147,7 @@ impl fmt::Display for Reason {
             Reason::RarePaths => {
                 write!(f, "its rare paths are left out of the copy, which calls it there")
             }
+            Reason::EarlierPass => write!(f, "copied in by an earlier pass"),
             Reason::Native => write!(f, "native callee"),
             Reason::NoBody => write!(f, "the callee's body is not in this module"),
             Reason::Recursive => write!(f, "recursive"),

@@ -74,7 +74,8 @@ impl Remarks {
 
     /// Says what became of a call, for `--print-inlining` and the log.
     pub fn decided(&mut self, decision: Decision) {
-        self.add(|| Remark::Inline(decision));
+        let step = self.listening.clone().unwrap_or_default();
+        self.add(|| Remark::Inline(Decision { step, ..decision }));
     }
 
     /// The remarks so far, each with the label of its step.
@@ -82,7 +83,7 @@ impl Remarks {
         &self.made
     }
 
-    /// The inliner's decisions so far, each followed by those inside its callee.
+    /// The inliner's decisions so far, round by round. [`inline_tree`](crate::inline_tree) merges them.
     pub fn decisions(&self) -> impl Iterator<Item = &Decision> {
         self.made.iter().filter_map(|(_, remark)| {
             if let Remark::Inline(decision) = remark { Some(decision) } else { None }

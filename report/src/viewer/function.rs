@@ -26,9 +26,6 @@ pub struct FunctionView<'a> {
     /// What the last layout was made for.
     #[serde(skip)]
     shapes: Vec<Shape>,
-    /// The latest call at each depth.
-    #[serde(skip)]
-    open_calls: Vec<Site>,
 }
 
 #[derive(Serialize)]
@@ -50,10 +47,10 @@ struct Remark {
 
 #[derive(Serialize)]
 struct Call {
-    callee: Option<String>,
-    depth: u32,
+    callee: String,
+    depth: usize,
     inlined: bool,
-    reason: String,
+    summary: String,
     place: Option<usize>,
 }
 
@@ -81,7 +78,6 @@ impl<'a> FunctionView<'a> {
             backend_ns: 0,
             module,
             shapes: vec![],
-            open_calls: vec![],
         }
     }
 
@@ -111,22 +107,10 @@ impl<'a> FunctionView<'a> {
         }
     }
 
-    /// Adds a call to the inlining tree, under the last call of a lesser `depth`, which is 1 for
-    /// the function's own calls.
-    pub fn call(
-        &mut self,
-        site: Site,
-        depth: u32,
-        callee: Option<FuncId>,
-        inlined: bool,
-        reason: String,
-    ) {
-        self.open_calls.truncate(depth.saturating_sub(1) as usize);
-        self.open_calls.push(site);
-        let frames: Vec<_> = self.open_calls.iter().rev().copied().collect();
-        let place = self.places.number(self.module, &frames);
-        let callee = callee.map(|callee| self.module.functions[callee].name.clone());
-        self.calls.push(Call { callee, depth, inlined, reason, place });
+    /// Adds the next call of the inlining tree, in preorder.
+    pub fn call(&mut self, frames: &[Site], callee: &str, inlined: bool, summary: String) {
+        let (place, depth) = (self.places.number(self.module, frames), frames.len());
+        self.calls.push(Call { callee: callee.into(), depth, inlined, summary, place });
     }
 
     /// Adds Cranelift's IR, whose source locations are positions of `graph`.

@@ -1,40 +1,58 @@
-//! A plan as remarks.
+//! Reports an inlining plan as remarks: one decision for each call, with its reason.
 
 use super::plan::{Candidate, Plan};
 use super::prune::is_restart;
 use rustc_hash::FxHashSet;
 use tare::ir::module::ConstOp;
-use tare::ir::{HeapType, RefType};
+use tare::ir::{Graph, HeapType, RefType, Site};
 use tare::pass::call_sites::{Call, Method};
 use tare::pass::{Decision, Reason};
 use tare::{Context, Remarks};
 
 impl Plan<'_> {
-    /// Remarks on each call, followed by those inside it. A later round tells only of what it inlines.
-    pub fn report(&self, context: &Context, remarks: &mut Remarks, is_repeat: bool) {
+    /// Reports each call, followed by the calls in its inlined body. `graph` is the root's, before
+    /// the plan is applied.
+    pub fn report(&self, graph: &Graph, context: &Context, remarks: &mut Remarks, is_repeat: bool) {
         if !remarks.is_on() {
             return;
         }
-        let is_news = |&index: &usize| !is_repeat || self.candidates[index].inlined.is_some();
-        let direct = self.candidates.iter().filter(|it| it.call.callee.is_some());
-        let guessed: FxHashSet<_> = direct.map(|it| (it.parent, it.call.site)).collect();
-        let mut stack: Vec<usize> = self.own.clone().rev().filter(is_news).collect();
+        let frames = self.frames(graph);
+        let direct = self.candidates.iter().zip(&frames).filter(|(it, _)| it.call.callee.is_some());
+        let guessed: FxHashSet<_> = direct.map(|(_, frames)| frames).collect();
+        let mut stack: Vec<usize> = self.own.clone().rev().collect();
         while let Some(index) = stack.pop() {
-            let Candidate { call, depth, reason, inlined: body, parent, .. } =
-                &self.candidates[index];
-            let (root, mut site, callee, depth) = (self.root, call.site, call.callee, *depth);
+            let Candidate { call, reason, inlined: body, parent, .. } = &self.candidates[index];
+            let (frames, callee) = (&frames[index], call.callee);
             let mut reason = if callee.is_none() { receivers(context, call) } else { None }
                 .unwrap_or_else(|| reason.clone());
-            if callee.is_none() && guessed.contains(&(*parent, site)) {
+            if callee.is_none() && guessed.contains(frames) {
                 reason = Reason::Fallback(reason.into());
-            } else if let Some(parent) = parent.filter(|_| is_restart(site, callee)) {
-                (site, reason) = (self.candidates[parent].call.site, Reason::RarePaths);
+            } else if parent.is_some() && is_restart(call.site, callee) {
+                reason = Reason::RarePaths;
             }
-            let method = call.method.map(|method| name_of(context, method));
-            let decision = Decision::new(root, site, callee, body.is_some(), reason);
-            remarks.decided(decision.at_depth(depth).through(method));
+            let mut decision = Decision::new(self.root, frames[0], callee, body.is_some(), reason);
+            decision.callers = frames[1..].into();
+            decision.method = call.method.map(|method| name_of(context, method));
+            decision.is_repeat = is_repeat && parent.is_none() && body.is_none();
+            remarks.decided(decision);
             stack.extend(body.iter().flat_map(|(_, inside)| inside.clone().rev()));
         }
+    }
+
+    /// The position that each candidate has once the plan is applied: its site, then the calls
+    /// that it is inlined at.
+    fn frames(&self, root: &Graph) -> Vec<Vec<Site>> {
+        let mut all: Vec<Vec<Site>> = Vec::new();
+        for Candidate { call, parent, .. } in &self.candidates {
+            let body = parent.and_then(|parent| self.candidates[parent].inlined.as_ref());
+            let graph = body.map_or(root, |(body, _)| &body.graph);
+            let node = graph.body(call.block).get(call.index as usize).copied();
+            let own = graph.frames(graph.pos(node.unwrap_or(graph.terminator(call.block))));
+            // The call that a partly inlined body keeps for its rare paths replaces the original call.
+            let own = own.filter(|_| parent.is_none() || !is_restart(call.site, call.callee));
+            all.push(own.chain(parent.iter().flat_map(|&parent| all[parent].clone())).collect());
+        }
+        all
     }
 }
 
@@ -49,7 +67,7 @@ fn name_of(context: &Context, method: Method) -> String {
     }
 }
 
-/// What a call that is not direct has reached, or else what it can.
+/// The targets that a profile saw for an indirect call, or else those that the types allow.
 fn receivers(context: &Context, call: &Call) -> Option<Reason> {
     let module = context.module();
     if let Some(counts) = context.feedback().and_then(|feedback| feedback.call(call.site)) {
@@ -84,7 +102,7 @@ fn receivers(context: &Context, call: &Call) -> Option<Reason> {
             };
             let mut names: Vec<_> = match tables.iter().map(held).collect::<Option<Vec<_>>>() {
                 Some(held) => held.into_iter().flatten().collect(),
-                // Tables of one class differ, so it can be whatever fits.
+                // Vtables of one class differ, so the target can be any function of the slot's type.
                 None => {
                     let slot = module.declared_field(field)?.heap();
                     let referable = module.functions.values().filter(|function| function.escapes);

@@ -44,7 +44,7 @@ impl Pass for Inline {
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let plan = plan::Plan::new(graph, context, remarks, self.is_repeat);
-        plan.report(context, remarks, self.is_repeat);
+        plan.report(graph, context, remarks, self.is_repeat);
         graph.set_settled(plan.candidates.iter().all(|candidate| candidate.inlined.is_none()));
         splice::apply(graph, context.module(), &plan);
     }

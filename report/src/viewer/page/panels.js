@@ -42,8 +42,7 @@ function showCalls() {
   const { calls, places } = view.compiled;
   // The tree already says which function a call is in.
   const where = ({ place }) => places[place]?.at;
-  const item = (call) => note(call, call.inlined, call.callee ?? "(indirect)", where(call),
-    `${call.inlined ? "inlined" : "not inlined"}: ${call.reason}`);
+  const item = (call) => note(call, call.inlined, call.callee, where(call), call.summary);
   const inlined = calls.filter((call) => call.inlined).length;
   showNotes("calls", calls.map(item), `${inlined} of ${counted(calls.length, "call")}`, "No call was considered.");
   byId("calls-filter").hidden = calls.length === 0;
