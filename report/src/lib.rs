@@ -10,8 +10,8 @@ mod viewer;
 pub use benchmark::{Format, Gate, Kind, Metric, Params, ReadError, Report, Row};
 pub use output::write_whole;
 pub use profile::{
-    FieldProfile, HotFunction, InstructionProfile, Measure, ObjectProfile, Profile, SiteProfile,
-    StackProfile, Stretch, TopObject,
+    FieldProfile, HotFunction, InstructionProfile, LineCoverage, Measure, ObjectProfile, Profile,
+    SiteProfile, StackProfile, Stretch, TopObject, lcov_record,
 };
 pub use text::printable;
 pub use viewer::{FunctionView, viewer};

@@ -24,6 +24,12 @@ pub enum Stop {
     Host(String),
 }
 
+/// The exit code of a process whose program ended with `status`. The system keeps only 8 bits, so a
+/// failure such as 256 becomes 1 rather than a success.
+pub fn exit_code(status: u32) -> u8 {
+    (status as u8).max(u8::from(status != 0))
+}
+
 impl From<TrapKind> for Stop {
     fn from(kind: TrapKind) -> Stop {
         Stop::Trap(Trap { kind, cause: None, frames: Vec::new() })
@@ -100,7 +106,6 @@ pub struct Frame {
     location: Location,
     place: String,
     line: Option<String>,
-    inlined: bool,
 }
 
 impl Frame {
@@ -113,9 +118,7 @@ impl Frame {
     pub(crate) fn all(module: &Module, site: Site, inlined: bool) -> Vec<Frame> {
         let text = module.source.as_ref().filter(|_| site.offset() != 0);
         let line: Option<String> = text.map(|text| text.excerpt(text.line_column(site.offset()).0));
-        let locations = module.locations(site);
-        let outermost = locations.len() - 1;
-        let frame = |(depth, location): (usize, Location)| Frame {
+        let frame = |location: Location| Frame {
             place: match (site.offset(), location.position()) {
                 (0, _) => module.name.clone(),
                 (_, Some(position)) => position,
@@ -123,9 +126,8 @@ impl Frame {
             },
             location,
             line: line.clone(),
-            inlined: inlined || depth < outermost,
         };
-        locations.into_iter().enumerate().map(frame).collect()
+        Location::mark_inlined(module.locations(site), inlined).into_iter().map(frame).collect()
     }
 
     /// The first line of the frame at `site`, which is made without allocating.
@@ -159,7 +161,7 @@ impl Frame {
 impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = |text: &str| text.replace(char::is_control, " ");
-        let inlined = if self.inlined { " (inlined)" } else { "" };
+        let inlined = if self.location.is_inlined() { " (inlined)" } else { "" };
         write!(f, "{}{inlined} at {}", plain(self.function()), plain(&self.place))?;
         self.line.iter().try_for_each(|line| write!(f, "\n          {}", plain(line)))
     }

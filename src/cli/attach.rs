@@ -28,6 +28,7 @@ pub struct AttachCommand {
 
 pub fn run(command: &AttachCommand) -> Result<ExitCode> {
     let (counts, mut profile) = (tare_runtime::profile::attach(command.pid)?, Profile::default());
+    profile.incomplete = Some("the program is still running".into());
     profile.set_executed(&counts.functions);
     if counts.counter == Counter::Calls {
         profile.set_calls(&counts.functions);

@@ -13,12 +13,14 @@ pub struct Location {
     line: u32,
     column: u32,
     is_library: bool,
+    is_inlined: bool,
 }
 
 impl Location {
     /// Somewhere in one of the user's functions.
     pub fn new(function: &str) -> Location {
-        Location { function: function.into(), file: None, line: 0, column: 0, is_library: false }
+        let (file, line, column, is_library, is_inlined) = Default::default();
+        Location { function: function.into(), file, line, column, is_library, is_inlined }
     }
 
     /// Something that works for the program and is no part of it, such as `[collector]`.
@@ -36,6 +38,19 @@ impl Location {
     #[must_use]
     pub fn in_library(self, is_library: bool) -> Location {
         Location { is_library, ..self }
+    }
+
+    /// Marks which frames of one machine frame or one site are inlined: all but the last, and
+    /// with `is_last_inlined` that one too. `frames` is innermost first.
+    pub fn mark_inlined(mut frames: Vec<Location>, is_last_inlined: bool) -> Vec<Location> {
+        frames.iter_mut().for_each(|frame| frame.is_inlined = true);
+        frames.last_mut().into_iter().for_each(|last| last.is_inlined = is_last_inlined);
+        frames
+    }
+
+    /// In a stack, whether this frame's code was inlined into the next frame's.
+    pub fn is_inlined(&self) -> bool {
+        self.is_inlined
     }
 
     /// The function's name.

@@ -139,7 +139,7 @@ impl Counts<'_> {
                 let mut trace: Vec<_> =
                     code.info.sites(offset).flat_map(|site| code.module.locations(site)).collect();
                 trace.extend(trace.is_empty().then(|| Location::outside(code.name())));
-                traces.push((trace, count));
+                traces.push((Location::mark_inlined(trace, false), count));
             }
         }
         traces.extend(

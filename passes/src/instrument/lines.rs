@@ -6,14 +6,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Probes, Site, Type};
 
-/// For each of the user's files, the lines that have code, and whether each ran.
-pub type Coverage = BTreeMap<String, BTreeMap<u32, bool>>;
+/// For each of the user's files, the lines that have code; and for each function with code on such
+/// a line, whether that code ran.
+pub type Coverage = BTreeMap<String, BTreeMap<u32, BTreeMap<String, bool>>>;
 
 pub(crate) struct LineCounters {
     /// The tally of each site that is on a line of the user's.
     tallies: FxHashMap<Site, u32>,
     /// The tally of a line, together with the calls that the module's compiler inlined it at.
-    chains: BTreeMap<Vec<(String, u32)>, u32>,
+    chains: BTreeMap<Vec<(String, u32, String)>, u32>,
 }
 
 impl LineCounters {
@@ -27,8 +28,8 @@ impl LineCounters {
                 let users =
                     locations.iter().filter(|it| !it.is_library() && locations[0].line().is_some());
                 let chain: Vec<_> = users
-                    .filter_map(|it| it.line())
-                    .map(|(file, line)| (file.into(), line))
+                    .filter_map(|it| it.line().zip(Some(it.function())))
+                    .map(|((file, line), function)| (file.into(), line, function.into()))
                     .collect();
                 if !chain.is_empty() {
                     let next = first + chains.len() as u32;
@@ -69,9 +70,9 @@ impl LineCounters {
     pub fn read(&self, tally: &dyn Fn(u32) -> u64) -> Coverage {
         let mut coverage = Coverage::new();
         for (chain, &index) in &self.chains {
-            for (file, line) in chain {
-                *coverage.entry(file.clone()).or_default().entry(*line).or_default() |=
-                    tally(index) > 0;
+            for (file, line, function) in chain {
+                let functions = coverage.entry(file.clone()).or_default().entry(*line).or_default();
+                *functions.entry(function.clone()).or_default() |= tally(index) > 0;
             }
         }
         coverage

@@ -45,6 +45,9 @@ pub(super) struct Line {
     pub counts: BTreeMap<Measure, u64>,
 }
 
+/// The lines of one file that have code; and for each function with code on a line, whether it ran.
+pub type LineCoverage = BTreeMap<u32, BTreeMap<String, bool>>;
+
 /// Some lines of each file.
 pub(super) type LineSets = BTreeMap<String, Vec<u32>>;
 
@@ -64,10 +67,11 @@ impl Profile {
 
     /// Takes each file's lines that have code, and whether each ran.
     #[doc(hidden)]
-    pub fn set_coverage(&mut self, files: &BTreeMap<String, BTreeMap<u32, bool>>) {
+    pub fn set_coverage(&mut self, files: &BTreeMap<String, LineCoverage>) {
         let chosen = |wanted: bool| {
-            let of = |lines: &BTreeMap<u32, bool>| {
-                lines.iter().filter(|it| *it.1 == wanted).map(|it| *it.0).collect()
+            let of = |lines: &LineCoverage| {
+                let chosen = lines.iter().filter(|it| it.1.values().any(|&ran| ran) == wanted);
+                chosen.map(|(&line, _)| line).collect()
             };
             Some(files.iter().map(|(file, lines)| (file.clone(), of(lines))).collect())
         };

@@ -9,7 +9,8 @@ mod stacks;
 mod table;
 
 pub use instructions::{HotFunction, InstructionProfile, Stretch};
-pub use lines::Measure;
+pub use lcov::lcov_record;
+pub use lines::{LineCoverage, Measure};
 pub use objects::{FieldProfile, ObjectProfile, SiteProfile, TopObject};
 pub use stacks::StackProfile;
 
@@ -34,6 +35,9 @@ const PAGE: Page = Page {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Profile {
+    /// Why the profile covers only part of the run, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<String>,
     /// The functions that were entered, in the module's order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub executed: Option<Vec<String>>,
@@ -65,6 +69,9 @@ pub struct Profile {
     trap: Option<lines::Trap>,
     #[serde(skip)]
     traces: BTreeMap<Measure, lines::Traces>,
+    /// What tables show in place of an allocation site's name, where that name lacks its file.
+    #[serde(skip)]
+    pub site_labels: BTreeMap<String, String>,
     /// The text of the lines that tables show, by file.
     #[serde(skip)]
     excerpts: BTreeMap<String, BTreeMap<u32, String>>,
@@ -81,6 +88,12 @@ struct Stored<'a> {
 impl Profile {
     /// The version of the JSON form.
     pub const FORMAT: u32 = 1;
+
+    /// The sentence with which every format says that the profile is incomplete.
+    pub fn warning(&self) -> Option<String> {
+        let cause = crate::printable(self.incomplete.as_ref()?);
+        Some(format!("this profile is incomplete, because {cause}"))
+    }
 
     /// Fills in which functions ran, from each one's name and count.
     pub fn set_executed(&mut self, functions: &[(String, u64)]) {
@@ -127,7 +140,9 @@ impl Profile {
 
     /// For a terminal, with at most `top` lines in each table.
     pub fn to_table(&self, top: usize) -> String {
-        Vec::from_iter(table::all(self).iter().map(|table| table.render(top))).join("\n")
+        let warning = self.warning().map(|warning| format!("Warning: {warning}.\n"));
+        let tables = table::all(self).into_iter().map(|table| table.render(top));
+        Vec::from_iter(warning.into_iter().chain(tables)).join("\n")
     }
 
     /// A page with the same tables, a flame graph, and `hot` code as assembly beside IR and source.
@@ -142,7 +157,7 @@ impl Profile {
             .map(|it| json!({"total": it.total, "valgrind": it.valgrind}));
         PAGE.render(&json!({
             "program": program, "top": top.min(LINES), "tables": tables, "trap": self.trap, "stack": self.stack,
-            "instructions": instructions, "hot": hot,
+            "instructions": instructions, "hot": hot, "warning": self.warning(),
         }))
     }
 }

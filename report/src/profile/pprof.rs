@@ -1,154 +1,167 @@
-//! pprof's format: `profile.proto`, gzipped. The messages have only the fields that we fill.
+//! Writes a profile in pprof's format: the `Profile` message of `profile.proto`, gzipped.
+//!
+//! The message is written field by field, with the field numbers of `profile.proto`. It needs only
+//! two of Protocol Buffers' wire types, varints and length-delimited bytes.
 
-use super::Profile;
+use super::{Measure, Profile};
 use flate2::{Compression, write::GzEncoder};
-use prost::Message;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::io::Write;
+use std::time::Duration;
+use tare_ir::Location;
 
-#[derive(Message)]
-struct Pprof {
-    #[prost(message, repeated, tag = "1")]
-    sample_types: Vec<ValueType>,
-    #[prost(message, repeated, tag = "2")]
-    samples: Vec<Sample>,
-    #[prost(message, repeated, tag = "3")]
-    mappings: Vec<Mapping>,
-    #[prost(message, repeated, tag = "4")]
-    locations: Vec<Location>,
-    #[prost(message, repeated, tag = "5")]
-    functions: Vec<Function>,
-    #[prost(string, repeated, tag = "6")]
-    strings: Vec<String>,
-    #[prost(uint64, tag = "10")]
-    duration_nanos: u64,
-    #[prost(uint64, tag = "14")]
-    default_sample_type: u64,
+/// The sample type for the time that stack samples stand for. The sampler follows the wall clock.
+const WALL_TIME: [&str; 2] = ["wall", "nanoseconds"];
+/// The id of the only mapping, which stands for the program.
+const MAPPING: u64 = 1;
+
+impl Profile {
+    /// A file for pprof, with a sample type for each measure that was counted by stack. `period` is
+    /// the time between two stack samples.
+    pub fn to_pprof(&self, program: &str, period: Duration) -> Vec<u8> {
+        let period = period.as_nanos() as u64;
+        // Each column of a sample: its name and unit, its measure, and the value of one count.
+        let mut columns =
+            Vec::from_iter(self.traces.keys().map(|&it| ([it.name(), "count"], it, 1)));
+        columns.extend(self.stack.as_ref().map(|_| (WALL_TIME, Measure::Samples, period)));
+
+        let (mut profile, mut tables) = (Message::default(), Tables::default());
+        for &(names, ..) in &columns {
+            profile.bytes(1, &tables.value_type(names).0); // sample_type
+        }
+        for (&measure, traces) in &self.traces {
+            for (stack, count) in traces.iter().filter(|(_, count)| *count > 0) {
+                // A location is one machine frame, with a line for each function inlined there.
+                let frames = stack.split_inclusive(|frame| !frame.is_inlined());
+                let locations = frames.map(|frames| tables.location(frames));
+                let values =
+                    columns.iter().map(|it| if it.1 == measure { count * it.2 } else { 0 });
+                let mut sample = Message::default();
+                sample.packed(1, locations);
+                sample.packed(2, values);
+                profile.bytes(2, &sample.0); // sample
+            }
+        }
+        // The four `has_` flags say that all is symbolized, so that pprof looks for no binary.
+        let mapping = [(1, MAPPING), (5, tables.string(program)), (7, 1), (8, 1), (9, 1), (10, 1)];
+        profile.bytes(3, &Message::of(&mapping).0); // mapping
+        if let Some(stack) = &self.stack {
+            profile.number(10, (stack.seconds * 1e9) as u64); // duration_nanos
+            profile.bytes(11, &tables.value_type(WALL_TIME).0); // period_type
+            profile.number(12, period);
+        }
+        if let Some(warning) = self.warning() {
+            profile.number(13, tables.string(&warning)); // comment
+        }
+        let default = if self.stack.is_some() { columns.last() } else { columns.first() };
+        profile.number(14, default.map_or(0, |it| tables.string(it.0[0]))); // default_sample_type
+        tables.write(&mut profile);
+
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+        gzip.write_all(&profile.0).and_then(|()| gzip.finish()).expect("a vector takes any bytes")
+    }
 }
 
-#[derive(Message)]
-struct ValueType {
-    #[prost(uint64, tag = "1")]
-    name: u64,
-    #[prost(uint64, tag = "2")]
-    unit: u64,
+/// The tables that samples refer to by id.
+#[derive(Default)]
+struct Tables {
+    strings: Interner<String>,
+    /// The string ids of each function's name and file.
+    functions: Interner<(u64, u64)>,
+    /// The function ids and line numbers of each location, innermost first.
+    locations: Interner<Vec<(u64, u64)>>,
 }
 
-#[derive(Message)]
-struct Sample {
-    #[prost(uint64, repeated, tag = "1")]
-    locations: Vec<u64>,
-    #[prost(uint64, repeated, tag = "2")]
-    values: Vec<u64>,
+impl Tables {
+    /// The format reserves index 0 for the empty string.
+    fn string(&mut self, text: &str) -> u64 {
+        if text.is_empty() { 0 } else { self.strings.id(text.into()) }
+    }
+
+    fn value_type(&mut self, [name, unit]: [&str; 2]) -> Message {
+        Message::of(&[(1, self.string(name)), (2, self.string(unit))])
+    }
+
+    fn location(&mut self, frames: &[Location]) -> u64 {
+        let line = |frame: &Location| {
+            let (file, line) = frame.line().unwrap_or_default();
+            let function = (self.string(frame.function()), self.string(file));
+            (self.functions.id(function), line.into())
+        };
+        let lines = frames.iter().map(line).collect();
+        self.locations.id(lines)
+    }
+
+    fn write(self, profile: &mut Message) {
+        for (lines, id) in self.locations.in_order() {
+            let mut location = Message::of(&[(1, id), (2, MAPPING)]);
+            for (function, line) in lines {
+                location.bytes(4, &Message::of(&[(1, function), (2, line)]).0);
+            }
+            profile.bytes(4, &location.0); // location
+        }
+        for ((name, file), id) in self.functions.in_order() {
+            profile.bytes(5, &Message::of(&[(1, id), (2, name), (4, file)]).0); // function
+        }
+        profile.bytes(6, b""); // string_table
+        for (text, _) in self.strings.in_order() {
+            profile.bytes(6, crate::printable(&text).as_bytes());
+        }
+    }
 }
 
-/// It says that all is named already, so that no viewer looks for symbols.
-#[derive(Message)]
-struct Mapping {
-    #[prost(uint64, tag = "1")]
-    id: u64,
-    #[prost(uint64, tag = "5")]
-    file: u64,
-    #[prost(bool, tag = "7")]
-    has_functions: bool,
-    #[prost(bool, tag = "8")]
-    has_files: bool,
-    #[prost(bool, tag = "9")]
-    has_lines: bool,
-}
+/// Gives distinct items the ids 1, 2, 3 and so on.
+#[derive(Default)]
+struct Interner<T>(HashMap<T, u64>);
 
-#[derive(Message)]
-struct Location {
-    #[prost(uint64, tag = "1")]
-    id: u64,
-    #[prost(uint64, tag = "2")]
-    mapping: u64,
-    #[prost(message, optional, tag = "4")]
-    line: Option<Line>,
-}
-
-#[derive(Message)]
-struct Line {
-    #[prost(uint64, tag = "1")]
-    function: u64,
-    #[prost(uint32, tag = "2")]
-    line: u32,
-}
-
-#[derive(Message)]
-struct Function {
-    #[prost(uint64, tag = "1")]
-    id: u64,
-    #[prost(uint64, tag = "2")]
-    name: u64,
-    #[prost(uint64, tag = "4")]
-    file: u64,
-}
-
-/// Numbers what it is given, from 1.
-struct Numbered<T>(HashMap<T, u64>);
-
-impl<T: Hash + Eq> Numbered<T> {
-    fn of(&mut self, item: T) -> u64 {
+impl<T: Hash + Eq> Interner<T> {
+    fn id(&mut self, item: T) -> u64 {
         let next = self.0.len() as u64 + 1;
         *self.0.entry(item).or_insert(next)
     }
 
-    fn list<U>(self, make: impl Fn(u64, T) -> U) -> Vec<U> {
-        let mut all: Vec<_> = self.0.into_iter().collect();
-        all.sort_by_key(|&(_, number)| number);
-        all.into_iter().map(|(item, number)| make(number, item)).collect()
+    fn in_order(self) -> Vec<(T, u64)> {
+        let mut all = Vec::from_iter(self.0);
+        all.sort_by_key(|&(_, id)| id);
+        all
     }
 }
 
-impl Profile {
-    /// A file for pprof, with a sample type for each thing that was counted by stack.
-    #[doc(hidden)]
-    pub fn to_pprof(&self, program: &str) -> Vec<u8> {
-        let (mut strings, mut functions, mut locations) =
-            (Numbered(HashMap::new()), Numbered(HashMap::new()), Numbered(HashMap::new()));
-        // String 0 is the empty one.
-        let mut string = |text| if str::is_empty(text) { 0 } else { strings.of(text) };
-        let (mut sample_types, mut samples) = (Vec::new(), Vec::new());
-        for (column, (measure, traces)) in self.traces.iter().enumerate() {
-            sample_types.push(ValueType { name: string(measure.name()), unit: string("count") });
-            for (stack, count) in traces.iter().filter(|(_, count)| *count > 0) {
-                let mut values = vec![0; self.traces.len()];
-                values[column] = *count;
-                let frames = stack.iter().map(|frame| {
-                    let (file, line) = frame.line().unwrap_or_default();
-                    locations.of((functions.of((string(frame.function()), string(file))), line))
-                });
-                samples.push(Sample { locations: frames.collect(), values });
-            }
+/// An encoded Protocol Buffers message. Each method appends one field.
+#[derive(Default)]
+struct Message(Vec<u8>);
+
+impl Message {
+    /// A message of integer fields, given by field number and value.
+    fn of(fields: &[(u64, u64)]) -> Message {
+        let mut message = Message::default();
+        fields.iter().for_each(|&(field, value)| message.number(field, value));
+        message
+    }
+
+    fn number(&mut self, field: u64, value: u64) {
+        self.varint(field << 3);
+        self.varint(value);
+    }
+
+    fn bytes(&mut self, field: u64, bytes: &[u8]) {
+        self.varint(field << 3 | 2);
+        self.varint(bytes.len() as u64);
+        self.0.extend(bytes);
+    }
+
+    fn packed(&mut self, field: u64, values: impl Iterator<Item = u64>) {
+        let mut packed = Message::default();
+        values.for_each(|value| packed.varint(value));
+        self.bytes(field, &packed.0);
+    }
+
+    fn varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.0.push(value as u8 | 0x80);
+            value >>= 7;
         }
-        let mapping = Mapping {
-            id: 1,
-            file: string(program),
-            has_functions: true,
-            has_files: true,
-            has_lines: true,
-        };
-        let message = Pprof {
-            default_sample_type: sample_types.first().map_or(0, |first| first.name),
-            sample_types,
-            samples,
-            mappings: vec![mapping],
-            locations: locations.list(|id, (function, line)| Location {
-                id,
-                mapping: 1,
-                line: Some(Line { function, line }),
-            }),
-            functions: functions.list(|id, (name, file)| Function { id, name, file }),
-            strings: [vec![String::new()], strings.list(|_, text| crate::printable(text).into())]
-                .concat(),
-            duration_nanos: self.stack.as_ref().map_or(0, |stack| (stack.seconds * 1e9) as u64),
-        };
-        let mut packed = GzEncoder::new(Vec::new(), Compression::default());
-        packed
-            .write_all(&message.encode_to_vec())
-            .and_then(|()| packed.finish())
-            .expect("a vector takes any bytes")
+        self.0.push(value as u8);
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn all(profile: &Profile) -> Vec<Table> {
     let mut page = Tables { profile, tables: Vec::new() };
     if let (Some(executed), Some(others)) = (&profile.executed, &profile.not_executed) {
         let all = executed.len() + others.len();
-        for (title, names) in [("Executed", executed), ("Never executed", others)] {
+        for (title, names) in [("Executed", executed), (page.never_executed(), others)] {
             let title = format!("{title}: {} of {all} functions", names.len());
             page.table(&title, [], "function", names.iter().map(|name| ([], name.clone())));
         }
@@ -55,6 +55,11 @@ struct Tables<'a> {
 }
 
 impl Tables<'_> {
+    /// Code that an incomplete run has not reached may well run later.
+    fn never_executed(&self) -> &'static str {
+        if self.profile.incomplete.is_some() { "Not executed so far" } else { "Never executed" }
+    }
+
     fn coverage(&mut self) {
         let profile = self.profile;
         let (Some(ran), Some(others)) = (&profile.executed_lines, &profile.not_executed_lines)
@@ -80,7 +85,7 @@ impl Tables<'_> {
             source: profile.excerpt(file, line).into(),
         });
         self.add(
-            &format!("Never executed: {never} of {} lines", executed + never),
+            &format!("{}: {never} of {} lines", self.never_executed(), executed + never),
             vec!["line"],
             rows.collect(),
         );
@@ -108,18 +113,20 @@ impl Tables<'_> {
     fn objects(&mut self, profile: &ObjectProfile) {
         const COUNTS: [&str; 3] = ["objects", "reads", "writes"];
         let counts = |it: &SiteProfile| [it.objects, it.reads, it.writes].map(|n| n.to_string());
+        let labels = &self.profile.site_labels;
+        let made_at =
+            |ty: &str, site: &String| format!("{ty} at {}", labels.get(site).unwrap_or(site));
         let types = profile.types();
         let lines = types.iter().map(|sum| (counts(sum), sum.type_name.clone()));
         self.table("Objects by type", COUNTS, "type", lines);
         self.lines("Objects by line", Measure::Objects, types.iter().map(|sum| sum.objects).sum());
         let sites = profile.sites.iter();
-        let lines =
-            sites.map(|site| (counts(site), format!("{} at {}", site.type_name, site.site)));
+        let lines = sites.map(|site| (counts(site), made_at(&site.type_name, &site.site)));
         self.table("Objects by allocation site", COUNTS, "site", lines);
 
         let lines = profile.top.iter().map(|object| {
             let counts = [object.id, object.reads, object.writes].map(|n| n.to_string());
-            (counts, format!("{} at {}", object.type_name, object.site))
+            (counts, made_at(&object.type_name, &object.site))
         });
         self.table("Busiest objects", ["id", "reads", "writes"], "site", lines);
 
@@ -133,7 +140,9 @@ impl Tables<'_> {
         // A copy reads many offsets of a block, and is counted only at the first.
         let has_blocks = fields.iter().any(|(name, _)| name.starts_with("offset "));
         let caveat = if has_blocks { ", unless by a copy, a wider load or the host" } else { "" };
-        self.table(&format!("Fields written but never read{caveat}"), ["writes"], "field", lines);
+        let never =
+            if self.profile.incomplete.is_some() { "not read so far" } else { "never read" };
+        self.table(&format!("Fields written but {never}{caveat}"), ["writes"], "field", lines);
     }
 
     fn stack(&mut self, profile: &StackProfile) {

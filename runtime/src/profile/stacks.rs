@@ -32,8 +32,9 @@ pub struct Samples {
 /// One frame. A module is given by its index in the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Label {
-    Site(u16, Site),
-    Function(u16, FuncId),
+    /// The flag says that the frame was inlined into the next.
+    Site(u16, Site, bool),
+    Function(u16, FuncId, bool),
     /// Such as `[collector]`.
     Outside(&'static str),
     /// An instruction of Rust or C code.
@@ -62,7 +63,13 @@ impl StackTree {
     }
 
     /// For a frame that is `depth` from the top of its stack.
-    pub fn label(&mut self, module: &Arc<Module>, site: Site, depth: usize) -> Label {
+    pub fn label(
+        &mut self,
+        module: &Arc<Module>,
+        site: Site,
+        inlined: bool,
+        depth: usize,
+    ) -> Label {
         let index = match self.modules.iter().rposition(|known| Arc::ptr_eq(known, module)) {
             Some(index) => index,
             None if self.modules.len() == MAX_MODULES => return Label::Outside(NO_ROOM),
@@ -74,8 +81,8 @@ impl StackTree {
         match module.may_have_lines()
             && (depth < PRECISE_FRAMES || self.nodes.len() < MAX_NODES / 2)
         {
-            true => Label::Site(index as u16, site),
-            false => Label::Function(index as u16, site.function()),
+            true => Label::Site(index as u16, site, inlined),
+            false => Label::Function(index as u16, site.function(), inlined),
         }
     }
 
@@ -100,13 +107,17 @@ impl StackTree {
     pub fn samples(&self, resolve: impl Fn(usize) -> Vec<String>, elapsed: Duration) -> Samples {
         let (mut traces, mut resolved) = (Vec::new(), FxHashMap::default());
         let locate = |&label: &Label| match label {
-            Label::Site(module, site) => self.modules[usize::from(module)].locations(site),
-            Label::Function(module, id) => {
-                vec![Location::new(&self.modules[usize::from(module)].functions[id].name)]
+            Label::Site(module, site, inlined) => {
+                Location::mark_inlined(self.modules[usize::from(module)].locations(site), inlined)
+            }
+            Label::Function(module, id, inlined) => {
+                let name = &self.modules[usize::from(module)].functions[id].name;
+                Location::mark_inlined(vec![Location::new(name)], inlined)
             }
             Label::Outside(name) => vec![Location::outside(name)],
             Label::Native(address) => {
-                resolve(address).iter().map(|name| Location::outside(name)).collect()
+                let frames = resolve(address).into_iter().map(|name| Location::outside(&name));
+                Location::mark_inlined(frames.collect(), false)
             }
         };
         for &(mut parent, mut label, samples) in self.nodes[1..].iter().filter(|node| node.2 > 0) {

@@ -1,4 +1,4 @@
-//! From what the probes and the sampler have seen to a profile.
+//! Builds a profile from the probes' counters, the stack samples and the way that the run ended.
 
 use super::{Kind, ProfileArgs, instructions};
 use anyhow::Result;
@@ -7,7 +7,7 @@ use tare_jit::{Counts, Session};
 use tare_report::{
     FieldProfile, Measure, ObjectProfile, Profile, SiteProfile, StackProfile, TopObject,
 };
-use tare_runtime::Trap;
+use tare_runtime::Stop;
 use tare_runtime::instance::Instance;
 use tare_runtime::profile::{Accesses, ObjectCounts, ObjectTally, Samples, SiteTally};
 
@@ -17,7 +17,7 @@ impl ProfileArgs {
         session: &Session,
         samples: Option<Samples>,
         counts: Option<&Counts>,
-        trap: Option<&Trap>,
+        stop: Option<&Stop>,
     ) -> Result<Profile> {
         let (instance, mut profile) = (session.instance(), Profile::default());
         if let Some(samples) = samples {
@@ -48,11 +48,21 @@ impl ProfileArgs {
             profile.set_traces(Measure::Objects, by(|site| site.objects));
             profile.set_traces(Measure::Reads, by(|site| site.accesses.reads));
             profile.set_traces(Measure::Writes, by(|site| site.accesses.writes));
+            if instance.module().source.is_some() {
+                // The name of a site in the module's own text has a line, but no file.
+                let named =
+                    |it: &SiteTally| Some((it.site.clone(), it.frames.first()?.to_string()));
+                profile.site_labels = objects.sites.iter().filter_map(named).collect();
+            }
             profile.objects = Some(object_profile(objects));
         }
-        if let Some(trap) = trap {
-            let frames = trap.frames().iter().map(|frame| frame.location().clone());
-            profile.set_trap(trap.to_string().lines().next().unwrap_or_default(), frames.collect());
+        match stop {
+            None | Some(Stop::Exit(_)) => {}
+            Some(Stop::Trap(trap)) => {
+                let frames = trap.frames().iter().map(|frame| frame.location().clone()).collect();
+                profile.set_trap(trap.to_string().lines().next().unwrap_or_default(), frames);
+            }
+            Some(from_outside) => profile.incomplete = Some(from_outside.to_string()),
         }
         profile.find_lines(instance.module());
         Ok(profile)

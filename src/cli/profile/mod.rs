@@ -13,9 +13,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use tare_ir::{Allocator, Module, Probes};
 use tare_jit::{Config, EngineError, Mode, Session};
+use tare_runtime::Stop;
 use tare_runtime::profile::Published;
 use tare_runtime::sys::{Callgrind, Cost, Sampler, Scope, Termination};
-use tare_runtime::{Stop, Trap};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Profiling options")]
@@ -149,11 +149,11 @@ impl Profiling<'_> {
     /// Reports, and passes on the run's outcome unless that fails. If a signal stopped the program,
     /// the process ends here, by that signal.
     pub fn finish<T>(mut self, session: &Session, outcome: Result<T>) -> Result<T> {
-        let trap = match outcome.as_ref().map_err(|error| error.downcast_ref()) {
-            Err(Some(EngineError::Stopped(Stop::Trap(trap)))) => Some(trap),
+        let stop = match outcome.as_ref().map_err(|error| error.downcast_ref()) {
+            Err(Some(EngineError::Stopped(stop))) => Some(stop),
             _ => None,
         };
-        let Err(failure) = self.report(session, trap) else { return outcome };
+        let Err(failure) = self.report(session, stop) else { return outcome };
         match outcome.as_ref().map_err(|error| error.downcast_ref()) {
             Ok(_) | Err(Some(EngineError::Stopped(Stop::Exit(_)))) => Err(failure),
             Err(_) => {
@@ -163,11 +163,11 @@ impl Profiling<'_> {
         }
     }
 
-    fn report(&mut self, session: &Session, trap: Option<&Trap>) -> Result<()> {
+    fn report(&mut self, session: &Session, stop: Option<&Stop>) -> Result<()> {
         let (args, instance) = (self.args, session.instance());
         let samples = self.sampler.take().map(Sampler::finish);
         let counts = self.costs.take().transpose()?.map(|costs| session.counts(&costs));
-        let mut profile = args.collect(session, samples, counts.as_ref(), trap)?;
+        let mut profile = args.collect(session, samples, counts.as_ref(), stop)?;
         let branches =
             session.engine.branch_profile(session.id).filter(|_| args.has(Kind::Branches));
         profile.branches = branches.as_ref().map(serde_json::to_value).transpose()?;
@@ -176,6 +176,8 @@ impl Profiling<'_> {
                 note(super::branches::table(instance.module(), branches, args.top))
             });
             note(profile.to_table(args.top));
+        } else {
+            profile.warning().into_iter().for_each(warn);
         }
         args.prof_out
             .iter()

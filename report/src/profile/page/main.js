@@ -33,6 +33,7 @@ const sections = [
   hotCodeSection(data.hot),
 ].filter(Boolean);
 fill(byId("content"),
+  data.warning && html("p", { class: "warning", id: "incomplete" }, `Warning: ${data.warning}.`),
   sections.length > 3 && html("nav", { "aria-label": "Contents" }, sections.map((part) =>
     html("button", { click: () => part.scrollIntoView() }, part.firstChild.textContent.replace(/: [\d ]+of \d+/, "").split(/[:,]/)[0]))),
   sections);

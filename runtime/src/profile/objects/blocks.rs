@@ -192,9 +192,9 @@ impl Blocks {
 fn describe(caller: &dyn Caller, first: Option<usize>) -> (String, Vec<Location>) {
     let (start, mut depth) = (first.unwrap_or(1), 0);
     let (mut names, mut frames) = (Vec::new(), Vec::new());
-    caller.visit_sites(&mut |module: &Module, site, _| {
+    caller.visit_sites(&mut |module: &Module, site, inlined| {
         if depth >= start {
-            let locations = module.locations(site);
+            let locations = Location::mark_inlined(module.locations(site), inlined);
             if first.is_some() && module.source.is_none() && module.has_user_lines() {
                 names.extend(
                     locations.iter().filter(|it| !it.is_library()).map(Location::to_string),

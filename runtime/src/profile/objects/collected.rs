@@ -172,7 +172,9 @@ impl Collected {
                 || (NO_SITE.into(), vec![Location::outside(NO_SITE)]),
                 |site| {
                     crate::sys::on_host_stack(|| {
-                        (instance.module().describe(site), instance.module().locations(site))
+                        let frames =
+                            Location::mark_inlined(instance.module().locations(site), false);
+                        (instance.module().describe(site), frames)
                     })
                 },
             );

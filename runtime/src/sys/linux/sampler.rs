@@ -13,7 +13,8 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-const PERIOD: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
+const PERIOD: libc::timespec =
+    libc::timespec { tv_sec: 0, tv_nsec: Sampler::PERIOD.as_nanos() as _ };
 /// The stack that Rust gives a thread's signal handlers is too small for the unwinder.
 const SIGNAL_STACK: usize = 256 << 10;
 
@@ -47,6 +48,9 @@ thread_local! {
 }
 
 impl Sampler {
+    /// The time between two samples.
+    pub const PERIOD: Duration = Duration::from_millis(1);
+
     /// A paused sampler. A thread can have one at a time. It takes over `SIGPROF` for good.
     pub fn new(scope: Scope) -> io::Result<Sampler> {
         if !CURRENT.get().is_null() {

@@ -66,7 +66,9 @@ impl<'a> Snapshot<'a> {
     }
 
     fn compiled(&mut self, place: Located) -> bool {
-        place.info.sites(place.offset).all(|site| self.at(place, site))
+        let count = place.info.sites(place.offset).count();
+        let mut sites = place.info.sites(place.offset).enumerate();
+        sites.all(|(index, site)| self.at(place, site, index + 1 < count))
     }
 
     /// Records the C function or the part of the runtime that the program is in, and gives the
@@ -90,7 +92,7 @@ impl<'a> Snapshot<'a> {
             // A library's symbols often leave out the variant that was chosen for this processor.
             if let Some(callee) = caller.c_callee() {
                 self.frames.pop();
-                self.at(caller, Site::new(callee, 0));
+                self.at(caller, Site::new(callee, 0), false);
             } else if let Some(name) = bulk_routine(start) {
                 self.frames.pop();
                 self.push(Label::Outside(name));
@@ -99,8 +101,8 @@ impl<'a> Snapshot<'a> {
         registers
     }
 
-    fn at(&mut self, place: Located, site: Site) -> bool {
-        let label = self.tree.label(place.instance.module(), site, self.depth);
+    fn at(&mut self, place: Located, site: Site, inlined: bool) -> bool {
+        let label = self.tree.label(place.instance.module(), site, inlined, self.depth);
         self.depth += 1;
         self.push(label)
     }
