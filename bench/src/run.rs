@@ -13,6 +13,7 @@ impl RunBench {
     /// A row for each variant. It is an error if they behave differently.
     pub fn suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
         let (mut suite, name) = (self.empty_suite(Kind::Run, variants)?, self.subject.short_name());
+        suite.set("compile_clock", json!("cpu"));
         let (referee, seed) = (Rc::new(Referee::new(self)), self.launch.seed);
         for variant in variants {
             let case =

@@ -109,7 +109,7 @@ fn timeline(module: &Module, compilation: &Compilation) -> String {
         let (CompiledFunction { nodes, code_bytes, total, .. }, cause) =
             (done, cause(module, done));
         format!(
-            "{started:9.1} ms  {name}: {nodes} nodes, {code_bytes} bytes, in {total:.1?}; {}{fate}\n",
+            "{started:9.1} ms  {name}: {nodes} nodes, {code_bytes} bytes, in {total:.1?} of CPU time; {}{fate}\n",
             printable(&cause)
         )
     };
@@ -200,7 +200,10 @@ fn times(context: &Context, compilation: &Compilation) -> String {
     let count = compilation.functions.chunk_by(|a, b| a.function == b.function).count();
     let elapsed = compilation.elapsed;
     rows.into_iter().map(row).collect::<String>()
-        + &format!("{count} functions in {elapsed:.1?} on the clock")
+        + &format!(
+            "These are CPU times, summed over threads.\n\
+             {count} functions in {elapsed:.1?} on the wall clock"
+        )
 }
 
 fn log(module: &Module, compilation: &Compilation) -> String {

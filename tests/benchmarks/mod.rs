@@ -1,5 +1,6 @@
 //! `tare bench`: its method, and the figures that it must not give.
 
+mod clocks;
 mod false_numbers;
 mod harness;
 mod instructions;

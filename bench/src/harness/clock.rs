@@ -1,8 +1,7 @@
 //! What a fork measures by: time or, under Callgrind, instructions. Each instruction then stands as
 //! a nanosecond, so that one method serves both.
 
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tare_runtime::sys::{Callgrind, Stopwatch, thread_time};
 
@@ -33,13 +32,6 @@ pub(crate) fn thread_cost() -> Duration {
     let Some(callgrind) = Callgrind::get() else { return thread_time() };
     callgrind.start();
     Duration::from_nanos(callgrind.instructions())
-}
-
-/// The same where reading must be quick, so that time is the wall clock's.
-#[inline]
-pub(crate) fn quick_cost() -> Duration {
-    static ORIGIN: OnceLock<Instant> = OnceLock::new();
-    if is_counting() { thread_cost() } else { ORIGIN.get_or_init(Instant::now).elapsed() }
 }
 
 /// Says that what comes next is long and not measured, so that it need not be slowed by counting.

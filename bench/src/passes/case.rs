@@ -102,9 +102,8 @@ impl Batch {
 
 impl Case for PassCase {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
-        let before = meter.elapsed;
         self.weigh(meter)?;
-        super::phases::record(meter, meter.elapsed - before);
+        super::phases::record(meter);
         self.counts.iter().for_each(|count| meter.record(count.clone()));
         meter.varies = self.varies;
         Ok(1)

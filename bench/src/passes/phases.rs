@@ -39,7 +39,7 @@ pub(super) fn divided<T>(generate: impl FnOnce() -> T) -> T {
 }
 
 fn turn_to(next: Option<Phase>) {
-    let (counts, cost) = (Counts::peek(), clock::quick_cost());
+    let (counts, cost) = (Counts::peek(), clock::thread_cost());
     let now = (cost, counts.bytes, counts.allocations);
     LEDGER.with_borrow_mut(|Ledger { open, spent }| {
         if let Some((phase, start)) = std::mem::replace(open, next.map(|next| (next, now))) {
@@ -50,12 +50,9 @@ fn turn_to(next: Option<Phase>) {
     });
 }
 
-/// Records the phases since the last time, if there were any. Together they cost `whole`.
-pub(super) fn record(meter: &mut Meter<'_>, whole: Duration) {
+/// Records the phases since the last time, if there were any.
+pub(super) fn record(meter: &mut Meter<'_>) {
     let spent = LEDGER.take().spent;
-    let sum: Duration = spent.iter().flatten().map(|spent| spent.0).sum();
-    // The region's clock leaves out other processes' turns, which the phases' cannot.
-    let scale = if sum > whole { whole.div_duration_f64(sum) } else { 1.0 };
     for (phase, (cost, bytes, allocations)) in
         Phase::ALL.into_iter().zip(spent).filter_map(|(phase, spent)| Some((phase, spent?)))
     {
@@ -63,7 +60,7 @@ pub(super) fn record(meter: &mut Meter<'_>, whole: Duration) {
         meter.record(clock::reading(
             [&name("time"), &name(INSTRUCTIONS)],
             true,
-            scale * cost.as_nanos() as f64,
+            cost.as_nanos() as f64,
         ));
         if meter.has_profiler(ALLOC) {
             meter.record(Reading::count(name("alloc.bytes"), "B/op", bytes as f64));
@@ -100,4 +97,19 @@ pub(super) fn rows_of(mut row: Row) -> Vec<Row> {
     let is_chosen =
         |row: &Row| chosen.is_empty() || chosen.iter().any(|name| is_named(&row.name, name));
     [row].into_iter().chain(parts).filter(is_chosen).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_phase_is_not_charged_for_time_off_the_core() {
+        let nap = Duration::from_millis(200);
+        turn_to(Some(Phase::Emit));
+        std::thread::sleep(nap);
+        turn_to(None);
+        let (cost, ..) = LEDGER.take().spent[Phase::Emit as usize].unwrap();
+        assert!(cost < nap, "{cost:?}");
+    }
 }

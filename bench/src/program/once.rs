@@ -51,11 +51,11 @@ impl RunBench {
         clock::pause();
         program.add_warnings(meter);
         let compilation = program.session.compilation();
-        meter.record(Reading::estimate(
-            "compile.time",
-            "ns",
-            compilation.elapsed.as_nanos() as f64,
-        ));
+        for (name, time) in
+            [("compile.time", compilation.cpu_time()), ("compile.wall", compilation.elapsed)]
+        {
+            meter.record(Reading::estimate(name, "ns", time.as_nanos() as f64));
+        }
         meter.record(Reading::count("code.bytes", "B", compilation.code_bytes() as f64));
         let exit = |status: u32| (format!("exits with status {status}"), status != 0);
         let mut detail = Detail::default();

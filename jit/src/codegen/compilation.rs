@@ -5,7 +5,7 @@ use std::time::Duration;
 use tare_ir::{FuncId, Graph};
 use tare_passes::{PassTimes, Remarks};
 
-/// One function's compile.
+/// One function's compile. All times but `started` are the compiling thread's CPU time.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CompiledFunction {
@@ -92,11 +92,16 @@ pub struct Compilation {
     pub functions: Vec<CompiledFunction>,
     /// Those that spare threads compiled, and that have not been needed.
     pub unused: Vec<CompiledFunction>,
-    /// The time on the clock that the program waited.
+    /// The wall-clock time that the program waited.
     pub elapsed: Duration,
 }
 
 impl Compilation {
+    /// The CPU time of all the compiles, on all threads, whether or not their code was needed.
+    pub fn cpu_time(&self) -> Duration {
+        self.functions.iter().chain(&self.unused).map(|function| function.total).sum()
+    }
+
     /// The size of all the machine code.
     pub fn code_bytes(&self) -> usize {
         self.functions.iter().map(|function| function.code_bytes).sum()

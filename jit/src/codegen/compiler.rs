@@ -12,6 +12,7 @@ use tare_ir::module::{FunctionKind, LoopId};
 use tare_ir::{EntityRef, FuncId, Graph, Module, Op, Pos, TrapKind};
 use tare_passes::{Context, Observer, OptionsError, PassError, Remarks, Switch};
 use tare_runtime::instance::Placement;
+use tare_runtime::sys::thread_time;
 
 /// Compiles one module's functions for one placement.
 pub struct ModuleCompiler {
@@ -216,7 +217,8 @@ impl ModuleCompiler {
         function: FuncId,
         deep_stack: Option<usize>,
     ) -> Option<CompiledFunction> {
-        let (start, module) = (Instant::now(), self.context.module());
+        let (started, start) = (self.created.elapsed(), thread_time());
+        let module = self.context.module();
         let bytecode = self.has_baseline().then(|| module.bytecode(function))??;
         let compile = |counting: Option<&mut _>| {
             super::baseline::compile(
@@ -240,8 +242,8 @@ impl ModuleCompiler {
             nodes: module.functions[function].size as usize,
             code_bytes: code.bytes.len(),
             code: Some(code),
-            started: start - self.created,
-            total: start.elapsed(),
+            started,
+            total: thread_time() - start,
             ..CompiledFunction::default()
         })
     }
@@ -261,7 +263,8 @@ impl ModuleCompiler {
             found(&done.callees);
             return Ok(done.clone());
         }
-        let (start, module) = (Instant::now(), self.context.module());
+        let (started, start) = (self.created.elapsed(), thread_time());
+        let module = self.context.module();
         // A call that has been taken over at a loop cannot change code again, so its misses are no news.
         let reports_misses = osr.is_none() && version < Unit::LAST_VERSION;
         let informed = self.feedback.clone().map(|feedback| {
@@ -284,10 +287,13 @@ impl ModuleCompiler {
                 Remarks::of(&self.config.remarks)
             },
             form: if osr.is_some() { Form::Osr } else { Form::Optimized },
-            frontend: start.elapsed(),
-            started: start - self.created,
+            frontend: thread_time() - start,
+            started,
             ..CompiledFunction::default()
         };
+        if self.config.time_passes || goal.remarks {
+            done.remarks.set_clock(thread_time);
+        }
         observer.built(&graph);
 
         let steps = self.context.pipeline().steps().len();
@@ -316,17 +322,17 @@ impl ModuleCompiler {
         found(&done.callees);
 
         if goal.clif || goal.code {
-            let lowering = Instant::now();
+            let lowering = thread_time();
             let lowered = self.lower(&graph);
             drop(graph);
-            done.lower = lowering.elapsed();
+            done.lower = thread_time() - lowering;
             done.clif = goal.clif.then(|| lowered.to_string());
-            let generating = Instant::now();
+            let generating = thread_time();
             done.code = goal.code.then(|| self.generate_in(workspace, lowered)).transpose()?;
-            done.cranelift = generating.elapsed();
+            done.cranelift = thread_time() - generating;
             done.code_bytes = done.code.as_ref().map_or(0, |code| code.bytes.len());
         }
-        done.total = start.elapsed();
+        done.total = thread_time() - start;
         Ok(done)
     }
 }

@@ -10,7 +10,6 @@ use crate::{InlineLimits, PassOption, Settings};
 use crate::{InlinePolicy, Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Instant;
 use tare_ir::module::{InlineHint, LoopId};
 use tare_ir::{ClassId, EntityRef, FuncId, Graph, Module};
 
@@ -262,9 +261,9 @@ impl Context {
     pub fn prepared(&self, callee: FuncId, remarks: &mut Remarks) -> Option<&Prepared> {
         let slot = self.prepared.slot(callee);
         if slot.get().is_none() {
-            let start = Instant::now();
+            let start = remarks.now();
             slot.get_or_init(|| self.prepare_unless_known(callee));
-            remarks.add_set_up(start.elapsed());
+            remarks.add_set_up(remarks.now() - start);
         }
         slot.get()?.as_deref()
     }

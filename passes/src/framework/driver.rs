@@ -3,7 +3,7 @@
 use crate::{Context, Remarks, Step};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tare_ir::{FuncId, Graph};
 
 /// Watches a graph go through the pipeline. Dumps, timing and the viewer are observers.
@@ -120,12 +120,13 @@ fn guarded<T>(failure: &str, work: impl FnOnce() -> T) -> Result<T, String> {
     })
 }
 
-/// An observer that times each step, and apart from them the preparing of callees.
+/// An observer that times each step, and apart from them the preparing of callees, by the clock of
+/// [`Remarks::set_clock`].
 #[derive(Clone, Debug, Default)]
 pub struct PassTimes {
     steps: Vec<(String, Duration)>,
     preparing: Duration,
-    started: Option<(Instant, Duration)>,
+    started: Option<(Duration, Duration)>,
 }
 
 impl PassTimes {
@@ -134,7 +135,7 @@ impl PassTimes {
         self.steps.iter().filter(|(known, _)| known == label).map(|&(_, time)| time).sum()
     }
 
-    /// The time spent preparing callees, or waiting for another thread to.
+    /// The time spent preparing callees.
     pub fn preparing(&self) -> Duration {
         self.preparing
     }
@@ -142,12 +143,12 @@ impl PassTimes {
 
 impl Observer for PassTimes {
     fn before(&mut self, _: &Step, _: &Graph, remarks: &Remarks) {
-        self.started = Some((Instant::now(), remarks.set_up()));
+        self.started = Some((remarks.now(), remarks.set_up()));
     }
 
     fn after(&mut self, step: &Step, _: &Graph, remarks: &Remarks) {
         let (start, set_up) = self.started.take().expect("`before` came first");
-        let (elapsed, preparing) = (start.elapsed(), remarks.set_up() - set_up);
+        let (elapsed, preparing) = (remarks.now() - start, remarks.set_up() - set_up);
         self.steps.push((step.label().into(), elapsed.saturating_sub(preparing)));
         self.preparing += preparing;
     }

@@ -13,6 +13,7 @@ pub struct Remarks {
     listening: Option<String>,
     made: Vec<(String, Remark)>,
     set_up: Duration,
+    clock: Option<fn() -> Duration>,
 }
 
 /// Something that a pass did, or could not do.
@@ -88,6 +89,15 @@ impl Remarks {
         self.made.iter().filter_map(|(_, remark)| {
             if let Remark::Inline(decision) = remark { Some(decision) } else { None }
         })
+    }
+
+    /// Supplies the clock that steps and their set-up are timed by. Without one, they take no time.
+    pub fn set_clock(&mut self, clock: fn() -> Duration) {
+        self.clock = Some(clock);
+    }
+
+    pub(crate) fn now(&self) -> Duration {
+        self.clock.map_or(Duration::ZERO, |clock| clock())
     }
 
     /// The time that passes spent on shared set-up, which is not their own cost.

@@ -1,47 +1,73 @@
-//! A stopwatch that does not charge the work for other processes' turns on its core.
+//! Clocks that do not charge a piece of work for the time that other processes had its core.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 
-/// Reads the wall clock, unless the thread was preempted and never waited of its own accord. Then
-/// it reads the thread's CPU time, which is what the wall clock would have read on an idle machine.
+/// Measures elapsed time as an idle machine would have shown it.
+///
+/// It reads the wall clock, so that sleeping and waiting for input count as part of the work. If the
+/// thread was preempted and never waited of its own accord, it reads the thread's CPU time instead.
 pub struct Stopwatch {
-    switches: Switches,
+    switches: ContextSwitches,
     cpu: Duration,
     wall: Instant,
 }
 
 impl Stopwatch {
-    /// The slow readings lie outside the wall clock's, at both ends.
+    /// Starts it. The system calls come before the wall clock is read, so that they are not timed.
     #[inline]
     pub fn start() -> Self {
-        Self { switches: Switches::now(), cpu: thread_time(), wall: Instant::now() }
+        Self { switches: ContextSwitches::now(), cpu: read_cpu_clock(), wall: Instant::now() }
     }
 
     /// The time since the start.
     #[inline]
     pub fn stop(self) -> Duration {
         let wall = self.wall.elapsed();
-        let cpu = thread_time().saturating_sub(self.cpu);
+        let cpu = read_cpu_clock().saturating_sub(self.cpu);
         if wall > cpu && self.switches.only_preempted_since() { cpu } else { wall }
     }
 }
 
-/// The processor time that this thread has had.
-// Not inlined, so that the stack profiler can leave it out.
-#[inline(never)]
+/// The CPU time that this thread has used. It never decreases, and reading it does not allocate.
+///
+/// The kernel's CPU clock takes a system call to read, which is too slow between the short phases of
+/// a compile. So for 50 µs after each such call, the time is extrapolated from the wall clock. A
+/// reading is therefore at most 50 µs too high, however long the thread was preempted.
 pub fn thread_time() -> Duration {
+    const EXTRAPOLATED_FOR: Duration = Duration::from_micros(50);
+    thread_local! {
+        /// Both clocks at the last system call.
+        static ANCHOR: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) };
+        static LATEST: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    }
+    let time = match ANCHOR.get().map(|(wall, cpu)| (wall.elapsed(), cpu)) {
+        Some((since, cpu)) if since < EXTRAPOLATED_FOR => cpu + since,
+        _ => {
+            let cpu = read_cpu_clock();
+            ANCHOR.set(Some((Instant::now(), cpu)));
+            cpu
+        }
+    };
+    LATEST.set(LATEST.get().max(time));
+    LATEST.get()
+}
+
+// Not inlined, so that the stack profiler can recognize its samples and leave them out.
+#[inline(never)]
+fn read_cpu_clock() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 /// How often this thread has left its core.
-struct Switches {
+struct ContextSwitches {
     waited: libc::c_long,
     preempted: libc::c_long,
 }
 
-impl Switches {
+impl ContextSwitches {
     #[inline(never)]
     fn now() -> Self {
         // SAFETY: `rusage` is all integers, so zeros are a valid one, and `getrusage` only writes it.
