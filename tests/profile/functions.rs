@@ -65,6 +65,41 @@ fn counts_are_reported_after_an_exit_and_after_a_trap() {
     }
 }
 
+/// The shape of Go's output. `worker` is called twice. The first call fails its stack check and is
+/// restarted, and each call is suspended once and resumed at its second case. `leaf` has no check.
+const GOROUTINES: &str = r#"(module
+  (global $is_short (mut i32) (i32.const 1))
+  (func $runtime.morestack (param i32) (result i32) (global.set $is_short (i32.const 0)) (i32.const 1))
+  (func $runtime.morestack_noctxt (param i32) (result i32) (call $runtime.morestack (i32.const 0)))
+  (func $yield (param i32) (result i32) (i32.const 1))
+  (func $worker (param $at i32) (result i32)
+    (block $unwind
+      (loop $dispatch
+        (block $resumed
+          (block $fresh (br_table $fresh $resumed (local.get $at)))
+          (if (global.get $is_short) (then (br_if $unwind (call $runtime.morestack_noctxt (i32.const 0)))))
+          (br_if $unwind (call $yield (i32.const 0))))
+        (return (i32.const 0))))
+    (i32.const 1))
+  (func $leaf (param $at i32) (result i32)
+    (block $resumed
+      (block $fresh (br_table $fresh $resumed (local.get $at)))
+      (return (call $yield (i32.const 0))))
+    (i32.const 0))
+  (func $main (export "_start")
+    (drop (call $worker (i32.const 0))) (drop (call $worker (i32.const 0))) (drop (call $worker (i32.const 1)))
+    (drop (call $worker (i32.const 0))) (drop (call $worker (i32.const 1)))
+    (drop (call $leaf (i32.const 0))) (drop (call $leaf (i32.const 1)))))"#;
+
+#[test]
+fn a_go_function_counts_once_however_often_it_is_resumed_or_restarted() {
+    let scratch = Scratch::with(&[("p.wat", GOROUTINES)]);
+    let calls = json!({"main": 1, "worker": 2, "leaf": 1, "yield": 3,
+        "runtime.morestack": 1, "runtime.morestack_noctxt": 1});
+    assert_eq!(invariant_profile(&scratch, "p.wat --prof calls", 0)["calls"], calls);
+    assert_eq!(super::profile(&scratch, "p.wat --prof calls,branches", 0)["calls"], calls);
+}
+
 #[test]
 fn code_has_probes_only_when_asked_and_a_dump_does_not_get_them_twice() {
     let scratch = Scratch::with(&[("p.tare", SMALL)]);

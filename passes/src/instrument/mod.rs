@@ -1,6 +1,7 @@
 //! What is put into a graph before the first pass: probes, and a profile's weights.
 
 pub mod branches;
+mod go;
 pub(crate) mod lines;
 pub mod osr;
 pub mod probes;

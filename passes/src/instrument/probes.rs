@@ -3,6 +3,7 @@
 //! A probe follows what it records, so an access that traps is not counted. Passes may then drop or
 //! move the access itself, but never the probe. O(nodes).
 
+use super::go::GoRuntime;
 use tare_ir::{
     Access, Allocator, Block, Builtin, CallMode, Event, FuncId, Graph, IntOp, Module, Node, Op,
     Pos, Probes, Type,
@@ -13,12 +14,13 @@ pub(crate) struct Prober {
     probes: Probes,
     /// Empty unless the blocks of linear memory are tracked.
     allocators: Vec<(FuncId, Allocator)>,
+    go: Option<GoRuntime>,
 }
 
 impl Prober {
     pub fn new(module: &Module, probes: Probes) -> Prober {
         let allocators = if probes.objects { Allocator::find_all(module) } else { Vec::new() };
-        Prober { probes, allocators }
+        Prober { probes, allocators, go: probes.calls.then(|| GoRuntime::find(module)).flatten() }
     }
 
     pub fn insert(&self, graph: &mut Graph, module: &Module) {
@@ -28,16 +30,16 @@ impl Prober {
         graph.unschedule();
         let function = graph.function();
         let allocator = self.allocators.iter().find(|(id, _)| *id == function).map(|found| found.1);
+        let go = self.go.as_ref().filter(|_| module.functions[function].resume_after.is_none());
+        let start_of_call = go.map_or(Graph::ENTRY, |go| go.start_of_call(graph, module));
         for block in graph.reverse_postorder() {
             let old = graph.body(block).to_vec();
             let mut body = Body { graph, nodes: Vec::new(), pos: Pos::default() };
-            if block == Graph::ENTRY {
-                if let Some(counter) = self.probes.counter() {
-                    body.fixed(Op::Count(counter, function), Type::None, &[]);
-                }
-                if allocator.is_some() {
-                    body.track(Event::EnterAllocator, &[]);
-                }
+            if let Some(counter) = self.probes.counter().filter(|_| block == start_of_call) {
+                body.fixed(Op::Count(counter, function), Type::None, &[]);
+            }
+            if block == Graph::ENTRY && allocator.is_some() {
+                body.track(Event::EnterAllocator, &[]);
             }
             for node in old {
                 // A dump may have probes already.
