@@ -127,6 +127,18 @@ fn allocation_is_the_programs() {
 }
 
 #[test]
+fn the_front_ends_rows_by_function_add_up_to_its_one_row() {
+    let scratch = Scratch::with(&[]);
+    let whole = result(&scratch, "passes richards --pass frontend");
+    let parts = result(&scratch, "passes richards --pass frontend --by function");
+    let rows = parts["results"].as_array().unwrap();
+    assert_eq!(rows[0]["params"]["function"], "(loading)");
+    let sum: f64 = (0..rows.len()).map(|row| score(&parts, row, "alloc.bytes")).sum();
+    assert_eq!(sum, score(&whole, 0, "alloc.bytes"));
+    bench(&scratch, "passes richards --function main", &[]).says(0, &["leaves out loading"]);
+}
+
+#[test]
 fn a_whole_new_pass_fails_the_gate_in_every_format() {
     let scratch = Scratch::with(&[]);
     scratch.tare("bench passes richards --allow-debug --quick -o old.json").ok();

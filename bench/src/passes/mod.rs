@@ -173,6 +173,9 @@ impl PassBench {
         variants: &[Variant],
     ) -> Result<Vec<PassCase>, Error> {
         self.check_patterns(inputs)?;
+        if !self.functions.is_empty() && self.wants(FRONTEND) {
+            suite.warn("with --function, `frontend` leaves out loading the file".into());
+        }
         let mut cases = vec![];
         for (place, input) in inputs.iter().enumerate() {
             if inputs[..place].iter().any(|earlier| earlier.name == input.name) {
@@ -205,7 +208,7 @@ impl PassBench {
         let several = input.subjects.len() > 1;
         for subject in &input.subjects {
             let mut recorder = Recorder::new(variant, &subject.module, &wanted)?;
-            if self.functions.is_empty() && !self.by_function {
+            if self.functions.is_empty() {
                 recorder.add_loading(subject);
             }
             self.select(&subject.module)

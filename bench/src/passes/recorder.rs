@@ -41,7 +41,7 @@ impl<'a> Recorder<'a> {
     /// Reading and checking the file, which belongs to no one function.
     pub fn add_loading(&mut self, subject: &Subject) {
         let Subject { bytes, module } = subject.clone();
-        self.add(FRONTEND, String::new(), bytes.len(), Nodes::default(), move |_| {
+        self.add(FRONTEND, "(loading)".into(), bytes.len(), Nodes::default(), move |_| {
             let (name, bytes) = (module.name.clone(), bytes.clone());
             keeping(move || tare_front::load_on_this_thread(&name, &bytes).map_err(Error::program))
         });
