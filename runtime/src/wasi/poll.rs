@@ -57,45 +57,54 @@ pub fn poll_laid_out(call: &mut Call, layout: Layout, arrays: Arrays, out: u32) 
     let start = now(ClockId::Monotonic);
     let subscriptions: Vec<_> = records
         .chunks_exact(layout.size)
-        .map(|record| Subscription::decode(record, layout, call.wasi))
+        .map(|record| Subscription::decode(record, layout, start, call.wasi))
         .collect::<Result<_>>()?;
 
     loop {
-        let ready = call.wasi.interrupt.retry(|| wait(&subscriptions))?;
-        if !ready.is_empty() {
-            if let Some(shown) = &mut call.wasi.repeatable {
-                shown.pass(now(ClockId::Monotonic) - start);
-            }
-            call.memory.write(arrays.events, ready.as_flattened())?;
-            call.memory.fill(out, (ready.len() as u32).to_le_bytes());
-            return Ok(());
+        let mut ready = call.wasi.interrupt.retry(|| wait(&subscriptions))?;
+        let Some(shortest) = ready.iter().map(|(it, _)| it.awaited.delay(start)).min() else {
+            continue;
+        };
+        if call.wasi.repeatable.is_some() {
+            // The real wait overshoots by a varying amount. Neither that time nor the timers which
+            // expired during it may show.
+            ready.retain(|(it, _)| it.awaited.delay(start) == shortest);
         }
+        let events: Vec<_> =
+            ready.iter().map(|(it, outcome)| it.event(*outcome)).collect::<Result<_>>()?;
+        call.wasi.repeatable.iter_mut().for_each(|time| time.advance(shortest));
+        call.memory.write(arrays.events, events.as_flattened())?;
+        call.memory.fill(out, (events.len() as u32).to_le_bytes());
+        return Ok(());
     }
 }
 
-/// Waits once. The timeout comes from the deadlines, so starting again never lengthens a sleep.
-fn wait(subscriptions: &[Subscription]) -> Result<Vec<[u8; EVENT_SIZE]>> {
+/// Waits once, and returns the subscriptions that are ready. The timeout is computed from absolute
+/// deadlines, so a wait that is restarted after a signal never lengthens a sleep.
+fn wait<'a>(subscriptions: &'a [Subscription]) -> Result<Vec<(&'a Subscription<'a>, Outcome)>> {
     let awaited = || subscriptions.iter().map(|subscription| &subscription.awaited);
     let timeout = awaited().filter_map(Awaited::time_left).min().map(timespec);
     let mut polled: Vec<_> = awaited().filter_map(Awaited::poll_fd).collect();
     poll(&mut polled, timeout.as_ref())?;
 
     let mut answers = polled.iter().map(PollFd::revents);
-    let mut events = Vec::new();
+    // One reading serves all timers, so that none can expire without the earlier ones.
+    let (monotonic, mut ready) = (now(ClockId::Monotonic), Vec::new());
     for subscription in subscriptions {
         let outcome = match subscription.awaited {
             Awaited::Host(host, wanted) => {
                 let answer = answers.next().expect("each host descriptor was polled");
                 (!answer.is_empty()).then(|| Outcome::of_host(host, wanted, answer))
             }
+            Awaited::Deadline(ClockId::Monotonic, time) => {
+                (monotonic >= time).then_some(Outcome::READY)
+            }
             Awaited::Deadline(clock, time) => (now(clock) >= time).then_some(Outcome::READY),
             Awaited::Nothing(outcome) => Some(outcome),
         };
-        if let Some(outcome) = outcome {
-            events.push(subscription.event(outcome)?);
-        }
+        ready.extend(outcome.map(|outcome| (subscription, outcome)));
     }
-    Ok(events)
+    Ok(ready)
 }
 
 struct Subscription<'a> {
@@ -106,7 +115,7 @@ struct Subscription<'a> {
 
 impl<'a> Subscription<'a> {
     /// A bad clock or descriptor fails only its own subscription, through an event.
-    fn decode(record: &[u8], layout: Layout, wasi: &'a Wasi) -> Result<Self> {
+    fn decode(record: &[u8], layout: Layout, start: u64, wasi: &'a Wasi) -> Result<Self> {
         let (kind, table) = (record[8], &wasi.table);
         let fd = u32::from_le_bytes(field(record, 16));
         let awaited = match kind {
@@ -114,7 +123,7 @@ impl<'a> Subscription<'a> {
                 let clock = &record[layout.clock..];
                 let (id, time) =
                     (u32::from_le_bytes(field(clock, 0)), u64::from_le_bytes(field(clock, 8)));
-                Awaited::clock(id, time, u16::from_le_bytes(field(clock, 24)), wasi)
+                Awaited::clock(id, time, u16::from_le_bytes(field(clock, 24)), start, wasi)
             }
             READABLE => Awaited::descriptor(table, fd, FD_READ, PollFlags::IN),
             WRITABLE => Awaited::descriptor(table, fd, FD_WRITE, PollFlags::OUT),
@@ -143,7 +152,8 @@ enum Awaited<'a> {
 }
 
 impl<'a> Awaited<'a> {
-    fn clock(id: u32, time: u64, flags: u16, wasi: &Wasi) -> Result<Self> {
+    /// A relative timeout counts from `start`, on the monotonic clock.
+    fn clock(id: u32, time: u64, flags: u16, start: u64, wasi: &Wasi) -> Result<Self> {
         const RELATIVE: u16 = 0;
         const ABSOLUTE: u16 = 1;
         let clock = clock(id)?;
@@ -151,8 +161,7 @@ impl<'a> Awaited<'a> {
         if !matches!(clock, ClockId::Realtime | ClockId::Monotonic) {
             return Err(Errno::NOTSUP.into());
         }
-        let after =
-            |time| Self::Deadline(ClockId::Monotonic, now(ClockId::Monotonic).saturating_add(time));
+        let after = |time| Self::Deadline(ClockId::Monotonic, start.saturating_add(time));
         match (flags, &wasi.repeatable) {
             (RELATIVE, _) => Ok(after(time)),
             (ABSOLUTE, Some(shown)) => Ok(after(time.saturating_sub(shown.now(clock)))),
@@ -169,6 +178,14 @@ impl<'a> Awaited<'a> {
             // In memory, input is always at its end and output always has room.
             None => Self::Nothing(Outcome { hung_up: access == FD_READ, ..Outcome::READY }),
         })
+    }
+
+    /// How long after `start` a timer on the monotonic clock expires. Anything else gives 0.
+    fn delay(&self, start: u64) -> u64 {
+        match *self {
+            Self::Deadline(ClockId::Monotonic, time) => time.saturating_sub(start),
+            _ => 0,
+        }
     }
 
     fn time_left(&self) -> Option<u64> {

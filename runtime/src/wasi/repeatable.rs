@@ -24,11 +24,11 @@ impl Repeatable {
     }
 
     pub fn read(&mut self, clock: ClockId) -> u64 {
-        self.pass(TICK);
+        self.advance(TICK);
         self.now(clock)
     }
 
-    pub fn pass(&mut self, nanos: u64) {
+    pub fn advance(&mut self, nanos: u64) {
         self.elapsed += nanos;
     }
 }

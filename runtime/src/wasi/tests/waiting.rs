@@ -59,6 +59,21 @@ fn a_sleep_ends_at_the_nearest_deadline() {
 }
 
 #[test]
+fn the_repeatable_clock_advances_by_exactly_the_timeout_that_ended_a_wait() {
+    let mut guest = Guest::new();
+    guest.wasi.repeatable = Some(crate::wasi::repeatable::Repeatable::new());
+    let (reader, mut writer) = pipe();
+    writer.write_all(b"abc").unwrap();
+    let fd = inherit(&mut guest, reader);
+    let timers = [(CLOCK, MONOTONIC, 3_000_001), (CLOCK, MONOTONIC, 3_000_000)];
+    assert_eq!(poll(&mut guest, &timers), [(1, 0, 0, 0)]);
+    assert_eq!(poll(&mut guest, &[(CLOCK, MONOTONIC, 1), (READABLE, fd, 0)]), [(1, 0, 3, 0)]);
+    // The reading itself adds a millisecond.
+    call!(guest, clock_time_get(MONOTONIC, 0, 500));
+    assert_eq!(guest.u64(500), 4_000_000);
+}
+
+#[test]
 fn a_pipe_is_readable_with_data_or_at_its_end() {
     let mut guest = Guest::new();
     let (reader, mut writer) = pipe();
