@@ -32,6 +32,15 @@ const OPTIONS: &str = "--command-line-only=yes -q --tool=callgrind --vgdb=no \
     --separate-recs=1 --skip-direct-rec=no --skip-plt=no \
     --px-default=allregs-at-each-insn --px-file-backed=sp-at-mem-access";
 
+/// glibc's `memmove` and `memset` switch to `rep movsb`, `rep stosb` or non-temporal stores above sizes
+/// that depend on the processor and the environment. Callgrind counts a `rep` instruction once for
+/// each byte, so that choice can change a count tenfold. These thresholds of 1 GiB keep the vector
+/// loops, and replace any tunables of the user's. glibc ignores a name that it does not know.
+const TUNABLES: &str = "glibc.cpu.x86_rep_movsb_threshold=0x40000000:\
+    glibc.cpu.x86_rep_stosb_threshold=0x40000000:\
+    glibc.cpu.x86_non_temporal_threshold=0x40000000:\
+    glibc.cpu.x86_memset_non_temporal_threshold=0x40000000";
+
 /// The process's connection to the Callgrind that it runs under.
 pub struct Callgrind {
     /// With a buffer, so that reading the count leaves the heap as it was.
@@ -76,6 +85,13 @@ impl Callgrind {
             files.each_ref().map(|file| format!("/proc/self/fd/{}", file.as_raw_fd()));
         let mut command = Command::new("valgrind");
         command.args(OPTIONS.split_whitespace()).env(FILES, format!("{log} {dumps}"));
+        command.env("GLIBC_TUNABLES", TUNABLES);
+        // These are older spellings of the tunables of `malloc`.
+        for (name, _) in std::env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"MALLOC_") {
+                command.env_remove(name);
+            }
+        }
         command
             .args([format!("--log-file={log}"), format!("--callgrind-out-file={dumps}")])
             .arg(program);
