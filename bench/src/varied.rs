@@ -1,20 +1,19 @@
-//! Each varied value against the first: a paired ratio, and a verdict.
+//! Compares each value of `--vary` with the first, as a paired ratio with a verdict.
 
 use std::collections::HashMap;
 
 use tare_report::{Kind, Metric, Report, Row};
 
 use crate::INSTRUCTIONS;
-use crate::compare::judge_time;
-use crate::statistics::{Estimate, paired_ratio, significant};
+use crate::compare::{MIN_EFFECT, time_verdict};
+use crate::harness::RUN_COUNT;
+use crate::statistics::{is_positive, paired_ratio, significant};
 
-/// Sets each row against the first that differs from it only in the `varied` options. Rows take turns
-/// within a fork, so their iterations pair up.
+/// Compares each row with the first that differs from it only in the `varied` options. Rows take
+/// turns within a fork, so their iterations pair up.
 pub fn compare_variants(report: &mut Report, varied: &[String]) {
-    // In a payoff, `time` is the pass's own.
-    let is_payoff = report.kind == Kind::Payoff;
-    let [time, count] =
-        if is_payoff { ["run.with", "instructions.with"] } else { ["time", INSTRUCTIONS] };
+    let time = report.kind.judged_metric();
+    let count = if report.kind == Kind::Payoff { RUN_COUNT } else { INSTRUCTIONS };
     let (mut firsts, mut ratios) = (HashMap::<_, &Row>::new(), Vec::new());
     for (index, row) in report.results.iter().enumerate() {
         let fixed: Vec<_> =
@@ -22,10 +21,8 @@ pub fn compare_variants(report: &mut Report, varied: &[String]) {
         let first = *firsts.entry((&row.name, fixed)).or_insert(row);
         if !std::ptr::eq(first, row) {
             let times = row.metrics.get(time).zip(first.metrics.get(time));
+            let times = times.filter(|(own, first)| is_positive(own) && is_positive(first));
             let counts = row.score(count).zip(first.score(count)).filter(|&(_, first)| first > 0.0);
-            let times = times.filter(|(own, first)| {
-                own.samples.iter().chain(&first.samples).flatten().all(|&time| time > 0.0)
-            });
             ratios.push((
                 index,
                 times.map(|(own, first)| paired_ratio(own, first)),
@@ -33,13 +30,13 @@ pub fn compare_variants(report: &mut Report, varied: &[String]) {
             ));
         }
     }
-    let estimates: Vec<Option<Estimate>> =
-        ratios.iter().map(|(_, time, _)| Some(time.as_ref()?.1)).collect();
-    for ((index, time, count), is_sure) in ratios.into_iter().zip(significant(estimates)) {
+    let sure = significant(ratios.iter().map(|(_, time, _)| time.as_ref()?.1.p_nonzero()));
+    for ((index, time, count), is_sure) in ratios.into_iter().zip(sure) {
         let row = &mut report.results[index];
         if let Some((ratio, estimate)) = time {
+            let verdict = time_verdict(estimate.change(is_sure, MIN_EFFECT), Some(estimate));
             row.metrics.insert("vary.ratio".into(), ratio);
-            row.details.insert("vary_verdict".into(), judge_time(estimate, is_sure).into());
+            row.details.insert("vary_verdict".into(), verdict.into());
         }
         row.metrics.extend(
             count.map(|ratio| ("vary.instructions".into(), Metric::exact("ratio", ratio, 1))),

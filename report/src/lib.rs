@@ -7,7 +7,7 @@ mod profile;
 mod text;
 mod viewer;
 
-pub use benchmark::{Format, Gate, Kind, Metric, Params, ReadError, Report, Row};
+pub use benchmark::{Change, Format, Gate, Kind, Metric, Params, ReadError, Report, Row, verdict};
 pub use output::write_whole;
 pub use profile::{
     FieldProfile, HotFunction, InstructionProfile, LineCoverage, Measure, ObjectProfile, Profile,

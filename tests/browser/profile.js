@@ -42,3 +42,12 @@ test("the page has the terminal's tables, and fits a phone", () => {
     await fitsWidth(page);
   });
 });
+
+test("the page of a run that timed out says so first, and calls no code never executed", () => {
+  write("spin.tare", "fn later() {} fn main() { while black_box(true) {} later(); }");
+  assert.throws(() => tare("run spin.tare --tier eager --timeout 1 --prof executed --prof-out cut.html"), { status: 124 });
+  return visit(read("cut.html"), async (page) => {
+    assert.match(await page.textContent("main > :first-child"), /incomplete, because the program was interrupted/);
+    assert.doesNotMatch(await page.textContent("main"), /never/i);
+  });
+});

@@ -114,6 +114,40 @@ test("a comparison names its files, has both sides of every metric, and says how
   });
 });
 
+test("a comparison lists a noisy metric only where it changed by more than noise", () => {
+  const file = (name, compiles) => saved(name, "run", Object.entries(compiles).map(([program, score]) =>
+    ({ name: program, metrics: { ...time(100), "compile.time": time(score).time, "stack.time": time(100 + score / 1e4).time } })));
+  const files = [file("a.json", { steady: 1000, slower: 1000 }), file("b.json", { steady: 1001, slower: 2000 })];
+  return visit(tare("bench compare --format html", ...files), async (page) => {
+    assert.deepEqual(await texts(page, 'section:has(h2:has-text("compile.time")) td.name'), ["slower"]);
+    assert.equal(await count(page, 'h2:has-text("stack.time")'), 0);
+    assert.match(await page.textContent("main"), /No row shows a change beyond noise in: stack\.time/);
+  });
+});
+
+test("payoffs compare as slower if the program is, however quick the pass became", () => {
+  const file = (name, own, run) => saved(name, "payoff", [{ name: "gvn", metrics: { ...time(own), "run.with": time(run).time } }]);
+  return visit(tare("bench compare --format html", file("a.json", 100, 100), file("b.json", 50, 400)), async (page) => {
+    assert.match((await texts(page, "h2"))[0], /run\.with/);
+    assert.deepEqual(await texts(page, "td.verdict .bad"), ["slower"]);
+    assert.equal(await count(page, ".good"), 0);
+  });
+});
+
+test("a page has the answers of --vary and of payoff --by function", () => {
+  const ratio = { unit: "ratio", score: 1.5, low: 1.4, high: 1.6 };
+  const results = [
+    { name: "gvn", params: { inline: "always" }, metrics: time(1), functions: [{ name: "<b>hot", with: 1000, without: 4000 }] },
+    { name: "gvn", params: { inline: "never" }, metrics: { ...time(1), "vary.ratio": ratio }, vary_verdict: "slower" },
+  ];
+  return visit(tare("bench show --format html", saved("varied.json", "payoff", results)), async (page) => {
+    const cells = (heading) => texts(page, `section:has(h2:has-text("${heading}")) td`);
+    assert.deepEqual(await cells("varied value"), ["gvn", "never", "1.500", "1.400 to 1.600", "slower"]);
+    assert.deepEqual(await texts(page, ".grid .bad"), ["slower"]);
+    assert.deepEqual(await cells("helped and hurt"), ["gvn", "<b>hot", "1,000", "4,000", "3,000"]);
+  });
+});
+
 test("two profiles are compared by function, the greatest change first", () => {
   const file = (name, calls) => (write(name, JSON.stringify({ format: 1, kind: "profile", calls })), name);
   const files = [file("one.json", { f: 10, g: 500, h: 3 }), file("two.json", { f: 40, g: 400, h: 3 })];
@@ -138,6 +172,21 @@ test("a flame graph can be searched, gives self time, and works by keyboard", ()
     assert.deepEqual(await texts(page, ".flame.match"), ["Lex", "lex"]);
     assert.equal(await page.textContent(".matched"), "matches 4 samples, 40.0%");
     assert.match(await press("Enter", "ArrowUp"), /^parse/);
+  });
+});
+
+test("after a click, the status line has that frame's figures, whatever moves under the pointer", () => {
+  const stacks = { [`main;${Array(70).fill("deep").join(";")}`]: 6, "main;a;b;c;leaf": 4 };
+  const results = [{ name: "p", metrics: time(1), stack: { samples: 10, stacks } }];
+  return visit(tare("bench show --format html", saved("click.json", "run", results)), async (page) => {
+    const status = async () => (await page.waitForTimeout(300), page.textContent(".flame-status"));
+    const frame = page.getByText("c", { exact: true });
+    await frame.click();
+    assert.match(await status(), /^c: 4 samples/);
+    await page.keyboard.press("Escape");
+    assert.match(await status(), /^all: 10 samples/);
+    await page.getByText("leaf", { exact: true }).hover();
+    assert.match(await status(), /^leaf: 4 samples/);
   });
 });
 

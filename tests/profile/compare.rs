@@ -53,6 +53,28 @@ fn samples_get_a_verdict_only_beyond_the_luck_of_sampling() {
 }
 
 #[test]
+fn a_function_that_goes_from_no_samples_to_many_fails_the_gate() {
+    let profile = |fresh: u64| {
+        let steady = (0..40).map(|index| (format!("main;f{index}"), json!(100)));
+        let fresh = (fresh > 0).then(|| ("main;fresh".into(), json!(fresh)));
+        let stacks = serde_json::Map::from_iter(steady.chain(fresh));
+        json!({"format": 1, "kind": "profile", "stack": {"samples": 0, "stacks": stacks}})
+            .to_string()
+    };
+    let scratch = Scratch::with(&[
+        ("0.json", &profile(0)),
+        ("5.json", &profile(5)),
+        ("100.json", &profile(100)),
+    ]);
+    let gate = |files| scratch.tare(&format!("bench compare {files} --fail-above samples=10"));
+    let failed = gate("0.json 100.json");
+    failed.says(1, &["fresh: samples rose from 0 to 100, beyond the limit of 10%"]);
+    assert!(words(&failed.stdout).contains(&"fresh 0 100 +100 from 0 more samples".into()));
+    gate("0.json 5.json").ok();
+    gate("100.json 0.json").ok();
+}
+
+#[test]
 fn a_profile_needs_another_with_something_in_common() {
     let scratch =
         Scratch::with(&[("result.json", r#"{"format": 1, "kind": "run", "results": []}"#)]);

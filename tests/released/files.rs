@@ -30,6 +30,11 @@ fn assert_keeps(old: &Value, new: &Value, values: bool, path: &str) {
             assert!(!values || old.len() == new.len(), "{path}");
             old.iter().zip(new).for_each(|(old, new)| assert_keeps(old, new, values, path));
         }
+        // The first release stored these limits as text, which is read as an object.
+        (Value::String(old), Value::Object(new)) if values => {
+            let fields = Vec::from_iter(new.iter().map(|(name, value)| format!("{name}: {value}")));
+            assert_eq!(*old, format!("Limits {{ {} }}", fields.join(", ")), "{path}");
+        }
         _ => assert!(!values || old == new, "{path}: {old} became {new}"),
     }
 }

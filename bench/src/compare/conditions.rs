@@ -1,4 +1,4 @@
-//! What should be the same in two results that are compared, and is not.
+//! Warns when two results were measured on different machines, inputs or settings.
 
 use std::collections::BTreeSet;
 
@@ -13,13 +13,11 @@ pub(super) fn differences(
     let keys: BTreeSet<_> = old.keys().chain(new.keys()).map(String::as_str).collect();
     let mut warnings = vec![];
     for key in keys {
-        match [old, new].map(|side| upgraded(key, side.get(key).unwrap_or(&Value::Null))) {
+        match [old, new].map(|side| side.get(key).unwrap_or(&Value::Null)) {
             [old, new] if old == new || matches!(key, "seed" | "version") => {}
-            [Value::Object(old), Value::Object(new)] => {
-                warnings.extend(differences(key, &old, &new))
-            }
+            [Value::Object(old), Value::Object(new)] => warnings.extend(differences(key, old, new)),
             [Value::String(old), Value::String(new)] if key == "pipeline" || what == "pipeline" => {
-                warnings.push(format!("{what} `{key}` differs: {}", pipeline_change(&old, &new)))
+                warnings.push(format!("{what} `{key}` differs: {}", pipeline_change(old, new)))
             }
             [old, new] if key == "control" => {
                 let which = match (old.is_null(), new.is_null()) {
@@ -65,18 +63,6 @@ fn pipeline_change(old: &str, new: &str) -> String {
     let changes: Vec<_> =
         changes.map(|(verb, steps)| format!("{verb} {}", steps.join(", "))).collect();
     format!("the new one {}", changes.join("; "))
-}
-
-/// The first release stored these as text, such as `Limits { depth: 24, graph: 3000 }`.
-fn upgraded(key: &str, value: &Value) -> Value {
-    let text = value.as_str().filter(|_| matches!(key, "inline_limits" | "probes"));
-    let fields = text.and_then(|text| text.strip_suffix(" }")?.split_once(" { "));
-    let Some((_, fields)) = fields else { return value.clone() };
-    let field = |field: &str| {
-        let (name, value) = field.split_once(": ")?;
-        Some((name.to_string(), value.parse::<Value>().ok()?))
-    };
-    fields.split(", ").filter_map(field).collect()
 }
 
 #[cfg(test)]

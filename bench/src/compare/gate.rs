@@ -1,10 +1,10 @@
-//! Failing a build on a comparison.
+//! The regression gate, `--fail-above`: fails a comparison in which a metric rose beyond a limit.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use tare_report::{Gate, Metric, Row};
+use tare_report::{Gate, Metric};
 
 use super::{Compared, TOTAL};
 use crate::statistics::significant;
@@ -16,8 +16,11 @@ pub struct Limit {
     percent: f64,
 }
 
-/// Finds the rows that surely rose beyond a limit, with one chance of error for all rows and limits
-/// together. A limit that could never fail does fail; what else cannot be checked gets a warning.
+/// Finds the rows that rose beyond a limit. Each noisy row gets a one-sided test against its limit,
+/// and the tests of all rows and limits form one family.
+///
+/// A limit that no row can be checked against fails the gate, since it would otherwise pass for
+/// ever. If only some rows cannot be checked, they get a warning.
 pub(super) fn check(limits: &[Limit], rows: &[Compared], warnings: &mut Vec<String>) -> Gate {
     let (mut reasons, mut tests) = (vec![], vec![]);
     for limit in limits {
@@ -26,9 +29,9 @@ pub(super) fn check(limits: &[Limit], rows: &[Compared], warnings: &mut Vec<Stri
             row.estimates.get(&limit.metric).is_some_and(|it| it.interval().is_some())
         };
         let (known, unknown): (Vec<_>, Vec<_>) =
-            ratios.partition(|(row, ratio)| has_interval(row) || is_certain(ratio));
+            ratios.partition(|(row, ratio)| has_interval(row) || limit.is_certain(row, ratio));
         if known.is_empty() {
-            reasons.push(limit.why_idle(rows, unknown.is_empty()));
+            reasons.push(limit.why_unchecked(rows, unknown.is_empty()));
             continue;
         }
         warnings.extend(unknown.iter().map(|(row, _)| limit.no_interval(&row.row.label())));
@@ -39,30 +42,28 @@ pub(super) fn check(limits: &[Limit], rows: &[Compared], warnings: &mut Vec<Stri
         }));
         tests.extend(known.into_iter().map(|(row, ratio)| (limit, row, ratio)));
     }
-    let excess = |&(limit, row, _): &(&Limit, &Compared, _)| {
-        Some(row.estimates.get(&limit.metric)?.relative_to(limit.ratio().ln()))
-    };
-    for (&(limit, row, ratio), is_sure) in tests.iter().zip(significant(tests.iter().map(excess))) {
-        if ratio.score > limit.ratio() && (is_sure || is_certain(ratio)) {
-            reasons.push(limit.describe_excess(&row.row, ratio));
+    let p_values = tests
+        .iter()
+        .map(|(limit, row, _)| row.estimates.get(&limit.metric)?.p_above(limit.ratio().ln()));
+    for (&(limit, row, ratio), is_sure) in tests.iter().zip(significant(p_values)) {
+        if is_sure || limit.is_certain(row, ratio) && ratio.score > limit.ratio() {
+            reasons.push(limit.describe_excess(row, ratio));
         }
     }
     Gate::new(limits.iter().map(Limit::to_string).collect(), reasons)
 }
 
-/// Any rise from zero is beyond every percentage, and any fall to it is within.
-fn is_certain(ratio: &Metric) -> bool {
-    // Whether a function gets one sample or none is luck.
-    let is_sampled = ratio.compared_unit.as_deref() == Some(super::SAMPLES);
-    ratio.exact || !is_sampled && (ratio.score.is_infinite() || ratio.score == 0.0)
-}
-
 impl Limit {
+    /// Whether the ratio needs no statistical test: it is exact, or a change from or to zero.
+    fn is_certain(&self, row: &Compared, ratio: &Metric) -> bool {
+        ratio.exact || ratio.has_changed() && !row.estimates.contains_key(&self.metric)
+    }
+
     fn ratio(&self) -> f64 {
         (100.0 + self.percent) / 100.0
     }
 
-    fn why_idle(&self, rows: &[Compared], is_missing: bool) -> String {
+    fn why_unchecked(&self, rows: &[Compared], is_missing: bool) -> String {
         let names = rows
             .iter()
             .flat_map(|row| row.row.metrics.keys().filter(|name| row.ratio(name).is_some()));
@@ -79,13 +80,14 @@ impl Limit {
         format!("cannot check `{}` of {row}: {cause}", self.metric)
     }
 
-    fn describe_excess(&self, row: &Row, ratio: &Metric) -> String {
-        let rise = match (ratio.low.filter(|_| !ratio.exact), ratio.old.zip(ratio.new)) {
-            (Some(low), _) => format!(" by at least {:.1}%", (low - 1.0) * 100.0),
+    fn describe_excess(&self, row: &Compared, ratio: &Metric) -> String {
+        let Limit { metric, percent } = self;
+        let estimate = row.estimates.get(metric).filter(|_| ratio.score.is_finite());
+        let rise = match (estimate.and_then(|it| it.lower_bound()), ratio.old.zip(ratio.new)) {
+            (Some(low), _) => format!(" by at least {:.1}%", low.exp_m1() * 100.0),
             (_, sides) => sides.map_or(String::new(), |(old, new)| format!(" from {old} to {new}")),
         };
-        let Limit { metric, percent } = self;
-        format!("{}: {metric} rose{rise}, beyond the limit of {percent}%", row.label())
+        format!("{}: {metric} rose{rise}, beyond the limit of {percent}%", row.row.label())
     }
 }
 

@@ -1,4 +1,7 @@
-//! One result divided by another, with a verdict for each row.
+//! Compares two benchmark results or two profiles.
+//!
+//! Each metric becomes the ratio `new ÷ old`. Whether that ratio shows a change is decided here and
+//! stored in the result, together with each row's verdict, so that all output formats agree.
 
 mod conditions;
 mod gate;
@@ -10,28 +13,24 @@ mod total;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Map, json};
-use tare_report::{Kind, Metric, Report, Row};
+use tare_report::{Change, Kind, Metric, Report, Row, verdict};
 
 pub use gate::Limit;
 pub use profiles::compare_profiles;
 
 use crate::harness::REPEATS_WITHIN;
-use crate::statistics::{Estimate, TOO_LITTLE_DATA, figures, paired, significant};
+use crate::statistics::{Estimate, is_positive, paired_ratio, significant};
 use crate::{Error, INSTRUCTIONS};
 use conditions::differences;
 use total::TOTAL;
 
-const SAMPLES: &str = "samples";
-
-/// A smaller change in time gets no verdict, however certain it is.
-const MIN_EFFECT: f64 = 0.03;
-
-const TOO_FEW_FORKS: &str = "too few forks";
+/// A smaller change in a noisy metric is not reported, however significant it is.
+pub(crate) const MIN_EFFECT: f64 = 0.03;
 
 /// How two results were measured.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pairing {
-    /// Each by itself.
+    /// They were measured separately.
     Independent,
     /// Each iteration ran next to its counterpart.
     Interleaved,
@@ -40,13 +39,13 @@ pub enum Pairing {
 /// A row of a comparison.
 struct Compared {
     row: Row,
-    /// The logarithm of each ratio that is not exact.
+    /// For each metric that is not exact, the estimate of the logarithm of its ratio.
     estimates: BTreeMap<String, Estimate>,
     is_total: bool,
 }
 
-/// Sets two results of one benchmark side by side: each metric as `new ÷ old`. With `limits`, the
-/// comparison has a [`gate`](Report::gate).
+/// Compares two results of one benchmark. With `limits`, the comparison has a
+/// [`gate`](Report::gate).
 pub fn compare(
     old: &Report,
     new: &Report,
@@ -59,10 +58,11 @@ pub fn compare(
             "a result of `bench {old}` cannot be compared with one of `bench {new}`"
         )));
     }
-    let mut report = Report::new(Kind::Compare);
+    let (mut report, judged) = (Report::new(Kind::Compare), new.kind.judged_metric());
     report.machine = new.machine.clone();
     report.settings = Map::from_iter([
         ("compared".into(), json!(new.kind)),
+        ("judged".into(), json!(judged)),
         ("interleaved".into(), json!(pairing == Pairing::Interleaved)),
         ("old".into(), json!({"machine": old.machine, "settings": old.settings})),
         ("new".into(), json!({"machine": new.machine, "settings": new.settings})),
@@ -90,10 +90,44 @@ pub fn compare(
         }
         rows.push(Compared { is_total: true, ..Compared::of(&old, &new, pairing) });
     }
-    judge(&mut rows);
+    test_changes(&mut rows);
+    for compared in rows.iter_mut().filter(|compared| compared.row.verdict.is_none()) {
+        compared.row.verdict = Some(compared.verdict(judged).into());
+    }
+    Ok(finish(report, rows, limits))
+}
+
+/// Checks the limits, and moves the rows into the report.
+fn finish(mut report: Report, rows: Vec<Compared>, limits: &[Limit]) -> Report {
     report.gate = (!limits.is_empty()).then(|| gate::check(limits, &rows, &mut report.warnings));
     report.results = rows.into_iter().map(|compared| compared.row).collect();
-    Ok(report)
+    report
+}
+
+/// Decides which noisy metrics changed. The tests of one metric in all rows form one family.
+fn test_changes(rows: &mut [Compared]) {
+    let names = BTreeSet::from_iter(rows.iter().flat_map(|row| row.estimates.keys().cloned()));
+    for name in &names {
+        let sure = significant(rows.iter().map(|row| row.estimates.get(name)?.p_nonzero()));
+        for (Compared { row, estimates, .. }, is_sure) in rows.iter_mut().zip(sure) {
+            if let Some((ratio, estimate)) = row.metrics.get_mut(name).zip(estimates.get(name)) {
+                ratio.change = Some(estimate.change(is_sure, MIN_EFFECT));
+            }
+        }
+    }
+}
+
+/// The verdict on a time that changed in this way.
+pub(crate) fn time_verdict(change: Change, estimate: Option<Estimate>) -> &'static str {
+    match change {
+        Change::Rose => verdict::SLOWER,
+        Change::Fell => verdict::FASTER,
+        Change::Same => verdict::NO_CHANGE,
+        Change::Unknown if estimate.and_then(Estimate::interval).is_none() => {
+            verdict::TOO_FEW_FORKS
+        }
+        Change::Unknown => verdict::TOO_LITTLE_DATA,
+    }
 }
 
 impl Compared {
@@ -109,26 +143,48 @@ impl Compared {
             let is_difference = name == "overhead" || name.ends_with(".delta");
             let comparable = |old: &&Metric| old.unit == new.unit && !is_difference;
             let Some(old) = old.metrics.get(name).filter(comparable) else { continue };
-            let (mut ratio, estimate) = divide(old, new, pairing);
-            (ratio.old, ratio.new) = (Some(old.score), Some(new.score));
-            ratio.compared_unit = Some(new.unit.clone());
-            compared.row.metrics.insert(name.clone(), ratio);
-            compared.estimates.extend(estimate.map(|estimate| (name.clone(), estimate)));
+            let (ratio, estimate) = if old.exact && new.exact {
+                let noise = if name.starts_with(INSTRUCTIONS) { REPEATS_WITHIN } else { 0.0 };
+                (exact_ratio(old.score, new.score, noise), None)
+            } else if !is_positive(old) || !is_positive(new) {
+                (untested_ratio(old.score, new.score), None)
+            } else if pairing == Pairing::Interleaved && !old.exact && !new.exact {
+                let (ratio, estimate) = paired_ratio(new, old);
+                (ratio, Some(estimate))
+            } else {
+                let estimate = Estimate::of_log_ratio(old, new);
+                (estimate.to_ratio(), Some(estimate))
+            };
+            compared.add(name, ratio, estimate, [old.score, new.score], &new.unit);
         }
         compared
     }
 
-    /// Its figures stand on the one side that has it.
+    fn add(
+        &mut self,
+        name: &str,
+        ratio: Metric,
+        estimate: Option<Estimate>,
+        [old, new]: [f64; 2],
+        unit: &str,
+    ) {
+        let (old, new, compared_unit) = (Some(old), Some(new), Some(unit.into()));
+        self.row.metrics.insert(name.into(), Metric { old, new, compared_unit, ..ratio });
+        self.estimates.extend(estimate.map(|estimate| (name.into(), estimate)));
+    }
+
+    /// A row that only one of the results has. Its figures are shown on that side.
     fn without_counterpart(row: &Row, is_added: bool) -> Self {
         let mut compared = Self::new(row);
         for (name, metric) in &row.metrics {
             let mut ratio =
-                Metric::estimate("ratio", if is_added { f64::INFINITY } else { 0.0 }, None, vec![]);
+                if is_added { untested_ratio(0.0, 1.0) } else { untested_ratio(1.0, 0.0) };
             *(if is_added { &mut ratio.new } else { &mut ratio.old }) = Some(metric.score);
             (ratio.exact, ratio.compared_unit) = (metric.exact, Some(metric.unit.clone()));
             compared.row.metrics.insert(name.clone(), ratio);
         }
-        compared.row.verdict = Some(if is_added { "added" } else { "removed" }.into());
+        compared.row.verdict =
+            Some(if is_added { verdict::ADDED } else { verdict::REMOVED }.into());
         compared
     }
 
@@ -136,55 +192,39 @@ impl Compared {
     fn ratio(&self, metric: &str) -> Option<&Metric> {
         self.row.metrics.get(metric).filter(|ratio| ratio.old.and(ratio.new).is_some())
     }
+
+    /// The verdict on the time in the metric `judged`, or failing that on the exact metrics.
+    fn verdict(&self, judged: &str) -> &'static str {
+        let time = self.ratio(judged).and_then(|ratio| ratio.change);
+        match time.map(|change| time_verdict(change, self.estimates.get(judged).copied())) {
+            Some(changed @ (verdict::SLOWER | verdict::FASTER)) => changed,
+            _ if self.row.metrics.values().any(|ratio| ratio.exact && ratio.has_changed()) => {
+                verdict::COUNTS_DIFFER
+            }
+            unchanged => unchanged.unwrap_or(verdict::NOT_TIMED),
+        }
+    }
 }
 
-fn divide(old: &Metric, new: &Metric, pairing: Pairing) -> (Metric, Option<Estimate>) {
-    let positive = |metric: &Metric| {
-        metric.score > 0.0 && metric.samples.iter().flatten().all(|&value| value > 0.0)
+/// The ratio of two exact counts. They are the same if they differ by at most the share `noise`.
+fn exact_ratio(old: f64, new: f64, noise: f64) -> Metric {
+    let score = if old == new { 1.0 } else { new / old };
+    let change = match new - old {
+        difference if difference.abs() <= noise * old.abs() => Change::Same,
+        difference if difference > 0.0 => Change::Rose,
+        _ => Change::Fell,
     };
-    let exact = old.exact && new.exact;
-    if exact || !positive(old) || !positive(new) {
-        let ratio = if old.score == new.score { 1.0 } else { new.score / old.score };
-        let mut ratio = Metric::estimate("ratio", ratio, exact.then_some((ratio, ratio)), vec![]);
-        ratio.exact = exact;
-        return (ratio, None);
-    }
-    let (estimate, samples) = if pairing == Pairing::Interleaved && !old.exact && !new.exact {
-        let ratios = paired(new, old, |new, old| new / old);
-        let logarithms: Vec<_> = figures(&ratios).into_iter().map(f64::ln).collect();
-        (Estimate::of_mean(&logarithms), ratios)
-    } else {
-        (Estimate::of_log_ratio(old, new), vec![])
-    };
-    let interval = estimate.interval().map(|(low, high)| (low.exp(), high.exp()));
-    (Metric::estimate("ratio", estimate.value.exp(), interval, samples), Some(estimate))
-}
-
-fn judge(rows: &mut [Compared]) {
-    let times: Vec<_> = rows.iter().map(|row| row.estimates.get("time").copied()).collect();
-    let sure = significant(times.iter().copied());
-    for ((Compared { row, .. }, time), is_sure) in rows.iter_mut().zip(times).zip(sure) {
-        let counts_differ =
-            row.metrics.iter().any(|(name, ratio)| match name.starts_with(INSTRUCTIONS) {
-                true => (ratio.score - 1.0).abs() > REPEATS_WITHIN,
-                false => ratio.exact && ratio.old != ratio.new,
-            });
-        let verdict = match time.map_or(TOO_FEW_FORKS, |time| judge_time(time, is_sure)) {
-            verdict @ ("slower" | "faster") => verdict,
-            _ if counts_differ => "counts differ",
-            verdict => verdict,
-        };
-        row.verdict.get_or_insert_with(|| verdict.into());
+    let interval = score.is_finite().then_some((score, score));
+    Metric {
+        exact: true,
+        change: Some(change),
+        ..Metric::estimate("ratio", score, interval, vec![])
     }
 }
 
-/// The verdict on the logarithm of a ratio of times.
-pub(crate) fn judge_time(time: Estimate, is_sure: bool) -> &'static str {
-    match time.value.exp() {
-        _ if time.interval().is_none() => TOO_FEW_FORKS,
-        ratio if is_sure && ratio >= 1.0 + MIN_EFFECT => "slower",
-        ratio if is_sure && ratio <= 1.0 / (1.0 + MIN_EFFECT) => "faster",
-        _ if time.rules_out_large_change() => "no change",
-        _ => TOO_LITTLE_DATA,
-    }
+/// The ratio of two noisy figures that cannot be tested, because one is not always above zero. Only
+/// a change from or to zero counts as certain.
+fn untested_ratio(old: f64, new: f64) -> Metric {
+    let ratio = Metric { exact: false, low: None, high: None, ..exact_ratio(old, new, 0.0) };
+    if old == 0.0 || new == 0.0 { ratio } else { Metric { change: Some(Change::Unknown), ..ratio } }
 }

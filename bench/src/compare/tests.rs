@@ -1,3 +1,4 @@
+use tare_report::verdict::TOO_LITTLE_DATA;
 use tare_report::{Format, Params};
 
 use super::*;
@@ -125,7 +126,7 @@ fn options_are_compared_by_meaning_and_named_in_words() {
     let with = |options| {
         let mut report = report(&[]);
         report.settings.insert("options".into(), options);
-        report
+        Report::from_json(report.render(Format::Json).as_bytes()).unwrap()
     };
     let old = with(json!({"inline_limits": "Limits { depth: 24, small: 3 }", "control": null}));
     let new = with(json!({"inline_limits": {"depth": 24, "small": 4}, "control": "9f86"}));
@@ -179,4 +180,56 @@ fn a_different_machine_or_input_is_pointed_out() {
         [r#"machine `cpu` differs: "a", then "b""#, r#"inputs `x.wasm` differs: "a", then "b""#];
     assert_eq!(compare(&old, &new).unwrap().warnings, expected);
     assert!(compare(&old, &Report::new(Kind::Run)).is_err());
+}
+
+#[test]
+fn the_gate_tests_one_side_only() {
+    // Against a limit of 0%, this rise has a one-sided p-value of 0.0073.
+    let times = [100.0, 102.0, 98.0, 101.0, 99.0];
+    let rows = |others: usize, factor: f64, others_factor: f64| {
+        let mut all = report(&[("a", &scaled(&times, factor), 0.0)]);
+        for other in 0..others {
+            let row = report(&[(&other.to_string(), &scaled(&times, others_factor), 0.0)]);
+            all.results.extend(row.results);
+        }
+        all
+    };
+    assert_eq!(gate("time=0", &rows(0, 1.0, 1.0), &rows(0, 1.0315, 1.0)).len(), 1);
+    // Rows that got much faster are no evidence of a rise, so they do not relax the correction.
+    assert!(gate("time=0", &rows(20, 1.0, 1.0), &rows(20, 1.04, 0.5)).is_empty());
+}
+
+#[test]
+fn payoffs_are_judged_by_the_programs_run_and_not_by_the_pass() {
+    let payoff = |pass: f64, run: f64| {
+        let own = scaled(STEADY, pass);
+        let mut report =
+            Report { kind: Kind::Payoff, ..report(&[("gvn", &own, 0.0), ("idle", &own, 0.0)]) };
+        let runs = scaled(STEADY, run).into_iter().map(|time| vec![time]).collect();
+        report.results[0].metrics.insert("run.with".into(), summarize("ns", runs));
+        report
+    };
+    let comparison = compare(&payoff(1.0, 1.0), &payoff(0.5, 4.0)).unwrap();
+    assert_eq!(verdicts(&comparison), ["slower", "not timed"]);
+    let table = comparison.render(Format::Table);
+    assert!(
+        table.lines().any(|line| line.contains("run.with") && line.ends_with("slower")),
+        "{table}"
+    );
+}
+
+#[test]
+fn a_noisy_metric_is_listed_only_if_it_changed_by_more_than_noise() {
+    let with = |compile: f64| {
+        let mut report = report(&[("a", STEADY, 0.0)]);
+        let forks = scaled(STEADY, compile).into_iter().map(|time| vec![time]).collect();
+        report.results[0].metrics.insert("compile.time".into(), summarize("ns", forks));
+        report
+    };
+    for (factor, change) in [(1.01, Change::Same), (1.2, Change::Rose), (0.5, Change::Fell)] {
+        let comparison = compare(&with(1.0), &with(factor)).unwrap();
+        assert_eq!(comparison.results[0].metrics["compile.time"].change, Some(change));
+        let is_listed = comparison.render(Format::Table).contains("compile.time");
+        assert_eq!(is_listed, change != Change::Same);
+    }
 }

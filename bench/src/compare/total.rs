@@ -1,4 +1,4 @@
-//! All rows of each side added up, so that a row on one side only cannot slip past a gate.
+//! Adds up the rows of each side, so that a cost that moves into a new row cannot slip past the gate.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,7 +9,8 @@ use crate::statistics::{figures, summarize};
 
 pub(super) const TOTAL: &str = "total";
 
-/// The metrics that add up, beside those whose unit is per op. Of a peak, the highest counts.
+/// The metrics that can be added up, apart from those whose unit is per op. For a peak, the total
+/// is the maximum.
 const ADDITIVE: [&str; 5] = ["code.bytes", "compile.time", "calls.left", "nodes.created", PEAK];
 const PEAK: &str = "alloc.peak";
 
@@ -33,7 +34,8 @@ pub(super) fn totals(sides: [&Report; 2]) -> [Row; 2] {
         let is_exact = |both: &[&Row]| {
             both.iter().filter_map(|row| row.metrics.get(name)).all(|metric| metric.exact)
         };
-        // One row that varies would blur an exact sum. It has a check of its own, unless it is new.
+        // One noisy row would make an exact sum noisy. It is left out if it is on both sides,
+        // because the gate then checks it by itself.
         let can_be_exact = counterparts.values().all(|both| both.len() == 2 || is_exact(both));
         for (total, rows) in totals.iter_mut().zip(&rows) {
             let is_term =
@@ -47,7 +49,7 @@ pub(super) fn totals(sides: [&Report; 2]) -> [Row; 2] {
     totals
 }
 
-/// Fork by fork.
+/// Adds the terms fork by fork, so that the sum has an interval of its own.
 fn sum(terms: &[&Metric], add: fn(f64, f64) -> f64) -> Option<Metric> {
     let unit = &terms.first()?.unit;
     let forks = terms.iter().map(|term| figures(&term.samples));

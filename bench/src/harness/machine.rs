@@ -3,6 +3,7 @@
 use std::env::consts::{ARCH, OS};
 
 use serde_json::{Map, Value};
+use tare_runtime::sys::{RUSTC_VERSION, libc_version};
 
 pub(super) fn describe() -> Map<String, Value> {
     let cores = std::thread::available_parallelism().map(usize::from).ok();
@@ -13,6 +14,8 @@ pub(super) fn describe() -> Map<String, Value> {
         ("system".into(), format!("{ARCH}-{OS}").into()),
         ("version".into(), env!("CARGO_PKG_VERSION").into()),
         ("profile".into(), profile.into()),
+        ("rustc".into(), RUSTC_VERSION.into()),
+        ("libc".into(), libc_version().into()),
     ])
 }
 

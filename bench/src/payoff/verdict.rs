@@ -1,17 +1,16 @@
-//! From the paired times of each row to its ratio and its verdict.
+//! Decides whether each pass pays: from the paired run times to a ratio, and from there to a verdict.
 
-use tare_report::{Metric, Report, Row};
+use tare_report::verdict::{HURTS, IDENTICAL_CODE, NO_EFFECT, PAYS, TOO_LITTLE_DATA};
+use tare_report::{Change, Metric, Report, Row};
 
 use super::CONTROL;
 use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT};
 use crate::statistics::{
-    Estimate, TOO_LITTLE_DATA, figures, paired_ratio, significant, summarize, summarize_difference,
+    Estimate, figures, paired_ratio, significant, summarize, summarize_difference,
 };
 
-/// A smaller change in the time of a run or a compile gets no verdict, however certain it is.
+/// A smaller change in the time of a run or a compile gets no verdict, however significant it is.
 const MIN_EFFECT: f64 = 0.02;
-
-const NO_EFFECT: &str = "no measurable effect";
 
 pub(crate) fn conclude(report: &mut Report) {
     let rows = &mut report.results;
@@ -22,12 +21,12 @@ pub(crate) fn conclude(report: &mut Report) {
         report.warnings.push("no effect can be told from noise in one fork; raise --forks".into());
     }
 
-    // Either test can give a verdict, so all share one chance of error.
-    let sure = significant(runs.iter().chain(&compiles).copied());
+    // Either test can give a verdict, so the tests of runs and of compiles form one family.
+    let sure = significant(runs.iter().chain(&compiles).map(|&estimate| estimate?.p_nonzero()));
     let sure = sure.iter().zip(&sure[runs.len()..]);
     for ((row, run), (&run_is_sure, &compile_is_sure)) in rows.iter_mut().zip(runs).zip(sure) {
         let verdict = match run {
-            None => "identical code".into(),
+            None => IDENTICAL_CODE.into(),
             Some(run) => judge(row, run, run_is_sure, compile_is_sure),
         };
         if row.name == CONTROL && ![NO_EFFECT, TOO_LITTLE_DATA].contains(&&*verdict) {
@@ -43,18 +42,16 @@ fn judge(row: &Row, run: Estimate, run_is_sure: bool, compile_is_sure: bool) -> 
     let score = |metric| row.score(metric).expect("a timed row has it");
     let (ratio, cost) = (score("run.ratio"), score(DELTA));
     let saved_by_a_run = score(RUN_WITH) * (ratio - 1.0);
-    if run_is_sure && ratio >= 1.0 + MIN_EFFECT {
-        let runs = (cost / saved_by_a_run).ceil();
-        if runs <= 1.0 { "pays at once".into() } else { format!("pays after {runs:.0} runs") }
-    } else if run_is_sure && ratio <= 1.0 / (1.0 + MIN_EFFECT) {
-        "hurts".into()
-    } else if !run.rules_out_large_change() {
-        TOO_LITTLE_DATA.into()
-    } else if compile_is_sure && -cost >= MIN_EFFECT * score(COMPILE_WITH) && saved_by_a_run > cost
-    {
-        "pays at once".into()
-    } else {
-        NO_EFFECT.into()
+    let speeds_up_compile = compile_is_sure && -cost >= MIN_EFFECT * score(COMPILE_WITH);
+    let runs = (cost / saved_by_a_run).ceil();
+    // The ratio is without the pass ÷ with it, so it rises if the pass helps.
+    match run.change(run_is_sure, MIN_EFFECT) {
+        Change::Rose if runs > 1.0 => format!("{PAYS} after {runs:.0} runs"),
+        Change::Rose => format!("{PAYS} at once"),
+        Change::Same if speeds_up_compile && saved_by_a_run > cost => format!("{PAYS} at once"),
+        Change::Same => NO_EFFECT.into(),
+        Change::Fell => HURTS.into(),
+        Change::Unknown => TOO_LITTLE_DATA.into(),
     }
 }
 
@@ -70,7 +67,8 @@ fn add_run_ratio(row: &mut Row) -> Option<Estimate> {
     Some(estimate)
 }
 
-/// Every iteration of a fork repeats its one figure for the compiles, so the copies are dropped.
+/// A fork measures the compiles once and repeats that figure in each iteration, so the copies are
+/// dropped here.
 fn compile_delta(row: &mut Row) -> Estimate {
     let once = |name| row.metrics[name].samples.iter().map(|fork| fork[..1].to_vec()).collect();
     let (delta, with) =

@@ -1,10 +1,10 @@
-//! The grids and notes of a comparison.
+//! The grids of a comparison. Which metrics changed was decided when it was made.
 
-use super::layout::{COSTLIEST, Column, Grid, margin, named};
+use super::grid::{Column, Grid, MAX_FUNCTIONS, margin, named};
 use super::units::{change, number, quantity};
 use super::{Metric, Report, Row};
 
-/// Which two were compared.
+/// A sentence that names the two files or builds.
 pub(super) fn sides(report: &Report) -> Option<String> {
     let names = report.settings.get("names")?;
     Some(format!("Old is {}, and new is {}.", names[0].as_str()?, names[1].as_str()?))
@@ -14,19 +14,9 @@ pub(super) fn is_of_profiles(report: &Report) -> bool {
     report.settings.get("compared").is_some_and(|compared| compared == "profile")
 }
 
-/// How to read its ratios.
-pub(super) fn caveats(report: &Report) -> Option<String> {
-    let note = if report.settings.get("interleaved").is_some_and(|interleaved| interleaved == true)
-    {
-        "A change is between neighbouring iterations, so it is steadier than new ÷ old."
-    } else if is_of_profiles(report)
-        && report.results.iter().any(|row| row.metrics.contains_key("samples"))
-    {
-        "Samples are a function's own. Their verdicts allow for the luck of sampling, but not for a noisy machine."
-    } else {
-        return None;
-    };
-    Some(note.into())
+/// The metric that the rows' verdicts are about.
+pub(super) fn judged_metric(report: &Report) -> &str {
+    report.settings.get("judged").and_then(|name| name.as_str()).unwrap_or_default()
 }
 
 /// For each metric of two profiles, the functions that gained and lost most, and the total.
@@ -41,11 +31,13 @@ pub(super) fn of_profiles<'a>(report: &'a Report) -> Vec<Grid> {
             functions.iter().filter_map(line).filter(|line| line.1 != line.2).collect();
         lines.sort_by(|a, b| (b.2 - b.1).abs().total_cmp(&(a.2 - a.1).abs()));
         let title = match lines.len() {
-            0 => format!("{name}: no function changed"),
-            1..=COSTLIEST => format!("{name}: the functions that changed"),
-            all => format!("{name}: the {COSTLIEST} greatest changes of {all}; CSV has all"),
+            0 => format!("{name}: no function's count differs"),
+            1..=MAX_FUNCTIONS => format!("{name}: the functions whose counts differ"),
+            all => {
+                format!("{name}: the {MAX_FUNCTIONS} greatest differences of {all}; CSV has all")
+            }
         };
-        lines.truncate(COSTLIEST);
+        lines.truncate(MAX_FUNCTIONS);
         lines.extend(line(total));
         let columns = vec![
             Column::new("function", false, &lines, |line| line.0.name.clone()),
@@ -56,7 +48,7 @@ pub(super) fn of_profiles<'a>(report: &'a Report) -> Vec<Grid> {
             }),
             Column::new("change", true, &lines, |line| change(line.3)),
             Column::new("verdict", false, &lines, |line| {
-                line.0.verdict.clone().filter(|_| name == "samples").unwrap_or_default()
+                line.0.verdict.clone().filter(|_| name == judged_metric(report)).unwrap_or_default()
             }),
         ];
         Grid { title, columns }
@@ -64,17 +56,15 @@ pub(super) fn of_profiles<'a>(report: &'a Report) -> Vec<Grid> {
     total.metrics.keys().map(grid).collect()
 }
 
-/// A line for each row's time, and one for every other metric that surely changed.
-pub(super) fn of_results(rows: &[&Row]) -> Grid {
+/// A line for each row's `judged` metric, and one for every other metric that changed.
+pub(super) fn of_results(judged: &str, rows: &[&Row]) -> Grid {
     let (mut owners, mut lines) = (vec![], vec![]);
     for &row in rows {
-        let moved = row.metrics.iter().filter(|(name, metric)| {
-            let moved = metric.low > Some(1.0) || metric.high.is_some_and(|high| high < 1.0);
-            !matches!(name.as_str(), "time" | "time.per_node")
-                && (moved || metric.score.is_infinite() || metric.new.is_none())
+        let changed = row.metrics.iter().filter(|(name, metric)| {
+            ![judged, "time.per_node"].contains(&name.as_str()) && metric.has_changed()
         });
-        lines.push((row.metrics.get_key_value("time"), row.verdict.as_deref()));
-        lines.extend(moved.map(|metric| (Some(metric), None)));
+        lines.push((row.metrics.get_key_value(judged), row.verdict.as_deref()));
+        lines.extend(changed.map(|metric| (Some(metric), None)));
         owners.resize(lines.len(), row);
     }
     let column = |heading, numeric, cell: &dyn Fn(&str, &Metric) -> Option<String>| {

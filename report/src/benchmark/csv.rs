@@ -2,11 +2,13 @@
 
 use super::{Gate, Kind, Report, Row};
 use crate::printable;
+use serde_json::json;
 
 pub(super) fn render(report: &Report) -> String {
     let params = report.param_names();
     let compared = report.kind == Kind::Compare;
-    let judged = report.results.iter().any(|row| row.verdict.is_some());
+    let judged =
+        report.results.iter().any(|row| row.verdict.is_some() || row.vary_verdict().is_some());
 
     let mut heading = vec!["name"];
     heading.extend(&params);
@@ -15,12 +17,13 @@ pub(super) fn render(report: &Report) -> String {
     heading.extend(judged.then_some("verdict"));
     let figures = heading.len() - usize::from(judged);
     heading.extend(report.gate.as_ref().map(|_| "gate"));
+    heading.extend(compared.then_some("change"));
 
     let mut writer = csv::Writer::from_writer(vec![]);
     let mut write = |line: Vec<String>| writer.write_record(line).expect("lines are equally long");
     write(heading.iter().map(|name| text(name)).collect());
     for row in &report.results {
-        // In an older comparison a row that was added or removed has no metrics.
+        // A row without metrics still gets a line, for its verdict.
         let bare = row.metrics.is_empty().then_some(None);
         for metric in row.metrics.iter().map(Some).chain(bare) {
             let mut line = vec![text(&row.name)];
@@ -32,8 +35,14 @@ pub(super) fn render(report: &Report) -> String {
                 line.extend([metric.old, metric.new].map(number).into_iter().filter(|_| compared));
             }
             line.resize(figures, String::new());
-            line.extend(judged.then(|| text(row.verdict.as_deref().unwrap_or_default())));
+            let verdict = match metric {
+                Some((name, _)) if name == "vary.ratio" => row.vary_verdict(),
+                _ => row.verdict.as_deref(),
+            };
+            line.extend(judged.then(|| text(verdict.unwrap_or_default())));
             line.extend(report.gate.as_ref().map(|gate| text(&gate_of(gate, row))));
+            let change = json!(metric.and_then(|(_, metric)| metric.change));
+            line.extend(compared.then(|| change.as_str().unwrap_or_default().into()));
             write(line);
         }
     }
@@ -41,7 +50,7 @@ pub(super) fn render(report: &Report) -> String {
     String::from_utf8(bytes).expect("every field was text")
 }
 
-/// `passed`, or `failed` with the reasons that are about this row; failing those, with the first.
+/// `passed`, or `failed` with the reasons about this row. If there are none, the first reason is given.
 fn gate_of(gate: &Gate, row: &Row) -> String {
     let Some(first) = gate.reasons.first() else { return "passed".into() };
     let label = row.label() + ": ";

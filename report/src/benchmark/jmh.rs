@@ -78,11 +78,13 @@ fn metric(metric: &Metric) -> Value {
     let count = sorted.len() as f64;
     let (score, error) = match StudentsT::new(0.0, 1.0, count - 1.0) {
         _ if metric.exact => (metric.score, 0.0),
+        // JMH gives no error for fewer than three iterations.
+        _ if sorted.len() <= 2 && has_samples => (sorted.iter().mean(), f64::NAN),
         Ok(student) => {
             let t = student.inverse_cdf(0.5 + CONFIDENCE / 2.0);
             (sorted.iter().mean(), t * sorted.iter().std_dev() / count.sqrt())
         }
-        // A comparison of two files has only its own interval.
+        // A comparison of two files has no samples, only an interval.
         Err(_) => (sorted[0], metric.margin().unwrap_or(f64::NAN)),
     };
     // An amount is never negative, whatever JMH would print.

@@ -1,4 +1,4 @@
-//! The stored form of a result.
+//! Reads and writes a result as JSON, the only format that keeps everything.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,6 @@ const FORMAT: u64 = 1;
 
 /// Why a file is not a result that this version can use.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ReadError {
     /// Not JSON, cut short, or not of the right shape.
     #[error("not a benchmark result, or a damaged one: {}; `--format json` saves one", printable(.0))]
@@ -36,13 +35,14 @@ impl Report {
             0 => return Err(ReadError::Damaged("there is no format 0".into())),
             newer => return Err(ReadError::Newer(newer)),
         }
-        let report = serde_json::from_slice(bytes).map_err(damaged)?;
+        let mut report = serde_json::from_slice(bytes).map_err(damaged)?;
+        super::migrate::migrate(&mut report);
         check(&report).map_err(ReadError::Damaged)?;
         Ok(report)
     }
 }
 
-/// What the types cannot say.
+/// Checks the invariants that deserializing does not.
 fn check(report: &Report) -> Result<(), String> {
     let mut seen = HashSet::new();
     for row in &report.results {

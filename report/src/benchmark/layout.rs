@@ -1,12 +1,9 @@
-//! A report as titled grids of text and notes: what the table and Markdown both show.
+//! Lays a report out as grids of text followed by notes, which the terminal and Markdown both show.
 
+use super::grid::{Column, Grid, MAX_FUNCTIONS, margin, named, shared};
+use super::notes::notes;
 use super::units::{number, quantity, three_digits};
-use super::{Gate, Kind, Metric, Report, Row, comparison};
-
-/// A time whose interval reaches further than this share of it is too noisy to trust.
-const NOISY: f64 = 0.10;
-/// How many rows to show when there is one for every function.
-pub(super) const COSTLIEST: usize = 40;
+use super::{Kind, Metric, Report, Row, comparison};
 
 /// How many functions to show that a pass helped, and as many that it hurt.
 const CHANGED_MOST: usize = 5;
@@ -52,78 +49,51 @@ pub(super) struct Layout {
     pub notes: Vec<String>,
 }
 
-pub(super) struct Grid {
-    pub title: String,
-    pub columns: Vec<Column>,
-}
-
-pub(super) struct Column {
-    pub heading: String,
-    pub numeric: bool,
-    pub cells: Vec<String>,
-}
-
-impl Grid {
-    pub fn lines(&self) -> impl Iterator<Item = impl Iterator<Item = &str>> {
-        let count = self.columns.first().map_or(0, |column| column.cells.len());
-        (0..count).map(|line| self.columns.iter().map(move |column| column.cells[line].as_str()))
-    }
-}
-
-impl Column {
-    pub fn new<T>(heading: &str, numeric: bool, lines: &[T], cell: impl Fn(&T) -> String) -> Self {
-        Self { heading: heading.into(), numeric, cells: lines.iter().map(cell).collect() }
-    }
-}
-
 impl Layout {
     pub fn of(report: &Report) -> Self {
-        let mut layout = Self { grids: vec![], notes: vec![] };
-        let rows = layout.choose_rows(report);
-        for section in sections(report.kind, &rows) {
-            if comparison::is_of_profiles(report) {
-                layout.grids = comparison::of_profiles(report);
-            } else if report.kind == Kind::Compare {
-                layout.grids.push(comparison::of_results(&section));
-            } else {
-                layout.grids.push(figures(report.kind, &section));
-                layout.grids.extend(counted_payoff(&section));
-                layout.grids.extend(varied(report.kind, &section));
-                layout.grids.extend(changed_functions(&section));
-                layout.grids.extend(other_metrics(&section));
-            }
-        }
-        layout
-            .notes
-            .extend(comparison::sides(report).into_iter().chain(comparison::caveats(report)));
-        if report.kind == Kind::Payoff {
-            let note = "Ratios are without the pass ÷ with it; compile Δ is with it minus without.";
-            layout.notes.push(note.into());
-        }
-        layout.notes.extend(trust(&rows));
-        layout.notes.extend(report.warnings.iter().map(|warning| format!("Warning: {warning}.")));
-        layout.notes.extend(report.gate.iter().flat_map(Gate::sentences));
-        for grid in &mut layout.grids {
-            grid.columns.retain(|column| column.cells.iter().any(|cell| !cell.is_empty()));
-        }
-        layout
-    }
-
-    fn choose_rows<'a>(&mut self, report: &'a Report) -> Vec<&'a Row> {
-        let mut rows: Vec<_> = report.results.iter().collect();
-        if rows.is_empty() {
-            self.notes.push("There are no results.".into());
-        }
+        let (mut grids, mut texts) = (vec![], Vec::from_iter(comparison::sides(report)));
+        let mut rows = Vec::from_iter(&report.results);
         let by_function = report.kind == Kind::Passes && report.param_names().contains("function");
-        if by_function && rows.len() > COSTLIEST && shared(&rows, "function").is_none() {
+        if by_function && rows.len() > MAX_FUNCTIONS && shared(&rows, "function").is_none() {
             let time = |row: &Row| row.score("time").unwrap_or(0.0);
             rows.sort_by(|a, b| time(b).total_cmp(&time(a)));
             let all = number(rows.len() as f64);
-            self.notes.push(format!("The {COSTLIEST} costliest of {all} rows; CSV has all."));
-            rows.truncate(COSTLIEST);
+            texts.push(format!("The {MAX_FUNCTIONS} costliest of {all} rows; CSV has all."));
+            rows.truncate(MAX_FUNCTIONS);
         }
-        rows
+        for section in sections(report.kind, &rows) {
+            if comparison::is_of_profiles(report) {
+                grids = comparison::of_profiles(report);
+            } else if report.kind == Kind::Compare {
+                grids.push(comparison::of_results(comparison::judged_metric(report), &section));
+            } else {
+                grids.push(figures(report.kind, &section));
+                grids.extend(FINDINGS.iter().filter_map(|(_, grid)| grid(report.kind, &section)));
+                grids.extend(other_metrics(&section));
+            }
+        }
+        texts.extend(notes(report, &rows).into_iter().map(|note| note.text));
+        Self { grids: grids.into_iter().map(Grid::without_empty_columns).collect(), notes: texts }
     }
+}
+
+type Finding = fn(Kind, &[&Row]) -> Option<Grid>;
+
+/// The grids that only some options add, each with its heading on a page.
+const FINDINGS: [(&str, Finding); 3] = [
+    ("Payoff in instructions", counted_payoff),
+    ("Each varied value against the first", varied),
+    ("The functions that each pass helped and hurt most, in instructions", changed_functions),
+];
+
+/// For a page, which has charts for the main figures: the other grids, under their headings.
+pub(super) fn findings(report: &Report) -> Vec<(&'static str, Vec<Grid>)> {
+    let rows = Vec::from_iter(report.results.iter().filter(|_| report.kind != Kind::Compare));
+    let sections = sections(report.kind, &rows);
+    let grids = |grid: Finding| sections.iter().filter_map(move |rows| grid(report.kind, rows));
+    FINDINGS
+        .map(|(heading, grid)| (heading, grids(grid).map(Grid::without_empty_columns).collect()))
+        .into()
 }
 
 /// One grid for each input or kernel, where each has several rows.
@@ -137,30 +107,6 @@ fn sections<'a>(kind: Kind, rows: &[&'a Row]) -> Vec<Vec<&'a Row>> {
         }
     }
     if sections.len() > 1 && sections.len() == rows.len() { vec![rows.to_vec()] } else { sections }
-}
-
-/// The value of a parameter that all of `rows` have alike.
-fn shared<'a>(rows: &[&'a Row], key: &str) -> Option<&'a String> {
-    let first = rows.first()?.params.get(key)?;
-    rows.iter().all(|row| row.params.get(key) == Some(first)).then_some(first)
-}
-
-/// A grid that says which row each line is about: in the title, as far as they agree.
-pub(super) fn named(heading: &str, rows: &[&Row]) -> Grid {
-    let mut keys: Vec<_> = rows.iter().flat_map(|row| row.params.keys()).collect();
-    keys.sort();
-    keys.dedup();
-    let mut title = vec![];
-    let mut columns = vec![Column::new(heading, false, rows, |row| row.name.clone())];
-    for key in keys {
-        match shared(rows, key) {
-            Some(value) => title.push(format!("{key}: {value}")),
-            None => columns.push(Column::new(key, false, rows, |row| {
-                row.params.get(key).cloned().unwrap_or_default()
-            })),
-        }
-    }
-    Grid { title: title.join(", "), columns }
 }
 
 fn figures(kind: Kind, rows: &[&Row]) -> Grid {
@@ -200,7 +146,7 @@ fn figures(kind: Kind, rows: &[&Row]) -> Grid {
 }
 
 /// A payoff in instructions, apart from that in time.
-fn counted_payoff(rows: &[&Row]) -> Option<Grid> {
+fn counted_payoff(_: Kind, rows: &[&Row]) -> Option<Grid> {
     rows.first()?.metrics.get("instructions.ratio")?;
     let mut grid = named("in instructions", rows);
     let column = |heading, metric, show: fn(f64) -> String| {
@@ -240,9 +186,7 @@ fn varied(kind: Kind, rows: &[&Row]) -> Option<Grid> {
             .zip(ratio.high)
             .map_or(String::new(), |(low, high)| format!("{low:.3} to {high:.3}"))
     };
-    let verdict = |row: &&Row| {
-        row.details.get("vary_verdict").and_then(|it| it.as_str()).unwrap_or_default().into()
-    };
+    let verdict = |row: &&Row| row.vary_verdict().unwrap_or_default().into();
     grid.columns.extend([
         column("time", "vary.ratio", &|ratio| format!("{:.3}", ratio.score)),
         column("interval", "vary.ratio", &interval),
@@ -253,7 +197,7 @@ fn varied(kind: Kind, rows: &[&Row]) -> Option<Grid> {
 }
 
 /// The functions that each pass helped and hurt most.
-fn changed_functions(rows: &[&Row]) -> Option<Grid> {
+fn changed_functions(_: Kind, rows: &[&Row]) -> Option<Grid> {
     let (mut owners, mut lines) = (vec![], vec![]);
     for &row in rows {
         let all = row.details.get("functions").and_then(|all| all.as_array()).into_iter().flatten();
@@ -294,43 +238,4 @@ fn other_metrics(rows: &[&Row]) -> Option<Grid> {
         Column::new("unit", false, &metrics, |(_, metric)| metric.unit.clone()),
     ]);
     (!rows.is_empty()).then_some(grid)
-}
-
-pub(super) fn margin(name: &str, metric: &Metric) -> String {
-    let Some(margin) = metric.margin().filter(|_| !metric.exact) else { return String::new() };
-    // These may be near zero, where a percentage says nothing.
-    if matches!(name, "overhead" | "growth" | "compile.delta") || metric.score == 0.0 {
-        return quantity(margin, &metric.unit);
-    }
-    let mark = if name == "time" && is_noisy(metric) { "!" } else { "" };
-    match 100.0 * margin / metric.score.abs() {
-        percent if percent < 9.95 => format!("{mark}{percent:.1}%"),
-        percent if percent < 999.0 => format!("{mark}{percent:.0}%"),
-        _ => format!("{mark}>999%"),
-    }
-}
-
-fn is_noisy(time: &Metric) -> bool {
-    time.margin().is_some_and(|margin| margin > NOISY * time.score.abs())
-}
-
-/// How far the times can be trusted.
-pub(super) fn trust(rows: &[&Row]) -> Vec<String> {
-    let times: Vec<_> = rows.iter().filter_map(|row| row.metrics.get("time")).collect();
-    let noisy = times.iter().filter(|time| is_noisy(time)).count();
-    let mut notes = vec![];
-    if times.iter().any(|time| time.margin().is_some()) {
-        notes.push("± is the 99% confidence interval, over forks.".into());
-    } else if !times.is_empty() {
-        notes.push("One fork gives no confidence interval: take the times as rough.".into());
-    }
-    if noisy > 0 {
-        notes.push(format!(
-            "! Too noisy to trust: {noisy} of {} times are beyond ±{:.0}%. \
-             Quiet the machine, or raise --forks.",
-            times.len(),
-            NOISY * 100.0
-        ));
-    }
-    notes
 }

@@ -1,7 +1,8 @@
 //! A report for a pull request.
 
 use super::Report;
-use super::layout::{Grid, Layout};
+use super::grid::Grid;
+use super::layout::Layout;
 use crate::printable;
 
 pub(super) fn render(report: &Report) -> String {

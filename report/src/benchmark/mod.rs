@@ -2,22 +2,26 @@
 
 mod comparison;
 mod csv;
+mod grid;
 mod jmh;
 mod json;
 mod layout;
 mod markdown;
+mod migrate;
+mod notes;
+mod page;
 mod result;
 mod table;
 #[cfg(test)]
 mod tests;
 mod units;
+pub mod verdict;
 
 pub use json::ReadError;
-pub use result::{Gate, Kind, Metric, Params, Report, Row};
+pub use result::{Change, Gate, Kind, Metric, Params, Report, Row};
 
 /// A way to show a [`Report`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     /// For a terminal, within 100 columns.
     Table,
@@ -71,16 +75,7 @@ impl Report {
             Format::Csv => csv::render(self),
             Format::Markdown => markdown::render(self),
             Format::Jmh => jmh::render(self),
-            Format::Html => {
-                let gate = self.gate.iter().flat_map(Gate::sentences);
-                let marked =
-                    gate.map(|line| if self.failed_gate() { format!("! {line}") } else { line });
-                let trust = layout::trust(&Vec::from_iter(&self.results));
-                crate::html::results(
-                    self,
-                    &marked.chain(comparison::caveats(self)).chain(trust).collect::<Vec<_>>(),
-                )
-            }
+            Format::Html => page::render(self),
         }
     }
 }

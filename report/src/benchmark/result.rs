@@ -8,7 +8,6 @@ use serde_json::{Map, Value};
 
 /// What one benchmark measured, where and how.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Report {
     /// Which benchmark this is.
     pub kind: Kind,
@@ -53,7 +52,6 @@ impl Report {
 
 /// What `--fail-above` found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Gate {
     /// Such as `time=5`.
     pub limits: Vec<String>,
@@ -68,20 +66,11 @@ impl Gate {
     pub fn new(limits: Vec<String>, reasons: Vec<String>) -> Self {
         Self { limits, failed: !reasons.is_empty(), reasons }
     }
-
-    /// A sentence for each reason, or one that says it passed.
-    pub(super) fn sentences(&self) -> Vec<String> {
-        match self.failed {
-            true => self.reasons.iter().map(|reason| format!("Gate failed: {reason}.")).collect(),
-            false => vec![format!("Gate passed: {}.", self.limits.join(", "))],
-        }
-    }
 }
 
 /// The benchmarks that there are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Kind {
     /// The cost of each pass.
     Passes,
@@ -106,6 +95,12 @@ impl Kind {
             Self::Compare => "compare",
         }
     }
+
+    /// The metric that "faster" and "slower" are about. In a payoff that is the program's run time,
+    /// because `time` is only what the pass itself takes.
+    pub fn judged_metric(self) -> &'static str {
+        if self == Self::Payoff { "run.with" } else { "time" }
+    }
 }
 
 /// What tells rows of one name apart: the input, the function, a varied option.
@@ -113,7 +108,6 @@ pub type Params = BTreeMap<String, String>;
 
 /// One thing that was measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Row {
     /// The pass, function or program.
     pub name: String,
@@ -142,6 +136,11 @@ impl Row {
         self.metrics.get(metric).map(|metric| metric.score)
     }
 
+    /// The verdict on this value of `--vary`, against the first value.
+    pub(super) fn vary_verdict(&self) -> Option<&str> {
+        self.details.get("vary_verdict")?.as_str()
+    }
+
     /// The name with the parameters, for messages: `gvn (input=lua.wasm)`.
     pub fn label(&self) -> String {
         let mut label = self.name.clone();
@@ -154,7 +153,6 @@ impl Row {
 
 /// One figure, with how far it can be trusted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Metric {
     /// Such as `ns/op`, `B/op` or `ratio`.
     pub unit: String,
@@ -177,9 +175,26 @@ pub struct Metric {
     /// In a comparison, the unit of `old` and `new`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compared_unit: Option<String>,
+    /// In a comparison, whether the ratio shows a change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
     /// For each fork, the value of each iteration.
     #[serde(default)]
     pub samples: Vec<Vec<f64>>,
+}
+
+/// What a comparison concluded about one metric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    /// It rose, by more than noise explains.
+    Rose,
+    /// It fell, by more than noise explains.
+    Fell,
+    /// It did not change, or not by much.
+    Same,
+    /// The data cannot tell.
+    Unknown,
 }
 
 impl Metric {
@@ -191,14 +206,19 @@ impl Metric {
         samples: Vec<Vec<f64>>,
     ) -> Self {
         let (low, high) = interval.unzip();
-        let (old, new, compared_unit) = Default::default();
-        Self { unit: unit.into(), score, low, high, exact: false, old, new, compared_unit, samples }
+        let (unit, (exact, old, new, compared_unit, change)) = (unit.into(), Default::default());
+        Self { unit, score, low, high, exact, old, new, compared_unit, change, samples }
     }
 
     /// A count on which all of `forks` agreed.
     pub fn exact(unit: impl Into<String>, count: f64, forks: usize) -> Self {
         let samples = vec![vec![count]; forks];
         Self { exact: true, ..Self::estimate(unit, count, Some((count, count)), samples) }
+    }
+
+    /// Whether a comparison found that it rose or fell.
+    pub fn has_changed(&self) -> bool {
+        matches!(self.change, Some(Change::Rose | Change::Fell))
     }
 
     /// How far the interval reaches from the score, on its longer side.

@@ -3,7 +3,8 @@
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
 
 use super::Report;
-use super::layout::{Grid, Layout};
+use super::grid::Grid;
+use super::layout::Layout;
 use crate::printable;
 
 const WIDTH: u16 = 100;

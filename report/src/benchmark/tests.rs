@@ -119,6 +119,36 @@ fn jmh_figures_pool_the_iterations_of_even_one_fork() {
 }
 
 #[test]
+fn jmh_has_no_error_for_fewer_than_three_iterations() {
+    for (samples, has_error) in
+        [(vec![2.0], false), (vec![1.0, 3.0], false), (vec![1.0, 2.0, 3.0], true)]
+    {
+        let mut report = stored();
+        report.results[1].metrics.get_mut("time").unwrap().samples = vec![samples];
+        let time = &jmh(&report)[1]["primaryMetric"];
+        assert_eq!(time["score"], 2.0);
+        assert_eq!(time["scoreError"] != "NaN", has_error);
+        assert_eq!(time["scoreConfidence"] != json!(["NaN", "NaN"]), has_error);
+    }
+}
+
+#[test]
+fn a_comparison_from_an_earlier_release_is_migrated() {
+    let ratio = |low, high| json!({"unit": "ratio", "score": 1.1, "low": low, "high": high, "old": 10, "new": 11});
+    let stored = json!({"format": 1, "kind": "compare",
+        "settings": {"compared": "payoff", "old": {"settings": {"options": {"probes": "Probes { calls: true }"}}}},
+        "results": [
+            {"name": "a", "verdict": "slower", "metrics": {"time": ratio(1.05, 1.2), "run.with": ratio(0.9, 1.2)}},
+            {"name": "b", "verdict": "too little data", "metrics": {"time": ratio(1.05, 1.2), "run.with": ratio(1.05, 1.2)}}]});
+    let report = Report::from_json(stored.to_string().as_bytes()).unwrap();
+    assert_eq!(report.settings["old"]["settings"]["options"]["probes"], json!({"calls": true}));
+    assert_eq!(report.settings["judged"], "time");
+    let changes = report.results.iter().flat_map(|row| row.metrics.values().map(|it| it.change));
+    let expected = [Change::Unknown, Change::Rose, Change::Rose, Change::Unknown];
+    assert_eq!(Vec::from_iter(changes), expected.map(Some));
+}
+
+#[test]
 fn jmh_secondary_metrics_have_the_names_that_readers_look_for() {
     let secondary = &jmh(&stored())[0]["secondaryMetrics"];
     for dot in ["", "·"] {

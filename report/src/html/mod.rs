@@ -3,10 +3,6 @@
 //!
 //! Data reaches a page only as JSON, and its scripts only ever make text nodes of it.
 
-mod results;
-
-pub(crate) use results::render as results;
-
 use crate::printable;
 use serde::Serialize;
 

@@ -64,7 +64,7 @@ function quantity(value, unit) {
 
 const contains = (text, part) => String(text).toLowerCase().includes(part.trim().toLowerCase());
 
-/** What the reader has chosen is kept in the address by name, so that it outlasts a page that is made again. */
+/** The reader's choices are kept by name in the URL's fragment, so they survive when the page is generated again. */
 const recalled = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
 
 function remember(choices) {
@@ -73,7 +73,15 @@ function remember(choices) {
   history.replaceState(null, "", `#${address}`);
 }
 
-if (recalled("theme")) document.documentElement.dataset.theme = recalled("theme");
+/** Applies what the address says, now and whenever the reader edits it or follows a link within the page. */
+function followAddress(apply) {
+  apply();
+  addEventListener("hashchange", apply);
+}
+
+followAddress(() => {
+  if (recalled("theme")) document.documentElement.dataset.theme = recalled("theme");
+});
 byId("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";

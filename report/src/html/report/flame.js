@@ -85,7 +85,8 @@ class FlameGraph {
       style: `top:${depth * FlameGraph.ROW}px;left:${percent(left)};width:${percent(width)};--heat:${18 + 32 * frame.own / frame.samples}%`,
       title: this.summary(frame),
       click: () => this.zoom(frame),
-      mouseenter: () => this.describe(frame),
+      // Not `mouseenter`, which also fires when a redraw puts another frame under a resting pointer.
+      mousemove: () => this.describe(frame),
     }, width > 0.02 && (frame.name.length > width * 160 ? withoutModules(frame.name) : frame.name))));
     // A sample counts once, however many of its frames match.
     const found = Object.entries(this.stacks).filter(([stack]) => stack.split(";").some((name) => this.isMatch(name)));

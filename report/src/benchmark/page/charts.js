@@ -70,7 +70,7 @@ function longestBar(metrics) {
 const changeText = (metric) => onlySide(metric) ? "" : change(metric.score);
 
 /** A column of ratios, on a logarithmic scale with 1 in the middle. */
-function ratioColumn(heading, rows, metricOf, toneOf = () => "") {
+function ratioColumn(heading, rows, metricOf, tone) {
   const scores = rows.map((row) => metricOf(row)?.score).filter((score) => score > 0);
   const reach = 1.4 * Math.max(0.05, greatest(scores.map((score) => Math.abs(Math.log(score)))));
   const share = (ratio) => 0.5 + Math.log(Math.max(ratio, 1e-9)) / reach / 2;
@@ -78,7 +78,7 @@ function ratioColumn(heading, rows, metricOf, toneOf = () => "") {
     heading, span: 2,
     cells: (row) => [
       figureCell(metricOf(row), rows.map(metricOf).some(hasInterval), changeText),
-      track(metricOf(row) && !onlySide(metricOf(row)) && metricOf(row), share, 1, `ratio ${toneOf(row)}`),
+      track(metricOf(row) && !onlySide(metricOf(row)) && metricOf(row), share, 1, `ratio ${tone(row)}`),
     ],
   };
 }
@@ -86,6 +86,10 @@ function ratioColumn(heading, rows, metricOf, toneOf = () => "") {
 function textColumn(heading, rows, textOf, name = "number") {
   return rows.some(textOf) && { heading, name, span: 1, cells: (row) => html("td", { class: name }, textOf(row)) };
 }
+
+const toneOf = (verdict) => Object.hasOwn(data.tones, verdict) ? data.tones[verdict] : "";
+const verdictText = (verdict) => verdict && span(toneOf(verdict) || "soft", verdict);
+const verdictColumn = (rows) => textColumn("verdict", rows, (row) => verdictText(row.verdict), "verdict");
 
 const nameCell = (text) => html("td", { class: "name", title: text }, html("div", {}, text));
 

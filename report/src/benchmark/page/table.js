@@ -6,6 +6,16 @@ function sideText(metric, side) {
   return metric.exact ? number(metric[side]) : quantity(metric[side], metric.compared_unit ?? "ns");
 }
 
+/** One of the grids that the terminal shows too. */
+function gridTable({ title, columns }) {
+  const cell = ({ heading, numeric }, text) => heading === "verdict"
+    ? html("td", { class: "verdict" }, verdictText(text))
+    : html("td", { class: numeric ? "number" : "name", title: text }, text);
+  return [title && html("h3", {}, title), html("div", { class: "wide" }, html("table", { class: "grid" },
+    html("thead", {}, html("tr", {}, columns.map(({ heading, numeric }) => html("th", { class: numeric ? "number" : null }, heading)))),
+    html("tbody", {}, columns[0]?.cells.map((_, line) => html("tr", {}, columns.map((column) => cell(column, column.cells[line])))))))];
+}
+
 function figuresSection(rows, isComparison) {
   const keys = (field) => [...new Set(rows.flatMap((row) => Object.keys(row[field])))];
   const words = (heading, key, name = "name") =>

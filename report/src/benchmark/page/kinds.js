@@ -140,8 +140,8 @@ function runCharts(rows) {
 
 function payoffCharts(rows) {
   const gain = metric("run.ratio");
-  // A verdict allows for the number of rows, and a row's own interval does not.
-  const tone = ({ verdict }) => verdict?.startsWith("pays") ? "good" : verdict === "hurts" ? "bad" : "";
+  // Colours follow the verdict, which is corrected for the number of rows. A row's own interval is not.
+  const tone = (row) => toneOf(row.verdict);
   const scatter = (group) => {
     const control = group.find((row) => row.name === "control")?.metrics["run.ratio"];
     const passes = group.filter((row) => row.name !== "control" && time(row) > 0 && gain(row)?.score != null);
@@ -178,7 +178,6 @@ function payoffCharts(rows) {
     grouped(rows, () => true, (group) => [html("div", { class: "wide" }, scatter(group)), barTable("pass", group, (row) => row.name,
       barColumn("own time", group, metric("time")),
       ratioColumn("run time without it", group, gain, tone),
-      ...ifCounted(group, "instructions.ratio", (ratio) => textColumn("instructions without it", group, (row) => ratio(row) && change(ratio(row).score))),
       textColumn("code without it", group, (row) => row.metrics["code.ratio"] && change(row.metrics["code.ratio"].score)),
-      textColumn("verdict", group, (row) => row.verdict && span(tone(row) || "soft", row.verdict), "verdict"))]));
+      verdictColumn(group))]));
 }
