@@ -149,6 +149,25 @@ test("a reload keeps the function, the pass, the panes and the theme, wherever t
   assert.equal(await page.getAttribute("html", "data-theme"), "dark");
 }));
 
+test("an open page follows a change of its address", () => visit(small(""), async (page) => {
+  await page.goto(`${page.url().split("#")[0]}#function=total&pass=gvn&panes=ir&theme=dark`);
+  await page.waitForFunction(() => document.title === "total · tare", null, { timeout: 5000 });
+  assert.equal(await current(page), "gvn");
+  assert(await page.isHidden("#graph"));
+  assert.equal(await page.getAttribute("html", "data-theme"), "dark");
+}));
+
+test("a step or a function that a recompile removed is named, and is shown again once it is back", () => visit(small(""), async (page) => {
+  await page.selectOption("#functions", { label: "total" });
+  await step(page, "gvn");
+  const remake = (options) => (write("page.html", tare(`compile small.tare --emit html ${options}`)), page.reload());
+  await remake("--passes dce --function main");
+  assert.deepEqual(await texts(page, "#missing:visible b"), ["gvn", "total"]);
+  await remake("--passes dce,gvn");
+  assert.deepEqual([await page.title(), await current(page)], ["total · tare", "gvn"]);
+  assert(await page.isHidden("#missing"));
+}));
+
 test("find covers every pane in any case, and counts", () => visit(small(), async (page) => {
   const find = async (text) => {
     await page.fill("#find", text);

@@ -5,6 +5,7 @@ mod control;
 mod dumps;
 mod escape;
 mod giants;
+mod inline_tree;
 mod loop_code;
 mod machine_code;
 mod pass_options;

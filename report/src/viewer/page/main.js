@@ -10,8 +10,7 @@ const lists = {
 
 const PANES = [["source", "Source"], ["graph", "Graph"], ["ir", "IR"], ["clif", "CLIF"], ["assembly", "Asm"]];
 /** The panes on show: one set for the passes, and one for the machine code. */
-const shown = [recalled("panes") ?? "source graph ir", recalled("code-panes") ?? "source ir clif assembly"]
-  .map((panes) => new Set(panes.split(" ")));
+let shown;
 
 function showPanes() {
   fill(byId("toggles"), PANES.map(([pane, title], index) => {
@@ -48,8 +47,26 @@ function showFunction(index, label) {
   lists.assembly.box.style.setProperty("--gutter", `${compiled.code_bytes.toString(16).length + 1}ch`);
   // A pane can be scrolled only once it is on show.
   view.files = sourceFiles(compiled);
-  showStep(label === MACHINE_CODE ? compiled.stages.length : compiled.stages.findIndex((stage) => stage.label === label), false);
+  const step = label === MACHINE_CODE ? compiled.stages.length : compiled.stages.findIndex((stage) => stage.label === label);
+  showStep(step, false);
   showSources();
+  if (label != null && step < 0) reportMissing("step", "pass", label, view.label);
+}
+
+/** Says that something asked for is not on this page. The address keeps it, in case it is back after the next reload. */
+function reportMissing(noun, key, wanted, instead) {
+  byId("missing").append(html("div", {}, `This page has no ${noun} `, html("b", {}, wanted), `, so it shows ${instead}.`));
+  byId("missing").hidden = false;
+  remember({ [key]: wanted });
+}
+
+function showAddress() {
+  shown = [recalled("panes") ?? "source graph ir", recalled("code-panes") ?? "source ir clif assembly"]
+    .map((panes) => new Set(panes.split(" ")));
+  const [wanted, named] = [recalled("function"), (text) => data.functions.findIndex(({ name }) => name === text)];
+  const found = wanted == null ? -1 : named(wanted);
+  showFunction(found >= 0 ? found : Math.max(named("main"), 0), recalled("pass"));
+  if (wanted != null && found < 0) reportMissing("function", "function", wanted, view.compiled.name);
 }
 
 function showStep(step, isSameFunction = true) {
@@ -57,6 +74,7 @@ function showStep(step, isSameFunction = true) {
   const { stage, isCode } = view;
   const isBefore = view.before && !isCode && stage.previous != null;
   remember({ function: view.compiled.name, pass: view.label });
+  fill(byId("missing")).hidden = true;
   showPanes();
   showStages();
   scrollWithin(byId("stages").querySelector('[aria-current="true"]'));
@@ -176,7 +194,4 @@ fill(byId("caveat"), `Times are of one run${data.debug_build ? " of a debug buil
   html("code", {}, "tare bench passes"), " measures them.");
 fill(byId("functions"), data.functions.map(({ name }) => html("option", {}, name)));
 byId(data.functions.length > 1 ? "name" : "functions").hidden = true;
-{
-  const named = (wanted) => data.functions.findIndex(({ name }) => name === wanted);
-  showFunction([named(recalled("function")), named("main"), 0].find((index) => index >= 0), recalled("pass"));
-}
+followAddress(showAddress);
