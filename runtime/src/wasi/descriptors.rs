@@ -72,6 +72,8 @@ pub struct Descriptor {
 pub enum Object {
     /// A standard stream of this process. The guest can neither close it for us nor change its mode.
     Inherited(BorrowedFd<'static>),
+    /// Standard input from a file that the embedder gave. Its mode is shared, and so left alone too.
+    Input(OwnedFd),
     Empty,
     Capture(Capture),
     File(OwnedFd),
@@ -114,16 +116,13 @@ impl Descriptor {
                 let file =
                     std::fs::File::from(rustix::fs::memfd_create("stdin", MemfdFlags::CLOEXEC)?);
                 file.write_all_at(bytes, 0)?;
-                Object::File(file.into())
+                Object::Input(file.into())
             }
-            Input::File(file) => Object::File(file.try_clone()?.into()),
+            Input::File(file) => Object::Input(file.try_clone()?.into()),
         };
-        // The program may read the file, and not change it.
-        let changes = rights::FD_WRITE
-            | rights::FD_ALLOCATE
-            | rights::FD_FILESTAT_SET_SIZE
-            | rights::FD_FILESTAT_SET_TIMES;
-        Ok(Self::stream(object, rights::FILE & !changes))
+        // After `0<&1` both streams have one position, so seeking here would redirect the next write.
+        let seek = if object.host().is_some_and(is_also_output) { 0 } else { rights::FD_SEEK };
+        Ok(Self::stream(object, rights::STREAM | rights::FD_READ | seek))
     }
 
     pub fn output(output: &Output, ours: BorrowedFd<'static>) -> Self {
@@ -131,7 +130,7 @@ impl Descriptor {
             Output::Inherit => Object::Inherited(ours),
             Output::Capture(capture) => Object::Capture(capture.clone()),
         };
-        Self::stream(object, rights::FILE & !rights::FD_READ)
+        Self::stream(object, rights::STREAM | rights::FD_WRITE)
     }
 
     pub fn stream(object: Object, rights: Rights) -> Self {
@@ -155,11 +154,15 @@ impl Descriptor {
     pub fn require(&self, needed: Rights) -> Result {
         let missing = needed & !self.rights;
         let is_directory = matches!(self.object, Object::Directory(_));
+        let is_stream = !is_directory && !matches!(self.object, Object::File(_));
         if missing == 0 {
             Ok(())
         } else if is_directory && missing & rights::FD_READ != 0 {
             Err(Errno::ISDIR.into())
+        } else if is_stream && missing == rights::FD_SEEK {
+            Err(Errno::SPIPE.into())
         } else if missing & (rights::FD_READ | rights::FD_WRITE) != 0
+            || is_stream && missing & !rights::STREAM != 0
             || is_directory && missing & !rights::DIRECTORY != 0
         {
             Err(Errno::BADF.into())
@@ -173,11 +176,17 @@ impl Descriptor {
     }
 }
 
+/// Whether this process's standard output or error goes to the same file as `input`.
+fn is_also_output(input: BorrowedFd) -> bool {
+    let identity = |fd| rustix::fs::fstat(fd).ok().map(|stat| (stat.st_dev, stat.st_ino));
+    [rustix::stdio::stdout(), rustix::stdio::stderr()].map(identity).contains(&identity(input))
+}
+
 impl Object {
     pub fn host(&self) -> Option<BorrowedFd<'_>> {
         match self {
             Self::Inherited(fd) => Some(*fd),
-            Self::File(fd) => Some(fd.as_fd()),
+            Self::File(fd) | Self::Input(fd) => Some(fd.as_fd()),
             Self::Directory(directory) => Some(directory.dir.as_fd()),
             Self::Empty | Self::Capture(_) => None,
         }

@@ -55,7 +55,9 @@ pub fn fd_fdstat_set_flags(call: &mut Call, fd: u32, wanted: u32) -> Result {
             mode.set(OFlags::NONBLOCK, wanted & flags::NONBLOCK != 0);
             fs::fcntl_setfl(file, mode)?;
         }
-        Object::Inherited(_) if changes & flags::APPEND != 0 => return Err(Errno::NOTSUP.into()),
+        Object::Inherited(_) | Object::Input(_) if changes & flags::APPEND != 0 => {
+            return Err(Errno::NOTSUP.into());
+        }
         _ => {}
     }
     descriptor.flags ^= changes;

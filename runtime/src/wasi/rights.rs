@@ -43,13 +43,18 @@ const ONLY_FILES: Rights = FD_READ
     | FD_FILESTAT_SET_SIZE
     | POLL_FD_READWRITE;
 
-/// The rights that apply to a file or a stream.
-pub const FILE: Rights = ONLY_FILES
+/// The rights that every standard stream has. A stream may lead to a file that the program was never
+/// given, such as a log, so none of these can change what that file holds.
+pub const STREAM: Rights = FD_TELL
+    | FD_ADVISE
     | FD_DATASYNC
     | FD_SYNC
     | FD_FDSTAT_SET_FLAGS
     | FD_FILESTAT_GET
-    | FD_FILESTAT_SET_TIMES;
+    | POLL_FD_READWRITE;
+
+/// The rights that apply to a file.
+pub const FILE: Rights = ONLY_FILES | STREAM | FD_FILESTAT_SET_TIMES;
 
 /// The rights that apply to a directory.
 pub const DIRECTORY: Rights = ALL & !ONLY_FILES;
