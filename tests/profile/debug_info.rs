@@ -4,7 +4,7 @@ use super::lines::Built;
 use crate::support::Scratch;
 
 /// A module whose one function traps, with custom sections.
-fn module(sections: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn module(sections: &[(&str, &[u8])]) -> Vec<u8> {
     use wasm_encoder::{CustomSection, Section};
     let mut bytes =
         wat::parse_str(r#"(module (func $fail (export "_start") unreachable))"#).unwrap();
@@ -14,8 +14,10 @@ fn module(sections: &[(&str, &[u8])]) -> Vec<u8> {
     bytes
 }
 
-fn url(text: &str) -> Vec<u8> {
-    [&[text.len() as u8], text.as_bytes()].concat()
+pub fn url(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    wasm_encoder::Encode::encode(text, &mut bytes);
+    bytes
 }
 
 /// All of the module from offset 35 on is at line 2, column 3, of `source`.

@@ -136,6 +136,7 @@ impl Built {
         self.run("--prof executed --prof-out p.lcov").ok();
         self.tool("genhtml p.lcov --output-directory coverage");
         let traced = self.scratch.read("p.lcov");
+        super::formats::assert_consistent_lcov(&traced);
         for (mark, count) in [("hot", 1), ("busy", 1), ("traps", 1), ("never", 0)] {
             let entry = format!("\nDA:{},{count}\n", self.line(mark).split_once(':').unwrap().1);
             assert!(traced.contains(&entry), "{mark}: {traced}");

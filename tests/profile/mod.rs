@@ -1,7 +1,9 @@
 //! The profilers, through `tare run --prof`, `tare attach` and `tare bench --prof`.
 
 mod compare;
+mod debug_files;
 mod debug_info;
+mod formats;
 mod functions;
 mod lines;
 mod live;

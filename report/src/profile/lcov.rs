@@ -35,7 +35,8 @@ pub fn lcov_record(
             *count = u64::from(ran).max(*count);
         }
     }
-    let functions = consistent_functions(by_name, &lines);
+    let mut functions = consistent_functions(by_name, &lines);
+    functions.sort_by(|a, b| a.1.cmp(&b.1));
 
     let mut text = format!("TN:{test}\nSF:{path}\n");
     functions.iter().for_each(|(line, name, _)| _ = writeln!(text, "FN:{line},{name}"));
@@ -52,7 +53,7 @@ fn record_name(function: &str) -> String {
     printable(function).replace(',', ";")
 }
 
-/// The first line, name and count of each function that the format can describe, in line order.
+/// The first line, name and count of each function that the format can describe.
 ///
 /// It cannot describe a closure that never ran in the middle of a function that did, because the
 /// rest of the outer function would count as the closure's. Such a function is left out; its lines
@@ -71,5 +72,5 @@ fn consistent_functions(
             end = start;
         }
     }
-    kept.into_iter().rev().flatten().cloned().collect()
+    kept.concat()
 }

@@ -8,7 +8,6 @@ use tare_ir::{Location, Module};
 /// What is counted by stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Measure {
     /// Stack samples.
     Samples,
@@ -60,13 +59,11 @@ pub(super) struct Trap {
 
 impl Profile {
     /// Takes stacks, innermost frame first, with their counts.
-    #[doc(hidden)]
     pub fn set_traces(&mut self, measure: Measure, traces: Traces) {
         self.traces.insert(measure, traces);
     }
 
     /// Takes each file's lines that have code, and whether each ran.
-    #[doc(hidden)]
     pub fn set_coverage(&mut self, files: &BTreeMap<String, LineCoverage>) {
         let chosen = |wanted: bool| {
             let of = |lines: &LineCoverage| {
@@ -79,7 +76,6 @@ impl Profile {
     }
 
     /// Says what ended the run, and where.
-    #[doc(hidden)]
     pub fn set_trap(&mut self, message: &str, frames: Vec<Location>) {
         self.trap = Some(Trap {
             message: message.into(),
@@ -89,7 +85,6 @@ impl Profile {
     }
 
     /// Sums the stacks by line, and reads those lines' text. It comes after all else has been set.
-    #[doc(hidden)]
     pub fn find_lines(&mut self, module: &Module) {
         let mut lines = BTreeMap::<_, BTreeMap<_, u64>>::new();
         for (&measure, traces) in self.traces.iter().filter(|it| *it.0 != Measure::Calls) {

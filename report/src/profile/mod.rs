@@ -33,7 +33,6 @@ const PAGE: Page = Page {
 
 /// The result of `run --prof` and of `attach`: one key for each profiler that was on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Profile {
     /// Why the profile covers only part of the run, if it does.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,7 +109,6 @@ impl Profile {
     }
 
     /// Reads the stored form, or says why it cannot.
-    #[doc(hidden)]
     pub fn from_json(text: &str) -> Result<Profile, String> {
         let stored: serde_json::Value = serde_json::from_str(text)
             .map_err(|error| format!("this is not a whole JSON file: {error}"))?;
@@ -146,7 +144,6 @@ impl Profile {
     }
 
     /// A page with the same tables, a flame graph, and `hot` code as assembly beside IR and source.
-    #[doc(hidden)]
     pub fn to_page(&self, program: &str, top: usize, hot: &[HotFunction]) -> String {
         const LINES: usize = 2000;
         let mut tables = table::all(self);

@@ -58,7 +58,6 @@ pub struct TopObject {
 
 impl SiteProfile {
     /// The function that made the objects, out of `main:12:17`, `main:0x1f` or `main (a.c:12:17) < ...`.
-    #[doc(hidden)]
     pub fn function(&self) -> &str {
         let mut name = self.site.split(" < ").next().unwrap_or_default();
         let is_number = |text: &str| text.starts_with(|first: char| first.is_ascii_digit());

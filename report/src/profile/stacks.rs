@@ -9,7 +9,6 @@ use crate::printable;
 
 /// How often each stack was seen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct StackProfile {
     /// The sum of the counts.
     pub samples: u64,
@@ -58,7 +57,6 @@ impl StackProfile {
     }
 
     /// Each function with its samples on top of the stack and anywhere in it, the most on top first.
-    #[doc(hidden)]
     pub fn functions(&self) -> Vec<(&str, [u64; 2])> {
         let mut functions = BTreeMap::<&str, [u64; 2]>::new();
         for (stack, count) in &self.stacks {

@@ -1,51 +1,54 @@
 //! DWARF, as C, C++ and Rust compilers leave it in custom sections.
+//!
+//! The `addr2line` crate maps an address to its line and to the functions that were inlined there.
 
 use super::Sections;
 use super::files::{self, Files};
+use super::split::SplitUnits;
 use crate::wasm::demangle::Demangler;
-use gimli::{EndianArcSlice, LittleEndian, SectionId};
+use addr2line::{LookupContinuation, LookupResult};
+use gimli::{EndianArcSlice, LittleEndian};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::path::Path;
 use tare_ir::Location;
 
-type Reader = EndianArcSlice<LittleEndian>;
+pub(super) type Reader = EndianArcSlice<LittleEndian>;
 
-/// addr2line recurses on the nesting of entries.
+/// addr2line recurses on the nesting of entries, so deeper ones could overflow the stack.
 const MAX_DEPTH: isize = 500;
 
 pub(super) struct Dwarf {
     context: addr2line::Context<Reader>,
+    split_units: SplitUnits,
     has_user_lines: bool,
     demangled: FxHashMap<String, String>,
 }
 
 impl Dwarf {
-    pub fn read(bytes: &[u8], sections: &Sections, files: &mut Files) -> Result<Dwarf, String> {
-        let section = |id: SectionId| {
-            let found = sections.dwarf.iter().find(|(name, _)| name == id.name());
-            let content = found.map_or(&[][..], |(_, range)| &bytes[range.clone()]);
-            Ok(Reader::new(content.into(), LittleEndian))
-        };
-        let dwarf = gimli::Dwarf::load(section).map_err(damaged)?;
+    /// Reads the DWARF in `bytes`, which are the content of `path`.
+    pub fn read(
+        path: &Path,
+        bytes: &[u8],
+        sections: &Sections,
+        files: &mut Files,
+    ) -> Result<Dwarf, String> {
+        let dwarf =
+            gimli::Dwarf::load(|id| Ok(sections.reader(bytes, id.name()))).map_err(damaged)?;
         if dwarf.units().next().map_err(damaged)?.is_none() {
             return Err("its DWARF has no `.debug_info`".into());
         }
-        let (deepest, has_user_lines) = survey(&dwarf, files).map_err(damaged)?;
-        if deepest > MAX_DEPTH {
-            return Err(format!("its DWARF nests {deepest} deep, over the limit of {MAX_DEPTH}"));
-        }
+        check_depth(&dwarf)?;
+        let has_user_lines = has_user_unit(&dwarf, files).map_err(damaged)?;
         let context = addr2line::Context::from_dwarf(dwarf).map_err(damaged)?;
-        Ok(Dwarf { context, has_user_lines, demangled: FxHashMap::default() })
+        let split_units = SplitUnits::new(path);
+        Ok(Dwarf { context, split_units, has_user_lines, demangled: FxHashMap::default() })
     }
 
-    /// From the module that `external_debug_info` names.
+    /// Reads the DWARF in the separate module that `external_debug_info` names.
     pub fn read_beside(module: &Path, url: &str, files: &mut Files) -> Result<Dwarf, String> {
-        let ((path, bytes), mut sections) = (files::read_beside(module, url)?, Sections::default());
-        for payload in wasmparser::Parser::new(0).parse_all(&bytes) {
-            sections.note(&payload.map_err(|error| format!("{}: {error}", path.display()))?);
-        }
-        Dwarf::read(&bytes, &sections, files)
+        let (path, bytes) = files::read_beside(module, &files::path_of_url(url))?;
+        Dwarf::read(&path, &bytes, &Sections::of(&path, &bytes)?, files)
     }
 
     pub fn has_user_lines(&self) -> bool {
@@ -67,8 +70,16 @@ impl Dwarf {
         name: &str,
         files: &mut Files,
     ) -> Result<Vec<Location>, String> {
-        let mut frames =
-            self.context.find_frames(address as u64).skip_all_loads().map_err(damaged)?;
+        let mut lookup = self.context.find_frames(address as u64);
+        let mut frames = loop {
+            lookup = match lookup {
+                LookupResult::Output(frames) => break frames.map_err(damaged)?,
+                // Going on without the split unit would put an inlined callee's line in its caller.
+                LookupResult::Load { load, continuation } => {
+                    continuation.resume(Some(self.split_units.load(&load)?))
+                }
+            };
+        };
         let (mut locations, mut next) = (Vec::new(), frames.next().map_err(damaged)?);
         while let Some(frame) = next {
             next = frames.next().map_err(damaged)?;
@@ -98,26 +109,42 @@ impl Dwarf {
     }
 }
 
-/// The greatest depth of an entry, and whether any unit is the user's.
-fn survey(dwarf: &gimli::Dwarf<Reader>, files: &mut Files) -> gimli::Result<(isize, bool)> {
-    let (mut headers, mut deepest, mut has_user_lines) = (dwarf.units(), 0, false);
+/// Whether any compilation unit comes from the user's code rather than a library.
+fn has_user_unit(dwarf: &gimli::Dwarf<Reader>, files: &mut Files) -> gimli::Result<bool> {
+    let mut headers = dwarf.units();
     while let Some(header) = headers.next()? {
         let unit = dwarf.unit(header)?;
-        let [folder, name] = [&unit.comp_dir, &unit.name]
-            .map(|part| String::from_utf8_lossy(part.as_deref().unwrap_or_default()));
-        has_user_lines |=
-            !files.get(&Path::new(&*folder).join(&*name).to_string_lossy()).is_library;
-        let mut entries = unit.entries_raw(None)?;
+        let path = Path::new(&text(&unit.comp_dir)).join(text(&unit.name));
+        if !files.get(&path.to_string_lossy()).is_library {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub(super) fn check_depth(dwarf: &gimli::Dwarf<Reader>) -> Result<(), String> {
+    let (mut headers, mut deepest) = (dwarf.units(), 0);
+    while let Some(header) = headers.next().map_err(damaged)? {
+        let abbreviations = dwarf.abbreviations(&header).map_err(damaged)?;
+        let mut entries = header.entries_raw(&abbreviations, None).map_err(damaged)?;
         while !entries.is_empty() {
             deepest = deepest.max(entries.next_depth());
-            if let Some(abbreviation) = entries.read_abbreviation()? {
-                entries.skip_attributes(abbreviation.attributes())?;
+            if let Some(abbreviation) = entries.read_abbreviation().map_err(damaged)? {
+                entries.skip_attributes(abbreviation.attributes()).map_err(damaged)?;
             }
         }
     }
-    Ok((deepest, has_user_lines))
+    if deepest > MAX_DEPTH {
+        return Err(format!("its DWARF nests {deepest} deep, over the limit of {MAX_DEPTH}"));
+    }
+    Ok(())
 }
 
-fn damaged(error: gimli::Error) -> String {
+/// A string attribute, or nothing if it is absent.
+pub(super) fn text(attribute: &Option<Reader>) -> String {
+    String::from_utf8_lossy(attribute.as_deref().unwrap_or_default()).into()
+}
+
+pub(super) fn damaged(error: gimli::Error) -> String {
     format!("its DWARF is damaged: {error}")
 }

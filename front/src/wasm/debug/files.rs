@@ -58,15 +58,27 @@ fn without_dots(path: &Path) -> PathBuf {
     tidy
 }
 
-/// Reads what a module refers to by a URL. Nothing is fetched, and nothing outside the module's
-/// folder is named: of any other URL, only the file's name counts.
-pub(super) fn read_beside(module: &Path, url: &str) -> Result<(PathBuf, Vec<u8>), String> {
+/// The path that a URL names: without its query and fragment, and with escapes such as `%20`
+/// decoded. A scheme other than `file:` stays.
+pub(super) fn path_of_url(url: &str) -> String {
+    let url = url.split(['?', '#']).next().unwrap_or(url);
+    let local =
+        url.strip_prefix("file://").map(|rest| rest.strip_prefix("localhost").unwrap_or(rest));
+    percent_encoding::percent_decode_str(local.unwrap_or(url)).decode_utf8_lossy().into()
+}
+
+/// Reads a file that a module refers to. Only the module's folder and those below it are searched:
+/// for any other path, or a remote one, the file of the same name beside the module is read.
+pub(super) fn read_beside(module: &Path, path: &str) -> Result<(PathBuf, Vec<u8>), String> {
     let is_below = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    let name = match !url.contains("://") && Path::new(url).components().all(is_below) {
-        true => url,
-        false => url.rsplit('/').next().unwrap_or(url),
+    let name = match !path.contains("://") && Path::new(path).components().all(is_below) {
+        true => path,
+        false => path.rsplit('/').next().unwrap_or(path),
     };
-    let path = module.parent().unwrap_or(module).join(name);
+    read_debug_file(module.parent().unwrap_or(module).join(name))
+}
+
+pub(super) fn read_debug_file(path: PathBuf) -> Result<(PathBuf, Vec<u8>), String> {
     match read(&path, crate::MAX_BYTES as u64) {
         Ok(bytes) => Ok((path, bytes)),
         Err(error) => Err(format!("cannot read {}: {error}", path.display())),

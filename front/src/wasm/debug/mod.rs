@@ -6,13 +6,14 @@ mod dwarf;
 mod files;
 mod library;
 mod source_map;
+mod split;
 
 use super::Bodies;
-use dwarf::Dwarf;
+use dwarf::{Dwarf, Reader};
 use files::Files;
 use source_map::SourceMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 use tare_ir::module::DebugInfo;
 use tare_ir::{Location, Site};
@@ -30,6 +31,22 @@ pub(super) struct Sections {
 }
 
 impl Sections {
+    /// Finds the sections of a file that holds only debug information.
+    fn of(path: &Path, bytes: &[u8]) -> Result<Sections, String> {
+        let mut sections = Sections::default();
+        for payload in wasmparser::Parser::new(0).parse_all(bytes) {
+            sections.note(&payload.map_err(|error| format!("{}: {error}", path.display()))?);
+        }
+        Ok(sections)
+    }
+
+    /// The content of a DWARF section, which is empty if there is none of that name.
+    fn reader(&self, bytes: &[u8], name: &str) -> Reader {
+        let found = self.dwarf.iter().find(|(known, _)| known == name);
+        let content = found.map_or(&[][..], |(_, range)| &bytes[range.clone()]);
+        Reader::new(content.into(), gimli::LittleEndian)
+    }
+
     pub fn note(&mut self, payload: &Payload) {
         match payload {
             Payload::CodeSectionStart { unchecked_range, .. } => {
@@ -86,9 +103,8 @@ impl Bodies {
         let (Lazy { sections, path, .. }, mut files) = (&self.debug, Files::new());
         let dwarf = match &sections.separate {
             Some(url) => Some(Dwarf::read_beside(path, url, &mut files)),
-            None => {
-                (!sections.dwarf.is_empty()).then(|| Dwarf::read(&self.bytes, sections, &mut files))
-            }
+            None => (!sections.dwarf.is_empty())
+                .then(|| Dwarf::read(path, &self.bytes, sections, &mut files)),
         };
         let dwarf = dwarf.and_then(|read| self.or_warn(read));
         let source_map =
@@ -125,8 +141,7 @@ impl DebugInfo for Bodies {
                 self.or_warn(dwarf.locate(first.flatten().unwrap_or(address), name, files))
             });
             by_dwarf.filter(|frames| !frames.is_empty()).unwrap_or_else(|| {
-                let mapped =
-                    source_map.as_ref().and_then(|it| it.locate(site.offset(), body, name));
+                let mapped = source_map.as_ref().and_then(|it| it.locate(offset, body, name));
                 // Where the user's code is described, what is not described is not theirs.
                 let is_library = || *has_user_lines || library::is_library_function(name);
                 vec![mapped.unwrap_or_else(|| Location::new(name).in_library(is_library()))]
