@@ -40,6 +40,8 @@ fn main() -> ExitCode {
         test("a_users_pass_that_breaks_the_graph_is_named", || {
             users_pass("breaks", "invalid graph")
         }),
+        test("a_panic_without_any_pass_is_traced_to_its_switch", a_panic_in_every_run),
+        test("exercising_a_library_initializes_it_once", a_library),
         test("a_right_program_has_no_difference", a_right_program),
         test("a_program_that_reads_the_clock_is_not_bisected", a_clock),
         test("fuzzing_a_pass_finds_and_shrinks_its_fault", shrinking::fuzzed),
@@ -128,6 +130,30 @@ fn users_pass(pass: &str, symptom: &str) {
         "{report}"
     );
     assert!(report.contains(symptom) && report.contains("IR before: "), "{report}");
+}
+
+fn a_panic_in_every_run() {
+    let (status, report) = bisect("schedule:panics", PROGRAM, "");
+    assert_eq!(status, Some(1), "{report}");
+    assert!(report.starts_with("The fault is in the back end"), "{report}");
+    assert!(report.contains("It goes away with `--disable-pass cold-traps`."), "{report}");
+    assert!(report.contains("a panic at tests/bisect/planted.rs:"), "{report}");
+}
+
+fn a_library() {
+    // The other export comes first, and needs the global that `_initialize` sets.
+    let module = r#"(module (global $base (mut i32) (i32.const 0))
+        (func (export "base") (result i32) (global.get $base))
+        (func (export "_initialize") (global.set $base (i32.add (global.get $base) (i32.const 40)))))"#;
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("m.wat"), module).unwrap();
+    let (_, report) = shell("harmless", folder.path(), "$tare bisect m.wat --exercise --once");
+    let count = |text| report.matches(text).count();
+    assert_eq!(
+        [count("_initialize() returns"), count("base() returns (i32 40)")],
+        [1, 4],
+        "{report}"
+    );
 }
 
 fn a_right_program() {

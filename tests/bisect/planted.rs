@@ -43,6 +43,8 @@ impl Pass for Planted {
                     graph.rewrite(node, Op::Compare(Cond::GeS), &inputs)
                 }
                 ("panics", _) if is_victim => panic!("planted"),
+                // `schedule` runs even with no pass at all, so this fails as the back end would.
+                ("schedule:panics", _) if is_on(context, "cold-traps") => panic!("planted"),
                 ("crashes", _) if is_victim => std::process::abort(),
                 ("hangs", _) if is_victim => std::thread::sleep(std::time::Duration::MAX),
                 ("breaks", Op::Int(IntOp::Mul)) if is_victim => {
@@ -83,6 +85,10 @@ fn swap_cases(graph: &mut Graph, switch: Node) {
     if let Some(block) = block.filter(|&block| graph.edges(block).len() > 80) {
         (30..40).for_each(|case| graph.set_edge(block, case, graph.edges(block)[35]));
     }
+}
+
+fn is_on(context: &Context, switch: &str) -> bool {
+    context.pipeline().switches().iter().any(|it| it.name() == switch)
 }
 
 fn is_named_size(graph: &Graph, context: &Context, value: Node) -> bool {

@@ -1,55 +1,71 @@
-//! Running one trial's process, and what can be seen of it.
+//! Running one trial's process, and comparing how two of them behaved.
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use tare_ir::TrapKind;
+use tare_runtime::sys::Child;
 
 /// Past this much of a stream, only a hash is kept.
 const KEPT_BYTES: u64 = 16 << 20;
 const TRAP: &str = "error: trap: ";
+/// The environment variable that tells tare that it runs as a trial.
+const TRIAL: &str = "TARE_TRIAL";
+/// Starts the line with which a trial reports a panic.
+const PANIC: &str = "\u{1}tare panicked ";
 
-/// How a process behaved. Two are equal whatever time they took.
+/// Whether this process is a trial, whose output is compared with that of others.
+pub fn is_trial() -> bool {
+    std::env::var_os(TRIAL).is_some()
+}
+
+/// In a trial, reports each panic as one marked line, which [`Outcome`] can tell from the program's
+/// output. Rust's own report has a thread id that differs in every run.
+pub fn mark_panics_in_trial() {
+    if is_trial() {
+        std::panic::set_hook(Box::new(|panic| {
+            let place = panic.location().map_or(String::new(), |place| format!("at {place}"));
+            let message = panic.payload_as_str().unwrap_or("no message").replace('\n', " ");
+            _ = io::stderr().write_all(format!("{PANIC}{place}: {message}\n").as_bytes());
+        }));
+    }
+}
+
+/// How a process behaved. Comparing two ignores their times.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     /// `None` if its time ran out.
     status: Option<ExitStatus>,
     stdout: String,
     stderr: String,
+    /// The place and the message of tare's first panic.
+    panic: Option<String>,
     elapsed: Duration,
 }
 
 impl Outcome {
-    /// Runs `command`, and kills it when `patience` runs out.
-    pub fn of(command: &mut Command, patience: Duration) -> io::Result<Outcome> {
+    /// Runs `command` for at most `timeout`. Then it is ended, with every process that it started.
+    pub fn of(command: &mut Command, timeout: Duration) -> io::Result<Outcome> {
         let start = Instant::now();
-        let mut child = tare_runtime::sys::tethered(command)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+        let mut child = Child::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         let stdout = std::thread::spawn(|| drain(stdout.expect("it is piped")));
         let stderr = std::thread::spawn(|| drain(stderr.expect("it is piped")));
-        let mut status = None;
-        while status.is_none() && start.elapsed() < patience {
-            std::thread::sleep(Duration::from_millis(1));
-            status = child.try_wait()?;
-        }
-        if status.is_none() {
-            child.kill()?;
-            child.wait()?;
-        }
+        let (status, elapsed) = (child.wait_for(timeout)?, start.elapsed());
+        // The pipes close only once the command's descendants are gone too.
+        drop(child);
         let [stdout, stderr] =
             [stdout, stderr].map(|reader| reader.join().expect("reading does not panic"));
-        Ok(Outcome {
-            status,
-            stdout: stdout?,
-            stderr: without_our_notes(&stderr?),
-            elapsed: start.elapsed(),
-        })
+        let (stderr, panic) = without_our_notes(&stderr?);
+        Ok(Outcome { status, stdout: stdout?, stderr, panic, elapsed })
+    }
+
+    /// The same for a command that runs tare, which is told that it [is a trial](is_trial).
+    pub fn of_trial(command: &mut Command, timeout: Duration) -> io::Result<Outcome> {
+        Outcome::of(command.env(TRIAL, "1"), timeout)
     }
 
     /// Whether it ended by itself with status 0.
@@ -73,20 +89,26 @@ impl Outcome {
         }
     }
 
-    /// How the compiler failed in it, if it did: in words that do not depend on the input.
+    /// How the compiler failed or the process crashed, in words that do not depend on the input.
     pub fn compiler_fault(&self) -> Option<String> {
-        let signal =
-            self.status.and_then(|status| status.signal()).map(|signal| format!("signal {signal}"));
-        let kinds = ["panicked", "left an invalid graph"];
-        let blame = |line: &str| {
+        let signal = self.status.and_then(|status| status.signal());
+        self.compile_error().or(signal.map(|signal| format!("signal {signal}")))
+    }
+
+    /// The same, but only for a failure that the compiler reported itself.
+    pub(super) fn compile_error(&self) -> Option<String> {
+        let of_pass = |line: &str| {
             let (pass, problem) = line.split_once("pass `")?.1.split_once("` ")?;
-            Some(format!(
-                "{} {}",
-                pass.split('#').next()?,
-                kinds.into_iter().find(|&kind| problem.starts_with(kind))?
-            ))
+            let kinds = ["panicked", "left an invalid graph"];
+            let kind = kinds.into_iter().find(|&kind| problem.starts_with(kind))?;
+            Some(format!("{} {kind}", pass.split('#').next()?))
         };
-        self.stderr.lines().chain(self.stdout.lines()).find_map(blame).or(signal)
+        let back_end = "the back end failed";
+        let of_back_end = |line: &str| line.contains(back_end).then(|| back_end.into());
+        let mut lines = self.stderr.lines().chain(self.stdout.lines());
+        lines
+            .find_map(|line| of_pass(line).or_else(|| of_back_end(line)))
+            .filter(|_| !self.succeeded())
     }
 
     /// Whether either stream has this text.
@@ -113,17 +135,22 @@ impl Outcome {
         self.stderr.ends_with(&format!("{TRAP}{}\n", TrapKind::StackOverflow))
     }
 
+    /// The outcome of a run that prints `stdout` and takes `needs`, but is given only `timeout`.
     #[cfg(test)]
-    pub(super) fn printing(stdout: &str) -> Outcome {
-        let status = Some(ExitStatus::default());
-        Outcome { status, stdout: stdout.into(), stderr: String::new(), elapsed: Duration::ZERO }
+    pub(super) fn simulated(stdout: &str, needs: Duration, timeout: Duration) -> Outcome {
+        let (status, elapsed) = ((needs <= timeout).then(ExitStatus::default), needs.min(timeout));
+        Outcome { status, stdout: stdout.into(), stderr: String::new(), panic: None, elapsed }
     }
 }
 
 impl PartialEq for Outcome {
     fn eq(&self, other: &Outcome) -> bool {
+        // Threads race to report a fault, so the function that its message names can vary.
+        let fault = self.compiler_fault();
+        let has_same_errors =
+            self.stderr == other.stderr || fault.is_some() && fault == other.compiler_fault();
         self.status == other.status
-            && (self.timed_out() || self.stdout == other.stdout && self.stderr == other.stderr)
+            && (self.timed_out() || self.stdout == other.stdout && has_same_errors)
     }
 }
 
@@ -134,7 +161,8 @@ impl fmt::Display for Outcome {
             (None, _) => write!(f, "still running after {:.1?}", self.elapsed),
             (Some(status), Some(error)) => write!(f, "{status} ({error})"),
             (Some(status), None) => write!(f, "{status}"),
-        }
+        }?;
+        self.panic.iter().try_for_each(|panic| write!(f, ", after a panic {panic}"))
     }
 }
 
@@ -158,14 +186,17 @@ fn drain(mut stream: impl Read) -> io::Result<String> {
     Ok(text)
 }
 
-/// Our warnings, which come first, and a trap's backtrace both depend on what was inlined.
-fn without_our_notes(stderr: &str) -> String {
-    let mut kept = String::new();
-    for line in stderr.split_inclusive('\n').skip_while(|line| line.starts_with("warning: ")) {
+/// Splits off what tare itself adds to standard error, since that depends on what was optimized: a
+/// trap's backtrace, and reports of panics. Gives the rest, and the first panic.
+fn without_our_notes(stderr: &str) -> (String, Option<String>) {
+    let (mut kept, mut first_panic) = (String::new(), None);
+    for line in stderr.split_inclusive('\n') {
+        let (line, panic) = line.split_once(PANIC).map_or((line, None), |(a, b)| (a, Some(b)));
+        first_panic = first_panic.or(panic.map(|panic| panic.trim_end().into()));
         kept += line;
         if line.contains(TRAP) {
             break;
         }
     }
-    kept
+    (kept, first_panic)
 }

@@ -14,10 +14,11 @@ use anyhow::{Context as _, Result, anyhow, bail};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
-use tare_check::bisect::{Blame, Trial, Verdict, search};
+use std::time::Duration;
+use tare_check::bisect::{Blame, Fault, Trial, Verdict, search};
 use tare_check::differential::Behaviour;
 use tare_ir::{EntityRef, FuncId, text};
-use tare_jit::ModuleCompiler;
+use tare_jit::{ModuleCompiler, Session, Tier};
 use tare_passes::{Context, Remarks};
 
 #[derive(clap::Args)]
@@ -50,6 +51,9 @@ pub struct BisectCommand {
     /// Only write this function's IR, as it stands at the pass limit
     #[arg(long, hide = true, num_args = 2, value_names = ["INDEX", "FILE"])]
     dump: Vec<PathBuf>,
+    /// Only compile the whole module, so that the search can tell a long compile from a hang
+    #[arg(long, hide = true)]
+    only_compile: bool,
     #[command(flatten)]
     options: ConfigArgs,
     #[command(flatten)]
@@ -66,7 +70,11 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     }
     let mut config = command.options.config(registry, args)?;
     let module = Input::read(file)?.load()?.0;
-    if command.once {
+    if command.only_compile {
+        config.tier = Tier::Eager;
+        Session::new(&config, &module)?;
+        return Ok(ExitCode::SUCCESS);
+    } else if command.once {
         print(Behaviour::of(&module, &config).map_err(|error| anyhow!(error))?.to_string())?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -85,12 +93,13 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     let all = (context.pipeline().steps().len() - 1) * module.functions.len();
     let spinner = indicatif::ProgressBar::new_spinner();
     let mut warning = None;
-    let verdict = search(all.min(compiler_args.pass_limit.unwrap_or(all)), run.timeout, |trial| {
+    let switches: Vec<_> = context.pipeline().switches().iter().map(|it| it.name()).collect();
+    let applications = all.min(compiler_args.pass_limit.unwrap_or(all));
+    let verdict = search(applications, &switches, run.timeout, |trial| {
         spinner
             .set_message(format!("running with {} of {all} pass applications", trial.pass_limit));
-        let stdin = command.fixture.fixture().set_up()?;
-        let outcome =
-            spawn(&command.words(trial), stdin.file().try_clone()?.into(), trial.patience);
+        let stdin = command.fixture.fixture(run).set_up()?;
+        let outcome = spawn(&command.words(trial), stdin.file().try_clone()?.into(), trial.timeout);
         warning = warning.or(stdin.warning());
         outcome
     });
@@ -113,14 +122,10 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
             ),
             true,
         ),
-        Verdict::Fault { blame, trial, difference } => {
-            show(&command.explain(context, blame, trial, &difference)?)?;
-            let reduced = if command.reduce {
-                command.reduce(&compiler, registry, blame, trial)?
-            } else {
-                String::new()
-            };
-            (reduced, true)
+        Verdict::Fault(fault) => {
+            show(&command.explain(context, &fault)?)?;
+            let reduced = command.reduce.then(|| command.reduce(&compiler, registry, &fault));
+            (reduced.transpose()?.unwrap_or_default(), true)
         }
     };
     show(&report)?;
@@ -149,82 +154,87 @@ impl BisectCommand {
         Ok(())
     }
 
-    fn explain(
-        &self,
-        context: &Context,
-        blame: Blame,
-        trial: Trial,
-        difference: &str,
-    ) -> Result<String> {
-        let Some(application) = trial.pass_limit.checked_sub(1) else {
-            let (wrong, right) =
-                (self.replay(trial), self.replay(Trial { interpret: true, ..trial }));
-            return Ok(format!(
-                "The fault is in the back end: with no pass at all, the JIT differs from the interpreter.\n\
-                 {difference}\n\nWrong: {wrong}\nRight: {right}\n"
-            ));
-        };
-        let functions = &context.module().functions;
-        let (step, function) =
-            (application / functions.len(), FuncId::new(application % functions.len()));
-        let (pass, name) =
-            (context.pipeline().steps()[step].label(), functions[function].name.escape_debug());
-        let culprit = format!("pass `{pass}`, in function `{name}`");
-        let mut report = match blame {
-            Blame::Pass => format!("The fault is in {culprit}.\n"),
-            Blame::PassOrBackEnd => format!("The fault comes with {culprit}.\n{NO_INTERPRETER}"),
-            Blame::BackEnd => {
-                format!(
-                    "The fault is in the back end. It shows after {culprit}, but the interpreter is right on that graph.\n"
-                )
+    fn explain(&self, context: &Context, fault: &Fault) -> Result<String> {
+        let Fault { blame, wrong, right, difference } = fault;
+        let application = last_application(context, wrong);
+        let culprit = application.map(|(step, function)| {
+            let name = context.module().functions[function].name.escape_debug();
+            format!("pass `{}`, in function `{name}`", context.pipeline().steps()[step].label())
+        });
+        let mut report = match (blame, culprit) {
+            (_, None) => "The fault is in the back end: it shows with no pass at all.\n".into(),
+            (Blame::Pass, Some(culprit)) => format!("The fault is in {culprit}.\n"),
+            (Blame::PassOrBackEnd, Some(culprit)) => {
+                format!("The fault comes with {culprit}.\n{NO_INTERPRETER}")
             }
+            (Blame::BackEnd, Some(culprit)) => format!(
+                "The fault is in the back end. It shows after {culprit}, but the interpreter is right on that graph.\n"
+            ),
         };
-        report += &format!("{difference}\n\n");
-
-        std::fs::create_dir_all(&self.save)
-            .with_context(|| format!("cannot make {}", self.save.display()))?;
-        let good = Trial { pass_limit: application, ..trial };
-        for (side, trial) in [("before", good), ("after", trial)] {
-            let stem = self.file.file_stem().unwrap_or_default().display();
-            let path = self.save.join(format!("{stem}.{side}.ir"));
-            let mut words = own_words();
-            let limit = format!("--pass-limit={}", trial.pass_limit);
-            add_options(
-                &mut words,
-                [
-                    limit.into(),
-                    "--dump".into(),
-                    function.index().to_string().into(),
-                    path.clone().into(),
-                ],
-            );
-            report += &match spawn(&words, Stdio::null(), trial.patience)? {
-                outcome if outcome.succeeded() => format!("IR {side}: {}\n", path.display()),
-                outcome => format!("No IR {side}: {outcome}\n"),
+        if *blame != Blame::Pass {
+            report += &match right.as_ref().filter(|right| !right.disabled.is_empty()) {
+                Some(right) => {
+                    format!("It goes away with `--disable-pass {}`.\n", right.disabled.join(","))
+                }
+                None => "It stays when all of the back end's optimizations are disabled.\n".into(),
             };
         }
-        let right = if blame == Blame::BackEnd { Trial { interpret: true, ..trial } } else { good };
-        Ok(report + &format!("Wrong: {}\nRight: {}\n", self.replay(trial), self.replay(right)))
+        report += &format!("{difference}\n\n");
+        if let Some((_, function)) = application {
+            report += &self.save_ir("before", function, wrong.pass_limit - 1, wrong.timeout)?;
+            report += &self.save_ir("after", function, wrong.pass_limit, wrong.timeout)?;
+        }
+        report += &format!("Wrong: {}\n", self.replay(wrong));
+        report.extend(right.iter().map(|right| format!("Right: {}\n", self.replay(right))));
+        Ok(report)
+    }
+
+    /// Writes the function as it stands at a pass limit, and gives the line to report. Another process
+    /// does that, since the pass may crash.
+    fn save_ir(
+        &self,
+        side: &str,
+        function: FuncId,
+        limit: usize,
+        timeout: Duration,
+    ) -> Result<String> {
+        std::fs::create_dir_all(&self.save)
+            .with_context(|| format!("cannot make {}", self.save.display()))?;
+        let (path, mut words) = (self.saved_path(side), own_words());
+        let options =
+            [format!("--pass-limit={limit}"), "--dump".into(), function.index().to_string()];
+        add_options(
+            &mut words,
+            options.map(OsString::from).into_iter().chain([path.clone().into()]),
+        );
+        Ok(match spawn(&words, Stdio::null(), timeout)? {
+            outcome if outcome.succeeded() => format!("IR {side}: {}\n", path.display()),
+            outcome => format!("No IR {side}: {outcome}\n"),
+        })
+    }
+
+    fn saved_path(&self, kind: &str) -> PathBuf {
+        self.save.join(format!("{}.{kind}.ir", self.file.file_stem().unwrap_or_default().display()))
     }
 
     /// The arguments of the command that makes a trial.
-    fn words(&self, trial: Trial) -> Vec<OsString> {
+    fn words(&self, trial: &Trial) -> Vec<OsString> {
         let mut words = own_words();
         for option in ["--save", "--timeout", "--stdin", "--prepare"] {
             remove_option(&mut words, option);
         }
         remove_flag(&mut words, "--reduce");
-        if let Some(name) =
-            words.iter_mut().find(|word| *word == "bisect").filter(|_| !self.exercise)
-        {
+        let is_plain_run = !self.exercise && !trial.only_compile;
+        if let Some(name) = words.iter_mut().find(|word| *word == "bisect" && is_plain_run) {
             *name = "run".into();
         }
-        let limit = format!("--pass-limit={}", trial.pass_limit);
         let options = [
             (self.exercise, "--once"),
+            (trial.only_compile, "--only-compile"),
             (trial.verify, "--verify"),
             (trial.interpret, "--engine=interp"),
-            (true, &limit),
+            (true, &format!("--pass-limit={}", trial.pass_limit)),
+            (!trial.disabled.is_empty(), &format!("--disable-pass={}", trial.disabled.join(","))),
         ];
         add_options(
             &mut words,
@@ -234,13 +244,20 @@ impl BisectCommand {
     }
 
     /// That command, for a shell.
-    fn replay(&self, trial: Trial) -> String {
+    fn replay(&self, trial: &Trial) -> String {
         let words: Vec<_> =
             std::env::args_os().take(1).chain(self.words(trial)).map(quote).collect();
         let prepare = self.fixture.prepare.clone().map(|line| format!("sh -c {} && ", quote(line)));
         let stdin = self.fixture.stdin.clone().map(|path| format!(" < {}", quote(path.into())));
         prepare.unwrap_or_default() + &words.join(" ") + &stdin.unwrap_or_default()
     }
+}
+
+/// The step and the function of a trial's last pass application.
+fn last_application(context: &Context, trial: &Trial) -> Option<(usize, FuncId)> {
+    let (application, functions) =
+        (trial.pass_limit.checked_sub(1)?, context.module().functions.len());
+    Some((application / functions, FuncId::new(application % functions)))
 }
 
 fn dump(compiler: &ModuleCompiler, function: FuncId) -> Result<String> {

@@ -1,15 +1,15 @@
 //! `bisect --reduce`: from the pass and the function that were found, to a small file test.
 
-use super::BisectCommand;
+use super::{BisectCommand, last_application};
 use crate::Registry;
 use crate::cli::entry::entry;
 use crate::cli::reduce::{Oracle, shrink};
 use anyhow::{Result, anyhow};
 use std::sync::Arc;
-use tare_check::bisect::{Blame, Trial};
+use tare_check::bisect::{Blame, Fault};
 use tare_check::differential::plan;
 use tare_check::reduce::{Failing, isolate};
-use tare_ir::{EntityRef, FuncId, text};
+use tare_ir::text;
 use tare_jit::ModuleCompiler;
 use tare_passes::Remarks;
 use tare_runtime::wasi::Input;
@@ -20,21 +20,13 @@ impl BisectCommand {
         &self,
         compiler: &ModuleCompiler,
         registry: &Registry,
-        blame: Blame,
-        trial: Trial,
+        fault: &Fault,
     ) -> Result<String> {
         let (context, module) = (compiler.context(), compiler.context().module());
-        let Some(application) = trial.pass_limit.checked_sub(1).filter(|_| blame != Blame::BackEnd)
-        else {
-            return Ok(
-                "No file test: those are for passes. `tare reduce` shrinks the program itself.\n"
-                    .into(),
-            );
+        let application = last_application(context, &fault.wrong);
+        let Some((step, function)) = application.filter(|_| fault.blame != Blame::BackEnd) else {
+            return Ok(no_test("those are for passes"));
         };
-        let (step, function) = (
-            application / module.functions.len(),
-            FuncId::new(application % module.functions.len()),
-        );
         let pass = context.pipeline().steps()[step].to_string();
         // The others are as the inliner would read them.
         let prepared = context.pipeline().position("inline").unwrap_or(0).min(step);
@@ -49,46 +41,34 @@ impl BisectCommand {
             (before(function)?, module.defined_functions().filter(|&id| id != function));
         let graphs =
             std::iter::once(Ok(own)).chain(others.map(before)).collect::<Result<Vec<_>>>()?;
-        let path = self
-            .save
-            .join(format!("{}.reduced.ir", self.file.file_stem().unwrap_or_default().display()));
+
+        let shrunk = |test: &str| {
+            let shrink =
+                |oracle| shrink("test.ir", test.as_bytes(), oracle, &self.saved_path("reduced"));
+            let summary = Oracle::of_file_test(test)?.map(shrink).transpose()?;
+            anyhow::Ok(summary.map(|summary| format!("File test: {summary}\n")))
+        };
 
         // A pass that crashes needs no run, and no function but this one and its callees.
         let callees = &module.functions[function].callees;
-        let alone: Vec<_> = graphs
-            .iter()
-            .filter(|(it, _)| it.function() == function || callees.contains(&it.function()))
-            .cloned()
-            .collect();
-        let mut tests = vec![format!("; passes: {pass}\n{}", context.dump(&alone))];
-        let mut oracle = Oracle::of_file_test(&tests[0])?;
-        if oracle.is_none() {
-            match self.windows(
-                &context.dump(&graphs),
-                &module.functions[function].name,
-                &pass,
-                registry,
-            )? {
-                Ok(windows) => tests = windows,
-                Err(why) => {
-                    return Ok(format!(
-                        "No file test: {why}. `tare reduce` shrinks the program itself.\n"
-                    ));
-                }
-            }
+        let is_needed = |id| id == function || callees.contains(&id);
+        let alone: Vec<_> =
+            graphs.iter().filter(|it| is_needed(it.0.function())).cloned().collect();
+        if let Some(report) = shrunk(&format!("; passes: {pass}\n{}", context.dump(&alone)))? {
+            return Ok(report);
         }
-        for test in tests {
-            if let Some(oracle) = oracle
-                .take()
-                .map_or_else(|| Oracle::of_file_test(&test), |oracle| Ok(Some(oracle)))?
-            {
-                let summary = shrink("test.ir", test.as_bytes(), oracle, &path)?;
-                return Ok(format!("File test: {summary}\n"));
+        let name = &module.functions[function].name;
+        match self.windows(&context.dump(&graphs), name, &pass, registry)? {
+            Ok(tests) => {
+                (tests.iter().find_map(|test| shrunk(test).transpose())).unwrap_or_else(|| {
+                    Ok(no_test("no part of the function shows the fault by itself"))
+                })
             }
+            Err(why) => Ok(no_test(&why)),
         }
-        Ok("No file test: no part of the function shows the fault by itself. `tare reduce` shrinks the program itself.\n".into())
     }
 
+    /// Runs the program on the interpreter, and cuts candidate tests out of the function's failing call.
     fn windows(
         &self,
         dump: &str,
@@ -104,7 +84,8 @@ impl BisectCommand {
             }
         };
         let set_up = || {
-            let (mut config, stdin) = (registry.config(), self.fixture.fixture().set_up()?);
+            let (mut config, stdin) =
+                (registry.config(), self.fixture.fixture(&self.options.run).set_up()?);
             self.options.run.apply(&mut config, &self.args)?;
             config.run.wasi = config.run.wasi.stdin(Input::File(
                 stdin.file().try_clone().map_err(|error| anyhow!(error))?.into(),
@@ -119,4 +100,8 @@ impl BisectCommand {
         spinner.finish_and_clear();
         Ok(windows)
     }
+}
+
+fn no_test(why: &str) -> String {
+    format!("No file test: {why}. `tare reduce` shrinks the program itself.\n")
 }
