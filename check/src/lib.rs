@@ -1,4 +1,10 @@
-//! Checks on the compiler as a whole.
+//! Tools that look for miscompiles, and narrow them down.
+//!
+//! - [`generate`] makes random programs, and [`differential`] checks that each behaves the same
+//!   however it is compiled.
+//! - [`script`] runs the WebAssembly test suite, and [`file_test`] runs the calls in an IR test.
+//! - [`bisect`] finds the pass and the function that change a program's behaviour.
+//! - [`reduce`] shrinks an input while it still shows a fault.
 #![forbid(unsafe_code)]
 
 pub mod bisect;

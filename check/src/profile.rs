@@ -1,4 +1,5 @@
-//! Branch profiles to compile by. However wrong, none may change what a program does.
+//! Making true, stale and random branch profiles for tests. A profile only guides optimization, so
+//! even a wrong one must not change what a program does.
 
 use fastrand::Rng;
 use tare_passes::branches::BranchProfile;
@@ -6,9 +7,9 @@ use tare_passes::branches::BranchProfile;
 /// How well a profile fits the run that it is used for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fidelity {
-    /// It is of the same run.
+    /// It was recorded from the same run.
     True,
-    /// It is of only the run's beginning.
+    /// It was recorded from only the beginning of the run.
     Stale,
     /// Its counts are drawn from this seed.
     Random(u64),

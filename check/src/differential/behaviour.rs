@@ -112,11 +112,15 @@ impl Behaviour {
 
         let started = engine.start(id).map(|()| Vec::new());
         let mut calls = vec![record(engine.instance(id), "<start>", Vec::new(), started)?];
+        let mut initial_globals = calls[0].globals.clone();
         for (function, args) in plan {
             let outcome = engine.call(id, function, &args);
             let call =
                 record(engine.instance(id), &module.functions[function].name, args, outcome)?;
-            let first = module.globals.keys().zip(&calls[0].globals);
+            if Some(function) == initializer(module) {
+                initial_globals.clone_from(&call.globals);
+            }
+            let first = module.globals.keys().zip(&initial_globals);
             for (global, value) in first.filter(|(_, value)| !value.ty().is_reference()) {
                 engine.instance(id).global(global).set(value.bits());
             }
@@ -183,6 +187,12 @@ impl Call {
 /// Functions to call, each with its arguments.
 pub type Plan = Vec<(FuncId, Vec<Value>)>;
 
+/// The function that sets up a WASI library. It must run before any other, and only once.
+fn initializer(module: &Module) -> Option<FuncId> {
+    let Item::Function(function) = module.export("_initialize")? else { return None };
+    module.signature(function).params().is_empty().then_some(function)
+}
+
 /// The calls that exercise a module.
 pub fn plan(module: &Module) -> Plan {
     let is_exported = |id| module.exports.iter().any(|&(_, item)| item == Item::Function(id));
@@ -194,8 +204,10 @@ pub fn plan(module: &Module) -> Plan {
     let entries: Vec<_> = module
         .defined_functions()
         .filter(|&id| (module.functions[id].bench || is_exported(id)) && takes_nulls(id))
+        .filter(|&id| Some(id) != initializer(module))
         .collect();
-    let (mut rng, mut plan) = (Rng::with_seed(0), Vec::new());
+    let mut plan = Vec::from_iter(initializer(module).map(|function| (function, Vec::new())));
+    let mut rng = Rng::with_seed(0);
     for count in COUNTS {
         for &function in &entries {
             let is_bench = module.functions[function].bench;

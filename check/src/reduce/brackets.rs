@@ -1,4 +1,9 @@
-//! Edits of `.tare` and of WebAssembly's text, which go by brackets alone, from the outside in.
+//! Edits of `.tare` source and of WebAssembly text.
+//!
+//! The text is not parsed. It is split into tokens, and matching brackets make a tree of them. Each
+//! round deletes or simplifies the items at one depth of that tree, starting with the outermost, as
+//! hierarchical delta debugging does. Many edits give an invalid program, which the search discards
+//! because it does not load.
 
 use super::Round;
 use regex_lite::Regex;
@@ -15,7 +20,7 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-/// A module of either form as text, with its expressions folded and a name for everything.
+/// Prints a binary or text module as text, with folded expressions and a name for every item.
 pub(super) fn folded(bytes: &[u8]) -> Option<String> {
     let (binary, mut text) = (wat::parse_bytes(bytes).ok()?, String::new());
     let mut printer = wasmprinter::Config::new();
@@ -24,14 +29,15 @@ pub(super) fn folded(bytes: &[u8]) -> Option<String> {
     Some(text)
 }
 
-/// A word, or brackets with the words and brackets that they hold.
+/// A node of the bracket tree: a token, or a pair of brackets with the items between them.
 #[derive(Default)]
 struct Item {
     range: Range<usize>,
     inside: Vec<usize>,
 }
 
-/// All items, and for each depth those that are brackets. The first is the whole text.
+/// Builds the tree. Gives all the items, of which the first is the whole text, and for each depth
+/// the indices of the bracketed ones.
 fn items(text: &str, words: &Regex) -> (Vec<Item>, Vec<Vec<usize>>) {
     let (mut items, mut open, mut levels) =
         (vec![Item { range: 0..text.len(), inside: vec![] }], vec![0], vec![vec![0]]);
@@ -86,7 +92,7 @@ impl Tree<'_> {
         Some(self.items[*run.first()?].range.start..self.items[*run.last()?].range.end)
     }
 
-    /// Takes the space before it too.
+    /// The edit that deletes these items, with the white space before them where that is safe.
     fn deletion(&self, run: &[usize]) -> Option<Edit> {
         let Range { start, end } = self.span(run)?;
         let is_between_words = self.text[end..].starts_with(char::is_alphanumeric);
@@ -147,7 +153,7 @@ impl Tree<'_> {
         let in_parentheses = siblings.iter().filter(|&&item| self.spelling(item).starts_with('('));
         match kind {
             0 => statements.filter_map(|run| self.deletion(run)).collect(),
-            // A branch or a loop gives way to its body.
+            // Replaces an `if` or a loop by its body.
             1 => statements
                 .filter_map(|run| {
                     Some((
@@ -172,7 +178,8 @@ impl Tree<'_> {
             4 => in_parentheses
                 .map(|&item| (self.items[item].range.clone(), content(item).into()))
                 .collect(),
-            // An operator with its operand, at even and then at odd places.
+            // Deletes pairs of tokens, to drop an operator with its operand. One round starts at
+            // even positions and the next at odd ones.
             _ => siblings
                 .get(kind % 2..)
                 .unwrap_or_default()

@@ -1,4 +1,8 @@
-//! Edits of the IR's text that need no graph: dropping declarations, and numbering the rest anew.
+//! Edits of an IR file that work on its text: removing unused declarations, and renumbering the
+//! rest.
+//!
+//! The text is cut into *chunks*, each of which is one line or one whole function. [`tidy`] keeps
+//! the chunks that are reachable from the roots, as a garbage collector would.
 
 use super::Round;
 use regex_lite::{Captures, Regex};
@@ -11,7 +15,8 @@ static WORDS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(words).expect("the pattern is valid")
 });
 
-/// These declare their second word, or say more of it. Any other line is wanted for its own sake.
+/// A line that starts with one of these words declares or describes the item that its second word
+/// names, and is kept only if that item is used. Any other line is a root.
 const ABOUT: [&str; 13] = [
     "function",
     "signature",
@@ -67,7 +72,8 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
                 }),
             }
         }
-        // A reference inside an object becomes null. A test that reads it is then no longer defined.
+        // Replaces a reference inside a constant object by null. If the test reads it, the
+        // unoptimized run fails and the candidate is discarded.
         3 => {
             let (mut edits, mut start) = (Vec::new(), 0);
             for line in text.split_inclusive('\n') {
@@ -91,7 +97,8 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
                 apply: Box::new(move |chosen| tidy(&(round.apply)(chosen))),
             }
         }
-        // What a dump knows of the whole program may be all that still names a function.
+        // Removes a dump's whole-program facts, which may be the last thing that refers to a
+        // function.
         4 => whole(tidy(
             &text
                 .split_inclusive('\n')
@@ -148,7 +155,7 @@ fn declared(chunk: &str) -> Vec<&str> {
     }
 }
 
-/// Without what nothing needs, and with ids that count from 0 again.
+/// Removes the declarations that nothing uses, and renumbers the remaining ids from 0.
 pub(super) fn tidy(text: &str) -> String {
     let (chunks, has_runs) = (chunks(text), has_runs(text));
     let (mut about, mut owned) = (FxHashMap::<&str, Vec<&str>>::default(), FxHashSet::default());

@@ -1,4 +1,8 @@
-//! Edits of graphs. Only numbers are ever replaced, since a pass may rely on what is declared of a reference.
+//! Edits of the graphs in an IR file: stubbing out functions, removing branches, and replacing
+//! nodes.
+//!
+//! Only values of number types are ever replaced. A pass may rely on the declared type of a
+//! reference, so replacing one could make a test that no correct pass survives.
 
 use super::Round;
 use super::declarations::tidy;
@@ -15,26 +19,28 @@ use tare_jit::Held;
 use tare_passes::{Context, Options, Registry, Remarks};
 use tare_runtime::Value;
 
-/// From the coarsest. The last few need a test's one call.
+/// The kinds of edit. Those that change a function's parameters also change the arguments of the `;
+/// run:` call, and so need a test that has exactly one.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     /// The function returns at once.
     Stub,
-    /// The block does.
+    /// The block returns at once.
     Return,
-    /// It always takes this edge, or its last.
+    /// The block always takes the edge with this index, or its last edge.
     Take(usize),
     /// One case of a switch goes where its default does.
     DropCase,
-    /// Straight lines of blocks merge, and what a jump passes on is used in place.
+    /// Chains of blocks are merged, and block parameters are replaced by their arguments.
     Simplify,
-    /// The node goes, and a zero stands for its value.
+    /// The node is removed, and its uses get zero.
     Remove,
-    /// The node gives way to this input.
+    /// The node is replaced by its input with this index.
     Bypass(usize),
-    /// Or to a new parameter of the called function, given what the node was when first, or last, used.
+    /// The node is replaced by a new parameter of the called function. The argument is the first or
+    /// the last value that the node had in a real run.
     Capture { is_last: bool },
-    /// A parameter that nothing uses goes.
+    /// An unused parameter is removed.
     DropParam,
 }
 
@@ -75,7 +81,7 @@ struct Draft {
     settings: Vec<String>,
     /// The test's call, if it has just one.
     call: Option<(FuncId, Vec<Value>)>,
-    /// What the called function's nodes were.
+    /// The values that the called function's nodes had in a real run.
     values: FxHashMap<Node, u128>,
 }
 
@@ -87,7 +93,7 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
     let mut draft = Draft::new(text, kind)?;
     let places: Vec<_> =
         (0..draft.graphs.len()).flat_map(|index| draft.places(index, kind)).collect();
-    // A switch is a place once for each of its cases.
+    // Each case of a switch is an edit of its own.
     let cases = |place @ (index, block, _): Place| {
         let count =
             if kind == Kind::DropCase { draft.graphs[index].edges(block).len() - 1 } else { 1 };
@@ -297,7 +303,8 @@ fn drop_param(graph: &mut Graph, block: Block, node: Node, args: Option<&mut Vec
     }
 }
 
-/// The function's graph as the interpreter has it, and the first or the last value of its numbers.
+/// Runs the test on the interpreter. Gives the function's scheduled graph, and the first or the
+/// last value of each node that has a number type.
 fn observe(
     text: &str,
     plan: &Plan,

@@ -1,4 +1,5 @@
-//! The runner of `.wast` scripts. It skips nothing: what it cannot do is a failure.
+//! The runner of `.wast` scripts, the format of the WebAssembly test suite. No directive is
+//! skipped: one that tare does not support counts as a failure.
 
 mod profiled;
 mod values;
@@ -27,7 +28,8 @@ pub struct Outcome {
     pub failures: Vec<String>,
 }
 
-/// Hears of each of a script's modules at its end, by when a tier that compiles late has done so.
+/// A callback for each of a script's modules. It is called when the script has ended, so that the
+/// lazy and adaptive tiers have done their compiling.
 pub type Compiled<'a> = &'a mut dyn FnMut(&Context, &Compilation);
 
 /// Runs the script `text` from the file `name`. An error means that it could not be started.
@@ -242,8 +244,9 @@ fn expect_refusal(loaded: Result<Arc<Module>, Failure>, message: &str) -> Result
     Err(other(format!("expected the error `{message}`, but the module loaded")))
 }
 
-/// The suite words a trap now more briefly than we do, now with an index after it, and it says what a
-/// null was to be.
+/// Checks that a call trapped as the script expects. The suite's messages are sometimes shorter
+/// than ours and sometimes longer, so either may be a prefix of the other. Its messages for null
+/// references also name the expected type, which ours do not.
 fn expect_trap(outcome: Result<Vec<Value>, Failure>, message: &str) -> Result<(), Failure> {
     let is_expected = |kind: TrapKind| match (kind, kind.to_string()) {
         (TrapKind::NullReference, _) => {

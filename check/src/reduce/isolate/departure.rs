@@ -1,8 +1,11 @@
-//! The first moment at which the function does something else for the pass.
+//! Finding the first point at which the wrong run diverges from the right one.
 //!
-//! What is compared are its *events*: calls, writes and returns, each known by its position. A pass may
-//! drop, add or inline some for good reasons, so only the positions that both graphs have count. A write
-//! that is wrongly dropped shows at the next call or return, which also compare a digest of all writes.
+//! The runs are compared by the *events* in the miscompiled function: its calls, writes and
+//! returns, with their operands. An event is identified by its source position. A correct pass may
+//! remove, add or inline events, so only the positions that occur in both graphs are compared.
+//!
+//! That alone would miss a write that the pass wrongly removed. So each run also keeps a digest of
+//! all its writes, which is compared at every call and return.
 
 use super::Run;
 use crate::file_test::check_access;
@@ -15,13 +18,15 @@ use tare_ir::{Block, Effect, FuncId, Graph, MemoryId, Node, Op, Site};
 use tare_jit::{Held, Moment};
 use tare_runtime::Stop;
 
-/// The runs compare so many events at first, and then 16 times as many, up to the last.
+/// The number of events to record at first. If the runs agree on all of them, they are repeated
+/// with 16 times as many, up to `MAX_EVENTS`.
 const FIRST_EVENTS: usize = 1 << 14;
 const MAX_EVENTS: usize = 1 << 26;
-/// The wrong run counts as endless after so many nodes without an event, in the function itself.
+/// The wrong run counts as an endless loop once the function has executed this many nodes without
+/// an event.
 const PATIENCE: u64 = 200_000_000;
 
-/// The right run at that moment. Times count the nodes run so far.
+/// The position of the right run where it diverges. A time is the number of nodes executed so far.
 pub(super) struct Departure {
     pub graph: Graph,
     /// The node that was about to run: its block, and its index there.
@@ -29,7 +34,7 @@ pub(super) struct Departure {
     pub time: u64,
     /// When this call last entered each block that dominates the node, from the nearest.
     pub starts: Vec<(Block, u64)>,
-    /// The same for every block, or 0.
+    /// When this call last entered each block, or 0 if it never did.
     pub entered: SideTable<Block, u64>,
 }
 
@@ -48,12 +53,13 @@ fn events(graph: &Graph) -> impl Iterator<Item = (Node, Key)> {
     })
 }
 
-/// Gives each event of one run as a number.
+/// Watches one run, and reduces each of its events to a hash.
 struct Listener {
     function: FuncId,
     shared: Rc<FxHashSet<Key>>,
     keys: Option<FxHashMap<Node, u64>>,
-    /// The sum of what all writes have changed, in which one that changes nothing leaves no mark.
+    /// The digest of all writes so far. A write that changes nothing adds nothing, so a pass may
+    /// remove it.
     written: u64,
     /// Whether writes to objects count, which they do not if the pass changed what is allocated.
     counts_objects: bool,
@@ -194,12 +200,13 @@ fn record(mut listener: Listener, most: usize, run: &Run) -> Result<Vec<u64>, St
 #[derive(Default)]
 struct Trail {
     graph: Option<Graph>,
-    /// For each depth of calls. An earlier call's times are before this one's entry, so they do no harm.
+    /// For each call depth, when each block was last entered. Times left by an earlier call are
+    /// harmless, since they precede this call's entry.
     entered: FxHashMap<usize, SideTable<Block, u64>>,
     /// The depth and the place of the function's last node.
     last: (usize, (Block, usize)),
     time: u64,
-    /// The events that agreed, and whether the next did not.
+    /// The number of events that agreed, and whether the next one differed.
     agreed: usize,
     has_departed: bool,
 }

@@ -1,9 +1,15 @@
-//! From a real program that one pass breaks in one function, to file tests that stand alone.
+//! Turning a real program that one pass miscompiles into small, self-contained file tests.
 //!
-//! The program runs on the interpreter with that function as the pass left it, and as the pass found
-//! it. `departure` finds the first call, store or return of the function that differs. Each block that
-//! dominates that moment then starts a `window`: the code that ran from there, as a function of its
-//! own, with the `state` that it read. Whoever asked tries them, from the smallest.
+//! The program is run twice on the interpreter. In the *right* run the function is as the pass
+//! found it, and in the *wrong* run it is as the pass left it. `departure` compares the two, and
+//! finds the first call, store or return at which they diverge.
+//!
+//! Each block that dominates that point is the start of a *window*: the code that ran from that
+//! block up to the divergence. `state` takes a snapshot of the values, memory and objects at the
+//! start of each window.
+//!
+//! `window` writes each window as a function of its own, with its snapshot as constants. The caller
+//! tries these tests from the smallest on, until one shows the fault.
 
 mod departure;
 mod state;

@@ -1,4 +1,7 @@
-//! What the right run held when it entered a window, and what it went on to read and to call.
+//! Snapshots of the right run, one at the start of each window.
+//!
+//! Values, globals and the objects that they reach are copied when the window starts. Linear memory
+//! is too large for that, so each byte is recorded when the window first touches it.
 
 use super::Run;
 use super::departure::Departure;
@@ -12,7 +15,8 @@ use tare_ir::{Block, FuncId, MemoryId, Module, Node, Op, Type};
 use tare_jit::{Held, Moment, Seen};
 use tare_runtime::Stop;
 
-/// The objects that one window keeps, the nearest first, and the elements of each. Others are null or zero.
+/// Limits on the objects in a snapshot, which are taken breadth first, and on the elements of each.
+/// What is left out becomes null or zero.
 const MAX_OBJECTS: usize = 4000;
 const MAX_ELEMENTS: usize = 4096;
 /// A window may run so many nodes.
@@ -43,7 +47,8 @@ pub(super) struct Initial {
     pub bits: Option<u128>,
 }
 
-/// The nearest few windows, and then ever fewer up to the whole function.
+/// Repeats the right run to take the snapshots. It takes one for each of the eight smallest
+/// windows, and ever fewer for larger ones, up to the whole function.
 pub(super) fn capture(departure: &Departure, run: &Run) -> Result<Vec<State>, String> {
     let is_wanted = |&(index, &(_, time)): &(usize, &(Block, u64))| {
         (index < 8
@@ -192,7 +197,8 @@ impl<'a> Heap<'a> {
         }
     }
 
-    /// As the objects before the place `from` can refer to it.
+    /// The constant expression for `value`. A reference to an object whose index is below `from`
+    /// would close a cycle, and becomes null.
     fn initial(&self, value: Held, from: usize) -> Initial {
         let plain = |ty: Type, bits| Initial {
             text: format!("{ty} {}", spell_constant(ty, bits)),

@@ -1,5 +1,9 @@
-//! A window as a file test: the blocks that ran from its start to the departure, as a function that
-//! returns a digest of what the departing node was given, or else the number of the way that it left by.
+//! Writing a window as a file test.
+//!
+//! The blocks that ran from the window's start to the divergence become a function. If it reaches
+//! the diverging node, it returns a digest of that node's operands. If it leaves the window by some
+//! other edge, it returns a number that identifies that edge. Either way a miscompile changes its
+//! result.
 
 use super::departure::Departure;
 use super::state::State;
@@ -36,7 +40,8 @@ pub(super) fn test(module: &Module, departure: &Departure, state: &State) -> Str
     )
 }
 
-/// Ends the graph at the departure, and wherever it leaves what ran. Gives the window's first block.
+/// Cuts the graph off at the divergence, and at each edge to a block that did not run. Gives the
+/// window's first block.
 fn cut(graph: &mut Graph, departure: &Departure, state: &State) -> Block {
     let (dominators, (last, index)) = (Dominators::new(&Cfg::new(graph)), departure.place);
     let is_inside =
@@ -50,7 +55,8 @@ fn cut(graph: &mut Graph, departure: &Departure, state: &State) -> Block {
         .into_iter()
         .fold(None, |digest, input| mix(graph, digest, input, pos))
         .unwrap_or_else(|| graph.int_constant(Type::I64, 0));
-    // In a loop, the node runs as it did until a counter says that its moment has come.
+    // In a loop, the runs may diverge only in a later iteration. A counter lets the node run
+    // normally until then.
     if state.departures > 1 {
         let (counter, seen) = (GlobalId::new(FIRST_GIVEN - 1), graph.split_block(last, index));
         let left = graph.add(Op::GlobalGet(counter), Type::I64, &[], pos);
@@ -80,7 +86,7 @@ fn cut(graph: &mut Graph, departure: &Departure, state: &State) -> Block {
     if state.start == Graph::ENTRY { graph.split_block(Graph::ENTRY, 0) } else { state.start }
 }
 
-/// Leads the block's edges out of the window to returns.
+/// Redirects each of the block's edges that leaves the window to a new block that returns.
 fn close(graph: &mut Graph, block: Block, is_inside: &dyn Fn(Block) -> bool) {
     let pos = graph.pos(graph.terminator(block));
     for (index, edge) in graph

@@ -159,7 +159,8 @@ impl<'a> Checker<'a> {
         args.len() == wanted
     }
 
-    /// Finds the errors in the arguments of a call that is itself wrong.
+    /// Checks the arguments of a call that has already failed, so that their own errors are
+    /// reported too.
     pub fn discard(&mut self, args: &[ast::Expr<'a>], span: Span) -> Expr {
         for arg in args {
             self.expr(arg, Some(Type::Error));

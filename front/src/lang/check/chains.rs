@@ -1,4 +1,6 @@
-//! Checking chains: operators, casts, fields and indexing, in a loop from left to right.
+//! Checking chains: an operand followed by operators, casts, fields, method calls and indices.
+//!
+//! A chain is checked by a loop from left to right, so its length costs no stack.
 
 use super::checker::{Checker, invalid};
 use crate::lang::diagnostics::Span;
@@ -48,7 +50,8 @@ impl<'a> Checker<'a> {
         left.then(ChainOp { kind: ChainOpKind::Binary(op, right), ty, span })
     }
 
-    /// Gives two operands one type. If they differ, the right one is blamed.
+    /// Converts two operands to a common type. If there is none, the error points at the right
+    /// operand.
     pub fn agree(&mut self, left: &mut Expr, right: &mut Expr) -> Type {
         if right.ty != Type::Never && self.fits(left.ty, right.ty) {
             self.convert(left, right.ty);
@@ -59,7 +62,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Whether `op` works on a `ty`; reports it if not.
+    /// Whether `op` accepts operands of type `ty`. If not, this reports an error.
     pub fn check_operator(&mut self, op: BinaryOp, ty: Type, span: Span) -> bool {
         use BinaryOp::{Add, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Rem, Shl, Shr, Sub, Xor};
         let applies = match op {
@@ -68,7 +71,8 @@ impl<'a> Checker<'a> {
             And | Or | Xor => ty.is_integer() || ty == Type::Bool,
             Shl | Shr => ty.is_integer(),
             Lt | Le | Gt | Ge => ty.is_scalar() || ty == Type::Str,
-            // Rust compares the elements of slices, so identity would mislead.
+            // Slices are refused: Rust compares their elements, so comparing their identity would
+            // mislead.
             Eq | Ne => ty.is_scalar() || ty.is_reference() && !matches!(ty, Type::Slice(..)),
         };
         if !applies {
@@ -115,7 +119,7 @@ impl<'a> Checker<'a> {
         owner.then(ChainOp { kind: ChainOpKind::Field(field), ty, span: name.span })
     }
 
-    /// A field's index and type; reports it if there is none.
+    /// Looks up a field's index and type, and reports an error if the struct has no such field.
     pub fn field(&mut self, owner: Type, name @ Name { text, .. }: Name) -> Option<(usize, Type)> {
         let mut fields = &[][..];
         if let Type::Struct(structure) = owner {

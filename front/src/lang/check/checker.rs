@@ -1,4 +1,4 @@
-//! The checker's state, and the order of its work.
+//! The type checker's symbol tables, and the order of its phases.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,14 +24,14 @@ pub fn check(file: &ast::File) -> Result<Program, Vec<Diagnostic>> {
 pub struct Checker<'a> {
     pub program: Program,
     pub errors: Errors,
-    /// Structs, and traits as their `dyn` types.
+    /// The type that each struct or trait name stands for. A trait stands for its `dyn` type.
     pub type_names: FxHashMap<&'a str, Type>,
     pub values: FxHashMap<&'a str, Item>,
     /// The methods and associated functions of each struct and trait.
     pub members: FxHashMap<(Type, &'a str), Callee>,
     /// Each field's index, by its struct and name.
     pub fields: FxHashMap<(usize, &'a str), usize>,
-    /// Pairs of a struct and a trait.
+    /// The indices of each struct and a trait that it implements.
     pub implements: FxHashSet<(usize, usize)>,
     /// Each function's syntax, and what `Self` means in it.
     pub sources: Vec<(&'a ast::Function<'a>, Option<Type>)>,
@@ -77,13 +77,14 @@ impl Checker<'_> {
         self.program.types.name(ty)
     }
 
-    /// Reports an error, and returns an expression that causes no more.
+    /// Reports an error, and returns a placeholder expression that causes no further errors.
     pub fn fail(&mut self, span: Span, message: impl Into<String>) -> Expr {
         self.errors.add(span, message);
         invalid(span)
     }
 
-    /// Fails with `problem` and then the name of `ty`, unless an earlier error left that type.
+    /// Reports `problem` followed by the name of `ty`. It stays silent if `ty` is the result of an
+    /// earlier error.
     pub fn reject(&mut self, span: Span, problem: &str, ty: Type) -> Expr {
         if ty != Type::Error {
             self.errors.add(span, format!("{problem} `{}`", self.name(ty)));

@@ -9,7 +9,8 @@ use crate::lang::tree::{
 use crate::lang::types::Type;
 
 impl<'a> Checker<'a> {
-    /// Evaluates each constant after those that it names.
+    /// Evaluates the constants in dependency order, by a depth-first search that also reports
+    /// cycles.
     pub fn evaluate_constants(&mut self, definitions: &'a [Definition<'a>]) {
         let mut pending: Vec<_> =
             (0..definitions.len()).map(|index| self.constant(index, &definitions[index])).collect();
@@ -39,7 +40,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// A constant's checked value, and the constants that it names.
+    /// Checks a constant's initializer, and gives it with the other constants that it refers to.
     fn constant(&mut self, index: usize, definition: &'a Definition<'a>) -> (Expr, Vec<usize>) {
         let (ty, _) = self.constants[index];
         if ty.is_reference() && ty != Type::Str {
@@ -51,7 +52,7 @@ impl<'a> Checker<'a> {
         (value, std::mem::take(&mut self.scope.open_constants))
     }
 
-    /// The checked value, whose type is `Error` if anything in it is wrong.
+    /// Checks an initializer. The result has the type `Error` if any part of it is wrong.
     fn initializer(&mut self, definition: &'a Definition<'a>, ty: Type) -> Expr {
         self.scope = Scope::new(None, None);
         let errors = self.errors.len();
@@ -60,7 +61,8 @@ impl<'a> Checker<'a> {
         if is_sound { value } else { Expr { ty: Type::Error, ..value } }
     }
 
-    /// Gives each static its first value. Objects are made by a function that runs before the rest.
+    /// Gives each static its initial value. Those that are objects are allocated by a generated
+    /// function, which runs before any other code.
     pub fn initialize_statics(&mut self, definitions: &'a [Definition<'a>]) {
         let mut stores = Vec::new();
         for (index, definition) in definitions.iter().enumerate() {
@@ -89,7 +91,8 @@ impl<'a> Checker<'a> {
         });
     }
 
-    /// Evaluates all but the objects in a static's value. So no code can see a static that has none yet.
+    /// Folds everything in a static's initializer to constants, except the allocations. The
+    /// generated function then runs no user code, which could read a static before it is set.
     fn fold_leaves(&mut self, expr: &mut Expr) {
         match &mut *expr.kind {
             _ if expr.ty == Type::Error => {}

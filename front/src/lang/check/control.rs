@@ -74,7 +74,8 @@ impl<'a> Checker<'a> {
         Statement::Let { pattern, value, otherwise }
     }
 
-    /// Leaves the pattern's variables in scope.
+    /// Checks the condition of an `if` or a `while`. The variables of an `if let` pattern stay in
+    /// scope afterwards.
     fn condition(&mut self, condition: &ast::Condition<'a>) -> Condition {
         let Some(pattern) = &condition.pattern else {
             let value = self.expr(&condition.value, Some(Type::Bool));
@@ -238,7 +239,8 @@ impl<'a> Checker<'a> {
             Some(value) => self.expr(value, self.scope.loops[target].result),
             None => Expr::new(Kind::Unit, Type::Unit, span),
         };
-        // The value may itself have held the loop's first `break`.
+        // Checking the value may have met a nested `break`, which has then fixed the type of the
+        // loop.
         if let Some(result) = self.scope.loops[target].result {
             self.convert(&mut checked, result);
         }

@@ -1,11 +1,15 @@
-//! Making an expression fit a type: settling literals, and the conversions that cost nothing.
+//! Implicit conversions, and giving literals their types.
+//!
+//! The only implicit conversions are from a struct to a `dyn` trait that it implements, from an
+//! array to a slice, and from a `mut` slice or pointer to a read-only one. Numbers convert only by
+//! `as`.
 
 use super::checker::Checker;
 use crate::lang::tree::{ChainOpKind, Constant, Expr, Kind, UnaryOp};
 use crate::lang::types::{Float, Type};
 
 impl Checker<'_> {
-    /// Makes `expr` a `wanted`, or reports that it is not.
+    /// Converts `expr` to the type `wanted`, or reports a type mismatch.
     pub fn convert(&mut self, expr: &mut Expr, wanted: Type) {
         self.unsize(expr, wanted);
         if !self.fits(expr.ty, wanted) {
@@ -68,7 +72,7 @@ impl Checker<'_> {
         }
     }
 
-    /// Gives literals that nothing else has settled the type `i64` or `f64`.
+    /// Gives an expression whose type is still open the default type, `i64` or `f64`.
     pub fn close(&mut self, mut expr: Expr) -> Expr {
         match expr.ty {
             Type::AnyInt => self.settle(&mut expr, Type::I64),
@@ -83,7 +87,8 @@ impl Checker<'_> {
         expr
     }
 
-    /// Makes branches or elements agree, and returns their type, which may still be open.
+    /// Converts the branches of a conditional, or the elements of an array, to a common type, and
+    /// returns it. That type may still be open.
     pub fn unify(&mut self, exprs: Vec<&mut Expr>) -> Type {
         let types = &self.program.types;
         let rank = |ty: Type| match ty {
@@ -102,7 +107,7 @@ impl Checker<'_> {
         common
     }
 
-    /// Pushes `ty` down to the literals that `expr` is made of.
+    /// Replaces the open type of `expr` by `ty`, down to the literals that it is made of.
     fn settle(&mut self, expr: &mut Expr, ty: Type) {
         if !expr.ty.is_open() {
             return;

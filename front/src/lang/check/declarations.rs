@@ -1,4 +1,5 @@
-//! Declaring a file's items, so that any of them may name any other.
+//! The first phase of checking, which enters all of a file's items in the symbol tables. No body is
+//! checked before that, so items can refer to each other in any order.
 
 use super::calls::BUILT_IN_FUNCTIONS;
 use super::checker::{Checker, Item};
@@ -158,7 +159,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Pairs each of a trait's methods with one of the `defined` functions, or its default.
+    /// Matches each method of a trait with the function in `defined` that implements it, or else
+    /// with its default body.
     fn implement(
         &mut self,
         structure: usize,

@@ -8,7 +8,7 @@ use crate::lang::tree::{
 use crate::lang::types::{Float, Int, Type};
 
 impl Checker<'_> {
-    /// The value of `expr`; if it has none, an error has been reported.
+    /// Evaluates `expr`. The result is `None` only after an error has been reported.
     pub fn evaluate(&mut self, expr: &Expr) -> Option<Constant> {
         match &*expr.kind {
             _ if expr.ty == Type::Error => None,
@@ -87,7 +87,8 @@ impl Checker<'_> {
             },
             _ => return self.not_constant(step.span),
         };
-        // An `f64` has over twice the digits of an `f32`, so rounding its result gives the `f32` one.
+        // An `f32` operation is computed in `f64` and then rounded. That gives the same result,
+        // since `f64` has more than twice the precision.
         Some(if step.ty.is_float() { cast(value, step.ty) } else { value })
     }
 
@@ -98,7 +99,8 @@ impl Checker<'_> {
     }
 }
 
-/// Each constant can double the one before it.
+/// The limit on a string constant. Without one, a few dozen constants that each double the last
+/// would exhaust memory.
 const LONGEST_TEXT: usize = 1 << 16;
 
 fn truth(value: bool) -> Constant {

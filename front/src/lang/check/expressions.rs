@@ -7,7 +7,8 @@ use crate::lang::tree::{BinaryOp, ChainOpKind, Constant, Expr, Kind, Place, Plac
 use crate::lang::types::{Float, Type};
 
 impl<'a> Checker<'a> {
-    /// Checks `expr`, which must be a `wanted` if that is given. Otherwise its type may be open.
+    /// Checks `expr` and converts it to `wanted`. Without a wanted type, the type of the result may
+    /// be open.
     pub fn expr(&mut self, expr: &ast::Expr<'a>, wanted: Option<Type>) -> Expr {
         let span = expr.span;
         let mut checked = match &*expr.kind {
@@ -48,7 +49,7 @@ impl<'a> Checker<'a> {
         checked
     }
 
-    /// Checks `expr` where nothing is expected of it.
+    /// Checks `expr` where the context expects no type, so that a literal gets its default type.
     pub fn value(&mut self, expr: &ast::Expr<'a>) -> Expr {
         let checked = self.expr(expr, None);
         self.close(checked)
@@ -122,7 +123,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// `i64::MAX` and the like.
+    /// Checks an associated constant of a number type, such as `i64::MAX`.
     fn limit(&mut self, owner: Name, name: Name, span: Span) -> Expr {
         let ty = self.named_type(owner);
         let limits = match ty {
@@ -183,7 +184,7 @@ impl<'a> Checker<'a> {
         Expr::new(Kind::New(structure, values), ty, span)
     }
 
-    /// What the elements must be, if an array is wanted.
+    /// The element type that the context expects, if it expects an array.
     fn wanted_element(&self, wanted: Option<Type>) -> Option<Type> {
         match wanted? {
             Type::Array(element) | Type::Slice(element, _) => {

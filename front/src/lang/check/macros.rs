@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// The two sides of `name = value`, or else the argument itself.
+/// Splits a named argument, `name = value`. Any other argument is returned without a name.
 fn named<'e, 'a>(arg: &'e ast::Expr<'a>) -> (Option<&'a str>, &'e ast::Expr<'a>) {
     match &*arg.kind {
         ExprKind::Assign { place, op: None, value, .. }

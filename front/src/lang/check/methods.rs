@@ -11,9 +11,9 @@ pub enum BuiltIn {
     Plain(BuiltinMethod),
     ToString,
     Operator(BinaryOp),
-    /// Its argument has the receiver's type.
+    /// `min` or `max`, whose argument has the receiver's type.
     Extreme(fn(Expr) -> ChainOpKind),
-    /// Its argument is any integer.
+    /// A rotation or a pointer's `add`, whose argument is a count of any integer type.
     Counted(fn(Expr) -> ChainOpKind),
 }
 
@@ -73,7 +73,8 @@ impl<'a> Checker<'a> {
         ) {
             return self.discard(args, span);
         }
-        // A literal can wait for its type only while the result has that type too.
+        // The receiver's type can stay open only if the result has the same type, so that the
+        // context can still settle both.
         let can_wait = match method {
             BuiltIn::Plain(Sqrt | Floor | Ceil | Abs) => receiver.ty.is_float(),
             _ => matches!(method, BuiltIn::Operator(_) | BuiltIn::Extreme(_)),

@@ -1,4 +1,4 @@
-//! Checking patterns, and that they cover every value.
+//! Checking patterns, and checking that a `match` is exhaustive.
 
 use super::checker::{Checker, Item};
 use crate::lang::diagnostics::Span;
@@ -101,7 +101,8 @@ impl<'a> Checker<'a> {
         Some(Pattern::Range(low, high))
     }
 
-    /// A variable before the last arm hides the rest, and is most likely a misspelt constant.
+    /// Reports a bare variable as the pattern of any arm but the last. It makes the later arms
+    /// unreachable, and is most likely a misspelt constant.
     pub fn check_catch_alls(&mut self, arms: &[Arm]) {
         for arm in arms.iter().rev().skip(1).filter(|arm| arm.guard.is_none()) {
             if let Pattern::Bind(local) = arm.pattern {
@@ -121,7 +122,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// A value that none of the patterns matches.
+    /// Finds a value that none of the patterns matches, as text for the error message.
     fn uncovered(&self, patterns: &[&Pattern], ty: Type) -> Option<String> {
         let (mut ranges, mut inner, mut has_none) = (Vec::new(), Vec::new(), false);
         for choice in patterns.iter().flat_map(|pattern| pattern.choices()) {

@@ -1,4 +1,4 @@
-//! Checking what crosses to C and back: native functions, pointers and callbacks.
+//! Checking the interface to C: `extern` functions, raw pointers and callbacks.
 
 use super::checker::{Checker, invalid};
 use crate::lang::diagnostics::Span;
@@ -53,7 +53,7 @@ impl<'a> Checker<'a> {
         .ty
     }
 
-    /// A function's name, without a call.
+    /// Checks a function's name that is used as a value, to be passed to C as a callback.
     pub fn function_value(&mut self, function: usize, name: &str, span: Span) -> Expr {
         let (source, _) = self.sources[function];
         if !source.is_extern || source.is_native() {
@@ -71,7 +71,7 @@ impl<'a> Checker<'a> {
             );
         }
         let Signature { params, result, .. } = self.program.functions[function].signature.clone();
-        // A wrong type has been reported where the function is declared, which is the same place.
+        // A parameter type that C cannot take has already been reported at the declaration.
         Expr::new(
             Kind::Callback(function),
             self.callback_of(&params, result, source.name.span),

@@ -9,21 +9,21 @@ use crate::lang::types::Type;
 pub struct Scope<'a> {
     /// What `Self` means.
     pub owner: Option<Type>,
-    /// The function's result; none in a constant.
+    /// The function's result type. It is `None` while a constant is being checked.
     pub result: Option<Type>,
-    /// Outermost first.
+    /// The enclosing loops, outermost first.
     pub loops: Vec<Loop<'a>>,
-    /// The constants named here that had no value yet.
+    /// The constants that this initializer refers to, and that have not been evaluated yet.
     pub open_constants: Vec<usize>,
     locals: Vec<(Binding<'a>, Type)>,
     visible: FxHashMap<&'a str, usize>,
-    /// Each declaration in an open block, and the variable that it hid.
+    /// An undo log: each name declared in the enclosing blocks, and the variable that it shadows.
     hidden: Vec<(&'a str, Option<usize>)>,
 }
 
 pub struct Loop<'a> {
     pub label: Option<&'a str>,
-    /// What a `break` must give, once that is known.
+    /// The type of the values of its `break`s, once that is known.
     pub result: Option<Type>,
     pub takes_value: bool,
     pub has_break: bool,

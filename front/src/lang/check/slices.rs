@@ -37,7 +37,7 @@ impl<'a> Checker<'a> {
         wanted: Option<Type>,
         span: Span,
     ) -> Expr {
-        // Only an array that is written out takes its elements' type from here.
+        // Only an array literal takes its element type from the expected slice type.
         let is_literal =
             matches!(*operand.kind, ast::ExprKind::Array(_) | ast::ExprKind::Repeat { .. });
         let mut value = self
@@ -59,7 +59,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Makes a slice of all of an array, where one is wanted.
+    /// Converts an array to a slice of all its elements, if a slice is wanted.
     pub fn unsize(&mut self, expr: &mut Expr, wanted: Type) {
         if matches!((expr.ty, wanted), (Type::Array(found), Type::Slice(element, _)) if found == element)
         {

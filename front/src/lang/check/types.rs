@@ -1,4 +1,4 @@
-//! From types as they are written to types.
+//! Resolving the syntax tree's type expressions to types.
 
 use super::checker::Checker;
 use crate::lang::diagnostics::Span;

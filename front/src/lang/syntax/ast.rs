@@ -1,7 +1,8 @@
-//! The syntax tree.
+//! The abstract syntax tree.
 //!
-//! Whatever repeats without nesting (operators, method calls, `else if`) is a list, so the
-//! depth of a tree is bounded by the nesting limit and later phases may recurse on it.
+//! A sequence of binary operators, method calls or `else if`s is stored as a flat list rather than
+//! as nested nodes. The depth of a tree is therefore bounded by the parser's nesting limit, and
+//! later phases can recurse on it without overflowing the stack.
 
 use tare_ir::module::InlineHint;
 
@@ -46,7 +47,8 @@ pub struct Definition<'s> {
 pub struct Function<'s> {
     pub name: Name<'s>,
     pub attributes: Attributes,
-    /// Whether it has C's convention. With a body C may call it, and without one it is C's.
+    /// Whether it uses C's calling convention. With a body it is a callback that C may call, and
+    /// without one it declares a C function.
     pub is_extern: bool,
     pub receiver: Option<Binding<'s>>,
     pub params: Vec<(Binding<'s>, Type<'s>)>,
@@ -68,7 +70,7 @@ pub struct Attributes {
     pub symbol: Option<String>,
 }
 
-/// A new variable; `_` is one that cannot be named again.
+/// The declaration of a variable. `_` declares one that no code can refer to.
 #[derive(Clone, Copy)]
 pub struct Binding<'s> {
     pub name: Name<'s>,
@@ -86,7 +88,7 @@ pub enum TypeKind<'s> {
     Dyn(Name<'s>),
     Array(Box<Type<'s>>),
     Option(Box<Type<'s>>),
-    /// With whether it is `mut`, as for the next.
+    /// `&[T]` or `&mut [T]`. Here and in a pointer type, the flag says whether it is `mut`.
     Slice(Box<Type<'s>>, bool),
     Pointer(Box<Type<'s>>, bool),
     Callback(Vec<Type<'s>>, Option<Box<Type<'s>>>),
@@ -100,7 +102,7 @@ pub struct Block<'s> {
 
 pub enum Statement<'s> {
     Let(Box<Let<'s>>),
-    /// An expression and its semicolon.
+    /// An expression followed by a semicolon, whose value is discarded.
     Discard(Expr<'s>),
     /// A block, `if`, `match` or loop with no semicolon, which must have no value.
     Bare(Expr<'s>),
@@ -134,7 +136,8 @@ pub enum ExprKind<'s> {
     /// `&value`, or `&mut value`.
     Borrow(Expr<'s>, bool),
     Dereference(Expr<'s>),
-    /// A value and what is done to it, from left to right.
+    /// An operand followed by operators, casts, method calls, fields and indices, which apply from
+    /// left to right.
     Chain(Expr<'s>, Vec<Link<'s>>),
     Logic(LogicOp, Vec<Expr<'s>>),
     Range {
@@ -178,7 +181,7 @@ pub struct Path<'s> {
 
 pub struct Link<'s> {
     pub kind: LinkKind<'s>,
-    /// The operator, the name or the brackets.
+    /// The position of the operator, the name or the brackets, for errors and traps.
     pub span: Span,
 }
 
@@ -222,7 +225,8 @@ pub struct Pattern<'s> {
 }
 
 pub enum PatternKind<'s> {
-    /// A new variable, `_`, `None` or a constant.
+    /// A bare name. The type checker decides whether it is a new variable, `_`, `None` or a
+    /// constant.
     Name(Binding<'s>),
     Value(Expr<'s>),
     Range {
@@ -304,7 +308,8 @@ impl<'s> Expr<'s> {
         Self { kind: Box::new(kind), span }
     }
 
-    /// This expression followed by `link`, the whole ending at `end`.
+    /// Appends `link` to this expression, which becomes a chain if it is not one. The result ends
+    /// at `end`.
     pub fn linked(mut self, link: Link<'s>, end: Span) -> Self {
         let span = self.span.to(end);
         if let ExprKind::Chain(_, links) = &mut *self.kind {

@@ -47,7 +47,8 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
-    /// An expression that, if it starts like a block, ends with that block.
+    /// Parses an expression in statement position. As in Rust, one that starts with a block, `if`,
+    /// `match` or a loop ends at its closing brace.
     fn statement_expression(&mut self) -> Parsed<Expr<'s>> {
         if !self.at_block_like() {
             return self.expression();

@@ -66,7 +66,7 @@ impl<'s> Parser<'s> {
         })
     }
 
-    /// Operands joined by the operators that bind more tightly than `floor`.
+    /// Parses operands joined by binary operators whose precedence is higher than `floor`.
     pub fn binary(&mut self, floor: u8, braces: Braces) -> Parsed<Expr<'s>> {
         let operand = self.unary(braces)?;
         self.operators(operand, floor, braces)
@@ -111,7 +111,7 @@ impl<'s> Parser<'s> {
         Ok(Expr::new(kind, self.since(start)))
     }
 
-    /// What stands between brackets: an index, or a range whose ends may be left out.
+    /// Parses the inside of `[...]`: an index, or a range whose ends may be left out.
     fn subscript(&mut self) -> Parsed<LinkKind<'s>> {
         let at_dots = |parser: &Self| matches!(parser.peek(), Token::DotDot | Token::DotDotEqual);
         let mut start = None;
@@ -232,7 +232,7 @@ impl<'s> Parser<'s> {
         Ok(ExprKind::Array(elements))
     }
 
-    /// What starts with a name: a path, a call, a macro or a struct literal.
+    /// Parses an expression that starts with a name: a path, a call, a macro or a struct literal.
     fn named(&mut self, braces: Braces) -> Parsed<ExprKind<'s>> {
         let path = self.path()?;
         match (self.peek(), path.owner) {

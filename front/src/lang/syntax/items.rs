@@ -56,7 +56,8 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
-    /// The attributes before an item and their names. Also takes `pub` and `unsafe`, which mean nothing.
+    /// Parses the attributes before an item, and gives their names too. It also skips `pub` and
+    /// `unsafe`, which have no effect in this language.
     fn attributes(&mut self) -> Parsed<(Attributes, Vec<Name<'s>>)> {
         let mut attributes = Attributes::default();
         let mut written: Vec<Name> = Vec::new();
@@ -133,7 +134,8 @@ impl<'s> Parser<'s> {
         Ok(())
     }
 
-    /// The functions between the braces of a trait, an `impl`, or an `extern` block with these attributes.
+    /// Parses the functions in the braces of a trait, an `impl` or an `extern` block. `native`
+    /// holds the attributes of an `extern` block.
     fn members(&mut self, native: Option<&Attributes>) -> Parsed<Vec<Function<'s>>> {
         self.expect(Token::OpenBrace, "`{`")?;
         let mut functions = Vec::new();

@@ -24,7 +24,8 @@ pub fn number(token: &str) -> Result<Literal, String> {
         let suffix = (!suffix.is_empty())
             .then(|| Float::named(suffix).ok_or_else(bad_suffix))
             .transpose()?;
-        // Each width is rounded from the digits: rounding twice can give another value.
+        // The `f32` value is parsed from the digits too, since rounding through `f64` can give a
+        // different result.
         let (wide, narrow) = digits.parse().ok().zip(digits.parse().ok()).ok_or_else(invalid)?;
         return Ok(Literal::Float { wide, narrow, suffix });
     }

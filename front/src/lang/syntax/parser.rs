@@ -1,4 +1,8 @@
-//! The parser's place in the tokens, its errors, and its recovery from them.
+//! The parser's state, and the operations on tokens that the whole grammar uses.
+//!
+//! Error recovery is panic mode. A function that meets an error records it and returns
+//! [`Reported`]. The enclosing statement or item then skips to its own end, so one run reports
+//! several errors.
 
 use super::ast::{File, Name};
 use super::tokens::{Token, tokenize};
@@ -10,7 +14,7 @@ pub fn parse(source: &str) -> Result<File<'_>, Vec<Diagnostic>> {
     let mut errors = Errors::default();
     let tokens = tokenize(source, &mut errors);
     let mut parser = Parser { source, tokens, next: 0, depth: 0, given_up: false, errors };
-    // A dropped token or a missing brace would only cause confusing errors.
+    // After an error in the lexer, parsing would only add errors that follow from that one.
     let file = if parser.errors.len() == 0 { parser.file() } else { File::default() };
     parser.errors.finish(file)
 }
@@ -46,7 +50,7 @@ impl<'s> Parser<'s> {
         self.tokens[self.next.saturating_sub(1)].1
     }
 
-    /// From `start` to the last token taken.
+    /// The span from `start` to the end of the last token that was consumed.
     pub fn since(&self, start: Span) -> Span {
         start.to(self.previous_span())
     }
@@ -123,7 +127,8 @@ impl<'s> Parser<'s> {
         Ok(items)
     }
 
-    /// Runs `parse` one level deeper. Every recursion of the parser goes through here.
+    /// Runs `parse` one nesting level deeper, or reports that the limit is reached. Every recursion
+    /// of the parser goes through here, which bounds its stack.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth == NESTING_LIMIT {
             return self.too_deep();
@@ -163,13 +168,13 @@ impl<'s> Parser<'s> {
         Err(Reported)
     }
 
-    /// A place that `recover` can return to.
+    /// The current position, to pass to `recover` if the statement or item that starts here fails.
     pub fn mark(&self) -> usize {
         self.next
     }
 
-    /// Skips the statement or item that began at `mark` and failed: to the first `;` or `}` past
-    /// the error that ends it, or to just before the `}` of what encloses it.
+    /// Skips the rest of the failed statement or item that began at `mark`. It stops after the `;`
+    /// or `}` that ends it, or just before the `}` of the enclosing block.
     pub fn recover(&mut self, mark: usize) {
         if self.given_up {
             return;
@@ -204,7 +209,7 @@ impl<'s> Parser<'s> {
     }
 }
 
-/// What Rust has and this language lacks, and what to do instead.
+/// A feature of Rust that this language lacks, and advice on what to write instead.
 pub struct Missing(&'static str, &'static str);
 
 impl Missing {

@@ -58,7 +58,7 @@ impl<'s> Parser<'s> {
         Ok(PatternKind::Range { start, end, inclusive })
     }
 
-    /// A literal or a constant, if one is next.
+    /// Parses a literal or a constant that can be one end of a range, if one comes next.
     fn bound(&mut self) -> Parsed<Option<Expr<'s>>> {
         let start = self.span();
         match self.peek() {

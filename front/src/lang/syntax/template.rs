@@ -1,4 +1,5 @@
-//! The format strings of `print!`.
+//! Parsing the format strings of `print!` and the other macros into literal text and `{...}`
+//! placeholders.
 
 use std::mem;
 
@@ -8,7 +9,7 @@ pub enum Piece<'a> {
     Hole(Argument<'a>, Style),
 }
 
-/// What fills a hole.
+/// The argument that a placeholder prints.
 pub enum Argument<'a> {
     Position(usize),
     Name(&'a str),

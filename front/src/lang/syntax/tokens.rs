@@ -1,4 +1,4 @@
-//! The lexer.
+//! The lexer, which the `logos` crate generates from the attributes on [`Token`].
 
 use logos::{Lexer, Logos};
 
@@ -24,7 +24,7 @@ pub fn tokenize(source: &str, errors: &mut Errors) -> Vec<(Token, Span)> {
     tokens
 }
 
-/// Why `text` is no token.
+/// The error message for text that is not a valid token.
 fn problem(text: &str) -> String {
     match text.as_bytes() {
         [b'"', ..] => "this string is never closed".into(),
@@ -33,7 +33,8 @@ fn problem(text: &str) -> String {
     }
 }
 
-/// If a `{` is left open, the likely one: the first whose `}` stands further left than its own line.
+/// If the braces do not balance, guesses which `{` was left open. It picks the first one whose
+/// matching `}` is indented less than the line of the `{`.
 fn unclosed_brace(source: &str, tokens: &[(Token, Span)]) -> Option<Span> {
     let (mut open, mut suspect) = (Vec::new(), None);
     let (mut indentation, mut previous_end) = (0, 0);
@@ -96,7 +97,8 @@ pub enum Token {
     #[token("while")] While,
     #[token("_", priority = 3)] Underscore,
 
-    // Rust's, and refused by name.
+    // Keywords of Rust that this language lacks. They are tokens so that the error can name the
+    // feature.
     #[token("enum")] Enum,
     #[token("mod")] Mod,
     #[token("move")] Move,
@@ -148,7 +150,8 @@ pub enum Token {
     End,
 }
 
-/// Takes the rest of a number with its suffix. The dot of `1..2` or `1.max(2)` is left.
+/// Consumes the rest of a number, with its suffix. The dot of `1..2` or `1.max(2)` is not part of
+/// the number.
 fn number(lexer: &mut Lexer<Token>) {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     let rest = lexer.remainder().as_bytes();

@@ -87,7 +87,7 @@ impl<'s> Parser<'s> {
         self.expect(Token::Fn, "`fn`")?;
         self.expect(Token::OpenParen, "`(`")?;
         let params = self.list(Token::CloseParen, |parser| {
-            // A parameter's name says nothing here.
+            // In a function type, a parameter's name is allowed and ignored.
             if parser.peek_at(1) == Token::Colon {
                 parser.binding()?;
                 parser.take();
