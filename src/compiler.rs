@@ -98,6 +98,14 @@ impl Compiler {
         self
     }
 
+    /// Gives programs a stack of this many bytes instead of 17 MiB. [`compile`](Compiler::compile)
+    /// refuses less than 1 MiB.
+    #[must_use]
+    pub fn max_stack(mut self, bytes: usize) -> Compiler {
+        self.config.run.max_stack = bytes;
+        self
+    }
+
     /// Keeps what programs print for [`Program::take_stdout`] and [`Program::take_stderr`].
     /// What a C function prints is not captured.
     ///

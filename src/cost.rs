@@ -1,4 +1,5 @@
-//! One pass, weighed in this process.
+//! Measuring one pass's time and allocations in the current process, for
+//! [`Compiler::weigh`](crate::Compiler::weigh).
 
 use crate::{Error, Source};
 use std::time::Duration;

@@ -1,4 +1,5 @@
-//! A closure over values, as the runtime's function over bits.
+//! Host functions. This adapts an embedder's closure, which takes typed values, to the runtime's
+//! calling convention, which passes raw bits.
 
 use crate::Value;
 use crate::ir::Signature;

@@ -1,4 +1,4 @@
-//! What a binary built on tare brings of its own.
+//! The passes and profilers that a binary built on tare adds to the built-in ones.
 
 use crate::{Pass, Profiler};
 

@@ -16,6 +16,9 @@ pub struct RunConfig {
     pub libraries: Vec<std::ffi::OsString>,
     /// The most bytes that live objects may take. By default 2 GiB, or what the system grants.
     pub max_heap: Option<usize>,
+    /// The size of the stack in bytes, at least [`MIN_STACK`](RunConfig::MIN_STACK). The
+    /// interpreter's limits grow in proportion.
+    pub max_stack: usize,
     /// Whether an imported function that nothing provides traps when called, rather than failing to link.
     pub trap_unknown_imports: bool,
     /// Whether to collect at every allocation.
@@ -29,6 +32,13 @@ pub struct RunConfig {
     pub keeps_records: bool,
 }
 
+impl RunConfig {
+    /// The size of the stack unless another is chosen.
+    pub const DEFAULT_STACK: usize = 17 << 20;
+    /// The smallest stack that has room for baseline code and for calls to the host.
+    pub const MIN_STACK: usize = 1 << 20;
+}
+
 impl Default for RunConfig {
     fn default() -> RunConfig {
         RunConfig {
@@ -37,6 +47,7 @@ impl Default for RunConfig {
             stdout: wasi::Output::Inherit,
             libraries: Vec::new(),
             max_heap: None,
+            max_stack: RunConfig::DEFAULT_STACK,
             trap_unknown_imports: false,
             gc_stress: false,
             perf_map: false,

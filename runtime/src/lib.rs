@@ -18,6 +18,6 @@ mod store;
 mod value;
 
 pub use config::RunConfig;
-pub use stop::{Frame, Stop, Trap};
+pub use stop::{Frame, Stop, Trap, exit_code};
 pub use store::{HostFunction, LinkError, Store};
 pub use value::Value;

@@ -1,5 +1,6 @@
 //! The options of every command that runs a program again and again.
 
+use super::run_args::RunArgs;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use tare_bench::Fixture;
@@ -10,13 +11,13 @@ pub struct FixtureArgs {
     /// Give each run this file as its standard input [default: an empty one]
     #[arg(long, value_name = "FILE")]
     pub stdin: Option<PathBuf>,
-    /// Have the shell run this before each run, unmeasured
+    /// Have the shell run this before each run, unmeasured; --timeout limits it too
     #[arg(long, value_name = "COMMAND")]
     pub prepare: Option<OsString>,
 }
 
 impl FixtureArgs {
-    pub fn fixture(&self) -> Fixture {
-        Fixture::new(self.prepare.clone(), self.stdin.clone())
+    pub fn fixture(&self, run: &RunArgs) -> Fixture {
+        Fixture::new(self.prepare.clone(), self.stdin.clone(), run.timeout)
     }
 }

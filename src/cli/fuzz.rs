@@ -15,6 +15,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 use tare_check::differential::{Agreement, Case, Coverage, Language};
 use tare_passes::OptionsError;
+use tare_runtime::sys::Child;
 
 /// The longest that one seed may take, and that shrinking it may.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -122,10 +123,7 @@ fn supervise(
     let mut words = own_words();
     add_options(&mut words, [format!("--worker={}", seeds.start).into()]);
     let mut command = Command::new(std::env::current_exe()?);
-    let worker = tare_runtime::sys::tethered(command.args(words))
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn();
+    let worker = Child::spawn(command.args(words).stdout(Stdio::piped()).stderr(Stdio::null()));
     let (mut worker, (sender, reports)) =
         (worker.context("cannot run this binary again")?, channel());
     let output = BufReader::new(worker.stdout.take().expect("it is piped"));
@@ -160,7 +158,6 @@ fn supervise(
         }
         None
     });
-    worker.kill().and_then(|()| worker.wait())?;
     Ok(found)
 }
 

@@ -33,6 +33,7 @@ use std::process::ExitCode;
 /// declare [`CountingAllocator`](crate::CountingAllocator) as its global allocator.
 pub fn main(registry: Registry) -> ExitCode {
     tare_runtime::sys::own_the_process();
+    tare_check::bisect::mark_panics_in_trial();
     let outcome = match Cli::parse_from(command_first(std::env::args_os().collect())).command {
         Command::Run(args) => run::run(&args, &registry),
         Command::Compile(args) => compile::run(&args, &registry),
@@ -48,6 +49,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Samples { name } => lists::samples(name.as_deref()),
         Command::Completions { shell } => lists::completions(shell, Cli::command()),
     };
+    tare_runtime::sys::end_children();
     outcome.unwrap_or_else(|error| output::failure(&error))
 }
 

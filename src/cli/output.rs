@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use tare_jit::EngineError;
-use tare_runtime::Stop;
+use tare_runtime::{Stop, exit_code};
 
 /// A command line that cannot be followed, whatever the input.
 #[derive(Debug)]
@@ -94,7 +94,10 @@ pub fn note(text: impl std::fmt::Display) {
 }
 
 pub fn warn(text: impl std::fmt::Display) {
-    note(format_args!("warning: {text}"));
+    // Warnings depend on what was optimized, and the output of trials is compared.
+    if !tare_check::bisect::is_trial() {
+        note(format_args!("warning: {text}"));
+    }
 }
 
 /// Warns if `path` has an extension, and it is none of those `usual` for the `content` that it gets.
@@ -110,7 +113,7 @@ pub fn warn_of_extension(path: &Path, usual: &[&str], content: &str, choice: &st
 /// Reports an error, and gives the exit status for it.
 pub fn failure(error: &anyhow::Error) -> ExitCode {
     let status = match error.downcast_ref::<EngineError>() {
-        Some(&EngineError::Stopped(Stop::Exit(status))) => return ExitCode::from(status as u8),
+        Some(&EngineError::Stopped(Stop::Exit(status))) => return exit_code(status).into(),
         // As if by SIGPIPE and SIGABRT.
         Some(EngineError::Stopped(Stop::BrokenPipe)) => return ExitCode::from(141),
         Some(EngineError::Stopped(Stop::Trap(_))) => 134,

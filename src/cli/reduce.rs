@@ -19,6 +19,7 @@ use tare_check::bisect::Outcome;
 use tare_check::file_test::DIFFERS;
 use tare_check::reduce::{Judge, reduce};
 use tare_passes::FileTest;
+use tare_runtime::sys::{Scratch, without_interruption};
 use tempfile::TempDir;
 
 #[derive(clap::Args)]
@@ -86,7 +87,7 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
         None if is_file_test => Trial::FileTest,
         None => Trial::Program {
             words: command.words(),
-            fixture: command.fixture.fixture(),
+            fixture: command.fixture.fixture(&command.options.run),
             interpret: false,
         },
     };
@@ -135,7 +136,7 @@ pub struct Oracle {
     trial: Trial,
     /// The candidate's, which has the input's name.
     file: PathBuf,
-    _folder: TempDir,
+    _folder: Scratch,
     symptom: Option<String>,
     patience: Duration,
     /// How the last trial ended.
@@ -155,7 +156,8 @@ impl Oracle {
         bytes: &[u8],
         timeout: Option<Duration>,
     ) -> Result<Result<Oracle, String>> {
-        let folder = TempDir::new().context("cannot make a folder for the candidates")?;
+        let folder = Scratch::new(|| TempDir::new().map(TempDir::keep))
+            .context("cannot make a folder for the candidates")?;
         let patience = timeout.unwrap_or(FIRST_PATIENCE);
         let mut oracle = Oracle {
             trial,
@@ -178,7 +180,8 @@ impl Oracle {
 
     /// What goes wrong, and the time of a process that did not hang.
     fn symptom_of(&self, bytes: &[u8]) -> Result<Option<(String, Duration)>> {
-        std::fs::write(&self.file, bytes).with_context(|| self.file.display().to_string())?;
+        without_interruption(|| std::fs::write(&self.file, bytes))
+            .with_context(|| self.file.display().to_string())?;
         match &self.trial {
             Trial::Shell(line) => {
                 let mut shell = Command::new("sh");
@@ -263,7 +266,7 @@ impl Judge for Keeper<'_> {
             && (candidate.len() < self.bytes
                 || self.oracle.file.extension().is_some_and(|it| it == "ir"))
         {
-            deliver(Some(self.output), candidate)?;
+            without_interruption(|| deliver(Some(self.output), candidate))?;
             self.bytes = candidate.len();
         }
         Ok(is_same)
@@ -272,7 +275,7 @@ impl Judge for Keeper<'_> {
 
 /// Writes the smallest input that the oracle accepts to `output`, and gives a line about it.
 pub fn shrink(name: &str, bytes: &[u8], oracle: Oracle, output: &Path) -> Result<String> {
-    deliver(Some(output), bytes)?;
+    without_interruption(|| deliver(Some(output), bytes))?;
     let mut keeper = Keeper {
         oracle,
         output,

@@ -8,7 +8,7 @@ use tare_check::bisect::Outcome;
 
 pub fn spawn(words: &[OsString], stdin: Stdio, patience: Duration) -> Result<Outcome> {
     let outcome = std::env::current_exe()
-        .and_then(|this| Outcome::of(Command::new(this).args(words).stdin(stdin), patience));
+        .and_then(|this| Outcome::of_trial(Command::new(this).args(words).stdin(stdin), patience));
     outcome.context("cannot run this binary again")
 }
 

@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use tare_jit::{EngineError, Session, Tier};
-use tare_runtime::Stop;
+use tare_runtime::{Stop, exit_code};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -108,10 +108,8 @@ if let Some((path, feedback)) = feedback_out.as_ref().zip(feedback_out.as_ref().
         _ => error,
     })?;
     if run.invoke.is_none() {
-        return Ok(results
-            .first()
-            .and_then(|status| status.as_i32())
-            .map_or(ExitCode::SUCCESS, |status| ExitCode::from(status as u8)));
+        let status = results.first().and_then(|status| status.as_i32()).unwrap_or(0);
+        return Ok(exit_code(status as u32).into());
     }
     print(results.iter().map(|result| format!("{result}\n")).collect::<String>())?;
     Ok(ExitCode::SUCCESS)

@@ -12,6 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 use tare_jit::{Config, Mode, Tier};
+use tare_runtime::RunConfig;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Run options")]
@@ -52,6 +53,9 @@ pub struct RunArgs {
     /// room for]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub max_heap: Option<usize>,
+    /// The size of the program's stack, from 1M up [default: 17M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_stack_size)]
+    pub max_stack: Option<usize>,
     /// Collect garbage at every allocation
     #[arg(long)]
     pub gc_stress: bool,
@@ -95,6 +99,7 @@ impl RunArgs {
         }
         run.libraries.extend(self.link.clone());
         run.max_heap = self.max_heap.or(run.max_heap);
+        set(&mut run.max_stack, self.max_stack);
         run.gc_stress |= self.gc_stress;
         run.perf_map |= self.perf_map;
         run.jitdump |= self.jitdump;
@@ -192,6 +197,11 @@ fn parse_size(text: &str) -> Result<usize, &'static str> {
         .filter(|bytes| (1.0..=1024f64.powi(4)).contains(bytes))
         .map(|bytes| bytes as usize)
         .ok_or("expected a size up to 1T, such as 64M")
+}
+
+fn parse_stack_size(text: &str) -> Result<usize, &'static str> {
+    let size = Some(parse_size(text)?).filter(|&size| size >= RunConfig::MIN_STACK);
+    size.ok_or("the stack needs at least 1M")
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use tare_check::file_test::check_runs;
 use tare_passes::{Failure, FileTest};
+use tare_runtime::sys::Child;
 use walkdir::WalkDir;
 
 #[derive(clap::Args)]
@@ -58,8 +59,8 @@ pub fn run(command: &TestCommand, registry: &Registry) -> Result<ExitCode> {
     for file in &files {
         let mut test = Command::new(std::env::current_exe()?);
         test.args(["test", "--here"]).args(command.bless.then_some("--bless")).arg("--").arg(file);
-        let status = tare_runtime::sys::tethered(&mut test)
-            .status()
+        let status = Child::spawn(&mut test)
+            .and_then(|mut child| child.wait())
             .context("cannot run this binary again")?;
         match status.code() {
             Some(0) => {}

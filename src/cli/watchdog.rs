@@ -23,6 +23,7 @@ impl Watchdog {
             }
             // A pass or a C function that hangs cannot be interrupted.
             note(format_args!("error: {}", TimedOut(limit)));
+            tare_runtime::sys::end_children();
             std::process::exit(TIMED_OUT.into());
         };
         std::thread::Builder::new()

@@ -1,6 +1,7 @@
 //! What users meet: the manual, the library, messages and pages.
 
 mod browser;
+mod children;
 mod hostile_names;
 mod library;
 mod manual;

@@ -103,6 +103,19 @@ fn blocks_are_counted_without_the_allocators_own_accesses() {
 }
 
 #[test]
+fn blocks_are_counted_under_a_limit_on_writable_memory() {
+    let scratch = Scratch::with(&[("p.wat", include_str!("blocks.wat"))]);
+    let mut shell = Command::new("sh");
+    shell.current_dir(scratch.path("")).args([
+        "-c",
+        r#"ulimit -d 500000; exec "$0" run p.wat --prof objects --prof-out profile.json"#,
+        env!("CARGO_BIN_EXE_tare"),
+    ]);
+    crate::support::Done::of(&mut shell).ok();
+    assert_eq!(super::take_profile(&scratch), profile(&scratch, "p.wat --prof objects", 0));
+}
+
+#[test]
 fn an_allocator_that_cannot_be_followed_is_refused() {
     let odd = include_str!("blocks.wat").replace("(i32.const 1024)", "(i32.const 1025)");
     let scratch = Scratch::with(&[("odd.wat", &odd)]);

@@ -85,7 +85,11 @@ fn bad_input_gets_one_line_with_the_file_the_place_and_the_cause() {
             &["proposal `stack-switching`"],
         ),
         ("pages.wat", b"(module (memory 1 (pagesize 1)))", &["proposal `custom-page-sizes`"]),
-        ("component.wat", b"(component (core module))", &["this is a component", "`compile`"]),
+        (
+            "component.wat",
+            b"(component (core module))",
+            &["this is a component", "`wasm32-wasip1`", "`compile`"],
+        ),
         ("value.ir", b"function $f() -> i32 {\nb:\n  return %x\n}", &[":3:10", "`%x`"]),
         ("newer.ir", b"tare-ir 99\n", &[":1:9", "newer tare"]),
     ];

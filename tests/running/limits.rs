@@ -70,3 +70,28 @@ fn endless_recursion_and_allocation_trap() {
         run("a.tare", allocation, &format!("{engine} --max-heap 1M")).says(134, &["--max-heap"]);
     }
 }
+
+#[test]
+fn the_size_of_the_stack_can_be_chosen() {
+    let program = include_str!("deep-recursion.wat");
+    for engine in ["--tier eager", "--tier adaptive", "--engine interp"] {
+        let recurse = |depth, stack| {
+            run("a.wat", program, &format!("--invoke run {depth} 1 {engine} {stack}"))
+        };
+        recurse(600_000, "").says(134, &["call stack exhausted", "--max-stack"]);
+        assert_eq!(recurse(600_000, "--max-stack 256M").ok(), "600000\n");
+        assert_eq!(recurse(50_000, "").ok(), "50000\n");
+        recurse(50_000, "--max-stack 1M").says(134, &["call stack exhausted"]);
+        assert_eq!(recurse(100, "--max-stack 1M").ok(), "100\n");
+    }
+    run("a.wat", program, "--max-stack 64K").says(2, &["--max-stack", "at least 1M"]);
+
+    let source = tare::Source::from_bytes("a.wat", program).unwrap();
+    let recurse = |stack| {
+        let mut program = tare::Compiler::default().max_stack(stack).compile(&source)?;
+        program.call("run", &[600_000.into(), 1.into()])
+    };
+    assert_eq!(recurse(256 << 20).unwrap(), [600_000.into()]);
+    assert_eq!(recurse(2 << 20).unwrap_err().kind(), tare::ErrorKind::Trap);
+    assert_eq!(recurse(0).unwrap_err().kind(), tare::ErrorKind::Refused);
+}

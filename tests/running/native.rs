@@ -21,7 +21,7 @@ fn recursion_that_calls_malloc_overflows_before_it_enters_c() {
     let scratch = Scratch::with(&[("p.tare", program)]);
     for engine in ENGINES {
         let done = scratch.tare(&format!("run p.tare --timeout 120 {engine}"));
-        done.says(134, &["trap: call stack exhausted\n", "down"]);
+        done.says(134, &["trap: call stack exhausted (see --max-stack)\n", "down"]);
     }
 }
 

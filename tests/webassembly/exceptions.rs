@@ -43,6 +43,31 @@ fn an_uncaught_exception_names_its_tag_and_where_it_was_first_thrown() {
 }
 
 #[test]
+fn an_uncaught_exception_shows_the_types_and_fields_of_its_objects() {
+    let tangle = r#"(module
+      (type $Node (struct (field $next (mut (ref null $Node)))))
+      (type $longs (array i64)) (type $chars (array i16)) (type $bytes (array i8))
+      (tag $odd (param anyref anyref anyref anyref anyref anyref))
+      (func (export "_start") (local $node (ref $Node))
+        (struct.set $Node 0 (local.tee $node (struct.new_default $Node)) (local.get $node))
+        (throw $odd (local.get $node) (array.new $longs (i64.const -1) (i32.const 1000))
+          (array.new_fixed $chars 2 (i32.const 0xe9) (i32.const 10))
+          (array.new_fixed $bytes 2 (i32.const 27) (i32.const 99))
+          (ref.i31 (i32.const -5)) (ref.null any))))"#;
+    let scratch = Scratch::with(&[("a.wat", include_str!("uncaught.wat")), ("b.wat", tangle)]);
+    for setting in SETTINGS {
+        let values = r#"`raised` (Failure { message: text "no such key", code: 404 }, 42)"#;
+        scratch.tare(&format!("run a.wat {setting}")).says(134, &[values]);
+        let values = [
+            "(Node { next: Node { next: Node { next: Node { ... } } } }, ",
+            "longs [-1, -1, -1, -1, -1, -1, -1, -1, ...], ",
+            r#"chars "é\n", bytes [27, 99], i31 -5, null)"#,
+        ];
+        scratch.tare(&format!("run b.wat {setting}")).says(134, &[&values.concat()]);
+    }
+}
+
+#[test]
 fn a_throw_that_meets_its_handler_is_a_jump() {
     let scratch = Scratch::with(&[("m.wat", PROGRAM)]);
     let graph = scratch.tare("compile m.wat --function guarded --inline always --no-callees").ok();

@@ -3,5 +3,6 @@
 mod exceptions;
 mod objects;
 mod scripts;
+mod streams;
 mod wasi;
 mod workloads;

@@ -10,12 +10,13 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tare_report::{Kind, Report};
+use tare_runtime::sys::Child;
 
 use super::Suite;
 use super::clock::is_counting;
@@ -109,7 +110,7 @@ impl<'a> Fork<'a> {
                 .stderr(log.try_clone()?);
             io::Result::Ok(Self {
                 command,
-                child: tare_runtime::sys::tethered(&mut process).spawn()?,
+                child: Child::spawn(&mut process)?,
                 channel: Channel::new(ours),
                 log,
             })
@@ -143,10 +144,7 @@ impl Worker for Fork<'_> {
         let mut cores = rustix::thread::CpuSet::new();
         cores.set(core);
         // Without it the result is only noisier, and says so.
-        let _ = rustix::thread::sched_setaffinity(
-            Some(rustix::process::Pid::from_child(&self.child)),
-            &cores,
-        );
+        let _ = rustix::thread::sched_setaffinity(Some(self.child.pid()), &cores);
     }
 
     fn outline(&mut self) -> Result<Report, Error> {
@@ -167,8 +165,7 @@ impl Worker for Fork<'_> {
 impl Drop for Fork<'_> {
     fn drop(&mut self) {
         // It holds nothing but memory, and may be deep in a set-up that nobody needs any more.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.child.kill();
     }
 }
 

@@ -1,11 +1,12 @@
 //! What each run of a program starts from: the command before it, and its standard input.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use tare_runtime::sys::{EmptyInput, tethered};
+use tare_runtime::sys::{Child, EmptyInput};
 
 use crate::harness::sha256;
 use crate::{Error, Suite};
@@ -15,6 +16,7 @@ use crate::{Error, Suite};
 pub struct Fixture {
     prepare: Option<OsString>,
     stdin: Option<PathBuf>,
+    timeout: Option<Duration>,
 }
 
 /// One run's standard input.
@@ -25,9 +27,13 @@ pub struct Stdin {
 }
 
 impl Fixture {
-    /// `prepare` is a line for the shell. Without `stdin`, the input is empty.
-    pub fn new(prepare: Option<OsString>, stdin: Option<PathBuf>) -> Self {
-        Self { prepare, stdin }
+    /// `prepare` is a line for the shell, which may take up to `timeout`. Without `stdin`, the input is empty.
+    pub fn new(
+        prepare: Option<OsString>,
+        stdin: Option<PathBuf>,
+        timeout: Option<Duration>,
+    ) -> Self {
+        Self { prepare, stdin, timeout }
     }
 
     /// An input that the command may write anew is known by its name, and any other by its content.
@@ -46,24 +52,7 @@ impl Fixture {
 
     /// Runs the command, and then opens the input, which the command may have written.
     pub fn set_up(&self) -> Result<Stdin, Error> {
-        self.prepare.iter().try_for_each(|line| {
-            let failed = |how| Error::Refused(format!("`--prepare {}` {how}", line.display()));
-            // A pipe would make us wait for a server that the command leaves running.
-            let mut log =
-                tempfile::tempfile().map_err(|error| failed(format!("has no log: {error}")))?;
-            let status = log.try_clone().and_then(|log| {
-                let mut shell = Command::new("sh");
-                shell.arg("-c").arg(line).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-                tethered(&mut shell).status()
-            });
-            match status.map_err(|error| failed(format!("did not start: {error}")))? {
-                status if status.success() => Ok(()),
-                status => Err(failed(format!(
-                    "failed ({status}){}",
-                    crate::error::last_words_in(&mut log)
-                ))),
-            }
-        })?;
+        self.prepare.iter().try_for_each(|line| self.run_prepare(line))?;
         let Some(path) = &self.stdin else {
             let empty = EmptyInput::new().and_then(|empty| Ok((empty.file().try_clone()?, empty)));
             let (file, empty) =
@@ -77,6 +66,26 @@ impl Fixture {
             ));
         }
         Ok(Stdin { file: File::open(path).map_err(|error| Error::file(path, error))?, empty: None })
+    }
+
+    fn run_prepare(&self, line: &OsStr) -> Result<(), Error> {
+        let failed = |how| Error::Refused(format!("`--prepare {}` {how}", line.display()));
+        let did_not_run = |error| failed(format!("did not run: {error}"));
+        // A pipe would make us wait for a server that the command leaves running.
+        let mut log = tempfile::tempfile().map_err(did_not_run)?;
+        let mut shell = Command::new("sh");
+        shell.arg("-c").arg(line).stdin(Stdio::null()).stdout(Stdio::null());
+        shell.stderr(log.try_clone().map_err(did_not_run)?);
+        let mut child = Child::spawn(&mut shell).map_err(did_not_run)?;
+        let timeout = self.timeout.unwrap_or(Duration::MAX);
+        let how = match child.wait_for(timeout).map_err(did_not_run)? {
+            Some(status) if status.success() => {
+                return child.keep_descendants().map_err(did_not_run);
+            }
+            Some(status) => format!("failed ({status})"),
+            None => format!("timed out after {timeout:?} (see --timeout)"),
+        };
+        Err(failed(how + &crate::error::last_words_in(&mut log)))
     }
 }
 

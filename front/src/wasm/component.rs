@@ -3,7 +3,9 @@
 use crate::LoadError;
 use wasmparser::{Parser, Payload};
 
-pub(super) const REFUSAL: &str = "this is a component; the `component-model` proposal is not supported, except that `compile` and `bench passes` take the core modules  out of one";
+pub(super) const REFUSAL: &str = "this is a component, and the `component-model` proposal is not supported; \
+    build for `wasm32-wasip1` to get a module that tare can run. `compile` and `bench passes` do accept a \
+    component, and use the core modules inside it";
 
 pub(super) fn is_component(bytes: &[u8]) -> bool {
     Parser::is_component(bytes)

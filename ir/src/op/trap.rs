@@ -53,7 +53,7 @@ impl std::fmt::Display for TrapKind {
             TrapKind::DivideByZero => "integer divide by zero",
             TrapKind::IntegerOverflow => "integer overflow",
             TrapKind::InvalidConversion => "invalid conversion to integer",
-            TrapKind::StackOverflow => "call stack exhausted",
+            TrapKind::StackOverflow => "call stack exhausted (see --max-stack)",
             TrapKind::IndexOutOfBounds => "index out of bounds",
             TrapKind::UnwrapNone => "called `unwrap` on `None`",
             TrapKind::AssertionFailed => "assertion failed",

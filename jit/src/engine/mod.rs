@@ -72,7 +72,7 @@ pub enum EngineError {
 
 impl Engine {
     fn new(config: &RunConfig) -> Result<Engine, EngineError> {
-        let stack = GuestStack::new()
+        let stack = GuestStack::new(config.max_stack)
             .map_err(|error| EngineError::Refused(format!("cannot map a stack: {error}")))?;
         Ok(Engine {
             precompiled: None,

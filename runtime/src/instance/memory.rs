@@ -86,6 +86,11 @@ impl Memory {
         self.mapping.start() + BEFORE
     }
 
+    /// Its size now.
+    pub(crate) fn bytes(&self) -> usize {
+        self.len.get()
+    }
+
     pub(super) fn len_address(&self) -> usize {
         self.len.as_ptr() as usize
     }

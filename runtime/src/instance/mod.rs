@@ -2,6 +2,7 @@
 
 mod builtins;
 mod console;
+mod describe;
 mod externs;
 mod initialize;
 mod layout;

@@ -157,7 +157,7 @@ impl crate::Store {
         let Some((module, class)) = tag else { return TrapKind::UncaughtException.into() };
         let value = |&field| {
             let tare_ir::module::Field { storage, offset, .. } = module.fields[field];
-            crate::Value::new(storage.ty(), exception.read(storage, offset as usize)).to_string()
+            crate::sys::on_host_stack(|| self.describe(exception, storage, offset as usize, 0))
         };
         let payload: Vec<_> = class.fields.iter().map(value).collect();
         let payload =

@@ -8,16 +8,16 @@ use super::linux::{Mapping, signals};
 use super::x86_64::{c_call, segment, switch};
 use crate::code::Caller;
 use crate::instance::Entry;
-use crate::{Stop, Store, Trap};
+use crate::{RunConfig, Stop, Store, Trap};
 use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
 const GUARD: usize = 4 * HOST_RESERVE;
-/// What baseline code may take, whose frames are larger. The stack has twice that to spare.
+/// The part of the stack that baseline code may use. Its frames are larger than optimized ones, so a
+/// function that is called deeper than this is optimized at once.
 const SHALLOW: usize = 512 << 10;
-const STACK: usize = (16 << 20) + 2 * SHALLOW;
 const SIGNAL_STACK: usize = 256 << 10;
 
 /// Whoever can call a store's functions, compiled or not.
@@ -54,16 +54,27 @@ impl Activation<'_> {
 }
 
 impl GuestStack {
-    /// Maps a stack, readies this thread for compiled code, and installs the signal handlers if they are not there yet.
-    pub fn new() -> std::io::Result<GuestStack> {
+    /// Maps a stack of `size` bytes, readies this thread for compiled code, and installs the signal handlers if they are not there yet.
+    pub fn new(size: usize) -> std::io::Result<GuestStack> {
+        if !(RunConfig::MIN_STACK..=1 << 40).contains(&size) {
+            return Err(std::io::Error::other(format!(
+                "{size} bytes is not between 1 MiB and 1 TiB"
+            )));
+        }
+        let size = size.next_multiple_of(Mapping::PAGE);
         signals::install();
         segment::set(crate::instance::Placement::MEMORY)?;
         let guard = Mapping::PAGE + SIGNAL_STACK;
-        let mapping = Mapping::reserve(guard + GUARD + STACK, None)?;
+        let mapping = Mapping::reserve(guard + GUARD + size, None)?;
         mapping.allow(Mapping::PAGE..guard)?;
-        mapping.allow(guard + GUARD..guard + GUARD + STACK)?;
+        mapping.allow(guard + GUARD..guard + GUARD + size)?;
         let top = mapping.addresses().end;
-        Ok(GuestStack { mapping: Some(mapping), usable: top - STACK..top, depth: 0 })
+        Ok(GuestStack { mapping: Some(mapping), usable: top - size..top, depth: 0 })
+    }
+
+    /// The bytes that calls can use.
+    pub fn size(&self) -> usize {
+        self.usable.len()
     }
 
     /// The address below which only optimized code should put frames.

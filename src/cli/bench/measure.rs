@@ -198,7 +198,7 @@ impl ProgramArgs {
     fn launch(&self) -> Launch {
         let mut launch = Launch::default();
         (launch.fixture, launch.seed) =
-            (self.fixture.fixture(), self.harness.fork_seed.unwrap_or_default());
+            (self.fixture.fixture(&self.options.run), self.harness.fork_seed.unwrap_or_default());
         if let Some(limit) = self.options.run.timeout.map(stretched) {
             launch.watch = Some(Rc::new(move |interrupter| {
                 Ok(Box::new(Watchdog::start(limit, interrupter)?))

@@ -66,28 +66,28 @@ impl Lowering<'_, '_> {
             _ => offset_of!(Accesses, reads),
         } as i32;
         let (address, base) = (self.input(node, 0), self.load_word(self.placement.shadow()));
-        let mask = self.constant(Type::I32, (!(Shadow::GRANULE - 1)).into());
+        let address = match self.graph.ty(self.graph.input(node, 0)) {
+            Type::I32 => self.builder.ins().uextend(POINTER, address),
+            _ => address,
+        };
+        let mask = self.builder.ins().load(POINTER, TRUSTED, base, Shadow::MASK);
         let granule = self.builder.ins().band(address, mask);
-        let entry = self.beyond(base, granule);
+        let entry = self.builder.ins().iadd(base, granule);
         let owner = self.builder.ins().uload32(TRUSTED, entry, 0);
         let block = self.builder.ins().iadd(base, owner);
         let member = |offset: usize| Shadow::BLOCKS + offset as i32;
-        let [start, fields] = [offset_of!(Block, start), offset_of!(Block, fields)]
-            .map(|offset| self.builder.ins().load(types::I32, TRUSTED, block, member(offset)));
+        let [start, fields] = [offset_of!(Block, start), offset_of!(Block, fields)].map(member);
+        let start = self.builder.ins().load(POINTER, TRUSTED, block, start);
+        let fields = self.builder.ins().uload32(TRUSTED, block, fields);
         let offset = self.builder.ins().isub(address, start);
-        let last = self.constant(Type::I32, Shadow::LAST_OFFSET.into());
+        let last = self.constant(Type::I64, Shadow::LAST_OFFSET.into());
         let offset = self.builder.ins().umin(offset, last);
         let field = self.element_address(fields, offset, size_of::<Accesses>() as u32);
-        let field = self.beyond(base, field);
+        let field = self.builder.ins().iadd(base, field);
         // The stores come last, so that none of the loads above has to wait for them.
         self.increment(block, member(offset_of!(Block, accesses)) + kind);
         self.increment(field, Shadow::FIELDS + kind);
         None
-    }
-
-    fn beyond(&mut self, base: Value, distance: Value) -> Value {
-        let distance = self.builder.ins().uextend(POINTER, distance);
-        self.builder.ins().iadd(base, distance)
     }
 
     pub(super) fn increment(&mut self, address: Value, offset: i32) -> Value {

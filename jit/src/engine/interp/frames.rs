@@ -5,12 +5,13 @@ use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Site, TrapKind};
 use tare_runtime::code::Caller;
 use tare_runtime::instance::Instance;
 
-/// Compiled code overflows its stack at a comparable depth.
-const MAX_FRAMES: usize = 500_000;
-const MAX_VALUES: usize = 32 << 20;
+/// The frames and values allowed for each MiB of `--max-stack`. Compiled code overflows at a comparable depth.
+const FRAMES_PER_MIB: usize = 30_000;
+const VALUES_PER_MIB: usize = 2_000_000;
 
 #[derive(Default)]
 pub(super) struct Stack<'a> {
+    mebibytes: usize,
     pub frames: Vec<Frame<'a>>,
     /// A value for each node of each frame's graph. It never shrinks, so entering clears nothing.
     pub values: Vec<u128>,
@@ -38,6 +39,11 @@ impl Frame<'_> {
 }
 
 impl<'a> Stack<'a> {
+    /// One that stands in for a machine stack of `size` bytes.
+    pub fn new(size: usize) -> Stack<'a> {
+        Stack { mebibytes: size.div_ceil(1 << 20), ..Stack::default() }
+    }
+
     #[inline]
     pub fn top(&mut self) -> &mut Frame<'a> {
         self.frames.last_mut().expect("a function is running")
@@ -52,7 +58,9 @@ impl<'a> Stack<'a> {
         let base =
             self.frames.last().map_or(0, |caller| caller.base + caller.body.graph.node_count());
         let end = base + body.graph.node_count();
-        if self.frames.len() == MAX_FRAMES || end > MAX_VALUES {
+        if self.frames.len() == FRAMES_PER_MIB * self.mebibytes
+            || end > VALUES_PER_MIB * self.mebibytes
+        {
             return Err(TrapKind::StackOverflow);
         }
         let room = self.values.try_reserve(end.saturating_sub(self.values.len()));

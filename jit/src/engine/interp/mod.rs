@@ -78,8 +78,8 @@ pub(crate) unsafe fn call(
         interpreted,
         store: runner.store(),
         runner,
+        stack: Stack::new(c_stack.size()),
         c_stack,
-        stack: Stack::default(),
         passing: args.to_vec(),
     };
     let outcome = machine.enter(entry).and_then(|()| machine.run(watcher));

@@ -2,22 +2,18 @@
 
 use super::authors::Authors;
 use super::ledger::{Books, Ledger, ObjectTally};
-use super::shadow::{Block, Shadow};
+use super::shadow::{Block, Shadow, Table};
 use crate::Stop;
 use crate::code::Caller;
 use crate::instance::Placement;
 use rustc_hash::FxHashMap;
-use tare_ir::{Location, Module, Site};
+use tare_ir::{Location, MemoryId, Module, Site};
 
 /// Programs wrap `malloc`, so a site is this many of the calls that led to it, from the user's first.
 const SITE_FRAMES: usize = 4;
 
 pub(super) struct Blocks {
     shadow: Shadow,
-    /// One without blocks. Compiled code is pointed at it while the allocator runs.
-    blind: Shadow,
-    /// The word of the instance's state from which compiled code takes the base.
-    base_slot: usize,
     /// The allocator's functions call each other.
     allocator_depth: u32,
     records: usize,
@@ -29,29 +25,28 @@ pub(super) struct Blocks {
 
 impl Blocks {
     pub fn new(placement: &Placement) -> std::io::Result<Blocks> {
-        let blocks = Blocks {
-            shadow: Shadow::new()?,
-            blind: Shadow::new()?,
-            base_slot: placement.shadow(),
+        let shadow = Shadow::new(placement.memory(MemoryId::FIRST).capacity.unwrap_or(1 << 32))?;
+        // SAFETY: the layout set this word aside in the state of the instance that owns `self`.
+        unsafe { (placement.shadow() as *mut usize).write(shadow.base()) };
+        Ok(Blocks {
+            shadow,
             allocator_depth: 0,
             records: 0,
             vacant: Vec::new(),
             sites: FxHashMap::default(),
             authors: Authors::default(),
-        };
-        blocks.point_code_at(&blocks.shadow);
-        Ok(blocks)
+        })
     }
 
     /// Does what a probe does in compiled code, and traces it.
-    pub fn access(&self, ledger: &mut Ledger, address: u32, is_write: bool) -> Result<(), Stop> {
-        let owner = self.shadow.owners(address, 1)[0].get();
+    pub fn access(&self, ledger: &mut Ledger, address: usize, is_write: bool) -> Result<(), Stop> {
+        let owner = self.shadow.owner(address);
         if owner == 0 || self.allocator_depth > 0 {
             return Ok(());
         }
         let mut block = self.shadow.block(owner).get();
         let offset = address - block.start;
-        let field = &self.shadow.fields(block.fields)[offset.min(Shadow::LAST_OFFSET) as usize];
+        let field = &self.shadow.fields(block.fields)[offset.min(Shadow::LAST_OFFSET as usize)];
         let mut accesses = field.get();
         accesses.add(is_write, 1);
         field.set(accesses);
@@ -62,7 +57,7 @@ impl Blocks {
 
     pub fn enter_allocator(&mut self) {
         self.allocator_depth += 1;
-        self.point_code_at(&self.blind);
+        self.shadow.set_counting(false);
     }
 
     /// A block that `realloc` moves stays the same object.
@@ -70,16 +65,17 @@ impl Blocks {
         &mut self,
         ledger: &mut Ledger,
         made: &std::cell::Cell<u64>,
-        [new, old, size]: [u32; 3],
+        [new, old, size]: [usize; 3],
+        memory_bytes: usize,
         caller: &dyn Caller,
     ) -> Result<(), Stop> {
         self.allocator_depth = self.allocator_depth.saturating_sub(1);
         if self.allocator_depth > 0 {
             return Ok(());
         }
-        self.point_code_at(&self.shadow);
+        self.shadow.set_counting(true);
         let has_failed = new == 0 && size != 0;
-        let owner = self.shadow.owners(old, 1)[0].get();
+        let owner = self.shadow.owner(old);
         let is_released = !has_failed && owner != 0 && self.shadow.block(owner).get().start == old;
         let released = is_released.then(|| self.remove(owner));
         if new == 0 {
@@ -104,6 +100,9 @@ impl Blocks {
                 }
             }
         };
+        self.shadow.make_writable(Table::Owners, memory_bytes).map_err(cannot_grow)?;
+        // An empty block needs an entry for `free` to find. What lies outside the memory has none.
+        let size = size.max(1).min(memory_bytes.saturating_sub(new));
         self.insert(ledger, Block { start: new, size, ..block })
     }
 
@@ -135,24 +134,26 @@ impl Blocks {
                 return Err(too_many(Shadow::MAX_BLOCKS, "live blocks"));
             }
             None => {
+                let bytes = (self.records + 2) * size_of::<Block>();
+                self.shadow.make_writable(Table::Blocks, bytes).map_err(cannot_grow)?;
                 self.records += 1;
                 distance(self.records)
             }
         };
         self.shadow.block(owner).set(block);
-        self.shadow.owners(block.start, block.size).iter().for_each(|entry| entry.set(owner));
+        self.shadow.owners(block).iter().for_each(|entry| entry.set(owner));
         Ok(())
     }
 
     fn first_owner(&self, block: Block, from: usize) -> Option<(usize, u32)> {
-        let entries = &self.shadow.owners(block.start, block.size)[from..];
+        let entries = &self.shadow.owners(block)[from..];
         let at = entries.iter().position(|entry| entry.get() != 0)?;
         Some((from + at, entries[at].get()))
     }
 
     fn remove(&mut self, owner: u32) -> Block {
         let block = self.shadow.block(owner).take();
-        self.shadow.owners(block.start, block.size).iter().for_each(|entry| entry.set(0));
+        self.shadow.owners(block).iter().for_each(|entry| entry.set(0));
         self.vacant.push(owner);
         block
     }
@@ -175,16 +176,13 @@ impl Blocks {
         if self.sites.len() == Shadow::MAX_SITES {
             return Err(too_many(Shadow::MAX_SITES, "allocation sites"));
         }
+        let bytes = (self.sites.len() + 2) * Shadow::SITE_BYTES;
+        self.shadow.make_writable(Table::Fields, bytes).map_err(cannot_grow)?;
         let place = crate::sys::on_host_stack(|| describe(caller, first));
         let site = ledger.add_site(place, "block".into(), Vec::new());
         let new = (site as u32, ((self.sites.len() + 1) * Shadow::SITE_BYTES) as u32);
         self.sites.insert(key, new);
         Ok(new)
-    }
-
-    fn point_code_at(&self, shadow: &Shadow) {
-        // SAFETY: the layout set this word aside in the state of the instance that owns `self`.
-        unsafe { (self.base_slot as *mut usize).write(shadow.base()) };
     }
 }
 
@@ -222,6 +220,10 @@ fn distance(number: usize) -> u32 {
 
 fn tally(block: Block) -> ObjectTally {
     ObjectTally { id: block.id, site: block.site as usize, accesses: block.accesses }
+}
+
+fn cannot_grow(error: std::io::Error) -> Stop {
+    Stop::Host(format!("cannot extend the object profile: {error}"))
 }
 
 fn too_many(most: usize, what: &str) -> Stop {

@@ -19,7 +19,7 @@ use blocks::Blocks;
 use collected::Collected;
 use ledger::Ledger;
 use std::io::Write;
-use tare_ir::{Event, FuncId, Module, Site};
+use tare_ir::{Event, FuncId, MemoryId, Module, Site};
 
 /// The objects of a store, as the instance that has object probes sees them.
 pub(crate) struct Tracker {
@@ -114,7 +114,7 @@ impl Instance {
                 collected.access(ledger, self, object, b..b + c, event == Event::WriteMany)
             }
             (Event::Load | Event::Store, Some(blocks)) => {
-                blocks.access(ledger, a as u32, event == Event::Store)
+                blocks.access(ledger, a, event == Event::Store)
             }
             (Event::EnterAllocator, Some(blocks)) => {
                 blocks.enter_allocator();
@@ -123,7 +123,8 @@ impl Instance {
             (Event::LeaveAllocator, Some(blocks)) => blocks.leave_allocator(
                 ledger,
                 &collected.sites().made,
-                [a, b, c].map(|word| word as u32),
+                [a, b, c],
+                self.memory(MemoryId::FIRST).map_or(0, |memory| memory.bytes()),
                 caller,
             ),
             _ => Ok(()),

@@ -1,5 +1,6 @@
 //! Capturing what C functions write to standard output.
 
+use super::exit::on_exit;
 use super::flush_c_output;
 use crate::wasi::Output;
 use std::ffi::{c_int, c_void};
@@ -59,10 +60,6 @@ fn point_stdout_at(file: &impl AsRawFd) -> io::Result<()> {
         -1 => Err(io::Error::last_os_error()),
         _ => Ok(()),
     }
-}
-
-unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
 /// `exit` never returns to a caller that could report it, so this is the only place to.

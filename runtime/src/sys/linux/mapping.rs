@@ -40,6 +40,13 @@ impl Mapping {
         Ok(mapping)
     }
 
+    /// Zeros that can be read. Parts of them can be made writable with [`allow`](Mapping::allow).
+    pub fn read_only(len: usize) -> io::Result<Mapping> {
+        let mapping = Mapping::reserve(len, None)?;
+        mapping.protect(0..mapping.len, libc::PROT_READ)?;
+        Ok(mapping)
+    }
+
     /// A copy of `code` that can run.
     pub(super) fn executable(code: &[u8]) -> io::Result<Mapping> {
         let pages = Mapping::usable(code.len(), None)?;

@@ -52,6 +52,7 @@ pub fn unblock(signals: &[c_int]) {
 pub fn own_the_process() {
     OWNS_PROCESS.store(true, Relaxed);
     super::allowance::spare_addresses();
+    super::exit::watch_exit();
     // SAFETY: all zeros is an empty `sigaction`, and no handler is replaced.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

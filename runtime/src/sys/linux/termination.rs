@@ -1,5 +1,8 @@
-//! Ctrl-C and its kin stop the program first, so that its profile can be reported, and only then
-//! end the process.
+//! The signals that end a process, such as Ctrl-C's, delayed until some last work is done.
+//!
+//! The handler only records the signal and wakes a thread, which does that work and then raises the
+//! signal again. A profiled run uses this to stop its program and report; `child` uses it to end
+//! child processes.
 
 use super::Interrupter;
 use libc::c_int;
@@ -10,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 /// After this, a C function that has not returned is abandoned.
-const PATIENCE: Duration = Duration::from_millis(500);
+const C_TIMEOUT: Duration = Duration::from_millis(500);
 /// After this, the process ends without its report.
 const LIMIT: Duration = Duration::from_secs(10);
 
@@ -26,21 +29,15 @@ pub struct Termination(Vec<c_int>);
 impl Termination {
     /// From now on, those signals interrupt the program. Any that is ignored stays so.
     pub fn delay(interrupter: Interrupter) -> io::Result<Termination> {
-        let (mut woken, wake) = io::pipe()?;
-        WAKE.store(wake.into_raw_fd(), SeqCst);
-        std::thread::Builder::new().spawn(move || {
-            if woken.read_exact(&mut [0]).is_ok() {
-                let start = Instant::now();
-                while start.elapsed() < LIMIT {
-                    OVERDUE.store(start.elapsed() > PATIENCE, SeqCst);
-                    interrupter.request();
-                    std::thread::sleep(Duration::from_millis(5));
-                }
-                end_if_signalled();
+        let stop_program = move || {
+            let start = Instant::now();
+            while start.elapsed() < LIMIT {
+                OVERDUE.store(start.elapsed() > C_TIMEOUT, SeqCst);
+                interrupter.request();
+                std::thread::sleep(Duration::from_millis(5));
             }
-        })?;
-        let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
-        Ok(Termination(signals.into_iter().filter(|&signal| catch(signal)).collect()))
+        };
+        on_signal(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP], stop_program).map(Termination)
     }
 }
 
@@ -52,6 +49,27 @@ impl Drop for Termination {
         }
         end_if_signalled();
     }
+}
+
+/// Has a new thread run `last_work` and then end the process, when one of `signals` arrives. Gives
+/// the signals that it caught, which are those that had their default action.
+pub(super) fn on_signal(
+    signals: &[c_int],
+    last_work: impl FnOnce() + Send + 'static,
+) -> io::Result<Vec<c_int>> {
+    let (mut woken, wake) = io::pipe()?;
+    WAKE.store(wake.into_raw_fd(), SeqCst);
+    std::thread::Builder::new().spawn(move || {
+        if woken.read_exact(&mut [0]).is_ok() {
+            last_work();
+            end_if_signalled();
+        }
+    })?;
+    Ok(signals.iter().copied().filter(|&signal| catch(signal)).collect())
+}
+
+pub(super) fn is_signalled() -> bool {
+    RECEIVED.load(SeqCst) != 0
 }
 
 /// Whether the process is about to end, and has waited long enough for a C function.
@@ -79,7 +97,7 @@ extern "C" fn handle(signal: c_int) {
     }
 }
 
-fn end_if_signalled() {
+pub(super) fn end_if_signalled() {
     let signal = RECEIVED.load(SeqCst);
     if signal != 0 {
         // SAFETY: the default action ends the process, as the sender asked.

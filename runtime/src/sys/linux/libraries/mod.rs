@@ -97,6 +97,8 @@ impl Libraries {
         // The program ends instead, and still gets its reports.
         if symbol == "exit" {
             return Ok(stubs::exit_stub as *const () as usize);
+        } else if ["_exit", "_Exit"].contains(&symbol) {
+            return Ok(super::exit::exit_now as *const () as usize);
         }
         let in_library = self.members.iter().find_map(|member| member.address(symbol));
         let built_in = match symbol {
