@@ -38,8 +38,8 @@ pub struct FuzzCommand {
     /// Set a pass's option in every pipeline; the others keep their defaults
     #[arg(long, value_name = "PASS.NAME=N", value_delimiter = ',')]
     pass_option: Vec<String>,
-    /// The generators to take in turn; `managed` is WebAssembly with objects and exceptions
-    #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed", action = clap::ArgAction::Set, value_parser = ["tare", "wasm", "managed"])]
+    /// The generators to take in turn; `managed` is WebAssembly with objects and exceptions, and `calls` with crowded calls
+    #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed,calls", action = clap::ArgAction::Set, value_parser = ["tare", "wasm", "managed", "calls"])]
     language: Vec<String>,
     /// The first seed
     #[arg(long, value_name = "N", default_value = "0")]
@@ -166,6 +166,7 @@ impl FuzzCommand {
         let language = match &*self.language[seed as usize % self.language.len()] {
             "wasm" => Language::Wasm,
             "managed" => Language::Managed,
+            "calls" => Language::Calls,
             _ => Language::Tare,
         };
         let mut case = Case::new(language, seed, &registry.passes);

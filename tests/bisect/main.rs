@@ -16,8 +16,8 @@ use tempfile::TempDir;
 
 const PLANT: &str = "TARE_PLANTED_FAULT";
 /// The size of the differential run in `cargo test`.
-const SEEDS: [(Language, u64); 3] =
-    [(Language::Tare, 100), (Language::Wasm, 100), (Language::Managed, 40)];
+const SEEDS: [(Language, u64); 4] =
+    [(Language::Tare, 100), (Language::Wasm, 100), (Language::Managed, 40), (Language::Calls, 40)];
 
 fn main() -> ExitCode {
     if let Ok(fault) = std::env::var(PLANT) {

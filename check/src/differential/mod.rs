@@ -25,6 +25,8 @@ pub enum Language {
     Wasm,
     /// WebAssembly with classes and exceptions.
     Managed,
+    /// WebAssembly with crowded calls of every kind.
+    Calls,
     /// `.tare`.
     Tare,
 }
@@ -62,6 +64,7 @@ impl Case {
         let (file_name, bytes) = match language {
             Language::Wasm => (format!("seed-{seed}.wasm"), generate::wasm(seed)),
             Language::Managed => (format!("seed-{seed}.wat"), generate::managed(seed).into()),
+            Language::Calls => (format!("seed-{seed}.wat"), generate::calls(seed).into()),
             Language::Tare => (format!("seed-{seed}.tare"), generate::program(seed).into()),
         };
         let (mut config, load) = (draw::config(seed, registry), || {

@@ -35,7 +35,6 @@ fn config(rng: &mut Rng) -> Config {
     kinds.extend(
         shares.into_iter().filter(|&(_, share)| rng.u8(..100) < share).map(|(kind, _)| kind),
     );
-    // The baseline compiler takes only functions without these.
     let (is_plain, is_recent) = (rng.bool(), rng.bool());
     let mut recent = || is_recent && rng.bool();
     let [gc, exceptions, memory64, threads, more_memories] = [(); 5].map(|()| recent());

@@ -1,6 +1,7 @@
 //! Numbers, objects that are seldom null, arrays and `anyref`s. `depth` bounds the nesting.
 
-use super::{Field, Generator};
+use super::super::numbers::{NUMBERS, from_i64, to_i64};
+use super::{Field, Generator, PACKED};
 
 impl Generator {
     pub(super) fn number(&mut self, depth: u32) -> String {
@@ -34,14 +35,12 @@ impl Generator {
             8 => format!("(ref.eq {} {})", self.object(depth), self.object(depth)),
             9..11 => self.own_field(depth),
             11 => {
-                let (ty, read) = self.pick(&[
-                    ("$Bytes", "get_s"),
-                    ("$Bytes", "get_u"),
-                    ("$Chars", "get_s"),
-                    ("$Chars", "get_u"),
-                    ("$Ints", "get"),
-                ]);
-                format!("(array.{read} {ty} {} {})", self.array(ty, depth), self.index(4, depth))
+                let storage = self.element();
+                let array = match self.rng.bool() {
+                    true => self.array(storage, depth),
+                    false => format!("(global.get ${storage}s)"),
+                };
+                self.read_element(storage, &array, depth)
             }
             12 => format!(
                 "(call $find (struct.get $Table $ids (struct.get $C0 $table {})) (i32.const {}))",
@@ -122,25 +121,34 @@ impl Generator {
 
     fn own_field(&mut self, depth: u32) -> String {
         let Some((class, index, field)) = self.some_field() else { return self.number(depth) };
-        let read = if matches!(field.storage, "i8" | "i16") {
-            self.pick(&["get_s", "get_u"])
-        } else {
-            "get"
-        };
+        let read = self.getter(field.storage);
         let value = format!("(struct.{read} $C{class} {index} {})", self.instance(class, depth));
-        match field.storage {
-            "i8" | "i16" | "i32" => value,
-            "i64" => format!("(i32.wrap_i64 {value})"),
-            _ => format!("(ref.test {} {value})", self.target()),
+        match field.storage.contains("ref") {
+            true => format!("(ref.test {} {value})", self.target()),
+            false => as_i32(field.storage, &value),
         }
     }
 
-    pub(super) fn stored(&mut self, field: Field, depth: u32) -> String {
-        match field.storage {
+    /// How some array of numbers stores them.
+    pub(super) fn element(&mut self) -> &'static str {
+        self.pick(&[&PACKED[..], &NUMBERS].concat())
+    }
+
+    pub(super) fn read_element(&mut self, storage: &str, array: &str, depth: u32) -> String {
+        let (read, index) = (self.getter(storage), self.index(4, depth));
+        as_i32(storage, &format!("(array.{read} ${storage}s {array} {index})"))
+    }
+
+    fn getter(&mut self, storage: &str) -> &'static str {
+        if PACKED.contains(&storage) { self.pick(&["get_s", "get_u"]) } else { "get" }
+    }
+
+    pub(super) fn stored(&mut self, storage: &str, depth: u32) -> String {
+        match storage {
             "i8" | "i16" | "i32" => self.number(depth),
-            "i64" => format!("(i64.extend_i32_s {})", self.number(depth)),
             "anyref" => self.any(depth),
-            _ => self.object(depth),
+            "Object" | "(ref null $C0)" => self.object(depth),
+            _ => from_i64(storage, &format!("(i64.extend_i32_s {})", self.number(depth))),
         }
     }
 
@@ -149,7 +157,7 @@ impl Generator {
         format!(
             "(ref {null}{})",
             self.pick(&[
-                &class, &class, &class, "struct", "array", "i31", "eq", "$Ints", "none", "any"
+                &class, &class, &class, "struct", "array", "i31", "eq", "$i32s", "none", "any"
             ])
         )
     }
@@ -164,7 +172,7 @@ impl Generator {
             .fields
             .clone()
             .into_iter()
-            .map(|field| self.stored(field, 0))
+            .map(|field| self.stored(field.storage, 0))
             .collect();
         format!(
             "(struct.new $C{class} (global.get $table{table}) {} {} {} {fields})",
@@ -205,8 +213,9 @@ impl Generator {
         }
     }
 
-    /// A new array of at least four elements.
-    pub(super) fn array(&mut self, ty: &str, depth: u32) -> String {
+    /// A new array of at least four elements, which are numbers or else an `Object` each.
+    pub(super) fn array(&mut self, storage: &str, depth: u32) -> String {
+        let ty = format!("${storage}s");
         let len = format!(
             "(i32.add (i32.const 4) {})",
             self.pick(&[
@@ -215,13 +224,11 @@ impl Generator {
                 "(i32.const 600)"
             ])
         );
-        let element = |this: &mut Self| {
-            if ty == "$Objects" { this.object(depth) } else { this.number(depth) }
-        };
+        let element = |this: &mut Self| this.stored(storage, depth);
         match self.rng.u8(..4) {
             0 => format!("(array.new_default {ty} {len})"),
             1 => format!("(array.new {ty} {} {len})", element(self)),
-            2 if ty != "$Objects" => {
+            2 if storage != "Object" => {
                 format!("(array.new_data {ty} $text {} (i32.const 4))", self.index(8, 0))
             }
             _ => format!(
@@ -237,9 +244,18 @@ impl Generator {
             1 if self.has_i31 => {
                 format!("(any.convert_extern (extern.convert_any {}))", self.object(depth))
             }
-            2 => self.array("$Ints", 0),
+            2 => self.array("i32", 0),
             3 => "(local.get $any)".into(),
             _ => self.object(depth),
+        }
+    }
+}
+
+fn as_i32(storage: &str, value: &str) -> String {
+    match storage {
+        "i8" | "i16" | "i32" => value.into(),
+        _ => {
+            format!("(i32.wrap_i64 (i64.rem_u {} (i64.const 4294967291)))", to_i64(storage, value))
         }
     }
 }

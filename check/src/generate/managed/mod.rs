@@ -6,6 +6,7 @@
 mod expressions;
 mod statements;
 
+use super::numbers::{NUMBERS, from_i64};
 use fastrand::Rng;
 use std::fmt::Write;
 
@@ -13,6 +14,8 @@ use std::fmt::Write;
 const FUEL: u32 = 50;
 /// The locals of each sort that a function has.
 const LOCALS: usize = 3;
+/// What fields and elements can be besides the types of values.
+const PACKED: [&str; 2] = ["i8", "i16"];
 
 /// A field that not all classes have.
 #[derive(Clone, Copy)]
@@ -48,7 +51,7 @@ pub fn managed(seed: u64) -> String {
     for class in 1..rng.usize(2..7) {
         let parent = rng.usize(..class);
         let mut fields = classes[parent].fields.clone();
-        let storages = ["i8", "i16", "i32", "i64", "anyref", "(ref null $C0)"];
+        let storages = [&PACKED[..], &NUMBERS, &["anyref", "(ref null $C0)"]].concat();
         fields.extend((0..rng.usize(..3)).map(|_| Field {
             storage: storages[rng.usize(..storages.len())],
             is_mutable: rng.bool(),
@@ -92,11 +95,17 @@ impl Generator {
                 fields.iter().map(field).collect::<String>()
             )?;
         }
+        writeln!(out, ")")?;
+        for storage in PACKED.into_iter().chain(NUMBERS) {
+            writeln!(
+                out,
+                "(type ${storage}s (array (mut {storage}))) (global ${storage}s (ref ${storage}s) (array.new_default ${storage}s (i32.const 4)))"
+            )?;
+        }
         out.push_str(concat!(
-")\n(type $Bytes (array (mut i8))) (type $Chars (array (mut i16))) (type $Ints (array (mut i32)))\n",
 "(type $Objects (array (mut (ref null $C0))))\n",
 "(tag $number (param i32)) (tag $object (param (ref null $C0))) (tag $pair (param i32 i64))\n",
-"(table $stored 4 (ref null $C0)) (data $text \"any sixteen bytes and more\")\n",
+"(table $stored 4 (ref null $C0)) (data $text \"enough for four vectors from any of the first sixteen bytes on, and then a few more\")\n",
 ));
         writeln!(
             out,
@@ -139,9 +148,8 @@ impl Generator {
 ));
         for class in 0..self.classes.len() {
             let zero = |field: &Field| match field.storage {
-                "i64" => " (i64.const 0)",
-                "i8" | "i16" | "i32" => " (i32.const 0)",
-                _ => " (ref.null none)",
+                storage if storage.contains("ref") => "(ref.null none)".into(),
+                storage => from_i64(storage, "(i64.const 0)"),
             };
             let zeros: String = self.classes[class].fields.iter().map(zero).collect();
             writeln!(

@@ -15,12 +15,13 @@ impl Generator {
                 Some((class, index, field)) => format!(
                     "(struct.set $C{class} {index} {} {})",
                     self.instance(class, inner),
-                    self.stored(field, inner)
+                    self.stored(field.storage, inner)
                 ),
                 None => format!("(local.set $any {})", self.any(depth)),
             },
             7 => format!("(global.set $root (ref.as_non_null {}))", self.object(depth)),
-            8 => match self.rng.u8(..4) {
+            8 => match self.rng.u8(..7) {
+                4.. => self.write_numbers(depth),
                 0 => format!("(table.set $stored {} {})", self.index(4, 0), self.object(depth)),
                 1 => format!(
                     "(array.fill $Objects (global.get $all) {} {} {})",
@@ -31,7 +32,7 @@ impl Generator {
                 2 => format!(
                     "(array.copy $Objects $Objects (global.get $all) {} {} {} {})",
                     self.index(4, 0),
-                    self.array("$Objects", 0),
+                    self.array("Object", 0),
                     self.index(2, 0),
                     self.index(2, 0)
                 ),
@@ -59,6 +60,24 @@ impl Generator {
 
     fn statements(&mut self, depth: u32) -> String {
         (0..self.rng.usize(1..3)).map(|_| self.statement(depth)).collect()
+    }
+
+    /// Changes one of the arrays of numbers that last, and reads an element of it.
+    fn write_numbers(&mut self, depth: u32) -> String {
+        let storage = self.element();
+        let (ty, at, count) = (format!("${storage}s"), self.index(2, 0), self.index(2, 0));
+        let write = match self.rng.u8(..4) {
+            0 => format!(
+                "(array.fill {ty} (global.get {ty}) {at} {} {count})",
+                self.stored(storage, depth)
+            ),
+            1 => format!(
+                "(array.copy {ty} {ty} (global.get {ty}) {at} {} {count} (i32.const 2))",
+                self.array(storage, 0)
+            ),
+            _ => format!("(array.set {ty} (global.get {ty}) {at} {})", self.stored(storage, depth)),
+        };
+        write + &observe(&self.read_element(storage, &format!("(global.get {ty})"), 0))
     }
 
     fn counted_loop(&mut self, depth: u32) -> String {
