@@ -2,6 +2,7 @@
 
 mod exceptions;
 mod objects;
+mod operations;
 mod scripts;
 mod streams;
 mod wasi;

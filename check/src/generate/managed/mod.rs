@@ -173,11 +173,16 @@ impl Generator {
             self.function(out, &format!("$get{class} (type $Get)"), 1)?;
             self.function(out, &format!("$make{class} (type $Make)"), 1)?;
         }
+        writeln!(
+            out,
+            "(func $survey (local $n0 i32) (local $n1 i32) (local $n2 i32) {})",
+            self.survey()
+        )?;
         for export in 0..2 {
             self.function(out, &format!("$body{export} (type $Get)"), 6)?;
             writeln!(
                 out,
-                r#"(func (export "run{export}") (param i32) (result i32) (call $body{export} (global.get $root) (local.get 0)))"#
+                r#"(func (export "run{export}") (param i32) (result i32) (call $survey) (call $body{export} (global.get $root) (local.get 0)) (call $survey))"#
             )?;
         }
         Ok(())

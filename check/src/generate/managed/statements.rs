@@ -1,6 +1,6 @@
 //! Writes, loops, throws and handlers.
 
-use super::Generator;
+use super::{Generator, NUMBERS, PACKED};
 
 impl Generator {
     pub(super) fn statement(&mut self, depth: u32) -> String {
@@ -78,6 +78,19 @@ impl Generator {
             _ => format!("(array.set {ty} (global.get {ty}) {at} {})", self.stored(storage, depth)),
         };
         write + &observe(&self.read_element(storage, &format!("(global.get {ty})"), 0))
+    }
+
+    /// Writes an element of each array of numbers that lasts, and reads one, so that no type goes untried.
+    pub(super) fn survey(&mut self) -> String {
+        let each = |storage| {
+            let (ty, at, value) =
+                (format!("${storage}s"), self.index(4, 0), self.stored(storage, 0));
+            format!(
+                "(array.set {ty} (global.get {ty}) {at} {value}) {}",
+                observe(&self.read_element(storage, &format!("(global.get {ty})"), 0))
+            )
+        };
+        PACKED.into_iter().chain(NUMBERS).map(each).collect()
     }
 
     fn counted_loop(&mut self, depth: u32) -> String {

@@ -86,6 +86,8 @@ pub(super) struct Assembler {
     labels: Vec<u32>,
     /// Four bytes that are to hold a label's distance from an offset.
     distances: Vec<(u32, Label, u32)>,
+    /// Whether it was given an operand that no instruction can hold.
+    has_refused: bool,
 }
 
 impl Assembler {
@@ -111,6 +113,7 @@ impl Assembler {
             Rm::Indexed(base, index, _) => (base.0, index.0),
             Rm::Absolute(_) => (0, 0),
         };
+        self.has_refused |= (reg | base | index) > 15;
         self.bytes
             .push(0x40 | u8::from(is_wide) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3);
         opcode.iter().for_each(|&byte| self.bytes.push(byte));
@@ -121,7 +124,8 @@ impl Assembler {
                 self.raw(&[reg | 4, 0x25]);
                 self.raw(&address.to_le_bytes());
             }
-            Rm::Indexed(_, _, shift) => {
+            Rm::Indexed(_, index_register, shift) => {
+                self.has_refused |= shift > 3 || index_register == RSP;
                 self.raw(&[0x44 | reg, shift << 6 | (index & 7) << 3 | base, 0])
             }
             Rm::At(_, offset) => {
@@ -194,6 +198,7 @@ impl Assembler {
             2 => &[0x66, 0x89],
             _ => &[0x89],
         };
+        self.has_refused |= !matches!(bytes, 1 | 2 | 4 | 8);
         self.op(bytes == 8, opcode, value.0, to);
     }
 
@@ -314,6 +319,15 @@ impl Assembler {
         cases.for_each(|case| self.distance(case, start));
     }
 
+    /// Leaves the frame and returns, popping this many bytes of arguments.
+    pub fn leave(&mut self, popped: u32) {
+        self.has_refused |= popped > u16::MAX.into();
+        match popped.to_le_bytes() {
+            [0, 0, ..] => self.raw(&[0xc9, 0xc3]),
+            [low, high, ..] => self.raw(&[0xc9, 0xc2, low, high]),
+        }
+    }
+
     pub fn call(&mut self, code: Rm) {
         self.op(false, &[0xff], 2, code);
     }
@@ -328,11 +342,13 @@ impl Assembler {
         self.bytes[end as usize - 4..end as usize].copy_from_slice(&value.to_le_bytes());
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
+    /// `None` if an operand could not be encoded, or a label that is jumped to was never bound.
+    pub fn finish(mut self) -> Option<Vec<u8>> {
         for (at, label, from) in std::mem::take(&mut self.distances) {
-            self.patch(at + 4, self.labels[label.0 as usize].wrapping_sub(from));
+            self.has_refused |= self.offset_of(label) == u32::MAX;
+            self.patch(at + 4, self.offset_of(label).wrapping_sub(from));
         }
-        self.bytes
+        (!self.has_refused).then_some(self.bytes)
     }
 }
 
@@ -340,4 +356,25 @@ impl From<Reg> for RmImm {
     fn from(reg: Reg) -> RmImm {
         RmImm::In(Rm::Reg(reg))
     }
+}
+
+#[test]
+fn an_operand_that_has_no_encoding_is_refused() {
+    let assemble = |write: &dyn Fn(&mut Assembler)| {
+        let mut asm = Assembler::default();
+        write(&mut asm);
+        asm.finish()
+    };
+    let lea = |address| assemble(&|asm| asm.load_address(RAX, address));
+    assert_eq!(lea(Rm::Indexed(RDX, RCX, 3)), Some(vec![0x48, 0x8d, 0x44, 0xca, 0]));
+    for address in [Rm::Indexed(RDX, RCX, 4), Rm::Indexed(RDX, RSP, 0), Rm::At(Reg(16), 0)] {
+        assert_eq!(lea(address), None, "{address:?}");
+    }
+    assert_eq!(assemble(&|asm| asm.store(16, Rm::At(RAX, 0), RCX)), None);
+    assert_eq!(assemble(&|asm| asm.leave(1 << 16)), None);
+    let unbound = |asm: &mut Assembler| {
+        let label = asm.label();
+        asm.jump(label)
+    };
+    assert_eq!(assemble(&unbound), None);
 }

@@ -60,11 +60,7 @@ impl Baseline<'_> {
         let leave = self.asm.label();
         self.asm.bind(leave);
         self.restore_saved();
-        // leave; ret
-        match (Passing::of_params(signature.params(), &results).bytes as u16).to_le_bytes() {
-            [0, 0] => self.asm.raw(&[0xc9, 0xc3]),
-            [low, high] => self.asm.raw(&[0xc9, 0xc2, low, high]),
-        }
+        self.asm.leave(Passing::of_params(signature.params(), &results).bytes);
         leave
     }
 

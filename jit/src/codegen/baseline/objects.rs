@@ -95,6 +95,11 @@ impl Baseline<'_> {
     /// Pops an index and an array.
     fn pop_element(&mut self, storage: Storage) -> Rm {
         let (index, array) = (self.pop_into(RCX), self.pop_into(RAX));
+        if storage == Storage::V128 {
+            // An address scales its index by eight at most.
+            self.asm.load_address(RCX, Rm::Indexed(index, index, 0));
+            return Rm::Indexed(array, RCX, 3);
+        }
         Rm::Indexed(array, index, storage.bytes().ilog2() as u8)
     }
 
