@@ -28,3 +28,12 @@ fn a_sum_that_reads_the_counter_takes_one_jump_a_round() {
         assert_eq!(body.iter().filter(|text| text.starts_with('j')).count(), 1, "{body:#?}");
     }
 }
+
+#[test]
+fn a_black_box_around_a_number_keeps_no_field_read_or_check_in_its_loop() {
+    let body = loop_of(
+        "struct Data { xs: [i32] } fn f(d: Data) { for i in 0..d.xs.len() { black_box(d.xs[i]); } }",
+    );
+    let count = |start: &str| body.iter().filter(|text| text.starts_with(start)).count();
+    assert_eq!((count("cmp"), count("j")), (1, 1), "{body:#?}");
+}

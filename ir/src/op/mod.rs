@@ -33,6 +33,10 @@ macro_rules! operations {
         }
 
         impl Op {
+            /// The first word of each operation in the text form. It is empty for a family such as
+            /// `Int`, whose members have words of their own.
+            pub const MNEMONICS: &[&str] = &[$($word),*];
+
             /// What the operation does besides giving a value.
             #[inline]
             #[allow(unused_variables)]
@@ -210,8 +214,11 @@ operations! {
     ArrayFromData(storage: Storage, data: DataId) = "array.from_data", Opaque, TRAPS;
     /// (array, index: i64, index in the segment: i64, count: i64)
     ArrayFromElem(storage: Storage, elements: ElemId) = "array.from_elem", Opaque, TRAPS;
-    /// (value) Gives the value, which no optimizer sees through.
+    /// (value) Gives the value, which no optimizer sees through. Unknown code might have read or written
+    /// whatever a reference leads to.
     BlackBox = "black_box", Opaque, ANYTHING;
+    /// (number) Gives the number, which no optimizer sees through. It leads nowhere, so no state changes.
+    Hide = "hide", Observe, SAFE;
     /// A service of the runtime, with the inputs of its signature.
     Builtin(builtin: Builtin) = "builtin", builtin.effect(), if builtin.effect() == Opaque { ANYTHING } else { COLLECTS };
     /// A probe: records that the function was entered.

@@ -32,6 +32,7 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         Op::Param if is_value => form(&[], ty),
         Op::Select if is_value => form(&[I32, ty, ty], ty),
         Op::BlackBox if is_value => form(&[ty], ty),
+        Op::Hide if is_value && !ty.is_reference() => form(&[ty], ty),
         Op::Int(op) if ty.is_int() && (op != IntOp::Extend32 || ty == I64) => {
             uniform(op.is_unary())
         }

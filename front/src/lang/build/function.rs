@@ -149,7 +149,8 @@ impl FunctionBuilder<'_> {
         if value_type(expr.ty) == ir::Type::None {
             value
         } else {
-            self.emit(span, Op::BlackBox, expr.ty, &[value])
+            let is_number = matches!(expr.ty, Type::Bool | Type::Int(_) | Type::Float(_));
+            self.emit(span, if is_number { Op::Hide } else { Op::BlackBox }, expr.ty, &[value])
         }
     }
 

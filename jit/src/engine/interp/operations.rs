@@ -88,7 +88,7 @@ impl Machine<'_> {
             Op::Narrow if a == 0 => {
                 return Err(Stop::Host("null was wrongly taken for an object".into()));
             }
-            Op::Unwrap | Op::Narrow | Op::Cast(_) | Op::Refine(_) | Op::BlackBox => a,
+            Op::Unwrap | Op::Narrow | Op::Cast(_) | Op::Refine(_) | Op::BlackBox | Op::Hide => a,
             Op::Test(target) => is_of(target).into(),
             Op::I31 => ((a as u32) << 1 | 1).into(),
             Op::I31Value => ((a as i32 >> 1) as u32).into(),
