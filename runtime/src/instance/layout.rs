@@ -164,6 +164,8 @@ pub struct Placement {
     pub(super) state: usize,
     pub(super) shared: usize,
     pub(super) memories: Vec<MemoryPlace>,
+    /// Whether `gs` holds [`Placement::MEMORY`].
+    pub(super) has_segment: bool,
     pub(super) kinds: ModuleKinds,
     pub(super) probes: Probes,
 }
@@ -216,6 +218,7 @@ impl Placement {
             state: Placement::STATE.start,
             shared: Placement::SHARED.start,
             memories: module.memories().map(place).collect(),
+            has_segment: module.memories().next().is_some(),
             kinds: Kinds::default().register(module),
         }
     }
@@ -229,7 +232,7 @@ impl Placement {
     /// The first memory's start, if that is what `gs` holds and no address needs clamping.
     pub fn segment(&self) -> Option<usize> {
         let MemoryPlace { start, capacity } = self.memory(MemoryId::FIRST);
-        (start == Placement::MEMORY && capacity.is_none()).then_some(start)
+        (self.has_segment && start == Placement::MEMORY && capacity.is_none()).then_some(start)
     }
 
     /// The heap's [`Bump`](crate::heap::Bump).

@@ -56,6 +56,7 @@ impl Instance {
                 .values()
                 .map(|it| MemoryPlace { start: it.start(), capacity: it.capacity })
                 .collect(),
+            has_segment: !memories.is_empty() && crate::sys::claim_segment(Placement::MEMORY),
             kinds: linker.kinds.clone(),
             probes,
         };

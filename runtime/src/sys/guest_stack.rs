@@ -5,7 +5,7 @@
 
 use super::activation::{Activation, HOST_RESERVE};
 use super::linux::{Mapping, signals};
-use super::x86_64::{c_call, segment, switch};
+use super::x86_64::{c_call, switch};
 use crate::code::Caller;
 use crate::instance::Entry;
 use crate::{RunConfig, Stop, Store, Trap};
@@ -54,7 +54,7 @@ impl Activation<'_> {
 }
 
 impl GuestStack {
-    /// Maps a stack of `size` bytes, readies this thread for compiled code, and installs the signal handlers if they are not there yet.
+    /// Maps a stack of `size` bytes, and installs the signal handlers if they are not there yet.
     pub fn new(size: usize) -> std::io::Result<GuestStack> {
         if !(RunConfig::MIN_STACK..=1 << 40).contains(&size) {
             return Err(std::io::Error::other(format!(
@@ -63,7 +63,6 @@ impl GuestStack {
         }
         let size = size.next_multiple_of(Mapping::PAGE);
         signals::install();
-        segment::set(crate::instance::Placement::MEMORY)?;
         let guard = Mapping::PAGE + SIGNAL_STACK;
         let mapping = Mapping::reserve(guard + GUARD + size, None)?;
         mapping.allow(Mapping::PAGE..guard)?;

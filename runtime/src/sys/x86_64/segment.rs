@@ -2,9 +2,21 @@
 
 const ARCH_SET_GS: libc::c_int = 0x1001;
 
-/// Sets its base for this thread.
-pub fn set(base: usize) -> std::io::Result<()> {
+/// Asks the system to set its base for this thread, and tells whether the system said yes.
+pub fn set(base: usize) -> bool {
     // SAFETY: neither Rust nor the C library uses this segment.
-    let status = unsafe { libc::syscall(libc::SYS_arch_prctl, ARCH_SET_GS, base) };
-    if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    unsafe { libc::syscall(libc::SYS_arch_prctl, ARCH_SET_GS, base) == 0 }
+}
+
+/// Reads the byte at `offset` from the segment's base.
+///
+/// # Safety
+/// That byte must be readable.
+pub unsafe fn read(offset: usize) -> u8 {
+    let byte;
+    // SAFETY: the caller vouches for the address.
+    unsafe {
+        std::arch::asm!("mov {}, gs:[{}]", out(reg_byte) byte, in(reg) offset, options(readonly, nostack))
+    };
+    byte
 }
