@@ -3,6 +3,7 @@
 mod bytecode;
 mod function;
 mod linear;
+mod live_locals;
 mod location;
 mod objects;
 mod pattern;
@@ -13,6 +14,7 @@ mod whole_program;
 pub use bytecode::{Bytecode, Instr, LoopId};
 pub use function::{BodySource, Function, FunctionKind, InlineHint};
 pub use linear::*;
+pub use live_locals::LiveLocals;
 pub use location::{DebugInfo, Location};
 pub use objects::{Class, Field, Method, Static};
 pub use pattern::NamePattern;

@@ -36,10 +36,12 @@ pub(super) fn translate(
     let (signature, mut locals) =
         (module.signature(function), locals(module, indices, function, body)?);
     let declared = locals.len();
-    if resume_at.is_some() && module.types.is_managed {
-        locals =
-            bytecode(module, indices, function, body, spans).map_or(locals, |code| code.locals);
-    }
+    let has_references = module.types.is_managed || locals.iter().any(|ty| ty.is_traced());
+    let code = (resume_at.is_some() && has_references)
+        .then(|| bytecode(module, indices, function, body, spans))
+        .flatten();
+    let dead = code.as_ref().map(osr::DeadLocals::new).unwrap_or_default();
+    locals = code.map_or(locals, |code| code.locals);
     let params = if resume_at.is_some() { &locals } else { signature.params() };
     let mut builder = Builder::new(function, params);
     for (index, &ty) in locals.iter().enumerate() {
@@ -48,7 +50,7 @@ pub(super) fn translate(
             builder.set(local, builder.param(index));
         }
     }
-    let osr = resume_at.map(|_| osr::Resumption::new(&mut builder, declared));
+    let osr = resume_at.map(|(at, _)| osr::Resumption::new(&mut builder, declared, dead, at));
     let has_wide_memory = module.memories().any(|(_, memory)| memory.wide.is_some());
     let frames = vec![control::Frame::function(signature.results())];
     let mut translator = Translator {

@@ -5,7 +5,7 @@
 
 use super::Translator;
 use rustc_hash::FxHashMap;
-use tare_ir::module::LoopId;
+use tare_ir::module::{Bytecode, Instr, LiveLocals, LoopId};
 use tare_ir::{Block, Builder, Graph, Op, Type, Variable};
 
 pub(super) struct Resumption {
@@ -15,15 +15,51 @@ pub(super) struct Resumption {
     declared: usize,
     /// By depth and type.
     operands: FxHashMap<(usize, Type), Variable>,
+    dead: DeadLocals,
+}
+
+/// The references that are dead at each loop. Baseline code hides them from the collector, so an entry
+/// must not take them in, and it need not keep them alive to hand them back.
+#[derive(Default)]
+pub(super) struct DeadLocals {
+    types: Vec<Type>,
+    live: LiveLocals,
+    /// Each loop's step in the bytecode.
+    steps: FxHashMap<LoopId, usize>,
+}
+
+impl DeadLocals {
+    pub fn new(code: &Bytecode) -> DeadLocals {
+        let loops = code.steps.iter().enumerate().filter_map(|(step, (instr, _))| match *instr {
+            Instr::Loop(_, id) => Some((id, step)),
+            _ => None,
+        });
+        let live =
+            LiveLocals::new(code).expect("only baseline code is taken over, and it has these too");
+        DeadLocals { types: code.locals.clone(), live, steps: loops.collect() }
+    }
+
+    /// Sets the locals that are dead at a loop to null.
+    fn clear(&self, builder: &mut Builder, at: LoopId) {
+        let Some(&step) = self.steps.get(&at) else { return };
+        let mut live = self.live.at(step).peekable();
+        for (&ty, local) in self.types.iter().zip(0..).filter(|(ty, _)| ty.is_traced()) {
+            if live.next_if_eq(&local).is_none() {
+                let null = builder.constant(ty, 0);
+                builder.set(Variable::from_u32(local), null);
+            }
+        }
+    }
 }
 
 impl Resumption {
     /// Ends the entry block, and goes on in one that nothing reaches.
-    pub fn new(builder: &mut Builder, declared: usize) -> Resumption {
+    pub fn new(builder: &mut Builder, declared: usize, dead: DeadLocals, at: LoopId) -> Resumption {
+        dead.clear(builder, at);
         let (start, way_in) = (builder.new_block(&[]), builder.new_block(&[]));
         builder.jump(way_in, &[]);
         builder.switch_to(start);
-        Resumption { way_in, declared, operands: FxHashMap::default() }
+        Resumption { way_in, declared, operands: FxHashMap::default(), dead }
     }
 }
 
@@ -47,6 +83,7 @@ impl Translator<'_> {
     /// Leaves just before a loop, and goes on in a block that nothing reaches.
     pub(super) fn hand_back(&mut self, at: LoopId, locals: usize) {
         if !self.builder.is_terminated() {
+            self.osr.iter().for_each(|osr| osr.dead.clear(&mut self.builder, at));
             let mut values: Vec<_> = (0..locals as u32)
                 .map(|local| self.builder.get(Variable::from_u32(local)))
                 .collect();

@@ -130,12 +130,6 @@ impl Baseline<'_> {
         for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
             self.asm.copy_as(ty, listed(index), RmImm::In(local));
         }
-        // Or they would keep their objects alive for as long as the callee runs.
-        self.frame
-            .roots
-            .clone()
-            .step_by(8)
-            .for_each(|root| self.asm.copy(Rm::At(RBP, -(root as i32)), RmImm::Bits(0)));
         let results = Passing::of_results(self.module.signature(self.function));
         if results.bytes > 0 {
             self.send(Type::I64, RmImm::In(self.frame.result_area()), Passed::Reg(RDI), RSP);

@@ -1,8 +1,7 @@
 //! Where a baseline function keeps its locals.
 //!
-//! Below the frame pointer lie the saved registers, the call's age, the locals that the collector
-//! must know, the other locals, and then two words for each depth of the operand stack. Every value but a
-//! vector is 64 bits, zero-extended.
+//! Below the frame pointer lie the saved registers, the call's age, the locals, and then two words for
+//! each depth of the operand stack. Every value but a vector is 64 bits, zero-extended.
 
 use super::assembler::{RBP, RBX, Reg, Rm};
 use tare_ir::Type;
@@ -15,8 +14,6 @@ const BUSY: u32 = 6;
 
 pub(super) struct Frame {
     pub locals: Vec<Rm>,
-    /// The distances of the locals that may hold objects.
-    pub roots: std::ops::Range<u32>,
     saved: usize,
     /// The slots up to the first operand's, and all that are in use.
     fixed: usize,
@@ -38,20 +35,24 @@ impl Frame {
         busiest.truncate(PRESERVED.len());
         // The frames that an exception leaves restore nothing.
         let saved = if has_handler { PRESERVED.len() } else { busiest.len() };
-        let traced = code.locals.iter().filter(|ty| ty.is_traced()).count();
-        let mut next_root = saved + 1 + usize::from(has_result_area);
-        let mut len = next_root + traced;
-        let roots = distance(next_root)..distance(len);
+        let mut len = saved + 1 + usize::from(has_result_area);
         let place = |local: usize| match busiest.iter().position(|&busy| busy == local) {
             Some(rank) => Rm::Reg(PRESERVED[rank]),
             None => {
-                let next = if code.locals[local].is_traced() { &mut next_root } else { &mut len };
-                *next += 1 + usize::from(code.locals[local] == Type::V128);
-                slot(*next - 1)
+                len += 1 + usize::from(code.locals[local] == Type::V128);
+                slot(len - 1)
             }
         };
         let locals = (0..uses.len()).map(place).collect();
-        Frame { locals, roots, saved, fixed: len, len }
+        Frame { locals, saved, fixed: len, len }
+    }
+
+    /// How far a local that holds a reference is below the frame pointer.
+    pub fn local_distance(&self, local: u32) -> u32 {
+        let Rm::At(RBP, offset) = self.locals[local as usize] else {
+            unreachable!("a reference gets no register")
+        };
+        offset.unsigned_abs()
     }
 
     /// How far an operand's slot is below the frame pointer.

@@ -24,7 +24,7 @@ pub(crate) use counting::Counting;
 use crate::Code;
 use assembler::{Assembler, RmImm, Test};
 use operands::Place;
-use tare_ir::module::{Bytecode, Instr};
+use tare_ir::module::{Bytecode, Instr, LiveLocals};
 use tare_ir::{Cond, EntityRef, FuncId, Module, Op, Pos, Position, Site, TrapKind, Type};
 use tare_runtime::code::CodeInfo;
 use tare_runtime::instance::Placement;
@@ -62,13 +62,9 @@ pub(crate) fn compile(
         deep_stack,
         counting,
         asm: Assembler::default(),
-        info: CodeInfo {
-            function: Some(function),
-            positions,
-            spilled_roots: frame.roots.clone(),
-            ..CodeInfo::default()
-        },
+        info: CodeInfo { function: Some(function), positions, ..CodeInfo::default() },
         frame,
+        live_locals: LiveLocals::new(code)?,
         guarded_calls: Vec::new(),
         stack: Vec::new(),
         scopes: Vec::new(),
@@ -102,7 +98,7 @@ pub(crate) fn compile(
     baseline.asm.patch(size_end, baseline.frame.bytes());
     baseline.record_handlers();
     let Baseline { asm, info, .. } = baseline;
-    Some(Code { bytes: asm.finish(), relocations: Vec::new(), info, run_ends: Vec::new() })
+    Some(Code { bytes: asm.finish()?, relocations: Vec::new(), info, run_ends: Vec::new() })
 }
 
 struct Baseline<'a> {
@@ -114,6 +110,7 @@ struct Baseline<'a> {
     asm: Assembler,
     info: CodeInfo,
     frame: frame::Frame,
+    live_locals: LiveLocals,
     stack: Vec<operands::Operand>,
     scopes: Vec<control::Scope<'a>>,
     /// What [`Instr::Takes`] and [`Instr::Far`] have said of the next step.

@@ -144,17 +144,22 @@ impl Baseline<'_> {
         }
     }
 
-    /// Tells the collector which operands the call that ends here leaves waiting in their slots.
+    /// Tells the collector of the references that are needed after the call that ends here: the live
+    /// locals, and the operands that wait in their slots or still stand for a local.
     pub(super) fn map_stack(&mut self) {
-        let is_root = |&depth: &usize| {
-            self.stack[depth].ty.is_traced() && self.stack[depth].place == Place::Slot
-        };
-        let roots: Box<[u32]> = (0..self.stack.len())
-            .filter(is_root)
-            .map(|depth| self.frame.operand_distance(depth))
-            .collect();
+        let waiting = self.stack.iter().enumerate().filter(|(_, operand)| operand.ty.is_traced());
+        let operands = waiting.filter_map(|(depth, operand)| match operand.place {
+            Place::Slot => Some(self.frame.operand_distance(depth)),
+            Place::Local(local) => Some(self.frame.local_distance(local)),
+            _ => None,
+        });
+        let locals = self.live_locals.at(self.step).map(|local| self.frame.local_distance(local));
+        let mut roots: Vec<_> = locals.chain(operands).collect();
         if !roots.is_empty() {
-            self.info.stack_maps.push((self.asm.here(), roots));
+            roots.sort_unstable();
+            roots.dedup();
+            self.work += roots.len();
+            self.info.stack_maps.push((self.asm.here(), roots.into()));
         }
     }
 

@@ -8,6 +8,7 @@ mod barrier;
 mod calls;
 mod casts;
 mod control;
+mod dead_slots;
 mod exceptions;
 mod live_intervals;
 mod memory;
@@ -209,7 +210,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             if block == Graph::ENTRY && self.switches.has(Switch::EarlySpills) {
                 self.plan_spills(&cfg);
             } else {
-                self.next_point();
+                self.advance_to_block(block);
             }
             if block == Graph::ENTRY && self.module.types.is_managed {
                 self.find_direct_handlers(&cfg);
@@ -217,7 +218,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             graph.params(block).iter().for_each(|&param| self.spill(param));
             let body = graph.body(block);
             for (at, &node) in body.iter().enumerate() {
-                self.next_point();
+                self.advance_to_node(block, node);
                 if graph.op(node) == Op::Const || self.handlers.is_done(node) {
                     continue;
                 }
@@ -236,7 +237,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 }
             }
             self.end_block_of_counts();
-            self.next_point();
+            self.advance_to_node(block, graph.terminator(block));
             self.locate(graph.terminator(block));
             self.copy_references_for_loops(block);
             self.terminator(block, &cfg);
@@ -271,7 +272,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Op::Float(op) => Some(self.float(node, op)),
             Op::FloatCompare(cond) => Some(self.float_compare(node, cond)),
             Op::Convert(conversion) => Some(self.convert(node, conversion)),
-            Op::BlackBox => Some(self.black_box(node)),
+            Op::BlackBox | Op::Hide => Some(self.black_box(node)),
             Op::Vector(op) => Some(self.vector(node, op)),
             Op::Call(_) | Op::CallIndirect(..) | Op::CallVirtual(_) | Op::CallRef(_) => {
                 self.call(node)

@@ -5,8 +5,9 @@
 //! frame where they are defined and loaded at each use, and Cranelift sees only short lives.
 //!
 //! Spilled references lie in one area, which the collector scans whole at every call. A slot there
-//! is null from the entry on, and again after its value's interval. O(nodes log nodes).
+//! is null whenever its value is dead.
 
+use super::dead_slots::DeadSlots;
 use super::live_intervals::{Interval, live_intervals};
 use super::{Lowering, POINTER, TRUSTED};
 use cranelift_codegen::CompiledCode;
@@ -16,7 +17,8 @@ use cranelift_codegen::ir::{
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use tare_ir::analysis::Cfg;
-use tare_ir::{Graph, Node};
+use tare_ir::{Block, Graph, Node};
+use tare_runtime::instance::Routine;
 
 /// The values that may be live at an average point before any is spilled. Up to here, Cranelift
 /// decides better, at a bearable cost. Large hand-written state machines reach about 150.
@@ -25,12 +27,18 @@ const MAX_MEAN_LIVE: usize = 256;
 const MAX_LENGTH: u32 = 128;
 /// Marks the references' area among the stack slots.
 const ROOTS_KEY: u64 = 0;
+/// More slots in a row than this are cleared by a call.
+const MAX_STORES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Spills {
     slots: FxHashMap<Node, Slot>,
-    /// The references' slots that are yet to be cleared, the next one last.
-    to_clear: Vec<Slot>,
+    /// The references' area.
+    roots: Option<StackSlot>,
+    dead: DeadSlots,
+    /// The spilled references that the block at hand has used so far, and so is known to have in their
+    /// slots. From its last use on, one has the value that was taken out of its slot.
+    used: FxHashMap<Node, Option<Value>>,
     /// The point being lowered.
     point: u32,
 }
@@ -50,6 +58,12 @@ impl Spills {
 
     pub fn contains(&self, node: Node) -> bool {
         self.slots.contains_key(&node)
+    }
+
+    /// A spilled reference's index in its area.
+    fn root_index(&self, node: Node) -> Option<u32> {
+        let slot = self.slots.get(&node).filter(|slot| Some(slot.area) == self.roots)?;
+        Some(slot.offset as u32 / POINTER.bytes())
     }
 }
 
@@ -98,15 +112,14 @@ impl Lowering<'_, '_> {
         let (references, numbers): (Vec<_>, Vec<_>) =
             choose(self.graph, cfg).into_iter().partition(is_reference);
         self.add_area(&numbers, ir::types::I8X16.bytes());
-        let Some(area) = self.add_area(&references, POINTER.bytes()) else { return };
+        self.spills.roots = self.add_area(&references, POINTER.bytes());
+        let Some(area) = self.spills.roots else { return };
         let data = &mut self.builder.func.sized_stack_slots[area];
         data.key = Some(StackSlotKey::new(ROOTS_KEY));
-        for offset in (0..data.size as i32).step_by(POINTER.bytes() as usize) {
-            self.clear(area, offset);
-        }
-        let Spills { slots, to_clear, .. } = &mut self.spills;
-        to_clear.extend(references.iter().map(|interval| slots[&interval.node]));
-        to_clear.sort_by_key(|slot| std::cmp::Reverse(slot.end));
+        let count = data.size / POINTER.bytes();
+        self.clear(0..count);
+        self.spills.dead =
+            DeadSlots::new(self.graph, cfg, count, |node| self.spills.root_index(node));
     }
 
     fn add_area(&mut self, intervals: &[Interval], width: u32) -> Option<StackSlot> {
@@ -123,13 +136,35 @@ impl Lowering<'_, '_> {
         Some(area)
     }
 
-    /// Moves on to the next point, and lets go of the references that are dead there.
-    #[inline]
-    pub(super) fn next_point(&mut self) {
+    /// Moves on to the start of a block, and clears the references that die on the way there.
+    pub(super) fn advance_to_block(&mut self, block: Block) {
         self.spills.point += 1;
-        let point = self.spills.point;
-        while let Some(slot) = self.spills.to_clear.pop_if(|slot| slot.end < point) {
-            self.clear(slot.area, slot.offset);
+        if self.spills.roots.is_some() {
+            self.spills.used = FxHashMap::default();
+            for slots in self.spills.dead.at_start.remove(&block).unwrap_or_default() {
+                self.clear(slots);
+            }
+        }
+    }
+
+    /// Moves on to a node of `block`. A reference that the node uses for the last time leaves its slot
+    /// first, or it would stay alive for as long as a call runs.
+    #[inline]
+    pub(super) fn advance_to_node(&mut self, block: Block, node: Node) {
+        self.spills.point += 1;
+        if self.spills.roots.is_none() {
+            return;
+        }
+        let graph = self.graph;
+        let edges = if node == graph.terminator(block) { graph.edges(block) } else { &[] };
+        for input in graph.inputs(node).chain(edges.iter().flat_map(|&edge| graph.args(edge))) {
+            let Some(index) = self.spills.root_index(input) else { continue };
+            self.spills.used.entry(input).or_default();
+            if self.spills.dead.last_uses.remove(&(node, input)) {
+                let taken = self.reload(input);
+                self.spills.used.insert(input, taken);
+                self.clear(index..index + 1);
+            }
         }
     }
 
@@ -142,13 +177,19 @@ impl Lowering<'_, '_> {
     }
 
     /// The value of a node that has been lowered. An instruction that absorbs one of its inputs
-    /// reads that input's own, perhaps after their intervals; it then gets the original value.
+    /// reads that input's own, whose slots may no longer hold them. It then gets the original value.
     #[inline]
     pub(super) fn reload(&mut self, node: Node) -> Option<Value> {
-        let (original, point) = (self.values[node]?, self.spills.point);
-        let Some(&slot) = self.spills.slots.get(&node).filter(|slot| point <= slot.end) else {
-            return Some(original);
+        let original = self.values[node]?;
+        let Some(&slot) = self.spills.slots.get(&node) else { return Some(original) };
+        let is_in_slot = match self.spills.used.get(&node) {
+            Some(&Some(taken)) => return Some(taken),
+            Some(None) => true,
+            None => !self.graph.ty(node).is_traced() && self.spills.point <= slot.end,
         };
+        if !is_in_slot {
+            return Some(original);
+        }
         let ty = self.builder.func.dfg.value_type(original);
         let base = self.builder.ins().stack_addr(POINTER, slot.area, 0);
         let value = self.builder.ins().load(ty, TRUSTED, base, slot.offset);
@@ -158,9 +199,15 @@ impl Lowering<'_, '_> {
         Some(value)
     }
 
-    fn clear(&mut self, area: StackSlot, offset: i32) {
-        let null = self.address(0);
-        self.store_at(area, offset, null);
+    fn clear(&mut self, slots: Range<u32>) {
+        let (area, null) = (self.spills.roots.expect("references are spilled"), self.address(0));
+        let offset = |index: u32| (index * POINTER.bytes()) as i32;
+        if slots.len() <= MAX_STORES {
+            return slots.for_each(|index| self.store_at(area, offset(index), null));
+        }
+        let first = self.builder.ins().stack_addr(POINTER, area, offset(slots.start));
+        let bytes = self.address(slots.len() * POINTER.bytes() as usize);
+        self.call_c(Routine::Fill, &[first, null, bytes]);
     }
 
     fn store_at(&mut self, area: StackSlot, offset: i32, value: Value) {

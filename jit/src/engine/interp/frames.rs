@@ -1,6 +1,7 @@
 //! The interpreter's stack, which lives on the host's heap.
 
 use super::Body;
+use super::roots::Liveness;
 use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Site, TrapKind};
 use tare_runtime::code::Caller;
 use tare_runtime::instance::Instance;
@@ -88,9 +89,13 @@ impl<'a> Stack<'a> {
 impl Caller for Stack<'_> {
     fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64)) {
         for frame in &self.frames {
-            for node in &frame.body.references {
+            let Body { graph, references, liveness, .. } = frame.body;
+            let liveness = liveness.get_or_init(|| Liveness::new(graph, references));
+            for (node, is_live) in
+                references.iter().zip(liveness.during(graph, frame.block, frame.node()))
+            {
                 let slot = &mut self.values[frame.base + node.index()];
-                let mut reference = *slot as u64;
+                let mut reference = if is_live { *slot as u64 } else { 0 };
                 visit(&mut reference);
                 *slot = reference.into();
             }

@@ -3,13 +3,14 @@
 
 mod frames;
 mod operations;
+mod roots;
 mod watch;
 
 pub use watch::{Held, Moment, Seen, Watcher};
 
 use frames::{Frame, Stack};
 use rustc_hash::FxHashMap;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use tare_ir::module::FunctionKind;
 use tare_ir::{Callee, EntityRef, FuncId, Graph, HeapType, Node, Op, SecondaryMap, TrapKind};
@@ -33,6 +34,8 @@ struct Body {
     graph: Graph,
     /// The nodes whose values the collector must know.
     references: Vec<Node>,
+    /// Computed at the first collection that finds the function running.
+    liveness: OnceCell<roots::Liveness>,
     /// Each `try_call`'s `Caught`.
     caught: FxHashMap<Node, Node>,
 }
@@ -56,7 +59,7 @@ impl Interpreted {
             .map(|node| (graph.input(node, 0), node))
             .collect();
         let function = graph.function();
-        self.bodies[function] = Some(Body { graph, references, caught });
+        self.bodies[function] = Some(Body { graph, references, liveness: OnceCell::new(), caught });
     }
 }
 
