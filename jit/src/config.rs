@@ -97,6 +97,11 @@ impl Config {
         }
     }
 
+    /// Whether a failure of the optimizer must end the run, even where older code could go on.
+    pub(crate) fn seeks_faults(&self) -> bool {
+        self.options.verify || self.options.pass_limit.is_some()
+    }
+
     /// What a benchmark's result records, beside the pipeline; see [`Options::describe`].
     pub fn describe(&self, digest: impl Fn(&str) -> String) -> Value {
         // With no `..`, a new field must be thought of here.

@@ -39,6 +39,11 @@ impl<'a> Diagnostics<'a> {
 
     pub fn add(&mut self, context: &Context, compilation: &Compilation) {
         print_for_people(self.args, context, compilation);
+        for failure in &compilation.failures {
+            warn(format_args!(
+                "{failure}. The function went on in the code that it had; `--verify` makes this an error"
+            ));
+        }
         if self.args.log_compilation.is_some() {
             self.log += &log(context.module(), compilation);
         }

@@ -2,8 +2,10 @@
 
 mod adaptive;
 mod collector;
+mod dead_references;
 mod engines;
 mod entries;
+mod failures;
 mod feedback;
 mod limits;
 mod native;

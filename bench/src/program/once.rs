@@ -51,6 +51,8 @@ impl RunBench {
         clock::pause();
         program.add_warnings(meter);
         let compilation = program.session.compilation();
+        // The program went on in slower code, so its time would mislead.
+        compilation.failures.first().map_or(Ok(()), |failure| Err(Error::program(failure)))?;
         for (name, time) in
             [("compile.time", compilation.cpu_time()), ("compile.wall", compilation.elapsed)]
         {

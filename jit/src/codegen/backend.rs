@@ -109,15 +109,9 @@ impl Backend {
             let name = function.map_or("a trampoline", |function| &module.functions[function].name);
             CompileError::Backend { function: name.escape_debug().to_string(), cause }
         };
-        let compile = || {
-            workspace
-                .compile(&*self.isa, &mut ControlPlane::default())
-                .map(drop)
-                .map_err(|error| format!("{:?}", error.inner))
-        };
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile))
-            .unwrap_or_else(|_| Err("it panicked".into()))
-            .map_err(failure)?;
+        workspace
+            .compile(&*self.isa, &mut ControlPlane::default())
+            .map_err(|error| failure(format!("{:?}", error.inner)))?;
         let compiled = workspace.take_compiled_code().expect("compiling succeeded");
         let buffer = &compiled.buffer;
 

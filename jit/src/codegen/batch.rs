@@ -113,6 +113,6 @@ impl ModuleCompiler {
         });
         results.sort_unstable_by_key(|&(function, _)| function);
         let functions = results.into_iter().map(|(_, result)| result).collect::<Result<_, _>>()?;
-        Ok(Compilation { functions, unused: Vec::new(), elapsed: start.elapsed() })
+        Ok(Compilation { functions, elapsed: start.elapsed(), ..Compilation::default() })
     }
 }

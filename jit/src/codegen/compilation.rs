@@ -1,6 +1,6 @@
 //! The record of compiling.
 
-use crate::Code;
+use crate::{Code, CompileError};
 use std::time::Duration;
 use tare_ir::{FuncId, Graph};
 use tare_passes::{PassTimes, Remarks};
@@ -92,6 +92,8 @@ pub struct Compilation {
     pub functions: Vec<CompiledFunction>,
     /// Those that spare threads compiled, and that have not been needed.
     pub unused: Vec<CompiledFunction>,
+    /// The failures of the optimizer on hot functions, which went on in the code that they had.
+    pub failures: Vec<CompileError>,
     /// The wall-clock time that the program waited.
     pub elapsed: Duration,
 }

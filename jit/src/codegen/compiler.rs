@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use tare_ir::module::{FunctionKind, LoopId};
 use tare_ir::{EntityRef, FuncId, Graph, Module, Op, Pos, TrapKind};
-use tare_passes::{Context, Observer, OptionsError, PassError, Remarks, Switch};
+use tare_passes::{Context, Observer, OptionsError, PassError, Remarks, Switch, catch_panic};
 use tare_runtime::instance::Placement;
 use tare_runtime::sys::thread_time;
 
@@ -154,7 +154,9 @@ impl ModuleCompiler {
 
     /// The last: machine code.
     pub fn generate(&self, lowered: Lowered) -> Result<Code, CompileError> {
-        self.generate_in(&mut Workspace::new(), lowered)
+        self.guarded(lowered.function.unwrap_or_default(), || {
+            self.generate_in(&mut Workspace::new(), lowered)
+        })
     }
 
     fn generate_in(
@@ -185,14 +187,19 @@ impl ModuleCompiler {
         unit: Unit,
         found: Found,
     ) -> Result<CompiledFunction, CompileError> {
-        // The guest may be waiting for this on another thread, so a panic must become an answer.
-        let compile = || {
-            self.compile(workspace, unit, Goal { code: true, ..Goal::default() }, &mut (), found)
-        };
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile)).unwrap_or_else(|_| {
+        self.compile(workspace, unit, Goal { code: true, ..Goal::default() }, &mut (), found)
+    }
+
+    /// Turns a panic into an error that names the function. The guest may be waiting for it on another thread.
+    fn guarded<T>(
+        &self,
+        function: FuncId,
+        work: impl FnOnce() -> Result<T, CompileError>,
+    ) -> Result<T, CompileError> {
+        catch_panic(work).unwrap_or_else(|message| {
             let function =
-                self.context.module().functions[unit.function].name.escape_debug().to_string();
-            Err(CompileError::Backend { function, cause: "it panicked".into() })
+                self.context.module().functions[function].name.escape_debug().to_string();
+            Err(CompileError::Backend { function, cause: format!("it panicked: {message}") })
         })
     }
 
@@ -250,6 +257,17 @@ impl ModuleCompiler {
 
     /// All the stages that `goal` asks for.
     pub(super) fn compile(
+        &self,
+        workspace: &mut Workspace,
+        unit: Unit,
+        goal: Goal,
+        observer: &mut dyn Observer,
+        found: Found,
+    ) -> Result<CompiledFunction, CompileError> {
+        self.guarded(unit.function, || self.run_stages(workspace, unit, goal, observer, found))
+    }
+
+    fn run_stages(
         &self,
         workspace: &mut Workspace,
         Unit { function, osr, version }: Unit,

@@ -255,8 +255,8 @@ impl Loaded {
     }
 
     fn collect_news(&mut self) {
-        let Some(code) = self.code.clone().filter(|code| !code.borrow().news.functions.is_empty())
-        else {
+        let is_news = |news: &Compilation| !news.functions.is_empty() || !news.failures.is_empty();
+        let Some(code) = self.code.clone().filter(|code| is_news(&code.borrow().news)) else {
             return;
         };
         self.record(std::mem::take(&mut code.borrow_mut().news));
@@ -265,6 +265,7 @@ impl Loaded {
 
     fn record(&mut self, mut batch: Compilation) {
         self.compilation.elapsed += batch.elapsed;
+        self.compilation.failures.append(&mut batch.failures);
         self.compilation.functions.append(&mut batch.functions);
         self.compilation.functions.sort_by_key(|done| done.function);
     }

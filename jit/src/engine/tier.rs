@@ -8,7 +8,7 @@ use super::install::Installer;
 use super::staleness::Staleness;
 use crate::codegen::compiler::Unit;
 use crate::{Cause, Code, Compilation, CompiledFunction, ModuleCompiler, Tier};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -34,6 +34,8 @@ pub(super) struct MachineCode {
     /// How many more entries at loops, and recompiles, there is room for.
     extra_code: usize,
     osr_entries: FxHashMap<Unit, OsrEntry>,
+    /// The functions on which the optimizer has failed. They keep the code that they have.
+    failed: FxHashSet<FuncId>,
     /// The baseline functions whose callees have not been guessed at.
     unsearched: Vec<FuncId>,
     /// See [`GuestStack::deep`](tare_runtime::sys::GuestStack::deep).
@@ -77,6 +79,7 @@ impl MachineCode {
             trampolines: FxHashMap::default(),
             ahead,
             osr_entries: FxHashMap::default(),
+            failed: FxHashSet::default(),
             unsearched: Vec::new(),
             deep_stack,
             news: Compilation::default(),
@@ -135,12 +138,23 @@ impl MachineCode {
         unit: Unit,
         cause: Cause,
     ) -> Result<(), EngineError> {
+        if self.failed.contains(&unit.function) {
+            return Ok(());
+        }
         if unit != unit.function.into() {
             let Some(left) = self.extra_code.checked_sub(1) else { return Ok(()) };
             self.extra_code = left;
         }
         let start = Instant::now();
-        let mut done = self.ahead.take(unit, cause)?;
+        let mut done = match self.ahead.take(unit, cause) {
+            // A hot function has code already. Whoever verifies or bisects wants to meet the failure.
+            Err(error) if cause == Cause::Hot && !self.compiler.config().seeks_faults() => {
+                self.failed.insert(unit.function);
+                self.news.failures.push(error);
+                return Ok(());
+            }
+            done => done?,
+        };
         let code = self.code_of(&mut done);
         if unit.osr.is_some() {
             let address = self.installer.install_osr(instance, code)?;

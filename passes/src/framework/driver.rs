@@ -86,7 +86,8 @@ impl Context {
         let blame = |problem| self.blame(format!("pass `{}`", step.label()), function, problem);
         remarks.enter(step);
         observer.before(step, graph, remarks);
-        guarded("panicked", || step.run(graph, self, remarks)).map_err(blame)?;
+        catch_panic(|| step.run(graph, self, remarks))
+            .map_err(|message| blame(format!("panicked: {message}")))?;
         observer.after(step, graph, remarks);
         self.verify(graph).map_err(blame)
     }
@@ -105,18 +106,17 @@ impl Context {
             return Ok(());
         }
         // An id from another graph is out of range before it can be described.
-        guarded("left an invalid graph", || tare_ir::verify(graph, self.module()))?
+        catch_panic(|| tare_ir::verify(graph, self.module()).map_err(|error| error.to_string()))
+            .flatten()
             .map_err(|error| format!("left an invalid graph: {error}"))
     }
 }
 
-fn guarded<T>(failure: &str, work: impl FnOnce() -> T) -> Result<T, String> {
+/// Runs `work`, and gives the message of its panic if it has one.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message = panic
-            .downcast_ref::<&str>()
-            .copied()
-            .or(panic.downcast_ref::<String>().map(String::as_str));
-        format!("{failure}: {}", message.unwrap_or("no message"))
+        let literal = panic.downcast_ref::<&str>().map(|message| message.to_string());
+        literal.or_else(|| panic.downcast_ref().cloned()).unwrap_or_else(|| "no message".into())
     })
 }
 

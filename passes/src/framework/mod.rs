@@ -18,7 +18,7 @@ mod switch;
 pub use context::Context;
 pub use control::Control;
 pub use decision::{Decision, Reason};
-pub use driver::{Observer, PassError, PassTimes};
+pub use driver::{Observer, PassError, PassTimes, catch_panic};
 pub use inline_options::{InlineLimits, InlinePolicy};
 pub use inline_tree::inline_tree;
 pub use options::{Level, Options};

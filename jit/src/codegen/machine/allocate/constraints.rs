@@ -55,6 +55,11 @@ impl Allocator<'_> {
             );
         }
 
+        let is_free_use =
+            |it: &&Operand| it.role == Role::Use && !matches!(it.field, Field::Fixed(_));
+        let free_uses = self.function.operands[range.clone()].iter().filter(is_free_use);
+        let staying =
+            free_uses.filter_map(|it| before.find(it.value)).fold(0, |regs, reg| regs | 1 << reg);
         let (mut moves, mut locked) = (SmallVec::<[Move; 16]>::new(), needed);
         for index in range.clone() {
             let Operand { value, role, field, outlook, .. } = self.function.operands[index];
@@ -64,7 +69,14 @@ impl Allocator<'_> {
                 (Role::Use, _, Place::Reg(reg)) if in_the_way >> reg & 1 == 0 => reg,
                 (Role::Use, ..) => match members(clobbered & !locked & !holding).next() {
                     Some(reg) => reg,
-                    None => self.take(value, outlook, !(locked | holding | clobbered)),
+                    None if ALLOCATABLE & !(locked | holding | clobbered) != 0 => {
+                        self.take(value, outlook, !(locked | holding | clobbered))
+                    }
+                    // Every register is needed or still to be read, as at an indirect tail call. The
+                    // moves are made in parallel, so one that they read for the last time will do.
+                    None => members((clobbered | dying) & !locked & !staying)
+                        .next()
+                        .expect("no instruction needs every register"),
                 },
                 _ => continue,
             };
