@@ -259,7 +259,8 @@ mod tests {
     #[test]
     fn the_switches_that_a_fault_needs_are_found() {
         for limit in [0, 40] {
-            let disabled = |has_fault: fn(&dyn Fn(&str) -> bool) -> bool| {
+            type Fault = fn(&dyn Fn(&str) -> bool) -> bool;
+            let disabled = |has_fault: Fault| {
                 let is_wrong = |trial: &Trial| {
                     let is_on = |name: &str| !trial.disabled.contains(&name);
                     trial.pass_limit >= limit && !trial.interpret && has_fault(&is_on)
