@@ -1,6 +1,13 @@
-//! Compiles while the program runs. The guest's thread compiles what it cannot do without, and spare
-//! threads work on guesses: along the call graph at what has no baseline code, and at what is
-//! getting hot. A function's code is the same whoever compiles it.
+//! Background compilation: spare threads compile functions that the program will probably need.
+//!
+//! The program's own thread compiles whatever it needs at once. The other threads take *guesses*
+//! from a priority queue, the likeliest first. There are two kinds of guess. One is a callee that
+//! will get no baseline code, so that its first call would have to wait for the optimizer. The
+//! other is a function that is getting hot, whose priority is its urgency.
+//!
+//! Background threads only compile. The program's thread takes each result and installs it, and a
+//! function's code does not depend on which thread compiled it. A wrong guess therefore costs only
+//! CPU time and the memory for its result.
 
 use crate::codegen::backend::Workspace;
 use crate::codegen::compiler::Unit;
@@ -13,13 +20,16 @@ use tare_ir::FuncId;
 
 /// Guesses less likely than this are not worth a processor's time.
 const MIN_LIKELIHOOD: f32 = 1e-4;
-/// Below the urgency of any offer.
+/// The likelihood of a baseline function's callees. It is below the urgency of any hot function, so
+/// those go first.
 const BEHIND_HOT: f32 = 0.02;
 
-/// What has given no sample for longer has stopped running, most often because it is now inlined.
+/// A hot function is dropped from the queue if it has given no sample for this long. It has stopped
+/// running, most often because it is now inlined.
 const FRESH: Duration = Duration::from_millis(1);
 
-/// The guest's handle. Dropping it lets the spare threads end after the function in hand.
+/// The handle that the program's thread holds. When it is dropped, the background threads finish
+/// their current function and end.
 pub(super) struct Ahead {
     shared: Arc<Shared>,
     workspace: Workspace,
@@ -29,7 +39,7 @@ pub(super) struct Ahead {
 struct Shared {
     compiler: Arc<ModuleCompiler>,
     state: Mutex<State>,
-    /// A function was finished or guessed, or the engine is gone.
+    /// Signalled when a compile finishes, a guess is queued, or the engine is dropped.
     changed: Condvar,
 }
 
@@ -45,14 +55,15 @@ struct State {
 }
 
 enum Progress {
-    /// Not started; the likeliest guess at it so far.
+    /// Queued but not started, with the highest likelihood that it has been given.
     Guessed(f32),
     Compiling,
     Ready(Box<Result<CompiledFunction, CompileError>>),
     Taken,
 }
 
-/// Ordered by likelihood, whose bits order as the number does.
+/// An entry of the queue, ordered by likelihood. That is kept as the bits of a positive `f32`,
+/// which sort as the number does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Guess {
     likelihood: u32,
@@ -83,7 +94,8 @@ impl Ahead {
         self.has_spare_threads
     }
 
-    /// The compile of a unit that is needed now, which is given out once.
+    /// Returns the result for a unit that is needed now. It takes a finished compile, waits for one
+    /// in progress, or compiles on this thread.
     pub fn take(&mut self, unit: Unit, cause: Cause) -> Result<CompiledFunction, CompileError> {
         let (shared, functions) =
             (&*self.shared, &self.shared.compiler.context().module().functions);
@@ -113,7 +125,7 @@ impl Ahead {
         }
     }
 
-    /// Guesses at the callees of a baseline function that will have no baseline code themselves.
+    /// Queues those callees of a baseline function that will get no baseline code themselves.
     pub fn guess_from_baseline(&self, caller: FuncId) {
         let callees = &self.shared.compiler.context().module().functions[caller].callees;
         let callees: Vec<_> = callees.iter().map(|&callee| (callee, 1.0)).collect();
@@ -139,7 +151,7 @@ impl Ahead {
         self.shared.wake_for_guesses(&state);
     }
 
-    /// Takes back any offer of the unit. Gives false if a thread has started on it.
+    /// Removes the unit from the queue. Returns false if a thread has already started on it.
     pub fn withdraw(&self, unit: Unit) -> bool {
         let progress = &mut self.shared.lock().progress;
         matches!(progress.get(&unit), None | Some(Progress::Guessed(_)))
@@ -179,7 +191,7 @@ impl Shared {
         }
     }
 
-    /// Compiles a claimed guess, without the lock meanwhile.
+    /// Compiles a claimed guess, and releases the lock while it does.
     fn follow<'a>(
         &'a self,
         state: MutexGuard<State>,
@@ -208,7 +220,8 @@ impl Shared {
         Ok(CompiledFunction { cause, ..done })
     }
 
-    /// A hot function has been running, so what it is likely to call has code already.
+    /// Queues a unit's callees, unless it was compiled for being hot. Such a function has been
+    /// running, so its likely callees have code already.
     fn guess_callees(&self, unit: Unit, cause: Cause, likelihood: f32, callees: &[(FuncId, f32)]) {
         if cause != Cause::Hot {
             self.guess(Some(unit.function), likelihood, callees);
@@ -251,7 +264,8 @@ impl Shared {
 }
 
 impl State {
-    /// Queues a guess, if it is likelier than any before at a unit that is not started.
+    /// Queues a guess, unless its unit has been started or is already queued with at least this
+    /// likelihood.
     fn add(&mut self, guess: Guess) {
         let likelihood = f32::from_bits(guess.likelihood);
         let progress = self.progress.entry(guess.unit).or_insert(Progress::Guessed(MIN_LIKELIHOOD));
@@ -261,7 +275,8 @@ impl State {
         }
     }
 
-    /// Marks as started the likeliest of the first few guesses that fits.
+    /// Takes the likeliest guess that `fits` accepts, and marks it as started. It gives up after a
+    /// few that do not fit.
     fn claim(&mut self, fits: impl Fn(&Guess) -> bool) -> Option<Guess> {
         let (mut passed, mut found) = (Vec::new(), None);
         while let Some(guess) =

@@ -1,4 +1,5 @@
-//! Where a run's instructions went: from Callgrind's addresses to functions and their code.
+//! Attributes instruction counts. Callgrind reports a count for each address; this maps the
+//! addresses back to compiled functions, their machine instructions and their source positions.
 
 use super::Session;
 use crate::Purpose;
@@ -36,14 +37,14 @@ pub struct CountedInstruction {
     pub offset: u32,
     /// In Intel's syntax, with a direct callee's name.
     pub text: String,
-    /// What it is there for.
+    /// Its kind, such as a spill, a move or a check.
     pub purpose: Purpose,
     /// How often it ran.
     pub count: u64,
 }
 
 impl Session {
-    /// Sorts the costs of a run of this session.
+    /// Attributes the counts from a run of this session to its code.
     pub fn counts(&self, costs: &[Cost]) -> Counts<'_> {
         let (mut generated, mut outside) = (BTreeMap::new(), BTreeMap::new());
         let own = std::env::current_exe().unwrap_or_default();
@@ -113,7 +114,7 @@ impl<'a> CountedCode<'a> {
         function_name(self.module, self.info)
     }
 
-    /// All that ran in it.
+    /// The sum of its instructions' counts.
     pub fn total(&self) -> u64 {
         self.instructions.iter().map(|instruction| instruction.count).sum()
     }
@@ -125,8 +126,8 @@ impl<'a> CountedCode<'a> {
 }
 
 impl Counts<'_> {
-    /// Each instruction under the frames that it was written in, innermost first, as far as the
-    /// function that it was compiled into.
+    /// The counts by inline stack. A stack runs from the source function of the instruction out to
+    /// the compiled function.
     pub fn traces(&self) -> Vec<(Vec<Location>, u64)> {
         let mut traces = Vec::new();
         for code in &self.code {
@@ -148,7 +149,7 @@ impl Counts<'_> {
         traces
     }
 
-    /// Each instruction under the function that it was written in, inlined or not.
+    /// The counts by the source function of each instruction, whether or not that was inlined.
     pub fn by_function(&self) -> BTreeMap<String, u64> {
         let mut functions = BTreeMap::new();
         for (trace, count) in self.traces() {

@@ -1,7 +1,18 @@
-//! The adaptive tier's policy: what to optimize, and how soon, given baseline code's samples.
+//! The adaptive tier's policy: decides from baseline code's samples what to optimize, and how soon.
 //!
-//! A compile is due once baseline code has lost about the time that it would take. Spare threads
-//! start well before that.
+//! Baseline code decrements a shared fuel counter at function entries and loop iterations. When the
+//! fuel runs out, the current function and loop are recorded as a sample, so a function's samples
+//! are proportional to the work that it does.
+//!
+//! The policy is the break-even rule of the ski-rental problem: a compile is due once the function
+//! has lost about as much time in baseline code as the compile would take. A request's *urgency* is
+//! the ratio of those two, with the compile time estimated from the function's size. Background
+//! threads start well before the urgency reaches 1.
+//!
+//! If most of a function's samples come from one long call, compiling the function would only help
+//! later calls. The request is then for an on-stack replacement (OSR) entry, at the outermost loop
+//! that has been seen to iterate. A sample costs one hash lookup, and the size is estimated again
+//! only when the sample count doubles.
 
 use crate::codegen::compiler::Unit;
 use rustc_hash::FxHashMap;
@@ -10,7 +21,7 @@ use tare_ir::FuncId;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Sample;
 
-/// The steps between samples: some microseconds.
+/// The upper limit on the mean fuel between two samples. It lasts some microseconds.
 const MAX_STEPS: u32 = 20_000;
 /// One call must give more samples than this before an OSR entry is compiled for it.
 const LONG_CALL: u64 = 4;
@@ -19,7 +30,8 @@ pub(super) struct Heat {
     /// See [`Config::compile_threshold`](crate::Config::compile_threshold).
     threshold: u32,
     functions: FxHashMap<FuncId, Record>,
-    /// Draws the budgets. With a fixed one, samples could keep missing one loop of a nest.
+    /// Randomizes the amount of fuel. With a fixed amount, samples could keep missing one loop of a
+    /// nest.
     rng: fastrand::Rng,
 }
 
@@ -27,18 +39,20 @@ pub(super) struct Heat {
 struct Record {
     samples: u64,
     size: u32,
-    /// Those that code for new calls would have spared, and those of calls too long to wait for.
+    /// The samples that count towards compiling the whole function, and those that count towards an
+    /// OSR entry.
     short_samples: u64,
     long_samples: u64,
-    /// Where the long calls should be taken over: the outermost loop that they are seen to turn.
+    /// The loop at which long calls should enter optimized code, with the loops inside it. It is
+    /// the outermost loop that has been sampled.
     loops: Option<RangeInclusive<LoopId>>,
 }
 
-/// What a sample asks for.
+/// A request to compile a unit.
 #[derive(Debug, PartialEq)]
 pub(super) struct Request {
     pub unit: Unit,
-    /// The time lost so far, as a share of the compile's.
+    /// The time lost so far, divided by the estimated compile time.
     pub urgency: f32,
 }
 
@@ -47,7 +61,7 @@ impl Heat {
         Heat { threshold, functions: FxHashMap::default(), rng: fastrand::Rng::with_seed(0) }
     }
 
-    /// The steps until the next sample.
+    /// Draws the amount of fuel until the next sample.
     pub fn draw_budget(&mut self) -> u32 {
         let mean = self.mean_budget();
         self.rng.u32(mean / 2..=mean + mean / 2)
@@ -69,8 +83,9 @@ impl Heat {
         (record.long_samples, record.loops) = (0, None);
     }
 
-    /// Counts a sample in a function whose compile has this size. `withdraw` takes back an earlier request, and
-    /// fails if a thread has started on it.
+    /// Counts a sample, and returns the compile that it calls for. `size` estimates the size of the
+    /// function's compile. `withdraw` cancels an earlier request, and fails if a thread has started
+    /// on it.
     pub fn add(
         &mut self,
         sample: &Sample,
@@ -103,7 +118,8 @@ impl Heat {
 }
 
 impl Record {
-    /// Stays with the loop chosen before if the sampled one is inside it, or its compile has begun.
+    /// Chooses the loop for the OSR entry. It keeps the earlier choice if the sampled loop is
+    /// inside that one, or if its compile has begun.
     fn choose_loop(
         &mut self,
         sampled: &RangeInclusive<LoopId>,

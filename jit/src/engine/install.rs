@@ -1,8 +1,13 @@
-//! Putting code where it can run. cranelift-jit copies a batch in, resolves its calls, and then
-//! makes it executable.
+//! Installs compiled code. cranelift-jit copies a batch of functions into the code space, applies
+//! their relocations, and then makes them executable.
 //!
-//! A call to a function that has no optimized code yet goes to the function's stub. When
-//! the code comes, or is replaced, those calls are patched, so a hot call is as direct as an eager one.
+//! A direct call to a function that has no optimized code yet is linked to that function's stub,
+//! which jumps to the baseline code or asks for a compile. Each direct call site is recorded. When
+//! optimized code is installed or replaced, the function's call sites are patched to reach it, so a
+//! hot call costs the same as in the eager tier.
+//!
+//! Only the program's own thread installs code, so no instruction is patched while it is being
+//! executed.
 
 use super::EngineError;
 use crate::codegen::code::{Relocation, Target};
@@ -31,7 +36,8 @@ pub(super) struct Installer {
     space: Space,
     installed: FxHashMap<FuncId, cranelift_module::FuncId>,
     stubs: Option<cranelift_module::FuncId>,
-    /// With stubs, for each function the addresses of the 32-bit distances that lead to it.
+    /// For each function, the addresses of the 32-bit displacements in the direct calls to it. It
+    /// is empty if there are no stubs.
     calls_to_patch: FxHashMap<FuncId, Vec<usize>>,
     padding_seed: Option<u64>,
 }
@@ -90,8 +96,8 @@ impl Installer {
         &self.installed
     }
 
-    /// Gives each piece's address, and points each function's entry at its own. Without stubs,
-    /// every callee must be in the batch or installed.
+    /// Installs a batch, points each function's entry at its new code, and returns the addresses.
+    /// Without stubs, every callee must be in the batch or already installed.
     pub fn install(
         &mut self,
         instance: &Instance,
@@ -122,7 +128,7 @@ impl Installer {
         Ok(())
     }
 
-    /// Gives the address of an OSR entry.
+    /// Installs an OSR entry, and returns its address.
     pub fn install_osr(&mut self, instance: &Instance, code: Code) -> Result<usize, EngineError> {
         self.install_aside(instance, code, " (from a loop)")
     }
@@ -221,7 +227,8 @@ fn refused(error: impl std::fmt::Display) -> EngineError {
     EngineError::Refused(format!("cannot install code: {error}"))
 }
 
-/// cranelift-jit's own providers spend a page on each batch, and search all earlier ones.
+/// Lets cranelift-jit allocate from a `CodeSpace`. Its own memory providers spend a page on each
+/// batch, and search all earlier batches.
 #[derive(Clone)]
 struct Space(Arc<Mutex<CodeSpace>>);
 

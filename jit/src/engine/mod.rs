@@ -1,4 +1,9 @@
-//! The engine: it links modules, compiles and installs their code, and calls it.
+//! The engine, which links modules, compiles and installs their code, and calls it.
+//!
+//! `tier` decides when each function is compiled, following the policies in `heat` and `staleness`.
+//! `ahead` compiles on background threads, and `install` makes the code executable. `interp` is the
+//! reference interpreter, which can run the same instances instead. `session` sets up an engine for
+//! one program.
 
 mod ahead;
 mod counts;
@@ -34,7 +39,7 @@ pub struct Engine {
     precompiled: Option<Arc<Precompiled>>,
     store: Store,
     loaded: Vec<Loaded>,
-    /// The interpreter's view of each of `loaded`.
+    /// The graphs that the interpreter runs for each entry of `loaded`.
     interpreted: Vec<Interpreted>,
     stack: GuestStack,
     watcher: Option<Watcher>,
@@ -43,7 +48,8 @@ pub struct Engine {
 struct Loaded {
     instance: Rc<Instance>,
     compiler: Arc<ModuleCompiler>,
-    /// None for the interpreter. The instance shares it, to ask for code while it runs.
+    /// The machine code, or `None` under the interpreter. The instance shares it, so that running
+    /// code can ask for more.
     code: Option<Rc<RefCell<MachineCode>>>,
     compilation: Compilation,
 }
@@ -84,22 +90,23 @@ impl Engine {
         })
     }
 
-    /// Has the interpreter show each node to `watcher`. Compiled code shows nothing.
+    /// Makes the interpreter call `watcher` before each node. It has no effect on compiled code.
     pub fn watch(&mut self, watcher: Watcher) {
         self.watcher = Some(watcher);
     }
 
-    /// Offers a host function to the modules loaded from now on.
+    /// Defines a host function that modules loaded from now on can import.
     pub fn define(&mut self, module: &str, name: &str, function: HostFunction) {
         self.store.define(module, name, function);
     }
 
-    /// Offers code to install as it is, in an instance that it fits.
+    /// Supplies precompiled code, which is installed without compiling in any instance that it
+    /// fits.
     pub fn reuse(&mut self, code: Option<Arc<Precompiled>>) {
         self.precompiled = code;
     }
 
-    /// Offers an instance's exports to them, under a module name.
+    /// Lets modules loaded from now on import an instance's exports, under a module name.
     pub fn register(&mut self, name: &str, id: InstanceId) {
         self.store.register(name, &self.loaded[id.0].instance);
     }
@@ -204,7 +211,7 @@ impl Engine {
         self.instance(id).module()
     }
 
-    /// What compiles it.
+    /// The compiler of its module.
     pub fn compiler(&self, id: InstanceId) -> &ModuleCompiler {
         &self.loaded[id.0].compiler
     }

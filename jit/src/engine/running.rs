@@ -1,4 +1,6 @@
-//! Entering a program's code or its graphs: from the host, or from C by a callback.
+//! Calls a program's function, from the host or from a C callback. Compiled code is entered through
+//! the trampoline for its signature, on the guest's stack; otherwise the interpreter runs the
+//! function's graph.
 
 use super::Loaded;
 use super::interp::{self, Interpreted, Watcher};

@@ -1,4 +1,6 @@
-//! One program in an engine of its own: the one way that anything is made ready to run.
+//! A session is one program in an engine of its own, linked with its preloaded modules. Every
+//! command and the library set up their programs through it, so they all link and start a program
+//! in the same way.
 
 use super::{Engine, EngineError, InstanceId};
 use crate::{Compilation, Config, ModuleCompiler};
@@ -23,7 +25,8 @@ impl Session {
         Session::with(config, module, |_| Ok(()))
     }
 
-    /// The same, after `set_up` has seen the empty engine: to define imports, or to watch it.
+    /// Like `new`, but first calls `set_up` on the empty engine, which can define imports or
+    /// install a watcher.
     pub fn with(
         config: &Config,
         module: &Arc<Module>,
@@ -45,8 +48,8 @@ impl Session {
         Ok(Session { id: engine.load(config, module)?, engine })
     }
 
-    /// All that comes before the `first` call: the module's segments, its start function, and a WASI
-    /// library's `_initialize`, unless that is the call.
+    /// Initializes the program before the call to `first`. It applies the module's segments, runs
+    /// its start function, and calls a WASI library's `_initialize` unless that is `first`.
     pub fn start(&mut self, first: Option<FuncId>) -> Result<(), EngineError> {
         start(&mut self.engine, self.id, first)
     }
@@ -66,7 +69,7 @@ impl Session {
         self.engine.instance(self.id)
     }
 
-    /// What compiles it.
+    /// The compiler of its module.
     pub fn compiler(&self) -> &ModuleCompiler {
         self.engine.compiler(self.id)
     }

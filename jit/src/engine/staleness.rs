@@ -1,23 +1,26 @@
-//! When optimized code is compiled again, given the calls that it did not expect.
+//! Decides when optimized code whose speculation keeps failing is compiled again.
 //!
-//! The code reports a sample of its misses. As with [heat](super::heat), a compile is due once they
-//! have lost about the time that it would take.
+//! A *miss* is a call whose target the optimized code did not expect. The code reports a random
+//! sample of its misses. The rule is the same as for [heat](super::heat): a recompile is due once
+//! the misses have lost about as much time as it would take. The number of versions of a function
+//! is bounded, so recompiling ends.
 
 use super::heat::Request;
 use crate::codegen::compiler::Unit;
 use rustc_hash::FxHashMap;
 use tare_ir::FuncId;
 
-/// The misses for each that is reported.
+/// On average, one miss in this many is reported.
 const SAMPLING: u32 = 64;
-/// The steps of baseline code that a miss loses about as much as.
+/// The estimated cost of one miss, in steps of baseline code.
 const STEPS_PER_MISS: u32 = 16;
 
 pub(super) struct Staleness {
     /// See [`Config::compile_threshold`](crate::Config::compile_threshold).
     threshold: u32,
     functions: FxHashMap<FuncId, Record>,
-    /// With a fixed interval, reports could keep falling on one of several calls.
+    /// Randomizes the interval between reports. With a fixed one, they could keep falling on the
+    /// same one of several calls.
     rng: fastrand::Rng,
 }
 
@@ -37,13 +40,14 @@ impl Staleness {
         self.functions.insert(unit.function, Record { version: unit.version, nodes, reports: 0 });
     }
 
-    /// The misses until the next report.
+    /// Draws the number of misses until the next report.
     pub fn draw_interval(&mut self) -> u32 {
         let mean = SAMPLING.min(self.threshold);
         self.rng.u32(mean / 2..=mean + mean / 2)
     }
 
-    /// Counts a report from the code of `root`. Gives what would replace that, and how urgently.
+    /// Counts a report from the code of `root`. Returns the request for its next version, unless
+    /// this is the last.
     pub fn add(&mut self, root: FuncId) -> Option<Request> {
         let record =
             self.functions.get_mut(&root).filter(|record| record.version < Unit::LAST_VERSION)?;

@@ -1,5 +1,18 @@
-//! When an instance's functions get their code: all before it starts, each at its first call, or
-//! baseline code at the first call and optimized code once it is hot.
+//! Tiering: decides when each of an instance's functions is compiled, and by which compiler.
+//!
+//! The eager tier optimizes everything reachable before the program starts. The lazy tier optimizes
+//! each function at its first call. The adaptive tier gives a function baseline code at its first
+//! call, and optimizes it once it is hot.
+//!
+//! In the adaptive tier, baseline code decrements a shared fuel counter, and reports a sample here
+//! when the fuel runs out. `heat` turns the samples into compile requests, each with an urgency. A
+//! request of low urgency is queued for a background thread. Once the urgency reaches `DUE` and no
+//! thread has started, the program stops and compiles the function itself. Finished code is
+//! installed at the function's next sample.
+//!
+//! New calls then enter the optimized code. A call that is already running in a long loop moves
+//! over by on-stack replacement (OSR): its sample is answered with the address of code that was
+//! compiled to start at that loop.
 
 use super::EngineError;
 use super::ahead::Ahead;
@@ -18,12 +31,12 @@ use tare_ir::{FuncId, SigId, Site};
 use tare_runtime::Stop;
 use tare_runtime::instance::{CodeProvider, Instance, Sample};
 
-/// The urgency from which a spare thread may start.
+/// The urgency at which a background thread may start the compile.
 const WARM: f32 = 1.0 / 32.0;
-/// The urgency from which the program stops to compile, unless a spare thread has started.
+/// The urgency at which the program stops to compile, unless a background thread has started.
 const DUE: f32 = 1.0;
 
-/// One instance's machine code, and the record of making it.
+/// One instance's machine code, and the state of its tiering.
 pub(super) struct MachineCode {
     compiler: Arc<ModuleCompiler>,
     installer: Installer,
@@ -31,12 +44,12 @@ pub(super) struct MachineCode {
     ahead: Ahead,
     heat: Heat,
     staleness: Staleness,
-    /// How many more entries at loops, and recompiles, there is room for.
+    /// How many more OSR entries and recompiles the instance has room for.
     extra_code: usize,
     osr_entries: FxHashMap<Unit, OsrEntry>,
     /// The functions on which the optimizer has failed. They keep the code that they have.
     failed: FxHashSet<FuncId>,
-    /// The baseline functions whose callees have not been guessed at.
+    /// The baseline functions whose callees have not yet been queued for background compilation.
     unsearched: Vec<FuncId>,
     /// See [`GuestStack::deep`](tare_runtime::sys::GuestStack::deep).
     deep_stack: usize,
@@ -44,7 +57,7 @@ pub(super) struct MachineCode {
     pub news: Compilation,
 }
 
-/// Optimized code that takes over running calls at a loop: on-stack replacement.
+/// Optimized code that running calls enter at a loop, by on-stack replacement.
 struct OsrEntry {
     address: usize,
     has_taken_a_call: bool,
@@ -86,7 +99,7 @@ impl MachineCode {
         })
     }
 
-    /// Gives `functions` code, and in the eager tier all that they call.
+    /// Compiles and installs `functions`, and in the eager tier everything that they can call.
     pub fn provide(
         &mut self,
         instance: &Instance,
@@ -131,7 +144,8 @@ impl MachineCode {
         Ok(())
     }
 
-    /// Installs a unit, and first compiles it or waits for it if need be.
+    /// Installs a unit's optimized code. If that is not ready, it compiles the unit or waits for
+    /// the thread that is compiling it.
     fn optimize(
         &mut self,
         instance: &Instance,
@@ -191,7 +205,8 @@ impl MachineCode {
         }
     }
 
-    /// Gives the address of the code that takes the sampled call over, if there is some.
+    /// Handles a sample from baseline code. Returns the address of the OSR entry at which the
+    /// sampled call should continue, if there is one.
     fn sample(
         &mut self,
         instance: &Instance,
@@ -253,12 +268,12 @@ impl MachineCode {
         self.news.elapsed += start.elapsed();
     }
 
-    /// What spare threads compiled in vain so far.
+    /// The functions that background threads have compiled, and that have not been needed so far.
     pub fn unused(&self) -> Vec<CompiledFunction> {
         self.ahead.unused()
     }
 
-    /// The code through which the host calls `function`.
+    /// The address of the trampoline through which the host calls `function`.
     pub fn trampoline(
         &mut self,
         instance: &Instance,
@@ -283,7 +298,7 @@ impl MachineCode {
     }
 }
 
-/// The instance's share of its machine code, through which running code asks for more.
+/// The instance's handle on its machine code, through which running code requests compiles.
 pub(super) struct Provider(pub Rc<RefCell<MachineCode>>);
 
 impl CodeProvider for Provider {

@@ -1,20 +1,26 @@
-//! Walking the guest's stack by its frame pointers.
+//! Walks the guest's stack along the chain of frame pointers, to find the collector's roots,
+//! exception handlers and backtraces.
+//!
+//! Each step checks that the next frame pointer is aligned, inside the stack and above the last
+//! one. A walk therefore always ends and never faults, even if it starts from arbitrary registers
+//! in a signal handler. Each frame costs one lookup in the code map.
 
 use super::{Located, locate};
 use crate::{Frame, Store};
 use std::ops::Range;
 use tare_ir::{Module, Site};
 
-/// The frames of the program that asked for a service: machine frames, or the interpreter's.
+/// The stack of the program that has called the runtime, made of either machine frames or the
+/// interpreter's.
 pub trait Caller {
-    /// Offers each slot that holds a reference, for the collector to read and change.
+    /// Visits each slot that holds a reference, so that the collector can read and update it.
     fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64));
 
-    /// Offers each call in progress, innermost first and inlined ones included, with whether it
-    /// was inlined, for as long as `visit` gives true.
+    /// Visits each call in progress, innermost first, and says whether it was inlined. It stops
+    /// when `visit` returns false.
     fn visit_sites(&self, visit: &mut dyn FnMut(&Module, Site, bool) -> bool);
 
-    /// Keeps these calls as the place of the last exception.
+    /// Saves the current stack as the backtrace of the last exception.
     fn keep_backtrace(&mut self) {}
 
     /// The innermost `most` calls.
@@ -95,7 +101,8 @@ impl<'a> Iterator for Walker<'a> {
     }
 }
 
-/// The innermost `most` calls of a stack that is gone, from its [addresses](Walker::addresses).
+/// The innermost `most` calls of a stack that has been unwound, from its saved
+/// [addresses](Walker::addresses).
 pub(crate) fn backtrace_of(store: &Store, addresses: &[usize], most: usize) -> Vec<Frame> {
     collect(most, |visit| visit_sites(addresses.iter().filter_map(|&pc| locate(store, pc)), visit))
 }

@@ -1,4 +1,9 @@
-//! From an address to its function, traps, positions and stack maps.
+//! The code map, which leads from a machine address to its function, trap kind, source position,
+//! stack map and exception handler.
+//!
+//! Each instance's code is kept in address order, and so are the tables of each function, so
+//! lookups are binary searches. The map is append-only and is read without locks or allocation,
+//! which makes it safe to use in a signal handler.
 
 use crate::Store;
 use crate::instance::Instance;
@@ -8,7 +13,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tare_ir::{EntityRef, FuncId, Pos, Position, Site, TrapKind};
 
-/// What lowering learnt about one piece of code. Offsets are in that code, and sorted.
+/// The metadata of one piece of machine code. Offsets are relative to its start, and each table is
+/// sorted by them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CodeInfo {
     /// The function that it is the code or the stub of; none for a trampoline.
@@ -25,11 +31,12 @@ pub struct CodeInfo {
     pub handlers: Vec<(u32, Handler)>,
     /// The position of each call to C, and its callee; sorted by position.
     pub c_calls: Vec<(Pos, FuncId)>,
-    /// More slots, a word apart, that hold a reference or null at every call.
+    /// A range of further frame slots, a word apart, each of which holds a reference or null at
+    /// every call.
     pub spilled_roots: std::ops::Range<u32>,
 }
 
-/// Where a call's exception goes.
+/// The landing pad of a call that can catch an exception.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Handler {
     /// The offset of its code.
@@ -42,7 +49,8 @@ pub struct Handler {
 pub type StackMap = Box<[u32]>;
 
 impl CodeInfo {
-    /// Gives the code from `offset` on no sites, by a position past the table, which must be complete.
+    /// Marks the code from `offset` on as having no source position. It uses an index past the end
+    /// of `positions`, so that table must be complete.
     pub fn hide_from(&mut self, offset: u32) {
         self.spans.push((offset, Pos::new(self.positions.len())));
     }

@@ -1,4 +1,5 @@
-//! What is known about installed machine code, and the one walker of its frames.
+//! Metadata about installed machine code, and the stack walker that uses it. Traps, exceptions,
+//! garbage collection, backtraces and the sampling profiler all go through these two.
 
 mod frames;
 mod map;

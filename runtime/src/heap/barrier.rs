@@ -1,16 +1,22 @@
-//! The write barrier, which tells a minor collection where old objects may refer to young ones.
+//! The write barrier, which maintains the remembered set: the slots of old objects that may point
+//! into the nursery.
 //!
-//! The old space has a bit for each word, and a list of the *cards*, 64 words each, that have a bit
-//! set. So a collection visits just the words that were written, and the list cannot overflow.
-//! Compiled code does the same inline and without a call, which keeps no reference out of a register.
+//! The set is a bitmap with one bit for each word of the old space. A *card* is 64 such words,
+//! whose bits share one word of the bitmap. When a card's first bit is set, the card is appended to
+//! a list of dirty cards. A minor collection follows the list and visits only the words that were
+//! written. Each card is listed at most once, so the list cannot overflow.
+//!
+//! Compiled code has the same barrier inline. It has no slow path that calls the runtime, so it
+//! never forces a reference to be spilled.
 
 use super::Bump;
 
 impl Bump {
-    /// The bytes whose bits share a word.
+    /// The size of a card: the bytes of heap that one word of the bitmap covers.
     pub const CARD: usize = 8 * u64::BITS as usize;
 
-    /// Must accompany each store of references into an object that is not brand new.
+    /// Records a store of `count` references. It must accompany every such store, except those that
+    /// initialize a new object.
     ///
     /// # Safety
     /// `count` words from `slot` on must be in an object of this heap.
@@ -37,7 +43,7 @@ impl Bump {
         self.cards.get().wrapping_add(8 * card) as *mut u64
     }
 
-    /// Offers each word that was written, and forgets them all.
+    /// Visits each slot in the remembered set, and empties the set.
     ///
     /// # Safety
     /// `list` must be where the list of cards starts.

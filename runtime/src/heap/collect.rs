@@ -1,4 +1,9 @@
-//! Copying what is alive. The copies not yet scanned are the queue, so nothing recurses.
+//! Cheney's copying algorithm, which both minor and full collections use.
+//!
+//! The objects that the roots point to are copied first, and each old header is overwritten with a
+//! forwarding pointer. The copies are then scanned in order, and what they point to is copied
+//! behind them. The unscanned copies serve as the work queue, so there is no recursion and no extra
+//! memory. The cost is proportional to the roots and the live data.
 
 use super::{HEADER, Header, Roots};
 use std::ops::Range;
@@ -7,7 +12,7 @@ use tare_ir::{ClassId, Module, Storage};
 /// A header with this bit holds the object's new address instead.
 const FORWARDED: u64 = 1 << 63;
 
-/// What the collector needs to know about a kind.
+/// The layout of one kind of object: its size, and where its references are.
 #[derive(Clone, Default)]
 pub(super) struct Shape {
     /// The size without elements, header included, plus 7 for rounding.
@@ -16,7 +21,7 @@ pub(super) struct Shape {
     stride: u32,
     /// A bit for each of a struct's first 64 words that is a reference; for an array of them, 1.
     near: u64,
-    /// The offsets of later ones.
+    /// The byte offsets of the references beyond those 64 words.
     far: Box<[u32]>,
 }
 
@@ -58,7 +63,7 @@ impl Shape {
     }
 }
 
-/// How a heap's objects lie end to end.
+/// The information needed to walk a space object by object.
 #[derive(Clone, Copy)]
 pub(super) struct Format<'a> {
     pub shapes: &'a [Shape],
@@ -66,7 +71,7 @@ pub(super) struct Format<'a> {
     pub prefix: usize,
 }
 
-/// The ranges that a collection empties.
+/// The from-space: the address ranges that a collection evacuates.
 pub(super) type Emptied = [Range<usize>; 2];
 
 pub(super) struct Copied {
@@ -113,7 +118,7 @@ impl Format<'_> {
         }
     }
 
-    /// Offers the reference to each object in `range` that has not been copied.
+    /// Visits each object in `range` that has not been copied.
     ///
     /// # Safety
     /// `range` must be readable, and start with an object.
@@ -160,7 +165,8 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
-    /// Points the slot at its object's copy, which is made if it is the first to ask.
+    /// Forwards one slot. It copies the object if that has not been done yet, and points the slot
+    /// at the copy.
     #[inline(always)]
     unsafe fn update(&mut self, slot: *mut u64) {
         // SAFETY: the slot holds no object, one outside `from`, or one in it that `top` has room for.

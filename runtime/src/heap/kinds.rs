@@ -1,17 +1,23 @@
-//! Kinds: the numbers by which running code knows types. All instances of a store share them, and
-//! equal types have one kind, whichever modules define them.
+//! Run-time type identifiers, called *kinds*, and the subtype test on them.
 //!
-//! A kind is the index of a type's *display* in one table of words: its supertypes from the top
-//! down, and then itself. So `kind` is below `target` exactly if the word at `kind + depth(target)`
-//! is `target`. That needs no check of the display's length: a read past its end could find `target`
-//! only at that same depth of another display, which would then start at the same index.
+//! Types are canonicalized for each store: structurally equal types get the same kind, whichever
+//! modules define them.
+//!
+//! The subtype test uses Cohen's displays, and takes constant time. A type's *display* lists its
+//! supertypes from the root down, and ends with the type itself. All displays are stored end to end
+//! in one table, and a kind is the index at which its display starts. So `kind` is a subtype of
+//! `target` exactly if the entry at `kind + depth(target)` is `target`.
+//!
+//! The test needs no check of the display's length. `target` only ever appears at offset
+//! `depth(target)` within a display, so a display in which the read finds it must start at `kind`.
+//! A read past the end of the display therefore never matches.
 
 use super::collect::Shape;
 use rustc_hash::FxHashMap;
 use tare_ir::module::Form;
 use tare_ir::{ClassId, HeapType, Module, PrimaryMap, RefType, SigId, Storage};
 
-/// A display starts with one of these, as its index plus [`FIRST_SORT`].
+/// The abstract types at the root of a display. The kind of each is its index plus [`FIRST_SORT`].
 const SORTS: [HeapType; 4] = [HeapType::Struct, HeapType::Array, HeapType::Func, HeapType::Exn];
 /// Kinds below this are the arrays that have no class, by their storage.
 const FIRST_SORT: u32 = 12;
@@ -50,14 +56,14 @@ impl ModuleKinds {
 
 pub(crate) struct Kinds {
     pub displays: Vec<u32>,
-    /// By kind, as are the depths.
+    /// Indexed by kind, as `depths` is.
     pub(super) shapes: Vec<Shape>,
     depths: Vec<u8>,
     /// The kinds of each recursive group, by its structure.
     groups: FxHashMap<Vec<Token>, Vec<u32>>,
 }
 
-/// A piece of a group's structure.
+/// One token in the encoding of a recursion group's structure, by which equal groups are found.
 #[derive(PartialEq, Eq, Hash)]
 enum Token {
     /// Starts a type: its sort, whether it is open, and the number of its parameters.
@@ -137,7 +143,7 @@ impl Kinds {
         }
     }
 
-    /// Whether a value of one kind is one of the other.
+    /// Whether `kind` is a subtype of `target`.
     #[inline]
     pub fn is_below(&self, kind: u32, target: u32) -> bool {
         self.displays.get(kind as usize + usize::from(self.depths[target as usize]))

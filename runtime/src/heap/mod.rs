@@ -1,8 +1,16 @@
-//! The collected heap: bump allocation in a nursery, and a precise copying collector (Cheney's).
+//! The garbage-collected heap: a precise, generational copying collector with bump allocation.
 //!
-//! A minor collection moves the nursery's survivors to the end of the old space, and a full one moves
-//! all that is alive to the spare space. The next collection comes after several times the last one's
-//! work has been allocated, so each allocated byte pays a bounded share.
+//! New objects are allocated in a nursery, inline by compiled code. A minor collection promotes all
+//! the nursery's survivors to the end of the old space. A full collection is a semispace copy: it
+//! moves everything that is alive to the spare space, which becomes the old space. Both use
+//! Cheney's algorithm, in `collect`.
+//!
+//! A minor collection does not trace the old space. That is sound because the write barrier, in
+//! `barrier`, records every old slot that may point into the nursery. C code stores without a
+//! barrier, so if objects are passed to C, the whole old space is scanned instead.
+//!
+//! After each collection, the nursery is sized to a multiple of that collection's work, within
+//! fixed bounds. This amortizes the work over the bytes allocated before the next one.
 
 mod barrier;
 mod collect;
@@ -24,48 +32,52 @@ use std::ops::Range;
 use tare_ir::TrapKind;
 
 const DEFAULT_MAX_BYTES: usize = 2 << 30;
-/// Small enough to stay in the processor's cache when little is alive.
+/// The smallest nursery, which stays in the processor's cache when little is alive.
 const MIN_ROOM: usize = 512 << 10;
-/// Where most objects survive, a larger nursery only takes more memory.
+/// The largest nursery. If most objects survive, a larger one only takes more memory.
 const MAX_ROOM: usize = 16 << 20;
-/// The room given for each byte of a minor collection's work, and of a full one's.
+/// The bytes of nursery for each byte of work in a minor collection, and in a full one.
 const ROOM_PER_MINOR_BYTE: usize = 16;
 const ROOM_PER_LIVE_BYTE: usize = 4;
 
-/// The heap's state that compiled code reads and writes by itself.
+/// The allocation and write-barrier state that compiled code reads and writes inline.
 #[repr(C)]
 #[derive(Debug, Default)]
 pub struct Bump {
     /// The first free byte.
     pub top: Cell<usize>,
-    /// Allocation that would pass this asks the runtime.
+    /// An allocation that would pass this address calls the runtime.
     pub limit: Cell<usize>,
     /// Young objects lie above this, and old ones below.
     pub nursery: Cell<usize>,
-    /// Where the write barrier's bits would be for address 0.
+    /// The base of the write barrier's bitmap, biased so that it can be indexed by an absolute
+    /// address.
     pub cards: Cell<usize>,
-    /// The end of its list of cards.
+    /// The end of the write barrier's list of dirty cards.
     pub written: Cell<usize>,
 }
 
 impl Bump {
-    /// The most room that may be taken for later objects along with one. The heap's limit leaves it
-    /// out, so that the objects which fit never fail for those that follow.
+    /// The most bytes that a folded allocation may reserve for the objects after its first. They do
+    /// not count against the heap's limit, so folding never makes an object that fits fail to
+    /// allocate.
     pub const MAX_FOLDED_BYTES: usize = 512;
 }
 
-/// Offers references from outside the heap.
+/// Enumerates the roots, by calling its argument on each slot.
 pub(crate) type Roots<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&mut u64));
 
-/// What a collection asks of the program.
+/// The interface through which the collector calls back into the program.
 pub(crate) trait Mutator {
-    /// Offers every root. For a minor collection it may leave out those not written since the last.
+    /// Visits every root. For a minor collection it may skip those that have not been written since
+    /// the last collection.
     fn visit_roots(&mut self, is_minor: bool, visit: &mut dyn FnMut(&mut u64));
-    /// Hears of the objects that have died, if objects have a prefix.
+    /// Receives the objects that have died. It is called only if objects have a prefix, for the
+    /// object profiler.
     fn bury(&mut self, dead: Dead);
 }
 
-/// What a collection has left behind in one space.
+/// The dead objects in one evacuated space.
 pub(crate) struct Dead<'a> {
     format: Format<'a>,
     emptied: Range<usize>,
@@ -101,7 +113,7 @@ pub(crate) struct Heap {
     /// Whether the user chose that size. If not, it shrinks to what the system grants.
     is_chosen: bool,
     stress: bool,
-    /// Whether C gets objects, and so may store references unnoticed.
+    /// Whether objects are passed to C, which may store references in them without a write barrier.
     pub is_lent: bool,
     pub collections: Collections,
 }
@@ -124,7 +136,8 @@ impl Heap {
         Format { shapes: &self.kinds.shapes, prefix: self.prefix }
     }
 
-    /// Takes `bytes` and `behind` more, multiples of 8, which hold garbage. It may collect first.
+    /// Allocates `bytes` for an object, and `behind` more for the objects folded with it. Both are
+    /// multiples of 8, and the memory is not initialized. It may collect first.
     #[inline]
     pub fn allocate(
         &mut self,
@@ -141,7 +154,7 @@ impl Heap {
         Ok(bump.top.replace(bump.top.get() + bytes + behind))
     }
 
-    /// Offers a [`Census`] the objects made since the last time.
+    /// Reports the objects allocated since the last report to a [`Census`].
     pub fn report_new_objects(&mut self, bump: &Bump) {
         let Some(spaces) = &mut self.spaces else { return };
         let (start, top) = (spaces.nursery.start(), bump.top.get());
@@ -165,7 +178,7 @@ impl Heap {
         })
     }
 
-    /// Offers every object that no collection has found dead.
+    /// Visits every object that no collection has found dead.
     pub fn visit_objects(&self, bump: &Bump, mut visit: impl FnMut(Object)) {
         for range in self
             .spaces
@@ -246,7 +259,8 @@ impl Heap {
         Stop::explained(TrapKind::OutOfHeap, cause)
     }
 
-    /// Empties the nursery into the old space. Gives the work done, in bytes copied.
+    /// Runs a minor collection, which promotes the nursery's survivors. Returns the work done, in
+    /// bytes.
     fn collect_young(
         &mut self,
         spaces: &mut Spaces,
@@ -271,7 +285,8 @@ impl Heap {
         work
     }
 
-    /// Empties the nursery and the old space into the spare one, which becomes the old one.
+    /// Runs a full collection, which copies the live objects to the spare space and makes that the
+    /// old space. Returns the work done, in bytes.
     fn collect_all(
         &mut self,
         spaces: &mut Spaces,
@@ -295,7 +310,8 @@ impl Heap {
         spaces.live + copied.roots * HEADER
     }
 
-    /// Has done with a range whose live objects have just been copied.
+    /// Finishes an evacuated range. It reports the dead objects to the profiler, and zeroes or
+    /// poisons the memory where that is needed.
     fn clear(&self, emptied: Range<usize>, is_nursery: bool, mutator: &mut dyn Mutator) {
         if self.prefix > 0 {
             mutator.bury(Dead { format: self.format(), emptied: emptied.clone() });

@@ -1,6 +1,10 @@
-//! How objects lie in memory. A reference points just past an 8-byte header, at the first field or
-//! element, so C can use it as it is. One that is not a multiple of 8 is no object: an `i31` is odd,
-//! and a value of the host ends in binary 10.
+//! The layout of objects and references.
+//!
+//! An object is an 8-byte header followed by its fields or elements. A reference points just past
+//! the header, so C can use it as a pointer to a struct or an array.
+//!
+//! References are tagged in their low bits. A pointer to an object is a multiple of 8, an `i31` is
+//! odd, and a host value ends in binary 10.
 
 use tare_ir::{ClassId, Module, Storage};
 

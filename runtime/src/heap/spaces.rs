@@ -1,11 +1,16 @@
-//! The heap's three spaces, the write barrier's tables, and when a minor collection will do.
+//! The heap's memory: the nursery, the old space, the spare space that a full collection copies
+//! into, and the write barrier's tables. It also has the policy that chooses between a minor and a
+//! full collection.
+//!
+//! The nursery has the highest address of the three spaces, so one comparison tells a young object
+//! from an old one.
 
 use super::collect::SPILL;
 use super::{Bump, MIN_ROOM};
 use crate::sys::Mapping;
 use std::ops::Range;
 
-/// With less alive, a full collection is as good as free.
+/// With fewer live bytes than this, a full collection costs almost nothing.
 const LITTLE_ALIVE: usize = 64 << 10;
 /// An emptied space keeps this much memory, which is cheaper to reuse than to ask for again.
 const KEPT: usize = 8 << 20;
@@ -14,16 +19,16 @@ pub(super) struct Spaces {
     old: Mapping,
     pub spare: Mapping,
     pub nursery: Mapping,
-    /// The barrier's bits, and its list.
+    /// The write barrier's bitmap, and its list of dirty cards.
     cards: Mapping,
     written: Mapping,
     pub old_bytes: usize,
-    /// What the last full collection found alive, and about what a minor one has been costing.
+    /// The live bytes at the last full collection, and an estimate of the work of a minor one.
     pub live: usize,
     pub minor_work: usize,
-    /// The bytes that the nursery was last given.
+    /// The nursery's current size.
     pub room: usize,
-    /// The nursery's bytes that a census has been offered.
+    /// The bytes of the nursery that have been reported to a census.
     pub counted: usize,
     /// Under stress, the minor collections since the last full one.
     stressed: usize,
@@ -64,15 +69,17 @@ impl Spaces {
         bump.cards.set(self.cards.start().wrapping_sub(8 * (self.old.start() / Bump::CARD)));
     }
 
-    /// A minor collection keeps all that dead old objects refer to, which for a queue is everything.
-    /// So it must have been cheaper than a full one, and the old space must have room for the garbage.
+    /// Whether the next collection should be a minor one. A minor collection promotes everything
+    /// that dead old objects point to, which for a linked queue is every node. So it is chosen only
+    /// if it has been cheaper than a full one, and the old space has room for that garbage.
     pub fn suits_minor(&self, max_bytes: usize) -> bool {
         self.live > LITTLE_ALIVE.max(self.minor_work)
             && self.old_bytes < self.max_old_bytes(max_bytes)
     }
 
-    /// Under stress every allocation has a minor collection. A full one follows unless that would make
-    /// the run quadratic: it may copy a few kilobytes for each allocation.
+    /// Under `--gc-stress`, whether a full collection should follow the minor one that every
+    /// allocation runs. Full ones are spaced out to copy a few kilobytes for each allocation, or
+    /// the run would be quadratic.
     pub fn is_stress_due(&mut self) -> bool {
         self.stressed += 1;
         let is_due = self.old_bytes < LITTLE_ALIVE / 16 * self.stressed;
@@ -88,13 +95,13 @@ impl Spaces {
         self.old.start()..self.old.start() + self.old_bytes
     }
 
-    /// The nursery's objects, whose room is given out anew from now on.
+    /// Resets the allocation pointer, and returns the range that the nursery's objects occupy.
     pub fn take_young(&mut self, bump: &Bump) -> Range<usize> {
         self.counted = 0;
         self.nursery.start()..bump.top.replace(self.nursery.start())
     }
 
-    /// Offers each word of the old space that the barrier has noted, and forgets them all.
+    /// Visits each slot in the remembered set, and empties the set.
     pub fn take_written(&self, bump: &Bump, visit: &mut dyn FnMut(&mut u64)) {
         // SAFETY: this is where the list starts.
         unsafe { bump.take_written(self.written.start(), visit) }

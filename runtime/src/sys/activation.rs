@@ -1,4 +1,10 @@
-//! A call into compiled code while it is in progress, and the ways back into the host.
+//! The activation, which is the per-thread record of a call from the host into compiled code. This
+//! file also has the runtime's side of the calls back out: services, host functions and throws.
+//!
+//! A trap or an exit ends the guest as `longjmp` would, by restoring the host's stack pointer. That
+//! is sound only if no Rust frame is on the guest's stack. So a runtime call that fails first
+//! returns to its assembly stub, which then escapes, and the signal handler does not abandon the
+//! guest while `IN_HOST` is set.
 
 use crate::code::{Caller, MachineFrames, Walker, backtrace_of};
 use crate::instance::{Instance, Memory, Service};
@@ -17,14 +23,15 @@ pub const HOST_RESERVE: usize = 256 << 10;
 pub(super) struct Activation<'a> {
     pub store: &'a Store,
     pub runner: &'a dyn super::Runner,
-    /// How many callbacks it is inside of.
+    /// How many C callbacks it is nested in.
     pub depth: u32,
     /// The interrupter's flag, which every call to the host looks at.
     pub is_interrupted: &'a AtomicBool,
     pub guard: Range<usize>,
     pub stack: Range<usize>,
     pub host_sp: Cell<usize>,
-    /// If all that runs is a C function for the interpreter: its name, and who called it.
+    /// Set if this activation only runs a C function for the interpreter: that function's name, and
+    /// the interpreter's stack.
     pub interpreted: Option<(&'a str, &'a dyn Caller)>,
     /// Set by a signal handler: the trap, or `None` for another stop; and the registers.
     pub fault: Cell<Option<(Option<TrapKind>, usize, usize)>>,
@@ -35,8 +42,9 @@ pub(super) struct Activation<'a> {
 
 thread_local! {
     static CURRENT: Cell<*const Activation<'static>> = const { Cell::new(std::ptr::null()) };
-    /// Whether Rust frames are on the current activation's stack, which must not be abandoned. It is no
-    /// field of that, since a store to an address that has to be loaded holds up every host call.
+    /// Whether Rust frames are on the current activation's stack, which must then not be abandoned.
+    /// It is not a field of `Activation`, because loading the activation's address before the store
+    /// would slow every host call.
     pub(super) static IN_HOST: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -109,9 +117,10 @@ pub(super) unsafe extern "C" fn serve(
     current(|activation| in_host(|| work(activation), |stop| activation.abandon(stop, fp)))
 }
 
-/// What an import's stub calls, with assured stack. `body` takes and gives only numbers, of which there is
-/// room for `width`; each has its own copy of this, with it inlined. Gives 0 to go on. Otherwise the stub
-/// asks for [`Service::Stop`], whose door has the frames.
+/// Calls a host function from an import's stub, which has already checked for enough stack. `body`
+/// takes and returns only numbers, in `width` slots at `values`. This function is instantiated for
+/// each `body`, which is inlined. It returns 0 on success. Otherwise the stub calls
+/// [`Service::Stop`], which can walk the frames for a backtrace.
 pub(crate) unsafe extern "C" fn call_host<F: Fn(&mut [u8], &mut [u128]) -> Result<(), Stop>>(
     body: &F,
     memory: Option<&Memory>,
@@ -133,7 +142,7 @@ fn keep_stop(stop: Stop) -> usize {
     1
 }
 
-/// Why [`call_host`] did not give 0.
+/// Takes the reason why [`call_host`] failed.
 pub(crate) fn take_stop() -> Stop {
     current(|activation| activation.stop.take()).expect("a call has failed")
 }
@@ -161,15 +170,15 @@ fn in_host(work: impl FnOnce() -> Result<(), Stop>, fail: impl Fn(Stop) -> usize
     status
 }
 
-/// Keeps the calls in progress as the place of the last exception.
+/// Saves the current stack as the backtrace of the last exception.
 pub(crate) fn keep_backtrace(frames: Walker) {
     // The stub's own frame and the trampoline's are in no backtrace.
     let calls = frames.addresses().take(Trap::MAX_FRAMES + 3);
     Activation::with(|activation| drop(activation.thrown_from.borrow_mut().splice(.., calls)));
 }
 
-/// The host's side of the throw stub, whose frame is `fp`. It says where to go on: at which
-/// instruction, with which stack pointer and frame pointer.
+/// Finds the handler for an exception, on behalf of the throw stub, whose frame is `fp`. It writes
+/// the instruction, stack pointer and frame pointer at which to continue into `onward`.
 pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [usize; 3]) {
     let find = |activation: &Activation| {
         IN_HOST.set(true);

@@ -1,5 +1,9 @@
-//! C calls a function of the program. That is a call from the host like any other, on what C has
-//! left of the guest's stack. It makes no object, so those that C holds stay where they are.
+//! Callbacks from C into the program.
+//!
+//! Each function that is passed to C gets one of a fixed number of thunks. A call through a thunk
+//! starts a nested activation, like any call from the host, on the part of the guest's stack that C
+//! has not used. A callback may not allocate, so no collection can move the objects that C is
+//! holding.
 
 use super::activation::{Activation, IN_HOST};
 use super::guest_stack::leave_guest_stack;
@@ -11,7 +15,8 @@ use crate::{Stop, Trap};
 use std::cell::RefCell;
 use tare_ir::{Builtin, TrapKind};
 
-/// Each level takes some of the host's stack too, which has no guard of ours.
+/// The limit on nested callbacks. Each level also takes some of the host's stack, whose overflow
+/// tare cannot catch.
 const MAX_DEPTH: u32 = 64;
 
 /// The address of each thunk's [`Entry`], in one store.
@@ -19,7 +24,7 @@ const MAX_DEPTH: u32 = 64;
 pub(crate) struct Callbacks(RefCell<Vec<usize>>);
 
 impl Callbacks {
-    /// The C function that calls what a function reference refers to.
+    /// Returns a C function pointer for the function reference `entry`.
     pub fn address_of(&self, entry: usize) -> Result<usize, Stop> {
         let mut entries = self.0.borrow_mut();
         let index = entries.iter().position(|&known| known == entry).unwrap_or(entries.len());
@@ -34,7 +39,8 @@ impl Callbacks {
     }
 }
 
-/// The host's side of the door. Gives 0 to go on, or the stack pointer to escape with.
+/// Runs the callback with this index, on behalf of the thunks' common entry stub. Returns 0 to
+/// continue, or the host's stack pointer to escape with.
 pub(super) unsafe extern "C" fn called_back(index: usize, call: *mut Call) -> usize {
     let served = Activation::with(|activation| {
         let entry =

@@ -1,7 +1,8 @@
-//! Running compiled code on a stack of its own.
+//! Runs compiled code on a stack of its own, separate from the host's.
 //!
-//! The stack ends in a guard, so prologues need no limit check: overflowing is a fault that the
-//! signal handler turns into a trap.
+//! The stack ends in a guard region, so prologues need no stack-limit check. An overflow faults,
+//! and the signal handler, which has an alternate stack, turns the fault into a trap. Runtime work
+//! that needs much stack, such as a compile, switches back to the host's stack.
 
 use super::activation::{Activation, HOST_RESERVE};
 use super::linux::{Mapping, signals};
@@ -20,7 +21,7 @@ const GUARD: usize = 4 * HOST_RESERVE;
 const SHALLOW: usize = 512 << 10;
 const SIGNAL_STACK: usize = 256 << 10;
 
-/// Whoever can call a store's functions, compiled or not.
+/// An engine that can call a store's functions, whether they are compiled or interpreted.
 pub trait Runner {
     /// That store.
     fn store(&self) -> &Store;
@@ -37,7 +38,7 @@ pub trait Runner {
     ) -> Result<(), Stop>;
 }
 
-/// The stack, or in a callback what is left of it.
+/// The guest's stack. In a callback, it is the unused part of the outer call's stack.
 #[derive(Debug)]
 pub struct GuestStack {
     /// From low to high: a page, the stack for signal handlers, the guard, and the guest's stack.
@@ -158,14 +159,16 @@ impl GuestStack {
     }
 }
 
-/// Runs what needs more stack than the guest is sure to have left, such as a compile.
+/// Runs `work` on the host's stack. This is for work that needs more stack than the guest is sure
+/// to have left, such as a compile.
 pub(crate) fn on_host_stack<T>(work: impl FnOnce() -> T) -> T {
     let mut work = Some(work);
     let mut once = || work.take().expect("it runs once")();
     leave_guest_stack(|_| once()).unwrap_or_else(once)
 }
 
-/// If this is the guest's stack, runs `work` on the host's, with the address below which the guest's is free.
+/// Switches to the host's stack and runs `work`, passing it the address below which the guest's
+/// stack is free. Returns `None` if the caller is not on the guest's stack.
 pub(super) fn leave_guest_stack<T>(work: impl FnOnce(usize) -> T) -> Option<T> {
     unsafe extern "C" fn run(work: *mut &mut dyn FnMut(usize), left_at: usize) {
         // SAFETY: this is the pointer that was passed below.

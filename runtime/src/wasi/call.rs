@@ -1,4 +1,5 @@
-//! What a call works on, and the types of its parameters.
+//! The context that a WASI call receives, and the decoding of its WebAssembly arguments into Rust
+//! parameters.
 
 use super::memory::{Memory, Span};
 use super::state::Wasi;
@@ -21,7 +22,7 @@ pub enum Word {
 /// Gives a call's next argument, which is of this type.
 pub type Args<'a> = dyn FnMut(Word) -> u64 + 'a;
 
-/// What one or more arguments in a row stand for.
+/// A parameter type that is decoded from one or more consecutive WebAssembly arguments.
 pub trait Param {
     fn read(args: &mut Args) -> Self;
 }

@@ -1,4 +1,5 @@
-//! What a program is given to start with.
+//! A program's WASI configuration: its arguments, environment, preopened folders and standard
+//! streams.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The guest's open files, by number.
+//! The guest's table of file descriptors, and the check of each descriptor's rights.
 
 use std::ffi::{OsStr, OsString};
 use std::io;

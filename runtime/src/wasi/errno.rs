@@ -1,4 +1,5 @@
-//! How a call fails. Calls speak in the host's error codes, which are numbered for WASI at the end.
+//! The errors of WASI calls. The calls use the host's `errno` values internally, and each is
+//! translated to WASI's number when the call returns.
 
 use std::io::{self, ErrorKind};
 

@@ -1,4 +1,4 @@
-//! Calls on an open descriptor: its number, mode, position and size.
+//! The calls that close or renumber an open descriptor, or work on its flags, position or size.
 
 use std::num::NonZeroU64;
 

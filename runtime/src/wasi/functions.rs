@@ -1,4 +1,5 @@
-//! The table of calls.
+//! The table of WASI functions, in which imports are looked up. Each signature is derived from the
+//! Rust function's parameter types.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! Where descriptors come from: the preopened folders, and paths beneath them.
+//! Preopened folders, and `path_open`, which opens paths beneath them.
 
 use std::os::fd::OwnedFd;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! Making, moving and removing names beneath a directory.
+//! The calls that create, link, rename and remove files and directories by path.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;

@@ -1,5 +1,8 @@
-//! Time and chance that are the same in every run, for when instructions are counted. Programs seed
-//! their hash tables from them, which moves a count by far more than a pass may.
+//! A virtual clock and a seeded random source, which replace the real ones while instructions are
+//! counted.
+//!
+//! Programs seed their hash tables from time and randomness. With the real ones, counts would vary
+//! between runs by far more than the effect of a pass.
 
 use rustix::time::ClockId;
 

@@ -1,4 +1,4 @@
-//! The bits that say which calls a descriptor accepts.
+//! WASI's rights: the bits of a descriptor that say which calls it accepts.
 
 pub type Rights = u64;
 

@@ -1,4 +1,4 @@
-//! One program's view of the system.
+//! The WASI state of one running program, and its construction from a `Config`.
 
 use std::ffi::OsString;
 use std::io;

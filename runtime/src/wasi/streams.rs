@@ -1,4 +1,5 @@
-//! Where the standard streams lead.
+//! The choices for a program's standard input, output and error: inherited, a file, or a buffer in
+//! memory.
 
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -1,5 +1,7 @@
-//! The reference interpreter. It runs a scheduled graph as it stands after any pass, on the same
-//! instances as compiled code. It is meant to be plainly right, not fast.
+//! The reference interpreter, against which passes and compiled code are tested.
+//!
+//! It runs a scheduled graph as it stands after any pass, on the same instances and runtime as
+//! compiled code. It is written to be obviously correct rather than fast.
 
 mod frames;
 mod operations;
@@ -24,7 +26,7 @@ use tare_runtime::{Stop, Store, Trap};
 pub(crate) struct Interpreted {
     instance: Rc<Instance>,
     bodies: SecondaryMap<FuncId, Option<Body>>,
-    /// For those who test the compiler with generated programs.
+    /// Coverage flags, by which the fuzzer learns what a generated program really did.
     pub has_thrown: Cell<bool>,
     pub has_cast: Cell<bool>,
 }
@@ -32,7 +34,7 @@ pub(crate) struct Interpreted {
 #[derive(Clone)]
 struct Body {
     graph: Graph,
-    /// The nodes whose values the collector must know.
+    /// The nodes whose values are references, and so may be roots for the collector.
     references: Vec<Node>,
     /// Computed at the first collection that finds the function running.
     liveness: OnceCell<roots::Liveness>,
@@ -50,7 +52,7 @@ impl Interpreted {
         }
     }
 
-    /// Takes a scheduled graph without garbage.
+    /// Adds a function's graph, which must be scheduled and have no dead nodes.
     pub fn add(&mut self, graph: Graph) {
         let nodes = (0..graph.node_count()).map(Node::new);
         let references = nodes.clone().filter(|&node| graph.ty(node).is_traced()).collect();
@@ -102,7 +104,8 @@ struct Machine<'a> {
     runner: &'a dyn Runner,
     c_stack: &'a mut GuestStack,
     stack: Stack<'a>,
-    /// Values on their way: a node's inputs, an edge's arguments, a call's arguments or results.
+    /// A scratch buffer for the values being passed: a node's inputs, an edge's arguments, or a
+    /// call's arguments or results.
     passing: Vec<u128>,
 }
 
@@ -173,7 +176,8 @@ impl<'a> Machine<'a> {
         self.poll()
     }
 
-    /// Leaves frames up to one that waits for a `try_call`, and ends that call.
+    /// Unwinds to the innermost frame that is waiting in a `try_call`, and completes that call with
+    /// the exception.
     fn throw(&mut self, exception: u128) -> Result<(), Stop> {
         if self.store.is_new_throw(exception as u64) || self.stack.thrown_from.is_none() {
             self.stack.keep_backtrace();
@@ -212,7 +216,8 @@ impl<'a> Machine<'a> {
         if self.store.interrupter().is_requested() { Err(Stop::Interrupted) } else { Ok(()) }
     }
 
-    /// Finds what a call reaches, taking its index or reference off its arguments.
+    /// Resolves a call's target. It removes the table index or function reference from the
+    /// arguments.
     fn callee(&mut self, instance: &'a Instance, op: Op) -> Result<&'a Entry, TrapKind> {
         match op.as_call().expect("it is a call").0 {
             Callee::Ref(_) => {
@@ -242,7 +247,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Starts a call whose arguments are passing. One to the host or to C also ends here.
+    /// Starts a call with the arguments in `passing`. A call to the host or to C also finishes
+    /// here.
     fn enter(&mut self, entry: &Entry) -> Result<(), Stop> {
         let (owner, function) = entry.target();
         let program = self.program(owner);
@@ -265,7 +271,8 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Gives the waiting call its one result. Several stay passing, for the projections.
+    /// Stores a single result as the value of the waiting call. Multiple results stay in `passing`,
+    /// where the projections read them.
     fn resume(&mut self) {
         if let (Some(frame), Some(&result)) = (self.stack.frames.last(), self.passing.first()) {
             let call = frame.node();
@@ -273,7 +280,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Asks for a service with the passing values, which its results replace.
+    /// Calls a runtime service with the values in `passing`, and replaces them with its results.
     fn serve(
         &mut self,
         instance: &Instance,

@@ -1,4 +1,4 @@
-//! The nodes that neither call nor end a block.
+//! Interprets the nodes that are neither calls nor terminators.
 
 use super::Machine;
 use tare_ir::eval::evaluate;
@@ -9,7 +9,7 @@ use tare_runtime::heap::Object;
 use tare_runtime::instance::{Instance, Memory, Service};
 
 impl Machine<'_> {
-    /// Runs a node whose inputs are passing, and gives its value, or 0 if it has none.
+    /// Runs a node whose inputs are in `passing`. Returns its value, or 0 if it has none.
     #[inline]
     pub(super) fn operate(
         &mut self,

@@ -1,5 +1,8 @@
-//! Which of a frame's references are still needed, so that the interpreter keeps no more objects alive
-//! than compiled code does.
+//! Liveness of references in the interpreter's frames. The collector takes only live references as
+//! roots, so the interpreter keeps no more objects alive than compiled code does.
+//!
+//! The live-out sets of a function's blocks are computed once. Each query then scans backwards from
+//! the end of one block.
 
 use tare_ir::analysis::{Cfg, SideTable, live_slots};
 use tare_ir::{Block, Graph, Node};

@@ -1,4 +1,5 @@
-//! Watching the interpreter node by node, for the tools that shrink a failing run.
+//! A hook that observes the interpreter before each node. The test-case reducer uses it to inspect
+//! a failing run.
 
 use super::frames::Frame;
 use tare_ir::{Block, ClassId, EntityRef, FuncId, GlobalId, Graph, Node, StaticId, Storage, Type};
@@ -18,10 +19,10 @@ pub struct Moment<'a> {
     pub(super) depth: usize,
 }
 
-/// A value, with what a reference leads to.
+/// A value, in which a reference is resolved to its target.
 #[derive(Clone, Copy)]
 pub enum Held<'a> {
-    /// A number, or a reference that is null or leads nowhere that can be seen: its type and bits.
+    /// A number, or a reference that is null or opaque, as its type and bits.
     Plain(Type, u128),
     /// An `i31`'s value.
     I31(i32),
@@ -59,7 +60,7 @@ impl<'a> Moment<'a> {
         (self.frame.block, self.frame.next)
     }
 
-    /// The calls in progress.
+    /// The number of calls in progress.
     pub fn depth(&self) -> usize {
         self.depth
     }
@@ -105,7 +106,7 @@ unsafe fn held(instance: &Instance, ty: Type, bits: u128) -> Held<'_> {
 }
 
 impl<'a> Seen<'a> {
-    /// What tells it from the others at this moment.
+    /// Its address, which identifies it until the next collection.
     pub fn address(self) -> usize {
         self.object.bits() as usize
     }

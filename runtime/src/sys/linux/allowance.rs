@@ -1,4 +1,5 @@
-//! What `ulimit` lets the process map.
+//! Reads how much the process may still map under `ulimit -v` and `ulimit -d`, so that large
+//! reservations can shrink to fit.
 
 use crate::sys::x86_64::PAGE;
 use rustix::process::{Resource, getrlimit};
@@ -41,7 +42,7 @@ impl Allowance {
         both.into_iter().flatten().min_by_key(|allowance| allowance.left)
     }
 
-    /// One of so many `parts` of what is left for one engine.
+    /// One engine's share of what is left, divided into `parts`.
     pub fn share(self, parts: usize) -> usize {
         self.left / parts / ENGINES.load(Relaxed)
     }
@@ -50,7 +51,7 @@ impl Allowance {
         Allowance::read(Resource::Data, 'd', 5)
     }
 
-    /// `column` is that of `statm` which counts the pages taken.
+    /// Reads a limit. `column` is the column of `/proc/self/statm` that counts the pages in use.
     fn read(resource: Resource, option: char, column: usize) -> Option<Allowance> {
         let limit = getrlimit(resource).current? as usize;
         let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();

@@ -1,4 +1,8 @@
-//! Memory for machine code, which is writable or executable but never both.
+//! The allocator for machine code. It keeps the W^X rule: a page is writable or executable, but
+//! never both.
+//!
+//! Code is bump-allocated in one reservation, which is small enough that every call within it can
+//! use a 32-bit displacement.
 
 use super::{Allowance, Mapping, Size};
 use std::io;
@@ -10,7 +14,8 @@ const MAX_BYTES: usize = 1 << 30;
 /// Pages are opened this many bytes at a time, to spare system calls.
 const STEP: usize = 64 << 10;
 
-/// Where named code goes next: far from where the system puts anything by itself.
+/// The address for the next code space that has a perf map. It is far from where the kernel places
+/// mappings by default.
 static NEXT_NAMED: AtomicUsize = AtomicUsize::new(1 << 44);
 
 /// Code packed end to end, however small the batches that it comes in. Between a write and the next
@@ -85,7 +90,8 @@ impl CodeSpace {
 }
 
 impl Drop for CodeSpace {
-    /// The last named space gives back the addresses that it did not use.
+    /// If this is the most recent space with a perf map, the next one may use the addresses that
+    /// this one did not.
     fn drop(&mut self) {
         let start = self.mapping.start();
         let unused = start + self.used.next_multiple_of(STEP);

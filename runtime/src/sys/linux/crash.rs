@@ -1,5 +1,5 @@
-//! A fault inside a C function, as a signal handler sees it. C may hold the allocator's lock, so
-//! nothing here allocates.
+//! Reports a crash or a stack overflow inside a C function, from a signal handler. The interrupted
+//! code may hold `malloc`'s lock, so nothing here allocates.
 
 use super::unwind;
 use crate::code::{Caller, MachineFrames, locate};
@@ -28,7 +28,7 @@ pub(super) fn may_hold_allocator(pc: usize) -> bool {
     file(pc) == file(libc::malloc as *const () as usize)
 }
 
-/// Reports the trap that the command line would, and ends the process as it would.
+/// Prints a stack-overflow trap as the command line would, and exits with the same status.
 pub(super) fn exit_with_overflow(activation: &Activation, pc: usize, fp: usize) -> ! {
     _ = report(activation, format_args!("trap: {}", TrapKind::StackOverflow), pc, fp);
     // SAFETY: unlike `exit`, this takes no lock.
@@ -42,7 +42,7 @@ pub fn exit_with(cause: &str) -> ! {
     unsafe { libc::_exit(128 + libc::SIGABRT) }
 }
 
-/// Says which call a fatal signal came in.
+/// Prints the C function and the backtrace at which a fatal signal arrived.
 pub(super) fn report_signal(activation: &Activation, signal: c_int, pc: usize, fp: usize) {
     let what = match signal {
         libc::SIGSEGV => "segmentation fault",

@@ -1,4 +1,5 @@
-//! C's own ways to end the process, adjusted so that a failure never exits with status 0.
+//! Corrects the status of C's `exit`, `_exit` and `_Exit`. Linux keeps only its low 8 bits, which
+//! would turn a failure such as 256 into a success.
 
 use crate::exit_code;
 use std::ffi::{c_int, c_void};

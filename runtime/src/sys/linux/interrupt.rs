@@ -1,4 +1,6 @@
-//! Stopping a running program from another thread.
+//! Stops a running program from another thread, by setting a flag and sending a signal to the
+//! program's thread. Compiled code therefore needs no polling, and pays nothing for being
+//! interruptible.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -1,4 +1,5 @@
-//! Address space, reserved whole and made usable in parts.
+//! Anonymous memory mappings. A range of addresses is reserved at once, and parts of it are made
+//! accessible as they are needed.
 
 use super::{Allowance, Size};
 use std::io;

@@ -1,4 +1,6 @@
-//! Pointing `gs` at linear memory, where the system really allows it.
+//! Sets the base of the `gs` segment to linear memory, and checks that the setting took effect.
+//! Where it did not, code must be compiled without the segment, or guest addresses would be used as
+//! host addresses.
 
 use super::Mapping;
 use crate::sys::x86_64::segment;

@@ -1,5 +1,12 @@
-//! Faults in compiled code become traps, and those in C are reported. Every signal that does not
-//! stop the program goes to whoever had it before.
+//! The signal handler, which turns faults in compiled code into traps.
+//!
+//! A fault is a trap if the code map lists its instruction, or if it is a stack overflow. The
+//! handler then edits the saved registers, so that the thread resumes in the host instead of the
+//! guest. The same mechanism stops a program that was interrupted.
+//!
+//! A crash inside a C function is reported with a backtrace. Every signal that does not stop the
+//! program is forwarded to the handler that was installed before, so an embedder's own handlers
+//! keep working.
 
 use super::crash;
 use crate::Stop;
@@ -19,7 +26,7 @@ const SIGNALS: [c_int; 7] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGPIPE, 
 static OWNS_PROCESS: AtomicBool = AtomicBool::new(false);
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
-/// Installs the handlers once, and lets this thread have their signals.
+/// Installs the handlers once for the process, and unblocks their signals on this thread.
 pub fn install() {
     PREVIOUS.get_or_init(|| {
         // SAFETY: all zeros is an empty `sigaction`, and `handle` has the type that `SA_SIGINFO` asks for.
@@ -36,7 +43,7 @@ pub fn install() {
     unblock(&SIGNALS);
 }
 
-/// Lets this thread have the signals, whatever mask it inherited.
+/// Unblocks the signals on this thread, whatever mask it inherited.
 pub fn unblock(signals: &[c_int]) {
     // SAFETY: all zeros is an empty set.
     unsafe {
@@ -46,9 +53,9 @@ pub fn unblock(signals: &[c_int]) {
     }
 }
 
-/// Makes the choices that belong to a whole process, which only a command line may: children can be
-/// waited for even if the parent ignored `SIGCHLD`, and a thread of C's that writes to a closed
-/// output ends the process, as it would a C program.
+/// Applies process-wide settings, which only a command-line program may do. Child processes can
+/// then be waited for even if the parent ignored `SIGCHLD`. A thread started by C that writes to a
+/// closed output ends the process, as it would in a C program.
 pub fn own_the_process() {
     OWNS_PROCESS.store(true, Relaxed);
     super::allowance::spare_addresses();

@@ -1,4 +1,7 @@
-//! One sample: from the registers at a signal to a list of frames. Nothing here allocates or locks.
+//! Takes one stack sample, by turning the registers at a signal into a list of frames.
+//!
+//! Compiled frames are walked by their frame pointers, and C and Rust frames by their unwind
+//! tables. This runs in a signal handler, so nothing here allocates or locks.
 
 use super::unwind;
 use crate::code::{Located, locate};

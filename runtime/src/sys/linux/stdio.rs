@@ -1,4 +1,5 @@
-//! The standard streams, which programs share with C.
+//! Keeps C's buffered `stdin` and `stdout` consistent with the program's own use of the standard
+//! streams.
 
 use std::ffi::CString;
 use std::fs::{File, FileTimes};

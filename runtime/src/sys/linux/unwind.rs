@@ -1,5 +1,5 @@
-//! Rust and C frames. They need not have frame pointers, so the system's unwinder walks them by
-//! `.eh_frame`, which every build has.
+//! Walks and names Rust and C frames. They need not have frame pointers, so the system's unwinder
+//! walks them by `.eh_frame`, which every build has.
 
 use crate::sys::x86_64::registers::DWARF_FP;
 use libc::{c_int, c_void};

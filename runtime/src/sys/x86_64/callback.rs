@@ -1,4 +1,8 @@
-//! The way from C into a program: a row of thunks that differ by their index, and one door behind them.
+//! The machine code through which C calls back into a program.
+//!
+//! There is a fixed array of thunks, so no code is generated at run time. Each thunk loads its own
+//! index and jumps to a common entry stub, `door`, which saves the argument registers and calls the
+//! runtime.
 
 use super::c_call::{COUNT, FLOATS};
 use super::switch::escape;
@@ -14,7 +18,8 @@ pub fn thunk_address(index: usize) -> usize {
     thunks as *const () as usize + index * THUNK_BYTES
 }
 
-/// What the door has saved, up to the arguments that C put on the stack.
+/// The entry stub's frame: the saved argument registers, the frame record, and then C's stack
+/// arguments.
 #[repr(C)]
 pub struct Call {
     registers: [u64; COUNT],
@@ -68,7 +73,8 @@ unsafe extern "C" fn thunks() {
     )
 }
 
-/// It has unwind information, so that the program's frames are found behind C's.
+/// The thunks' common entry stub. It has unwind information, so that an unwinder can get through it
+/// and C's frames to the program's.
 #[unsafe(naked)]
 unsafe extern "C" fn door() {
     naked_asm!(

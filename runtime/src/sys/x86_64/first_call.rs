@@ -1,4 +1,8 @@
-//! The stubs that stand in for functions which have no code yet.
+//! Lazy-compilation stubs, which stand in for functions that have no code yet.
+//!
+//! A stub loads the address of its function's entry and jumps to a common routine. If the entry
+//! already has code, the routine jumps there. Otherwise it first saves the argument registers, asks
+//! the engine to compile the function, and restores them.
 
 use super::stubs::service_stub;
 use crate::instance::{Entry, Service};

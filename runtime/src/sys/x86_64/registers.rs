@@ -1,4 +1,4 @@
-//! The registers at a signal.
+//! Reads and changes the registers that the kernel saves when it delivers a signal.
 
 use crate::code::{Located, locate};
 use crate::sys::activation::Activation;

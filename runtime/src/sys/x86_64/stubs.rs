@@ -1,4 +1,8 @@
-//! The ways from compiled code into the runtime.
+//! The assembly stubs through which compiled code calls the runtime, throws an exception or exits.
+//!
+//! Rust frames cannot be abandoned, so the stack must not overflow under them. The stubs for
+//! services and throws therefore probe the stack first, which raises any overflow while it can
+//! still become a trap.
 
 use super::switch::escape;
 use crate::sys::activation::{HOST_RESERVE, note_exit, serve, throw};

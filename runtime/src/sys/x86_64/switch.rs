@@ -1,4 +1,6 @@
-//! The few instructions that move between the host's stack and the guest's.
+//! Switches between the host's stack and the guest's. `enter` saves the callee-saved registers and
+//! the host's stack pointer, and `escape` restores them to abandon the guest, much as `setjmp` and
+//! `longjmp` do.
 
 use std::arch::naked_asm;
 

@@ -1,8 +1,9 @@
-//! Loading libraries that need each other.
+//! Loads C libraries that depend on each other's symbols.
 //!
-//! The loader binds libraries to each other only if one object asks for them all, as a linked C
-//! program does. So we give it an empty library that does. `RTLD_GLOBAL` would instead leak their
-//! symbols into every other engine, and could not close a circle.
+//! The dynamic loader resolves symbols between libraries only if they are all dependencies of one
+//! object, as they are in a linked C program. So we generate an empty shared library that depends
+//! on all of them, and load that. `RTLD_GLOBAL` would not do: it would leak their symbols into
+//! every other engine, and cannot resolve circular dependencies.
 
 use libloading::os::unix::Library;
 use std::fs::File;

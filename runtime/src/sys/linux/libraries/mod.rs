@@ -1,4 +1,4 @@
-//! Finding C functions.
+//! Loads C libraries, and resolves a program's `extern "C"` functions in them.
 
 mod group;
 mod script;
@@ -19,7 +19,7 @@ const MAX_NESTED_SCRIPTS: usize = 4;
 #[derive(Debug, Default)]
 pub(crate) struct Libraries {
     members: Vec<Member>,
-    /// How many of the first the user or the program has named.
+    /// How many libraries at the start of the list were named by the user or the program.
     named: usize,
     thunks: Vec<Mapping>,
     _group: Option<Group>,
