@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs `tare bench payoff` on the samples and the workloads, and rewrites the ledger in docs/passes.md.
+"""Runs `tare bench payoff` on the samples and the workloads, and rewrites the ledger in docs/ledger.md.
 
 Each result is kept in the output folder, and one that is there already is not measured again.
 """
@@ -40,7 +40,7 @@ KOTLIN_ROWS = (
     "simplify-cfg,canonicalize,types,conditions,speculate,devirtualize,inline,tail-duplicate,escape,gvn,load-elim,"
     "range-checks,licm,promote,layout,inline-arrays,implicit-nulls,fresh-stores,reallocate"
 )
-MANUAL = Path(__file__).parent.parent / "docs" / "passes.md"
+MANUAL = Path(__file__).parent.parent / "docs" / "ledger.md"
 LEDGER = re.compile(r"(?<=<!-- ledger -->\n).*(?=<!-- end of ledger -->)", re.DOTALL)
 
 
@@ -90,8 +90,8 @@ def main() -> None:
 
 
 def table(title: str, inputs: dict[str, Result]) -> str:
-    figures = "own time | own count | compile time | compile count | run time | run count | best | worst | code"
-    lines = [f"| on {title} | {figures} | pays on | hurts |", "|---|" + "--:|" * 9 + "---|---|"]
+    figures = "own time,own count,compile time,compile count,run time,run count,best,worst,code".split(",")
+    lines = [[f"on {title}", *figures, "pays on", "hurts"], ["---", *["--:"] * len(figures), "---", "---"]]
     rows = [(input, row) for input, result in inputs.items() for row in result["results"]]
     for name in dict.fromkeys(row["name"] for _, row in rows):
         found = {input: row for input, row in rows if row["name"] == name}
@@ -108,8 +108,10 @@ def table(title: str, inputs: dict[str, Result]) -> str:
             ", ".join(input for input, row in found.items() if row["verdict"].startswith("pays")),
             ", ".join(input for input, row in found.items() if row["verdict"] == "hurts"),
         ]
-        lines.append("| " + " | ".join(cells) + " |")
-    return "\n".join(lines) + "\n"
+        lines.append(cells)
+    repeated = ("best", "worst") if len(inputs) == 1 else ()
+    columns = [column for column in zip(*lines, strict=True) if any(column[2:]) and column[0] not in repeated]
+    return "".join("| " + " | ".join(cells) + " |\n" for cells in zip(*columns, strict=True))
 
 
 def scores(rows: dict[str, Row], metric: str) -> list[float]:
