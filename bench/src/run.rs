@@ -6,7 +6,7 @@ use serde_json::json;
 use tare_report::Kind;
 
 use crate::harness::{Case, Meter};
-use crate::program::Referee;
+use crate::program::OutputChecker;
 use crate::{Error, RunBench, Suite, Variant};
 
 impl RunBench {
@@ -14,10 +14,10 @@ impl RunBench {
     pub fn suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
         let (mut suite, name) = (self.empty_suite(Kind::Run, variants)?, self.subject.short_name());
         suite.set("compile_clock", json!("cpu"));
-        let (referee, seed) = (Rc::new(Referee::new(self)), self.launch.seed);
+        let (checker, seed) = (Rc::new(OutputChecker::new(self)), self.launch.seed);
         for variant in variants {
             let case =
-                RunCase { referee: referee.clone(), variant: Rc::new(variant.clone()), seed };
+                RunCase { checker: checker.clone(), variant: Rc::new(variant.clone()), seed };
             suite.add(name, variant.params.clone(), case);
         }
         Ok(suite)
@@ -45,13 +45,13 @@ impl RunBench {
 }
 
 struct RunCase {
-    referee: Rc<Referee>,
+    checker: Rc<OutputChecker>,
     variant: Rc<Variant>,
     seed: u32,
 }
 
 impl Case for RunCase {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
-        self.referee.run(&self.variant, self.seed, meter).map(|()| 1)
+        self.checker.run(&self.variant, self.seed, meter).map(|()| 1)
     }
 }

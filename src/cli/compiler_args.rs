@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::sync::Arc;
 use tare_jit::{BackendOpt, Config, Regalloc};
-use tare_passes::{Context, InlinePolicy, Level, OptionsError, Switch};
+use tare_passes::{CodegenOpt, Context, InlinePolicy, Level, OptionsError};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Compiler options")]
@@ -19,7 +19,7 @@ pub struct CompilerArgs {
     /// Run these passes instead, in this order; `unroll(limit=8)` sets an option
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', action = clap::ArgAction::Set)]
     pub passes: Option<Vec<String>>,
-    /// Leave a pass, or a switch of lowering, out; NAME#2 is only its second place
+    /// Leave a pass, or a codegen optimization, out; NAME#2 is only its second place
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub disable_pass: Vec<String>,
     /// Run a pass even on a kind of input where it does not pay
@@ -162,7 +162,7 @@ impl CompilerArgs {
         for pass in self
             .disable_pass
             .iter()
-            .filter(|pass| whole.position(pass).is_err() && Switch::find(pass).is_none())
+            .filter(|pass| whole.position(pass).is_err() && CodegenOpt::find(pass).is_none())
         {
             warn(format_args!("`--disable-pass {pass}` has no effect: the pipeline lacks it"));
         }

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use std::fmt::Write;
 use std::process::ExitCode;
 use tare_jit::Config;
-use tare_passes::{InlineLimits, Level, OptionsError, Switch};
+use tare_passes::{CodegenOpt, InlineLimits, Level, OptionsError};
 
 pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     let chosen = args.config(registry)?;
@@ -26,9 +26,9 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
         writeln!(out, "  with these options: {}", pipeline(&chosen)?)?;
     }
     out += "  A pass is left out where it does not pay, unless --enable-pass names it.\n";
-    out += "\nSwitches of lowering, on at every level (--disable-pass NAME):\n";
-    for switch in Switch::ALL {
-        writeln!(out, "  {:19}{}", switch.name(), switch.description())?;
+    out += "\nCodegen optimizations, on at every level (--disable-pass NAME):\n";
+    for opt in CodegenOpt::ALL {
+        writeln!(out, "  {:19}{}", opt.name(), opt.description())?;
     }
     out +=
         "\nOptions (--pass-option PASS.NAME=N, --passes 'PASS(NAME=N)', --vary PASS.NAME=A,B):\n";

@@ -56,7 +56,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         ));
     }
     // These ask about optimized code, though the configuration may not show it.
-    let is_curious =
+    let inspects_optimized_code =
         profile.is_on() || compiler_args.inline.is_some() || !compiler_args.inline_limit.is_empty();
     // Counts leave out the compiler, and threads that would only take turns.
     config.jobs = if profile.counts() { 1 } else { config.jobs };
@@ -64,7 +64,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         .tier()
         .or(feedback_out.as_ref().map(|_| Tier::Adaptive))
         .or(profile.counts().then_some(Tier::Eager))
-        .or(is_curious.then(|| config.quickest_tier(&source.0).min(Tier::Lazy)));
+        .or(inspects_optimized_code.then(|| config.quickest_tier(&source.0).min(Tier::Lazy)));
     let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
 
     let session = compiler.session(&source, |engine| {

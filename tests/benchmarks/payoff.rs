@@ -161,7 +161,7 @@ fn precompiled_code_is_reused_only_for_its_own_module() {
 }
 
 #[test]
-fn a_switch_of_lowering_has_a_row_and_can_be_added_back() {
+fn a_codegen_optimization_has_a_row_and_can_be_added_back() {
     let result = payoff("");
     assert!(column(&result, "/name").contains(&&json!("edge-blocks")));
     assert!(!column(&result, "/name").contains(&&json!("short-copies")));

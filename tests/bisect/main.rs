@@ -40,7 +40,7 @@ fn main() -> ExitCode {
         test("a_users_pass_that_breaks_the_graph_is_named", || {
             users_pass("breaks", "invalid graph")
         }),
-        test("a_panic_without_any_pass_is_traced_to_its_switch", a_panic_in_every_run),
+        test("a_panic_without_any_pass_is_traced_to_its_codegen_opt", a_panic_in_every_run),
         test("exercising_a_library_initializes_it_once", a_library),
         test("a_right_program_has_no_difference", a_right_program),
         test("a_program_that_reads_the_clock_is_not_bisected", a_clock),

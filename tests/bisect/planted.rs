@@ -87,8 +87,8 @@ fn swap_cases(graph: &mut Graph, switch: Node) {
     }
 }
 
-fn is_on(context: &Context, switch: &str) -> bool {
-    context.pipeline().switches().iter().any(|it| it.name() == switch)
+fn is_on(context: &Context, opt: &str) -> bool {
+    context.pipeline().codegen_opts().iter().any(|it| it.name() == opt)
 }
 
 fn is_named_size(graph: &Graph, context: &Context, value: Node) -> bool {

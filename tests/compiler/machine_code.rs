@@ -1,4 +1,4 @@
-//! What reworking Cranelift's code makes of it. Each test has its control, with the switch off.
+//! What reworking Cranelift's code makes of it. Each test has its control, with the optimization off.
 
 use crate::support::Scratch;
 

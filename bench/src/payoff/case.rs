@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::builds::Build;
 use super::{CONTROL, counts};
 use crate::harness::{Case, Meter, clock};
-use crate::program::Referee;
+use crate::program::OutputChecker;
 use crate::statistics::median;
 use crate::{Error, PassCase, Reading};
 
@@ -23,7 +23,7 @@ pub(super) struct PayoffCase {
     weights: Vec<Rc<PassCase>>,
     /// With the pass, and without it.
     builds: [Rc<Build>; 2],
-    referee: Rc<Referee>,
+    checker: Rc<OutputChecker>,
     is_timed: bool,
     /// Whether a count says which functions gained and lost.
     pub by_function: bool,
@@ -37,12 +37,12 @@ impl PayoffCase {
         name: &str,
         weights: Vec<Rc<PassCase>>,
         builds: [Rc<Build>; 2],
-        referee: Rc<Referee>,
+        checker: Rc<OutputChecker>,
         mut places: fastrand::Rng,
     ) -> Self {
         let is_timed = name == CONTROL || !builds[0].code.has_same_code_as(&builds[1].code);
         let first_side = places.usize(..2);
-        Self { weights, builds, referee, is_timed, by_function: false, first_side, places }
+        Self { weights, builds, checker, is_timed, by_function: false, first_side, places }
     }
 
     fn run_side(&mut self, side: usize, meter: &mut Meter<'_>) -> Result<Duration, Error> {
@@ -51,7 +51,7 @@ impl PayoffCase {
             return Ok(*cost);
         }
         run.by_function = self.by_function.then(Default::default);
-        self.referee.run(&build.variant, self.places.u32(..), &mut run)?;
+        self.checker.run(&build.variant, self.places.u32(..), &mut run)?;
         meter.warnings.append(&mut run.warnings);
         meter.witness = meter.witness.take().or(run.witness);
         if clock::is_counting() {

@@ -17,7 +17,7 @@ use tare_ir::FuncId;
 use tare_jit::{Mode, Tier};
 use tare_report::Kind;
 
-use crate::program::Referee;
+use crate::program::OutputChecker;
 use crate::{Error, Input, PassBench, PassCase, RunBench, Suite, Variant};
 use case::PayoffCase;
 
@@ -75,7 +75,7 @@ impl PayoffBench {
         program: &RunBench,
         variants: &[Variant],
     ) -> Result<(), Error> {
-        let referee = Rc::new(Referee::new(program));
+        let checker = Rc::new(OutputChecker::new(program));
         let mut places = fastrand::Rng::with_seed(program.launch.seed.into());
         for variant in variants {
             let changes = self.changes(variant)?;
@@ -98,7 +98,7 @@ impl PayoffBench {
                     &change.name,
                     weights,
                     [with, without],
-                    referee.clone(),
+                    checker.clone(),
                     places.fork(),
                 );
                 case.by_function = self.by_function;

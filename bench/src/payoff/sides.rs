@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tare_ir::Module;
-use tare_passes::{OptionsError, Pipeline, Step, Switch};
+use tare_passes::{CodegenOpt, OptionsError, Pipeline, Step};
 
 use super::CONTROL;
 use crate::{Error, PassCase, Variant};
@@ -21,7 +21,7 @@ pub(super) struct Change {
     places: Vec<String>,
 }
 
-/// The control, then `names`, or without any, each pass and switch that runs on `module`.
+/// The control, then `names`, or without any, each pass and codegen optimization that runs on `module`.
 pub(super) fn changes(
     base: &Variant,
     module: &Arc<Module>,
@@ -32,7 +32,7 @@ pub(super) fn changes(
         pipeline.steps().iter().map(|step| step.pass().name()).filter(|&name| name != SCHEDULE);
     let names: Vec<&str> = match names {
         [] if base.config.options.passes.is_some() => all.collect(),
-        [] => all.chain(pipeline.switches().iter().map(|switch| switch.name())).collect(),
+        [] => all.chain(pipeline.codegen_opts().iter().map(|opt| opt.name())).collect(),
         _ => names.iter().map(String::as_str).collect(),
     };
     if names.contains(&CONTROL) && base.config.registry.find(CONTROL).is_some() {
@@ -42,7 +42,7 @@ pub(super) fn changes(
     for name in names {
         if changes.iter().all(|change| change.name != name) {
             changes.push(match places(&pipeline, name) {
-                _ if Switch::find(name).is_some() => switching(base, name),
+                _ if CodegenOpt::find(name).is_some() => without_codegen_opt(base, name),
                 places if places.is_empty() => adding(base, module, name)?,
                 places => leaving_out(base, module, name, places)?,
             });
@@ -64,8 +64,8 @@ fn leaving_out(
     Ok(Change::new(name, variant, false, places))
 }
 
-/// A switch has no time of its own, so all of lowering stands for it.
-fn switching(base: &Variant, name: &str) -> Change {
+/// A codegen optimization has no time of its own, so all of lowering stands for it.
+fn without_codegen_opt(base: &Variant, name: &str) -> Change {
     let mut variant = base.clone();
     let disabled = &mut variant.config.options.disabled;
     let is_added = disabled.iter().any(|off| off == name);

@@ -4,10 +4,10 @@ mod behaviour;
 mod fixture;
 mod launch;
 mod once;
-mod referee;
+mod output_checker;
 
 pub use fixture::{Fixture, Stdin};
 pub(crate) use launch::Launched;
 pub use launch::{Launch, Watch};
 pub use once::RunBench;
-pub(crate) use referee::Referee;
+pub(crate) use output_checker::OutputChecker;

@@ -78,11 +78,11 @@ pub enum Blame {
 }
 
 /// Searches `applications` pass applications in a logarithmic number of trials, and then the back
-/// end's `switches` if need be. Without a `timeout`, the first run may take any time, and the
+/// end's `opts` if need be. Without a `timeout`, the first run may take any time, and the
 /// limits of the others follow from it.
 pub fn search<E>(
     applications: usize,
-    switches: &[&'static str],
+    opts: &[&'static str],
     timeout: Option<Duration>,
     run: impl FnMut(&Trial) -> Result<Outcome, E>,
 ) -> Result<Verdict, E> {
@@ -103,12 +103,11 @@ pub fn search<E>(
     let interpreted =
         !oracle.timed_out() && !oracle.ran_out_of_stack() && oracle.compile_error().is_none();
     if interpreted && oracle != expected && !expected.ran_out_of_stack() {
-        let right =
-            runner.find_switches(&good, switches, |it| *it == oracle)?.or(Some(interpreter));
+        let right = runner.find_opts(&good, opts, |it| *it == oracle)?.or(Some(interpreter));
         let difference = expected.departure_from(&oracle);
         return Ok(Verdict::Fault(Fault { blame: Blame::BackEnd, wrong: good, right, difference }));
     } else if expected.compile_error().is_some() {
-        let right = runner.find_switches(&good, switches, |it| it.compiler_fault().is_none())?;
+        let right = runner.find_opts(&good, opts, |it| it.compiler_fault().is_none())?;
         let difference = format!("the compiler fails: {expected}");
         return Ok(Verdict::Fault(Fault { blame: Blame::BackEnd, wrong: good, right, difference }));
     }
@@ -146,7 +145,7 @@ pub fn search<E>(
         true => (Blame::Pass, good),
     };
     if blame != Blame::Pass {
-        right = runner.find_switches(&bad, switches, |it| *it == expected)?.unwrap_or(right);
+        right = runner.find_opts(&bad, opts, |it| *it == expected)?.unwrap_or(right);
     }
     let difference = found.departure_from(&expected);
     Ok(Verdict::Fault(Fault { blame, wrong: bad, right: Some(right), difference }))
@@ -192,22 +191,22 @@ impl<E, F: FnMut(&Trial) -> Result<Outcome, E>> Runner<F> {
         Ok(outcome)
     }
 
-    /// Finds a minimal set of switches whose disabling makes the `wrong` trial right. It disables all
-    /// of them, and then enables each again unless that brings the fault back. A switch that others
+    /// Finds a minimal set of optimizations whose disabling makes the `wrong` trial right. It disables all
+    /// of them, and then enables each again unless that brings the fault back. One that others
     /// depend on comes before them, so the most specific one is found.
-    fn find_switches(
+    fn find_opts(
         &mut self,
         wrong: &Trial,
-        switches: &[&'static str],
+        opts: &[&'static str],
         is_right: impl Fn(&Outcome) -> bool,
     ) -> Result<Option<Trial>, E> {
-        let mut right = Trial { disabled: switches.into(), ..wrong.clone() };
+        let mut right = Trial { disabled: opts.into(), ..wrong.clone() };
         if !is_right(&self.run(&right)?) {
             return Ok(None);
         }
-        for switch in switches {
+        for opt in opts {
             let mut fewer = right.clone();
-            fewer.disabled.retain(|other| other != switch);
+            fewer.disabled.retain(|other| other != opt);
             if !fewer.disabled.is_empty() && is_right(&self.run(&fewer)?) {
                 right = fewer;
             }
@@ -257,7 +256,7 @@ mod tests {
     }
 
     #[test]
-    fn the_switches_that_a_fault_needs_are_found() {
+    fn the_codegen_opts_that_a_fault_needs_are_found() {
         for limit in [0, 40] {
             type Fault = fn(&dyn Fn(&str) -> bool) -> bool;
             let disabled = |has_fault: Fault| {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use tare_jit::{BackendOpt, Config, Regalloc, Tier};
-use tare_passes::{InlineLimits, InlinePolicy, Registry, Switch};
+use tare_passes::{CodegenOpt, InlineLimits, InlinePolicy, Registry};
 
 const MAX_HEAP: usize = 4 << 20;
 
@@ -29,8 +29,8 @@ pub(super) fn config(seed: u64, registry: &Registry) -> Config {
     // Generated programs are short, so only a tiny threshold has them change code midway.
     config.compile_threshold = [0, 1, 2, u32::MAX][rng.usize(..4)];
     config.regalloc = if rng.u8(..6) == 0 { Regalloc::SinglePass } else { Regalloc::Backtracking };
-    let off = Switch::ALL.iter().filter(|_| rng.u8(..6) == 0);
-    config.options.disabled = off.map(|switch| switch.name().into()).collect();
+    let off = CodegenOpt::ALL.iter().filter(|_| rng.u8(..6) == 0);
+    config.options.disabled = off.map(|opt| opt.name().into()).collect();
     config
 }
 

@@ -11,7 +11,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use tare_ir::{FuncId, Graph, Module, Pos, Signature};
-use tare_passes::Switches;
+use tare_passes::CodegenOpts;
 use tare_runtime::code::{CodeInfo, Handler};
 use tare_runtime::instance::Placement;
 
@@ -19,8 +19,8 @@ use tare_runtime::instance::Placement;
 #[derive(Clone)]
 pub(crate) struct Backend {
     pub(crate) isa: OwnedTargetIsa,
-    /// Whether a quick compile matters more than the code.
-    pub(crate) is_hasty: bool,
+    /// Whether registers come from the single-pass allocator, which favours compile time over the code.
+    pub(crate) is_single_pass: bool,
 }
 
 /// Cranelift's tables, which are cheaper to reuse than to make.
@@ -58,7 +58,7 @@ impl Backend {
         }
         Backend {
             isa: isa.finish(settings::Flags::new(flags)).expect("these settings fit together"),
-            is_hasty: config.regalloc == Regalloc::SinglePass,
+            is_single_pass: config.regalloc == Regalloc::SinglePass,
         }
     }
 
@@ -68,9 +68,9 @@ impl Backend {
         module: &Module,
         placement: &Placement,
         graph: &Graph,
-        switches: Switches,
+        opts: CodegenOpts,
     ) -> Lowered {
-        crate::codegen::lower::function(&*self.isa, module, placement, graph, switches)
+        crate::codegen::lower::function(&*self.isa, module, placement, graph, opts)
     }
 
     /// The stub through which an imported host function is called.
@@ -100,7 +100,8 @@ impl Backend {
     ) -> Result<Code, CompileError> {
         let Lowered { mut clif, function, positions, c_calls, rework } = lowered;
         let is_optimized = self.isa.flags().opt_level() != settings::OptLevel::None;
-        let rework = rework.filter(|it| !(self.is_hasty || is_optimized && it.compares_references));
+        let rework =
+            rework.filter(|it| !(self.is_single_pass || is_optimized && it.compares_references));
         let marks = rework.as_ref().and_then(|rework| Marks::new(&mut clif, &rework.frequencies));
         super::phases::silence_cranelift();
         workspace.clear();
@@ -154,7 +155,7 @@ impl Backend {
         };
         Phase::Rework.start();
         let reworked =
-            rework.zip(marks).and_then(|(Rework { switches, last_slot, segment, .. }, marks)| {
+            rework.zip(marks).and_then(|(Rework { opts, last_slot, segment, .. }, marks)| {
                 let layout =
                     buffer.frame_layout().filter(|_| code.info.spilled_roots.is_empty())?;
                 let (frame, reserved) =
@@ -168,7 +169,7 @@ impl Backend {
                         reserved,
                         segment,
                     },
-                    switches,
+                    opts,
                 )
             });
         Ok(reworked.unwrap_or(code))

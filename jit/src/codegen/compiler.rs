@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use tare_ir::module::{FunctionKind, LoopId};
 use tare_ir::{EntityRef, FuncId, Graph, Module, Op, Pos, TrapKind};
-use tare_passes::{Context, Observer, OptionsError, PassError, Remarks, Switch, catch_panic};
+use tare_passes::{CodegenOpt, Context, Observer, OptionsError, PassError, Remarks, catch_panic};
 use tare_runtime::instance::Placement;
 use tare_runtime::sys::thread_time;
 
@@ -79,7 +79,7 @@ impl ModuleCompiler {
             .extend((config.logs || !config.options.control.is_empty()).then(|| "inline".into()));
         let counts = has_baseline(&config, module)
             && config.options.profile.is_none()
-            && config.options.disabled.iter().all(|name| name != Switch::Feedback.name());
+            && config.options.disabled.iter().all(|name| name != CodegenOpt::Feedback.name());
         let feedback = counts.then(|| Feedback::new(module, &placement)).flatten().map(Arc::new);
         config.options.has_feedback = feedback.is_some();
         Ok(ModuleCompiler {
@@ -148,8 +148,8 @@ impl ModuleCompiler {
 
     /// The third: a scheduled graph as Cranelift's IR.
     pub fn lower(&self, graph: &Graph) -> Lowered {
-        let switches = self.context.switches(graph.function());
-        self.backend.lower(self.context.module(), &self.placement, graph, switches)
+        let opts = self.context.codegen_opts(graph.function());
+        self.backend.lower(self.context.module(), &self.placement, graph, opts)
     }
 
     /// The last: machine code.

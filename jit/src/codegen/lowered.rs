@@ -3,7 +3,7 @@
 use cranelift_codegen::ir;
 use cranelift_entity::SecondaryMap;
 use tare_ir::{FuncId, Pos, Position};
-use tare_passes::Switches;
+use tare_passes::CodegenOpts;
 
 /// A function in Cranelift's IR. `Display` gives its text.
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub struct Lowered {
 /// What it takes to [rework](super::machine) the code.
 #[derive(Clone)]
 pub(crate) struct Rework {
-    pub switches: Switches,
+    pub opts: CodegenOpts,
     pub frequencies: SecondaryMap<ir::Block, f32>,
     /// An empty slot, behind all of lowering's own.
     pub last_slot: ir::StackSlot,

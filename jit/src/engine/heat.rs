@@ -150,8 +150,8 @@ mod tests {
     #[test]
     fn short_calls_ask_for_the_whole_function_ever_more_urgently() {
         let mut heat = Heat::new(8000);
-        let wishes = [(); 4].map(|()| request(&mut heat, sample(3..=3, 1)));
-        assert_eq!(wishes, [0.25, 0.5, 0.75, 1.0].map(|urgency| (None, urgency)));
+        let requests = [(); 4].map(|()| request(&mut heat, sample(3..=3, 1)));
+        assert_eq!(requests, [0.25, 0.5, 0.75, 1.0].map(|urgency| (None, urgency)));
     }
 
     #[test]

@@ -71,7 +71,7 @@ mod tests {
         let isa = cranelift_native::builder_with_options(false).unwrap();
         let backend = Backend {
             isa: isa.finish(settings::Flags::new(settings::builder())).unwrap(),
-            is_hasty: false,
+            is_single_pass: false,
         };
         let module = Arc::new(tare_ir::text::parse("empty.ir", "").unwrap());
         let lowered =

@@ -6,8 +6,10 @@ use crate::analysis::producer::has_inlined;
 use crate::instrument::branches::{BranchProfile, Counters, Feedback, FunctionProfile, Names};
 use crate::instrument::lines::{Coverage, LineCounters};
 use crate::instrument::probes::Prober;
+use crate::{
+    CodegenOpt, CodegenOpts, InlinePolicy, Options, OptionsError, Pipeline, Registry, Remarks,
+};
 use crate::{InlineLimits, PassOption, Settings};
-use crate::{InlinePolicy, Options, OptionsError, Pipeline, Registry, Remarks, Switch, Switches};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use tare_ir::module::{InlineHint, LoopId};
@@ -32,7 +34,7 @@ struct Shared {
     lines: Option<LineCounters>,
     already_inlined: Option<u32>,
     names: OnceLock<Names>,
-    /// What compiles with live feedback have prepared, and the gist of what they knew.
+    /// What compiles with live feedback have prepared, and the hash of what they knew.
     recent: Mutex<FxHashMap<FuncId, (u64, Arc<Prepared>)>>,
 }
 
@@ -141,8 +143,8 @@ impl Context {
         let functions = &self.module().functions;
         self.options()
             .control
-            .wish(&functions[root], &functions[callee])
-            .map(|wish| (wish.inline, wish.rule))
+            .inline_directive(&functions[root], &functions[callee])
+            .map(|directive| (directive.inline, directive.rule))
     }
 
     /// The module.
@@ -204,12 +206,11 @@ impl Context {
 
     /// The optimizations of lowering that no option or directive keeps from the function.
     #[doc(hidden)]
-    pub fn switches(&self, function: FuncId) -> Switches {
+    pub fn codegen_opts(&self, function: FuncId) -> CodegenOpts {
         let (control, function) =
             (&self.shared.options.control, &self.shared.module.functions[function]);
-        let is_allowed =
-            |switch: &Switch| !control.disables(|name| name == switch.name(), function);
-        self.shared.pipeline.switches().iter().copied().filter(is_allowed).collect()
+        let is_allowed = |opt: &CodegenOpt| !control.disables(|name| name == opt.name(), function);
+        self.shared.pipeline.codegen_opts().iter().copied().filter(is_allowed).collect()
     }
 
     /// The counts of a profile, or of the adaptive tier's baseline code.
@@ -279,17 +280,18 @@ impl Context {
     }
 
     fn prepare_unless_known(&self, callee: FuncId) -> Option<Arc<Prepared>> {
-        let Some(gist) = self.feedback.as_ref().and_then(|feedback| feedback.gist(callee)) else {
+        let Some(hash) = self.feedback.as_ref().and_then(|feedback| feedback.coverage_hash(callee))
+        else {
             return self.prepare(callee);
         };
         let recent = || self.shared.recent.lock().expect("nothing panics while holding it");
         let known = recent()
             .get(&callee)
-            .filter(|(known, _)| *known == gist)
+            .filter(|(known, _)| *known == hash)
             .map(|(_, prepared)| prepared.clone());
         known.or_else(|| {
             self.prepare(callee)
-                .inspect(|prepared| _ = recent().insert(callee, (gist, prepared.clone())))
+                .inspect(|prepared| _ = recent().insert(callee, (hash, prepared.clone())))
         })
     }
 

@@ -1,5 +1,6 @@
 //! What a pass is, what it may read, and what runs it. Nothing here knows any one pass.
 
+mod codegen_opt;
 mod context;
 mod control;
 mod decision;
@@ -13,8 +14,8 @@ mod pipeline;
 mod recorded;
 mod registry;
 mod remarks;
-mod switch;
 
+pub use codegen_opt::{CodegenOpt, CodegenOpts};
 pub use context::Context;
 pub use control::Control;
 pub use decision::{Decision, Reason};
@@ -29,4 +30,3 @@ pub use pipeline::{Pipeline, Step};
 pub use registry::Registry;
 pub(crate) use registry::Slot;
 pub use remarks::{Note, Remark, Remarks};
-pub use switch::{Switch, Switches};

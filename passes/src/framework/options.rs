@@ -1,6 +1,6 @@
 //! What users can ask of the passes.
 
-use crate::{Control, InlineLimits, InlinePolicy, Switch};
+use crate::{CodegenOpt, Control, InlineLimits, InlinePolicy};
 use serde_json::{Value, json};
 use tare_ir::Probes;
 
@@ -78,7 +78,7 @@ impl Options {
         let limits = limits.describe().into_iter().map(|(name, value, _)| (name, value));
         let Probes { executed, calls, objects, trace, branches, lines, .. } = probes;
         let probed = json!({"executed": executed, "calls": calls, "objects": objects, "trace": trace, "branches": branches, "lines": lines.then_some(true)});
-        let off: Vec<_> = disabled.iter().filter(|name| Switch::find(name).is_some()).collect();
+        let off: Vec<_> = disabled.iter().filter(|name| CodegenOpt::find(name).is_some()).collect();
         json!({
             "level": format!("{level:?}"),
             "inline": inline.name(),

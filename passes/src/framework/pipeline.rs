@@ -2,7 +2,7 @@
 
 use super::pass_option::read_list;
 use super::registry::labels;
-use crate::{Context, Options, OptionsError, Pass, Registry, Remarks, Settings, Slot, Switch};
+use crate::{CodegenOpt, Context, Options, OptionsError, Pass, Registry, Remarks, Settings, Slot};
 use std::sync::Arc;
 use tare_ir::{Graph, Module};
 
@@ -12,7 +12,7 @@ pub struct Pipeline {
     steps: Vec<Step>,
     /// Every place before any was left out, so that a dump can resume after one that is missing.
     places: Vec<String>,
-    switches: Vec<Switch>,
+    opts: Vec<CodegenOpt>,
 }
 
 /// One place of a pass in a pipeline.
@@ -77,12 +77,12 @@ impl Pipeline {
                         step.is_named(name) && (!slot.is_added || step.label == **name)
                     }))
         };
-        let is_on = |switch: &Switch| {
-            options.disabled.iter().all(|name| name != switch.name())
-                && module.is_none_or(|module| switch.applies_to(module))
+        let is_on = |opt: &CodegenOpt| {
+            options.disabled.iter().all(|name| name != opt.name())
+                && module.is_none_or(|module| opt.applies_to(module))
         };
         Ok(Pipeline {
-            switches: Switch::ALL.iter().copied().filter(is_on).collect(),
+            opts: CodegenOpt::ALL.iter().copied().filter(is_on).collect(),
             steps: all.into_iter().zip(&slots).filter(runs).map(|(step, _)| step).collect(),
             places,
         })
@@ -94,14 +94,14 @@ impl Pipeline {
     }
 
     /// The optimizations of lowering that are on.
-    pub fn switches(&self) -> &[Switch] {
-        &self.switches
+    pub fn codegen_opts(&self) -> &[CodegenOpt] {
+        &self.opts
     }
 
     /// The index of the step with this label. A bare name is the pass's first place.
     pub fn position(&self, label: &str) -> Result<usize, OptionsError> {
         self.steps.iter().position(|step| step.is_named(label)).ok_or_else(|| {
-            if Switch::find(label).is_some() {
+            if CodegenOpt::find(label).is_some() {
                 return OptionsError(format!("`{label}` is a part of lowering, not a step; it can only be disabled, or weighed by `bench payoff`"));
             } else if self.leaves_out(label) {
                 return OptionsError(format!("`{label}` is disabled, or does not pay on this kind of input; `--enable-pass {label}` runs it there"));

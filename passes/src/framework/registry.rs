@@ -1,6 +1,6 @@
 //! The passes that can be named, with those that users add.
 
-use crate::{Level, Options, OptionsError, Pass, Place, Settings, Switch};
+use crate::{CodegenOpt, Level, Options, OptionsError, Pass, Place, Settings};
 use std::sync::Arc;
 use tare_ir::Module;
 
@@ -156,7 +156,7 @@ impl Registry {
     /// Every name that `--disable-pass` takes, but for later places.
     pub fn names(&self) -> Vec<&'static str> {
         let passes = self.passes().into_iter().map(|pass| pass.name());
-        passes.chain(Switch::ALL.iter().map(|switch| switch.name())).collect()
+        passes.chain(CodegenOpt::ALL.iter().map(|opt| opt.name())).collect()
     }
 
     fn last_dce(&self) -> usize {

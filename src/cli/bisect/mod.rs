@@ -93,9 +93,9 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     let all = (context.pipeline().steps().len() - 1) * module.functions.len();
     let spinner = indicatif::ProgressBar::new_spinner();
     let mut warning = None;
-    let switches: Vec<_> = context.pipeline().switches().iter().map(|it| it.name()).collect();
+    let opts: Vec<_> = context.pipeline().codegen_opts().iter().map(|it| it.name()).collect();
     let applications = all.min(compiler_args.pass_limit.unwrap_or(all));
-    let verdict = search(applications, &switches, run.timeout, |trial| {
+    let verdict = search(applications, &opts, run.timeout, |trial| {
         spinner
             .set_message(format!("running with {} of {all} pass applications", trial.pass_limit));
         let stdin = command.fixture.fixture(run).set_up()?;

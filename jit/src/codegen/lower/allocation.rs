@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, Value};
 use std::mem::offset_of;
 use tare_ir::{ClassId, Node, Op, Storage, Type};
-use tare_passes::Switch;
+use tare_passes::CodegenOpt;
 use tare_runtime::heap::{Bump, HEADER, Header};
 use tare_runtime::instance::Service;
 
@@ -26,7 +26,7 @@ impl Lowering<'_, '_> {
     pub(super) fn new_struct(&mut self, node: Node, class: ClassId) -> Value {
         let bytes = Header::struct_bytes(self.module, class);
         let Room { first, next, end } = self.room.take().unwrap_or_else(|| {
-            let behind = if self.switches.has(Switch::FoldAllocs) && self.placement.prefix() == 0 {
+            let behind = if self.opts.has(CodegenOpt::FoldAllocs) && self.placement.prefix() == 0 {
                 self.bytes_behind()
             } else {
                 0

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
 use smallvec::SmallVec;
 use tare_ir::analysis::Cfg;
 use tare_ir::{Block, Edge, Op, TrapKind};
-use tare_passes::Switch;
+use tare_passes::CodegenOpt;
 use tare_runtime::instance::Routine;
 
 impl Lowering<'_, '_> {
@@ -14,7 +14,7 @@ impl Lowering<'_, '_> {
             return;
         }
         let (node, edges) = (self.graph.terminator(block), self.graph.edges(block));
-        if self.switches.has(Switch::BackEdgeOrder)
+        if self.opts.has(CodegenOpt::BackEdgeOrder)
             && let Some(&edge) = edges.iter().find(|edge| cfg.is_retreating(block, edge.target()))
         {
             self.compute_readers_first(edge);
@@ -67,7 +67,7 @@ impl Lowering<'_, '_> {
         };
         let is_join =
             cfg.incoming(taken.target()).len() > 1 && !cfg.is_retreating(block, taken.target());
-        let detour = (is_join && self.switches.has(Switch::EdgeBlocks))
+        let detour = (is_join && self.opts.has(CodegenOpt::EdgeBlocks))
             .then(|| self.create_taken(self.share(block, first)));
         let (yes, yes_args) =
             detour.map_or_else(|| self.edge(taken), |detour| (detour, SmallVec::new()));

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
 use std::mem::offset_of;
 use tare_ir::module::Memory;
 use tare_ir::{Access, GlobalId, MemoryId, Node, Op, TableId, TrapKind, Type};
-use tare_passes::Switch;
+use tare_passes::CodegenOpt;
 use tare_runtime::instance::{Routine, TableHeader};
 
 /// The bytes that a copy or a fill of constant length may have to go without a call.
@@ -36,7 +36,7 @@ impl Lowering<'_, '_> {
                 return Some(self.builder.ins().ireduce(types::I32, pages));
             }
             _ => match self.graph.bits(self.graph.input(node, 2)) {
-                Some(len @ 1..=MAX_INLINE) if self.switches.has(Switch::ShortCopies) => {
+                Some(len @ 1..=MAX_INLINE) if self.opts.has(CodegenOpt::ShortCopies) => {
                     self.short_bulk(node, len as u32)
                 }
                 _ => self.bulk(node),

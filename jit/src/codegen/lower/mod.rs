@@ -1,6 +1,6 @@
 //! Lowering: a scheduled graph as Cranelift's IR, one node at a time. Blocks keep their parameters,
 //! and a node's position becomes its instructions' source location. Whatever it does beyond that
-//! is behind a [`Switch`].
+//! is behind a [`CodegenOpt`].
 
 mod allocation;
 mod back_edges;
@@ -36,7 +36,7 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use tare_ir::analysis::{Cfg, Dominators, Frequencies, Loops, SideTable};
 use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type};
-use tare_passes::{Switch, Switches};
+use tare_passes::{CodegenOpt, CodegenOpts};
 use tare_runtime::instance::{Placement, Service};
 
 const POINTER: ir::Type = types::I64;
@@ -48,7 +48,7 @@ pub(crate) fn function(
     module: &Module,
     placement: &Placement,
     graph: &Graph,
-    switches: Switches,
+    opts: CodegenOpts,
 ) -> Lowered {
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
     let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
@@ -56,13 +56,13 @@ pub(crate) fn function(
     let own = Signature::new(params, module.signature(graph.function()).results());
     let (mut c_calls, mut rework) = (Vec::new(), None);
     let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
-        let mut lowering = Lowering::new(builder, module, placement, graph, switches);
+        let mut lowering = Lowering::new(builder, module, placement, graph, opts);
         c_calls = lowering.body();
         let compares_references = lowering.compares_references;
         let (frequencies, empty) =
             (lowering.frequencies, ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 0, 3));
-        rework = switches.has(Switch::Reallocate).then(|| Rework {
-            switches,
+        rework = opts.has(CodegenOpt::Reallocate).then(|| Rework {
+            opts,
             frequencies,
             last_slot: builder.create_sized_stack_slot(empty),
             segment: placement.segment(),
@@ -99,7 +99,7 @@ struct Lowering<'a, 'f> {
     module: &'a Module,
     placement: &'a Placement,
     graph: &'a Graph,
-    switches: Switches,
+    opts: CodegenOpts,
     /// An `i32` may be a byte, if it is a comparison, or [`wide`].
     values: SideTable<Node, Option<Value>>,
     wanted_wide: SideTable<Node, bool>,
@@ -136,14 +136,14 @@ impl<'a, 'f> Lowering<'a, 'f> {
         module: &'a Module,
         placement: &'a Placement,
         graph: &'a Graph,
-        switches: Switches,
+        opts: CodegenOpts,
     ) -> Self {
         Lowering {
             builder,
             module,
             placement,
             graph,
-            switches,
+            opts,
             values: SideTable::new(graph.node_count(), None),
             blocks: SideTable::new(graph.block_count(), None),
             wanted_wide: SideTable::new(0, false),
@@ -169,19 +169,19 @@ impl<'a, 'f> Lowering<'a, 'f> {
     /// Gives the calls to C.
     fn body(&mut self) -> Vec<(Pos, tare_ir::FuncId)> {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
-        self.wanted_wide = wide::wanted_wide(graph, &cfg, self.switches.has(Switch::WideAddresses));
+        self.wanted_wide = wide::wanted_wide(graph, &cfg, self.opts.has(CodegenOpt::WideAddresses));
         self.estimates = self
-            .switches
-            .has(Switch::Reallocate)
+            .opts
+            .has(CodegenOpt::Reallocate)
             .then(|| Frequencies::new(graph, &cfg, &Loops::new(&cfg, &Dominators::new(&cfg))));
-        if self.switches.has(Switch::LoopRefs) {
+        if self.opts.has(CodegenOpt::LoopRefs) {
             self.safepoint_free_loops = safepoint_free_loops::SafepointFreeLoops::new(graph, &cfg);
         }
         for &block in cfg.order() {
             let target = self.builder.create_block();
             if block != Graph::ENTRY
                 && (graph.is_cold(block)
-                    || self.switches.has(Switch::ColdTraps)
+                    || self.opts.has(CodegenOpt::ColdTraps)
                         && matches!(graph.op(graph.terminator(block)), Op::Trap(_) | Op::Throw))
             {
                 self.builder.set_cold_block(target);
@@ -207,7 +207,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             }
             (self.foldable_load, self.fresh) = (None, None);
             self.use_loop_copies(block);
-            if block == Graph::ENTRY && self.switches.has(Switch::EarlySpills) {
+            if block == Graph::ENTRY && self.opts.has(CodegenOpt::EarlySpills) {
                 self.plan_spills(&cfg);
             } else {
                 self.advance_to_block(block);
@@ -226,7 +226,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
                 // A probe may call the runtime, but makes no object.
                 if graph.op(node).may_collect() && !matches!(graph.op(node), Op::Track(_)) {
                     self.fresh = Some(node).filter(|_| {
-                        graph.op(node).is_allocation() && self.switches.has(Switch::FreshStores)
+                        graph.op(node).is_allocation() && self.opts.has(CodegenOpt::FreshStores)
                     });
                 }
                 self.write_counts_before(node);
@@ -284,7 +284,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Op::Caught => Some(self.handlers.caught(self.graph.input(node, 0))),
             Op::Test(target) => Some(self.test(self.graph.input(node, 0), target)),
             Op::Cast(target) => Some(self.cast_to(node, target)),
-            Op::NewArray(_) | Op::NewArrayOf(_) if self.switches.has(Switch::InlineArrays) => {
+            Op::NewArray(_) | Op::NewArrayOf(_) if self.opts.has(CodegenOpt::InlineArrays) => {
                 Some(self.new_array(node))
             }
             Op::ArrayCopy(storage) => self.copy_array(node, storage),

@@ -5,7 +5,7 @@ use super::{Lowering, TRUSTED, machine_type, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, SourceLoc, Value, types};
 use tare_ir::{Node, Op, Storage, TrapKind, Type};
-use tare_passes::Switch;
+use tare_passes::CodegenOpt;
 use tare_runtime::heap::HEADER;
 use tare_runtime::instance::Routine;
 
@@ -124,7 +124,7 @@ impl Lowering<'_, '_> {
             Op::Test(target) | Op::Cast(target) => self.reads_kind(target),
             op => matches!(op, Op::ArrayLen | Op::IsClass(_)),
         };
-        self.switches.has(Switch::ImplicitNulls) && faults && graph.input(next, 0) == check
+        self.opts.has(CodegenOpt::ImplicitNulls) && faults && graph.input(next, 0) == check
     }
 
     /// For an access to `object`. If that stands for its null check, it gets the check's trap and position.

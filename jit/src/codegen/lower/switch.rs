@@ -5,13 +5,13 @@ use super::Lowering;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, JumpTableData};
 use tare_ir::{Access, Block, Graph, IntOp, Node, Op, Storage};
-use tare_passes::Switch;
+use tare_passes::CodegenOpt;
 
 impl Lowering<'_, '_> {
     pub(super) fn switch(&mut self, block: Block) {
         let (edges, index) =
             (self.graph.edges(block), self.graph.input(self.graph.terminator(block), 0));
-        let (default, is_on) = (edges.len() - 1, self.switches.has(Switch::JumpTables));
+        let (default, is_on) = (edges.len() - 1, self.opts.has(CodegenOpt::JumpTables));
         let bounded = bounded(self.graph, index)
             .filter(|&(_, _, count)| is_on && count as usize <= 2 * edges.len() + 8);
         let (index, addend, count) = bounded.unwrap_or((index, 0, default as u32));

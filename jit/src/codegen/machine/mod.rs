@@ -26,14 +26,14 @@ pub(super) use marks::Marks;
 pub(super) use source::Source;
 
 use crate::Code;
-use tare_passes::{Switch, Switches};
+use tare_passes::{CodegenOpt, CodegenOpts};
 
 /// `None` if the code is to stay.
-pub(super) fn rework(source: &Source, switches: Switches) -> Option<Code> {
+pub(super) fn rework(source: &Source, opts: CodegenOpts) -> Option<Code> {
     let mut function = lift::lift(source, decode::decode(source)?)?;
     ssa::construct(&mut function);
-    peephole::simplify(&mut function, switches);
-    if let Some(segment) = source.segment.filter(|_| switches.has(Switch::SegmentAddresses)) {
+    peephole::simplify(&mut function, opts);
+    if let Some(segment) = source.segment.filter(|_| opts.has(CodegenOpt::SegmentAddresses)) {
         addresses::fold(&mut function, segment);
     }
     peephole::remove_dead(&mut function);
@@ -43,5 +43,5 @@ pub(super) fn rework(source: &Source, switches: Switches) -> Option<Code> {
     let allocation = allocate::allocate(&mut function, &live, &webs);
     let frame = frame::Frame::new(&function, &webs, &allocation)?;
     let pieces = encode::encode(&function, &allocation, &frame, &source.code.bytes)?;
-    Some(layout::assemble(pieces, source.code.info(), switches))
+    Some(layout::assemble(pieces, source.code.info(), opts))
 }

@@ -5,17 +5,17 @@ use super::ssa::{Aliases, retain_params, substitute};
 use super::x86::{RAX, is_conditional_move, register};
 use cranelift_entity::SecondaryMap;
 use iced_x86::{Code, ConditionCode, Instruction, Mnemonic, OpKind};
-use tare_passes::{Switch, Switches};
+use tare_passes::{CodegenOpt, CodegenOpts};
 
 /// The last instructions of a block that a step may move past.
 const MAX_DELAY: usize = 12;
 
-pub(super) fn simplify(function: &mut Function, switches: Switches) {
-    if switches.has(Switch::JumpTables) {
+pub(super) fn simplify(function: &mut Function, opts: CodegenOpts) {
+    if opts.has(CodegenOpt::JumpTables) {
         function.blocks.keys().for_each(|block| _ = drop_clamp(function, block));
     }
     drop_extensions(function);
-    if switches.has(Switch::ReuseFlags) {
+    if opts.has(CodegenOpt::ReuseFlags) {
         reuse_flags(function);
     }
 }

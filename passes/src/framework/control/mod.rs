@@ -34,9 +34,9 @@ impl std::fmt::Debug for Control {
     }
 }
 
-/// One rule's word on a call.
+/// What a compile command or a directives file says about inlining one callee.
 #[derive(Clone, Copy)]
-pub(crate) struct Wish<'a> {
+pub(crate) struct InlineDirective<'a> {
     pub inline: bool,
     /// The rule, quoted.
     pub rule: &'a str,
@@ -81,26 +81,31 @@ impl Control {
 
     /// The rule that decides whether `callee` is inlined while compiling `root`. As in HotSpot, a
     /// directive's `inline` list replaces the commands, even for a callee that it does not match.
-    pub(crate) fn wish<'a>(&'a self, root: &Function, callee: &'a Function) -> Option<Wish<'a>> {
+    pub(crate) fn inline_directive<'a>(
+        &'a self,
+        root: &Function,
+        callee: &'a Function,
+    ) -> Option<InlineDirective<'a>> {
         let Some(directive) = self.directive_for(root).filter(|found| !found.inline.is_empty())
         else {
             return self.commanded(callee).next();
         };
         let rule = directive.inline.iter().find(|rule| rule.pattern.matches(callee))?;
-        Some(Wish { inline: rule.inline, rule: &rule.quoted })
+        Some(InlineDirective { inline: rule.inline, rule: &rule.quoted })
     }
 
     /// The commands that speak of inlining `callee`, strongest first: `inline` and `dontinline`
     /// from the last, then `exclude`.
-    fn commanded<'a>(&'a self, callee: &'a Function) -> impl Iterator<Item = Wish<'a>> {
+    fn commanded<'a>(&'a self, callee: &'a Function) -> impl Iterator<Item = InlineDirective<'a>> {
         let direct = self.commands.iter().rev().filter(move |command| {
             command.is_about_inlining()
                 && command.pattern.matches(callee)
                 && self.in_force(command.action, callee).is_some()
         });
-        direct
-            .chain(self.in_force(Action::Exclude, callee))
-            .map(|command| Wish { inline: command.action == Action::Inline, rule: &command.quoted })
+        direct.chain(self.in_force(Action::Exclude, callee)).map(|command| InlineDirective {
+            inline: command.action == Action::Inline,
+            rule: &command.quoted,
+        })
     }
 
     /// The last command of this action that matches, unless it says `false`.

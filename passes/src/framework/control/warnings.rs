@@ -1,7 +1,7 @@
 //! No command is ignored silently: these are the ones that matched nothing or were overruled.
 
 use super::{Action, Control};
-use crate::{Context, Decision, Switch};
+use crate::{CodegenOpt, Context, Decision};
 use tare_ir::Module;
 use tare_ir::module::{Function, FunctionKind, NamePattern};
 
@@ -32,19 +32,19 @@ impl Context {
             let Some(callee) = decision.callee.map(|callee| &module.functions[callee]) else {
                 continue;
             };
-            let deciding = control.wish(&module.functions[decision.root], callee);
-            for wish in deciding.into_iter().chain(control.commanded(callee)) {
-                if wish.inline != decision.inlined {
+            let deciding = control.inline_directive(&module.functions[decision.root], callee);
+            for directive in deciding.into_iter().chain(control.commanded(callee)) {
+                if directive.inline != decision.inlined {
                     let at = module.describe(decision.site);
-                    found.add(wish.rule, || {
+                    found.add(directive.rule, || {
                         let cause = match deciding {
                             Some(_) => decision.reason.to_string(),
                             None => "a directive's `inline` list replaces the commands".into(),
                         };
                         format!("was overruled for `{}` at {at}: {cause}", callee.name)
                     });
-                } else if !heard.contains(&wish.rule) {
-                    heard.push(wish.rule);
+                } else if !heard.contains(&directive.rule) {
+                    heard.push(directive.rule);
                 }
             }
         }
@@ -64,7 +64,7 @@ impl Context {
         }
         for directive in &control.directives {
             let is_absent = |pass: &&String| {
-                self.pipeline().position(pass).is_err() && Switch::find(pass).is_none()
+                self.pipeline().position(pass).is_err() && CodegenOpt::find(pass).is_none()
             };
             if let Some(pass) = directive.disabled.iter().find(is_absent) {
                 found.add(&directive.quoted, || {

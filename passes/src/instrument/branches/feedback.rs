@@ -87,7 +87,7 @@ impl Feedback {
     }
 
     /// With live feedback, a number that changes when the function does something for the first time.
-    pub(crate) fn gist(&self, function: FuncId) -> Option<u64> {
+    pub(crate) fn coverage_hash(&self, function: FuncId) -> Option<u64> {
         let seen = self.of(function).filter(|_| self.is_live).map_or(0, |counts| {
             let edges = counts
                 .branches

@@ -7,7 +7,7 @@ use super::encode::{Piece, Pieces};
 use super::function::Exit;
 use crate::Code;
 
-use tare_passes::{Switch, Switches};
+use tare_passes::{CodegenOpt, CodegenOpts};
 use tare_runtime::code::CodeInfo;
 
 /// The bytes that are copied to spare a jump, and to give a handler a jump through the table of its own.
@@ -16,17 +16,17 @@ const MAX_DISPATCH: usize = 80;
 /// A jump that is taken less often than the busiest piece by this much is not worth more code.
 const WARM: f32 = 1.0 / 512.0;
 
-pub(super) fn assemble(mut pieces: Pieces, original: &CodeInfo, switches: Switches) -> Code {
+pub(super) fn assemble(mut pieces: Pieces, original: &CodeInfo, opts: CodegenOpts) -> Code {
     bypass_empty(&mut pieces.all);
     let mut order = chains::reachable(&pieces.all);
-    match switches.has(Switch::PlaceBlocks) {
+    match opts.has(CodegenOpt::PlaceBlocks) {
         true => order = chains::order(&pieces.all, &order),
         false => order.sort_by_key(|&piece| (pieces.all[piece].offset, piece)),
     }
-    if switches.has(Switch::CopyTails) {
+    if opts.has(CodegenOpt::CopyTails) {
         order = copy_tails(&mut pieces.all, &order);
     }
-    let aligned = if switches.has(Switch::AlignLoops) {
+    let aligned = if opts.has(CodegenOpt::AlignLoops) {
         loop_heads(&pieces.all, &order)
     } else {
         vec![false; pieces.all.len()]

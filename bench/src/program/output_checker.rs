@@ -1,4 +1,4 @@
-//! Holding every run of a program to the first: a time means nothing if the work was another.
+//! Checks that every timed run gave the same output and exit status as the first.
 
 use std::cell::{Cell, OnceCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -13,14 +13,14 @@ use crate::{Error, RunBench, Variant};
 const SECOND_OPINIONS: usize = 3;
 
 /// Runs a program under any variant, within one fork.
-pub(crate) struct Referee {
+pub(crate) struct OutputChecker {
     program: RunBench,
     /// The first run's behaviour, with the variant that showed it.
     first: OnceCell<(Behaviour, Rc<Variant>)>,
     is_unsteady: Cell<bool>,
 }
 
-impl Referee {
+impl OutputChecker {
     pub fn new(program: &RunBench) -> Self {
         Self { program: program.clone(), first: OnceCell::new(), is_unsteady: Cell::new(false) }
     }

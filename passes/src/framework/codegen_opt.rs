@@ -3,21 +3,21 @@
 
 use tare_ir::Module;
 
-macro_rules! switches {
+macro_rules! codegen_opts {
     ($($variant:ident = $name:literal, $applies:expr, $description:literal;)*) => {
         /// One optimization in lowering. Each is on at every level, unless it is disabled.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Switch {
+        pub enum CodegenOpt {
             $(#[doc = $description] $variant,)*
         }
 
-        impl Switch {
+        impl CodegenOpt {
             /// All of them.
-            pub const ALL: &[Switch] = &[$(Switch::$variant),*];
+            pub const ALL: &[CodegenOpt] = &[$(CodegenOpt::$variant),*];
 
             /// The one with this name.
-            pub fn find(name: &str) -> Option<Switch> {
-                Switch::ALL.iter().copied().find(|switch| switch.name() == name)
+            pub fn find(name: &str) -> Option<CodegenOpt> {
+                CodegenOpt::ALL.iter().copied().find(|opt| opt.name() == name)
             }
 
             /// The name on the command line.
@@ -38,7 +38,7 @@ macro_rules! switches {
     };
 }
 
-switches! {
+codegen_opts! {
     WideAddresses = "wide-addresses", |_| true, "keeps an i32 that becomes an address zero-extended";
     ShortCopies = "short-copies", |module| module.memory.is_some(), "copies and fills up to 128 bytes without a call";
     EdgeBlocks = "edge-blocks", |_| true, "keeps an edge's moves off the arm that falls through";
@@ -62,18 +62,18 @@ switches! {
 
 /// Those that are on for one function.
 #[derive(Clone, Copy, Debug)]
-pub struct Switches(u32);
+pub struct CodegenOpts(u32);
 
-impl Switches {
-    /// Whether `switch` is among them.
+impl CodegenOpts {
+    /// Whether `opt` is among them.
     #[inline]
-    pub fn has(self, switch: Switch) -> bool {
-        self.0 >> switch as u32 & 1 == 1
+    pub fn has(self, opt: CodegenOpt) -> bool {
+        self.0 >> opt as u32 & 1 == 1
     }
 }
 
-impl FromIterator<Switch> for Switches {
-    fn from_iter<I: IntoIterator<Item = Switch>>(on: I) -> Switches {
-        Switches(on.into_iter().fold(0, |bits, switch| bits | 1 << switch as u32))
+impl FromIterator<CodegenOpt> for CodegenOpts {
+    fn from_iter<I: IntoIterator<Item = CodegenOpt>>(on: I) -> CodegenOpts {
+        CodegenOpts(on.into_iter().fold(0, |bits, opt| bits | 1 << opt as u32))
     }
 }
