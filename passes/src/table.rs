@@ -18,7 +18,7 @@ fn table() -> Vec<Slot> {
         Slot::new(simplify_cfg::SimplifyCfg, Level::O1),
         Slot::new(canonicalize::Canonicalize, Level::O1),
         Slot::new(types::Types, Level::O2).only_on(has_casts),
-        Slot::new(conditions::Conditions, Level::O2).only_on(has_casts).added(),
+        Slot::new(conditions::Conditions, Level::O2).only_on(has_casts),
         Slot::new(speculate::Speculate, Level::O2).only_on(has_profile),
         Slot::new(devirtualize::Devirtualize, Level::O2).only_on(has_indirect_calls),
         Slot::new(inline::UnrollRecursion, Level::O2).only_on(has_tree_recursion),
@@ -26,7 +26,7 @@ fn table() -> Vec<Slot> {
         Slot::new(types::Types, Level::O2).only_on(has_casts),
         Slot::new(simplify_cfg::SimplifyCfg, Level::O2),
         Slot::new(canonicalize::Canonicalize, Level::O2).only_on(needs_optimizing),
-        Slot::new(conditions::Conditions, Level::O2).only_on(has_casts).added(),
+        Slot::new(conditions::Conditions, Level::O2).only_on(has_casts),
         Slot::new(tail_duplicate::TailDuplicate, Level::O2).only_on(has_objects),
         Slot::new(escape::Escape, Level::O2).only_on(has_objects),
         Slot::new(simplify_cfg::SimplifyCfg, Level::O2).only_on(|module, options| {
@@ -49,7 +49,7 @@ fn table() -> Vec<Slot> {
         Slot::new(gvn::Gvn, Level::O2).only_on(is_high_level),
         Slot::new(version_loops::VersionLoops, Level::O2).on_request(),
         // Pays without versioned loops too: rotating a loop repeats the checks of its test.
-        Slot::new(range_checks::RangeChecks, Level::O2).only_on(has_objects).added(),
+        Slot::new(range_checks::RangeChecks, Level::O2).only_on(has_objects),
         Slot::new(promote::Promote, Level::O2).only_on(needs_optimizing),
         Slot::new(dead_store::DeadStore, Level::O2).on_request(),
         Slot::new(dce::Dce, Level::O1),
@@ -71,7 +71,7 @@ fn round() -> impl Iterator<Item = Slot> {
         Slot::new(escape::Escape, Level::O2),
     ]
     .into_iter()
-    .map(|slot| slot.only_on(inlines_in_rounds).added().follow_up())
+    .map(|slot| slot.only_on(inlines_in_rounds).follow_up())
 }
 
 fn inlines_in_rounds(module: &Module, options: &Options) -> bool {

@@ -66,6 +66,17 @@ impl Pass for Witness {
 }
 
 #[test]
+fn places_are_numbered_in_pipeline_order() {
+    let pipeline = tare_jit::Config::default().pipeline(None).unwrap();
+    let mut seen = Vec::new();
+    for step in pipeline.steps() {
+        seen.push(step.pass().name());
+        let place = seen.iter().filter(|&&name| name == step.pass().name()).count();
+        assert!(step.is_named(&format!("{}#{place}", step.pass().name())), "{pipeline}");
+    }
+}
+
+#[test]
 fn a_pass_goes_where_it_says() {
     let seen = |place, passes: &[&str]| {
         let seen = Arc::default();

@@ -30,6 +30,11 @@ fn assert_keeps(old: &Value, new: &Value, values: bool, path: &str) {
             assert!(!values || old.len() == new.len(), "{path}");
             old.iter().zip(new).for_each(|(old, new)| assert_keeps(old, new, values, path));
         }
+        // Steps are renumbered as they are read.
+        (Value::String(old), Value::String(new)) if values && path.contains("/pipeline") => {
+            let passes = |text: &str| text.replace(|c: char| c == '#' || c.is_ascii_digit(), "");
+            assert_eq!(passes(old), passes(new), "{path}");
+        }
         // The first release stored these limits as text, which is read as an object.
         (Value::String(old), Value::Object(new)) if values => {
             let fields = Vec::from_iter(new.iter().map(|(name, value)| format!("{name}: {value}")));

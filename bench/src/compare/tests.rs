@@ -126,7 +126,8 @@ fn options_are_compared_by_meaning_and_named_in_words() {
     let with = |options| {
         let mut report = report(&[]);
         report.settings.insert("options".into(), options);
-        Report::from_json(report.render(Format::Json).as_bytes()).unwrap()
+        let format_1 = report.render(Format::Json).replace(r#""format": 2"#, r#""format": 1"#);
+        Report::from_json(format_1.as_bytes()).unwrap()
     };
     let old = with(json!({"inline_limits": "Limits { depth: 24, small: 3 }", "control": null}));
     let new = with(json!({"inline_limits": {"depth": 24, "small": 4}, "control": "9f86"}));

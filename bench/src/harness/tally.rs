@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use tare_report::{Kind, Metric, Report};
+use tare_report::{Metric, Report};
 
 use super::Plan;
 use super::Witness;
 use super::worker::Iteration;
-use crate::profiler::ALLOC;
+
 use crate::statistics::summarize;
 use crate::{Error, Profiler};
 
@@ -75,12 +75,6 @@ impl Tally {
         report.warnings.extend(self.warnings);
         plan.record(&mut report.settings);
         report.settings.insert("profilers".into(), profilers.iter().map(|p| p.name()).collect());
-        if matches!(report.kind, Kind::Run | Kind::Calls)
-            && profilers.iter().any(|p| p.name() == ALLOC)
-        {
-            // The first release counted the compiler's heap here, so `compare` must see a difference.
-            report.settings.insert("alloc_of".into(), "the program".into());
-        }
         if report.machine.get("profile").is_some_and(|profile| profile == "debug") {
             report.warnings.push("this is a debug build, whose times say little".into());
         }

@@ -11,6 +11,7 @@ mod parse_types;
 mod parts;
 mod print_module;
 mod print_types;
+mod step_labels;
 mod word;
 
 pub use dot::dot;
@@ -19,6 +20,7 @@ pub use listing::{Listing, Naming};
 pub use parse_module::parse;
 pub use parts::Dumped;
 pub use print_module::{add_callees, print_dump, print_module};
+pub use step_labels::{migrate_label, migrate_selector};
 pub(crate) use word::{FunctionNames, Word};
 pub use word::{read_constant, spell_constant, spell_function};
 

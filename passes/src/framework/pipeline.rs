@@ -65,7 +65,8 @@ impl Pipeline {
         let pays = |slot: &Slot| {
             slot.pays_on.is_some_and(|pays_on| module.is_none_or(|module| pays_on(module, options)))
         };
-        // Enabling a pass that runs already does not add its other places.
+        // Enabling a pass that already runs does not add its other places. A place in a later
+        // inlining round is enabled only by its exact label.
         let is_missing = |name: &&String| {
             !all.iter().zip(&slots).any(|(step, slot)| step.is_named(name) && pays(slot))
         };
@@ -74,7 +75,7 @@ impl Pipeline {
             !options.disabled.iter().any(|name| step.is_named(name))
                 && (pays(slot)
                     || enabled.iter().any(|name| {
-                        step.is_named(name) && (!slot.is_added || step.label == **name)
+                        step.is_named(name) && (!slot.is_follow_up || step.label == **name)
                     }))
         };
         let is_on = |opt: &CodegenOpt| {

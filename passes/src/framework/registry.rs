@@ -12,8 +12,6 @@ pub(crate) struct Slot {
     pub level: Option<Level>,
     /// The kind of input on which the pass is worth its cost; `None` if it has paid on none.
     pub pays_on: Option<fn(&Module, &Options) -> bool>,
-    /// Whether it is numbered after the pass's released places, which so keep their labels.
-    pub is_added: bool,
     /// Whether it runs only if the last inliner changed the graph.
     pub is_follow_up: bool,
     pub settings: Settings,
@@ -30,7 +28,7 @@ impl Slot {
             pass,
             level,
             pays_on: Some(|_, _| true),
-            is_added: false,
+
             is_follow_up: false,
             settings: Settings::default(),
         }
@@ -38,10 +36,6 @@ impl Slot {
 
     pub fn only_on(self, pays_on: fn(&Module, &Options) -> bool) -> Slot {
         Slot { pays_on: Some(pays_on), ..self }
-    }
-
-    pub fn added(self) -> Slot {
-        Slot { is_added: true, ..self }
     }
 
     pub fn follow_up(self) -> Slot {
@@ -62,10 +56,7 @@ impl Slot {
 pub(crate) fn labels(slots: &[Slot]) -> Vec<String> {
     let label = |(index, slot): (usize, &Slot)| {
         let name = slot.pass.name();
-        let is_earlier = |&(at, other): &(usize, &Slot)| {
-            other.pass.name() == name && (other.is_added, at) < (slot.is_added, index)
-        };
-        let earlier = slots.iter().enumerate().filter(is_earlier).count();
+        let earlier = slots[..index].iter().filter(|other| other.pass.name() == name).count();
         if earlier == 0 { name.to_string() } else { format!("{name}#{}", earlier + 1) }
     };
     slots.iter().enumerate().map(label).collect()

@@ -8,7 +8,7 @@ use super::{Kind, Report};
 use crate::printable;
 
 /// Rises when a field changes its meaning or goes away. A new field needs no new version.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 
 /// Why a file is not a result that this version can use.
 #[derive(Debug, thiserror::Error)]
@@ -30,13 +30,15 @@ impl Report {
             format: u64,
         }
         let damaged = |error: serde_json::Error| ReadError::Damaged(error.to_string());
-        match serde_json::from_slice::<Version>(bytes).map_err(damaged)?.format {
-            FORMAT => {}
+        let format = match serde_json::from_slice::<Version>(bytes).map_err(damaged)?.format {
             0 => return Err(ReadError::Damaged("there is no format 0".into())),
+            known @ 1..=FORMAT => known,
             newer => return Err(ReadError::Newer(newer)),
-        }
+        };
         let mut report = serde_json::from_slice(bytes).map_err(damaged)?;
-        super::migrate::migrate(&mut report);
+        if format == 1 {
+            super::migrate::from_format_1(&mut report);
+        }
         check(&report).map_err(ReadError::Damaged)?;
         Ok(report)
     }

@@ -50,7 +50,7 @@ fn damaged_and_newer_files_say_what_is_wrong() {
         (String::new(), "EOF"),
         (FORMAT_1[..300].into(), "at line 6"),
         ("{}".into(), "missing field `format`"),
-        (r#"{"format": 2, "results": 7}"#.into(), "format 2, and this tare reads format 1"),
+        (r#"{"format": 3, "results": 7}"#.into(), "format 3, and this tare reads format 2"),
         (FORMAT_1.replace("\"passes\"", "\"profile\""), "unknown variant `profile`"),
         (FORMAT_1.replace("dce#2", "gvn"), "gvn (input=lua.wasm) is there twice"),
         (FORMAT_1.replace("\"score\": 800", "\"score\": null"), "has no score"),
@@ -146,6 +146,48 @@ fn a_comparison_from_an_earlier_release_is_migrated() {
     let changes = report.results.iter().flat_map(|row| row.metrics.values().map(|it| it.change));
     let expected = [Change::Unknown, Change::Rose, Change::Rose, Change::Unknown];
     assert_eq!(Vec::from_iter(changes), expected.map(Some));
+}
+
+#[test]
+fn steps_of_format_1_are_renumbered_in_pipeline_order() {
+    let read = |format: u32, kind: &str, settings: Value, rows: &[(&str, Value)]| {
+        let row = |(name, params): &(_, _)| json!({"name": name, "params": params, "metrics": {}});
+        let rows = Vec::from_iter(rows.iter().map(row));
+        let stored = json!({"format": format, "kind": kind, "settings": settings, "results": rows});
+        let report = Report::from_json(stored.to_string().as_bytes()).unwrap();
+        let names = Vec::from_iter(report.results.iter().map(|row| &*row.name)).join(" ");
+        (names, Value::Object(report.settings))
+    };
+    let rows = [("conditions#2", json!({})), ("conditions", json!({}))];
+    let old = json!({"pipeline": "conditions#2(a=1,b=2),gvn,conditions"});
+    let new = json!({"pipeline": "conditions(a=1,b=2),gvn,conditions#3"});
+    assert_eq!(
+        read(1, "passes", old.clone(), &rows),
+        ("conditions conditions#3".into(), new.clone())
+    );
+    assert_eq!(read(1, "payoff", old.clone(), &rows).0, "conditions#1 conditions");
+    assert_eq!(read(1, "run", old.clone(), &rows).0, "conditions#2 conditions");
+    assert_eq!(read(2, "passes", old.clone(), &rows).0, "conditions#2 conditions");
+
+    let sides = json!({"compared": "passes", "old": {"settings": old}, "new": {"settings": old}});
+    let (names, settings) = read(1, "compare", sides, &rows);
+    assert_eq!((&*names, &settings["old"]["settings"]), ("conditions conditions#3", &new));
+
+    let first_release = "simplify-cfg,canonicalize,speculate,conditions";
+    let varied = json!({"pipeline": {"passes=": first_release, "passes=conditions": "conditions"}});
+    let rows = ["", "conditions"].map(|passes| ("conditions", json!({"passes": passes})));
+    assert_eq!(read(1, "passes", varied, &rows).0, "conditions#3 conditions");
+}
+
+#[test]
+fn only_the_first_releases_byte_counts_are_marked_as_the_compilers() {
+    let mark = |settings: Value| {
+        let stored = json!({"format": 1, "kind": "run", "settings": settings, "results": []});
+        Report::from_json(stored.to_string().as_bytes()).unwrap().settings.remove("alloc_of")
+    };
+    assert_eq!(mark(json!({"profilers": ["alloc"]})), Some("the compiler".into()));
+    assert_eq!(mark(json!({"profilers": ["alloc"], "alloc_of": "the program"})), None);
+    assert_eq!(mark(json!({"profilers": []})), None);
 }
 
 #[test]
