@@ -178,9 +178,11 @@ impl Compiler {
         source: &Source,
         set_up: impl FnOnce(&Engine) -> Result<(), EngineError>,
     ) -> Result<Session, EngineError> {
-        let mut config = self.config.clone();
-        config.tier = self.tier.unwrap_or_else(|| config.quickest_tier(&source.0));
-        Session::with(&config, &source.0, |engine| {
+        let mut config = source
+            .configure(&self.config)
+            .map_err(|error| EngineError::Refused(error.to_string()))?;
+        config.tier = self.tier.unwrap_or_else(|| config.quickest_tier(&source.0.module));
+        Session::with(&config, &source.0.module, |engine| {
             for host in &self.hosts {
                 engine.define(&host.module, &host.name, host.clone().function());
             }

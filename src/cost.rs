@@ -38,8 +38,9 @@ impl PassCost {
     }
 
     pub(crate) fn measure(config: &Config, source: &Source, pass: &str) -> Result<Self, Error> {
-        config
-            .pipeline(Some(&source.0))
+        source
+            .configure(config)
+            .and_then(|config| config.pipeline(Some(&source.0.module)))
             .and_then(|pipeline| pipeline.position(pass))
             .map_err(Error::refused)?;
         let mut bench = PassBench::default();

@@ -1,14 +1,16 @@
 //! A program before it is compiled.
 
 use crate::{Error, ErrorKind};
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
-use tare_ir::Module;
+use tare_front::Loaded;
+use tare_jit::Config;
+use tare_passes::OptionsError;
 
 /// A valid program in `.tare`, `.wasm`, `.wat` or `.ir` form. It can be compiled many times.
 #[derive(Clone)]
-pub struct Source(pub(crate) Arc<Module>);
+pub struct Source(pub(crate) Loaded);
 
 impl Source {
     /// Reads and checks a program. A `name` in `.wasm` or `.wat` admits only WebAssembly.
@@ -20,15 +22,18 @@ impl Source {
     /// assert!(error.to_string().contains("bad.tare:1:13"));
     /// ```
     pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]>) -> Result<Source, Error> {
-        Source::loaded(tare_front::load(name, bytes.as_ref()))
+        Source::load(name, bytes.as_ref().into())
     }
 
-    pub(crate) fn from_vec(name: &str, bytes: Vec<u8>) -> Result<Source, Error> {
-        Source::loaded(tare_front::load_owned(name, bytes))
+    pub(crate) fn load(name: &str, bytes: Cow<[u8]>) -> Result<Source, Error> {
+        tare_front::load(name, bytes)
+            .map(Source)
+            .map_err(|error| Error::new(ErrorKind::Input, error))
     }
 
-    fn loaded(module: Result<Module, tare_front::LoadError>) -> Result<Source, Error> {
-        module.map(Arc::new).map(Source).map_err(|error| Error::new(ErrorKind::Input, error))
+    /// `config`, with the options that the source recorded if it is a dump.
+    pub(crate) fn configure(&self, config: &Config) -> Result<Config, OptionsError> {
+        config.with_dump(&self.0.module, &self.0.options)
     }
 
     /// Reads and checks the program in a file.
@@ -36,7 +41,7 @@ impl Source {
         let name = path.as_ref().display().to_string();
         let bytes = read_bounded(path.as_ref())
             .map_err(|error| Error::new(ErrorKind::Input, format!("{name}: {error}")))?;
-        Source::from_vec(&name, bytes)
+        Source::load(&name, bytes.into())
     }
 }
 
@@ -53,6 +58,6 @@ pub(crate) fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
 
 impl std::fmt::Debug for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Source").field(&self.0.name).finish()
+        f.debug_tuple("Source").field(&self.0.module.name).finish()
     }
 }

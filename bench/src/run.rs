@@ -35,7 +35,7 @@ impl RunBench {
         let call = self.entry.as_ref().map(|(id, args)| format!("{}{args:?}", functions[*id].name));
         suite.set("entry", json!(call));
         for (variant, (entry, _)) in variants.iter().zip(self.entry.iter().cycle()) {
-            if variant.compiler(&self.subject.module)?.context().is_cold(*entry) {
+            if variant.compiler(&self.subject)?.driver().is_cold(*entry) {
                 let name = &functions[*entry].name;
                 suite.warn(format!("the profile never ran `{name}`, so that is not optimized"));
             }

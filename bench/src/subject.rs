@@ -3,7 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use tare_front::Loaded;
 use tare_ir::Module;
+use tare_ir::text::DumpOption;
+use tare_jit::Config;
 
 use crate::Error;
 
@@ -12,18 +15,24 @@ use crate::Error;
 pub struct Subject {
     pub(crate) bytes: Rc<[u8]>,
     pub(crate) module: Arc<Module>,
+    options: Arc<[DumpOption]>,
 }
 
 impl Subject {
     /// Loads a program in any input language.
     pub fn load(name: &str, bytes: &[u8]) -> Result<Self, Error> {
-        let module = tare_front::load_on_this_thread(name, bytes).map_err(Error::program)?;
-        Ok(Self { bytes: bytes.into(), module: Arc::new(module) })
+        let loaded = tare_front::load_on_this_thread(name, bytes).map_err(Error::program)?;
+        Ok(Self { bytes: bytes.into(), ..Self::of(loaded) })
     }
 
-    /// A module whose loading is not to be weighed.
-    pub fn of(module: Arc<Module>) -> Self {
-        Self { bytes: Rc::default(), module }
+    /// A program whose loading is not to be weighed.
+    pub fn of(Loaded { module, options }: Loaded) -> Self {
+        Self { bytes: Rc::default(), module, options }
+    }
+
+    /// `config`, with the options that the program recorded if it is a dump.
+    pub fn configure(&self, config: &Config) -> Result<Config, Error> {
+        config.with_dump(&self.module, &self.options).map_err(Error::refused)
     }
 
     /// One of the samples that come with tare.

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use tare_ir::Module;
 use tare_jit::{Config, ModuleCompiler, Precompiled};
 use tare_passes::Pipeline;
 use tare_report::Params;
 
-use crate::Error;
+use crate::{Error, Subject};
 
 /// A configuration, labelled with the value of each option that is varied.
 #[derive(Clone, Default)]
@@ -26,12 +25,17 @@ impl Variant {
         Self { config, ..Self::default() }
     }
 
-    pub(crate) fn compiler(&self, module: &Arc<Module>) -> Result<ModuleCompiler, Error> {
-        ModuleCompiler::nominal(&self.config, module).map_err(Error::refused)
+    pub(crate) fn compiler(&self, subject: &Subject) -> Result<ModuleCompiler, Error> {
+        ModuleCompiler::nominal(&subject.configure(&self.config)?, &subject.module)
+            .map_err(Error::refused)
     }
 
-    pub(crate) fn pipeline(&self, module: Option<&Module>) -> Result<Pipeline, Error> {
-        self.config.pipeline(module).map_err(Error::refused)
+    pub(crate) fn pipeline(&self, subject: Option<&Subject>) -> Result<Pipeline, Error> {
+        let pipeline = match subject {
+            Some(subject) => subject.configure(&self.config)?.pipeline(Some(&subject.module)),
+            None => self.config.pipeline(None),
+        };
+        pipeline.map_err(Error::refused)
     }
 
     /// Such as `inline=never`.

@@ -8,4 +8,4 @@ mod load;
 pub mod wasm;
 
 pub use error::LoadError;
-pub use load::{MAX_BYTES, load, load_on_this_thread, load_owned};
+pub use load::{Loaded, MAX_BYTES, load, load_on_this_thread};

@@ -3,51 +3,61 @@
 use crate::LoadError;
 use crate::wasm::Threads;
 use std::borrow::Cow;
+use std::sync::Arc;
 use tare_ir::Module;
+use tare_ir::text::DumpOption;
 
 /// The largest input. Offsets into it must fit 32 bits.
 pub const MAX_BYTES: usize = 1 << 30;
 /// The largest function.
 const MAX_NODES: u32 = 4_000_000;
 
-/// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. One that is named as WebAssembly is
-/// read as nothing else, since only that is sandboxed. Otherwise the content decides, and failing
-/// that the extension of `name`.
-pub fn load(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
-    load_on(Threads::All, name, bytes.into())
+/// What a file holds.
+#[derive(Clone)]
+pub struct Loaded {
+    /// The program.
+    pub module: Arc<Module>,
+    /// If the file is a dump, the compiler options that it recorded.
+    pub options: Arc<[DumpOption]>,
 }
 
-/// Like [`load`], without a copy of WebAssembly, whose debug information can be large.
-pub fn load_owned(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
+/// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. One that is named as WebAssembly is
+/// read as nothing else, since only that is sandboxed. Otherwise the content decides, and failing
+/// that the extension of `name`. Owned bytes save a copy of WebAssembly, which can be large.
+pub fn load<'a>(name: &str, bytes: impl Into<Cow<'a, [u8]>>) -> Result<Loaded, LoadError> {
     load_on(Threads::All, name, bytes.into())
 }
 
 /// Like [`load`], with all the work on this thread, where a benchmark can weigh it.
-pub fn load_on_this_thread(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+pub fn load_on_this_thread(name: &str, bytes: &[u8]) -> Result<Loaded, LoadError> {
     load_on(Threads::This, name, bytes.into())
 }
 
-fn load_on(threads: Threads, name: &str, bytes: Cow<[u8]>) -> Result<Module, LoadError> {
+fn load_on(threads: Threads, name: &str, bytes: Cow<[u8]>) -> Result<Loaded, LoadError> {
     if bytes.len() > MAX_BYTES {
         return Err(LoadError::new(name, "", "the file is larger than 1 GiB"));
     }
-    let module = if bytes.starts_with(b"\0asm") || !bytes.is_empty() && b"\0asm".starts_with(&bytes)
-    {
-        crate::wasm::load_binary_on(threads, name, bytes.into_owned())?
-    } else {
-        let mut module = read_text(threads, name, &bytes)?;
-        module.digest = crate::digest::digest(&[&bytes]);
-        module
-    };
+    let (module, options) =
+        if bytes.starts_with(b"\0asm") || !bytes.is_empty() && b"\0asm".starts_with(&bytes) {
+            (crate::wasm::load_binary_on(threads, name, bytes.into_owned())?, Vec::new())
+        } else {
+            let (mut module, options) = read_text(threads, name, &bytes)?;
+            module.digest = crate::digest::digest(&[&bytes]);
+            (module, options)
+        };
     if let Some(function) = module.functions.values().find(|function| function.size > MAX_NODES) {
         let (function, size) = (&function.name, function.size);
         let cause = format!("`{function}` has about {size} nodes, over the limit of {MAX_NODES}");
         return Err(LoadError::new(name, "", &cause));
     }
-    Ok(module)
+    Ok(Loaded { module: Arc::new(module), options: options.into() })
 }
 
-fn read_text(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
+fn read_text(
+    threads: Threads,
+    name: &str,
+    bytes: &[u8],
+) -> Result<(Module, Vec<DumpOption>), LoadError> {
     let refuse = |cause: &str| Err(LoadError::new(name, "", cause));
     let extension = name.rsplit_once('.').map_or("", |(_, last)| last).to_ascii_lowercase();
     if bytes.trim_ascii().is_empty() {
@@ -81,11 +91,12 @@ fn read_text(threads: Threads, name: &str, bytes: &[u8]) -> Result<Module, LoadE
     if extension == "wasm" && !first.starts_with('(') {
         refuse(NOT_WASM)
     } else if is_wasm {
-        crate::wasm::load_text_on(threads, name, bare)
+        Ok((crate::wasm::load_text_on(threads, name, bare)?, Vec::new()))
     } else if is_ir || extension == "ir" {
-        tare_ir::text::parse(name, bare).map_err(|error| LoadError(error.to_string()))
+        tare_ir::text::parse_dump(name, bare).map_err(|error| LoadError(error.to_string()))
     } else {
-        crate::lang::load(name, text).map_err(|diagnostics| LoadError(diagnostics.to_string()))
+        let module = crate::lang::load(name, text);
+        Ok((module.map_err(|diagnostics| LoadError(diagnostics.to_string()))?, Vec::new()))
     }
 }
 

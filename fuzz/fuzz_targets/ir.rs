@@ -10,6 +10,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         for (graph, _) in &graphs {
             tare_ir::verify(graph, &module).expect("the parser accepts only valid graphs");
         }
-        parse("dump.ir", &print_module(&module, &graphs)).expect("a dump can be read back");
+        parse("dump.ir", &print_module(&module, &graphs, &[])).expect("a dump can be read back");
     }
 });

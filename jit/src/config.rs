@@ -3,7 +3,8 @@
 use serde_json::Value;
 use std::sync::Arc;
 use tare_ir::Module;
-use tare_passes::{Context, Options, OptionsError, Pipeline, Registry};
+use tare_ir::text::DumpOption;
+use tare_passes::{Driver, Options, OptionsError, Pipeline, Registry};
 use tare_runtime::RunConfig;
 
 /// With fewer nodes, optimizing all that runs takes only a few milliseconds.
@@ -71,9 +72,21 @@ impl Default for Config {
 }
 
 impl Config {
-    /// What the passes get for `module`.
-    pub fn context(&self, module: &Arc<Module>) -> Result<Context, OptionsError> {
-        Context::new(module.clone(), &self.registry, &self.options)
+    /// This configuration with the options that the dump of `module` recorded; see
+    /// [`Options::apply_dump`].
+    pub fn with_dump(
+        &self,
+        module: &Module,
+        recorded: &[DumpOption],
+    ) -> Result<Config, OptionsError> {
+        let mut config = self.clone();
+        config.options.apply_dump(module, recorded, &self.registry)?;
+        Ok(config)
+    }
+
+    /// A pass manager for `module`.
+    pub fn driver(&self, module: &Arc<Module>) -> Result<Driver, OptionsError> {
+        Driver::new(module.clone(), &self.registry, &self.options)
     }
 
     /// The pipeline; without a module, before any step is left out for the kind of input.

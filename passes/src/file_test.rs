@@ -1,10 +1,10 @@
 //! File tests: a module in text, then `; expected`, then its functions after some passes.
 //! `docs/writing-a-pass.md` has the format.
 
-use crate::{Context, Options, Registry, Remarks, Step};
+use crate::{Driver, Options, Registry, Remarks, Step};
 use std::path::Path;
 use std::sync::Arc;
-use tare_ir::text::{Listing, Naming};
+use tare_ir::text::{Listing, Naming, parse_dump};
 use tare_ir::{FuncId, Graph, Module};
 
 const SEPARATOR: &str = "; expected\n";
@@ -14,8 +14,8 @@ pub struct FileTest {
     input: String,
     /// It is a comment, so that the file stays a module that every command reads.
     expected: Option<String>,
-    context: Context,
-    options: Options,
+    driver: Driver,
+
     functions: Vec<FuncId>,
     steps: std::ops::Range<usize>,
     is_dump: bool,
@@ -45,8 +45,8 @@ impl FileTest {
     pub fn new(file: &Path, text: &str, registry: &Registry) -> Result<FileTest, Failure> {
         let (input, expected) = split(text)?;
         let input = &*input;
-        let module =
-            Arc::new(tare_ir::text::parse(&file.display().to_string(), input).map_err(broken)?);
+        let (module, recorded) = parse_dump(&file.display().to_string(), input).map_err(broken)?;
+        let module = Arc::new(module);
         let whole = std::path::absolute(file).map_err(broken)?;
         let folder =
             whole.parent().and_then(Path::file_name).and_then(|name| registry.find(name.to_str()?));
@@ -55,9 +55,9 @@ impl FileTest {
         let after =
             functions.first().and_then(|&first| module.functions[first].resume_after.clone());
         let (passes, next) = (settings(input, "passes").next(), settings(input, "next").next());
+        options.apply_dump(&module, &recorded, registry).map_err(broken)?;
         if let Some(policy) = settings(input, "inline").next() {
             options.inline = policy.parse().map_err(broken)?;
-            options.chosen.push("inline".into());
         }
         let is_dump = passes.is_none() && (next.is_some() || after.is_some() && folder.is_none());
         let listed =
@@ -66,18 +66,17 @@ impl FileTest {
             functions.retain(|&id| module.functions[id].resume_after == after);
         }
         // In its own place, an inliner reads callees that the steps before it have prepared.
-        let mut context = Context::new(module.clone(), registry, &options).map_err(broken)?;
-        let resumed = after.as_ref().map_or(0, |after| context.pipeline().resume_after(after));
-        let usual =
-            context.pipeline().steps().get(resumed).filter(|_| is_dump).map(Step::to_string);
+        let mut driver = Driver::new(module.clone(), registry, &options).map_err(broken)?;
+        let resumed = after.as_ref().map_or(0, |after| driver.pipeline().resume_after(after));
+        let usual = driver.pipeline().steps().get(resumed).filter(|_| is_dump).map(Step::to_string);
         let steps = match listed {
             _ if usual.is_some() && (listed.is_none() || listed == usual.as_deref()) => {
                 resumed..resumed + 1
             }
             Some(list) => {
                 options.passes = Some(vec![list.into()]);
-                context = Context::new(module.clone(), registry, &options).map_err(broken)?;
-                0..context.pipeline().steps().len()
+                driver = Driver::new(module.clone(), registry, &options).map_err(broken)?;
+                0..driver.pipeline().steps().len()
                     - usize::from(list.rsplit(',').next().map(str::trim) != Some("schedule"))
             }
             None => {
@@ -89,25 +88,17 @@ impl FileTest {
         if functions.is_empty() {
             return Err(broken("it defines no function"));
         }
-        Ok(FileTest {
-            input: input.trim_end().into(),
-            expected,
-            context,
-            options,
-            functions,
-            steps,
-            is_dump,
-        })
+        Ok(FileTest { input: input.trim_end().into(), expected, driver, functions, steps, is_dump })
     }
 
     /// Its module.
     pub fn module(&self) -> &Arc<Module> {
-        self.context.module()
+        self.driver.module()
     }
 
     /// The options under which its passes run.
     pub fn options(&self) -> &Options {
-        &self.options
+        self.driver.options()
     }
 
     /// The calls that must do the same with the passes as without: each `; run: FUNCTION ARGS`.
@@ -148,7 +139,7 @@ impl FileTest {
             || settings(&self.input, "not idempotent").next().is_some();
         let mut actual = String::new();
         for &function in &self.functions {
-            let mut graph = self.context.build(function);
+            let mut graph = self.driver.build(function);
             let once = self.run(&mut graph)?;
             if !may_change_again {
                 graph.unschedule();
@@ -163,7 +154,7 @@ impl FileTest {
     }
 
     fn run(&self, graph: &mut Graph) -> Result<String, Failure> {
-        self.context
+        self.driver
             .run_steps(graph, self.steps.clone(), &mut Remarks::off(), &mut ())
             .map_err(broken)?;
         let name = self.module().functions[graph.function()].name.escape_debug();

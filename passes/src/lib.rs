@@ -17,6 +17,6 @@ mod transforms;
 pub use error::OptionsError;
 pub use file_test::{Failure, FileTest};
 pub use framework::*;
-pub use instrument::branches;
 pub use instrument::lines::Coverage;
+pub use instrument::{Instrumentation, branches};
 pub use public::{ir, pass};

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 use tare_ir::analysis::SideTable;
 use tare_ir::{Graph, Op, TrapKind};
-use tare_passes::{Context, Options, Registry, Remarks};
+use tare_passes::{Driver, Options, Registry, Remarks};
 
 const PASSES: [&str; 6] = ["sccp", "conditions", "range-checks", "unroll", "licm", "layout"];
 const NUMBERS: [i64; 10] = [0, 0, 1, 1, -1, 2, 3, 5, i64::MAX, i64::MIN];
@@ -24,9 +24,14 @@ fn random_graphs_behave_the_same_after_each_pass() {
             let mut options = Options::default();
             options.passes = Some(passes.iter().map(|&pass| pass.into()).collect());
             options.verify = true;
-            let context = Context::new(module.clone(), &Registry::default(), &options).unwrap();
-            let (mut graph, mut remarks) = (context.build(function), Remarks::of(&["all".into()]));
-            let compiled = context.optimize(&mut graph, &mut remarks, &mut ());
+            let driver = Driver::new(module.clone(), &Registry::default(), &options).unwrap();
+            let (mut graph, mut remarks) = (driver.build(function), Remarks::of(&["all".into()]));
+            let compiled = driver.run_steps(
+                &mut graph,
+                0..driver.pipeline().steps().len(),
+                &mut remarks,
+                &mut (),
+            );
             compiled.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
             let applied = |(_, remark): &(String, tare_passes::Remark)| matches!(remark, tare_passes::Remark::Note(note) if note.applied);
             (graph, remarks.made().iter().any(applied))

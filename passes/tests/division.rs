@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use tare_ir::eval::evaluate;
 use tare_ir::{DivOp, FuncId, Graph, Op, Type};
-use tare_passes::{Context, Options, Registry, Remarks};
+use tare_passes::{Driver, Options, Registry, Remarks};
 
 fn canonical(op: DivOp, ty: Type, divisor: i64) -> Graph {
     let text = format!(
@@ -13,14 +13,16 @@ fn canonical(op: DivOp, ty: Type, divisor: i64) -> Graph {
     );
     let mut options = Options::default();
     (options.passes, options.verify) = (Some(vec!["canonicalize".into()]), true);
-    let context = Context::new(
+    let driver = Driver::new(
         Arc::new(tare_ir::text::parse("f", &text).unwrap()),
         &Registry::default(),
         &options,
     )
     .unwrap();
-    let mut graph = context.build(FuncId::default());
-    context.optimize(&mut graph, &mut Remarks::off(), &mut ()).unwrap();
+    let mut graph = driver.build(FuncId::default());
+    driver
+        .run_steps(&mut graph, 0..driver.pipeline().steps().len(), &mut Remarks::off(), &mut ())
+        .unwrap();
     graph
 }
 

@@ -3,15 +3,15 @@
 use super::compiler_args::{CompilerArgs, bad_input};
 use super::input::Input;
 use super::output::{check_outputs, deliver, note, warn_of_extension};
-use crate::Registry;
+use crate::{Registry, Source};
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+
 use tare_ir::module::NamePattern;
 use tare_ir::{FuncId, Module, text};
 use tare_jit::{CompiledFunction, Config, Goal, ModuleCompiler};
-use tare_passes::Context;
+use tare_passes::Driver;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -83,13 +83,14 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
             modules.len()
         ));
     }
-    let shown = modules.iter().map(|module| {
+    let shown = modules.iter().map(|source| {
+        let module = &source.0.module;
         let title = if modules.len() > 1 && emit != Emit::Dot {
             format!("; {}\n", module.name.escape_debug())
         } else {
             String::new()
         };
-        let shown = show(command, &config, module)?;
+        let shown = show(command, &config, source)?;
         super::diagnostics::warn_of_debug_info(module);
         Ok(title + &shown)
     });
@@ -109,7 +110,7 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
 }
 
 /// The input, or those core modules of a component that have the functions asked for.
-fn select_modules(command: &CompileCommand) -> Result<Vec<Arc<Module>>> {
+fn select_modules(command: &CompileCommand) -> Result<Vec<Source>> {
     let mut parts = Input::read(&command.file)?.take_apart()?;
     if let Some(index) = command.module {
         if index >= parts.len() {
@@ -121,10 +122,9 @@ fn select_modules(command: &CompileCommand) -> Result<Vec<Arc<Module>>> {
         }
         parts = vec![parts.swap_remove(index)];
     }
-    let mut modules =
-        parts.into_iter().map(|part| Ok(part.load()?.0)).collect::<Result<Vec<_>>>()?;
-    let size = |module: &Arc<Module>| {
-        select_functions(module, &command.function).map_or(0, |found| found.len())
+    let mut modules = parts.into_iter().map(Input::load).collect::<Result<Vec<_>>>()?;
+    let size = |source: &Source| {
+        select_functions(&source.0.module, &command.function).map_or(0, |found| found.len())
     };
     let largest = modules.iter().max_by_key(|module| size(module)).cloned();
     modules.retain(|module| size(module) > 0);
@@ -137,14 +137,15 @@ fn select_modules(command: &CompileCommand) -> Result<Vec<Arc<Module>>> {
     Ok(if modules.is_empty() { Vec::from_iter(largest) } else { modules })
 }
 
-fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Result<String> {
+fn show(command: &CompileCommand, config: &Config, source: &Source) -> Result<String> {
+    let (config, module) = (&source.configure(config).map_err(bad_input)?, &source.0.module);
     let (args, emit) = (&command.compiler, command.emit());
     let compiler = ModuleCompiler::nominal(config, module).map_err(bad_input)?;
-    let context = compiler.context();
+    let driver = compiler.driver();
     let stop_before = match (&command.before, &command.after) {
-        (Some(pass), _) => context.pipeline().position(pass)?,
-        (_, Some(pass)) => context.pipeline().position(pass)? + 1,
-        _ => context.pipeline().steps().len(),
+        (Some(pass), _) => driver.pipeline().position(pass)?,
+        (_, Some(pass)) => driver.pipeline().position(pass)? + 1,
+        _ => driver.pipeline().steps().len(),
     };
     let functions = select_functions(module, &command.function)?;
     let reports_code = args.print_compilation || args.time_passes || args.log_compilation.is_some();
@@ -158,7 +159,7 @@ fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Resu
             || module.functions.values().any(|function| config.options.control.prints(function)),
     };
     let compilation = compiler.inspect(&functions, goal)?;
-    super::diagnostics::report(args, context, &compilation)?;
+    super::diagnostics::report(args, driver, &compilation)?;
 
     let each = |show: &dyn Fn(&CompiledFunction) -> Option<String>| {
         compilation.functions.iter().filter_map(show).collect::<Vec<_>>().join("\n")
@@ -172,9 +173,9 @@ fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Resu
         Emit::Ir => {
             // For `tare test`, which cannot know what pipeline this was.
             let next =
-                context.pipeline().steps().get(stop_before).filter(|_| command.before.is_some());
+                driver.pipeline().steps().get(stop_before).filter(|_| command.before.is_some());
             let next = next.map(|step| format!("; next: {step}\n")).unwrap_or_default();
-            dump(context, compilation.functions, stop_before, !command.no_callees) + &next
+            dump(driver, compilation.functions, stop_before, !command.no_callees) + &next
         }
     })
 }
@@ -201,17 +202,17 @@ pub fn select_functions(module: &Module, patterns: &[String]) -> Result<Vec<Func
 }
 
 fn dump(
-    context: &Context,
+    driver: &Driver,
     functions: Vec<CompiledFunction>,
     stop_before: usize,
     with_callees: bool,
 ) -> String {
     let dumped = |done: CompiledFunction| {
-        Some((done.graph?, context.place_before(stop_before, done.function)))
+        Some((done.graph?, driver.place_before(stop_before, done.function)))
     };
     let mut graphs = functions.into_iter().filter_map(dumped).collect();
     if with_callees {
-        text::add_callees(context.module(), &mut graphs);
+        text::add_callees(driver.module(), &mut graphs);
     }
-    context.dump(&graphs)
+    tare_passes::dump(driver.module(), driver.options(), &graphs)
 }

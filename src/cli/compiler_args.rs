@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::sync::Arc;
 use tare_jit::{BackendOpt, Config, Regalloc};
-use tare_passes::{CodegenOpt, Context, InlinePolicy, Level, OptionsError};
+use tare_passes::{CodegenOpt, Driver, InlinePolicy, Level, OptionsError};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Compiler options")]
@@ -198,10 +198,10 @@ impl CompilerArgs {
     }
 
     /// Warns if the inliner is told what to do, here or by `--vary`, and the input is past it.
-    pub fn check_inlining(&self, context: &Context, is_varied: bool) {
+    pub fn check_inlining(&self, driver: &Driver, is_varied: bool) {
         let is_asked = is_varied || self.inline.is_some() || !self.inline_limit.is_empty();
-        if is_asked && context.is_past_inlining() {
-            let name = &context.module().name;
+        if is_asked && driver.is_past_inlining() {
+            let name = &driver.module().name;
             warn(format_args!("inlining options have no effect: {name} resumes after `inline`"));
         }
     }

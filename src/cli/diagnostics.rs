@@ -7,15 +7,15 @@ use serde_json::json;
 use std::time::Duration;
 use tare_ir::{Module, Site};
 use tare_jit::{Cause, Compilation, CompiledFunction, Form};
-use tare_passes::{Context, Remark, inline_tree};
+use tare_passes::{Driver, Remark, inline_tree};
 use tare_report::printable;
 
 /// Prints and logs all that the options ask for about one module, and warns of commands that did
 /// not have their way.
-pub fn report(args: &CompilerArgs, context: &Context, compilation: &Compilation) -> Result<()> {
-    args.check_inlining(context, false);
+pub fn report(args: &CompilerArgs, driver: &Driver, compilation: &Compilation) -> Result<()> {
+    args.check_inlining(driver, false);
     let mut diagnostics = Diagnostics::new(args);
-    diagnostics.add(context, compilation);
+    diagnostics.add(driver, compilation);
     diagnostics.finish()
 }
 
@@ -37,18 +37,18 @@ impl<'a> Diagnostics<'a> {
         Diagnostics { args, log: String::new(), warnings: None }
     }
 
-    pub fn add(&mut self, context: &Context, compilation: &Compilation) {
-        print_for_people(self.args, context, compilation);
+    pub fn add(&mut self, driver: &Driver, compilation: &Compilation) {
+        print_for_people(self.args, driver, compilation);
         for failure in &compilation.failures {
             warn(format_args!(
                 "{failure}. The function went on in the code that it had; `--verify` makes this an error"
             ));
         }
         if self.args.log_compilation.is_some() {
-            self.log += &log(context.module(), compilation);
+            self.log += &log(driver.module(), compilation);
         }
         let trees = compilation.functions.iter().map(|done| inline_tree(done.remarks.decisions()));
-        let new = context.warnings(&Vec::from_iter(trees.flatten()));
+        let new = driver.warnings(&Vec::from_iter(trees.flatten()));
         self.warnings.get_or_insert_with(|| new.clone()).retain(|warning| new.contains(warning));
     }
 
@@ -58,9 +58,9 @@ impl<'a> Diagnostics<'a> {
     }
 }
 
-fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compilation) {
-    let module = context.module();
-    let is_left_out = |pass: &&String| context.pipeline().leaves_out(pass);
+fn print_for_people(args: &CompilerArgs, driver: &Driver, compilation: &Compilation) {
+    let module = driver.module();
+    let is_left_out = |pass: &&String| driver.pipeline().leaves_out(pass);
     for pass in args.remarks.iter().filter(is_left_out) {
         warn(format_args!(
             "`{pass}` did not run: it is disabled, or does not pay on this kind of input (see --enable-pass)"
@@ -84,7 +84,7 @@ fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compil
                 note(printable(&describe(module, label, remark)));
             }
         }
-        if context.options().control.prints(function) {
+        if driver.options().control.prints(function) {
             match &compiled.code {
                 Some(code) => note(code.assembly(module)),
                 None => warn(format_args!(
@@ -95,7 +95,7 @@ fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compil
         }
     }
     if args.time_passes {
-        note(times(context, compilation));
+        note(times(driver, compilation));
     }
 }
 
@@ -172,11 +172,11 @@ fn describe(module: &Module, label: &str, remark: &Remark) -> String {
 }
 
 /// Sums over all functions, and so over all threads.
-fn times(context: &Context, compilation: &Compilation) -> String {
+fn times(driver: &Driver, compilation: &Compilation) -> String {
     let sum = |time: &dyn Fn(&CompiledFunction) -> Duration| {
         compilation.functions.iter().map(time).sum::<Duration>()
     };
-    let steps = context
+    let steps = driver
         .pipeline()
         .steps()
         .iter()

@@ -14,7 +14,6 @@ use std::process::{Command, ExitCode, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 use tare_check::differential::{Agreement, Case, Coverage, Language};
-use tare_passes::OptionsError;
 use tare_runtime::sys::Child;
 
 /// The longest that one seed may take, and that shrinking it may.
@@ -71,10 +70,7 @@ pub fn run(command: &FuzzCommand, registry: &Registry) -> Result<ExitCode> {
     let mut config = registry.config();
     config.options.pass_options.clone_from(&command.pass_option);
     config.pipeline(None)?;
-    if let Some(name) = command.pass.as_ref().filter(|name| registry.passes.find(name).is_none()) {
-        let known: Vec<_> = registry.passes.passes().iter().map(|pass| pass.name()).collect();
-        Err(OptionsError::unknown("pass", name, &known))?;
-    }
+    command.pass.as_ref().map(|name| registry.passes.get(name)).transpose()?;
     let mut seeds = u64::from(command.seed)..u64::from(command.seed) + u64::from(command.count);
     if let Some(first) = command.worker {
         (first..seeds.end)

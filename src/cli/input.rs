@@ -50,7 +50,7 @@ impl Input {
     }
 
     pub fn load(self) -> Result<Source> {
-        Ok(Source::from_vec(&self.name, self.bytes)?)
+        Ok(Source::load(&self.name, self.bytes.into())?)
     }
 }
 

@@ -58,7 +58,7 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
     check_outputs([&command.output], command.options.inputs().chain([&command.file]))?;
     command.options.config(registry, &command.args)?;
     let mut input = Input::read(&command.file)?;
-    let (module, path) =
+    let (loaded, path) =
         (crate::Source::from_bytes(&input.name, &input.bytes)?.0, Path::new(&input.name));
     let (name, extension) = (
         path.file_name().unwrap_or_default().to_string_lossy(),
@@ -80,7 +80,7 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
         // Its folder named them, and the candidates are elsewhere.
         input.bytes = format!("; passes: {}\n{text}", passes.join(",")).into();
     } else if !is_file_test && !command.exercise && command.test.is_none() {
-        entry(command.options.run.invoke.as_deref(), &module, &command.args)?;
+        entry(command.options.run.invoke.as_deref(), &loaded.module, &command.args)?;
     }
     let trial = match &command.test {
         Some(line) => Trial::Shell(line.clone()),
@@ -286,7 +286,7 @@ pub fn shrink(name: &str, bytes: &[u8], oracle: Oracle, output: &Path) -> Result
     let searched = reduce(name, bytes, &mut keeper);
     keeper.spinner.finish_and_clear();
     searched?;
-    let module = tare_front::load(name, &std::fs::read(output)?)?;
+    let module = tare_front::load(name, std::fs::read(output)?)?.module;
     let nodes: usize = module.defined_functions().map(|id| module.build(id).live_nodes()).sum();
     Ok(format!(
         "{}: {nodes} nodes; from {} bytes to {}, in {} trials",

@@ -48,11 +48,11 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     }
     let mut config = options.config(registry, args)?;
     let source = Input::read(file)?.load()?;
-    profile.prepare(&mut config, &source.0)?;
-    if !run.link.is_empty() && source.0.has_bytecode() {
+    profile.prepare(&mut config, &source.0.module)?;
+    if !run.link.is_empty() && source.0.module.has_bytecode() {
         warn(format_args!(
             "`--link` leaves the sandbox: {} can call native code, which can do all that you can",
-            source.0.name
+            source.0.module.name
         ));
     }
     // These ask about optimized code, though the configuration may not show it.
@@ -60,11 +60,12 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         profile.is_on() || compiler_args.inline.is_some() || !compiler_args.inline_limit.is_empty();
     // Counts leave out the compiler, and threads that would only take turns.
     config.jobs = if profile.counts() { 1 } else { config.jobs };
-    let tier = run
-        .tier()
-        .or(feedback_out.as_ref().map(|_| Tier::Adaptive))
-        .or(profile.counts().then_some(Tier::Eager))
-        .or(inspects_optimized_code.then(|| config.quickest_tier(&source.0).min(Tier::Lazy)));
+    let tier =
+        run.tier()
+            .or(feedback_out.as_ref().map(|_| Tier::Adaptive))
+            .or(profile.counts().then_some(Tier::Eager))
+            .or(inspects_optimized_code
+                .then(|| config.quickest_tier(&source.0.module).min(Tier::Lazy)));
     let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
 
     let session = compiler.session(&source, |engine| {
@@ -74,16 +75,16 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     });
     let outcome = session.map_err(anyhow::Error::from).and_then(|mut session| {
         if feedback_out.is_some() && session.engine.feedback(session.id).is_none() {
-    bail!("{}: there is no feedback to write: only the adaptive tier's baseline code counts, for WebAssembly without a profile or a counting profiler. `--prof branches` works on any run", source.0.name);
+    bail!("{}: there is no feedback to write: only the adaptive tier's baseline code counts, for WebAssembly without a profile or a counting profiler. `--prof branches` works on any run", source.0.module.name);
 }
-let entry = entry(run.invoke.as_deref(), &source.0, args)?;
+let entry = entry(run.invoke.as_deref(), &source.0.module, args)?;
         entry.iter().try_for_each(|&(function, _)| session.prepare_call(function))?;
         // The compiler reports once it is done, which only in the eager tier is before the program starts.
         let report_if = |is_eager, session: &Session| match (session.compiler().config().tier
             == Tier::Eager)
             == is_eager
         {
-            true => report(compiler_args, session.compiler().context(), session.compilation()),
+            true => report(compiler_args, session.compiler().driver(), session.compilation()),
             false => Ok(()),
         };
         report_if(true, &session)?;
@@ -102,7 +103,7 @@ if let Some((path, feedback)) = feedback_out.as_ref().zip(feedback_out.as_ref().
             None => outcome,
         }
     });
-    warn_of_debug_info(&source.0);
+    warn_of_debug_info(&source.0.module);
     let results = outcome.map_err(|error| match (error.downcast_ref(), run.timeout) {
         (Some(EngineError::Stopped(Stop::Interrupted)), Some(limit)) => TimedOut(limit).into(),
         _ => error,

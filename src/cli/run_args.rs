@@ -82,7 +82,7 @@ impl RunArgs {
         set(&mut config.tier, self.tier());
         set(&mut config.compile_threshold, self.compile_threshold);
         for (name, path) in &self.preload {
-            config.preload.push((name.clone(), Input::read(path)?.load()?.0));
+            config.preload.push((name.clone(), Input::read(path)?.load()?.0.module));
         }
         let run = &mut config.run;
         run.args.extend(args.iter().filter(|_| self.invoke.is_none()).cloned());

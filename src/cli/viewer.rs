@@ -11,7 +11,7 @@ use tare_report::FunctionView;
 const MAX_FUNCTIONS: usize = 200;
 
 pub fn page(compiler: &ModuleCompiler, functions: &[FuncId], stop_before: usize) -> Result<String> {
-    let module = compiler.context().module();
+    let module = compiler.driver().module();
     match functions.len() {
         0 => bail!("{}: the module defines no function to show", module.name),
         1..=MAX_FUNCTIONS => {}

@@ -37,7 +37,7 @@ pub fn run(command: &WastCommand, registry: &Registry) -> Result<ExitCode> {
     let (mut passed, mut failed, mut diagnostics) =
         (0, 0, super::diagnostics::Diagnostics::new(compiler));
     for file in files {
-        let mut compiled = |context: &_, compilation: &_| diagnostics.add(context, compilation);
+        let mut compiled = |driver: &_, compilation: &_| diagnostics.add(driver, compilation);
         let text = read_text(file).map_err(|error| error.to_string());
         let outcome = text.and_then(|text| {
             script::run(&file.display().to_string(), &text, &config, &mut compiled)

@@ -88,7 +88,7 @@ fn swap_cases(graph: &mut Graph, switch: Node) {
 }
 
 fn is_on(context: &Context, opt: &str) -> bool {
-    context.pipeline().codegen_opts().iter().any(|it| it.name() == opt)
+    context.options().disabled.iter().all(|name| name != opt)
 }
 
 fn is_named_size(graph: &Graph, context: &Context, value: Node) -> bool {

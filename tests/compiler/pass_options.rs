@@ -61,7 +61,7 @@ impl Pass for Witness {
     }
 
     fn run(&self, _: &mut Graph, context: &Context, _: &mut Remarks) {
-        *self.1.lock().unwrap() = format!("{} {}", context.pipeline(), context.option(DEPTH));
+        *self.1.lock().unwrap() = context.option(DEPTH).to_string();
     }
 }
 
@@ -80,11 +80,21 @@ fn places_are_numbered_in_pipeline_order() {
 fn a_pass_goes_where_it_says() {
     let seen = |place, passes: &[&str]| {
         let seen = Arc::default();
-        let compiler = Compiler::default()
-            .registry(&Registry::default().with_pass(Witness(place, Arc::clone(&seen))));
-        let compiler = if passes.is_empty() { compiler } else { compiler.passes(passes) };
-        let compiled = compiler.compile(&Source::from_bytes("m.tare", LOOP).unwrap());
-        compiled.map_or_else(|error| error.to_string(), |_| seen.lock().unwrap().clone())
+        let witness = || Witness(place, Arc::clone(&seen));
+        let mut config = tare_jit::Config::default();
+        config.registry = config.registry.with_pass(witness());
+        let mut compiler = Compiler::default().registry(&Registry::default().with_pass(witness()));
+        if !passes.is_empty() {
+            compiler = compiler.passes(passes);
+            config.options.passes = Some(passes.iter().map(|&pass| pass.into()).collect());
+        }
+        let module = tare_front::load("m.tare", LOOP.as_bytes()).unwrap().module;
+        match compiler.compile(&Source::from_bytes("m.tare", LOOP).unwrap()) {
+            Ok(_) => {
+                format!("{} {}", config.pipeline(Some(&module)).unwrap(), seen.lock().unwrap())
+            }
+            Err(error) => error.to_string(),
+        }
     };
     for (place, expected) in [
         (Place::Late, ",witness,dce,"),

@@ -77,7 +77,8 @@ fn a_branch_profile_outlasts_a_change_of_dwarf_and_one_of_the_first_release_fits
     scratch.write("p.wasm", module(&[(".debug_str", b"two")]));
     let mut profile = super::profile(&scratch, "p.wasm --prof branches", 134);
     scratch.write("p.wasm", &bytes);
-    let whole = tare_front::load("p.wasm", &bytes).unwrap().debug_info().unwrap().whole_digest();
+    let whole =
+        tare_front::load("p.wasm", &bytes).unwrap().module.debug_info().unwrap().whole_digest();
     for (digest, status) in [(None, 0), (Some(whole), 0), (Some(whole + 1), 1)] {
         digest.inspect(|digest| profile["branches"]["program"] = format!("{digest:016x}").into());
         scratch.write("p.json", profile.to_string());

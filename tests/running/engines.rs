@@ -15,9 +15,8 @@ fn modules() -> [Arc<Module>; 2] {
         (i32.load (i32.const 65536))))"#;
     let program =
         r#"#[bench] fn f(n: i64) -> i64 { println!("{}", n); black_box([[n; 3]; 9])[n][n] }"#;
-    [("a.wat", wasm), ("a.tare", program)].map(|(name, text)| {
-        Arc::new(tare_front::load_on_this_thread(name, text.as_bytes()).unwrap())
-    })
+    [("a.wat", wasm), ("a.tare", program)]
+        .map(|(name, text)| tare_front::load_on_this_thread(name, text.as_bytes()).unwrap().module)
 }
 
 fn exercise(modules: &[Arc<Module>]) -> Vec<Behaviour> {

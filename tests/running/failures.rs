@@ -2,7 +2,6 @@
 
 use crate::support::{Done, Scratch};
 use std::process::Command;
-use std::sync::Arc;
 use tare::ir::Graph;
 use tare::{Context, Pass, Remarks};
 use tare_jit::{Config, Session, Tier};
@@ -33,7 +32,7 @@ fn a_hot_function_goes_on_in_baseline_code_if_the_optimizer_fails() {
     let text = r#"(module (func $sum (export "sum") (param $n i32) (result i32) (local $sum i32)
       (loop (local.set $sum (i32.add (local.get $sum) (local.get $n)))
         (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))) (local.get $sum)))"#;
-    let module = Arc::new(tare_front::load_on_this_thread("m.wat", text.as_bytes()).unwrap());
+    let module = tare_front::load_on_this_thread("m.wat", text.as_bytes()).unwrap().module;
     let run = |verify| {
         let mut config = Config::default();
         config.registry = config.registry.with_pass(Panics);

@@ -2,7 +2,6 @@
 
 use crate::support::Scratch;
 use serde_json::{Value, json};
-use std::sync::Arc;
 use tare_jit::{Config, Session};
 
 const TYPES: &str = "(type $Node (sub (struct (field $value (mut i32)) (field $next (mut (ref null $Node))))))
@@ -94,7 +93,7 @@ fn minor_work(nodes: i32) -> u64 {
         (loop (struct.set $Node $next (global.get $oldest) (struct.new_default $Node))
           (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))"#,
     );
-    let module = Arc::new(tare_front::load_on_this_thread("m.wat", text.as_bytes()).unwrap());
+    let module = tare_front::load_on_this_thread("m.wat", text.as_bytes()).unwrap().module;
     let mut session = Session::new(&Config::default(), &module).unwrap();
     session.start(None).unwrap();
     let mut call = |name, count: i32| {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tare_corpus::shapes::{SHAPES, Shape};
+use tare_front::Loaded;
 use tare_ir::module::{Function, NamePattern};
 use tare_ir::{FuncId, Module};
 use tare_jit::Phase;
@@ -115,9 +116,10 @@ impl PassBench {
         };
         for (shape, size) in SHAPES.iter().flat_map(|shape| SIZES.map(|size| (shape, size))) {
             let module = Arc::new(shape.module(size));
+            let subject = Subject::of(Loaded { module: module.clone(), options: Arc::default() });
             let function = module.find_function(Shape::FUNCTION).expect("a shape has its function");
             for variant in variants {
-                let mut recorder = Recorder::new(variant, &module, &wanted)?;
+                let mut recorder = Recorder::new(variant, &subject, &wanted)?;
                 recorder.add_function(function)?;
                 for (name, items) in in_order(variant, recorder.rows)? {
                     let mut params = with_input(variant, shape.name());
@@ -207,7 +209,7 @@ impl PassBench {
         let (mut rows, wanted) = (Rows::new(), |row: &str| self.wants(row));
         let several = input.subjects.len() > 1;
         for subject in &input.subjects {
-            let mut recorder = Recorder::new(variant, &subject.module, &wanted)?;
+            let mut recorder = Recorder::new(variant, subject, &wanted)?;
             if self.functions.is_empty() {
                 recorder.add_loading(subject);
             }

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tare_ir::{FuncId, Graph, Module, Type};
+use tare_ir::{FuncId, Graph, Type};
 use tare_jit::ModuleCompiler;
 use tare_passes::{Pass, Remarks};
 
@@ -26,21 +26,21 @@ pub(super) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(
         variant: &Variant,
-        module: &Arc<Module>,
+        subject: &Subject,
         wanted: &'a dyn Fn(&str) -> bool,
     ) -> Result<Self, Error> {
-        let compiler = Rc::new(variant.compiler(module)?);
-        let has_noop = compiler.context().pipeline().position(NOOP).is_ok();
+        let compiler = Rc::new(variant.compiler(subject)?);
+        let has_noop = compiler.driver().pipeline().position(NOOP).is_ok();
         let noop = variant.config.registry.find(NOOP).filter(|_| !has_noop);
         let mut unverified = variant.clone();
         unverified.config.options.verify = false;
-        let back_end = Rc::new(unverified.compiler(module)?);
+        let back_end = Rc::new(unverified.compiler(subject)?);
         Ok(Self { rows: Rows::new(), wanted, compiler, back_end, noop, backend_is_warm: false })
     }
 
     /// Reading and checking the file, which belongs to no one function.
     pub fn add_loading(&mut self, subject: &Subject) {
-        let Subject { bytes, module } = subject.clone();
+        let Subject { bytes, module, .. } = subject.clone();
         self.add(FRONTEND, "(loading)".into(), bytes.len(), Nodes::default(), move |_| {
             let (name, bytes) = (module.name.clone(), bytes.clone());
             keeping(move || tare_front::load_on_this_thread(&name, &bytes).map_err(Error::program))
@@ -50,12 +50,12 @@ impl<'a> Recorder<'a> {
     /// Takes a function through the pipeline.
     pub fn add_function(&mut self, function: FuncId) -> Result<(), Error> {
         let compiler = self.compiler.clone();
-        let (context, mut graph) = (compiler.context(), compiler.build(function));
+        let (driver, mut graph) = (compiler.driver(), compiler.build(function));
         let mut live = graph.live_nodes();
         self.add_built(&graph, live);
 
-        for (index, step) in context.pipeline().steps().iter().enumerate() {
-            let is_weighed = (self.wanted)(step.label()) && context.runs(index, function);
+        for (index, step) in driver.pipeline().steps().iter().enumerate() {
+            let is_weighed = (self.wanted)(step.label()) && driver.runs(index, function);
             let input = is_weighed.then(|| graph.clone());
             let ran = compiler.optimize(&mut graph, index..index + 1, &mut Remarks::off(), &mut ());
             ran.map_err(Error::program)?;
@@ -66,9 +66,12 @@ impl<'a> Recorder<'a> {
             let (name, bytes) = (self.name_of(function), input.bytes());
             self.add(step.label(), name, bytes, nodes, move |compiler| {
                 let (mut graph, mut remarks) = (input.clone(), Remarks::off());
+                let (step, context) = (
+                    compiler.driver().pipeline().steps()[index].clone(),
+                    compiler.driver().context(Some(index)),
+                );
                 Box::new(move || {
-                    let context = compiler.context();
-                    context.pipeline().steps()[index].run(&mut graph, context, &mut remarks);
+                    step.run(&mut graph, &context, &mut remarks);
                     Ok(())
                 })
             });
@@ -78,11 +81,11 @@ impl<'a> Recorder<'a> {
 
     /// The callees that the inliner asked for while the functions were added.
     pub fn add_prepared_callees(&mut self) {
-        for graph in self.compiler.clone().context().prepared_callees() {
+        for graph in self.compiler.clone().driver().prepared_callees() {
             let nodes = Nodes { after: Some(graph.live_nodes()), ..Nodes::default() };
             let callee = graph.function();
             self.add(PREPARE, self.name_of(callee), graph.bytes(), nodes, move |compiler| {
-                keeping(move || Ok(compiler.context().prepare_again(callee)))
+                keeping(move || Ok(compiler.driver().prepare_uncached(callee)))
             });
         }
     }
@@ -105,8 +108,9 @@ impl<'a> Recorder<'a> {
         self.add(NOOP, self.name_of(function), bytes, unchanged, move |compiler| {
             let (noop, mut graph, mut remarks) =
                 (noop.clone(), Graph::clone(&graph), Remarks::off());
+            let context = compiler.driver().context(None);
             Box::new(move || {
-                noop.run(&mut graph, compiler.context(), &mut remarks);
+                noop.run(&mut graph, &context, &mut remarks);
                 graph.sweep();
                 Ok(())
             })
@@ -162,7 +166,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn name_of(&self, function: FuncId) -> String {
-        self.compiler.context().module().functions[function].name.clone()
+        self.compiler.driver().module().functions[function].name.clone()
     }
 }
 

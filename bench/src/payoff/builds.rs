@@ -52,7 +52,8 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
     loop {
         // New contexts, since the inliner's prepared callees are part of the cost.
         let compiler = |side: &&Variant| {
-            ModuleCompiler::new(&side.config, module, placement.clone()).map_err(Error::refused)
+            let config = program.subject.configure(&side.config)?;
+            ModuleCompiler::new(&config, module, placement.clone()).map_err(Error::refused)
         };
         let compilers = sides.iter().map(compiler).collect::<Result<Vec<_>, Error>>()?;
         let mut roots = compilers[0].roots();
@@ -103,7 +104,7 @@ fn round(
     seed: u64,
     spent: fn() -> Duration,
 ) -> Result<Vec<Share>, CompileError> {
-    let functions = &compilers[0].context().module().functions;
+    let functions = &compilers[0].driver().module().functions;
     let mut shares: Vec<_> = compilers.iter().map(|_| Share::default()).collect();
     let mut asked = vec![vec![false; functions.len()]; compilers.len()];
     let mut wanted: Vec<_> =

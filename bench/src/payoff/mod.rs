@@ -117,7 +117,7 @@ impl PayoffBench {
                  leave out `--engine interp`, `--tier lazy` and `--tier adaptive`",
             ));
         }
-        sides::changes(variant, &self.program.subject.module, &self.passes)
+        sides::changes(variant, &self.program.subject, &self.passes)
     }
 
     /// The cases of `bench passes` that give these passes' own time.

@@ -1,13 +1,11 @@
 //! For each row, the pipeline that differs from the given one by just that pass.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use tare_ir::Module;
 use tare_passes::{CodegenOpt, OptionsError, Pipeline, Step};
 
 use super::CONTROL;
-use crate::{Error, PassCase, Variant};
+use crate::{Error, PassCase, Subject, Variant};
 
 const SCHEDULE: &str = "schedule";
 
@@ -21,13 +19,13 @@ pub(super) struct Change {
     places: Vec<String>,
 }
 
-/// The control, then `names`, or without any, each pass and codegen optimization that runs on `module`.
+/// The control, then `names`, or without any, each pass and codegen optimization that runs on `subject`.
 pub(super) fn changes(
     base: &Variant,
-    module: &Arc<Module>,
+    subject: &Subject,
     names: &[String],
 ) -> Result<Vec<Change>, Error> {
-    let pipeline = base.pipeline(Some(module))?;
+    let pipeline = base.pipeline(Some(subject))?;
     let all =
         pipeline.steps().iter().map(|step| step.pass().name()).filter(|&name| name != SCHEDULE);
     let names: Vec<&str> = match names {
@@ -43,8 +41,8 @@ pub(super) fn changes(
         if changes.iter().all(|change| change.name != name) {
             changes.push(match places(&pipeline, name) {
                 _ if CodegenOpt::find(name).is_some() => without_codegen_opt(base, name),
-                places if places.is_empty() => adding(base, module, name)?,
-                places => leaving_out(base, module, name, places)?,
+                places if places.is_empty() => adding(base, subject, name)?,
+                places => leaving_out(base, subject, name, places)?,
             });
         }
     }
@@ -53,14 +51,14 @@ pub(super) fn changes(
 
 fn leaving_out(
     base: &Variant,
-    module: &Module,
+    subject: &Subject,
     name: &str,
     places: Vec<String>,
 ) -> Result<Change, Error> {
     let mut variant = base.clone();
     variant.config.options.disabled.push(name.into());
     variant.params.insert("disable-pass".into(), name.into());
-    variant.pipeline(Some(module))?;
+    variant.pipeline(Some(subject))?;
     Ok(Change::new(name, variant, false, places))
 }
 
@@ -75,7 +73,7 @@ fn without_codegen_opt(base: &Variant, name: &str) -> Change {
     Change::new(name, variant, is_added, vec!["lower".into()])
 }
 
-fn adding(base: &Variant, module: &Module, name: &str) -> Result<Change, Error> {
+fn adding(base: &Variant, subject: &Subject, name: &str) -> Result<Change, Error> {
     let pass = name.split('#').next().unwrap_or(name);
     if base.config.registry.find(pass).is_none() {
         let known = base.config.registry.names();
@@ -93,7 +91,8 @@ fn adding(base: &Variant, module: &Module, name: &str) -> Result<Change, Error> 
     }
 
     // Of the pass's places, those that were not asked for stay as they were.
-    let (had, all) = (places(&base.pipeline(Some(module))?, pass), variant.pipeline(Some(module))?);
+    let (had, all) =
+        (places(&base.pipeline(Some(subject))?, pass), variant.pipeline(Some(subject))?);
     let added = places(&all, name);
     let others = places(&all, pass).into_iter();
     let unwanted = others.filter(|place| !had.contains(place) && !added.contains(place));

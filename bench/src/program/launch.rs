@@ -52,7 +52,7 @@ impl Launch {
             (Capture::default(), Capture::default(), self.fixture.set_up()?);
         let unreadable = |error| Error::file("standard input".as_ref(), error);
         let input = Input::File(stdin.file().try_clone().map_err(unreadable)?.into());
-        let mut config = variant.config.clone();
+        let mut config = subject.configure(&variant.config)?;
         config.run.stdout = Output::Capture(stdout.clone());
         config.run.wasi = config.run.wasi.stdin(input).stderr(Output::Capture(stderr.clone()));
         config.padding_seed = Some(self.seed.into());

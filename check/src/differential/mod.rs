@@ -13,7 +13,6 @@ pub use behaviour::{Behaviour, Call, Coverage, Plan, plan};
 
 use crate::generate;
 use std::sync::Arc;
-use tare_ir::Module;
 use tare_jit::{Config, Mode};
 use tare_passes::{Level, Registry};
 use watchdog::Watchdog;
@@ -68,7 +67,7 @@ impl Case {
             Language::Tare => (format!("seed-{seed}.tare"), generate::program(seed).into()),
         };
         let (mut config, load) = (draw::config(seed, registry), || {
-            tare_front::load_on_this_thread(&file_name, &bytes).ok()
+            tare_front::load_on_this_thread(&file_name, &bytes).ok().map(|loaded| loaded.module)
         });
         config.options.profile = profile::draw(seed, load).map(Arc::new);
         Case { file_name, bytes, config }
@@ -90,7 +89,7 @@ impl Case {
     pub fn check(&self) -> Result<Agreement, Difference> {
         let at = |stage: &str, detail: String| Difference { stage: stage.into(), detail };
         let module = tare_front::load_on_this_thread(&self.file_name, &self.bytes);
-        let module: Arc<Module> = module.map_err(|error| at("loading", error.to_string()))?.into();
+        let module = module.map_err(|error| at("loading", error.to_string()))?.module;
         let watchdog = Watchdog::start();
         let run = |stage: &str, config: &Config| {
             Behaviour::watched(&module, config, Some(&watchdog)).map_err(|error| at(stage, error))

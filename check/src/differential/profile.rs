@@ -11,12 +11,15 @@ use tare_passes::branches::BranchProfile;
 use tare_runtime::wasi::{Capture, Output};
 
 /// A profile for one case in three.
-pub(super) fn draw(seed: u64, module: impl FnOnce() -> Option<Module>) -> Option<BranchProfile> {
+pub(super) fn draw(
+    seed: u64,
+    module: impl FnOnce() -> Option<Arc<Module>>,
+) -> Option<BranchProfile> {
     let mut rng = Rng::with_seed(seed.rotate_left(32));
     let fidelities = [Fidelity::True, Fidelity::Stale, Fidelity::Random(seed)];
     let fidelity = *fidelities.get(usize::from(rng.u8(..9)))?;
     let calls = if fidelity == Fidelity::Stale { 1 } else { usize::MAX };
-    Some(fidelity.distort(take(Arc::new(module()?), calls)?))
+    Some(fidelity.distort(take(module()?, calls)?))
 }
 
 /// What the module does in the first `calls` of its exercise.

@@ -14,14 +14,14 @@ pub(super) fn after_each_pass(
     // The run on the JIT verifies each step.
     let mut unverified = config.clone();
     unverified.options.verify = false;
-    let context = unverified.context(module).map_err(|error| error.to_string())?;
-    let build = |function| context.build(function);
+    let driver = unverified.driver(module).map_err(|error| error.to_string())?;
+    let build = |function| driver.build(function);
     let mut graphs: Vec<Graph> = module.defined_functions().map(build).collect();
     let (mut stages, mut last) = (Vec::new(), fingerprint(&graphs));
-    let steps = context.pipeline().steps();
+    let steps = driver.pipeline().steps();
     for (index, step) in steps[..steps.len() - 1].iter().enumerate() {
         for graph in &mut graphs {
-            context
+            driver
                 .run_steps(graph, index..index + 1, &mut Remarks::off(), &mut ())
                 .map_err(|error| error.to_string())?;
         }

@@ -16,7 +16,7 @@ use tare_ir::analysis::Cfg;
 use tare_ir::text::{self, spell_constant};
 use tare_ir::{Block, FuncId, Graph, Module, Node, Op, Signature, TrapKind};
 use tare_jit::Held;
-use tare_passes::{Context, Options, Registry, Remarks};
+use tare_passes::{Driver, Options, Registry, Remarks};
 use tare_runtime::Value;
 
 /// The kinds of edit. Those that change a function's parameters also change the arguments of the `;
@@ -76,6 +76,7 @@ pub(super) fn plan(module: &Module, text: &str) -> Option<Plan> {
 /// A module that is being edited.
 struct Draft {
     module: Module,
+    options: Vec<text::DumpOption>,
     graphs: Vec<Graph>,
     /// The comments that make it a file test.
     settings: Vec<String>,
@@ -132,10 +133,10 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
 fn simplified(text: &str) -> Option<Vec<Graph>> {
     let (module, mut options) = (Arc::new(text::parse("", text).ok()?), Options::default());
     options.passes = Some(vec!["simplify-cfg".into()]);
-    let context = Context::new(module.clone(), &Registry::default(), &options).ok()?;
+    let driver = Driver::new(module.clone(), &Registry::default(), &options).ok()?;
     let simplify = |function| {
         let mut graph = module.build(function);
-        context
+        driver
             .run_steps(&mut graph, 0..1, &mut Remarks::off(), &mut ())
             .map_or_else(|_| module.build(function), |()| graph)
     };
@@ -144,7 +145,7 @@ fn simplified(text: &str) -> Option<Vec<Graph>> {
 
 impl Draft {
     fn new(text: &str, kind: Kind) -> Option<Draft> {
-        let module = text::parse("", text).ok()?;
+        let (module, options) = text::parse_dump("", text).ok()?;
         let mut graphs: Vec<_> = module.defined_functions().map(|id| module.build(id)).collect();
         let (plan, mut values) = (plan(&module, text)?, FxHashMap::default());
         let call = if let [call] = &plan[..] { Some(call.clone()) } else { None };
@@ -165,6 +166,7 @@ impl Draft {
         Some(Draft {
             settings: settings.filter(is_setting).map(|line| format!("{line}\n")).collect(),
             module,
+            options,
             graphs,
             call,
             values,
@@ -282,6 +284,7 @@ impl Draft {
                 + &text::print_module(
                     &self.module,
                     &graphs.into_iter().map(dumped).collect::<Vec<_>>(),
+                    &self.options,
                 )),
         )
     }

@@ -155,7 +155,7 @@ impl<J: Judge> Search<'_, J> {
     fn measure(&mut self, text: &str) -> Option<(Vec<u8>, (usize, usize))> {
         let bytes =
             if self.format == Format::Wasm { wat::parse_str(text).ok()? } else { text.into() };
-        let module = std::sync::Arc::new(tare_front::load_on_this_thread(self.name, &bytes).ok()?);
+        let module = tare_front::load_on_this_thread(self.name, &bytes).ok()?.module;
         if self.format != Format::Ir {
             return Some((bytes, (0, text.len())));
         }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use tare_ir::module::{Item, SourceText};
 use tare_ir::{Module, TrapKind};
 use tare_jit::{Compilation, Config, Engine, EngineError, InstanceId, Session};
-use tare_passes::Context;
+use tare_passes::Driver;
 use tare_passes::branches::BranchProfile;
 use tare_runtime::{Stop, Value};
 use wast::parser::{ParseBuffer, parse};
@@ -30,14 +30,14 @@ pub struct Outcome {
 
 /// A callback for each of a script's modules. It is called when the script has ended, so that the
 /// lazy and adaptive tiers have done their compiling.
-pub type Compiled<'a> = &'a mut dyn FnMut(&Context, &Compilation);
+pub type Compiled<'a> = &'a mut dyn FnMut(&Driver, &Compilation);
 
 /// Runs the script `text` from the file `name`. An error means that it could not be started.
 pub fn run(name: &str, text: &str, config: &Config, compiled: Compiled) -> Result<Outcome, String> {
     let mut runner = Runner::new(config)?;
     let outcome = runner.run(name, text, &mut |_| ())?;
     for &id in &runner.loaded {
-        compiled(runner.engine.compiler(id).context(), runner.engine.compilation(id));
+        compiled(runner.engine.compiler(id).driver(), runner.engine.compilation(id));
     }
     Ok(outcome)
 }

@@ -72,9 +72,9 @@ pub struct Module {
     /// Whether its own code makes an `i31`, or turns an `externref` into a `ref`.
     #[doc(hidden)]
     pub makes_unboxed: bool,
-    /// What a dump says of how it was being compiled: names and values, which are for the passes to read.
+    /// In a dump, the percentage of the whole program's calls that go to small functions.
     #[doc(hidden)]
-    pub recorded: Vec<(String, String)>,
+    pub small_calls: Option<u32>,
     bodies: Option<Box<dyn BodySource>>,
     has_references: bool,
     is_closed: bool,

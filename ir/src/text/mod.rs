@@ -17,12 +17,18 @@ mod word;
 pub use dot::dot;
 pub use lex::ParseError;
 pub use listing::{Listing, Naming};
-pub use parse_module::parse;
+pub use parse_module::{parse, parse_dump};
 pub use parts::Dumped;
-pub use print_module::{add_callees, print_dump, print_module};
-pub use step_labels::{migrate_label, migrate_selector};
+pub use print_module::{add_callees, print_module};
+pub use step_labels::{migrate_label, migrate_selector, migrate_step_labels};
 pub(crate) use word::{FunctionNames, Word};
 pub use word::{read_constant, spell_constant, spell_function};
+
+/// The name and the value of a dump's `option` line, which records how the dump was being compiled.
+pub type DumpOption = (String, String);
+
+/// The `option` line that holds [`Module::small_calls`](crate::Module::small_calls).
+pub const SMALL_CALLS: &str = "small-calls";
 
 /// The first word of every file.
 pub const MAGIC: &str = "tare-ir";

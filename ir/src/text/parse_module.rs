@@ -2,14 +2,21 @@
 
 use super::lex::{Line, Parsed, lines};
 use super::word::read_name;
+use super::{DumpOption, SMALL_CALLS};
 use super::{FunctionNames, MAGIC, ParseError, VERSION, Word, parse_body, read_constant};
 use crate::module::*;
 use crate::*;
 
 /// Reads and verifies a module. Without a `tare-ir` line, the text is taken as version 1.
 pub fn parse(file: &str, text: &str) -> Result<Module, ParseError> {
+    parse_dump(file, text).map(|(module, _)| module)
+}
+
+/// Like [`parse`], but also returns the file's `option` lines.
+pub fn parse_dump(file: &str, text: &str) -> Result<(Module, Vec<DumpOption>), ParseError> {
     let reader = Reader {
         module: Module::new(file),
+        options: Vec::new(),
         names: FunctionNames::default(),
         grouped: Default::default(),
     };
@@ -21,6 +28,7 @@ pub fn parse(file: &str, text: &str) -> Result<Module, ParseError> {
 
 pub(super) struct Reader {
     pub module: Module,
+    options: Vec<DumpOption>,
     pub names: FunctionNames,
     /// The types that are in some group.
     pub grouped: rustc_hash::FxHashSet<HeapType>,
@@ -65,7 +73,7 @@ const DECLARATIONS: [&str; 23] = [
 ];
 
 impl Reader {
-    fn read(mut self, text: &str) -> Parsed<Module> {
+    fn read(mut self, text: &str) -> Parsed<(Module, Vec<DumpOption>)> {
         let (mut headings, mut declarations) = (PrimaryMap::<FuncId, _>::new(), Vec::new());
         let mut lines = lines(text)?.into_iter();
         while let Some(mut line) = lines.next() {
@@ -113,7 +121,7 @@ impl Reader {
             function.size = heading.size.unwrap_or(function.size);
             function.callers = heading.callers.unwrap_or(function.callers);
         }
-        Ok(self.module)
+        Ok((self.module, self.options))
     }
 
     fn heading<'a>(
@@ -237,7 +245,14 @@ impl Reader {
             "program" => self.program(line)?,
             "made" => self.made(line)?,
             "written" => self.written(line)?,
-            "option" => self.module.recorded.push((line.string()?, line.string()?)),
+            "option" => {
+                let (name, offset, value) = (line.string()?, line.offset(), line.string()?);
+                if name == SMALL_CALLS {
+                    let refuse = |_| (offset, format!("`option {name:?}` needs a percentage"));
+                    self.module.small_calls = Some(value.parse().map_err(refuse)?);
+                }
+                self.options.push((name, value));
+            }
             _ => {
                 (self.module.name, self.module.source) =
                     (line.string()?, Some(SourceText::new(line.string()?)))

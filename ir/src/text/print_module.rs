@@ -2,7 +2,7 @@
 
 use super::parts::{Dumped, const_expr, import};
 use super::word::quote;
-use super::{Listing, MAGIC, Naming, VERSION, Word};
+use super::{DumpOption, Listing, MAGIC, Naming, VERSION, Word};
 use crate::analysis::SideTable;
 use crate::module::{ConstExpr, FunctionKind, Item, Limits, WideLimits};
 use crate::{FuncId, MemoryId, Module};
@@ -10,12 +10,7 @@ use std::fmt::{Result, Write};
 
 /// Prints `graphs`, then the module's declarations. Other functions are declared without a body if
 /// something printed names them.
-pub fn print_module(module: &Module, graphs: &[Dumped]) -> String {
-    print_dump(module, graphs, &module.recorded)
-}
-
-/// The same, with these as what it [records](Module::recorded).
-pub fn print_dump(module: &Module, graphs: &[Dumped], recorded: &[(String, String)]) -> String {
+pub fn print_module(module: &Module, graphs: &[Dumped], recorded: &[DumpOption]) -> String {
     let is_old = recorded.is_empty() && super::print_types::fits_version_1(module, graphs);
     let mut out = format!("{MAGIC} {}\n", if is_old { 1 } else { VERSION });
     let mut printer = Printer { module, out: &mut out };

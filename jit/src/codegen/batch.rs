@@ -15,7 +15,7 @@ const WORKER_STACK: usize = 32 << 20;
 impl ModuleCompiler {
     /// The threads worth using. One takes longer to start than a few small functions to compile.
     pub fn jobs(&self) -> usize {
-        let functions = &self.context().module().functions;
+        let functions = &self.driver().module().functions;
         let useful = functions.len().min(
             1 + functions.values().map(|function| function.size as usize).sum::<usize>() / 200,
         );
@@ -32,7 +32,7 @@ impl ModuleCompiler {
 
     /// The function that is large, and half as large again as any other, if there is one.
     pub(crate) fn giant(&self) -> Option<FuncId> {
-        let functions = &self.context().module().functions;
+        let functions = &self.driver().module().functions;
         let (largest, size) = functions
             .iter()
             .map(|(id, function)| (id, function.size))
@@ -45,7 +45,7 @@ impl ModuleCompiler {
     /// The functions that can be entered other than by a direct call, and those to be printed.
     pub fn roots(&self) -> Vec<FuncId> {
         let (functions, control) =
-            (self.context().module().functions.iter(), &self.context().options().control);
+            (self.driver().module().functions.iter(), &self.driver().options().control);
         let functions = functions.filter(|(_, function)| {
             matches!(function.kind, FunctionKind::Defined | FunctionKind::Absent)
         });
@@ -79,7 +79,7 @@ impl ModuleCompiler {
         is_done: &(dyn Fn(FuncId) -> bool + Sync),
         goal: Goal,
     ) -> Result<Compilation, CompileError> {
-        let (start, module) = (Instant::now(), self.context().module());
+        let (start, module) = (Instant::now(), self.driver().module());
         let queue = Queue::new(module.functions.len());
         let request = |functions: &mut dyn Iterator<Item = FuncId>| {
             queue.add(

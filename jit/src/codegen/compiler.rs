@@ -10,14 +10,14 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use tare_ir::module::{FunctionKind, LoopId};
 use tare_ir::{EntityRef, FuncId, Graph, Module, Op, Pos, TrapKind};
-use tare_passes::{CodegenOpt, Context, Observer, OptionsError, PassError, Remarks, catch_panic};
+use tare_passes::{CodegenOpt, Driver, Observer, OptionsError, PassError, Remarks, catch_panic};
 use tare_runtime::instance::Placement;
 use tare_runtime::sys::thread_time;
 
 /// Compiles one module's functions for one placement.
 pub struct ModuleCompiler {
     config: Config,
-    context: Context,
+    driver: Driver,
     placement: Placement,
     backend: Backend,
 
@@ -82,8 +82,11 @@ impl ModuleCompiler {
             && config.options.disabled.iter().all(|name| name != CodegenOpt::Feedback.name());
         let feedback = counts.then(|| Feedback::new(module, &placement)).flatten().map(Arc::new);
         config.options.has_feedback = feedback.is_some();
+        let mut driver = config.driver(module)?;
+        // With baseline code, a function is optimized only once it has proved hot.
+        driver.optimizes_cold = has_baseline(&config, module);
         Ok(ModuleCompiler {
-            context: config.context(module)?,
+            driver,
             feedback,
             placement,
             backend: Backend::new(&config),
@@ -107,18 +110,18 @@ impl ModuleCompiler {
     /// Gives out `code` instead of compiling, if that is of this module and placement.
     #[must_use]
     pub fn reusing(self, code: Option<Arc<Precompiled>>) -> ModuleCompiler {
-        let precompiled = code.filter(|code| code.fits(self.context.module(), &self.placement));
+        let precompiled = code.filter(|code| code.fits(self.driver.module(), &self.placement));
         ModuleCompiler { precompiled, ..self }
     }
 
     /// Keeps what this compiler made, for [`reusing`](Self::reusing).
     pub fn keep(&self, functions: Vec<CompiledFunction>) -> Precompiled {
-        Precompiled::new(self.context.module().clone(), self.placement.clone(), functions)
+        Precompiled::new(self.driver.module().clone(), self.placement.clone(), functions)
     }
 
-    /// The module and its options.
-    pub fn context(&self) -> &Context {
-        &self.context
+    /// The pass manager, which holds the module and its options.
+    pub fn driver(&self) -> &Driver {
+        &self.driver
     }
 
     pub(crate) fn backend(&self) -> &Backend {
@@ -132,7 +135,7 @@ impl ModuleCompiler {
 
     /// The first stage: a function's new graph. One whose body is absent traps.
     pub fn build(&self, function: FuncId) -> Graph {
-        build(&self.context, function)
+        build(&self.driver, function)
     }
 
     /// The second: these steps of the pipeline.
@@ -143,13 +146,13 @@ impl ModuleCompiler {
         remarks: &mut Remarks,
         observer: &mut dyn Observer,
     ) -> Result<(), PassError> {
-        self.context.run_steps_as(self.is_cold(graph.function()), graph, steps, remarks, observer)
+        self.driver.run_steps(graph, steps, remarks, observer)
     }
 
     /// The third: a scheduled graph as Cranelift's IR.
     pub fn lower(&self, graph: &Graph) -> Lowered {
-        let opts = self.context.codegen_opts(graph.function());
-        self.backend.lower(self.context.module(), &self.placement, graph, opts)
+        let opts = self.driver.codegen_opts(graph.function());
+        self.backend.lower(self.driver.module(), &self.placement, graph, opts)
     }
 
     /// The last: machine code.
@@ -164,15 +167,10 @@ impl ModuleCompiler {
         workspace: &mut Workspace,
         mut lowered: Lowered,
     ) -> Result<Code, CompileError> {
-        if lowered.function.is_some_and(|function| self.is_cold(function)) {
+        if lowered.function.is_some_and(|function| self.driver.is_cold(function)) {
             lowered.rework = None;
         }
-        self.backend.generate_in(workspace, self.context.module(), lowered)
-    }
-
-    /// With baseline code, nothing needs a cheap compile, and what is optimized has proved hot.
-    fn is_cold(&self, function: FuncId) -> bool {
-        self.context.is_cold(function) && !self.has_baseline()
+        self.backend.generate_in(workspace, self.driver.module(), lowered)
     }
 
     /// Compiles one function to machine code, on this thread.
@@ -197,15 +195,14 @@ impl ModuleCompiler {
         work: impl FnOnce() -> Result<T, CompileError>,
     ) -> Result<T, CompileError> {
         catch_panic(work).unwrap_or_else(|message| {
-            let function =
-                self.context.module().functions[function].name.escape_debug().to_string();
+            let function = self.driver.module().functions[function].name.escape_debug().to_string();
             Err(CompileError::Backend { function, cause: format!("it panicked: {message}") })
         })
     }
 
     /// Whether functions start as baseline code.
     pub(crate) fn has_baseline(&self) -> bool {
-        has_baseline(&self.config, self.context.module())
+        has_baseline(&self.config, self.driver.module())
     }
 
     pub(crate) fn feedback(&self) -> Option<&Feedback> {
@@ -225,7 +222,7 @@ impl ModuleCompiler {
         deep_stack: Option<usize>,
     ) -> Option<CompiledFunction> {
         let (started, start) = (self.created.elapsed(), thread_time());
-        let module = self.context.module();
+        let module = self.driver.module();
         let bytecode = self.has_baseline().then(|| module.bytecode(function))??;
         let compile = |counting: Option<&mut _>| {
             super::baseline::compile(
@@ -282,20 +279,19 @@ impl ModuleCompiler {
             return Ok(done.clone());
         }
         let (started, start) = (self.created.elapsed(), thread_time());
-        let module = self.context.module();
+        let module = self.driver.module();
         // A call that has been taken over at a loop cannot change code again, so its misses are no news.
         let reports_misses = osr.is_none() && version < Unit::LAST_VERSION;
         let informed = self.feedback.clone().map(|feedback| {
-            self.context.informed_by(move |function| feedback.of(function), reports_misses)
+            self.driver.with_live_feedback(move |function| feedback.of(function), reports_misses)
         });
-        let (context, is_cold) =
-            (informed.as_ref().unwrap_or(&self.context), self.is_cold(function));
+        let driver = informed.as_ref().unwrap_or(&self.driver);
         let unseen = |at| {
             self.feedback().map(|feedback| feedback.unseen_loops(function, at)).unwrap_or_default()
         };
         let mut graph = osr.map_or_else(
-            || build(context, function),
-            |at| context.build_osr(function, at, &unseen(at)),
+            || build(driver, function),
+            |at| driver.build_osr(function, at, &unseen(at)),
         );
         let mut done = CompiledFunction {
             function,
@@ -314,11 +310,10 @@ impl ModuleCompiler {
         }
         observer.built(&graph);
 
-        let steps = self.context.pipeline().steps().len();
+        let steps = self.driver.pipeline().steps().len();
         let observer: &mut dyn Observer =
             if self.config.time_passes && !goal.remarks { &mut done.passes } else { observer };
-        context.run_steps_as(
-            is_cold,
+        driver.run_steps(
             &mut graph,
             0..goal.stop_before.unwrap_or(steps),
             &mut done.remarks,
@@ -355,10 +350,10 @@ impl ModuleCompiler {
     }
 }
 
-fn build(context: &Context, function: FuncId) -> Graph {
-    let module = context.module();
+fn build(driver: &Driver, function: FuncId) -> Graph {
+    let module = driver.module();
     if module.functions[function].kind == FunctionKind::Defined {
-        return context.build(function);
+        return driver.build(function);
     }
     let mut absent = Graph::new(function, module.signature(function).params());
     absent.terminate(Graph::ENTRY, Op::Trap(TrapKind::MissingBody), &[], &[], Pos::default());

@@ -98,7 +98,7 @@ impl Ahead {
     /// in progress, or compiles on this thread.
     pub fn take(&mut self, unit: Unit, cause: Cause) -> Result<CompiledFunction, CompileError> {
         let (shared, functions) =
-            (&*self.shared, &self.shared.compiler.context().module().functions);
+            (&*self.shared, &self.shared.compiler.driver().module().functions);
         let mut state = shared.lock();
         loop {
             match state.progress.insert(unit, Progress::Taken) {
@@ -127,7 +127,7 @@ impl Ahead {
 
     /// Queues those callees of a baseline function that will get no baseline code themselves.
     pub fn guess_from_baseline(&self, caller: FuncId) {
-        let callees = &self.shared.compiler.context().module().functions[caller].callees;
+        let callees = &self.shared.compiler.driver().module().functions[caller].callees;
         let callees: Vec<_> = callees.iter().map(|&callee| (callee, 1.0)).collect();
         if self.has_spare_threads {
             self.shared.guess(Some(caller), BEHIND_HOT, &callees);

@@ -101,13 +101,14 @@ impl Engine {
     /// What an instance with branch probes has counted so far.
     pub fn branch_profile(&self, id: InstanceId) -> Option<BranchProfile> {
         let tally = |index: u32| self.instance(id).tallies()[index as usize].get();
-        self.compiler(id).context().branch_profile(&tally)
+        self.compiler(id).driver().instrumentation().branch_profile(&tally)
     }
 
     /// Which lines an instance with line probes has run so far.
     pub fn coverage(&self, id: InstanceId) -> Option<tare_passes::Coverage> {
         self.compiler(id)
-            .context()
+            .driver()
+            .instrumentation()
             .coverage(&|index| self.instance(id).tallies()[index as usize].get())
     }
 }

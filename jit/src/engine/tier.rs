@@ -290,9 +290,8 @@ impl MachineCode {
     }
 
     fn code_of(&self, done: &mut CompiledFunction) -> Code {
-        let context = self.compiler.context();
-        let is_printed =
-            context.options().control.prints(&context.module().functions[done.function]);
+        let driver = self.compiler.driver();
+        let is_printed = driver.options().control.prints(&driver.module().functions[done.function]);
         let code = if is_printed { done.code.clone() } else { done.code.take() };
         code.expect("it was compiled to be run")
     }

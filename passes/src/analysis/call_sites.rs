@@ -4,49 +4,6 @@ use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Loops, cold_blocks};
 use tare_ir::{Block, Callee, FieldId, FuncId, Graph, MethodId, Module, Node, Op, Site, Type};
 
-/// A callee as it is inlined: simplified, and never inlined into.
-#[non_exhaustive]
-pub struct Prepared {
-    /// Its graph.
-    pub graph: Graph,
-    /// See [`size_of`].
-    pub size: u32,
-    /// The calls in it.
-    pub calls: Vec<Call>,
-    /// For each parameter, whether anything uses it.
-    pub uses_param: Vec<bool>,
-    /// Whether it returns an object that it has made.
-    pub returns_new: bool,
-}
-
-impl Prepared {
-    pub(crate) fn new(mut graph: Graph) -> Prepared {
-        graph.unschedule();
-        graph.compact();
-        let nodes = graph.nodes_inputs_first();
-        let mut used = tare_ir::analysis::SideTable::new(graph.node_count(), false);
-        let edges = graph.reverse_postorder().into_iter().flat_map(|block| graph.edges(block));
-        let inputs = nodes.iter().flat_map(|&node| graph.inputs(node));
-        inputs.chain(edges.flat_map(|&edge| graph.args(edge))).for_each(|value| used[value] = true);
-        let returns = nodes.iter().filter(|&&node| graph.op(node) == Op::Return);
-        // A constructor gives what it was passed, or else a new object.
-        let makes = nodes.iter().any(|&node| matches!(graph.op(node), Op::New(_)));
-        let may_be_new = |value| {
-            graph.ty(value) == Type::Ref
-                && makes
-                && matches!(graph.op(graph.identity(value)), Op::New(_) | Op::Param)
-        };
-        let returns_new = returns.flat_map(|&node| graph.inputs(node)).any(may_be_new);
-        Prepared {
-            size: size_of(&graph, &nodes),
-            calls: calls_of(&graph),
-            uses_param: graph.params(Graph::ENTRY).iter().map(|&param| used[param]).collect(),
-            returns_new,
-            graph,
-        }
-    }
-}
-
 /// Counts the nodes that become instructions, but for counters: they must not change what is inlined.
 pub fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
     nodes.iter().filter(|&&node| !is_free(graph.op(node))).count() as u32

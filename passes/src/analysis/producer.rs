@@ -9,9 +9,6 @@ use tare_ir::module::{Function, FunctionKind};
 /// Fewer calls than this say little, and cost little to inline.
 const ENOUGH_CALLS: u64 = 100;
 
-/// The name under which a dump keeps the whole program's [`small_calls`].
-pub(crate) const SMALL_CALLS: &str = "small-calls";
-
 /// [`small_calls`], if that is `below` this.
 pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
     small_calls(module).filter(|&percent| percent < below)
@@ -19,8 +16,8 @@ pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
 
 /// The percentage of calls that go to small functions, where that says anything. O(functions).
 pub(crate) fn small_calls(module: &Module) -> Option<u32> {
-    if let Some((_, percent)) = module.recorded.iter().find(|(name, _)| name == SMALL_CALLS) {
-        return percent.parse().ok();
+    if module.small_calls.is_some() {
+        return module.small_calls;
     }
     // No other compiler can take objects apart as we do.
     if !module.has_producer() || module.has_objects() {

@@ -1,24 +1,43 @@
-//! The one driver: it runs steps on a graph, with an observer before and after each.
+//! The pass manager. It builds a function's graph and runs the pipeline's steps on it.
+//!
+//! The driver decides which steps apply to a function, gives each pass its [`Context`], calls an
+//! [`Observer`] around each step, and turns a panic or an invalid graph into an error that names the
+//! pass.
 
-use crate::{Context, Remarks, Step};
+use super::callees::Prepared;
+use crate::analysis::memo::Memo;
+use crate::analysis::producer::has_inlined;
+use crate::instrument::branches::{Feedback, FunctionProfile, Names};
+use crate::{CodegenOpt, CodegenOpts, Context, Instrumentation, Observer, Options, OptionsError};
+use crate::{Pipeline, Registry, Remarks, Settings};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
-use tare_ir::{FuncId, Graph};
+use std::sync::{Arc, Mutex, OnceLock};
+use tare_ir::module::LoopId;
+use tare_ir::{EntityRef, FuncId, Graph, Module};
 
-/// Watches a graph go through the pipeline. Dumps, timing and the viewer are observers.
-pub trait Observer {
-    /// Called on a new graph, by whoever built it.
-    fn built(&mut self, _graph: &Graph) {}
-
-    /// Called just before a step runs.
-    fn before(&mut self, _step: &Step, _graph: &Graph, _remarks: &Remarks) {}
-
-    /// Called just after a step and its sweep.
-    fn after(&mut self, _step: &Step, _graph: &Graph, _remarks: &Remarks) {}
+/// Runs one pipeline on the functions of one module. Clones share their caches.
+#[derive(Clone)]
+pub struct Driver {
+    pub(super) shared: Arc<Shared>,
+    pub(super) feedback: Option<Arc<Feedback>>,
+    pub(super) prepared: Arc<Memo<Option<Arc<Prepared>>>>,
+    /// Whether to optimize even the functions that the profile never ran.
+    pub optimizes_cold: bool,
 }
 
-impl Observer for () {}
+/// The state that does not depend on feedback.
+pub(super) struct Shared {
+    module: Arc<Module>,
+    options: Options,
+    pipeline: Pipeline,
+    instrumentation: Instrumentation,
+    names: OnceLock<Names>,
+    pub already_inlined: Option<u32>,
+    /// The callees that the adaptive tier has prepared, each with the hash of its feedback at the time.
+    pub recent: Mutex<FxHashMap<FuncId, (u64, Arc<Prepared>)>>,
+}
 
 /// A pass that panicked or broke the graph.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -29,18 +48,92 @@ pub struct PassError {
     problem: String,
 }
 
-impl Context {
-    /// Runs the whole pipeline, which leaves `graph` scheduled.
-    pub fn optimize(
-        &self,
-        graph: &mut Graph,
-        remarks: &mut Remarks,
-        observer: &mut dyn Observer,
-    ) -> Result<(), PassError> {
-        self.run_steps(graph, 0..self.pipeline().steps().len(), remarks, observer)
+impl Driver {
+    /// Fails if the options name a pass that the registry lacks, or hold another program's profile.
+    pub fn new(
+        module: Arc<Module>,
+        registry: &Registry,
+        options: &Options,
+    ) -> Result<Driver, OptionsError> {
+        let shared = Shared {
+            pipeline: Pipeline::new(registry, options, Some(&module))?,
+            instrumentation: Instrumentation::new(&module, options.probes)?,
+            already_inlined: has_inlined(&module, options.limits.inlined),
+            options: options.clone(),
+            names: OnceLock::new(),
+            recent: Mutex::default(),
+            module,
+        };
+        let feedback = |profile| Feedback::new(&shared.module, profile).map(Arc::new);
+        Ok(Driver {
+            feedback: options.profile.as_ref().map(feedback).transpose()?,
+            prepared: Arc::new(Memo::new(shared.module.functions.len())),
+            shared: Arc::new(shared),
+            optimizes_cold: false,
+        })
     }
 
-    /// Runs those of the steps with these indices that [run](Context::runs) on the graph's function.
+    /// A driver for one compile of the adaptive tier. It asks `counts` at most once about each
+    /// function. With `reports_misses`, the compiled code reports the calls that the counts did not predict.
+    pub fn with_live_feedback(
+        &self,
+        counts: impl Fn(FuncId) -> Option<FunctionProfile> + Send + Sync + 'static,
+        reports_misses: bool,
+    ) -> Driver {
+        let feedback = Feedback::live(self.module(), Box::new(counts), reports_misses);
+        Driver {
+            feedback: Some(Arc::new(feedback)),
+            prepared: Arc::new(Memo::new(self.module().functions.len())),
+            ..self.clone()
+        }
+    }
+
+    /// The module that is compiled.
+    #[inline]
+    pub fn module(&self) -> &Arc<Module> {
+        &self.shared.module
+    }
+
+    /// The options that it is compiled with.
+    #[inline]
+    pub fn options(&self) -> &Options {
+        &self.shared.options
+    }
+
+    /// The steps that the options select for this module.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.shared.pipeline
+    }
+
+    /// The probes that the options ask for.
+    pub fn instrumentation(&self) -> &Instrumentation {
+        &self.shared.instrumentation
+    }
+
+    pub(super) fn names(&self) -> &Names {
+        self.shared.names.get_or_init(|| Names::new(self.module()))
+    }
+
+    /// Builds the graph of a defined function as the first step receives it, with probes and with a
+    /// profile's edge weights.
+    pub fn build(&self, function: FuncId) -> Graph {
+        let mut graph = self.module().build(function);
+        // A dump's edges already have their weights, and are no longer the edges that were counted.
+        if self.module().functions[function].resume_after.is_none() {
+            self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        }
+        self.instrumentation().insert(&mut graph);
+        graph
+    }
+
+    /// Builds the graph for [on-stack replacement](Module::build_osr) at a loop. It has no probes.
+    pub fn build_osr(&self, function: FuncId, at: LoopId, unseen: &[LoopId]) -> Graph {
+        let mut graph = crate::instrument::osr::build(self.module(), function, at, unseen);
+        self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        graph
+    }
+
+    /// Runs the steps with these indices, except those that [do not apply](Driver::runs) to the function.
     pub fn run_steps(
         &self,
         graph: &mut Graph,
@@ -48,48 +141,87 @@ impl Context {
         remarks: &mut Remarks,
         observer: &mut dyn Observer,
     ) -> Result<(), PassError> {
-        self.run_steps_as(self.is_cold(graph.function()), graph, steps, remarks, observer)
-    }
-
-    /// The same, with the caller's word on whether the function is cold, whatever a profile says.
-    #[doc(hidden)]
-    pub fn run_steps_as(
-        &self,
-        is_cold: bool,
-        graph: &mut Graph,
-        steps: Range<usize>,
-        remarks: &mut Remarks,
-        observer: &mut dyn Observer,
-    ) -> Result<(), PassError> {
-        let function = graph.function();
         if steps.start == 0 {
             self.verify_built(graph)?;
         }
-        for index in steps.filter(|&index| self.runs_as(is_cold, index, function)) {
-            // A dump that is scheduled already keeps its schedule.
-            if index + 1 == self.pipeline().steps().len() && graph.is_scheduled() {
+        let function = graph.function();
+        self.run_each(steps.filter(|&step| self.runs(step, function)), graph, remarks, observer)
+    }
+
+    pub(super) fn run_each(
+        &self,
+        indices: impl Iterator<Item = usize>,
+        graph: &mut Graph,
+        remarks: &mut Remarks,
+        observer: &mut dyn Observer,
+    ) -> Result<(), PassError> {
+        let (steps, function) = (self.pipeline().steps(), graph.function());
+        let mut context = self.context(None);
+        for index in indices {
+            // A dump that is already scheduled keeps its schedule.
+            if index + 1 == steps.len() && graph.is_scheduled() {
                 break;
             }
-            self.run_step(&self.pipeline().steps()[index], graph, remarks, observer)?;
+            let step = &steps[index];
+            let blame = |problem| self.blame(format!("pass `{}`", step.label()), function, problem);
+            context.settings = step.settings.clone();
+            remarks.enter(step);
+            observer.before(step, graph, remarks);
+            catch_panic(|| step.run(graph, &context, remarks))
+                .map_err(|message| blame(format!("panicked: {message}")))?;
+            observer.after(step, graph, remarks);
+            self.verify(graph).map_err(blame)?;
         }
         Ok(())
     }
 
-    pub(super) fn run_step(
-        &self,
-        step: &Step,
-        graph: &mut Graph,
-        remarks: &mut Remarks,
-        observer: &mut dyn Observer,
-    ) -> Result<(), PassError> {
-        let function = graph.function();
-        let blame = |problem| self.blame(format!("pass `{}`", step.label()), function, problem);
-        remarks.enter(step);
-        observer.before(step, graph, remarks);
-        catch_panic(|| step.run(graph, self, remarks))
-            .map_err(|message| blame(format!("panicked: {message}")))?;
-        observer.after(step, graph, remarks);
-        self.verify(graph).map_err(blame)
+    /// The view for the step with this index. Without a step, pass options are at their defaults.
+    pub fn context(&self, step: Option<usize>) -> Context {
+        let settings = |step: usize| self.pipeline().steps()[step].settings.clone();
+        Context { driver: self.clone(), settings: step.map_or_else(Settings::default, settings) }
+    }
+
+    /// Whether the step with this index runs on the function. The last step always does. Another is
+    /// skipped if a command, a directive, the profile or the pass limit says so, or if the function
+    /// comes from a dump made after that step and the pipeline is a default one.
+    pub fn runs(&self, step: usize, function: FuncId) -> bool {
+        step + 1 == self.pipeline().steps().len()
+            || !self.is_cold(function)
+                && self.is_due(step, function)
+                && !self.options().control.excludes(&self.module().functions[function])
+    }
+
+    /// Whether the function is left unoptimized because the profile never ran it.
+    pub fn is_cold(&self, function: FuncId) -> bool {
+        !self.optimizes_cold && self.never_runs(function)
+    }
+
+    pub(super) fn never_runs(&self, function: FuncId) -> bool {
+        self.feedback.as_ref().is_some_and(|feedback| feedback.never_runs(function))
+    }
+
+    pub(super) fn is_due(&self, step: usize, function: FuncId) -> bool {
+        let Shared { module, options, pipeline, .. } = &*self.shared;
+        let declaration = &module.functions[function];
+        let application = step * module.functions.len() + function.index();
+        let resumed = declaration.resume_after.as_ref().filter(|_| options.passes.is_none());
+        options.pass_limit.is_none_or(|limit| application < limit)
+            && resumed.is_none_or(|done| step >= pipeline.resume_after(done))
+            && !options.control.disables(|name| pipeline.steps()[step].is_named(name), declaration)
+    }
+
+    /// The label of the last step that a function has been through when it reaches this one.
+    pub fn place_before(&self, step: usize, function: FuncId) -> Option<String> {
+        let last_run = (0..step).rev().find(|&step| self.runs(step, function));
+        let resumed = self.module().functions[function].resume_after.clone();
+        last_run.map(|step| self.pipeline().steps()[step].label().into()).or(resumed)
+    }
+
+    /// The codegen optimizations that no option or directive disables for the function.
+    pub fn codegen_opts(&self, function: FuncId) -> CodegenOpts {
+        let (control, function) = (&self.options().control, &self.module().functions[function]);
+        let is_allowed = |opt: &CodegenOpt| !control.disables(|name| name == opt.name(), function);
+        self.pipeline().codegen_opts().iter().copied().filter(is_allowed).collect()
     }
 
     pub(super) fn verify_built(&self, graph: &Graph) -> Result<(), PassError> {
@@ -118,38 +250,4 @@ pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         let literal = panic.downcast_ref::<&str>().map(|message| message.to_string());
         literal.or_else(|| panic.downcast_ref().cloned()).unwrap_or_else(|| "no message".into())
     })
-}
-
-/// An observer that times each step, and apart from them the preparing of callees, by the clock of
-/// [`Remarks::set_clock`].
-#[derive(Clone, Debug, Default)]
-pub struct PassTimes {
-    steps: Vec<(String, Duration)>,
-    preparing: Duration,
-    started: Option<(Duration, Duration)>,
-}
-
-impl PassTimes {
-    /// The time of the step with this label.
-    pub fn step(&self, label: &str) -> Duration {
-        self.steps.iter().filter(|(known, _)| known == label).map(|&(_, time)| time).sum()
-    }
-
-    /// The time spent preparing callees.
-    pub fn preparing(&self) -> Duration {
-        self.preparing
-    }
-}
-
-impl Observer for PassTimes {
-    fn before(&mut self, _: &Step, _: &Graph, remarks: &Remarks) {
-        self.started = Some((remarks.now(), remarks.set_up()));
-    }
-
-    fn after(&mut self, step: &Step, _: &Graph, remarks: &Remarks) {
-        let (start, set_up) = self.started.take().expect("`before` came first");
-        let (elapsed, preparing) = (remarks.now() - start, remarks.set_up() - set_up);
-        self.steps.push((step.label().into(), elapsed.saturating_sub(preparing)));
-        self.preparing += preparing;
-    }
 }

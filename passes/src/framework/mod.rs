@@ -1,27 +1,33 @@
 //! What a pass is, what it may read, and what runs it. Nothing here knows any one pass.
 
+mod callees;
 mod codegen_opt;
 mod context;
 mod control;
 mod decision;
 mod driver;
+mod dump;
 mod inline_options;
 mod inline_tree;
+mod observer;
 mod options;
 mod pass;
 mod pass_option;
 mod pipeline;
-mod recorded;
+
 mod registry;
 mod remarks;
 
+pub(crate) use callees::Prepared;
 pub use codegen_opt::{CodegenOpt, CodegenOpts};
 pub use context::Context;
 pub use control::Control;
 pub use decision::{Decision, Reason};
-pub use driver::{Observer, PassError, PassTimes, catch_panic};
+pub use driver::{Driver, PassError, catch_panic};
+pub use dump::dump;
 pub use inline_options::{InlineLimits, InlinePolicy};
 pub use inline_tree::inline_tree;
+pub use observer::{Observer, PassTimes};
 pub use options::{Level, Options};
 pub use pass::{Pass, Place};
 pub use pass_option::PassOption;

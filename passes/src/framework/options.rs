@@ -83,7 +83,7 @@ impl Options {
             "level": format!("{level:?}"),
             "inline": inline.name(),
             "inline_limits": Value::from_iter(limits),
-            "control": (!control.is_empty()).then(|| digest(&format!("{control:?}"))),
+            "control": (!control.is_empty()).then(|| digest(&json!(control.sources()).to_string())),
             "verify": verify,
             "probes": (*probes != Probes::default()).then_some(probed),
             "profile": profile.as_ref().map(|profile| digest(&json!(**profile).to_string())),

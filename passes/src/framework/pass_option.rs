@@ -75,10 +75,6 @@ impl PassOption {
 pub(crate) struct Settings(Option<Arc<[(&'static str, u32)]>>);
 
 impl Settings {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
     pub fn get(&self, name: &str) -> Option<u32> {
         self.all().iter().find(|setting| setting.0 == name).map(|setting| setting.1)
     }
@@ -104,7 +100,7 @@ impl std::fmt::Display for Settings {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let each: Vec<_> =
             self.all().iter().map(|(name, value)| format!("{name}={value}")).collect();
-        if self.is_empty() { Ok(()) } else { write!(f, "({})", each.join(",")) }
+        if each.is_empty() { Ok(()) } else { write!(f, "({})", each.join(",")) }
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Step {
     label: String,
     pass: Arc<dyn Pass>,
     is_follow_up: bool,
-    settings: Settings,
+    pub(super) settings: Settings,
 }
 
 impl Pipeline {
@@ -33,7 +33,7 @@ impl Pipeline {
         module: Option<&Module>,
     ) -> Result<Pipeline, OptionsError> {
         registry.misplaced.clone().map_or(Ok(()), Err)?;
-        let options = &*options.with_recorded(module, registry)?;
+
         let mut slots = select(registry, options)?;
         let places = labels(&slots);
         for assignment in &options.pass_options {
@@ -135,16 +135,11 @@ fn select(registry: &Registry, options: &Options) -> Result<Vec<Slot>, OptionsEr
         listed.push(("schedule".into(), Vec::new()));
     }
     let slot = |(name, assignments): (String, Vec<String>)| {
-        let mut slot = Slot::shared(known_pass(registry, &name)?, None);
+        let mut slot = Slot::shared(registry.get(&name)?, None);
         assignments.iter().try_for_each(|assignment| slot.settings.set(&*slot.pass, assignment))?;
         Ok(slot)
     };
     listed.into_iter().map(slot).collect()
-}
-
-fn known_pass(registry: &Registry, name: &str) -> Result<Arc<dyn Pass>, OptionsError> {
-    let known = || registry.passes().iter().map(|pass| pass.name()).collect::<Vec<_>>();
-    registry.find(name).ok_or_else(|| OptionsError::unknown("pass", name, &known()))
 }
 
 /// Follows `PASS.NAME=N` in every place of the pass, or `PASS#2.NAME=N` in one.
@@ -160,7 +155,7 @@ fn set_option(
             text.escape_debug()
         ))
     })?;
-    let pass = known_pass(registry, step.split('#').next().unwrap_or(step))?;
+    let pass = registry.get(step.split('#').next().unwrap_or(step))?;
     // A wrong option is refused even where its pass does not run.
     Settings::default().set(&*pass, assignment)?;
     let is_named = |(_, place): &(_, &String)| *place == step.strip_suffix("#1").unwrap_or(step);
@@ -185,17 +180,14 @@ impl Step {
         name == self.pass.name() || name.strip_suffix("#1").unwrap_or(name) == self.label
     }
 
-    /// Runs the pass and its sweep: all that a pass is weighed for.
+    /// Runs the pass, and then the sweep that resolves its replacements. This is the work that the
+    /// benchmarks charge to the pass. `context` comes from [`Driver::context`](crate::Driver::context).
     pub fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         if self.is_follow_up && graph.is_settled() {
             return;
         }
         graph.unschedule();
-        if self.settings.is_empty() && context.settings.is_empty() {
-            self.pass.run(graph, context, remarks);
-        } else {
-            self.pass.run(graph, &context.with_settings(&self.settings), remarks);
-        }
+        self.pass.run(graph, context, remarks);
         graph.sweep();
     }
 }

@@ -164,6 +164,12 @@ impl Registry {
         first_places.map(|slot| slot.pass.clone()).collect()
     }
 
+    /// The pass with this name, or an error that lists the known names.
+    pub fn get(&self, name: &str) -> Result<Arc<dyn Pass>, OptionsError> {
+        let known = || self.passes().iter().map(|pass| pass.name()).collect::<Vec<_>>();
+        self.find(name).ok_or_else(|| OptionsError::unknown("pass", name, &known()))
+    }
+
     /// The pass with this name.
     pub fn find(&self, name: &str) -> Option<Arc<dyn Pass>> {
         self.slots.iter().find(|slot| slot.pass.name() == name).map(|slot| slot.pass.clone())

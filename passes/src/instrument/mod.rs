@@ -6,7 +6,45 @@ pub(crate) mod lines;
 pub mod osr;
 pub mod probes;
 
-use tare_ir::{Graph, Node};
+use crate::OptionsError;
+use branches::{BranchProfile, Counters};
+use lines::{Coverage, LineCounters};
+use probes::Prober;
+use std::sync::Arc;
+use tare_ir::{Graph, Module, Node, Probes};
+
+/// The probes of one module. It inserts them into new graphs, and interprets their counters after a run.
+pub struct Instrumentation {
+    module: Arc<Module>,
+    prober: Prober,
+    branches: Option<Counters>,
+    lines: Option<LineCounters>,
+}
+
+impl Instrumentation {
+    pub(crate) fn new(module: &Arc<Module>, probes: Probes) -> Result<Self, OptionsError> {
+        let branches = probes.branches.then(|| Counters::new(module)).transpose()?;
+        let taken = branches.as_ref().map_or(0, |counters| counters.end);
+        let lines = probes.lines.then(|| LineCounters::new(module, taken)).transpose()?;
+        Ok(Self { module: module.clone(), prober: Prober::new(module, probes), branches, lines })
+    }
+
+    pub(crate) fn insert(&self, graph: &mut Graph) {
+        self.lines.iter().for_each(|lines| lines.insert(graph));
+        self.branches.iter().for_each(|counters| counters.insert(graph, &self.module));
+        self.prober.insert(graph, &self.module);
+    }
+
+    /// The branch profile, if there are branch probes. `tally` reads the counter with an index.
+    pub fn branch_profile(&self, tally: &dyn Fn(u32) -> u64) -> Option<BranchProfile> {
+        self.branches.as_ref().map(|counters| counters.read(&self.module, tally))
+    }
+
+    /// Which lines ran, if there are line probes. `tally` reads the counter with an index.
+    pub fn coverage(&self, tally: &dyn Fn(u32) -> u64) -> Option<Coverage> {
+        self.lines.as_ref().map(|lines| lines.read(tally))
+    }
+}
 
 /// Puts the nodes that `probes` gives before each fixed node and each terminator.
 fn insert_before<I: IntoIterator<Item = Node>>(

@@ -229,18 +229,20 @@ fn diagnose(
             if prints && variants.len() > 1 {
                 note(format_args!("With {}:", variant.label()));
             }
-            for module in subjects.iter().map(Subject::module) {
-                let compiler = ModuleCompiler::nominal(config, module).map_err(bad_input)?;
+            for subject in &subjects {
+                let module = subject.module();
+                let compiler = ModuleCompiler::nominal(&subject.configure(config)?, module)
+                    .map_err(bad_input)?;
                 if place == 0 {
                     args.check_inlining(
-                        compiler.context(),
+                        compiler.driver(),
                         params.keys().any(|option| option.starts_with("inline")),
                     );
                 }
                 if prints || !config.options.control.is_empty() {
                     let functions: Vec<_> = module.defined_functions().collect();
                     diagnostics
-                        .add(compiler.context(), &compiler.compile_from(&functions, &|_| false)?);
+                        .add(compiler.driver(), &compiler.compile_from(&functions, &|_| false)?);
                 }
             }
         }

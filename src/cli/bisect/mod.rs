@@ -19,7 +19,7 @@ use tare_check::bisect::{Blame, Fault, Trial, Verdict, search};
 use tare_check::differential::Behaviour;
 use tare_ir::{EntityRef, FuncId, text};
 use tare_jit::{ModuleCompiler, Session, Tier};
-use tare_passes::{Context, Remarks};
+use tare_passes::{Driver, Remarks};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -68,8 +68,9 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
             "bisecting counts the passes of one module, so it cannot take --preload".into()
         ));
     }
-    let mut config = command.options.config(registry, args)?;
-    let module = Input::read(file)?.load()?.0;
+    let config = command.options.config(registry, args)?;
+    let source = Input::read(file)?.load()?;
+    let (mut config, module) = (source.configure(&config).map_err(bad_input)?, source.0.module);
     if command.only_compile {
         config.tier = Tier::Eager;
         Session::new(&config, &module)?;
@@ -80,20 +81,20 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     }
     config.options.verify = false;
     let compiler = ModuleCompiler::nominal(&config, &module).map_err(bad_input)?;
-    let context = compiler.context();
+    let driver = compiler.driver();
     if let [index, path] = &command.dump[..] {
         let function =
             module.defined_functions().find(|id| index.as_os_str() == &*id.index().to_string());
         deliver(Some(path), dump(&compiler, function.context("no function has that index")?)?)?;
         return Ok(ExitCode::SUCCESS);
     }
-    command.check_usage(context)?;
+    command.check_usage(driver)?;
 
     // The last step, `schedule`, always runs.
-    let all = (context.pipeline().steps().len() - 1) * module.functions.len();
+    let all = (driver.pipeline().steps().len() - 1) * module.functions.len();
     let spinner = indicatif::ProgressBar::new_spinner();
     let mut warning = None;
-    let opts: Vec<_> = context.pipeline().codegen_opts().iter().map(|it| it.name()).collect();
+    let opts: Vec<_> = driver.pipeline().codegen_opts().iter().map(|it| it.name()).collect();
     let applications = all.min(compiler_args.pass_limit.unwrap_or(all));
     let verdict = search(applications, &opts, run.timeout, |trial| {
         spinner
@@ -123,7 +124,7 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
             true,
         ),
         Verdict::Fault(fault) => {
-            show(&command.explain(context, &fault)?)?;
+            show(&command.explain(driver, &fault)?)?;
             let reduced = command.reduce.then(|| command.reduce(&compiler, registry, &fault));
             (reduced.transpose()?.unwrap_or_default(), true)
         }
@@ -136,13 +137,13 @@ const NO_INTERPRETER: &str = "The interpreter ran out of time or stack, so the b
 a larger --timeout gives it longer.\n";
 
 impl BisectCommand {
-    fn check_usage(&self, context: &Context) -> Result<()> {
-        let (compiler, module) = (&self.options.compiler, context.module());
+    fn check_usage(&self, driver: &Driver) -> Result<()> {
+        let (compiler, module) = (&self.options.compiler, driver.module());
         let reports = compiler.print_inlining
             || compiler.print_compilation
             || compiler.time_passes
             || !compiler.remarks.is_empty()
-            || module.functions.values().any(|function| context.options().control.prints(function));
+            || module.functions.values().any(|function| driver.options().control.prints(function));
         if reports {
             bail!(Usage(
                 "what the compiler prints would differ in every run; ask for it when you replay"
@@ -154,12 +155,12 @@ impl BisectCommand {
         Ok(())
     }
 
-    fn explain(&self, context: &Context, fault: &Fault) -> Result<String> {
+    fn explain(&self, driver: &Driver, fault: &Fault) -> Result<String> {
         let Fault { blame, wrong, right, difference } = fault;
-        let application = last_application(context, wrong);
+        let application = last_application(driver, wrong);
         let culprit = application.map(|(step, function)| {
-            let name = context.module().functions[function].name.escape_debug();
-            format!("pass `{}`, in function `{name}`", context.pipeline().steps()[step].label())
+            let name = driver.module().functions[function].name.escape_debug();
+            format!("pass `{}`, in function `{name}`", driver.pipeline().steps()[step].label())
         });
         let mut report = match (blame, culprit) {
             (_, None) => "The fault is in the back end: it shows with no pass at all.\n".into(),
@@ -254,18 +255,18 @@ impl BisectCommand {
 }
 
 /// The step and the function of a trial's last pass application.
-fn last_application(context: &Context, trial: &Trial) -> Option<(usize, FuncId)> {
+fn last_application(driver: &Driver, trial: &Trial) -> Option<(usize, FuncId)> {
     let (application, functions) =
-        (trial.pass_limit.checked_sub(1)?, context.module().functions.len());
+        (trial.pass_limit.checked_sub(1)?, driver.module().functions.len());
     Some((application / functions, FuncId::new(application % functions)))
 }
 
 fn dump(compiler: &ModuleCompiler, function: FuncId) -> Result<String> {
-    let context = compiler.context();
-    let (mut graph, last) = (compiler.build(function), context.pipeline().steps().len() - 1);
+    let driver = compiler.driver();
+    let (mut graph, last) = (compiler.build(function), driver.pipeline().steps().len() - 1);
     compiler.optimize(&mut graph, 0..last, &mut Remarks::off(), &mut ())?;
     graph.compact();
-    let mut graphs = vec![(graph, context.place_before(last, function))];
-    text::add_callees(context.module(), &mut graphs);
-    Ok(context.dump(&graphs))
+    let mut graphs = vec![(graph, driver.place_before(last, function))];
+    text::add_callees(driver.module(), &mut graphs);
+    Ok(tare_passes::dump(driver.module(), driver.options(), &graphs))
 }

@@ -22,20 +22,20 @@ impl BisectCommand {
         registry: &Registry,
         fault: &Fault,
     ) -> Result<String> {
-        let (context, module) = (compiler.context(), compiler.context().module());
-        let application = last_application(context, &fault.wrong);
+        let (driver, module) = (compiler.driver(), compiler.driver().module());
+        let application = last_application(driver, &fault.wrong);
         let Some((step, function)) = application.filter(|_| fault.blame != Blame::BackEnd) else {
             return Ok(no_test("those are for passes"));
         };
-        let pass = context.pipeline().steps()[step].to_string();
+        let pass = driver.pipeline().steps()[step].to_string();
         // The others are as the inliner would read them.
-        let prepared = context.pipeline().position("inline").unwrap_or(0).min(step);
+        let prepared = driver.pipeline().position("inline").unwrap_or(0).min(step);
         let before = |id| {
             let (mut graph, steps) =
                 (compiler.build(id), if id == function { step } else { prepared });
             compiler.optimize(&mut graph, 0..steps, &mut Remarks::off(), &mut ())?;
             graph.compact();
-            Ok((graph, context.place_before(steps, id)))
+            Ok((graph, driver.place_before(steps, id)))
         };
         let (own, others) =
             (before(function)?, module.defined_functions().filter(|&id| id != function));
@@ -54,11 +54,19 @@ impl BisectCommand {
         let is_needed = |id| id == function || callees.contains(&id);
         let alone: Vec<_> =
             graphs.iter().filter(|it| is_needed(it.0.function())).cloned().collect();
-        if let Some(report) = shrunk(&format!("; passes: {pass}\n{}", context.dump(&alone)))? {
+        if let Some(report) = shrunk(&format!(
+            "; passes: {pass}\n{}",
+            tare_passes::dump(driver.module(), driver.options(), &alone)
+        ))? {
             return Ok(report);
         }
         let name = &module.functions[function].name;
-        match self.windows(&context.dump(&graphs), name, &pass, registry)? {
+        match self.windows(
+            &tare_passes::dump(driver.module(), driver.options(), &graphs),
+            name,
+            &pass,
+            registry,
+        )? {
             Ok(tests) => {
                 (tests.iter().find_map(|test| shrunk(test).transpose())).unwrap_or_else(|| {
                     Ok(no_test("no part of the function shows the fault by itself"))
@@ -76,7 +84,8 @@ impl BisectCommand {
         pass: &str,
         registry: &Registry,
     ) -> Result<Result<Vec<String>, String>> {
-        let module = Arc::new(text::parse(&self.file.display().to_string(), dump)?);
+        let (module, options) = text::parse_dump(&self.file.display().to_string(), dump)?;
+        let module = Arc::new(module);
         let plan = match self.exercise {
             true => plan(&module),
             false => {
@@ -96,7 +105,7 @@ impl BisectCommand {
         let spinner = indicatif::ProgressBar::new_spinner()
             .with_message("following the failing run on the interpreter");
         spinner.enable_steady_tick(std::time::Duration::from_millis(200));
-        let windows = isolate(&Failing { module, function, pass, set_up, plan });
+        let windows = isolate(&Failing { module, options, function, pass, set_up, plan });
         spinner.finish_and_clear();
         Ok(windows)
     }

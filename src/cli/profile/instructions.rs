@@ -97,7 +97,7 @@ fn nodes_by_position(session: &Session, code: &CountedCode) -> Option<HashMap<Po
             && module.defined_functions().any(|own| own == *id)
     };
     let history = compiler
-        .history(code.info.function.filter(is_own)?, compiler.context().pipeline().steps().len())
+        .history(code.info.function.filter(is_own)?, compiler.driver().pipeline().steps().len())
         .ok()?;
     let graph = &history.stages.last().filter(|_| history.code.info() == code.info)?.graph;
     let (listing, mut nodes) =

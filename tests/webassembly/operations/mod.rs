@@ -20,7 +20,7 @@ type Outcome = Result<Vec<Value>, TrapKind>;
 static CASES: LazyLock<(Vec<Case>, Arc<Module>)> = LazyLock::new(|| {
     let cases = module::cases();
     let module = tare_front::load_on_this_thread("operations.wasm", &module::encode(&cases));
-    (cases, module.unwrap().into())
+    (cases, module.unwrap().module)
 });
 
 static EXPECTED: LazyLock<Vec<Outcome>> =

@@ -27,6 +27,8 @@ use tare_runtime::wasi::{Capture, Output};
 pub struct Failing<'a> {
     /// A dump of the whole program, with the function as the pass finds it.
     pub module: Arc<Module>,
+    /// The options that the dump recorded.
+    pub options: Vec<tare_ir::text::DumpOption>,
     /// The function's name.
     pub function: &'a str,
     /// The pass with its options, as `--passes` takes it.
@@ -45,13 +47,14 @@ pub fn isolate(failing: &Failing) -> Result<Vec<String>, String> {
         .iter()
         .find(|(_, it)| it.name == failing.function && it.kind == FunctionKind::Defined);
     let (function, _) = function.ok_or("the dump lacks the function")?;
-    let mut config = (failing.set_up)()?;
+    let config = (failing.set_up)()?.with_dump(&failing.module, &failing.options);
+    let mut config = config.map_err(|error| error.to_string())?;
     config.options.passes = Some(vec![failing.pass.into()]);
-    let (context, mut after) = (
-        config.context(&failing.module).map_err(|error| error.to_string())?,
+    let (driver, mut after) = (
+        config.driver(&failing.module).map_err(|error| error.to_string())?,
         failing.module.build(function),
     );
-    context
+    driver
         .run_steps(&mut after, 0..1, &mut Remarks::off(), &mut ())
         .map_err(|error| error.to_string())?;
 
@@ -75,9 +78,8 @@ pub fn isolate(failing: &Failing) -> Result<Vec<String>, String> {
     };
     let departure = departure::find(&failing.module.build(function), &after, &run)?;
     let states = state::capture(&departure, &run)?;
-    let test = |state| {
-        format!("; passes: {}\n{}", failing.pass, window::test(&failing.module, &departure, state))
-    };
+    let test =
+        |state| format!("; passes: {}\n{}", failing.pass, window::test(failing, &departure, state));
     Ok(states.iter().map(|state| super::declarations::tidy(&test(state))).collect())
 }
 

@@ -21,7 +21,8 @@ const NAME: &str = "reduced";
 /// The references that the window starts with are in globals, with numbers that no module has.
 const FIRST_GIVEN: usize = 1_500_000;
 
-pub(super) fn test(module: &Module, departure: &Departure, state: &State) -> String {
+pub(super) fn test(failing: &super::Failing, departure: &Departure, state: &State) -> String {
+    let module = &*failing.module;
     let (mut graph, mut given) = (departure.graph.clone(), String::new());
     let start = cut(&mut graph, departure, state);
     let args = enter(&mut graph, start, state, &mut given);
@@ -36,7 +37,7 @@ pub(super) fn test(module: &Module, departure: &Departure, state: &State) -> Str
         run_line(&name, &args),
         text::MAGIC,
         text::VERSION,
-        surroundings(module, state)
+        surroundings(module, &failing.options, state)
     )
 }
 
@@ -187,7 +188,7 @@ fn enter(graph: &mut Graph, start: Block, state: &State, given: &mut String) -> 
 }
 
 /// The module as it was when the window started. A function that did not run from then on only traps.
-fn surroundings(module: &Module, state: &State) -> String {
+fn surroundings(module: &Module, options: &[text::DumpOption], state: &State) -> String {
     let graph = |id: FuncId| {
         if state.called.contains(&id) {
             module.build(id)
@@ -197,7 +198,7 @@ fn surroundings(module: &Module, state: &State) -> String {
     };
     let graphs: Vec<_> = module.defined_functions().map(|id| (graph(id), None)).collect();
     let (mut text, mut is_first_memory) = (state.objects.clone(), true);
-    for line in text::print_module(module, &graphs).lines().skip(1) {
+    for line in text::print_module(module, &graphs, options).lines().skip(1) {
         match line.split(' ').next().unwrap_or_default() {
             "start" | "export" | "source" | "global" => {}
             "data" if line.split('"').next().is_some_and(|heading| heading.contains(" at ")) => {}

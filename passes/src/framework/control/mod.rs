@@ -10,7 +10,7 @@ use directives::Directive;
 use tare_ir::module::Function;
 
 /// What the user said about particular functions.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Control {
     commands: Vec<Command>,
     from_files: usize,
@@ -19,19 +19,6 @@ pub struct Control {
     ignored: Vec<String>,
     /// Each command and each file of directives as it was given, with its option's name.
     sources: Vec<(&'static str, String)>,
-}
-
-/// Results record a digest of this, so it stays as it was released.
-impl std::fmt::Debug for Control {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Control { commands, from_files, directives, ignored, sources: _ } = self;
-        f.debug_struct("Control")
-            .field("commands", commands)
-            .field("from_files", from_files)
-            .field("directives", directives)
-            .field("ignored", ignored)
-            .finish()
-    }
 }
 
 /// What a compile command or a directives file says about inlining one callee.

@@ -1,11 +1,11 @@
 //! No command is ignored silently: these are the ones that matched nothing or were overruled.
 
 use super::{Action, Control};
-use crate::{CodegenOpt, Context, Decision};
+use crate::{CodegenOpt, Decision, Driver};
 use tare_ir::Module;
 use tare_ir::module::{Function, FunctionKind, NamePattern};
 
-impl Context {
+impl Driver {
     /// Whether the module is a dump whose functions all resume after the pipeline's inliner.
     pub fn is_past_inlining(&self) -> bool {
         let (module, pipeline) = (self.module(), self.pipeline());

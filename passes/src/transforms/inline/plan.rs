@@ -1,11 +1,12 @@
 //! Deciding every call, before any graph changes.
 
+use crate::Prepared;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use tare::ir::module::{FunctionKind, InlineHint};
 use tare::ir::{FuncId, Graph, Site};
-use tare::pass::call_sites::{Argument, Call, Prepared, calls_of, is_free};
+use tare::pass::call_sites::{Argument, Call, calls_of, is_free};
 use tare::pass::profile::Feedback;
 use tare::pass::{InlineLimits, Reason};
 use tare::{Context, InlinePolicy, Remarks};
