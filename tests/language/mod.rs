@@ -111,7 +111,7 @@ programs! {
 }
 
 #[test]
-fn a_programs_own_types_may_have_the_names_of_later_built_in_ones() {
+fn a_programs_own_types_may_shadow_built_in_ones() {
     Program::new(r#"struct String { n: i64 } struct u16 { s: String } fn main() { print!("{}", u16 { s: String { n: 4 } }.s.n); }"#)
         .run("").assert_prints("4", "String and u16");
 }

@@ -39,8 +39,8 @@ impl Type {
     pub const I64: Self = Self::Int(Int::I64);
     pub const U8: Self = Self::Int(Int::U8);
 
-    /// The types that have a name in every program.
-    pub const BUILT_IN: [(&str, Self); 10] = [
+    /// The types that have a name in every program. As in Rust, a program's own type may shadow one.
+    pub const BUILT_IN: [(&str, Self); 11] = [
         ("bool", Self::Bool),
         ("u8", Self::U8),
         ("u16", Self::Int(Int::U16)),
@@ -51,20 +51,13 @@ impl Type {
         ("f32", Self::Float(Float::F32)),
         ("f64", Self::Float(Float::F64)),
         ("str", Self::Str),
+        ("String", Self::Str),
     ];
 
     pub fn built_in(name: &str) -> Option<Self> {
         Self::BUILT_IN.iter().find(|row| row.0 == name).map(|row| row.1)
     }
 
-    /// The names that came after the first version, so a program may have a type of its own by them.
-    pub fn later_built_in(name: &str) -> Option<Self> {
-        if name == "String" {
-            Some(Self::Str)
-        } else {
-            Self::built_in(name).filter(|_| name == "u16")
-        }
-    }
 
     /// For an integer that is held in a wider one, its greatest value.
     pub fn narrow_max(self) -> Option<i64> {

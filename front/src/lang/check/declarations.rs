@@ -60,9 +60,7 @@ impl<'a> Checker<'a> {
     }
 
     fn declare_type(&mut self, name: Name<'a>, ty: Type) {
-        let is_taken =
-            Type::built_in(name.text).is_some() && Type::later_built_in(name.text).is_none();
-        if is_taken || matches!(name.text, "Option" | "Self") {
+        if matches!(name.text, "Option" | "Self") {
             self.fail(name.span, format!("`{}` is a built-in type", name.text));
         } else if self.type_names.insert(name.text, ty).is_some() {
             self.defined_twice(name);

@@ -69,7 +69,7 @@ impl Checker<'_> {
     pub fn named_type(&mut self, name @ Name { text, span }: Name) -> Type {
         let found =
             if text == "Self" { self.scope.owner } else { self.type_names.get(text).copied() };
-        match found.or_else(|| Type::built_in(text)).or_else(|| Type::later_built_in(text)) {
+        match found.or_else(|| Type::built_in(text)) {
             Some(Type::Dyn(_)) if text == "Self" => {
                 self.fail(span, "a trait cannot name `Self`; use its `dyn` type").ty
             }
