@@ -17,8 +17,13 @@
 //!
 //! # Stability
 //!
-//! This crate is the stable API. The `tare-*` crates are its internals: whatever of theirs is not
-//! named here may change in any release, so do not depend on them.
+//! The embedding API is stable: [`Compiler`], [`Source`], [`Program`], [`Value`], [`Error`] and the
+//! types that they take and return. So is everything that `docs/writing-a-pass.md`, the examples and
+//! the crate written by `tare new-pass` use, including [`Pass`], [`Profiler`] and [`Registry`].
+//!
+//! The rest of [`ir`] and [`pass`], and the other methods of [`Context`] and [`Remarks`], follow the
+//! compiler, as LLVM's C++ API does. They change when the IR changes, and `CHANGELOG.md` then gives
+//! the upgrade step. The `tare-*` crates are internal, so do not depend on them.
 
 mod cli;
 mod compiler;

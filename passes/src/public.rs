@@ -1,7 +1,12 @@
-//! What a pass can name. The `tare` crate gives these two modules out as they are, and our own
-//! passes use nothing else, so that whatever they do, a pass outside can do.
+//! The API for writing passes, which the `tare` crate re-exports as `tare::ir` and `tare::pass`.
+//!
+//! The built-in passes import from these modules too, so each of them is an example that a pass
+//! author can copy. The exceptions are the inliner and `speculate`, which shares its code.
 
 /// What a pass works on: the graph, its operations, analyses and edits.
+///
+/// The names that `docs/writing-a-pass.md` and the examples use are stable. The rest of this module
+/// follows the compiler, as LLVM's C++ API does, and may change in any release.
 ///
 /// ```
 /// # extern crate tare_passes as tare;
@@ -50,6 +55,9 @@ pub mod ir {
 
 /// What a [`Pass`](crate::Pass) declares about itself, and the analyses that passes share.
 ///
+/// The names that `docs/writing-a-pass.md` and the examples use are stable. The rest of this module
+/// follows the compiler, and may change in any release.
+///
 /// ```
 /// # extern crate tare_passes as tare;
 /// use tare::ir::Graph;
@@ -58,7 +66,7 @@ pub mod ir {
 ///
 /// struct DeepLoops;
 ///
-/// const DEPTH: PassOption = PassOption::new("depth", 3, "the least depth that is told of");
+/// const DEPTH: PassOption = PassOption::new("depth", 3, "the least depth to report");
 ///
 /// impl Pass for DeepLoops {
 ///     fn name(&self) -> &'static str {
@@ -85,7 +93,7 @@ pub mod ir {
 /// ```
 pub mod pass {
     pub use crate::analysis::{alias, call_sites, facts, lookup, loop_nest};
-    pub use crate::{Decision, InlineLimits, PassOption, Place, Reason};
+    pub use crate::{PassOption, Place};
 
     /// What a profile, or the adaptive tier, has counted; see [`Context::feedback`](crate::Context::feedback).
     pub mod profile {

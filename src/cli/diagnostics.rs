@@ -163,7 +163,6 @@ fn describe(module: &Module, label: &str, remark: &Remark) -> String {
         Remark::Note(note) => {
             (&note.frames, format!("{}{}", if note.applied { "" } else { "missed: " }, note.text))
         }
-        other => (&[], format!("{other:?}")),
     };
     let position = frames.first().map_or(module.name.clone(), |&site| module.position(site));
     let locations = frames.iter().flat_map(|&site| module.locations(site));

@@ -33,7 +33,6 @@ fn view(module: &Module, function: FuncId, history: History) -> FunctionView<'_>
             match remark {
                 Remark::Note(note) => view.remark(&note.frames, note.applied, &note.text),
                 Remark::Inline(decision) => decisions.push(decision),
-                _ => {}
             }
         }
     }

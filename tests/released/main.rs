@@ -1,12 +1,19 @@
-//! What commit 29211ca released: its API, its flags, and files that it wrote.
+//! Checks what earlier releases promised: the API that their manuals show, their flags, and the files
+//! that they wrote.
 //!
-//! Nothing here may change. A later release adds modules and files of its own beside these.
+//! The files in `stored/` and `authors/` never change. A later release adds its own beside them.
 
-#[allow(clippy::type_complexity)]
 mod api;
 mod files;
 mod flags;
-mod spellings;
+
+// An example of commit 975c745, and the pass that its `tare new-pass` wrote. The example also
+// supplies this binary's counting allocator.
+#[allow(dead_code)]
+#[path = "authors/custom_pass.rs"]
+mod custom_pass;
+#[path = "authors/new_pass.rs"]
+mod new_pass;
 
 use std::path::Path;
 use std::process::Command;

@@ -58,7 +58,6 @@ impl Type {
         Self::BUILT_IN.iter().find(|row| row.0 == name).map(|row| row.1)
     }
 
-
     /// For an integer that is held in a wider one, its greatest value.
     pub fn narrow_max(self) -> Option<i64> {
         match self {

@@ -7,7 +7,6 @@ use tare_ir::{FuncId, Module, Site};
 
 /// The inliner's decision about one call.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Decision {
     /// The function being compiled.
     pub root: FuncId,
@@ -31,7 +30,7 @@ pub struct Decision {
 
 impl Decision {
     /// A decision about one of the root's own calls.
-    pub fn new(
+    pub(crate) fn new(
         root: FuncId,
         site: Site,
         callee: Option<FuncId>,
@@ -71,7 +70,6 @@ impl Decision {
 
 /// Who decided a call, strongest first. Sizes are in nodes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Reason {
     /// The call is indirect or virtual.

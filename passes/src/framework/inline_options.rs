@@ -57,6 +57,7 @@ macro_rules! limits {
             const ALL: &[PassOption] = &[$(PassOption::new(stringify!($field), $default, $meaning),)*];
 
             /// The limits as an inliner's options. The last is none, since it shapes the whole pipeline.
+            #[doc(hidden)]
             pub const OPTIONS: &[PassOption] = Self::ALL.split_last().expect("there are limits").1;
 
             /// Each limit's name, value and meaning.

@@ -18,7 +18,6 @@ pub struct Remarks {
 
 /// Something that a pass did, or could not do.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Remark {
     /// What the inliner decided about one call.
     Inline(Decision),
@@ -34,7 +33,6 @@ impl Remark {
 
 /// A sentence about one node.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Note {
     /// The node's site, then the calls that it was inlined at.
     pub frames: Vec<Site>,
@@ -46,11 +44,13 @@ pub struct Note {
 
 impl Remarks {
     /// Keeps nothing.
+    #[doc(hidden)]
     pub fn off() -> Remarks {
         Remarks::default()
     }
 
     /// Keeps the remarks of these passes; `all` stands for every one.
+    #[doc(hidden)]
     pub fn of(passes: &[String]) -> Remarks {
         Remarks { wanted: passes.to_vec(), ..Remarks::default() }
     }
@@ -74,17 +74,19 @@ impl Remarks {
     }
 
     /// Says what became of a call, for `--print-inlining` and the log.
-    pub fn decided(&mut self, decision: Decision) {
+    pub(crate) fn decided(&mut self, decision: Decision) {
         let step = self.listening.clone().unwrap_or_default();
         self.add(|| Remark::Inline(Decision { step, ..decision }));
     }
 
     /// The remarks so far, each with the label of its step.
+    #[doc(hidden)]
     pub fn made(&self) -> &[(String, Remark)] {
         &self.made
     }
 
     /// The inliner's decisions so far, round by round. [`inline_tree`](crate::inline_tree) merges them.
+    #[doc(hidden)]
     pub fn decisions(&self) -> impl Iterator<Item = &Decision> {
         self.made.iter().filter_map(|(_, remark)| {
             if let Remark::Inline(decision) = remark { Some(decision) } else { None }
@@ -92,6 +94,7 @@ impl Remarks {
     }
 
     /// Supplies the clock that steps and their set-up are timed by. Without one, they take no time.
+    #[doc(hidden)]
     pub fn set_clock(&mut self, clock: fn() -> Duration) {
         self.clock = Some(clock);
     }
@@ -101,7 +104,7 @@ impl Remarks {
     }
 
     /// The time that passes spent on shared set-up, which is not their own cost.
-    pub fn set_up(&self) -> Duration {
+    pub(crate) fn set_up(&self) -> Duration {
         self.set_up
     }
 

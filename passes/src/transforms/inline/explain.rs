@@ -2,11 +2,11 @@
 
 use super::plan::{Candidate, Plan};
 use super::prune::is_restart;
+use crate::{Decision, Reason};
 use rustc_hash::FxHashSet;
 use tare::ir::module::ConstOp;
 use tare::ir::{Graph, HeapType, RefType, Site};
 use tare::pass::call_sites::{Call, Method};
-use tare::pass::{Decision, Reason};
 use tare::{Context, Remarks};
 
 impl Plan<'_> {

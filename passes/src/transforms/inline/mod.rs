@@ -15,8 +15,9 @@ pub(crate) use prune::prune;
 pub(crate) use recursion::{UnrollRecursion, may_unroll};
 pub(crate) use splice::Splicer;
 
+use crate::InlineLimits;
 use tare::ir::Graph;
-use tare::pass::{InlineLimits, PassOption};
+use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
 
 pub(crate) struct Inline {

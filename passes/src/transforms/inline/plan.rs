@@ -1,6 +1,6 @@
 //! Deciding every call, before any graph changes.
 
-use crate::Prepared;
+use crate::{InlineLimits, Prepared, Reason};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -8,7 +8,6 @@ use tare::ir::module::{FunctionKind, InlineHint};
 use tare::ir::{FuncId, Graph, Site};
 use tare::pass::call_sites::{Argument, Call, calls_of, is_free};
 use tare::pass::profile::Feedback;
-use tare::pass::{InlineLimits, Reason};
 use tare::{Context, InlinePolicy, Remarks};
 
 /// The tree of calls. The root's own come first; an inlined call's follow as one run.
