@@ -1,4 +1,4 @@
-//! The choices that turn a source into a running program.
+//! `Compiler`, the builder with which an embedder configures, compiles and links a program.
 
 use crate::host::Host;
 use crate::ir::{Signature, Type};
@@ -172,7 +172,8 @@ impl Compiler {
         Ok(Program::new(session, captures.unwrap_or_default()))
     }
 
-    /// A linked instance that has not started. `set_up` sees the engine first.
+    /// Creates and links an instance without starting it. `set_up` is called on the engine before
+    /// linking.
     pub(crate) fn session(
         &self,
         source: &Source,
@@ -193,8 +194,8 @@ impl Compiler {
     /// Weighs a pass of the pipeline on all the functions of `source`, as `tare bench passes`
     /// does, but in this process. `gvn` is every place of that pass, and `gvn#2` its second.
     ///
-    /// It refuses unless the binary's allocator is [`CountingAllocator`](crate::CountingAllocator).
-    /// From then on, glibc's `malloc` keeps the memory that this process frees.
+    /// It fails unless the binary's allocator is [`CountingAllocator`](crate::CountingAllocator).
+    /// After the first call, glibc's `malloc` no longer returns freed memory to the system.
     ///
     /// ```
     /// #[global_allocator]

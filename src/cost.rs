@@ -17,7 +17,8 @@ pub struct PassCost {
 }
 
 impl PassCost {
-    /// The median of a few iterations. One process gives no interval; `tare bench passes` does.
+    /// The median of a few iterations. For a confidence interval, use `tare bench passes`, which
+    /// runs several processes.
     pub fn time(&self) -> Duration {
         self.time
     }

@@ -1,4 +1,4 @@
-//! Why the library could not do what was asked.
+//! The library's error type.
 
 use tare_jit::EngineError;
 use tare_runtime::Stop;

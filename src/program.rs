@@ -1,4 +1,4 @@
-//! A program that is ready to be called.
+//! `Program`, a compiled instance whose functions an embedder can call.
 
 use crate::{Error, Value};
 use tare_jit::Session;
@@ -19,7 +19,7 @@ pub(crate) struct Captures {
 }
 
 impl Captures {
-    /// Has the run's output go to new buffers.
+    /// Redirects the run's output to new buffers.
     pub fn of(run: &mut RunConfig) -> Captures {
         let captures = Captures::default();
         run.stdout = Output::Capture(captures.stdout.clone());

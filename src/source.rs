@@ -1,4 +1,4 @@
-//! A program before it is compiled.
+//! `Source`, a program that has been read and validated but not yet compiled.
 
 use crate::{Error, ErrorKind};
 use std::borrow::Cow;
@@ -45,7 +45,8 @@ impl Source {
     }
 }
 
-/// Stops a little past the largest input, so that an endless file is refused too.
+/// Reads a file, but at most one byte more than the largest input, so that an endless file is
+/// refused too.
 pub(crate) fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
     let (file, limit) = (std::fs::File::open(path)?, tare_front::MAX_BYTES as u64 + 1);
     let size = file.metadata()?.len();

@@ -1,8 +1,11 @@
-//! The passes of the tare compiler. `table` orders the `transforms`, which stand on `analysis` and
-//! are run by the `framework`. `instrument` adds probes to a new graph, and feeds profiles back.
+//! The optimization passes of the tare compiler.
+//!
+//! `transforms` holds the passes, `analysis` what they share, and `table` their default order.
+//! `framework` defines what a pass is and runs pipelines of them. `instrument` adds probes to a newly
+//! built graph, and feeds profiles back into it.
 #![forbid(unsafe_code)]
 
-// The passes name what they use as a pass outside would.
+// This lets the passes import from `tare::ir` and `tare::pass`, as a pass in another crate does.
 extern crate self as tare;
 
 mod analysis;

@@ -1,11 +1,13 @@
-//! The optimizations that lowering makes. They choose instructions, which a graph cannot express,
-//! so they are not passes; but they are disabled and weighed by name as passes are.
+//! The optimizations of the back end that can be turned off.
+//!
+//! They select instructions, allocate registers or lay out code. A graph cannot express that, so they
+//! are not passes, but users disable and benchmark them by name in the same way.
 
 use tare_ir::Module;
 
 macro_rules! codegen_opts {
     ($($variant:ident = $name:literal, $applies:expr, $description:literal;)*) => {
-        /// One optimization in lowering. Each is on at every level, unless it is disabled.
+        /// One optimization of the back end. Each is on at every level, unless it is disabled.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum CodegenOpt {
             $(#[doc = $description] $variant,)*
@@ -60,7 +62,7 @@ codegen_opts! {
     AlignLoops = "align-loops", |_| true, "starts hot loops at a multiple of 32 bytes";
 }
 
-/// Those that are on for one function.
+/// The set of optimizations that are on for one function.
 #[derive(Clone, Copy, Debug)]
 pub struct CodegenOpts(u32);
 

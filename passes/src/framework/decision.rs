@@ -1,4 +1,4 @@
-//! What was decided about a call, and why.
+//! The inliner's decision about a call, and the reason for it.
 
 use super::InlinePolicy;
 use std::fmt;
@@ -24,7 +24,7 @@ pub struct Decision {
     pub reason: Reason,
     /// The label of the step that decided, such as `inline#2`. [`Remarks`](crate::Remarks) sets it.
     pub step: String,
-    /// Whether a later round only leaves in place a call that an earlier round has reported.
+    /// Whether this only repeats a "not inlined" decision that an earlier round has reported.
     pub is_repeat: bool,
 }
 
@@ -68,19 +68,21 @@ impl Decision {
     }
 }
 
-/// Who decided a call, strongest first. Sizes are in nodes.
+/// Why a call was or was not inlined. Earlier reasons take precedence. Sizes are in nodes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Reason {
     /// The call is indirect or virtual.
     UnknownCallee,
-    /// It is, and can reach these classes or functions.
+    /// The call is indirect or virtual, and can reach these classes or functions.
     Possible(Vec<String>),
-    /// It is, and of so many calls a profile saw these targets, the likeliest first.
+    /// The call is indirect or virtual. A profile saw `count` calls, to these targets, the most
+    /// frequent first.
     Seen { count: u64, seen: Vec<(String, u64)> },
-    /// It is what is left for when the guesses at the same site fail, which are listed beside it.
+    /// The call is the fallback for when the speculated targets at the same site do not match.
     Fallback(Box<Reason>),
-    /// The callee's rare paths were left out of its copy, which calls it there instead.
+    /// The callee was partially inlined. This call handles the rare paths that were left out of the
+    /// copy.
     RarePaths,
     /// A pass before the inliner, such as `unroll-recursion`, copied the callee in.
     EarlierPass,

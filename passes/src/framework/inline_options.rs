@@ -1,4 +1,4 @@
-//! The inliner's policy and its numbers.
+//! The inliner's policy and limits.
 
 use crate::{OptionsError, PassOption};
 use std::str::FromStr;
@@ -56,7 +56,8 @@ macro_rules! limits {
         impl InlineLimits {
             const ALL: &[PassOption] = &[$(PassOption::new(stringify!($field), $default, $meaning),)*];
 
-            /// The limits as an inliner's options. The last is none, since it shapes the whole pipeline.
+            /// The limits that one inlining step can override as pass options. The last limit is
+            /// excluded, because it decides which steps the pipeline has.
             #[doc(hidden)]
             pub const OPTIONS: &[PassOption] = Self::ALL.split_last().expect("there are limits").1;
 

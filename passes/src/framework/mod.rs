@@ -1,4 +1,7 @@
-//! What a pass is, what it may read, and what runs it. Nothing here knows any one pass.
+//! The pass framework: the `Pass` trait, the `Context` that a pass reads, and the `Driver` that runs it.
+//!
+//! A `Registry` holds the known passes. `Options` select a `Pipeline` of steps from it, and a `Driver`
+//! runs that pipeline on the functions of one module.
 
 mod callees;
 mod codegen_opt;

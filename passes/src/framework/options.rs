@@ -1,4 +1,4 @@
-//! What users can ask of the passes.
+//! The options that select and tune the passes.
 
 use crate::{CodegenOpt, Control, InlineLimits, InlinePolicy};
 use serde_json::{Value, json};
@@ -31,7 +31,8 @@ pub struct Options {
     pub enabled: Vec<String>,
     /// Values of passes' options, each as `PASS.NAME=N`, or `PASS#2.NAME=N` for one place.
     pub pass_options: Vec<String>,
-    /// `inline`, and each limit's name, if the user chose it. What a dump recorded then gives way.
+    /// The inlining options that the user set explicitly: `inline`, or the name of a limit. These
+    /// take precedence over the options that a dump recorded.
     #[doc(hidden)]
     pub chosen: Vec<String>,
     /// Which calls to inline, where nothing stronger decides.
@@ -40,25 +41,29 @@ pub struct Options {
     pub limits: InlineLimits,
     /// Compile commands and directives.
     pub control: Control,
-    /// What the code records about its own run.
+    /// The probes to insert, with which the compiled code profiles itself.
     pub probes: Probes,
     /// A profile of this program to optimize by.
     pub profile: Option<std::sync::Arc<crate::instrument::branches::BranchProfile>>,
-    /// Whether functions are compiled by what their baseline code has counted. The adaptive tier sets it.
+    /// Whether the counts of baseline code will guide the passes. The adaptive tier sets it.
     #[doc(hidden)]
     pub has_feedback: bool,
     /// Whether to verify each graph when it is built and after every pass.
     pub verify: bool,
-    /// The number of pass applications to run, counting all functions for the first step, then
-    /// all for the second, and so on. The last `schedule` always runs. Bisecting moves this.
+    /// The number of pass applications to run, counting all functions for the first step, then all
+    /// for the second, and so on. The last `schedule` always runs. `tare bisect` searches over this
+    /// number.
     pub pass_limit: Option<usize>,
 }
+
 impl Options {
-    /// What a benchmark's result records. `digest` stands for what is long. An option that came
-    /// after format 1 is null at its default, as in a result that lacks it.
+    /// The options as a benchmark's result records them. Long values are replaced by their
+    /// `digest`. Most options are null at their default, so that a result which predates one
+    /// compares as equal.
     #[doc(hidden)]
     pub fn describe(&self, digest: impl Fn(&str) -> String) -> Value {
-        // With no `..`, a new field must be thought of here. The pipeline records those left out.
+        // This pattern has no `..`, so a new field fails to compile until it is handled here. The
+        // fields that are ignored show in the pipeline, which the result records too.
         let Options {
             level,
             passes: _,
@@ -92,7 +97,7 @@ impl Options {
         })
     }
 
-    /// Whether the optimizer is left as it comes. A profile only informs it.
+    /// Whether every option is at its default, apart from the profile.
     pub fn is_default(&self) -> bool {
         let Options {
             level,

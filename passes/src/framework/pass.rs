@@ -1,14 +1,15 @@
-//! What a pass is.
+//! The `Pass` trait, and where a pass goes in the pipeline.
 
 use crate::{Context, PassOption, Remarks};
 use tare_ir::Graph;
 
 /// A transformation of one graph.
 ///
-/// A pass changes that graph, reads the context, keeps nothing between runs, and pays for the
-/// analyses that it computes. That makes it replayable on any function, exactly repeatable in what
-/// it allocates, and safe to run on several threads. It is given a floating graph, and may leave
-/// replacements and garbage behind for the driver's sweep.
+/// A pass changes only that graph, keeps no state between runs, and computes the analyses that it
+/// needs itself. It can therefore be replayed on any function, allocates the same each time, and is
+/// safe to run on several threads. The graph that it receives is unscheduled: pure nodes are in no
+/// block. It may leave unreachable nodes and pending replacements behind, which the driver's sweep
+/// cleans up.
 pub trait Pass: Send + Sync {
     /// The name on the command line, in lower case with dashes.
     fn name(&self) -> &'static str;

@@ -1,4 +1,4 @@
-//! A pass's options: how it declares them, and how users spell their values.
+//! Numeric options of passes: how a pass declares them, and how their values are parsed.
 
 use crate::{OptionsError, Pass};
 use std::sync::Arc;
@@ -43,7 +43,8 @@ impl PassOption {
         self.description
     }
 
-    /// Reads `NAME=N` for one of `known`, which are `what`s.
+    /// Parses `NAME=N`, where the name must be one of `known`. `what` describes them in the error
+    /// message.
     pub(crate) fn read(
         known: &[PassOption],
         what: &str,
@@ -95,7 +96,7 @@ impl Settings {
     }
 }
 
-/// As they follow a pass's name.
+/// Formats the options as they follow the name of a pass in `--passes`.
 impl std::fmt::Display for Settings {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let each: Vec<_> =
@@ -104,8 +105,8 @@ impl std::fmt::Display for Settings {
     }
 }
 
-/// The names in a list such as `gvn#2,unroll(limit=8,nodes=99)`, each with its assignments. The list may
-/// have been cut at any of its commas.
+/// Parses a list such as `gvn#2,unroll(limit=8,nodes=99)` into names, each with its assignments.
+/// The command line may already have split the list at any of its commas.
 pub(crate) fn read_list(list: &[String]) -> Result<Vec<(String, Vec<String>)>, OptionsError> {
     let (text, mut passes) = (list.join(","), Vec::new());
     let mut rest = &*text;

@@ -1,4 +1,4 @@
-//! A pipeline as a value: the steps that the options select.
+//! Selects the steps to run from a registry, according to the options and the kind of module.
 
 use super::pass_option::read_list;
 use super::registry::labels;
@@ -10,12 +10,13 @@ use tare_ir::{Graph, Module};
 #[derive(Clone)]
 pub struct Pipeline {
     steps: Vec<Step>,
-    /// Every place before any was left out, so that a dump can resume after one that is missing.
+    /// The labels of all places, including those that were left out, so that a dump can resume
+    /// after a step that this pipeline does not run.
     places: Vec<String>,
     opts: Vec<CodegenOpt>,
 }
 
-/// One place of a pass in a pipeline.
+/// One occurrence, or *place*, of a pass in a pipeline.
 #[derive(Clone)]
 pub struct Step {
     label: String,
@@ -25,8 +26,8 @@ pub struct Step {
 }
 
 impl Pipeline {
-    /// The pipeline that `options` select. Given a module, it leaves out what does not pay on
-    /// that kind of input.
+    /// The pipeline that `options` select. Given a module, it leaves out the steps that are not
+    /// worth their compile time on that kind of input.
     pub fn new(
         registry: &Registry,
         options: &Options,
@@ -94,12 +95,13 @@ impl Pipeline {
         &self.steps
     }
 
-    /// The optimizations of lowering that are on.
+    /// The optimizations of the back end that are on.
     pub fn codegen_opts(&self) -> &[CodegenOpt] {
         &self.opts
     }
 
-    /// The index of the step with this label. A bare name is the pass's first place.
+    /// The index of the step with this label. A bare name finds the first place in which the pass
+    /// runs.
     pub fn position(&self, label: &str) -> Result<usize, OptionsError> {
         self.steps.iter().position(|step| step.is_named(label)).ok_or_else(|| {
             if CodegenOpt::find(label).is_some() {
@@ -142,7 +144,7 @@ fn select(registry: &Registry, options: &Options) -> Result<Vec<Slot>, OptionsEr
     listed.into_iter().map(slot).collect()
 }
 
-/// Follows `PASS.NAME=N` in every place of the pass, or `PASS#2.NAME=N` in one.
+/// Applies `PASS.NAME=N` to every place of the pass, or `PASS#2.NAME=N` to one place.
 fn set_option(
     registry: &Registry,
     slots: &mut [Slot],
@@ -192,7 +194,7 @@ impl Step {
     }
 }
 
-/// As `--passes` takes it.
+/// Formats the step in the syntax of `--passes`.
 impl std::fmt::Display for Step {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}{}", self.label, self.settings)

@@ -1,4 +1,4 @@
-//! The passes that can be named, with those that users add.
+//! The registry of passes: the built-in table, with the passes that users add to it.
 
 use crate::{CodegenOpt, Level, Options, OptionsError, Pass, Place, Settings};
 use std::sync::Arc;
@@ -10,7 +10,8 @@ pub(crate) struct Slot {
     pub pass: Arc<dyn Pass>,
     /// `None` for a pass that runs only when `--passes` names it.
     pub level: Option<Level>,
-    /// The kind of input on which the pass is worth its cost; `None` if it has paid on none.
+    /// Tells whether the pass is worth its compile time on a module. `None` if it runs only on
+    /// request.
     pub pays_on: Option<fn(&Module, &Options) -> bool>,
     /// Whether it runs only if the last inliner changed the graph.
     pub is_follow_up: bool,
@@ -42,7 +43,7 @@ impl Slot {
         Slot { is_follow_up: true, ..self }
     }
 
-    /// Keeps its place for `--enable-pass`.
+    /// Makes the pass run here only if `--enable-pass` names it.
     pub fn on_request(self) -> Slot {
         Slot { pays_on: None, ..self }
     }
@@ -52,7 +53,7 @@ impl Slot {
     }
 }
 
-/// Each slot's label: its pass's name, with `#2` for the second place.
+/// Each slot's label: its pass's name, with `#2` for the second place in pipeline order, and so on.
 pub(crate) fn labels(slots: &[Slot]) -> Vec<String> {
     let label = |(index, slot): (usize, &Slot)| {
         let name = slot.pass.name();
@@ -67,7 +68,7 @@ pub(crate) fn labels(slots: &[Slot]) -> Vec<String> {
 pub struct Registry {
     pub(crate) slots: Vec<Slot>,
     pub(crate) has_own_passes: bool,
-    /// Why a pass could not be given its place. No pipeline is made then.
+    /// Why an added pass could not be placed. Creating a pipeline then fails with this error.
     pub(crate) misplaced: Option<OptionsError>,
 }
 
@@ -124,8 +125,8 @@ impl Registry {
         }
     }
 
-    /// Makes the pass `name` run at `level`, on every kind of input. One that has no place in any
-    /// default pipeline gets that of a user's pass.
+    /// Makes the pass `name` run at `level`, on every kind of input. If it is in no default
+    /// pipeline, it is inserted before the last `dce`.
     #[must_use]
     pub fn enabling(mut self, name: &str, level: Level) -> Registry {
         let mut places: Vec<_> =
@@ -144,7 +145,7 @@ impl Registry {
         self.has_own_passes
     }
 
-    /// Every name that `--disable-pass` takes, but for later places.
+    /// The names of all passes and codegen optimizations, without labels such as `gvn#2`.
     pub fn names(&self) -> Vec<&'static str> {
         let passes = self.passes().into_iter().map(|pass| pass.name());
         passes.chain(CodegenOpt::ALL.iter().map(|opt| opt.name())).collect()

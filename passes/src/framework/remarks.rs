@@ -1,4 +1,6 @@
-//! What passes say about their work. Remarks are built in closures, so they cost nothing when off.
+//! Optimization remarks, in which a pass explains what it did or could not do.
+//!
+//! The text of a remark is built by a closure, so it costs nothing unless the user asked for it.
 
 use crate::{Decision, Step};
 use std::time::Duration;
@@ -55,25 +57,25 @@ impl Remarks {
         Remarks { wanted: passes.to_vec(), ..Remarks::default() }
     }
 
-    /// Whether anyone listens to the running pass.
+    /// Whether the running pass's remarks are being kept.
     #[inline]
     pub fn is_on(&self) -> bool {
         self.listening.is_some()
     }
 
-    /// Says what was done to `node`.
+    /// Records that `node` was optimized, and how.
     #[inline]
     pub fn applied(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
         self.add(|| Remark::note(graph, node, true, text()));
     }
 
-    /// Says why nothing was done to `node`.
+    /// Records why `node` was not optimized.
     #[inline]
     pub fn missed(&mut self, graph: &Graph, node: Node, text: impl FnOnce() -> String) {
         self.add(|| Remark::note(graph, node, false, text()));
     }
 
-    /// Says what became of a call, for `--print-inlining` and the log.
+    /// Records the inliner's decision on a call, for `--print-inlining` and the log.
     pub(crate) fn decided(&mut self, decision: Decision) {
         let step = self.listening.clone().unwrap_or_default();
         self.add(|| Remark::Inline(Decision { step, ..decision }));
@@ -93,7 +95,7 @@ impl Remarks {
         })
     }
 
-    /// Supplies the clock that steps and their set-up are timed by. Without one, they take no time.
+    /// Sets the clock that times the steps and their set-up. Without one, all times are zero.
     #[doc(hidden)]
     pub fn set_clock(&mut self, clock: fn() -> Duration) {
         self.clock = Some(clock);

@@ -1,5 +1,7 @@
-//! The probes that tell which source lines ran. A block has one before the first node of each line
-//! in it, so a trap or an exit on one line does not count the next. O(nodes).
+//! Line coverage probes.
+//!
+//! In each block, a probe goes before the first node of each source line. A trap or an exit on one
+//! line therefore does not mark the next line as run. O(nodes).
 
 use crate::OptionsError;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,20 +13,23 @@ use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Probes, Site, Type};
 pub type Coverage = BTreeMap<String, BTreeMap<u32, BTreeMap<String, bool>>>;
 
 pub(crate) struct LineCounters {
-    /// The tally of each site that is on a line of the user's.
+    /// The counter for each site that is on a line of the user's own code.
     tallies: FxHashMap<Site, u32>,
-    /// The tally of a line, together with the calls that the module's compiler inlined it at.
+    /// The counter for each inlining chain: a line, followed by the calls at which the module's own
+    /// compiler inlined it.
     chains: BTreeMap<Vec<(String, u32, String)>, u32>,
 }
 
 impl LineCounters {
-    /// Builds every graph once, to number the lines. The tallies before `first` are taken.
+    /// Builds every graph once, to number the lines. Counters below `first` are in use by branch
+    /// probes.
     pub fn new(module: &Module, first: u32) -> Result<LineCounters, OptionsError> {
         let (mut tallies, mut chains) = (FxHashMap::default(), BTreeMap::new());
         for function in module.defined_functions() {
             for (_, _, site) in marks(&module.build(function)) {
                 let locations = module.locations(site);
-                // What has no line of its own may have been moved from where its callers are.
+                // Code without a line of its own may have been moved, so it does not count for its
+                // callers either.
                 let users =
                     locations.iter().filter(|it| !it.is_library() && locations[0].line().is_some());
                 let chain: Vec<_> = users
@@ -79,8 +84,9 @@ impl LineCounters {
     }
 }
 
-/// Each node's site, with the fixed node before which it has been reached. Positions are numbered as
-/// they were built, a block at a time, so a floating node belongs with the next that is fixed.
+/// Each node's site, with the fixed node that its probe must precede. Positions are numbered in the
+/// order in which they were built, one block at a time, so a floating node belongs to the next
+/// fixed node.
 fn marks(graph: &Graph) -> Vec<(Block, Node, Site)> {
     let (mut homes, mut ranks) = (FxHashMap::default(), FxHashMap::default());
     for block in graph.reverse_postorder() {

@@ -1,4 +1,4 @@
-//! What is put into a graph before the first pass: probes, and a profile's weights.
+//! Instrumentation: adds probes and profiled edge weights to a graph before the first pass runs.
 
 pub mod branches;
 mod go;
@@ -46,7 +46,7 @@ impl Instrumentation {
     }
 }
 
-/// Puts the nodes that `probes` gives before each fixed node and each terminator.
+/// Inserts, before each fixed node and each terminator, the nodes that `probes` returns for it.
 fn insert_before<I: IntoIterator<Item = Node>>(
     graph: &mut Graph,
     mut probes: impl FnMut(Node) -> I,

@@ -1,12 +1,16 @@
-//! The graph of an entry at a loop, which hands its call back to baseline code at the loops that have
-//! not run yet. They are then counted, and optimized in their turn if they prove hot.
+//! Builds the graph for on-stack replacement (OSR): an entry into a function at one of its loops.
+//!
+//! Other loops of the function may not have run yet, so there are no counts to optimize them by. At
+//! such a loop the graph has an OSR exit (`hand_back`), which returns the call to baseline code. That
+//! code then counts the loop, which gets its own OSR entry if it proves hot.
 
 use crate::transforms::dce::{needed_nodes, remove_dead};
 use tare_ir::analysis::Cfg;
 use tare_ir::module::LoopId;
 use tare_ir::{FuncId, Graph, Module, Op};
 
-/// Each exit costs a graph of the rest, to see which locals that needs.
+/// Finding the locals that are live at an exit takes a graph of the rest of the function, so the
+/// number of exits is limited.
 const MAX_EXITS: usize = 8;
 
 pub(crate) fn build(module: &Module, function: FuncId, at: LoopId, unseen: &[LoopId]) -> Graph {

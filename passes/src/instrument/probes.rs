@@ -1,7 +1,7 @@
-//! Inserting probes into a graph that has just been built.
+//! Inserts the probes that count calls and track objects and heap blocks.
 //!
-//! A probe follows what it records, so an access that traps is not counted. Passes may then drop or
-//! move the access itself, but never the probe. O(nodes).
+//! A probe follows the operation that it records, so an access that traps is not counted. Passes may
+//! then remove or move the access itself, but never the probe. O(nodes).
 
 use super::go::GoRuntime;
 use tare_ir::{
@@ -77,7 +77,7 @@ impl Body<'_> {
         let is_exception =
             |class| matches!(module.form(class), tare_ir::module::Form::Exception(..));
         let event = match op {
-            // An exception is no object of the program's.
+            // Exceptions are implemented as objects, but the program did not ask for them.
             Op::New(class) if is_exception(class) => return,
             Op::GetField(field) if is_exception(module.fields[field].class) => return,
             Op::ArrayFill(_) | Op::ArrayCopy(_) | Op::ArrayFromData(..) | Op::ArrayFromElem(..) => {
@@ -131,7 +131,7 @@ impl Body<'_> {
         }
     }
 
-    /// The sum does not wrap, or the access would have trapped.
+    /// Tracks one load or store. Adding the offset cannot wrap, or the access would have trapped.
     fn after_single(&mut self, event: Event, node: Node, offset: u32) {
         let mut address = self.graph.input(node, 0);
         if offset != 0 {
@@ -141,7 +141,8 @@ impl Body<'_> {
         self.track(event, &[address]);
     }
 
-    /// One access to the first byte; if the range is empty, to address 0, which is in no block.
+    /// Tracks a bulk operation as one access to its first byte. An empty range is reported at
+    /// address 0, which is in no heap block.
     fn after_bulk(&mut self, event: Event, node: Node, input: usize) {
         let inputs = [self.graph.input(node, 2), self.graph.input(node, input), self.word(0)];
         let address = self.pure(Op::Select, &inputs);

@@ -9,10 +9,11 @@ use commands::{Action, Command};
 use directives::Directive;
 use tare_ir::module::Function;
 
-/// What the user said about particular functions.
+/// The compile commands and directives, which control how particular functions are compiled.
 #[derive(Clone, Debug, Default)]
 pub struct Control {
     commands: Vec<Command>,
+    /// How many of the commands, at the end of the list, came from files.
     from_files: usize,
     directives: Vec<Directive>,
     /// HotSpot's commands and options that have no counterpart, quoted.
@@ -45,13 +46,14 @@ impl Control {
         directed.unwrap_or_else(|| self.in_force(Action::Print, function).is_some())
     }
 
-    /// Whether a directive keeps what `is_named` accepts from the function.
+    /// Whether a directive disables, for this function, a pass or optimization whose name
+    /// `is_named` accepts.
     pub(crate) fn disables(&self, is_named: impl Fn(&str) -> bool, function: &Function) -> bool {
         self.directive_for(function)
             .is_some_and(|directive| directive.disabled.iter().any(|name| is_named(name)))
     }
 
-    /// Whether the function's own compile gets no pass. It may still be inlined.
+    /// Whether the function is compiled without optimization. It may still be inlined into others.
     pub(crate) fn excludes(&self, function: &Function) -> bool {
         let directed = self.directive_for(function).and_then(|directive| directive.exclude);
         directed.unwrap_or_else(|| {
@@ -81,8 +83,8 @@ impl Control {
         Some(InlineDirective { inline: rule.inline, rule: &rule.quoted })
     }
 
-    /// The commands that speak of inlining `callee`, strongest first: `inline` and `dontinline`
-    /// from the last, then `exclude`.
+    /// The commands that affect inlining `callee`, in order of precedence: `inline` and
+    /// `dontinline` from last to first, and then `exclude`.
     fn commanded<'a>(&'a self, callee: &'a Function) -> impl Iterator<Item = InlineDirective<'a>> {
         let direct = self.commands.iter().rev().filter(move |command| {
             command.is_about_inlining()

@@ -1,4 +1,4 @@
-//! No command is ignored silently: these are the ones that matched nothing or were overruled.
+//! Warns about compile commands and directives that matched nothing, had no effect or were overruled.
 
 use super::{Action, Control};
 use crate::{CodegenOpt, Decision, Driver};
@@ -18,8 +18,8 @@ impl Driver {
                 .all(|done| done.as_ref().is_some_and(|done| pipeline.resume_after(done) > last))
     }
 
-    /// Warnings about the commands and directives that did not have their way, given every
-    /// decision that the inliner made. Each rule is quoted once.
+    /// Warnings about the commands and directives that had no effect or were overruled, given every
+    /// decision that the inliner made. Each rule gets at most one warning.
     pub fn warnings<'a>(&self, decisions: impl IntoIterator<Item = &'a Decision>) -> Vec<String> {
         let (control, module) = (&self.options().control, &**self.module());
         let mut found = Warnings::default();
@@ -27,7 +27,7 @@ impl Driver {
         for rule in &control.ignored {
             found.add(rule, || "had no effect: only HotSpot has it".into());
         }
-        let mut heard = Vec::new();
+        let mut obeyed = Vec::new();
         for decision in decisions {
             let Some(callee) = decision.callee.map(|callee| &module.functions[callee]) else {
                 continue;
@@ -43,8 +43,8 @@ impl Driver {
                         };
                         format!("was overruled for `{}` at {at}: {cause}", callee.name)
                     });
-                } else if !heard.contains(&directive.rule) {
-                    heard.push(directive.rule);
+                } else if !obeyed.contains(&directive.rule) {
+                    obeyed.push(directive.rule);
                 }
             }
         }
@@ -52,7 +52,7 @@ impl Driver {
         let commands = control.commands.iter().filter(|command| command.is_about_inlining());
         let directed = control.directives.iter().flat_map(|directive| &directive.inline);
         let rules = commands.map(|it| &it.quoted).chain(directed.map(|it| &it.quoted));
-        for rule in rules.filter(|rule| !heard.contains(&rule.as_str())) {
+        for rule in rules.filter(|rule| !obeyed.contains(&rule.as_str())) {
             let cause = if self.is_past_inlining() {
                 "this dump resumes after `inline`"
             } else if has_inliner {

@@ -1,5 +1,7 @@
-//! The probes of `--prof branches`. Each site has a run of counters, and one `tally` adds to the
-//! counter that the condition, index or receiver picks, so no block is split.
+//! The probes of `--prof branches`.
+//!
+//! Each branch or call has a range of consecutive counters. A single `tally` node increments the one
+//! that the condition, the table index or the receiver selects, so no block needs to be split.
 
 use super::{BranchCounts, BranchProfile, CallCounts, FunctionProfile, Reached, branches_of};
 use crate::OptionsError;
@@ -51,7 +53,8 @@ impl Counters {
         Err(OptionsError(format!("{name}: it has more than {most} edges and calls to count")))
     }
 
-    /// The number of counters for a site. A call's last is for any target without its own.
+    /// The number of counters for a site. The last counter of a call is shared by all targets that
+    /// have none of their own.
     fn width(&self, module: &Module, op: Op, edges: usize) -> u32 {
         match op {
             Op::Branch | Op::Switch => edges as u32,
@@ -167,7 +170,7 @@ fn counted(graph: &Graph) -> Vec<Counted> {
     sites
 }
 
-/// Which of its `width` counters the site is about to earn.
+/// A node that computes which of the site's `width` counters to increment.
 fn choice(graph: &mut Graph, module: &Module, node: Node, width: u32) -> Node {
     let (last, pos) = (graph.constant(Type::I32, (width - 1).into()), graph.pos(node));
     let inputs: Vec<_> = graph.inputs(node).collect();

@@ -1,4 +1,4 @@
-//! A profile as the passes ask it.
+//! Answers the queries that passes make of a stored profile, or of the live counts of baseline code.
 
 use super::{BranchProfile, CallCounts, FunctionProfile, branches_of};
 use crate::OptionsError;
@@ -7,18 +7,21 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use tare_ir::{ClassId, FuncId, Graph, Module, Site};
 
-/// A call is hot if the program makes it once for every so many branches.
+/// In a full profile, a call is hot if it is made at least once per this many branches that the
+/// program executes.
 const HOT: u64 = 5000;
-/// In a partial profile, if it is made once for so many runs of its function's busiest block.
+/// In a partial profile, a call is hot if it is made at least once per this many runs of its
+/// function's hottest block.
 const HOT_IN_FUNCTION: u64 = 24;
 
 type Source = Box<dyn Fn(FuncId) -> Option<FunctionProfile> + Send + Sync>;
 
-/// The counts that a compile can go by.
+/// The execution counts that guide a compile.
 pub struct Feedback {
     source: Source,
     functions: Memo<Option<FunctionProfile>>,
-    /// None if the profile is partial: its functions were counted for different times.
+    /// The count from which a call is hot. `None` if the profile is partial, since its functions
+    /// were then counted for different lengths of time.
     hot_from: Option<u64>,
     is_live: bool,
     reports_misses: bool,
@@ -45,7 +48,7 @@ impl Feedback {
             Box::new(move |id: FuncId| stored.functions.get(&names.functions[id].name).cloned());
         let feedback =
             Feedback { hot_from, is_live: false, ..Feedback::live(module, source, false) };
-        // Now, so that no pass is charged for it.
+        // Fill the cache now, so that no pass is charged for it.
         module.functions.keys().for_each(|id| _ = feedback.of(id));
         Ok(feedback)
     }
@@ -70,7 +73,8 @@ impl Feedback {
         self.functions.slot(function).get_or_init(read).as_ref()
     }
 
-    /// Whether the code should say with [`Op::Miss`](tare_ir::Op::Miss) when a guess fails.
+    /// Whether the compiled code should report a failed speculation with
+    /// [`Op::Miss`](tare_ir::Op::Miss).
     pub fn reports_misses(&self) -> bool {
         self.reports_misses
     }
@@ -86,7 +90,8 @@ impl Feedback {
             && self.of(function).is_none_or(|counts| counts.entries == 0 && !self.is_partial())
     }
 
-    /// With live feedback, a number that changes when the function does something for the first time.
+    /// With live feedback, a hash of what the function has done so far. It changes when the
+    /// function takes an edge or calls a target for the first time.
     pub(crate) fn coverage_hash(&self, function: FuncId) -> Option<u64> {
         let seen = self.of(function).filter(|_| self.is_live).map_or(0, |counts| {
             let edges = counts
@@ -102,7 +107,7 @@ impl Feedback {
                     .map(|call| 1 + call.reached.len() + call.targets.len())
                     .sum::<usize>()
         });
-        // With few entries, nothing was hot.
+        // No call can be hot until the function has been entered this often.
         let enough = u64::from(self.entries(function) >= HOT_IN_FUNCTION);
         self.is_live.then_some((seen as u64) << 2 | enough << 1 | u64::from(self.reports_misses))
     }
@@ -150,7 +155,7 @@ impl Feedback {
     }
 }
 
-/// What the names in a profile stand for.
+/// Maps the names in a profile to functions and classes.
 pub(crate) struct Names {
     pub functions: FxHashMap<String, FuncId>,
     pub classes: FxHashMap<String, ClassId>,

@@ -1,7 +1,7 @@
-//! Branch profiles: how often each edge, call and call target was taken, and feeding that back.
+//! Branch profiles, which record how often each edge, call and call target was taken.
 //!
-//! Counts are keyed by site in the graph as it was built, so they mean the same at every level.
-//! Passes take them only as hints: a misleading profile can cost speed, never correctness.
+//! Counts are keyed by site in the unoptimized graph, so they mean the same at every optimization
+//! level. Passes treat them only as hints: a misleading profile can cost speed, but never correctness.
 
 mod counting;
 mod feedback;
@@ -21,8 +21,8 @@ pub struct BranchProfile {
     pub program: String,
     /// Each function that was entered, by name.
     pub functions: BTreeMap<String, FunctionProfile>,
-    /// Whether it is the adaptive tier's feedback, in which a function counts only until it is
-    /// optimized. One with no entries then ran without counting.
+    /// Whether this is the adaptive tier's feedback, in which a function is counted only until it
+    /// is optimized. A function with zero entries then ran without being counted.
     #[serde(default, rename = "partial", skip_serializing_if = "std::ops::Not::not")]
     pub is_partial: bool,
 }
@@ -94,7 +94,8 @@ impl BranchProfile {
         format!("{:016x}", module.digest)
     }
 
-    /// The first release's digest took in DWARF too.
+    /// Whether the profile was taken of this module. In profiles of the first release, the digest
+    /// also covers the DWARF sections.
     fn is_of(&self, module: &Module) -> bool {
         self.program == BranchProfile::program_of(module)
             || module
