@@ -159,16 +159,13 @@ pub(crate) fn check_access(moment: &Moment) -> Result<(), Stop> {
             });
             let is_null = || matches!(object.member(field.index as usize), Some(Held::Plain(_, 0)));
             fits && !(op == Op::GetField(id)
-                && module.declared_field(id).is_some_and(|ty| !ty.is_nullable())
+                && module.member(id).declared.is_some_and(|ty| !ty.is_nullable())
                 && is_null())
         }),
-        Op::ArrayLen
-        | Op::IsClass(_)
-        | Op::GetElement(_)
-        | Op::SetElement(_)
-        | Op::InitElement(_)
-        | Op::Throw => object(0).is_some(),
-        Op::CallVirtual(_) | Op::TryCallVirtual(_) => object(0).is_some(),
+        Op::ArrayLen | Op::GetElement(_) | Op::SetElement(_) | Op::InitElement(_) | Op::Throw => {
+            object(0).is_some()
+        }
+        Op::Call(tare_ir::Callee::Virtual(_), _) => object(0).is_some(),
         Op::ArrayFill(_) | Op::ArrayFromData(..) | Op::ArrayFromElem(..) => holds(0, 1, 3),
         Op::ArrayCopy(_) => holds(0, 1, 4) && holds(2, 3, 4),
         _ => true,

@@ -2,8 +2,10 @@
 //!
 //! Little in them folds away, so a late pass sees about as much as an early one.
 
-use tare_ir::module::{Function, FunctionKind, Item};
-use tare_ir::{Block, Builder, Cond, FuncId, Graph, IntOp, Module, Node, Op, PrimaryMap};
+use tare_ir::module::{Function, FunctionKind, InputKind, Item};
+use tare_ir::{
+    Block, Builder, CallMode, Callee, Cond, FuncId, Graph, IntOp, Module, Node, Op, PrimaryMap,
+};
 use tare_ir::{ClassId, FieldId, HeapType, RefType, Signature, Storage, Type::I32, Type::Ref};
 
 /// A family of functions from two `i32`s to one.
@@ -42,9 +44,9 @@ impl Shape {
     /// A module whose [`FUNCTION`](Self::FUNCTION) has this shape, and about `nodes` live nodes.
     pub fn module(self, nodes: usize) -> Module {
         let mut module = Module::new(self.name);
-        module.types.is_managed = self.has_objects;
+        module.kind = if self.has_objects { InputKind::Gc } else { InputKind::Plain };
         for class in CLASSES.into_iter().filter(|_| self.has_objects) {
-            module.add_class(class, [("value".into(), Storage::I32)]);
+            module.declare_struct(class, None, [("value".into(), Storage::I32)]);
         }
         let signature = module.intern_signature(Signature::new([I32, I32], [I32]));
         let [leaf, main] = ["leaf", Self::FUNCTION].map(|name| {
@@ -152,7 +154,7 @@ fn many_calls(b: &mut Builder, steps: i64) {
     let leaf = FuncId::from_u32(0);
     let value = (0..steps).fold(b.param(0), |value, step| {
         let argument = stir(b, value, step);
-        b.call(Op::Call(leaf), &[I32], &[argument, value])[0]
+        b.call(Op::Call(Callee::Direct(leaf), CallMode::Plain), &[I32], &[argument, value])[0]
     });
     b.ret(&[value]);
 }

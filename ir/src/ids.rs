@@ -3,15 +3,40 @@
 use crate::Module;
 use crate::text::{FunctionNames, Word};
 use cranelift_entity::{EntityRef, entity_impl};
+use std::fmt;
 
 macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident = $prefix:literal;)*) => {$(
-        $(#[$doc])*
+    ($($(#[$meta:meta])* $name:ident = $prefix:literal;)*) => {$(
+        $(#[$meta])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
         pub struct $name(u32);
-        entity_impl!($name, $prefix);
+        entity_impl!($name);
+        numbered!($name, $prefix);
+        read_by_number!($name, $prefix);
+    )*};
+}
 
+macro_rules! numbered {
+    ($name:ident, $prefix:literal) => {
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, concat!($prefix, "{}"), { self.0 })
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+macro_rules! read_by_number {
+    ($name:ident, $prefix:literal $(, $implied:expr)?) => {
         impl Word for $name {
+            $(const IMPLIED: Option<Self> = Some($implied);)?
+
             fn spell(self, _: &Module) -> String {
                 self.to_string()
             }
@@ -20,13 +45,19 @@ macro_rules! ids {
                 word.strip_prefix($prefix)?.parse().ok().map(Self)
             }
         }
-    )*};
+    };
 }
+
+// An `Op` must fit eight bytes. For that, the ids in a `Callee` are aligned to two bytes only, and
+// those of tables and memories have one byte.
+const _: () = assert!(size_of::<crate::Op>() == 8);
 
 /// A function of a module. The text form has its name rather than its number.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
+#[repr(Rust, packed(2))]
 pub struct FuncId(u32);
-entity_impl!(FuncId, "func");
+entity_impl!(FuncId);
+numbered!(FuncId, "func");
 
 ids! {
     /// An operation in a graph, and the value that it gives.
@@ -36,6 +67,7 @@ ids! {
     /// An entry in a graph's table of [`Position`](crate::Position)s. The default is the function's start.
     Pos = "p";
     /// A signature of a module.
+    #[repr(Rust, packed(2))]
     SigId = "sig";
     /// A global variable.
     GlobalId = "global";
@@ -48,6 +80,7 @@ ids! {
     /// A field of one struct type.
     FieldId = "field";
     /// A method of a trait.
+    #[repr(Rust, packed(2))]
     MethodId = "method";
     /// A string literal.
     TextId = "text";
@@ -60,10 +93,10 @@ impl Block {
 }
 
 macro_rules! narrow_ids {
-    ($($(#[$doc:meta])* $name:ident = $prefix:literal;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident = $prefix:literal $(or $implied:expr)?;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(u16);
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u8);
 
         impl EntityRef for $name {
             fn new(index: usize) -> Self {
@@ -75,33 +108,19 @@ macro_rules! narrow_ids {
             }
         }
 
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                write!(f, concat!($prefix, "{}"), self.0)
-            }
-        }
-
-        impl Word for $name {
-            fn spell(self, _: &Module) -> String {
-                self.to_string()
-            }
-
-            fn read(word: &str, _: &FunctionNames) -> Option<Self> {
-                word.strip_prefix($prefix)?.parse().ok().map(Self)
-            }
-        }
+        numbered!($name, $prefix);
+        read_by_number!($name, $prefix $(, $implied)?);
     )*};
 }
 
-// These are narrow so that an operation naming two things fits eight bytes.
 narrow_ids! {
     /// A table of references.
     TableId = "table";
-    /// A linear memory.
-    MemoryId = "memory";
+    /// A linear memory. As in WebAssembly's text, an operation need not name the first.
+    MemoryId = "memory" or MemoryId::FIRST;
 }
 
 impl MemoryId {
-    /// The one that [`Module::memory`] holds.
+    /// The first memory, which is the only one of most modules.
     pub const FIRST: MemoryId = MemoryId(0);
 }

@@ -42,8 +42,8 @@ pub mod ir {
     /// A module's declarations.
     pub mod module {
         pub use tare_ir::module::{
-            Class, ConstOp, Field, Form, Function, FunctionKind, Global, InlineHint, Memory,
-            Method, Static, Table,
+            Class, ConstOp, Field, Form, Function, FunctionKind, Global, InlineHint, InputKind,
+            Memory, Method, Static, Table,
         };
     }
 

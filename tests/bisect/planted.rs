@@ -58,11 +58,11 @@ impl Pass for Planted {
                 }
                 ("gvn:top-byte", Op::Int(IntOp::ShrU))
                     if constant(1) == Some(24)
-                        && matches!(graph.op(inputs[0]), Op::Load(Access::Whole, 608)) =>
+                        && matches!(graph.op(inputs[0]), Op::Load(_, Access::Whole, 608)) =>
                 {
                     graph.rewrite(node, Op::Int(IntOp::ShrS), &inputs)
                 }
-                ("dce:short-store", Op::Store(Access::U16 | Access::S16, 5800..6000))
+                ("dce:short-store", Op::Store(_, Access::U16 | Access::S16, 5800..6000))
                     if !is_constant(1) =>
                 {
                     graph.remove(node)

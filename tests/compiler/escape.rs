@@ -18,8 +18,7 @@ fn for_each_pixel(options: &str) -> Vec<Op> {
 
 #[test]
 fn the_ray_tracer_allocates_nothing_for_a_pixel() {
-    let may_allocate =
-        |op: &Op| matches!(op, Op::New(_) | Op::NewArray(_) | Op::Call(_) | Op::CallVirtual(_));
+    let may_allocate = |op: &Op| matches!(op, Op::New(_) | Op::NewArray(_) | Op::Call(..));
     let optimized = for_each_pixel("");
     assert!(optimized.iter().any(|op| matches!(op, Op::GetField(_))), "it reads the spheres");
     assert_eq!(optimized.into_iter().find(may_allocate), None);

@@ -83,12 +83,16 @@ impl Launched {
     pub fn add_warnings(&self, meter: &mut Meter<'_>) {
         meter.warnings.extend(self.stdin.warning().map(String::from));
         let instance = self.session.instance();
-        let mut narrow = instance.module().memories().filter(|(_, memory)| memory.wide.is_none());
+        let mut narrow = instance
+            .module()
+            .memories
+            .iter()
+            .filter(|(_, memory)| memory.index == tare_ir::Type::I32);
         if narrow.any(|(id, _)| instance.placement().memory(id).capacity.is_some()) {
             let warning = "`ulimit -v` leaves no room for guard pages, so this code checks each address and is slower";
             meter.warnings.insert(warning.into());
         }
-        let has_memory = self.session.instance().module().memory.is_some();
+        let has_memory = !self.session.instance().module().memories.is_empty();
         let unseen = [
             (
                 has_memory,

@@ -130,7 +130,7 @@ impl Behaviour {
         let nulls = |table| {
             (0..).map_while(|index| Some(instance.table(table).get(index).ok()? == 0)).collect()
         };
-        let memories = module.memories().filter_map(|(id, _)| instance.memory(id));
+        let memories = module.memories.keys().filter_map(|id| instance.memory(id));
         let memory = memories.flat_map(|memory| memory.to_vec()).collect();
         let ([has_thrown, has_cast], collections) =
             (engine.has_thrown_and_cast(id), engine.store().collections());

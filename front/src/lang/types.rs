@@ -183,6 +183,11 @@ impl Types {
         })
     }
 
+    /// The types that arrays, slices, options and pointers hold.
+    pub fn inner_types(&self) -> &[Type] {
+        &self.inner
+    }
+
     pub fn callback(&mut self, params: &[Type], result: Type) -> Type {
         let names: Vec<_> = params.iter().map(|&param| self.name(param)).collect();
         let arrow =

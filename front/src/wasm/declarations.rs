@@ -66,7 +66,8 @@ pub(super) fn read(
                 elements(module, indices, segment).map(|it| module.elements.push(it))
             })?,
             Payload::DataSection(section) => each(section, |segment| {
-                let mut data = Data::new(segment.data.to_vec(), None);
+                let mut data =
+                    Data { bytes: segment.data.to_vec(), offset: None, memory: MemoryId::FIRST };
                 if let DataKind::Active { memory_index, offset_expr } = &segment.kind {
                     (data.memory, data.offset) = (
                         MemoryId::new(*memory_index as usize),
@@ -88,7 +89,12 @@ pub(super) fn read(
             _ => {}
         }
     }
-    module.types.is_managed = !module.classes.is_empty();
+    module.has_exceptions = !indices.tags.is_empty();
+    module.kind = match module.classes.len() > indices.tags.len() {
+        true => InputKind::Gc,
+        false if module.memories.is_empty() => InputKind::Plain,
+        false => InputKind::Linear,
+    };
     super::names::assign(module, indices, names);
     Ok(ranges)
 }
@@ -113,22 +119,27 @@ fn each<T, U>(
 }
 
 fn declare(module: &mut Module, indices: &mut Indices, ty: TypeRef, import: Option<ImportName>) {
+    let index_type = |is_64: bool| if is_64 { Type::I64 } else { Type::I32 };
     match ty {
         TypeRef::Func(signature) => {
             let kind = import.map_or(FunctionKind::Defined, FunctionKind::Import);
             module.functions.push(Function::new("", indices.signature(signature), kind));
         }
         TypeRef::Table(table) => {
-            let (ty, sizes) = (table.element_type.into(), (table.initial, table.maximum));
-            let id = module.tables.push(Table::new(indices.value(ty), narrowed(sizes), import));
-            (module.tables[id].wide, module.types.tables[id]) =
-                (table.table64.then_some(sizes), indices.narrower(ty));
+            let ty = table.element_type.into();
+            let id = module.tables.push(Table {
+                ty: indices.value(ty),
+                limits: (table.initial, table.maximum),
+                import,
+                written: false,
+                index: index_type(table.table64),
+                initial: ConstExpr::new(),
+            });
+            module.types.tables[id] = indices.narrower(ty);
         }
         TypeRef::Memory(ty) => {
-            let sizes = (ty.initial, ty.maximum);
-            let mut memory = Memory::new(narrowed(sizes), import);
-            (memory.wide, memory.is_shared) = (ty.memory64.then_some(sizes), ty.shared);
-            module.add_memory(memory);
+            let (index, limits) = (index_type(ty.memory64), (ty.initial, ty.maximum));
+            module.memories.push(Memory { index, limits, is_shared: ty.shared, import });
         }
         TypeRef::Global(global) => {
             let id = module.globals.push(Global::new(
@@ -147,8 +158,7 @@ fn declare(module: &mut Module, indices: &mut Indices, ty: TypeRef, import: Opti
 fn item(indices: &Indices, export: wasmparser::Export) -> Item {
     match export.kind {
         ExternalKind::Table => Item::Table(TableId::new(export.index as usize)),
-        ExternalKind::Memory if export.index == 0 => Item::Memory,
-        ExternalKind::Memory => Item::LaterMemory(MemoryId::new(export.index as usize)),
+        ExternalKind::Memory => Item::Memory(MemoryId::new(export.index as usize)),
         ExternalKind::Global => Item::Global(GlobalId::from_u32(export.index)),
         ExternalKind::Tag => Item::Tag(indices.tags[export.index as usize]),
         _ => Item::Function(FuncId::from_u32(export.index)),
@@ -189,5 +199,5 @@ fn elements(
             None
         }
     };
-    Ok(Elements::new(ty, items, target))
+    Ok(Elements { ty, items, target })
 }

@@ -82,7 +82,7 @@ impl Indices {
             .and_then(|parent| parent.as_module_index())
             .map(|parent| self.types[parent as usize]);
         let definition =
-            |form, members| Some(Definition { form, parent, is_open: !ty.is_final, members });
+            |form, members| Definition { form, parent, is_open: !ty.is_final, members };
         let member = |field: &FieldType| Member {
             declared: self.declared(field.element_type.unpack()),
             is_mutable: field.mutable,
@@ -95,11 +95,11 @@ impl Indices {
                     .map(|&ty| Member { declared: self.declared(ty), is_mutable: false })
                     .collect();
                 let id = module.signatures.push(self.signature_of(function));
-                module.types.signatures[id] = definition(Form::Function, members);
+                module.types.signatures[id] = Some(definition(Form::Function, members));
             }
             CompositeInnerType::Array(array) => {
-                let id = module.add_class(name, []);
-                module.types.classes[id] = definition(
+                let id = module.declare_struct(name, None, []);
+                module.classes[id].definition = definition(
                     Form::Array(self.storage(array.0.element_type)),
                     vec![member(&array.0)],
                 );
@@ -112,14 +112,14 @@ impl Indices {
                     .iter()
                     .enumerate()
                     .skip(above.map_or(0, |class| module.classes[class].fields.len()));
-                let id = module.add_subclass(
+                let id = module.declare_struct(
                     name,
                     above,
                     own.map(|(index, field)| {
                         (format!("field{index}"), self.storage(field.element_type))
                     }),
                 );
-                module.types.classes[id] =
+                module.classes[id].definition =
                     definition(Form::Struct, object.fields.iter().map(member).collect());
             }
             CompositeInnerType::Cont(_) => unreachable!("validation refuses other proposals"),
@@ -139,12 +139,9 @@ impl Indices {
             .collect();
         let fields =
             params.into_iter().enumerate().map(|(index, ty)| (format!("field{index}"), whole(ty)));
-        let class = module.add_class("", fields);
-        module.types.classes[class] = Some(Definition {
-            form: Form::Exception(id, import),
-            members,
-            ..Definition::default()
-        });
+        let class = module.declare_struct("", None, fields);
+        module.classes[class].definition =
+            Definition { form: Form::Exception(id, import), members, ..Definition::default() };
         self.tags.push(class);
     }
 

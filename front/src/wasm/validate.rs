@@ -5,6 +5,7 @@ use super::allocations::Allocations;
 use super::types::Indices;
 use crate::LoadError;
 use rayon::prelude::*;
+use tare_ir::module::InputKind;
 use tare_ir::{EntityRef, FuncId, Module, TableId};
 use wasmparser::types::CoreTypeId;
 use wasmparser::{
@@ -72,10 +73,13 @@ pub(super) fn bodies(
     for result in scanned {
         let (id, facts) = result?;
         facts.written.iter().for_each(|&table| module.tables[table].written = true);
-        module.types.is_managed |= facts.is_managed;
+        module.has_exceptions |= facts.has_exceptions;
         module.makes_unboxed |= facts.makes_unboxed;
         facts.allocations.note_in(module);
         (module.functions[id].size, module.functions[id].callees) = (facts.size, facts.callees);
+    }
+    if module.kind == InputKind::Plain && module.has_exceptions {
+        module.kind = InputKind::Linear;
     }
     Ok(())
 }
@@ -85,7 +89,7 @@ struct Facts {
     size: u32,
     callees: Vec<FuncId>,
     written: Vec<TableId>,
-    is_managed: bool,
+    has_exceptions: bool,
     makes_unboxed: bool,
     allocations: Allocations,
 }
@@ -104,14 +108,11 @@ fn scan(
         match bytes[(offset - start) as usize] {
             // block, loop, end, drop and the locals make no node.
             0x02 | 0x03 | 0x0b | 0x1a | 0x20..=0x22 => {}
-            0x10 | 0x12 | 0x26 | 0xfc => {
+            0x10 | 0x12 | 0x26 | 0xfb | 0xfc => {
                 facts.note(&reader.peek_operator(&validator.visitor(offset))?)
             }
-            // try, throw_ref, try_table, ref.as_non_null to br_on_non_null, and all of GC.
-            0x06 | 0x0a | 0x1f | 0xd4..=0xd6 | 0xfb => {
-                facts.is_managed = true;
-                facts.note(&reader.peek_operator(&validator.visitor(offset))?)
-            }
+            // try, throw_ref and try_table need no tag.
+            0x06 | 0x0a | 0x1f => (facts.has_exceptions, facts.size) = (true, facts.size + 1),
             _ => facts.size += 1,
         }
         let Some(declared) = declared else {
@@ -143,7 +144,7 @@ impl Facts {
             | TableInit { table, .. }
             | TableCopy { dst_table: table, .. } => {
                 // An index this large is about to be refused.
-                self.written.push(TableId::new(table.min(u16::MAX.into()) as usize));
+                self.written.push(TableId::new(table.min(u8::MAX.into()) as usize));
             }
             _ => {}
         }

@@ -1,11 +1,10 @@
 //! A body as the steps of a stack machine, for compiling in one pass without a graph.
 
-use crate::{Op, SigId, Type};
+use crate::{CallMode, Callee, Op, SigId, Type};
 
 /// A valid function body.
 /// No step follows a jump until the next `Else`, `Catch` or `End`.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Bytecode {
     /// The parameters, then the variables that start as zero.
     pub locals: Vec<Type>,
@@ -45,7 +44,7 @@ pub enum Instr {
     /// Adds to the offset of the access that follows, as its upper half.
     Far(u32),
     /// A plain call or a tail call.
-    Call(Op),
+    Call(Callee, CallMode),
     /// Gives the block that follows these parameters and results, in place of its own type.
     Takes(SigId),
     Block(Type),

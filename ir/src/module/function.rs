@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 /// What a module knows about a function without building its graph.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Function {
     /// Unique in a finished module: twins are `name@INDEX`.
     pub name: String,
@@ -56,7 +55,6 @@ impl Function {
 
 /// Where a function's code is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FunctionKind {
     /// In this module.
     Defined,

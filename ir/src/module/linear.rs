@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 
 /// The two-level name of an import.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct ImportName {
     /// Who provides it.
     pub module: String,
@@ -28,48 +27,34 @@ impl std::fmt::Display for ImportName {
 
 /// Something that a module exports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Item {
     /// A function.
     Function(FuncId),
     /// A table.
     Table(TableId),
-    /// The first memory.
-    Memory,
+    /// A linear memory.
+    Memory(MemoryId),
     /// A global.
     Global(GlobalId),
-    /// A memory after the first.
-    LaterMemory(MemoryId),
+
     /// A tag, as the class of its exceptions.
     Tag(ClassId),
 }
 
 /// The least and the greatest size: in pages for a memory, in entries for a table.
-pub type Limits = (u32, Option<u32>);
-
-/// The same, as a memory or a table with 64-bit addresses can declare them.
-pub type WideLimits = (u64, Option<u64>);
-
-/// The nearest that fits 32 bits, which is beyond any size that can be reached.
-pub fn narrowed((least, most): WideLimits) -> Limits {
-    let narrow = |size: u64| size.try_into().unwrap_or(u32::MAX);
-    (narrow(least), most.map(narrow))
-}
+pub type Limits = (u64, Option<u64>);
 
 /// A linear memory.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Memory {
+    /// The type of its addresses and sizes, `i32` or `i64`.
+    pub index: Type,
     /// Its sizes, in pages.
     pub limits: Limits,
+    /// Whether threads could share it.
+    pub is_shared: bool,
     /// Where it comes from, if not from this module.
     pub import: Option<ImportName>,
-    /// Its sizes as declared, if its addresses have 64 bits.
-    #[doc(hidden)]
-    pub wide: Option<WideLimits>,
-    /// Whether threads could share it.
-    #[doc(hidden)]
-    pub is_shared: bool,
 }
 
 impl Memory {
@@ -77,22 +62,10 @@ impl Memory {
     pub const PAGE: usize = 1 << 16;
     /// The most pages that 32-bit addresses reach.
     pub const MAX_PAGES: u32 = 1 << 16;
-
-    /// A memory of these sizes.
-    pub fn new(limits: Limits, import: Option<ImportName>) -> Memory {
-        Memory { limits, import, wide: None, is_shared: false }
-    }
-
-    /// The type of its addresses and sizes.
-    #[inline]
-    pub fn index(&self) -> Type {
-        if self.wide.is_some() { Type::I64 } else { Type::I32 }
-    }
 }
 
 /// A table of references.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Table {
     /// The type of its entries.
     pub ty: Type,
@@ -102,30 +75,24 @@ pub struct Table {
     pub import: Option<ImportName>,
     /// Whether anything but this module's active segments may change it.
     pub written: bool,
-    /// Its sizes as declared, if the program gives it 64-bit indices. Operations take an `i32` anyway.
-    #[doc(hidden)]
-    pub wide: Option<WideLimits>,
+    /// The type of its indices in the program, `i32` or `i64`. Operations take an `i32` either way.
+    pub index: Type,
     /// What its entries start as; empty for null.
     #[doc(hidden)]
     pub initial: ConstExpr,
 }
 
 impl Table {
-    /// A table of these sizes.
-    pub fn new(ty: Type, limits: Limits, import: Option<ImportName>) -> Table {
-        Table { ty, limits, import, written: false, wide: None, initial: ConstExpr::new() }
-    }
-
     /// Its size, if that never changes and is known before linking.
     pub fn fixed_size(&self) -> Option<u32> {
         let (least, most) = self.limits;
-        (self.import.is_none() && (!self.written || most == Some(least))).then_some(least)
+        let is_fixed = self.import.is_none() && (!self.written || most == Some(least));
+        least.try_into().ok().filter(|_| is_fixed)
     }
 }
 
 /// A global variable.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Global {
     /// The type of its value.
     pub ty: Type,
@@ -149,7 +116,6 @@ pub type ConstExpr = SmallVec<[ConstOp; 1]>;
 
 /// One step of a [`ConstExpr`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum ConstOp {
     /// Pushes a constant of this type with these bits.
     Value(Type, u128),
@@ -177,7 +143,6 @@ pub enum ConstOp {
 
 /// Bytes for linear memory.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Data {
     /// The bytes.
     pub bytes: Vec<u8>,
@@ -188,16 +153,8 @@ pub struct Data {
     pub memory: MemoryId,
 }
 
-impl Data {
-    /// A segment.
-    pub fn new(bytes: Vec<u8>, offset: Option<ConstExpr>) -> Data {
-        Data { bytes, offset, memory: MemoryId::FIRST }
-    }
-}
-
 /// References for a table.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Elements {
     /// The type of the references.
     pub ty: Type,
@@ -205,11 +162,4 @@ pub struct Elements {
     pub items: Vec<ConstExpr>,
     /// Where a new instance gets them; a segment without this waits for `table.init`.
     pub target: Option<(TableId, ConstExpr)>,
-}
-
-impl Elements {
-    /// A segment.
-    pub fn new(ty: Type, items: Vec<ConstExpr>, target: Option<(TableId, ConstExpr)>) -> Elements {
-        Elements { ty, items, target }
-    }
 }

@@ -81,7 +81,7 @@ impl LiveLocals {
                     loops.extend(open.pop().flatten().map(|start| (start, index)));
                     true
                 }
-                Instr::Else | Instr::Catch | Instr::Call(_) => true,
+                Instr::Else | Instr::Catch | Instr::Call(..) => true,
                 Instr::Apply(op, ..) => op.may_collect(),
                 _ => false,
             };
@@ -132,10 +132,8 @@ impl LiveLocals {
                 Instr::Throw => to(true, scope(0).handler),
                 Instr::Delegate(depth) => to(true, scope(depth).handler),
                 Instr::Return | Instr::Unreachable => to(true, None),
-                Instr::Call(op) if matches!(op.as_call(), Some((_, CallMode::Tail))) => {
-                    to(true, None)
-                }
-                Instr::Call(_) => to(false, scope(0).handler),
+                Instr::Call(_, CallMode::Tail) => to(true, None),
+                Instr::Call(..) => to(false, scope(0).handler),
                 _ => {}
             }
             if self.starts[index] != 0 {

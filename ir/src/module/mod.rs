@@ -23,20 +23,40 @@ pub use subtyping::{Definition, Form, HeapType, Member, RefType, Types};
 
 use crate::*;
 
+spelled! {
+    /// What a front end says of its input. The default pipeline depends on it.
+    #[derive(Default)]
+    InputKind {
+        /// The `.tare` language, which no other compiler has optimized.
+        #[default]
+        Tare = "tare",
+        /// WebAssembly with no memory, objects or exceptions. Compilers do not emit such modules, so
+        /// it is taken to be written by hand.
+        Plain = "plain",
+        /// WebAssembly whose data is in linear memory, as from C, C++, Rust or Go.
+        Linear = "linear",
+        /// WebAssembly with garbage-collected structs or arrays, as from Kotlin.
+        Gc = "gc",
+    }
+}
+
 /// A program. Graphs are not stored here: [`build`](Module::build) makes one on demand.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Module {
     /// The file or sample that it came from.
     pub name: String,
     /// A hash of that file without its DWARF, by which a profile knows its program.
     pub digest: u64,
+    /// What kind of input it came from.
+    pub kind: InputKind,
+    /// Whether it declares, throws or catches exceptions.
+    pub has_exceptions: bool,
     /// The signatures that functions, methods and indirect calls name.
     pub signatures: PrimaryMap<SigId, Signature>,
     /// All functions, imported and native ones included.
     pub functions: PrimaryMap<FuncId, Function>,
-    /// The first linear memory.
-    pub memory: Option<Memory>,
+    /// The linear memories.
+    pub memories: PrimaryMap<MemoryId, Memory>,
     /// The tables.
     pub tables: PrimaryMap<TableId, Table>,
     /// The globals.
@@ -49,7 +69,7 @@ pub struct Module {
     pub exports: Vec<(String, Item)>,
     /// The function that runs when an instance is made.
     pub start: Option<FuncId>,
-    /// The struct types; see [`add_class`](Module::add_class).
+    /// The types of structs, arrays and exceptions.
     pub classes: PrimaryMap<ClassId, Class>,
     /// The fields of all struct types.
     pub fields: PrimaryMap<FieldId, Field>,
@@ -61,9 +81,7 @@ pub struct Module {
     pub libraries: Vec<String>,
     /// The text that offsets refer to, if the program has one.
     pub source: Option<SourceText>,
-    /// The linear memories after the first.
-    #[doc(hidden)]
-    pub later_memories: Vec<Memory>,
+
     /// The objects that exist from the start.
     pub statics: PrimaryMap<StaticId, Static>,
     /// What it declares about references.
@@ -89,10 +107,12 @@ impl Module {
         Module { name: name.into(), ..Module::default() }
     }
 
-    /// The id of this signature, which is added if it is new.
+    /// The id of this signature without declared types, which is added if it is new.
     pub fn intern_signature(&mut self, signature: Signature) -> SigId {
-        let known =
-            self.signatures.iter().find(|(_, known)| **known == signature).map(|(id, _)| id);
+        let known = self
+            .signatures
+            .keys()
+            .find(|&id| self.signatures[id] == signature && self.types.signatures[id].is_none());
         known.unwrap_or_else(|| self.signatures.push(signature))
     }
 
@@ -126,36 +146,16 @@ impl Module {
 
     /// Whether it makes or handles objects of the collected heap, other than exceptions.
     pub fn has_objects(&self) -> bool {
-        let is_object = |class| !matches!(self.form(class), Form::Exception(..));
-        self.has_references && !self.types.is_managed || self.classes.keys().any(is_object)
+        self.kind == InputKind::Gc || self.kind == InputKind::Tare && self.has_references
     }
 
-    /// Whether another compiler made it, and so has placed its blocks and perhaps inlined. No
-    /// format records that, but every such compiler needs a linear memory or WebAssembly's objects.
-    pub fn has_producer(&self) -> bool {
-        self.memory.is_some() || self.types.is_managed
-    }
-
-    /// Adds a linear memory.
-    #[doc(hidden)]
-    pub fn add_memory(&mut self, memory: Memory) {
-        match self.memory {
-            None => self.memory = Some(memory),
-            Some(_) => self.later_memories.push(memory),
+    /// The memory that WASI reads and writes, and in which the program's allocator works: the one that is
+    /// exported as `memory`, or else the first.
+    pub fn main_memory(&self) -> Option<MemoryId> {
+        match self.export("memory") {
+            Some(Item::Memory(memory)) => Some(memory),
+            _ => self.memories.keys().next(),
         }
-    }
-
-    /// All its linear memories.
-    pub fn memories(&self) -> impl Iterator<Item = (MemoryId, &Memory)> {
-        (0..).map(MemoryId::new).zip(self.memory.iter().chain(&self.later_memories))
-    }
-
-    /// One of them.
-    #[inline]
-    pub fn memory_at(&self, id: MemoryId) -> Option<&Memory> {
-        id.index()
-            .checked_sub(1)
-            .map_or(self.memory.as_ref(), |later| self.later_memories.get(later))
     }
 
     /// Whether no import or export lets a reference in or out, so that it makes all that it sees.
@@ -177,12 +177,6 @@ impl Module {
     /// A defined function's body as bytecode, if it can be written so.
     pub fn bytecode(&self, function: FuncId) -> Option<Bytecode> {
         self.bodies.as_ref()?.bytecode(self, function)
-    }
-
-    /// The name that [`build_osr`](Module::build_osr) was released under.
-    #[doc(hidden)]
-    pub fn build_rest(&self, function: FuncId, at: LoopId) -> Graph {
-        self.build_osr(function, at, &[])
     }
 
     /// Builds a graph for on-stack replacement: it starts at a loop of the function's bytecode,
@@ -211,8 +205,11 @@ impl Module {
         function::name_twins(self);
         function::count_callers(self);
         self.is_closed = !self.whole.is_open && self.find_if_closed();
-        let definitions = self.types.classes.values().chain(self.types.signatures.values());
-        self.extended = definitions.filter_map(|definition| definition.as_ref()?.parent).collect();
+        let classes = self.classes.values().map(|class| &class.definition);
+        let definitions = classes.chain(self.types.signatures.values().flatten());
+        self.extended = definitions.filter_map(|definition| definition.parent).collect();
+        self.has_exceptions |=
+            self.classes.keys().any(|class| matches!(self.form(class), Form::Exception(..)));
         let steps =
             self.const_ops().filter(|op| matches!(op, ConstOp::I31 | ConstOp::Reinterpret(_)));
         self.makes_unboxed |= steps.count() > 0;
@@ -235,6 +232,7 @@ impl Module {
                         self.makes_unboxed = true
                     }
                     Op::FuncRef(function) => self.functions[function].escapes = true,
+                    Op::Throw | Op::Call(_, CallMode::Try) => self.has_exceptions = true,
                     Op::TableSet(table)
                     | Op::TableGrow(table)
                     | Op::TableFill(table)

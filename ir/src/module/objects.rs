@@ -1,11 +1,10 @@
 //! The types of collected objects: structs, their fields, and trait methods.
 
-use super::ConstOp;
+use super::{ConstOp, Definition, Form, Member};
 use crate::{ClassId, FieldId, FuncId, Module, SigId, Storage};
 
-/// A struct type.
+/// The type of a struct, an array or an exception.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Class {
     /// Its name in the source.
     pub name: String,
@@ -13,11 +12,12 @@ pub struct Class {
     pub fields: Vec<FieldId>,
     /// The size of its fields in C layout.
     pub bytes: u32,
+    /// Its form, its parent, and the declared types of its fields or elements.
+    pub definition: Definition,
 }
 
 /// A field of one struct type.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Field {
     /// Its name in the source.
     pub name: String,
@@ -33,7 +33,6 @@ pub struct Field {
 
 /// A method of a trait.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Method {
     /// As in `Shape::area`.
     pub name: String,
@@ -41,17 +40,6 @@ pub struct Method {
     pub signature: SigId,
     /// The function for each class that has the trait.
     pub implementers: Vec<(ClassId, FuncId)>,
-}
-
-impl Method {
-    /// A method with these implementers.
-    pub fn new(
-        name: impl Into<String>,
-        signature: SigId,
-        implementers: Vec<(ClassId, FuncId)>,
-    ) -> Method {
-        Method { name: name.into(), signature, implementers }
-    }
 }
 
 /// An object that exists from the start and never moves. It holds no reference that can change.
@@ -64,18 +52,9 @@ pub struct Static {
 }
 
 impl Module {
-    /// Adds a struct type, with its fields laid out as C does.
-    pub fn add_class(
-        &mut self,
-        name: impl Into<String>,
-        fields: impl IntoIterator<Item = (String, Storage)>,
-    ) -> ClassId {
-        self.add_subclass(name, None, fields)
-    }
-
-    /// The same, with the fields of `parent` first.
-    #[doc(hidden)]
-    pub fn add_subclass(
+    /// Adds a struct type, laid out as C does: the fields of `parent`, and then its own. Until the
+    /// caller narrows its [definition](Class::definition), each field can be written with any value.
+    pub fn declare_struct(
         &mut self,
         name: impl Into<String>,
         parent: Option<ClassId>,
@@ -92,6 +71,21 @@ impl Module {
             bytes = offset + storage.bytes();
             fields.push(self.fields.push(Field { name, class, index, storage, offset }));
         }
-        self.classes.push(Class { name: name.into(), fields, bytes })
+        let definition = self.unconstrained_struct(&fields);
+        self.classes.push(Class { name: name.into(), fields, bytes, definition })
+    }
+
+    pub(crate) fn unconstrained_struct(&self, fields: &[FieldId]) -> Definition {
+        let members = fields.iter().map(|&field| Member::unconstrained(self.fields[field].storage));
+        Definition { members: members.collect(), ..Definition::default() }
+    }
+
+    /// Adds an array type whose elements can be written with any value, named as in `[i64]`.
+    pub fn declare_array(&mut self, storage: Storage) -> ClassId {
+        let class = self.declare_struct(format!("[{}]", storage.name()), None, []);
+        let definition = &mut self.classes[class].definition;
+        definition.form = Form::Array(storage);
+        definition.members.push(Member::unconstrained(storage));
+        class
     }
 }

@@ -1,9 +1,9 @@
-//! WebAssembly's reference types, and how they are related.
+//! Reference types and the subtype relation, which are WebAssembly's and serve `.tare` too.
 //!
 //! A node has only a coarse [`Type`]. What a program declares beyond that is kept here, for casts,
 //! for linking, and for passes to reason with.
 
-use super::{ImportName, Item};
+use super::{ImportName, InputKind, Item};
 use crate::text::{FunctionNames, Word};
 use crate::{
     ClassId, FieldId, GlobalId, Module, SecondaryMap, SigId, Storage, TableId, TrapKind, Type,
@@ -11,7 +11,6 @@ use crate::{
 
 /// What a reference may point to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum HeapType {
     Any,
@@ -204,10 +203,6 @@ impl Word for RefType {
 /// What a module declares about its types beyond [`Type`] and [`Storage`].
 #[derive(Clone, Debug, Default)]
 pub struct Types {
-    /// Whether it is WebAssembly with objects or exceptions.
-    pub is_managed: bool,
-    /// None for a struct of `.tare`, whose fields can all be written and which has no relatives.
-    pub classes: SecondaryMap<ClassId, Option<Definition>>,
     /// None for a signature that its [`Type`]s describe fully.
     pub signatures: SecondaryMap<SigId, Option<Definition>>,
     /// The types of globals, where they are narrower than [`RefType::all_of`].
@@ -220,7 +215,7 @@ pub struct Types {
 }
 
 /// A class or a signature.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Definition {
     /// What its values are.
     pub form: Form,
@@ -256,13 +251,19 @@ pub struct Member {
     pub is_mutable: bool,
 }
 
+impl Member {
+    /// A member that can be written with any value of this storage.
+    pub fn unconstrained(storage: Storage) -> Member {
+        Member { declared: RefType::all_of(storage.ty()), is_mutable: true }
+    }
+}
+
 impl Module {
-    /// The definition of a class or a signature, if it has one.
-    #[doc(hidden)]
+    /// The definition of a class, or of a signature that has one.
     #[inline]
     pub fn definition(&self, of: HeapType) -> Option<&Definition> {
         match of {
-            HeapType::Class(class) => self.types.classes[class].as_ref(),
+            HeapType::Class(class) => Some(&self.classes[class].definition),
             HeapType::Signature(signature) => self.types.signatures[signature].as_ref(),
             _ => None,
         }
@@ -271,7 +272,7 @@ impl Module {
     /// What a class's objects are.
     #[inline]
     pub fn form(&self, class: ClassId) -> &Form {
-        self.types.classes[class].as_ref().map_or(&Form::Struct, |definition| &definition.form)
+        &self.classes[class].definition.form
     }
 
     /// How a class stores its elements, if it is an array.
@@ -325,32 +326,32 @@ impl Module {
         name + if ty.is_nullable() { " or null" } else { "" }
     }
 
+    /// Whether an object of just this class passes a test for `target`, if that is known before linking.
+    pub fn is_instance(&self, class: ClassId, target: RefType) -> Option<bool> {
+        if let HeapType::Class(asked) = target.heap() {
+            self.is_exactly(class, asked)?;
+        }
+        Some(self.is_within(RefType::exact(class), target))
+    }
+
     /// Whether two classes are the same, if that is known before linking: two imported tags may be one.
     pub fn is_exactly(&self, class: ClassId, asked: ClassId) -> Option<bool> {
         let is_imported = |class| matches!(self.form(class), Form::Exception(_, Some(_)));
         (class == asked || !is_imported(class) || !is_imported(asked)).then_some(class == asked)
     }
 
-    /// Whether a field keeps the value that its object was made with.
+    /// What is declared of a field.
     #[inline]
-    pub fn is_immutable(&self, field: FieldId) -> bool {
+    pub fn member(&self, field: FieldId) -> Member {
         let field = &self.fields[field];
-        self.types.classes[field.class]
-            .as_ref()
-            .is_some_and(|class| !class.members[field.index as usize].is_mutable)
-    }
-
-    /// The type of a field, if it is declared as a reference.
-    pub fn declared_field(&self, field: FieldId) -> Option<RefType> {
-        let field = &self.fields[field];
-        self.types.classes[field.class].as_ref()?.members[field.index as usize].declared
+        self.classes[field.class].definition.members[field.index as usize]
     }
 
     /// Whether the class's objects hold no reference that can change, as a static object must.
     pub fn can_be_static(&self, class: ClassId) -> bool {
         let is_fixed =
             |it: &Member| !it.is_mutable || it.declared.is_none_or(|ty| !ty.ty().is_traced());
-        self.types.classes[class].as_ref().is_some_and(|it| it.members.iter().all(is_fixed))
+        self.classes[class].definition.members.iter().all(is_fixed)
     }
 
     /// The type of a signature's parameter, or past those of its result, if that is a reference.
@@ -374,7 +375,7 @@ impl Module {
                 matches!(*self.form(class), Form::Exception(id, _) if has_references(id))
             }
             Item::Table(_) => true,
-            Item::Memory | Item::LaterMemory(_) => false,
+            Item::Memory(_) => false,
         };
         let functions = self.functions.iter().filter(|(_, it)| {
             !matches!(it.kind, super::FunctionKind::Defined | super::FunctionKind::Absent)
@@ -401,11 +402,11 @@ impl Module {
 
     /// Whether a `ref` may be an `i31` or a value of the host, and so have no header.
     pub fn has_unboxed(&self) -> bool {
-        self.makes_unboxed || !self.is_closed
+        self.makes_unboxed || !self.is_closed && self.kind != InputKind::Tare
     }
 
     /// How [`Unwrap`](crate::Op::Unwrap) fails, in the words of the program's language.
     pub fn null_trap(&self) -> TrapKind {
-        if self.types.is_managed { TrapKind::NullReference } else { TrapKind::UnwrapNone }
+        if self.kind == InputKind::Tare { TrapKind::UnwrapNone } else { TrapKind::NullReference }
     }
 }

@@ -17,7 +17,8 @@ const MAX_CLASSES: usize = 64;
 pub(crate) struct WholeProgram {
     /// Whether every body has been noted.
     pub is_scanned: bool,
-    /// Whether a dump says that its program was not closed, whatever of that is left.
+    /// Whether objects get out other than by imports and exports: into a `black_box`, or in a part of
+    /// the program that a dump has left out.
     pub is_open: bool,
     /// For each class that is made, the constant that each field starts as, if that is always one.
     pub first_values: SecondaryMap<ClassId, Option<Vec<Option<ConstOp>>>>,
@@ -61,12 +62,14 @@ impl Module {
 
     pub(super) fn note_node(&mut self, graph: &Graph, node: Node) {
         match graph.op(node) {
-            Op::New(class) | Op::NewArrayOf(class) => self.note_made(
+            Op::New(class) | Op::NewArray(class) => self.note_made(
                 class,
                 graph.inputs(node).map(|input| graph.as_constant(graph.identity(input))),
             ),
             Op::SetField(field) => self.note_written(Alias::Field(field)),
             Op::GlobalSet(global) => self.note_written(Alias::Global(global)),
+            // The object stands for one that unknown code has had its hands on.
+            Op::BlackBox if graph.ty(node).is_reference() => self.whole.is_open = true,
             _ => {}
         }
     }
@@ -168,7 +171,8 @@ impl Module {
     /// Whether a field keeps the value that its object was made with, by its type or in fact.
     pub fn is_constant_field(&self, field: FieldId) -> bool {
         let is_own = || self.made_as(RefType::exact(self.fields[field].class)).is_some();
-        self.is_immutable(field) || is_own() && !self.whole.written.contains(&Alias::Field(field))
+        !self.member(field).is_mutable
+            || is_own() && !self.whole.written.contains(&Alias::Field(field))
     }
 
     /// The value that a field has in every object of a type, if there is one.

@@ -22,20 +22,23 @@ spelled! {
 
 impl Allocator {
     /// The functions that the module defines with an allocator's name and signature. There are none
-    /// unless it has a 32-bit memory, and either `malloc` and `free`, or C++'s or Rust's allocator.
+    /// unless it has a memory, and either `malloc` and `free`, or C++'s or Rust's allocator.
     pub fn find_all(module: &Module) -> Vec<(FuncId, Allocator)> {
+        let Some(memory) = module.main_memory() else { return Vec::new() };
+        let word = module.memories[memory].index;
         let of_c = Allocator::ALL.iter().take_while(|&&allocator| allocator < Allocator::New);
         let of_c = of_c
             .filter_map(|&allocator| Some((module.find_function(allocator.name())?, allocator)));
         let others = module.defined_functions().filter_map(|id| {
             Some((id, Allocator::of_cpp_or_rust(module.functions[id].bare_name())?))
         });
-        let found: Vec<_> =
-            of_c.chain(others).filter(|&(id, allocator)| allocator.fits(module, id)).collect();
+        let found: Vec<_> = of_c
+            .chain(others)
+            .filter(|&(id, allocator)| allocator.fits(module, id, word))
+            .collect();
         let has = |wanted| found.iter().any(|&(_, allocator)| allocator == wanted);
         let is_whole = has(Allocator::Malloc) && has(Allocator::Free) || has(Allocator::New);
-        let has_memory = module.memory.as_ref().is_some_and(|memory| memory.wide.is_none());
-        if is_whole && has_memory { found } else { Vec::new() }
+        if is_whole { found } else { Vec::new() }
     }
 
     fn of_cpp_or_rust(name: &str) -> Option<Allocator> {
@@ -58,20 +61,20 @@ impl Allocator {
         }
     }
 
-    fn fits(self, module: &Module, function: FuncId) -> bool {
+    fn fits(self, module: &Module, function: FuncId, word: Type) -> bool {
         let (params, results) = match self {
-            Allocator::Malloc => (1..=1, 1),
-            Allocator::Free => (1..=1, 0),
-            Allocator::Calloc | Allocator::Realloc | Allocator::AlignedAlloc => (2..=2, 1),
-            Allocator::PosixMemalign => (3..=3, 1),
-            Allocator::New => (1..=3, 1),
-            Allocator::Delete => (1..=3, 0),
-            Allocator::RustRealloc => (4..=4, 1),
+            Allocator::Malloc => (1..=1, Some(word)),
+            Allocator::Free => (1..=1, None),
+            Allocator::Calloc | Allocator::Realloc | Allocator::AlignedAlloc => (2..=2, Some(word)),
+            Allocator::PosixMemalign => (3..=3, Some(Type::I32)),
+            Allocator::New => (1..=3, Some(word)),
+            Allocator::Delete => (1..=3, None),
+            Allocator::RustRealloc => (4..=4, Some(word)),
         };
         let signature = module.signature(function);
         module.functions[function].kind == crate::module::FunctionKind::Defined
             && params.contains(&signature.params().len())
-            && signature.results().len() == results
-            && signature.params().iter().chain(signature.results()).all(|&ty| ty == Type::I32)
+            && signature.results() == results.as_slice()
+            && signature.params().iter().all(|&ty| ty == word)
     }
 }

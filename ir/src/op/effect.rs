@@ -4,7 +4,6 @@ use crate::{FieldId, GlobalId, Storage};
 
 /// An operation's effect. All but `Pure` nodes are fixed in a block, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Effect {
     /// None, and safe anywhere.
     Pure,
@@ -28,7 +27,6 @@ pub enum Effect {
 
 /// A class of state. Different classes never overlap, except that two imported globals may be one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Alias {
     /// The bytes of all linear memories.
     Memory,

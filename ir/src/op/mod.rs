@@ -18,7 +18,7 @@ pub use scalar::{Access, Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp};
 pub use trap::TrapKind;
 pub use vector::{Shape, VectorForm, VectorKind, VectorOp};
 
-use crate::text::{FunctionNames, Word};
+use crate::text::{FunctionNames, Immediates, Words};
 use crate::*;
 use Effect::*;
 use effect::{ANYTHING, COLLECTS, Risks, SAFE, TRAPS};
@@ -27,7 +27,6 @@ macro_rules! operations {
     ($($(#[$doc:meta])* $variant:ident $(($($field:ident: $ty:ty),*))? = $word:literal, $effect:expr, $risks:expr;)*) => {
         /// What a node does. Its inputs are listed in parentheses.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum Op {
             $($(#[$doc])* $variant $(($($ty),*))?,)*
         }
@@ -52,31 +51,26 @@ macro_rules! operations {
 
             /// The mnemonic and the immediates, as the text form has them.
             pub fn spell(self, module: &Module) -> String {
-                let words = match self {
-                    $(Op::$variant $(($($field),*))? => vec![$word.to_string() $($(, $field.spell(module))*)?],)*
+                let (word, immediates) = match self {
+                    $(Op::$variant $(($($field),*))? => ($word, ($($($field,)*)?).spell(module)),)*
                 };
-                words.join(" ").trim_start().into()
+                format!("{word} {}", immediates.join(" ")).trim().into()
             }
 
-            /// The operation spelled by exactly these words.
-            pub(crate) fn read(words: &[&str], names: &FunctionNames) -> Option<Op> {
+            /// The operation that these words start with, and the words after it.
+            pub(crate) fn read<'a>(words: Words<'a>, names: &FunctionNames) -> Option<(Op, Words<'a>)> {
                 $(
-                    let attempt = || {
-                        let mut words = words.iter();
-                        // A family such as `Int` has no mnemonic but its member's name.
-                        if !$word.is_empty() && *words.next()? != $word {
-                            return None;
-                        }
-                        let op = Op::$variant $(($(<$ty>::read(words.next()?, names)?),*))?;
-                        words.next().is_none().then_some(op)
-                    };
-                    if let Some(op) = attempt() {
-                        return Some(op);
+                    let mut rest = words;
+                    // A family such as `Int` has no mnemonic but its member's name.
+                    if ($word.is_empty() || rest.split_off_first().is_some_and(|first| first.1 == $word))
+                        && let Some(($($($field,)*)?)) = <($($($ty,)*)?)>::read(&mut rest, names)
+                    {
+                        return Some((Op::$variant $(($($field),*))?, rest));
                     }
                 )*
                 None
             }
-        }
+}
     };
 }
 
@@ -105,34 +99,21 @@ operations! {
     /// A 128-bit vector operation.
     Vector(op: VectorOp) = "", Pure, SAFE;
 
-    /// (address) Reads linear memory at the address plus the offset; the sum does not wrap.
-    Load(access: Access, offset: u32) = "load", Read(Alias::Memory), TRAPS;
+    /// (address) Reads a linear memory at the address plus the offset; the sum does not wrap.
+    /// Addresses and sizes have that memory's [index type](module::Memory::index).
+    Load(memory: MemoryId, access: Access, offset: u32) = "load", Read(Alias::Memory), TRAPS;
     /// (address, value)
-    Store(access: Access, offset: u32) = "store", Write(Alias::Memory), TRAPS;
-    /// The size of linear memory in pages.
-    MemorySize = "memory.size", Read(Alias::MemorySize), SAFE;
+    Store(memory: MemoryId, access: Access, offset: u32) = "store", Write(Alias::Memory), TRAPS;
+    /// The size of a linear memory in pages.
+    MemorySize(memory: MemoryId) = "memory.size", Read(Alias::MemorySize), SAFE;
     /// (pages) Gives the old size, or -1.
-    MemoryGrow = "memory.grow", Write(Alias::MemorySize), SAFE;
-    /// (to, from, length)
-    MemoryCopy = "memory.copy", Write(Alias::Memory), TRAPS;
+    MemoryGrow(memory: MemoryId) = "memory.grow", Write(Alias::MemorySize), SAFE;
+    /// (to, from, length) The length has the narrower of the two index types.
+    MemoryCopy(to: MemoryId, from: MemoryId) = "memory.copy", Write(Alias::Memory), TRAPS;
     /// (to, byte, length)
-    MemoryFill = "memory.fill", Write(Alias::Memory), TRAPS;
-    /// (to, from, length)
-    MemoryInit(data: DataId) = "memory.init", Write(Alias::Memory), TRAPS;
-    /// (address) `Load` for any memory. Addresses and sizes here have that memory's index type.
-    LoadFrom(memory: MemoryId, access: Access, offset: u32) = "load_from", Read(Alias::Memory), TRAPS;
-    /// (address, value)
-    StoreTo(memory: MemoryId, access: Access, offset: u32) = "store_to", Write(Alias::Memory), TRAPS;
-    /// `MemorySize` for any memory.
-    SizeOf(memory: MemoryId) = "memory.size_of", Read(Alias::MemorySize), SAFE;
-    /// (pages)
-    GrowOf(memory: MemoryId) = "memory.grow_of", Write(Alias::MemorySize), SAFE;
-    /// (to, from, length) The first memory is the destination. The length has the narrower type.
-    CopyBetween(to: MemoryId, from: MemoryId) = "memory.copy_between", Write(Alias::Memory), TRAPS;
-    /// (to, byte, length)
-    FillIn(memory: MemoryId) = "memory.fill_in", Write(Alias::Memory), TRAPS;
+    MemoryFill(memory: MemoryId) = "memory.fill", Write(Alias::Memory), TRAPS;
     /// (to, from: i32, length: i32)
-    InitIn(memory: MemoryId, data: DataId) = "memory.init_in", Write(Alias::Memory), TRAPS;
+    MemoryInit(memory: MemoryId, data: DataId) = "memory.init", Write(Alias::Memory), TRAPS;
     /// The bytes in a data segment, as an `i64`.
     DataLen(data: DataId) = "data.len", Read(Alias::Tables), SAFE;
     /// Empties a data segment.
@@ -165,9 +146,7 @@ operations! {
     /// (each field's initial value) Allocates a struct.
     New(class: ClassId) = "new", Allocate, COLLECTS;
     /// (length: i64) Allocates an array of zeros. A negative or huge length traps.
-    NewArray(storage: Storage) = "array.new", Allocate, ANYTHING;
-    /// (length: i64) The same, for an array that has a class.
-    NewArrayOf(class: ClassId) = "array.new_of", Allocate, ANYTHING;
+    NewArray(class: ClassId) = "array.new", Allocate, ANYTHING;
     /// An object that exists from the start.
     Static(object: StaticId) = "static", Pure, SAFE;
     /// A string literal: an array of bytes that is never written.
@@ -175,21 +154,17 @@ operations! {
     /// (reference) Traps on null, else gives the reference. Object operations never take a
     /// reference that may be null; going through this node keeps them below the test.
     Unwrap = "unwrap", Check, TRAPS;
-    /// (reference) Gives a reference whose class, or that it is not null, a dominating branch
-    /// has proven. It emits no code, and keeps its users below that branch.
-    Narrow = "narrow", Anchor, SAFE;
     /// (reference) Gives 1 if it is of this type, else 0. It takes null and `i31`s too.
     Test(target: RefType) = "test", Pure, SAFE;
     /// (reference) Traps unless it is of this type, else gives the reference.
     Cast(target: RefType) = "cast", Check, TRAPS;
-    /// (reference) Like `Narrow`, for a reference that is proven to be of this type.
+    /// (reference) Gives a reference that a dominating branch has proven to be of this type. It emits
+    /// no code, and keeps its users below that branch.
     Refine(proven: RefType) = "refine", Anchor, SAFE;
     /// (i32) Its low 31 bits, as a reference that is no object.
     I31 = "i31", Pure, SAFE;
     /// (reference) The bits of an `i31`, sign-extended.
     I31Value = "i31.value", Pure, SAFE;
-    /// (object) Gives 1 if the struct is of exactly this class, else 0.
-    IsClass(class: ClassId) = "is", Pure, SAFE;
     /// (object)
     GetField(field: FieldId) = "field.get", Read(Alias::Field(field)), SAFE;
     /// (object, value)
@@ -232,22 +207,8 @@ operations! {
     /// A probe, with the inputs of its event. An object that it takes escapes.
     Track(event: Event) = "track", Observe, COLLECTS;
 
-    /// (arguments)
-    Call(function: FuncId) = "call", Opaque, ANYTHING;
-    /// (arguments, index into the table)
-    CallIndirect(table: TableId, signature: SigId) = "call_indirect", Opaque, ANYTHING;
-    /// (receiver, other arguments)
-    CallVirtual(method: MethodId) = "call_virtual", Opaque, ANYTHING;
-    /// (arguments, function) Traps on null. The function is of this signature, or of a subtype.
-    CallRef(signature: SigId) = "call_ref", Opaque, ANYTHING;
-    /// (arguments) A call that stops an exception. It then gives zeros, and `Caught` the exception.
-    TryCall(function: FuncId) = "try_call", Opaque, ANYTHING;
-    /// (arguments, index into the table)
-    TryCallIndirect(table: TableId, signature: SigId) = "try_call_indirect", Opaque, ANYTHING;
-    /// (receiver, other arguments)
-    TryCallVirtual(method: MethodId) = "try_call_virtual", Opaque, ANYTHING;
-    /// (arguments, function)
-    TryCallRef(signature: SigId) = "try_call_ref", Opaque, ANYTHING;
+    /// (arguments, and the operand that a [`Callee`] names) A tail call ends its block.
+    Call(callee: Callee, mode: CallMode) = "", if mode == CallMode::Tail { Terminate } else { Opaque }, ANYTHING;
     /// (call) The exception that a `try_call` stopped, or null. A branch on that is the call's edge
     /// to its handler. A call has one at most, in its own block.
     Caught = "caught", Anchor, SAFE;
@@ -264,12 +225,6 @@ operations! {
     Return = "return", Terminate, SAFE;
     /// Ends the program with a trap.
     Trap(kind: TrapKind) = "trap", Terminate, TRAPS;
-    /// (arguments) A call that takes over the caller's frame.
-    TailCall(function: FuncId) = "tail_call", Terminate, ANYTHING;
-    /// (arguments, index into the table)
-    TailCallIndirect(table: TableId, signature: SigId) = "tail_call_indirect", Terminate, ANYTHING;
-    /// (arguments, function)
-    TailCallRef(signature: SigId) = "tail_call_ref", Terminate, ANYTHING;
     /// (exception) Leaves the function, and every caller up to a `try_call`.
     Throw = "throw", Terminate, TRAPS;
     /// (locals, operands) Ends an entry at a loop, and lets baseline code go on at the loop with this id.
@@ -315,13 +270,13 @@ impl Op {
     /// Whether it gives its first input again, with something proven about it.
     #[inline]
     pub fn is_alias(self) -> bool {
-        matches!(self, Op::Unwrap | Op::Narrow | Op::Cast(_) | Op::Refine(_))
+        matches!(self, Op::Unwrap | Op::Cast(_) | Op::Refine(_))
     }
 
     /// Whether it makes a struct or an array.
     #[inline]
     pub fn is_allocation(self) -> bool {
-        matches!(self, Op::New(_) | Op::NewArray(_) | Op::NewArrayOf(_))
+        matches!(self, Op::New(_) | Op::NewArray(_))
     }
 
     /// Whether it gives an object that is there from the start, and never moves.
@@ -335,18 +290,35 @@ impl Op {
     pub fn is_never_null(self) -> bool {
         match self {
             Op::Cast(target) | Op::Refine(target) => !target.is_nullable(),
-            Op::Unwrap | Op::Narrow | Op::FuncRef(_) | Op::I31 => true,
+            Op::Unwrap | Op::FuncRef(_) | Op::I31 => true,
             _ => self.is_allocation() || self.is_literal(),
+        }
+    }
+
+    /// The exact class of the object that it gives, if the operation alone shows that.
+    #[inline]
+    pub fn class_given(self, module: &Module) -> Option<ClassId> {
+        match self {
+            Op::New(class) | Op::NewArray(class) => Some(class),
+            Op::Static(object) => Some(module.statics[object].class),
+            Op::Cast(ty) | Op::Refine(ty) => match ty.heap() {
+                heap @ HeapType::Class(class) if ty.is_exact() || module.is_leaf(heap) => {
+                    Some(class)
+                }
+                _ => None,
+            },
+            _ => None,
         }
     }
 
     /// How the array that it makes stores its elements, if it makes one.
     #[inline]
     pub fn new_elements(self, module: &Module) -> Option<Storage> {
-        match self {
-            Op::NewArray(storage) => Some(storage),
-            Op::NewArrayOf(class) => module.element(class),
-            _ => None,
-        }
+        if let Op::NewArray(class) = self { module.element(class) } else { None }
+    }
+
+    /// The `Refine` which says only that a reference of this type is not null.
+    pub fn refine_non_null(ty: Type) -> Op {
+        Op::Refine(RefType::all_of(ty).expect("it is a reference").non_null())
     }
 }

@@ -2,6 +2,7 @@
 //! never dropped, so a profile is the same however the program is compiled.
 
 use crate::{ClassId, FuncId, Type, spelled};
+use smallvec::SmallVec;
 
 /// Which probes a module gets. Start from the default, none, and set fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,16 +96,16 @@ spelled! {
 }
 
 impl Event {
-    /// The types of the inputs.
-    pub fn inputs(self) -> &'static [Type] {
+    /// The types of the inputs, where addresses in the [main memory](crate::Module::main_memory) have this type.
+    pub fn inputs(self, address: Type) -> SmallVec<[Type; 3]> {
         use Type::*;
-        match self {
+        SmallVec::from_slice(match self {
             Event::New | Event::NewText => &[Ref, I32, I32],
             Event::Read | Event::Write => &[Ref, I64],
-            Event::Load | Event::Store => &[I32],
+            Event::Load | Event::Store => std::slice::from_ref(&address),
             Event::EnterAllocator => &[],
             Event::ReadMany | Event::WriteMany => &[Ref, I64, I64],
-            Event::LeaveAllocator => &[I32; 3],
-        }
+            Event::LeaveAllocator => return SmallVec::from_buf([address; 3]),
+        })
     }
 }

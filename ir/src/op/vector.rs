@@ -92,7 +92,6 @@ impl Shape {
 
 /// The inputs and result of a vector operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum VectorForm {
     /// (vector) -> vector
     Unary,

@@ -9,12 +9,12 @@ use crate::module::Form;
 use crate::{Alias, Module};
 use std::fmt::{Result, Write};
 
-/// Only passes on managed modules ask, and a dump of every body shows all by itself.
+/// Only passes on objects ask, and a dump of every body shows all by itself.
 pub(super) fn print(module: &Module, graphs: &[Dumped], out: &mut String) -> Result {
     let whole = &module.whole;
     let is_complete = graphs.len() == module.defined_functions().count()
         && graphs.iter().all(|(_, after)| after.is_none());
-    if !module.types.is_managed || !whole.is_scanned || is_complete {
+    if !module.has_objects() || !whole.is_scanned || is_complete {
         return Ok(());
     }
     let (closed, unboxed) = (

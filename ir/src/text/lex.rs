@@ -1,7 +1,7 @@
 //! Text as lines of words, and a cursor that reads one line.
 
 use super::word::unquote;
-use super::{FunctionNames, Word};
+use super::{FunctionNames, Word, Words};
 use logos::Logos;
 
 /// Text that is not a valid module.
@@ -64,6 +64,19 @@ pub(super) fn lines(text: &str) -> Parsed<Vec<Line<'_>>> {
 impl<'a> Line<'a> {
     pub fn peek(&self) -> Option<&'a str> {
         self.words.as_slice().first().map(|&(_, word)| word)
+    }
+
+    /// The words that are left.
+    pub fn rest(&self) -> Words<'_> {
+        self.words.as_slice()
+    }
+
+    pub fn word_at(&self, index: usize) -> Option<&'a str> {
+        self.words.as_slice().get(index).map(|&(_, word)| word)
+    }
+
+    pub fn skip(&mut self, count: usize) {
+        self.words.by_ref().take(count).for_each(drop);
     }
 
     pub fn last(&self) -> Option<&'a str> {

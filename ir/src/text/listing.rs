@@ -7,7 +7,6 @@ use std::fmt;
 
 /// How a listing names values and blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Naming {
     /// In the order listed, so that equal graphs read the same.
     Sequential,

@@ -143,19 +143,16 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Takes the fewest words that spell an operation.
     fn operation(&self, line: &mut Line) -> Parsed<Op> {
-        let (offset, mut words) = (line.offset(), Vec::new());
-        while let Some(word) =
-            line.take_if(|word| (is_plain(word) || word.starts_with('$')).then_some(word))
+        if let Some((op, rest)) = Op::read(line.rest(), self.names)
+            && !matches!(op, Op::Param | Op::Gone)
         {
-            words.push(word);
-            if let Some(op) =
-                Op::read(&words, self.names).filter(|op| !matches!(op, Op::Param | Op::Gone))
-            {
-                return Ok(op);
-            }
+            line.skip(line.rest().len() - rest.len());
+            return Ok(op);
         }
+        let (offset, words) = (line.offset(), line.rest().iter().map(|&(_, word)| word));
+        let words: Vec<_> =
+            words.take_while(|word| is_plain(word) || word.starts_with('$')).collect();
         let is_unknown =
             |word: &&&str| word.starts_with('$') && FuncId::read(word, self.names).is_none();
         let spelled = words.join(" ").escape_debug().to_string();

@@ -3,7 +3,7 @@
 use super::lex::{Line, Parsed, lines};
 use super::word::read_name;
 use super::{DumpOption, SMALL_CALLS};
-use super::{FunctionNames, MAGIC, ParseError, VERSION, Word, parse_body, read_constant};
+use super::{FunctionNames, MAGIC, ParseError, VERSION, Word, migrate, parse_body, read_constant};
 use crate::module::*;
 use crate::*;
 
@@ -14,22 +14,37 @@ pub fn parse(file: &str, text: &str) -> Result<Module, ParseError> {
 
 /// Like [`parse`], but also returns the file's `option` lines.
 pub fn parse_dump(file: &str, text: &str) -> Result<(Module, Vec<DumpOption>), ParseError> {
-    let reader = Reader {
-        module: Module::new(file),
-        options: Vec::new(),
-        names: FunctionNames::default(),
-        grouped: Default::default(),
+    let read = |text: &str| {
+        let reader = Reader {
+            module: Module::new(file),
+            options: Vec::new(),
+            names: FunctionNames::default(),
+            defined: Default::default(),
+            grouped: Default::default(),
+        };
+        reader.read(text).map_err(|error| located(file, text, error))
     };
-    reader.read(text).map_err(|(offset, problem)| {
-        let (line, column) = SourceText::new(text).line_column(offset as u32);
-        ParseError { file: file.escape_debug().to_string(), line, column, problem }
-    })
+    let version = version(text).map_err(|error| located(file, text, error))?;
+    if version == VERSION {
+        return read(text);
+    }
+    let (mut module, mut options) =
+        read(&migrate::text(text).map_err(|error| located(file, text, error))?)?;
+    migrate::steps(&mut module, &mut options);
+    Ok((module, options))
+}
+
+fn located(file: &str, text: &str, (offset, problem): (usize, String)) -> ParseError {
+    let (line, column) = SourceText::new(text).line_column(offset as u32);
+    ParseError { file: file.escape_debug().to_string(), line, column, problem }
 }
 
 pub(super) struct Reader {
     pub module: Module,
     options: Vec<DumpOption>,
     pub names: FunctionNames,
+    /// The types that have had their `type` line.
+    pub defined: rustc_hash::FxHashSet<HeapType>,
     /// The types that are in some group.
     pub grouped: rustc_hash::FxHashSet<HeapType>,
 }
@@ -48,7 +63,7 @@ struct Heading<'a> {
 /// Each kind refers only to those before it.
 const DECLARATIONS: [&str; 23] = [
     "signature",
-    "managed",
+    "input",
     "memory",
     "table",
     "text",
@@ -75,15 +90,9 @@ const DECLARATIONS: [&str; 23] = [
 impl Reader {
     fn read(mut self, text: &str) -> Parsed<(Module, Vec<DumpOption>)> {
         let (mut headings, mut declarations) = (PrimaryMap::<FuncId, _>::new(), Vec::new());
-        let mut lines = lines(text)?.into_iter();
+        let mut lines = lines(text)?.into_iter().filter(|line| line.peek() != Some(MAGIC));
         while let Some(mut line) = lines.next() {
-            if line.eat(MAGIC) {
-                let what = format!("version {VERSION} at most (a later one needs a newer tare)");
-                line.take(&what, |word| {
-                    word.parse().ok().filter(|version| (1..=VERSION).contains(version))
-                })?;
-                line.finish()?;
-            } else if line.eat("function") {
+            if line.eat("function") {
                 headings.push(self.heading(line, &mut lines)?);
             } else {
                 let kind = |word| DECLARATIONS.iter().position(|&kind| kind == word);
@@ -187,16 +196,17 @@ impl Reader {
                 next_id(line, &self.module.signatures)?;
                 self.module.signatures.push(signature(line)?);
             }
-            "memory" if self.module.memories().count() == MAX_ITEMS => {
+            "memory" if self.module.memories.len() == MAX_ITEMS => {
                 return Err((line.offset(), format!("a module has {MAX_ITEMS} memories at most")));
             }
             "memory" => {
-                let ((limits, wide), is_shared) =
+                let ((index, limits), is_shared) =
                     (limits(line, Memory::MAX_PAGES)?, line.eat("shared"));
-                self.module.add_memory(Memory {
-                    wide,
+                self.module.memories.push(Memory {
+                    index,
+                    limits,
                     is_shared,
-                    ..Memory::new(limits, import(line)?)
+                    import: import(line)?,
                 });
             }
             "table" if self.module.tables.len() == MAX_ITEMS => {
@@ -204,13 +214,10 @@ impl Reader {
             }
             "table" => {
                 next_id(line, &self.module.tables)?;
-                let (ty, (limits, wide), written) =
+                let (ty, (index, limits), written) =
                     (entry_type(line)?, limits(line, u32::MAX)?, line.eat("written"));
-                self.module.tables.push(Table {
-                    written,
-                    wide,
-                    ..Table::new(ty, limits, import(line)?)
-                });
+                let (import, initial) = (import(line)?, ConstExpr::new());
+                self.module.tables.push(Table { ty, limits, import, written, index, initial });
             }
             "text" => {
                 next_id(line, &self.module.texts)?;
@@ -218,7 +225,7 @@ impl Reader {
             }
             "global" => self.global(line)?,
             "class" => self.class(line)?,
-            "managed" => self.module.types.is_managed = true,
+            "input" => self.module.kind = line.word("`tare`, `plain`, `linear` or `gc`")?,
             "type" => self.definition(line)?,
             "group" => self.group(line)?,
             "static" => self.static_object(line)?,
@@ -229,7 +236,7 @@ impl Reader {
             "export" => {
                 let name = line.string()?;
                 let item = line
-                    .take("a declared function, table, global, tag or `memory`", |word| {
+                    .take("a declared function, table, memory, global or tag", |word| {
                         self.item(word)
                     })?;
                 self.module.exports.push((name, item));
@@ -299,7 +306,7 @@ impl Reader {
             line.expect(&ids.next().expect("the range has no end").to_string())?;
             Ok((line.string()?, line.word("a storage such as `i64` or `ref`")?))
         })?;
-        self.module.add_subclass(name, parent, fields);
+        self.module.declare_struct(name, parent, fields);
         Ok(())
     }
 
@@ -312,16 +319,21 @@ impl Reader {
         let signature =
             line.word_that("a signature that starts with `ref`", names, has_receiver)?;
         let implementers = line.after_commas(|line| {
-            let is_plain = |&class: &ClassId| module.types.classes[class].is_none();
-            let class = line
-                .take("a declared class", |word| known(word, &module.classes).filter(is_plain))?;
+            let is_plain = |&class: &ClassId| {
+                let Definition { form, parent, is_open, .. } = &module.classes[class].definition;
+                (form, parent, is_open) == (&Form::Struct, &None, &false)
+                    && !self.grouped.contains(&HeapType::Class(class))
+            };
+            let class = line.take("a struct without relatives", |word| {
+                known(word, &module.classes).filter(is_plain)
+            })?;
             let fits = |&id: &FuncId| {
                 *module.signature(id) == module.signatures[signature]
                     && !matches!(module.functions[id].kind, FunctionKind::Native(_))
             };
             Ok((class, line.word_that("a function with that signature", names, fits)?))
         })?;
-        self.module.methods.push(Method::new(name, signature, implementers));
+        self.module.methods.push(Method { name, signature, implementers });
         Ok(())
     }
 
@@ -334,11 +346,10 @@ impl Reader {
             let fits = |&id: &TableId| tables.get(id).is_some_and(|table| table.ty == ty);
             let table = line.word_that("a table of that type", &self.names, fits)?;
             line.expect("at")?;
-            let index = if tables[table].wide.is_some() { Type::I64 } else { Type::I32 };
-            target = Some((table, self.const_expr(line, index)?));
+            target = Some((table, self.const_expr(line, tables[table].index)?));
         }
         let items = line.after_commas(|line| self.const_expr(line, ty))?;
-        self.module.elements.push(Elements::new(ty, items, target));
+        self.module.elements.push(Elements { ty, items, target });
         Ok(())
     }
 
@@ -349,25 +360,20 @@ impl Reader {
             if line.eat("in") { line.word("a memory such as `memory1`")? } else { MemoryId::FIRST },
         );
         if line.eat("at") {
-            let Some(index) = self.module.memory_at(memory).map(Memory::index) else {
+            let Some(index) = self.module.memories.get(memory).map(|memory| memory.index) else {
                 return Err((line.offset(), "the module has no memory for it".into()));
             };
             offset = Some(self.const_expr(line, index)?);
             line.expect(",")?;
         }
-        self.module.data.push(Data { memory, ..Data::new(line.bytes()?, offset) });
+        self.module.data.push(Data { bytes: line.bytes()?, offset, memory });
         Ok(())
     }
 
     fn item(&self, word: &str) -> Option<Item> {
-        let memory = (word == "memory" && self.module.memory.is_some()).then_some(Item::Memory);
-        memory
+        known(word, &self.module.memories)
+            .map(Item::Memory)
             .or_else(|| FuncId::read(word, &self.names).map(Item::Function))
-            .or_else(|| {
-                MemoryId::read(word, &self.names)
-                    .filter(|&id| id != MemoryId::FIRST && self.module.memory_at(id).is_some())
-                    .map(Item::LaterMemory)
-            })
             .or_else(|| {
                 known(word, &self.module.classes)
                     .filter(|&id| matches!(self.module.form(id), Form::Exception(..)))
@@ -428,6 +434,18 @@ impl Reader {
     }
 }
 
+/// The version that the file's `tare-ir` line gives, or 1 if it has none.
+fn version(text: &str) -> Parsed<u32> {
+    let Some(mut line) = lines(text)?.into_iter().find(|line| line.peek() == Some(MAGIC)) else {
+        return Ok(1);
+    };
+    let what = format!("version {VERSION} at most (a later one needs a newer tare)");
+    line.skip(1);
+    let version = line
+        .take(&what, |word| word.parse().ok().filter(|version| (1..=VERSION).contains(version)))?;
+    line.finish().map(|()| version)
+}
+
 /// As many tables, and memories, as WebAssembly's validator allows.
 const MAX_ITEMS: usize = 100;
 
@@ -463,12 +481,12 @@ fn signature(line: &mut Line) -> Parsed<Signature> {
     Ok(Signature::new(params, results))
 }
 
-fn limits(line: &mut Line, bound: u32) -> Parsed<(Limits, Option<WideLimits>)> {
+fn limits(line: &mut Line, bound: u32) -> Parsed<(Type, Limits)> {
     let is_wide = line.eat("i64");
     let (offset, bound) = (line.offset(), if is_wide { u64::MAX } else { bound.into() });
     let (least, most) = (line.word("a size")?, line.take_if(|word| word.parse().ok()));
     if least <= most.unwrap_or(bound) && most.unwrap_or(0) <= bound {
-        return Ok((narrowed((least, most)), is_wide.then_some((least, most))));
+        return Ok((if is_wide { Type::I64 } else { Type::I32 }, (least, most)));
     }
     Err((offset, format!("sizes must be in order, and {bound} at most")))
 }

@@ -1,6 +1,5 @@
-//! Reading the declarations that version 2 added: types' definitions, and static objects.
+//! Reading the definitions of types, and static objects.
 
-use super::Word;
 use super::lex::{Line, Parsed};
 use super::parse_module::{Reader, import, known, next_id};
 use crate::module::{ConstOp, Definition, Form, Member, Static};
@@ -23,9 +22,10 @@ impl Reader {
     }
 
     pub(super) fn definition(&mut self, line: &mut Line) -> Parsed<()> {
-        let (module, offset, id) = (&self.module, line.offset(), self.ref_type(line)?.heap());
+        let (offset, id) = (line.offset(), self.ref_type(line)?.heap());
+        let module = &self.module;
         let (form, types): (_, Vec<Type>) = match id {
-            _ if module.definition(id).is_some() => {
+            _ if !self.defined.insert(id) => {
                 return Err((offset, "this type is defined already".into()));
             }
             HeapType::Signature(id) => (
@@ -78,10 +78,12 @@ impl Reader {
                 "expected `number` or a fitting type for each field, parameter and result".into(),
             ));
         }
-        let definition = Some(Definition { form, parent, is_open, members });
+        let definition = Definition { form, parent, is_open, members };
         match id {
-            HeapType::Class(class) => self.module.types.classes[class] = definition,
-            HeapType::Signature(signature) => self.module.types.signatures[signature] = definition,
+            HeapType::Class(class) => self.module.classes[class].definition = definition,
+            HeapType::Signature(signature) => {
+                self.module.types.signatures[signature] = Some(definition)
+            }
             _ => {}
         }
         Ok(())
@@ -187,7 +189,7 @@ impl Reader {
         let module = &self.module;
         let array = |line: &mut Line| {
             line.take("the class of an array", |word| {
-                let class = ClassId::read(word, &self.names)?;
+                let class = known(word, &module.classes)?;
                 Some((class, module.element(class)?.ty()))
             })
         };

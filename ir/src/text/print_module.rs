@@ -4,15 +4,14 @@ use super::parts::{Dumped, const_expr, import};
 use super::word::quote;
 use super::{DumpOption, Listing, MAGIC, Naming, VERSION, Word};
 use crate::analysis::SideTable;
-use crate::module::{ConstExpr, FunctionKind, Item, Limits, WideLimits};
-use crate::{FuncId, MemoryId, Module};
+use crate::module::{ConstExpr, FunctionKind, Item, Limits};
+use crate::{FuncId, MemoryId, Module, Type};
 use std::fmt::{Result, Write};
 
 /// Prints `graphs`, then the module's declarations. Other functions are declared without a body if
 /// something printed names them.
 pub fn print_module(module: &Module, graphs: &[Dumped], recorded: &[DumpOption]) -> String {
-    let is_old = recorded.is_empty() && super::print_types::fits_version_1(module, graphs);
-    let mut out = format!("{MAGIC} {}\n", if is_old { 1 } else { VERSION });
+    let mut out = format!("{MAGIC} {VERSION}\n");
     let mut printer = Printer { module, out: &mut out };
     let printed = printer.functions(graphs).and_then(|()| printer.declarations());
     let printed = printed.and_then(|()| super::facts::print(module, graphs, &mut out));
@@ -96,30 +95,29 @@ impl Printer<'_> {
         let hint = function.hint.map(|hint| format!(" inline {}", hint.name())).unwrap_or_default();
         let bench = if function.bench { " bench" } else { "" };
         // Signatures that are spelled alike can declare different references.
-        let has_definition = |id| self.module.types.signatures[id].is_some();
-        let ty = if self.module.types.is_managed || has_definition(function.signature) {
-            format!(" type {}", function.signature)
-        } else {
-            String::new()
-        };
+        let is_declared = self.module.types.signatures[function.signature].is_some();
+        let ty = if is_declared { format!(" type {}", function.signature) } else { String::new() };
         format!("function {}{}{ty}{hint}{bench}", id.spell(self.module), self.module.signature(id))
     }
 
     fn declarations(&mut self) -> Result {
         let Printer { module, out } = self;
         let expr = |expr: &ConstExpr| const_expr(module, expr);
+        writeln!(out, "input {}", module.kind.name())?;
         for (id, signature) in &module.signatures {
             writeln!(out, "signature {id} {signature}")?;
         }
-        for (_, memory) in module.memories() {
-            let (limits, shared) =
-                (limits(memory.limits, memory.wide), if memory.is_shared { " shared" } else { "" });
+        for memory in module.memories.values() {
+            let (limits, shared) = (
+                limits(memory.index, memory.limits),
+                if memory.is_shared { " shared" } else { "" },
+            );
             writeln!(out, "memory {limits}{shared}{}", import(memory.import.as_ref()))?;
         }
         for (id, table) in &module.tables {
             let written = if table.written { " written" } else { "" };
             let (limits, import) =
-                (limits(table.limits, table.wide), import(table.import.as_ref()));
+                (limits(table.index, table.limits), import(table.import.as_ref()));
             writeln!(out, "table {id} {} {limits}{written}{import}", table.ty)?;
         }
         for (id, global) in &module.globals {
@@ -155,8 +153,7 @@ impl Printer<'_> {
             let item = match item {
                 Item::Function(function) => function.spell(module),
                 Item::Table(table) => table.to_string(),
-                Item::Memory => "memory".into(),
-                Item::LaterMemory(memory) => memory.to_string(),
+                Item::Memory(memory) => memory.to_string(),
                 Item::Tag(class) => class.to_string(),
                 Item::Global(global) => global.to_string(),
             };
@@ -192,8 +189,7 @@ impl Printer<'_> {
     }
 }
 
-fn limits((least, most): Limits, wide: Option<WideLimits>) -> String {
-    let (least, most) = wide.unwrap_or((least.into(), most.map(u64::from)));
+fn limits(index: Type, (least, most): Limits) -> String {
     let most = most.map(|most| format!(" {most}")).unwrap_or_default();
-    format!("{}{least}{most}", if wide.is_some() { "i64 " } else { "" })
+    format!("{}{least}{most}", if index == Type::I64 { "i64 " } else { "" })
 }

@@ -1,43 +1,19 @@
-//! The declarations that version 2 added: types' definitions, and static objects.
+//! Printing the definitions of types, and static objects.
 
-use super::parts::{Dumped, const_expr, import};
+use super::parts::{const_expr, import};
 use crate::module::{Definition, Form};
-use crate::{Builtin, HeapType, Module, Op, RefType, Storage};
+use crate::{HeapType, Module, RefType};
 use std::fmt::{Result, Write};
-
-pub(super) fn fits_version_1(module: &Module, graphs: &[Dumped]) -> bool {
-    let mut lines = String::new();
-    declarations(module, &mut lines).expect("a string takes any text");
-    // The other new operations need one of the new declarations.
-    let is_new = |op| match op {
-        Op::Builtin(builtin) => builtin >= Builtin::Sleep,
-        Op::NewArray(storage) | Op::GetElement(storage) | Op::SetElement(storage) => {
-            storage == Storage::U16
-        }
-        _ => matches!(
-            op,
-            Op::Guard(_) | Op::CallRef(_) | Op::TailCallRef(_) | Op::Refine(_) | Op::ArrayCopy(_)
-        ),
-    };
-    let has_new = |(graph, _): &Dumped| {
-        graph.nodes_inputs_first().into_iter().any(|node| is_new(graph.op(node)))
-    };
-    lines.is_empty()
-        && module.fields.values().all(|field| field.storage != Storage::U16)
-        && module.later_memories.is_empty()
-        && module.memory.iter().all(|memory| memory.wide.is_none() && !memory.is_shared)
-        && module.tables.values().all(|table| table.wide.is_none())
-        && !graphs.iter().any(has_new)
-}
 
 pub(super) fn declarations(module: &Module, out: &mut String) -> Result {
     let (types, name) = (&module.types, |heap| RefType::new(heap, false));
-    if types.is_managed {
-        writeln!(out, "managed")?;
-    }
+
     let signatures = module.signatures.keys().map(HeapType::Signature);
     for id in signatures.chain(module.classes.keys().map(HeapType::Class)) {
-        let Some(Definition { form, parent, is_open, members }) = module.definition(id) else {
+        let is_implied = |it: &&Definition| matches!(id, HeapType::Class(class) if **it == module.unconstrained_struct(&module.classes[class].fields) );
+        let Some(Definition { form, parent, is_open, members }) =
+            module.definition(id).filter(|it| !is_implied(it))
+        else {
             continue;
         };
         write!(out, "type {}", name(id))?;

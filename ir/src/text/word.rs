@@ -8,6 +8,8 @@ pub(crate) type FunctionNames = FxHashMap<String, FuncId>;
 
 /// Something that is written as one word.
 pub(crate) trait Word: Sized {
+    /// What an operation means if the word is left out, where it may be.
+    const IMPLIED: Option<Self> = None;
     fn spell(self, module: &Module) -> String;
     fn read(word: &str, names: &FunctionNames) -> Option<Self>;
 }

@@ -40,7 +40,7 @@ pub fn verify(graph: &Graph, module: &Module) -> Result<(), VerifyError> {
     };
     verifier.check().map_err(|(node, problem)| {
         let op = graph.op(node);
-        let names_unknown = matches!(op, Op::Call(f) | Op::TryCall(f) | Op::TailCall(f) | Op::FuncRef(f) if !module.functions.is_valid(f));
+        let names_unknown = matches!(op, Op::Call(Callee::Direct(f), _) | Op::FuncRef(f) if !module.functions.is_valid(f));
         VerifyError { node, op: if names_unknown { format!("{op:?}") } else { op.spell(module) }, problem }
     })
 }

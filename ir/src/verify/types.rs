@@ -49,9 +49,12 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         Op::TallyReached => form(&[I32, Type::FuncRef, Ref], Type::None),
         Op::Miss if matches!(first, I32 | Type::FuncRef) => form(&[first, Ref], Type::None),
         Op::Count(_, function) if module.functions.is_valid(function) => form(&[], Type::None),
-        Op::Track(event) => form(event.inputs(), Type::None),
+        Op::Track(event) => {
+            let address = module.main_memory().map_or(I32, |memory| module.memories[memory].index);
+            form(&event.inputs(address), Type::None)
+        }
 
-        _ if op.is_call() => call_form(graph, module, op),
+        Op::Call(callee, mode) => call_form(graph, module, callee, mode),
         Op::Project(index) => {
             let call = graph.op(graph.inputs(node).next()?);
             form(&[Type::None], *call.call_signature(module)?.results().get(index as usize)?)
@@ -59,7 +62,7 @@ fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Optio
         Op::Caught if graph.op(graph.inputs(node).next()?).is_try() => form(&[first], Ref),
         Op::Throw => form(&[Ref], Type::None),
         Op::HandBack(_) if graph.is_osr() => form(found, Type::None),
-        Op::Unwrap | Op::Narrow if ty.is_reference() => form(&[ty], ty),
+        Op::Unwrap if ty.is_reference() => form(&[ty], ty),
         Op::Jump | Op::Trap(_) => form(&[], Type::None),
         Op::Branch | Op::Switch | Op::Guard(_) => form(&[I32], Type::None),
         Op::Return => form(module.signature(graph.function()).results(), Type::None),
@@ -73,18 +76,24 @@ fn form(inputs: &[Type], result: Type) -> Option<(Types, Type)> {
     Some((Types::from_slice(inputs), result))
 }
 
-fn call_form(graph: &Graph, module: &Module, op: Op) -> Option<(Types, Type)> {
-    let signature = op.call_signature(module)?;
+fn call_form(
+    graph: &Graph,
+    module: &Module,
+    callee: Callee,
+    mode: CallMode,
+) -> Option<(Types, Type)> {
+    let signature = module.signatures.get(callee.signature(module)?)?;
     let mut inputs = Types::from_slice(signature.params());
-    match op.as_call()?.0 {
+    match callee {
         Callee::Indirect(table, _) => {
             module.tables.get(table).filter(|table| table.ty == Type::FuncRef)?;
             inputs.push(I32);
         }
         Callee::Ref(_) => inputs.push(Type::FuncRef),
-        _ => {}
+        Callee::Virtual(_) if mode == CallMode::Tail => return None,
+        Callee::Direct(_) | Callee::Virtual(_) => {}
     }
-    if op.effect() != Effect::Terminate {
+    if mode != CallMode::Tail {
         return Some((inputs, signature.call_type()));
     }
     (signature.results() == module.signature(graph.function()).results())
@@ -115,7 +124,7 @@ fn memory_form(module: &Module, op: Op, ty: Type, found: &[Type]) -> Option<(Typ
         _ => ty.is_int() && access.bytes(ty) * 8 < ty.bits(),
     };
     let value = if let [_, value] = *found { value } else { Type::None };
-    let index = |memory| module.memory_at(memory).map(module::Memory::index);
+    let index = |memory| module.memories.get(memory).map(|memory: &module::Memory| memory.index);
     match op {
         Op::GlobalGet(id) => form(&[], module.globals.get(id)?.ty),
         Op::GlobalSet(id) if module.globals.get(id)?.mutable => {
@@ -123,28 +132,19 @@ fn memory_form(module: &Module, op: Op, ty: Type, found: &[Type]) -> Option<(Typ
         }
         Op::DataDrop(data) if module.data.is_valid(data) => form(&[], Type::None),
         Op::DataLen(data) if module.data.is_valid(data) => form(&[], I64),
-        Op::LoadFrom(memory, access, _) if moves(access, ty) => form(&[index(memory)?], ty),
-        Op::StoreTo(memory, access, _) if moves(access, value) && !access.is_signed() => {
+        Op::Load(memory, access, _) if moves(access, ty) => form(&[index(memory)?], ty),
+        Op::Store(memory, access, _) if moves(access, value) && !access.is_signed() => {
             form(&[index(memory)?, value], Type::None)
         }
-        Op::SizeOf(memory) => form(&[], index(memory)?),
-        Op::GrowOf(memory) => form(&[index(memory)?], index(memory)?),
-        Op::CopyBetween(to, from) => {
+        Op::MemorySize(memory) => form(&[], index(memory)?),
+        Op::MemoryGrow(memory) => form(&[index(memory)?], index(memory)?),
+        Op::MemoryCopy(to, from) => {
             form(&[index(to)?, index(from)?, index(to)?.min(index(from)?)], Type::None)
         }
-        Op::FillIn(memory) => form(&[index(memory)?, I32, index(memory)?], Type::None),
-        Op::InitIn(memory, data) if module.data.is_valid(data) => {
+        Op::MemoryFill(memory) => form(&[index(memory)?, I32, index(memory)?], Type::None),
+        Op::MemoryInit(memory, data) if module.data.is_valid(data) => {
             form(&[index(memory)?, I32, I32], Type::None)
         }
-        _ if index(MemoryId::FIRST) != Some(I32) => None,
-        Op::Load(access, _) if moves(access, ty) => form(&[I32], ty),
-        Op::Store(access, _) if moves(access, value) && !access.is_signed() => {
-            form(&[I32, value], Type::None)
-        }
-        Op::MemorySize => form(&[], I32),
-        Op::MemoryGrow => form(&[I32], I32),
-        Op::MemoryCopy | Op::MemoryFill => form(&[I32; 3], Type::None),
-        Op::MemoryInit(data) if module.data.is_valid(data) => form(&[I32; 3], Type::None),
         _ => None,
     }
 }
@@ -177,13 +177,17 @@ fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {
         _ => Some(target.ty()),
     };
     Some(match op {
-        Op::New(class) if module.element(class).is_none() => {
+        Op::New(class) if module.classes.is_valid(class) && module.element(class).is_none() => {
             let fields = module.classes.get(class)?.fields.iter();
             (fields.map(|&field| field_type(field)).collect::<Option<_>>()?, Ref)
         }
-        Op::NewArray(_) => (smallvec![I64], Ref),
+
         Op::Text(text) if module.texts.is_valid(text) => (smallvec![], Ref),
-        Op::NewArrayOf(class) if module.element(class).is_some() => (smallvec![I64], Ref),
+        Op::NewArray(class)
+            if module.classes.is_valid(class) && module.element(class).is_some() =>
+        {
+            (smallvec![I64], Ref)
+        }
         Op::Static(object) if module.statics.is_valid(object) => (smallvec![], Ref),
         Op::Test(target) => (smallvec![known(target)?], I32),
         Op::Cast(target) | Op::Refine(target) => (smallvec![known(target)?], target.ty()),
@@ -199,7 +203,7 @@ fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {
         Op::ArrayFromElem(storage, from) if module.elements.get(from)?.ty == storage.ty() => {
             (smallvec![Ref, I64, I64, I64], Type::None)
         }
-        Op::IsClass(class) if module.classes.is_valid(class) => (smallvec![Ref], I32),
+
         Op::GetField(field) => (smallvec![Ref], field_type(field)?),
         Op::SetField(field) => (smallvec![Ref, field_type(field)?], Type::None),
         Op::ArrayLen => (smallvec![Ref], I64),

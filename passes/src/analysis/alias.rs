@@ -6,7 +6,9 @@
 //! is O(1), and [`loop_writes`] is O(nodes).
 
 use tare_ir::analysis::{Cfg, Loops, SideTable};
-use tare_ir::{Alias, Block, Effect, EntityRef, Graph, IntOp, Module, Node, Op, Storage, Type};
+use tare_ir::{
+    Alias, Block, Effect, EntityRef, Graph, IntOp, MemoryId, Module, Node, Op, Storage, Type,
+};
 
 /// A set of alias classes. Far-apart globals or fields share a bit, which only loses precision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +31,6 @@ impl Classes {
             Alias::Element(storage) => 4 + storage as usize,
             Alias::Global(global) => 16 + global.index() % 32,
             Alias::Field(field) => 48 + field.index() % 80,
-            _ => return Classes::ALL,
         };
         Classes(1 << bit)
     }
@@ -93,7 +94,9 @@ pub struct Location {
     /// What a load or store adds to its address, without wrapping.
     offset: u32,
     /// The bytes of linear memory; 1 for all else.
-    width: u32,
+    width: u8,
+    /// The first, for all but linear memory.
+    memory: MemoryId,
     class: Alias,
 }
 
@@ -103,7 +106,7 @@ impl Location {
     pub fn of(graph: &Graph, node: Node) -> Option<Location> {
         let op = graph.op(node);
         let (Effect::Read(class) | Effect::Write(class)) = op.effect() else { return None };
-        let whole = Location { base: None, object: None, addend: 0, offset: 0, width: 1, class };
+        let whole = Location::whole(class);
         let object = || Some(graph.identity(graph.input(node, 0)));
         Some(match op {
             Op::GlobalGet(_) | Op::GlobalSet(_) => whole,
@@ -112,10 +115,11 @@ impl Location {
                 let (base, addend) = split_sum(graph, graph.input(node, 1));
                 Location { object: object(), base, addend, ..whole }
             }
-            Op::Load(access, offset) | Op::Store(access, offset) => {
+            Op::Load(memory, access, offset) | Op::Store(memory, access, offset) => {
                 let value = if matches!(op, Op::Load(..)) { node } else { graph.input(node, 1) };
                 let (base, addend) = split_sum(graph, graph.input(node, 0));
-                Location { base, addend, offset, width: access.bytes(graph.ty(value)), ..whole }
+                let width = access.bytes(graph.ty(value)) as u8;
+                Location { base, addend, offset, width, memory, ..whole }
             }
             _ => return None,
         })
@@ -123,8 +127,12 @@ impl Location {
 
     /// A field of an object.
     pub fn field(object: Node, field: tare_ir::FieldId) -> Location {
-        let class = Alias::Field(field);
-        Location { base: None, object: Some(object), addend: 0, offset: 0, width: 1, class }
+        Location { object: Some(object), ..Location::whole(Alias::Field(field)) }
+    }
+
+    fn whole(class: Alias) -> Location {
+        let memory = MemoryId::FIRST;
+        Location { base: None, object: None, addend: 0, offset: 0, width: 1, memory, class }
     }
 
     /// Its alias class.
@@ -137,11 +145,17 @@ impl Location {
     #[inline]
     pub fn may_overlap(&self, other: &Location, graph: &Graph, module: &Module) -> bool {
         match (self.class, other.class) {
+            // Two imports may name one memory.
+            (Alias::Memory, Alias::Memory) if self.memory != other.memory => {
+                [self, other].iter().all(|at| module.memories[at.memory].import.is_some())
+            }
             (Alias::Memory, Alias::Memory) => {
-                // However the sums wrap, the addresses are this far apart modulo 2^32.
+                // However the sums wrap, the addresses are this far apart modulo 2^32, in a 64-bit memory too.
                 let start = |at: &Location| (at.addend as u32).wrapping_add(at.offset);
                 let ahead = start(other).wrapping_sub(start(self));
-                self.base != other.base || ahead < self.width || ahead.wrapping_neg() < other.width
+                self.base != other.base
+                    || ahead < self.width.into()
+                    || ahead.wrapping_neg() < other.width.into()
             }
             (Alias::Global(a), Alias::Global(b)) => {
                 a == b || [a, b].iter().all(|&global| module.globals[global].import.is_some())

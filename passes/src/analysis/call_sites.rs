@@ -123,7 +123,7 @@ fn argument(graph: &Graph, value: Node) -> Argument {
     match graph.op(value) {
         Op::Const | Op::FuncRef(_) | Op::Text(_) | Op::Static(_) => Argument::Constant,
         Op::New(_) => Argument::Allocation,
-        Op::Call(_) | Op::TryCall(_) if graph.ty(value) == Type::Ref => Argument::Allocation,
+        Op::Call(Callee::Direct(_), _) if graph.ty(value) == Type::Ref => Argument::Allocation,
         Op::Param => {
             let index =
                 graph.params(Graph::ENTRY).iter().take(16).position(|&param| param == value);

@@ -100,9 +100,7 @@ impl Test {
             Op::BoundsCheck => Some(Test(Cond::LtU, operand(0), operand(1))),
             Op::Unwrap => Some(Test(Cond::Ne, operand(0), Operand::Constant(0))),
             Op::Guard(_) => Some(Test::of(graph, graph.input(node, 0))),
-            Op::NewArray(_) | Op::NewArrayOf(_) => {
-                Some(Test(Cond::LtU, operand(0), Operand::Constant(1 << 31)))
-            }
+            Op::NewArray(_) => Some(Test(Cond::LtU, operand(0), Operand::Constant(1 << 31))),
             _ => None,
         }
     }

@@ -9,7 +9,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
 use tare_ir::module::{ConstOp, FunctionKind};
-use tare_ir::{ClassId, Cond, FuncId, Graph, HeapType, Module, Node, Op, Probes, RefType, Type};
+use tare_ir::{
+    CallMode, Callee, ClassId, Cond, FuncId, Graph, HeapType, Module, Node, Op, Probes, RefType,
+    Type,
+};
 
 const MAX_STEPS: u32 = 1000;
 const MAX_DEPTH: u32 = 24;
@@ -89,9 +92,7 @@ impl<'a> Lookups<'a> {
                 }
                 _ => None,
             },
-            (Op::Unwrap | Op::Narrow, &[reference]) => {
-                reference.ref_type(module).map(|_| reference)
-            }
+            (Op::Unwrap, &[reference]) => reference.ref_type(module).map(|_| reference),
             (Op::Cast(target) | Op::Refine(target), &[reference]) => {
                 reference.is_of(module, target)?.then_some(reference)
             }
@@ -132,7 +133,9 @@ impl<'a> Lookups<'a> {
                 };
                 number((is_same == (cond == Cond::Eq)).into())
             }
-            (Op::Call(callee), _) if ty != Type::None => self.call(callee, inputs, depth + 1),
+            (Op::Call(Callee::Direct(callee), CallMode::Plain), _) if ty != Type::None => {
+                self.call(callee, inputs, depth + 1)
+            }
             (_, []) => None,
             _ => {
                 let bits: Option<SmallVec<[u128; 3]>> =

@@ -4,7 +4,7 @@
 //! than we do, and inlining that costs compile time and buys nothing that can be measured.
 
 use tare_ir::Module;
-use tare_ir::module::{Function, FunctionKind};
+use tare_ir::module::{Function, FunctionKind, InputKind};
 
 /// Fewer calls than this say little, and cost little to inline.
 const ENOUGH_CALLS: u64 = 100;
@@ -20,7 +20,7 @@ pub(crate) fn small_calls(module: &Module) -> Option<u32> {
         return module.small_calls;
     }
     // No other compiler can take objects apart as we do.
-    if !module.has_producer() || module.has_objects() {
+    if module.kind != InputKind::Linear {
         return None;
     }
     let defined =

@@ -9,6 +9,7 @@ use crate::analysis::call_sites::{Call, calls_of, size_of};
 use crate::{Driver, InlinePolicy, Remarks};
 use std::sync::Arc;
 use tare_ir::analysis::SideTable;
+use tare_ir::module::InputKind;
 use tare_ir::{FuncId, Graph, Op, Type};
 
 /// A callee as the inliner copies it. Nothing has been inlined into it.
@@ -103,7 +104,9 @@ impl Driver {
         self.run_each(steps, &mut graph, &mut Remarks::off(), &mut ()).ok()?;
         // Pruning pays only where there is much cold code: throws, or paths that a profile found rare.
         if self.options().inline == InlinePolicy::Heuristic
-            && (self.feedback.is_some() || self.module().types.is_managed)
+            && (self.feedback.is_some()
+                || self.module().kind == InputKind::Gc
+                || self.module().has_exceptions)
         {
             crate::transforms::inline::prune(&mut graph, self.module());
         }

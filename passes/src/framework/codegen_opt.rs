@@ -42,7 +42,7 @@ macro_rules! codegen_opts {
 
 codegen_opts! {
     WideAddresses = "wide-addresses", |_| true, "keeps an i32 that becomes an address zero-extended";
-    ShortCopies = "short-copies", |module| module.memory.is_some(), "copies and fills up to 128 bytes without a call";
+    ShortCopies = "short-copies", |module| !module.memories.is_empty(), "copies and fills up to 128 bytes without a call";
     EdgeBlocks = "edge-blocks", |_| true, "keeps an edge's moves off the arm that falls through";
     ColdTraps = "cold-traps", |_| true, "moves blocks that only trap to the end";
     BackEdgeOrder = "back-edge-order", |_| true, "computes what reads a loop's counter before its next value";
@@ -54,7 +54,7 @@ codegen_opts! {
     Feedback = "feedback", Module::has_bytecode, "in the adaptive tier, counts branches and calls in baseline code and optimizes by them";
     EarlySpills = "early-spills", |_| true, "spills ahead of Cranelift where hundreds of values are live";
     Reallocate = "reallocate", |_| true, "allocates registers again in Cranelift's code, by how often each block runs";
-    SegmentAddresses = "segment-addresses", |module| module.memory.is_some(), "folds an address's sum into its access to linear memory";
+    SegmentAddresses = "segment-addresses", |module| !module.memories.is_empty(), "folds an address's sum into its access to linear memory";
     ReuseFlags = "reuse-flags", |_| true, "drops a comparison whose outcome the flags still hold";
     JumpTables = "jump-tables", |_| true, "checks a switch's range by a branch, or not at all where it cannot fail";
     PlaceBlocks = "place-blocks", |_| true, "lets the most frequent edges fall through, which also rotates loops";

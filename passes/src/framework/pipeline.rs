@@ -2,6 +2,7 @@
 
 use super::pass_option::read_list;
 use super::registry::labels;
+use crate::table::DefaultPipeline;
 use crate::{CodegenOpt, Context, Options, OptionsError, Pass, Registry, Remarks, Settings, Slot};
 use std::sync::Arc;
 use tare_ir::{Graph, Module};
@@ -63,8 +64,13 @@ impl Pipeline {
                 ));
             }
         }
-        let pays = |slot: &Slot| {
-            slot.pays_on.is_some_and(|pays_on| module.is_none_or(|module| pays_on(module, options)))
+        let chosen = module.map(|module| (module, DefaultPipeline::of(module, options)));
+        let pays = |slot: &Slot| match chosen {
+            None => !slot.pipelines.is_empty(),
+            Some((module, pipeline)) => {
+                slot.pipelines.contains(&pipeline)
+                    && slot.need.is_none_or(|need| need.is_met(module, options))
+            }
         };
         // Enabling a pass that already runs does not add its other places. A place in a later
         // inlining round is enabled only by its exact label.

@@ -1,8 +1,8 @@
 //! The registry of passes: the built-in table, with the passes that users add to it.
 
-use crate::{CodegenOpt, Level, Options, OptionsError, Pass, Place, Settings};
+use crate::table::{ALL, DefaultPipeline, Need};
+use crate::{CodegenOpt, Level, OptionsError, Pass, Place, Settings};
 use std::sync::Arc;
-use tare_ir::Module;
 
 /// One place of a pass in the default pipelines.
 #[derive(Clone)]
@@ -10,17 +10,21 @@ pub(crate) struct Slot {
     pub pass: Arc<dyn Pass>,
     /// `None` for a pass that runs only when `--passes` names it.
     pub level: Option<Level>,
-    /// Tells whether the pass is worth its compile time on a module. `None` if it runs only on
-    /// request.
-    pub pays_on: Option<fn(&Module, &Options) -> bool>,
+    /// The pipelines in which the pass is worth its compile time. In others it runs only on request.
+    pub pipelines: &'static [DefaultPipeline],
+    pub need: Option<Need>,
     /// Whether it runs only if the last inliner changed the graph.
     pub is_follow_up: bool,
     pub settings: Settings,
 }
 
 impl Slot {
-    pub fn new(pass: impl Pass + 'static, level: Level) -> Slot {
-        Slot::shared(Arc::new(pass), Some(level))
+    pub fn new(
+        pass: impl Pass + 'static,
+        level: Level,
+        pipelines: &'static [DefaultPipeline],
+    ) -> Slot {
+        Slot { pipelines, ..Slot::shared(Arc::new(pass), Some(level)) }
     }
 
     /// A place in which the pass runs on every kind of input.
@@ -28,24 +32,19 @@ impl Slot {
         Slot {
             pass,
             level,
-            pays_on: Some(|_, _| true),
-
+            pipelines: ALL,
+            need: None,
             is_follow_up: false,
             settings: Settings::default(),
         }
     }
 
-    pub fn only_on(self, pays_on: fn(&Module, &Options) -> bool) -> Slot {
-        Slot { pays_on: Some(pays_on), ..self }
+    pub fn needs(self, need: Need) -> Slot {
+        Slot { need: Some(need), ..self }
     }
 
     pub fn follow_up(self) -> Slot {
         Slot { is_follow_up: true, ..self }
-    }
-
-    /// Makes the pass run here only if `--enable-pass` names it.
-    pub fn on_request(self) -> Slot {
-        Slot { pays_on: None, ..self }
     }
 
     pub fn unused(pass: impl Pass + 'static) -> Slot {
@@ -78,7 +77,7 @@ impl Registry {
     pub fn with_pass(mut self, pass: impl Pass + 'static) -> Registry {
         self.has_own_passes = true;
         let name = pass.name();
-        if let Err(error) = self.insert(Slot::new(pass, Level::O2)) {
+        if let Err(error) = self.insert(Slot::new(pass, Level::O2, ALL)) {
             self.misplaced
                 .get_or_insert(OptionsError(format!("the pass `{name}` has no place: {error}")));
         }
@@ -121,7 +120,8 @@ impl Registry {
 
     fn replace(&mut self, is_old: impl Fn(&Slot, usize) -> bool, new: &Slot) {
         for (_, old) in self.slots.iter_mut().enumerate().filter(|(at, old)| is_old(old, *at)) {
-            (old.pass, old.pays_on) = (new.pass.clone(), old.pays_on.or(new.pays_on));
+            old.pass = new.pass.clone();
+            old.pipelines = if old.pipelines.is_empty() { ALL } else { old.pipelines };
         }
     }
 
@@ -131,7 +131,7 @@ impl Registry {
     pub fn enabling(mut self, name: &str, level: Level) -> Registry {
         let mut places: Vec<_> =
             self.slots.iter_mut().filter(|slot| slot.pass.name() == name).collect();
-        places.iter_mut().for_each(|slot| slot.pays_on = Some(|_, _| true));
+        places.iter_mut().for_each(|slot| (slot.pipelines, slot.need) = (ALL, None));
         if let Some(lowest) = places.iter_mut().filter_map(|slot| slot.level.as_mut()).min() {
             *lowest = level.min(*lowest);
         } else if let Some(pass) = self.find(name) {

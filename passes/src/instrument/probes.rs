@@ -5,8 +5,8 @@
 
 use super::go::GoRuntime;
 use tare_ir::{
-    Access, Allocator, Block, Builtin, CallMode, Event, FuncId, Graph, IntOp, Module, Node, Op,
-    Pos, Probes, Type,
+    Access, Allocator, Block, Builtin, CallMode, Cond, Event, FuncId, Graph, IntOp, MemoryId,
+    Module, Node, Op, Pos, Probes, Type,
 };
 
 /// The probes that one module gets.
@@ -14,13 +14,21 @@ pub(crate) struct Prober {
     probes: Probes,
     /// Empty unless the blocks of linear memory are tracked.
     allocators: Vec<(FuncId, Allocator)>,
+    /// The memory that holds those blocks.
+    heap: MemoryId,
     go: Option<GoRuntime>,
 }
 
 impl Prober {
     pub fn new(module: &Module, probes: Probes) -> Prober {
         let allocators = if probes.objects { Allocator::find_all(module) } else { Vec::new() };
-        Prober { probes, allocators, go: probes.calls.then(|| GoRuntime::find(module)).flatten() }
+        let heap = module.main_memory().unwrap_or(MemoryId::FIRST);
+        Prober {
+            probes,
+            allocators,
+            heap,
+            go: probes.calls.then(|| GoRuntime::find(module)).flatten(),
+        }
     }
 
     pub fn insert(&self, graph: &mut Graph, module: &Module) {
@@ -32,9 +40,11 @@ impl Prober {
         let allocator = self.allocators.iter().find(|(id, _)| *id == function).map(|found| found.1);
         let go = self.go.as_ref().filter(|_| module.functions[function].resume_after.is_none());
         let start_of_call = go.map_or(Graph::ENTRY, |go| go.start_of_call(graph, module));
+        let address = module.memories.get(self.heap).map_or(Type::I32, |memory| memory.index);
         for block in graph.reverse_postorder() {
             let old = graph.body(block).to_vec();
-            let mut body = Body { graph, nodes: Vec::new(), pos: Pos::default() };
+            let mut body =
+                Body { graph, nodes: Vec::new(), pos: Pos::default(), heap: self.heap, address };
             if let Some(counter) = self.probes.counter().filter(|_| block == start_of_call) {
                 body.fixed(Op::Count(counter, function), Type::None, &[]);
             }
@@ -56,7 +66,7 @@ impl Prober {
                 }
             }
             if let Some(allocator) = allocator {
-                body.before_leaving(block, allocator);
+                body.before_leaving(block, allocator, module);
             }
             let nodes = body.nodes;
             graph.set_body(block, &nodes);
@@ -69,6 +79,9 @@ struct Body<'a> {
     graph: &'a mut Graph,
     nodes: Vec<Node>,
     pos: Pos,
+    heap: MemoryId,
+    /// The type of addresses in `heap`.
+    address: Type,
 }
 
 impl Body<'_> {
@@ -83,9 +96,7 @@ impl Body<'_> {
             Op::ArrayFill(_) | Op::ArrayCopy(_) | Op::ArrayFromData(..) | Op::ArrayFromElem(..) => {
                 return self.after_range(node);
             }
-            Op::New(_) | Op::NewArray(_) | Op::NewArrayOf(_) | Op::Builtin(Builtin::Args) => {
-                Event::New
-            }
+            Op::New(_) | Op::NewArray(_) | Op::Builtin(Builtin::Args) => Event::New,
             Op::Builtin(builtin) if builtin.makes_text() => Event::NewText,
             Op::GetField(_) | Op::GetElement(_) => Event::Read,
             Op::SetField(_) | Op::SetElement(_) => Event::Write,
@@ -93,8 +104,8 @@ impl Body<'_> {
         };
         if let Event::New | Event::NewText = event {
             let site = self.graph.site(self.pos);
-            let [function, offset] =
-                [site.function().as_u32(), site.offset()].map(|n| self.word(n));
+            let [function, offset] = [site.function().as_u32(), site.offset()]
+                .map(|n| self.graph.constant(Type::I32, n.into()));
             return self.track(event, &[node, function, offset]);
         }
         let index = match op {
@@ -120,13 +131,19 @@ impl Body<'_> {
 
     fn after_memory_access(&mut self, node: Node) {
         match self.graph.op(node) {
-            Op::Load(_, offset) => self.after_single(Event::Load, node, offset),
-            Op::Store(_, offset) => self.after_single(Event::Store, node, offset),
-            Op::MemoryCopy => {
-                self.after_bulk(Event::Load, node, 1);
-                self.after_bulk(Event::Store, node, 0);
+            Op::Load(memory, _, offset) if memory == self.heap => {
+                self.after_single(Event::Load, node, offset)
             }
-            Op::MemoryFill | Op::MemoryInit(_) => self.after_bulk(Event::Store, node, 0),
+            Op::Store(memory, _, offset) if memory == self.heap => {
+                self.after_single(Event::Store, node, offset)
+            }
+            Op::MemoryCopy(to, from) => {
+                self.after_bulk(Event::Load, from, node, 1);
+                self.after_bulk(Event::Store, to, node, 0);
+            }
+            Op::MemoryFill(memory) | Op::MemoryInit(memory, _) => {
+                self.after_bulk(Event::Store, memory, node, 0)
+            }
             _ => {}
         }
     }
@@ -143,28 +160,30 @@ impl Body<'_> {
 
     /// Tracks a bulk operation as one access to its first byte. An empty range is reported at
     /// address 0, which is in no heap block.
-    fn after_bulk(&mut self, event: Event, node: Node, input: usize) {
-        let inputs = [self.graph.input(node, 2), self.graph.input(node, input), self.word(0)];
+    fn after_bulk(&mut self, event: Event, memory: MemoryId, node: Node, input: usize) {
+        if memory != self.heap {
+            return;
+        }
+        let len = self.graph.input(node, 2);
+        let zero = self.graph.constant(self.graph.ty(len), 0);
+        let has_bytes = self.graph.add(Op::Compare(Cond::Ne), Type::I32, &[len, zero], self.pos);
+        let inputs = [has_bytes, self.graph.input(node, input), self.word(0)];
         let address = self.pure(Op::Select, &inputs);
         self.track(event, &[address]);
     }
 
     /// Reports what the allocator did, if the block returns. A tail call becomes a plain one first.
-    fn before_leaving(&mut self, block: Block, allocator: Allocator) {
+    fn before_leaving(&mut self, block: Block, allocator: Allocator, module: &Module) {
         let terminator = self.graph.terminator(block);
         let mut results: Vec<_> = self.graph.inputs(terminator).collect();
         self.pos = self.graph.pos(terminator);
         let call = match self.graph.op(terminator).as_call() {
-            Some((callee, _)) => Some(callee.called(CallMode::Plain)),
+            Some((callee, _)) => Some(Op::Call(callee, CallMode::Plain)),
             None if self.graph.op(terminator) == Op::Return => None,
             None => return,
         };
         if let Some(op) = call {
-            let ty = if matches!(allocator, Allocator::Free | Allocator::Delete) {
-                Type::None
-            } else {
-                Type::I32
-            };
+            let ty = module.signature(self.graph.function()).call_type();
             let call = self.fixed(op, ty, &results);
             results = Vec::from_iter((ty != Type::None).then_some(call));
             self.graph.terminate(block, Op::Return, &results, &[], self.pos);
@@ -178,10 +197,10 @@ impl Body<'_> {
             Allocator::Realloc => [results[0], args[0], args[1]],
             Allocator::AlignedAlloc => [results[0], none, args[1]],
             Allocator::PosixMemalign => {
-                let stored = self.fixed(Op::Load(Access::Whole, 0), Type::I32, &args[..1]);
+                let stored =
+                    self.fixed(Op::Load(self.heap, Access::Whole, 0), self.address, &args[..1]);
                 [self.pure(Op::Select, &[results[0], none, stored]), none, args[2]]
             }
-            _ => unreachable!("{allocator:?} has no probe"),
         };
         self.track(Event::LeaveAllocator, &change);
     }
@@ -196,11 +215,12 @@ impl Body<'_> {
         node
     }
 
+    /// Computes an address or a size.
     fn pure(&mut self, op: Op, inputs: &[Node]) -> Node {
-        self.graph.add(op, Type::I32, inputs, self.pos)
+        self.graph.add(op, self.address, inputs, self.pos)
     }
 
     fn word(&mut self, value: u32) -> Node {
-        self.graph.constant(Type::I32, value.into())
+        self.graph.constant(self.address, value.into())
     }
 }

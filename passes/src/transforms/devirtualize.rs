@@ -1,16 +1,15 @@
 //! Turns virtual and indirect calls whose target is certain into direct ones, which can be inlined.
 //!
 //! A receiver is never null and always has the trait, so a method with one implementer can reach no
-//! other. A receiver's class is known if it is an allocation, a parameter that only gets that class,
-//! or a `Narrow` right under a test for it. A table that only this module's active segments fill
-//! keeps those entries for good; a call that would trap is left to do so. O(nodes), and the
-//! module's segments for each call with a constant index.
+//! other. A receiver's class is known if it is an allocation, or a `refine` that `types` or `speculate`
+//! has put there. A table that only this module's active segments fill keeps those entries for good;
+//! a call that would trap is left to do so. O(nodes), and the module's segments for each call with a
+//! constant index.
 
 use smallvec::SmallVec;
 use tare::ir::module::ConstOp;
 use tare::ir::{
-    Block, Callee, Cfg, ClassId, FuncId, Graph, HeapType, MethodId, Module, Node, Op, SideTable,
-    SigId, TableId,
+    Callee, ClassId, FuncId, Graph, HeapType, MethodId, Module, Node, Op, SigId, TableId,
 };
 use tare::{Context, Pass, Remarks};
 
@@ -26,15 +25,14 @@ impl Pass for Devirtualize {
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
-        let (module, mut classes) = (&**context.module(), None);
+        let module = &**context.module();
         for block in graph.reverse_postorder() {
             for index in 0..=graph.body(block).len() {
                 let call = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
-                let Some((callee, mode)) = graph.op(call).as_call() else { continue };
+                let Op::Call(callee, mode) = graph.op(call) else { continue };
                 let target = match callee {
                     Callee::Virtual(method) => {
-                        let classes = classes.get_or_insert_with(|| known_classes(graph));
-                        implementer(module, method, classes[graph.input(call, 0)])
+                        implementer(module, method, class_of(graph, module, graph.input(call, 0)))
                     }
                     Callee::Indirect(table, signature) => {
                         let index = graph.inputs(call).next_back().and_then(|at| graph.bits(at));
@@ -63,7 +61,7 @@ impl Pass for Devirtualize {
                         remarks.applied(graph, call, || format!("this calls `{name}`: {why}"));
                         let mut inputs: SmallVec<[Node; 8]> = graph.inputs(call).collect();
                         inputs.truncate(inputs.len() - usize::from(callee.has_operand()));
-                        graph.rewrite(call, Callee::Direct(function).called(mode), &inputs);
+                        graph.rewrite(call, Op::Call(Callee::Direct(function), mode), &inputs);
                         // It is no longer a guess that can miss.
                         let before = graph.body(block)[..index]
                             .iter()
@@ -129,38 +127,10 @@ fn entry(module: &Module, table: TableId, signature: SigId, index: Option<u128>)
     }
 }
 
-/// The class of each reference that has only one. What a back edge brings is not yet known.
-fn known_classes(graph: &Graph) -> SideTable<Node, Option<ClassId>> {
-    let (cfg, mut classes) = (Cfg::new(graph), SideTable::new(graph.node_count(), None));
-    let class_of = |classes: &SideTable<Node, Option<ClassId>>, node| match graph.op(node) {
-        Op::New(class) => Some(class),
-        _ => classes[node],
-    };
-    for &block in cfg.order() {
-        for (index, &param) in graph.params(block).iter().enumerate() {
-            let edges =
-                cfg.incoming(block).iter().map(|&(from, at)| graph.edges(from)[at as usize]);
-            let args = edges.map(|edge| graph.arg(edge, index)).filter(|&arg| arg != param);
-            let mut brought = args.map(|arg| class_of(&classes, arg));
-            let first = brought.next().flatten();
-            classes[param] = first.filter(|_| brought.all(|class| class == first));
-        }
-        for &node in graph.body(block) {
-            classes[node] = match graph.op(node) {
-                Op::Unwrap | Op::Narrow => class_of(&classes, graph.input(node, 0))
-                    .or_else(|| tested_class(graph, &cfg, block, node)),
-                _ => class_of(&classes, node),
-            };
-        }
-    }
-    classes
-}
-
-/// The class that the only way into `block` has found `reference` to be of.
-fn tested_class(graph: &Graph, cfg: &Cfg, block: Block, reference: Node) -> Option<ClassId> {
-    let &[(source, 0)] = cfg.incoming(block) else { return None };
-    let branch = Some(graph.terminator(source)).filter(|&end| graph.op(end) == Op::Branch)?;
-    let test = graph.input(branch, 0);
-    let Op::IsClass(class) = graph.op(test) else { return None };
-    (graph.identity(graph.input(test, 0)) == graph.identity(reference)).then_some(class)
+/// The class that a reference's own node shows, or one of the nodes that it is an alias of.
+fn class_of(graph: &Graph, module: &Module, reference: Node) -> Option<ClassId> {
+    let input = |&node: &Node| graph.op(node).is_alias().then(|| graph.input(node, 0));
+    std::iter::successors(Some(reference), input)
+        .take(8)
+        .find_map(|node| graph.op(node).class_given(module))
 }

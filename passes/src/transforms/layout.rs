@@ -5,6 +5,7 @@
 //! that stays in its loop. Turning a branch swaps its edges and gives it a new, opposite condition,
 //! so nothing else that uses the old one changes. O(blocks log blocks).
 
+use tare::ir::module::InputKind;
 use tare::ir::{Block, Cfg, Cond, Dominators, Graph, Loops, Op, SideTable, Type, cold_blocks};
 use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
@@ -38,7 +39,7 @@ impl Pass for Layout {
         let loops = || Loops::new(&cfg, &Dominators::new(&cfg));
         mark_rarely_entered(graph, &cfg, context.option(RARE) as u64);
         let cold = cold_blocks(graph, &cfg);
-        let loops = (!context.module().has_producer()).then(loops);
+        let loops = matches!(context.module().kind, InputKind::Tare | InputKind::Plain).then(loops);
         for &block in cfg.order() {
             graph.set_cold(block, cold[block]);
             if let Some(reason) = reason_to_turn(graph, block, &cold, loops.as_ref()) {

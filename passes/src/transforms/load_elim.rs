@@ -212,14 +212,14 @@ fn value_read(graph: &mut Graph, module: &Module, read: Node, value: Node) -> Op
     }
     let extend = |graph: &mut Graph, op| graph.add(Op::Int(op), ty, &[value], pos);
     Some(match (op, graph.op(value)) {
-        (Op::Load(wanted, _), Op::Load(had, _)) if wanted == had => value,
+        (Op::Load(_, wanted, _), Op::Load(_, had, _)) if wanted == had => value,
         (_, source) if source == op => value,
         (Op::GetField(field), _) => as_stored(graph, value, module.fields[field].storage),
         (Op::GetElement(storage), _) => as_stored(graph, value, storage),
-        (Op::Load(Access::S8, _), _) => extend(graph, IntOp::Extend8),
-        (Op::Load(Access::S16, _), _) => extend(graph, IntOp::Extend16),
-        (Op::Load(Access::S32, _), _) => extend(graph, IntOp::Extend32),
-        (Op::Load(access, _), _) if access != Access::Whole => {
+        (Op::Load(_, Access::S8, _), _) => extend(graph, IntOp::Extend8),
+        (Op::Load(_, Access::S16, _), _) => extend(graph, IntOp::Extend16),
+        (Op::Load(_, Access::S32, _), _) => extend(graph, IntOp::Extend32),
+        (Op::Load(_, access, _), _) if access != Access::Whole => {
             let mask = graph.constant(ty, (1 << (8 * access.bytes(ty))) - 1);
             graph.add(Op::Int(IntOp::And), ty, &[value, mask], pos)
         }

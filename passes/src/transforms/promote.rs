@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tare::ir::edit::Variables;
 use tare::ir::module::Memory;
-use tare::ir::{Access, Block, Effect, Frequencies, Graph, Module, Node, Op, SideTable};
+use tare::ir::{Access, Block, Effect, Frequencies, Graph, MemoryId, Module, Node, Op, SideTable};
 use tare::pass::PassOption;
 use tare::pass::alias::{Classes, Location};
 use tare::pass::loop_nest::LoopNest;
@@ -105,7 +105,7 @@ struct Search<'a, 'g> {
     frequencies: Frequencies,
     depth: SideTable<Node, u32>,
     /// The first block that reads at each address and offset, and so many bits.
-    accessed: FxHashMap<(Node, u32, u32), Block>,
+    accessed: FxHashMap<(MemoryId, Node, u32, u32), Block>,
 }
 
 impl<'a, 'g> Search<'a, 'g> {
@@ -113,9 +113,9 @@ impl<'a, 'g> Search<'a, 'g> {
         let mut accessed = FxHashMap::default();
         for &block in nest.cfg.order() {
             for &node in graph.body(block) {
-                if let Op::Load(Access::Whole, offset) = graph.op(node) {
+                if let Op::Load(memory, Access::Whole, offset) = graph.op(node) {
                     accessed
-                        .entry((graph.input(node, 0), offset, graph.ty(node).bits()))
+                        .entry((memory, graph.input(node, 0), offset, graph.ty(node).bits()))
                         .or_insert(block);
                 }
             }
@@ -180,14 +180,11 @@ impl<'a, 'g> Search<'a, 'g> {
                     self.module.fields[field].storage.bytes() >= 4
                         && graph.op(graph.input(node, 0)) != Op::Const
                 }
-                Op::Load(Access::Whole, offset) => {
+                Op::Load(memory, Access::Whole, offset) => {
                     let (address, bits) = (graph.input(node, 0), graph.ty(node).bits());
-                    let size = self
-                        .module
-                        .memory
-                        .as_ref()
-                        .map_or(0, |memory| u128::from(memory.limits.0) * Memory::PAGE as u128);
-                    let first = self.accessed[&(address, offset, bits)];
+                    let size =
+                        u128::from(self.module.memories[memory].limits.0) * Memory::PAGE as u128;
+                    let first = self.accessed[&(memory, address, offset, bits)];
                     graph.bits(address).is_some_and(|address| {
                         address + u128::from(offset) + u128::from(bits / 8) <= size
                     }) || first != header && dominators.dominates(first, header)

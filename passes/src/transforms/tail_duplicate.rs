@@ -126,7 +126,7 @@ fn uses_of_references(graph: &Graph, cfg: &Cfg) -> Groups<Node, Use> {
                 let op = graph.op(node);
                 let is_access = op.is_alias()
                     || index == 0 && matches!(op, Op::GetField(_) | Op::SetField(_))
-                    || matches!(op, Op::Test(_) | Op::IsClass(_) | Op::Compare(_));
+                    || matches!(op, Op::Test(_) | Op::Compare(_));
                 uses.push((input, if is_access { Use::Access(block) } else { Use::Escape(block) }));
                 uses.extend(op.is_alias().then_some((input, Use::Alias(node))));
             }

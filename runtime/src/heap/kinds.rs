@@ -19,7 +19,7 @@ use tare_ir::{ClassId, HeapType, Module, PrimaryMap, RefType, SigId, Storage};
 
 /// The abstract types at the root of a display. The kind of each is its index plus [`FIRST_SORT`].
 const SORTS: [HeapType; 4] = [HeapType::Struct, HeapType::Array, HeapType::Func, HeapType::Exn];
-/// Kinds below this are the arrays that have no class, by their storage.
+/// Kinds below this are the strings and arrays that the runtime makes without a class, by their storage.
 const FIRST_SORT: u32 = 12;
 const FIRST_KIND: usize = FIRST_SORT as usize + SORTS.len();
 const _: () = assert!(Storage::ALL.len() <= FIRST_SORT as usize);
@@ -29,6 +29,8 @@ const _: () = assert!(Storage::ALL.len() <= FIRST_SORT as usize);
 pub(crate) struct ModuleKinds {
     pub classes: PrimaryMap<ClassId, u32>,
     pub signatures: PrimaryMap<SigId, u32>,
+    /// The kinds of the classes that implement methods lie side by side from this one on.
+    pub first_implementer: u32,
     pub by_kind: FxHashMap<u32, ClassId>,
 }
 
@@ -92,14 +94,15 @@ impl Kinds {
     /// The words that compiled code may read, of which the last few stay zero.
     pub const MAX_WORDS: usize = 1 << 21;
 
-    /// The words of the display of a class that has no definition.
+    /// The words of the display of a class that has no parent.
     pub const PLAIN_WORDS: usize = 2;
 
-    /// Gives a module's types their kinds. Those of classes without a definition come first, in order.
+    /// Gives a module's types their kinds. Those that implement methods come first, since their kinds index the method tables.
     pub fn register(&mut self, module: &Module) -> ModuleKinds {
         let mut kinds = ModuleKinds {
             classes: module.classes.keys().map(|_| 0).collect(),
             signatures: module.signatures.keys().map(|_| 0).collect(),
+            first_implementer: self.displays.len() as u32,
             by_kind: FxHashMap::default(),
         };
         let (classes, signatures) = (
@@ -107,7 +110,11 @@ impl Kinds {
             || module.signatures.keys().map(HeapType::Signature),
         );
         let is_plain = |&ty: &HeapType| module.definition(ty).is_none();
-        classes().filter(is_plain).for_each(|class| self.add(module, &mut kinds, class));
+        for &(class, _) in module.methods.values().flat_map(|method| &method.implementers) {
+            if kinds.classes[class] == 0 {
+                self.add(module, &mut kinds, HeapType::Class(class));
+            }
+        }
         signatures().filter(is_plain).for_each(|id| self.add_group(module, &mut kinds, &[id]));
         module.types.groups.iter().for_each(|group| self.add_group(module, &mut kinds, group));
         // What is in no group equals no other type: a tag above all.

@@ -88,7 +88,6 @@ impl Instance {
                 }
                 Ok(0)
             }
-            _ => unreachable!("{builtin:?} has no implementation"),
         }
     }
 

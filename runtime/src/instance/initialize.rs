@@ -5,7 +5,7 @@ use crate::Stop;
 use crate::code::Caller;
 use crate::heap::{HEADER, Header, Object};
 use tare_ir::module::{ConstExpr, ConstOp};
-use tare_ir::{ClassId, DataId, MemoryId, Module, Op, Site, Storage, TrapKind, Type};
+use tare_ir::{ClassId, DataId, Module, Op, Site, Storage, TrapKind, Type};
 
 impl Instance {
     /// Fills in what [`Placement`](super::Placement) promises. `self` has its final address.
@@ -14,10 +14,7 @@ impl Instance {
         // SAFETY: each address is an aligned word that the layout set aside in this instance's state.
         let set = |address: usize, value: usize| unsafe { (address as *mut usize).write(value) };
         set(placement.instance(), (&raw const *self).expose_provenance());
-        set(
-            placement.memory_len(),
-            self.memory(MemoryId::FIRST).map_or(0, |memory| memory.len_address()),
-        );
+        self.memories.iter().for_each(|(id, it)| set(placement.memory_len(id), it.len_address()));
         for routine in Routine::ALL {
             set(placement.routine(routine), routine.address());
         }

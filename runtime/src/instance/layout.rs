@@ -95,6 +95,7 @@ impl Routine {
 /// The offsets of an instance's state, which the module and the objects' prefix decide.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
+    memory_lens: usize,
     globals: usize,
     entries: usize,
     functions: usize,
@@ -113,8 +114,7 @@ pub struct Layout {
 }
 
 const INSTANCE: usize = 0;
-const MEMORY_LEN: usize = INSTANCE + 8;
-const SHADOW: usize = MEMORY_LEN + 8;
+const SHADOW: usize = INSTANCE + 8;
 const SITES: usize = SHADOW + 8;
 const BUDGET: usize = SITES + 8;
 const ZERO: usize = (BUDGET + 8).next_multiple_of(16);
@@ -136,6 +136,7 @@ impl Layout {
         let text_bytes = module.texts.values().map(|it| Header::array_bytes(Storage::U8, it.len()));
         let table_entries = module.tables.values().map(|table| table.fixed_size().unwrap_or(1));
         Layout {
+            memory_lens: take(8 * module.memories.len()),
             globals: take(16 * module.globals.len()),
             entries: take(size_of::<Entry>() * module.functions.len()),
             functions: module.functions.len(),
@@ -217,8 +218,8 @@ impl Placement {
             ),
             state: Placement::STATE.start,
             shared: Placement::SHARED.start,
-            memories: module.memories().map(place).collect(),
-            has_segment: module.memories().next().is_some(),
+            memories: module.memories.iter().map(place).collect(),
+            has_segment: !module.memories.is_empty(),
             kinds: Kinds::default().register(module),
         }
     }
@@ -261,9 +262,9 @@ impl Placement {
         self.state + INSTANCE
     }
 
-    /// A pointer to the length of linear memory in bytes.
-    pub fn memory_len(&self) -> usize {
-        self.state + MEMORY_LEN
+    /// A pointer to the length of a linear memory in bytes.
+    pub fn memory_len(&self, memory: MemoryId) -> usize {
+        self.state + self.layout.memory_lens + 8 * memory.index()
     }
 
     /// The probes that the instance is ready for.
@@ -338,7 +339,7 @@ impl Placement {
 
     /// Pointers to the entries of a method's implementers, indexed by the kind in a header.
     pub fn method(&self, method: MethodId) -> usize {
-        let first = self.kinds.classes.values().min().map_or(0, |&kind| kind as usize);
+        let first = self.kinds.first_implementer as usize;
         self.state + self.layout.methods + self.layout.method_bytes * method.index() - 8 * first
     }
 

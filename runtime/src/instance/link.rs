@@ -11,7 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use tare_ir::module::{self, Form, FunctionKind, ImportName, Item, WideLimits};
+use tare_ir::module::{self, Form, FunctionKind, ImportName, Item, Limits};
 use tare_ir::{FuncId, GlobalId, MemoryId, Module, PrimaryMap, RefType, TableId, TrapKind, Type};
 
 /// What an import's name stands for.
@@ -32,14 +32,14 @@ impl Instance {
         resolver: Resolver,
     ) -> Result<Rc<Instance>, String> {
         let mut sizes = module.tables.values().map(|table| table.limits.0);
-        if let Some(size) = sizes.find(|&size| size > Table::MAX_ENTRIES) {
+        if let Some(size) = sizes.find(|&size| size > Table::MAX_ENTRIES.into()) {
             let limit = Table::MAX_ENTRIES;
             return Err(format!("a table of {size} entries is over the limit of {limit}"));
         }
         let mut linker =
             Linker { module: &module, kinds: shared.register(&module)?, shared: &shared, resolver };
         linker.tags()?;
-        let memories = module.memories().map(|(_, memory)| linker.memory(memory));
+        let memories = module.memories.values().map(|memory| linker.memory(memory));
         let memories: PrimaryMap<MemoryId, _> = memories.collect::<Result<_, _>>()?;
         let layout = Layout::new(&module, shared.heap.borrow().prefix);
         let bytes = layout.bytes
@@ -77,11 +77,6 @@ impl Instance {
 
             Rc::new(unsafe { Table::new(it.ty, (it.items.len() as u64, None), None) })
         };
-        let exported = if let Some(Item::LaterMemory(id)) = module.export("memory") {
-            id
-        } else {
-            MemoryId::FIRST
-        };
         let tracker = Tracker::new(&module, &placement)?;
         let mut instance = Instance {
             tables: module.tables.keys().map(table).collect::<Result<_, _>>()?,
@@ -104,7 +99,7 @@ impl Instance {
             )),
             module: module.clone(),
             placement,
-            host_memory: memories.get(exported).cloned(),
+            host_memory: module.main_memory().map(|id| memories[id].clone()),
             memories,
             _state: state,
             libraries,
@@ -253,18 +248,17 @@ impl Linker<'_> {
                 .map_err(|error| format!("cannot reserve linear memory: {error}"));
         };
         let found = match self.export(name)? {
-            Some((from, Item::Memory)) => Some(from.memories[MemoryId::FIRST].clone()),
-            Some((from, Item::LaterMemory(id))) => Some(from.memories[id].clone()),
+            Some((from, Item::Memory(id))) => Some(from.memories[id].clone()),
             _ => None,
         };
-        let limits = Memory::declared_limits(memory);
+        let limits = memory.limits;
         let is_alike = |found: &Rc<Memory>| {
-            (found.index, found.is_shared) == (memory.index(), memory.is_shared)
+            (found.index, found.is_shared) == (memory.index, memory.is_shared)
                 && fits(found.limits(), limits)
         };
         let sort = [
             if memory.is_shared { "shared " } else { "" },
-            if memory.wide.is_some() { "64-bit " } else { "" },
+            if memory.index == Type::I64 { "64-bit " } else { "" },
         ]
         .concat();
         found.filter(is_alike).ok_or_else(|| {
@@ -274,7 +268,7 @@ impl Linker<'_> {
 
     fn table(&self, id: TableId, at: usize) -> Result<Rc<Table>, String> {
         let table = &self.module.tables[id];
-        let limits = table.wide.unwrap_or((table.limits.0.into(), table.limits.1.map(u64::from)));
+        let limits = table.limits;
         let Some(name) = &table.import else {
             // SAFETY: the layout has room for a table of fixed size, and the store keeps the state.
             return Ok(Rc::new(unsafe {
@@ -284,12 +278,12 @@ impl Linker<'_> {
         let holds = |module: &Module, id| (module.tables[id].ty, module.types.tables[id]);
         if let Some((from, Item::Table(theirs))) = self.export(name)?
             && self.matches(holds(self.module, id), &from, holds(&from.module, theirs), true)
-            && from.module.tables[theirs].wide.is_some() == table.wide.is_some()
+            && from.module.tables[theirs].index == table.index
             && fits(from.tables[theirs].limits(), limits)
         {
             return Ok(from.tables[theirs].clone());
         }
-        let width = if table.wide.is_some() { "64-bit " } else { "" };
+        let width = if table.index == Type::I64 { "64-bit " } else { "" };
         Err(incompatible(
             name,
             &format!("a {width}table of {} {}s", describe(limits), spell(holds(self.module, id))),
@@ -331,10 +325,10 @@ fn incompatible(name: &ImportName, expected: &str) -> String {
     format!("incompatible import type for `{name}`: the module expects {expected}")
 }
 
-fn fits((len, most): WideLimits, (least, allowed): WideLimits) -> bool {
+fn fits((len, most): Limits, (least, allowed): Limits) -> bool {
     len >= least && allowed.is_none_or(|allowed| most.is_some_and(|most| most <= allowed))
 }
 
-fn describe((least, most): WideLimits) -> String {
+fn describe((least, most): Limits) -> String {
     most.map_or_else(|| format!("at least {least}"), |most| format!("{least} to {most}"))
 }

@@ -7,8 +7,8 @@ use super::Placement;
 use crate::profile::Census;
 use crate::sys::{Allowance, Mapping};
 use std::cell::Cell;
-use tare_ir::TrapKind;
-use tare_ir::module::{self, WideLimits};
+use tare_ir::module::{self, Limits};
+use tare_ir::{TrapKind, Type};
 
 const PAGE: usize = module::Memory::PAGE;
 /// A 32-bit index, a 32-bit offset, and the width of the access.
@@ -29,35 +29,34 @@ pub struct Memory {
     mapping: Mapping,
     len: Cell<usize>,
     max_pages: Option<u64>,
-    pub(super) index: tare_ir::Type,
+    pub(super) index: Type,
     pub(super) is_shared: bool,
     /// The bytes that it can grow to, if not all that an access can reach is reserved.
     pub(super) capacity: Option<usize>,
 }
 
 impl Memory {
-    pub(super) fn declared_limits(memory: &module::Memory) -> WideLimits {
-        memory.wide.unwrap_or((memory.limits.0.into(), memory.limits.1.map(u64::from)))
-    }
-
     /// The bytes that it may grow to.
     fn most(memory: &module::Memory) -> usize {
-        let bound = if memory.wide.is_some() {
+        let bound = if memory.index == Type::I64 {
             MAX_WIDE
         } else {
             module::Memory::MAX_PAGES as usize * PAGE
         };
-        memory.limits.1.map_or(bound, |pages| bound.min(pages as usize * PAGE))
+        memory.limits.1.map_or(bound, |pages| bound.min(PAGE.saturating_mul(pages as usize)))
     }
 
     /// Its capacity, unless addresses are scarce.
     pub(super) fn usual_capacity(memory: &module::Memory) -> Option<usize> {
-        memory.wide.map(|_| Memory::most(memory))
+        (memory.index == Type::I64).then(|| Memory::most(memory))
     }
 
     pub(super) fn new(memory: &module::Memory) -> std::io::Result<Memory> {
-        let (len, most, usual) =
-            (memory.limits.0 as usize * PAGE, Memory::most(memory), Memory::usual_capacity(memory));
+        let (len, most, usual) = (
+            PAGE.saturating_mul(memory.limits.0 as usize),
+            Memory::most(memory),
+            Memory::usual_capacity(memory),
+        );
         if len > most {
             return Err(std::io::Error::other(format!(
                 "it starts above the limit of {}",
@@ -75,8 +74,8 @@ impl Memory {
         Ok(Memory {
             mapping,
             len: Cell::new(len),
-            max_pages: Memory::declared_limits(memory).1,
-            index: memory.index(),
+            max_pages: memory.limits.1,
+            index: memory.index,
             is_shared: memory.is_shared,
             capacity,
         })
@@ -96,7 +95,7 @@ impl Memory {
     }
 
     /// Its size now, and the most that it may have, in pages.
-    pub fn limits(&self) -> WideLimits {
+    pub fn limits(&self) -> Limits {
         ((self.len.get() / PAGE) as u64, self.max_pages)
     }
 

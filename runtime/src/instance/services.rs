@@ -27,14 +27,12 @@ pub enum Service {
     /// immediate is the bytes to take behind it, for structs that the caller makes by itself.
     NewStruct,
     NewArray,
-    NewArrayOf,
     ArrayFill,
     ArrayCopy,
     ArrayFromData,
     ArrayFromElem,
     DataLen,
     ElemLen,
-    MemorySize,
     MemoryGrow,
     MemoryCopy,
     MemoryFill,
@@ -97,19 +95,14 @@ impl Service {
         }
         Some(match op {
             Op::Builtin(builtin) => (Service::Builtin, [builtin as u32, 0]),
-            Op::NewArray(storage) => (Service::NewArray, [storage as u32, 0]),
-            Op::MemoryGrow => (Service::MemoryGrow, [0; 2]),
-            Op::MemoryCopy => (Service::MemoryCopy, [0; 2]),
-            Op::MemoryFill => (Service::MemoryFill, [0; 2]),
-            Op::MemoryInit(data) => (Service::MemoryInit, [0, id(data)]),
-            Op::SizeOf(memory) => (Service::MemorySize, [id(memory), 0]),
-            Op::GrowOf(memory) => (Service::MemoryGrow, [id(memory), 0]),
-            Op::CopyBetween(to, from) => (Service::MemoryCopy, [id(to), id(from)]),
-            Op::FillIn(memory) => (Service::MemoryFill, [id(memory), 0]),
-            Op::InitIn(memory, data) => (Service::MemoryInit, [id(memory), id(data)]),
+
+            Op::MemoryGrow(memory) => (Service::MemoryGrow, [id(memory), 0]),
+            Op::MemoryCopy(to, from) => (Service::MemoryCopy, [id(to), id(from)]),
+            Op::MemoryFill(memory) => (Service::MemoryFill, [id(memory), 0]),
+            Op::MemoryInit(memory, data) => (Service::MemoryInit, [id(memory), id(data)]),
             Op::DataLen(data) => (Service::DataLen, [id(data), 0]),
             Op::ElemLen(elements) => (Service::ElemLen, [id(elements), 0]),
-            Op::NewArrayOf(class) => (Service::NewArrayOf, [id(class), 0]),
+            Op::NewArray(class) => (Service::NewArray, [id(class), 0]),
             Op::ArrayFill(storage) => (Service::ArrayFill, [storage as u32, 0]),
             Op::ArrayCopy(storage) => (Service::ArrayCopy, [storage as u32, 0]),
             Op::ArrayFromData(storage, data) => {
@@ -223,9 +216,6 @@ impl Instance {
                 values[0] = self.new_struct(ClassId::new(first), second, caller)?.bits()
             }
             Service::NewArray => {
-                values[0] = self.new_array(first as u32, storage(), a, caller)?.bits()
-            }
-            Service::NewArrayOf => {
                 values[0] = self.new_array_of(ClassId::new(first), a, caller)?.bits()
             }
             // SAFETY: the graph has checked the range.
@@ -244,7 +234,7 @@ impl Instance {
             }
             Service::DataLen => values[0] = self.data(DataId::new(first)).len() as u128,
             Service::ElemLen => values[0] = self.segments[ElemId::new(first)].limits().0.into(),
-            Service::MemorySize => values[0] = memory(first).limits().0.into(),
+
             Service::MemoryGrow => {
                 values[0] = old_size(memory(first).grow(a as u64), memory(first).index)
             }

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
-use tare_ir::module::WideLimits;
+use tare_ir::module::Limits;
 use tare_ir::{TrapKind, Type};
 
 /// What compiled code reads of a table that can grow.
@@ -35,7 +35,7 @@ impl Table {
     ///
     /// # Safety
     /// There must be room there, zeroed, for as long as the table is used.
-    pub(super) unsafe fn new(ty: Type, (len, most): WideLimits, fixed_at: Option<usize>) -> Table {
+    pub(super) unsafe fn new(ty: Type, (len, most): Limits, fixed_at: Option<usize>) -> Table {
         let mut owned = fixed_at.is_none().then(|| RefCell::new(vec![0; len as usize]));
         let entries = match &mut owned {
             Some(owned) => owned.get_mut().as_mut_ptr() as usize,
@@ -46,7 +46,7 @@ impl Table {
     }
 
     /// Its size now, and the most that it may have.
-    pub fn limits(&self) -> WideLimits {
+    pub fn limits(&self) -> Limits {
         (self.header.len.get() as u64, self.most)
     }
 

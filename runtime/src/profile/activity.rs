@@ -53,11 +53,11 @@ fn service_name(service: Service, first: u32) -> &'static str {
         Builtin => {
             tare_ir::Builtin::ALL.get(first as usize).map_or("[built-in]", |&it| builtin_name(it))
         }
-        NewStruct | NewArray | NewArrayOf => "[allocate]",
+        NewStruct | NewArray => "[allocate]",
         ArrayFill => "[array.fill]",
         ArrayCopy => "[array.copy]",
         ArrayFromData | ArrayFromElem => "[array.init]",
-        MemorySize | MemoryGrow => "[memory.grow]",
+        MemoryGrow => "[memory.grow]",
         MemoryCopy => "[memory.copy]",
         MemoryFill => "[memory.fill]",
         MemoryInit => "[memory.init]",

@@ -95,7 +95,7 @@ impl ProfileArgs {
         }
         self.prof_out.iter().try_for_each(|path| self.check_format(path, module))?;
         if probes.objects
-            && module.memory.is_some()
+            && !module.memories.is_empty()
             && !module.has_objects()
             && Allocator::find_all(module).is_empty()
         {

@@ -14,7 +14,7 @@ use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use tare_ir::analysis::{Cfg, Dominators, SideTable};
-use tare_ir::{Block, Effect, FuncId, Graph, MemoryId, Node, Op, Site};
+use tare_ir::{Block, Effect, FuncId, Graph, Node, Op, Site};
 use tare_jit::{Held, Moment};
 use tare_runtime::Stop;
 
@@ -79,16 +79,13 @@ impl Listener {
         };
         let new = |index| number(moment.value(graph.input(node, index)));
         match graph.op(node) {
-            Op::Store(access, offset) => {
+            Op::Store(memory, access, offset) => {
                 let (start, count) = (
                     moment.input(0) + u128::from(offset),
                     access.bytes(graph.ty(graph.input(node, 1))),
                 );
-                let old = moment
-                    .instance()
-                    .memory(MemoryId::FIRST)?
-                    .range(start as usize, count as usize)
-                    .ok()?;
+                let old =
+                    moment.instance().memory(memory)?.range(start as usize, count as usize).ok()?;
                 let bytes = (start..).zip(old).zip(moment.input(1).to_le_bytes());
                 Some(bytes.fold(0, |sum: u64, ((place, old), new)| {
                     sum.wrapping_add(change(place, old.get().into(), new.into()))

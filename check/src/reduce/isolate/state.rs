@@ -126,14 +126,14 @@ impl State {
             self.called.insert(graph.function());
         }
         let (start, count) = match graph.op(node) {
-            Op::Load(access, offset) => {
+            Op::Load(MemoryId::FIRST, access, offset) => {
                 (moment.input(0) + u128::from(offset), access.bytes(graph.ty(node)).into())
             }
-            Op::Store(access, offset) => (
+            Op::Store(MemoryId::FIRST, access, offset) => (
                 moment.input(0) + u128::from(offset),
                 access.bytes(graph.ty(graph.input(node, 1))).into(),
             ),
-            Op::MemoryCopy => (moment.input(1), moment.input(2)),
+            Op::MemoryCopy(_, MemoryId::FIRST) => (moment.input(1), moment.input(2)),
             _ => return,
         };
         let memory = moment.instance().memory(MemoryId::FIRST);

@@ -167,7 +167,9 @@ fn enter(graph: &mut Graph, start: Block, state: &State, given: &mut String) -> 
                 );
                 let proof = match graph.op(old) {
                     Op::Cast(proven) | Op::Refine(proven) => Some(Op::Refine(proven)),
-                    _ => (ty == Type::Ref && initial.bits.is_none()).then_some(Op::Narrow),
+                    _ => {
+                        (ty == Type::Ref && initial.bits.is_none()).then(|| Op::refine_non_null(ty))
+                    }
                 };
                 let mut value = graph.add(Op::GlobalGet(global), ty, &[], pos);
                 graph.append(Graph::ENTRY, value);

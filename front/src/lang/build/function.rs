@@ -239,13 +239,14 @@ impl FunctionBuilder<'_> {
         for arg in args {
             inputs.push(self.expr(arg));
         }
-        let (op, is_native) = match callee {
-            Callee::Function(index) => {
-                (Op::Call(FuncId::new(index)), self.program.functions[index].body.is_none())
-            }
-            Callee::Virtual(method) => (Op::CallVirtual(EntityRef::new(method)), false),
+        let (callee, is_native) = match callee {
+            Callee::Function(index) => (
+                ir::Callee::Direct(FuncId::new(index)),
+                self.program.functions[index].body.is_none(),
+            ),
+            Callee::Virtual(method) => (ir::Callee::Virtual(EntityRef::new(method)), false),
         };
-        let result = self.emit(span, op, ty, &inputs);
+        let result = self.emit(span, Op::Call(callee, ir::CallMode::Plain), ty, &inputs);
         if is_native { self.cleaned(result, ty) } else { result }
     }
 }

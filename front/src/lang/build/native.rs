@@ -86,7 +86,7 @@ pub fn check_callbacks(module: &Module, callbacks: BTreeSet<usize>) -> Errors {
             for node in graph.nodes_inputs_first() {
                 let op = graph.op(node);
                 waiting.extend(op.callee());
-                if let Some((Callee::Virtual(method), _)) = op.as_call()
+                if let Op::Call(Callee::Virtual(method), _) = op
                     && seen_methods.insert(method)
                 {
                     waiting.extend(module.methods[method].implementers.iter().map(|it| it.1));

@@ -129,8 +129,7 @@ impl FunctionBuilder<'_> {
         let present = self.graph.emit(Op::Int(IntOp::And), ir::Type::I32, &present);
         self.graph.terminate(Op::Branch, &[present], &[(both, &[]), (join, &[identical])]);
         self.graph.switch_to(both);
-        let [left, right] =
-            [left, right].map(|text| self.graph.emit(Op::Narrow, ir::Type::Ref, &[text]));
+        let [left, right] = [left, right].map(|text| self.non_null(text));
         let equal = self.compare(BinaryOp::Eq, left, right, Type::Str);
         self.jump_with(join, equal);
         self.arrive(join)

@@ -22,12 +22,24 @@ impl FunctionBuilder<'_> {
         self.module.classes[ClassId::new(structure)].fields[field]
     }
 
+    /// A reference that a dominating test has found not to be null.
+    pub fn non_null(&mut self, reference: Node) -> Node {
+        self.graph.emit(Op::refine_non_null(ir::Type::Ref), ir::Type::Ref, &[reference])
+    }
+
+    /// The operation that makes an array with this storage.
+    pub fn new_array(&self, storage: Storage) -> Op {
+        let class =
+            self.module.classes.keys().rfind(|&class| self.module.element(class) == Some(storage));
+        Op::NewArray(class.expect("the storage of each element type has a class"))
+    }
+
     pub fn array(&mut self, elements: &[Expr], ty: Type, span: Span) -> Node {
         // Like a struct, the array is made after its contents.
         let values: Vec<_> = elements.iter().map(|element| self.expr(element)).collect();
         let storage = storage(self.element_type(ty));
         let length = self.graph.int(ir::Type::I64, values.len() as i64);
-        let array = self.emit(span, Op::NewArray(storage), ty, &[length]);
+        let array = self.emit(span, self.new_array(storage), ty, &[length]);
         for (value, index) in values.into_iter().zip(0..) {
             let index = self.graph.int(ir::Type::I64, index);
             self.graph.emit(Op::InitElement(storage), ir::Type::None, &[array, index, value]);
@@ -38,7 +50,7 @@ impl FunctionBuilder<'_> {
     pub fn repeat(&mut self, element: &Expr, count: &Expr, ty: Type, span: Span) -> Node {
         let storage = storage(self.element_type(ty));
         let length = self.index(count);
-        let array = self.emit(span, Op::NewArray(storage), ty, &[length]);
+        let array = self.emit(span, self.new_array(storage), ty, &[length]);
         if !is_zero(element, storage) {
             self.for_each_index(length, span, |builder, index| {
                 let value = builder.expr(element);

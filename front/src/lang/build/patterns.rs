@@ -1,6 +1,6 @@
 //! `match` and patterns.
 
-use tare_ir::{self as ir, Block, Cond, IntOp, Node, Op};
+use tare_ir::{self as ir, Block, Cond, IntOp, Node};
 
 use super::function::FunctionBuilder;
 use crate::lang::tree::{Arm, BinaryOp, Constant, Expr, Pattern};
@@ -102,7 +102,7 @@ impl FunctionBuilder<'_> {
                 let present = self.graph.new_block(&[]);
                 self.test(&Pattern::None, value, failed, present);
                 self.graph.switch_to(present);
-                let value = self.graph.emit(Op::Narrow, ir::Type::Ref, &[value]);
+                let value = self.non_null(value);
                 return self.test(inner, value, matched, failed);
             }
             Pattern::Or(ref choices) => {
@@ -122,7 +122,7 @@ impl FunctionBuilder<'_> {
         match pattern {
             Pattern::Bind(local) => self.set_local(*local, value),
             Pattern::Some(inner) if matches!(**inner, Pattern::Bind(_)) => {
-                let value = self.graph.emit(Op::Narrow, ir::Type::Ref, &[value]);
+                let value = self.non_null(value);
                 self.bind(inner, value);
             }
             _ => {}

@@ -70,7 +70,7 @@ impl FunctionBuilder<'_> {
 
     pub fn copy_of(&mut self, view: View, element: Type) -> Node {
         let ([array, start, len], zero) = (self.parts(view), self.graph.int(ir::Type::I64, 0));
-        let copy = self.graph.emit(Op::NewArray(storage(element)), ir::Type::Ref, &[len]);
+        let copy = self.graph.emit(self.new_array(storage(element)), ir::Type::Ref, &[len]);
         self.graph.emit(
             Op::ArrayCopy(storage(element)),
             ir::Type::None,

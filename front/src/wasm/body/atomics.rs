@@ -1,6 +1,6 @@
 //! Atomic operators. There is one thread, so each is a check of its alignment and plain accesses.
 
-use super::memory::{load, memory_of, name_and_memarg, store, target};
+use super::memory::{load, name_and_memarg, store, target};
 use super::recipe::{Recipe, Value};
 use tare_ir::Type::{I32, I64};
 use tare_ir::{Access, Builtin, Cond, IntOp, Op, TrapKind, Type};
@@ -32,12 +32,12 @@ impl Recipe<'_> {
         };
         let [address, first, second] = [0, 1, 2];
         self.check_alignment(address, memarg);
-        let write = store(self.module, access, memarg);
+        let write = store(access, memarg);
         if action == "store" {
             self.run(write, &[address, first]);
             return true;
         }
-        let old = self.apply(load(self.module, access, memarg), ty, &[address]);
+        let old = self.apply(load(access, memarg), ty, &[address]);
         let new = match (action, combining) {
             ("notify", _) => {
                 let woken = self.constant(I32, 0);
@@ -68,7 +68,7 @@ impl Recipe<'_> {
 
     fn check_alignment(&mut self, address: Value, memarg: MemArg) {
         let (ty, mask): (Type, u64) =
-            (memory_of(self.module, target(memarg)).index(), (1 << memarg.align) - 1);
+            (self.module.memories[target(memarg)].index, (1 << memarg.align) - 1);
         let (low, aligned) = (
             self.with_constant(IntOp::And, ty, address, mask.into()),
             self.constant(ty, (memarg.offset.wrapping_neg() & mask).into()),
@@ -79,7 +79,7 @@ impl Recipe<'_> {
 
     /// Nobody can notify, so a wait for the value that is there lasts its whole time.
     fn wait(&mut self, memarg: MemArg, found: Value, expected: Value, timeout: Value) {
-        let is_shared = self.constant(I32, memory_of(self.module, target(memarg)).is_shared.into());
+        let is_shared = self.constant(I32, self.module.memories[target(memarg)].is_shared.into());
         self.run(Op::Guard(TrapKind::UnsharedWait), &[is_shared]);
         let (waits, zero) = (self.compare(Cond::Eq, found, expected), self.constant(I64, 0));
         let time = self.apply(Op::Select, I64, &[waits, timeout, zero]);

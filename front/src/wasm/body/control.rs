@@ -70,11 +70,15 @@ impl<'a> Translator<'a> {
                 let (ty, reference) = (self.top_type(), self.pop());
                 let is_null = self.compare_with_null(Cond::Eq, reference);
                 self.jump_if(is_null, relative_depth);
-                self.stack.push(self.builder.emit(Op::Narrow, ty, &[reference]));
+                self.stack.push(self.builder.emit(Op::refine_non_null(ty), ty, &[reference]));
             }
             Operator::BrOnNonNull { relative_depth } => {
                 let is_object = self.compare_with_null(Cond::Ne, self.top(1)[0]);
-                self.jump_if_proven(is_object, Op::Narrow, relative_depth);
+                self.jump_if_proven(
+                    is_object,
+                    Op::refine_non_null(self.top_type()),
+                    relative_depth,
+                );
                 self.pop();
             }
             Operator::BrOnCast { relative_depth, to_ref_type, .. } => {
@@ -240,12 +244,12 @@ impl<'a> Translator<'a> {
     }
 
     fn call(&mut self, callee: Callee, mode: CallMode) {
-        if matches!(callee, Callee::Indirect(table, _) if self.module.tables[table].wide.is_some())
+        if matches!(callee, Callee::Indirect(table, _) if self.module.tables[table].index == Type::I64)
         {
             self.recipe.read_wide_index();
             self.follow_recipe();
         }
-        let op = callee.called(mode);
+        let op = Op::Call(callee, mode);
         let signature = op.call_signature(self.module).expect("validation checked the callee");
         let inputs = self.pop_many(signature.params().len() + usize::from(callee.has_operand()));
         if mode == CallMode::Tail {
@@ -253,7 +257,7 @@ impl<'a> Translator<'a> {
         }
         let results = match self.innermost().guard.map(|guard| self.landing(guard)) {
             Some(handler) => self.builder.try_call(
-                callee.called(CallMode::Try),
+                Op::Call(callee, CallMode::Try),
                 signature.results(),
                 &inputs,
                 handler,

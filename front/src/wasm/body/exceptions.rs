@@ -4,7 +4,7 @@
 //! landing block, which tests for each tag in turn, and throws on what none takes.
 
 use super::Translator;
-use tare_ir::{Block, Builtin, ClassId, Node, Op, Type, Variable};
+use tare_ir::{Block, Builtin, ClassId, Node, Op, RefType, Type, Variable};
 use wasmparser::{BlockType, Catch, Operator};
 
 /// The state of an open `try`.
@@ -70,7 +70,8 @@ impl Translator<'_> {
                 let ((mut exception, _), kept) =
                     (handling.caught.expect("validation checked the label"), handling.kept);
                 if let Some(kept) = kept.map(|kept| self.builder.get(kept)) {
-                    exception = self.builder.emit(Op::Narrow, Type::Ref, &[kept]);
+                    exception =
+                        self.builder.emit(Op::refine_non_null(Type::Ref), Type::Ref, &[kept]);
                 }
                 self.throw(exception, guard);
             }
@@ -123,12 +124,13 @@ impl Translator<'_> {
             return other;
         };
         let (has_tag, taken) = (
-            self.builder.emit(Op::IsClass(class), Type::I32, &[exception]),
+            self.builder.emit(Op::Test(RefType::exact(class)), Type::I32, &[exception]),
             self.builder.new_block(&[]),
         );
         self.builder.branch(has_tag, taken, other);
         self.builder.switch_to(taken);
-        let exception = self.builder.emit(Op::Narrow, Type::Ref, &[exception]);
+        let exception =
+            self.builder.emit(Op::Refine(RefType::exact(class)), Type::Ref, &[exception]);
         for &field in &self.module.classes[class].fields {
             self.stack.push(self.builder.emit(
                 Op::GetField(field),
@@ -143,7 +145,7 @@ impl Translator<'_> {
     fn landed(&mut self, landing: Block) -> Node {
         self.enter_handler(landing);
         let exception = self.builder.graph().params(landing)[0];
-        self.builder.emit(Op::Narrow, Type::Ref, &[exception])
+        self.builder.emit(Op::refine_non_null(Type::Ref), Type::Ref, &[exception])
     }
 
     fn legacy_clause(&mut self, tag: Option<u32>) {

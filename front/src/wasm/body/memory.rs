@@ -1,6 +1,6 @@
 //! Operators on linear memory, globals and tables.
 
-use tare_ir::module::{ConstOp, Memory};
+use tare_ir::module::ConstOp;
 use tare_ir::{
     Access, DataId, ElemId, EntityRef, FuncId, GlobalId, MemoryId, Module, Op, TableId, Type,
 };
@@ -11,57 +11,40 @@ use wasmparser::{MemArg, Operator};
 pub(super) fn operation(module: &Module, operator: &Operator) -> Option<(Op, Type, u8)> {
     use Access::*;
     use Operator::*;
-    let (id, index) =
-        (|memory: u32| MemoryId::new(memory as usize), |memory| memory_of(module, memory).index());
+    let id = |memory: u32| MemoryId::new(memory as usize);
+    let index = |memory| module.memories[id(memory)].index;
     Some(match *operator {
-        I32Load { memarg } => (load(module, Whole, memarg), Type::I32, 1),
-        I64Load { memarg } => (load(module, Whole, memarg), Type::I64, 1),
-        F32Load { memarg } => (load(module, Whole, memarg), Type::F32, 1),
-        F64Load { memarg } => (load(module, Whole, memarg), Type::F64, 1),
-        V128Load { memarg } => (load(module, Whole, memarg), Type::V128, 1),
-        I32Load8S { memarg } => (load(module, S8, memarg), Type::I32, 1),
-        I32Load8U { memarg } => (load(module, U8, memarg), Type::I32, 1),
-        I32Load16S { memarg } => (load(module, S16, memarg), Type::I32, 1),
-        I32Load16U { memarg } => (load(module, U16, memarg), Type::I32, 1),
-        I64Load8S { memarg } => (load(module, S8, memarg), Type::I64, 1),
-        I64Load8U { memarg } => (load(module, U8, memarg), Type::I64, 1),
-        I64Load16S { memarg } => (load(module, S16, memarg), Type::I64, 1),
-        I64Load16U { memarg } => (load(module, U16, memarg), Type::I64, 1),
-        I64Load32S { memarg } => (load(module, S32, memarg), Type::I64, 1),
-        I64Load32U { memarg } => (load(module, U32, memarg), Type::I64, 1),
+        I32Load { memarg } => (load(Whole, memarg), Type::I32, 1),
+        I64Load { memarg } => (load(Whole, memarg), Type::I64, 1),
+        F32Load { memarg } => (load(Whole, memarg), Type::F32, 1),
+        F64Load { memarg } => (load(Whole, memarg), Type::F64, 1),
+        V128Load { memarg } => (load(Whole, memarg), Type::V128, 1),
+        I32Load8S { memarg } => (load(S8, memarg), Type::I32, 1),
+        I32Load8U { memarg } => (load(U8, memarg), Type::I32, 1),
+        I32Load16S { memarg } => (load(S16, memarg), Type::I32, 1),
+        I32Load16U { memarg } => (load(U16, memarg), Type::I32, 1),
+        I64Load8S { memarg } => (load(S8, memarg), Type::I64, 1),
+        I64Load8U { memarg } => (load(U8, memarg), Type::I64, 1),
+        I64Load16S { memarg } => (load(S16, memarg), Type::I64, 1),
+        I64Load16U { memarg } => (load(U16, memarg), Type::I64, 1),
+        I64Load32S { memarg } => (load(S32, memarg), Type::I64, 1),
+        I64Load32U { memarg } => (load(U32, memarg), Type::I64, 1),
         I32Store { memarg }
         | I64Store { memarg }
         | F32Store { memarg }
         | F64Store { memarg }
-        | V128Store { memarg } => (store(module, Whole, memarg), Type::None, 2),
-        I32Store8 { memarg } | I64Store8 { memarg } => (store(module, U8, memarg), Type::None, 2),
-        I32Store16 { memarg } | I64Store16 { memarg } => {
-            (store(module, U16, memarg), Type::None, 2)
-        }
-        I64Store32 { memarg } => (store(module, U32, memarg), Type::None, 2),
-        MemorySize { mem } if is_plain(module, mem) => (Op::MemorySize, Type::I32, 0),
-        MemorySize { mem } => (Op::SizeOf(id(mem)), index(mem), 0),
-        MemoryGrow { mem } if is_plain(module, mem) => (Op::MemoryGrow, Type::I32, 1),
-        MemoryGrow { mem } => (Op::GrowOf(id(mem)), index(mem), 1),
-        MemoryCopy { dst_mem, src_mem: 0 } if is_plain(module, dst_mem) => {
-            (Op::MemoryCopy, Type::None, 3)
-        }
+        | V128Store { memarg } => (store(Whole, memarg), Type::None, 2),
+        I32Store8 { memarg } | I64Store8 { memarg } => (store(U8, memarg), Type::None, 2),
+        I32Store16 { memarg } | I64Store16 { memarg } => (store(U16, memarg), Type::None, 2),
+        I64Store32 { memarg } => (store(U32, memarg), Type::None, 2),
+        MemorySize { mem } => (Op::MemorySize(id(mem)), index(mem), 0),
+        MemoryGrow { mem } => (Op::MemoryGrow(id(mem)), index(mem), 1),
         MemoryCopy { dst_mem, src_mem } => {
-            (Op::CopyBetween(id(dst_mem), id(src_mem)), Type::None, 3)
+            (Op::MemoryCopy(id(dst_mem), id(src_mem)), Type::None, 3)
         }
-        MemoryFill { mem } if is_plain(module, mem) => (Op::MemoryFill, Type::None, 3),
-        MemoryFill { mem } => (Op::FillIn(id(mem)), Type::None, 3),
+        MemoryFill { mem } => (Op::MemoryFill(id(mem)), Type::None, 3),
         MemoryInit { data_index, mem } => {
-            let data = DataId::from_u32(data_index);
-            (
-                if is_plain(module, mem) {
-                    Op::MemoryInit(data)
-                } else {
-                    Op::InitIn(id(mem), data)
-                },
-                Type::None,
-                3,
-            )
+            (Op::MemoryInit(id(mem), DataId::from_u32(data_index)), Type::None, 3)
         }
         DataDrop { data_index } => (Op::DataDrop(DataId::from_u32(data_index)), Type::None, 0),
 
@@ -103,7 +86,7 @@ pub(super) fn operation(module: &Module, operator: &Operator) -> Option<(Op, Typ
 }
 
 pub(super) fn is_wide(module: &Module, table: u32) -> bool {
-    module.tables[TableId::new(table as usize)].wide.is_some()
+    module.tables[TableId::new(table as usize)].index == Type::I64
 }
 
 /// The same for an operator on a table, as if its indices had 32 bits.
@@ -127,40 +110,22 @@ pub(super) fn table_operation(module: &Module, operator: &Operator) -> Option<(O
 }
 
 #[inline]
-pub(super) fn target(memarg: MemArg) -> u32 {
+pub(super) fn target(memarg: MemArg) -> MemoryId {
     let wasmparser::MemArgTarget::Memory(index) = memarg.target else {
         unreachable!("validation refuses other proposals")
     };
-    index
+    MemoryId::new(index as usize)
 }
 
-pub(super) fn memory_of(module: &Module, index: u32) -> &Memory {
-    module.memory_at(MemoryId::new(index as usize)).expect("validation checked the index")
-}
-
-/// Whether it is the one memory that WebAssembly 2.0 has.
+/// The operation has only the low half of the offset; see [`far_offset`].
 #[inline]
-fn is_plain(module: &Module, memory: u32) -> bool {
-    memory == 0 && module.memory.as_ref().is_some_and(|memory| memory.wide.is_none())
-}
-
-/// It has the low half of the offset only.
-#[inline]
-pub(super) fn load(module: &Module, access: Access, memarg: MemArg) -> Op {
-    let (memory, offset) = (target(memarg), memarg.offset);
-    match is_plain(module, memory) {
-        true => Op::Load(access, offset as u32),
-        false => Op::LoadFrom(MemoryId::new(memory as usize), access, offset as u32),
-    }
+pub(super) fn load(access: Access, memarg: MemArg) -> Op {
+    Op::Load(target(memarg), access, memarg.offset as u32)
 }
 
 #[inline]
-pub(super) fn store(module: &Module, access: Access, memarg: MemArg) -> Op {
-    let (memory, offset) = (target(memarg), memarg.offset);
-    match is_plain(module, memory) {
-        true => Op::Store(access, offset as u32),
-        false => Op::StoreTo(MemoryId::new(memory as usize), access, offset as u32),
-    }
+pub(super) fn store(access: Access, memarg: MemArg) -> Op {
+    Op::Store(target(memarg), access, memarg.offset as u32)
 }
 
 /// The upper half of the operator's offset.

@@ -36,7 +36,8 @@ pub(super) fn translate(
     let (signature, mut locals) =
         (module.signature(function), locals(module, indices, function, body)?);
     let declared = locals.len();
-    let has_references = module.types.is_managed || locals.iter().any(|ty| ty.is_traced());
+    let has_references =
+        module.has_objects() || module.has_exceptions || locals.iter().any(|ty| ty.is_traced());
     let code = (resume_at.is_some() && has_references)
         .then(|| bytecode(module, indices, function, body, spans))
         .flatten();
@@ -51,7 +52,7 @@ pub(super) fn translate(
         }
     }
     let osr = resume_at.map(|(at, _)| osr::Resumption::new(&mut builder, declared, dead, at));
-    let has_wide_memory = module.memories().any(|(_, memory)| memory.wide.is_some());
+    let has_wide_memory = module.memories.values().any(|memory| memory.index == Type::I64);
     let frames = vec![control::Frame::function(signature.results())];
     let mut translator = Translator {
         module,
@@ -205,7 +206,7 @@ impl Translator<'_> {
     #[inline]
     fn apply(&mut self, op: Op, ty: Type, arity: usize) {
         let rest = self.stack.len() - arity;
-        if self.far_offset != 0 && matches!(op, Op::LoadFrom(..) | Op::StoreTo(..)) {
+        if self.far_offset != 0 && matches!(op, Op::Load(..) | Op::Store(..)) {
             self.stack[rest] = self.far_address(self.stack[rest]);
         }
         let node = self.builder.emit(op, ty, &self.stack[rest..]);

@@ -79,7 +79,7 @@ impl Recipe<'_> {
             ArrayNewFixed { array_type_index: ty, array_size } => {
                 self.operands = array_size as usize;
                 let len = self.constant(I64, array_size.into());
-                let array = self.give(Op::NewArrayOf(self.indices.class(ty)), Ref, &[len]);
+                let array = self.give(Op::NewArray(self.indices.class(ty)), Ref, &[len]);
                 for value in 0..self.operands {
                     let index = self.constant(I64, value as u128);
                     self.run(Op::InitElement(self.storage(ty)), &[array, index, value]);
@@ -178,7 +178,7 @@ impl Recipe<'_> {
     /// Gives a new array as the result. With it come its first index and its length.
     fn allocate(&mut self, ty: u32, len: Value) -> [Value; 3] {
         let (class, len): (ClassId, _) = (self.indices.class(ty), self.widen(len));
-        [self.give(Op::NewArrayOf(class), Ref, &[len]), self.constant(I64, 0), len]
+        [self.give(Op::NewArray(class), Ref, &[len]), self.constant(I64, 0), len]
     }
 
     fn check_index(&mut self, array: Value, index: Value) -> [Value; 2] {

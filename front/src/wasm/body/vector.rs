@@ -116,7 +116,7 @@ impl Recipe<'_> {
 
     /// Loads one lane's worth.
     fn load_scalar(&mut self, shape: Shape, memarg: MemArg, address: Value) -> Value {
-        self.apply(load(self.module, lane_access(shape), memarg), shape.scalar(), &[address])
+        self.apply(load(lane_access(shape), memarg), shape.scalar(), &[address])
     }
 
     fn load_splat(&mut self, shape: Shape, memarg: MemArg) -> Value {
@@ -146,7 +146,7 @@ impl Recipe<'_> {
         let ([address, vector], access) = (self.take(), lane_access(shape));
         let kind = if access == Access::Whole { VectorKind::Extract } else { VectorKind::ExtractU };
         let scalar = self.lanewise(kind, shape, lane, &[vector]);
-        self.run(store(self.module, access, memarg), &[address, scalar]);
+        self.run(store(access, memarg), &[address, scalar]);
         true
     }
 }

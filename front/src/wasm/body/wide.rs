@@ -9,7 +9,7 @@ use wasmparser::Operator;
 impl Recipe<'_> {
     pub(super) fn wide_table(&mut self, operator: &Operator) -> bool {
         let Some((op, ty, arity)) = table_operation(self.module, operator) else { return false };
-        let is_wide = |table: TableId| self.module.tables[table].wide.is_some();
+        let is_wide = |table: TableId| self.module.tables[table].index == Type::I64;
         let wide = match op {
             Op::TableGrow(_) => [false, true, false],
             Op::TableFill(_) => [true, false, true],

@@ -6,7 +6,7 @@ use super::control::in_rax;
 use super::convention::{Passed, Passing};
 use super::operands::{Place, is_wide, register};
 use std::mem::offset_of;
-use tare_ir::{CallMode, HeapType, Op, SigId, Signature, TableId, TrapKind, Type};
+use tare_ir::{CallMode, Callee, HeapType, Op, SigId, Signature, TableId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
 
 /// The steps that a service takes about as long as.
@@ -75,13 +75,13 @@ impl Baseline<'_> {
     }
 
     /// Every call goes through the callee's entry, so it finds better code as soon as there is some.
-    pub(super) fn call(&mut self, op: Op) {
-        let ((callee, mode), signature) =
-            op.as_call().zip(op.call_signature(self.module)).expect("the step is a call");
+    pub(super) fn call(&mut self, callee: Callee, mode: CallMode) {
+        let signature =
+            Op::Call(callee, mode).call_signature(self.module).expect("it was validated");
         self.count_call(callee, signature.params().len());
         match callee {
-            tare_ir::Callee::Indirect(table, signature) => self.indirect_entry(table, signature),
-            tare_ir::Callee::Ref(_) => {
+            Callee::Indirect(table, signature) => self.indirect_entry(table, signature),
+            Callee::Ref(_) => {
                 let entry = self.pop();
                 self.asm.load(R11, entry);
                 self.may_fault(TrapKind::NullReference);
@@ -98,7 +98,7 @@ impl Baseline<'_> {
             CallMode::Tail => self.asm.load(RDI, RmImm::In(self.frame.result_area())),
             _ => self.asm.load_address(RDI, Rm::At(RSP, arguments.bytes as i32)),
         }
-        let code = match op.callee() {
+        let code = match Op::Call(callee, mode).callee() {
             Some(callee) => self.asm.at(self.placement.entry(callee) + offset_of!(Entry, code)),
             None => Rm::At(R11, offset_of!(Entry, code) as i32),
         };

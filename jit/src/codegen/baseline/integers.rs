@@ -37,7 +37,6 @@ impl Baseline<'_> {
             IntOp::Extend8 => self.unary(self.top_type(), &[0x0f, 0xbe]),
             IntOp::Extend16 => self.unary(self.top_type(), &[0x0f, 0xbf]),
             IntOp::Extend32 => self.unary(Type::I64, &[0x63]),
-            _ => unreachable!("bytecode has no {op:?}"),
         }
     }
 

@@ -12,15 +12,14 @@ impl Baseline<'_> {
     #[inline]
     pub(super) fn state(&mut self, op: Op, ty: Type, arity: usize) {
         match op {
-            Op::Load(access, offset) => self.load(MemoryId::FIRST, access, ty, offset),
-            Op::LoadFrom(memory, access, offset) => self.load(memory, access, ty, offset),
-            Op::StoreTo(memory, access, offset) => self.store(memory, access, offset),
+            Op::Load(memory, access, offset) => self.load(memory, access, ty, offset),
+            Op::Store(memory, access, offset) => self.store(memory, access, offset),
             Op::Vector(_) => self.evaluate(op, ty, arity),
             Op::GlobalGet(global) if ty == Type::V128 => {
                 let global = self.global(global);
                 self.push_copy(ty, RmImm::In(global));
             }
-            Op::Store(access, offset) => self.store(MemoryId::FIRST, access, offset),
+
             Op::GlobalGet(global) => {
                 let (result, global) = (self.push_register(ty), self.global(global));
                 self.asm.op(is_wide(ty), &[0x8b], result.0, global);
@@ -29,9 +28,9 @@ impl Baseline<'_> {
                 let (ty, value, global) = (self.top_type(), self.pop(), self.global(global));
                 self.asm.copy_as(ty, global, value);
             }
-            Op::MemorySize => {
+            Op::MemorySize(memory) => {
                 let result = self.push_register(ty);
-                let len = self.pointed_to(self.placement.memory_len());
+                let len = self.pointed_to(self.placement.memory_len(memory));
                 self.asm.load(result, RmImm::In(len));
                 self.asm.shift(true, SHR, result, Memory::PAGE.ilog2());
             }

@@ -176,7 +176,7 @@ impl Baseline<'_> {
             Instr::Arithmetic(other) => unreachable!("{other:?} is not arithmetic"),
             Instr::Apply(Op::Convert(conversion), ty, _) => self.convert(conversion, ty),
             Instr::Apply(op, ty, arity) => self.state(op, ty, arity.into()),
-            Instr::Call(op) => self.call(op),
+            Instr::Call(callee, mode) => self.call(callee, mode),
             Instr::Block(result) => _ = self.open(result),
             Instr::Loop(result, id) => self.open_loop(result, id),
             Instr::If(result) => self.open_if(result),

@@ -56,16 +56,6 @@ impl Baseline<'_> {
                 self.asm.shift(false, if op == Op::I31 { SHL } else { SAR }, value, 1);
                 self.asm.alu(false, Alu::Or, Rm::Reg(value), RmImm::Bits((op == Op::I31).into()));
             }
-            Op::IsClass(class) => {
-                let object = self.pop_into(RAX);
-                self.asm.alu(
-                    false,
-                    Alu::Compare,
-                    Rm::At(object, KIND),
-                    RmImm::Bits(self.placement.kind(class).into()),
-                );
-                self.push_outcome(Test::EQUAL);
-            }
             Op::Test(target) => {
                 self.test(target);
                 self.stack.pop();

@@ -72,13 +72,9 @@ impl Lowering<'_, '_> {
         self.or_else(first, slow, ask)
     }
 
-    pub(super) fn new_array(&mut self, node: Node) -> Value {
-        let storage = self.graph.op(node).new_elements(self.module).expect("it makes an array");
-        let kind = if let Op::NewArrayOf(class) = self.graph.op(node) {
-            self.placement.kind(class)
-        } else {
-            storage as u32
-        };
+    pub(super) fn new_array(&mut self, node: Node, class: ClassId) -> Value {
+        let storage = self.module.element(class).expect("the verifier checked that it is an array");
+        let kind = self.placement.kind(class);
         let (most, known) =
             (MAX_INLINE_BYTES / storage.bytes(), self.graph.bits(self.graph.input(node, 0)));
         if known.is_some_and(|len| len > most.into()) || self.is_in_cold_block() {

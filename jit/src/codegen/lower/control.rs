@@ -40,7 +40,8 @@ impl Lowering<'_, '_> {
                 self.builder.ins().sequence_point();
                 self.builder.ins().trap(trap_code(kind));
             }
-            _ => self.tail_call(node),
+            Op::Call(..) => self.tail_call(node),
+            other => unreachable!("{other:?} ends no block"),
         }
     }
 

@@ -18,34 +18,43 @@ fn guarded() -> MemFlagsData {
 }
 
 impl Lowering<'_, '_> {
-    #[inline]
-    pub(super) fn memory(&mut self, node: Node) -> Option<Value> {
-        match self.graph.op(node) {
-            Op::Load(access, offset) => {
-                return Some(self.load(node, MemoryId::FIRST, access, offset));
+    pub(super) fn memory_size(&mut self, memory: MemoryId) -> Value {
+        let len = self.load_word(self.placement.memory_len(memory));
+        let bytes = self.builder.ins().load(POINTER, TRUSTED, len, 0);
+        let pages = self.builder.ins().ushr_imm_u(bytes, i64::from(Memory::PAGE.ilog2()));
+        match self.module.memories[memory].index {
+            Type::I32 => self.builder.ins().ireduce(types::I32, pages),
+            _ => pages,
+        }
+    }
+
+    /// Copies from one memory to another, or fills one if there is no source.
+    pub(super) fn copy_or_fill(
+        &mut self,
+        node: Node,
+        to: MemoryId,
+        from: Option<MemoryId>,
+    ) -> Option<Value> {
+        let has_wide_input = self.graph.inputs(node).any(|input| self.graph.ty(input) == Type::I64);
+        match self.graph.bits(self.graph.input(node, 2)) {
+            Some(len @ 1..=MAX_INLINE) if self.opts.has(CodegenOpt::ShortCopies) => {
+                self.short_bulk(node, to, from, len as u32)
             }
-            Op::Store(access, offset) => self.store(node, MemoryId::FIRST, access, offset),
-            Op::LoadFrom(memory, access, offset) => {
-                return Some(self.load(node, memory, access, offset));
-            }
-            Op::StoreTo(memory, access, offset) => self.store(node, memory, access, offset),
-            Op::MemorySize => {
-                let len = self.load_word(self.placement.memory_len());
-                let bytes = self.builder.ins().load(POINTER, TRUSTED, len, 0);
-                let pages = self.builder.ins().ushr_imm_u(bytes, i64::from(Memory::PAGE.ilog2()));
-                return Some(self.builder.ins().ireduce(types::I32, pages));
-            }
-            _ => match self.graph.bits(self.graph.input(node, 2)) {
-                Some(len @ 1..=MAX_INLINE) if self.opts.has(CodegenOpt::ShortCopies) => {
-                    self.short_bulk(node, len as u32)
-                }
-                _ => self.bulk(node),
-            },
+            // The end of a 64-bit range can wrap around, which the runtime checks for.
+            _ if has_wide_input => return self.serve(node),
+            _ => self.bulk(node, to, from),
         }
         None
     }
 
-    fn load(&mut self, node: Node, memory: MemoryId, access: Access, offset: u32) -> Value {
+    #[inline]
+    pub(super) fn load(
+        &mut self,
+        node: Node,
+        memory: MemoryId,
+        access: Access,
+        offset: u32,
+    ) -> Value {
         let (index, ty) = (self.wide_input(node, 0), machine_type(self.graph.ty(node)));
         let kept = self.kept_type(node);
         let (base, offset) = self.linear_address(memory, index, offset.into());
@@ -57,12 +66,13 @@ impl Lowering<'_, '_> {
             Access::U16 => ins.uload16(kept, guarded(), base, offset),
             Access::S32 => ins.sload32(guarded(), base, offset),
             Access::U32 => ins.uload32(guarded(), base, offset),
-            _ if kept != ty => ins.uload32(guarded(), base, offset),
-            _ => ins.load(ty, guarded(), base, offset),
+            Access::Whole if kept != ty => ins.uload32(guarded(), base, offset),
+            Access::Whole => ins.load(ty, guarded(), base, offset),
         }
     }
 
-    fn store(&mut self, node: Node, memory: MemoryId, access: Access, offset: u32) {
+    #[inline]
+    pub(super) fn store(&mut self, node: Node, memory: MemoryId, access: Access, offset: u32) {
         let (index, value) = (self.wide_input(node, 0), self.input(node, 1));
         let (base, offset) = self.linear_address(memory, index, offset.into());
         let ins = self.builder.ins();
@@ -76,24 +86,29 @@ impl Lowering<'_, '_> {
 
     /// Moves the widest pieces that fit; the last may overlap the one before. All are read first,
     /// since the ranges may overlap, and the last is written first, so that a trap changes nothing.
-    fn short_bulk(&mut self, node: Node, len: u32) {
+    fn short_bulk(&mut self, node: Node, to: MemoryId, from: Option<MemoryId>, len: u32) {
         let width = 1 << len.ilog2().min(4);
         let ty = ir::Type::int_with_byte_size(width as u16)
             .filter(|_| width < 16)
             .unwrap_or(types::I8X16);
         let starts =
             (0..len.div_ceil(width)).rev().map(|piece| i64::from((piece * width).min(len - width)));
-        let filling = (self.graph.op(node) == Op::MemoryFill).then(|| self.filling(node, ty));
-        let mut read = |start| {
-            let from = self.wide_input(node, 1);
-            let (base, offset) = self.linear_address(MemoryId::FIRST, from, start);
-            self.builder.ins().load(ty, guarded(), base, offset)
+        let pieces: Vec<_> = match from {
+            None => {
+                let filling = self.filling(node, ty);
+                starts.map(|start| (start, filling)).collect()
+            }
+            Some(from) => starts
+                .map(|start| {
+                    let address = self.wide_input(node, 1);
+                    let (base, offset) = self.linear_address(from, address, start);
+                    (start, self.builder.ins().load(ty, guarded(), base, offset))
+                })
+                .collect(),
         };
-        let pieces: Vec<_> =
-            starts.map(|start| (start, filling.unwrap_or_else(|| read(start)))).collect();
-        let to = self.wide_input(node, 0);
+        let address = self.wide_input(node, 0);
         for (start, piece) in pieces {
-            let (base, offset) = self.linear_address(MemoryId::FIRST, to, start);
+            let (base, offset) = self.linear_address(to, address, start);
             self.builder.ins().store(guarded(), piece, base, offset);
         }
     }
@@ -113,21 +128,19 @@ impl Lowering<'_, '_> {
     }
 
     /// Checks each range by reading the byte before its end, then calls the C library.
-    fn bulk(&mut self, node: Node) {
-        let (op, len) = (self.graph.op(node), self.wide_input(node, 2));
-        let mut checked_start = |input| {
+    fn bulk(&mut self, node: Node, to: MemoryId, from: Option<MemoryId>) {
+        let len = self.wide_input(node, 2);
+        let mut checked_start = |memory, input| {
             let start = self.wide_input(node, input);
             let end = self.builder.ins().iadd(start, len);
-            let (base, offset) = self.linear_address(MemoryId::FIRST, end, -1);
+            let (base, offset) = self.linear_address(memory, end, -1);
             self.builder.ins().uload8(types::I32, guarded(), base, offset);
-            self.builder
-                .ins()
-                .iadd_imm_u(start, self.placement.memory(MemoryId::FIRST).start as i64)
+            self.builder.ins().iadd_imm_u(start, self.placement.memory(memory).start as i64)
         };
-        let to = checked_start(0);
-        let (routine, second) = match op {
-            Op::MemoryCopy => (Routine::Move, checked_start(1)),
-            _ => (Routine::Fill, self.wide_input(node, 1)),
+        let to = checked_start(to, 0);
+        let (routine, second) = match from {
+            Some(from) => (Routine::Move, checked_start(from, 1)),
+            None => (Routine::Fill, self.wide_input(node, 1)),
         };
         self.call_c(routine, &[to, second, len]);
     }

@@ -35,7 +35,9 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use tare_ir::analysis::{Cfg, Dominators, Frequencies, Loops, SideTable};
-use tare_ir::{Block, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type};
+use tare_ir::{
+    Block, CallMode, Callee, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type,
+};
 use tare_passes::{CodegenOpt, CodegenOpts};
 use tare_runtime::instance::{Placement, Service};
 
@@ -212,7 +214,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
             } else {
                 self.advance_to_block(block);
             }
-            if block == Graph::ENTRY && self.module.types.is_managed {
+            if block == Graph::ENTRY && self.module.has_exceptions {
                 self.find_direct_handlers(&cfg);
             }
             graph.params(block).iter().for_each(|&param| self.spill(param));
@@ -255,13 +257,16 @@ impl<'a, 'f> Lowering<'a, 'f> {
             self.builder.ins().sequence_point();
         }
         match self.graph.op(node) {
-            Op::Load(..) | Op::LoadFrom(..) => self.foldable_load = Some(frame),
-            Op::Store(..) | Op::Call(_) | Op::GlobalSet(_) => self.foldable_load = None,
+            Op::Load(..) => self.foldable_load = Some(frame),
+            Op::Store(..) | Op::Call(Callee::Direct(_), CallMode::Plain) | Op::GlobalSet(_) => {
+                self.foldable_load = None
+            }
             _ => {}
         }
         self.builder.set_srcloc(SourceLoc::new(pos.as_u32()));
     }
 
+    /// This has no `_` arm, so that a new operation does not compile until it has a lowering.
     #[inline]
     fn node(&mut self, node: Node) -> Option<Value> {
         match self.graph.op(node) {
@@ -274,28 +279,24 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Op::Convert(conversion) => Some(self.convert(node, conversion)),
             Op::BlackBox | Op::Hide => Some(self.black_box(node)),
             Op::Vector(op) => Some(self.vector(node, op)),
-            Op::Call(_) | Op::CallIndirect(..) | Op::CallVirtual(_) | Op::CallRef(_) => {
-                self.call(node)
-            }
-            Op::TryCall(_)
-            | Op::TryCallIndirect(..)
-            | Op::TryCallVirtual(_)
-            | Op::TryCallRef(_) => self.try_call(node),
+            Op::Call(_, CallMode::Plain) => self.call(node),
+            Op::Call(_, CallMode::Try) => self.try_call(node),
             Op::Caught => Some(self.handlers.caught(self.graph.input(node, 0))),
             Op::Test(target) => Some(self.test(self.graph.input(node, 0), target)),
             Op::Cast(target) => Some(self.cast_to(node, target)),
-            Op::NewArray(_) | Op::NewArrayOf(_) if self.opts.has(CodegenOpt::InlineArrays) => {
-                Some(self.new_array(node))
+            Op::NewArray(class) if self.opts.has(CodegenOpt::InlineArrays) => {
+                Some(self.new_array(node, class))
             }
             Op::ArrayCopy(storage) => self.copy_array(node, storage),
             Op::Project(index) => Some(self.results[index as usize]),
-            Op::Load(..)
-            | Op::Store(..)
-            | Op::LoadFrom(..)
-            | Op::StoreTo(..)
-            | Op::MemorySize
-            | Op::MemoryCopy
-            | Op::MemoryFill => self.memory(node),
+            Op::Load(memory, access, offset) => Some(self.load(node, memory, access, offset)),
+            Op::Store(memory, access, offset) => {
+                self.store(node, memory, access, offset);
+                None
+            }
+            Op::MemorySize(memory) => Some(self.memory_size(memory)),
+            Op::MemoryCopy(to, from) => self.copy_or_fill(node, to, Some(from)),
+            Op::MemoryFill(memory) => self.copy_or_fill(node, memory, None),
             Op::GlobalGet(_)
             | Op::GlobalSet(_)
             | Op::FuncRef(_)
@@ -306,10 +307,52 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Op::Count(counter, function) => self.count(counter, function),
             Op::Track(event) if self.is_tracked_inline(event) => self.track_access(node, event),
             Op::Track(event) if self.has_record(node, event) => self.track_object(node, event),
-            op => match Service::of(op) {
-                Some(_) => self.serve(node),
-                None => self.object(node),
-            },
+            Op::New(class) => Some(self.new_struct(node, class)),
+            Op::Text(text) => Some(self.address(self.placement.text(text))),
+            Op::Static(object) => Some(self.address(self.placement.static_object(object))),
+            Op::Refine(_)
+            | Op::Unwrap
+            | Op::Guard(_)
+            | Op::I31
+            | Op::I31Value
+            | Op::ArrayLen
+            | Op::BoundsCheck
+            | Op::GetField(_)
+            | Op::SetField(_)
+            | Op::GetElement(_)
+            | Op::SetElement(_)
+            | Op::InitElement(_) => self.object(node),
+            Op::MemoryGrow(_)
+            | Op::MemoryInit(..)
+            | Op::DataLen(_)
+            | Op::DataDrop(_)
+            | Op::TableSet(_)
+            | Op::TableGrow(_)
+            | Op::TableFill(_)
+            | Op::TableCopy(..)
+            | Op::TableInit(..)
+            | Op::ElemLen(_)
+            | Op::ElemDrop(_)
+            | Op::NewArray(_)
+            | Op::ArrayFill(_)
+            | Op::ArrayFromData(..)
+            | Op::ArrayFromElem(..)
+            | Op::Builtin(_)
+            | Op::TallyReached
+            | Op::Track(_) => self.serve(node),
+            Op::Const
+            | Op::Param
+            | Op::Gone
+            | Op::Jump
+            | Op::Branch
+            | Op::Switch
+            | Op::Return
+            | Op::Trap(_)
+            | Op::Throw
+            | Op::HandBack(_)
+            | Op::Call(_, CallMode::Tail) => {
+                unreachable!("it is lowered where it is used, or with its block")
+            }
         }
     }
 

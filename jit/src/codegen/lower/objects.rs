@@ -16,15 +16,10 @@ const NULL_PAGE: u32 = 4096 - 16;
 
 impl Lowering<'_, '_> {
     pub(super) fn object(&mut self, node: Node) -> Option<Value> {
-        let object = match self.graph.op(node) {
-            Op::New(class) => return Some(self.new_struct(node, class)),
-            Op::Text(text) => return Some(self.address(self.placement.text(text))),
-            Op::Static(object) => return Some(self.address(self.placement.static_object(object))),
-            _ => self.graph.input(node, 0),
-        };
+        let object = self.graph.input(node, 0);
         let (first, fields) = (self.value(object), &self.module.fields);
         match self.graph.op(node) {
-            Op::Narrow | Op::Refine(_) => Some(first),
+            Op::Refine(_) => Some(first),
             Op::Unwrap if self.is_checked_by_access(node) => {
                 self.unchecked = Some(node);
                 Some(first)
@@ -46,15 +41,6 @@ impl Lowering<'_, '_> {
             Op::I31Value => {
                 let odd = self.builder.ins().ireduce(types::I32, first);
                 Some(self.builder.ins().sshr_imm_u(odd, 1))
-            }
-            Op::IsClass(class) => {
-                let flags = self.access_flags(object);
-                let kind = self.builder.ins().load(types::I32, flags, first, KIND);
-                Some(self.builder.ins().icmp_imm_u(
-                    IntCC::Equal,
-                    kind,
-                    i64::from(self.placement.kind(class)),
-                ))
             }
             Op::ArrayLen => {
                 let flags = self.access_flags(object);
@@ -87,7 +73,7 @@ impl Lowering<'_, '_> {
                 self.note_write(address, 0, node);
                 None
             }
-            other => unreachable!("{other:?} has no lowering"),
+            other => unreachable!("{other:?} is not an access to an object"),
         }
     }
 
@@ -122,7 +108,7 @@ impl Lowering<'_, '_> {
                 self.module.fields[field].offset < NULL_PAGE
             }
             Op::Test(target) | Op::Cast(target) => self.reads_kind(target),
-            op => matches!(op, Op::ArrayLen | Op::IsClass(_)),
+            op => op == Op::ArrayLen,
         };
         self.opts.has(CodegenOpt::ImplicitNulls) && faults && graph.input(next, 0) == check
     }

@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
     pub(super) fn is_tracked_inline(&self, event: Event) -> bool {
         let probes = self.placement.probes();
         let has_shadow =
-            probes.objects && self.placement.prefix() > 0 && self.module.memory.is_some();
+            probes.objects && self.placement.prefix() > 0 && !self.module.memories.is_empty();
         matches!(event, Event::Load | Event::Store) && has_shadow && !probes.trace
     }
 

@@ -50,8 +50,8 @@ impl Lowering<'_, '_> {
     /// The site and the kind of the object that a probe says is new, if the graph shows them.
     fn made_at(&self, probe: Node) -> Option<(Site, u32)> {
         let kind = match self.graph.op(self.graph.input(probe, 0)) {
-            Op::New(class) | Op::NewArrayOf(class) => self.placement.kind(class),
-            Op::NewArray(storage) => storage as u32,
+            Op::New(class) | Op::NewArray(class) => self.placement.kind(class),
+
             _ => return None,
         };
         let [function, offset] =

@@ -32,10 +32,8 @@ impl Lowering<'_, '_> {
             else {
                 break;
             };
-            let is_outcome = matches!(
-                graph.op(inner),
-                Op::Compare(_) | Op::FloatCompare(_) | Op::Test(_) | Op::IsClass(_)
-            );
+            let is_outcome =
+                matches!(graph.op(inner), Op::Compare(_) | Op::FloatCompare(_) | Op::Test(_));
             if !is_outcome || graph.bits(graph.input(node, 1)) != Some(0) || !self.spills.is_empty()
             {
                 break;
@@ -96,7 +94,6 @@ impl Lowering<'_, '_> {
                 );
                 self.builder.ins().sextend(ty, low)
             }
-            _ => unreachable!("{op:?} has no lowering"),
         }
     }
 
@@ -108,7 +105,6 @@ impl Lowering<'_, '_> {
             DivOp::DivU => ins.udiv(x, y),
             DivOp::RemS => ins.srem(x, y),
             DivOp::RemU => ins.urem(x, y),
-            _ => unreachable!("{op:?} has no lowering"),
         }
     }
 
@@ -153,7 +149,6 @@ impl Lowering<'_, '_> {
             FloatOp::Floor => ins.floor(x),
             FloatOp::Trunc => ins.trunc(x),
             FloatOp::Nearest => ins.nearest(x),
-            _ => unreachable!("{op:?} has no lowering"),
         }
     }
 
@@ -181,7 +176,7 @@ impl Lowering<'_, '_> {
             Conversion::Promote => ins.fpromote(ty, x),
             Conversion::Demote => ins.fdemote(ty, x),
             Conversion::Reinterpret => ins.bitcast(ty, MemFlagsData::new(), x),
-            _ => unreachable!("{conversion:?} has no lowering"),
+            Conversion::ExtendU => unreachable!("it is the wide form of its input"),
         }
     }
 
@@ -214,7 +209,6 @@ pub(super) fn int_condition(cond: Cond) -> IntCC {
         Cond::LeU => IntCC::UnsignedLessThanOrEqual,
         Cond::GtU => IntCC::UnsignedGreaterThan,
         Cond::GeU => IntCC::UnsignedGreaterThanOrEqual,
-        _ => unreachable!("{cond:?} has no lowering"),
     }
 }
 
@@ -226,6 +220,5 @@ pub(super) fn float_condition(cond: FloatCond) -> FloatCC {
         FloatCond::Le => FloatCC::LessThanOrEqual,
         FloatCond::Gt => FloatCC::GreaterThan,
         FloatCond::Ge => FloatCC::GreaterThanOrEqual,
-        _ => unreachable!("{cond:?} has no lowering"),
     }
 }

@@ -50,9 +50,7 @@ fn bounded(graph: &Graph, index: Node) -> Option<(Node, u32, u32)> {
         _ => (index, 0),
     };
     let most = match graph.op(inner) {
-        Op::Load(Access::U8, _) | Op::LoadFrom(_, Access::U8, _) | Op::GetElement(Storage::U8) => {
-            0xff
-        }
+        Op::Load(_, Access::U8, _) | Op::GetElement(Storage::U8) => 0xff,
         Op::Int(IntOp::And) => right(inner)?,
         Op::Int(IntOp::ShrU) => u32::MAX >> (right(inner)? % 32),
         _ => return None,

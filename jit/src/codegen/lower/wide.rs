@@ -18,12 +18,10 @@ pub(super) fn wanted_wide(graph: &Graph, cfg: &Cfg, for_addresses: bool) -> Side
     for &block in cfg.order().iter().filter(|_| for_addresses) {
         for &node in graph.body(block).iter().chain([&graph.terminator(block)]) {
             match graph.op(node) {
-                Op::Load(..)
-                | Op::Store(..)
-                | Op::LoadFrom(..)
-                | Op::StoreTo(..)
-                | Op::Convert(Conversion::ExtendU) => work.push(graph.input(node, 0)),
-                Op::MemoryCopy | Op::MemoryFill => work.extend(graph.inputs(node)),
+                Op::Load(..) | Op::Store(..) | Op::Convert(Conversion::ExtendU) => {
+                    work.push(graph.input(node, 0))
+                }
+                Op::MemoryCopy(..) | Op::MemoryFill(_) => work.extend(graph.inputs(node)),
                 _ => {}
             }
         }

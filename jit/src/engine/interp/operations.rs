@@ -3,7 +3,7 @@
 use super::Machine;
 use tare_ir::eval::evaluate;
 use tare_ir::module::Form;
-use tare_ir::{Access, ClassId, EntityRef, Graph, MemoryId, Node, Op, Storage, TrapKind, Type};
+use tare_ir::{Access, ClassId, EntityRef, Graph, Node, Op, Storage, TrapKind, Type};
 use tare_runtime::Stop;
 use tare_runtime::heap::Object;
 use tare_runtime::instance::{Instance, Memory, Service};
@@ -21,13 +21,7 @@ impl Machine<'_> {
         let [a, b, c] = [0, 1, 2].map(|index| self.passing.get(index).copied().unwrap_or(0));
         let input_ty =
             |index| graph.inputs(node).nth(index).map_or(Type::None, |input| graph.ty(input));
-        let memory = || {
-            let id = match op {
-                Op::LoadFrom(id, ..) | Op::StoreTo(id, ..) => id,
-                _ => MemoryId::FIRST,
-            };
-            instance.memory(id).expect("the verifier lets only modules with a memory use one")
-        };
+        let memory = |id| instance.memory(id).expect("the verifier checked that it is declared");
         let address = |offset: u32| (a as usize).saturating_add(offset as usize);
         let fields = &instance.module().fields;
         // SAFETY: it is used only by operations whose first input is an object, within the bounds
@@ -52,15 +46,14 @@ impl Machine<'_> {
         }
         Ok(match op {
             Op::Const => graph.bits(node).expect("it is a constant"),
-            Op::Load(access, offset) | Op::LoadFrom(_, access, offset) => {
-                load(memory(), address(offset), access, ty)?
-            }
-            Op::Store(access, offset) | Op::StoreTo(_, access, offset) => {
-                let bytes = memory().range(address(offset), access.bytes(input_ty(1)) as usize)?;
+            Op::Load(id, access, offset) => load(memory(id), address(offset), access, ty)?,
+            Op::Store(id, access, offset) => {
+                let bytes =
+                    memory(id).range(address(offset), access.bytes(input_ty(1)) as usize)?;
                 bytes.iter().zip(b.to_le_bytes()).for_each(|(cell, byte)| cell.set(byte));
                 0
             }
-            Op::MemorySize => memory().limits().0.into(),
+            Op::MemorySize(id) => memory(id).limits().0.into(),
             Op::GlobalGet(global) => instance.global(global).get(),
             Op::GlobalSet(global) => instance.global(global).replace(a),
             Op::FuncRef(function) => instance.placement().entry(function) as u128,
@@ -85,16 +78,10 @@ impl Machine<'_> {
             Op::Refine(proven) if !is_of(proven) => {
                 return Err(Stop::Host(format!("a reference was wrongly taken for {proven}")));
             }
-            Op::Narrow if a == 0 => {
-                return Err(Stop::Host("null was wrongly taken for an object".into()));
-            }
-            Op::Unwrap | Op::Narrow | Op::Cast(_) | Op::Refine(_) | Op::BlackBox | Op::Hide => a,
+            Op::Unwrap | Op::Cast(_) | Op::Refine(_) | Op::BlackBox | Op::Hide => a,
             Op::Test(target) => is_of(target).into(),
             Op::I31 => ((a as u32) << 1 | 1).into(),
             Op::I31Value => ((a as i32 >> 1) as u32).into(),
-            Op::IsClass(class) => {
-                (object.header().kind() == instance.placement().kind(class)).into()
-            }
             Op::ArrayLen => object.length() as u128,
             Op::GetField(field) => {
                 object.read(fields[field].storage, fields[field].offset as usize)
@@ -112,14 +99,53 @@ impl Machine<'_> {
             Op::SetElement(storage) | Op::InitElement(storage) => {
                 write(storage, b as usize * storage.bytes() as usize, c)
             }
-            _ => match evaluate(op, ty, input_ty(0), &self.passing) {
-                Some(result) => result?,
-                None => {
-                    let (service, immediates) =
-                        Service::of(op).expect("every other operation is a service");
-                    self.serve(instance, service, immediates)?
-                }
-            },
+            Op::Select
+            | Op::Int(_)
+            | Op::Compare(_)
+            | Op::Float(_)
+            | Op::FloatCompare(_)
+            | Op::Convert(_)
+            | Op::Divide(_)
+            | Op::Vector(_)
+            | Op::BoundsCheck
+            | Op::Guard(_) => evaluate(op, ty, input_ty(0), &self.passing)
+                .expect("it depends on its inputs alone")?,
+            Op::MemoryGrow(_)
+            | Op::MemoryCopy(..)
+            | Op::MemoryFill(_)
+            | Op::MemoryInit(..)
+            | Op::DataLen(_)
+            | Op::DataDrop(_)
+            | Op::TableSet(_)
+            | Op::TableGrow(_)
+            | Op::TableFill(_)
+            | Op::TableCopy(..)
+            | Op::TableInit(..)
+            | Op::ElemLen(_)
+            | Op::ElemDrop(_)
+            | Op::NewArray(_)
+            | Op::ArrayFill(_)
+            | Op::ArrayCopy(_)
+            | Op::ArrayFromData(..)
+            | Op::ArrayFromElem(..)
+            | Op::Builtin(_)
+            | Op::TallyReached
+            | Op::Track(_) => {
+                let (service, immediates) = Service::of(op).expect("it has a service");
+                self.serve(instance, service, immediates)?
+            }
+            Op::Param
+            | Op::Gone
+            | Op::Call(..)
+            | Op::Caught
+            | Op::Project(_)
+            | Op::Jump
+            | Op::Branch
+            | Op::Switch
+            | Op::Return
+            | Op::Trap(_)
+            | Op::Throw
+            | Op::HandBack(_) => unreachable!("the machine runs calls and control flow itself"),
         })
     }
 

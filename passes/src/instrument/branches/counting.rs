@@ -7,7 +7,8 @@ use super::{BranchCounts, BranchProfile, CallCounts, FunctionProfile, Reached, b
 use crate::OptionsError;
 use crate::analysis::call_sites::target_and_receiver;
 use tare_ir::{
-    Block, Cond, FuncId, Graph, IntOp, Module, Node, Op, Pos, Probes, SecondaryMap, Type,
+    Block, Callee, Cond, FuncId, Graph, IntOp, Module, Node, Op, Pos, Probes, RefType,
+    SecondaryMap, Type,
 };
 
 /// Where each function's counters start. The first counts its entries.
@@ -58,12 +59,12 @@ impl Counters {
     fn width(&self, module: &Module, op: Op, edges: usize) -> u32 {
         match op {
             Op::Branch | Op::Switch => edges as u32,
-            Op::CallIndirect(table, _)
-            | Op::TryCallIndirect(table, _)
-            | Op::TailCallIndirect(table, _) => {
-                module.tables[table].limits.0.min(self.most_targets) + 1
+            Op::Call(Callee::Indirect(table, _), _) => {
+                module.tables[table].limits.0.min(self.most_targets.into()) as u32 + 1
             }
-            Op::CallVirtual(method) => module.methods[method].implementers.len() as u32 + 1,
+            Op::Call(Callee::Virtual(method), _) => {
+                module.methods[method].implementers.len() as u32 + 1
+            }
             _ if is_by_reference(op) => 2 * (Probes::TARGETS + 1),
             _ => 1,
         }
@@ -153,7 +154,7 @@ impl Counters {
 }
 
 fn is_by_reference(op: Op) -> bool {
-    matches!(op.as_call(), Some((tare_ir::Callee::Ref(_), _)))
+    matches!(op, Op::Call(Callee::Ref(_), _))
 }
 
 fn counted(graph: &Graph) -> Vec<Counted> {
@@ -180,17 +181,14 @@ fn choice(graph: &mut Graph, module: &Module, node: Node, width: u32) -> Node {
             let zero = graph.constant(Type::I32, 0);
             pure(graph, Op::Compare(Cond::Eq), &[condition, zero])
         }
-        (
-            Op::Switch | Op::CallIndirect(..) | Op::TryCallIndirect(..) | Op::TailCallIndirect(..),
-            &[.., index],
-        ) => {
+        (Op::Switch | Op::Call(Callee::Indirect(..), _), &[.., index]) => {
             let is_own = pure(graph, Op::Compare(Cond::LtU), &[index, last]);
             pure(graph, Op::Select, &[is_own, index, last])
         }
-        (Op::CallVirtual(method), &[receiver, ..]) => {
+        (Op::Call(Callee::Virtual(method), _), &[receiver, ..]) => {
             let mut picked = last;
             for (&(class, _), index) in module.methods[method].implementers.iter().zip(0..) {
-                let is_class = pure(graph, Op::IsClass(class), &[receiver]);
+                let is_class = pure(graph, Op::Test(RefType::exact(class)), &[receiver]);
                 let own = graph.constant(Type::I32, index);
                 picked = pure(graph, Op::Select, &[is_class, own, picked]);
             }
@@ -202,7 +200,7 @@ fn choice(graph: &mut Graph, module: &Module, node: Node, width: u32) -> Node {
 
 fn target_name(module: &Module, call: Op, index: usize) -> String {
     match call {
-        Op::CallVirtual(method) => {
+        Op::Call(Callee::Virtual(method), _) => {
             module.classes[module.methods[method].implementers[index].0].name.clone()
         }
         _ => index.to_string(),

@@ -78,7 +78,7 @@ impl Rules<'_> {
             _ => return None,
         };
         let is_extended = self.graph.op(x) == Op::Int(op)
-            || matches!(self.graph.op(x), Op::Load(access, _) if access == load);
+            || matches!(self.graph.op(x), Op::Load(_, access, _) if access == load);
         (is_extended || self.possible_bits(x) >> (kept_bits - 1) == 0).then_some(Same(x))
     }
 
@@ -97,12 +97,12 @@ impl Rules<'_> {
         let all = self.graph.ty(node).truncate(u128::MAX) as u64;
         let right = |op| self.with_constant(node, op).map(|(_, value)| value as u64);
         all & match self.graph.op(node) {
-            Op::Compare(_) | Op::FloatCompare(_) | Op::IsClass(_) | Op::Test(_) => 1,
+            Op::Compare(_) | Op::FloatCompare(_) | Op::Test(_) => 1,
             Op::Int(Clz | Ctz | Popcnt) => 0x7f,
-            Op::Load(Access::U8, _) | Op::GetElement(tare::ir::Storage::U8) => 0xff,
-            Op::Load(Access::U16, _) | Op::GetElement(tare::ir::Storage::U16) => 0xffff,
+            Op::Load(_, Access::U8, _) | Op::GetElement(tare::ir::Storage::U8) => 0xff,
+            Op::Load(_, Access::U16, _) | Op::GetElement(tare::ir::Storage::U16) => 0xffff,
             Op::ArrayLen => 0x7fff_ffff,
-            Op::Load(Access::U32, _) | Op::Convert(Conversion::ExtendU) => 0xffff_ffff,
+            Op::Load(_, Access::U32, _) | Op::Convert(Conversion::ExtendU) => 0xffff_ffff,
             op @ Op::Int(And) => right(op).unwrap_or(all),
             op @ Op::Int(ShrU) => {
                 right(op).map_or(all, |count| all >> (count % u64::from(all.count_ones())))

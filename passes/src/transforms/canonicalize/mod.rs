@@ -90,7 +90,7 @@ impl Rules<'_> {
                 }
                 _ => None,
             },
-            Op::ArrayLen | Op::Unwrap | Op::IsClass(_) => self.object(node),
+            Op::ArrayLen | Op::Unwrap | Op::Test(_) => self.object(node),
             _ => None,
         }
     }

@@ -8,12 +8,10 @@ impl Rules<'_> {
     pub(super) fn object(&mut self, node: Node) -> Option<Simpler> {
         let object = self.graph.input(node, 0);
         match (self.graph.op(node), self.graph.op(object)) {
-            (Op::ArrayLen, Op::NewArray(_) | Op::NewArrayOf(_)) => {
-                Some(Same(self.graph.input(object, 0)))
-            }
+            (Op::ArrayLen, Op::NewArray(_)) => Some(Same(self.graph.input(object, 0))),
             (Op::ArrayLen, Op::Text(text)) => Some(Constant(self.module.texts[text].len() as i128)),
-            (Op::IsClass(asked), Op::New(class)) => {
-                Some(Constant(self.module.is_exactly(class, asked)?.into()))
+            (Op::Test(target), Op::New(class) | Op::NewArray(class)) => {
+                Some(Constant(self.module.is_instance(class, target)?.into()))
             }
             (Op::Unwrap, _) if self.is_never_null(object) => Some(Same(object)),
             _ => None,

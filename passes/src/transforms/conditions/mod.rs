@@ -85,7 +85,9 @@ fn drop_checks(graph: &mut Graph, dominators: &Dominators, facts: &Facts, remark
                 None if passes == Some(true) => {
                     remarks.applied(graph, node, || "an earlier test covers this check".into());
                     match op {
-                        Op::Unwrap => graph.rewrite(node, Op::Narrow, &[first]),
+                        Op::Unwrap => {
+                            graph.rewrite(node, Op::refine_non_null(graph.ty(node)), &[first])
+                        }
                         _ => graph.remove(node),
                     }
                 }

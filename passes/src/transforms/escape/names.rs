@@ -74,7 +74,7 @@ impl Names {
 pub(super) fn virtual_size(graph: &Graph, module: &Module, node: Node) -> Option<usize> {
     match graph.op(node) {
         Op::New(class) => Some(module.classes[class].fields.len()).filter(|&n| n <= MAX_FIELDS),
-        Op::NewArray(_) | Op::NewArrayOf(_) => {
+        Op::NewArray(_) => {
             let length = graph.int(graph.input(node, 0))?;
             (0..=MAX_ELEMENTS).contains(&length).then_some(length as usize)
         }
@@ -138,7 +138,7 @@ fn anchor_tests(
             matches!(graph.op(input), Op::Const | Op::Text(_) | Op::Static(_))
                 || !graph.op(input).is_pure()
         };
-        if matches!(graph.op(node), Op::IsClass(_) | Op::Test(_) | Op::ArrayLen | Op::Compare(_))
+        if matches!(graph.op(node), Op::Test(_) | Op::ArrayLen | Op::Compare(_))
             && graph.inputs(node).all(has_place)
         {
             let last = graph.inputs(node).max_by_key(|&input| places[input].1);

@@ -2,7 +2,7 @@
 
 use super::names::Kind;
 use tare::Remarks;
-use tare::ir::{EntityRef, Graph, Groups, Module, Node, Op};
+use tare::ir::{Callee, EntityRef, Graph, Groups, Module, Node, Op};
 
 /// The lives of the virtual objects. One begins at an allocation or where several meet.
 #[derive(Default)]
@@ -69,10 +69,10 @@ impl Cause {
             (Why::Loop, _) => "it enters a loop that cannot keep it in registers",
             (Why::Selected, _) => "a `select` picks between it and another reference",
             (Why::Crowded, _) => "too many objects are live",
-            (Why::Used, Op::Call(function) | Op::TryCall(function) | Op::TailCall(function)) => {
+            (Why::Used, Op::Call(Callee::Direct(function), _)) => {
                 return format!("it is passed to `{}`", module.functions[function].name);
             }
-            (Why::Used, Op::CallVirtual(method)) => {
+            (Why::Used, Op::Call(Callee::Virtual(method), _)) => {
                 return format!("it is passed to `{}`", module.methods[method].name);
             }
             (Why::Used, Op::Throw) => "it is thrown",
@@ -139,7 +139,7 @@ impl Fates {
         }
         for (node, life) in self.allocations {
             let what = match graph.op(node) {
-                Op::New(class) | Op::NewArrayOf(class) => &module.classes[class].name,
+                Op::New(class) | Op::NewArray(class) => &module.classes[class].name,
                 _ => "array",
             };
             match self.escapes[life.index()] {

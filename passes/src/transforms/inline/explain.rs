@@ -104,7 +104,7 @@ fn receivers(context: &Context, call: &Call) -> Option<Reason> {
                 Some(held) => held.into_iter().flatten().collect(),
                 // Vtables of one class differ, so the target can be any function of the slot's type.
                 None => {
-                    let slot = module.declared_field(field)?.heap();
+                    let slot = module.member(field).declared?.heap();
                     let referable = module.functions.values().filter(|function| function.escapes);
                     let fitting = referable.filter(|function| {
                         module.is_subtype(HeapType::Signature(function.signature), slot)

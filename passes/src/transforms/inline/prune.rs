@@ -5,8 +5,8 @@
 
 use smallvec::SmallVec;
 use tare::ir::{
-    Block, Cfg, Effect, FuncId, Graph, Module, Node, Op, Pos, SideTable, Site, TrapKind,
-    cold_blocks,
+    Block, CallMode, Callee, Cfg, Effect, FuncId, Graph, Module, Node, Op, Pos, SideTable, Site,
+    TrapKind, cold_blocks,
 };
 
 /// An edge is rare if its siblings together are taken this many times as often.
@@ -73,10 +73,16 @@ fn add_restart(graph: &mut Graph, module: &Module, does_return: bool) -> Block {
     let args = SmallVec::<[Node; 8]>::from_slice(graph.params(Graph::ENTRY));
     graph.set_cold(block, true);
     if does_return {
-        graph.terminate(block, Op::TailCall(function), &args, &[], Pos::default());
+        graph.terminate(
+            block,
+            Op::Call(Callee::Direct(function), CallMode::Tail),
+            &args,
+            &[],
+            Pos::default(),
+        );
     } else {
         let call = graph.add(
-            Op::Call(function),
+            Op::Call(Callee::Direct(function), CallMode::Plain),
             module.signature(function).call_type(),
             &args,
             Pos::default(),

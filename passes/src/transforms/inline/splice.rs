@@ -120,7 +120,7 @@ impl<'a> Splicer<'a> {
             graph.add_param(landing, Type::Ref),
             results.iter().map(|&ty| graph.constant(ty, 0)).collect(),
         );
-        values.push(graph.add(Op::Narrow, Type::Ref, &[param], pos));
+        values.push(graph.add(Op::refine_non_null(Type::Ref), Type::Ref, &[param], pos));
         graph.append(landing, values[results.len()]);
         graph.set_cold(landing, true);
         let edge = graph.edge(after, &values);
@@ -152,9 +152,9 @@ impl<'a> Splicer<'a> {
             let mut results_end = graph.body(block).len();
             for index in (0..results_end).rev() {
                 let node = graph.body(block)[index];
-                if let Some((callee, CallMode::Plain)) = graph.op(node).as_call() {
+                if let Op::Call(callee, CallMode::Plain) = graph.op(node) {
                     let inputs: SmallVec<[Node; 8]> = graph.inputs(node).collect();
-                    graph.rewrite(node, callee.called(CallMode::Try), &inputs);
+                    graph.rewrite(node, Op::Call(callee, CallMode::Try), &inputs);
                     let next = graph.split_block(block, results_end);
                     graph.branch_to_handler(block, node, landing, next);
                 }
@@ -170,7 +170,7 @@ impl<'a> Splicer<'a> {
 fn takes_any_tag(graph: &Graph, block: Block) -> bool {
     graph.handler_edge(block).is_some_and(|(_, index)| {
         let end = graph.terminator(graph.edges(block)[index].target());
-        graph.op(end) != Op::Branch || !matches!(graph.op(graph.input(end, 0)), Op::IsClass(_))
+        graph.op(end) != Op::Branch || !matches!(graph.op(graph.input(end, 0)), Op::Test(_))
     })
 }
 
@@ -187,7 +187,7 @@ fn rethrows(graph: &Graph) -> bool {
 fn return_to(graph: &mut Graph, block: Block, after: Block, results: &[Type]) {
     let terminator = graph.terminator(block);
     let call = match graph.op(terminator).as_call() {
-        Some((callee, _)) => Some(callee.called(CallMode::Plain)),
+        Some((callee, _)) => Some(Op::Call(callee, CallMode::Plain)),
         None if graph.op(terminator) == Op::Return => None,
         None => return,
     };

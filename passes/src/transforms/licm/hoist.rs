@@ -151,7 +151,7 @@ impl Plan<'_> {
 fn is_safe_anywhere(graph: &Graph, node: Node) -> bool {
     match graph.op(node) {
         Op::GetField(_) => graph.op(graph.input(node, 0)) != Op::Const,
-        op => matches!(op, Op::GlobalGet(_) | Op::MemorySize | Op::TableSize(_)),
+        op => matches!(op, Op::GlobalGet(_) | Op::MemorySize(_) | Op::TableSize(_)),
     }
 }
 

@@ -69,7 +69,7 @@ fn range(graph: &Graph, node: Node) -> (i128, i128) {
     let right = || graph.int(graph.input(node, 1));
     match graph.op(node) {
         Op::ArrayLen => (0, i32::MAX.into()),
-        Op::Compare(_) | Op::FloatCompare(_) | Op::IsClass(_) | Op::Test(_) => (0, 1),
+        Op::Compare(_) | Op::FloatCompare(_) | Op::Test(_) => (0, 1),
         Op::GetElement(Storage::U8) => (0, 255),
         Op::GetElement(Storage::U16) => (0, 65535),
         Op::Int(IntOp::Clz | IntOp::Ctz | IntOp::Popcnt) => (0, ty.bits().into()),

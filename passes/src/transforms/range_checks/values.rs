@@ -35,7 +35,7 @@ impl Values {
             let (block, index) = owner[array];
             for &(source, edge) in cfg.incoming(block) {
                 let given = graph.arg(graph.edges(source)[edge as usize], index as usize);
-                if let Op::NewArray(_) | Op::NewArrayOf(_) = graph.op(given) {
+                if let Op::NewArray(_) = graph.op(given) {
                     length[given] = Some(graph.input(given, 0));
                 } else if length[given].is_none() {
                     length[given] =

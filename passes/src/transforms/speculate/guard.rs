@@ -26,15 +26,24 @@ pub(super) fn insert(
         .then(|| tare::pass::call_sites::target_and_receiver(graph, context.module(), call));
     splicer.replace_call(block, index, |graph, inputs, pos| {
         let mut next = graph.split_block(block, lookup.start);
+        // A virtual call's receiver is never null, which saves the tests a null check.
+        let mut receiver = lookup.receiver;
+        if let Callee::Virtual(_) = callee
+            && !graph.op(inputs[0]).is_never_null()
+        {
+            let refined = graph.add(Op::refine_non_null(Type::Ref), Type::Ref, &inputs[..1], pos);
+            graph.append(block, refined);
+            receiver = Some(refined);
+        }
         if let Some(missed) = missed {
             let miss = graph.add(Op::Miss, Type::None, &missed, pos);
             graph.append(next, miss);
         }
-        graph.terminate(next, callee.called(CallMode::Tail), inputs, &[], pos);
+        graph.terminate(next, Op::Call(callee, CallMode::Tail), inputs, &[], pos);
         for (place, &(guess, share)) in guesses.all.iter().enumerate().rev() {
             let (test, arm) =
                 (if place == 0 { block } else { graph.add_block() }, graph.add_block());
-            let holds = fill_arm(graph, arm, guess, (callee, inputs, pos), lookup.receiver);
+            let holds = fill_arm(graph, arm, guess, (callee, inputs, pos), receiver);
             let edges =
                 [graph.edge(arm, &[]).weighted(share), graph.edge(next, &[]).weighted(left)];
             graph.terminate(test, Op::Branch, &[holds], &edges, pos);
@@ -52,26 +61,19 @@ fn fill_arm(
     receiver: Option<Node>,
 ) -> Node {
     let (mut args, operand) = (SmallVec::<[Node; 8]>::from_slice(inputs), inputs[inputs.len() - 1]);
-    let mut prove = |graph: &mut Graph, op, receiver| {
-        args[0] = graph.add(op, Type::Ref, &[receiver], pos);
-        graph.append(arm, args[0]);
-    };
     let holds = match guess {
         Guess::Index(index) => {
             args[inputs.len() - 1] = graph.constant(Type::I32, index.into());
             graph.add(Op::Compare(Cond::Eq), Type::I32, &[operand, args[inputs.len() - 1]], pos)
         }
-        Guess::Implementer(class) => {
-            prove(graph, Op::Narrow, inputs[0]);
-            graph.add(Op::IsClass(class), Type::I32, &inputs[..1], pos)
-        }
         Guess::Function(function) => {
             let guessed = graph.add(Op::FuncRef(function), Type::FuncRef, &[], pos);
             graph.add(Op::Compare(Cond::Eq), Type::I32, &[operand, guessed], pos)
         }
-        Guess::Receiver(class, _) => {
+        Guess::Implementer(class) | Guess::Receiver(class, _) => {
             let receiver = receiver.unwrap_or(inputs[0]);
-            prove(graph, Op::Refine(RefType::exact(class)), receiver);
+            args[0] = graph.add(Op::Refine(RefType::exact(class)), Type::Ref, &[receiver], pos);
+            graph.append(arm, args[0]);
             graph.add(Op::Test(RefType::exact(class)), Type::I32, &[receiver], pos)
         }
     };
@@ -79,6 +81,6 @@ fn fill_arm(
         callee = Callee::Direct(function);
         args.pop();
     }
-    graph.terminate(arm, callee.called(CallMode::Tail), &args, &[], pos);
+    graph.terminate(arm, Op::Call(callee, CallMode::Tail), &args, &[], pos);
     holds
 }

@@ -10,8 +10,8 @@ pub(super) struct Aliases {
     block: Block,
     /// The aliases that were made, each for the start of a block.
     made: Vec<(Block, Node)>,
-    /// Checks that take the places of others, in order.
-    swapped: Vec<(Block, Node, Node)>,
+    /// Nodes that are to be inserted, in order, each after its block and the node that it precedes.
+    inserted: Vec<(Block, Node, Node)>,
 }
 
 struct Alias {
@@ -31,7 +31,7 @@ impl Aliases {
             open: Vec::new(),
             block: Graph::ENTRY,
             made: Vec::new(),
-            swapped: Vec::new(),
+            inserted: Vec::new(),
         }
     }
 
@@ -53,9 +53,9 @@ impl Aliases {
         self.push(Alias { identity, ty, block, node: input, is_made: false, outer: None });
     }
 
-    /// Says that `new` is to stand where `old` does, in this block.
-    pub fn put_instead(&mut self, old: Node, new: Node) {
-        self.swapped.push((self.block, old, new));
+    /// Says that `new` is to stand just before `old`, in this block.
+    pub fn put_before(&mut self, old: Node, new: Node) {
+        self.inserted.push((self.block, old, new));
     }
 
     fn push(&mut self, alias: Alias) {
@@ -71,8 +71,8 @@ impl Aliases {
     pub fn node_of(&mut self, identity: Node, graph: &mut Graph) -> Node {
         let alias = &mut self.open[self.best[identity].expect("it has a type") as usize];
         if !std::mem::replace(&mut alias.is_made, true) {
-            let op = if alias.ty.heap().is_top() { Op::Narrow } else { Op::Refine(alias.ty) };
-            alias.node = graph.add(op, graph.ty(alias.node), &[alias.node], graph.pos(alias.node));
+            let (ty, pos) = (graph.ty(alias.node), graph.pos(alias.node));
+            alias.node = graph.add(Op::Refine(alias.ty), ty, &[alias.node], pos);
             self.made.push((alias.block, alias.node));
         }
         alias.node
@@ -80,10 +80,11 @@ impl Aliases {
 
     /// Puts the aliases that were made in their blocks.
     pub fn place(&mut self, graph: &mut Graph) {
-        for group in self.swapped.chunk_by(|a, b| a.0 == b.0) {
-            let (mut body, mut swaps) = (graph.body(group[0].0).to_vec(), group.iter().peekable());
-            for node in &mut body {
-                *node = swaps.next_if(|swap| swap.1 == *node).map_or(*node, |swap| swap.2);
+        for group in self.inserted.chunk_by(|a, b| a.0 == b.0) {
+            let (mut body, mut inserted) = (Vec::new(), group.iter().peekable());
+            for &node in graph.body(group[0].0) {
+                body.extend(inserted.next_if(|next| next.1 == node).map(|next| next.2));
+                body.push(node);
             }
             graph.set_body(group[0].0, &body);
         }

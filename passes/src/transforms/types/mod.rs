@@ -152,7 +152,7 @@ impl Walk<'_> {
         let graph = &*self.graph;
         match graph.op(condition) {
             Op::Test(target) => Some((graph.input(condition, 0), target, true)),
-            Op::IsClass(class) => Some((graph.input(condition, 0), RefType::exact(class), true)),
+
             Op::Compare(cond @ (Cond::Eq | Cond::Ne))
                 if graph.bits(graph.input(condition, 1)) == Some(0) =>
             {

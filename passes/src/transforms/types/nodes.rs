@@ -2,7 +2,7 @@
 
 use super::{Walk, lattice};
 use smallvec::SmallVec;
-use tare::ir::{Effect, FieldId, HeapType, Node, Op, RefType, Type};
+use tare::ir::{CallMode, Callee, Effect, FieldId, HeapType, Node, Op, RefType, Type};
 use tare::pass::alias::as_stored;
 use tare::pass::lookup::Known;
 
@@ -10,20 +10,26 @@ impl Walk<'_> {
     /// `rest` are the nodes that follow in the block.
     pub(super) fn visit(&mut self, node: Node, rest: &[Node]) {
         let op = self.graph.op(node);
+        if let Op::Call(Callee::Virtual(_), _) = op {
+            self.show_class_of_receiver(node);
+        }
         let ty = match op {
-            Op::Unwrap | Op::Narrow => {
+            Op::Unwrap => {
                 return self.check(node, lattice::unknown(self.graph.ty(node)).non_null());
             }
             Op::Cast(target) if self.follow_null_check(node, target, rest) => return,
             Op::Cast(target) | Op::Refine(target) => return self.check(node, target),
             Op::GetField(field) => self.read(node, field),
-            Op::GetElement(_) | Op::ArrayLen | Op::GlobalGet(_) | Op::Call(_)
+            Op::GetElement(_)
+            | Op::ArrayLen
+            | Op::GlobalGet(_)
+            | Op::Call(Callee::Direct(_), CallMode::Plain)
                 if self.fold(node) =>
             {
                 return;
             }
-            Op::Test(_) | Op::IsClass(_) | Op::Compare(_) => return self.answer(node),
-            Op::New(class) | Op::NewArrayOf(class) => Some(RefType::exact(class)),
+            Op::Test(_) | Op::Compare(_) => return self.answer(node),
+            Op::New(class) | Op::NewArray(class) => Some(RefType::exact(class)),
             _ if !self.graph.ty(node).is_reference() => None,
             Op::FuncRef(function) => Some(RefType::new(
                 HeapType::Signature(self.module.functions[function].signature),
@@ -51,12 +57,34 @@ impl Walk<'_> {
         }
     }
 
+    /// Gives a virtual call a receiver whose operation names its class, for `devirtualize` to see.
+    fn show_class_of_receiver(&mut self, call: Node) {
+        let receiver = self.graph.input(call, 0);
+        let known = self.best_type(receiver);
+        let HeapType::Class(class) = known.heap() else { return };
+        if self.graph.op(receiver).class_given(self.module) != Some(class)
+            && (known.is_exact() || self.module.is_leaf(known.heap()))
+        {
+            let refined = self.graph.add(
+                Op::Refine(RefType::exact(class)),
+                Type::Ref,
+                &[receiver],
+                self.graph.pos(call),
+            );
+            self.graph.set_input(call, 0, refined);
+            self.aliases.put_before(call, refined);
+        }
+    }
+
     /// Drops a check or an alias that adds nothing.
     fn check(&mut self, node: Node, target: RefType) {
         let input = self.graph.input(node, 0);
         let known = self.best_type(input);
-        // A `narrow` does not say what else it stands for, so it stays.
-        if self.module.is_within(known, target) && self.graph.op(node) != Op::Narrow {
+        // Lowering and other passes see only a node's operation, so what says "not null" for them stays.
+        let shows_non_null = self.graph.op(node) == Op::refine_non_null(self.graph.ty(node))
+            && !self.graph.op(input).is_never_null()
+            && self.best_type(input) == self.type_of(input);
+        if self.module.is_within(known, target) && !shows_non_null {
             if self.graph.op(node).effect() == Effect::Check {
                 self.remarks.applied(self.graph, node, || {
                     format!("this check goes: it is of {}", self.module.describe_type(known))
@@ -93,7 +121,7 @@ impl Walk<'_> {
         self.graph.rewrite(later, Op::Cast(target.non_null()), &[unwrap]);
         self.graph.set_pos(later, self.graph.pos(cast));
         self.graph.replace(cast, later);
-        self.aliases.put_instead(cast, unwrap);
+        self.aliases.put_before(cast, unwrap);
         self.types.grow(self.graph.node_count(), None);
         self.visit(unwrap, &[]);
         true

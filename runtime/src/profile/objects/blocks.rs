@@ -13,6 +13,7 @@ use tare_ir::{Location, MemoryId, Module, Site};
 const SITE_FRAMES: usize = 4;
 
 pub(super) struct Blocks {
+    pub memory: MemoryId,
     shadow: Shadow,
     /// The allocator's functions call each other.
     allocator_depth: u32,
@@ -24,11 +25,12 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(placement: &Placement) -> std::io::Result<Blocks> {
-        let shadow = Shadow::new(placement.memory(MemoryId::FIRST).capacity.unwrap_or(1 << 32))?;
+    pub fn new(placement: &Placement, memory: MemoryId) -> std::io::Result<Blocks> {
+        let shadow = Shadow::new(placement.memory(memory).capacity.unwrap_or(1 << 32))?;
         // SAFETY: the layout set this word aside in the state of the instance that owns `self`.
         unsafe { (placement.shadow() as *mut usize).write(shadow.base()) };
         Ok(Blocks {
+            memory,
             shadow,
             allocator_depth: 0,
             records: 0,

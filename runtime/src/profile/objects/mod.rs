@@ -19,7 +19,7 @@ use blocks::Blocks;
 use collected::Collected;
 use ledger::Ledger;
 use std::io::Write;
-use tare_ir::{Event, FuncId, MemoryId, Module, Site};
+use tare_ir::{Event, FuncId, Module, Site};
 
 /// The objects of a store, as the instance that has object probes sees them.
 pub(crate) struct Tracker {
@@ -35,8 +35,11 @@ impl Tracker {
             return Ok(None);
         }
         let refused = |error| format!("cannot map the object profile: {error}");
-        let blocks =
-            module.memory.as_ref().map(|_| Blocks::new(placement)).transpose().map_err(refused)?;
+        let blocks = module
+            .main_memory()
+            .map(|memory| Blocks::new(placement, memory))
+            .transpose()
+            .map_err(refused)?;
         let collected = Collected::new(module, placement).map_err(refused)?;
         // SAFETY: the layout set this word aside in the instance's state.
         unsafe { (placement.sites() as *mut *const Sites).write(collected.sites()) };
@@ -124,7 +127,7 @@ impl Instance {
                 ledger,
                 &collected.sites().made,
                 [a, b, c],
-                self.memory(MemoryId::FIRST).map_or(0, |memory| memory.bytes()),
+                self.memory(blocks.memory).map_or(0, |memory| memory.bytes()),
                 caller,
             ),
             _ => Ok(()),

@@ -3,7 +3,7 @@
 use super::super::exceptions::parts;
 use super::Writer;
 use tare_ir::module::Instr::{self, *};
-use tare_ir::{Builtin, ClassId, Op, Type};
+use tare_ir::{Builtin, ClassId, Op, RefType, Type};
 use wasmparser::Operator;
 
 pub(super) enum Handling {
@@ -66,7 +66,11 @@ impl Writer<'_> {
             self.add(Block(Type::None));
             return 0;
         };
-        self.add_all(&[get(0), Apply(Op::IsClass(class), Type::I32, 1), If(Type::None)]);
+        self.add_all(&[
+            get(0),
+            Apply(Op::Test(RefType::exact(class)), Type::I32, 1),
+            If(Type::None),
+        ]);
         let fields = &self.module.classes[class].fields;
         for (&field, above) in fields.iter().zip(0..) {
             self.add_all(&[

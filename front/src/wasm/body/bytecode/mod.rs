@@ -20,8 +20,8 @@ pub(in crate::wasm) fn bytecode(
     body: &FunctionBody,
     spans: &[u32],
 ) -> Option<Bytecode> {
-    let mut code = Bytecode::default();
-    code.locals = super::locals(module, indices, function, body).ok()?;
+    let locals = super::locals(module, indices, function, body).ok()?;
+    let mut code = Bytecode { locals, ..Bytecode::default() };
     code.steps.reserve(body.as_bytes().len() / 2);
     let scopes = vec![Scope {
         level: 0,
@@ -43,7 +43,7 @@ pub(in crate::wasm) fn bytecode(
     };
     let (mut operators, has_wide_memory) = (
         body.get_operators_reader().ok()?,
-        module.memories().any(|(_, memory)| memory.wide.is_some()),
+        module.memories.values().any(|memory| memory.index == Type::I64),
     );
     for index in 0.. {
         if operators.eof() {
@@ -93,15 +93,17 @@ impl Writer<'_> {
         use Instr::*;
         self.dead_depth = None;
         match step {
-            Jump(_) | Switch(_) | Return | Unreachable | Throw | Delegate(_) => {
-                self.dead_depth = Some(0)
-            }
-            Call(Op::TailCall(_) | Op::TailCallIndirect(..) | Op::TailCallRef(_)) => {
-                self.dead_depth = Some(0)
-            }
+            Jump(_)
+            | Switch(_)
+            | Return
+            | Unreachable
+            | Throw
+            | Delegate(_)
+            | Call(_, tare_ir::CallMode::Tail) => self.dead_depth = Some(0),
+
             Block(_) | Loop(..) | If(_) | Try(_) => self.level += 1,
             End => self.level = self.level.saturating_sub(1),
-            Apply(Op::LoadFrom(..) | Op::StoreTo(..), ..) if self.far_offset != 0 => {
+            Apply(Op::Load(..) | Op::Store(..), ..) if self.far_offset != 0 => {
                 self.code.steps.push((Far(self.far_offset), self.offset))
             }
             _ => {}
@@ -190,12 +192,12 @@ impl Writer<'_> {
                 } else if let Some((op, ty, arity)) = memory::operation(self.module, operator) {
                     self.apply(op, ty, arity.into())
                 } else if let Some((callee, mode)) = control::callee(self.indices, operator) {
-                    if matches!(callee, Callee::Indirect(table, _) if self.module.tables[table].wide.is_some())
+                    if matches!(callee, Callee::Indirect(table, _) if self.module.tables[table].index == Type::I64)
                     {
                         self.recipe.read_wide_index();
                         self.follow_recipe();
                     }
-                    Instr::Call(callee.called(mode))
+                    Instr::Call(callee, mode)
                 } else if self.reference(operator) || self.exception(operator) {
                     return Some(());
                 } else {

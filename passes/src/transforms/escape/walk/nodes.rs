@@ -124,12 +124,12 @@ impl Walk<'_> {
     }
 
     fn is_of(&self, object: usize, target: RefType) -> Option<bool> {
-        let (Op::New(class) | Op::NewArrayOf(class)) =
+        let (Op::New(class) | Op::NewArray(class)) =
             self.editor.graph.op(self.heap.objects[object].origin)
         else {
             return None;
         };
-        Some(self.editor.module.is_within(RefType::exact(class), target))
+        self.editor.module.is_instance(class, target)
     }
 
     fn answer(&self, test: Node) -> Option<u128> {
@@ -145,11 +145,8 @@ impl Walk<'_> {
         let Value::Virtual(index) = first else { return None };
         let object = &self.heap.objects[index];
         match (graph.op(test), graph.op(object.origin)) {
-            (Op::IsClass(asked), Op::New(class)) => {
-                self.editor.module.is_exactly(class, asked).map(u128::from)
-            }
             (Op::Test(target), _) => self.is_of(index, target).map(u128::from),
-            (Op::ArrayLen, Op::NewArray(_) | Op::NewArrayOf(_)) => Some(object.slots.len() as u128),
+            (Op::ArrayLen, Op::NewArray(_)) => Some(object.slots.len() as u128),
             _ => None,
         }
     }
