@@ -52,6 +52,23 @@ fn inlined_functions_get_their_share_of_the_samples() {
     }
 }
 
+#[test]
+fn a_run_that_mostly_compiles_has_its_samples_in_the_compiler() {
+    let function = |n| {
+        format!(
+            "#[inline(never)] fn f{n}(x: i64) -> i64 {{ let mut y = x; while y % {n} != 1 {{ y = y * 3 / 2 + 1; y %= 1000; if y > x {{ break; }} }} y }}"
+        )
+    };
+    let (functions, calls): (String, String) =
+        (2..300).map(|n| (function(n), format!("black_box(f{n}(black_box(0)));"))).unzip();
+    let scratch = Scratch::with(&[("p.tare", &format!("{functions} fn main() {{ {calls} }}"))]);
+    let stack = profile(&scratch, "p.tare --prof stack --tier lazy --jobs 1", 0)["stack"].take();
+    let all = samples(&stack, |_| true);
+    assert!(samples(&stack, |it| it == "main;[compiler]") * 10 > all * 8, "{stack}");
+    let periods = stack["seconds"].as_f64().unwrap() * 1000.0;
+    assert!(all as f64 > 0.8 * periods, "{stack}");
+}
+
 /// But for the moments in which `main` is being called or has just returned.
 #[track_caller]
 fn assert_all_are_under_main(stack: &Value) {

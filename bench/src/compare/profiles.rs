@@ -22,6 +22,7 @@ pub fn compare_profiles(old: &Profile, new: &Profile, limits: &[Limit]) -> Resul
         let [old, new] = [old, new].map(|it| {
             Map::from_iter([
                 ("valgrind".into(), json!(it.valgrind)),
+                ("toolchain".into(), json!(it.toolchain)),
                 ("features".into(), json!(it.features)),
             ])
         });

@@ -17,6 +17,9 @@ pub struct InstructionProfile {
     pub compiled: BTreeMap<String, BTreeMap<String, u64>>,
     /// Valgrind's version.
     pub valgrind: String,
+    /// The versions of Rust and of the C library, whose code the runtime's share runs in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolchain: Option<String>,
     /// The processor's features that the code may use.
     pub features: String,
 }

@@ -86,12 +86,12 @@ impl StackTree {
         }
     }
 
-    pub fn add(&mut self, innermost_first: &[Label]) {
+    pub fn add(&mut self, innermost_first: &[Label], samples: u64) {
         let mut node = ROOT;
         for &label in innermost_first.iter().rev() {
             node = match self.children.get(&(node, label)) {
                 Some(&child) => child,
-                None if self.nodes.len() == MAX_NODES => return self.unplaced += 1,
+                None if self.nodes.len() == MAX_NODES => return self.unplaced += samples,
                 None => {
                     let child = self.nodes.len() as u32;
                     self.nodes.push((node, label, 0));
@@ -100,7 +100,7 @@ impl StackTree {
                 }
             };
         }
-        self.nodes[node as usize].2 += 1;
+        self.nodes[node as usize].2 += samples;
     }
 
     /// `resolve` names the functions at a native address, innermost first.
@@ -151,8 +151,8 @@ mod tests {
     fn a_full_tree_does_not_grow_and_loses_no_sample() {
         let mut tree = StackTree::new();
         let (main, room) = (Label::Outside("main"), tree.children.capacity());
-        (0..MAX_NODES + 10).for_each(|address| tree.add(&[Label::Native(address), main]));
-        tree.add(&[main]);
+        (0..MAX_NODES + 10).for_each(|address| tree.add(&[Label::Native(address), main], 1));
+        tree.add(&[main], 1);
         assert_eq!((tree.children.capacity(), tree.nodes.capacity()), (room, MAX_NODES));
         let stacks = tree.samples(|_| vec!["inlined".into(), "f".into()], Duration::ZERO).stacks;
         let stacks: Vec<_> = stacks.iter().map(|(stack, &n)| (stack.join(";"), n)).collect();

@@ -30,6 +30,9 @@ pub(super) struct Activation<'a> {
     pub guard: Range<usize>,
     pub stack: Range<usize>,
     pub host_sp: Cell<usize>,
+    /// The frame of the stub by which compiled code last called the runtime. No unwinder can get back
+    /// there from the host's stack, so a stack sample starts from it.
+    pub stub_frame: Cell<usize>,
     /// Set if this activation only runs a C function for the interpreter: that function's name, and
     /// the interpreter's stack.
     pub interpreted: Option<(&'a str, &'a dyn Caller)>,
@@ -100,6 +103,7 @@ pub(super) unsafe extern "C" fn serve(
 ) -> usize {
     let immediates = [immediates as u32, (immediates >> 32) as u32];
     let work = |activation: &Activation| {
+        activation.stub_frame.set(fp);
         // SAFETY: lowering passes a stack slot of the size that `Service::width` gives.
         let values = unsafe {
             std::slice::from_raw_parts_mut(values, service.width(instance.module(), immediates))
@@ -181,6 +185,7 @@ pub(crate) fn keep_backtrace(frames: Walker) {
 /// the instruction, stack pointer and frame pointer at which to continue into `onward`.
 pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [usize; 3]) {
     let find = |activation: &Activation| {
+        activation.stub_frame.set(fp);
         IN_HOST.set(true);
         let (store, frames) = (activation.store, activation.walker(0, fp));
         if store.is_new_throw(exception) || activation.thrown_from.borrow().is_empty() {

@@ -137,6 +137,7 @@ impl GuestStack {
             guard: start - GUARD..start,
             stack: start..top,
             host_sp: Cell::new(0),
+            stub_frame: Cell::new(0),
             interpreted,
             fault: Cell::new(None),
             stop: Cell::new(None),

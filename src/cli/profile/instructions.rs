@@ -7,7 +7,7 @@ use tare_ir::text::{Listing, Naming};
 use tare_ir::{Pos, Site};
 use tare_jit::{CountedCode, Counts, Purpose, Session};
 use tare_report::{HotFunction, InstructionProfile, Stretch};
-use tare_runtime::sys::Callgrind;
+use tare_runtime::sys::{Callgrind, RUSTC_VERSION, libc_version};
 
 /// The nodes shown beside one stretch of code. The entry's position can have hundreds.
 const MAX_NODES: usize = 8;
@@ -33,6 +33,7 @@ pub fn profile(session: &Session, counts: &Counts) -> Result<InstructionProfile>
         kinds: none.clone().into(),
         compiled: Default::default(),
         valgrind: Callgrind::version().map_err(anyhow::Error::msg)?,
+        toolchain: Some(format!("{RUSTC_VERSION}, {}", libc_version())),
         features: session.compiler().config().features().join(" "),
     };
     for code in &counts.code {

@@ -30,7 +30,6 @@ pub enum Scope {
 /// Samples the thread that made it 1,000 times a second on the clock, while it is resumed.
 pub struct Sampler {
     shared: Rc<Shared>,
-    timer: libc::timer_t,
     resumed: Option<Instant>,
     elapsed: Duration,
     _signal_stack: (SignalStack, Mapping),
@@ -38,6 +37,7 @@ pub struct Sampler {
 
 struct Shared {
     scope: Scope,
+    timer: libc::timer_t,
     /// The handler leaves the rest alone unless this is set.
     is_on: AtomicBool,
     storage: RefCell<(StackTree, Vec<Label>)>,
@@ -58,12 +58,17 @@ impl Sampler {
         }
         unwind::warm_up();
         let storage = RefCell::new((StackTree::new(), Vec::with_capacity(MAX_FRAMES + 1)));
-        let shared = Rc::new(Shared { scope, is_on: AtomicBool::new(false), storage });
+
         let stack = Mapping::usable(SIGNAL_STACK, None)?;
         let _signal_stack = (SignalStack::set(stack.start(), SIGNAL_STACK), stack);
-        let timer = start_timer()?;
+        let shared = Rc::new(Shared {
+            scope,
+            timer: start_timer()?,
+            is_on: AtomicBool::new(false),
+            storage,
+        });
         CURRENT.set(Rc::as_ptr(&shared));
-        Ok(Sampler { shared, timer, resumed: None, elapsed: Duration::ZERO, _signal_stack })
+        Ok(Sampler { shared, resumed: None, elapsed: Duration::ZERO, _signal_stack })
     }
 
     /// Starts to keep samples. The timer runs throughout, so even short spells get their share.
@@ -91,7 +96,7 @@ impl Drop for Sampler {
     fn drop(&mut self) {
         CURRENT.set(null());
         // SAFETY: the timer is ours. A signal that is still on its way finds no sampler.
-        unsafe { libc::timer_delete(self.timer) };
+        unsafe { libc::timer_delete(self.shared.timer) };
     }
 }
 
@@ -124,9 +129,15 @@ unsafe extern "C" fn handle(_: c_int, _: *mut siginfo_t, context: *mut c_void) {
     let shared = unsafe { CURRENT.get().as_ref() };
     let Some(shared) = shared.filter(|shared| shared.is_on.load(SeqCst)) else { return };
     let (tree, frames) = &mut *shared.storage.borrow_mut();
+    // While the thread waits for a processor, the timer's signals merge into one, which stands for all.
+    // SAFETY: the timer is ours, and this call is safe in a signal handler.
+    let periods = 1 + unsafe { libc::timer_getoverrun(shared.timer) }.max(0) as u64;
     // SAFETY: the kernel passes the context that this handler interrupted.
     unsafe {
-        Snapshot::new(tree, frames)
-            .take(&*context.cast::<ucontext_t>(), shared.scope == Scope::Everything)
+        Snapshot::new(tree, frames).take(
+            &*context.cast::<ucontext_t>(),
+            shared.scope == Scope::Everything,
+            periods,
+        )
     };
 }

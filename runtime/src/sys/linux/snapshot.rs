@@ -29,11 +29,11 @@ impl<'a> Snapshot<'a> {
         Snapshot { tree, frames, depth: 0, is_cut: false }
     }
 
-    /// Adds the interrupted stack to the tree; outside a program, only `with_host`.
+    /// Adds the interrupted stack to the tree `weight` times; outside a program, only `with_host`.
     ///
     /// # Safety
     /// This must run in the handler that got `context`.
-    pub unsafe fn take(mut self, context: &ucontext_t, with_host: bool) {
+    pub unsafe fn take(mut self, context: &ucontext_t, with_host: bool, weight: u64) {
         let [pc, sp, fp] = pc_sp_fp(context);
         let in_program = Activation::with(|activation| {
             activation.interpreted.is_none().then(|| self.program(activation, pc, sp, fp))
@@ -45,12 +45,16 @@ impl<'a> Snapshot<'a> {
             self.frames.push(Label::Outside("[deeper]"));
         }
         if !self.frames.is_empty() {
-            self.tree.add(self.frames);
+            self.tree.add(self.frames, weight);
         }
     }
 
     fn program(&mut self, activation: &Activation, pc: usize, sp: usize, fp: usize) {
         let (pc, fp) = match locate(activation.store, pc) {
+            None if IN_HOST.get() && !activation.stack.contains(&sp) => {
+                self.frames.extend(Activity::current_frames().map(Label::Outside));
+                (0, activation.stub_frame.get())
+            }
             None => self.outside_call(activation, pc, fp),
             Some(place) => match frameless_caller(activation, place, pc, sp) {
                 Some(call) => {
