@@ -99,8 +99,7 @@ fn stack_samples_keep_names_as_text() {
         ("a.json", assert_harmless),
     ] {
         scratch.tare(&format!("run names.wat --invoke spin --prof stack --prof-out {file}")).ok();
-        // The flame graph's own script and style are indented with tabs.
-        check(&scratch.read(file).replace('\t', " "), file);
+        check(&scratch.read(file), file);
     }
     let Done { stdout, stderr, .. } = scratch.tare("run names.wat --invoke spin --prof stack");
     assert_harmless(&(stdout + &stderr), "the table of samples");

@@ -1,7 +1,6 @@
 //! What a result records of its inputs and options, so that two can be told apart.
 
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
 use super::Suite;
 use crate::{Error, Subject, Variant};
@@ -46,6 +45,7 @@ impl Suite {
 }
 
 pub(crate) fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
-    let hash = parts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize();
-    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+    let mut hash = hmac_sha256::Hash::new();
+    parts.into_iter().for_each(|part| hash.update(part));
+    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,5 +1,6 @@
 //! What a program's run was seen to do, and its formats.
 
+mod flame_graph;
 mod instructions;
 mod lcov;
 mod lines;

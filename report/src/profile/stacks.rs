@@ -1,8 +1,7 @@
-//! Stack samples, as folded text and as a flame graph.
+//! Stack samples, and their folded text form.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inferno::flamegraph;
 use serde::{Deserialize, Serialize};
 
 use crate::printable;
@@ -30,7 +29,7 @@ impl StackProfile {
         profile
     }
 
-    /// Adds the samples of another spell.
+    /// Adds the samples of another sampling period.
     pub fn merge(&mut self, other: Self) {
         self.seconds += other.seconds;
         other.stacks.into_iter().for_each(|(stack, count)| self.add(stack, count));
@@ -44,16 +43,6 @@ impl StackProfile {
     /// A line for each stack, as flame graph tools read them.
     pub fn to_folded(&self) -> String {
         self.stacks.iter().map(|(stack, count)| format!("{stack} {count}\n")).collect()
-    }
-
-    /// A flame graph in SVG. Without samples, it is a picture that says so.
-    pub fn to_flame_graph(&self, title: &str) -> Vec<u8> {
-        let mut options = flamegraph::Options::default();
-        (options.title, options.deterministic) = (frame(title), true);
-        let mut svg = Vec::new();
-        let drawn = flamegraph::from_lines(&mut options, self.to_folded().lines(), &mut svg);
-        debug_assert!(drawn.is_ok() || self.samples == 0, "{drawn:?}");
-        svg
     }
 
     /// Each function with its samples on top of the stack and anywhere in it, the most on top first.
@@ -74,7 +63,7 @@ impl StackProfile {
 }
 
 /// A name that cannot be taken for a separator, a count or a comment of the folded form.
-fn frame(name: &str) -> String {
+pub(super) fn frame(name: &str) -> String {
     let name = printable(name.trim()).replace(';', ",").replace(['\u{fffe}', '\u{ffff}'], "?");
     let last_word = name.rsplit(' ').next().unwrap_or_default();
     if name.is_empty() {
