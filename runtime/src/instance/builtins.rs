@@ -65,7 +65,9 @@ impl Instance {
                 }
                 Ok(0)
             }
-            Builtin::Callback => Ok(self.shared.callbacks.address_of(a as usize)? as u128),
+            Builtin::Callback => {
+                Ok(crate::sys::thunk_address(self.shared.callbacks.thunk_for(a as usize)?) as u128)
+            }
             Builtin::TextEquals => Ok((first.text() == second.text()).into()),
             Builtin::ParseI64 => {
                 let number =

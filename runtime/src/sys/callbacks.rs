@@ -8,7 +8,7 @@
 use super::activation::{Activation, IN_HOST};
 use super::guest_stack::leave_guest_stack;
 use super::linux::crash;
-use super::x86_64::callback::{Call, thunk_address};
+use super::x86_64::c_call::Call;
 use crate::code::{Caller, MachineFrames};
 use crate::instance::Entry;
 use crate::{Stop, Trap};
@@ -24,8 +24,8 @@ const MAX_DEPTH: u32 = 64;
 pub(crate) struct Callbacks(RefCell<Vec<usize>>);
 
 impl Callbacks {
-    /// Returns a C function pointer for the function reference `entry`.
-    pub fn address_of(&self, entry: usize) -> Result<usize, Stop> {
+    /// Returns the index of the thunk through which C calls the function reference `entry`.
+    pub fn thunk_for(&self, entry: usize) -> Result<usize, Stop> {
         let mut entries = self.0.borrow_mut();
         let index = entries.iter().position(|&known| known == entry).unwrap_or(entries.len());
         if entry == 0 {
@@ -35,7 +35,7 @@ impl Callbacks {
         } else if index == entries.len() {
             entries.push(entry);
         }
-        Ok(thunk_address(index))
+        Ok(index)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Stop;
 use std::arch::naked_asm;
-use tare_ir::Signature;
+use tare_ir::{Signature, Type};
 
 /// Code that goes on to `function` with 8 in `al`. That is where a variadic function learns how
 /// many registers may hold floats, and Cranelift cannot set it. Other functions ignore it.
@@ -69,4 +69,42 @@ unsafe extern "C" fn call_with_words(function: usize, words: *mut u64) {
         count = const COUNT,
         floats = const FLOATS,
     )
+}
+
+/// The frame of the callbacks' entry stub: the saved argument registers, the frame record, and then
+/// C's stack arguments.
+#[repr(C)]
+pub struct Call {
+    registers: [u64; COUNT],
+    pub fp: usize,
+    pub return_address: usize,
+    on_stack: [u64; 0],
+}
+
+impl Call {
+    /// # Safety
+    /// C must have made the call with this signature.
+    pub unsafe fn arguments(
+        call: *const Call,
+        signature: &Signature,
+    ) -> impl Iterator<Item = u128> {
+        let (mut ints, mut floats, mut on_stack) = (0..FLOATS, FLOATS..COUNT, 0..);
+        signature.params().iter().map(move |ty| {
+            // SAFETY: by System V's rules, the argument is in the next register of its kind, or the next word.
+            let word = unsafe {
+                match if ty.is_float() { floats.next() } else { ints.next() } {
+                    Some(register) => (*call).registers[register],
+                    None => (&raw const (*call).on_stack)
+                        .cast::<u64>()
+                        .add(on_stack.next().unwrap_or(0))
+                        .read(),
+                }
+            };
+            ty.truncate(word.into())
+        })
+    }
+
+    pub fn set_result(&mut self, ty: Type, bits: u128) {
+        self.registers[if ty.is_float() { FLOATS } else { 0 }] = bits as u64;
+    }
 }

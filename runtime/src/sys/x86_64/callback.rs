@@ -9,51 +9,13 @@ use super::switch::escape;
 use crate::sys::activation::HOST_RESERVE;
 use crate::sys::callbacks::called_back;
 use std::arch::naked_asm;
-use tare_ir::{Builtin, Signature, Type};
+use tare_ir::Builtin;
 
 /// `mov eax, index` and a jump with 32 bits.
 const THUNK_BYTES: usize = 10;
 
 pub fn thunk_address(index: usize) -> usize {
     thunks as *const () as usize + index * THUNK_BYTES
-}
-
-/// The entry stub's frame: the saved argument registers, the frame record, and then C's stack
-/// arguments.
-#[repr(C)]
-pub struct Call {
-    registers: [u64; COUNT],
-    pub fp: usize,
-    pub return_address: usize,
-    on_stack: [u64; 0],
-}
-
-impl Call {
-    /// # Safety
-    /// C must have made the call with this signature.
-    pub unsafe fn arguments(
-        call: *const Call,
-        signature: &Signature,
-    ) -> impl Iterator<Item = u128> {
-        let (mut ints, mut floats, mut on_stack) = (0..FLOATS, FLOATS..COUNT, 0..);
-        signature.params().iter().map(move |ty| {
-            // SAFETY: by System V's rules, the argument is in the next register of its kind, or the next word.
-            let word = unsafe {
-                match if ty.is_float() { floats.next() } else { ints.next() } {
-                    Some(register) => (*call).registers[register],
-                    None => (&raw const (*call).on_stack)
-                        .cast::<u64>()
-                        .add(on_stack.next().unwrap_or(0))
-                        .read(),
-                }
-            };
-            ty.truncate(word.into())
-        })
-    }
-
-    pub fn set_result(&mut self, ty: Type, bits: u128) {
-        self.registers[if ty.is_float() { FLOATS } else { 0 }] = bits as u64;
-    }
 }
 
 #[unsafe(naked)]

@@ -1,7 +1,7 @@
 //! Registers and instructions, under the System V calling convention.
 
 pub(super) mod c_call;
-pub(super) mod callback;
+mod callback;
 mod first_call;
 pub(super) mod registers;
 pub(super) mod segment;
@@ -9,6 +9,7 @@ pub(super) mod stubs;
 pub(super) mod switch;
 pub(super) mod valgrind;
 
+pub(crate) use callback::thunk_address;
 pub use first_call::FirstCallStubs;
 pub(crate) use stubs::{service_address, throw_address};
 
