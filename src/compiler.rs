@@ -79,22 +79,21 @@ impl Compiler {
     /// Lets WASI programs read and write all that is beneath `host`, under the name `guest`.
     #[must_use]
     pub fn dir(mut self, host: impl AsRef<Path>, guest: impl AsRef<OsStr>) -> Compiler {
-        self.config.run.wasi =
-            self.config.run.wasi.dir(host.as_ref().into(), guest.as_ref().into());
+        self.config.run.wasi.dirs.push((host.as_ref().into(), guest.as_ref().into()));
         self
     }
 
     /// Gives WASI programs an environment variable.
     #[must_use]
     pub fn env(mut self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Compiler {
-        self.config.run.wasi = self.config.run.wasi.env(key.as_ref(), value.as_ref());
+        self.config.run.wasi.env.push((key.as_ref().into(), value.as_ref().into()));
         self
     }
 
     /// Gives each WASI program these bytes as its standard input, instead of this process's.
     #[must_use]
     pub fn stdin(mut self, bytes: impl AsRef<[u8]>) -> Compiler {
-        self.config.run.wasi = self.config.run.wasi.stdin(Input::Bytes(Arc::from(bytes.as_ref())));
+        self.config.run.wasi.stdin = Input::Bytes(Arc::from(bytes.as_ref()));
         self
     }
 

@@ -23,7 +23,7 @@ impl Captures {
     pub fn of(run: &mut RunConfig) -> Captures {
         let captures = Captures::default();
         run.stdout = Output::Capture(captures.stdout.clone());
-        run.wasi = run.wasi.clone().stderr(Output::Capture(captures.stderr.clone()));
+        run.wasi.stderr = Output::Capture(captures.stderr.clone());
         captures
     }
 }

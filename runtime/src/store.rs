@@ -55,8 +55,12 @@ impl Store {
     /// Fails if a folder cannot be opened.
     pub fn new(config: &RunConfig) -> Result<Store, LinkError> {
         let interrupter = Interrupter::default();
-        let wasi = config.args.iter().fold(config.wasi.clone(), |wasi, arg| wasi.arg(arg));
-        let wasi = wasi.stdout(config.stdout.clone()).interrupt(interrupter.flag().clone());
+        let wasi = wasi::Config {
+            args: config.args.clone(),
+            stdout: config.stdout.clone(),
+            interrupt: interrupter.flag().clone(),
+            ..config.wasi.clone()
+        };
         let wasi = Wasi::new(&wasi).map_err(|error| LinkError(error.to_string()))?;
         let (config, wasi) = (config.clone(), Rc::new(RefCell::new(wasi)));
         let shared = Shared::new(&config, interrupter)
@@ -115,10 +119,8 @@ impl Store {
     }
 
     fn wasi_function(&self, call: &'static wasi::Function) -> HostFunction {
-        let ty = |&word| if word == wasi::Word::I64 { Type::I64 } else { Type::I32 };
-        let params: Vec<_> = call.params().iter().map(ty).collect();
         let (state, results) = (self.wasi.clone(), vec![Type::I32; call.returns_errno().into()]);
-        HostFunction::new(Signature::new(params, results), move |memory, values| {
+        HostFunction::new(Signature::new(call.params(), results), move |memory, values| {
             let args: Vec<u64> =
                 values[..call.params().len()].iter().map(|&bits| bits as u64).collect();
             let errno =

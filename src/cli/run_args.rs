@@ -7,7 +7,6 @@ use crate::Registry;
 use anyhow::Result;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use std::ffi::{OsStr, OsString};
-use std::mem::take;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -86,17 +85,15 @@ impl RunArgs {
         }
         let run = &mut config.run;
         run.args.extend(args.iter().filter(|_| self.invoke.is_none()).cloned());
-        for (host, guest) in self.folders() {
-            run.wasi = take(&mut run.wasi).dir(host.into(), guest.into());
-        }
-        for variable in &self.env {
-            let given = split_once(variable, "=").map(|(key, value)| (key, value.into()));
-            if let Some((key, value)) =
-                given.or_else(|| Some((variable, std::env::var_os(variable)?)))
-            {
-                run.wasi = take(&mut run.wasi).env(key, value);
+        run.wasi
+            .dirs
+            .extend(self.folders().into_iter().map(|(host, guest)| (host.into(), guest.into())));
+        run.wasi.env.extend(self.env.iter().filter_map(|variable| {
+            match split_once(variable, "=") {
+                Some((key, value)) => Some((key.into(), value.into())),
+                None => Some((variable.clone(), std::env::var_os(variable)?)),
             }
-        }
+        }));
         run.libraries.extend(self.link.clone());
         run.max_heap = self.max_heap.or(run.max_heap);
         set(&mut run.max_stack, self.max_stack);

@@ -54,7 +54,7 @@ impl Launch {
         let input = Input::File(stdin.file().try_clone().map_err(unreadable)?.into());
         let mut config = variant.config.clone();
         config.run.stdout = Output::Capture(stdout.clone());
-        config.run.wasi = config.run.wasi.stdin(input).stderr(Output::Capture(stderr.clone()));
+        (config.run.wasi.stdin, config.run.wasi.stderr) = (input, Output::Capture(stderr.clone()));
         config.padding_seed = Some(self.seed.into());
 
         let modules = config.preload.iter().map(|(_, library)| library).chain([&subject.module]);

@@ -3,6 +3,7 @@
 
 use super::memory::{Memory, Span};
 use super::state::Wasi;
+use tare_ir::Type;
 
 /// The program that makes a call.
 pub struct Call<'a> {
@@ -10,17 +11,8 @@ pub struct Call<'a> {
     pub memory: Memory<'a>,
 }
 
-/// The WebAssembly type of a parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Word {
-    /// An `i32`.
-    I32,
-    /// An `i64`.
-    I64,
-}
-
 /// Gives a call's next argument, which is of this type.
-pub type Args<'a> = dyn FnMut(Word) -> u64 + 'a;
+pub type Args<'a> = dyn FnMut(Type) -> u64 + 'a;
 
 /// A parameter type that is decoded from one or more consecutive WebAssembly arguments.
 pub trait Param {
@@ -29,13 +21,13 @@ pub trait Param {
 
 impl Param for u32 {
     fn read(args: &mut Args) -> u32 {
-        args(Word::I32) as u32
+        args(Type::I32) as u32
     }
 }
 
 impl Param for u64 {
     fn read(args: &mut Args) -> u64 {
-        args(Word::I64)
+        args(Type::I64)
     }
 }
 

@@ -74,7 +74,6 @@ pub enum Object {
     Inherited(BorrowedFd<'static>),
     /// Standard input from a file that the embedder gave. Its mode is shared, and so left alone too.
     Input(OwnedFd),
-    Empty,
     Capture(Capture),
     File(OwnedFd),
     Directory(Directory),
@@ -111,7 +110,6 @@ impl Descriptor {
     pub fn input(input: &Input) -> io::Result<Self> {
         let object = match input {
             Input::Inherit => Object::Inherited(rustix::stdio::stdin()),
-            Input::Empty => Object::Empty,
             Input::Bytes(bytes) => {
                 let file =
                     std::fs::File::from(rustix::fs::memfd_create("stdin", MemfdFlags::CLOEXEC)?);
@@ -188,7 +186,7 @@ impl Object {
             Self::Inherited(fd) => Some(*fd),
             Self::File(fd) | Self::Input(fd) => Some(fd.as_fd()),
             Self::Directory(directory) => Some(directory.dir.as_fd()),
-            Self::Empty | Self::Capture(_) => None,
+            Self::Capture(_) => None,
         }
     }
 }

@@ -3,7 +3,9 @@
 
 use std::sync::LazyLock;
 
-use super::call::{Args, Call, Param, Word};
+use tare_ir::Type;
+
+use super::call::{Args, Call, Param};
 use super::errno::{self, Result, Stop};
 use super::memory::Memory;
 use super::state::Wasi;
@@ -22,8 +24,8 @@ pub fn find(module: &str, name: &str) -> Option<&'static Function> {
 
 /// One function of WASI.
 pub struct Function {
-    name: &'static str,
-    params: Vec<Word>,
+    pub(super) name: &'static str,
+    params: Vec<Type>,
     body: Box<Body>,
 }
 
@@ -31,7 +33,7 @@ type Body = dyn Fn(&mut Call, &mut Args) -> Result + Send + Sync;
 
 impl Function {
     /// The types of its parameters.
-    pub fn params(&self) -> &[Word] {
+    pub fn params(&self) -> &[Type] {
         &self.params
     }
 
@@ -53,12 +55,6 @@ impl Function {
     }
 }
 
-impl std::fmt::Debug for Function {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}{:?}", self.name, self.params)
-    }
-}
-
 /// A Rust function that takes these [`Param`]s. They give the import its signature.
 trait Implementation<Params> {
     fn named(self, name: &'static str) -> Function;
@@ -71,7 +67,7 @@ macro_rules! arities {
             T: Fn(&mut Call, $($param),*) -> Result + Send + Sync + 'static,
         {
             fn named(self, name: &'static str) -> Function {
-                let params = <[Vec<Word>]>::concat(&[$(words::<$param>()),*]);
+                let params = <[Vec<Type>]>::concat(&[$(words::<$param>()),*]);
                 let body = move |call: &mut Call, _args: &mut Args| self(call, $($param::read(_args)),*);
                 Function { name, params, body: Box::new(body) }
             }
@@ -82,7 +78,7 @@ macro_rules! arities {
 arities! { () (A) (A, B) (A, B, C) (A, B, C, D) (A, B, C, D, E) }
 
 /// The arguments that a parameter reads.
-fn words<P: Param>() -> Vec<Word> {
+fn words<P: Param>() -> Vec<Type> {
     let mut words = Vec::new();
     P::read(&mut |word| {
         words.push(word);

@@ -8,14 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::errno::{Errno, Failure, Result, Stop};
 
-#[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+#[derive(Debug)]
+pub struct Interrupt(pub Arc<AtomicBool>);
 
 impl Interrupt {
-    pub fn new(flag: Arc<AtomicBool>) -> Self {
-        Self(flag)
-    }
-
     /// Repeats `call` until no signal cuts it short.
     pub fn retry<T, E: Into<Failure>>(&self, mut call: impl FnMut() -> Result<T, E>) -> Result<T> {
         loop {

@@ -30,7 +30,6 @@ mod tests;
 mod transfer;
 mod unstable;
 
-pub use call::Word;
 pub use config::Config;
 pub use errno::Stop;
 pub use functions::{Function, find};

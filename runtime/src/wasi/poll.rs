@@ -176,7 +176,7 @@ impl<'a> Awaited<'a> {
         Ok(match descriptor.object.host() {
             Some(host) => Self::Host(host, wanted),
             // In memory, input is always at its end and output always has room.
-            None => Self::Nothing(Outcome { hung_up: access == FD_READ, ..Outcome::READY }),
+            None => Self::Nothing(Outcome::READY),
         })
     }
 

@@ -27,7 +27,12 @@ impl Wasi {
     /// Opens the folders that `config` names, as descriptors 3 and up.
     pub fn new(config: &Config) -> Result<Self, SetupError> {
         let args = config.args.clone();
-        let env: Vec<_> = config.env.iter().map(variable).collect::<Result<_, _>>()?;
+        let mut env = Vec::new();
+        for (index, entry) in config.env.iter().enumerate() {
+            if config.env[index + 1..].iter().all(|later| later.0 != entry.0) {
+                env.push(variable(entry)?);
+            }
+        }
         if let Some(text) = args.iter().chain(&env).find(|text| text.as_bytes().contains(&0)) {
             return Err(SetupError::Nul(text.clone()));
         }
@@ -42,7 +47,7 @@ impl Wasi {
             table.insert(folder);
         }
         let repeatable = Callgrind::get().map(|_| Repeatable::new());
-        Ok(Self { args, env, table, interrupt: config.interrupt.clone(), repeatable })
+        Ok(Self { args, env, table, interrupt: Interrupt(config.interrupt.clone()), repeatable })
     }
 }
 

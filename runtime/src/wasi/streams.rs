@@ -11,8 +11,6 @@ pub enum Input {
     /// This process's own standard input.
     #[default]
     Inherit,
-    /// A stream that is at its end.
-    Empty,
     /// An open file, from where it stands.
     File(Arc<std::fs::File>),
     /// These bytes, from their start for each program.

@@ -18,12 +18,10 @@ pub fn fd_read(call: &mut Call, fd: u32, iovecs: Span, out: u32) -> Result {
     descriptor.require(FD_READ)?;
     let out = call.memory.slot(out)?;
     let mut buffers = call.memory.targets(iovecs)?;
-    let read = match descriptor.object.host() {
-        Some(host) => when_ready(descriptor, host, PollFlags::IN, &call.wasi.interrupt, || {
-            readv(host, &mut buffers)
-        })?,
-        None => 0,
-    };
+    let host = descriptor.object.host().ok_or(Errno::BADF)?;
+    let read = when_ready(descriptor, host, PollFlags::IN, &call.wasi.interrupt, || {
+        readv(host, &mut buffers)
+    })?;
     call.memory.fill(out, (read as u32).to_le_bytes());
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::{BisectCommand, last_application};
 use crate::Registry;
 use crate::cli::entry::entry;
 use crate::cli::reduce::{Oracle, shrink};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use std::sync::Arc;
 use tare_check::bisect::{Blame, Fault};
 use tare_check::differential::plan;
@@ -87,9 +87,7 @@ impl BisectCommand {
             let (mut config, stdin) =
                 (registry.config(), self.fixture.fixture(&self.options.run).set_up()?);
             self.options.run.apply(&mut config, &self.args)?;
-            config.run.wasi = config.run.wasi.stdin(Input::File(
-                stdin.file().try_clone().map_err(|error| anyhow!(error))?.into(),
-            ));
+            config.run.wasi.stdin = Input::File(stdin.file().try_clone()?.into());
             Ok(config)
         };
         let set_up = &|| set_up().map_err(|error: anyhow::Error| error.to_string());

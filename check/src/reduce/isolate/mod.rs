@@ -59,7 +59,7 @@ pub fn isolate(failing: &Failing) -> Result<Vec<String>, String> {
         let (given, mut config) = ((failing.set_up)()?, crate::file_test::interpreted());
         config.run = given.run;
         config.run.stdout = Output::Capture(Capture::default());
-        config.run.wasi = config.run.wasi.stderr(Output::Capture(Capture::default()));
+        config.run.wasi.stderr = Output::Capture(Capture::default());
         if is_wrong {
             config.registry = config.registry.with_pass(Substitute(after.clone()));
             config.options.passes = Some(vec![SUBSTITUTE.into()]);

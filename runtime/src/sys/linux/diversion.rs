@@ -6,7 +6,7 @@ use crate::wasi::Output;
 use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError, TryLockError};
 
 /// While it lives, all that the process writes to standard output is kept, and goes to an
@@ -30,13 +30,7 @@ impl Diversion {
         WATCH_EXIT.call_once(|| _ = unsafe { on_exit(refuse_success, std::ptr::null_mut()) });
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let original = io::stdout().as_fd().try_clone_to_owned()?;
-        // SAFETY: the name ends in NUL, and the new descriptor has no other owner.
-        let kept = unsafe {
-            match libc::memfd_create(c"stdout".as_ptr(), libc::MFD_CLOEXEC) {
-                -1 => return Err(io::Error::last_os_error()),
-                descriptor => File::from_raw_fd(descriptor),
-            }
-        };
+        let kept = File::from(rustix::fs::memfd_create("stdout", rustix::fs::MemfdFlags::CLOEXEC)?);
         point_stdout_at(&kept)?;
         Ok(Diversion { kept, original, to, _turn })
     }
@@ -53,13 +47,9 @@ impl Drop for Diversion {
     }
 }
 
-fn point_stdout_at(file: &impl AsRawFd) -> io::Result<()> {
+fn point_stdout_at(file: &impl AsFd) -> io::Result<()> {
     flush_c_output();
-    // SAFETY: standard output stays open; only what it leads to changes.
-    match unsafe { libc::dup2(file.as_raw_fd(), libc::STDOUT_FILENO) } {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(()),
-    }
+    Ok(rustix::stdio::dup2_stdout(file)?)
 }
 
 /// `exit` never returns to a caller that could report it, so this is the only place to.

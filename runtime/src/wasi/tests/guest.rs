@@ -83,11 +83,13 @@ impl Guest {
         let inside = outside.path().join("inside");
         std::fs::create_dir(&inside).unwrap();
         let stdout = Capture::default();
-        let config = config
-            .dir(inside, "/data".into())
-            .stdin(Input::Empty)
-            .stdout(Output::Capture(stdout.clone()))
-            .stderr(Output::Capture(Capture::default()));
+        let config = Config {
+            dirs: vec![(inside, "/data".into())],
+            stdin: Input::Bytes(Default::default()),
+            stdout: Output::Capture(stdout.clone()),
+            stderr: Output::Capture(Capture::default()),
+            ..config
+        };
         let wasi = Wasi::new(&config).unwrap();
         Self { wasi, memory: vec![0; MEMORY_SIZE as usize], stdout, outside, free: 1024 }
     }
@@ -155,4 +157,9 @@ impl Guest {
     fn result(&self, code: u32) -> Result<u64, u32> {
         if code == 0 { Ok(self.u32(OUT)) } else { Err(code) }
     }
+}
+
+pub fn config(args: &[&str], env: &[(&str, &str)]) -> Config {
+    let env = env.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    Config { args: args.iter().map(Into::into).collect(), env, ..Config::default() }
 }

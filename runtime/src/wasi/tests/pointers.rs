@@ -3,14 +3,15 @@
 use std::fs;
 
 use super::guest::*;
+use crate::wasi::find;
 use crate::wasi::functions::FUNCTIONS;
-use crate::wasi::{Config, Word, find};
+use tare_ir::Type;
 
 const FILE: u64 = 4;
 
 /// With `link` at 100, `new` at 110, `file` at 120, and an iovec at 200.
 fn prepared() -> Guest {
-    let mut guest = Guest::with(Config::default().arg("tool").env("A", "1"));
+    let mut guest = Guest::with(config(&["tool"], &[("A", "1")]));
     fs::write(guest.host("file"), "text").unwrap();
     std::os::unix::fs::symlink("file", guest.host("link")).unwrap();
     assert_eq!(guest.open("file", 0, READ | WRITE), Ok(FILE));
@@ -99,11 +100,11 @@ fn extreme_arguments_get_an_error_code() {
         for (fd, extreme) in (0..6).flat_map(|fd| [0, 1, u64::MAX].map(|extreme| (fd, extreme))) {
             let args = function.params().iter().enumerate().map(|param| match param {
                 (0, _) => fd,
-                (_, Word::I32) => extreme & u64::from(u32::MAX),
-                (_, Word::I64) => extreme,
+                (_, Type::I32) => extreme & u64::from(u32::MAX),
+                _ => extreme,
             });
             let code = function.call(&mut guest.wasi, &mut [], &args.collect::<Vec<_>>());
-            assert!(matches!(code, Ok(0..=ENOTCAPABLE)), "{function:?}: {code:?}");
+            assert!(matches!(code, Ok(0..=ENOTCAPABLE)), "{}: {code:?}", function.name);
         }
     }
 }

@@ -4,21 +4,22 @@ use std::time::UNIX_EPOCH;
 
 use super::guest::*;
 use crate::wasi::functions::FUNCTIONS;
-use crate::wasi::{Config, Output, Stop, Wasi, Word, find};
+use crate::wasi::{Config, Output, Stop, Wasi, find};
+use tare_ir::Type;
 
 #[test]
 fn only_proc_exit_returns_nothing() {
     assert_eq!(FUNCTIONS.iter().filter(|function| !function.returns_errno()).count(), 1);
     let exit = find("wasi_snapshot_preview1", "proc_exit").unwrap();
     assert!(!exit.returns_errno());
-    assert_eq!(exit.params(), [Word::I32]);
+    assert_eq!(exit.params(), [Type::I32]);
     assert_eq!(exit.call(&mut Guest::new().wasi, &mut [], &[300]), Err(Stop::Exit(300)));
     assert!(find("wasi_snapshot_preview1", "fork").is_none());
 }
 
 #[test]
 fn arguments_are_terminated_and_pointed_at() {
-    let mut guest = Guest::with(Config::default().arg("tool").arg("").arg("é"));
+    let mut guest = Guest::with(config(&["tool", "", "é"], &[]));
     assert_eq!(call!(guest, args_sizes_get(0, 4)), 0);
     assert_eq!((guest.u32(0), guest.u32(4)), (3, 9));
     assert_eq!(call!(guest, args_get(0, 100)), 0);
@@ -28,7 +29,7 @@ fn arguments_are_terminated_and_pointed_at() {
 
 #[test]
 fn a_variable_set_twice_keeps_the_later_value() {
-    let mut guest = Guest::with(Config::default().env("A", "1").env("B", "x=y").env("A", "2"));
+    let mut guest = Guest::with(config(&[], &[("A", "1"), ("B", "x=y"), ("A", "2")]));
     assert_eq!(call!(guest, environ_sizes_get(0, 4)), 0);
     assert_eq!((guest.u32(0), guest.u32(4)), (2, 10));
     assert_eq!(call!(guest, environ_get(0, 100)), 0);
@@ -38,10 +39,11 @@ fn a_variable_set_twice_keeps_the_later_value() {
 #[test]
 fn setup_errors_name_their_cause() {
     let error = |config| Wasi::new(&config).unwrap_err().to_string();
-    let missing = error(Config::default().dir("no/such/folder".into(), ".".into()));
+    let missing =
+        error(Config { dirs: vec![("no/such/folder".into(), ".".into())], ..Config::default() });
     assert!(missing.contains("no/such/folder") && missing.contains("No such file"), "{missing}");
-    assert!(error(Config::default().env("A=B", "")).contains("A=B"));
-    assert!(error(Config::default().arg("a\0b")).contains("NUL"));
+    assert!(error(config(&[], &[("A=B", "")])).contains("A=B"));
+    assert!(error(config(&["a\0b"], &[])).contains("NUL"));
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn writing_to_a_closed_standard_stream_stops_the_program() {
 #[test]
 fn a_signal_stops_a_call_only_while_the_flag_is_set() {
     let flag = Arc::new(AtomicBool::new(false));
-    let interrupt = Interrupt::new(flag.clone());
+    let interrupt = Interrupt(flag.clone());
     let signalled_twice = || {
         let mut answers = [Err(Errno::INTR), Err(Errno::INTR), Ok(7)].into_iter();
         interrupt.retry(|| answers.next().unwrap())
