@@ -30,7 +30,7 @@ pub use profiler::{
     Allocation, Observation, Profiler, ProgramAllocation, Reading, Stack, builtin_profilers,
     write_profiles,
 };
-pub use program::{Fixture, Launch, RunBench, Stdin, Watch};
+pub use program::{Fixture, Launch, RunBench, Stdin};
 pub use subject::Subject;
 pub use variant::Variant;
 pub use varied::compare_variants;

@@ -18,6 +18,10 @@ pub struct FixtureArgs {
 
 impl FixtureArgs {
     pub fn fixture(&self, run: &RunArgs) -> Fixture {
-        Fixture::new(self.prepare.clone(), self.stdin.clone(), run.timeout)
+        Fixture {
+            prepare: self.prepare.clone(),
+            stdin: self.stdin.clone(),
+            timeout: run.time_limit(),
+        }
     }
 }

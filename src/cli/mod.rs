@@ -22,7 +22,6 @@ mod run_args;
 mod test;
 mod viewer;
 mod wast;
-mod watchdog;
 
 use crate::Registry;
 use clap::{CommandFactory, Parser, Subcommand};

@@ -9,30 +9,23 @@ use tare_jit::EngineError;
 use tare_runtime::{Stop, exit_code};
 
 /// A command line that cannot be followed, whatever the input.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Usage(pub String);
 
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
-
-/// The exit status, as that of `timeout(1)`.
-pub const TIMED_OUT: u8 = 124;
-
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("timed out after {0:?} (see --timeout)")]
 pub struct TimedOut(pub std::time::Duration);
 
-impl std::fmt::Display for TimedOut {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "timed out after {:?} (see --timeout)", self.0)
-    }
-}
+/// The exit status after a time-out, the same as that of `timeout(1)`.
+const TIMED_OUT: u8 = 124;
 
-impl std::error::Error for TimedOut {}
+/// Ends the process because a program has run out of time and cannot be interrupted.
+pub fn exit_timed_out(limit: std::time::Duration) {
+    note(format_args!("error: {}", TimedOut(limit)));
+    tare_runtime::sys::end_children();
+    std::process::exit(TIMED_OUT.into());
+}
 
 /// Writes to stdout. A reader that has had enough, such as `head`, is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -45,9 +38,13 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Writes lines to stdout, with any other control character made harmless.
+/// Writes lines to stdout. Control characters other than line breaks are escaped.
 pub fn show(text: &str) -> Result<()> {
-    print(text.lines().map(|line| tare_report::printable(line) + "\n").collect::<String>())
+    print(printable_lines(text))
+}
+
+fn printable_lines(text: &str) -> String {
+    text.lines().map(|line| tare_report::printable(line) + "\n").collect()
 }
 
 /// Writes to the file, whole or not at all, or without one to stdout.
@@ -82,15 +79,10 @@ pub fn check_outputs<'a>(
     Ok(())
 }
 
-/// Writes lines to stderr, with any other control character made harmless.
+/// Writes lines to stderr. Control characters other than line breaks are escaped.
 pub fn note(text: impl std::fmt::Display) {
-    let lines: String = text
-        .to_string()
-        .lines()
-        .map(|line| tare_report::printable(line).into_owned() + "\n")
-        .collect();
-    // Nowhere is left to report a failure.
-    let _ = std::io::stderr().write_all(lines.as_bytes());
+    // A failure to write to stderr cannot be reported anywhere.
+    let _ = std::io::stderr().write_all(printable_lines(&text.to_string()).as_bytes());
 }
 
 pub fn warn(text: impl std::fmt::Display) {

@@ -91,7 +91,7 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
             interpret: false,
         },
     };
-    let oracle = match Oracle::new(trial, &name, &input.bytes, command.options.run.timeout)? {
+    let oracle = match Oracle::new(trial, &name, &input.bytes, command.options.run.time_limit())? {
         Ok(oracle) => oracle,
         Err(ending) if command.test.is_some() => {
             bail!("{}: the --test command does not exit with status 0 on it: {ending}", input.name)

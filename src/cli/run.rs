@@ -6,7 +6,6 @@ use super::input::Input;
 use super::output::{TimedOut, check_outputs, print, warn};
 use super::profile::{ProfileArgs, Profiling};
 use super::run_args::ConfigArgs;
-use super::watchdog::Watchdog;
 use crate::{Compiler, Registry};
 use anyhow::{Result, bail};
 use std::ffi::OsString;
@@ -68,8 +67,8 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
 
     let session = compiler.session(&source, |engine| {
-        let start = |limit| Watchdog::start(limit, engine.store().interrupter().clone());
-        watchdog = run.timeout.map(start).transpose().map_err(EngineError::Refused)?;
+        let started = run.timeout.map(|timeout| timeout.start(engine.store().interrupter()));
+        watchdog = started.transpose().map_err(EngineError::Refused)?;
         Ok(())
     });
     let outcome = session.map_err(anyhow::Error::from).and_then(|mut session| {
@@ -103,7 +102,7 @@ if let Some((path, feedback)) = feedback_out.as_ref().zip(feedback_out.as_ref().
         }
     });
     warn_of_debug_info(&source.0);
-    let results = outcome.map_err(|error| match (error.downcast_ref(), run.timeout) {
+    let results = outcome.map_err(|error| match (error.downcast_ref(), run.time_limit()) {
         (Some(EngineError::Stopped(Stop::Interrupted)), Some(limit)) => TimedOut(limit).into(),
         _ => error,
     })?;

@@ -2,7 +2,7 @@
 
 use super::compiler_args::{CompilerArgs, set};
 use super::input::Input;
-use super::output::warn;
+use super::output::{exit_timed_out, warn};
 use crate::Registry;
 use anyhow::Result;
 use clap::builder::{OsStringValueParser, TypedValueParser};
@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use tare_jit::{Config, Mode, Tier};
 use tare_runtime::RunConfig;
+use tare_runtime::sys::Timeout;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Run options")]
@@ -59,8 +60,8 @@ pub struct RunArgs {
     #[arg(long)]
     pub gc_stress: bool,
     /// Stop the program after this long
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    pub timeout: Option<Duration>,
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    pub timeout: Option<Timeout>,
     /// Name compiled code for Linux `perf`, in /tmp/perf-PID.map
     #[arg(long)]
     pub perf_map: bool,
@@ -119,6 +120,11 @@ impl RunArgs {
             folders[here].1 = "/".as_ref();
         }
         folders
+    }
+
+    /// The time that `--timeout` allows.
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.timeout.map(|timeout| timeout.limit)
     }
 
     /// The tier that is asked for, if any.
@@ -201,12 +207,13 @@ fn parse_stack_size(text: &str) -> Result<usize, &'static str> {
     size.ok_or("the stack needs at least 1M")
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+fn parse_timeout(text: &str) -> Result<Timeout, &'static str> {
     let seconds = text
         .strip_suffix('s')
         .unwrap_or(text)
         .parse()
         .ok()
         .filter(|seconds| (1e-6..1e9).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")
+    let limit = Duration::from_secs_f64(seconds.ok_or("expected a positive number of seconds")?);
+    Ok(Timeout { limit, on_hang: exit_timed_out })
 }

@@ -3,7 +3,6 @@
 use super::input::read_text;
 use super::output::{Usage, note, print};
 use super::run_args::ConfigArgs;
-use super::watchdog::Watchdog;
 use crate::Registry;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -32,7 +31,7 @@ pub fn run(command: &WastCommand, registry: &Registry) -> Result<ExitCode> {
         ));
     }
     let config = options.config(registry, &[])?;
-    let watchdog = run.timeout.map(|limit| Watchdog::start(limit, Default::default()));
+    let watchdog = run.timeout.map(|timeout| timeout.start(&Default::default()));
     let _watchdog = watchdog.transpose().map_err(anyhow::Error::msg)?;
     let (mut passed, mut failed, mut diagnostics) =
         (0, 0, super::diagnostics::Diagnostics::new(compiler));

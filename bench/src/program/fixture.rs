@@ -14,9 +14,12 @@ use crate::{Error, Suite};
 /// `--prepare` and `--stdin`.
 #[derive(Clone, Debug, Default)]
 pub struct Fixture {
-    prepare: Option<OsString>,
-    stdin: Option<PathBuf>,
-    timeout: Option<Duration>,
+    /// A line that the shell runs before each run of the program.
+    pub prepare: Option<OsString>,
+    /// The file that each run reads as its standard input. Without one, the input is empty.
+    pub stdin: Option<PathBuf>,
+    /// The time that the shell may take.
+    pub timeout: Option<Duration>,
 }
 
 /// One run's standard input.
@@ -27,15 +30,6 @@ pub struct Stdin {
 }
 
 impl Fixture {
-    /// `prepare` is a line for the shell, which may take up to `timeout`. Without `stdin`, the input is empty.
-    pub fn new(
-        prepare: Option<OsString>,
-        stdin: Option<PathBuf>,
-        timeout: Option<Duration>,
-    ) -> Self {
-        Self { prepare, stdin, timeout }
-    }
-
     /// An input that the command may write anew is known by its name, and any other by its content.
     pub(crate) fn note_in(&self, suite: &mut Suite) -> Result<(), Error> {
         self.prepare.iter().for_each(|line| suite.set("prepare", line.to_string_lossy().into()));

@@ -1,11 +1,8 @@
 //! Getting a program ready to run.
 
-use std::any::Any;
-use std::rc::Rc;
-
 use tare_ir::module::FunctionKind;
 use tare_jit::{Engine, EngineError, Session};
-use tare_runtime::sys::{Diversion, Interrupter, reopen_c_input};
+use tare_runtime::sys::{Diversion, Timeout, reopen_c_input};
 use tare_runtime::wasi::{Capture, Input, Output};
 use tare_runtime::{HostFunction, Stop};
 
@@ -13,17 +10,14 @@ use crate::harness::Meter;
 use crate::profiler::ALLOC;
 use crate::{Error, Fixture, Stdin, Subject, Variant};
 
-/// Starts to watch a running program, until what it returns is dropped.
-pub type Watch = dyn Fn(Interrupter) -> Result<Box<dyn Any>, String>;
-
-/// What every instance of a benchmark gets. Start from the default and set fields.
+/// What every instance of a benchmark gets.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Launch {
     /// Decides where the code is placed.
     pub seed: u32,
-    /// Watches each call, to stop one that takes too long.
-    pub watch: Option<Rc<Watch>>,
+    /// Stops a call that takes too long.
+    pub timeout: Option<Timeout>,
     /// What each instance starts from.
     pub fixture: Fixture,
 }
@@ -37,7 +31,7 @@ pub(crate) struct Launched {
     what: String,
     calls_c: bool,
     stdin: Stdin,
-    watch: Option<Rc<Watch>>,
+    timeout: Option<Timeout>,
 }
 
 impl Launch {
@@ -69,12 +63,12 @@ impl Launch {
             engine.reuse(variant.precompiled.clone());
             let preloads = !config.preload.is_empty();
             _guards =
-                preloads.then(|| guards(engine, &self.watch, calls_c, &stdout)).transpose()?;
+                preloads.then(|| guards(engine, self.timeout, calls_c, &stdout)).transpose()?;
             Ok(())
         });
         let session =
             session.map_err(|error| failure(&variant.applied_to("a preloaded module"), &error))?;
-        Ok(Launched { session, stdout, stderr, what, calls_c, stdin, watch: self.watch.clone() })
+        Ok(Launched { session, stdout, stderr, what, calls_c, stdin, timeout: self.timeout })
     }
 }
 
@@ -105,7 +99,7 @@ impl Launched {
 
     /// Hold on to the result while the program runs. Dropping it adds what C printed to `stdout`.
     pub fn watch(&self) -> Result<impl Sized + use<>, EngineError> {
-        guards(&self.session.engine, &self.watch, self.calls_c, &self.stdout)
+        guards(&self.session.engine, self.timeout, self.calls_c, &self.stdout)
     }
 
     pub fn failure(&self, error: &EngineError) -> Error {
@@ -115,11 +109,11 @@ impl Launched {
 
 fn guards(
     engine: &Engine,
-    watch: &Option<Rc<Watch>>,
+    timeout: Option<Timeout>,
     calls_c: bool,
     stdout: &Capture,
 ) -> Result<impl Sized + use<>, EngineError> {
-    let watching = watch.as_ref().map(|watch| watch(engine.store().interrupter().clone()));
+    let watching = timeout.map(|timeout| timeout.start(engine.store().interrupter()));
     let diverted = calls_c.then(|| Diversion::new(Output::Capture(stdout.clone()))).transpose();
     let diverted = diverted.map_err(|error| format!("cannot capture what C prints: {error}"));
     Ok((

@@ -7,7 +7,7 @@ mod once;
 mod referee;
 
 pub use fixture::{Fixture, Stdin};
+pub use launch::Launch;
 pub(crate) use launch::Launched;
-pub use launch::{Launch, Watch};
 pub use once::RunBench;
 pub(crate) use referee::Referee;

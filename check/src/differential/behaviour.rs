@@ -1,6 +1,5 @@
 //! Exercising a module, and all that can be seen of it meanwhile.
 
-use super::watchdog::Watchdog;
 use fastrand::Rng;
 use std::fmt;
 use std::sync::Arc;
@@ -71,17 +70,7 @@ const COUNTS: [i64; 4] = [3, 0, 1, 6];
 impl Behaviour {
     /// Exercises a new instance. An error means that it could not be compiled or linked.
     pub fn of(module: &Arc<Module>, config: &Config) -> Result<Behaviour, String> {
-        Behaviour::watched(module, config, None)
-    }
-
-    pub(super) fn watched(
-        module: &Arc<Module>,
-        config: &Config,
-        watchdog: Option<&Watchdog>,
-    ) -> Result<Behaviour, String> {
-        Behaviour::of_calls(module, config, plan(module), |engine| {
-            watchdog.inspect(|watchdog| watchdog.watch(engine.store().interrupter()));
-        })
+        Behaviour::of_calls(module, config, plan(module), |_| ())
     }
 
     /// The same for these calls, after `set_up` has seen the engine.

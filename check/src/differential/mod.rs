@@ -7,16 +7,19 @@ mod behaviour;
 mod draw;
 mod profile;
 mod stages;
-mod watchdog;
 
 pub use behaviour::{Behaviour, Call, Coverage, Plan, plan};
 
 use crate::generate;
 use std::sync::Arc;
+use std::time::Duration;
 use tare_ir::Module;
-use tare_jit::{Config, Mode};
+use tare_jit::{Config, Engine};
 use tare_passes::{Level, Registry};
-use watchdog::Watchdog;
+use tare_runtime::sys::Timeout;
+
+/// Stops a run that a miscompile has made endless. Generated inputs run for about a millisecond.
+const TIMEOUT: Timeout = Timeout { limit: Duration::from_secs(5), on_hang: drop };
 
 /// The language of a generated input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,9 +94,15 @@ impl Case {
         let at = |stage: &str, detail: String| Difference { stage: stage.into(), detail };
         let module = tare_front::load_on_this_thread(&self.file_name, &self.bytes);
         let module: Arc<Module> = module.map_err(|error| at("loading", error.to_string()))?.into();
-        let watchdog = Watchdog::start();
+
         let run = |stage: &str, config: &Config| {
-            Behaviour::watched(&module, config, Some(&watchdog)).map_err(|error| at(stage, error))
+            let mut _watchdog = None;
+            let watch = |engine: &mut Engine| {
+                _watchdog =
+                    Some(TIMEOUT.start(engine.store().interrupter()).expect("a thread starts"));
+            };
+            Behaviour::of_calls(&module, config, plan(&module), watch)
+                .map_err(|error| at(stage, error))
         };
         let mut reference = Config::default();
         (reference.options.level, reference.options.verify) = (Level::O0, true);

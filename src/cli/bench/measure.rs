@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -10,6 +9,7 @@ use tare_bench::{CallBench, Input, Launch, PassBench, PayoffBench, RunBench, Sub
 use tare_ir::FuncId;
 use tare_jit::ModuleCompiler;
 use tare_passes::InlinePolicy;
+use tare_runtime::sys::{Callgrind, Timeout};
 
 use super::harness_args::Job;
 use super::vary::{Vary, variants};
@@ -22,7 +22,6 @@ use crate::cli::entry::entry;
 use crate::cli::input;
 use crate::cli::output::{Usage, note};
 use crate::cli::run_args::ConfigArgs;
-use crate::cli::watchdog::{Watchdog, stretched};
 
 pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     let mut config = registry.config();
@@ -196,15 +195,14 @@ impl ProgramArgs {
     }
 
     fn launch(&self) -> Launch {
-        let mut launch = Launch::default();
-        (launch.fixture, launch.seed) =
-            (self.fixture.fixture(&self.options.run), self.harness.fork_seed.unwrap_or_default());
-        if let Some(limit) = self.options.run.timeout.map(stretched) {
-            launch.watch = Some(Rc::new(move |interrupter| {
-                Ok(Box::new(Watchdog::start(limit, interrupter)?))
-            }));
+        let run = &self.options.run;
+        // Counting instructions can make a program this much slower.
+        let slowdown = if Callgrind::get().is_some() { 200 } else { 1 };
+        Launch {
+            seed: self.harness.fork_seed.unwrap_or_default(),
+            timeout: run.timeout.map(|it| Timeout { limit: it.limit * slowdown, ..it }),
+            fixture: self.fixture.fixture(run),
         }
-        launch
     }
 }
 

@@ -95,7 +95,7 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     let mut warning = None;
     let switches: Vec<_> = context.pipeline().switches().iter().map(|it| it.name()).collect();
     let applications = all.min(compiler_args.pass_limit.unwrap_or(all));
-    let verdict = search(applications, &switches, run.timeout, |trial| {
+    let verdict = search(applications, &switches, run.time_limit(), |trial| {
         spinner
             .set_message(format!("running with {} of {all} pass applications", trial.pass_limit));
         let stdin = command.fixture.fixture(run).set_up()?;

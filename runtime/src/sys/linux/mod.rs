@@ -26,7 +26,7 @@ pub use callgrind::{Callgrind, Cost};
 pub use child::{Child, Scratch, end_children, without_interruption};
 pub use code_space::CodeSpace;
 pub use diversion::Diversion;
-pub use interrupt::Interrupter;
+pub use interrupt::{Interrupter, Timeout, Watchdog};
 pub(crate) use libraries::Libraries;
 pub(crate) use mapping::Mapping;
 pub use sampler::{Sampler, Scope};
