@@ -11,8 +11,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use tare_ir::text::read_constant;
 use tare_ir::{HeapType, Module, Op};
-use tare_jit::{Config, Held, Mode, Moment};
-use tare_passes::{FileTest, Level, Registry};
+use tare_jit::{Config, Held, Moment};
+use tare_passes::{FileTest, Registry};
 use tare_runtime::{Stop, Value};
 
 /// What a report says of a call that the passes change.
@@ -58,10 +58,9 @@ pub(crate) fn read_call(
     ))
 }
 
-/// The interpreter on graphs as they are.
+/// The reference interpreter for a test, which may have imports that nothing provides.
 pub(crate) fn interpreted() -> Config {
-    let mut config = Config::default();
-    (config.mode, config.jobs, config.options.level) = (Mode::Interp, 1, Level::O0);
+    let mut config = crate::reference::interpreter();
     config.run.trap_unknown_imports = true;
     config
 }
@@ -178,4 +177,16 @@ pub(crate) fn check_access(moment: &Moment) -> Result<(), Stop> {
     } else {
         Err(Stop::Host("an object is not what an access takes it for".into()))
     }
+}
+
+/// If `line` is a comment that sets up a file test, such as `; passes: gvn`, its name and its value.
+pub(crate) fn setting(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = line.trim().strip_prefix(';')?.trim_start_matches(';').split_once(':')?;
+    let is_known = ["passes", "next", "inline", "not idempotent", "run"].contains(&name.trim());
+    is_known.then(|| (name.trim(), value.trim()))
+}
+
+/// The `FUNCTION ARGS` of each `; run:` comment in `text`.
+pub(crate) fn runs(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(setting).filter(|(name, _)| *name == "run").map(|(_, call)| call)
 }

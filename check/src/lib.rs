@@ -14,6 +14,7 @@ pub mod generate;
 mod lines;
 mod profile;
 pub mod reduce;
+mod reference;
 pub mod script;
 
 use lines::first_difference;

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tare_ir::Module;
 use tare_jit::{Config, Engine};
-use tare_passes::{Level, Registry};
+use tare_passes::Registry;
 use tare_runtime::sys::Timeout;
 
 /// Stops a run that a miscompile has made endless. Generated inputs run for about a millisecond.
@@ -104,9 +104,8 @@ impl Case {
             Behaviour::of_calls(&module, config, plan(&module), watch)
                 .map_err(|error| at(stage, error))
         };
-        let mut reference = Config::default();
-        (reference.options.level, reference.options.verify) = (Level::O0, true);
-        (reference.mode, reference.jobs) = (Mode::Interp, 1);
+        let mut reference = crate::reference::interpreter();
+        reference.options.verify = true;
         reference.run.max_heap = self.config.run.max_heap;
         let mut expected = match run("unoptimized", &reference) {
             Err(error) if error.detail.contains("cannot make its constants") => {

@@ -5,8 +5,7 @@ use crate::Fidelity;
 use fastrand::Rng;
 use std::sync::Arc;
 use tare_ir::Module;
-use tare_jit::{Config, Mode, Session};
-use tare_passes::Level;
+use tare_jit::Session;
 use tare_passes::branches::BranchProfile;
 use tare_runtime::wasi::{Capture, Output};
 
@@ -21,9 +20,8 @@ pub(super) fn draw(seed: u64, module: impl FnOnce() -> Option<Module>) -> Option
 
 /// What the module does in the first `calls` of its exercise.
 fn take(module: Arc<Module>, calls: usize) -> Option<BranchProfile> {
-    let mut config = Config::default();
-    (config.options.level, config.options.probes.branches) = (Level::O0, true);
-    (config.mode, config.jobs) = (Mode::Interp, 1);
+    let mut config = crate::reference::interpreter();
+    config.options.probes.branches = true;
     config.run.stdout = Output::Capture(Capture::default());
     let mut session = Session::new(&config, &module).ok()?;
     // A trap ends a call, and its counts stay.

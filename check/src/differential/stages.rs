@@ -2,9 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use tare_ir::{EntityRef, Graph, Module};
+use tare_ir::{Graph, Module};
 use tare_jit::{Config, Mode};
-use tare_passes::{Context, Pass, Remarks, Step};
+use tare_passes::{Remarks, Step};
 
 /// For each step that changes a graph: itself, and a config that interprets its output.
 pub(super) fn after_each_pass(
@@ -36,9 +36,8 @@ pub(super) fn after_each_pass(
             })?;
         }
         let mut stage = unverified.clone();
-        stage.registry = stage.registry.with_pass(Recall(graphs.clone()));
-        stage.options.enabled.clear();
-        (stage.options.passes, stage.mode) = (Some(vec![RECALL.into()]), Mode::Interp);
+        crate::reference::substitute(&mut stage, graphs.clone());
+        stage.mode = Mode::Interp;
         stages.push((step.clone(), stage));
     }
     Ok(stages)
@@ -60,21 +59,4 @@ fn fingerprint(graphs: &[Graph]) -> u64 {
         }
     }
     hasher.finish()
-}
-
-const RECALL: &str = "recall";
-
-/// Puts graphs that were kept, in the module's order, in the place of those just built.
-struct Recall(Vec<Graph>);
-
-impl Pass for Recall {
-    fn name(&self) -> &'static str {
-        RECALL
-    }
-
-    fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
-        let index =
-            self.0.partition_point(|kept| kept.function().index() < graph.function().index());
-        graph.clone_from(&self.0[index]);
-    }
 }

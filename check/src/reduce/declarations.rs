@@ -5,6 +5,7 @@
 //! the chunks that are reachable from the roots, as a garbage collector would.
 
 use super::Round;
+use crate::file_test::{runs, setting};
 use regex_lite::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::LazyLock;
@@ -43,9 +44,8 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
         2 => {
             let chunks: Vec<String> = chunks(text).into_iter().map(String::from).collect();
             let is_setting = |chunk: &str| {
-                ["; passes:", "; next:", "; inline:", "tare-ir "]
-                    .iter()
-                    .any(|it| chunk.starts_with(it))
+                chunk.starts_with("tare-ir ")
+                    || setting(chunk).is_some_and(|(name, _)| name != "run")
             };
             let is_root = |chunk: &str| {
                 subject(chunk).is_none() || chunk.starts_with("function") && !has_runs(text)
@@ -112,7 +112,7 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
 }
 
 fn has_runs(text: &str) -> bool {
-    text.lines().any(|line| line.starts_with("; run:"))
+    runs(text).next().is_some()
 }
 
 /// Each line, or all the lines of a function.

@@ -7,7 +7,7 @@
 use super::Round;
 use super::declarations::tidy;
 use crate::differential::Plan;
-use crate::file_test::{FUEL, read_call, unoptimized};
+use crate::file_test::{FUEL, read_call, runs, setting, unoptimized};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -67,10 +67,7 @@ const KINDS: [Kind; 15] = {
 
 /// The calls of a file test.
 pub(super) fn plan(module: &Module, text: &str) -> Option<Plan> {
-    text.lines()
-        .filter_map(|line| line.strip_prefix("; run:"))
-        .map(|line| read_call(module, line).ok())
-        .collect()
+    runs(text).map(|line| read_call(module, line).ok()).collect()
 }
 
 /// A module that is being edited.
@@ -156,12 +153,8 @@ impl Draft {
         }
         graphs.iter_mut().for_each(Graph::unschedule);
         let settings = text.lines().take_while(|&line| line != "; expected");
-        let is_setting = |line: &&str| {
-            ["; passes:", "; next:", "; inline:", "; not idempotent:"]
-                .iter()
-                .any(|it| line.starts_with(it))
-                || call.is_none() && line.starts_with("; run:")
-        };
+        let is_setting =
+            |line: &&str| setting(line).is_some_and(|(name, _)| name != "run" || call.is_none());
         Some(Draft {
             settings: settings.filter(is_setting).map(|line| format!("{line}\n")).collect(),
             module,

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use tare_ir::Module;
 use tare_ir::module::FunctionKind;
 use tare_jit::{Config, Session, Watcher};
-use tare_passes::{Context, Pass, Remarks};
+use tare_passes::Remarks;
 use tare_runtime::wasi::{Capture, Output};
 
 /// The run that goes wrong.
@@ -61,8 +61,7 @@ pub fn isolate(failing: &Failing) -> Result<Vec<String>, String> {
         config.run.stdout = Output::Capture(Capture::default());
         config.run.wasi.stderr = Output::Capture(Capture::default());
         if is_wrong {
-            config.registry = config.registry.with_pass(Substitute(after.clone()));
-            config.options.passes = Some(vec![SUBSTITUTE.into()]);
+            crate::reference::substitute(&mut config, vec![after.clone()]);
         }
         let mut session =
             Session::new(&config, &failing.module).map_err(|error| error.to_string())?;
@@ -83,20 +82,3 @@ pub fn isolate(failing: &Failing) -> Result<Vec<String>, String> {
 
 /// Runs the program, with the pass's graph or without.
 type Run<'a> = dyn Fn(bool, Watcher) -> Result<(), String> + 'a;
-
-const SUBSTITUTE: &str = "substitute";
-
-/// Puts a graph in the place of its function's.
-struct Substitute(tare_ir::Graph);
-
-impl Pass for Substitute {
-    fn name(&self) -> &'static str {
-        SUBSTITUTE
-    }
-
-    fn run(&self, graph: &mut tare_ir::Graph, _: &Context, _: &mut Remarks) {
-        if graph.function() == self.0.function() {
-            graph.clone_from(&self.0);
-        }
-    }
-}
