@@ -96,3 +96,28 @@ pub fn shared(path: &str) -> PathBuf {
         std::env::var_os("TARE_SHARED").expect("TARE_SHARED names the folder of shared inputs");
     std::path::absolute(folder).unwrap().join(path)
 }
+
+/// The samples that have a `main`, each with an argument that makes it quick even when it is
+/// interpreted, or when every allocation collects.
+pub const SMALL_RUNS: [(&str, &str); 14] = [
+    ("tour", "10"),
+    ("binary-trees", "4"),
+    ("bytecode", "8"),
+    ("fannkuch", "5"),
+    ("hashmap", "300"),
+    ("mandelbrot", "8"),
+    ("nbody", "50"),
+    ("queens", "6"),
+    ("raytracer", "6"),
+    ("richards", "1000"),
+    ("sort", "100"),
+    ("spectral-norm", "8"),
+    ("crc32", "1000"),
+    ("fib", "15"),
+];
+
+/// What a sample prints: `NAME` when given no argument, and `NAME.small` in its [small run](SMALL_RUNS).
+pub fn sample_output(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/corpus/samples/{name}.out", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
+}

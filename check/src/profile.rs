@@ -16,7 +16,8 @@ pub enum Fidelity {
 }
 
 impl Fidelity {
-    pub(crate) fn distort(self, mut profile: BranchProfile) -> BranchProfile {
+    /// Replaces the counts by random ones, if that is the fidelity asked for.
+    pub fn distort(self, mut profile: BranchProfile) -> BranchProfile {
         let Fidelity::Random(seed) = self else { return profile };
         let mut rng = Rng::with_seed(seed);
         let mut random = || [0, 1, 1000, u64::MAX, rng.u64(..1_000_000)][rng.usize(..5)];

@@ -14,10 +14,7 @@ impl Input {
     /// Reads the file at `path`, or if there is none, the sample of that name.
     pub fn read(path: &Path) -> Result<Input> {
         let name = path.display().to_string();
-        let mut samples = tare_corpus::samples().iter();
-        if let Some(sample) = samples
-            .find(|sample| !path.is_file() && [sample.name(), sample.file_name()].contains(&&*name))
-        {
+        if let Some(sample) = tare_corpus::sample(&name).filter(|_| !path.is_file()) {
             return Ok(Input { name: sample.file_name().into(), bytes: sample.source().into() });
         }
         if !path.exists() && path.extension().is_none() && !name.contains('/') {

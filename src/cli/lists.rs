@@ -1,9 +1,9 @@
 //! `tare passes`, `tare samples` and `tare completions`.
 
-use super::compiler_args::CompilerArgs;
+use super::compiler_args::{CompilerArgs, bad_input};
 use super::output::print;
 use crate::Registry;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use std::fmt::Write;
 use std::process::ExitCode;
 use tare_jit::Config;
@@ -49,28 +49,13 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
 }
 
 pub fn samples(name: Option<&str>) -> Result<ExitCode> {
-    let all = tare_corpus::samples();
-    let text = match name {
-        None => all
-            .iter()
-            .map(|sample| format!("{:16}{}\n", sample.name(), sample.description()))
-            .collect(),
-        Some(name) => {
-            let unknown = || {
-                anyhow!(
-                    "{}",
-                    OptionsError::unknown(
-                        "sample",
-                        name,
-                        &all.iter().map(|sample| sample.name()).collect::<Vec<_>>()
-                    )
-                )
-            };
-            all.iter()
-                .find(|sample| [sample.name(), sample.file_name()].contains(&name))
-                .ok_or_else(unknown)?
-                .source()
-                .to_string()
+    let all = tare_corpus::samples().iter();
+    let text = match name.map(|name| tare_corpus::sample(name).ok_or(name)) {
+        None => all.map(|it| format!("{:16}{}\n", it.name(), it.description())).collect(),
+        Some(Ok(sample)) => sample.source().to_string(),
+        Some(Err(name)) => {
+            let known: Vec<_> = all.map(|sample| sample.name()).collect();
+            return Err(bad_input(OptionsError::unknown("sample", name, &known)));
         }
     };
     print(text).map(|()| ExitCode::SUCCESS)

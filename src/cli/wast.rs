@@ -36,10 +36,15 @@ pub fn run(command: &WastCommand, registry: &Registry) -> Result<ExitCode> {
     let (mut passed, mut failed, mut diagnostics) =
         (0, 0, super::diagnostics::Diagnostics::new(compiler));
     for file in files {
-        let mut compiled = |context: &_, compilation: &_| diagnostics.add(context, compilation);
-        let text = read_text(file).map_err(|error| error.to_string());
-        let outcome = text.and_then(|text| {
-            script::run(&file.display().to_string(), &text, &config, &mut compiled)
+        let outcome = read_text(file).map_err(|error| error.to_string()).and_then(|text| {
+            let mut runner = script::Runner::new(&config)?;
+            let outcome = runner.run(&file.display().to_string(), &text, &mut |_| ())?;
+            // The lazy and adaptive tiers have done their compiling only when the script has ended.
+            for &id in &runner.loaded {
+                diagnostics
+                    .add(runner.engine.compiler(id).context(), runner.engine.compilation(id));
+            }
+            Ok(outcome)
         });
         let outcome = outcome
             .unwrap_or_else(|problem| script::Outcome { passed: 0, failures: vec![problem] });

@@ -1,6 +1,6 @@
 //! `tare compile`, and reading its dumps back.
 
-use crate::support::Scratch;
+use crate::support::{SMALL_RUNS, Scratch, sample_output};
 
 #[test]
 fn every_sample_round_trips_and_resumes_to_the_same_output() {
@@ -15,9 +15,9 @@ fn every_sample_round_trips_and_resumes_to_the_same_output() {
                 "{} {place}",
                 sample.name()
             );
-            if sample.expected_output().is_some() {
-                let output = scratch.tare_with("run dump.ir --verify", sample.small_args()).ok();
-                assert_eq!(Some(&*output), sample.small_output(), "{} {place}", sample.name());
+            if let Some((name, size)) = SMALL_RUNS.iter().find(|run| run.0 == sample.name()) {
+                let output = scratch.tare_with("run dump.ir --verify", [size]).ok();
+                assert_eq!(output, sample_output(&format!("{name}.small")), "{name} {place}");
             }
         }
     }
@@ -39,10 +39,7 @@ fn a_dump_of_one_function_holds_the_callees_it_needs() {
 #[test]
 fn a_stored_dump_of_version_1_still_runs() {
     let scratch = Scratch::with(&[("tour.ir", include_str!("tour-1.ir"))]);
-    assert_eq!(
-        Some(&*scratch.tare("run tour.ir --verify").ok()),
-        tare_corpus::sample("tour").unwrap().expected_output()
-    );
+    assert_eq!(scratch.tare("run tour.ir --verify").ok(), sample_output("tour"));
 }
 
 #[test]

@@ -144,7 +144,7 @@ fn a_byte_order_mark_crlf_and_tabs_change_nothing() {
     let tour = tare_corpus::sample("tour").unwrap();
     let source =
         format!("\u{feff}{}", tour.source().trim_end().replace('\n', "\r\n").replace("    ", "\t"));
-    Program::new(&source).run("").assert_prints(tour.expected_output().unwrap(), "tour");
+    Program::new(&source).run("").assert_prints(&crate::support::sample_output("tour"), "tour");
 }
 
 #[test]

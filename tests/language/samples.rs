@@ -1,23 +1,26 @@
 //! Every sample prints what an independent implementation of it printed.
 
 use super::{Run, SETTINGS};
+use crate::support::{SMALL_RUNS, sample_output};
 
 #[test]
 fn samples_print_the_same_under_every_setting() {
-    for sample in tare_corpus::samples() {
-        let Some(expected) = sample.small_output() else { continue };
+    for (name, size) in SMALL_RUNS {
+        let expected = sample_output(&format!("{name}.small"));
         for settings in SETTINGS {
-            let run = Run::new(settings, &[&[sample.name()], sample.small_args()].concat());
-            run.assert_prints(expected, &format!("{} {settings}", sample.name()));
+            Run::new(settings, &[name, size])
+                .assert_prints(&expected, &format!("{name} {settings}"));
         }
     }
 }
 
 #[test]
 fn samples_print_their_output_at_full_size() {
-    for sample in tare_corpus::samples() {
-        let Some(expected) = sample.expected_output() else { continue };
-        Run::new("", &[sample.name()]).assert_prints(expected, sample.name());
+    // The call matrix has no `main`.
+    let names = tare_corpus::samples().iter().map(|sample| sample.name());
+    assert!(names.filter(|name| !name.starts_with("calls")).eq(SMALL_RUNS.map(|run| run.0)));
+    for (name, _) in SMALL_RUNS {
+        Run::new("", &[name]).assert_prints(&sample_output(name), name);
     }
 }
 

@@ -12,7 +12,7 @@ mod stack;
 
 use serde_json::Value;
 
-use crate::support::{Scratch, shared};
+use crate::support::{SMALL_RUNS, Scratch, shared};
 
 /// Ways to run a program that must not change what it is seen to do.
 const SETTINGS: [&str; 7] = [
@@ -62,8 +62,8 @@ fn invariant_profile(scratch: &Scratch, line: &str, status: i32) -> Value {
 #[test]
 fn every_sample_has_one_profile_however_it_is_run() {
     let scratch = Scratch::with(&[]);
-    for sample in tare_corpus::samples().iter().filter(|sample| sample.small_output().is_some()) {
-        let program = [&[sample.name()], sample.small_args()].concat().join(" ");
+    for (name, size) in SMALL_RUNS {
+        let (sample, program) = (tare_corpus::sample(name).unwrap(), format!("{name} {size}"));
         let objects = if sample.file_name().ends_with(".tare") { ",objects" } else { "" };
         let all =
             invariant_profile(&scratch, &format!("{program} --prof executed,calls{objects}"), 0);

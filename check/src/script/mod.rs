@@ -1,18 +1,14 @@
 //! The runner of `.wast` scripts, the format of the WebAssembly test suite. No directive is
 //! skipped: one that tare does not support counts as a failure.
 
-mod profiled;
 mod values;
-
-pub use profiled::run_by_profile;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tare_ir::module::{Item, SourceText};
 use tare_ir::{Module, TrapKind};
-use tare_jit::{Compilation, Config, Engine, EngineError, InstanceId, Session};
-use tare_passes::Context;
+use tare_jit::{Config, Engine, EngineError, InstanceId, Session};
 use tare_passes::branches::BranchProfile;
 use tare_runtime::{Stop, Value};
 use wast::parser::{ParseBuffer, parse};
@@ -28,20 +24,6 @@ pub struct Outcome {
     pub failures: Vec<String>,
 }
 
-/// A callback for each of a script's modules. It is called when the script has ended, so that the
-/// lazy and adaptive tiers have done their compiling.
-pub type Compiled<'a> = &'a mut dyn FnMut(&Context, &Compilation);
-
-/// Runs the script `text` from the file `name`. An error means that it could not be started.
-pub fn run(name: &str, text: &str, config: &Config, compiled: Compiled) -> Result<Outcome, String> {
-    let mut runner = Runner::new(config)?;
-    let outcome = runner.run(name, text, &mut |_| ())?;
-    for &id in &runner.loaded {
-        compiled(runner.engine.compiler(id).context(), runner.engine.compilation(id));
-    }
-    Ok(outcome)
-}
-
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     #[error(transparent)]
@@ -54,12 +36,15 @@ fn other(problem: impl ToString) -> Failure {
     Failure::Other(problem.to_string())
 }
 
-struct Runner<'a> {
+/// Runs one script.
+pub struct Runner<'a> {
     config: &'a Config,
-    engine: Engine,
-    loaded: Vec<InstanceId>,
-    /// One for each module that loads, or none.
-    profiles: Vec<BranchProfile>,
+    /// The engine that holds the script's instances.
+    pub engine: Engine,
+    /// The instances of the script's modules so far, in the order that they were loaded.
+    pub loaded: Vec<InstanceId>,
+    /// The profile by which to optimize each module, in that order. There may be none.
+    pub profiles: Vec<BranchProfile>,
     latest: Option<InstanceId>,
     named: HashMap<String, InstanceId>,
     /// The modules that were defined and not instantiated; the latest is also under no name.
@@ -67,7 +52,8 @@ struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    fn new(config: &'a Config) -> Result<Runner<'a>, String> {
+    /// A runner with only the `spectest` module loaded.
+    pub fn new(config: &'a Config) -> Result<Runner<'a>, String> {
         let host = tare_front::wasm::load_text("wast", include_str!("spectest.wat"));
         let started = Session::new(config, &Arc::new(host.expect("it is valid")))
             .and_then(|mut host| host.start(None).map(|()| host));
@@ -77,8 +63,9 @@ impl<'a> Runner<'a> {
         Ok(Runner { config, engine, loaded, profiles, latest, named, definitions })
     }
 
-    /// `watch` is called after each command.
-    fn run(
+    /// Runs the script `text` from the file `name`, and calls `watch` after each command. An error
+    /// means that the script could not be parsed.
+    pub fn run(
         &mut self,
         name: &str,
         text: &str,
