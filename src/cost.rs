@@ -42,9 +42,9 @@ impl PassCost {
             .pipeline(Some(&source.0))
             .and_then(|pipeline| pipeline.position(pass))
             .map_err(Error::refused)?;
-        let mut bench = PassBench::default();
-        bench.passes = vec![pass.into()];
-        let mut harness = Harness::new(Plan::default()).profiler(Box::new(Allocation::default()));
+        let bench = PassBench { passes: vec![pass.into()], ..PassBench::default() };
+        let mut harness =
+            Harness { plan: Plan::default(), profilers: vec![Box::new(Allocation::default())] };
         let report = bench
             .suite(&Input::each(&[Subject::of(source.0.clone())]), &[Variant::new(config.clone())])
             .and_then(|suite| harness.measure_here(suite))

@@ -42,7 +42,8 @@ fn a_pass_is_charged_only_its_cpu_time() {
 fn a_runs_compile_is_given_on_both_clocks() {
     let (subject, config) = program();
     let suite = RunBench::new(subject, None, Launch::default()).suite(&[Variant::new(config)]);
-    let mut harness = Harness::new(Plan::quick().warmup(0).iterations(1));
+    let plan = Plan { warmup: Some(0), iterations: Some(1), ..Plan::quick() };
+    let mut harness = Harness { plan, profilers: vec![] };
     let report = harness.measure_here(suite.unwrap()).unwrap();
     let [cpu, wall] = ["compile.time", "compile.wall"]
         .map(|metric| Duration::from_nanos(report.results[0].score(metric).unwrap() as u64));

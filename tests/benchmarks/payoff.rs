@@ -117,7 +117,8 @@ fn weigh_miscompile(program: &str) -> [Result<Report, Error>; 2] {
     let program = RunBench::new(source, entry, Launch::default());
     let run = program.suite(&[with.clone(), without]);
     let payoff = PayoffBench::new(program, &["miscompile".into()]).suite(&[with]);
-    [payoff, run].map(|suite| Harness::new(Plan::quick()).measure_here(suite?))
+    [payoff, run]
+        .map(|suite| Harness { plan: Plan::quick(), profilers: vec![] }.measure_here(suite?))
 }
 
 #[test]

@@ -53,7 +53,7 @@ impl ForkCommand {
     }
 
     fn fault(&self, fault: String) -> Error {
-        Error::Fork { program: self.program.display().to_string(), fault }
+        Error::Refused(format!("the fork {} {fault}", self.program.display()))
     }
 }
 
@@ -120,7 +120,7 @@ impl<'a> Fork<'a> {
 
     fn reply(&mut self) -> Result<Reply, Error> {
         match self.channel.receive() {
-            Ok(Some(Reply::Failed(message))) => Err(Error::InFork(message)),
+            Ok(Some(Reply::Failed(message))) => Err(Error::Refused(message)),
             Ok(Some(reply)) => Ok(reply),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(self.not_understood()),
             Ok(None) | Err(_) => Err(self.ended()),

@@ -37,48 +37,20 @@ use worker::{Local, Worker};
 
 /// Measures suites by one plan, under one set of profilers.
 pub struct Harness {
-    plan: Plan,
-    profilers: Vec<Box<dyn Profiler>>,
-    counts: bool,
-    progress: Box<dyn FnMut(Progress<'_>)>,
+    /// How much to measure.
+    pub plan: Plan,
+    /// The first profiler sits closest to the work.
+    pub profilers: Vec<Box<dyn Profiler>>,
 }
 
 impl Harness {
-    /// A harness that measures only time, and silently.
-    pub fn new(plan: Plan) -> Self {
-        Self { plan, profilers: vec![], counts: false, progress: Box::new(|_| ()) }
-    }
-
-    /// Adds a profiler. The first one added sits closest to the work.
-    pub fn profiler(mut self, profiler: Box<dyn Profiler>) -> Self {
-        self.profilers.push(profiler);
-        self
-    }
-
-    /// Whether [`measure`](Self::measure) also counts instructions, in one more fork. Every variant must
-    /// then be [countable](tare_jit::Config::is_countable).
-    pub fn counting(self, counts: bool) -> Self {
-        Self { counts, ..self }
-    }
-
-    /// Its profilers.
-    pub fn profilers(&self) -> &[Box<dyn Profiler>] {
-        &self.profilers
-    }
-
-    /// Calls `progress` between iterations.
-    pub fn on_progress(mut self, progress: impl FnMut(Progress<'_>) + 'static) -> Self {
-        self.progress = Box::new(progress);
-        self
-    }
-
     /// Measures in this process, which counts as one fork and so gives no intervals.
     pub fn measure_here(&mut self, suite: Suite) -> Result<Report, Error> {
-        let plan = self.plan.clone().forks(1);
+        let plan = Plan { forks: 1, ..self.plan.clone() };
         let mut tallies = [Tally::default()];
         let profilers = self.disturbing_profilers();
         let mut workers = [Local::new(suite, &mut self.profilers)];
-        schedule::run_fork(&plan, 0, &profilers, &mut workers, &mut tallies, &mut self.progress)?;
+        schedule::run_fork(&plan, 0, &profilers, &mut workers, &mut tallies, &mut |_| ())?;
         let [tally] = tallies;
         Ok(tally.into_report(&plan, &self.profilers))
     }
@@ -90,18 +62,23 @@ impl Harness {
     }
 
     /// Measures in forks, each of which must call [`serve`](Self::serve). Several builds take turns
-    /// at every iteration.
+    /// at every iteration. `progress` is called between iterations.
+    ///
+    /// If `counts` is set, one more fork counts instructions. Every variant must then be
+    /// [countable](tare_jit::Config::is_countable).
     pub fn measure<const N: usize>(
         &mut self,
         commands: [&ForkCommand; N],
+        counts: bool,
+        progress: &mut dyn FnMut(Progress<'_>),
     ) -> Result<[Report; N], Error> {
         let mut tallies = commands.map(|_| Tally::default());
         let profilers = self.disturbing_profilers();
         let mut counted = vec![];
-        for (command, tally) in commands.iter().zip(&mut tallies).filter(|_| self.counts) {
+        for (command, tally) in commands.iter().zip(&mut tallies).filter(|_| counts) {
             let forks = self.plan.forks;
             let mut progress =
-                |done, row: Option<&str>| (self.progress)(Progress { fork: 0, forks, done, row });
+                |done, row: Option<&str>| progress(Progress { fork: 0, forks, done, row });
             counted.push(counting::count(command, tally, &mut progress)?);
         }
         let mut seeds = fastrand::Rng::with_seed(self.plan.seed.into());
@@ -109,8 +86,7 @@ impl Harness {
             let seed = seeds.u32(..);
             let workers = commands.iter().map(|command| Fork::start(command, seed));
             let mut workers = workers.collect::<Result<Vec<_>, _>>()?;
-            let (plan, progress) = (&self.plan, &mut self.progress);
-            schedule::run_fork(plan, fork, &profilers, &mut workers, &mut tallies, progress)?;
+            schedule::run_fork(&self.plan, fork, &profilers, &mut workers, &mut tallies, progress)?;
         }
         let mut reports = tallies.map(|tally| tally.into_report(&self.plan, &self.profilers));
         counted

@@ -10,28 +10,33 @@ use serde_json::{Map, Value};
 /// hold up the answer.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    pub(super) forks: u32,
-    pub(super) warmup: u32,
-    pub(super) iterations: u32,
-    pub(super) time: Duration,
-    pub(super) seed: u32,
-    /// The least time that a row gets in each fork before its iterations are cut short.
-    patience: Duration,
-    warmup_is_given: bool,
-    iterations_are_given: bool,
+    /// The number of processes; at least one.
+    pub forks: u32,
+    /// The iterations of each row that run first and are discarded. Without a number there is one,
+    /// unless the row is slow.
+    pub warmup: Option<u32>,
+    /// The iterations of each row that are measured in each fork; at least one.
+    pub iterations: Option<u32>,
+    /// The iterations that a row gets if no number is given and the row is not slow.
+    pub usual_iterations: u32,
+    /// An iteration repeats its op until this much time has passed, set-up included.
+    pub time: Duration,
+    /// Decides where each fork places generated code.
+    pub seed: u32,
+    /// The least time that a row gets in each fork before it counts as slow.
+    pub patience: Duration,
 }
 
 impl Default for Plan {
     fn default() -> Self {
         Self {
             forks: 5,
-            warmup: 1,
-            iterations: 5,
+            warmup: None,
+            iterations: None,
+            usual_iterations: 5,
             time: Duration::from_millis(20),
             seed: fastrand::u32(..),
             patience: Duration::from_millis(300),
-            warmup_is_given: false,
-            iterations_are_given: false,
         }
     }
 }
@@ -40,59 +45,43 @@ impl Plan {
     /// One fork and a few short iterations: exact counts, and rough times.
     pub fn quick() -> Self {
         let (time, patience) = (Duration::from_millis(5), Duration::from_millis(100));
-        Self { forks: 1, iterations: 3, time, patience, ..Self::default() }
+        Self { forks: 1, usual_iterations: 3, time, patience, ..Self::default() }
     }
 
     /// Enough to tell two builds apart, with a verdict for each of many rows.
     pub fn thorough() -> Self {
-        Self { forks: 10, iterations: 15, time: Duration::from_millis(5), ..Self::default() }
+        Self { forks: 10, usual_iterations: 15, time: Duration::from_millis(5), ..Self::default() }
     }
 
-    /// The number of processes; at least one.
-    pub fn forks(self, forks: u32) -> Self {
-        Self { forks: forks.max(1), ..self }
+    pub(super) fn warmups(&self) -> u32 {
+        self.warmup.unwrap_or(1)
     }
 
-    /// Exactly this many iterations of each row are run first, and thrown away.
-    pub fn warmup(self, warmup: u32) -> Self {
-        Self { warmup, warmup_is_given: true, ..self }
-    }
-
-    /// Exactly this many iterations of each row are measured in each fork; at least one.
-    pub fn iterations(self, iterations: u32) -> Self {
-        Self { iterations: iterations.max(1), iterations_are_given: true, ..self }
-    }
-
-    /// An iteration repeats its op until this much time has passed, set-up included.
-    pub fn time(self, time: Duration) -> Self {
-        Self { time, ..self }
-    }
-
-    /// Decides where each fork places generated code.
-    pub fn seed(self, seed: u32) -> Self {
-        Self { seed, ..self }
+    pub(super) fn most_iterations(&self) -> u32 {
+        self.iterations.unwrap_or(self.usual_iterations)
     }
 
     /// Whether an iteration that took `wall` was long enough to be its own warm-up.
     pub(super) fn warms_itself(&self, wall: Duration) -> bool {
-        !self.warmup_is_given && wall >= self.allowance()
+        self.warmup.is_none() && wall >= self.allowance()
     }
 
     /// Whether a row has had its share of a fork.
     pub(super) fn is_enough(&self, measured: u32, spent: Duration) -> bool {
-        let out_of_time = !self.iterations_are_given && spent >= self.allowance();
-        measured >= self.iterations || (measured > 0 && out_of_time)
+        let out_of_time = self.iterations.is_none() && spent >= self.allowance();
+        measured >= self.most_iterations() || (measured > 0 && out_of_time)
     }
 
     fn allowance(&self) -> Duration {
-        let planned = self.time.saturating_mul(self.iterations.saturating_add(self.warmup));
+        let planned =
+            self.time.saturating_mul(self.most_iterations().saturating_add(self.warmups()));
         self.patience.max(planned.saturating_mul(2))
     }
 
     pub(super) fn record(&self, settings: &mut Map<String, Value>) {
         settings.insert("forks".into(), self.forks.into());
-        settings.insert("warmup".into(), self.warmup.into());
-        settings.insert("iterations".into(), self.iterations.into());
+        settings.insert("warmup".into(), self.warmups().into());
+        settings.insert("iterations".into(), self.most_iterations().into());
         settings.insert("time_ms".into(), (self.time.as_millis() as u64).into());
         settings.insert("seed".into(), self.seed.into());
     }

@@ -14,7 +14,6 @@ use crate::Error;
 
 /// How far a benchmark has come.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Progress<'a> {
     /// The fork that is running, from 1; 0 is the one that counts instructions.
     pub fork: u32,
@@ -61,7 +60,7 @@ pub(super) fn run_fork(
         tally.begin_fork(outline)?;
     }
 
-    let rounds = f64::from(plan.warmup) + f64::from(plan.iterations);
+    let rounds = f64::from(plan.warmups()) + f64::from(plan.most_iterations());
     let mut builds: Vec<_> = (0..workers.len()).collect();
     builds.rotate_left(fork as usize % workers.len());
     let mut round = 0.0;
@@ -102,11 +101,11 @@ impl Turn {
             longest = longest.max(start.elapsed());
         }
         self.spent += longest;
-        if self.warmed < plan.warmup && !plan.warms_itself(longest) {
+        if self.warmed < plan.warmups() && !plan.warms_itself(longest) {
             self.warmed += 1;
             return Ok(());
         }
-        (self.warmed, self.measured) = (plan.warmup, self.measured + 1);
+        (self.warmed, self.measured) = (plan.warmups(), self.measured + 1);
         for &profiler in disturbing_profilers {
             for &build in builds {
                 answers.push((build, run(build, Some(profiler))?));

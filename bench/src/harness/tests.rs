@@ -19,7 +19,11 @@ impl<F: FnMut(&mut Meter<'_>)> Case for F {
 type Log = Rc<RefCell<String>>;
 
 fn harness(warmup: u32, iterations: u32) -> Harness {
-    Harness::new(Plan::quick().warmup(warmup).iterations(iterations).time(Duration::ZERO))
+    let (warmup, iterations) = (Some(warmup), Some(iterations));
+    Harness {
+        plan: Plan { warmup, iterations, time: Duration::ZERO, ..Plan::quick() },
+        profilers: vec![],
+    }
 }
 
 fn suite(case: impl FnMut(&mut Meter<'_>) + 'static) -> Suite {
@@ -63,7 +67,7 @@ fn only_the_region_counts_and_the_peak_is_one_functions() {
         };
         meter.measure_each([10, 30, 20].into_iter(), keep).unwrap();
     });
-    let mut harness = harness(1, 3).profiler(Box::new(Allocation::default()));
+    let mut harness = Harness { profilers: vec![Box::new(Allocation::default())], ..harness(1, 3) };
     let row = &harness.measure_here(suite).unwrap().results[0];
     for (name, expected) in [("alloc.bytes", 60.0), ("alloc.count", 3.0), ("alloc.peak", 30.0)] {
         assert_eq!((row.metrics[name].score, row.metrics[name].exact), (expected, true), "{name}");
@@ -89,7 +93,7 @@ fn rows_are_interleaved_and_warm_up_is_dropped() {
 #[test]
 fn a_disturbing_profiler_gets_untimed_iterations_of_its_own() {
     let log = Log::default();
-    let mut harness = harness(1, 2).profiler(Box::new(Spy(log.clone(), 0)));
+    let mut harness = Harness { profilers: vec![Box::new(Spy(log.clone(), 0))], ..harness(1, 2) };
     let seen = log.clone();
     let suite = suite(move |meter| meter.measure(|| seen.borrow_mut().push('w')));
     let report = harness.measure_here(suite).unwrap();
@@ -98,7 +102,7 @@ fn a_disturbing_profiler_gets_untimed_iterations_of_its_own() {
     assert_eq!(report.results[0].details["spy"], json!({"seen": [1, 2]}));
 
     let folder = tempfile::tempdir().unwrap();
-    assert_eq!(crate::write_profiles(harness.profilers(), &report, folder.path()).unwrap(), 1);
+    assert_eq!(crate::write_profiles(&harness.profilers, &report, folder.path()).unwrap(), 1);
     assert!(folder.path().join("00-only.spy.json").exists());
 }
 
@@ -106,6 +110,6 @@ fn a_disturbing_profiler_gets_untimed_iterations_of_its_own() {
 fn a_slow_row_is_cut_short_unless_numbers_are_given() {
     let (slow, plan) = (Duration::from_secs(2), Plan::default());
     assert!(plan.warms_itself(slow) && plan.is_enough(1, slow) && !plan.is_enough(0, slow));
-    let plan = plan.warmup(1).iterations(5);
+    let plan = Plan { warmup: Some(1), iterations: Some(5), ..plan };
     assert!(!plan.warms_itself(slow) && !plan.is_enough(4, slow * 5));
 }

@@ -74,9 +74,8 @@ impl Input {
     }
 }
 
-/// Which passes to weigh, on which functions. Start from the default and set fields.
+/// Which passes to weigh, on which functions.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct PassBench {
     /// The rows to keep, as `gvn` or `gvn#2`; all if empty.
     pub passes: Vec<String>,

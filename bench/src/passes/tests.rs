@@ -35,8 +35,8 @@ fn program(terms: usize) -> Vec<Input> {
 fn weigh(bench: &PassBench, inputs: &[Input]) -> Result<Report, Error> {
     let mut variant = Variant::default();
     variant.config.registry = Registry::default().with_pass(Hungry);
-    let mut harness = Harness::new(Plan::quick().warmup(0).iterations(2).time(Duration::ZERO));
-    harness = harness.profiler(Box::new(Allocation::default()));
+    let plan = Plan { warmup: Some(0), iterations: Some(2), time: Duration::ZERO, ..Plan::quick() };
+    let mut harness = Harness { plan, profilers: vec![Box::new(Allocation::default())] };
     harness.measure_here(bench.suite(inputs, &[variant])?).map(crate::conclude)
 }
 

@@ -12,7 +12,6 @@ use crate::{Error, Fixture, Stdin, Subject, Variant};
 
 /// What every instance of a benchmark gets.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Launch {
     /// Decides where the code is placed.
     pub seed: u32,

@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 /// Objects in the collected heap, and pages added to linear memory.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Census {
     /// Their size, with headers and padding.
     pub bytes: u64,

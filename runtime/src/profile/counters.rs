@@ -32,7 +32,6 @@ impl CounterLayout {
 
 /// What the counters say about each function that the module defines, in its order.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FunctionCounts {
     /// With [`Counter::Executed`], a count is only 0 or 1.
     pub counter: Counter,

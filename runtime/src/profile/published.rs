@@ -78,7 +78,6 @@ impl Drop for Published {
 
 /// Why a process's counters cannot be read. Each message says what to do.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum AttachError {
     /// Nothing has that id.
     #[error("there is no process {0}; `pgrep tare` lists those that run")]

@@ -19,7 +19,6 @@ const NO_ROOM: &str = "[no room]";
 
 /// What a sampler saw.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Samples {
     /// Each stack's function names, outermost first, and how often it was seen.
     pub stacks: BTreeMap<Vec<String>, u64>,

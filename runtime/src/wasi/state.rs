@@ -60,7 +60,6 @@ fn variable((key, value): &(OsString, OsString)) -> Result<OsString, SetupError>
 
 /// Why a [`Config`] cannot be given to a program.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum SetupError {
     /// A folder could not be opened.
     #[error("cannot open the folder {path:?}: {cause}")]

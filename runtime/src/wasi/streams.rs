@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Where standard input comes from.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub enum Input {
     /// This process's own standard input.
     #[default]
@@ -19,7 +18,6 @@ pub enum Input {
 
 /// Where standard output or standard error goes.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub enum Output {
     /// This process's own stream.
     #[default]

@@ -13,6 +13,7 @@ use tare_bench::{
     write_profiles,
 };
 use tare_passes::OptionsError;
+use tare_report::Kind;
 use tare_runtime::sys::Callgrind;
 
 use super::results::{GateArgs, OutputArgs, judge};
@@ -26,10 +27,8 @@ pub struct Job {
     pub suite: Box<dyn FnOnce() -> Result<Suite, Error>>,
     /// What is done just once, before the forks.
     pub once: Box<dyn FnOnce() -> Result<()>>,
-    /// Whether the measured region runs a program, rather than the compiler.
-    pub runs_program: bool,
-    /// The profilers that are on without being asked for.
-    pub profilers: &'static [&'static str],
+    /// Which benchmark this is.
+    pub kind: Kind,
     /// An iteration's time, where the usual one does not suit.
     pub time: Option<Duration>,
 }
@@ -99,19 +98,19 @@ impl HarnessArgs {
                 "this is a debug build, whose times say little; build with --release, or pass --allow-debug"
             );
         }
-        if job.runs_program {
-            let ours = ProgramAllocation::default();
-            let place = known.iter().position(|profiler| profiler.name() == ours.name());
-            known[place.expect("it is built in")] = Box::new(ours);
+        let alloc = ProgramAllocation::default().name();
+        if matches!(job.kind, Kind::Run | Kind::Calls) {
+            let place = known.iter().position(|profiler| profiler.name() == alloc);
+            known[place.expect("it is built in")] = Box::new(ProgramAllocation::default());
         }
-        let is_on =
-            |name| self.prof.iter().any(|wanted| wanted == name) || job.profilers.contains(&name);
+        let is_on = |name| {
+            self.prof.iter().any(|wanted| wanted == name)
+                || (job.kind, name) == (Kind::Passes, alloc)
+        };
         let profilers = known.into_iter().filter(|profiler| is_on(profiler.name()));
-        let harness = profilers
-            .fold(Harness::new(self.plan(job.time)), Harness::profiler)
-            .counting(self.counts());
+        let mut harness = Harness { plan: self.plan(job.time), profilers: profilers.collect() };
         if self.fork_seed.is_some() {
-            { harness }.serve(job.suite)?;
+            harness.serve(job.suite)?;
             return Ok(ExitCode::SUCCESS);
         }
 
@@ -119,22 +118,24 @@ impl HarnessArgs {
         let theirs = self.against.as_deref().map(ForkCommand::of_other_build).transpose()?;
         (job.once)()?;
         let bar = progress_bar();
-        let mut harness = harness.on_progress(shown_on(bar.clone()));
+        let (counts, progress) = (self.counts(), &mut shown_on(bar.clone()));
         let measured = match &theirs {
-            Some(theirs) => harness.measure([theirs, &ours]).and_then(|[old, new]| {
-                let mut report = compare(
-                    &conclude(old),
-                    &conclude(new),
-                    &self.gate.fail_above,
-                    Pairing::Interleaved,
-                )?;
-                let other = self.against.iter().map(|path| path.display().to_string());
-                report
-                    .settings
-                    .insert("names".into(), other.chain(["this build".into()]).collect());
-                Ok(report)
-            }),
-            None => harness.measure([&ours]).map(|[report]| {
+            Some(theirs) => {
+                harness.measure([theirs, &ours], counts, progress).and_then(|[old, new]| {
+                    let mut report = compare(
+                        &conclude(old),
+                        &conclude(new),
+                        &self.gate.fail_above,
+                        Pairing::Interleaved,
+                    )?;
+                    let other = self.against.iter().map(|path| path.display().to_string());
+                    report
+                        .settings
+                        .insert("names".into(), other.chain(["this build".into()]).collect());
+                    Ok(report)
+                })
+            }
+            None => harness.measure([&ours], counts, progress).map(|[report]| {
                 let (mut report, varied) =
                     (conclude(report), self.vary.iter().map(|vary| vary.option.clone()));
                 compare_variants(&mut report, &varied.collect::<Vec<_>>());
@@ -145,7 +146,7 @@ impl HarnessArgs {
         let report = measured?;
         self.output.deliver(&report)?;
         if let Some(folder) = &self.prof_out
-            && write_profiles(harness.profilers(), &report, folder)? == 0
+            && write_profiles(&harness.profilers, &report, folder)? == 0
         {
             warn("`--prof-out` has no effect: these profilers give figures, and no files");
         }
@@ -179,17 +180,20 @@ impl HarnessArgs {
     }
 
     fn plan(&self, suitable_time: Option<Duration>) -> Plan {
-        let mut plan = match (self.quick, &self.against) {
+        let usual = match (self.quick, &self.against) {
             (true, _) => Plan::quick(),
             (false, Some(_)) => Plan::thorough(),
             (false, None) => Plan::default(),
         };
-        plan = self.forks.into_iter().fold(plan, Plan::forks);
-        plan = self.warmup.into_iter().fold(plan, Plan::warmup);
-        plan = self.iterations.into_iter().fold(plan, Plan::iterations);
-        plan = self.seed.into_iter().fold(plan, Plan::seed);
         let time = self.time.map(|time| Duration::from_millis(time.into()));
-        time.or(suitable_time).into_iter().fold(plan, Plan::time)
+        Plan {
+            forks: self.forks.unwrap_or(usual.forks),
+            warmup: self.warmup,
+            iterations: self.iterations,
+            time: time.or(suitable_time).unwrap_or(usual.time),
+            seed: self.seed.unwrap_or(usual.seed),
+            ..usual
+        }
     }
 }
 
@@ -204,7 +208,7 @@ fn progress_bar() -> ProgressBar {
 }
 
 fn shown_on(bar: ProgressBar) -> impl FnMut(Progress<'_>) {
-    move |Progress { fork, forks, done, row, .. }| {
+    move |Progress { fork, forks, done, row }| {
         let row = tare_report::printable(row.unwrap_or("setting up"));
         bar.set_position((done * BAR_STEPS as f64) as u64);
         bar.set_message(if fork == 0 {

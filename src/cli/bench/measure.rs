@@ -9,6 +9,7 @@ use tare_bench::{CallBench, Input, Launch, PassBench, PayoffBench, RunBench, Sub
 use tare_ir::FuncId;
 use tare_jit::ModuleCompiler;
 use tare_passes::InlinePolicy;
+use tare_report::Kind;
 use tare_runtime::sys::{Callgrind, Timeout};
 
 use super::harness_args::Job;
@@ -32,9 +33,11 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     variants
         .iter_mut()
         .for_each(|variant| variant.config.options.enabled.extend(command.pass.clone()));
-    let mut bench = PassBench::default();
-    (bench.passes, bench.functions) = (command.pass.clone(), command.function.clone());
-    bench.by_function = command.by.is_some();
+    let bench = PassBench {
+        passes: command.pass.clone(),
+        functions: command.function.clone(),
+        by_function: command.by.is_some(),
+    };
     bench.check(&variants).map_err(|error| Usage(error.to_string()))?;
 
     let mut subjects = Vec::new();
@@ -73,8 +76,7 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
             None => bench.scaling_suite(&variants),
         }),
         once: Box::new(diagnose),
-        runs_program: false,
-        profilers: &["alloc"],
+        kind: Kind::Passes,
     })
 }
 
@@ -100,8 +102,7 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
-        runs_program: true,
-        profilers: &[],
+        kind: Kind::Calls,
         // The matrix has many rows, and a loop needs little time to settle.
         time: Some(Duration::from_millis(5)),
     })
@@ -112,8 +113,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
-        runs_program: true,
-        profilers: &[],
+        kind: Kind::Run,
         time: None,
     })
 }
@@ -135,8 +135,7 @@ pub fn payoff(command: &PayoffCommand, registry: &Registry) -> Result<Job> {
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
-        runs_program: false,
-        profilers: &[],
+        kind: Kind::Payoff,
         time: None,
     })
 }

@@ -31,7 +31,6 @@ impl Accesses {
 
 /// An object profile.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ObjectCounts {
     /// In the order of their first objects. One whose constants were never used has no objects.
     pub sites: Vec<SiteTally>,
@@ -41,7 +40,6 @@ pub struct ObjectCounts {
 
 /// All the objects of one allocation site.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SiteTally {
     /// As in `main:12:17`.
     pub site: String,
@@ -59,7 +57,6 @@ pub struct SiteTally {
 
 /// One object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub struct ObjectTally {
     /// Objects count from 1, in the order that they were made.
     pub id: u64,
