@@ -14,6 +14,7 @@ mod payoff;
 mod profiler;
 mod program;
 mod run;
+mod selection;
 mod statistics;
 mod subject;
 mod variant;
@@ -31,6 +32,7 @@ pub use profiler::{
     write_profiles,
 };
 pub use program::{Fixture, Launch, RunBench, Stdin};
+pub use selection::Selection;
 pub use subject::Subject;
 pub use variant::Variant;
 pub use varied::compare_variants;

@@ -4,11 +4,11 @@ use super::compiler_args::{CompilerArgs, bad_input};
 use super::input::Input;
 use super::output::{check_outputs, deliver, note, warn_of_extension};
 use crate::Registry;
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use tare_ir::module::NamePattern;
+use tare_bench::Selection;
 use tare_ir::{FuncId, Module, text};
 use tare_jit::{CompiledFunction, Config, Goal, ModuleCompiler};
 use tare_passes::Context;
@@ -181,23 +181,10 @@ fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Resu
 
 /// The defined functions that match any of the patterns; all, if there are none.
 pub fn select_functions(module: &Module, patterns: &[String]) -> Result<Vec<FuncId>> {
-    let patterns: Vec<_> = patterns.iter().map(|pattern| NamePattern::new(pattern)).collect();
-    let defined = || module.defined_functions().map(|id| (id, &module.functions[id]));
-    if let Some(pattern) =
-        patterns.iter().find(|pattern| !defined().any(|(_, function)| pattern.matches(function)))
-    {
-        let nearest = defined()
-            .map(|(_, function)| &function.name)
-            .min_by_key(|name| strsim::levenshtein(name, &pattern.to_string()));
-        bail!(
-            "{}: no function matches `{pattern}`{}",
-            module.name,
-            nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default()
-        );
-    }
-    let is_selected =
-        |function| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(function));
-    Ok(defined().filter(|&(_, function)| is_selected(function)).map(|(id, _)| id).collect())
+    let selection = Selection::new(patterns);
+    let defined: Vec<_> = module.defined_functions().map(|id| &module.functions[id]).collect();
+    selection.check("function", &defined).map_err(|why| anyhow!("{}: {why}", module.name))?;
+    Ok(selection.of(module))
 }
 
 fn dump(

@@ -60,11 +60,11 @@ pub struct CompilerArgs {
     #[arg(long, value_name = "FILE")]
     pub log_compilation: Option<PathBuf>,
     /// Cranelift's own optimizer [default: none]
-    #[arg(long, value_name = "LEVEL", value_parser = ["none", "speed"])]
-    pub backend_opt: Option<String>,
+    #[arg(long, value_name = "LEVEL", value_parser = one_of(&[("none", BackendOpt::None), ("speed", BackendOpt::Speed)]))]
+    pub backend_opt: Option<BackendOpt>,
     /// Cranelift's register allocator [default: backtracking]
-    #[arg(long, value_name = "ALGORITHM", value_parser = ["backtracking", "single-pass"])]
-    pub regalloc: Option<String>,
+    #[arg(long, value_name = "ALGORITHM", value_parser = one_of(&[("backtracking", Regalloc::Backtracking), ("single-pass", Regalloc::SinglePass)]))]
+    pub regalloc: Option<Regalloc>,
     /// Insert these probes and report nothing: to see their code or cost, or for `tare attach`
     #[arg(long, value_name = "PROBE", value_delimiter = ',', value_parser = ["executed", "lines", "calls", "objects", "branches"])]
     pub probe: Vec<String>,
@@ -93,18 +93,8 @@ impl CompilerArgs {
 
     /// Changes what these options name, and nothing else.
     pub fn apply(&self, config: &mut Config) -> Result<()> {
-        set(
-            &mut config.backend_opt,
-            self.backend_opt
-                .as_ref()
-                .map(|name| if name == "none" { BackendOpt::None } else { BackendOpt::Speed }),
-        );
-        set(
-            &mut config.regalloc,
-            self.regalloc.as_ref().map(|name| {
-                if name == "single-pass" { Regalloc::SinglePass } else { Regalloc::Backtracking }
-            }),
-        );
+        set(&mut config.backend_opt, self.backend_opt);
+        set(&mut config.regalloc, self.regalloc);
         set(&mut config.jobs, self.jobs.map(usize::from));
         config.remarks.extend(
             self.remarks.iter().cloned().chain(self.print_inlining.then(|| "inline".into())),
@@ -210,6 +200,14 @@ impl CompilerArgs {
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
         self.directives.iter().chain(&self.compile_command_file).chain(&self.profile_use)
     }
+}
+
+/// Parses an option whose value is one of these names.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0))
+        .map(|name| choices.iter().find(|choice| choice.0 == name).expect("it is listed").1)
 }
 
 /// Overwrites `field` if its option is given.

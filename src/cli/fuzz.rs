@@ -1,5 +1,6 @@
 //! `tare fuzz`. A worker process checks the seeds, so that a crash or a hang costs only one.
 
+use super::compiler_args::one_of;
 use super::output::{deliver, show};
 use super::relaunch::{add_options, own_words, quote, spawn};
 use crate::Registry;
@@ -39,8 +40,8 @@ pub struct FuzzCommand {
     #[arg(long, value_name = "PASS.NAME=N", value_delimiter = ',')]
     pass_option: Vec<String>,
     /// The generators to take in turn; `managed` is WebAssembly with objects and exceptions, and `calls` with crowded calls
-    #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed,calls", action = clap::ArgAction::Set, value_parser = ["tare", "wasm", "managed", "calls"])]
-    language: Vec<String>,
+    #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed,calls", action = clap::ArgAction::Set, value_parser = one_of(&[("tare", Language::Tare), ("wasm", Language::Wasm), ("managed", Language::Managed), ("calls", Language::Calls)]))]
+    language: Vec<Language>,
     /// The first seed
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u32,
@@ -163,12 +164,7 @@ fn supervise(
 
 impl FuzzCommand {
     fn case(&self, seed: u64, registry: &Registry) -> Case {
-        let language = match &*self.language[seed as usize % self.language.len()] {
-            "wasm" => Language::Wasm,
-            "managed" => Language::Managed,
-            "calls" => Language::Calls,
-            _ => Language::Tare,
-        };
+        let language = self.language[seed as usize % self.language.len()];
         let mut case = Case::new(language, seed, &registry.passes);
         case.config.options.pass_options.clone_from(&self.pass_option);
         self.pass.iter().fold(case, |case, pass| case.with_pass(seed, pass))
@@ -210,10 +206,8 @@ impl FuzzCommand {
         let (mut shrink, small) =
             (words("reduce", &options), self.save.join(format!("small-{}", case.file_name)));
         if let Some(branches) = &case.config.options.profile {
-            let (mut profile, file) =
-                (tare_report::Profile::default(), path.with_added_extension("json"));
-            profile.branches = Some(serde_json::to_value(&**branches)?);
-            deliver(Some(&file), profile.to_json())?;
+            let file = path.with_added_extension("json");
+            super::branches::write(&file, branches)?;
             options.push(format!("--profile-use={}", file.display()));
         }
         let replay: Vec<_> =

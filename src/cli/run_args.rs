@@ -1,6 +1,6 @@
 //! The options of every command that executes.
 
-use super::compiler_args::{CompilerArgs, set};
+use super::compiler_args::{CompilerArgs, one_of, set};
 use super::input::Input;
 use super::output::{exit_timed_out, warn};
 use crate::Registry;
@@ -31,20 +31,20 @@ pub struct RunArgs {
     pub preload: Vec<(String, PathBuf)>,
     /// What an imported function that nothing provides does: refuse the module, or trap if called
     /// [default: error]
-    #[arg(long, value_name = "ACTION", value_parser = ["error", "trap"])]
-    pub unknown_imports: Option<String>,
+    #[arg(long, value_name = "ACTION", value_parser = one_of(&[("error", false), ("trap", true)]))]
+    pub unknown_imports: Option<bool>,
     /// Look for extern "C" functions in this library too, and for the imports of WebAssembly that
     /// nothing else provides. That leaves the sandbox
     #[arg(long, value_name = "LIBRARY")]
     pub link: Vec<OsString>,
     /// Machine code, or the reference interpreter [default: jit]
-    #[arg(long, value_parser = ["jit", "interp"])]
-    pub engine: Option<String>,
+    #[arg(long, value_parser = one_of(&[("jit", Mode::Jit), ("interp", Mode::Interp)]))]
+    pub engine: Option<Mode>,
     /// When to compile: all before starting; each function at its first call; or baseline code
     /// first and optimized code once hot [default: eager, but `run` picks the quickest that can
     /// answer what the other options ask]
-    #[arg(long, value_parser = ["eager", "lazy", "adaptive"])]
-    pub tier: Option<String>,
+    #[arg(long, value_parser = one_of(&[("eager", Tier::Eager), ("lazy", Tier::Lazy), ("adaptive", Tier::Adaptive)]))]
+    pub tier: Option<Tier>,
     /// Use the adaptive tier, and optimize a function once it has run N steps for each of its
     /// nodes [default: 64000]
     #[arg(long, value_name = "N")]
@@ -73,12 +73,7 @@ pub struct RunArgs {
 impl RunArgs {
     /// Changes what these options name, and nothing else. `args` are the program's.
     pub fn apply(&self, config: &mut Config, args: &[OsString]) -> Result<()> {
-        set(
-            &mut config.mode,
-            self.engine
-                .as_ref()
-                .map(|name| if name == "interp" { Mode::Interp } else { Mode::Jit }),
-        );
+        set(&mut config.mode, self.engine);
         set(&mut config.tier, self.tier());
         set(&mut config.compile_threshold, self.compile_threshold);
         for (name, path) in &self.preload {
@@ -101,10 +96,7 @@ impl RunArgs {
         run.gc_stress |= self.gc_stress;
         run.perf_map |= self.perf_map;
         run.jitdump |= self.jitdump;
-        set(
-            &mut run.trap_unknown_imports,
-            self.unknown_imports.as_ref().map(|action| action == "trap"),
-        );
+        set(&mut run.trap_unknown_imports, self.unknown_imports);
         Ok(())
     }
 
@@ -129,12 +121,7 @@ impl RunArgs {
 
     /// The tier that is asked for, if any.
     pub fn tier(&self) -> Option<Tier> {
-        match self.tier.as_deref() {
-            Some("eager") => Some(Tier::Eager),
-            Some("lazy") => Some(Tier::Lazy),
-            Some(_) => Some(Tier::Adaptive),
-            None => self.compile_threshold.map(|_| Tier::Adaptive),
-        }
+        self.tier.or(self.compile_threshold.map(|_| Tier::Adaptive))
     }
 
     /// Warns of those of these options that have no effect in `config`.

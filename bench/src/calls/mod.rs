@@ -10,7 +10,7 @@ pub(crate) use overhead::add_overhead;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tare_ir::module::{FunctionKind, Item, NamePattern};
+use tare_ir::module::{FunctionKind, Item};
 use tare_ir::{FuncId, Module, Signature, Type};
 use tare_jit::Mode;
 use tare_passes::branches::BranchCounts;
@@ -18,7 +18,7 @@ use tare_report::Kind;
 use tare_runtime::HostFunction;
 
 use crate::program::Launched;
-use crate::{Error, Launch, Subject, Suite, Variant};
+use crate::{Error, Launch, Selection, Subject, Suite, Variant};
 use kernel::Kernel;
 
 /// The samples that make up the call matrix.
@@ -29,7 +29,7 @@ const KERNELS: [&str; 2] = ["latency", "throughput"];
 /// Programs whose functions each repeat some work `n` times.
 pub struct CallBench {
     subjects: Vec<Subject>,
-    patterns: Vec<NamePattern>,
+    selection: Selection,
     launch: Launch,
 }
 
@@ -57,11 +57,7 @@ impl CallBench {
     /// Times the `#[bench]` functions of `subjects`; in WebAssembly, the exports that take one `i64`.
     /// If there are `patterns`, only those that match one.
     pub fn new(subjects: Vec<Subject>, patterns: &[String], launch: Launch) -> Self {
-        Self {
-            subjects,
-            patterns: patterns.iter().map(|text| NamePattern::new(text)).collect(),
-            launch,
-        }
+        Self { subjects, selection: Selection::new(patterns), launch }
     }
 
     /// A row for each function under each variant.
@@ -88,7 +84,10 @@ impl CallBench {
             suite.note_input(subject.short_name(), std::slice::from_ref(subject));
             let programs = variants.iter().map(|variant| Ok((self.start(subject, variant)?, None)));
             let mut programs = programs.collect::<Result<Vec<_>, Error>>()?;
-            for function in self.selected(&subject.module) {
+            let selected = self.selection.of(&subject.module);
+            for function in
+                Self::kernels(&subject.module).into_iter().filter(|id| selected.contains(id))
+            {
                 let name = &subject.module.functions[function].name;
                 let split = name
                     .split_once('_')
@@ -130,13 +129,6 @@ impl CallBench {
         Ok(Rc::new(RefCell::new(program)))
     }
 
-    fn selected(&self, module: &Module) -> impl Iterator<Item = FuncId> {
-        Self::kernels(module).into_iter().filter(|&function| {
-            let matches = |pattern: &NamePattern| pattern.matches(&module.functions[function]);
-            self.patterns.is_empty() || self.patterns.iter().any(matches)
-        })
-    }
-
     fn check_selection(&self) -> Result<(), Error> {
         let mut functions = vec![];
         for module in self.subjects.iter().map(|subject| &subject.module) {
@@ -150,12 +142,7 @@ impl CallBench {
             }
             functions.extend(found.into_iter().map(|id| &module.functions[id]));
         }
-        match self.patterns.iter().find(|pattern| !functions.iter().any(|f| pattern.matches(f))) {
-            Some(pattern) => {
-                Err(Error::refused(format!("no function to time matches `{pattern}`")))
-            }
-            None => Ok(()),
-        }
+        self.selection.check("function to time", &functions).map_err(Error::Refused)
     }
 }
 

@@ -12,8 +12,6 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tare_corpus::shapes::{SHAPES, Shape};
-use tare_ir::module::{Function, NamePattern};
-use tare_ir::{FuncId, Module};
 use tare_jit::Phase;
 use tare_passes::{OptionsError, Step};
 use tare_report::{Kind, Params};
@@ -21,7 +19,7 @@ use tare_report::{Kind, Params};
 pub use case::{Batch, PassCase};
 pub(crate) use growth::conclude;
 
-use crate::{Error, Subject, Suite, Variant};
+use crate::{Error, Selection, Subject, Suite, Variant};
 use case::Item;
 use recorder::Recorder;
 
@@ -171,7 +169,11 @@ impl PassBench {
         inputs: &[Input],
         variants: &[Variant],
     ) -> Result<Vec<PassCase>, Error> {
-        self.check_patterns(inputs)?;
+        let modules = inputs.iter().flat_map(Input::subjects).map(Subject::module);
+        let functions = modules.flat_map(|it| it.defined_functions().map(|id| &it.functions[id]));
+        Selection::new(&self.functions)
+            .check("function", &Vec::from_iter(functions))
+            .map_err(Error::Refused)?;
         if !self.functions.is_empty() && self.wants(FRONTEND) {
             suite.warn("with --function, `frontend` leaves out loading the file".into());
         }
@@ -210,8 +212,9 @@ impl PassBench {
             if self.functions.is_empty() {
                 recorder.add_loading(subject);
             }
-            self.select(&subject.module)
-                .try_for_each(|function| recorder.add_function(function))?;
+            for function in Selection::new(&self.functions).of(&subject.module) {
+                recorder.add_function(function)?;
+            }
             recorder.add_prepared_callees();
             for (row, mut items) in recorder.rows {
                 for item in items.iter_mut().filter(|_| several) {
@@ -226,32 +229,6 @@ impl PassBench {
     fn wants(&self, row: &str) -> bool {
         let is_wanted = |name: &String| is_named(row, name) || row == CRANELIFT && is_phase(name);
         self.passes.is_empty() || self.passes.iter().any(is_wanted)
-    }
-
-    fn select(&self, module: &Module) -> impl Iterator<Item = FuncId> {
-        let patterns: Vec<_> = self.functions.iter().map(|text| NamePattern::new(text)).collect();
-        module.defined_functions().filter(move |&function| {
-            let matches = |pattern: &NamePattern| pattern.matches(&module.functions[function]);
-            patterns.is_empty() || patterns.iter().any(matches)
-        })
-    }
-
-    fn check_patterns(&self, inputs: &[Input]) -> Result<(), Error> {
-        let modules =
-            inputs.iter().flat_map(|input| &input.subjects).map(|subject| &subject.module);
-        let functions: Vec<&Function> = modules
-            .flat_map(|module| module.defined_functions().map(|id| &module.functions[id]))
-            .collect();
-        for text in &self.functions {
-            let pattern = NamePattern::new(text);
-            if !functions.iter().any(|function| pattern.matches(function)) {
-                let text = text.escape_debug();
-                return Err(Error::refused(format!(
-                    "no function matches `{text}`; `*` is a wildcard"
-                )));
-            }
-        }
-        Ok(())
     }
 }
 

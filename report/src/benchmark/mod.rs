@@ -38,21 +38,15 @@ pub enum Format {
 }
 
 impl Format {
-    /// Every format.
-    pub const ALL: &[Self] =
-        &[Self::Table, Self::Json, Self::Csv, Self::Markdown, Self::Jmh, Self::Html];
-
-    /// The name that `--format` takes.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Table => "table",
-            Self::Json => "json",
-            Self::Csv => "csv",
-            Self::Markdown => "markdown",
-            Self::Jmh => "jmh",
-            Self::Html => "html",
-        }
-    }
+    /// Every format, under the name that `--format` takes.
+    pub const NAMED: &[(&str, Self)] = &[
+        ("table", Self::Table),
+        ("json", Self::Json),
+        ("csv", Self::Csv),
+        ("markdown", Self::Markdown),
+        ("jmh", Self::Jmh),
+        ("html", Self::Html),
+    ];
 
     /// The format that a file's name asks for, if any.
     pub fn of_path(path: &std::path::Path) -> Option<Self> {

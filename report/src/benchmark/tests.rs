@@ -73,7 +73,7 @@ fn long_names_wrap_within_100_columns() {
 
 #[test]
 fn hostile_names_stay_text() {
-    for &format in Format::ALL {
+    for &(_, format) in Format::NAMED {
         assert!(!named("\u{1b}[2J").render(format).contains('\u{1b}'), "{format:?}");
     }
     assert!(
@@ -161,7 +161,7 @@ fn jmh_secondary_metrics_have_the_names_that_readers_look_for() {
 
 #[test]
 fn every_format_says_how_the_gate_ended() {
-    for &format in Format::ALL {
+    for &(_, format) in Format::NAMED {
         let mut report = stored();
         assert!(!report.render(format).contains("too much"));
         report.gate = Some(Gate::new(vec!["time=5".into()], vec!["too much".into()]));

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tare_bench::{Limit, Pairing};
 use tare_report::{Format, Profile, Report, printable};
 
+use crate::cli::compiler_args::one_of;
 use crate::cli::input::read_text;
 use crate::cli::output::{deliver, note, warn, warn_of_extension};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
     /// How to show the result [default: by the file's extension, else table]
-    #[arg(long, value_parser = format_parser())]
+    #[arg(long, value_parser = one_of(Format::NAMED))]
     format: Option<Format>,
     /// Write the result to this file
     #[arg(short, long, value_name = "FILE")]
@@ -88,10 +88,4 @@ pub fn judge(comparison: &Report) -> ExitCode {
         note(format_args!("error: {}", printable(reason)));
     }
     ExitCode::from(u8::from(comparison.failed_gate()))
-}
-
-fn format_parser() -> impl TypedValueParser<Value = Format> {
-    let names = PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()));
-    names
-        .map(|name| *Format::ALL.iter().find(|format| format.name() == name).expect("it is listed"))
 }
