@@ -1,4 +1,5 @@
-//! An allocator that counts, for each thread, what passes through it.
+//! A global allocator that counts each thread's allocations, and the `malloc` settings that make
+//! measurements repeatable.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -70,14 +71,15 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
 pub(crate) struct Counts {
     pub bytes: u64,
     pub allocations: u64,
-    /// Below zero once older memory has been freed.
+    /// The bytes allocated minus the bytes freed. It is negative if older memory has been freed.
     held: i64,
     /// The most that was held at once.
     pub peak: i64,
 }
 
 thread_local! {
-    // Constant and without a destructor, so it is there for the thread's whole life.
+    // It has a constant initializer and no destructor, so it can be used while the thread starts
+    // and ends.
     static COUNTS: Cell<Counts> =
         const { Cell::new(Counts { bytes: 0, allocations: 0, held: 0, peak: 0 }) };
 }
@@ -132,18 +134,20 @@ pub fn keep_freed_memory() {
     }
 }
 
-/// Has `malloc` do now what it would put off until a later request: merge and sort what was freed, and grow.
+/// Makes `malloc` do its deferred work now, outside the measured region: coalescing and sorting the
+/// freed blocks, and growing the heap.
 pub(crate) fn settle_heap() {
     /// Nearly all that an arena can hold in one piece.
     const ROOM: usize = 60 << 20;
     drop(std::hint::black_box(Vec::<u8>::with_capacity(ROOM)));
 }
 
-/// Runs `work` where `malloc` has no history. What it costs depends on the holes that earlier work
-/// left, by up to 1% of a small pass; but glibc gives a second thread an arena of its own.
+/// Runs `work` on a new thread, to which glibc gives a fresh `malloc` arena. The cost of `malloc`
+/// depends on the fragmentation that earlier work left, by up to 1% of a small pass.
 pub(crate) fn on_empty_heap<T: Send>(work: &mut dyn FnMut() -> T) -> std::io::Result<T> {
     struct Lent<'a, T>(&'a mut dyn FnMut() -> T);
-    // SAFETY: the lender waits, and lends no live instance, which would belong to its thread.
+    // SAFETY: the calling thread is blocked until `work` returns, and `work` captures no live
+    // instance, which would be tied to the calling thread.
     unsafe impl<T> Send for Lent<'_, T> {}
 
     let lent = Lent(work);

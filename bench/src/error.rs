@@ -31,7 +31,7 @@ impl Error {
 /// The most of a process's standard error that a message repeats.
 const MAX_QUOTED_BYTES: usize = 2000;
 
-/// The end of what a process said, on lines of its own, to follow a message.
+/// The end of a process's output, formatted to follow an error message on lines of its own.
 pub(crate) fn last_words(said: &[u8]) -> String {
     match String::from_utf8_lossy(&said[said.len().saturating_sub(MAX_QUOTED_BYTES)..]).trim() {
         "" => String::new(),
@@ -39,7 +39,7 @@ pub(crate) fn last_words(said: &[u8]) -> String {
     }
 }
 
-/// The same from a file.
+/// Like [`last_words`], for output that was written to a file.
 pub(crate) fn last_words_in(log: &mut File) -> String {
     let mut tail = vec![];
     let length = log.metadata().map_or(0, |file| file.len());

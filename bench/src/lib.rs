@@ -1,8 +1,9 @@
 //! The benchmarks of the tare compiler.
 //!
-//! Each (`passes`, `calls`, `run`, `payoff`) builds a [`Suite`] of cases. A [`Harness`] measures them by
-//! a [`Plan`], under its [`Profiler`]s; [`conclude`] works out the rest of the report; and [`compare`]
-//! divides two of those.
+//! Each benchmark (`passes`, `calls`, `run`, `payoff`) builds a [`Suite`] of cases. A [`Harness`]
+//! measures the cases under its [`Profiler`]s, with the numbers of forks and iterations that its
+//! [`Plan`] gives. [`conclude`] then adds the derived metrics and the verdicts to the report, and
+//! [`compare`] computes the ratios between two reports.
 
 mod allocator;
 mod calls;

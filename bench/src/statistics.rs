@@ -61,11 +61,11 @@ pub(crate) fn median(values: &[f64]) -> f64 {
     sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }
 
-/// An estimated value, and the distribution that says how far it can be trusted.
+/// An estimated value, with the distribution of its error.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Estimate {
     pub value: f64,
-    /// A single fork gives none.
+    /// It is `None` if there was only one fork.
     error: Option<Error>,
 }
 

@@ -21,7 +21,7 @@ impl Subject {
         Ok(Self { bytes: bytes.into(), module: Arc::new(module) })
     }
 
-    /// A module whose loading is not to be weighed.
+    /// A module that is already loaded, so that its loading cannot be measured.
     pub fn of(module: Arc<Module>) -> Self {
         Self { bytes: Rc::default(), module }
     }
@@ -36,7 +36,7 @@ impl Subject {
         &self.module
     }
 
-    /// Without its folder, so that results from two checkouts can be compared.
+    /// The file's name without its folder, so that results from two checkouts can be compared.
     pub(crate) fn short_name(&self) -> &str {
         self.module.name.rsplit('/').next().unwrap_or_default()
     }

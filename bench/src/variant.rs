@@ -1,4 +1,4 @@
-//! One way to compile, among those that a benchmark sets side by side.
+//! One of the configurations that a benchmark compares.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub struct Variant {
     pub params: Params,
     /// The configuration. A program's output is captured, whatever it says.
     pub config: Config,
-    /// What its instances install, rather than compile.
+    /// If set, instances install this code and compile nothing.
     pub(crate) precompiled: Option<Arc<Precompiled>>,
 }
 

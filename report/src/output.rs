@@ -1,4 +1,4 @@
-//! Writing a file whole or not at all.
+//! Writes a file atomically, by writing a temporary file and renaming it.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
@@ -21,7 +21,8 @@ pub fn write_whole(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Resul
     let Some(file) = replaceable_file(path)? else {
         return OpenOptions::new().append(true).open(path)?.write_all(bytes);
     };
-    // Opened by hand, since tempfile's own are private and its errors name the temporary file.
+    // The file is opened here because tempfile would give it private permissions, and would put the
+    // temporary name into its errors.
     let mut temporary =
         tempfile::Builder::new().prefix(".tare-").make_in(folder_of(&file), |name| {
             OpenOptions::new().write(true).create_new(true).open(name)
@@ -34,7 +35,8 @@ pub fn write_whole(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Resul
     Ok(())
 }
 
-/// Where the links from `path` end, if that is a regular file or nothing yet.
+/// Follows the symbolic links from `path`. Gives the final path if it is a regular file or does not
+/// exist yet.
 fn replaceable_file(path: &Path) -> io::Result<Option<PathBuf>> {
     const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();

@@ -1,4 +1,5 @@
-//! Keeping other people's text harmless on a terminal.
+//! Escapes control characters in untrusted text, such as function names, before it is shown on a
+//! terminal.
 
 use std::borrow::Cow;
 

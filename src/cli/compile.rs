@@ -170,7 +170,7 @@ fn show(command: &CompileCommand, config: &Config, module: &Arc<Module>) -> Resu
         Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(module))),
         Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
         Emit::Ir => {
-            // For `tare test`, which cannot know what pipeline this was.
+            // The dump names the next step, because `tare test` cannot know which pipeline made it.
             let next =
                 context.pipeline().steps().get(stop_before).filter(|_| command.before.is_some());
             let next = next.map(|step| format!("; next: {step}\n")).unwrap_or_default();

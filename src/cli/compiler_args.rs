@@ -83,7 +83,7 @@ pub struct CompilerArgs {
 }
 
 impl CompilerArgs {
-    /// All that these options say, checked.
+    /// Builds the configuration that these options describe, and checks it.
     pub fn config(&self, registry: &Registry) -> Result<Config> {
         let mut config = registry.config();
         self.apply(&mut config)?;
@@ -91,7 +91,7 @@ impl CompilerArgs {
         Ok(config)
     }
 
-    /// Changes what these options name, and nothing else.
+    /// Sets the fields of `config` whose options were given, and leaves the others unchanged.
     pub fn apply(&self, config: &mut Config) -> Result<()> {
         set(&mut config.backend_opt, self.backend_opt);
         set(&mut config.regalloc, self.regalloc);
@@ -187,7 +187,8 @@ impl CompilerArgs {
         Ok(())
     }
 
-    /// Warns if the inliner is told what to do, here or by `--vary`, and the input is past it.
+    /// Warns if inlining options are given, directly or by `--vary`, but the input is a dump that
+    /// resumes after `inline`.
     pub fn check_inlining(&self, context: &Context, is_varied: bool) {
         let is_asked = is_varied || self.inline.is_some() || !self.inline_limit.is_empty();
         if is_asked && context.is_past_inlining() {
@@ -217,7 +218,8 @@ pub fn set<T>(field: &mut T, given: Option<T>) {
     }
 }
 
-/// Once the options are checked, what fails is a file: bad input, not bad usage.
+/// Makes `error` count as bad input (status 1) and not as bad usage (status 2). Once the options
+/// have been checked, any further error comes from a file.
 pub fn bad_input(error: OptionsError) -> anyhow::Error {
     anyhow!("{error}")
 }

@@ -1,4 +1,5 @@
-//! What the compiler says about its own work.
+//! Prints and logs the compiler's diagnostics: remarks, inlining trees, the compile log and pass
+//! times.
 
 use super::compiler_args::CompilerArgs;
 use super::output::{deliver, note, warn};
@@ -10,8 +11,8 @@ use tare_jit::{Cause, Compilation, CompiledFunction, Form};
 use tare_passes::{Context, Remark, inline_tree};
 use tare_report::printable;
 
-/// Prints and logs all that the options ask for about one module, and warns of commands that did
-/// not have their way.
+/// Prints and logs the diagnostics that the options ask for about one module, and warns about
+/// compile commands that had no effect.
 pub fn report(args: &CompilerArgs, context: &Context, compilation: &Compilation) -> Result<()> {
     args.check_inlining(context, false);
     let mut diagnostics = Diagnostics::new(args);
@@ -28,7 +29,8 @@ pub fn warn_of_debug_info(module: &Module) {
 pub struct Diagnostics<'a> {
     args: &'a CompilerArgs,
     log: String,
-    /// Those that held for every module so far: a command may be meant for just one.
+    /// The warnings that applied to every module so far. Only these are shown, since a compile
+    /// command may be meant for just one module.
     warnings: Option<Vec<String>>,
 }
 
@@ -99,7 +101,8 @@ fn print_for_people(args: &CompilerArgs, context: &Context, compilation: &Compil
     }
 }
 
-/// In the module's order if all were compiled at once, else in the order of time.
+/// The lines of `--print-compilation`. Eager compiles are listed in the module's order, and others
+/// by their start time.
 fn timeline(module: &Module, compilation: &Compilation) -> String {
     let used = compilation.functions.iter().map(|done| (done, ""));
     let mut all: Vec<_> = used
@@ -171,7 +174,7 @@ fn describe(module: &Module, label: &str, remark: &Remark) -> String {
     format!("{position}: {label}: {text} (in {})", inside.join(" < "))
 }
 
-/// Sums over all functions, and so over all threads.
+/// The table of `--time-passes`. Its times are summed over all functions, and so over all threads.
 fn times(context: &Context, compilation: &Compilation) -> String {
     let sum = |time: &dyn Fn(&CompiledFunction) -> Duration| {
         compilation.functions.iter().map(time).sum::<Duration>()

@@ -1,4 +1,4 @@
-//! Which function a command line runs, and with what.
+//! Chooses the function that a command line runs, and parses its arguments.
 
 use super::output::Usage;
 use anyhow::{Result, anyhow, bail};
@@ -8,7 +8,8 @@ use tare_ir::module::Item;
 use tare_ir::{FuncId, Module};
 use tare_runtime::Value;
 
-/// The function to call and its arguments; none for a module that is all start function.
+/// The function to call and its arguments. Gives `None` if running the module's start function is
+/// all there is to do.
 pub fn entry(
     invoke: Option<&str>,
     module: &Module,
@@ -29,7 +30,8 @@ pub fn entry(
         if shown.len() == 9 { shown[..8].join(", ") + ", ..." } else { shown.join(", ") }
     };
     let Some(name) = invoke else {
-        // A mere name is no entry if starting the module has run that function already.
+        // An unexported `main` or `_start` is not called if the start function may already have
+        // called it.
         let has_run = |name| {
             module.export(name).is_none()
                 && module.find_function(name).is_some_and(|id| start_reaches(module, id))

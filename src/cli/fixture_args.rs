@@ -1,4 +1,4 @@
-//! The options of every command that runs a program again and again.
+//! The options of every command that runs a program repeatedly.
 
 use super::run_args::RunArgs;
 use std::ffi::OsString;

@@ -1,4 +1,5 @@
-//! `tare fuzz`. A worker process checks the seeds, so that a crash or a hang costs only one.
+//! `tare fuzz` runs differential tests on generated programs. A worker process checks the seeds, so
+//! that a crash or a hang loses only one seed.
 
 use super::compiler_args::one_of;
 use super::output::{deliver, show};
@@ -18,10 +19,10 @@ use tare_check::differential::{Agreement, Case, Coverage, Language};
 use tare_passes::OptionsError;
 use tare_runtime::sys::Child;
 
-/// The longest that one seed may take, and that shrinking it may.
+/// The time limits for checking one seed, and for shrinking its input.
 const PATIENCE: Duration = Duration::from_secs(60);
 const SHRINKING: Duration = Duration::from_secs(120);
-/// Starts a worker's report, which a pass's own printing is then not taken for.
+/// The prefix of a worker's report lines, which tells them apart from anything that a pass prints.
 const REPORT: &str = "tare-fuzz ";
 
 #[derive(clap::Args)]
@@ -170,7 +171,8 @@ impl FuzzCommand {
         self.pass.iter().fold(case, |case, pass| case.with_pass(seed, pass))
     }
 
-    /// Figures if the runs agree, the difference if not, and null if that cannot be said.
+    /// Checks one seed. Gives an array of coverage figures if the runs agree, a string that
+    /// describes the difference if they do not, and null if the result is inconclusive.
     fn work(&self, seed: u64, registry: &Registry) -> Value {
         match self.case(seed, registry).check() {
             Ok(Agreement::Same(behaviour)) => {
@@ -202,7 +204,8 @@ impl FuzzCommand {
                 .map(OsString::from);
             [command.into(), path.clone().into()].into_iter().chain(options).collect::<Vec<_>>()
         };
-        // A profile fits only the input that it was taken of, so shrinking goes without.
+        // A branch profile fits only the input that it was recorded from, so shrinking runs without
+        // it.
         let (mut shrink, small) =
             (words("reduce", &options), self.save.join(format!("small-{}", case.file_name)));
         if let Some(branches) = &case.config.options.profile {

@@ -23,7 +23,8 @@ impl Input {
         Ok(Input { bytes: read_bytes(path)?, name })
     }
 
-    /// The same for a benchmark, whose every fork reads it again.
+    /// Like [`read`](Self::read), but refuses a pipe or a device, since each fork of a benchmark
+    /// reads the file again.
     pub fn read_again(path: &Path) -> Result<Input> {
         if path.exists() && !path.is_file() && !path.is_dir() {
             bail!(
@@ -34,7 +35,8 @@ impl Input {
         Input::read(path)
     }
 
-    /// The core modules of a component, named as in `app.wasm#0`; of anything else, itself.
+    /// Splits a component into its core modules, named as in `app.wasm#0`. Any other input is
+    /// returned whole.
     pub fn take_apart(self) -> Result<Vec<Input>> {
         let Some(modules) = tare_front::wasm::core_modules(&self.name, &self.bytes)? else {
             return Ok(vec![self]);

@@ -112,7 +112,8 @@ enum Command {
     },
 }
 
-/// Options may stand anywhere, but clap wants them after their command, so its names move forward.
+/// Moves the subcommand names to the front. Users may put options anywhere, but clap accepts them
+/// only after their subcommand.
 fn command_first(mut args: Vec<OsString>) -> Vec<OsString> {
     let cli = Cli::command();
     let (mut command, mut next) = (&cli, 1);

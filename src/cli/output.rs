@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use tare_jit::EngineError;
 use tare_runtime::{Stop, exit_code};
 
-/// A command line that cannot be followed, whatever the input.
+/// A usage error: the command line is wrong, whatever the input is. It gives exit status 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Usage(pub String);
@@ -27,7 +27,7 @@ pub fn exit_timed_out(limit: std::time::Duration) {
     std::process::exit(TIMED_OUT.into());
 }
 
-/// Writes to stdout. A reader that has had enough, such as `head`, is no error.
+/// Writes to stdout. A closed pipe, as after `| head`, is not an error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
@@ -47,7 +47,7 @@ fn printable_lines(text: &str) -> String {
     text.lines().map(|line| tare_report::printable(line) + "\n").collect()
 }
 
-/// Writes to the file, whole or not at all, or without one to stdout.
+/// Writes atomically to the file at `path`, or to stdout if there is no path.
 pub fn deliver(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
     let Some(path) = path else { return print(text) };
     tare_report::write_whole(path, text.as_ref())
@@ -86,7 +86,8 @@ pub fn note(text: impl std::fmt::Display) {
 }
 
 pub fn warn(text: impl std::fmt::Display) {
-    // Warnings depend on what was optimized, and the output of trials is compared.
+    // A trial of `bisect` or `reduce` prints no warnings. They depend on what was optimized, and
+    // would make the trials' outputs differ.
     if !tare_check::bisect::is_trial() {
         note(format_args!("warning: {text}"));
     }
@@ -106,7 +107,7 @@ pub fn warn_of_extension(path: &Path, usual: &[&str], content: &str, choice: &st
 pub fn failure(error: &anyhow::Error) -> ExitCode {
     let status = match error.downcast_ref::<EngineError>() {
         Some(&EngineError::Stopped(Stop::Exit(status))) => return exit_code(status).into(),
-        // As if by SIGPIPE and SIGABRT.
+        // These are the statuses that a shell reports after SIGPIPE and SIGABRT.
         Some(EngineError::Stopped(Stop::BrokenPipe)) => return ExitCode::from(141),
         Some(EngineError::Stopped(Stop::Trap(_))) => 134,
         _ if error.is::<TimedOut>() => TIMED_OUT,

@@ -1,4 +1,6 @@
-//! `tare reduce`. Each trial is a process of its own, since the fault may well be a crash.
+//! `tare reduce` shrinks an input by delta debugging. This module has the oracle, which tells
+//! whether a candidate still shows the fault. Each trial is a process of its own, since the fault
+//! may be a crash.
 
 use super::entry::entry;
 use super::fixture_args::FixtureArgs;
@@ -77,7 +79,8 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
         .and_then(|test| test.options().passes.as_ref())
         .filter(|_| is_file_test && !text.contains("; passes:"))
     {
-        // Its folder named them, and the candidates are elsewhere.
+        // The test's folder named its passes. The candidates are in another folder, so they need a
+        // `; passes:` line.
         input.bytes = format!("; passes: {}\n{text}", passes.join(",")).into();
     } else if !is_file_test && !command.exercise && command.test.is_none() {
         entry(command.options.run.invoke.as_deref(), &module, &command.args)?;
@@ -131,10 +134,10 @@ enum Trial {
     },
 }
 
-/// Tells whether a candidate goes wrong as the first did.
+/// Tells whether a candidate fails in the same way as the original input.
 pub struct Oracle {
     trial: Trial,
-    /// The candidate's, which has the input's name.
+    /// The file that each candidate is written to. It has the input's name.
     file: PathBuf,
     _folder: Scratch,
     symptom: Option<String>,
@@ -178,7 +181,8 @@ impl Oracle {
         }))
     }
 
-    /// What goes wrong, and the time of a process that did not hang.
+    /// Runs a candidate. If it shows a fault, gives the symptom and the time of the longest run
+    /// that did not hang.
     fn symptom_of(&self, bytes: &[u8]) -> Result<Option<(String, Duration)>> {
         without_interruption(|| std::fs::write(&self.file, bytes))
             .with_context(|| self.file.display().to_string())?;
@@ -229,7 +233,8 @@ impl Oracle {
                     .map(Outcome::elapsed)
                     .max()
                     .unwrap_or_default();
-                // A program that differs from itself would be shrunk to just that.
+                // The reference is run twice. Otherwise a nondeterministic program would be shrunk
+                // until only its nondeterminism is left.
                 let differs =
                     match expected.filter(|expected| expected.is_defined() && *expected != found) {
                         Some(expected) => run(reference)? == expected,
@@ -261,7 +266,9 @@ impl Judge for Keeper<'_> {
         self.spinner.set_message(format!("{} bytes after {} trials", self.bytes, self.trials));
         let is_same =
             self.oracle.symptom_of(candidate)?.map(|found| found.0) == self.oracle.symptom;
-        // WebAssembly is first printed anew, which may be longer. The IR is measured in nodes.
+        // The first WebAssembly candidate is the input printed again, which may be longer and is
+        // then not saved. An IR candidate is always saved, since its size is measured in nodes and
+        // not in bytes.
         if is_same
             && (candidate.len() < self.bytes
                 || self.oracle.file.extension().is_some_and(|it| it == "ir"))

@@ -20,7 +20,7 @@ fn options_end(words: &[OsString]) -> usize {
     words.iter().position(|word| word == "--").unwrap_or(words.len())
 }
 
-/// They go last, where they override the user's.
+/// Adds options after the user's own, so that they override those.
 pub fn add_options(words: &mut Vec<OsString>, options: impl IntoIterator<Item = OsString>) {
     let end = options_end(words);
     words.splice(end..end, options);
@@ -38,7 +38,7 @@ pub fn remove_option(words: &mut Vec<OsString>, name: &str) {
     }
 }
 
-/// A word for a shell.
+/// Quotes a word for a POSIX shell, if it needs that.
 pub fn quote(word: OsString) -> String {
     match word.to_string_lossy() {
         word if !word.is_empty()

@@ -57,7 +57,8 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
     // These ask about optimized code, though the configuration may not show it.
     let is_curious =
         profile.is_on() || compiler_args.inline.is_some() || !compiler_args.inline_limit.is_empty();
-    // Counts leave out the compiler, and threads that would only take turns.
+    // Instruction counts are taken with eager compilation, so that they leave out the compiler, and
+    // with one thread, since Valgrind runs only one at a time.
     config.jobs = if profile.counts() { 1 } else { config.jobs };
     let tier = run
         .tier()

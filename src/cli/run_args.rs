@@ -71,7 +71,8 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    /// Changes what these options name, and nothing else. `args` are the program's.
+    /// Sets the fields of `config` whose options were given, and leaves the others unchanged.
+    /// `args` are the program's arguments.
     pub fn apply(&self, config: &mut Config, args: &[OsString]) -> Result<()> {
         set(&mut config.mode, self.engine);
         set(&mut config.tier, self.tier());
@@ -104,7 +105,8 @@ impl RunArgs {
     fn folders(&self) -> Vec<(&OsStr, &OsStr)> {
         let mut folders: Vec<_> =
             self.dir.iter().map(|dir| split_once(dir, "::").unwrap_or((dir, dir))).collect();
-        // Go knows only absolute names, and starts in the first folder. C takes `/` to mean `.`.
+        // The current folder is also opened as `/`, and before `.`. Go's runtime uses only absolute
+        // paths and starts in the first folder, while wasi-libc treats `/` and `.` alike.
         if let Some(here) = self.dir.iter().position(|dir| dir == "." || dir == "./")
             && folders.iter().all(|&(_, guest)| guest != "/")
         {
@@ -146,7 +148,8 @@ pub struct ConfigArgs {
 }
 
 impl ConfigArgs {
-    /// All that these options and the program's arguments say, checked.
+    /// Builds the configuration that these options and the program's arguments describe, and checks
+    /// it.
     pub fn config(&self, registry: &Registry, args: &[OsString]) -> Result<Config> {
         let mut config = self.compiler.config(registry)?;
         self.run.apply(&mut config, args)?;

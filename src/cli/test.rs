@@ -77,7 +77,8 @@ pub fn run(command: &TestCommand, registry: &Registry) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(failed > 0)))
 }
 
-/// Gives whether the file was written. Wrong graphs are never blessed if a call shows them up.
+/// Runs one file test, and gives whether `--bless` rewrote it. A file is never blessed if one of
+/// its `; run:` calls behaves differently after the passes.
 fn check(file: &Path, registry: &Registry, bless: bool) -> Result<bool> {
     let test = FileTest::new(file, &read_text(file)?, &registry.passes)?;
     let checked = test.check();

@@ -7,7 +7,8 @@ use tare_jit::{History, ModuleCompiler};
 use tare_passes::{Remark, inline_tree};
 use tare_report::FunctionView;
 
-/// A page holds every stage of each, and a browser must load it all.
+/// The page holds every stage of every function, so their number is limited to what a browser can
+/// load.
 const MAX_FUNCTIONS: usize = 200;
 
 pub fn page(compiler: &ModuleCompiler, functions: &[FuncId], stop_before: usize) -> Result<String> {

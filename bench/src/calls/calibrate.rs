@@ -1,22 +1,25 @@
-//! Finding how many iterations make a kernel's time that of its loop.
+//! Calibrates a kernel's iteration count.
+//!
+//! The count is doubled until the time grows linearly with it and the kernel's set-up is
+//! negligible. A kernel whose time never grows linearly has no time per iteration, and is refused.
 
 use std::time::Duration;
 
 use crate::Error;
 
-/// A call this long dwarfs the clock and the way into compiled code.
+/// In a call this long, reading the clock and entering compiled code are negligible.
 const LONG_ENOUGH: Duration = Duration::from_millis(1);
-/// A call this long has had every chance to outgrow its set-up.
+/// A call this long is accepted even if its set-up is more than a hundredth of it.
 const TOO_LONG: Duration = Duration::from_secs(2);
-/// No loop that is really there is done with so many in a millisecond.
+/// If this many iterations take under a millisecond, the loop has been optimized away.
 const TOO_MANY: i64 = 1 << 36;
-/// What four times the count may multiply the time by. Quadratic work gives 16.
+/// The growth in time that counts as linear when the count is quadrupled. Quadratic work gives 16.
 const IN_STEP: std::ops::RangeInclusive<f64> = 2.5..=6.0;
 
-/// How a kernel's time follows its count.
+/// How a kernel's time grows with its iteration count.
 #[derive(Debug, PartialEq)]
 pub(super) enum Growth {
-    /// In step at this count, where its set-up is a small part.
+    /// The time is linear at this count, and the set-up is a small part of it.
     Linear(i64),
     Slower,
     Faster,
@@ -26,19 +29,20 @@ pub(super) fn growth(
     mut time: impl FnMut(i64) -> Result<Duration, Error>,
 ) -> Result<Growth, Error> {
     let single = least(&mut time, 1, Duration::ZERO)?;
-    // The count only doubles, so that exponential work is found out before it takes for ever.
+    // The count only doubles, so that exponential work is detected before a call takes too long.
     let (mut count, mut earlier, mut steep_steps) =
         (4, [single, least(&mut time, 2, Duration::ZERO)?], 0);
     while count <= TOO_MANY {
         let now = least(&mut time, count, Duration::ZERO)?;
         let factor = now.div_duration_f64(earlier[0].max(Duration::from_nanos(1)));
         if IN_STEP.contains(&factor) && now >= LONG_ENOUGH && now >= (single * 100).min(TOO_LONG) {
-            // Work that grows faster can still hide behind work that is in step.
+            // A superlinear term may still be hidden by the linear one, so eight times the count is
+            // tried too.
             if now > TOO_LONG / 20 || least(&mut time, 8 * count, now * 10)? <= now * 10 {
                 return Ok(Growth::Linear(count));
             }
         }
-        // Outgrowing a cache is steep too, but only for a step or two.
+        // The time also rises steeply when the data outgrows a cache, but only for a step or two.
         steep_steps = if factor > *IN_STEP.end() { steep_steps + 1 } else { 0 };
         if steep_steps >= 3 && now > TOO_LONG / 20 || steep_steps >= 2 && factor > 1000.0 {
             return Ok(Growth::Faster);
@@ -50,7 +54,8 @@ pub(super) fn growth(
     Ok(if steep_steps > 0 { Growth::Faster } else { Growth::Slower })
 }
 
-/// Noise only ever adds time, so it is the best of three; fewer, if one is `enough` or very long.
+/// The shortest of three times, since noise only adds time. The first is used alone if it is at
+/// most `enough`, or very long.
 fn least(
     time: &mut impl FnMut(i64) -> Result<Duration, Error>,
     count: i64,

@@ -22,7 +22,7 @@ pub(super) struct Kernel {
 impl Kernel {
     pub fn new(program: Rc<RefCell<Launched>>, function: FuncId) -> Result<Self, Error> {
         let module = program.borrow().session.instance().module().clone();
-        // Compiling is repeatable, so these are the bytes that run.
+        // Compiling is deterministic, so this gives the same machine code as the one that is timed.
         let alone = program
             .borrow()
             .session
@@ -73,7 +73,8 @@ impl Kernel {
 impl Case for Kernel {
     fn run(&mut self, meter: &mut Meter<'_>) -> Result<u64, Error> {
         if clock::is_counting() {
-            // Counts are exact enough to take the call's own cost off: twice the work, less once.
+            // Instruction counts are exact, so the fixed cost of the call can be removed by
+            // subtracting a run of N iterations from a run of 2N.
             let mut once = Meter::default();
             self.call(self.iterations, &mut once)
                 .and_then(|()| self.call(2 * self.iterations, meter))?;

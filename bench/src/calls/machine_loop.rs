@@ -5,11 +5,12 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 use tare_jit::Flow;
 
-/// The most calls on any one way round a loop; nothing if the code has no loop, or if its outermost
-/// loops disagree, since any of them may be the one that is timed.
+/// The greatest number of calls on any path through one iteration of the outermost loop. Gives
+/// `None` if the code has no loop, or if several outermost loops have different counts, since any
+/// of them may be the one that is timed.
 ///
-/// Calls before and after the loop do not count, and of alternatives only one does. An inner loop's
-/// count once. `code` gives each instruction's offset, in order. O(loops × instructions).
+/// Calls outside the loop do not count, and those in an inner loop count once. `code` gives each
+/// instruction's offset, in order. O(loops × instructions).
 pub(super) fn calls_in_loop(code: &[(u32, Flow)]) -> Option<usize> {
     let graph = flow_graph(code);
     let mut order: Vec<_> =

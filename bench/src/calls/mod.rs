@@ -1,4 +1,6 @@
-//! `bench calls`: one iteration of each `#[bench]` function, and the calls left in its loop.
+//! `bench calls` measures the time of one loop iteration of each `#[bench]` function, called a
+//! *kernel*, and counts the calls that remain in the loop's machine code. The built-in kernels, one
+//! for each kind of call, form the *call matrix*.
 
 mod calibrate;
 mod kernel;
@@ -76,7 +78,8 @@ impl CallBench {
             .iter()
             .map(|variant| 1 + usize::from(variant.config.options.profile.is_some()));
         tare_runtime::sys::expect_engines(self.subjects.len() * engines.sum::<usize>());
-        // A copy of the matrix that someone has edited still reads as one.
+        // The matrix is recognized by its function names, so that an edited copy is reported in the
+        // same way.
         let has =
             |name: String| self.subjects.iter().any(|s| s.module.find_function(&name).is_some());
         let is_matrix = KERNELS.iter().any(|kernel| has(format!("{kernel}_raw")));
@@ -99,7 +102,8 @@ impl CallBench {
                     let kernel = if is_profiled(variant, name) {
                         Kernel::new(program.clone(), function)?
                     } else {
-                        // The profile would have all its work compiled as cold.
+                        // The profile says that this function is cold, so it would not be
+                        // optimized.
                         suite.warn(format!("the profile never ran `{name}` round its loop, so it is timed without the profile"));
                         let mut plain = variant.clone();
                         plain.config.options.profile = None;
@@ -158,7 +162,8 @@ fn is_profiled(variant: &Variant, function: &str) -> bool {
     })
 }
 
-/// The arithmetic of the matrix, for WebAssembly to import as `tare.step`.
+/// The step that the matrix's kernels compute, as a host function that WebAssembly imports as
+/// `tare.step`.
 fn host_step() -> HostFunction {
     HostFunction::new(Signature::new([Type::I32], [Type::I32]), |_, values| {
         values[0] = (((values[0] as i32).wrapping_mul(2) % 8) as u32).into();

@@ -1,4 +1,5 @@
-//! What each kind of call costs over none.
+//! Computes each call's overhead: its kernel's time minus that of the same kernel without a call,
+//! paired by iteration.
 
 use std::collections::HashMap;
 

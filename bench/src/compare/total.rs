@@ -1,4 +1,5 @@
-//! Adds up the rows of each side, so that a cost that moves into a new row cannot slip past the gate.
+//! Adds a `total` row to a comparison. Without it, the regression gate would miss a cost that has
+//! moved into a row which only the new result has.
 
 use std::collections::{BTreeSet, HashMap};
 

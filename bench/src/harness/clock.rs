@@ -1,5 +1,7 @@
-//! What a fork measures by: time or, under Callgrind, instructions. Each instruction then stands as
-//! a nanosecond, so that one method serves both.
+//! The clock of a fork. It reads time, or the instruction count if the fork runs under Callgrind.
+//!
+//! An instruction is represented as one nanosecond of a `Duration`, so the same measuring code
+//! serves for both.
 
 use std::time::Duration;
 
@@ -15,7 +17,7 @@ pub(crate) fn is_counting() -> bool {
     Callgrind::get().is_some()
 }
 
-/// What `work` costs.
+/// Runs `work`, and gives its result with the time or the instructions that it took.
 #[inline]
 pub(super) fn cost_of<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     if is_counting() {
@@ -26,7 +28,7 @@ pub(super) fn cost_of<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     (work(), stopwatch.stop())
 }
 
-/// A reading of what this thread has spent.
+/// The CPU time or the instructions that this thread has used so far.
 #[inline]
 pub(crate) fn thread_cost() -> Duration {
     let Some(callgrind) = Callgrind::get() else { return thread_time() };
@@ -34,12 +36,13 @@ pub(crate) fn thread_cost() -> Duration {
     Duration::from_nanos(callgrind.instructions())
 }
 
-/// Says that what comes next is long and not measured, so that it need not be slowed by counting.
+/// Turns instruction counting off until the next measurement, so that a long set-up runs faster.
 pub(crate) fn pause() {
     Callgrind::get().inspect(|callgrind| callgrind.stop());
 }
 
-/// A cost, under the first of `names` if it is a time, else under the second.
+/// Makes a reading of `cost`. It is named `names[0]` if it is a time, and `names[1]` if it is an
+/// instruction count.
 pub(crate) fn reading(names: [&str; 2], is_per_op: bool, cost: f64) -> Reading {
     let [time, count] = if is_per_op { ["ns/op", "instr/op"] } else { ["ns", "instr"] };
     match is_counting() {

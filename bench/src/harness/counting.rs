@@ -10,21 +10,24 @@ use super::worker::{Iteration, Request, Worker};
 use super::{ForkCommand, INSTRUCTIONS, Tally};
 use crate::Error;
 
-/// The program's run, in a row whose `instructions` are a pass's.
+/// In a payoff row, the metric for the instructions of the program's run. There, `instructions` are
+/// those of the pass.
 pub(crate) const RUN_COUNT: &str = "instructions.with";
 /// Counts of the same work agree within this share.
 pub(crate) const REPEATS_WITHIN: f64 = 0.001;
-/// What the state of `malloc` can add to a run, however short.
+/// The number of instructions by which the state of `malloc` can change a run's count, however
+/// short the run is.
 pub(crate) const HEAP_NOISE: f64 = 500.0;
 
-/// What that fork found.
+/// The results of the counting fork.
 pub(super) struct Counted {
     version: String,
     outline: Report,
     rows: Vec<Iteration>,
 }
 
-/// `progress` hears of each row, with the share that is done.
+/// Runs the counting fork. `progress` is called before each row, with the share of the rows that is
+/// done.
 pub(super) fn count(
     command: &ForkCommand,
     tally: &mut Tally,
@@ -47,7 +50,8 @@ pub(super) fn count(
 }
 
 impl Counted {
-    /// Adds the counts to the times, if they are of the same code.
+    /// Adds the counts to the report of the timing forks. Fails if the two did not measure the same
+    /// code.
     pub fn add_to(self, report: &mut Report) -> Result<(), Error> {
         let [counted, timed] = [&self.outline, &*report].map(|side| &side.machine["features"]);
         if counted != timed {

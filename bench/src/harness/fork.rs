@@ -1,8 +1,9 @@
-//! A worker in another process.
+//! Runs a benchmark's cases in a child process, called a *fork* as in JMH.
 //!
-//! The fork is the same command line again with [`FORK_FLAG`], so it builds the same suite, outside
-//! passes included. The two ends speak JSON lines over a socket that the fork gets as its standard
-//! input; a pass or a program that prints cannot disturb them.
+//! The fork is started with the same command line plus [`FORK_FLAG`], so it builds the same suite,
+//! including any passes from outside this repository. Parent and fork exchange JSON lines over a
+//! socket, which the fork receives as its standard input. A pass or a program that prints therefore
+//! cannot corrupt the messages.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -27,7 +28,8 @@ use crate::{Error, Profiler, keep_freed_memory};
 /// The long option that makes a command line a fork's. Its value is the fork's seed.
 pub const FORK_FLAG: &str = "as-fork";
 
-/// Two builds can be measured against each other only while this is the same.
+/// The version of the messages. Two builds can be measured against each other only if they have the
+/// same one.
 const PROTOCOL: u32 = 1;
 
 /// How to start a fork.
@@ -69,12 +71,13 @@ enum Reply {
     Failed(String),
 }
 
-/// The starting end. Dropping it ends the process, as does the end of this one.
+/// The parent's handle on a fork. The fork is killed when this is dropped, or when the parent ends.
 pub(super) struct Fork<'a> {
     command: &'a ForkCommand,
     child: Child,
     channel: Channel,
-    /// Its standard error, which would only repeat our own warnings unless it dies.
+    /// The fork's standard error. It is shown only if the fork dies, since it otherwise repeats the
+    /// parent's warnings.
     log: File,
 }
 
@@ -83,7 +86,8 @@ impl<'a> Fork<'a> {
         Self::spawn(command, Ok(Command::new(&command.program)), seed)
     }
 
-    /// Where code lies changes no count, so this one's seed is fixed.
+    /// Starts the fork that counts instructions. Its seed is fixed, since code placement does not
+    /// affect a count.
     pub fn start_counting(command: &'a ForkCommand) -> Result<Self, Error> {
         Self::spawn(command, tare_runtime::sys::Callgrind::command(&command.program), 0)
     }
@@ -143,7 +147,7 @@ impl Worker for Fork<'_> {
     fn pin(&mut self, core: usize) {
         let mut cores = rustix::thread::CpuSet::new();
         cores.set(core);
-        // Without it the result is only noisier, and says so.
+        // If pinning fails, the only effect is a wider confidence interval.
         let _ = rustix::thread::sched_setaffinity(Some(self.child.pid()), &cores);
     }
 
@@ -164,19 +168,20 @@ impl Worker for Fork<'_> {
 
 impl Drop for Fork<'_> {
     fn drop(&mut self) {
-        // It holds nothing but memory, and may be deep in a set-up that nobody needs any more.
+        // A fork has nothing to clean up, and may be in the middle of a long set-up.
         self.child.kill();
     }
 }
 
-/// The fork's end.
+/// The fork's main loop: builds the suite, and answers requests until the parent closes the socket.
 pub(super) fn serve(
     suite: impl FnOnce() -> Result<Suite, Error>,
     profilers: &mut [Box<dyn Profiler>],
 ) -> Result<(), Error> {
     let answer = || {
         let mut channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into());
-        // A program that reads its input finds none, rather than our requests.
+        // Standard input is replaced, so that a program under test cannot read the parent's
+        // requests.
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
         channel.send(&Reply::Speaks(PROTOCOL))?;
         keep_freed_memory();
@@ -212,7 +217,7 @@ impl Channel {
         self.0.get_mut().write_all(&line)
     }
 
-    /// Nothing, once the other end has gone.
+    /// Gives `None` once the other end has closed the socket.
     fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
         let mut line = String::new();
         self.0.read_line(&mut line)?;

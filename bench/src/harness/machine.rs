@@ -1,4 +1,4 @@
-//! What a result says about where it was measured.
+//! Describes the machine and the build, for the `machine` field of a result.
 
 use std::env::consts::{ARCH, OS};
 

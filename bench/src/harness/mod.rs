@@ -1,8 +1,8 @@
 //! The harness: runs the cases of a [`Suite`] in forks, and sums them up as a report.
 //!
-//! A fork only answers requests for iterations (`worker`, reached through `fork`). The process
-//! that started it decides what runs when (`schedule`), which lets two builds take turns, and
-//! gathers the answers (`tally`).
+//! A fork is a child process that only runs the iterations which it is asked for (`worker`, reached
+//! through `fork`). The parent process decides the order of the iterations (`schedule`), so it can
+//! interleave those of two builds. It also collects the readings into a report (`tally`).
 
 pub(crate) mod clock;
 mod counting;
@@ -55,8 +55,8 @@ impl Harness {
         Ok(tally.into_report(&plan, &self.profilers))
     }
 
-    /// Acts as a fork until the process that started it has heard enough. That process also
-    /// reports any error, whether it is `suite` or arises later.
+    /// Acts as a fork until the parent has no more requests. Any error, from `suite` or from a
+    /// later iteration, is sent to the parent to report.
     pub fn serve(&mut self, suite: impl FnOnce() -> Result<Suite, Error>) -> Result<(), Error> {
         fork::serve(suite, if clock::is_counting() { &mut [] } else { &mut self.profilers })
     }

@@ -1,4 +1,4 @@
-//! How much to measure.
+//! The numbers of forks and iterations that a benchmark runs.
 
 use std::time::Duration;
 
@@ -66,7 +66,8 @@ impl Plan {
         self.warmup.is_none() && wall >= self.allowance()
     }
 
-    /// Whether a row has had its share of a fork.
+    /// Whether a row is finished in this fork, after `measured` iterations that took `spent` in
+    /// all.
     pub(super) fn is_enough(&self, measured: u32, spent: Duration) -> bool {
         let out_of_time = self.iterations.is_none() && spent >= self.allowance();
         measured >= self.most_iterations() || (measured > 0 && out_of_time)

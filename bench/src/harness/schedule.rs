@@ -1,7 +1,7 @@
-//! What runs when, within one fork of each build.
+//! Schedules the iterations within one fork of each build.
 //!
-//! Every round gives each row one iteration on each build, so that a change in the machine's speed
-//! falls on all of them alike.
+//! The order is round-robin: each round runs one iteration of each row on each build. A drift in
+//! the machine's speed therefore affects all rows and builds equally.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -25,10 +25,11 @@ pub struct Progress<'a> {
     pub row: Option<&'a str>,
 }
 
-/// The cases that run without a pause between them.
+/// A group of cases that are sent to a fork in one request, and so run back to back.
 struct Turn {
     name: String,
-    /// For each build, its own numbers for these cases. It may have none of them.
+    /// For each build, the indices of these cases in its suite. A build may lack some or all of
+    /// them.
     cases: Vec<Vec<usize>>,
     warmed: u32,
     measured: u32,
@@ -49,8 +50,8 @@ pub(super) fn run_fork(
     };
     report(0.0, None);
     let outlines = workers.iter_mut().map(Worker::outline).collect::<Result<Vec<_>, _>>()?;
-    // Cores differ in speed from moment to moment, so two builds share one. A program's compile
-    // needs them all.
+    // Cores differ in speed from moment to moment, so two builds are pinned to the same one. That
+    // is not done for whole programs, which are compiled on all cores.
     if workers.len() > 1 && !matches!(outlines[0].kind, Kind::Run | Kind::Payoff) {
         let core = rustix::thread::sched_getcpu();
         workers.iter_mut().for_each(|worker| worker.pin(core));
@@ -71,7 +72,7 @@ pub(super) fn run_fork(
             turn.take(plan, disturbing_profilers, &builds, workers, tallies)?;
         }
         turns.retain(|turn| !plan.is_enough(turn.measured, turn.spent));
-        // No build is always the first.
+        // The builds alternate in going first, which cancels any effect of the order.
         builds.reverse();
         round += 1.0;
     }
@@ -120,8 +121,8 @@ impl Turn {
     }
 }
 
-/// One turn for each row. Where an iteration is a single op, as for one function, the rows of a
-/// name share a turn: a pause before each would leave it a cold cache.
+/// Makes one turn for each row. If an iteration is a single op, as with `--by function`, all rows
+/// of one name share a turn, because a pause before each would leave the caches cold.
 fn turns(outlines: &[Report], plan: &Plan) -> Vec<Turn> {
     let mut turns: Vec<Turn> = vec![];
     let mut places = HashMap::new();

@@ -1,4 +1,5 @@
-//! What a result records of its inputs and options, so that two can be told apart.
+//! Records the inputs and the options in a result, so that a comparison can warn when two results
+//! differ in them.
 
 use serde_json::{Map, Value, json};
 

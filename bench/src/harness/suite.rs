@@ -1,4 +1,4 @@
-//! What there is to measure, and the region in which it is measured.
+//! A benchmark's cases, and the [`Meter`] with which a case marks the region to be measured.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use crate::{Error, Profiler, Reading};
 
 /// The cases of one benchmark, set up and ready to run.
 pub struct Suite {
-    /// The report to come, its rows still empty: one for each case.
+    /// The report without its metrics. It has one row for each case.
     pub(crate) outline: Report,
     pub(crate) cases: Vec<Box<dyn Case>>,
 }
@@ -39,17 +39,20 @@ pub(crate) trait Case {
 pub(crate) struct Meter<'a> {
     pub(super) profilers: Vec<&'a mut dyn Profiler>,
     pub elapsed: Duration,
-    /// Sums, each with the number of its terms.
+    /// For each figure that the case has recorded, its sum and the number of times that it was
+    /// recorded.
     pub(super) recorded: Vec<(Reading, u32)>,
-    /// Set by work that is known not to repeat, so that counts which agree by luck are not exact.
+    /// Set by a case whose allocation is known to vary, so that counts which agree by chance are
+    /// not reported as exact.
     pub varies: bool,
-    /// For the result.
+    /// Warnings to add to the result.
     pub warnings: BTreeSet<String>,
-    /// What must be the same in every fork.
+    /// A summary of the program's behaviour, which must be the same in every fork.
     pub witness: Option<Witness>,
-    /// What the case has to say that is no figure, each under its key in the row.
+    /// Results that are not numbers, each with its key in the row.
     pub details: Vec<(String, serde_json::Value)>,
-    /// If it is set while counting, a program's run leaves here each function's instructions.
+    /// If this is `Some` while instructions are counted, a program's run stores each function's
+    /// count in it.
     pub by_function: Option<BTreeMap<String, u64>>,
 }
 
@@ -78,7 +81,8 @@ impl Meter<'_> {
         self.profilers.iter().any(|profiler| profiler.name() == name)
     }
 
-    /// Notes a figure of the case's own. The iteration reports the mean over its runs.
+    /// Records a figure that the case has measured itself. The iteration reports the mean of the
+    /// recorded values.
     pub fn record(&mut self, reading: Reading) {
         match self.recorded.iter_mut().find(|(sum, _)| sum.name == reading.name) {
             Some((sum, terms)) => (sum.value, *terms) = (sum.value + reading.value, *terms + 1),

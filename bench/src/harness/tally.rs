@@ -46,7 +46,8 @@ impl Tally {
         Ok(())
     }
 
-    /// Takes from an iteration what holds even if it is a warm-up.
+    /// Collects an iteration's warnings and checks the program's behaviour. This is done for
+    /// warm-up iterations too.
     pub fn hear(&mut self, iteration: &mut Iteration) -> Result<(), Error> {
         self.warnings.append(&mut iteration.warnings);
         if let Some(witness) = iteration.witness.take() {
@@ -99,7 +100,7 @@ impl Tally {
 
 impl Series {
     fn into_metric(mut self) -> Metric {
-        // A profiler may have had nothing to say in some fork.
+        // A profiler may have given no reading in some fork.
         self.samples.retain(|fork| !fork.is_empty());
         let first = self.samples[0][0];
         if self.is_count && self.samples.iter().flatten().all(|&value| value == first) {

@@ -1,4 +1,4 @@
-//! What a program's runs must have in common, across forks too.
+//! Checks that a program behaves the same in every fork.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,7 @@ use crate::Error;
 
 const UNSTEADY: &str = "the program's output changes from run to run, so it was not compared";
 
-/// A fork's first run, in brief, to hold against the other forks'.
+/// A summary of a fork's first run, which the parent compares with those of the other forks.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Witness {
     pub program: String,
@@ -19,7 +19,8 @@ pub(crate) struct Witness {
 }
 
 impl Witness {
-    /// Another ending is an error, unless failures are ignored. Another output is a warning.
+    /// Compares a later run with this one. A different exit status or trap is an error, unless
+    /// failures are ignored. Different output only gives a warning.
     pub fn hold_against(&self, later: &Witness) -> Result<Option<String>, Error> {
         if self.ending == later.ending {
             return Ok((self.output != later.output).then(|| UNSTEADY.into()));

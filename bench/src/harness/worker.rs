@@ -1,4 +1,4 @@
-//! Running iterations on request.
+//! Runs one iteration of a case with its profilers, and turns the measurements into readings.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -13,7 +13,8 @@ use crate::{Error, Profiler, Reading, keep_freed_memory};
 
 /// Holds a suite, in this process or another.
 pub(super) trait Worker {
-    /// The suite's report with empty rows, once it is set up. Asked first, and once.
+    /// Waits until the suite is set up, and gives its report without metrics. It is called once,
+    /// before `run`.
     fn outline(&mut self) -> Result<Report, Error>;
 
     /// One iteration of each case asked for.
@@ -27,14 +28,15 @@ pub(super) trait Worker {
 pub(super) struct Request {
     pub cases: Vec<usize>,
     pub time: Duration,
-    /// A profiler that disturbs timing, to run alone. Otherwise the clock and the others run.
+    /// A profiler that disturbs timing, which then runs alone. With `None`, the iteration is timed,
+    /// under all the profilers that do not disturb it.
     pub profiler: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Iteration {
     pub readings: Vec<Reading>,
-    /// Each with its profiler's name.
+    /// Results that are not numbers, each with its key in the row.
     pub details: Vec<(String, Value)>,
     #[serde(default)]
     pub warnings: BTreeSet<String>,

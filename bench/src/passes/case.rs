@@ -7,11 +7,13 @@ use tare_report::Params;
 use crate::harness::{Case, Meter};
 use crate::{Error, Reading};
 
-/// The graphs copied at once. They fit a core's own cache, as the graph of a real compile does, and
-/// take long enough to dwarf the clock.
+/// The total size of the graphs that are copied for one timed batch. A batch fits in a core's
+/// private cache, as the graph of a real compile does, and takes long enough that reading the clock
+/// is negligible.
 const BATCH_BYTES: usize = 256 << 10;
 
-/// Does a row's work on its own copy of one function, and holds on to whatever comes of it.
+/// Does a row's work on a private copy of one function. It keeps the result, so that dropping that
+/// is not measured.
 pub(super) type Task = Box<dyn FnMut() -> Result<(), Error>>;
 
 /// One function in one row.
@@ -22,11 +24,11 @@ pub(super) struct Item {
     pub nodes: Nodes,
     /// Whether its allocation differs from run to run.
     pub varies: bool,
-    /// Makes the copy.
+    /// Copies the function's graph, and gives the task that works on the copy.
     pub set_up: Box<dyn Fn() -> Task>,
 }
 
-/// Whichever of the counts make sense for a row.
+/// The node counts of one function. A count that does not apply to the row is `None`.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Nodes {
     pub before: Option<usize>,
@@ -81,7 +83,8 @@ impl PassCase {
         self.copy(0..self.items.len())
     }
 
-    /// One op, batch by batch.
+    /// Measures one op, which covers all the functions. Each batch is copied outside the measured
+    /// region.
     pub(crate) fn weigh(&self, meter: &mut Meter<'_>) -> Result<(), Error> {
         self.batches.iter().try_for_each(|range| {
             meter.measure_each(self.copy(range.clone()).0.iter_mut(), |task| task())

@@ -1,4 +1,5 @@
-//! The time for a node, and how a pass's time grows with the graph.
+//! Derives the time per node, and for `--scaling` the growth exponent, which is the slope of log
+//! time against log graph size.
 
 use serde_json::json;
 use tare_report::{Report, Row};
@@ -14,7 +15,8 @@ pub(crate) fn conclude(report: &mut Report) {
     report.results = with_growth(std::mem::take(&mut report.results));
 }
 
-/// By the nodes that went in, or else by those that came out, as for the front end.
+/// Divides by the nodes before the pass. A row that has none, such as the front end's, uses the
+/// nodes after it.
 fn add_time_per_node(row: &mut Row) {
     let counts = ["nodes.before", "nodes.after"].into_iter().filter_map(|name| row.score(name));
     let Some(nodes) = counts.into_iter().find(|&nodes| nodes > 0.0) else { return };

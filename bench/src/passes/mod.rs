@@ -1,4 +1,7 @@
-//! `bench passes`: each pass on fresh copies of the graphs that really reach it.
+//! `bench passes` measures each pass in isolation, by record and replay.
+//!
+//! One unmeasured compile records the graphs that reach each pass (`recorder`). Each iteration then
+//! runs the pass on fresh copies of those graphs (`case`), and the copying is not measured.
 
 mod case;
 mod growth;
@@ -31,7 +34,8 @@ const PREPARE: &str = "prepare";
 const LOWER: &str = "lower";
 const CRANELIFT: &str = "cranelift";
 
-/// Whether a compile does this row's work, which no other row has.
+/// Whether the row counts towards a compile's total. The controls do not, and Cranelift's phases
+/// are already in the row `cranelift`.
 pub(crate) fn is_part_of_compile(row: &str) -> bool {
     ![NOOP, CLONE].contains(&row) && !is_phase(row)
 }
@@ -40,7 +44,8 @@ fn is_phase(row: &str) -> bool {
     Phase::ALL.iter().any(|phase| phase.name() == row)
 }
 
-/// The nodes in each shape: a factor of ten, in two equal steps.
+/// The sizes of the generated graphs, in nodes. They span a factor of ten, evenly on a logarithmic
+/// scale.
 const SIZES: [usize; 3] = [10_000, 31_600, 100_000];
 
 /// Programs whose functions are weighed together, as one op.
@@ -235,7 +240,7 @@ impl PassBench {
 /// Each row's work, by its name.
 type Rows = BTreeMap<String, Vec<Item>>;
 
-/// The controls, then the stages in the order that a function meets them.
+/// The names of all rows: first the controls, and then the stages in the order that they run.
 fn row_names(variant: &Variant) -> Result<Vec<String>, Error> {
     let pipeline = variant.pipeline(None)?;
     let steps: Vec<_> = pipeline.steps().iter().map(Step::label).collect();
@@ -260,7 +265,8 @@ fn in_order(variant: &Variant, mut rows: Rows) -> Result<Vec<(String, Vec<Item>)
     Ok(row_names(variant)?.iter().filter_map(|name| rows.remove_entry(name)).collect())
 }
 
-/// Whether `name` is this row, or the whole of which this row is one place or phase.
+/// Whether `name` selects this row. A pass's name selects all its places in the pipeline, and
+/// `cranelift` selects all its phases.
 fn is_named(row: &str, name: &str) -> bool {
     row == name.strip_suffix("#1").unwrap_or(name)
         || row.split('#').next() == Some(name)

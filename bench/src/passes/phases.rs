@@ -1,4 +1,7 @@
-//! The rows `cranelift.*`. They divide the very runs that the row `cranelift` measures.
+//! Breaks the row `cranelift` down into the rows `cranelift.*`, one for each phase of the back end.
+//!
+//! The phases are not run separately. The clock and the allocation counters are read at each change
+//! of phase, during the same runs that the row `cranelift` measures.
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -12,7 +15,7 @@ use crate::allocator::Counts;
 use crate::harness::{INSTRUCTIONS, Meter, clock};
 use crate::profiler::ALLOC;
 
-/// In the outline of a `cranelift` row, the names of `--pass`.
+/// The key under which a `cranelift` row keeps the names given to `--pass`, until it is split.
 pub(super) const CHOSEN: &str = "chosen";
 /// Until they become rows, a phase's metrics are those of `cranelift`, named `PHASE:METRIC`.
 const SEPARATOR: char = ':';
@@ -31,7 +34,7 @@ thread_local! {
     static LEDGER: RefCell<Ledger> = const { RefCell::new(Ledger { open: None, spent: [None; Phase::ALL.len()] }) };
 }
 
-/// Runs `generate`, and puts what it costs down to the phases. It allocates nothing.
+/// Runs `generate`, and attributes its cost to the phases. The bookkeeping allocates nothing.
 pub(super) fn divided<T>(generate: impl FnOnce() -> T) -> T {
     let result = Phase::listen(|phase| turn_to(Some(phase)), generate);
     turn_to(None);
@@ -50,7 +53,7 @@ fn turn_to(next: Option<Phase>) {
     });
 }
 
-/// Records the phases since the last time, if there were any.
+/// Records the costs that have been attributed to phases since the last call, and resets them.
 pub(super) fn record(meter: &mut Meter<'_>) {
     let spent = LEDGER.take().spent;
     for (phase, (cost, bytes, allocations)) in
@@ -69,7 +72,7 @@ pub(super) fn record(meter: &mut Meter<'_>) {
     }
 }
 
-/// The row, followed by those of its phases; or as many of them as were chosen.
+/// Splits a row into itself and a row for each of its phases, and keeps those that `--pass` chose.
 pub(super) fn rows_of(mut row: Row) -> Vec<Row> {
     let Some(chosen) = row.details.remove(CHOSEN) else { return vec![row] };
     let chosen: Vec<String> = serde_json::from_value(chosen).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! One unmeasured compile of a module, which keeps what reaches each stage.
+//! Compiles a module once without measuring it, and records the input of each stage for replay.
 
 use std::hint::black_box;
 use std::rc::Rc;
@@ -16,9 +16,10 @@ pub(super) struct Recorder<'a> {
     pub rows: Rows,
     wanted: &'a dyn Fn(&str) -> bool,
     compiler: Rc<ModuleCompiler>,
-    /// The same without verifying, which is not to be weighed.
+    /// The same compiler with the verifier off, since verifying must not be measured.
     back_end: Rc<ModuleCompiler>,
-    /// The control, unless the pipeline has it as a step.
+    /// The pass that does nothing, for the control row. It is `None` if the pipeline already has it
+    /// as a step.
     noop: Option<Arc<dyn Pass>>,
     backend_is_warm: bool,
 }
@@ -38,7 +39,7 @@ impl<'a> Recorder<'a> {
         Ok(Self { rows: Rows::new(), wanted, compiler, back_end, noop, backend_is_warm: false })
     }
 
-    /// Reading and checking the file, which belongs to no one function.
+    /// Adds the work of parsing and validating the file, which belongs to no single function.
     pub fn add_loading(&mut self, subject: &Subject) {
         let Subject { bytes, module } = subject.clone();
         self.add(FRONTEND, "(loading)".into(), bytes.len(), Nodes::default(), move |_| {
@@ -76,7 +77,7 @@ impl<'a> Recorder<'a> {
         self.add_scheduled(graph, live)
     }
 
-    /// The callees that the inliner asked for while the functions were added.
+    /// Adds the work of preparing each callee that the inliner has read so far.
     pub fn add_prepared_callees(&mut self) {
         for graph in self.compiler.clone().context().prepared_callees() {
             let nodes = Nodes { after: Some(graph.live_nodes()), ..Nodes::default() };

@@ -1,8 +1,9 @@
 //! Compiling one program under several pipelines at once.
 //!
-//! A pass changes a whole compile by less than a machine's speed drifts from one compile to the
-//! next. So each function goes through all the pipelines in a row, in a shuffled order, and each
-//! pipeline is charged the processor time of its own turns.
+//! One pass changes the time of a whole compile by less than the machine's speed drifts between two
+//! compiles. So the compiles are interleaved: each function goes through all the pipelines in a
+//! random order before the next function starts. Each pipeline is charged the CPU time of its own
+//! share. A pipeline that takes part is called a *side*.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -33,11 +34,12 @@ pub(super) struct Build {
     pub code: Arc<Precompiled>,
     /// The cost of each whole compile, summed over threads.
     pub times: Vec<f64>,
-    /// What its run counted, and each function of it. That need not be repeated for each row.
+    /// The instructions of its run, in total and by function. They are cached, since several rows
+    /// can share one build.
     pub counted: OnceCell<(Duration, Option<BTreeMap<String, u64>>)>,
 }
 
-/// One side's share of a round.
+/// The code and the CPU time of one side in one round.
 #[derive(Default)]
 struct Share {
     functions: Vec<CompiledFunction>,
@@ -50,7 +52,8 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
     let (start, mut times) = (Instant::now(), vec![vec![]; sides.len()]);
     let mut rng = fastrand::Rng::with_seed(program.launch.seed.into());
     loop {
-        // New contexts, since the inliner's prepared callees are part of the cost.
+        // Each round has new compilers, since preparing callees for the inliner is part of the cost
+        // and is cached.
         let compiler = |side: &&Variant| {
             ModuleCompiler::new(&side.config, module, placement.clone()).map_err(Error::refused)
         };
@@ -63,8 +66,10 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
             times.push(share.time.as_nanos() as f64);
         }
         if is_counting() {
-            // Each side again, by itself, so that equal work counts the same. The first thread to use
-            // the other arena spends thousands fewer than later ones, so its count is written over.
+            // Each side is compiled again by itself on a fresh heap, so that equal work gives equal
+            // counts. The first thread to use the second `malloc` arena runs thousands fewer
+            // instructions than later ones, so side 0 is counted twice and its first count is
+            // discarded.
             for index in [0].into_iter().chain(0..sides.len()) {
                 let (times, side) = (&mut times[index], &sides[index]);
                 let mut count = || {
@@ -88,7 +93,8 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
     }
 }
 
-/// Where an instance lands when it is the only one, as each of the timed ones is.
+/// The addresses that an instance gets when no other is alive. Each timed instance gets the same
+/// ones.
 fn placement(program: &RunBench, variant: &Variant) -> Result<Placement, Error> {
     let mut idle = variant.clone();
     (idle.config.tier, idle.config.jobs) = (Tier::Lazy, 1);
@@ -96,7 +102,8 @@ fn placement(program: &RunBench, variant: &Variant) -> Result<Placement, Error> 
     Ok(launched.session.instance().placement().clone())
 }
 
-/// Compiles `roots` and what they call, which differs by side, wave after wave.
+/// Compiles `roots` and all that they call, breadth first. The calls that remain after inlining
+/// differ from side to side.
 fn round(
     compilers: &[ModuleCompiler],
     roots: &[FuncId],
@@ -139,7 +146,8 @@ fn compile_wave(
     let work = || {
         let mut turns = vec![];
         while let Some((function, sides)) = wave.get(next.fetch_add(1, Relaxed)) {
-            // The first to compile a function finds the caches cold.
+            // The order is shuffled, because the first side to compile a function finds the caches
+            // cold.
             let mut sides = sides.clone();
             fastrand::Rng::with_seed(seed ^ function.index() as u64).shuffle(&mut sides);
             for side in sides {

@@ -19,16 +19,17 @@ pub(super) const DELTA: &str = "compile.delta";
 const WEIGHING: Duration = Duration::from_millis(3);
 
 pub(super) struct PayoffCase {
-    /// The pass in each of its places.
+    /// The cases that measure the pass itself, one for each of its places in the pipeline.
     weights: Vec<Rc<PassCase>>,
     /// With the pass, and without it.
     builds: [Rc<Build>; 2],
     referee: Rc<Referee>,
     is_timed: bool,
-    /// Whether a count says which functions gained and lost.
+    /// Whether instructions are also counted by function.
     pub by_function: bool,
     first_side: usize,
-    /// Each run has its code at other addresses, so that no build keeps a lucky place.
+    /// Randomizes the code's addresses in each run, so that a lucky alignment cannot favour one
+    /// build.
     places: fastrand::Rng,
 }
 

@@ -1,4 +1,5 @@
-//! A pass's payoff in instructions. They are not time, so they get no verdict, only figures.
+//! Computes a pass's payoff in instructions. Instruction counts do not always predict time, so they
+//! give figures but no verdict.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,7 +27,8 @@ pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u
     let both = names
         .into_iter()
         .map(|name| (name, [with, without].map(|side| side.get(name).copied().unwrap_or(0))));
-    // Generated code is exact.
+    // The counts of generated code are exact. Only the runtime's, whose names are in brackets, have
+    // noise.
     let differs = |&(name, [with, without]): &(&String, [u64; 2])| {
         let noise = if name.starts_with('[') { noise(with as f64) } else { 0.0 };
         with.abs_diff(without) as f64 > noise
@@ -39,7 +41,8 @@ pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u
         .collect()
 }
 
-/// Adds the ratio and the break-even to a row that was counted. Gives a warning if the clock disagrees.
+/// Adds the instruction ratio and the break-even number of runs to a row that has counts. Gives a
+/// warning if the counts contradict the verdict on time.
 pub(super) fn conclude(row: &mut Row) -> Option<String> {
     let delta = row.score(DELTA)?;
     // Identical code is not run.

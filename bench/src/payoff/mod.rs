@@ -1,4 +1,5 @@
-//! `bench payoff`: what each pass costs the compile, beside what it saves the run.
+//! `bench payoff` is an ablation study: it compiles and runs a program with and without each pass,
+//! and sets the compile time that the pass costs against the run time that it saves.
 //!
 //! `sides` decides which pipelines to compare. Each fork compiles them all together (`builds`), and
 //! then times fresh instances of that code in pairs (`case`). `verdict` draws the conclusions

@@ -1,4 +1,5 @@
-//! For each row, the pipeline that differs from the given one by just that pass.
+//! Builds, for each row of `bench payoff`, a pipeline that differs from the given one only in that
+//! row's pass.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use crate::{Error, PassCase, Variant};
 
 const SCHEDULE: &str = "schedule";
 
-/// The other side of one row.
+/// The pipeline that one row compares with the given one.
 pub(super) struct Change {
     pub name: String,
     pub variant: Variant,
@@ -110,19 +111,19 @@ impl Change {
         Self { name: name.into(), variant, is_added, places }
     }
 
-    /// Names that each select just one of its places.
+    /// A name for each of its places, which selects that place alone.
     pub fn exact_places(&self) -> impl Iterator<Item = String> {
         self.places.iter().map(|place| exact(place))
     }
 
-    /// Those of `cases` that weigh its places.
+    /// The members of `cases` that measure this pass's places.
     pub fn own(&self, cases: &[Rc<PassCase>]) -> Vec<Rc<PassCase>> {
         let is_own = |case: &&Rc<PassCase>| self.places.iter().any(|place| place == case.name());
         cases.iter().filter(is_own).cloned().collect()
     }
 }
 
-/// A bare label would stand for every place of its pass.
+/// The name that selects only this place. A label without `#` would select every place of its pass.
 fn exact(label: &str) -> String {
     if label.contains('#') { label.into() } else { format!("{label}#1") }
 }

@@ -1,4 +1,5 @@
-//! What the measured region allocates: the compiler in its own heap, or a program in its.
+//! The `alloc` profiler. It counts the compiler's allocations on Rust's heap or, if the measured
+//! region runs a program, that program's allocations on the managed heap.
 
 use tare_runtime::profile::Census;
 
@@ -43,7 +44,8 @@ impl Profiler for Allocation {
         Counts::take();
     }
 
-    // Counting afresh makes the peak that of one function, however they are batched.
+    // The counters are reset after each function, so that the peak is that of one function,
+    // whatever the size of the batch.
     fn next_function(&mut self) {
         let counts = Counts::take();
         self.bytes += counts.bytes;

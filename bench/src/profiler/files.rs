@@ -1,4 +1,4 @@
-//! `--prof-out`.
+//! Writes the profilers' files for `--prof-out`.
 
 use std::path::Path;
 

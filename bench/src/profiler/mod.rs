@@ -1,4 +1,5 @@
-//! Whatever watches the measured region, besides the clock.
+//! The [`Profiler`] interface, through which a benchmark measures things other than time, and the
+//! built-in profilers.
 
 mod allocation;
 mod files;

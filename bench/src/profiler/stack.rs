@@ -1,4 +1,4 @@
-//! Where the measured region spends its time.
+//! The `stack` profiler, a sampling profiler for the measured region.
 
 use serde_json::Value;
 use tare_report::StackProfile;
@@ -22,7 +22,7 @@ impl Profiler for Stack {
     }
 
     fn before_iteration(&mut self) -> Result<(), String> {
-        // An iteration that failed has left its sampler.
+        // A failed iteration leaves its sampler behind, and a thread can have only one.
         self.sampler = None;
         let sampler = Sampler::new(Scope::Everything);
         self.sampler = Some(sampler.map_err(|error| format!("cannot start the sampler: {error}"))?);
@@ -59,7 +59,8 @@ impl Profiler for Stack {
     }
 }
 
-/// Drops the frames that lead to the harness's last one, which are the same in every sample.
+/// Drops the outer frames up to the harness's innermost one, since they are the same in every
+/// sample.
 fn inside_region(stack: &[String]) -> &[String] {
     let is_harness = |name: &String| {
         name.trim_start_matches('<').starts_with("tare_bench::") && !name.contains("::allocator::")

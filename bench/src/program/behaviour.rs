@@ -1,6 +1,6 @@
-//! What a run shows of itself.
+//! The observable behaviour of a program's run, by which runs are compared.
 
-/// All that can be seen of one run.
+/// The output of one run, and how it ended.
 #[derive(PartialEq)]
 pub(crate) struct Behaviour {
     pub stdout: Vec<u8>,
@@ -12,7 +12,7 @@ pub(crate) struct Behaviour {
     pub detail: Detail,
 }
 
-/// Text that is no part of a comparison.
+/// Text that is ignored when two behaviours are compared.
 #[derive(Default)]
 pub(crate) struct Detail(pub String);
 

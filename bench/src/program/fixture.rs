@@ -1,4 +1,5 @@
-//! What each run of a program starts from: the command before it, and its standard input.
+//! The fixture of a program's runs: the shell command that is run before each, and the standard
+//! input that each gets.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -25,12 +26,13 @@ pub struct Fixture {
 /// One run's standard input.
 pub struct Stdin {
     file: File,
-    /// What `file` is, if none was given.
+    /// If no input was given, the empty file behind `file`, which can tell whether it was read.
     empty: Option<EmptyInput>,
 }
 
 impl Fixture {
-    /// An input that the command may write anew is known by its name, and any other by its content.
+    /// Records the fixture in the result's settings. The input is recorded by its hash, or by its
+    /// name if the command may rewrite it.
     pub(crate) fn note_in(&self, suite: &mut Suite) -> Result<(), Error> {
         self.prepare.iter().for_each(|line| suite.set("prepare", line.to_string_lossy().into()));
         let Some(path) = &self.stdin else { return Ok(()) };
@@ -65,7 +67,8 @@ impl Fixture {
     fn run_prepare(&self, line: &OsStr) -> Result<(), Error> {
         let failed = |how| Error::Refused(format!("`--prepare {}` {how}", line.display()));
         let did_not_run = |error| failed(format!("did not run: {error}"));
-        // A pipe would make us wait for a server that the command leaves running.
+        // The output goes to a file. Reading a pipe would block for as long as a server that the
+        // command has started keeps it open.
         let mut log = tempfile::tempfile().map_err(did_not_run)?;
         let mut shell = Command::new("sh");
         shell.arg("-c").arg(line).stdin(Stdio::null()).stdout(Stdio::null());

@@ -1,4 +1,4 @@
-//! Getting a program ready to run.
+//! Compiles and instantiates a program for one run, with its output captured.
 
 use tare_ir::module::FunctionKind;
 use tare_jit::{Engine, EngineError, Session};
@@ -10,7 +10,7 @@ use crate::harness::Meter;
 use crate::profiler::ALLOC;
 use crate::{Error, Fixture, Stdin, Subject, Variant};
 
-/// What every instance of a benchmark gets.
+/// The settings that all instances in a benchmark share.
 #[derive(Clone, Default)]
 pub struct Launch {
     /// Decides where the code is placed.
@@ -72,7 +72,7 @@ impl Launch {
 }
 
 impl Launched {
-    /// What the result must say about the calls so far.
+    /// Adds the warnings that apply to the calls made so far.
     pub fn add_warnings(&self, meter: &mut Meter<'_>) {
         meter.warnings.extend(self.stdin.warning().map(String::from));
         let instance = self.session.instance();
@@ -96,7 +96,8 @@ impl Launched {
         }
     }
 
-    /// Hold on to the result while the program runs. Dropping it adds what C printed to `stdout`.
+    /// Starts the timeout, and captures what C functions print. Keep the result while the program
+    /// runs; dropping it adds the captured output to `stdout`.
     pub fn watch(&self) -> Result<impl Sized + use<>, EngineError> {
         guards(&self.session.engine, self.timeout, self.calls_c, &self.stdout)
     }

@@ -10,11 +10,12 @@ use super::{Launch, Launched};
 use crate::harness::{Meter, clock};
 use crate::{Error, Reading, Subject, Variant};
 
-/// A program to run again and again.
+/// A program that a benchmark runs repeatedly.
 #[derive(Clone)]
 pub struct RunBench {
     pub(crate) subject: Subject,
-    /// Nothing for a module that is all start function.
+    /// The function to call and its arguments. It is `None` if the module only has a start
+    /// function.
     pub(crate) entry: Option<(FuncId, Vec<Value>)>,
     pub(crate) launch: Launch,
     /// Whether the entry is a `main`, whose result is the exit status.
@@ -51,7 +52,8 @@ impl RunBench {
         clock::pause();
         program.add_warnings(meter);
         let compilation = program.session.compilation();
-        // The program went on in slower code, so its time would mislead.
+        // After a failed compile the program continues in unoptimized code, so its time would
+        // mislead.
         compilation.failures.first().map_or(Ok(()), |failure| Err(Error::program(failure)))?;
         for (name, time) in
             [("compile.time", compilation.cpu_time()), ("compile.wall", compilation.elapsed)]
@@ -91,7 +93,8 @@ impl RunBench {
             program.session.prepare_call(function)?;
         }
         let _watching = program.watch()?;
-        // A start function is part of the program's work; filling the memory is not.
+        // A start function is part of the program's work, so it is measured. Without one,
+        // instantiation only initializes memory, and is done beforehand.
         if start.is_none() {
             program.session.start(entry)?;
         }

@@ -1,4 +1,5 @@
-//! The grids of a comparison. Which metrics changed was decided when it was made.
+//! Lays a comparison out as grids. The benchmark has already decided which metrics changed, and
+//! this module only shows that.
 
 use super::grid::{Column, Grid, MAX_FUNCTIONS, margin, named};
 use super::units::{change, number, quantity};
@@ -72,7 +73,7 @@ pub(super) fn of_results(judged: &str, rows: &[&Row]) -> Grid {
             metric.and_then(|(name, metric)| cell(name, metric)).unwrap_or_default()
         })
     };
-    // Counts go in full, or one more byte would not show.
+    // Exact counts are not rounded, or a change of one byte would not show.
     let side = |metric: &Metric, value: f64| match &metric.compared_unit {
         Some(unit) if !metric.exact => quantity(value, unit),
         _ => number(value),

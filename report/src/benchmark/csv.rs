@@ -1,4 +1,4 @@
-//! A report for a spreadsheet: a line for each metric of each row.
+//! Renders a report as CSV, with a line for each metric of each row.
 
 use super::{Gate, Kind, Report, Row};
 use crate::printable;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::units::quantity;
 use super::{Metric, Row};
 
-/// A time whose interval reaches further than this share of it is too noisy to trust.
+/// A time is marked as noisy if its margin of error is more than this share of it.
 pub(super) const NOISY: f64 = 0.10;
 /// How many rows to show when there is one for every function.
 pub(super) const MAX_FUNCTIONS: usize = 40;
@@ -69,7 +69,8 @@ pub(super) fn named(heading: &str, rows: &[&Row]) -> Grid {
 /// The cell of a `±` column.
 pub(super) fn margin(name: &str, metric: &Metric) -> String {
     let Some(margin) = metric.margin().filter(|_| !metric.exact) else { return String::new() };
-    // These may be near zero, where a percentage says nothing.
+    // These metrics may be near zero, so their margin is shown as an amount and not as a
+    // percentage.
     if matches!(name, "overhead" | "growth" | "compile.delta") || metric.score == 0.0 {
         return quantity(margin, &metric.unit);
     }

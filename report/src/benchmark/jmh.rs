@@ -1,4 +1,4 @@
-//! A report as the JSON that JMH writes, for the visualizers and CI actions that read it.
+//! Renders a report in JMH's JSON format, for the visualizers and CI actions that read it.
 //!
 //! Its figures are worked out as JMH does: from all iterations together, whatever their fork.
 
@@ -52,7 +52,8 @@ fn method<'a>(name: &'a str, taken: &mut HashMap<String, &'a str>) -> String {
     choices.find(|choice| *taken.entry(choice.clone()).or_insert(name) == name).expect("no end")
 }
 
-/// Each also under the leading `·` of older JMH releases, without which JMH Visualizer hides it.
+/// The metrics other than `time`. Each is listed a second time with the leading `·` of older JMH
+/// releases, without which JMH Visualizer hides it.
 fn secondary_metrics(row: &Row, time: &Metric) -> Map<String, Value> {
     let others = row.metrics.iter().filter(|(name, _)| *name != "time");
     let mut all = Map::from_iter(others.map(|(name, value)| match name.as_str() {
@@ -87,7 +88,7 @@ fn metric(metric: &Metric) -> Value {
         // A comparison of two files has no samples, only an interval.
         Err(_) => (sorted[0], metric.margin().unwrap_or(f64::NAN)),
     };
-    // An amount is never negative, whatever JMH would print.
+    // Unlike JMH's, the interval stops at zero if no sample is negative.
     let low = if sorted[0] >= 0.0 && error > score { 0.0 } else { score - error };
     let percentile = |&name: &&str| {
         let share = name.parse::<f64>().expect("the names are numbers") / 100.0;
@@ -105,7 +106,7 @@ fn metric(metric: &Metric) -> Value {
     })
 }
 
-/// JMH spells as a string what JSON has no number for.
+/// JMH writes infinity and NaN as strings, since JSON has no such numbers.
 fn number(value: f64) -> Value {
     match value {
         f64::INFINITY => "+INF".into(),

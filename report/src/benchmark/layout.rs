@@ -86,7 +86,8 @@ const FINDINGS: [(&str, Finding); 3] = [
     ("The functions that each pass helped and hurt most, in instructions", changed_functions),
 ];
 
-/// For a page, which has charts for the main figures: the other grids, under their headings.
+/// The grids of [`FINDINGS`] under their headings. The HTML page shows only these, since it has
+/// charts for the main figures.
 pub(super) fn findings(report: &Report) -> Vec<(&'static str, Vec<Grid>)> {
     let rows = Vec::from_iter(report.results.iter().filter(|_| report.kind != Kind::Compare));
     let sections = sections(report.kind, &rows);
@@ -116,7 +117,7 @@ fn figures(kind: Kind, rows: &[&Row]) -> Grid {
         _ => "pass",
     };
     let mut grid = named(heading, rows);
-    // Long names and further columns need the room.
+    // Some columns are dropped when function names or additional metrics need the width.
     let crowded = grid.columns.iter().any(|column| column.heading == "function")
         || rows.iter().any(|row| {
             ["growth", "instructions"].iter().any(|name| row.metrics.contains_key(*name))
@@ -145,7 +146,7 @@ fn figures(kind: Kind, rows: &[&Row]) -> Grid {
     grid
 }
 
-/// A payoff in instructions, apart from that in time.
+/// The grid for a payoff in instructions, which is separate from the one for time.
 fn counted_payoff(_: Kind, rows: &[&Row]) -> Option<Grid> {
     rows.first()?.metrics.get("instructions.ratio")?;
     let mut grid = named("in instructions", rows);
@@ -162,7 +163,7 @@ fn counted_payoff(_: Kind, rows: &[&Row]) -> Option<Grid> {
     Some(grid)
 }
 
-/// Each varied value against the first.
+/// The grid that compares each value of `--vary` with the first.
 fn varied(kind: Kind, rows: &[&Row]) -> Option<Grid> {
     let is_compared = |row: &&Row| {
         ["vary.ratio", "vary.instructions"].iter().any(|name| row.metrics.contains_key(*name))

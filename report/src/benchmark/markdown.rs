@@ -1,4 +1,4 @@
-//! A report for a pull request.
+//! Renders a report as Markdown tables, for a pull request.
 
 use super::Report;
 use super::grid::Grid;

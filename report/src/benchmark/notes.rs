@@ -12,7 +12,7 @@ pub(super) struct Note {
     is_warning: bool,
 }
 
-/// The notes on a report, of which `rows` are on show.
+/// The notes for a report. `rows` are those of its rows that are shown.
 pub(super) fn notes(report: &Report, rows: &[&Row]) -> Vec<Note> {
     let mut notes = Vec::new();
     let mut add = |is_warning, text: &str| notes.push(Note { text: text.into(), is_warning });

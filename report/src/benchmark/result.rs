@@ -1,4 +1,5 @@
-//! The one shape that every benchmark's result has.
+//! The data model of a benchmark's result. A [`Report`] has [`Row`]s, and a row has named
+//! [`Metric`]s. Every benchmark produces it, and every format renders it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -20,7 +21,7 @@ pub struct Report {
     /// What a reader must know before trusting the numbers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// In a comparison that was held to limits, how that ended.
+    /// The outcome of the regression gate, in a comparison that was given limits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
     /// The measurements.
@@ -39,7 +40,7 @@ impl Report {
         self.results.iter().find(|row| row.name == name)
     }
 
-    /// Whether it is a comparison that did not keep to its limits.
+    /// Whether this is a comparison whose regression gate failed.
     pub fn failed_gate(&self) -> bool {
         self.gate.as_ref().is_some_and(|gate| gate.failed)
     }
@@ -62,13 +63,13 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// A gate that has failed for these reasons, or without any has passed.
+    /// A gate that has failed for these reasons. If there are none, it has passed.
     pub fn new(limits: Vec<String>, reasons: Vec<String>) -> Self {
         Self { limits, failed: !reasons.is_empty(), reasons }
     }
 }
 
-/// The benchmarks that there are.
+/// The benchmark that a report comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -119,7 +120,7 @@ pub struct Row {
     /// The conclusion in words, where a benchmark draws one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<String>,
-    /// Whatever is not a single figure, such as a profiler's stacks under the profiler's name.
+    /// Results that are not numbers, such as a profiler's stacks under the profiler's name.
     #[serde(flatten)]
     pub details: Map<String, Value>,
 }
@@ -151,7 +152,7 @@ impl Row {
     }
 }
 
-/// One figure, with how far it can be trusted.
+/// One figure, with its confidence interval and its samples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metric {
     /// Such as `ns/op`, `B/op` or `ratio`.
@@ -221,7 +222,7 @@ impl Metric {
         matches!(self.change, Some(Change::Rose | Change::Fell))
     }
 
-    /// How far the interval reaches from the score, on its longer side.
+    /// The margin of error: the distance from the score to the further end of the interval.
     pub fn margin(&self) -> Option<f64> {
         Some((self.high? - self.score).max(self.score - self.low?))
     }

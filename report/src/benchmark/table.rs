@@ -1,4 +1,4 @@
-//! A report for a terminal.
+//! Renders a report as plain-text tables, for a terminal.
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
 

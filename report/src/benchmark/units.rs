@@ -1,4 +1,4 @@
-//! Numbers as people read them.
+//! Formats numbers for people, with suitable units and rounding.
 
 /// `value` in the multiple of `unit` that suits it: `1.23 ms`, `4.50 MiB`, `12,345`.
 pub(super) fn quantity(value: f64, unit: &str) -> String {

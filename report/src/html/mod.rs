@@ -1,7 +1,9 @@
-//! Pages that stand alone: style, script and data in one file, which asks for nothing else.
-//! `page.*` is in all of them, and `report/` in those of results and profiles.
+//! Builds self-contained HTML pages: the style, the scripts and the data are in one file, which
+//! loads nothing else. The files `page.*` are part of every page, and those in `report/` are part
+//! of the pages for results and profiles.
 //!
-//! Data reaches a page only as JSON, and its scripts only ever make text nodes of it.
+//! Data is embedded only as JSON, and the scripts insert it only as text nodes, so a function's
+//! name cannot inject markup.
 
 use crate::printable;
 use serde::Serialize;
@@ -10,7 +12,7 @@ use serde::Serialize;
 pub(crate) struct Page {
     pub body: &'static str,
     pub style: &'static str,
-    /// They share one scope, after `page.js`.
+    /// The scripts, which are concatenated after `page.js` and share its scope.
     pub scripts: &'static [&'static str],
 }
 
@@ -28,7 +30,8 @@ impl Page {
     }
 }
 
-/// The same JSON, with nothing that could end its element or steer a terminal.
+/// Escapes the characters of `json` that could close its `<script>` element or act as terminal
+/// controls.
 fn inert(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for character in json.chars() {

@@ -1,4 +1,4 @@
-//! Where a run's instructions went.
+//! The instruction counts of a run, by function and by kind of instruction.
 
 use std::collections::BTreeMap;
 
@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 /// The result of `--prof instructions`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct InstructionProfile {
-    /// All that the program ran, the runtime's and C's work for it included.
+    /// All the instructions that the program ran, including those of the runtime and of C
+    /// functions.
     pub total: u64,
-    /// By the function that each was written in, inlined or not. They add up to `total`.
+    /// The counts by source function, whether or not it was inlined. They add up to `total`.
     pub functions: BTreeMap<String, u64>,
-    /// Those of generated code, by what they are there for.
+    /// The counts of generated code by kind, such as spills or checks.
     pub kinds: BTreeMap<String, u64>,
-    /// The same for each function that was compiled, with all that was inlined into it.
+    /// The counts by kind for each compiled function, including the code that was inlined into it.
     pub compiled: BTreeMap<String, BTreeMap<String, u64>>,
     /// Valgrind's version.
     pub valgrind: String,
@@ -32,15 +33,15 @@ pub struct HotFunction {
     pub stretches: Vec<Stretch>,
 }
 
-/// Neighbouring instructions from one position.
+/// Consecutive machine instructions that have the same source position.
 #[derive(Clone, Debug, Serialize)]
 pub struct Stretch {
-    /// Its place, then each call that it was inlined at.
+    /// The source position, followed by each call that it was inlined at.
     pub frames: Vec<String>,
     /// That line of the source, if there is one.
     pub source: Option<String>,
     /// The nodes at that position.
     pub ir: Vec<String>,
-    /// Each one's offset, text, kind and count.
+    /// Each instruction's offset, text, kind and count.
     pub code: Vec<(u32, String, &'static str, u64)>,
 }

@@ -1,4 +1,5 @@
-//! Counts by stack, and from those by the user's source line.
+//! Attributes counts to source lines. Each count belongs to a stack, and goes to the line of the
+//! innermost frame that is in the user's own code.
 
 use super::Profile;
 use serde::{Deserialize, Serialize};
@@ -15,9 +16,9 @@ pub enum Measure {
     Instructions,
     /// Objects that were made.
     Objects,
-    /// Their reads, where they were made.
+    /// Reads of objects, attributed to the stack that allocated the object.
     Reads,
-    /// Their writes, likewise.
+    /// Writes of objects, attributed in the same way.
     Writes,
     /// Entries to a function, at its first line.
     Calls,
@@ -35,7 +36,7 @@ impl Measure {
 /// Stacks, innermost frame first, with their counts.
 pub(super) type Traces = Vec<(Vec<Location>, u64)>;
 
-/// What one line did, with the work of libraries and of the runtime that is known to be for it.
+/// The counts of one line, including the work that libraries and the runtime did on its behalf.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Line {
     pub file: String,
@@ -47,7 +48,7 @@ pub(super) struct Line {
 /// The lines of one file that have code; and for each function with code on a line, whether it ran.
 pub type LineCoverage = BTreeMap<u32, BTreeMap<String, bool>>;
 
-/// Some lines of each file.
+/// For each file, a list of line numbers.
 pub(super) type LineSets = BTreeMap<String, Vec<u32>>;
 
 /// The trap that ended a run.
@@ -88,7 +89,8 @@ impl Profile {
     pub fn find_lines(&mut self, module: &Module) {
         let mut lines = BTreeMap::<_, BTreeMap<_, u64>>::new();
         for (&measure, traces) in self.traces.iter().filter(|it| *it.0 != Measure::Calls) {
-            // A line is not to blame for being the first to call a function.
+            // Time in the compiler is not attributed to the line that happened to call a function
+            // first.
             for (stack, count) in traces
                 .iter()
                 .filter(|(stack, _)| stack.first().is_none_or(|top| top.function() != "[compiler]"))

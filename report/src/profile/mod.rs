@@ -1,4 +1,5 @@
-//! What a program's run was seen to do, and its formats.
+//! The data model of a profile, and its formats: JSON, tables, an HTML page, pprof, LCOV and flame
+//! graphs.
 
 mod flame_graph;
 mod instructions;
@@ -41,7 +42,7 @@ pub struct Profile {
     /// The functions that were entered, in the module's order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub executed: Option<Vec<String>>,
-    /// The others.
+    /// The functions that were never entered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_executed: Option<Vec<String>>,
     /// How often each function was entered, if it was.

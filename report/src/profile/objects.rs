@@ -74,13 +74,13 @@ impl SiteProfile {
 }
 
 impl ObjectProfile {
-    /// Puts the sites in order.
+    /// Sorts the sites by their accesses, the busiest first.
     pub fn new(mut sites: Vec<SiteProfile>, top: Vec<TopObject>) -> Self {
         sites.sort_by_key(|site| std::cmp::Reverse(site.reads + site.writes));
         Self { sites, top }
     }
 
-    /// The sites of each type, summed. They name no site.
+    /// The totals for each type, over all its sites. Their `site` is empty.
     pub(super) fn types(&self) -> Vec<SiteProfile> {
         let mut types = BTreeMap::<&str, SiteProfile>::new();
         for site in &self.sites {
@@ -93,8 +93,9 @@ impl ObjectProfile {
         Self::new(types.into_values().collect(), Vec::new()).sites
     }
 
-    /// Each field, the busiest first: a struct's over all its sites, and an offset for each site,
-    /// since blocks have no type that their sites could share.
+    /// The counts of each field, the busiest first. A struct's field is summed over all sites. An
+    /// offset in a block of linear memory is listed for each site, since blocks have no type that
+    /// would tie two sites together.
     pub(super) fn fields(&self) -> Vec<(String, FieldProfile)> {
         let mut sums = BTreeMap::<String, FieldProfile>::new();
         for site in &self.sites {

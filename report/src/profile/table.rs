@@ -7,14 +7,15 @@ use super::{InstructionProfile, Measure, ObjectProfile, Profile, SiteProfile, St
 use crate::printable;
 use serde::Serialize;
 
-/// Figures, then a name, which can be of any length and so comes last.
+/// A table with columns of figures and one column of names. The names come last, since they can
+/// have any length.
 #[derive(Serialize)]
 pub(super) struct Table {
     title: String,
-    /// The last is the name's.
+    /// The headings of the figures, followed by that of the name.
     headings: Vec<&'static str>,
     pub rows: Vec<Row>,
-    /// How many rows there were at first.
+    /// The number of rows before `rows` was truncated.
     count: usize,
 }
 
@@ -91,7 +92,7 @@ impl Tables<'_> {
         );
     }
 
-    /// Nothing, for a program that has no lines.
+    /// Adds the table of a measure by source line, unless the program has no source lines.
     fn lines(&mut self, title: &str, measure: Measure, total: u64) {
         let profile = self.profile;
         let mut lines: Vec<_> = profile

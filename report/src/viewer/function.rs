@@ -1,4 +1,4 @@
-//! All that the page knows about one function.
+//! The data that the viewer's page gets about one function.
 
 use super::layout::{Layout, Shape};
 use super::places::Places;
@@ -7,8 +7,9 @@ use serde::Serialize;
 use std::time::Duration;
 use tare_ir::{FuncId, Graph, Module, Pos, Site};
 
-/// One function's way through the compiler. Add its stages in order, each followed by what was
-/// said in it, and then its code. In `frames`, a site comes before the calls it was inlined at.
+/// The record of one function's compile. Add its stages in order, each followed by its remarks, and
+/// then its code. Each `frames` argument lists a site first, and then the calls that it was inlined
+/// at.
 #[derive(Serialize)]
 pub struct FunctionView<'a> {
     name: &'a str,
@@ -23,7 +24,7 @@ pub struct FunctionView<'a> {
     backend_ns: u128,
     #[serde(skip)]
     module: &'a Module,
-    /// What the last layout was made for.
+    /// The shapes of the last layout, which is reused for as long as they stay the same.
     #[serde(skip)]
     shapes: Vec<Shape>,
 }

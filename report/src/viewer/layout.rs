@@ -1,7 +1,9 @@
-//! Where blocks and edges go: Dagre's layered layout, from the `dugong` crate.
+//! Lays out a control-flow graph with the layered (Sugiyama) algorithm of Dagre, as the `dugong`
+//! crate implements it.
 //!
-//! Its cost grows with the layers that edges cross, and in a large function hundreds of edges cross
-//! hundreds of layers. So the longest get no route; the page names their ends instead.
+//! The algorithm's cost grows with the number of layers that the edges cross, and in a large
+//! function hundreds of edges cross hundreds of layers. So the longest edges are not routed, and
+//! the page labels their ends instead.
 
 use dugong::graphlib::{Graph, GraphOptions};
 use dugong::{EdgeLabel, GraphLabel, NodeLabel, Point};
@@ -106,8 +108,9 @@ impl Layout {
 /// The edges to lay out: the shortest that fit in [`MAX_CROSSED`]. Each block but the entry has one
 /// from the layer just above it, which crosses nothing, so the drawing stays in one piece.
 ///
-/// Among them are unseen edges from the end of each loop to where the program goes on, which would
-/// otherwise stand beside the loop's body and make the drawing as wide as it is long.
+/// Invisible edges are added from the last block of each loop to the targets of its exits. Without
+/// them, the code after a loop would be placed beside the loop's body, and the drawing would become
+/// very wide.
 fn routed_edges(shapes: &[Shape]) -> Vec<(usize, usize)> {
     // In this order forward edges still lead forward, and each loop's blocks are together.
     let path = |block: usize| shapes[block].loops.iter().copied().chain([block]);

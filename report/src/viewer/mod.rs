@@ -1,6 +1,7 @@
 //! The pipeline viewer: a page that shows functions after each pass, down to machine code.
 //!
-//! This side lists and lays out each graph. The scripts in `page/` compare and draw them.
+//! The Rust code lists and lays out each graph. The scripts in `page/` compare the stages and draw
+//! them.
 
 mod function;
 mod layout;

@@ -1,4 +1,5 @@
-//! Source positions, numbered once for all stages, so that equal numbers link the panes.
+//! Interns source positions. A position has the same number in every stage, which is how the page
+//! links the graph, the source and the machine code.
 
 use serde::Serialize;
 use std::collections::HashMap;
@@ -26,8 +27,8 @@ struct Place {
 }
 
 impl Places {
-    /// The number for a site and the calls that it was inlined at, by us or by the module's own
-    /// compiler; none if it is unknown.
+    /// The number of a site together with the calls that it was inlined at, whether by tare or by
+    /// the compiler that made the module. Gives `None` if the site is unknown.
     pub fn number(&mut self, module: &Module, frames: &[Site]) -> Option<usize> {
         let mut caller = None;
         for &site in frames.iter().rev().filter(|site| site.offset() != 0) {

@@ -24,7 +24,8 @@ pub(super) struct BlockView {
     targets: Vec<usize>,
 }
 
-/// The lines of all stages. Most outlive a pass, and are stored once.
+/// The interned lines of all stages. Most lines are unchanged by a pass, and so are stored only
+/// once.
 #[derive(Default)]
 pub(super) struct Lines(HashMap<Line, usize>);
 
@@ -52,7 +53,7 @@ pub(super) fn blocks(
         let line = |&node: &Node| {
             let (op, text) = (graph.op(node), listing.line(block, node));
             longest = text.chars().count().max(longest);
-            // Constants are shared, and so come from nowhere in particular.
+            // A constant is shared by all its users, so it has no meaningful position.
             let frames: Vec<_> =
                 graph.frames(graph.pos(node)).filter(|_| op != Op::Const).collect();
             let (place, inputs) =

@@ -23,13 +23,13 @@ use crate::cli::output::{Usage, print, warn};
 
 /// A benchmark whose arguments have been checked.
 pub struct Job {
-    /// What each fork sets up.
+    /// Builds the suite. It is called in each fork.
     pub suite: Box<dyn FnOnce() -> Result<Suite, Error>>,
-    /// What is done just once, before the forks.
+    /// Prints the compiler's diagnostics. It is called once in the parent, before the forks start.
     pub once: Box<dyn FnOnce() -> Result<()>>,
     /// Which benchmark this is.
     pub kind: Kind,
-    /// An iteration's time, where the usual one does not suit.
+    /// The time of an iteration, if the default does not suit this benchmark.
     pub time: Option<Duration>,
 }
 
@@ -158,11 +158,12 @@ impl HarnessArgs {
         self.prof.iter().any(|name| name == INSTRUCTIONS)
     }
 
-    /// Has the fork that counts and those that time make the same code.
+    /// Adjusts the variants so that the counting fork and the timing forks generate the same code.
     pub fn adapt(&self, variants: &mut [Variant]) {
         for Variant { config, .. } in variants {
             config.is_countable = self.counts();
-            // Under Valgrind threads only take turns, in an order that would vary.
+            // Valgrind runs one thread at a time, in an order that varies, so more threads would
+            // only add noise.
             config.jobs = if Callgrind::get().is_some() { 1 } else { config.jobs };
         }
     }
@@ -200,7 +201,7 @@ impl HarnessArgs {
 const COUNTING: &str = "instructions of the measured region, counted once under Valgrind";
 const BAR_STEPS: u64 = 1000;
 
-/// It shows only on a terminal.
+/// A progress bar, which is drawn only on a terminal.
 fn progress_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {elapsed:>3} {wide_msg}")
         .expect("the template is valid");

@@ -1,4 +1,4 @@
-//! From each benchmark's arguments to its suite.
+//! Turns each benchmark's arguments into a [`Job`].
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -47,7 +47,7 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
             .iter()
             .map(|part| Subject::load(&part.name, &part.bytes))
             .collect::<Result<Vec<_>, _>>()?;
-        // A component has modules that only join others.
+        // Some core modules of a component only connect the others, and define no function.
         subjects.extend(
             loaded
                 .into_iter()
@@ -65,7 +65,8 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     let subjects: Vec<_> = inputs.iter().flatten().flat_map(Input::subjects).cloned().collect();
     let diagnose = diagnose(&command.compiler, subjects, &mut variants);
     Ok(Job {
-        // Both have many rows, and replaying one graph at length only trains the branch predictor.
+        // `--by function` and `--scaling` have many rows, so their iterations are short. Replaying
+        // one graph for longer would only train the branch predictor.
         time: if bench.by_function {
             Some(Duration::ZERO)
         } else {
@@ -154,7 +155,7 @@ fn kernels(subject: &Subject, patterns: &[String]) -> Result<Vec<(FuncId, String
     Ok(named)
 }
 
-/// The program to run, the ways to compile it, and what prints the diagnostics of those.
+/// Gives the program to run, its variants, and a function that prints their diagnostics.
 fn program(
     command: &RunCommand,
     invoke: Option<&str>,
@@ -205,8 +206,9 @@ impl ProgramArgs {
     }
 }
 
-/// Takes `--print-inlining` and its like from the variants, for one more compile under each that is
-/// not measured, and also warns about commands. Nothing is compiled if there could be nothing to say.
+/// Removes diagnostic options such as `--print-inlining` from the measured variants. Gives a
+/// function that compiles each variant once more, unmeasured, to print those diagnostics and to
+/// warn about compile commands. That function compiles nothing if there is nothing to print.
 fn diagnose(
     args: &CompilerArgs,
     subjects: Vec<Subject>,

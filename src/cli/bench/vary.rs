@@ -13,7 +13,8 @@ use crate::cli::compiler_args::{CompilerArgs, set};
 use crate::cli::output::Usage;
 use crate::cli::run_args::{ConfigArgs, RunArgs};
 
-/// These choose the program or what is said about it, not how it is compiled or run.
+/// The options that cannot be varied. They choose the program or the diagnostics, and not how the
+/// program is compiled or run.
 const FIXED: &[&str] = &[
     "invoke",
     "preload",
@@ -32,8 +33,9 @@ pub struct Vary {
     pub values: Vec<String>,
 }
 
-/// `base` with every combination of values, the last option changing fastest. `run` holds the
-/// options that it came from, if the benchmark runs a program.
+/// Makes a variant of `base` for every combination of the values, with the last option changing
+/// fastest. `compiler` and `run` are the options that `base` was made from; `run` is `None` if the
+/// benchmark runs no program.
 pub fn variants(
     base: Config,
     varied: &[Vary],
@@ -104,7 +106,8 @@ fn find<'a>(known: &'a clap::Command, option: &str) -> Result<&'a Arg, OptionsEr
     })
 }
 
-/// The option with this value; nothing for a switch that is off, or a list that is empty.
+/// The command-line word that gives the option this value. It is `None` for a flag that is off or a
+/// list that is empty.
 fn word(arg: &Arg, value: &str) -> Result<Option<OsString>> {
     let long = arg.get_long().expect("only long options are varied");
     if long == "compile-command" && !["", "none"].contains(&value) {

@@ -1,4 +1,5 @@
-//! `tare bisect`. Its trials are this binary again, with this command line and a pass limit.
+//! `tare bisect`. Each trial runs this binary again, with the same command line and a
+//! `--pass-limit`.
 
 mod to_test;
 

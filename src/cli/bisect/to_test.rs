@@ -1,4 +1,4 @@
-//! `bisect --reduce`: from the pass and the function that were found, to a small file test.
+//! `bisect --reduce` turns the pass and the function that bisecting found into a small file test.
 
 use super::{BisectCommand, last_application};
 use crate::Registry;
@@ -15,7 +15,7 @@ use tare_passes::Remarks;
 use tare_runtime::wasi::Input;
 
 impl BisectCommand {
-    /// Gives the lines to report.
+    /// Writes the file test if one can be made, and gives the lines to report.
     pub(super) fn reduce(
         &self,
         compiler: &ModuleCompiler,
@@ -28,7 +28,8 @@ impl BisectCommand {
             return Ok(no_test("those are for passes"));
         };
         let pass = context.pipeline().steps()[step].to_string();
-        // The others are as the inliner would read them.
+        // The other functions are dumped as they stand before `inline`, which is how the inliner
+        // reads them.
         let prepared = context.pipeline().position("inline").unwrap_or(0).min(step);
         let before = |id| {
             let (mut graph, steps) =
@@ -49,7 +50,8 @@ impl BisectCommand {
             anyhow::Ok(summary.map(|summary| format!("File test: {summary}\n")))
         };
 
-        // A pass that crashes needs no run, and no function but this one and its callees.
+        // A crash in a pass shows without running the program, so this function and its callees are
+        // tried alone first.
         let callees = &module.functions[function].callees;
         let is_needed = |id| id == function || callees.contains(&id);
         let alone: Vec<_> =

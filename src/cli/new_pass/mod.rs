@@ -1,4 +1,4 @@
-//! `tare new-pass`: a crate with one pass, from the files beside this one.
+//! `tare new-pass` writes a crate with one pass, from the templates in this folder.
 
 use super::output::{Usage, show};
 use crate::Registry;
@@ -49,7 +49,7 @@ pub fn run(command: &NewPassCommand, registry: &Registry) -> Result<ExitCode> {
     let source = std::path::absolute(
         command.tare.as_deref().unwrap_or(env!("CARGO_MANIFEST_DIR").as_ref()),
     )?;
-    // With tare's own versions, the crate builds with the Rust that built tare.
+    // The crate gets tare's lock file, so that it builds with the same Rust version as tare.
     let lock = std::fs::read(source.join("Cargo.lock")).with_context(|| {
         format!("{}: tare's source is not there; name its folder with --tare", source.display())
     })?;
@@ -57,7 +57,8 @@ pub fn run(command: &NewPassCommand, registry: &Registry) -> Result<ExitCode> {
         source.to_str().context("Cargo needs a folder whose name is UTF-8")?,
     )?;
 
-    // Made aside and then moved, so that it is there whole or not at all.
+    // The crate is written to a temporary folder and then renamed, so that a failure leaves nothing
+    // behind.
     let write = || {
         let draft = tempfile::Builder::new()
             .permissions(PermissionsExt::from_mode(0o777))

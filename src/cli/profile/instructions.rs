@@ -12,7 +12,7 @@ use tare_runtime::sys::Callgrind;
 /// The nodes shown beside one stretch of code. The entry's position can have hundreds.
 const MAX_NODES: usize = 8;
 
-/// Becomes this same command under Valgrind, unless it is that already.
+/// Replaces this process by the same command under Valgrind, unless it already runs under Valgrind.
 pub fn enter_valgrind() -> Result<()> {
     if Callgrind::get().is_some() {
         return Ok(());
@@ -47,7 +47,7 @@ pub fn profile(session: &Session, counts: &Counts) -> Result<InstructionProfile>
     Ok(profile)
 }
 
-/// The `top` pieces of code in which most ran.
+/// The `top` compiled functions and stubs that ran the most instructions.
 pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFunction> {
     let mut pieces: Vec<_> = counts.code.iter().collect();
     pieces.sort_by_cached_key(|code| std::cmp::Reverse(code.total()));
@@ -89,7 +89,8 @@ pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFuncti
     pieces.into_iter().take(top).map(hot).collect()
 }
 
-/// Compiling is repeatable, so the graph is made again. Stubs and baseline code have none.
+/// The IR nodes at each position of `code`. Compiling is deterministic, so the graph is rebuilt by
+/// compiling again. Stubs and baseline code have no graph.
 fn nodes_by_position(session: &Session, code: &CountedCode) -> Option<HashMap<Pos, Vec<String>>> {
     let (compiler, module) = (session.compiler(), code.module);
     let is_own = |id: &_| {

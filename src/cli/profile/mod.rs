@@ -57,7 +57,7 @@ pub struct Profiling<'a> {
     sampler: Option<Sampler>,
     costs: Option<std::io::Result<Vec<Cost>>>,
     _published: Option<Published>,
-    /// Last, since dropping it can end the process.
+    /// This field is last, because dropping it can end the process.
     _termination: Termination,
 }
 
@@ -141,13 +141,14 @@ impl ProfileArgs {
 }
 
 impl Profiling<'_> {
-    /// The program has ended, so what follows is not its work.
+    /// Stops counting instructions when the program has ended, so that reporting is not counted.
     pub fn stop_counting(&mut self) {
         self.costs = Callgrind::get().map(Callgrind::costs);
     }
 
-    /// Reports, and passes on the run's outcome unless that fails. If a signal stopped the program,
-    /// the process ends here, by that signal.
+    /// Reports the profile and returns the run's outcome. An error in reporting replaces the
+    /// outcome only if the program ended normally. If a signal stopped the program, the process
+    /// ends here by that signal.
     pub fn finish<T>(mut self, session: &Session, outcome: Result<T>) -> Result<T> {
         let stop = match outcome.as_ref().map_err(|error| error.downcast_ref()) {
             Err(Some(EngineError::Stopped(stop))) => Some(stop),
