@@ -1,6 +1,8 @@
 //! The data model of a profile, and its formats: JSON, tables, an HTML page, pprof, LCOV and flame
 //! graphs.
 
+// These modules sort with `sort_by_cached_key`. It sorts the keys alone, so one instance of the
+// sorting algorithm serves all the element types, which shortens the build.
 mod flame_graph;
 mod instructions;
 mod lcov;

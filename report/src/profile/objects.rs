@@ -76,7 +76,7 @@ impl SiteProfile {
 impl ObjectProfile {
     /// Sorts the sites by their accesses, the busiest first.
     pub fn new(mut sites: Vec<SiteProfile>, top: Vec<TopObject>) -> Self {
-        sites.sort_by_key(|site| std::cmp::Reverse(site.reads + site.writes));
+        sites.sort_by_cached_key(|site| std::cmp::Reverse(site.reads + site.writes));
         Self { sites, top }
     }
 
@@ -111,7 +111,7 @@ impl ObjectProfile {
             }
         }
         let mut fields: Vec<_> = sums.into_iter().collect();
-        fields.sort_by_key(|(_, field)| std::cmp::Reverse(field.reads + field.writes));
+        fields.sort_by_cached_key(|(_, field)| std::cmp::Reverse(field.reads + field.writes));
         fields
     }
 }

@@ -123,7 +123,7 @@ impl<T: Hash + Eq> Interner<T> {
 
     fn in_order(self) -> Vec<(T, u64)> {
         let mut all = Vec::from_iter(self.0);
-        all.sort_by_key(|&(_, id)| id);
+        all.sort_by_cached_key(|&(_, id)| id);
         all
     }
 }

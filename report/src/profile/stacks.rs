@@ -57,7 +57,7 @@ impl StackProfile {
             }
         }
         let mut functions: Vec<_> = functions.into_iter().collect();
-        functions.sort_by_key(|&(_, counts)| std::cmp::Reverse(counts));
+        functions.sort_by_cached_key(|&(_, counts)| std::cmp::Reverse(counts));
         functions
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn all(profile: &Profile) -> Vec<Table> {
     if let Some(calls) = &profile.calls {
         let title = format!("Calls: {} to {} functions", calls.values().sum::<u64>(), calls.len());
         let mut calls: Vec<_> = calls.iter().collect();
-        calls.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        calls.sort_by_cached_key(|&(_, count)| std::cmp::Reverse(count));
         let lines = calls.into_iter().map(|(name, count)| ([count.to_string()], name.clone()));
         page.table(&title, ["calls"], "function", lines);
     }
@@ -100,7 +100,7 @@ impl Tables<'_> {
             .iter()
             .filter_map(|line| Some((*line.counts.get(&measure)?, line)))
             .collect();
-        lines.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+        lines.sort_by_cached_key(|&(count, _)| std::cmp::Reverse(count));
         let rows = lines.iter().map(|&(count, line)| Row {
             figures: vec![count.to_string(), share(count, total)],
             name: format!("{}:{} in {}", line.file, line.line, line.function),
@@ -165,7 +165,7 @@ impl Tables<'_> {
         const KINDS: [&str; 6] = ["spills", "reloads", "moves", "prologues", "checks", "calls"];
         let lines = |counts: &BTreeMap<String, u64>| {
             let mut counts: Vec<_> = counts.clone().into_iter().collect();
-            counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            counts.sort_by_cached_key(|&(_, count)| std::cmp::Reverse(count));
             counts
                 .into_iter()
                 .map(|(name, count)| ([count.to_string(), share(count, profile.total)], name))
@@ -186,7 +186,7 @@ impl Tables<'_> {
             .iter()
             .map(|(name, kinds)| (kinds.values().sum::<u64>(), name, kinds))
             .collect();
-        compiled.sort_by_key(|&(total, ..)| std::cmp::Reverse(total));
+        compiled.sort_by_cached_key(|&(total, ..)| std::cmp::Reverse(total));
         let lines = compiled.into_iter().map(|(total, name, kinds)| {
             let [a, b, c, d, e, f] =
                 KINDS.map(|kind| share(kinds.get(kind).copied().unwrap_or(0), total));

@@ -115,7 +115,7 @@ fn kind(op: Op) -> &'static str {
 impl Serialize for Lines {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut lines: Vec<_> = self.0.iter().collect();
-        lines.sort_unstable_by_key(|&(_, index)| index);
+        lines.sort_by_cached_key(|&(_, &index)| index as u64);
         serializer.collect_seq(lines.into_iter().map(|(line, _)| line))
     }
 }
