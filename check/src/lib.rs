@@ -1,6 +1,6 @@
 //! Tools that look for miscompiles, and narrow them down.
 //!
-//! - [`generate`] makes random programs, and [`differential`] checks that each behaves the same
+//! - `generate` makes random programs, and [`differential`] checks that each behaves the same
 //!   however it is compiled.
 //! - [`script`] runs the WebAssembly test suite, and [`file_test`] runs the calls in an IR test.
 //! - [`bisect`] finds the pass and the function that change a program's behaviour.
@@ -10,7 +10,7 @@
 pub mod bisect;
 pub mod differential;
 pub mod file_test;
-pub mod generate;
+mod generate;
 mod lines;
 mod profile;
 pub mod reduce;

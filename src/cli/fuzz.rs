@@ -177,7 +177,7 @@ impl FuzzCommand {
         match self.case(seed, registry).check() {
             Ok(Agreement::Same(behaviour)) => {
                 let (calls, Coverage { has_thrown, has_cast, has_collected }) =
-                    (&behaviour.calls()[1..], behaviour.coverage());
+                    (&behaviour.calls()[1..], behaviour.coverage);
                 let has_changed =
                     self.pass.as_deref().is_some_and(|pass| behaviour.changed_by.contains(&pass));
                 let did = [has_thrown, has_cast, has_collected, has_changed].map(usize::from);

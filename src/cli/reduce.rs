@@ -19,7 +19,7 @@ use std::time::Duration;
 use tare_bench::Fixture;
 use tare_check::bisect::Outcome;
 use tare_check::file_test::DIFFERS;
-use tare_check::reduce::{Judge, reduce};
+use tare_check::reduce::reduce;
 use tare_passes::FileTest;
 use tare_runtime::sys::{Scratch, without_interruption};
 use tempfile::TempDir;
@@ -249,57 +249,27 @@ impl Oracle {
     }
 }
 
-/// Keeps the best candidate in `output`.
-struct Keeper<'a> {
-    oracle: Oracle,
-    output: &'a Path,
-    bytes: usize,
-    trials: u64,
-    spinner: ProgressBar,
-}
-
-impl Judge for Keeper<'_> {
-    type Error = anyhow::Error;
-
-    fn accepts(&mut self, candidate: &[u8]) -> Result<bool> {
-        self.trials += 1;
-        self.spinner.set_message(format!("{} bytes after {} trials", self.bytes, self.trials));
-        let is_same =
-            self.oracle.symptom_of(candidate)?.map(|found| found.0) == self.oracle.symptom;
-        // The first WebAssembly candidate is the input printed again, which may be longer and is
-        // then not saved. An IR candidate is always saved, since its size is measured in nodes and
-        // not in bytes.
-        if is_same
-            && (candidate.len() < self.bytes
-                || self.oracle.file.extension().is_some_and(|it| it == "ir"))
-        {
-            without_interruption(|| deliver(Some(self.output), candidate))?;
-            self.bytes = candidate.len();
-        }
-        Ok(is_same)
-    }
-}
-
 /// Writes the smallest input that the oracle accepts to `output`, and gives a line about it.
 pub fn shrink(name: &str, bytes: &[u8], oracle: Oracle, output: &Path) -> Result<String> {
     without_interruption(|| deliver(Some(output), bytes))?;
-    let mut keeper = Keeper {
-        oracle,
-        output,
-        bytes: bytes.len(),
-        trials: 0,
-        spinner: ProgressBar::new_spinner(),
-    };
-    let searched = reduce(name, bytes, &mut keeper);
-    keeper.spinner.finish_and_clear();
+    let (mut best, mut trials, spinner) = (bytes.len(), 0, ProgressBar::new_spinner());
+    let searched = reduce(name, bytes, &mut |candidate| {
+        trials += 1;
+        spinner.set_message(format!("{best} bytes after {trials} trials"));
+        let is_same = oracle.symptom_of(candidate)?.map(|found| found.0) == oracle.symptom;
+        // The first WebAssembly candidate is the input printed again, which may be longer and is
+        // then not saved. An IR candidate is always saved, since its size is measured in nodes.
+        let is_ir = oracle.file.extension().is_some_and(|it| it == "ir");
+        if is_same && (candidate.len() < best || is_ir) {
+            without_interruption(|| deliver(Some(output), candidate))?;
+            best = candidate.len();
+        }
+        anyhow::Ok(is_same)
+    });
+    spinner.finish_and_clear();
     searched?;
     let module = tare_front::load(name, &std::fs::read(output)?)?;
     let nodes: usize = module.defined_functions().map(|id| module.build(id).live_nodes()).sum();
-    Ok(format!(
-        "{}: {nodes} nodes; from {} bytes to {}, in {} trials",
-        output.display(),
-        bytes.len(),
-        keeper.bytes,
-        keeper.trials
-    ))
+    let (output, before) = (output.display(), bytes.len());
+    Ok(format!("{output}: {nodes} nodes; from {before} bytes to {best}, in {trials} trials"))
 }

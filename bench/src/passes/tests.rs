@@ -50,7 +50,7 @@ fn a_known_allocation_reads_exactly_however_large_the_graph() {
         let report = weigh(&only(&["hungry", "noop"]), &program(terms)).unwrap();
         let read = |row| {
             ["alloc.bytes", "alloc.count", "alloc.peak"]
-                .map(|name| report.row(row).unwrap().score(name).unwrap())
+                .map(|name| find(&report, row).unwrap().score(name).unwrap())
         };
         assert_eq!(read("hungry"), [2048.0, 4.0, 1024.0]);
         assert_eq!(read("noop"), [0.0; 3]);
@@ -78,11 +78,13 @@ fn every_stage_has_a_row_whose_counts_repeat() {
 fn the_phases_allocate_exactly_what_cranelift_does() {
     let report = weigh(&only(&["cranelift"]), &program(20)).unwrap();
     for metric in ["alloc.bytes", "alloc.count"] {
-        let parts: Vec<_> =
-            Phase::ALL.iter().filter_map(|phase| report.row(phase.name())?.score(metric)).collect();
+        let parts: Vec<_> = Phase::ALL
+            .iter()
+            .filter_map(|phase| find(&report, phase.name())?.score(metric))
+            .collect();
         assert_eq!(parts.len(), Phase::ALL.len() - 1, "Cranelift's optimizer is off");
         assert!(parts.iter().all(|&part| part > 0.0), "{parts:?}");
-        assert_eq!(report.row("cranelift").unwrap().score(metric), Some(parts.iter().sum()));
+        assert_eq!(find(&report, "cranelift").unwrap().score(metric), Some(parts.iter().sum()));
     }
     let one = weigh(&only(&["cranelift.regalloc"]), &program(20)).unwrap();
     assert_eq!(Vec::from_iter(one.results.iter().map(|row| &row.name)), ["cranelift.regalloc"]);
@@ -94,13 +96,13 @@ fn each_pass_gets_what_the_one_before_left() {
     let steps = &report.results[4..report.results.len() - Phase::ALL.len()];
     assert_eq!(
         steps[0].score("nodes.before"),
-        report.row("frontend").unwrap().score("nodes.after")
+        find(&report, "frontend").unwrap().score("nodes.after")
     );
     for pair in steps.windows(2) {
         assert_eq!(pair[0].score("nodes.after"), pair[1].score("nodes.before"), "{}", pair[1].name);
     }
     assert!(steps[0].score("nodes.before") > steps[steps.len() - 1].score("nodes.before"));
-    assert!(report.row("inline").unwrap().score("nodes.created") > Some(0.0));
+    assert!(find(&report, "inline").unwrap().score("nodes.created") > Some(0.0));
 }
 
 #[test]
@@ -121,4 +123,8 @@ fn a_name_that_selects_nothing_is_refused() {
         let error = weigh(&bench, &program(1)).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+fn find<'a>(report: &'a tare_report::Report, name: &str) -> Option<&'a tare_report::Row> {
+    report.results.iter().find(|row| row.name == name)
 }

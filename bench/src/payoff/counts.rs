@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
+use tare_report::verdict::{HURTS, PAYS};
 use tare_report::{Metric, Row};
 
 use crate::harness::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT};
@@ -60,8 +61,8 @@ pub(super) fn conclude(row: &mut Row) -> Option<String> {
 
     let verdict = row.verdict.as_deref()?;
     let clock = match verdict {
-        "hurts" if !more => "it is slower",
-        _ if verdict.starts_with("pays") && low > 1.0 && !fewer => "it is faster",
+        HURTS if !more => "it is slower",
+        _ if verdict.starts_with(PAYS) && low > 1.0 && !fewer => "it is faster",
         _ if fewer && high < ratio.sqrt() && ratio > 1.02 => "it gains less than half of that",
         _ if more && low > ratio.sqrt() && ratio < 0.98 => "it loses less than half of that",
         _ => return None,

@@ -22,7 +22,8 @@ pub struct Behaviour {
     tables: Vec<Vec<bool>>,
     /// If it was watched, a digest of the objects that each call left.
     pub(crate) objects: Vec<u64>,
-    pub(super) coverage: Coverage,
+    /// What the reference run did, and whether the last run compared with it collected.
+    pub coverage: Coverage,
     /// The passes that changed some graph, if runs were compared with this one.
     pub changed_by: Vec<&'static str>,
 }
@@ -136,11 +137,6 @@ impl Behaviour {
             memory,
             tables: module.tables.keys().map(nulls).collect(),
         })
-    }
-
-    /// What the reference run did, and whether the last run compared with it collected.
-    pub fn coverage(&self) -> Coverage {
-        self.coverage
     }
 
     /// The start, and then the calls in order.

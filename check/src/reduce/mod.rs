@@ -15,14 +15,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-/// Whoever knows the fault.
-pub trait Judge {
-    /// What ends the search.
-    type Error;
-
-    /// Whether a candidate still shows it. Each one that does is the best so far.
-    fn accepts(&mut self, candidate: &[u8]) -> Result<bool, Self::Error>;
-}
+/// Tells whether a candidate still shows the fault. Each one that does is the best so far. An error
+/// ends the search.
+pub type Judge<'a, E> = &'a mut dyn FnMut(&[u8]) -> Result<bool, E>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -61,10 +56,10 @@ impl Round {
     }
 }
 
-struct Search<'a, J> {
+struct Search<'a, E> {
     name: &'a str,
     format: Format,
-    judge: &'a mut J,
+    judge: Judge<'a, E>,
     best: String,
     size: (usize, usize),
     tried: FxHashSet<u64>,
@@ -73,7 +68,7 @@ struct Search<'a, J> {
 }
 
 /// Shrinks the file `name`, which loads, and shows the fault. The judge sees only candidates that load too.
-pub fn reduce<J: Judge>(name: &str, bytes: &[u8], judge: &mut J) -> Result<(), J::Error> {
+pub fn reduce<E>(name: &str, bytes: &[u8], judge: Judge<E>) -> Result<(), E> {
     let text = String::from_utf8_lossy(bytes);
     let format = match wat::Detect::from_bytes(bytes) {
         wat::Detect::WasmBinary => Format::Wasm,
@@ -116,8 +111,8 @@ pub fn reduce<J: Judge>(name: &str, bytes: &[u8], judge: &mut J) -> Result<(), J
     }
 }
 
-impl<J: Judge> Search<'_, J> {
-    fn sweep(&mut self, rounds: impl Fn(&str, usize) -> Option<Round>) -> Result<(), J::Error> {
+impl<E> Search<'_, E> {
+    fn sweep(&mut self, rounds: impl Fn(&str, usize) -> Option<Round>) -> Result<(), E> {
         for index in 0.. {
             let Some(mut round) = rounds(&self.best, index) else { break };
             let (mut chosen, mut group) = (vec![false; round.edits], round.edits);
@@ -137,14 +132,14 @@ impl<J: Judge> Search<'_, J> {
         Ok(())
     }
 
-    fn offer(&mut self, text: String) -> Result<bool, J::Error> {
+    fn offer(&mut self, text: String) -> Result<bool, E> {
         if !self.tried.insert(FxBuildHasher.hash_one(&text)) {
             return Ok(false);
         }
         let Some((bytes, size)) = self.measure(&text).filter(|&(_, size)| size < self.size) else {
             return Ok(false);
         };
-        let is_accepted = self.judge.accepts(&bytes)?;
+        let is_accepted = (self.judge)(&bytes)?;
         if is_accepted {
             (self.best, self.size) = (text, size);
         }

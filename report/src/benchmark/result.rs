@@ -35,11 +35,6 @@ impl Report {
         Self { kind, machine, settings, warnings, gate, results }
     }
 
-    /// The first row called `name`.
-    pub fn row(&self, name: &str) -> Option<&Row> {
-        self.results.iter().find(|row| row.name == name)
-    }
-
     /// Whether this is a comparison whose regression gate failed.
     pub fn failed_gate(&self) -> bool {
         self.gate.as_ref().is_some_and(|gate| gate.failed)
