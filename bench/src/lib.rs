@@ -1,8 +1,9 @@
 //! The benchmarks of the tare compiler.
 //!
-//! Each (`passes`, `calls`, `run`, `payoff`) builds a [`Suite`] of cases. A [`Harness`] measures them by
-//! a [`Plan`], under its [`Profiler`]s; [`conclude`] works out the rest of the report; and [`compare`]
-//! divides two of those.
+//! Each benchmark (`passes`, `calls`, `run`, `payoff`) builds a [`Suite`] of cases. A [`Harness`]
+//! measures the cases under its [`Profiler`]s, with the numbers of forks and iterations that its
+//! [`Plan`] gives. [`conclude`] then adds the derived metrics and the verdicts to the report, and
+//! [`compare`] computes the ratios between two reports.
 
 mod allocator;
 mod calls;
@@ -14,6 +15,7 @@ mod payoff;
 mod profiler;
 mod program;
 mod run;
+mod selection;
 mod statistics;
 mod subject;
 mod variant;
@@ -30,7 +32,8 @@ pub use profiler::{
     Allocation, Observation, Profiler, ProgramAllocation, Reading, Stack, builtin_profilers,
     write_profiles,
 };
-pub use program::{Fixture, Launch, RunBench, Stdin, Watch};
+pub use program::{Fixture, Launch, RunBench, Stdin};
+pub use selection::Selection;
 pub use subject::Subject;
 pub use variant::Variant;
 pub use varied::compare_variants;

@@ -25,7 +25,7 @@ impl Subject {
         Ok(Self { bytes: bytes.into(), ..Self::of(loaded) })
     }
 
-    /// A program whose loading is not to be weighed.
+    /// A program that is already loaded, so that its loading cannot be measured.
     pub fn of(Loaded { module, options }: Loaded) -> Self {
         Self { bytes: Rc::default(), module, options }
     }
@@ -45,7 +45,7 @@ impl Subject {
         &self.module
     }
 
-    /// Without its folder, so that results from two checkouts can be compared.
+    /// The file's name without its folder, so that results from two checkouts can be compared.
     pub(crate) fn short_name(&self) -> &str {
         self.module.name.rsplit('/').next().unwrap_or_default()
     }

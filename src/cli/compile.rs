@@ -4,11 +4,10 @@ use super::compiler_args::{CompilerArgs, bad_input};
 use super::input::Input;
 use super::output::{check_outputs, deliver, note, warn_of_extension};
 use crate::{Registry, Source};
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use std::path::PathBuf;
 use std::process::ExitCode;
-
-use tare_ir::module::NamePattern;
+use tare_bench::Selection;
 use tare_ir::{FuncId, Module, text};
 use tare_jit::{CompiledFunction, Config, Goal, ModuleCompiler};
 use tare_passes::Driver;
@@ -171,7 +170,7 @@ fn show(command: &CompileCommand, config: &Config, source: &Source) -> Result<St
         Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(module))),
         Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
         Emit::Ir => {
-            // For `tare test`, which cannot know what pipeline this was.
+            // The dump names the next step, because `tare test` cannot know which pipeline made it.
             let next =
                 driver.pipeline().steps().get(stop_before).filter(|_| command.before.is_some());
             let next = next.map(|step| format!("; next: {step}\n")).unwrap_or_default();
@@ -182,23 +181,10 @@ fn show(command: &CompileCommand, config: &Config, source: &Source) -> Result<St
 
 /// The defined functions that match any of the patterns; all, if there are none.
 pub fn select_functions(module: &Module, patterns: &[String]) -> Result<Vec<FuncId>> {
-    let patterns: Vec<_> = patterns.iter().map(|pattern| NamePattern::new(pattern)).collect();
-    let defined = || module.defined_functions().map(|id| (id, &module.functions[id]));
-    if let Some(pattern) =
-        patterns.iter().find(|pattern| !defined().any(|(_, function)| pattern.matches(function)))
-    {
-        let nearest = defined()
-            .map(|(_, function)| &function.name)
-            .min_by_key(|name| strsim::levenshtein(name, &pattern.to_string()));
-        bail!(
-            "{}: no function matches `{pattern}`{}",
-            module.name,
-            nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default()
-        );
-    }
-    let is_selected =
-        |function| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(function));
-    Ok(defined().filter(|&(_, function)| is_selected(function)).map(|(id, _)| id).collect())
+    let selection = Selection::new(patterns);
+    let defined: Vec<_> = module.defined_functions().map(|id| &module.functions[id]).collect();
+    selection.check("function", &defined).map_err(|why| anyhow!("{}: {why}", module.name))?;
+    Ok(selection.of(module))
 }
 
 fn dump(

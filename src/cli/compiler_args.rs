@@ -60,11 +60,11 @@ pub struct CompilerArgs {
     #[arg(long, value_name = "FILE")]
     pub log_compilation: Option<PathBuf>,
     /// Cranelift's own optimizer [default: none]
-    #[arg(long, value_name = "LEVEL", value_parser = ["none", "speed"])]
-    pub backend_opt: Option<String>,
+    #[arg(long, value_name = "LEVEL", value_parser = one_of(&[("none", BackendOpt::None), ("speed", BackendOpt::Speed)]))]
+    pub backend_opt: Option<BackendOpt>,
     /// Cranelift's register allocator [default: backtracking]
-    #[arg(long, value_name = "ALGORITHM", value_parser = ["backtracking", "single-pass"])]
-    pub regalloc: Option<String>,
+    #[arg(long, value_name = "ALGORITHM", value_parser = one_of(&[("backtracking", Regalloc::Backtracking), ("single-pass", Regalloc::SinglePass)]))]
+    pub regalloc: Option<Regalloc>,
     /// Insert these probes and report nothing: to see their code or cost, or for `tare attach`
     #[arg(long, value_name = "PROBE", value_delimiter = ',', value_parser = ["executed", "lines", "calls", "objects", "branches"])]
     pub probe: Vec<String>,
@@ -83,7 +83,7 @@ pub struct CompilerArgs {
 }
 
 impl CompilerArgs {
-    /// All that these options say, checked.
+    /// Builds the configuration that these options describe, and checks it.
     pub fn config(&self, registry: &Registry) -> Result<Config> {
         let mut config = registry.config();
         self.apply(&mut config)?;
@@ -91,20 +91,10 @@ impl CompilerArgs {
         Ok(config)
     }
 
-    /// Changes what these options name, and nothing else.
+    /// Sets the fields of `config` whose options were given, and leaves the others unchanged.
     pub fn apply(&self, config: &mut Config) -> Result<()> {
-        set(
-            &mut config.backend_opt,
-            self.backend_opt
-                .as_ref()
-                .map(|name| if name == "none" { BackendOpt::None } else { BackendOpt::Speed }),
-        );
-        set(
-            &mut config.regalloc,
-            self.regalloc.as_ref().map(|name| {
-                if name == "single-pass" { Regalloc::SinglePass } else { Regalloc::Backtracking }
-            }),
-        );
+        set(&mut config.backend_opt, self.backend_opt);
+        set(&mut config.regalloc, self.regalloc);
         set(&mut config.jobs, self.jobs.map(usize::from));
         config.remarks.extend(
             self.remarks.iter().cloned().chain(self.print_inlining.then(|| "inline".into())),
@@ -197,7 +187,8 @@ impl CompilerArgs {
         Ok(())
     }
 
-    /// Warns if the inliner is told what to do, here or by `--vary`, and the input is past it.
+    /// Warns if inlining options are given, directly or by `--vary`, but the input is a dump that
+    /// resumes after `inline`.
     pub fn check_inlining(&self, driver: &Driver, is_varied: bool) {
         let is_asked = is_varied || self.inline.is_some() || !self.inline_limit.is_empty();
         if is_asked && driver.is_past_inlining() {
@@ -212,6 +203,14 @@ impl CompilerArgs {
     }
 }
 
+/// Parses an option whose value is one of these names.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0))
+        .map(|name| choices.iter().find(|choice| choice.0 == name).expect("it is listed").1)
+}
+
 /// Overwrites `field` if its option is given.
 pub fn set<T>(field: &mut T, given: Option<T>) {
     if let Some(value) = given {
@@ -219,7 +218,8 @@ pub fn set<T>(field: &mut T, given: Option<T>) {
     }
 }
 
-/// Once the options are checked, what fails is a file: bad input, not bad usage.
+/// Makes `error` count as bad input (status 1) and not as bad usage (status 2). Once the options
+/// have been checked, any further error comes from a file.
 pub fn bad_input(error: OptionsError) -> anyhow::Error {
     anyhow!("{error}")
 }

@@ -1,4 +1,4 @@
-//! The options of every command that runs a program again and again.
+//! The options of every command that runs a program repeatedly.
 
 use super::run_args::RunArgs;
 use std::ffi::OsString;
@@ -18,6 +18,10 @@ pub struct FixtureArgs {
 
 impl FixtureArgs {
     pub fn fixture(&self, run: &RunArgs) -> Fixture {
-        Fixture::new(self.prepare.clone(), self.stdin.clone(), run.timeout)
+        Fixture {
+            prepare: self.prepare.clone(),
+            stdin: self.stdin.clone(),
+            timeout: run.time_limit(),
+        }
     }
 }

@@ -1,5 +1,7 @@
-//! `tare fuzz`. A worker process checks the seeds, so that a crash or a hang costs only one.
+//! `tare fuzz` runs differential tests on generated programs. A worker process checks the seeds, so
+//! that a crash or a hang loses only one seed.
 
+use super::compiler_args::one_of;
 use super::output::{deliver, show};
 use super::relaunch::{add_options, own_words, quote, spawn};
 use crate::Registry;
@@ -16,10 +18,10 @@ use std::time::Duration;
 use tare_check::differential::{Agreement, Case, Coverage, Language};
 use tare_runtime::sys::Child;
 
-/// The longest that one seed may take, and that shrinking it may.
+/// The time limits for checking one seed, and for shrinking its input.
 const PATIENCE: Duration = Duration::from_secs(60);
 const SHRINKING: Duration = Duration::from_secs(120);
-/// Starts a worker's report, which a pass's own printing is then not taken for.
+/// The prefix of a worker's report lines, which tells them apart from anything that a pass prints.
 const REPORT: &str = "tare-fuzz ";
 
 #[derive(clap::Args)]
@@ -38,8 +40,8 @@ pub struct FuzzCommand {
     #[arg(long, value_name = "PASS.NAME=N", value_delimiter = ',')]
     pass_option: Vec<String>,
     /// The generators to take in turn; `managed` is WebAssembly with objects and exceptions, and `calls` with crowded calls
-    #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed,calls", action = clap::ArgAction::Set, value_parser = ["tare", "wasm", "managed", "calls"])]
-    language: Vec<String>,
+    #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed,calls", action = clap::ArgAction::Set, value_parser = one_of(&[("tare", Language::Tare), ("wasm", Language::Wasm), ("managed", Language::Managed), ("calls", Language::Calls)]))]
+    language: Vec<Language>,
     /// The first seed
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u32,
@@ -159,23 +161,19 @@ fn supervise(
 
 impl FuzzCommand {
     fn case(&self, seed: u64, registry: &Registry) -> Case {
-        let language = match &*self.language[seed as usize % self.language.len()] {
-            "wasm" => Language::Wasm,
-            "managed" => Language::Managed,
-            "calls" => Language::Calls,
-            _ => Language::Tare,
-        };
+        let language = self.language[seed as usize % self.language.len()];
         let mut case = Case::new(language, seed, &registry.passes);
         case.config.options.pass_options.clone_from(&self.pass_option);
         self.pass.iter().fold(case, |case, pass| case.with_pass(seed, pass))
     }
 
-    /// Figures if the runs agree, the difference if not, and null if that cannot be said.
+    /// Checks one seed. Gives an array of coverage figures if the runs agree, a string that
+    /// describes the difference if they do not, and null if the result is inconclusive.
     fn work(&self, seed: u64, registry: &Registry) -> Value {
         match self.case(seed, registry).check() {
             Ok(Agreement::Same(behaviour)) => {
                 let (calls, Coverage { has_thrown, has_cast, has_collected }) =
-                    (&behaviour.calls()[1..], behaviour.coverage());
+                    (&behaviour.calls()[1..], behaviour.coverage);
                 let has_changed =
                     self.pass.as_deref().is_some_and(|pass| behaviour.changed_by.contains(&pass));
                 let did = [has_thrown, has_cast, has_collected, has_changed].map(usize::from);
@@ -202,14 +200,13 @@ impl FuzzCommand {
                 .map(OsString::from);
             [command.into(), path.clone().into()].into_iter().chain(options).collect::<Vec<_>>()
         };
-        // A profile fits only the input that it was taken of, so shrinking goes without.
+        // A branch profile fits only the input that it was recorded from, so shrinking runs without
+        // it.
         let (mut shrink, small) =
             (words("reduce", &options), self.save.join(format!("small-{}", case.file_name)));
         if let Some(branches) = &case.config.options.profile {
-            let (mut profile, file) =
-                (tare_report::Profile::default(), path.with_added_extension("json"));
-            profile.branches = Some(serde_json::to_value(&**branches)?);
-            deliver(Some(&file), profile.to_json())?;
+            let file = path.with_added_extension("json");
+            super::branches::write(&file, branches)?;
             options.push(format!("--profile-use={}", file.display()));
         }
         let replay: Vec<_> =

@@ -8,33 +8,26 @@ use std::process::ExitCode;
 use tare_jit::EngineError;
 use tare_runtime::{Stop, exit_code};
 
-/// A command line that cannot be followed, whatever the input.
-#[derive(Debug)]
+/// A usage error: the command line is wrong, whatever the input is. It gives exit status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Usage(pub String);
 
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
-
-/// The exit status, as that of `timeout(1)`.
-pub const TIMED_OUT: u8 = 124;
-
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("timed out after {0:?} (see --timeout)")]
 pub struct TimedOut(pub std::time::Duration);
 
-impl std::fmt::Display for TimedOut {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "timed out after {:?} (see --timeout)", self.0)
-    }
+/// The exit status after a time-out, the same as that of `timeout(1)`.
+const TIMED_OUT: u8 = 124;
+
+/// Ends the process because a program has run out of time and cannot be interrupted.
+pub fn exit_timed_out(limit: std::time::Duration) {
+    note(format_args!("error: {}", TimedOut(limit)));
+    tare_runtime::sys::end_children();
+    std::process::exit(TIMED_OUT.into());
 }
 
-impl std::error::Error for TimedOut {}
-
-/// Writes to stdout. A reader that has had enough, such as `head`, is no error.
+/// Writes to stdout. A closed pipe, as after `| head`, is not an error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
@@ -45,12 +38,16 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Writes lines to stdout, with any other control character made harmless.
+/// Writes lines to stdout. Control characters other than line breaks are escaped.
 pub fn show(text: &str) -> Result<()> {
-    print(text.lines().map(|line| tare_report::printable(line) + "\n").collect::<String>())
+    print(printable_lines(text))
 }
 
-/// Writes to the file, whole or not at all, or without one to stdout.
+fn printable_lines(text: &str) -> String {
+    text.lines().map(|line| tare_report::printable(line) + "\n").collect()
+}
+
+/// Writes atomically to the file at `path`, or to stdout if there is no path.
 pub fn deliver(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
     let Some(path) = path else { return print(text) };
     tare_report::write_whole(path, text.as_ref())
@@ -82,19 +79,15 @@ pub fn check_outputs<'a>(
     Ok(())
 }
 
-/// Writes lines to stderr, with any other control character made harmless.
+/// Writes lines to stderr. Control characters other than line breaks are escaped.
 pub fn note(text: impl std::fmt::Display) {
-    let lines: String = text
-        .to_string()
-        .lines()
-        .map(|line| tare_report::printable(line).into_owned() + "\n")
-        .collect();
-    // Nowhere is left to report a failure.
-    let _ = std::io::stderr().write_all(lines.as_bytes());
+    // A failure to write to stderr cannot be reported anywhere.
+    let _ = std::io::stderr().write_all(printable_lines(&text.to_string()).as_bytes());
 }
 
 pub fn warn(text: impl std::fmt::Display) {
-    // Warnings depend on what was optimized, and the output of trials is compared.
+    // A trial of `bisect` or `reduce` prints no warnings. They depend on what was optimized, and
+    // would make the trials' outputs differ.
     if !tare_check::bisect::is_trial() {
         note(format_args!("warning: {text}"));
     }
@@ -114,7 +107,7 @@ pub fn warn_of_extension(path: &Path, usual: &[&str], content: &str, choice: &st
 pub fn failure(error: &anyhow::Error) -> ExitCode {
     let status = match error.downcast_ref::<EngineError>() {
         Some(&EngineError::Stopped(Stop::Exit(status))) => return exit_code(status).into(),
-        // As if by SIGPIPE and SIGABRT.
+        // These are the statuses that a shell reports after SIGPIPE and SIGABRT.
         Some(EngineError::Stopped(Stop::BrokenPipe)) => return ExitCode::from(141),
         Some(EngineError::Stopped(Stop::Trap(_))) => 134,
         _ if error.is::<TimedOut>() => TIMED_OUT,

@@ -1,4 +1,6 @@
-//! `tare reduce`. Each trial is a process of its own, since the fault may well be a crash.
+//! `tare reduce` shrinks an input by delta debugging. This module has the oracle, which tells
+//! whether a candidate still shows the fault. Each trial is a process of its own, since the fault
+//! may be a crash.
 
 use super::entry::entry;
 use super::fixture_args::FixtureArgs;
@@ -17,7 +19,7 @@ use std::time::Duration;
 use tare_bench::Fixture;
 use tare_check::bisect::Outcome;
 use tare_check::file_test::DIFFERS;
-use tare_check::reduce::{Judge, reduce};
+use tare_check::reduce::reduce;
 use tare_passes::FileTest;
 use tare_runtime::sys::{Scratch, without_interruption};
 use tempfile::TempDir;
@@ -77,7 +79,8 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
         .and_then(|test| test.options().passes.as_ref())
         .filter(|_| is_file_test && !text.contains("; passes:"))
     {
-        // Its folder named them, and the candidates are elsewhere.
+        // The test's folder named its passes. The candidates are in another folder, so they need a
+        // `; passes:` line.
         input.bytes = format!("; passes: {}\n{text}", passes.join(",")).into();
     } else if !is_file_test && !command.exercise && command.test.is_none() {
         entry(command.options.run.invoke.as_deref(), &loaded.module, &command.args)?;
@@ -91,7 +94,7 @@ pub fn run(command: &ReduceCommand, registry: &Registry) -> Result<ExitCode> {
             interpret: false,
         },
     };
-    let oracle = match Oracle::new(trial, &name, &input.bytes, command.options.run.timeout)? {
+    let oracle = match Oracle::new(trial, &name, &input.bytes, command.options.run.time_limit())? {
         Ok(oracle) => oracle,
         Err(ending) if command.test.is_some() => {
             bail!("{}: the --test command does not exit with status 0 on it: {ending}", input.name)
@@ -131,10 +134,10 @@ enum Trial {
     },
 }
 
-/// Tells whether a candidate goes wrong as the first did.
+/// Tells whether a candidate fails in the same way as the original input.
 pub struct Oracle {
     trial: Trial,
-    /// The candidate's, which has the input's name.
+    /// The file that each candidate is written to. It has the input's name.
     file: PathBuf,
     _folder: Scratch,
     symptom: Option<String>,
@@ -178,7 +181,8 @@ impl Oracle {
         }))
     }
 
-    /// What goes wrong, and the time of a process that did not hang.
+    /// Runs a candidate. If it shows a fault, gives the symptom and the time of the longest run
+    /// that did not hang.
     fn symptom_of(&self, bytes: &[u8]) -> Result<Option<(String, Duration)>> {
         without_interruption(|| std::fs::write(&self.file, bytes))
             .with_context(|| self.file.display().to_string())?;
@@ -229,7 +233,8 @@ impl Oracle {
                     .map(Outcome::elapsed)
                     .max()
                     .unwrap_or_default();
-                // A program that differs from itself would be shrunk to just that.
+                // The reference is run twice. Otherwise a nondeterministic program would be shrunk
+                // until only its nondeterminism is left.
                 let differs =
                     match expected.filter(|expected| expected.is_defined() && *expected != found) {
                         Some(expected) => run(reference)? == expected,
@@ -244,55 +249,27 @@ impl Oracle {
     }
 }
 
-/// Keeps the best candidate in `output`.
-struct Keeper<'a> {
-    oracle: Oracle,
-    output: &'a Path,
-    bytes: usize,
-    trials: u64,
-    spinner: ProgressBar,
-}
-
-impl Judge for Keeper<'_> {
-    type Error = anyhow::Error;
-
-    fn accepts(&mut self, candidate: &[u8]) -> Result<bool> {
-        self.trials += 1;
-        self.spinner.set_message(format!("{} bytes after {} trials", self.bytes, self.trials));
-        let is_same =
-            self.oracle.symptom_of(candidate)?.map(|found| found.0) == self.oracle.symptom;
-        // WebAssembly is first printed anew, which may be longer. The IR is measured in nodes.
-        if is_same
-            && (candidate.len() < self.bytes
-                || self.oracle.file.extension().is_some_and(|it| it == "ir"))
-        {
-            without_interruption(|| deliver(Some(self.output), candidate))?;
-            self.bytes = candidate.len();
-        }
-        Ok(is_same)
-    }
-}
-
 /// Writes the smallest input that the oracle accepts to `output`, and gives a line about it.
 pub fn shrink(name: &str, bytes: &[u8], oracle: Oracle, output: &Path) -> Result<String> {
     without_interruption(|| deliver(Some(output), bytes))?;
-    let mut keeper = Keeper {
-        oracle,
-        output,
-        bytes: bytes.len(),
-        trials: 0,
-        spinner: ProgressBar::new_spinner(),
-    };
-    let searched = reduce(name, bytes, &mut keeper);
-    keeper.spinner.finish_and_clear();
+    let (mut best, mut trials, spinner) = (bytes.len(), 0, ProgressBar::new_spinner());
+    let searched = reduce(name, bytes, &mut |candidate| {
+        trials += 1;
+        spinner.set_message(format!("{best} bytes after {trials} trials"));
+        let is_same = oracle.symptom_of(candidate)?.map(|found| found.0) == oracle.symptom;
+        // The first WebAssembly candidate is the input printed again, which may be longer and is
+        // then not saved. An IR candidate is always saved, since its size is measured in nodes.
+        let is_ir = oracle.file.extension().is_some_and(|it| it == "ir");
+        if is_same && (candidate.len() < best || is_ir) {
+            without_interruption(|| deliver(Some(output), candidate))?;
+            best = candidate.len();
+        }
+        anyhow::Ok(is_same)
+    });
+    spinner.finish_and_clear();
     searched?;
     let module = tare_front::load(name, std::fs::read(output)?)?.module;
     let nodes: usize = module.defined_functions().map(|id| module.build(id).live_nodes()).sum();
-    Ok(format!(
-        "{}: {nodes} nodes; from {} bytes to {}, in {} trials",
-        output.display(),
-        bytes.len(),
-        keeper.bytes,
-        keeper.trials
-    ))
+    let (output, before) = (output.display(), bytes.len());
+    Ok(format!("{output}: {nodes} nodes; from {before} bytes to {best}, in {trials} trials"))
 }

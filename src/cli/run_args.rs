@@ -1,18 +1,18 @@
 //! The options of every command that executes.
 
-use super::compiler_args::{CompilerArgs, set};
+use super::compiler_args::{CompilerArgs, one_of, set};
 use super::input::Input;
-use super::output::warn;
+use super::output::{exit_timed_out, warn};
 use crate::Registry;
 use anyhow::Result;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use std::ffi::{OsStr, OsString};
-use std::mem::take;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 use tare_jit::{Config, Mode, Tier};
 use tare_runtime::RunConfig;
+use tare_runtime::sys::Timeout;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Run options")]
@@ -31,20 +31,20 @@ pub struct RunArgs {
     pub preload: Vec<(String, PathBuf)>,
     /// What an imported function that nothing provides does: refuse the module, or trap if called
     /// [default: error]
-    #[arg(long, value_name = "ACTION", value_parser = ["error", "trap"])]
-    pub unknown_imports: Option<String>,
+    #[arg(long, value_name = "ACTION", value_parser = one_of(&[("error", false), ("trap", true)]))]
+    pub unknown_imports: Option<bool>,
     /// Look for extern "C" functions in this library too, and for the imports of WebAssembly that
     /// nothing else provides. That leaves the sandbox
     #[arg(long, value_name = "LIBRARY")]
     pub link: Vec<OsString>,
     /// Machine code, or the reference interpreter [default: jit]
-    #[arg(long, value_parser = ["jit", "interp"])]
-    pub engine: Option<String>,
+    #[arg(long, value_parser = one_of(&[("jit", Mode::Jit), ("interp", Mode::Interp)]))]
+    pub engine: Option<Mode>,
     /// When to compile: all before starting; each function at its first call; or baseline code
     /// first and optimized code once hot [default: eager, but `run` picks the quickest that can
     /// answer what the other options ask]
-    #[arg(long, value_parser = ["eager", "lazy", "adaptive"])]
-    pub tier: Option<String>,
+    #[arg(long, value_parser = one_of(&[("eager", Tier::Eager), ("lazy", Tier::Lazy), ("adaptive", Tier::Adaptive)]))]
+    pub tier: Option<Tier>,
     /// Use the adaptive tier, and optimize a function once it has run N steps for each of its
     /// nodes [default: 64000]
     #[arg(long, value_name = "N")]
@@ -60,8 +60,8 @@ pub struct RunArgs {
     #[arg(long)]
     pub gc_stress: bool,
     /// Stop the program after this long
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    pub timeout: Option<Duration>,
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
+    pub timeout: Option<Timeout>,
     /// Name compiled code for Linux `perf`, in /tmp/perf-PID.map
     #[arg(long)]
     pub perf_map: bool,
@@ -71,14 +71,10 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    /// Changes what these options name, and nothing else. `args` are the program's.
+    /// Sets the fields of `config` whose options were given, and leaves the others unchanged.
+    /// `args` are the program's arguments.
     pub fn apply(&self, config: &mut Config, args: &[OsString]) -> Result<()> {
-        set(
-            &mut config.mode,
-            self.engine
-                .as_ref()
-                .map(|name| if name == "interp" { Mode::Interp } else { Mode::Jit }),
-        );
+        set(&mut config.mode, self.engine);
         set(&mut config.tier, self.tier());
         set(&mut config.compile_threshold, self.compile_threshold);
         for (name, path) in &self.preload {
@@ -86,27 +82,22 @@ impl RunArgs {
         }
         let run = &mut config.run;
         run.args.extend(args.iter().filter(|_| self.invoke.is_none()).cloned());
-        for (host, guest) in self.folders() {
-            run.wasi = take(&mut run.wasi).dir(host.into(), guest.into());
-        }
-        for variable in &self.env {
-            let given = split_once(variable, "=").map(|(key, value)| (key, value.into()));
-            if let Some((key, value)) =
-                given.or_else(|| Some((variable, std::env::var_os(variable)?)))
-            {
-                run.wasi = take(&mut run.wasi).env(key, value);
+        run.wasi
+            .dirs
+            .extend(self.folders().into_iter().map(|(host, guest)| (host.into(), guest.into())));
+        run.wasi.env.extend(self.env.iter().filter_map(|variable| {
+            match split_once(variable, "=") {
+                Some((key, value)) => Some((key.into(), value.into())),
+                None => Some((variable.clone(), std::env::var_os(variable)?)),
             }
-        }
+        }));
         run.libraries.extend(self.link.clone());
         run.max_heap = self.max_heap.or(run.max_heap);
         set(&mut run.max_stack, self.max_stack);
         run.gc_stress |= self.gc_stress;
         run.perf_map |= self.perf_map;
         run.jitdump |= self.jitdump;
-        set(
-            &mut run.trap_unknown_imports,
-            self.unknown_imports.as_ref().map(|action| action == "trap"),
-        );
+        set(&mut run.trap_unknown_imports, self.unknown_imports);
         Ok(())
     }
 
@@ -114,7 +105,8 @@ impl RunArgs {
     fn folders(&self) -> Vec<(&OsStr, &OsStr)> {
         let mut folders: Vec<_> =
             self.dir.iter().map(|dir| split_once(dir, "::").unwrap_or((dir, dir))).collect();
-        // Go knows only absolute names, and starts in the first folder. C takes `/` to mean `.`.
+        // The current folder is also opened as `/`, and before `.`. Go's runtime uses only absolute
+        // paths and starts in the first folder, while wasi-libc treats `/` and `.` alike.
         if let Some(here) = self.dir.iter().position(|dir| dir == "." || dir == "./")
             && folders.iter().all(|&(_, guest)| guest != "/")
         {
@@ -124,14 +116,14 @@ impl RunArgs {
         folders
     }
 
+    /// The time that `--timeout` allows.
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.timeout.map(|timeout| timeout.limit)
+    }
+
     /// The tier that is asked for, if any.
     pub fn tier(&self) -> Option<Tier> {
-        match self.tier.as_deref() {
-            Some("eager") => Some(Tier::Eager),
-            Some("lazy") => Some(Tier::Lazy),
-            Some(_) => Some(Tier::Adaptive),
-            None => self.compile_threshold.map(|_| Tier::Adaptive),
-        }
+        self.tier.or(self.compile_threshold.map(|_| Tier::Adaptive))
     }
 
     /// Warns of those of these options that have no effect in `config`.
@@ -156,7 +148,8 @@ pub struct ConfigArgs {
 }
 
 impl ConfigArgs {
-    /// All that these options and the program's arguments say, checked.
+    /// Builds the configuration that these options and the program's arguments describe, and checks
+    /// it.
     pub fn config(&self, registry: &Registry, args: &[OsString]) -> Result<Config> {
         let mut config = self.compiler.config(registry)?;
         self.run.apply(&mut config, args)?;
@@ -204,12 +197,13 @@ fn parse_stack_size(text: &str) -> Result<usize, &'static str> {
     size.ok_or("the stack needs at least 1M")
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+fn parse_timeout(text: &str) -> Result<Timeout, &'static str> {
     let seconds = text
         .strip_suffix('s')
         .unwrap_or(text)
         .parse()
         .ok()
         .filter(|seconds| (1e-6..1e9).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")
+    let limit = Duration::from_secs_f64(seconds.ok_or("expected a positive number of seconds")?);
+    Ok(Timeout { limit, on_hang: exit_timed_out })
 }

@@ -3,7 +3,6 @@
 use super::input::read_text;
 use super::output::{Usage, note, print};
 use super::run_args::ConfigArgs;
-use super::watchdog::Watchdog;
 use crate::Registry;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -32,15 +31,19 @@ pub fn run(command: &WastCommand, registry: &Registry) -> Result<ExitCode> {
         ));
     }
     let config = options.config(registry, &[])?;
-    let watchdog = run.timeout.map(|limit| Watchdog::start(limit, Default::default()));
+    let watchdog = run.timeout.map(|timeout| timeout.start(&Default::default()));
     let _watchdog = watchdog.transpose().map_err(anyhow::Error::msg)?;
     let (mut passed, mut failed, mut diagnostics) =
         (0, 0, super::diagnostics::Diagnostics::new(compiler));
     for file in files {
-        let mut compiled = |driver: &_, compilation: &_| diagnostics.add(driver, compilation);
-        let text = read_text(file).map_err(|error| error.to_string());
-        let outcome = text.and_then(|text| {
-            script::run(&file.display().to_string(), &text, &config, &mut compiled)
+        let outcome = read_text(file).map_err(|error| error.to_string()).and_then(|text| {
+            let mut runner = script::Runner::new(&config)?;
+            let outcome = runner.run(&file.display().to_string(), &text, &mut |_| ())?;
+            // The lazy and adaptive tiers have done their compiling only when the script has ended.
+            for &id in &runner.loaded {
+                diagnostics.add(runner.engine.compiler(id).driver(), runner.engine.compilation(id));
+            }
+            Ok(outcome)
         });
         let outcome = outcome
             .unwrap_or_else(|problem| script::Outcome { passed: 0, failures: vec![problem] });

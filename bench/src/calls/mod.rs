@@ -1,4 +1,6 @@
-//! `bench calls`: one iteration of each `#[bench]` function, and the calls left in its loop.
+//! `bench calls` measures the time of one loop iteration of each `#[bench]` function, called a
+//! *kernel*, and counts the calls that remain in the loop's machine code. The built-in kernels, one
+//! for each kind of call, form the *call matrix*.
 
 mod calibrate;
 mod kernel;
@@ -10,7 +12,7 @@ pub(crate) use overhead::add_overhead;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tare_ir::module::{FunctionKind, Item, NamePattern};
+use tare_ir::module::{FunctionKind, Item};
 use tare_ir::{FuncId, Module, Signature, Type};
 use tare_jit::Mode;
 use tare_passes::branches::BranchCounts;
@@ -18,7 +20,7 @@ use tare_report::Kind;
 use tare_runtime::HostFunction;
 
 use crate::program::Launched;
-use crate::{Error, Launch, Subject, Suite, Variant};
+use crate::{Error, Launch, Selection, Subject, Suite, Variant};
 use kernel::Kernel;
 
 /// The samples that make up the call matrix.
@@ -29,7 +31,7 @@ const KERNELS: [&str; 2] = ["latency", "throughput"];
 /// Programs whose functions each repeat some work `n` times.
 pub struct CallBench {
     subjects: Vec<Subject>,
-    patterns: Vec<NamePattern>,
+    selection: Selection,
     launch: Launch,
 }
 
@@ -57,11 +59,7 @@ impl CallBench {
     /// Times the `#[bench]` functions of `subjects`; in WebAssembly, the exports that take one `i64`.
     /// If there are `patterns`, only those that match one.
     pub fn new(subjects: Vec<Subject>, patterns: &[String], launch: Launch) -> Self {
-        Self {
-            subjects,
-            patterns: patterns.iter().map(|text| NamePattern::new(text)).collect(),
-            launch,
-        }
+        Self { subjects, selection: Selection::new(patterns), launch }
     }
 
     /// A row for each function under each variant.
@@ -80,7 +78,8 @@ impl CallBench {
             .iter()
             .map(|variant| 1 + usize::from(variant.config.options.profile.is_some()));
         tare_runtime::sys::expect_engines(self.subjects.len() * engines.sum::<usize>());
-        // A copy of the matrix that someone has edited still reads as one.
+        // The matrix is recognized by its function names, so that an edited copy is reported in the
+        // same way.
         let has =
             |name: String| self.subjects.iter().any(|s| s.module.find_function(&name).is_some());
         let is_matrix = KERNELS.iter().any(|kernel| has(format!("{kernel}_raw")));
@@ -88,7 +87,10 @@ impl CallBench {
             suite.note_input(subject.short_name(), std::slice::from_ref(subject));
             let programs = variants.iter().map(|variant| Ok((self.start(subject, variant)?, None)));
             let mut programs = programs.collect::<Result<Vec<_>, Error>>()?;
-            for function in self.selected(&subject.module) {
+            let selected = self.selection.of(&subject.module);
+            for function in
+                Self::kernels(&subject.module).into_iter().filter(|id| selected.contains(id))
+            {
                 let name = &subject.module.functions[function].name;
                 let split = name
                     .split_once('_')
@@ -100,7 +102,8 @@ impl CallBench {
                     let kernel = if is_profiled(variant, name) {
                         Kernel::new(program.clone(), function)?
                     } else {
-                        // The profile would have all its work compiled as cold.
+                        // The profile says that this function is cold, so it would not be
+                        // optimized.
                         suite.warn(format!("the profile never ran `{name}` round its loop, so it is timed without the profile"));
                         let mut plain = variant.clone();
                         plain.config.options.profile = None;
@@ -130,13 +133,6 @@ impl CallBench {
         Ok(Rc::new(RefCell::new(program)))
     }
 
-    fn selected(&self, module: &Module) -> impl Iterator<Item = FuncId> {
-        Self::kernels(module).into_iter().filter(|&function| {
-            let matches = |pattern: &NamePattern| pattern.matches(&module.functions[function]);
-            self.patterns.is_empty() || self.patterns.iter().any(matches)
-        })
-    }
-
     fn check_selection(&self) -> Result<(), Error> {
         let mut functions = vec![];
         for module in self.subjects.iter().map(|subject| &subject.module) {
@@ -150,12 +146,7 @@ impl CallBench {
             }
             functions.extend(found.into_iter().map(|id| &module.functions[id]));
         }
-        match self.patterns.iter().find(|pattern| !functions.iter().any(|f| pattern.matches(f))) {
-            Some(pattern) => {
-                Err(Error::refused(format!("no function to time matches `{pattern}`")))
-            }
-            None => Ok(()),
-        }
+        self.selection.check("function to time", &functions).map_err(Error::Refused)
     }
 }
 
@@ -171,7 +162,8 @@ fn is_profiled(variant: &Variant, function: &str) -> bool {
     })
 }
 
-/// The arithmetic of the matrix, for WebAssembly to import as `tare.step`.
+/// The step that the matrix's kernels compute, as a host function that WebAssembly imports as
+/// `tare.step`.
 fn host_step() -> HostFunction {
     HostFunction::new(Signature::new([Type::I32], [Type::I32]), |_, values| {
         values[0] = (((values[0] as i32).wrapping_mul(2) % 8) as u32).into();

@@ -1,4 +1,7 @@
-//! `bench passes`: each pass on fresh copies of the graphs that really reach it.
+//! `bench passes` measures each pass in isolation, by record and replay.
+//!
+//! One unmeasured compile records the graphs that reach each pass (`recorder`). Each iteration then
+//! runs the pass on fresh copies of those graphs (`case`), and the copying is not measured.
 
 mod case;
 mod growth;
@@ -13,8 +16,6 @@ use std::sync::Arc;
 use serde_json::json;
 use tare_corpus::shapes::{SHAPES, Shape};
 use tare_front::Loaded;
-use tare_ir::module::{Function, NamePattern};
-use tare_ir::{FuncId, Module};
 use tare_jit::Phase;
 use tare_passes::{OptionsError, Step};
 use tare_report::{Kind, Params};
@@ -22,7 +23,7 @@ use tare_report::{Kind, Params};
 pub use case::{Batch, PassCase};
 pub(crate) use growth::conclude;
 
-use crate::{Error, Subject, Suite, Variant};
+use crate::{Error, Selection, Subject, Suite, Variant};
 use case::Item;
 use recorder::Recorder;
 
@@ -34,7 +35,8 @@ const PREPARE: &str = "prepare";
 const LOWER: &str = "lower";
 const CRANELIFT: &str = "cranelift";
 
-/// Whether a compile does this row's work, which no other row has.
+/// Whether the row counts towards a compile's total. The controls do not, and Cranelift's phases
+/// are already in the row `cranelift`.
 pub(crate) fn is_part_of_compile(row: &str) -> bool {
     ![NOOP, CLONE].contains(&row) && !is_phase(row)
 }
@@ -43,7 +45,8 @@ fn is_phase(row: &str) -> bool {
     Phase::ALL.iter().any(|phase| phase.name() == row)
 }
 
-/// The nodes in each shape: a factor of ten, in two equal steps.
+/// The sizes of the generated graphs, in nodes. They span a factor of ten, evenly on a logarithmic
+/// scale.
 const SIZES: [usize; 3] = [10_000, 31_600, 100_000];
 
 /// Programs whose functions are weighed together, as one op.
@@ -75,9 +78,8 @@ impl Input {
     }
 }
 
-/// Which passes to weigh, on which functions. Start from the default and set fields.
+/// Which passes to weigh, on which functions.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct PassBench {
     /// The rows to keep, as `gvn` or `gvn#2`; all if empty.
     pub passes: Vec<String>,
@@ -174,7 +176,11 @@ impl PassBench {
         inputs: &[Input],
         variants: &[Variant],
     ) -> Result<Vec<PassCase>, Error> {
-        self.check_patterns(inputs)?;
+        let modules = inputs.iter().flat_map(Input::subjects).map(Subject::module);
+        let functions = modules.flat_map(|it| it.defined_functions().map(|id| &it.functions[id]));
+        Selection::new(&self.functions)
+            .check("function", &Vec::from_iter(functions))
+            .map_err(Error::Refused)?;
         if !self.functions.is_empty() && self.wants(FRONTEND) {
             suite.warn("with --function, `frontend` leaves out loading the file".into());
         }
@@ -213,8 +219,9 @@ impl PassBench {
             if self.functions.is_empty() {
                 recorder.add_loading(subject);
             }
-            self.select(&subject.module)
-                .try_for_each(|function| recorder.add_function(function))?;
+            for function in Selection::new(&self.functions).of(&subject.module) {
+                recorder.add_function(function)?;
+            }
             recorder.add_prepared_callees();
             for (row, mut items) in recorder.rows {
                 for item in items.iter_mut().filter(|_| several) {
@@ -230,38 +237,12 @@ impl PassBench {
         let is_wanted = |name: &String| is_named(row, name) || row == CRANELIFT && is_phase(name);
         self.passes.is_empty() || self.passes.iter().any(is_wanted)
     }
-
-    fn select(&self, module: &Module) -> impl Iterator<Item = FuncId> {
-        let patterns: Vec<_> = self.functions.iter().map(|text| NamePattern::new(text)).collect();
-        module.defined_functions().filter(move |&function| {
-            let matches = |pattern: &NamePattern| pattern.matches(&module.functions[function]);
-            patterns.is_empty() || patterns.iter().any(matches)
-        })
-    }
-
-    fn check_patterns(&self, inputs: &[Input]) -> Result<(), Error> {
-        let modules =
-            inputs.iter().flat_map(|input| &input.subjects).map(|subject| &subject.module);
-        let functions: Vec<&Function> = modules
-            .flat_map(|module| module.defined_functions().map(|id| &module.functions[id]))
-            .collect();
-        for text in &self.functions {
-            let pattern = NamePattern::new(text);
-            if !functions.iter().any(|function| pattern.matches(function)) {
-                let text = text.escape_debug();
-                return Err(Error::refused(format!(
-                    "no function matches `{text}`; `*` is a wildcard"
-                )));
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Each row's work, by its name.
 type Rows = BTreeMap<String, Vec<Item>>;
 
-/// The controls, then the stages in the order that a function meets them.
+/// The names of all rows: first the controls, and then the stages in the order that they run.
 fn row_names(variant: &Variant) -> Result<Vec<String>, Error> {
     let pipeline = variant.pipeline(None)?;
     let steps: Vec<_> = pipeline.steps().iter().map(Step::label).collect();
@@ -286,7 +267,8 @@ fn in_order(variant: &Variant, mut rows: Rows) -> Result<Vec<(String, Vec<Item>)
     Ok(row_names(variant)?.iter().filter_map(|name| rows.remove_entry(name)).collect())
 }
 
-/// Whether `name` is this row, or the whole of which this row is one place or phase.
+/// Whether `name` selects this row. A pass's name selects all its places in the pipeline, and
+/// `cranelift` selects all its phases.
 fn is_named(row: &str, name: &str) -> bool {
     row == name.strip_suffix("#1").unwrap_or(name)
         || row.split('#').next() == Some(name)

@@ -1,8 +1,10 @@
-//! A pass's payoff in instructions. They are not time, so they get no verdict, only figures.
+//! Computes a pass's payoff in instructions. Instruction counts do not always predict time, so they
+//! give figures but no verdict.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
+use tare_report::verdict::{HURTS, PAYS};
 use tare_report::{Metric, Row};
 
 use crate::harness::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT};
@@ -26,7 +28,8 @@ pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u
     let both = names
         .into_iter()
         .map(|name| (name, [with, without].map(|side| side.get(name).copied().unwrap_or(0))));
-    // Generated code is exact.
+    // The counts of generated code are exact. Only the runtime's, whose names are in brackets, have
+    // noise.
     let differs = |&(name, [with, without]): &(&String, [u64; 2])| {
         let noise = if name.starts_with('[') { noise(with as f64) } else { 0.0 };
         with.abs_diff(without) as f64 > noise
@@ -39,7 +42,8 @@ pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u
         .collect()
 }
 
-/// Adds the ratio and the break-even to a row that was counted. Gives a warning if the clock disagrees.
+/// Adds the instruction ratio and the break-even number of runs to a row that has counts. Gives a
+/// warning if the counts contradict the verdict on time.
 pub(super) fn conclude(row: &mut Row) -> Option<String> {
     let delta = row.score(DELTA)?;
     // Identical code is not run.
@@ -57,8 +61,8 @@ pub(super) fn conclude(row: &mut Row) -> Option<String> {
 
     let verdict = row.verdict.as_deref()?;
     let clock = match verdict {
-        "hurts" if !more => "it is slower",
-        _ if verdict.starts_with("pays") && low > 1.0 && !fewer => "it is faster",
+        HURTS if !more => "it is slower",
+        _ if verdict.starts_with(PAYS) && low > 1.0 && !fewer => "it is faster",
         _ if fewer && high < ratio.sqrt() && ratio > 1.02 => "it gains less than half of that",
         _ if more && low > ratio.sqrt() && ratio < 0.98 => "it loses less than half of that",
         _ => return None,

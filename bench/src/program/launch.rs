@@ -1,11 +1,8 @@
-//! Getting a program ready to run.
-
-use std::any::Any;
-use std::rc::Rc;
+//! Compiles and instantiates a program for one run, with its output captured.
 
 use tare_ir::module::FunctionKind;
 use tare_jit::{Engine, EngineError, Session};
-use tare_runtime::sys::{Diversion, Interrupter, reopen_c_input};
+use tare_runtime::sys::{Diversion, Timeout, reopen_c_input};
 use tare_runtime::wasi::{Capture, Input, Output};
 use tare_runtime::{HostFunction, Stop};
 
@@ -13,17 +10,13 @@ use crate::harness::Meter;
 use crate::profiler::ALLOC;
 use crate::{Error, Fixture, Stdin, Subject, Variant};
 
-/// Starts to watch a running program, until what it returns is dropped.
-pub type Watch = dyn Fn(Interrupter) -> Result<Box<dyn Any>, String>;
-
-/// What every instance of a benchmark gets. Start from the default and set fields.
+/// The settings that all instances in a benchmark share.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Launch {
     /// Decides where the code is placed.
     pub seed: u32,
-    /// Watches each call, to stop one that takes too long.
-    pub watch: Option<Rc<Watch>>,
+    /// Stops a call that takes too long.
+    pub timeout: Option<Timeout>,
     /// What each instance starts from.
     pub fixture: Fixture,
 }
@@ -37,7 +30,7 @@ pub(crate) struct Launched {
     what: String,
     calls_c: bool,
     stdin: Stdin,
-    watch: Option<Rc<Watch>>,
+    timeout: Option<Timeout>,
 }
 
 impl Launch {
@@ -54,7 +47,7 @@ impl Launch {
         let input = Input::File(stdin.file().try_clone().map_err(unreadable)?.into());
         let mut config = subject.configure(&variant.config)?;
         config.run.stdout = Output::Capture(stdout.clone());
-        config.run.wasi = config.run.wasi.stdin(input).stderr(Output::Capture(stderr.clone()));
+        (config.run.wasi.stdin, config.run.wasi.stderr) = (input, Output::Capture(stderr.clone()));
         config.padding_seed = Some(self.seed.into());
 
         let modules = config.preload.iter().map(|(_, library)| library).chain([&subject.module]);
@@ -69,17 +62,17 @@ impl Launch {
             engine.reuse(variant.precompiled.clone());
             let preloads = !config.preload.is_empty();
             _guards =
-                preloads.then(|| guards(engine, &self.watch, calls_c, &stdout)).transpose()?;
+                preloads.then(|| guards(engine, self.timeout, calls_c, &stdout)).transpose()?;
             Ok(())
         });
         let session =
             session.map_err(|error| failure(&variant.applied_to("a preloaded module"), &error))?;
-        Ok(Launched { session, stdout, stderr, what, calls_c, stdin, watch: self.watch.clone() })
+        Ok(Launched { session, stdout, stderr, what, calls_c, stdin, timeout: self.timeout })
     }
 }
 
 impl Launched {
-    /// What the result must say about the calls so far.
+    /// Adds the warnings that apply to the calls made so far.
     pub fn add_warnings(&self, meter: &mut Meter<'_>) {
         meter.warnings.extend(self.stdin.warning().map(String::from));
         let instance = self.session.instance();
@@ -107,9 +100,10 @@ impl Launched {
         }
     }
 
-    /// Hold on to the result while the program runs. Dropping it adds what C printed to `stdout`.
+    /// Starts the timeout, and captures what C functions print. Keep the result while the program
+    /// runs; dropping it adds the captured output to `stdout`.
     pub fn watch(&self) -> Result<impl Sized + use<>, EngineError> {
-        guards(&self.session.engine, &self.watch, self.calls_c, &self.stdout)
+        guards(&self.session.engine, self.timeout, self.calls_c, &self.stdout)
     }
 
     pub fn failure(&self, error: &EngineError) -> Error {
@@ -119,11 +113,11 @@ impl Launched {
 
 fn guards(
     engine: &Engine,
-    watch: &Option<Rc<Watch>>,
+    timeout: Option<Timeout>,
     calls_c: bool,
     stdout: &Capture,
 ) -> Result<impl Sized + use<>, EngineError> {
-    let watching = watch.as_ref().map(|watch| watch(engine.store().interrupter().clone()));
+    let watching = timeout.map(|timeout| timeout.start(engine.store().interrupter()));
     let diverted = calls_c.then(|| Diversion::new(Output::Capture(stdout.clone()))).transpose();
     let diverted = diverted.map_err(|error| format!("cannot capture what C prints: {error}"));
     Ok((

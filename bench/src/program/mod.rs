@@ -7,7 +7,7 @@ mod once;
 mod output_checker;
 
 pub use fixture::{Fixture, Stdin};
+pub use launch::Launch;
 pub(crate) use launch::Launched;
-pub use launch::{Launch, Watch};
 pub use once::RunBench;
 pub(crate) use output_checker::OutputChecker;

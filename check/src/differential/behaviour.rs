@@ -1,6 +1,5 @@
 //! Exercising a module, and all that can be seen of it meanwhile.
 
-use super::watchdog::Watchdog;
 use fastrand::Rng;
 use std::fmt;
 use std::sync::Arc;
@@ -23,7 +22,8 @@ pub struct Behaviour {
     tables: Vec<Vec<bool>>,
     /// If it was watched, a digest of the objects that each call left.
     pub(crate) objects: Vec<u64>,
-    pub(super) coverage: Coverage,
+    /// What the reference run did, and whether the last run compared with it collected.
+    pub coverage: Coverage,
     /// The passes that changed some graph, if runs were compared with this one.
     pub changed_by: Vec<&'static str>,
 }
@@ -71,17 +71,7 @@ const COUNTS: [i64; 4] = [3, 0, 1, 6];
 impl Behaviour {
     /// Exercises a new instance. An error means that it could not be compiled or linked.
     pub fn of(module: &Arc<Module>, config: &Config) -> Result<Behaviour, String> {
-        Behaviour::watched(module, config, None)
-    }
-
-    pub(super) fn watched(
-        module: &Arc<Module>,
-        config: &Config,
-        watchdog: Option<&Watchdog>,
-    ) -> Result<Behaviour, String> {
-        Behaviour::of_calls(module, config, plan(module), |engine| {
-            watchdog.inspect(|watchdog| watchdog.watch(engine.store().interrupter()));
-        })
+        Behaviour::of_calls(module, config, plan(module), |_| ())
     }
 
     /// The same for these calls, after `set_up` has seen the engine.
@@ -147,11 +137,6 @@ impl Behaviour {
             memory,
             tables: module.tables.keys().map(nulls).collect(),
         })
-    }
-
-    /// What the reference run did, and whether the last run compared with it collected.
-    pub fn coverage(&self) -> Coverage {
-        self.coverage
     }
 
     /// The start, and then the calls in order.

@@ -1,8 +1,7 @@
-//! Stack samples, as folded text and as a flame graph.
+//! Stack samples, and their folded text form.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inferno::flamegraph;
 use serde::{Deserialize, Serialize};
 
 use crate::printable;
@@ -30,7 +29,7 @@ impl StackProfile {
         profile
     }
 
-    /// Adds the samples of another spell.
+    /// Adds the samples of another sampling period.
     pub fn merge(&mut self, other: Self) {
         self.seconds += other.seconds;
         other.stacks.into_iter().for_each(|(stack, count)| self.add(stack, count));
@@ -46,16 +45,6 @@ impl StackProfile {
         self.stacks.iter().map(|(stack, count)| format!("{stack} {count}\n")).collect()
     }
 
-    /// A flame graph in SVG. Without samples, it is a picture that says so.
-    pub fn to_flame_graph(&self, title: &str) -> Vec<u8> {
-        let mut options = flamegraph::Options::default();
-        (options.title, options.deterministic) = (frame(title), true);
-        let mut svg = Vec::new();
-        let drawn = flamegraph::from_lines(&mut options, self.to_folded().lines(), &mut svg);
-        debug_assert!(drawn.is_ok() || self.samples == 0, "{drawn:?}");
-        svg
-    }
-
     /// Each function with its samples on top of the stack and anywhere in it, the most on top first.
     pub fn functions(&self) -> Vec<(&str, [u64; 2])> {
         let mut functions = BTreeMap::<&str, [u64; 2]>::new();
@@ -68,13 +57,13 @@ impl StackProfile {
             }
         }
         let mut functions: Vec<_> = functions.into_iter().collect();
-        functions.sort_by_key(|&(_, counts)| std::cmp::Reverse(counts));
+        functions.sort_by_cached_key(|&(_, counts)| std::cmp::Reverse(counts));
         functions
     }
 }
 
 /// A name that cannot be taken for a separator, a count or a comment of the folded form.
-fn frame(name: &str) -> String {
+pub(super) fn frame(name: &str) -> String {
     let name = printable(name.trim()).replace(';', ",").replace(['\u{fffe}', '\u{ffff}'], "?");
     let last_word = name.rsplit(' ').next().unwrap_or_default();
     if name.is_empty() {

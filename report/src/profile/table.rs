@@ -7,14 +7,15 @@ use super::{InstructionProfile, Measure, ObjectProfile, Profile, SiteProfile, St
 use crate::printable;
 use serde::Serialize;
 
-/// Figures, then a name, which can be of any length and so comes last.
+/// A table with columns of figures and one column of names. The names come last, since they can
+/// have any length.
 #[derive(Serialize)]
 pub(super) struct Table {
     title: String,
-    /// The last is the name's.
+    /// The headings of the figures, followed by that of the name.
     headings: Vec<&'static str>,
     pub rows: Vec<Row>,
-    /// How many rows there were at first.
+    /// The number of rows before `rows` was truncated.
     count: usize,
 }
 
@@ -39,7 +40,7 @@ pub(super) fn all(profile: &Profile) -> Vec<Table> {
     if let Some(calls) = &profile.calls {
         let title = format!("Calls: {} to {} functions", calls.values().sum::<u64>(), calls.len());
         let mut calls: Vec<_> = calls.iter().collect();
-        calls.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        calls.sort_by_cached_key(|&(_, count)| std::cmp::Reverse(count));
         let lines = calls.into_iter().map(|(name, count)| ([count.to_string()], name.clone()));
         page.table(&title, ["calls"], "function", lines);
     }
@@ -91,7 +92,7 @@ impl Tables<'_> {
         );
     }
 
-    /// Nothing, for a program that has no lines.
+    /// Adds the table of a measure by source line, unless the program has no source lines.
     fn lines(&mut self, title: &str, measure: Measure, total: u64) {
         let profile = self.profile;
         let mut lines: Vec<_> = profile
@@ -99,7 +100,7 @@ impl Tables<'_> {
             .iter()
             .filter_map(|line| Some((*line.counts.get(&measure)?, line)))
             .collect();
-        lines.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+        lines.sort_by_cached_key(|&(count, _)| std::cmp::Reverse(count));
         let rows = lines.iter().map(|&(count, line)| Row {
             figures: vec![count.to_string(), share(count, total)],
             name: format!("{}:{} in {}", line.file, line.line, line.function),
@@ -164,7 +165,7 @@ impl Tables<'_> {
         const KINDS: [&str; 6] = ["spills", "reloads", "moves", "prologues", "checks", "calls"];
         let lines = |counts: &BTreeMap<String, u64>| {
             let mut counts: Vec<_> = counts.clone().into_iter().collect();
-            counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            counts.sort_by_cached_key(|&(_, count)| std::cmp::Reverse(count));
             counts
                 .into_iter()
                 .map(|(name, count)| ([count.to_string(), share(count, profile.total)], name))
@@ -185,7 +186,7 @@ impl Tables<'_> {
             .iter()
             .map(|(name, kinds)| (kinds.values().sum::<u64>(), name, kinds))
             .collect();
-        compiled.sort_by_key(|&(total, ..)| std::cmp::Reverse(total));
+        compiled.sort_by_cached_key(|&(total, ..)| std::cmp::Reverse(total));
         let lines = compiled.into_iter().map(|(total, name, kinds)| {
             let [a, b, c, d, e, f] =
                 KINDS.map(|kind| share(kinds.get(kind).copied().unwrap_or(0), total));

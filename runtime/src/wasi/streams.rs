@@ -6,13 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Where standard input comes from.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub enum Input {
     /// This process's own standard input.
     #[default]
     Inherit,
-    /// A stream that is at its end.
-    Empty,
     /// An open file, from where it stands.
     File(Arc<std::fs::File>),
     /// These bytes, from their start for each program.
@@ -21,7 +18,6 @@ pub enum Input {
 
 /// Where standard output or standard error goes.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub enum Output {
     /// This process's own stream.
     #[default]

@@ -1,8 +1,7 @@
-//! From each benchmark's arguments to its suite.
+//! Turns each benchmark's arguments into a [`Job`].
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -10,6 +9,8 @@ use tare_bench::{CallBench, Input, Launch, PassBench, PayoffBench, RunBench, Sub
 use tare_ir::FuncId;
 use tare_jit::ModuleCompiler;
 use tare_passes::InlinePolicy;
+use tare_report::Kind;
+use tare_runtime::sys::{Callgrind, Timeout};
 
 use super::harness_args::Job;
 use super::vary::{Vary, variants};
@@ -22,7 +23,6 @@ use crate::cli::entry::entry;
 use crate::cli::input;
 use crate::cli::output::{Usage, note};
 use crate::cli::run_args::ConfigArgs;
-use crate::cli::watchdog::{Watchdog, stretched};
 
 pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     let mut config = registry.config();
@@ -33,9 +33,11 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     variants
         .iter_mut()
         .for_each(|variant| variant.config.options.enabled.extend(command.pass.clone()));
-    let mut bench = PassBench::default();
-    (bench.passes, bench.functions) = (command.pass.clone(), command.function.clone());
-    bench.by_function = command.by.is_some();
+    let bench = PassBench {
+        passes: command.pass.clone(),
+        functions: command.function.clone(),
+        by_function: command.by.is_some(),
+    };
     bench.check(&variants).map_err(|error| Usage(error.to_string()))?;
 
     let mut subjects = Vec::new();
@@ -45,7 +47,7 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
             .iter()
             .map(|part| Subject::load(&part.name, &part.bytes))
             .collect::<Result<Vec<_>, _>>()?;
-        // A component has modules that only join others.
+        // Some core modules of a component only connect the others, and define no function.
         subjects.extend(
             loaded
                 .into_iter()
@@ -63,7 +65,8 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     let subjects: Vec<_> = inputs.iter().flatten().flat_map(Input::subjects).cloned().collect();
     let diagnose = diagnose(&command.compiler, subjects, &mut variants);
     Ok(Job {
-        // Both have many rows, and replaying one graph at length only trains the branch predictor.
+        // `--by function` and `--scaling` have many rows, so their iterations are short. Replaying
+        // one graph for longer would only train the branch predictor.
         time: if bench.by_function {
             Some(Duration::ZERO)
         } else {
@@ -74,8 +77,7 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
             None => bench.scaling_suite(&variants),
         }),
         once: Box::new(diagnose),
-        runs_program: false,
-        profilers: &["alloc"],
+        kind: Kind::Passes,
     })
 }
 
@@ -101,8 +103,7 @@ pub fn calls(command: &CallsCommand, registry: &Registry) -> Result<Job> {
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
-        runs_program: true,
-        profilers: &[],
+        kind: Kind::Calls,
         // The matrix has many rows, and a loop needs little time to settle.
         time: Some(Duration::from_millis(5)),
     })
@@ -113,8 +114,7 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<Job> {
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
-        runs_program: true,
-        profilers: &[],
+        kind: Kind::Run,
         time: None,
     })
 }
@@ -136,8 +136,7 @@ pub fn payoff(command: &PayoffCommand, registry: &Registry) -> Result<Job> {
     Ok(Job {
         suite: Box::new(move || bench.suite(&variants)),
         once: Box::new(diagnose),
-        runs_program: false,
-        profilers: &[],
+        kind: Kind::Payoff,
         time: None,
     })
 }
@@ -156,7 +155,7 @@ fn kernels(subject: &Subject, patterns: &[String]) -> Result<Vec<(FuncId, String
     Ok(named)
 }
 
-/// The program to run, the ways to compile it, and what prints the diagnostics of those.
+/// Gives the program to run, its variants, and a function that prints their diagnostics.
 fn program(
     command: &RunCommand,
     invoke: Option<&str>,
@@ -196,20 +195,20 @@ impl ProgramArgs {
     }
 
     fn launch(&self) -> Launch {
-        let mut launch = Launch::default();
-        (launch.fixture, launch.seed) =
-            (self.fixture.fixture(&self.options.run), self.harness.fork_seed.unwrap_or_default());
-        if let Some(limit) = self.options.run.timeout.map(stretched) {
-            launch.watch = Some(Rc::new(move |interrupter| {
-                Ok(Box::new(Watchdog::start(limit, interrupter)?))
-            }));
+        let run = &self.options.run;
+        // Counting instructions can make a program this much slower.
+        let slowdown = if Callgrind::get().is_some() { 200 } else { 1 };
+        Launch {
+            seed: self.harness.fork_seed.unwrap_or_default(),
+            timeout: run.timeout.map(|it| Timeout { limit: it.limit * slowdown, ..it }),
+            fixture: self.fixture.fixture(run),
         }
-        launch
     }
 }
 
-/// Takes `--print-inlining` and its like from the variants, for one more compile under each that is
-/// not measured, and also warns about commands. Nothing is compiled if there could be nothing to say.
+/// Removes diagnostic options such as `--print-inlining` from the measured variants. Gives a
+/// function that compiles each variant once more, unmeasured, to print those diagnostics and to
+/// warn about compile commands. That function compiles nothing if there is nothing to print.
 fn diagnose(
     args: &CompilerArgs,
     subjects: Vec<Subject>,

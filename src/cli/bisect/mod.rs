@@ -1,4 +1,5 @@
-//! `tare bisect`. Its trials are this binary again, with this command line and a pass limit.
+//! `tare bisect`. Each trial runs this binary again, with the same command line and a
+//! `--pass-limit`.
 
 mod to_test;
 
@@ -96,7 +97,7 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     let mut warning = None;
     let opts: Vec<_> = driver.pipeline().codegen_opts().iter().map(|it| it.name()).collect();
     let applications = all.min(compiler_args.pass_limit.unwrap_or(all));
-    let verdict = search(applications, &opts, run.timeout, |trial| {
+    let verdict = search(applications, &opts, run.time_limit(), |trial| {
         spinner
             .set_message(format!("running with {} of {all} pass applications", trial.pass_limit));
         let stdin = command.fixture.fixture(run).set_up()?;

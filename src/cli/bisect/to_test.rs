@@ -1,10 +1,10 @@
-//! `bisect --reduce`: from the pass and the function that were found, to a small file test.
+//! `bisect --reduce` turns the pass and the function that bisecting found into a small file test.
 
 use super::{BisectCommand, last_application};
 use crate::Registry;
 use crate::cli::entry::entry;
 use crate::cli::reduce::{Oracle, shrink};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use std::sync::Arc;
 use tare_check::bisect::{Blame, Fault};
 use tare_check::differential::plan;
@@ -15,7 +15,7 @@ use tare_passes::Remarks;
 use tare_runtime::wasi::Input;
 
 impl BisectCommand {
-    /// Gives the lines to report.
+    /// Writes the file test if one can be made, and gives the lines to report.
     pub(super) fn reduce(
         &self,
         compiler: &ModuleCompiler,
@@ -28,7 +28,8 @@ impl BisectCommand {
             return Ok(no_test("those are for passes"));
         };
         let pass = driver.pipeline().steps()[step].to_string();
-        // The others are as the inliner would read them.
+        // The other functions are dumped as they stand before `inline`, which is how the inliner
+        // reads them.
         let prepared = driver.pipeline().position("inline").unwrap_or(0).min(step);
         let before = |id| {
             let (mut graph, steps) =
@@ -49,7 +50,8 @@ impl BisectCommand {
             anyhow::Ok(summary.map(|summary| format!("File test: {summary}\n")))
         };
 
-        // A pass that crashes needs no run, and no function but this one and its callees.
+        // A crash in a pass shows without running the program, so this function and its callees are
+        // tried alone first.
         let callees = &module.functions[function].callees;
         let is_needed = |id| id == function || callees.contains(&id);
         let alone: Vec<_> =
@@ -96,9 +98,7 @@ impl BisectCommand {
             let (mut config, stdin) =
                 (registry.config(), self.fixture.fixture(&self.options.run).set_up()?);
             self.options.run.apply(&mut config, &self.args)?;
-            config.run.wasi = config.run.wasi.stdin(Input::File(
-                stdin.file().try_clone().map_err(|error| anyhow!(error))?.into(),
-            ));
+            config.run.wasi.stdin = Input::File(stdin.file().try_clone()?.into());
             Ok(config)
         };
         let set_up = &|| set_up().map_err(|error: anyhow::Error| error.to_string());
