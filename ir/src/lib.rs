@@ -19,7 +19,7 @@ mod verify;
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use edit::Variable;
-pub use graph::{BlockView, Edge, Graph, Position, Site};
+pub use graph::{Edge, Graph, Position, Site};
 pub use ids::*;
 pub use module::{HeapType, Location, Module, RefType};
 pub use op::*;

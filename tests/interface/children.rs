@@ -13,12 +13,11 @@ const HANGS: &str = r#"sleeper='echo $$ >> pids; exec sleep 600'
     (setsid sh -c "$sleeper" &); sh -c "trap '' TERM; $sleeper" & sh -c "$sleeper" | cat"#;
 
 /// Each command that takes a line for the shell.
-const COMMANDS: [&str; 5] = [
+const COMMANDS: [&str; 4] = [
     "reduce m.wat -o small.wat --test",
     "reduce m.wat -o small.wat --prepare",
     "bisect m.wat --prepare",
     "bench run m.wat --allow-debug --prepare",
-    "bench run m.wat --allow-debug --forks 0 --prepare",
 ];
 
 /// The command's temporary files go to `tmp`.

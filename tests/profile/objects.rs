@@ -103,6 +103,26 @@ fn blocks_are_counted_without_the_allocators_own_accesses() {
 }
 
 #[test]
+fn blocks_are_counted_in_a_64_bit_memory_that_is_not_the_first() {
+    let wide = r#"(module (memory $other 1) (memory $heap (export "memory") i64 1)
+        (global $next (mut i64) (i64.const 1024))
+        (func $malloc (param $size i64) (result i64)
+            (global.get $next)
+            (global.set $next (i64.add (global.get $next) (local.get $size))))
+        (func $free (param i64))
+        (func $main (export "_start") (local $p i64)
+            (local.set $p (call $malloc (i64.const 16)))
+            (i32.store $heap offset=4 (local.get $p) (i32.const 7))
+            (i32.store $other (i32.const 1024) (i32.load $heap offset=8 (local.get $p)))
+            (memory.fill $heap (local.get $p) (i32.const 0) (i64.const 16))
+            (call $free (local.get $p))))"#;
+    let scratch = Scratch::with(&[("p.wat", wide)]);
+    assert_eq!(trace(&scratch, "p.wat"), "new 1, write 1 4, read 1 8, write 1 0");
+    let profile = invariant_profile(&scratch, "p.wat --prof objects", 0);
+    assert_eq!(profile["objects"]["sites"][0]["fields"]["8"], accesses(1, 0));
+}
+
+#[test]
 fn blocks_are_counted_under_a_limit_on_writable_memory() {
     let scratch = Scratch::with(&[("p.wat", include_str!("blocks.wat"))]);
     let mut shell = Command::new("sh");

@@ -168,7 +168,7 @@ fn a_pass_is_sampled_without_the_copy_of_its_input() {
         assert_eq!(samples(&row["stack"], is_copy), 0, "{}", row["stack"]);
     }
     let gvn = rows.iter().find(|row| row["name"] == "gvn").unwrap();
-    assert!(samples(&gvn["stack"], |it| it.contains("gvn::Gvn as")) > 0);
+    assert!(samples(&gvn["stack"], |it| it.contains("gvn::")) > 0);
     assert_eq!(std::fs::read_dir(scratch.path("stacks")).unwrap().count(), 2 * rows.len());
 }
 

@@ -65,7 +65,7 @@ fn accesses_are_counted_by_type_field_and_site() {
 fn a_dump_with_new_types_has_the_second_version_and_reads_back() {
     let scratch = Scratch::with(&[("m.wat", &module(COUNTED))]);
     let dump = scratch.tare("compile m.wat -O0").ok();
-    assert!(dump.starts_with("tare-ir 2\n"), "{dump}");
+    assert!(dump.starts_with("tare-ir 3\n"), "{dump}");
     scratch.write("m.ir", &dump);
     assert_eq!(scratch.tare("compile m.ir -O0").ok(), dump);
     scratch.tare("run m.ir --verify").ok();

@@ -1,7 +1,7 @@
 //! The core modules inside a component.
 
 use crate::LoadError;
-use wasmparser::{Parser, Payload};
+use wasmparser::{BinaryReader, Parser};
 
 pub(super) const REFUSAL: &str = "this is a component, and the `component-model` proposal is not supported; \
     build for `wasm32-wasip1` to get a module that tare can run. `compile` and `bench passes` do accept a \
@@ -20,16 +20,38 @@ pub fn core_modules(name: &str, bytes: &[u8]) -> Result<Option<Vec<Vec<u8>>>, Lo
         return Ok(None);
     }
     let mut modules = Vec::new();
-    for payload in Parser::new(0).parse_all(bytes) {
-        let payload = payload.map_err(|error| {
-            LoadError::new(name, &format!(": at byte {:#x}", error.offset()), error.message())
-        })?;
-        if let Payload::ModuleSection { unchecked_range: range, .. } = payload {
-            modules.extend(bytes.get(range.start as usize..range.end as usize).map(<[u8]>::to_vec));
-        }
-    }
+    collect(bytes, &mut modules).map_err(|error| {
+        LoadError::new(name, &format!(": at byte {:#x}", error.offset()), error.message())
+    })?;
     if modules.is_empty() {
         return Err(LoadError::new(name, "", "this component holds no core module"));
     }
     Ok(Some(modules))
+}
+
+/// Walks the sections itself, because wasmparser's support for components takes long to build.
+fn collect(component: &[u8], modules: &mut Vec<Vec<u8>>) -> wasmparser::Result<()> {
+    const PREAMBLE_BYTES: usize = 8;
+    const CORE_MODULE: u8 = 1;
+    const COMPONENT: u8 = 4;
+
+    let mut open = vec![BinaryReader::new(component, 0)];
+    open[0].read_bytes(PREAMBLE_BYTES)?;
+    while let Some(reader) = open.last_mut() {
+        if reader.eof() {
+            open.pop();
+            continue;
+        }
+        match (reader.read_u8()?, reader.read_reader()?) {
+            (CORE_MODULE, mut module) => {
+                modules.push(module.read_bytes(module.bytes_remaining())?.to_vec())
+            }
+            (COMPONENT, mut inner) => {
+                inner.read_bytes(PREAMBLE_BYTES)?;
+                open.push(inner);
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }

@@ -162,7 +162,13 @@ mod tests {
             }
             let cfg = Cfg::new(&graph);
             let ours = Dominators::new(&cfg);
-            let oracle = petgraph::algo::dominators::simple_fast(graph.block_view(), Graph::ENTRY);
+            let edges = cfg
+                .order()
+                .iter()
+                .flat_map(|&from| graph.edges(from).iter().map(move |edge| (from, edge.target())));
+            let skeleton =
+                petgraph::graphmap::DiGraphMap::<_, (), std::hash::RandomState>::from_edges(edges);
+            let oracle = petgraph::algo::dominators::simple_fast(&skeleton, Graph::ENTRY);
             for &b in cfg.order() {
                 assert_eq!(ours.parent(b), oracle.immediate_dominator(b).unwrap_or(Graph::ENTRY));
                 let above: Vec<_> = oracle.dominators(b).unwrap().collect();

@@ -6,11 +6,9 @@ mod handlers;
 mod nodes;
 mod pool;
 mod positions;
-mod view;
 
 pub use blocks::Edge;
 pub use positions::{Position, Site};
-pub use view::BlockView;
 
 use crate::{Block, FuncId, Type};
 use pool::Pool;

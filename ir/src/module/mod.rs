@@ -159,6 +159,8 @@ impl Module {
     }
 
     /// Whether no import or export lets a reference in or out, so that it makes all that it sees.
+    /// A `.tare` program is never closed: a benchmark or an embedder may call any of its functions, and
+    /// `black_box` stands for code that changes its objects.
     pub fn is_closed(&self) -> bool {
         self.is_closed
     }
@@ -204,7 +206,8 @@ impl Module {
         self.bodies = Some(Box::new(bodies));
         function::name_twins(self);
         function::count_callers(self);
-        self.is_closed = !self.whole.is_open && self.find_if_closed();
+        self.is_closed =
+            self.kind != InputKind::Tare && !self.whole.is_open && self.find_if_closed();
         let classes = self.classes.values().map(|class| &class.definition);
         let definitions = classes.chain(self.types.signatures.values().flatten());
         self.extended = definitions.filter_map(|definition| definition.parent).collect();

@@ -17,8 +17,7 @@ const MAX_CLASSES: usize = 64;
 pub(crate) struct WholeProgram {
     /// Whether every body has been noted.
     pub is_scanned: bool,
-    /// Whether objects get out other than by imports and exports: into a `black_box`, or in a part of
-    /// the program that a dump has left out.
+    /// Whether a dump says that its program was not closed, whatever of that is left.
     pub is_open: bool,
     /// For each class that is made, the constant that each field starts as, if that is always one.
     pub first_values: SecondaryMap<ClassId, Option<Vec<Option<ConstOp>>>>,
@@ -68,8 +67,6 @@ impl Module {
             ),
             Op::SetField(field) => self.note_written(Alias::Field(field)),
             Op::GlobalSet(global) => self.note_written(Alias::Global(global)),
-            // The object stands for one that unknown code has had its hands on.
-            Op::BlackBox if graph.ty(node).is_reference() => self.whole.is_open = true,
             _ => {}
         }
     }

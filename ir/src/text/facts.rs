@@ -5,16 +5,16 @@
 use super::lex::{Line, Parsed};
 use super::parse_module::{Reader, known};
 use super::parts::{Dumped, const_expr};
-use crate::module::Form;
+use crate::module::{Form, InputKind};
 use crate::{Alias, Module};
 use std::fmt::{Result, Write};
 
-/// Only passes on objects ask, and a dump of every body shows all by itself.
+/// Only passes on WebAssembly's objects ask, and a dump of every body shows all by itself.
 pub(super) fn print(module: &Module, graphs: &[Dumped], out: &mut String) -> Result {
     let whole = &module.whole;
     let is_complete = graphs.len() == module.defined_functions().count()
         && graphs.iter().all(|(_, after)| after.is_none());
-    if !module.has_objects() || !whole.is_scanned || is_complete {
+    if module.kind != InputKind::Gc || !whole.is_scanned || is_complete {
         return Ok(());
     }
     let (closed, unboxed) = (

@@ -100,9 +100,7 @@ fn optimized_code_agrees_with_the_interpreter() {
 /// Control flow and calls, which `fuzz --language calls` and the suite cover; probes; and what only
 /// `.tare` or a pass makes.
 const NOT_OPERATORS: &str = "gone param jump branch switch return trap throw hand_back project caught \
-    call call_indirect call_virtual call_ref try_call try_call_indirect try_call_virtual try_call_ref \
-    tail_call tail_call_indirect tail_call_ref narrow refine count tally tally_reached miss track \
-    text is array.new black_box hide builtin";
+    refine count tally tally_reached miss track text black_box hide builtin";
 
 #[test]
 fn the_cases_make_every_operation_of_the_table() {

@@ -169,6 +169,7 @@ fn prelude() -> String {
     text + &format!(
         "(func $vector (param v128) (result i64)
            (i64.add (i64x2.extract_lane 0 (local.get 0)) (i64.mul (i64x2.extract_lane 1 (local.get 0)) (i64.const 31))))
+         (func $gives_the_module_a_data_count (data.drop 1))
          (func $object (param anyref) (result i64) (local $sum i64) (local $at i32)
            (if (ref.is_null (local.get 0)) (then (return (i64.const -1))))
            (if (ref.test (ref i31) (local.get 0)) (then (return (i64.extend_i32_u (i31.get_u (ref.cast i31ref (local.get 0)))))))

@@ -39,7 +39,7 @@ macro_rules! values {
         values!(array_type_index)
     };
     (global_index) => {
-        values!(array_type_index)
+        Vec::from_iter(0..=STORAGES.len() as u32)
     };
     (struct_type_index) => {
         vec![STORAGES.len() as u32]

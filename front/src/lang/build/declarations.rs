@@ -120,12 +120,12 @@ fn coarse(signature: &Signature) -> ir::Signature {
 }
 
 /// What the `types` pass may assume of a value, if it is a reference. The runtime makes strings and
-/// some arrays without a class, so all that is declared of a sequence is that it is not null.
+/// some arrays without a class, so nothing is declared of a sequence.
 fn declared(types: &Types, ty: Type) -> Option<RefType> {
     let heap = match ty {
         Type::Option(inner) => return Some(declared(types, types.inner(inner))?.with_null(true)),
         Type::Struct(index) => HeapType::Class(ClassId::new(index)),
-        _ if ty.is_object() => HeapType::Any,
+        Type::Dyn(_) => HeapType::Struct,
         _ => return RefType::all_of(value_type(ty)),
     };
     Some(RefType::new(heap, false))
