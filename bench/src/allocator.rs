@@ -136,7 +136,7 @@ pub fn keep_freed_memory() {
 
 /// Makes `malloc` do its deferred work now, outside the measured region: coalescing and sorting the
 /// freed blocks, and growing the heap.
-pub(crate) fn settle_heap() {
+pub fn settle_heap() {
     /// Nearly all that an arena can hold in one piece.
     const ROOM: usize = 60 << 20;
     drop(std::hint::black_box(Vec::<u8>::with_capacity(ROOM)));

@@ -21,7 +21,7 @@ mod subject;
 mod variant;
 mod varied;
 
-pub use allocator::{CountingAllocator, keep_freed_memory};
+pub use allocator::{CountingAllocator, keep_freed_memory, settle_heap};
 pub use calls::CallBench;
 pub use compare::{Limit, Pairing, compare, compare_profiles};
 pub use error::Error;

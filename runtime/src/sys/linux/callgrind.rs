@@ -5,6 +5,7 @@
 
 use crate::sys::x86_64::valgrind::request;
 use rustix::fs::{MemfdFlags, memfd_create};
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
@@ -27,7 +28,7 @@ const STOP_INSTRUMENTATION: usize = DUMP_STATS + 5;
 
 /// The first keeps the user's own settings out.
 const OPTIONS: &str = "--command-line-only=yes -q --tool=callgrind --vgdb=no \
-    --instr-atstart=no --combine-dumps=yes \
+    --instr-atstart=no --collect-atstart=no --combine-dumps=yes \
     --dump-instr=yes --dump-line=no --compress-strings=no --compress-pos=no \
     --separate-recs=1 --skip-direct-rec=no --skip-plt=no \
     --px-default=allregs-at-each-insn --px-file-backed=sp-at-mem-access";
@@ -122,7 +123,14 @@ impl Callgrind {
     }
 
     /// Starts counting from zero, unless it has started. That makes everything many times slower.
+    ///
+    /// Only threads that call this are counted. Others, such as the one that waits for signals, run
+    /// whenever Valgrind schedules them, so their instructions would not repeat.
     pub fn start(&self) {
+        thread_local!(static IS_COUNTED: Cell<bool> = const { Cell::new(false) });
+        if !IS_COUNTED.replace(true) {
+            request(TOGGLE_COLLECT, 0);
+        }
         if !self.is_counting.swap(true, Relaxed) {
             request(START_INSTRUMENTATION, 0);
             request(ZERO_STATS, 0);
@@ -163,7 +171,7 @@ impl Callgrind {
             .ok()
     }
 
-    /// Stops counting, and gives all that was counted, on every thread.
+    /// Stops counting, and gives all that was counted.
     pub fn costs(&self) -> io::Result<Vec<Cost>> {
         request(DUMP_STATS, 0);
         self.stop();
