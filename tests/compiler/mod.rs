@@ -2,6 +2,7 @@
 
 mod bulk_memory;
 mod control;
+mod declared_types;
 mod dumps;
 mod escape;
 mod giants;

@@ -127,3 +127,46 @@ fn directives_still_decide() {
     assert_eq!((status, &*stdout), (Some(0), OUTPUT));
     assert!(log.contains("double  inlined") && log.contains("halve  not inlined"), "{log}");
 }
+
+#[test]
+fn the_dumps_and_feedback_of_the_second_format_still_work() {
+    for engine in ["jit", "interp"] {
+        let run = |line: &str| tare(&format!("run 0.1.0/{line} --engine {engine} --verify"));
+        for file in ["wasm3.ir", "wasm3-inlined.ir", "wasm3.wat --profile-use 0.1.0/feedback.json"]
+        {
+            assert_eq!(run(&format!("{file} --invoke f 10")), "90\n", "{file}");
+        }
+        assert_eq!(run("shapes-speculated.ir"), OUTPUT);
+    }
+    // The step that was called `conditions#3` is the second place of its pass.
+    let dump = tare("compile 0.1.0/wasm3-inlined.ir --function f --before escape --no-callees");
+    let old = include_str!("stored/0.1.0/wasm3-inlined.ir");
+    assert!(old.contains(r#"after "conditions#3""#) && dump.contains(r#"after "tail-duplicate""#));
+    assert!(dump.contains("depth=3") && dump.contains("input gc"), "{dump}");
+}
+
+#[test]
+fn results_are_read_under_the_present_names_of_their_steps() {
+    let names = |result: &Value| -> Vec<String> {
+        let rows = result["results"].as_array().unwrap().iter();
+        rows.map(|row| row["name"].as_str().unwrap().into()).collect()
+    };
+    let shown = |file: &str| json(&tare(&format!("bench show 0.1.0/{file} --format json")));
+    let old = json(include_str!("stored/0.1.0/passes.json"));
+    assert_eq!(
+        names(&old).join(" "),
+        "conditions#2 devirtualize conditions#3 devirtualize#3 devirtualize#4 conditions"
+    );
+    let new = shown("passes.json");
+    assert_eq!(
+        names(&new).join(" "),
+        "conditions devirtualize conditions#2 devirtualize#2 devirtualize#3 conditions#3"
+    );
+    for (old, new) in
+        old["results"].as_array().unwrap().iter().zip(new["results"].as_array().unwrap())
+    {
+        assert_keeps(&old["metrics"], &new["metrics"], true, "passes");
+    }
+    assert_eq!(names(&shown("payoff.json")), ["control", "conditions#1"]);
+    assert!(tare("bench compare 0.1.0/profile.json 0.1.0/profile.json").contains("half"));
+}

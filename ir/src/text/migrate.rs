@@ -160,6 +160,27 @@ pub fn migrate_selector(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn a_narrow_keeps_the_class_that_its_block_was_tested_for() {
+        let old = "class class0 \"A\"
+            function $f(ref) {
+            entry(%x: ref):
+              %is: i32 = is class0 %x
+              branch %is, yes, no
+            yes:
+              %a: ref = narrow %x
+              return
+            no:
+              %b: ref = narrow %x
+              return
+            }";
+        let new = super::text(old).unwrap();
+        for line in
+            ["test exact.class0 %x", "%a: ref = refine exact.class0 %x", "%b: ref = refine any %x"]
+        {
+            assert!(new.contains(line), "{new}");
+        }
+    }
+    #[test]
     fn an_old_dump_resumes_at_the_same_step_with_the_same_options() {
         let text = r#"function $f() after "conditions" {
             entry:

@@ -131,7 +131,10 @@ impl ProfileArgs {
         let sampler = self.has(Kind::Stack).then(|| Sampler::new(Scope::Program));
         let mut sampler = sampler.transpose().context("cannot start the sampler")?;
         sampler.iter_mut().for_each(Sampler::resume);
-        if let Some(callgrind) = Callgrind::get() { tare_bench::settle_heap(); callgrind.start(); }
+        if let Some(callgrind) = Callgrind::get() {
+            tare_bench::settle_heap();
+            callgrind.start();
+        }
         Ok(Some(Profiling { args: self, sampler, costs: None, _published, _termination }))
     }
 

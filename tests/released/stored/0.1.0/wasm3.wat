@@ -1,0 +1,32 @@
+;; Objects, exceptions, a call by reference, and a second memory with 64-bit addresses.
+(module
+  (type $Step (func (param i32) (result i32)))
+  (type $Cell (struct (field $value (mut i32)) (field $step (ref $Step))))
+  (type $Bytes (array (mut i8)))
+  (tag $odd (param i32))
+  (memory $narrow (export "memory") 1)
+  (memory $wide i64 1 4)
+  (data $seven "\07")
+  (elem declare func $half)
+  (func $half (type $Step)
+    (if (i32.and (local.get 0) (i32.const 1)) (then (throw $odd (local.get 0))))
+    (i32.shr_u (local.get 0) (i32.const 1)))
+  (func $apply (param $cell (ref null $Cell)) (result i32)
+    (block $absent
+      (return_call_ref $Step
+        (struct.get $Cell $value (br_on_null $absent (local.get $cell)))
+        (struct.get $Cell $step (local.get $cell))))
+    (i32.const 0))
+  (func $f (export "f") (param $n i32) (result i32) (local $sum i32)
+    (memory.init $wide $seven (i64.const 8) (i32.const 0) (i32.const 1))
+    (memory.fill $wide (i64.const 9) (i32.const 0) (i64.const 3))
+    (memory.copy $narrow $wide (i32.const 0) (i64.const 8) (i32.const 4))
+    (i32.store $wide (i64.const 16) (i32.wrap_i64 (i64.add (memory.grow $wide (i64.const 1)) (memory.size $wide))))
+    (loop $round
+      (local.set $sum (i32.add (local.get $sum)
+        (block $caught (result i32)
+          (try_table (result i32) (catch $odd $caught)
+            (call $apply (struct.new $Cell (local.get $n) (ref.func $half)))))))
+      (br_if $round (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+    (i32.add (i32.add (local.get $sum) (array.len (array.new_default $Bytes (local.get $sum))))
+      (i32.add (i32.load $narrow (i32.const 0)) (i32.load $wide (i64.const 16))))))
