@@ -39,7 +39,6 @@ impl Type {
     }
 
     /// Whether a value may point into the collected heap.
-    #[doc(hidden)]
     #[inline]
     pub fn is_traced(self) -> bool {
         matches!(self, Type::Ref | Type::ExternRef)

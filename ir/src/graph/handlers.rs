@@ -39,7 +39,6 @@ impl Graph {
 
     /// Where a `throw` is said to happen: where its exception was made, if this graph shows that.
     /// It may have passed a handler for another tag since.
-    #[doc(hidden)]
     pub fn thrown_at(&self, throw: Node) -> Pos {
         let exception = self.identity(self.input(throw, 0));
         self.pos(if self.op(exception).is_allocation() { exception } else { throw })

@@ -86,7 +86,6 @@ pub trait BodySource: Send + Sync {
     }
 
     /// What is known of the source that another compiler made the bodies from.
-    #[doc(hidden)]
     fn debug_info(&self) -> Option<&dyn DebugInfo> {
         None
     }

@@ -78,7 +78,6 @@ pub struct Table {
     /// The type of its indices in the program, `i32` or `i64`. Operations take an `i32` either way.
     pub index: Type,
     /// What its entries start as; empty for null.
-    #[doc(hidden)]
     pub initial: ConstExpr,
 }
 
@@ -149,7 +148,6 @@ pub struct Data {
     /// Where a new instance gets them; a segment without this waits for `memory.init`.
     pub offset: Option<ConstExpr>,
     /// The memory that `offset` is in.
-    #[doc(hidden)]
     pub memory: MemoryId,
 }
 

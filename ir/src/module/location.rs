@@ -97,7 +97,6 @@ impl fmt::Display for Location {
 }
 
 /// What a module says of the source that it was compiled from. Nothing is read before it is asked for.
-#[doc(hidden)]
 pub trait DebugInfo {
     /// Whether there is any to read. This reads nothing, and is safe in a signal handler.
     fn is_present(&self) -> bool;
@@ -139,19 +138,16 @@ impl Module {
     }
 
     /// Whether any site may have a line. This reads nothing, and is safe in a signal handler.
-    #[doc(hidden)]
     pub fn may_have_lines(&self) -> bool {
         self.source.is_some() || self.debug_info().is_some_and(|info| info.is_present())
     }
 
     /// Whether the user's own code has lines.
-    #[doc(hidden)]
     pub fn has_user_lines(&self) -> bool {
         self.source.is_some() || self.debug_info().is_some_and(|info| info.has_user_lines())
     }
 
     /// The text of a file that a location names, if it can be found.
-    #[doc(hidden)]
     pub fn text_of(&self, file: &str) -> Option<SourceText> {
         match &self.source {
             Some(text) => (file == self.name).then(|| text.clone()),
@@ -160,7 +156,6 @@ impl Module {
     }
 
     /// What its front end knows of another compiler's source.
-    #[doc(hidden)]
     pub fn debug_info(&self) -> Option<&dyn DebugInfo> {
         self.bodies.as_ref()?.debug_info()
     }

@@ -85,13 +85,10 @@ pub struct Module {
     /// The objects that exist from the start.
     pub statics: PrimaryMap<StaticId, Static>,
     /// What it declares about references.
-    #[doc(hidden)]
     pub types: Types,
     /// Whether its own code makes an `i31`, or turns an `externref` into a `ref`.
-    #[doc(hidden)]
     pub makes_unboxed: bool,
     /// In a dump, the percentage of the whole program's calls that go to small functions.
-    #[doc(hidden)]
     pub small_calls: Option<u32>,
     bodies: Option<Box<dyn BodySource>>,
     has_references: bool,
@@ -184,7 +181,6 @@ impl Module {
     /// Builds a graph for on-stack replacement: it starts at a loop of the function's bytecode,
     /// and its parameters are the locals and then the operands. At the `exits`, which are in order, it
     /// hands all of those back.
-    #[doc(hidden)]
     pub fn build_osr(&self, function: FuncId, at: LoopId, exits: &[LoopId]) -> Graph {
         let graph =
             self.bodies.as_ref().and_then(|bodies| bodies.build_osr(self, function, at, exits));

@@ -29,7 +29,6 @@ impl SourceText {
     }
 
     /// The start of a line's text, short enough to stand beside a figure.
-    #[doc(hidden)]
     pub fn excerpt(&self, line: u32) -> String {
         self.line(line).trim().chars().take(100).collect()
     }

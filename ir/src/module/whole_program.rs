@@ -29,7 +29,6 @@ pub(crate) struct WholeProgram {
 
 impl Module {
     /// Notes an allocation, with those of a struct's values that are constants.
-    #[doc(hidden)]
     pub fn note_made(&mut self, class: ClassId, values: impl IntoIterator<Item = Option<ConstOp>>) {
         let fields = self.classes[class].fields.iter().map(|&field| self.fields[field].storage);
         let stored = fields.zip(values).map(|(storage, value)| match value {
@@ -48,13 +47,11 @@ impl Module {
     }
 
     /// Notes a write to a field or a global.
-    #[doc(hidden)]
     pub fn note_written(&mut self, place: Alias) {
         self.whole.written.insert(place);
     }
 
     /// Says that every body has been noted.
-    #[doc(hidden)]
     pub fn note_scanned(&mut self) {
         self.whole.is_scanned = true;
     }

@@ -85,11 +85,9 @@ impl Builtin {
     }
 
     /// How many functions of a program C can call back.
-    #[doc(hidden)]
     pub const MAX_CALLBACKS: usize = 256;
 
     /// Whether its result is a new `str`.
-    #[doc(hidden)]
     pub fn makes_text(self) -> bool {
         matches!(self, Builtin::Concat | Builtin::EndText | Builtin::TextFrom)
     }

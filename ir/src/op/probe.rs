@@ -4,9 +4,8 @@
 use crate::{ClassId, FuncId, Type, spelled};
 use smallvec::SmallVec;
 
-/// Which probes a module gets. Start from the default, none, and set fields.
+/// Which probes a module gets. The default is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Probes {
     /// Marks each function that is entered.
     pub executed: bool,
@@ -28,18 +27,15 @@ impl Probes {
 
     /// The pairs of function and receiver that are told apart at one call. Each has a cell of two
     /// counters, its key and its count, and one more cell takes the rest.
-    #[doc(hidden)]
     pub const TARGETS: u32 = 7;
 
     /// The key of a cell, which is never 0.
-    #[doc(hidden)]
     pub fn key_of((function, class): (FuncId, Option<ClassId>)) -> u64 {
         u64::from(class.map_or(0, |class| class.as_u32() + 1)) << 32
             | u64::from(function.as_u32() + 1)
     }
 
     /// The reverse of [`key_of`](Probes::key_of).
-    #[doc(hidden)]
     pub fn target_of(key: u64) -> (FuncId, Option<ClassId>) {
         (
             FuncId::from_u32(key as u32 - 1),
@@ -48,7 +44,6 @@ impl Probes {
     }
 
     /// Whether an instance needs the [tallies](Probes::TALLIES).
-    #[doc(hidden)]
     pub fn has_tallies(self) -> bool {
         self.branches || self.lines
     }

@@ -4,7 +4,6 @@ use crate::spelled;
 
 spelled! {
     /// Why a program trapped.
-    #[non_exhaustive]
     TrapKind {
         Unreachable = "unreachable",
         MemoryOutOfBounds = "memory_out_of_bounds",

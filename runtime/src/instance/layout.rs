@@ -208,8 +208,7 @@ impl Placement {
             capacity: Memory::usual_capacity(memory),
         };
         // Probes, if the code has any, are then shown as they would run.
-        let mut probes = Probes::default();
-        (probes.objects, probes.branches) = (true, true);
+        let probes = Probes { objects: true, branches: true, ..Probes::default() };
         Placement {
             probes,
             layout: Layout::new(
