@@ -39,7 +39,7 @@ fn load_on(threads: Threads, name: &str, bytes: Cow<[u8]>) -> Result<Loaded, Loa
     }
     let (module, options) =
         if bytes.starts_with(b"\0asm") || !bytes.is_empty() && b"\0asm".starts_with(&bytes) {
-            (crate::wasm::load_binary_on(threads, name, bytes.into_owned())?, Vec::new())
+            (crate::wasm::load_binary(threads, name, bytes.into_owned())?, Vec::new())
         } else {
             let (mut module, options) = read_text(threads, name, &bytes)?;
             module.digest = crate::digest::digest(&[&bytes]);
@@ -91,12 +91,11 @@ fn read_text(
     if extension == "wasm" && !first.starts_with('(') {
         refuse(NOT_WASM)
     } else if is_wasm {
-        Ok((crate::wasm::load_text_on(threads, name, bare)?, Vec::new()))
+        Ok((crate::wasm::load_text(threads, name, bare)?, Vec::new()))
     } else if is_ir || extension == "ir" {
         tare_ir::text::parse_dump(name, bare).map_err(|error| LoadError(error.to_string()))
     } else {
-        let module = crate::lang::load(name, text);
-        Ok((module.map_err(|diagnostics| LoadError(diagnostics.to_string()))?, Vec::new()))
+        Ok((crate::lang::load(name, text)?, Vec::new()))
     }
 }
 

@@ -6,6 +6,7 @@ mod values;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
+use tare_front::wasm::{Threads, load_binary, load_text};
 use tare_ir::module::{Item, SourceText};
 use tare_ir::{Module, TrapKind};
 use tare_jit::{Config, Engine, EngineError, InstanceId, Session};
@@ -54,7 +55,7 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     /// A runner with only the `spectest` module loaded.
     pub fn new(config: &'a Config) -> Result<Runner<'a>, String> {
-        let host = tare_front::wasm::load_text("wast", include_str!("spectest.wat"));
+        let host = load_text(Threads::All, "wast", include_str!("spectest.wat"));
         let started = Session::new(config, &Arc::new(host.expect("it is valid")))
             .and_then(|mut host| host.start(None).map(|()| host));
         let Session { mut engine, id } = started.map_err(|error| error.to_string())?;
@@ -223,7 +224,7 @@ impl<'a> Runner<'a> {
 
 fn load(module: &mut QuoteWat) -> Result<Arc<Module>, Failure> {
     let bytes = module.encode().map_err(|error| other(error.message()))?;
-    tare_front::wasm::load_binary("module", &bytes).map(Arc::new).map_err(other)
+    load_binary(Threads::All, "module", bytes).map(Arc::new).map_err(other)
 }
 
 fn expect_refusal(loaded: Result<Arc<Module>, Failure>, message: &str) -> Result<(), Failure> {

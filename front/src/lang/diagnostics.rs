@@ -3,36 +3,22 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::LoadError;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// Later errors are mostly echoes of the first ones.
 const MAX_SHOWN: usize = 20;
 
-/// The errors in a `.tare` program. They display as rustc's do, in plain text.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{text}")]
-pub struct Diagnostics {
-    text: String,
-    count: usize,
-}
-
-impl Diagnostics {
-    pub(super) fn new(file_name: &str, source: &str, mut errors: Vec<Diagnostic>) -> Self {
-        errors.sort_by_key(|error| error.span.start);
-        errors.dedup_by_key(|error| error.span.start);
-        let count = errors.len();
-        let mut parts: Vec<_> =
-            errors.iter().take(MAX_SHOWN).map(|error| error.render(file_name, source)).collect();
-        if count > MAX_SHOWN {
-            parts.push(format!("error: {} more errors are not shown", count - MAX_SHOWN));
-        }
-        Self { text: parts.join("\n\n"), count }
+/// Renders the errors in source order, as plain text.
+pub(super) fn report(file_name: &str, source: &str, mut errors: Vec<Diagnostic>) -> LoadError {
+    errors.sort_by_key(|error| error.span.start);
+    errors.dedup_by_key(|error| error.span.start);
+    let mut parts: Vec<_> =
+        errors.iter().take(MAX_SHOWN).map(|error| error.render(file_name, source)).collect();
+    if errors.len() > MAX_SHOWN {
+        parts.push(format!("error: {} more errors are not shown", errors.len() - MAX_SHOWN));
     }
-
-    /// How many errors were found.
-    pub fn count(&self) -> usize {
-        self.count
-    }
+    LoadError(parts.join("\n\n"))
 }
 
 /// A range of bytes in the source.

@@ -9,7 +9,7 @@ mod tests;
 mod tree;
 mod types;
 
-pub use diagnostics::Diagnostics;
+use crate::LoadError;
 use diagnostics::{Diagnostic, Span};
 use tare_ir::Module;
 
@@ -18,7 +18,7 @@ use tare_ir::Module;
 pub const NESTING_LIMIT: usize = 128;
 
 /// Checks a program. Its graphs are built when the module is asked for them.
-pub fn load(file_name: &str, source: &str) -> Result<Module, Diagnostics> {
+pub fn load(file_name: &str, source: &str) -> Result<Module, LoadError> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let checked = match u32::try_from(source.len()) {
         Ok(_) => syntax::parse(source).and_then(|file| check::check(&file)),
@@ -31,5 +31,5 @@ pub fn load(file_name: &str, source: &str) -> Result<Module, Diagnostics> {
         let module = build::module(file_name, source, program);
         build::check_callbacks(&module, callbacks).finish(module)
     });
-    built.map_err(|errors| Diagnostics::new(file_name, source, errors))
+    built.map_err(|errors| diagnostics::report(file_name, source, errors))
 }

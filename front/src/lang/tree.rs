@@ -99,8 +99,8 @@ pub enum Kind {
     Static(usize),
     Call(usize, Vec<Expr>),
     Callback(usize),
-    Args,
-    Nanos,
+    /// A runtime service that takes no arguments.
+    Service(tare_ir::Builtin),
     BlackBox(Expr),
     Some(Expr),
     /// With what runs if it fails: a `Print`, for its message.

@@ -18,7 +18,7 @@ mod validate;
 
 pub use component::core_modules;
 pub use legacy::Unfolded;
-pub(crate) use validate::Threads;
+pub use validate::Threads;
 
 use crate::LoadError;
 use std::ops::Range;
@@ -26,30 +26,14 @@ use tare_ir::module::{BodySource, Bytecode, DebugInfo, LoopId, SourceText};
 use tare_ir::{FuncId, Graph, Module, SecondaryMap};
 
 /// Loads a module in the binary format.
-pub fn load_binary(name: &str, bytes: &[u8]) -> Result<Module, LoadError> {
-    load_binary_on(Threads::All, name, bytes.to_vec())
-}
-
-pub(crate) fn load_binary_on(
-    threads: Threads,
-    name: &str,
-    bytes: Vec<u8>,
-) -> Result<Module, LoadError> {
+pub fn load_binary(threads: Threads, name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
     let mut bodies = Bodies { bytes, ..Bodies::default() };
     bodies.debug.path = name.into();
     load(threads, Module::new(name), bodies)
 }
 
 /// Loads a module in the text format. Its positions are lines of that text.
-pub fn load_text(name: &str, source: &str) -> Result<Module, LoadError> {
-    load_text_on(Threads::All, name, source)
-}
-
-pub(crate) fn load_text_on(
-    threads: Threads,
-    name: &str,
-    source: &str,
-) -> Result<Module, LoadError> {
+pub fn load_text(threads: Threads, name: &str, source: &str) -> Result<Module, LoadError> {
     let mut module = Module::new(name);
     let text = module.source.insert(SourceText::new(source));
     let (bytes, spans) = text::assemble(source).map_err(|error| {
@@ -77,6 +61,7 @@ fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Modu
 struct Bodies {
     bytes: Vec<u8>,
     ranges: SecondaryMap<FuncId, Range<usize>>,
+    /// Empty unless the module was loaded from text.
     spans: text::Spans,
     indices: types::Indices,
     debug: debug::Lazy,
@@ -94,15 +79,8 @@ impl Bodies {
 
 impl BodySource for Bodies {
     fn build(&self, module: &Module, function: FuncId) -> Graph {
-        body::translate(
-            module,
-            &self.indices,
-            function,
-            &self.reader(function),
-            &self.spans[function],
-            None,
-        )
-        .expect("the body was validated when the module was loaded")
+        body::translate(module, self, function, None)
+            .expect("the body was validated when the module was loaded")
     }
 
     fn start(&self, function: FuncId) -> u32 {
@@ -118,13 +96,7 @@ impl BodySource for Bodies {
     }
 
     fn bytecode(&self, module: &Module, function: FuncId) -> Option<Bytecode> {
-        body::bytecode(
-            module,
-            &self.indices,
-            function,
-            &self.reader(function),
-            &self.spans[function],
-        )
+        body::bytecode(module, self, function)
     }
 
     fn build_osr(
@@ -134,14 +106,6 @@ impl BodySource for Bodies {
         at: LoopId,
         exits: &[LoopId],
     ) -> Option<Graph> {
-        body::translate(
-            module,
-            &self.indices,
-            function,
-            &self.reader(function),
-            &self.spans[function],
-            Some((at, exits)),
-        )
-        .ok()
+        body::translate(module, self, function, Some((at, exits))).ok()
     }
 }

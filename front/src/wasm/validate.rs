@@ -172,7 +172,7 @@ pub(super) fn explain(error: &BinaryReaderError, module: &Module, bodies: &Bodie
         .map(|id| format!(", in function `{}`", module.functions[id].name))
         .unwrap_or_default();
     let cause = match &needed_proposals(&bodies.bytes)[..] {
-        _ if super::component::is_component(&bodies.bytes) => super::component::REFUSAL.into(),
+        _ if Parser::is_component(&bodies.bytes) => super::component::REFUSAL.into(),
         [] if error.message().starts_with("unexpected end-of-file") && function.is_none() => {
             "the file ends too early; is it truncated?".into()
         }
@@ -207,7 +207,9 @@ fn needed_proposals(bytes: &[u8]) -> Vec<String> {
 
 /// Where function bodies are validated.
 #[derive(Clone, Copy)]
-pub(crate) enum Threads {
+pub enum Threads {
+    /// In parallel, on rayon's thread pool.
     All,
+    /// On the calling thread.
     This,
 }

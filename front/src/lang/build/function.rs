@@ -88,8 +88,7 @@ impl FunctionBuilder<'_> {
                 self.call(Callee::Function(*function), Vec::new(), args, ty, span)
             }
             Kind::Callback(function) => self.callback(*function, span),
-            Kind::Args => self.emit(span, Op::Builtin(Builtin::Args), ty, &[]),
-            Kind::Nanos => self.emit(span, Op::Builtin(Builtin::Nanos), ty, &[]),
+            Kind::Service(builtin) => self.emit(span, Op::Builtin(*builtin), ty, &[]),
             Kind::BlackBox(value) => self.black_box(value, span),
             Kind::Some(value) => self.expr(value),
             Kind::Assert(condition, message) => self.assert(condition, message.as_ref(), span),
@@ -119,6 +118,11 @@ impl FunctionBuilder<'_> {
     pub fn emit(&mut self, span: Span, op: Op, ty: Type, inputs: &[Node]) -> Node {
         self.graph.at(span.start);
         self.graph.emit(op, value_type(ty), inputs)
+    }
+
+    /// Adds a call of a runtime service, at the current position.
+    pub fn builtin(&mut self, builtin: Builtin, inputs: &[Node]) -> Node {
+        self.graph.emit(Op::Builtin(builtin), builtin.signature().1, inputs)
     }
 
     pub fn constant(&mut self, constant: Constant, ty: Type) -> Node {

@@ -23,7 +23,7 @@ impl FunctionBuilder<'_> {
     pub fn callback(&mut self, function: usize, span: Span) -> Node {
         self.graph.at(span.start);
         let reference = self.graph.emit(Op::FuncRef(FuncId::new(function)), ir::Type::FuncRef, &[]);
-        self.graph.emit(Op::Builtin(Builtin::Callback), ir::Type::I64, &[reference])
+        self.builtin(Builtin::Callback, &[reference])
     }
 
     pub fn offset(&mut self, pointer: Node, ty: Type, count: &Expr, span: Span) -> Node {
@@ -53,7 +53,7 @@ impl FunctionBuilder<'_> {
             self.reinterpreted(value, bits_type(ty)),
         );
         let word = self.cast(bits, bits_type(ty), Type::I64);
-        self.graph.emit(Op::Builtin(Builtin::Poke), ir::Type::None, &[pointer, size, word]);
+        self.builtin(Builtin::Poke, &[pointer, size, word]);
     }
 
     /// The same bits as a `ty`, which is as wide.

@@ -79,8 +79,7 @@ impl FunctionBuilder<'_> {
                 // A remainder is exact, so the wider type gives the same one.
                 let wide = Type::Float(Float::F64);
                 let inputs = operands.map(|input| self.cast(input, ty, wide));
-                let remainder =
-                    self.graph.emit(Op::Builtin(Builtin::FloatRem), ir::Type::F64, &inputs);
+                let remainder = self.builtin(Builtin::FloatRem, &inputs);
                 return self.cast(remainder, wide, ty);
             }
         };
@@ -98,16 +97,10 @@ impl FunctionBuilder<'_> {
         };
         let equal = match ty {
             Type::Str if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) => {
-                let order = self.graph.emit(
-                    Op::Builtin(Builtin::CompareText),
-                    ir::Type::I32,
-                    &[left, right],
-                );
+                let order = self.builtin(Builtin::CompareText, &[left, right]);
                 return self.compare_with(signed, order, 0);
             }
-            Type::Str => {
-                self.graph.emit(Op::Builtin(Builtin::TextEquals), ir::Type::I32, &[left, right])
-            }
+            Type::Str => self.builtin(Builtin::TextEquals, &[left, right]),
             Type::Option(inner) if self.program.types.inner(inner) == Type::Str => {
                 self.optional_texts_equal(left, right)
             }

@@ -1,6 +1,6 @@
 //! `print!`, `format!` and `panic!`: a call of the runtime for each piece.
 
-use tare_ir::{self as ir, Builtin, Node, Op};
+use tare_ir::{self as ir, Builtin, Node};
 
 use super::function::FunctionBuilder;
 use crate::lang::diagnostics::Span;
@@ -36,18 +36,18 @@ impl FunctionBuilder<'_> {
 
     fn printing_to(&mut self, sink: Sink, print: impl FnOnce(&mut Self)) -> Node {
         if sink != Sink::Console {
-            self.graph.emit(Op::Builtin(Builtin::BeginText), ir::Type::None, &[]);
+            self.builtin(Builtin::BeginText, &[]);
         }
         print(self);
         let fail = match sink {
             Sink::Console => return self.nothing,
             Sink::Text => {
-                return self.graph.emit(Op::Builtin(Builtin::EndText), ir::Type::Ref, &[]);
+                return self.builtin(Builtin::EndText, &[]);
             }
             Sink::Panic => Builtin::Panic,
             Sink::Assertion => Builtin::FailAssertion,
         };
-        self.graph.emit(Op::Builtin(fail), ir::Type::None, &[]);
+        self.builtin(fail, &[]);
         self.graph.trap(ir::TrapKind::Unreachable);
         self.nothing
     }
@@ -79,6 +79,6 @@ impl FunctionBuilder<'_> {
             _ if ty.is_signed() => (Builtin::PrintSigned, vec![self.cast(value, ty, Type::I64)]),
             _ => (Builtin::PrintUnsigned, vec![self.cast(value, ty, Type::I64)]),
         };
-        self.graph.emit(Op::Builtin(builtin), ir::Type::None, &inputs);
+        self.builtin(builtin, &inputs);
     }
 }

@@ -93,7 +93,7 @@ impl FunctionBuilder<'_> {
 
     pub fn on_bytes(&mut self, builtin: Builtin, view: View) -> Node {
         let parts = self.parts(view);
-        self.graph.emit(Op::Builtin(builtin), builtin.signature().1, &parts)
+        self.builtin(builtin, &parts)
     }
 
     fn parts(&mut self, view: View) -> [Node; 3] {

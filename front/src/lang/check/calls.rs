@@ -6,6 +6,7 @@ use crate::lang::diagnostics::{Span, counted};
 use crate::lang::syntax::ast::{self, Name, Path};
 use crate::lang::tree::{Callee, ChainOp, ChainOpKind, Expr, Kind, Signature};
 use crate::lang::types::Type;
+use tare_ir::Builtin;
 
 pub const BUILT_IN_FUNCTIONS: [&str; 4] = ["args", "nanos", "black_box", "Some"];
 
@@ -71,8 +72,8 @@ impl<'a> Checker<'a> {
             return self.discard(args, span);
         }
         let (kind, ty) = match name.text {
-            "args" => (Kind::Args, self.array_of(Type::Str, span)),
-            "nanos" => (Kind::Nanos, Type::I64),
+            "args" => (Kind::Service(Builtin::Args), self.array_of(Type::Str, span)),
+            "nanos" => (Kind::Service(Builtin::Nanos), Type::I64),
             "black_box" => {
                 let value = self.expr(&args[0], wanted.filter(|&wanted| wanted != Type::Unit));
                 let ty = value.ty;

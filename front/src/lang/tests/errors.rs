@@ -15,7 +15,7 @@ fn check_items(rows: &[(&str, &str)]) {
     let mut wrong = String::new();
     for (source, expected) in rows {
         let errors = refuse(&format!("{ITEMS}\n{source}"));
-        if errors.count() != 1 || !errors.to_string().contains(expected) {
+        if super::count(&errors) != 1 || !errors.to_string().contains(expected) {
             wrong += &format!("expected one error with {expected:?}, but got:\n{errors}\n\n");
         }
     }
@@ -59,19 +59,22 @@ fn parsing_goes_on_after_an_error() {
     let errors = refuse(
         "fn a() { let x = ; let y = 1 +; if x { f(,) } }\nstruct S { x i64 }\nfn b() { let z = 1\n z }",
     );
-    assert_eq!(errors.count(), 5, "{errors}");
+    assert_eq!(super::count(&errors), 5, "{errors}");
 }
 
 #[test]
 fn a_missing_brace_is_found_by_indentation() {
     let errors = refuse("fn a() {}\nfn b() {\n    if true {\n        a();\n}\nfn c() {}\n");
-    assert!(errors.count() == 1 && errors.to_string().contains("test.tare:3:13"), "{errors}");
+    assert!(
+        super::count(&errors) == 1 && errors.to_string().contains("test.tare:3:13"),
+        "{errors}"
+    );
 }
 
 #[test]
 fn a_flood_of_errors_is_cut_short() {
     let errors = refuse(&format!("fn main() {{ {} }}", "missing;\n".repeat(500)));
-    assert_eq!(errors.count(), 500);
+    assert_eq!(super::count(&errors), 21);
     assert!(errors.to_string().ends_with("480 more errors are not shown"));
 }
 

@@ -53,7 +53,7 @@ fn nesting_compiles_up_to_the_limit_and_is_refused_past_it() {
             for depth in [refused, 5_000] {
                 let errors = refuse(&nest(depth));
                 assert!(
-                    errors.count() == 1 && errors.to_string().contains("128 levels deep"),
+                    super::count(&errors) == 1 && errors.to_string().contains("128 levels deep"),
                     "{errors}"
                 );
             }

@@ -25,8 +25,13 @@ fn verify(module: &Module, source: &str) {
 }
 
 #[track_caller]
-fn refuse(source: &str) -> super::Diagnostics {
+fn refuse(source: &str) -> crate::LoadError {
     super::load("test.tare", source).err().unwrap_or_else(|| panic!("this was accepted:\n{source}"))
+}
+
+/// The number of errors that a report shows.
+fn count(errors: &crate::LoadError) -> usize {
+    errors.0.lines().filter(|line| line.starts_with("error: ")).count()
 }
 
 /// The source of each `.tare` sample.

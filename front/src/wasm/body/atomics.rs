@@ -1,6 +1,6 @@
 //! Atomic operators. There is one thread, so each is a check of its alignment and plain accesses.
 
-use super::memory::{load, name_and_memarg, store, target};
+use super::memory::{describe, load, store, target};
 use super::recipe::{Recipe, Value};
 use tare_ir::Type::{I32, I64};
 use tare_ir::{Access, Builtin, Cond, IntOp, Op, TrapKind, Type};
@@ -13,7 +13,7 @@ impl Recipe<'_> {
             return true;
         }
         // As in `visit_i64_atomic_rmw8_add_u`.
-        let (name, Some(memarg)) = name_and_memarg(operator) else { return false };
+        let (name, Some(memarg), _) = describe(operator) else { return false };
         let Some((ty, action)) = name.split_once("_atomic_") else { return false };
         let mut words =
             action.split('_').map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));

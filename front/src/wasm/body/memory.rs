@@ -130,24 +130,28 @@ pub(super) fn store(access: Access, memarg: MemArg) -> Op {
 
 /// The upper half of the operator's offset.
 pub(super) fn far_offset(operator: &Operator) -> u32 {
-    name_and_memarg(operator).1.map_or(0, |memarg| (memarg.offset >> 32) as u32)
+    describe(operator).1.map_or(0, |memarg| (memarg.offset >> 32) as u32)
 }
 
-/// The name of the operator's visitor, such as `visit_i32_load`, and the memory that it accesses.
-pub(super) fn name_and_memarg(operator: &Operator) -> (&'static str, Option<MemArg>) {
-    macro_rules! memarg {
-        (memarg = $memarg:ident $($other:tt)*) => {
-            Some(*$memarg)
+/// The name of the operator's visitor, such as `visit_i32_load`, with its first immediate if that is a
+/// memory access or a lane. The lane is 0 otherwise.
+pub(super) fn describe(operator: &Operator) -> (&'static str, Option<MemArg>, u8) {
+    macro_rules! row {
+        ($visit:ident memarg = $memarg:ident $($other:tt)*) => {
+            (stringify!($visit), Some(*$memarg), 0)
         };
-        ($($other:tt)*) => {
-            None
+        ($visit:ident lane = $lane:ident) => {
+            (stringify!($visit), None, *$lane)
+        };
+        ($visit:ident $($other:tt)*) => {
+            (stringify!($visit), None, 0)
         };
     }
     macro_rules! describe {
         ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
             #[allow(unused_variables)]
             match operator {
-                $(Operator::$op $({ $($arg),* })? => (stringify!($visit), memarg!($($($arg = $arg)*)?)),)*
+                $(Operator::$op $({ $($arg),* })? => row!($visit $($($arg = $arg)*)?),)*
                 _ => unreachable!("validation refuses other proposals"),
             }
         };

@@ -13,6 +13,7 @@ mod scalar;
 mod vector;
 mod wide;
 
+use super::Bodies;
 use super::constants::constant;
 use super::types::Indices;
 use recipe::{Recipe, Step};
@@ -23,23 +24,24 @@ use wasmparser::{FunctionBody, Operator, Result};
 
 pub(super) use bytecode::bytecode;
 
-/// `spans` gives each operator's offset in the text, if the module has one. With `resume_at`, the
-/// graph takes all the locals and operands as parameters, starts just before that loop, and ends at the others.
+/// Builds the graph of a function. With `resume_at`, it builds an entry for on-stack replacement: the
+/// graph takes all locals and operands as parameters, starts just before the given loop, and returns
+/// to baseline code at each of the listed loops.
 pub(super) fn translate(
     module: &Module,
-    indices: &Indices,
+    bodies: &Bodies,
     function: FuncId,
-    body: &FunctionBody,
-    spans: &[u32],
     resume_at: Option<(LoopId, &[LoopId])>,
 ) -> Result<Graph> {
+    let (indices, body, spans) =
+        (&bodies.indices, &bodies.reader(function), &bodies.spans[function]);
     let (signature, mut locals) =
         (module.signature(function), locals(module, indices, function, body)?);
     let declared = locals.len();
     let has_references =
         module.has_objects() || module.has_exceptions || locals.iter().any(|ty| ty.is_traced());
     let code = (resume_at.is_some() && has_references)
-        .then(|| bytecode(module, indices, function, body, spans))
+        .then(|| bytecode(module, bodies, function))
         .flatten();
     let dead = code.as_ref().map(osr::DeadLocals::new).unwrap_or_default();
     locals = code.map_or(locals, |code| code.locals);

@@ -2,7 +2,7 @@
 //! together from simpler operations, which the back end fuses again. A relaxed one always gives the
 //! answer of WebAssembly's deterministic profile.
 
-use super::memory::{load, store};
+use super::memory::{describe, load, store};
 use super::recipe::{Recipe, Value};
 use tare_ir::{Access, Op, Shape, Type, VectorForm, VectorKind, VectorOp};
 use wasmparser::{MemArg, Operator};
@@ -52,8 +52,8 @@ impl Recipe<'_> {
                 let pairs = self.lanewise(VectorKind::AddPairsS, I32x4, 0, &[dot]);
                 self.lanewise(VectorKind::Add, I32x4, 0, &[pairs, addend])
             }
-            _ => match name_and_lane(strict(operator)) {
-                Some((name, lane)) => self.named(name, lane),
+            _ => match self.named(strict(operator)) {
+                Some(result) => result,
                 None => return false,
             },
         };
@@ -62,9 +62,10 @@ impl Recipe<'_> {
     }
 
     /// `i16x8.extend_low_i8x16_s` is `extend_low_s` on `i16x8`: the second shape follows from the first.
-    fn named(&mut self, name: &str, lane: u8) -> Value {
+    fn named(&mut self, operator: &Operator) -> Option<Value> {
+        let (name, _, lane) = describe(operator);
         let mut words = name.split('_').skip(1);
-        let shape = words.next().and_then(Shape::from_name).expect("its shape comes first");
+        let shape = words.next().and_then(Shape::from_name)?;
         let name =
             words.filter(|word| Shape::from_name(word).is_none()).collect::<Vec<_>>().join("_");
         let kind =
@@ -75,11 +76,11 @@ impl Recipe<'_> {
                 VectorForm::Ternary => 3,
                 _ => 2,
             };
-            return self.lanewise(kind(&name), shape, lane, &[0, 1, 2][..self.operands]);
+            return Some(self.lanewise(kind(&name), shape, lane, &[0, 1, 2][..self.operands]));
         };
         let extend = kind(&format!("extend{half}"));
         let factors = self.take::<2>().map(|factor| self.lanewise(extend, shape, 0, &[factor]));
-        self.lanewise(VectorKind::Mul, shape, 0, &factors)
+        Some(self.lanewise(VectorKind::Mul, shape, 0, &factors))
     }
 
     /// The product is rounded before it is added, or taken away.
@@ -183,26 +184,4 @@ fn lane_access(shape: Shape) -> Access {
         Shape::I16x8 => Access::U16,
         _ => Access::Whole,
     }
-}
-
-/// The name of the operator's visitor, such as `visit_i32x4_add`, and its lane or 0.
-fn name_and_lane(operator: &Operator) -> Option<(&'static str, u8)> {
-    macro_rules! lane {
-        (lane = $lane:ident) => {
-            *$lane
-        };
-        ($($other:tt)*) => {
-            0
-        };
-    }
-    macro_rules! describe {
-        ($(@$proposal:ident $op:ident $({ $($arg:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
-            #[allow(unused_variables)]
-            match operator {
-                $(Operator::$op $({ $($arg),* })? => Some((stringify!($visit), lane!($($($arg = $arg)*)?))),)*
-                _ => None,
-            }
-        };
-    }
-    wasmparser::for_each_visit_simd_operator!(describe)
 }

@@ -21,7 +21,7 @@ const MAX_DEPTH: isize = 500;
 pub(super) struct Dwarf {
     context: addr2line::Context<Reader>,
     split_units: SplitUnits,
-    has_user_lines: bool,
+    pub has_user_lines: bool,
     demangled: FxHashMap<String, String>,
 }
 
@@ -49,10 +49,6 @@ impl Dwarf {
     pub fn read_beside(module: &Path, url: &str, files: &mut Files) -> Result<Dwarf, String> {
         let (path, bytes) = files::read_beside(module, &files::path_of_url(url))?;
         Dwarf::read(&path, &bytes, &Sections::of(&path, &bytes)?, files)
-    }
-
-    pub fn has_user_lines(&self) -> bool {
-        self.has_user_lines
     }
 
     /// The first of these addresses that has a line.

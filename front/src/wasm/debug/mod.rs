@@ -110,7 +110,7 @@ impl Bodies {
         let source_map =
             sections.source_map.as_ref().map(|url| SourceMap::read(path, url, &mut files));
         let source_map = source_map.and_then(|read| self.or_warn(read));
-        let has_user_lines = dwarf.as_ref().is_some_and(Dwarf::has_user_lines)
+        let has_user_lines = dwarf.as_ref().is_some_and(|dwarf| dwarf.has_user_lines)
             || source_map.as_ref().is_some_and(SourceMap::has_user_lines);
         Tables { dwarf, source_map, files, has_user_lines }
     }

@@ -5,21 +5,22 @@ mod recipes;
 
 use super::recipe::Recipe;
 use super::{control, memory, scalar};
+use crate::wasm::Bodies;
 use crate::wasm::constants::constant;
 use crate::wasm::types::Indices;
 use exceptions::Handling;
 use tare_ir::module::{Bytecode, Instr, LoopId};
 use tare_ir::{Callee, FuncId, Module, Op, Type};
-use wasmparser::{BlockType, FunctionBody, Operator};
+use wasmparser::{BlockType, Operator};
 
 /// `None` only if the body is not valid.
 pub(in crate::wasm) fn bytecode(
     module: &Module,
-    indices: &Indices,
+    bodies: &Bodies,
     function: FuncId,
-    body: &FunctionBody,
-    spans: &[u32],
 ) -> Option<Bytecode> {
+    let (indices, body, spans) =
+        (&bodies.indices, &bodies.reader(function), &bodies.spans[function]);
     let locals = super::locals(module, indices, function, body).ok()?;
     let mut code = Bytecode { locals, ..Bytecode::default() };
     code.steps.reserve(body.as_bytes().len() / 2);
