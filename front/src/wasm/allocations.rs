@@ -40,9 +40,8 @@ impl Allocations {
                 self.made.push((indices.class(ty), values));
             }
             StructNewDefault { struct_type_index: ty } => {
-                let zeros = fields(ty)
-                    .iter()
-                    .map(|&field| Some(ConstOp::Value(module.fields[field].storage.ty(), 0)));
+                let zeros =
+                    module.storages(indices.class(ty)).map(|it| Some(ConstOp::Value(it.ty(), 0)));
                 self.made.push((indices.class(ty), zeros.collect()));
             }
             ArrayNew { array_type_index: ty }
@@ -67,11 +66,7 @@ impl Allocations {
             GlobalGet { global_index } => {
                 let global = &module.globals[GlobalId::from_u32(global_index)];
                 match global.initial[..] {
-                    [only @ (ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))]
-                        if !global.mutable =>
-                    {
-                        Some(only)
-                    }
+                    [only] if only.is_constant() && !global.mutable => Some(only),
                     _ => None,
                 }
             }

@@ -3,7 +3,7 @@
 
 use super::types::Indices;
 use tare_ir::module::{ConstExpr, ConstOp, Static};
-use tare_ir::{ClassId, FuncId, GlobalId, IntOp, Module, Storage, Type};
+use tare_ir::{ClassId, FuncId, GlobalId, IntOp, Module, Type};
 use wasmparser::{Operator, Result};
 
 pub(super) fn const_expr(
@@ -18,7 +18,7 @@ pub(super) fn const_expr(
             Operator::GlobalGet { global_index } => {
                 let global = GlobalId::from_u32(global_index);
                 match module.globals[global].initial[..] {
-                    [only] if is_known(&only) => only,
+                    [only] if only.is_constant() => only,
                     _ => ConstOp::Global(global),
                 }
             }
@@ -37,15 +37,11 @@ pub(super) fn const_expr(
             ref new @ (Operator::StructNew { struct_type_index }
             | Operator::StructNewDefault { struct_type_index }) => {
                 let class = indices.class(struct_type_index);
-                let fields = &module.classes[class].fields;
+
                 if let Operator::StructNewDefault { .. } = new {
-                    steps.extend(
-                        fields
-                            .iter()
-                            .map(|&field| ConstOp::Value(module.fields[field].storage.ty(), 0)),
-                    );
+                    steps.extend(module.storages(class).map(|it| ConstOp::Value(it.ty(), 0)));
                 }
-                let count = fields.len();
+                let count = module.classes[class].fields.len();
                 make_static(module, &mut steps, class, count).unwrap_or(ConstOp::New(class))
             }
             Operator::ArrayNewFixed { array_type_index, array_size } => {
@@ -78,10 +74,6 @@ pub(super) fn const_expr(
     Ok(steps)
 }
 
-fn is_known(step: &ConstOp) -> bool {
-    matches!(step, ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))
-}
-
 /// Takes the last `count` steps as a static's values, if they can be.
 fn make_static(
     module: &mut Module,
@@ -90,20 +82,11 @@ fn make_static(
     count: usize,
 ) -> Option<ConstOp> {
     let first = steps.len() - count;
-    if !module.can_be_static(class) || !steps[first..].iter().all(is_known) {
+    if !module.can_be_static(class) || !steps[first..].iter().all(|step| step.is_constant()) {
         return None;
     }
-    let stored = |(index, step)| match (
-        step,
-        module
-            .element(class)
-            .unwrap_or_else(|| module.fields[module.classes[class].fields[index]].storage),
-    ) {
-        (ConstOp::Value(ty, bits), Storage::U8) => ConstOp::Value(ty, bits & 0xff),
-        (ConstOp::Value(ty, bits), Storage::U16) => ConstOp::Value(ty, bits & 0xffff),
-        _ => step,
-    };
-    let values = steps.drain(first..).enumerate().map(stored).collect();
+    let storages = module.storages(class).chain(module.element(class).into_iter().cycle());
+    let values = steps.drain(first..).zip(storages).map(|(step, it)| step.stored_in(it)).collect();
     Some(ConstOp::Static(module.statics.push(Static { class, values })))
 }
 

@@ -142,13 +142,9 @@ fn declare(module: &mut Module, indices: &mut Indices, ty: TypeRef, import: Opti
             module.memories.push(Memory { index, limits, is_shared: ty.shared, import });
         }
         TypeRef::Global(global) => {
-            let id = module.globals.push(Global::new(
-                indices.value(global.content_type),
-                global.mutable,
-                [],
-            ));
-            (module.globals[id].import, module.types.globals[id]) =
-                (import, indices.narrower(global.content_type));
+            let ty = indices.value(global.content_type);
+            let id = module.globals.push(Global { import, ..Global::new(ty, global.mutable, []) });
+            module.types.globals[id] = indices.narrower(global.content_type);
         }
         TypeRef::Tag(tag) => indices.add_tag(module, tag, import),
         TypeRef::FuncExact(_) => unreachable!("validation refuses other proposals"),

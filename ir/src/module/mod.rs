@@ -187,13 +187,16 @@ impl Module {
         graph.expect("the loop is one of the function's bytecode").into_osr()
     }
 
-    /// The steps of all its constant expressions that may give a reference.
-    pub(crate) fn const_ops(&self) -> impl Iterator<Item = &ConstOp> {
+    /// The constant expressions that may give a reference.
+    fn const_exprs(&self) -> impl Iterator<Item = &ConstExpr> {
         let items = self.elements.values().flat_map(|elements| &elements.items);
         let globals = self.globals.values().map(|global| &global.initial);
-        let tables = self.tables.values().map(|table| &table.initial);
-        let statics = self.statics.values().flat_map(|object| &object.values);
-        items.chain(globals).chain(tables).flatten().chain(statics)
+        items.chain(globals).chain(self.tables.values().map(|table| &table.initial))
+    }
+
+    /// The steps of those expressions, and the values of all static objects.
+    fn const_ops(&self) -> impl Iterator<Item = &ConstOp> {
+        self.const_exprs().flatten().chain(self.statics.values().flat_map(|object| &object.values))
     }
 
     /// Completes a module whose front end has set each function's `size` and `callees`, and each

@@ -75,6 +75,11 @@ impl Module {
         self.classes.push(Class { name: name.into(), fields, bytes, definition })
     }
 
+    /// How each field of a class is stored, in order.
+    pub fn storages(&self, class: ClassId) -> impl ExactSizeIterator<Item = Storage> + '_ {
+        self.classes[class].fields.iter().map(|&field| self.fields[field].storage)
+    }
+
     pub(crate) fn unconstrained_struct(&self, fields: &[FieldId]) -> Definition {
         let members = fields.iter().map(|&field| Member::unconstrained(self.fields[field].storage));
         Definition { members: members.collect(), ..Definition::default() }

@@ -6,7 +6,7 @@
 use super::{ConstExpr, ConstOp, Form, Item};
 use crate::{
     Alias, ClassId, FieldId, GlobalId, Graph, HeapType, Module, Node, Op, RefType, SecondaryMap,
-    Type,
+    Storage, Type,
 };
 use rustc_hash::FxHashSet;
 
@@ -31,12 +31,7 @@ impl Module {
     /// Notes an allocation, with those of a struct's values that are constants.
     pub fn note_made(&mut self, class: ClassId, values: impl IntoIterator<Item = Option<ConstOp>>) {
         let fields = self.classes[class].fields.iter().map(|&field| self.fields[field].storage);
-        let stored = fields.zip(values).map(|(storage, value)| match value {
-            Some(ConstOp::Value(ty, bits)) if storage.bytes() < 4 => {
-                Some(ConstOp::Value(ty, bits & ((1 << (8 * storage.bytes())) - 1)))
-            }
-            _ => value,
-        });
+        let stored = fields.zip(values).map(|(storage, value)| Some(value?.stored_in(storage)));
         match &mut self.whole.first_values[class] {
             Some(known) => known
                 .iter_mut()
@@ -73,22 +68,13 @@ impl Module {
         if !self.whole.is_scanned {
             return;
         }
-        for object in std::mem::take(&mut self.statics)
-            .into_iter()
-            .map(|(_, object)| object)
-            .collect::<Vec<_>>()
-        {
+        let statics = std::mem::take(&mut self.statics);
+        for object in statics.values() {
             self.note_made(object.class, object.values.iter().copied().map(Some));
-            self.statics.push(object);
         }
-        let items = self.elements.values().flat_map(|elements| &elements.items);
-        let initials = self
-            .globals
-            .values()
-            .map(|it| &it.initial)
-            .chain(self.tables.values().map(|it| &it.initial));
-        let long: Vec<ConstExpr> = items
-            .chain(initials)
+        self.statics = statics;
+        let long: Vec<ConstExpr> = self
+            .const_exprs()
             .filter(|expr| {
                 expr.len() > 1 || matches!(expr[..], [ConstOp::New(_) | ConstOp::NewFixed(..)])
             })
@@ -195,8 +181,19 @@ impl Module {
 
 impl ConstOp {
     /// Whether a graph can hold it as one node.
-    pub(crate) fn is_constant(self) -> bool {
+    #[inline]
+    pub fn is_constant(self) -> bool {
         matches!(self, ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))
+    }
+
+    /// The value as it reads back from a field or an element with this storage.
+    #[must_use]
+    pub fn stored_in(self, storage: Storage) -> ConstOp {
+        match (self, storage) {
+            (ConstOp::Value(ty, bits), Storage::U8) => ConstOp::Value(ty, bits & 0xff),
+            (ConstOp::Value(ty, bits), Storage::U16) => ConstOp::Value(ty, bits & 0xffff),
+            _ => self,
+        }
     }
 }
 

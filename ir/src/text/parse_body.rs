@@ -34,7 +34,7 @@ pub(super) fn parse(
         body.define(block)?;
     }
     verify(&body.graph, module).map_err(|error| {
-        (body.offsets.get(&error.node()).copied().unwrap_or(offset), error.problem().into())
+        (body.offsets.get(&error.node).copied().unwrap_or(offset), error.problem)
     })?;
     body.graph.compact();
     Ok(body.graph)

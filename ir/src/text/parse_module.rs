@@ -15,13 +15,7 @@ pub fn parse(file: &str, text: &str) -> Result<Module, ParseError> {
 /// Like [`parse`], but also returns the file's `option` lines.
 pub fn parse_dump(file: &str, text: &str) -> Result<(Module, Vec<DumpOption>), ParseError> {
     let read = |text: &str| {
-        let reader = Reader {
-            module: Module::new(file),
-            options: Vec::new(),
-            names: FunctionNames::default(),
-            defined: Default::default(),
-            grouped: Default::default(),
-        };
+        let reader = Reader { module: Module::new(file), ..Reader::default() };
         reader.read(text).map_err(|error| located(file, text, error))
     };
     let version = version(text).map_err(|error| located(file, text, error))?;
@@ -39,6 +33,7 @@ fn located(file: &str, text: &str, (offset, problem): (usize, String)) -> ParseE
     ParseError { file: file.escape_debug().to_string(), line, column, problem }
 }
 
+#[derive(Default)]
 pub(super) struct Reader {
     pub module: Module,
     options: Vec<DumpOption>,

@@ -33,10 +33,7 @@ impl Reader {
                 [module.signatures[id].params(), module.signatures[id].results()].concat(),
             ),
             HeapType::Class(class) => {
-                let fields = module.classes[class]
-                    .fields
-                    .iter()
-                    .map(|&field| module.fields[field].storage.ty());
+                let fields = module.storages(class).map(Storage::ty);
                 if fields.len() == 0 && line.eat("array") {
                     let storage: Storage = line.word("a storage such as `i64` or `ref`")?;
                     (Form::Array(storage), vec![storage.ty()])
@@ -127,23 +124,20 @@ impl Reader {
         next_id(line, &module.statics)?;
         let (offset, class) =
             (line.offset(), line.take("a declared class", |word| known(word, &module.classes))?);
-        let mut fields =
-            module.classes[class].fields.iter().map(|&field| module.fields[field].storage);
+        let mut fields = module.storages(class);
         let values = line.after_commas(|line| {
             let storage = module
                 .element(class)
                 .or_else(|| fields.next())
                 .ok_or_else(|| line.expected("no more fields"))?;
             match self.const_expr(line, storage.ty())?[..] {
-                [value @ (ConstOp::Value(..) | ConstOp::Function(_) | ConstOp::Static(_))] => {
-                    Ok(value)
-                }
+                [value] if value.is_constant() => Ok(value),
                 _ => {
                     Err((offset, "a static holds constants, functions and earlier statics".into()))
                 }
             }
         })?;
-        if fields.next().is_some() || !module.can_be_static(class) {
+        if fields.count() > 0 || !module.can_be_static(class) {
             return Err((
                 offset,
                 "a static needs a value for each field, and no reference that can change".into(),
@@ -155,20 +149,18 @@ impl Reader {
 
     pub(super) fn holds(&mut self, line: &mut Line) -> Parsed<()> {
         let (offset, module) = (line.offset(), &self.module);
-        let global = line.take_if(|word| known(word, &module.globals));
-        let table = global
-            .is_none()
-            .then(|| line.take("a declared global or table", |word| known(word, &module.tables)))
-            .transpose()?;
-        let declared = self.ref_type(line)?;
-        match (global, table) {
-            (Some(id), _) if module.globals[id].ty == declared.ty() => {
-                self.module.types.globals[id] = Some(declared)
+        let declared_as = |line: &mut Line, ty: Type| {
+            let declared = self.ref_type(line)?;
+            if declared.ty() != ty {
+                return Err((offset, format!("it cannot hold a {}", declared.ty())));
             }
-            (_, Some(id)) if module.tables[id].ty == declared.ty() => {
-                self.module.types.tables[id] = Some(declared)
-            }
-            _ => return Err((offset, format!("it cannot hold a {}", declared.ty()))),
+            Ok(Some(declared))
+        };
+        if let Some(id) = line.take_if(|word| known(word, &module.globals)) {
+            self.module.types.globals[id] = declared_as(line, module.globals[id].ty)?;
+        } else {
+            let id = line.take("a declared global or table", |word| known(word, &module.tables))?;
+            self.module.types.tables[id] = declared_as(line, module.tables[id].ty)?;
         }
         Ok(())
     }
@@ -197,14 +189,7 @@ impl Reader {
             let class = line.take("the class of a struct", |word| {
                 known(word, &module.classes).filter(|&it| module.element(it).is_none())
             })?;
-            (
-                ConstOp::New(class),
-                module.classes[class]
-                    .fields
-                    .iter()
-                    .map(|&field| module.fields[field].storage.ty())
-                    .collect(),
-            )
+            (ConstOp::New(class), module.storages(class).map(Storage::ty).collect())
         } else if line.eat("new_filled") {
             let (class, ty) = array(line)?;
             (ConstOp::NewFilled(class), vec![ty, Type::I32])

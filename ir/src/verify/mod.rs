@@ -9,21 +9,11 @@ use crate::*;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{node} (`{op}`): {problem}")]
 pub struct VerifyError {
-    node: Node,
-    op: String,
-    problem: String,
-}
-
-impl VerifyError {
     /// The node at fault.
-    pub fn node(&self) -> Node {
-        self.node
-    }
-
+    pub node: Node,
+    op: String,
     /// What is wrong with it.
-    pub fn problem(&self) -> &str {
-        &self.problem
-    }
+    pub problem: String,
 }
 
 /// Checks what the entry reaches.

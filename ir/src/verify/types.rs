@@ -178,8 +178,7 @@ fn object_form(module: &Module, op: Op) -> Option<(Types, Type)> {
     };
     Some(match op {
         Op::New(class) if module.classes.is_valid(class) && module.element(class).is_none() => {
-            let fields = module.classes.get(class)?.fields.iter();
-            (fields.map(|&field| field_type(field)).collect::<Option<_>>()?, Ref)
+            (module.storages(class).map(Storage::ty).collect(), Ref)
         }
 
         Op::Text(text) if module.texts.is_valid(text) => (smallvec![], Ref),

@@ -16,9 +16,9 @@ impl Recipe<'_> {
             }
             StructNewDefault { struct_type_index: ty } => {
                 self.take::<0>();
-                let zeros: Vec<_> = fields(ty)
-                    .iter()
-                    .map(|&field| self.constant(module.fields[field].storage.ty(), 0))
+                let zeros: Vec<_> = module
+                    .storages(indices.class(ty))
+                    .map(|it| self.constant(it.ty(), 0))
                     .collect();
                 self.give(Op::New(indices.class(ty)), Ref, &zeros);
             }
