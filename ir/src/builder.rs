@@ -1,4 +1,7 @@
-//! Building a graph from code with variables.
+//! Builds a graph in SSA form from code that uses mutable variables.
+//!
+//! A read of a variable that was set in the same block is resolved at once. Any other read gets a
+//! placeholder, which [`Variables`] resolves when the control flow is complete.
 
 use crate::edit::{Variable, Variables};
 use crate::*;
@@ -12,7 +15,7 @@ use smallvec::SmallVec;
 pub struct Builder {
     graph: Graph,
     variables: Variables,
-    /// Each variable's value, if it was read or set in the block given.
+    /// Each variable's latest value, with the block in which it was read or set.
     latest: PrimaryMap<Variable, Option<(Block, Node)>>,
     block: Option<Block>,
     offset: u32,
@@ -76,7 +79,7 @@ impl Builder {
         self.graph.set_cold(block, true);
     }
 
-    /// Goes on in `block`, which must be empty.
+    /// Makes `block`, which must be empty, the current block.
     pub fn switch_to(&mut self, block: Block) {
         self.block = Some(block);
     }
@@ -152,7 +155,7 @@ impl Builder {
         results.iter().zip(0..).map(project).collect()
     }
 
-    /// Adds a `try_call` with its edge to `handler`, and goes on in a new block.
+    /// Adds a `try_call` with its edge to `handler`, and continues in a new block.
     pub fn try_call(
         &mut self,
         op: Op,

@@ -1,7 +1,9 @@
 //! The graph IR of the tare compiler.
 //!
-//! A [`Graph`] is a skeleton of blocks that holds the nodes with effects, in order. Pure nodes
-//! float beside it until [`edit::schedule`] places them. A [`Module`] declares what graphs refer to.
+//! A [`Graph`] is one function in SSA form, with block parameters in place of phi nodes. Its
+//! control-flow graph holds the *fixed* nodes, those with effects, in program order. Pure nodes
+//! *float*, as in a sea of nodes: they belong to no block until [`edit::schedule`] places them. A
+//! [`Module`] declares the functions, types and state that graphs refer to.
 #![forbid(unsafe_code)]
 
 pub mod analysis;

@@ -1,9 +1,10 @@
-//! The reachable blocks, their order and their predecessors. O(blocks + edges).
+//! The control-flow graph: the reachable blocks in reverse postorder, and their predecessors. One
+//! depth-first search computes it, in O(blocks + edges).
 
 use super::{Groups, SideTable};
 use crate::{Block, Graph};
 
-/// The control flow of a graph, as it was when this was made.
+/// A snapshot of a graph's control flow. Later edits to the graph do not update it.
 #[derive(Clone, Debug)]
 pub struct Cfg {
     order: Vec<Block>,
@@ -48,7 +49,8 @@ impl Cfg {
         self.rank[block] != u32::MAX
     }
 
-    /// Whether an edge from `source` to `target` closes a cycle, reducible or not.
+    /// Whether an edge from `source` to `target` goes backwards in reverse postorder. Every cycle
+    /// has such an edge, even an irreducible one.
     #[inline]
     pub fn is_retreating(&self, source: Block, target: Block) -> bool {
         self.rank[target] <= self.rank[source]

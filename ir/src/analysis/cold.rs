@@ -1,10 +1,12 @@
-//! The blocks that rarely run. O(blocks + edges).
+//! Static prediction of the blocks that rarely run, by one backward and one forward sweep. The
+//! result only guides heuristics, so a wrong prediction costs speed alone. O(blocks + edges).
 
 use super::{Cfg, SideTable};
 use crate::{Block, Graph, Op};
 
-/// Those marked cold, those that can only end in a trap, a throw or a cold block, and those that only cold
-/// blocks lead to. A loop is never cold for how it ends: a program may do all its work and then exit.
+/// Finds the cold blocks. A block is cold if it is marked so, if all its paths end in a trap, a
+/// throw or a cold block, or if only cold blocks lead to it. Coldness does not spread backwards
+/// around a loop, because a program may do all its work in a loop and then exit by trapping.
 pub fn cold_blocks(graph: &Graph, cfg: &Cfg) -> SideTable<Block, bool> {
     let mut cold = SideTable::new(graph.block_count(), false);
     for &block in cfg.order().iter().rev() {

@@ -1,9 +1,12 @@
-//! The dominator tree, by Semi-NCA with jump pointers for the ancestor searches. O(edges log blocks).
+//! The dominator tree, computed by the Semi-NCA algorithm in O(edges log blocks).
+//!
+//! Each tree node has a skew-binary jump pointer, which makes a search among its ancestors O(log
+//! depth). Subtrees are numbered in preorder, which makes a dominance test O(1).
 
 use super::{Cfg, SideTable};
 use crate::{Block, Graph};
 
-/// Which blocks lie on every path to which. Ask only about reachable blocks.
+/// The dominator tree of a graph. Its methods are defined only for reachable blocks.
 #[derive(Clone, Debug)]
 pub struct Dominators {
     tree: SideTable<Block, TreeNode>,
@@ -13,7 +16,8 @@ pub struct Dominators {
 #[derive(Clone, Copy, Debug, Default)]
 struct TreeNode {
     parent: Block,
-    /// A skew-binary ancestor: any ancestor is O(log depth) jumps and steps away.
+    /// A skew-binary jump pointer. Any ancestor can be reached by O(log depth) `jump` and `parent`
+    /// links.
     jump: Block,
     depth: u32,
     /// The subtree is `preorder[first..first + size]`.
@@ -99,7 +103,8 @@ impl Dominators {
         self.nearest_ancestor(a, |ancestor| self.dominates(ancestor, b))
     }
 
-    /// The last block that every round of the loop at `header` passes.
+    /// The deepest block that dominates all back edges of the loop at `header`. Every complete
+    /// iteration passes through it.
     pub fn last_passed(&self, cfg: &Cfg, header: Block) -> Block {
         let sources = cfg.incoming(header).iter().map(|&(source, _)| source);
         let latches = sources.filter(|&source| self.dominates(header, source));

@@ -1,15 +1,19 @@
-//! How often each block runs for each call of its function (Wu and Larus). O(blocks + edges).
+//! Block frequency estimation (Wu and Larus): how often each block runs per call of its function.
+//!
+//! Each edge gets a probability, from its profile weight or from static heuristics. Loops are then
+//! visited innermost first, and the probability of taking a loop's back edges gives its expected
+//! trip count. A last forward sweep combines the two. O(blocks + edges).
 
 use super::{Cfg, Groups, Loops, SideTable, cold_blocks};
 use crate::{Block, Cond, Graph, Op};
 use smallvec::SmallVec;
 
-/// The rounds that a loop is taken to make at most.
+/// The greatest trip count that is assumed for a loop.
 const MAX_ROUNDS: f32 = 1000.0;
-/// A loop's rounds are worked out from so many levels inside it.
+/// A loop's trip count is estimated from this many levels of its nest, which keeps the cost linear.
 const MAX_LEVELS: usize = 6;
 
-/// Estimates from the edges' weights, and where there are none from the graph's shape.
+/// The estimated frequency of each block and edge, relative to the function's entry.
 #[derive(Clone, Debug)]
 pub struct Frequencies {
     blocks: SideTable<Block, f32>,
@@ -51,7 +55,8 @@ impl Frequencies {
         this
     }
 
-    /// Follows one entry into the first of `blocks` forwards.
+    /// Propagates frequencies along forward edges, given that the first of `blocks` runs once.
+    /// `rounds` has the trip count of each loop.
     fn spread(&mut self, cfg: &Cfg, blocks: &[Block], rounds: &SideTable<Block, f32>) {
         self.blocks[blocks[0]] = 1.0;
         for &block in &blocks[1..] {
@@ -65,13 +70,13 @@ impl Frequencies {
         }
     }
 
-    /// That of a reachable block.
+    /// The frequency of a reachable block.
     #[inline]
     pub fn of(&self, block: Block) -> f32 {
         self.blocks[block]
     }
 
-    /// That of the edge with this source and index.
+    /// The frequency of the edge with this source and index.
     #[inline]
     pub fn of_edge(&self, (source, index): (Block, u32)) -> f32 {
         self.blocks[source] * self.shares[source][index as usize]

@@ -1,6 +1,6 @@
 //! Natural loops and their nesting, found innermost first with union-find. O(edges log blocks).
 //!
-//! A cycle with several ways in has no header and is not a loop here.
+//! An irreducible cycle, which has several entries, has no header and does not count as a loop.
 
 use super::{Cfg, Dominators, SideTable};
 use crate::Block;

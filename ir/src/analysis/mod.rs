@@ -1,5 +1,6 @@
-//! Facts computed from a graph. None is kept up to date, none recurses, and all tolerate
-//! irreducible loops.
+//! Analyses of a graph. Each result is a snapshot, which later edits do not update. All of them
+//! handle irreducible control flow, and none uses recursion, so a deep graph cannot overflow the
+//! stack.
 
 mod cfg;
 mod cold;

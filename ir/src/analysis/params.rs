@@ -1,4 +1,5 @@
-//! What each block parameter is given. O(blocks + parameters).
+//! Maps each block parameter to its incoming arguments, which are the inputs of a phi node in other
+//! IRs. Building the index is O(blocks + parameters).
 
 use super::{Cfg, SideTable};
 use crate::{Block, Graph, Node};

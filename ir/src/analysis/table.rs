@@ -42,7 +42,8 @@ impl<K: EntityRef, V> IndexMut<K> for SideTable<K, V> {
     }
 }
 
-/// A list for each node or block, in two allocations: an index of predecessors or of uses.
+/// A list for each node or block, such as its predecessors or its uses. The lists are stored in
+/// compressed sparse row form, in two allocations.
 #[derive(Clone, Debug)]
 pub struct Groups<K, V> {
     starts: Vec<u32>,

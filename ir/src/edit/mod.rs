@@ -1,4 +1,5 @@
-//! Edits that span a graph, which several passes and the front ends need.
+//! Whole-graph edits that passes and front ends share: scheduling, SSA repair and block
+//! duplication.
 
 mod region;
 mod schedule;

@@ -1,9 +1,12 @@
-//! Copying regions of blocks, and repairing SSA afterwards in one batch.
+//! Duplicates single-entry regions of blocks, and then repairs SSA form in one batch.
 //!
-//! A region is entered only at its first block, so within it and within each copy a definition
-//! still dominates its uses. Only uses outside need repair: there a value and its copies are one
-//! variable. The graph is scheduled meanwhile, which says where each pure node is needed.
-//! O(nodes + copies + the live ranges of the values that leave a region).
+//! A region is entered only at its first block, so within the region and within each copy, a
+//! definition still dominates its uses. Only the uses outside need repair. For those, a value and
+//! its copies are treated as definitions of one variable, and [`Variables`] finds the one that
+//! reaches each use.
+//!
+//! The graph stays scheduled during the copying, so that each pure node has a block and is copied
+//! with it. The cost is O(nodes + copies + the live ranges of the values that leave a region).
 
 use super::{Variable, Variables, schedule};
 use crate::analysis::SideTable;
@@ -23,7 +26,7 @@ pub struct RegionCopier {
     stamp: u32,
 }
 
-/// A copy, which counts only if it has the stamp of the last call to `copy`.
+/// The copy of a node or a block. It is valid only if `stamp` is that of the last call to `copy`.
 #[derive(Clone, Copy, Debug, Default)]
 struct Latest<T> {
     stamp: u32,
@@ -73,12 +76,12 @@ impl RegionCopier {
         self.block(region[0])
     }
 
-    /// What stands for `node` in the last copy.
+    /// The counterpart of `node` in the last copy, or `node` itself if it was not copied.
     pub fn node(&self, node: Node) -> Node {
         self.nodes.get(node).filter(|last| last.stamp == self.stamp).map_or(node, |last| last.copy)
     }
 
-    /// What stands for `block` in the last copy.
+    /// The counterpart of `block` in the last copy, or `block` itself if it was not copied.
     pub fn block(&self, block: Block) -> Block {
         let last = self.blocks.get(block).filter(|last| last.stamp == self.stamp);
         last.map_or(block, |last| last.copy)
@@ -142,7 +145,7 @@ impl RegionCopier {
     }
 }
 
-/// Makes one way out of `source` lead to `target`, with the same arguments and weight.
+/// Retargets one outgoing edge of `source` to `target`, keeping its arguments and weight.
 pub fn redirect(graph: &mut Graph, (source, index): (Block, u32), target: Block) {
     let old = graph.edges(source)[index as usize];
     let args: Vec<Node> = graph.args(old).collect();
@@ -153,8 +156,8 @@ pub fn redirect(graph: &mut Graph, (source, index): (Block, u32), target: Block)
 struct Repair<'a> {
     copier: &'a RegionCopier,
     variables: Variables,
-    /// For a value that leaves its region: its variable, and the last block to read it with the
-    /// stand-in that it got.
+    /// For each value that is used outside its region: its variable, the last block that read it,
+    /// and the placeholder of that read.
     known: SideTable<Node, Option<(Variable, Block, Node)>>,
 }
 
@@ -178,7 +181,8 @@ impl Repair<'_> {
         }
     }
 
-    /// A stand-in for `value` in `block`, if it was copied and the block is outside its region.
+    /// A placeholder for `value` in `block`, if the value was copied and the block is outside its
+    /// region.
     #[inline]
     fn read(&mut self, graph: &mut Graph, value: Node, block: Block) -> Option<Node> {
         let home = (*self.copier.home.get(value)?)?;

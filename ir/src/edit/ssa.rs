@@ -1,15 +1,19 @@
-//! Building and repairing SSA form in a batch.
+//! SSA construction and repair, in the manner of Braun et al., but for a finished control-flow
+//! graph.
 //!
-//! A client says what each variable holds at the end of some blocks, and asks what it holds at the
-//! start of others. Each question walks backwards until it meets definitions, and a block gets a
-//! parameter only if different values reach it. A loop gets one only if it defines the variable.
-//! A long walk leaps over the blocks that cannot change the variable, so the cost follows the
-//! definitions and reads, and is at worst the sum of the variables' live ranges.
+//! A client records each variable's value at the end of some blocks, and reads it at the start of
+//! others. Each read is resolved by a backward search for the reaching definitions. A block gets a
+//! parameter only if different values reach it. A natural loop's header needs none for its back
+//! edges unless the loop defines the variable.
+//!
+//! A long search skips up the dominator tree, past blocks that cannot change the variable. The cost
+//! therefore usually depends only on the numbers of definitions and reads. At worst it is the sum
+//! of the variables' live ranges.
 
 use crate::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
 use crate::{Block, Graph, Node, Op, Pos, PrimaryMap, Type};
 
-/// A name that holds different values in different places.
+/// A mutable variable, which [`Variables`] converts to SSA values.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub struct Variable(u32);
 cranelift_entity::entity_impl!(Variable, "var");
@@ -28,13 +32,14 @@ impl Variables {
         self.types.push(ty)
     }
 
-    /// Says what the variable holds at the end of `block`. The last word for a block counts.
+    /// Records the variable's value at the end of `block`. A later call for the same block
+    /// overrides it.
     #[inline]
     pub fn define(&mut self, variable: Variable, block: Block, value: Node) {
         self.definitions.push((variable, (block, value)));
     }
 
-    /// A stand-in for what the variable holds at the start of `block`.
+    /// Returns a placeholder node for the variable's value at the start of `block`.
     #[inline]
     pub fn read(&mut self, graph: &mut Graph, variable: Variable, block: Block) -> Node {
         let stand_in = graph.add(Op::Param, self.types[variable], &[], Pos::default());
@@ -42,7 +47,8 @@ impl Variables {
         stand_in
     }
 
-    /// Replaces every stand-in, adding parameters where needed. The skeleton must be final.
+    /// Replaces every placeholder, adding block parameters where needed. The control flow must be
+    /// final.
     pub fn finish(self, graph: &mut Graph) {
         if self.reads.is_empty() {
             return;
@@ -108,7 +114,8 @@ struct Search<'a> {
     steps: u32,
 }
 
-/// Most variables are settled in fewer steps than this, and do not pay for leaping.
+/// A search starts to skip blocks after this many steps. Most end sooner, and avoid the cost of
+/// sorting.
 const SHORT_WALK: u32 = 16;
 
 impl Search<'_> {
@@ -183,10 +190,12 @@ impl Search<'_> {
         self.blocks[root].at_start.1
     }
 
-    /// The farthest dominator at whose end the variable holds what it does at the start of `block`.
+    /// The highest dominator at whose end the variable has the same value as at the start of
+    /// `block`.
     ///
-    /// A path between the two stays among the blocks ranked between them, unless it comes back by
-    /// closing a cycle at one of those. So it is enough that none of those can change the variable.
+    /// A path between the two stays among the blocks that lie between them in reverse postorder,
+    /// unless it returns by a retreating edge to one of those. So it is enough that none of those
+    /// blocks defines the variable, heads a loop that does, or closes an irreducible cycle.
     fn leap(&mut self, block: Block) -> Option<Block> {
         self.steps += 1;
         match self.steps {

@@ -1,4 +1,5 @@
-//! Floating-point operations. Those on the sign touch no other bit; the rest give quiet NaNs.
+//! Floating-point operations. `fneg`, `fabs` and `fcopysign` change only the sign bit. Any NaN that
+//! another operation produces is quiet.
 
 use crate::{FloatCond, FloatOp, Type};
 

@@ -1,5 +1,6 @@
-//! What value operations compute. The constant folder and the interpreter both ask here, so they
-//! cannot disagree. Values are bits, zero-extended to 128.
+//! The semantics of the operations that compute values. The constant folder and the interpreter
+//! both call this module, so they cannot disagree. A value is represented by its bits,
+//! zero-extended to 128.
 
 mod convert;
 mod float;
@@ -8,7 +9,8 @@ mod vector;
 
 use crate::{Graph, Node, Op, TrapKind, Type};
 
-/// What `node` gives if its inputs have these bits, unless that traps or depends on more.
+/// Constant-folds `node`, given the bits of its inputs. Returns `None` if it would trap, or if its
+/// value depends on more than its inputs.
 #[inline]
 pub fn fold(graph: &Graph, node: Node, inputs: &[u128]) -> Option<u128> {
     evaluate(graph.op(node), graph.ty(node), graph.ty(graph.input(node, 0)), inputs)?.ok()

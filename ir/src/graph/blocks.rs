@@ -1,4 +1,4 @@
-//! The skeleton: blocks, their parameters and bodies, and the edges between them.
+//! The control-flow graph: blocks, their parameters and bodies, and the edges between them.
 
 use super::Graph;
 use super::pool::List;
@@ -13,7 +13,8 @@ pub(super) struct BlockData {
     pub cold: bool,
 }
 
-/// A way out of a block. It owns its arguments, so one edge belongs to one terminator.
+/// A control-flow edge, with the arguments for its target's parameters. It owns its argument list,
+/// so two terminators must not share an edge.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
     pub(super) target: Block,
@@ -22,13 +23,14 @@ pub struct Edge {
 }
 
 impl Edge {
-    /// Where it leads.
+    /// The block that the edge leads to.
     #[inline]
     pub fn target(self) -> Block {
         self.target
     }
 
-    /// How often it is taken beside its siblings. All are 0 when that is unknown.
+    /// How often the edge is taken, relative to the block's other edges. All are 0 if that is
+    /// unknown.
     #[inline]
     pub fn weight(self) -> u32 {
         self.weight
@@ -102,7 +104,7 @@ impl Graph {
         self.blocks[block.index()].terminator
     }
 
-    /// Ends the block in a new way.
+    /// Replaces the block's terminator and its outgoing edges.
     pub fn terminate(&mut self, block: Block, op: Op, inputs: &[Node], edges: &[Edge], pos: Pos) {
         let terminator = self.terminator(block);
         self.rewrite(terminator, op, inputs);
@@ -121,13 +123,13 @@ impl Graph {
         Edge { target, args: self.lists.list(args.iter().copied()), weight: 0 }
     }
 
-    /// The ways out of the block.
+    /// The block's outgoing edges.
     #[inline]
     pub fn edges(&self, block: Block) -> &[Edge] {
         self.edges.get(self.blocks[block.index()].edges)
     }
 
-    /// Replaces one way out of the block.
+    /// Replaces one outgoing edge of the block.
     #[inline]
     pub fn set_edge(&mut self, block: Block, index: usize, edge: Edge) {
         self.edges.get_mut(self.blocks[block.index()].edges)[index] = edge;
@@ -154,7 +156,7 @@ impl Graph {
         self.lists.get_mut(edge.args)[index] = arg;
     }
 
-    /// Adds an argument to one way out of the block.
+    /// Adds an argument to one outgoing edge of the block.
     pub fn push_arg(&mut self, block: Block, index: usize, arg: Node) {
         let edge = &mut self.edges.get_mut(self.blocks[block.index()].edges)[index];
         self.lists.push_to(&mut edge.args, arg);
@@ -181,8 +183,8 @@ impl Graph {
         tail
     }
 
-    /// Moves the body and terminator of `next`, whose parameters have been replaced, to the end
-    /// of `block`, which alone jumped to it.
+    /// Moves the body and the terminator of `next` to the end of `block`. `block` must be the only
+    /// predecessor of `next`, and the parameters of `next` must already have been replaced.
     pub fn merge_blocks(&mut self, block: Block, next: Block) {
         for index in std::mem::take(&mut self.blocks[next.index()].body).range() {
             self.append(block, self.lists[index]);

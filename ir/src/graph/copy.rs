@@ -1,4 +1,5 @@
-//! Copies that renumber: dropping garbage, and taking in another graph.
+//! Bulk copies that renumber nodes and blocks: compacting a graph, and copying a callee in for
+//! inlining.
 
 use super::blocks::BlockData;
 use super::nodes::SPILLED;
@@ -6,7 +7,8 @@ use super::{Edge, Graph, Position};
 use crate::{Block, EntityRef, Node, Op, Pos, Type};
 
 impl Graph {
-    /// Drops all garbage. What stays is renumbered, in its old order. O(nodes).
+    /// Drops all unreachable blocks and unused nodes. The rest are renumbered in their old order.
+    /// O(nodes).
     pub fn compact(&mut self) {
         self.sweep();
         let mut blocks = self.reverse_postorder();
@@ -62,9 +64,10 @@ impl Graph {
         *self = new;
     }
 
-    /// Copies in all of `callee`, a swept and floating graph, as if inlined at `call`. Its blocks
-    /// keep their order from the returned one, its entry, to the end of the table. No edge leads
-    /// there yet, and its returns still return. O(callee).
+    /// Copies all of `callee` into this graph, with positions that are inlined at `call`. The
+    /// callee must be swept and unscheduled. Returns the copy of its entry, which its other blocks
+    /// follow to the end of the table. The caller must still add an edge to that block and rewrite
+    /// the returns. O(callee).
     pub fn graft(&mut self, callee: &Graph, call: Pos) -> Block {
         debug_assert!(!callee.scheduled && !callee.needs_sweep);
         let [nodes, blocks, edges, lists, vectors, positions] = [

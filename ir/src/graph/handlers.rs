@@ -1,14 +1,16 @@
-//! The edges from calls to their handlers.
+//! Exception edges, from calls to their handlers.
 //!
-//! Such an edge is a plain branch on whether a `try_call` caught anything, so a pass that knows
-//! nothing of exceptions still sees all the control flow. While the branch directly follows its
-//! call, the back end makes no code for it.
+//! A `try_call` is followed by a `Caught` node, which gives the exception or null, and by an
+//! ordinary branch on that value. A pass that knows nothing of exceptions therefore still sees all
+//! control flow. As long as the branch directly follows its call, the back end emits no code for
+//! it.
 
 use super::Graph;
 use crate::{Block, Cond, Node, Op, Pos, Type};
 
 impl Graph {
-    /// If the block ends by testing what a call caught: the `Caught`, and the handler's edge.
+    /// If the block ends by testing whether a call threw, returns the `Caught` node and the index
+    /// of the edge to the handler.
     #[inline]
     pub fn handler_edge(&self, block: Block) -> Option<(Node, usize)> {
         let end = Some(self.terminator(block)).filter(|&end| self.op(end) == Op::Branch)?;
@@ -37,8 +39,9 @@ impl Graph {
         self.terminate(block, Op::Branch, &[has_thrown], &edges, pos);
     }
 
-    /// Where a `throw` is said to happen: where its exception was made, if this graph shows that.
-    /// It may have passed a handler for another tag since.
+    /// The position to report for a `throw`. This is the exception's allocation if that is in this
+    /// graph, because the `throw` itself may only pass the exception on from a handler for another
+    /// tag.
     pub fn thrown_at(&self, throw: Node) -> Pos {
         let exception = self.identity(self.input(throw, 0));
         self.pos(if self.op(exception).is_allocation() { exception } else { throw })

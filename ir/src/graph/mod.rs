@@ -13,12 +13,12 @@ pub use positions::{Position, Site};
 use crate::{Block, FuncId, Type};
 use pool::Pool;
 
-/// A function: a skeleton of blocks, and the pure nodes that float beside it.
+/// One function in SSA form: a control-flow graph of fixed nodes, and the pure nodes that they use.
 ///
-/// Only what the entry block reaches counts. Everything else is garbage that
-/// [`compact`](Graph::compact) drops, so a pass need not clean up after itself. There are no use
-/// lists: [`replace`](Graph::replace) leaves a forwarding id, which reads follow at once and
-/// [`sweep`](Graph::sweep) resolves for good.
+/// Only what is reachable from the entry block has meaning. [`compact`](Graph::compact) drops the
+/// rest, so a pass need not delete anything. There are no use lists. Instead,
+/// [`replace`](Graph::replace) turns the old node into a forwarding pointer. Reads of inputs follow
+/// such pointers, and [`sweep`](Graph::sweep) eliminates them.
 #[derive(Clone, Debug)]
 pub struct Graph {
     nodes: Pool<nodes::NodeData>,
@@ -64,7 +64,8 @@ impl Graph {
         }
     }
 
-    /// Whether it takes over a call in progress, and so has parameters of its own.
+    /// Whether this is an entry for on-stack replacement, whose parameters differ from the
+    /// function's.
     pub fn is_osr(&self) -> bool {
         self.is_osr
     }
@@ -73,12 +74,13 @@ impl Graph {
         Graph { is_osr: true, ..self }
     }
 
-    /// Whether the inliner last found nothing to do, so that another round would not either.
+    /// Whether the inliner's last run found nothing to inline, so that another round can be
+    /// skipped.
     pub fn is_settled(&self) -> bool {
         self.is_settled
     }
 
-    /// Says so, or takes that back.
+    /// Sets [`is_settled`](Graph::is_settled).
     pub fn set_settled(&mut self, is_settled: bool) {
         self.is_settled = is_settled;
     }
@@ -88,7 +90,7 @@ impl Graph {
         self.positions[0].site().function()
     }
 
-    /// Whether pure nodes stand in blocks too.
+    /// Whether the pure nodes have been placed in blocks.
     pub fn is_scheduled(&self) -> bool {
         self.scheduled
     }
@@ -103,7 +105,7 @@ impl Graph {
         self.sweep();
     }
 
-    /// The bytes that a copy moves.
+    /// The size of the graph's tables in bytes, which is what a clone copies.
     pub fn bytes(&self) -> usize {
         let skeleton = self.blocks.bytes() + self.edges.bytes() + self.lists.bytes();
         self.nodes.bytes() + skeleton + self.vectors.bytes() + self.positions.bytes()

@@ -7,8 +7,9 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct NodeData {
     pub op: Op,
-    /// Up to two inputs; or the start and length of a longer list; or a constant's halves; or a
-    /// vector constant's index; or what a gone node forwards to.
+    /// Up to two inputs. If there are more, this is the start and the length of their list. A
+    /// scalar constant keeps its two halves here, a vector constant its index, and a `Gone` node
+    /// its replacement.
     pub slots: [Node; 2],
     pub pos: Pos,
     pub ty: Type,
@@ -159,8 +160,8 @@ impl Graph {
         self.resolve(self.stored_inputs(node)[index])
     }
 
-    /// The reference that casts and null checks pass on. It looks through a few only, so that
-    /// asking is O(1); stopping early only loses precision.
+    /// The underlying reference, without the casts and null checks that pass it on. It looks
+    /// through at most 16 of them, which keeps it O(1). Stopping early only loses precision.
     #[inline]
     pub fn identity(&self, mut reference: Node) -> Node {
         for _ in 0..16 {
@@ -217,7 +218,7 @@ impl Graph {
         self.needs_sweep = true;
     }
 
-    /// What stands for `node` after replacements.
+    /// The node that has replaced `node`, or `node` itself.
     #[inline]
     pub fn resolve(&self, mut node: Node) -> Node {
         loop {
@@ -229,7 +230,7 @@ impl Graph {
         }
     }
 
-    /// Like [`resolve`](Graph::resolve), and shortens the chain for later reads.
+    /// Like [`resolve`](Graph::resolve), with path compression to speed up later reads.
     #[inline]
     pub fn resolve_mut(&mut self, mut node: Node) -> Node {
         let end = self.resolve(node);

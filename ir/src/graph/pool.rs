@@ -1,9 +1,9 @@
-//! Flat storage whose copies keep their spare capacity.
+//! The arenas that hold a graph's tables, and variable-length lists within them.
 
 use std::ops::{Deref, DerefMut, Range};
 
-/// A vector of plain values. A copy has the original's capacity, so that a pass weighed on the
-/// copy regrows it exactly when it would have regrown the original.
+/// A vector whose clone has the original's capacity. A pass that is benchmarked on a clone
+/// therefore reallocates exactly when it would have on the original.
 #[derive(Debug)]
 pub(super) struct Pool<T>(Vec<T>);
 

@@ -1,10 +1,11 @@
-//! Where nodes came from, through any depth of inlining.
+//! Source positions of nodes, each with the chain of calls through which it was inlined.
 
 use super::Graph;
 use crate::{EntityRef, FuncId, Pos};
 use cranelift_entity::packed_option::PackedOption;
 
-/// A place in the program as it was written. Optimization never changes it, so profiles use it.
+/// A function and a byte offset in the input file. Optimization never changes a site, so profiles
+/// use sites as keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Site {
     function: FuncId,
@@ -45,13 +46,13 @@ impl Position {
         Position { site, inlined_at: inlined_at.into() }
     }
 
-    /// The place itself.
+    /// The site in the innermost function.
     #[inline]
     pub fn site(self) -> Site {
         self.site
     }
 
-    /// The call that was replaced by this place's function.
+    /// The position of the call at which the site's function was inlined.
     #[inline]
     pub fn inlined_at(self) -> Option<Pos> {
         self.inlined_at.expand()

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 /// What a module knows about a function without building its graph.
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// Unique in a finished module: twins are `name@INDEX`.
+    /// The name, which is unique in a finished module: functions that share one become
+    /// `name@INDEX`.
     pub name: String,
     /// What it takes and gives.
     pub signature: SigId,
@@ -46,7 +47,7 @@ impl Function {
         }
     }
 
-    /// The name without a twin's `@INDEX`.
+    /// The name without the `@INDEX` that makes it unique.
     pub fn bare_name(&self) -> &str {
         let twin = self.name.rsplit_once('@').filter(|(_, index)| index.parse::<u32>().is_ok());
         twin.map_or(&self.name, |(name, _)| name)
@@ -85,7 +86,7 @@ pub trait BodySource: Send + Sync {
         0
     }
 
-    /// What is known of the source that another compiler made the bodies from.
+    /// The debug information that the module's producer left in it.
     fn debug_info(&self) -> Option<&dyn DebugInfo> {
         None
     }
@@ -100,8 +101,9 @@ pub trait BodySource: Send + Sync {
         None
     }
 
-    /// Builds a graph that takes the bytecode's locals and operands, and goes on from the start of
-    /// one of its loops. It hands the call back at the loops listed, which are in order.
+    /// Builds an entry for on-stack replacement. The graph starts at the given loop, with the
+    /// bytecode's locals and operands as parameters. It returns to baseline code at the listed
+    /// loops, which are sorted.
     fn build_osr(&self, _: &Module, _: FuncId, _: LoopId, _: &[LoopId]) -> Option<Graph> {
         None
     }

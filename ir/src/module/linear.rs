@@ -145,7 +145,8 @@ pub enum ConstOp {
 pub struct Data {
     /// The bytes.
     pub bytes: Vec<u8>,
-    /// Where a new instance gets them; a segment without this waits for `memory.init`.
+    /// The address to which instantiation copies the bytes. A passive segment, for `memory.init`,
+    /// has none.
     pub offset: Option<ConstExpr>,
     /// The memory that `offset` is in.
     pub memory: MemoryId,
@@ -158,6 +159,7 @@ pub struct Elements {
     pub ty: Type,
     /// The references.
     pub items: Vec<ConstExpr>,
-    /// Where a new instance gets them; a segment without this waits for `table.init`.
+    /// The table and the index to which instantiation copies them. A passive segment, for
+    /// `table.init`, has none.
     pub target: Option<(TableId, ConstExpr)>,
 }

@@ -7,7 +7,7 @@
 use super::{Bytecode, Instr};
 use crate::CallMode;
 
-/// The words of sets that the analysis may touch: for each step, and beyond that.
+/// The analysis may touch this many words of bit sets for each step, and `SPARE_WORK` more in all.
 const WORK_PER_STEP: usize = 100;
 const SPARE_WORK: usize = 20_000_000;
 
@@ -66,8 +66,8 @@ impl LiveLocals {
         &self.sets[self.starts[step] as usize..][..self.words()]
     }
 
-    /// Gives a set to each step that needs one. Gives the first step and the `End` of each loop, in the
-    /// order of their ends.
+    /// Allocates a set for each step that needs one. Returns the first step and the `End` of each
+    /// loop, in the order of their ends.
     fn make_room(&mut self, code: &Bytecode) -> Vec<(usize, usize)> {
         let (mut open, mut loops, mut len) = (Vec::new(), Vec::new(), self.words());
         self.starts = vec![0; code.steps.len()];

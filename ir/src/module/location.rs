@@ -1,4 +1,4 @@
-//! Where a site was written: in the module's own text, or in the source that another compiler made it from.
+//! Maps sites to source locations, by the module's own text or by its producer's debug information.
 
 use super::SourceText;
 use crate::{Module, Site};
@@ -17,24 +17,25 @@ pub struct Location {
 }
 
 impl Location {
-    /// Somewhere in one of the user's functions.
+    /// A location in one of the user's functions, with no line.
     pub fn new(function: &str) -> Location {
         let (file, line, column, is_library, is_inlined) = Default::default();
         Location { function: function.into(), file, line, column, is_library, is_inlined }
     }
 
-    /// Something that works for the program and is no part of it, such as `[collector]`.
+    /// A pseudo-function for work that the runtime does, such as `[collector]`.
     pub fn outside(name: &str) -> Location {
         Location::new(name).in_library(true)
     }
 
-    /// At a line and a column, which count from 1. Column 0 stands for the whole line.
+    /// Sets the file, the line and the column, which count from 1. Column 0 stands for the whole
+    /// line.
     #[must_use]
     pub fn at(self, file: Arc<str>, line: u32, column: u32) -> Location {
         Location { file: Some(file), line, column, ..self }
     }
 
-    /// In code that the user did not write, if `is_library`.
+    /// Sets whether the location is in code that the user did not write.
     #[must_use]
     pub fn in_library(self, is_library: bool) -> Location {
         Location { is_library, ..self }
@@ -73,8 +74,8 @@ impl Location {
         self.is_library
     }
 
-    /// Which of a stack's frames, innermost first, answers for its work: the first that is the
-    /// user's, or else the first with a line.
+    /// The frame to which a profile attributes a stack's cost. It is the innermost frame in the
+    /// user's code, or else the innermost that has a line. `stack` is innermost first.
     pub fn blamed(stack: &[Location]) -> Option<&Location> {
         stack.iter().find(|it| !it.is_library).or_else(|| stack.iter().find(|it| it.file.is_some()))
     }
@@ -96,7 +97,7 @@ impl fmt::Display for Location {
     }
 }
 
-/// What a module says of the source that it was compiled from. Nothing is read before it is asked for.
+/// A module's debug information, such as DWARF or a source map. It is parsed on first use.
 pub trait DebugInfo {
     /// Whether there is any to read. This reads nothing, and is safe in a signal handler.
     fn is_present(&self) -> bool;
@@ -118,8 +119,9 @@ pub trait DebugInfo {
 }
 
 impl Module {
-    /// Where a site was written, and then each call that the module's own compiler inlined that at.
-    /// The last is in the site's function. A function as a whole is at its first line.
+    /// The source location of a site, followed by each call at which the module's producer had
+    /// inlined it. The last is in the site's own function. A site at offset 0 maps to the
+    /// function's first line.
     pub fn locations(&self, site: Site) -> Vec<Location> {
         let (function, bodies) = (site.function(), self.bodies.as_ref());
         let name = &self.functions[function].name;
@@ -155,7 +157,7 @@ impl Module {
         }
     }
 
-    /// What its front end knows of another compiler's source.
+    /// The debug information that the module's producer left in it.
     pub fn debug_info(&self) -> Option<&dyn DebugInfo> {
         self.bodies.as_ref()?.debug_info()
     }

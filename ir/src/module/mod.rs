@@ -45,7 +45,7 @@ spelled! {
 pub struct Module {
     /// The file or sample that it came from.
     pub name: String,
-    /// A hash of that file without its DWARF, by which a profile knows its program.
+    /// A hash of that file without its DWARF. A profile records it, to identify its program.
     pub digest: u64,
     /// What kind of input it came from.
     pub kind: InputKind,
@@ -155,9 +155,10 @@ impl Module {
         }
     }
 
-    /// Whether no import or export lets a reference in or out, so that it makes all that it sees.
-    /// A `.tare` program is never closed: a benchmark or an embedder may call any of its functions, and
-    /// `black_box` stands for code that changes its objects.
+    /// Whether the closed-world assumption holds: no import or export passes a reference, so the
+    /// module allocates every object that it sees. A `.tare` program is never closed, because a
+    /// benchmark or an embedder may call any of its functions, and `black_box` stands for code that
+    /// changes its objects.
     pub fn is_closed(&self) -> bool {
         self.is_closed
     }
@@ -178,9 +179,9 @@ impl Module {
         self.bodies.as_ref()?.bytecode(self, function)
     }
 
-    /// Builds a graph for on-stack replacement: it starts at a loop of the function's bytecode,
-    /// and its parameters are the locals and then the operands. At the `exits`, which are in order, it
-    /// hands all of those back.
+    /// Builds an entry for on-stack replacement. The graph starts at a loop of the function's
+    /// bytecode, and its parameters are the locals and then the operands. At the loops in `exits`,
+    /// which must be sorted, it passes those values back to baseline code.
     pub fn build_osr(&self, function: FuncId, at: LoopId, exits: &[LoopId]) -> Graph {
         let graph =
             self.bodies.as_ref().and_then(|bodies| bodies.build_osr(self, function, at, exits));
@@ -199,8 +200,9 @@ impl Module {
         self.const_exprs().flatten().chain(self.statics.values().flat_map(|object| &object.values))
     }
 
-    /// Completes a module whose front end has set each function's `size` and `callees`, and each
-    /// table's `written`: gives twins unique names, and counts callers.
+    /// Completes a module: makes function names unique, counts callers, and computes the
+    /// whole-program facts. The front end must have set each function's `size` and `callees`, and
+    /// each table's `written`.
     pub fn finish(&mut self, bodies: impl BodySource + 'static) {
         self.bodies = Some(Box::new(bodies));
         function::name_twins(self);

@@ -1,10 +1,10 @@
-//! Patterns over function names, in our spelling, the JVM's or C++'s.
+//! Patterns that select functions by name. They accept tare's own spelling, the JVM's and C++'s.
 
 use super::Function;
 use wildmatch::WildMatch;
 
-/// A pattern over function names. `*` is a wildcard, `Type.method` also matches `Type::method`,
-/// and a bare name matches all its twins and C++ overloads.
+/// A pattern over function names. `*` is a wildcard, and `Type.method` also matches `Type::method`.
+/// A bare name matches all its C++ overloads, and all functions that are named `name@INDEX`.
 #[derive(Clone, Debug)]
 pub struct NamePattern {
     text: String,

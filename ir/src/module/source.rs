@@ -1,4 +1,5 @@
-//! Turning offsets into lines.
+//! Converts byte offsets in a source text to lines and columns, by binary search in an index of
+//! lines.
 
 /// The text of a program, indexed by line.
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ impl SourceText {
         (line as u32, before.trim_start_matches('\u{feff}').chars().count() as u32 + 1)
     }
 
-    /// The start of a line's text, short enough to stand beside a figure.
+    /// A line's text, trimmed and cut to 100 characters for use in a report.
     pub fn excerpt(&self, line: u32) -> String {
         self.line(line).trim().chars().take(100).collect()
     }

@@ -312,7 +312,8 @@ impl Module {
         fits && below.is_nullable() <= above.is_nullable()
     }
 
-    /// A type in the program's words, as in `just Point or null`.
+    /// Describes a type for the user, with the program's own class names, as in `just Point or
+    /// null`.
     pub fn describe_type(&self, ty: RefType) -> String {
         let name = match ty.heap() {
             HeapType::Class(class) => format!(
@@ -400,12 +401,14 @@ impl Module {
             })
     }
 
-    /// Whether a `ref` may be an `i31` or a value of the host, and so have no header.
+    /// Whether a `ref` may be an `i31` or a host value. Those are not pointers to objects, so code
+    /// must test for them before it reads an object's header.
     pub fn has_unboxed(&self) -> bool {
         self.makes_unboxed || !self.is_closed && self.kind != InputKind::Tare
     }
 
-    /// How [`Unwrap`](crate::Op::Unwrap) fails, in the words of the program's language.
+    /// The trap that [`Unwrap`](crate::Op::Unwrap) raises on null, which depends on the source
+    /// language.
     pub fn null_trap(&self) -> TrapKind {
         if self.kind == InputKind::Tare { TrapKind::UnwrapNone } else { TrapKind::NullReference }
     }

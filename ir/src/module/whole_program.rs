@@ -1,7 +1,9 @@
-//! What holds for a whole program: which classes it makes, and what it never changes.
+//! Whole-program analysis: which classes are instantiated, and which fields and globals are never
+//! written.
 //!
-//! A front end notes each allocation and each write while it scans the bodies. What is imported or
-//! exported can come from anywhere, so facts about objects hold only in a closed module.
+//! This is flow-insensitive, like rapid type analysis. A front end records each allocation and each
+//! write while it scans the bodies. Other modules could allocate or write objects too, so the facts
+//! about objects are used only if the module is [closed](Module::is_closed).
 
 use super::{ConstExpr, ConstOp, Form, Item};
 use crate::{
@@ -10,25 +12,29 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 
-/// A question looks at no more classes than this.
+/// A query gives up if it would have to look at more classes than this.
 const MAX_CLASSES: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct WholeProgram {
     /// Whether every body has been noted.
     pub is_scanned: bool,
-    /// Whether a dump says that its program was not closed, whatever of that is left.
+    /// Whether a dump says that its original program was not closed. The dump alone might look
+    /// closed.
     pub is_open: bool,
-    /// For each class that is made, the constant that each field starts as, if that is always one.
+    /// For each instantiated class, each field's initial value, if all allocations use the same
+    /// constant.
     pub first_values: SecondaryMap<ClassId, Option<Vec<Option<ConstOp>>>>,
     pub written: FxHashSet<Alias>,
-    /// The classes that are made, each before its subclasses, and each class's run of them.
+    /// The instantiated classes, in preorder of the class hierarchy. `runs` has the start and the
+    /// length of each class's subtree in this list.
     made: Vec<ClassId>,
     runs: SecondaryMap<ClassId, (u32, u32)>,
 }
 
 impl Module {
-    /// Notes an allocation, with those of a struct's values that are constants.
+    /// Records an allocation. For a struct, `values` has each field's initial value if that is a
+    /// constant.
     pub fn note_made(&mut self, class: ClassId, values: impl IntoIterator<Item = Option<ConstOp>>) {
         let fields = self.classes[class].fields.iter().map(|&field| self.fields[field].storage);
         let stored = fields.zip(values).map(|(storage, value)| Some(value?.stored_in(storage)));
@@ -106,7 +112,8 @@ impl Module {
         }
     }
 
-    /// A parent comes before its subclasses, so one sweep counts each run and another places it.
+    /// Fills `made` and `runs`. A parent has a lower id than its subclasses, so a backward sweep
+    /// sizes each subtree and a forward sweep places it.
     fn order_classes(&mut self) {
         let parents: Vec<_> = self
             .classes
@@ -133,7 +140,7 @@ impl Module {
         }
     }
 
-    /// The classes of all objects that a reference of this type can be to, if those are known.
+    /// The instantiated classes that a reference of this type can point to, if those are known.
     pub fn made_as(&self, ty: RefType) -> Option<&[ClassId]> {
         let HeapType::Class(class) = ty.heap() else { return None };
         if !self.whole.is_scanned
@@ -148,7 +155,8 @@ impl Module {
         Some(&self.whole.made[start as usize..(start + count) as usize])
     }
 
-    /// Whether a field keeps the value that its object was made with, by its type or in fact.
+    /// Whether a field keeps its initial value, because it is declared immutable or is never
+    /// written.
     pub fn is_constant_field(&self, field: FieldId) -> bool {
         let is_own = || self.made_as(RefType::exact(self.fields[field].class)).is_some();
         !self.member(field).is_mutable
@@ -169,7 +177,8 @@ impl Module {
         classes[1..].iter().all(|class| value(class) == Some(first)).then_some(first)
     }
 
-    /// Whether a global keeps its first value, by its type or in fact.
+    /// Whether a global keeps its initial value, because it is declared immutable or is never
+    /// written.
     pub fn is_constant_global(&self, id: GlobalId) -> bool {
         let global = &self.globals[id];
         !global.mutable

@@ -1,4 +1,5 @@
-//! The functions that hand out blocks of linear memory, which the object profile follows.
+//! Recognizes a module's `malloc` and its relatives by name and signature, so that the object
+//! profiler can track allocations in linear memory.
 
 use crate::{FuncId, Module, Type, spelled};
 

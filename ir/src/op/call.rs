@@ -1,28 +1,29 @@
-//! Calls: what each reaches, and how it comes back.
+//! Calls. A [`Callee`] says how the target is found, and a [`CallMode`] how control returns.
 
 use crate::{FuncId, HeapType, MethodId, Module, Op, SigId, Signature, TableId};
 
 /// How a call finds its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Callee {
-    /// It names one.
+    /// The call names its function.
     Direct(FuncId),
     /// Its last input is an index into the table.
     Indirect(TableId, SigId),
-    /// Its first input's class decides. Such a call is never a tail call.
+    /// The call dispatches on the class of its first input. It is never a tail call.
     Virtual(MethodId),
     /// Its last input is the function.
     Ref(SigId),
 }
 
-/// How a call comes back.
+/// How control returns from a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CallMode {
-    /// With its results; an exception goes on to the caller.
+    /// The call returns its results, and an exception propagates to the caller.
     Plain,
-    /// With its results, or with zeros and an exception that [`Op::Caught`] gives.
+    /// The call catches any exception. Its results are then zeros, and [`Op::Caught`] gives the
+    /// exception.
     Try,
-    /// Not at all: the callee takes over the caller's frame.
+    /// The call does not return, because the callee replaces the caller's frame.
     Tail,
 }
 

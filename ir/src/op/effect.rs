@@ -1,13 +1,13 @@
-//! What operations do besides giving a value.
+//! The side effects of operations, and the alias classes of the state that they access.
 
 use crate::{FieldId, GlobalId, Storage};
 
 /// An operation's effect. All but `Pure` nodes are fixed in a block, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// None, and safe anywhere.
+    /// It has no effect, and may run anywhere that its inputs are available.
     Pure,
-    /// None, but the value exists only from here on.
+    /// It has no effect, but its value is valid only from this point on, so it cannot be hoisted.
     Anchor,
     /// May trap, as decided by the inputs alone.
     Check,
@@ -25,7 +25,8 @@ pub enum Effect {
     Terminate,
 }
 
-/// A class of state. Different classes never overlap, except that two imported globals may be one.
+/// An alias class. Different classes never overlap, except that two imported globals may be the
+/// same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Alias {
     /// The bytes of all linear memories.
@@ -45,7 +46,7 @@ pub enum Alias {
 /// What may happen at an operation, beside its effect.
 pub(super) struct Risks {
     pub traps: bool,
-    /// A wrong `false` corrupts the heap.
+    /// Whether it may run the garbage collector. A wrong `false` corrupts the heap.
     pub collects: bool,
 }
 

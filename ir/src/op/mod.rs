@@ -192,7 +192,8 @@ operations! {
     /// (value) Gives the value, which no optimizer sees through. Unknown code might have read or written
     /// whatever a reference leads to.
     BlackBox = "black_box", Opaque, ANYTHING;
-    /// (number) Gives the number, which no optimizer sees through. It leads nowhere, so no state changes.
+    /// (number) Gives the number, which no optimizer sees through. Unlike `BlackBox`, it clobbers
+    /// no state.
     Hide = "hide", Observe, SAFE;
     /// A service of the runtime, with the inputs of its signature.
     Builtin(builtin: Builtin) = "builtin", builtin.effect(), if builtin.effect() == Opaque { ANYTHING } else { COLLECTS };
@@ -227,7 +228,8 @@ operations! {
     Trap(kind: TrapKind) = "trap", Terminate, TRAPS;
     /// (exception) Leaves the function, and every caller up to a `try_call`.
     Throw = "throw", Terminate, TRAPS;
-    /// (locals, operands) Ends an entry at a loop, and lets baseline code go on at the loop with this id.
+    /// (locals, operands) Leaves an entry for on-stack replacement. Baseline code continues with
+    /// these values at the loop with this id.
     HandBack(at: u32) = "hand_back", Terminate, SAFE;
 }
 
@@ -267,7 +269,7 @@ impl Op {
         )
     }
 
-    /// Whether it gives its first input again, with something proven about it.
+    /// Whether it returns its first input with a narrower type, as a cast or a null check does.
     #[inline]
     pub fn is_alias(self) -> bool {
         matches!(self, Op::Unwrap | Op::Cast(_) | Op::Refine(_))

@@ -1,5 +1,5 @@
-//! Probes: nodes that record what a program does. They are inserted before any optimization and
-//! never dropped, so a profile is the same however the program is compiled.
+//! Probes: the instrumentation nodes that record a profile. They are inserted before any
+//! optimization and never removed, so the counts do not depend on how the program is compiled.
 
 use crate::{ClassId, FuncId, Type, spelled};
 use smallvec::SmallVec;
@@ -25,8 +25,9 @@ impl Probes {
     /// The counters that an instance with `branches` or `lines` has for [`Tally`](crate::Op::Tally).
     pub const TALLIES: u32 = 1 << 24;
 
-    /// The pairs of function and receiver that are told apart at one call. Each has a cell of two
-    /// counters, its key and its count, and one more cell takes the rest.
+    /// The number of (function, receiver class) pairs that are counted separately at one call site.
+    /// Each pair has a *cell* of two counters, a key and a count. One more cell counts all other
+    /// pairs.
     pub const TARGETS: u32 = 7;
 
     /// The key of a cell, which is never 0.

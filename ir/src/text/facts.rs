@@ -1,6 +1,7 @@
-//! The declarations by which a dump keeps what was known of its whole program.
+//! Prints and parses the whole-program facts in a dump, which may hold only some of the functions.
 //!
-//! They are joined with what the dump's own bodies show, so a body that was edited stays right.
+//! The parser merges these facts with those that it finds in the dump's own bodies, so they stay
+//! sound if someone edits a body.
 
 use super::lex::{Line, Parsed};
 use super::parse_module::{Reader, known};
@@ -9,7 +10,8 @@ use crate::module::{Form, InputKind};
 use crate::{Alias, Module};
 use std::fmt::{Result, Write};
 
-/// Only passes on WebAssembly's objects ask, and a dump of every body shows all by itself.
+/// Prints the facts, unless they are not needed: only passes on WebAssembly's objects use them, and
+/// a dump of all unoptimized bodies implies them.
 pub(super) fn print(module: &Module, graphs: &[Dumped], out: &mut String) -> Result {
     let whole = &module.whole;
     let is_complete = graphs.len() == module.defined_functions().count()

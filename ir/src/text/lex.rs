@@ -1,4 +1,5 @@
-//! Text as lines of words, and a cursor that reads one line.
+//! The lexer of the text form. It splits a file into lines of words, and [`Line`] is a cursor over
+//! one.
 
 use super::word::unquote;
 use super::{FunctionNames, Word, Words};
@@ -91,14 +92,14 @@ impl<'a> Line<'a> {
         self.take_if(|next| (next == word).then_some(())).is_some()
     }
 
-    /// Takes the next word if `read` makes something of it.
+    /// Consumes the next word if `read` accepts it, and returns what `read` made of it.
     pub fn take_if<T>(&mut self, read: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
         let value = read(self.peek()?)?;
         self.words.next();
         Some(value)
     }
 
-    /// Takes the next word, which `read` must make `what` of.
+    /// Consumes the next word. If `read` rejects it, the error says that `what` was expected.
     pub fn take<T>(&mut self, what: &str, read: impl FnOnce(&'a str) -> Option<T>) -> Parsed<T> {
         self.take_if(read).ok_or_else(|| self.expected(what))
     }

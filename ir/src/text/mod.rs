@@ -1,5 +1,5 @@
-//! The text form of modules, which round-trips and can be written by hand, and Dot.
-//! `docs/ir.md` has the grammar.
+//! The text form of modules, which round-trips and can be written by hand. `docs/ir.md` has its
+//! grammar. This module also draws graphs for Graphviz.
 
 mod dot;
 mod facts;

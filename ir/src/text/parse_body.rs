@@ -1,5 +1,5 @@
-//! Reading one function's blocks. Names may be used before they are defined, so a first pass makes
-//! every block and node, and a second says what each does.
+//! Parses and verifies one function's body. A name may be used before it is defined, so a first
+//! pass creates every block and node, and a second fills in their operations and inputs.
 
 use super::lex::{Line, Parsed};
 use super::{FunctionNames, Word, read_constant};

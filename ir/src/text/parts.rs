@@ -1,4 +1,4 @@
-//! What several kinds of declaration print.
+//! Printing of constant expressions and import names, which several kinds of declaration contain.
 
 use super::word::{Word, quote, spell_constant};
 use crate::module::{ConstOp, ImportName};

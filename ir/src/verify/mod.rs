@@ -1,4 +1,5 @@
-//! The verifier: every invariant of a swept graph. O(nodes).
+//! The verifier, which checks every invariant of a swept graph: the structure of blocks, the types
+//! of nodes and edges, and that each definition dominates its uses. O(nodes).
 
 mod types;
 
@@ -77,7 +78,7 @@ impl Verifier<'_> {
         self.cfg.order().iter().try_for_each(check)
     }
 
-    /// Each member is of the right kind, and stands in one place only.
+    /// Checks that each node of the block is of a kind that may be there, and is listed only once.
     fn check_members(&mut self, block: Block) -> Checked {
         let graph = self.graph;
         let (body, terminator) = (graph.body(block), graph.terminator(block));
@@ -114,7 +115,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    /// A floating node is pure, has no cycle, and has a place where all its inputs are available.
+    /// Checks that a node without a block is pure, is not part of a cycle, and can be scheduled.
     fn check_floating(&mut self, node: Node) -> Checked {
         let graph = self.graph;
         require(graph.op(node).is_pure(), node, "it is used, but stands in no reachable block")?;

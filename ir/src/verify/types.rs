@@ -19,7 +19,9 @@ pub(super) fn check(graph: &Graph, module: &Module, node: Node) -> Result<(), St
     }
 }
 
-/// The form of the operation that is nearest to what the node has, if there is one.
+/// The input types and the result type that the node should have. For a polymorphic operation, they
+/// are chosen to match the node. Returns `None` if there is no such instance, or an id is
+/// undeclared.
 fn expected(graph: &Graph, module: &Module, node: Node, found: &[Type]) -> Option<(Types, Type)> {
     let (op, ty) = (graph.op(node), graph.ty(node));
     let first = found.first().copied().unwrap_or(Type::None);

@@ -1,4 +1,8 @@
-//! Choosing the block of each pure node, its users first.
+//! Chooses a block for each pure node, by Click's global code motion.
+//!
+//! Users are placed before their inputs. A node's latest legal block is the common dominator of its
+//! uses, and its earliest is the deepest block that defines one of its inputs. The node starts at
+//! the latest, and is hoisted out of loops as far as the earliest allows.
 
 use crate::analysis::{Cfg, Dominators, Frequencies, Loops, SideTable};
 use crate::{Block, Graph, Node, Op};
@@ -7,9 +11,9 @@ use std::cell::OnceCell;
 
 /// Bounds the work for each node. Leaving the innermost loops is nearly all of the gain.
 const MAX_LOOPS_LEFT: usize = 8;
-/// A node stays in a loop that it would run less often in by this much.
+/// A node is not hoisted if it would run at least this many times as often outside the loop.
 const RARER_INSIDE: f32 = 2.0;
-/// Copies must together run less often than this share of the one node.
+/// A node is split only if its copies together run less than this fraction as often as it would.
 const WORTH_COPYING: f32 = 0.7;
 
 #[derive(Clone, Copy)]
@@ -17,7 +21,7 @@ struct Use {
     block: Block,
     user: User,
     index: u32,
-    /// The one before, of the same value.
+    /// The previous use of the same value, as an index into `Placer::uses`.
     previous: Option<u32>,
 }
 
@@ -34,15 +38,15 @@ struct Placer<'a> {
     dominators: Dominators,
     loops: Loops,
     frequencies: OnceCell<Frequencies>,
-    /// The block that dominates a node's uses so far, and in the end its own.
+    /// The common dominator of the node's uses so far. Once the node is placed, this is its block.
     homes: SideTable<Node, Option<Block>>,
-    /// With splitting, all uses and each node's last.
+    /// All uses, in one linked list for each value. They are recorded only if nodes may be split.
     uses: Vec<Use>,
     last_use: SideTable<Node, Option<u32>>,
     copies_left: usize,
 }
 
-/// `pure` has each node after its inputs.
+/// Returns the block of each pure node. `pure` must list each node after its inputs.
 pub(super) fn choose(
     graph: &mut Graph,
     cfg: &Cfg,
@@ -149,7 +153,8 @@ impl Placer<'_> {
         best
     }
 
-    /// Gives each block that uses the node, and that no other such block dominates, a copy. False if one in `best` is as good.
+    /// Tries to replace the node by a copy in each block that uses it and that no other such block
+    /// dominates. Returns false, and changes nothing, if a single node in `best` is about as cheap.
     #[inline]
     fn split(&mut self, node: Node, late: Block, best: Block, earliest: Block) -> bool {
         let last = self.last_use.get(node).copied().flatten().filter(|_| self.copies_left > 0);

@@ -1,10 +1,11 @@
-//! Placing the pure nodes in blocks: global code motion.
+//! Scheduling: places the floating pure nodes in blocks, by global code motion (Click, 1995).
 //!
-//! A node goes as late as its uses allow, then up out of the loops that do not define its inputs,
-//! unless it would run more often there.
-//! Within a block it keeps its original place among the fixed nodes where it can, because the
-//! order that the program was written in keeps few values live. Any block between a pure node's
-//! inputs and its uses is safe. O(nodes log blocks).
+//! A node is placed as late as its uses allow. It is then hoisted out of the loops that do not
+//! define its inputs, unless it would run much more often outside. This is sound because a pure
+//! node has no effect and cannot trap, so any block between its inputs and its uses will do.
+//!
+//! Within a block, a node keeps its original position among the fixed nodes where it can, because
+//! source order tends to keep register pressure low. O(nodes log blocks).
 
 mod homes;
 
@@ -16,8 +17,9 @@ pub fn schedule(graph: &mut Graph) {
     place(graph, false);
 }
 
-/// The same, and copies a node that is shared by paths which together run less often than the block
-/// where they part. That undoes value numbering, so it is for the last schedule.
+/// Like [`schedule`], but also duplicates a node into the paths that use it, if those together run
+/// less often than their common dominator. That undoes value numbering, so only the final schedule
+/// should do it.
 pub fn schedule_and_split(graph: &mut Graph) {
     place(graph, true);
 }
@@ -44,7 +46,7 @@ fn place(graph: &mut Graph, may_split: bool) {
     graph.mark_scheduled();
 }
 
-/// Orders one block after another, dominators first.
+/// Orders the nodes within each block. Blocks must be visited after their dominators.
 struct Order {
     placed: SideTable<Node, bool>,
     body: Vec<Node>,
