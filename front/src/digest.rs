@@ -1,6 +1,7 @@
-//! The hash by which a profile knows its program.
+//! The hash of an input file, which a profile records to identify its program.
 
-/// Stored profiles hold this, so it must never change; a library's quick hash may.
+/// Hashes the parts. Stored profiles contain the result, so the function must never change. That is
+/// why it is not a library's hash, which may change between versions.
 pub(crate) fn digest(parts: &[&[u8]]) -> u64 {
     let words = parts.iter().flat_map(|part| {
         let (words, rest) = part.as_chunks();

@@ -1,4 +1,4 @@
-//! Why a file is no program.
+//! The error for an input that cannot be loaded.
 
 /// An input that is not a valid program. The message names the file, the place and the cause.
 #[derive(Clone, Debug, thiserror::Error)]

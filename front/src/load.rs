@@ -1,4 +1,4 @@
-//! From the bytes of a file in any input language to a module.
+//! Detects the language of an input file, and loads it as a module.
 
 use crate::LoadError;
 use crate::wasm::Threads;
@@ -21,9 +21,10 @@ pub struct Loaded {
     pub options: Arc<[DumpOption]>,
 }
 
-/// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. One that is named as WebAssembly is
-/// read as nothing else, since only that is sandboxed. Otherwise the content decides, and failing
-/// that the extension of `name`. Owned bytes save a copy of WebAssembly, which can be large.
+/// Reads and checks a `.tare`, `.wasm`, `.wat` or `.ir` file. A file with a WebAssembly extension
+/// is never read as another language, because only WebAssembly is sandboxed. Otherwise the content
+/// decides, and failing that the extension of `name`. Passing owned bytes avoids a copy of a binary
+/// module.
 pub fn load<'a>(name: &str, bytes: impl Into<Cow<'a, [u8]>>) -> Result<Loaded, LoadError> {
     load_on(Threads::All, name, bytes.into())
 }

@@ -1,4 +1,4 @@
-//! What is wrong with a program, and how it is shown.
+//! Collects the errors in a `.tare` program, and renders them in the style of rustc.
 
 use std::fmt;
 use std::ops::Range;

@@ -1,4 +1,7 @@
-//! The part of the quick scan that finds what a body makes and writes, for the whole program's facts.
+//! Collects a body's allocations and writes during validation, for the whole-program analysis.
+//!
+//! It also tracks which operands on the stack are constants, to learn the initial values of fields.
+//! An operand that is not tracked counts as unknown, which is conservative.
 
 use super::constants::constant;
 use super::types::Indices;

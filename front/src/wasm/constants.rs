@@ -1,5 +1,6 @@
-//! Constant expressions. An object that one makes of nothing but constants becomes a static, whose
-//! address and content are known when compiling.
+//! Translates constant expressions. An allocation whose values are all constants becomes a static
+//! object, provided that its class has no mutable references. Its address and contents are then
+//! known at compile time.
 
 use super::types::Indices;
 use tare_ir::module::{ConstExpr, ConstOp, Static};

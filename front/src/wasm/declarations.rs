@@ -1,4 +1,4 @@
-//! The sections of a validated module, as declarations.
+//! Reads the sections of a validated module into the declarations of a `Module`.
 
 use super::constants::const_expr;
 use super::types::Indices;

@@ -1,5 +1,6 @@
-//! Demangling within bounds. A short name can stand for an exponentially long one, and the C++
-//! parser backtracks. A name that would pass a bound stays as it is.
+//! Demangles Rust and C++ names, with limits on time and size. The limits are needed because a
+//! short mangled name can expand exponentially, and because the C++ parser backtracks. A name that
+//! would exceed a limit stays mangled.
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use std::fmt::{self, Write};

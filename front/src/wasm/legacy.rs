@@ -1,5 +1,6 @@
-//! The folded form of legacy exceptions, `(try (do ...) (catch $tag ...))`, which the `wast` crate
-//! reads only when it is written flat.
+//! Rewrites the folded text form of legacy exceptions, `(try (do ...) (catch $tag ...))`, to the
+//! flat form, which is the only one that the `wast` crate parses. Offsets can be mapped back to the
+//! original text.
 
 use std::borrow::Cow;
 use wast::lexer::{Lexer, Token, TokenKind};

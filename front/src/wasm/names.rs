@@ -1,4 +1,5 @@
-//! Names: from the name section, functions' demangled; else the export; else as in `func17`.
+//! Names a module's functions, types and fields. A function takes its demangled name from the name
+//! section, or else the name of its export, or else one such as `func17`.
 
 use super::demangle::Demangler;
 use super::types::Indices;

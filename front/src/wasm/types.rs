@@ -1,4 +1,4 @@
-//! The type and tag sections, and what their indices stand for in the module.
+//! Reads the type and tag sections, and converts wasmparser's types to the IR's.
 
 use rustc_hash::FxHashMap;
 use tare_ir::module::{Definition, Form, ImportName, Member};
@@ -8,7 +8,7 @@ use wasmparser::{
     AbstractHeapType, CompositeInnerType, FieldType, RecGroup, StorageType, SubType, ValType,
 };
 
-/// Equal types have one id in the module, however often the file defines them.
+/// Maps the file's type and tag indices to the module's ids.
 #[derive(Default)]
 pub(super) struct Indices {
     pub types: Vec<HeapType>,

@@ -1,4 +1,8 @@
-//! Validation, the quick scan for whole-program facts that rides on it, and its errors.
+//! Validates a module with wasmparser, and explains its errors.
+//!
+//! The same pass over each body collects the facts that optimization needs before any graph is
+//! built: the function's size, its callees, and what it allocates and writes. Bodies can be checked
+//! in parallel.
 
 use super::Bodies;
 use super::allocations::Allocations;

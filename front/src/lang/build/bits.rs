@@ -1,4 +1,5 @@
-//! Rotating and counting bits. A `u8` or a `u16` is held in 32, of which only its own count.
+//! Builds rotations and bit counts. A `u8` or a `u16` is held zero-extended in an `i32`, so these
+//! operations must correct for the unused upper bits.
 
 use super::declarations::value_type;
 use super::function::FunctionBuilder;

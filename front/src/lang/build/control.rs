@@ -54,7 +54,8 @@ impl FunctionBuilder<'_> {
         self.arrive(join)
     }
 
-    /// Goes on where the condition holds, with its variables bound, and else leaves to `failed`.
+    /// Branches on the condition. Building continues on the path where it holds, with its variables
+    /// bound. The other path jumps to `failed`.
     pub fn require(&mut self, condition: &Condition, failed: Block) {
         let Some(pattern) = &condition.pattern else {
             return self.require_true(&condition.value, failed);
@@ -123,7 +124,7 @@ impl FunctionBuilder<'_> {
         self.nothing
     }
 
-    /// A block where paths meet, each with a `ty`.
+    /// Adds a merge block, which has a parameter if `ty` has a value.
     pub fn join(&mut self, ty: Type) -> Block {
         self.graph.new_block(&value_types(ty))
     }
@@ -133,7 +134,7 @@ impl FunctionBuilder<'_> {
         self.graph.jump(join, &[value][..count]);
     }
 
-    /// Goes on in `join`, and gives the value that the paths brought.
+    /// Continues in the merge block `join`, and returns the merged value.
     pub fn arrive(&mut self, join: Block) -> Node {
         self.graph.switch_to(join);
         self.graph.graph().params(join).first().copied().unwrap_or(self.nothing)

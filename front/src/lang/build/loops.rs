@@ -104,7 +104,8 @@ impl FunctionBuilder<'_> {
         }
     }
 
-    /// Any other range. It is tested before each step, so that one ending at a type's limit stops.
+    /// Builds a loop over an inclusive, reversed or stepped range. The exit test uses the counter's
+    /// value before the step, so a range that ends at its type's limit terminates.
     fn count_to_last(
         &mut self,
         range: &Range,

@@ -1,4 +1,5 @@
-//! A typed tree to a module and its graphs.
+//! Translates the typed tree to a module. Declarations are translated at once, and a function's
+//! graph is built when it is requested.
 
 mod bits;
 mod control;

@@ -1,4 +1,4 @@
-//! What comes from C: its values, its memory, and its calls.
+//! Builds the interface to C: values that C returns, accesses through raw pointers, and callbacks.
 
 use super::declarations::{storage, value_type};
 use super::function::FunctionBuilder;
@@ -11,7 +11,8 @@ use tare_ir::{
 };
 
 impl FunctionBuilder<'_> {
-    /// C leaves the upper bits of a narrow value undefined.
+    /// Normalizes a value that comes from C, which leaves the upper bits of a narrow value
+    /// undefined.
     pub fn cleaned(&mut self, value: Node, ty: Type) -> Node {
         if ty != Type::Bool {
             return self.wrapped(value, ty);
@@ -69,8 +70,8 @@ fn bits_type(ty: Type) -> Type {
     if storage(ty).bytes() == 8 { Type::I64 } else { Type::Int(Int::U32) }
 }
 
-/// C holds plain pointers to objects while it calls back, so nothing that a callback reaches may
-/// start a collection. Each function is looked at once.
+/// Reports each allocation that a callback can reach in the call graph. C holds raw pointers to
+/// objects while it calls back, so a collection must not move them. Each function is visited once.
 pub fn check_callbacks(module: &Module, callbacks: BTreeSet<usize>) -> Errors {
     let (mut errors, mut seen, mut seen_methods) =
         (Errors::default(), BTreeSet::new(), BTreeSet::new());

@@ -1,4 +1,5 @@
-//! Slices. One is an object with an array, a start and a length, which escape analysis mostly removes.
+//! Builds slices. A slice is a heap object that holds an array, a start and a length. Escape
+//! analysis removes most of these allocations.
 
 use super::declarations::storage;
 use super::function::FunctionBuilder;
@@ -105,7 +106,7 @@ impl FunctionBuilder<'_> {
         self.graph.emit(Op::Guard(TrapKind::IndexOutOfBounds), ir::Type::None, &[holds]);
     }
 
-    /// It follows the program's own structs.
+    /// The class of all slices, which is declared right after the program's own structs.
     fn slice_class(&self) -> ClassId {
         ClassId::new(self.program.structs.len())
     }

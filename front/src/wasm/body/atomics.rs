@@ -1,4 +1,5 @@
-//! Atomic operators. There is one thread, so each is a check of its alignment and plain accesses.
+//! Atomic operators. A program has only one thread, so each becomes an alignment check followed by
+//! ordinary loads and stores.
 
 use super::memory::{describe, load, store, target};
 use super::recipe::{Recipe, Value};
@@ -77,7 +78,8 @@ impl Recipe<'_> {
         self.run(Op::Guard(TrapKind::UnalignedAtomic), &[is_aligned]);
     }
 
-    /// Nobody can notify, so a wait for the value that is there lasts its whole time.
+    /// No other thread can notify, so if the memory holds the expected value, the wait sleeps until
+    /// its timeout.
     fn wait(&mut self, memarg: MemArg, found: Value, expected: Value, timeout: Value) {
         let is_shared = self.constant(I32, self.module.memories[target(memarg)].is_shared.into());
         self.run(Op::Guard(TrapKind::UnsharedWait), &[is_shared]);

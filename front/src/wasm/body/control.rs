@@ -1,4 +1,5 @@
-//! Structured control and calls.
+//! Translates structured control flow and calls to a graph. A stack of frames mirrors the open
+//! blocks, and the values that a branch carries become block parameters.
 
 use super::Translator;
 use super::exceptions::Handling;
@@ -219,7 +220,8 @@ impl<'a> Translator<'a> {
         self.builder.switch_to(next);
     }
 
-    /// The jump passes the top through `proof`, which keeps its users below the test.
+    /// Branches to a label if `condition` holds. On that path the top operand goes through `proof`,
+    /// a `Refine`, which keeps its users from being hoisted above the test.
     fn jump_if_proven(&mut self, condition: Node, proof: Op, depth: u32) {
         let (reference, taken, next) =
             (self.top(1)[0], self.builder.new_block(&[]), self.builder.new_block(&[]));

@@ -1,7 +1,8 @@
-//! Throwing and catching, in the current encoding and the legacy one.
+//! Translates throwing and catching to a graph, for both `try_table` and the legacy `try`.
 //!
-//! An exception is an object whose class is its tag. All that is thrown in a `try` goes to one
-//! landing block, which tests for each tag in turn, and throws on what none takes.
+//! An exception is an object whose class is its tag. Each `try` has one landing pad, which receives
+//! everything thrown in its body. The pad tests for each clause's tag in turn, and rethrows if none
+//! matches.
 
 use super::Translator;
 use tare_ir::{Block, Builtin, ClassId, Node, Op, RefType, Type, Variable};
@@ -10,7 +11,8 @@ use wasmparser::{BlockType, Catch, Operator};
 /// The state of an open `try`.
 #[derive(Default)]
 pub(super) struct Handling {
-    /// It takes the exception, and is made when something may throw.
+    /// The landing pad, whose parameter is the exception. It is created when something first may
+    /// throw.
     landing: Option<Block>,
     /// A `try_table`'s clauses.
     clauses: Vec<Catch>,
@@ -105,7 +107,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Ends the guarded code or the last clause, and goes on in `block` with the frame's stack empty.
+    /// Ends the `try` body or the previous clause, and continues in `block` without the frame's
+    /// operands.
     fn enter_handler(&mut self, block: Block) {
         self.jump_to(0);
         let (own, height) = (self.frames.len() - 1, self.innermost().height);
@@ -117,7 +120,8 @@ impl Translator<'_> {
         self.reload_operands();
     }
 
-    /// Goes on with the payload pushed, if the exception has the tag. Gives the block for one that has not.
+    /// Tests the exception's tag, and continues on the matching path with the payload pushed.
+    /// Returns the block for the other path.
     fn take_if(&mut self, exception: Node, tag: Option<u32>) -> Block {
         let other = self.builder.new_block(&[]);
         let Some(class): Option<ClassId> = tag.map(|tag| self.indices.tags[tag as usize]) else {
@@ -141,7 +145,8 @@ impl Translator<'_> {
         other
     }
 
-    /// The landing's exception. A call's is null when nothing was thrown, so it is kept below that test.
+    /// Enters a landing pad and returns its exception. A call's `Caught` may be null, so a `Refine`
+    /// keeps the exception's users below the null test.
     fn landed(&mut self, landing: Block) -> Node {
         self.enter_handler(landing);
         let exception = self.builder.graph().params(landing)[0];

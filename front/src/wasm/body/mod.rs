@@ -1,5 +1,6 @@
-//! One validated function body as a graph. Operands on the stack are nodes, and locals are the
-//! builder's variables.
+//! Translates a validated function body to a graph, in one pass of abstract interpretation. The
+//! operand stack holds nodes, and the locals are variables that the [`Builder`] converts to SSA
+//! form.
 
 mod atomics;
 mod bytecode;
@@ -177,7 +178,8 @@ impl Translator<'_> {
         self.stack.extend(self.recipe.results.iter().map(|&result| values[result]));
     }
 
-    /// A sum that wraps becomes the greatest address, which is out of bounds too.
+    /// Adds the upper half of a 64-bit offset to an address. The sum saturates, so an address that
+    /// would wrap is still out of bounds.
     #[cold]
     fn far_address(&mut self, address: Node) -> Node {
         let [offset, most] =

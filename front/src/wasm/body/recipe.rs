@@ -1,5 +1,7 @@
-//! Operators that take several operations, as straight lines of steps. A graph and bytecode are
-//! both made from the same recipe.
+//! Expansions of the operators that need several IR operations.
+//!
+//! A *recipe* is such an expansion: a straight-line sequence of steps over the operator's operands.
+//! The graph builder and the bytecode writer follow the same recipes, so the tiers cannot disagree.
 
 use crate::wasm::types::Indices;
 use smallvec::SmallVec;
@@ -7,7 +9,7 @@ use std::ops::Range;
 use tare_ir::{Cond, Conversion, IntOp, Module, Op, Type};
 use wasmparser::Operator;
 
-/// An operand, or past those the value of a step.
+/// The index of a value in a recipe. The operands come first, and then the result of each step.
 pub(super) type Value = usize;
 
 pub(super) enum Step {
@@ -38,7 +40,7 @@ impl<'a> Recipe<'a> {
         }
     }
 
-    /// Becomes the recipe of `operator`, if that has one.
+    /// Replaces the contents by the recipe of `operator`. Returns false if it has none.
     pub fn read(&mut self, operator: &Operator) -> bool {
         self.clear();
         self.object(operator)
@@ -54,7 +56,8 @@ impl<'a> Recipe<'a> {
         self.results.clear();
     }
 
-    /// Says how many operands there are. It comes before any step.
+    /// Declares the number of operands, and returns them. It must be called before any step is
+    /// added.
     pub fn take<const N: usize>(&mut self) -> [Value; N] {
         self.operands = N;
         std::array::from_fn(|index| index)

@@ -1,6 +1,8 @@
-//! Vector operators. Most are found by name; those that load, store or multiply halves are put
-//! together from simpler operations, which the back end fuses again. A relaxed one always gives the
-//! answer of WebAssembly's deterministic profile.
+//! Recipes for vector operators.
+//!
+//! Most map to the IR operation of the same name. Special loads and stores, and extending
+//! multiplications, are expanded to simpler operations, which the back end fuses again. A relaxed
+//! operator always gives the result of WebAssembly's deterministic profile.
 
 use super::memory::{describe, load, store};
 use super::recipe::{Recipe, Value};
@@ -61,7 +63,8 @@ impl Recipe<'_> {
         true
     }
 
-    /// `i16x8.extend_low_i8x16_s` is `extend_low_s` on `i16x8`: the second shape follows from the first.
+    /// Finds an operator's operation by its name. For example, `i16x8.extend_low_i8x16_s` is
+    /// `extend_low_s` on `i16x8`, because the second shape follows from the first.
     fn named(&mut self, operator: &Operator) -> Option<Value> {
         let (name, _, lane) = describe(operator);
         let mut words = name.split('_').skip(1);
@@ -83,7 +86,7 @@ impl Recipe<'_> {
         Some(self.lanewise(VectorKind::Mul, shape, 0, &factors))
     }
 
-    /// The product is rounded before it is added, or taken away.
+    /// An unfused multiply-add: the product is rounded before it is added or subtracted.
     fn multiply_add(&mut self, shape: Shape, combine: VectorKind) -> Value {
         let [left, right, addend] = self.take();
         let product = self.lanewise(VectorKind::Mul, shape, 0, &[left, right]);

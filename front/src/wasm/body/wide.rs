@@ -1,4 +1,4 @@
-//! Tables with 64-bit indices, and arithmetic on 128 bits, in terms of narrower operations.
+//! Recipes that expand accesses to 64-bit tables, and 128-bit arithmetic, to narrower operations.
 
 use super::memory::table_operation;
 use super::recipe::{Recipe, Value};
@@ -29,7 +29,7 @@ impl Recipe<'_> {
         true
     }
 
-    /// Becomes the recipe that takes a call's 64-bit index to 32 bits.
+    /// Replaces the contents by the recipe that narrows an indirect call's 64-bit index to 32 bits.
     pub(super) fn read_wide_index(&mut self) {
         self.clear();
         let [index] = self.take();
@@ -37,7 +37,8 @@ impl Recipe<'_> {
         self.results.push(index);
     }
 
-    /// No table has 2^32 entries, so an index that does not fit stays out of bounds.
+    /// Saturates an index to 32 bits. No table has 2^32 entries, so one that was out of bounds
+    /// still is.
     fn narrow_index(&mut self, index: Value) -> Value {
         let most = self.constant(I64, u32::MAX.into());
         let fits = self.compare(Cond::LtU, index, most);

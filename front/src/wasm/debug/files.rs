@@ -1,5 +1,5 @@
-//! The files that debug information names. A module may come from anyone, so it does not get to
-//! choose just any file to be read.
+//! Resolves and reads the files that debug information names. A module is untrusted, so what it can
+//! cause to be read is limited by folder or extension, and by size.
 
 use rustc_hash::FxHashMap;
 use std::path::{Component, Path, PathBuf};
@@ -45,7 +45,8 @@ impl Files {
     }
 }
 
-/// By the text alone, since the file may be on another machine.
+/// Removes `.` and `..` from a path without consulting the file system, since the file may be on
+/// another machine.
 fn without_dots(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {
@@ -91,7 +92,8 @@ pub(super) fn read_source(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes.ok()?).into())
 }
 
-/// A pipe or a device might never end.
+/// Reads a regular file of at most `most` bytes. A pipe or a device is refused, because it might
+/// never end.
 fn read(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
     match path.metadata()? {
         found if found.is_file() && found.len() <= most => std::fs::read(path),

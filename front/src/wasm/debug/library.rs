@@ -1,5 +1,5 @@
-//! Telling a language's own libraries from the user's code. No format records that, so it goes by
-//! where toolchains keep their sources, and what they call their functions.
+//! Heuristics that tell a language's standard libraries from the user's code. No debug format
+//! records this, so they rely on the toolchains' usual source paths and function name prefixes.
 
 const ROOTS: &[&str] = &[
     "/usr/include/",

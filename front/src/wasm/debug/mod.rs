@@ -1,6 +1,7 @@
-//! From offsets in a module to the source that it was compiled from, by DWARF or a source map.
+//! Maps offsets in a module to the source that it was compiled from, using DWARF or a source map.
 //!
-//! Loading only notes where these are. The first question reads them, and damage costs a warning.
+//! Loading a module only records where this information is. It is parsed at the first query.
+//! Damaged information causes a warning and never an error.
 
 mod dwarf;
 mod files;

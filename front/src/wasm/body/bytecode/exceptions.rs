@@ -1,4 +1,8 @@
-//! Handlers as tests of an exception's class. A legacy handler keeps its exception in a local of its own.
+//! Translates exception handling to bytecode.
+//!
+//! The bytecode's `Catch` receives every exception, so each clause becomes a test of the
+//! exception's class. A legacy handler saves its exception in an extra local, where `rethrow` finds
+//! it.
 
 use super::super::exceptions::parts;
 use super::Writer;
@@ -9,9 +13,9 @@ use wasmparser::Operator;
 pub(super) enum Handling {
     None,
     Table(Box<[wasmparser::Catch]>),
-    /// A legacy `try` before its first clause.
+    /// A legacy `try` that has not reached its first clause.
     Guarded,
-    /// One in a clause, with the exception's local.
+    /// A legacy `try` that is inside a clause, with the local that holds the exception.
     Caught(u32),
 }
 
@@ -59,8 +63,9 @@ impl Writer<'_> {
         true
     }
 
-    /// Opens a block for an exception of the class, with its payload pushed. `get` pushes the
-    /// exception, given the values that are above it by then. Gives their number.
+    /// Opens a block that is entered if the exception has the class, and pushes the payload.
+    /// Returns the number of values pushed. `get(n)` is the step that pushes the exception when `n`
+    /// values are above it.
     fn take_if(&mut self, class: Option<ClassId>, get: impl Fn(u32) -> Instr) -> u32 {
         let Some(class) = class else {
             self.add(Block(Type::None));
@@ -104,7 +109,8 @@ impl Writer<'_> {
         self.take_if(class, |_| Get(local));
     }
 
-    /// Comes before the innermost block's end.
+    /// If the innermost block is a `try`, emits the rest of its handler. Call it just before the
+    /// block's `End`.
     #[inline]
     pub(super) fn finish_handling(&mut self) {
         match std::mem::replace(

@@ -1,4 +1,4 @@
-//! One validated function body as [`Bytecode`].
+//! Translates a validated function body to [`Bytecode`] for the baseline compiler, in one pass.
 
 mod exceptions;
 mod recipes;
@@ -70,7 +70,7 @@ struct Writer<'a> {
     offset: u32,
     far_offset: u32,
     scopes: Vec<Scope>,
-    /// The open blocks of the bytecode, which has some of its own.
+    /// The number of open blocks in the bytecode, which adds some to those of the WebAssembly body.
     level: u32,
     /// The local for the exception of the next legacy handler.
     next_hidden: u32,
@@ -84,7 +84,8 @@ struct Scope {
     /// The values that a jump to it passes.
     passes: u32,
     handling: Handling,
-    /// Whether what is thrown in it first comes to a handler that may throw it on.
+    /// Whether the nearest handler for this scope catches everything and may rethrow it, like a
+    /// `finally`.
     cleans_up: bool,
 }
 
@@ -126,7 +127,8 @@ impl Writer<'_> {
         self.level - self.scope(label).level
     }
 
-    /// Comes before the step that opens a block, and gives the type for that.
+    /// Pushes a scope, and returns the type for the step that opens its block, which must come
+    /// next.
     fn open(&mut self, block: BlockType, is_loop: bool, handling: Handling) -> Type {
         let (result, passes) = match block {
             BlockType::Empty => (Type::None, 0),
@@ -219,7 +221,8 @@ impl Writer<'_> {
         Instr::Vector(self.code.vectors.len() as u32 - 1)
     }
 
-    /// Only `New` has more operands than the step can say, and its class tells.
+    /// The step that applies `op`. The arity saturates at 255, which only `New` can exceed. Its
+    /// class gives the true number.
     #[inline]
     fn apply(&self, op: Op, ty: Type, arity: usize) -> Instr {
         match op {

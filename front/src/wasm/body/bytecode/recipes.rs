@@ -1,4 +1,4 @@
-//! Recipes on a stack machine.
+//! Emits a recipe as stack-machine code.
 
 use super::super::recipe::Step;
 use super::Writer;
@@ -7,7 +7,8 @@ use tare_ir::module::Instr;
 use tare_ir::{Op, Type};
 
 impl Writer<'_> {
-    /// Each step's inputs are copied to the top, unless they are there and not needed again.
+    /// Emits the current recipe. Each step's inputs are copied to the top of the stack, unless they
+    /// are already there and this is their last use. Leftover values are dropped at the end.
     pub(super) fn follow_recipe(&mut self) {
         let operands = self.recipe.operands;
         let mut uses: SmallVec<[u32; 16]> =
