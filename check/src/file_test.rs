@@ -175,15 +175,3 @@ pub(crate) fn check_access(moment: &Moment) -> Result<(), Stop> {
         Err(Stop::Host("an object is not what an access takes it for".into()))
     }
 }
-
-/// If `line` is a comment that sets up a file test, such as `; passes: gvn`, its name and its value.
-pub(crate) fn setting(line: &str) -> Option<(&str, &str)> {
-    let (name, value) = line.trim().strip_prefix(';')?.trim_start_matches(';').split_once(':')?;
-    let is_known = ["passes", "next", "inline", "not idempotent", "run"].contains(&name.trim());
-    is_known.then(|| (name.trim(), value.trim()))
-}
-
-/// The `FUNCTION ARGS` of each `; run:` comment in `text`.
-pub(crate) fn runs(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter_map(setting).filter(|(name, _)| *name == "run").map(|(_, call)| call)
-}

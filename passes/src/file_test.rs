@@ -23,7 +23,6 @@ pub struct FileTest {
 
 /// Why a test fails.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Failure {
     /// The file cannot be followed, or a pass broke a graph.
     #[error("{0}")]
@@ -162,11 +161,16 @@ impl FileTest {
     }
 }
 
-/// What follows each `; NAME:` at the start of a line.
-fn settings<'a>(input: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
-    input.lines().filter_map(move |line| {
-        Some(comment(line)?.strip_prefix(name)?.trim_start().strip_prefix(':')?.trim())
-    })
+/// If `line` is a comment that configures a file test, such as `; passes: gvn`, its name and value.
+pub fn setting(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = comment(line)?.split_once(':')?;
+    let is_known = ["passes", "next", "inline", "not idempotent", "run"].contains(&name.trim());
+    is_known.then(|| (name.trim(), value.trim()))
+}
+
+/// The value of each `; NAME: VALUE` comment in a file test that has this name.
+pub fn settings<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
+    text.lines().filter_map(setting).filter(move |it| it.0 == name).map(|(_, value)| value)
 }
 
 fn comment(line: &str) -> Option<&str> {
@@ -184,7 +188,7 @@ fn split(text: &str) -> Result<(String, Option<String>), Failure> {
     let Some(at) = lines.iter().position(is_separator) else { return Ok((join(&lines), None)) };
     let is_stray = |line: &&str| {
         !line.is_empty() && comment(line).is_none()
-            || ["run", "passes", "inline"].iter().any(|name| settings(line, name).next().is_some())
+            || matches!(setting(line), Some(("run" | "passes" | "inline", _)))
     };
     match lines[at..].iter().position(is_stray) {
         Some(stray) => Err(broken(format!(

@@ -5,10 +5,10 @@
 //! the chunks that are reachable from the roots, as a garbage collector would.
 
 use super::Round;
-use crate::file_test::{runs, setting};
 use regex_lite::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::LazyLock;
+use tare_passes::{setting, settings};
 
 /// A function's name, a string, a position, or an id with its kind.
 static WORDS: LazyLock<Regex> = LazyLock::new(|| {
@@ -112,7 +112,7 @@ pub(super) fn round(text: &str, index: usize) -> Option<Round> {
 }
 
 fn has_runs(text: &str) -> bool {
-    runs(text).next().is_some()
+    settings(text, "run").next().is_some()
 }
 
 /// Each line, or all the lines of a function.

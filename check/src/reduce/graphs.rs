@@ -7,7 +7,7 @@
 use super::Round;
 use super::declarations::tidy;
 use crate::differential::Plan;
-use crate::file_test::{FUEL, read_call, runs, setting, unoptimized};
+use crate::file_test::{FUEL, read_call, unoptimized};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -17,6 +17,7 @@ use tare_ir::text::{self, spell_constant};
 use tare_ir::{Block, FuncId, Graph, Module, Node, Op, Signature, TrapKind};
 use tare_jit::Held;
 use tare_passes::{Driver, Options, Registry, Remarks};
+use tare_passes::{setting, settings};
 use tare_runtime::Value;
 
 /// The kinds of edit. Those that change a function's parameters also change the arguments of the `;
@@ -67,7 +68,7 @@ const KINDS: [Kind; 15] = {
 
 /// The calls of a file test.
 pub(super) fn plan(module: &Module, text: &str) -> Option<Plan> {
-    runs(text).map(|line| read_call(module, line).ok()).collect()
+    settings(text, "run").map(|line| read_call(module, line).ok()).collect()
 }
 
 /// A module that is being edited.
