@@ -18,6 +18,12 @@ impl Params {
         Params(places)
     }
 
+    /// The block and index of a parameter. `None` for the function's own, and for any other node.
+    #[inline]
+    pub fn place(&self, node: Node) -> Option<(Block, u32)> {
+        self.0.get(node).copied().filter(|&(block, _)| block != Graph::ENTRY)
+    }
+
     /// The argument for `param` on each edge into its block.
     #[inline]
     pub fn arguments(&self, graph: &Graph, cfg: &Cfg, param: Node) -> impl Iterator<Item = Node> {

@@ -1,9 +1,11 @@
 //! Edits that span a graph, which several passes and the front ends need.
 
+mod params;
 mod region;
 mod schedule;
 mod ssa;
 
+pub use params::retain_params;
 pub use region::{RegionCopier, redirect};
 pub use schedule::{schedule, schedule_and_split};
 pub use ssa::{Variable, Variables};

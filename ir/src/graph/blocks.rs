@@ -115,6 +115,41 @@ impl Graph {
         self.terminate(block, Op::Jump, &[], &[edge], self.pos(self.terminator(block)));
     }
 
+    /// Replaces the block's branch or switch with a jump along its edge `index`.
+    pub fn fold_branch(&mut self, block: Block, index: usize) {
+        self.jump(block, self.edges(block)[index].weighted(0));
+    }
+
+    /// The index of the edge that the block's branch or switch takes if its input is `bits`.
+    #[inline]
+    pub fn chosen_edge(&self, block: Block, bits: u128) -> usize {
+        match self.op(self.terminator(block)) {
+            Op::Branch => usize::from(bits == 0),
+            _ => (bits as usize).min(self.edges(block).len() - 1),
+        }
+    }
+
+    /// Puts a new block without parameters on an edge, and returns it.
+    pub fn split_edge(&mut self, source: Block, index: usize) -> Block {
+        let (edge, between) = (self.edges(source)[index], self.add_block());
+        self.terminate(
+            between,
+            Op::Jump,
+            &[],
+            &[edge.weighted(0)],
+            self.pos(self.terminator(source)),
+        );
+        let detour = self.edge(between, &[]).weighted(edge.weight());
+        self.set_edge(source, index, detour);
+        between
+    }
+
+    /// The node at `index` in the block's body, or the terminator if `index` is past its end.
+    #[inline]
+    pub fn node_at(&self, block: Block, index: usize) -> Node {
+        self.body(block).get(index).copied().unwrap_or(self.terminator(block))
+    }
+
     /// Makes an edge for [`terminate`](Graph::terminate) or [`set_edge`](Graph::set_edge).
     #[inline]
     pub fn edge(&mut self, target: Block, args: &[Node]) -> Edge {

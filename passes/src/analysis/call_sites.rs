@@ -26,7 +26,6 @@ pub fn is_free(op: Op) -> bool {
 
 /// A call, and its circumstances.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Call {
     /// The block that it is in.
     pub block: Block,
@@ -69,19 +68,21 @@ pub enum Method {
 }
 
 fn method_of(graph: &Graph, call: Node) -> Option<Method> {
-    match graph.op(call).as_call()?.0 {
-        Callee::Virtual(method) => Some(Method::Trait(method)),
-        Callee::Ref(_) => match graph.op(graph.identity(graph.inputs(call).next_back()?)) {
-            Op::GetField(field) => Some(Method::Slot(field)),
-            _ => None,
-        },
+    match graph.op(call) {
+        Op::Call(Callee::Virtual(method), _) => Some(Method::Trait(method)),
+        Op::Call(Callee::Ref(_), _) => {
+            match graph.op(graph.identity(graph.inputs(call).next_back()?)) {
+                Op::GetField(field) => Some(Method::Slot(field)),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }
 
 /// What a probe records of a call: its index or function, and its receiver. Either may be zero.
 pub fn target_and_receiver(graph: &mut Graph, module: &Module, call: Node) -> [Node; 2] {
-    let (callee, _) = graph.op(call).as_call().expect("it is a call");
+    let Op::Call(callee, _) = graph.op(call) else { unreachable!("it is a call") };
     let target = graph.inputs(call).next_back().filter(|_| callee.has_operand());
     let receiver = graph.inputs(call).next().filter(|_| callee.has_receiver(module));
     [(target, Type::I32), (receiver, Type::Ref)]

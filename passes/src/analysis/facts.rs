@@ -31,7 +31,6 @@ pub struct Point {
 
 /// `subject + addend`, wrapping, compares like this with `other`.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Fact {
     subject: Node,
     /// What is added to the subject.

@@ -182,8 +182,7 @@ impl<'a> Lookups<'a> {
             let inputs = self.values_of(graph, graph.inputs(end), &values, depth)?;
             let edge = edges.get(match graph.op(end) {
                 Op::Return => return inputs.first().copied(),
-                Op::Branch => usize::from(inputs[0].bits()? == 0),
-                Op::Switch => (inputs[0].bits()? as usize).min(edges.len() - 1),
+                Op::Branch | Op::Switch => graph.chosen_edge(block, inputs[0].bits()?),
                 _ => 0,
             })?;
             (block, passed) =

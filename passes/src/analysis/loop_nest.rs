@@ -5,7 +5,6 @@ use tare_ir::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
 use tare_ir::{Block, Graph, Node};
 
 /// The control flow of a graph that has loops, as it was when this was made.
-#[non_exhaustive]
 pub struct LoopNest {
     /// The blocks and edges.
     pub cfg: Cfg,

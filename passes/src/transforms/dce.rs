@@ -4,6 +4,7 @@
 //! parameter uses its arguments. Starting from nothing finds dead cycles too. An unused load from
 //! linear memory may trap, so it stays. Unused pure nodes are garbage already. O(nodes).
 
+use tare::ir::edit::retain_params;
 use tare::ir::{Cfg, Graph, Node, Op, Params, SideTable};
 use tare::{Context, Pass, Remarks};
 
@@ -26,19 +27,15 @@ impl Pass for Dce {
 pub(crate) fn remove_dead(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     let needed = needed_nodes(graph, &cfg);
-    let (mut body, mut keep) = (Vec::new(), Vec::new());
+    let mut body = Vec::new();
     for &block in cfg.order() {
         if graph.body(block).iter().any(|&node| !needed[node]) {
             body.clear();
             body.extend(graph.body(block).iter().filter(|&&node| needed[node]));
             graph.set_body(block, &body);
         }
-        keep.clear();
-        keep.extend(graph.params(block).iter().map(|&param| needed[param]));
-        if block != Graph::ENTRY && keep.contains(&false) {
-            graph.retain_params(block, cfg.incoming(block), &keep);
-        }
     }
+    retain_params(graph, &cfg, |_, param| needed[param]);
 }
 
 pub(crate) fn needed_nodes(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {

@@ -28,7 +28,7 @@ impl Pass for Devirtualize {
         let module = &**context.module();
         for block in graph.reverse_postorder() {
             for index in 0..=graph.body(block).len() {
-                let call = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
+                let call = graph.node_at(block, index);
                 let Op::Call(callee, mode) = graph.op(call) else { continue };
                 let target = match callee {
                     Callee::Virtual(method) => {
@@ -38,15 +38,11 @@ impl Pass for Devirtualize {
                         let index = graph.inputs(call).next_back().and_then(|at| graph.bits(at));
                         entry(module, table, signature, index)
                     }
-                    Callee::Ref(_) => {
-                        match graph.inputs(call).next_back().map(|it| graph.op(graph.identity(it)))
-                        {
+                    Callee::Ref(signature) => {
+                        let reference = graph.inputs(call).next_back().map(|it| graph.identity(it));
+                        match reference.map(|it| graph.op(it)) {
                             Some(Op::FuncRef(function))
-                                if *module.signature(function)
-                                    == *graph
-                                        .op(call)
-                                        .call_signature(module)
-                                        .expect("it is a call") =>
+                                if *module.signature(function) == module.signatures[signature] =>
                             {
                                 Ok((function, "its reference is constant"))
                             }
@@ -63,13 +59,11 @@ impl Pass for Devirtualize {
                         inputs.truncate(inputs.len() - usize::from(callee.has_operand()));
                         graph.rewrite(call, Op::Call(Callee::Direct(function), mode), &inputs);
                         // It is no longer a guess that can miss.
-                        let before = graph.body(block)[..index]
-                            .iter()
-                            .rfind(|&&node| graph.op(node) != Op::Gone)
-                            .copied();
-                        before
-                            .filter(|&node| graph.op(node) == Op::Miss)
-                            .inspect(|&miss| graph.remove(miss));
+                        let mut before = graph.body(block)[..index].iter().copied();
+                        let previous = before.rfind(|&node| graph.op(node) != Op::Gone);
+                        if let Some(miss) = previous.filter(|&node| graph.op(node) == Op::Miss) {
+                            graph.remove(miss);
+                        }
                     }
                     Err(why) => {
                         remarks.missed(graph, call, || format!("this call stays indirect: {why}"));

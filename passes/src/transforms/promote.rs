@@ -50,7 +50,8 @@ impl Pass for Promote {
             .collect();
         let mut variables = Variables::default();
         for (blocks, reads) in found {
-            let preheader = add_preheader(graph, nest.entries(blocks[0])[0]);
+            let (source, index) = nest.entries(blocks[0])[0];
+            let preheader = graph.split_edge(source, index as usize);
             for read in reads {
                 remarks.applied(graph, read.node, || {
                     "this now stays in a register through its loop".into()
@@ -192,20 +193,6 @@ impl<'a, 'g> Search<'a, 'g> {
                 _ => false,
             }
     }
-}
-
-fn add_preheader(graph: &mut Graph, (source, index): (Block, u32)) -> Block {
-    let (edge, between) = (graph.edges(source)[index as usize], graph.add_block());
-    graph.terminate(
-        between,
-        Op::Jump,
-        &[],
-        &[edge.weighted(0)],
-        graph.pos(graph.terminator(source)),
-    );
-    let detour = graph.edge(between, &[]).weighted(edge.weight());
-    graph.set_edge(source, index as usize, detour);
-    between
 }
 
 fn promote(

@@ -5,6 +5,7 @@
 //! node may become it. Folding asks the interpreter's evaluator, and what would trap is no constant.
 //! A value changes twice at most, so this is O(nodes + uses).
 
+use tare::ir::edit::retain_params;
 use tare::ir::{Block, Cfg, Graph, Groups, Node, Op, SideTable, Type};
 use tare::{Context, Pass, Remarks};
 
@@ -23,7 +24,6 @@ impl Pass for Sccp {
         let cfg = Cfg::new(graph);
         let nodes = graph.nodes_of(cfg.order());
         let Solver { values, reached, .. } = Solver::solve(graph, &cfg, &nodes);
-        let mut keep = Vec::new();
         for &node in &nodes {
             let Value::Constant(bits) = values[node] else { continue };
             match graph.op(node) {
@@ -36,30 +36,16 @@ impl Pass for Sccp {
                 _ => graph.rewrite_as_constant(node, bits.into()),
             }
         }
-        for &block in cfg.order() {
-            keep.clear();
-            keep.extend(graph.params(block).iter().map(|&param| graph.op(param) == Op::Param));
-            if keep.contains(&false) {
-                graph.retain_params(block, cfg.incoming(block), &keep);
-            }
-        }
+        retain_params(graph, &cfg, |graph, param| graph.op(param) == Op::Param);
         for &block in cfg.order().iter().filter(|&&block| reached[block]) {
             let end = graph.terminator(block);
             if let Op::Branch | Op::Switch = graph.op(end)
                 && let Some(bits) = graph.bits(graph.input(end, 0))
             {
                 remarks.applied(graph, end, || "this branch always goes one way".into());
-                let edge = graph.edges(block)[chosen_edge(graph, block, bits as u64)];
-                graph.jump(block, edge.weighted(0));
+                graph.fold_branch(block, graph.chosen_edge(block, bits));
             }
         }
-    }
-}
-
-fn chosen_edge(graph: &Graph, block: Block, bits: u64) -> usize {
-    match graph.op(graph.terminator(block)) {
-        Op::Branch => usize::from(bits == 0),
-        _ => (bits as usize).min(graph.edges(block).len() - 1),
     }
 }
 
@@ -187,7 +173,7 @@ impl Solver {
         let possible = match chooses.then(|| self.values[graph.input(end, 0)]) {
             Some(Value::Unseen) => 0..0,
             Some(Value::Constant(bits)) => {
-                let index = chosen_edge(graph, block, bits);
+                let index = graph.chosen_edge(block, bits.into());
                 index..index + 1
             }
             Some(Value::Varies) | None => 0..edges.len(),

@@ -76,7 +76,7 @@ fn decide(graph: &mut Graph, cfg: &Cfg) -> bool {
     }
     for &block in cfg.order() {
         if let Taken::One(index) = taken[block] {
-            graph.jump(block, graph.edges(block)[index as usize].weighted(0));
+            graph.fold_branch(block, index as usize);
             changed = true;
         }
     }
@@ -108,8 +108,7 @@ fn sole_edge(graph: &Graph, block: Block) -> Option<usize> {
     };
     let constant = graph.inputs(terminator).next().and_then(|input| graph.bits(input));
     match (graph.op(terminator), constant) {
-        (Op::Branch, Some(condition)) => Some(usize::from(condition == 0)),
-        (Op::Switch, Some(index)) => Some((index as usize).min(edges.len() - 1)),
+        (Op::Branch | Op::Switch, Some(bits)) => Some(graph.chosen_edge(block, bits)),
         (Op::Branch | Op::Switch, None) if edges[1..].iter().all(is_like_first) => Some(0),
         _ => None,
     }

@@ -8,7 +8,7 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use tare::ir::edit::{RegionCopier, redirect};
-use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Node, Op, SideTable, Type};
+use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Node, Op, Params, SideTable, Type};
 use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
 
@@ -45,18 +45,12 @@ impl Pass for TailDuplicate {
         if objects.is_empty() || cfg.order().len() < 3 {
             return;
         }
-        let mut merges = SideTable::new(graph.node_count(), None);
-        for &block in &cfg.order()[1..] {
-            for (index, &param) in graph.params(block).iter().enumerate() {
-                merges[param] = Some((block, index));
-            }
-        }
         let search = Search {
             graph,
             cfg: &cfg,
             dominators: Dominators::new(&cfg),
             uses: uses_of_references(graph, &cfg),
-            merges,
+            params: Params::new(graph, &cfg),
         };
         let (mut taken, mut tails) = (SideTable::new(graph.block_count(), false), Vec::new());
         for (home, object) in objects {
@@ -147,8 +141,7 @@ struct Search<'a> {
     cfg: &'a Cfg,
     dominators: Dominators,
     uses: Groups<Node, Use>,
-    /// The block and the place of each parameter but the function's own.
-    merges: SideTable<Node, Option<(Block, usize)>>,
+    params: Params,
 }
 
 /// Where a reference and its aliases are used.
@@ -223,10 +216,14 @@ impl Search<'_> {
             let edge = self.graph.edges(source)[edge as usize];
             let arg = self.graph.identity(self.graph.arg(edge, index));
             if self.graph.op(arg) != self.graph.op(object) && !seen.contains(&arg) {
-                let Some((merge, index)) = self.merges[arg] else { return false };
+                let Some((merge, index)) = self.params.place(arg) else { return false };
                 seen.push(arg);
                 work.extend(
-                    self.cfg.incoming(merge).iter().take(MAX_STEPS).map(|&way| (way, index)),
+                    self.cfg
+                        .incoming(merge)
+                        .iter()
+                        .take(MAX_STEPS)
+                        .map(|&way| (way, index as usize)),
                 );
             }
         }

@@ -114,7 +114,7 @@ impl<'a> Counted<'a> {
             redirect(graph, way_in, first);
             let (test, (latch, index)) = (copier.block(self.test), self.back_edge);
             let taken = if round < self.repeats { self.staying } else { 1 - self.staying };
-            graph.jump(test, graph.edges(test)[taken].weighted(0));
+            graph.fold_branch(test, taken);
             way_in = (copier.block(latch), if latch == self.test { 0 } else { index });
         }
     }

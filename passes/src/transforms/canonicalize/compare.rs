@@ -16,7 +16,7 @@ impl Rules<'_> {
             return self.rewrite(node, Op::Compare(cond.swapped()), &[y, x]);
         }
         match (cond, self.graph.bits(y)?) {
-            (Eq | Ne, 0) if self.is_never_null(x) => Some(Constant((cond == Ne).into())),
+            (Eq | Ne, 0) if self.graph.op(x).is_never_null() => Some(Constant((cond == Ne).into())),
             (Eq, 0) if matches!(self.graph.op(x), Op::Compare(_)) => self.negate(node, x),
             (Ne, 0) | (Eq, 1) if self.graph.ty(x) == Type::I32 && self.possible_bits(x) == 1 => {
                 Some(Same(x))

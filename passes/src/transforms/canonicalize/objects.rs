@@ -13,12 +13,8 @@ impl Rules<'_> {
             (Op::Test(target), Op::New(class) | Op::NewArray(class)) => {
                 Some(Constant(self.module.is_instance(class, target)?.into()))
             }
-            (Op::Unwrap, _) if self.is_never_null(object) => Some(Same(object)),
+            (Op::Unwrap, _) if self.graph.op(object).is_never_null() => Some(Same(object)),
             _ => None,
         }
-    }
-
-    pub(super) fn is_never_null(&self, node: Node) -> bool {
-        self.graph.op(node).is_never_null()
     }
 }

@@ -53,14 +53,9 @@ impl Pass for Conditions {
             remarks.applied(graph, graph.terminator(block), || {
                 format!("this condition is always {holds} here")
             });
-            take_arm(graph, block, holds);
+            graph.fold_branch(block, usize::from(!holds));
         }
     }
-}
-
-/// Turns the block's branch into a jump.
-fn take_arm(graph: &mut Graph, block: Block, holds: bool) {
-    graph.jump(block, graph.edges(block)[usize::from(!holds)].weighted(0));
 }
 
 fn drop_checks(graph: &mut Graph, dominators: &Dominators, facts: &Facts, remarks: &mut Remarks) {

@@ -71,7 +71,7 @@ pub(super) fn apply(
         for &(way, holds) in ways {
             let copy = *copies[usize::from(holds)].get_or_insert_with(|| {
                 let copy = copier.copy(graph, &[block]);
-                super::take_arm(graph, copy, holds);
+                graph.fold_branch(copy, usize::from(!holds));
                 copy
             });
             redirect(graph, way, copy);

@@ -127,12 +127,10 @@ impl Arrival {
             return;
         };
         if graph.edges(*source).len() > 1 {
-            let (edge, between) = (graph.edges(*source)[*index], graph.add_block());
-            let pos = graph.pos(graph.terminator(*source));
-            graph.terminate(between, tare::ir::Op::Jump, &[], &[edge.weighted(0)], pos);
-            graph.set_cold(between, graph.is_cold(*source) || graph.is_cold(edge.target()));
-            let detour = graph.edge(between, &[]).weighted(edge.weight());
-            graph.set_edge(*source, *index, detour);
+            let is_cold =
+                graph.is_cold(*source) || graph.is_cold(graph.edges(*source)[*index].target());
+            let between = graph.split_edge(*source, *index);
+            graph.set_cold(between, is_cold);
             (*source, *index) = (between, 0);
         }
         emitted.for_each(|node| graph.append(*source, node));

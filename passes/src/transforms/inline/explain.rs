@@ -46,8 +46,7 @@ impl Plan<'_> {
         for Candidate { call, parent, .. } in &self.candidates {
             let body = parent.and_then(|parent| self.candidates[parent].inlined.as_ref());
             let graph = body.map_or(root, |(body, _)| &body.graph);
-            let node = graph.body(call.block).get(call.index as usize).copied();
-            let own = graph.frames(graph.pos(node.unwrap_or(graph.terminator(call.block))));
+            let own = graph.frames(graph.pos(graph.node_at(call.block, call.index as usize)));
             // The call that a partly inlined body keeps for its rare paths replaces the original call.
             let own = own.filter(|_| parent.is_none() || !is_restart(call.site, call.callee));
             all.push(own.chain(parent.iter().flat_map(|&parent| all[parent].clone())).collect());

@@ -140,8 +140,7 @@ impl<'a> Planner<'a, '_> {
 
     /// The site of one of the root's calls, and those of the calls that it was inlined at.
     fn frames_of(&self, call: &Call) -> impl Iterator<Item = Site> {
-        let node = self.graph.body(call.block).get(call.index as usize).copied();
-        self.graph.frames(self.graph.pos(node.unwrap_or(self.graph.terminator(call.block))))
+        self.graph.frames(self.graph.pos(self.graph.node_at(call.block, call.index as usize)))
     }
 
     /// How often the root enters the copy that holds one of its calls, if an earlier round made that.

@@ -95,7 +95,7 @@ fn add_restart(graph: &mut Graph, module: &Module, does_return: bool) -> Block {
 
 /// The call that starts the callee over, if the block is a copy of one that has it.
 pub(super) fn restart_in(graph: &Graph, block: Block, callee: &Graph) -> Option<Node> {
-    let node = graph.body(block).first().copied().unwrap_or(graph.terminator(block));
+    let node = graph.node_at(block, 0);
     let called = graph.op(node).callee().filter(|&it| it == callee.function());
     (graph.is_cold(block) && called.is_some() && graph.site(graph.pos(node)).offset() == 0)
         .then_some(node)

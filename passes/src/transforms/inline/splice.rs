@@ -186,10 +186,10 @@ fn rethrows(graph: &Graph) -> bool {
 /// keeps one frame more, however long the chain of tail calls that follows.
 fn return_to(graph: &mut Graph, block: Block, after: Block, results: &[Type]) {
     let terminator = graph.terminator(block);
-    let call = match graph.op(terminator).as_call() {
-        Some((callee, _)) => Some(Op::Call(callee, CallMode::Plain)),
-        None if graph.op(terminator) == Op::Return => None,
-        None => return,
+    let call = match graph.op(terminator) {
+        Op::Call(callee, _) => Some(Op::Call(callee, CallMode::Plain)),
+        Op::Return => None,
+        _ => return,
     };
     let (mut values, pos): (SmallVec<[Node; 8]>, _) =
         (graph.inputs(terminator).collect(), graph.pos(terminator));

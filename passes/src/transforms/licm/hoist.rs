@@ -164,11 +164,8 @@ fn move_out(
     let mut preheaders = SideTable::new(graph.block_count(), None);
     let mut has_moved = SideTable::new(graph.node_count(), false);
     for group in hoisted.chunk_by(|a, b| a.0 == b.0) {
-        let (header, preheader) = (group[0].0, graph.add_block());
-        let mut params = graph.params(header).to_vec();
-        params.iter_mut().for_each(|param| *param = graph.add_param(preheader, graph.ty(*param)));
-        let onward = graph.edge(header, &params);
-        graph.jump(preheader, onward);
+        let header = group[0].0;
+        let preheader = super::add_block_before(graph, header);
         nest.entries(header).into_iter().for_each(|way| redirect(graph, way, preheader));
         preheaders[header] = Some(preheader);
         for &(_, _, node) in group {

@@ -10,7 +10,7 @@
 mod hoist;
 mod rotate;
 
-use tare::ir::Graph;
+use tare::ir::{Block, Graph};
 use tare::pass::PassOption;
 use tare::pass::loop_nest::LoopNest;
 use tare::{Context, Pass, Remarks};
@@ -47,4 +47,13 @@ impl Pass for Licm {
             hoist::hoist(graph, &nest, context.module(), context.option(PEEL), remarks);
         }
     }
+}
+
+/// Adds an empty block that has parameters like `target`'s and passes them on to it.
+fn add_block_before(graph: &mut Graph, target: Block) -> Block {
+    let (block, mut params) = (graph.add_block(), graph.params(target).to_vec());
+    params.iter_mut().for_each(|param| *param = graph.add_param(block, graph.ty(*param)));
+    let onward = graph.edge(target, &params);
+    graph.jump(block, onward);
+    block
 }

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use tare::Remarks;
 use tare::ir::edit::{RegionCopier, redirect};
-use tare::ir::{Block, EntityRef, Graph, Node};
+use tare::ir::{Block, EntityRef, Graph};
 use tare::pass::loop_nest::LoopNest;
 
 /// Returns whether the graph changed.
@@ -42,7 +42,9 @@ pub(super) fn rotate(
     for (header, staying) in tests {
         let body = graph.edges(header)[staying].target();
         if body.index() < old_blocks && nest.loops.is_header(body) {
-            split_edge(graph, header, staying);
+            // The rotated loop needs a header of its own, or it would share that of an inner loop.
+            let own_header = super::add_block_before(graph, body);
+            redirect(graph, (header, staying as u32), own_header);
         }
         let guard = copier.copy(graph, &[header]);
         nest.entries(header).into_iter().for_each(|way| redirect(graph, way, guard));
@@ -60,15 +62,4 @@ fn top_test(graph: &Graph, nest: &LoopNest, header: Block, max_nodes: usize) -> 
     };
     let is_worth_it = graph.body(header).len() < max_nodes && !graph.is_cold(header);
     (is_worth_it && !nest.back_edges(header).iter().any(is_test)).then_some(staying)
-}
-
-/// Gives the rotated loop a header of its own, which would otherwise be that of an inner loop.
-fn split_edge(graph: &mut Graph, source: Block, index: usize) {
-    let (old, between) = (graph.edges(source)[index], graph.add_block());
-    let args: Vec<Node> = graph.args(old).collect();
-    let params: Vec<Node> =
-        args.iter().map(|&arg| graph.add_param(between, graph.ty(arg))).collect();
-    let onward = graph.edge(old.target(), &params);
-    graph.jump(between, onward);
-    redirect(graph, (source, index as u32), between);
 }

@@ -75,9 +75,7 @@ impl Pass for RangeChecks {
                 decided.push((block, passing));
             }
         }
-        decided
-            .into_iter()
-            .for_each(|(block, edge)| graph.jump(block, graph.edges(block)[edge].weighted(0)));
+        decided.into_iter().for_each(|(block, edge)| graph.fold_branch(block, edge));
         needless.into_iter().for_each(|check| graph.remove(check));
     }
 }

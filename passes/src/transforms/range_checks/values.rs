@@ -1,13 +1,12 @@
 //! What induction needs to know of values: where each is computed, and what an edge gives it. The
 //! length of an array parameter is followed like a parameter. O(nodes).
 
-use tare::ir::{Block, Cfg, Dominators, Edge, Graph, Node, Op, SideTable, Type};
+use tare::ir::{Block, Cfg, Dominators, Edge, Graph, Node, Op, Params, SideTable, Type};
 
 pub(super) struct Values {
     /// For each value, the depth in the dominator tree from which it is available.
     level: SideTable<Node, u32>,
-    /// Each parameter's block and index; the entry for all else.
-    owner: SideTable<Node, (Block, u32)>,
+    params: Params,
     /// A node for the length of each array that reaches a parameter whose length is used.
     length: SideTable<Node, Option<Node>>,
 }
@@ -16,12 +15,11 @@ impl Values {
     /// Adds nodes for lengths that have none. Nothing uses them.
     pub fn new(graph: &mut Graph, cfg: &Cfg, dominators: &Dominators) -> Values {
         let mut level = SideTable::new(graph.node_count(), 0);
-        let mut owner = SideTable::new(graph.node_count(), (Graph::ENTRY, 0));
+        let params = Params::new(graph, cfg);
         let (mut length, mut arrays) = (SideTable::new(graph.node_count(), None), Vec::new());
         for &block in cfg.order() {
-            let (params, body) = (graph.params(block), graph.body(block));
-            params.iter().zip(0..).for_each(|(&param, index)| owner[param] = (block, index));
-            params.iter().chain(body).for_each(|&node| level[node] = dominators.depth(block));
+            let fixed = graph.params(block).iter().chain(graph.body(block));
+            fixed.for_each(|&node| level[node] = dominators.depth(block));
         }
         for node in graph.nodes_of(cfg.order()).into_iter().filter(|&n| graph.op(n).is_pure()) {
             level[node] = graph.inputs(node).map(|input| level[input]).max().unwrap_or(0);
@@ -32,7 +30,7 @@ impl Values {
             }
         }
         while let Some(array) = arrays.pop() {
-            let (block, index) = owner[array];
+            let Some((block, index)) = params.place(array) else { continue };
             for &(source, edge) in cfg.incoming(block) {
                 let given = graph.arg(graph.edges(source)[edge as usize], index as usize);
                 if let Op::NewArray(_) = graph.op(given) {
@@ -45,13 +43,13 @@ impl Values {
                 }
             }
         }
-        Values { level, owner, length }
+        Values { level, params, length }
     }
 
     /// The block and index of the parameter that `value` is, or is the length of.
     fn parameter(&self, graph: &Graph, value: Node) -> Option<(Block, u32)> {
         let param = if graph.op(value) == Op::ArrayLen { graph.input(value, 0) } else { value };
-        self.owner.get(param).copied().filter(|&(block, _)| block != Graph::ENTRY)
+        self.params.place(param)
     }
 
     /// The block such that each of the values is its parameter or is computed before it.

@@ -17,8 +17,8 @@ pub(super) fn insert(
     guesses: &Guesses,
 ) {
     let graph = &mut *splicer.graph;
-    let call = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
-    let (callee, _) = graph.op(call).as_call().expect("it is a call");
+    let call = graph.node_at(block, index);
+    let Op::Call(callee, _) = graph.op(call) else { unreachable!("it is a call") };
     let mut left = 1000u32.saturating_sub(guesses.all.iter().map(|&(_, share)| share).sum());
     let reports_miss =
         left < UNEXPECTED && context.feedback().is_some_and(|feedback| feedback.reports_misses());

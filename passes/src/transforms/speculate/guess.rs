@@ -50,8 +50,9 @@ pub(super) fn guesses(
         (context.module(), context.feedback()?, graph.site(graph.pos(call)));
     let counts =
         feedback.call(site).filter(|counts| counts.count >= feedback.hot_from(site.function()))?;
+    let Op::Call(callee, _) = graph.op(call) else { return None };
     let (mut lookup, targets) = (Vec::new(), counts.targets.iter());
-    let mut seen: Vec<(Guess, u64)> = match graph.op(call).as_call()?.0 {
+    let mut seen: Vec<(Guess, u64)> = match callee {
         Callee::Virtual(method) if module.methods[method].implementers.len() > 1 => {
             let class = |name: &String| {
                 module.methods[method]
@@ -75,7 +76,10 @@ pub(super) fn guesses(
         Callee::Ref(_)
             if graph.as_constant(graph.identity(graph.inputs(call).next_back()?)).is_none() =>
         {
-            by_receiver(graph, context, lookups, (call, counts), &mut lookup).unwrap_or_else(|| {
+            let receivers = callee
+                .has_receiver(module)
+                .then(|| by_receiver(graph, context, lookups, (call, counts), &mut lookup));
+            receivers.flatten().unwrap_or_else(|| {
                 lookup.clear();
                 by_function(graph, context, call, counts)
             })
@@ -129,7 +133,7 @@ fn by_receiver(
     visited: &mut Vec<Node>,
 ) -> Option<Vec<(Guess, u64)>> {
     let module = context.module();
-    graph.op(call).as_call().filter(|(callee, _)| callee.has_receiver(module))?;
+
     let (receiver, operand) =
         (graph.identity(graph.input(call, 0)), graph.inputs(call).next_back()?);
     let mut seen: Vec<(Guess, u64)> = Vec::new();
@@ -186,7 +190,7 @@ impl Guesses {
         index: usize,
     ) -> Lookup {
         let (body, mut start) = (graph.body(block), index);
-        let call = body.get(index).copied().unwrap_or(graph.terminator(block));
+        let call = graph.node_at(block, index);
         let mut needed: SmallVec<[Node; 16]> = graph.inputs(call).next_back().into_iter().collect();
         let is_receiver = |node: Node| {
             graph.op(node).is_never_null()

@@ -51,7 +51,7 @@ impl Pass for Types {
         walk.aliases.place(walk.graph);
         for &block in cfg.order() {
             if let WaysOut::One(index) = walk.ways_out[block] {
-                walk.graph.jump(block, walk.graph.edges(block)[index as usize].weighted(0));
+                walk.graph.fold_branch(block, index as usize);
             }
         }
     }

@@ -43,14 +43,13 @@ impl Walk<'_> {
             )),
             Op::GlobalGet(global) => self.module.types.globals[global],
             Op::TableGet(table) => self.module.types.tables[table],
-            Op::GetElement(_) => self.member(self.graph.input(node, 0), 0),
+            Op::GetElement(_) => self.member(self.type_of(self.graph.input(node, 0)), 0),
             // Once it is inlined into a `try`, a call gives null when it throws.
-            _ => op.as_call().and_then(|(callee, _)| {
-                let signature = callee.signature(self.module)?;
-                self.module
-                    .declared(signature, self.module.signatures[signature].params().len())
-                    .map(|ty| ty.with_null(true))
+            Op::Call(callee, _) => callee.signature(self.module).and_then(|signature| {
+                let result = self.module.signatures[signature].params().len();
+                Some(self.module.declared(signature, result)?.with_null(true))
             }),
+            _ => None,
         };
         if let Some(ty) = ty {
             self.types[node] = Some(lattice::sharpen(self.module, ty));
@@ -162,17 +161,13 @@ impl Walk<'_> {
             self.graph.replace(node, value);
             return None;
         }
-        self.module
-            .definition(known.heap())?
-            .members
-            .get(declaration.index as usize)?
-            .declared
+        self.member(known, declaration.index as usize)
             .filter(|declared| declared.ty() == self.graph.ty(node))
     }
 
     /// The declared type of an object's field or element.
-    fn member(&self, object: Node, index: usize) -> Option<RefType> {
-        self.module.definition(self.type_of(object).heap())?.members.get(index)?.declared
+    fn member(&self, object: RefType, index: usize) -> Option<RefType> {
+        self.module.definition(object.heap())?.members.get(index)?.declared
     }
 
     /// Replaces a read or a lookup whose inputs are known well enough.

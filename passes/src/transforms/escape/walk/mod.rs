@@ -8,6 +8,7 @@ use super::merge::{Arrival, Cell, Matching};
 use super::names::Names;
 use super::report::{Cause, Fates, Why};
 use rustc_hash::FxHashMap;
+use tare::ir::edit::retain_params;
 use tare::ir::{Block, Cfg, Graph, Module, Node, SideTable};
 
 /// The objects, fields and elements that may stay virtual past the end of a block.
@@ -91,7 +92,10 @@ impl<'a> Walk<'a> {
             self.leave(block, &param_names);
         }
         if self.newly_refuted.is_empty() {
-            self.drop_dissolved_params();
+            let cfg = Cfg::new(self.editor.graph);
+            retain_params(self.editor.graph, &cfg, |_, param| {
+                self.dissolved.get(param) != Some(&true)
+            });
         }
         Outcome { refuted: self.newly_refuted, fates: self.editor.fates }
     }
@@ -241,18 +245,6 @@ impl<'a> Walk<'a> {
     fn place_of(&self, block: Block) -> Node {
         let graph = &*self.editor.graph;
         graph.terminator(self.names.cfg.incoming(block)[0].0)
-    }
-
-    fn drop_dissolved_params(&mut self) {
-        let (graph, mut keep) = (&mut *self.editor.graph, Vec::new());
-        let cfg = Cfg::new(graph);
-        for &block in cfg.order() {
-            keep.clear();
-            keep.extend(graph.params(block).iter().map(|&p| self.dissolved.get(p) != Some(&true)));
-            if keep.contains(&false) {
-                graph.retain_params(block, cfg.incoming(block), &keep);
-            }
-        }
     }
 }
 
