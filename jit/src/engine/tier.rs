@@ -82,7 +82,7 @@ impl MachineCode {
             installer.install_stubs(instance)?;
         }
         let mut heat = Heat::new(config.compile_threshold);
-        instance.set_budget(heat.draw_budget());
+        instance.set_fuel(heat.draw_budget());
         Ok(MachineCode {
             heat,
             staleness: Staleness::new(config.compile_threshold),
@@ -212,7 +212,7 @@ impl MachineCode {
         instance: &Instance,
         sample: &Sample,
     ) -> Result<Option<usize>, EngineError> {
-        instance.set_budget(self.heat.draw_budget());
+        instance.set_fuel(self.heat.draw_budget());
         let function = sample.function;
         for unit in [function.into()].into_iter().chain(self.heat.wanted_osr(function)) {
             if self.ahead.is_ready(unit) {

@@ -95,7 +95,7 @@ impl Instance {
 
     /// `bytes` must not be in the heap, which may move.
     fn new_text(&self, bytes: &[u8], caller: &mut dyn Caller) -> Result<u128, Stop> {
-        let text = self.new_array(Storage::U8 as u32, Storage::U8, bytes.len(), caller)?;
+        let text = self.allocate_array(Storage::U8 as u32, Storage::U8, bytes.len(), caller)?;
         text.write_bytes(0, bytes);
         Ok(text.bits())
     }

@@ -158,7 +158,7 @@ impl Instance {
                 ConstOp::Reinterpret(ty) => (ty, stack.pop()),
                 ConstOp::NewFilled(class) => {
                     let len = stack.pop() as usize;
-                    let array = self.new_array_of(class, len, &mut stack)?;
+                    let array = self.new_array(class, len, &mut stack)?;
                     self.fill(array, class, std::iter::repeat_n(stack.pop(), len));
                     self.number_constant(array);
                     (Type::Ref, array.bits())
@@ -166,7 +166,7 @@ impl Instance {
                 ConstOp::New(class) | ConstOp::NewFixed(class, _) => {
                     let (object, count) = match op {
                         ConstOp::NewFixed(_, len) => {
-                            (self.new_array_of(class, len as usize, &mut stack)?, len as usize)
+                            (self.new_array(class, len as usize, &mut stack)?, len as usize)
                         }
                         _ => (
                             self.new_struct(class, 0, &mut stack)?,

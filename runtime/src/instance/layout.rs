@@ -116,8 +116,8 @@ pub struct Layout {
 const INSTANCE: usize = 0;
 const SHADOW: usize = INSTANCE + 8;
 const SITES: usize = SHADOW + 8;
-const BUDGET: usize = SITES + 8;
-const ZERO: usize = (BUDGET + 8).next_multiple_of(16);
+const FUEL: usize = SITES + 8;
+const ZERO: usize = (FUEL + 8).next_multiple_of(16);
 const ROUTINES: usize = ZERO + 16;
 
 impl Layout {
@@ -292,8 +292,8 @@ impl Placement {
     }
 
     /// The work that baseline code may do until its next [`Sample`](super::Sample), as an `i32`.
-    pub fn budget(&self) -> usize {
-        self.state + BUDGET
+    pub fn fuel(&self) -> usize {
+        self.state + FUEL
     }
 
     /// Sixteen zero bytes, which no optimizer knows to be zero.

@@ -84,9 +84,9 @@ impl Instance {
     }
 
     /// Sets the steps that baseline code may take until its next [`Sample`].
-    pub fn set_budget(&self, steps: u32) {
+    pub fn set_fuel(&self, steps: u32) {
         // SAFETY: the layout has this word, which only the instance's own thread touches.
-        unsafe { (self.placement.budget() as *mut u32).write(steps) }
+        unsafe { (self.placement.fuel() as *mut u32).write(steps) }
     }
 
     /// Sets the misses that the function's code may have before it reports one.

@@ -24,17 +24,17 @@ impl Instance {
         Ok(unsafe { Object::create(start + prefix, Header::new(self.placement.kind(class), 0)) })
     }
 
-    pub(super) fn new_array_of(
+    pub(super) fn new_array(
         &self,
         class: ClassId,
         len: usize,
         caller: &mut dyn Caller,
     ) -> Result<Object, Stop> {
         let storage = self.module.element(class).expect("the verifier checked that it is an array");
-        self.new_array(self.placement.kind(class), storage, len, caller)
+        self.allocate_array(self.placement.kind(class), storage, len, caller)
     }
 
-    pub(super) fn new_array(
+    pub(super) fn allocate_array(
         &self,
         kind: u32,
         storage: Storage,

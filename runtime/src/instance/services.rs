@@ -215,9 +215,7 @@ impl Instance {
             Service::NewStruct => {
                 values[0] = self.new_struct(ClassId::new(first), second, caller)?.bits()
             }
-            Service::NewArray => {
-                values[0] = self.new_array_of(ClassId::new(first), a, caller)?.bits()
-            }
+            Service::NewArray => values[0] = self.new_array(ClassId::new(first), a, caller)?.bits(),
             // SAFETY: the graph has checked the range.
             Service::ArrayFill => unsafe { self.fill_array(storage(), [a, b, d], values[2]) },
             Service::ArrayCopy | Service::ArrayFromData | Service::ArrayFromElem => {

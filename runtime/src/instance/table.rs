@@ -29,7 +29,7 @@ pub struct Table {
 
 impl Table {
     /// The most entries in a table.
-    pub const MAX_ENTRIES: u32 = 10_000_000;
+    pub(super) const MAX_ENTRIES: u32 = 10_000_000;
 
     /// A table of nulls, with its entries at `fixed_at` if it never grows.
     ///

@@ -98,9 +98,9 @@ impl Baseline<'_> {
             CallMode::Tail => self.asm.load(RDI, RmImm::In(self.frame.result_area())),
             _ => self.asm.load_address(RDI, Rm::At(RSP, arguments.bytes as i32)),
         }
-        let code = match Op::Call(callee, mode).callee() {
-            Some(callee) => self.asm.at(self.placement.entry(callee) + offset_of!(Entry, code)),
-            None => Rm::At(R11, offset_of!(Entry, code) as i32),
+        let code = match callee {
+            Callee::Direct(id) => self.asm.at(self.placement.entry(id) + offset_of!(Entry, code)),
+            _ => Rm::At(R11, offset_of!(Entry, code) as i32),
         };
         self.locate();
         if mode == CallMode::Tail {
@@ -109,7 +109,7 @@ impl Baseline<'_> {
         self.asm.call(code);
         self.map_stack();
         self.guard_call();
-        self.end_run();
+        self.end_block();
         if let Some(result) = in_rax(signature.results()) {
             if result.is_float() {
                 self.asm.unload_xmm(is_wide(result), RAX, 0);
@@ -189,7 +189,7 @@ impl Baseline<'_> {
             .collect();
         self.stack.truncate(first);
         self.spill_where(|place| place == Place::Register);
-        self.spend(SERVICE_STEPS);
+        self.consume_fuel(SERVICE_STEPS);
         self.ask(service, immediates, &inputs);
         if ty == Type::V128 {
             let slot = self.push_slot(ty);

@@ -1,6 +1,6 @@
 //! How baseline code tells the engine that it is hot, and hands a running call over.
 //!
-//! Each entry and each turn of a loop takes its rough number of steps from one budget. Whoever
+//! Each entry and each turn of a loop takes its rough number of steps from one fuel. Whoever
 //! overdraws it gives a sample, so samples fall where the work is done. At a loop, the answer may be
 //! optimized code for the rest of the call, which then gets a list of the locals and operands. An entry deep in
 //! the stack gives a sample too, since these frames are larger than optimized ones.
@@ -19,7 +19,7 @@ pub(super) const ENTRY: usize = 0;
 const MAX_STEPS: usize = 100;
 
 pub(super) struct Checkpoint {
-    overdrawn: Label,
+    out_of_fuel: Label,
     onward: Label,
     /// Where the instruction that holds the cost ends, and the step that it was made at.
     cost_end: u32,
@@ -32,31 +32,32 @@ pub(super) struct Checkpoint {
 }
 
 impl Baseline<'_> {
-    /// Takes `steps` from the budget, and gives where the instruction ends.
-    pub(super) fn spend(&mut self, steps: u32) -> u32 {
-        let budget = self.asm.at(self.placement.budget());
-        self.asm.op(false, &[0x81], Alu::Sub as u8, budget);
+    /// Takes `steps` from the fuel, and gives where the instruction ends.
+    pub(super) fn consume_fuel(&mut self, steps: u32) -> u32 {
+        let fuel = self.asm.at(self.placement.fuel());
+        self.asm.op(false, &[0x81], Alu::Sub as u8, fuel);
         self.asm.raw(&steps.to_le_bytes());
         self.asm.here()
     }
 
     /// No operand may be in a register.
     pub(super) fn checkpoint(&mut self, own_loop: Option<LoopId>) {
-        let (overdrawn, onward, cost_end) = (self.asm.label(), self.asm.label(), self.spend(0));
-        self.asm.jump_if(Test::NEGATIVE, overdrawn);
+        let (out_of_fuel, onward, cost_end) =
+            (self.asm.label(), self.asm.label(), self.consume_fuel(0));
+        self.asm.jump_if(Test::NEGATIVE, out_of_fuel);
         if own_loop.is_none() {
             self.asm.alu(true, Alu::Compare, Rm::Reg(RBP), RmImm::Bits(self.deep_stack as u64));
-            self.asm.jump_if(Test::BELOW, overdrawn);
+            self.asm.jump_if(Test::BELOW, out_of_fuel);
         }
         self.asm.bind(onward);
         let (first_step, loops) = (self.step, own_loop.map(|id| (id, id)));
         let operands =
             (0..self.stack.len()).map(|depth| (self.stack[depth].ty, self.source(depth))).collect();
-        self.end_run();
-        let counter = self.count_run();
+        self.end_block();
+        let counter = self.count_block();
         self.checkpoints.push(Checkpoint {
             counter,
-            overdrawn,
+            out_of_fuel,
             onward,
             cost_end,
             first_step,
@@ -79,56 +80,56 @@ impl Baseline<'_> {
 
     /// The code, out of the way, for each checkpoint's sample. `leave` returns from the function.
     pub(super) fn samples(&mut self, locals: &[Type], leave: Label) {
-        let mut hand_overs: Vec<(Label, Vec<(Type, RmImm)>)> = Vec::new();
+        let mut osr_calls: Vec<(Label, Vec<(Type, RmImm)>)> = Vec::new();
         let checkpoints = std::mem::take(&mut self.checkpoints);
         let most = checkpoints.iter().map(|it| it.operands.len()).max().unwrap_or(0);
         let (bytes, with_locals) = (16 * (1 + locals.len() + most) as u32, self.asm.label());
-        for &Checkpoint { overdrawn, onward, loops, ref operands, .. } in &checkpoints {
+        for &Checkpoint { out_of_fuel, onward, loops, ref operands, .. } in &checkpoints {
             let (first, last) = loops.map_or((0, 0), |(first, last)| (first.0 + 1, last.0));
-            self.asm.bind(overdrawn);
+            self.asm.bind(out_of_fuel);
             self.asm.alu(true, Alu::Add, self.frame.age(), RmImm::Bits(1));
             let inputs = [RmImm::In(self.frame.age()), RBP.into(), RmImm::Bits(last.into())]
                 .map(|input| (Type::I64, input));
             self.ask(Service::Sample, [self.function.as_u32(), first], &inputs);
             if loops.is_some() {
                 self.asm.alu(true, Alu::Compare, Rm::Reg(RAX), RmImm::Bits(0));
-                if hand_overs.last().is_none_or(|last| last.1 != *operands) {
-                    hand_overs.push((self.asm.label(), operands.clone()));
+                if osr_calls.last().is_none_or(|last| last.1 != *operands) {
+                    osr_calls.push((self.asm.label(), operands.clone()));
                 }
-                self.asm.jump_if(Test::NOT_EQUAL, hand_overs[hand_overs.len() - 1].0);
+                self.asm.jump_if(Test::NOT_EQUAL, osr_calls[osr_calls.len() - 1].0);
             }
             self.asm.jump(onward);
         }
-        if hand_overs.is_empty() {
+        if osr_calls.is_empty() {
             return;
         }
         // The callee's frame stands for this one, so this call has no place in a backtrace.
         self.info.hide_from(self.asm.here());
-        for (label, operands) in hand_overs {
+        for (label, operands) in osr_calls {
             self.asm.bind(label);
             self.asm.load(R11, RAX.into());
             self.move_stack(Alu::Sub, bytes);
             for (index, (ty, operand)) in operands.into_iter().enumerate() {
-                self.asm.copy_as(ty, listed(locals.len() + index), operand);
+                self.asm.copy_as(ty, osr_slot(locals.len() + index), operand);
             }
             self.asm.jump(with_locals);
         }
         self.asm.bind(with_locals);
-        self.hand_over(locals);
+        self.call_osr_entry(locals);
         if self.counting.is_some() && checkpoints.len() > 2 {
             self.asm.alu(true, Alu::Compare, Rm::At(RSP, 0), RmImm::Bits(0));
             self.asm.jump_if(Test::EQUAL, leave);
-            self.take_back(locals, &checkpoints, bytes);
+            self.resume_after_osr_exit(locals, &checkpoints, bytes);
         } else {
             self.asm.jump(leave);
         }
     }
 
     /// Completes the list, and calls the code in `r11`.
-    fn hand_over(&mut self, locals: &[Type]) {
+    fn call_osr_entry(&mut self, locals: &[Type]) {
         self.asm.copy(Rm::At(RSP, 0), RmImm::Bits(0));
         for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
-            self.asm.copy_as(ty, listed(index), RmImm::In(local));
+            self.asm.copy_as(ty, osr_slot(index), RmImm::In(local));
         }
         let results = Passing::of_results(self.module.signature(self.function));
         if results.bytes > 0 {
@@ -139,9 +140,9 @@ impl Baseline<'_> {
     }
 
     /// Follows the call of an entry at a loop that has stopped at another.
-    fn take_back(&mut self, locals: &[Type], checkpoints: &[Checkpoint], bytes: u32) {
+    fn resume_after_osr_exit(&mut self, locals: &[Type], checkpoints: &[Checkpoint], bytes: u32) {
         for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
-            self.asm.copy_as(ty, local, RmImm::In(listed(index)));
+            self.asm.copy_as(ty, local, RmImm::In(osr_slot(index)));
         }
         for Checkpoint { onward, loops, operands, .. } in checkpoints {
             let (Some((LoopId(id), _)), other) = (*loops, self.asm.label()) else { continue };
@@ -149,7 +150,7 @@ impl Baseline<'_> {
             self.asm.jump_if(Test::NOT_EQUAL, other);
             for (index, &(ty, operand)) in operands.iter().enumerate() {
                 if let RmImm::In(slot) = operand {
-                    self.asm.copy_as(ty, slot, RmImm::In(listed(locals.len() + index)));
+                    self.asm.copy_as(ty, slot, RmImm::In(osr_slot(locals.len() + index)));
                 }
             }
             self.move_stack(Alu::Add, bytes);
@@ -160,6 +161,6 @@ impl Baseline<'_> {
 }
 
 /// A value's place in the list that an entry at a loop gets.
-fn listed(index: usize) -> Rm {
+fn osr_slot(index: usize) -> Rm {
     Rm::At(RSP, 16 + 16 * index as i32)
 }

@@ -82,7 +82,8 @@ impl<'a> Baseline<'a> {
     }
 
     pub(super) fn open_if(&mut self, result: Type) {
-        let (before, test, otherwise) = (self.count_run(), self.pop_condition(), self.asm.label());
+        let (before, test, otherwise) =
+            (self.count_block(), self.pop_condition(), self.asm.label());
         self.open(result).otherwise = Some(otherwise);
         self.asm.jump_if(test.negated(), otherwise);
         self.count_branch(before, 0);
@@ -103,7 +104,7 @@ impl<'a> Baseline<'a> {
         self.stack.truncate(scope.height);
         self.asm.bind(scope.otherwise.take().expect("it has one `else`"));
         self.is_reached = true;
-        self.end_run();
+        self.end_block();
         params
     }
 
@@ -124,7 +125,7 @@ impl<'a> Baseline<'a> {
             None => scope.results.iter().for_each(|&ty| _ = self.push_slot(ty)),
         }
         self.is_reached = true;
-        self.end_run();
+        self.end_block();
     }
 
     fn scope(&self, depth: u32) -> Scope<'a> {
@@ -139,7 +140,7 @@ impl<'a> Baseline<'a> {
     }
 
     pub(super) fn jump_if(&mut self, depth: u32) {
-        let (before, test, scope) = (self.count_run(), self.pop_condition(), self.scope(depth));
+        let (before, test, scope) = (self.count_block(), self.pop_condition(), self.scope(depth));
         if scope.slotted().is_empty() {
             self.pass_to(scope);
             self.asm.jump_if(test, scope.label);

@@ -32,12 +32,12 @@ impl Counting {
 
 impl Baseline<'_> {
     /// Control may arrive here, or fail to, without passing the last counter.
-    pub(super) fn end_run(&mut self) {
+    pub(super) fn end_block(&mut self) {
         self.counting.iter_mut().for_each(|counting| counting.current = None);
     }
 
     /// The counter of the run at hand. If this makes it, the flags and `r11` change.
-    pub(super) fn count_run(&mut self) -> Option<usize> {
+    pub(super) fn count_block(&mut self) -> Option<usize> {
         let counting = self.counting.as_mut()?;
         Some(counting.current.unwrap_or_else(|| {
             let address = counting.take(1);
@@ -49,8 +49,8 @@ impl Baseline<'_> {
 
     /// Follows a conditional jump. `before` counted it, and it goes on here by the edge with this index.
     pub(super) fn count_branch(&mut self, before: Option<usize>, edge: usize) {
-        self.end_run();
-        if let Some((counter, after)) = before.zip(self.count_run()) {
+        self.end_block();
+        if let Some((counter, after)) = before.zip(self.count_block()) {
             self.record(counter, What::Branch { after, edge });
         }
     }
@@ -74,7 +74,7 @@ impl Baseline<'_> {
             .filter(|_| callee.has_operand())
             .map(|counting| counting.take(cells))
         else {
-            if let (Callee::Direct(callee), Some(counter)) = (callee, self.count_run()) {
+            if let (Callee::Direct(callee), Some(counter)) = (callee, self.count_block()) {
                 self.record(counter, What::Call(callee));
             }
             return;

@@ -78,7 +78,7 @@ pub(crate) fn compile(
     };
     let size_end = baseline.prologue(signature, &code.locals);
     baseline.checkpoint(None);
-    baseline.count_run().inspect(|&counter| baseline.record(counter, What::Entry));
+    baseline.count_block().inspect(|&counter| baseline.record(counter, What::Entry));
     baseline.open(Type::None);
     for (index, &(step, offset)) in code.steps.iter().enumerate() {
         (baseline.step, baseline.offset) = (index, offset);
@@ -137,7 +137,7 @@ impl Baseline<'_> {
         if matches!(step, Instr::IsZero | Instr::Arithmetic(Op::Compare(_)))
             && matches!(next, Some((Instr::JumpIf(_) | Instr::If(_), _)))
         {
-            self.count_run();
+            self.count_block();
         }
         match step {
             Instr::Const(ty, bits) => self.push(ty, Place::Const(bits)),

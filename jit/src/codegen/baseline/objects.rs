@@ -1,7 +1,7 @@
 //! Collected objects. No reference stays in a register across a call, where the collector would miss it.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RCX, RDX, Reg, Rm, RmImm, SAR, SHL, SHR, Test};
+use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDX, Reg, Rm, RmImm, SAR, SHL, SHR, Test};
 use super::operands::Place;
 use std::mem::offset_of;
 use tare_ir::{ClassId, HeapType, Op, RefType, Storage, TrapKind, Type};
@@ -183,12 +183,8 @@ impl Baseline<'_> {
             let undecided = this.asm.label();
             this.asm.jump_if(test.negated(), undecided);
             // A word is equal to itself, and the frame pointer is not 0.
-            this.asm.alu(
-                true,
-                Alu::Compare,
-                Rm::Reg(super::assembler::RBP),
-                if passes { super::assembler::RBP.into() } else { RmImm::Bits(0) },
-            );
+            let other = if passes { RBP.into() } else { RmImm::Bits(0) };
+            this.asm.alu(true, Alu::Compare, Rm::Reg(RBP), other);
             this.asm.jump(done);
             this.asm.bind(undecided);
         };

@@ -123,10 +123,10 @@ impl Lowering<'_, '_> {
     fn bump(&mut self, size: Value, slow: ir::Block) -> Value {
         let (fast, bump, prefix) =
             (self.create_sibling(), self.address(self.placement.bump()), self.placement.prefix());
-        let top = self.builder.ins().load(POINTER, TRUSTED, bump, offset_of!(Bump, top) as i32);
+        let top = self.load_field(bump, offset_of!(Bump, top));
         let size = self.builder.ins().iadd_imm_u(size, prefix as i64);
         let end = self.builder.ins().iadd(top, size);
-        let limit = self.builder.ins().load(POINTER, TRUSTED, bump, offset_of!(Bump, limit) as i32);
+        let limit = self.load_field(bump, offset_of!(Bump, limit));
         let is_full = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, end, limit);
         self.builder.ins().brif(is_full, slow, &[], fast, &[]);
         self.builder.switch_to_block(fast);

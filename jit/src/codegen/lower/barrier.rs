@@ -1,6 +1,6 @@
 //! The write barrier, [`Bump::note_write`], inline.
 
-use super::{Lowering, POINTER, TRUSTED};
+use super::{Lowering, TRUSTED};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
 use std::mem::offset_of;
@@ -32,7 +32,7 @@ impl Lowering<'_, '_> {
         let card = self.builder.ins().ushr_imm_u(slot, i64::from(Bump::CARD.ilog2()));
         let cards = self.load_word(self.placement.bump() + offset_of!(Bump, cards));
         let place = self.element_address(cards, card, 8);
-        let (bits, one) = (self.builder.ins().load(POINTER, TRUSTED, place, 0), self.address(1));
+        let (bits, one) = (self.load_field(place, 0), self.address(1));
         let word = self.builder.ins().ushr_imm_u(slot, 3);
         let bit = self.builder.ins().ishl(one, word);
         let more = self.builder.ins().bor(bits, bit);

@@ -3,16 +3,14 @@
 use super::wide::passed_type;
 use super::{Lowering, POINTER, TRUSTED, signature, trap_code};
 
-use cranelift_codegen::ir::{
-    self, AbiParam, ExternalName, InstBuilder, StackSlotData, StackSlotKind, Value, types,
-};
+use cranelift_codegen::ir::{self, AbiParam, ExternalName, InstBuilder, Value, types};
 use cranelift_codegen::isa::CallConv;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::mem::offset_of;
 use tare_ir::analysis::Cfg;
 use tare_ir::module::FunctionKind;
-use tare_ir::{Callee, FuncId, HeapType, Node, Pos, SigId, TrapKind, Type};
+use tare_ir::{Callee, FuncId, HeapType, Node, Op, Pos, SigId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
 use tare_runtime::sys::HOST_RESERVE;
 
@@ -100,7 +98,8 @@ impl Lowering<'_, '_> {
 
     /// Finds what `node` calls, taking its index or reference off `args`.
     pub(super) fn callee(&mut self, node: Node, args: &mut SmallVec<[Value; 8]>) -> Target {
-        let (callee, mut flags) = (self.graph.op(node).as_call().expect("it is a call").0, TRUSTED);
+        let Op::Call(callee, _) = self.graph.op(node) else { unreachable!("it is a call") };
+        let mut flags = TRUSTED;
         let (entry, signature, call_conv) = match callee {
             Callee::Direct(id) => {
                 let function = &self.module.functions[id];
@@ -133,11 +132,7 @@ impl Lowering<'_, '_> {
                 let (entries, kind) =
                     (self.address(self.placement.method(method)), self.kind_of(args[0]));
                 let slot = self.element_address(entries, kind, 8);
-                (
-                    self.builder.ins().load(POINTER, TRUSTED, slot, 0),
-                    self.module.methods[method].signature,
-                    CallConv::Tail,
-                )
+                (self.load_field(slot, 0), self.module.methods[method].signature, CallConv::Tail)
             }
         };
         let code = self.builder.ins().load(POINTER, flags, entry, offset_of!(Entry, code) as i32);
@@ -187,15 +182,9 @@ impl Lowering<'_, '_> {
         results: &[Type],
     ) -> Vec<Value> {
         let bytes = 16 * service.width(self.module, immediates) as u32;
-        let new_slot = || {
-            self.builder.create_sized_stack_slot(StackSlotData::new(
-                StackSlotKind::ExplicitSlot,
-                bytes,
-                4,
-            ))
-        };
         // Only a host stub needs a longer list than other services, and it asks for nothing else.
-        let slot = *self.imported.values.get_or_insert_with(new_slot);
+        let slot = self.imported.values.unwrap_or_else(|| self.add_slot(bytes));
+        self.imported.values = Some(slot);
         let values = self.builder.ins().stack_addr(POINTER, slot, 0);
         super::stubs::store_values(self.builder, values, inputs);
 

@@ -4,7 +4,7 @@
 use super::objects::KIND;
 use super::{Lowering, POINTER, TRUSTED, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, SourceLoc, Value, types};
 use std::mem::offset_of;
 use tare_ir::{Edge, HeapType, Node, RefType, TrapKind, Type};
 use tare_runtime::instance::{Entry, KindTest};
@@ -29,8 +29,7 @@ impl Lowering<'_, '_> {
             ),
             false => self.test(input, target),
         };
-        self.builder
-            .set_srcloc(cranelift_codegen::ir::SourceLoc::new(self.graph.pos(node).as_u32()));
+        self.builder.set_srcloc(SourceLoc::new(self.graph.pos(node).as_u32()));
         self.builder.ins().trapz(passes, trap_code(TrapKind::CastFailure));
         if let Some(done) = done {
             self.builder.ins().jump(done, &[]);

@@ -164,9 +164,7 @@ impl Lowering<'_, '_> {
         self.builder.switch_to_block(landing);
         let results =
             self.graph.op(call).call_signature(self.module).expect("it is a call").results();
-        let zeros = results
-            .iter()
-            .map(|&ty| self.constant(if ty == Type::I32 { Type::I64 } else { ty }, 0));
+        let zeros = results.iter().map(|&ty| self.passed_zero(ty));
         let thrown: Vec<BlockArg> = zeros.chain([exception]).map(BlockArg::from).collect();
         self.builder.ins().jump(join, &thrown);
         self.results = usual

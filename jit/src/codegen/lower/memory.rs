@@ -1,6 +1,6 @@
 //! Linear memory, globals and tables.
 
-use super::{Lowering, POINTER, TRUSTED, machine_type, trap_code};
+use super::{Lowering, TRUSTED, machine_type, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
 use std::mem::offset_of;
@@ -20,7 +20,7 @@ fn guarded() -> MemFlagsData {
 impl Lowering<'_, '_> {
     pub(super) fn memory_size(&mut self, memory: MemoryId) -> Value {
         let len = self.load_word(self.placement.memory_len(memory));
-        let bytes = self.builder.ins().load(POINTER, TRUSTED, len, 0);
+        let bytes = self.load_field(len, 0);
         let pages = self.builder.ins().ushr_imm_u(bytes, i64::from(Memory::PAGE.ilog2()));
         match self.module.memories[memory].index {
             Type::I32 => self.builder.ins().ireduce(types::I32, pages),
@@ -216,16 +216,8 @@ impl Lowering<'_, '_> {
             );
         }
         let header = self.load_word(self.placement.table(table));
-        let entries = self.builder.ins().load(
-            POINTER,
-            TRUSTED,
-            header,
-            offset_of!(TableHeader, entries) as i32,
-        );
-        (
-            entries,
-            self.builder.ins().load(POINTER, TRUSTED, header, offset_of!(TableHeader, len) as i32),
-        )
+        let entries = self.load_field(header, offset_of!(TableHeader, entries));
+        (entries, self.load_field(header, offset_of!(TableHeader, len)))
     }
 
     pub(super) fn table_entry(
@@ -238,7 +230,7 @@ impl Lowering<'_, '_> {
         let is_beyond = self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, len);
         self.builder.ins().trapnz(is_beyond, trap_code(out_of_bounds));
         let address = self.element_address(entries, index, 8);
-        self.builder.ins().load(POINTER, TRUSTED, address, 0)
+        self.load_field(address, 0)
     }
 
     pub(super) fn element_address(&mut self, first: Value, index: Value, bytes: u32) -> Value {

@@ -437,10 +437,21 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.builder.ins().iconst(POINTER, address as i64)
     }
 
-    /// Reads a word of the instance's state.
+    /// Loads a word of the instance's state.
     fn load_word(&mut self, address: usize) -> Value {
         let address = self.address(address);
-        self.builder.ins().load(POINTER, TRUSTED, address, 0)
+        self.load_field(address, 0)
+    }
+
+    /// Loads a word from one of the runtime's structures.
+    fn load_field(&mut self, base: Value, offset: usize) -> Value {
+        self.builder.ins().load(POINTER, TRUSTED, base, offset as i32)
+    }
+
+    /// Adds a stack slot that is aligned for any value.
+    fn add_slot(&mut self, bytes: u32) -> ir::StackSlot {
+        let data = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 4);
+        self.builder.create_sized_stack_slot(data)
     }
 }
 

@@ -6,7 +6,7 @@ use super::stubs::store_values;
 use super::{Lowering, POINTER, TRUSTED};
 use cranelift_codegen::ir::InstBuilder;
 use smallvec::SmallVec;
-use tare_ir::{Graph, Node, Type};
+use tare_ir::{Graph, Node};
 
 impl Lowering<'_, '_> {
     pub(super) fn take_over(&mut self) {
@@ -24,9 +24,7 @@ impl Lowering<'_, '_> {
         values.insert(0, self.address(at as usize + 1));
         store_values(self.builder, list, &values);
         let results = self.module.signature(self.graph.function()).results().iter();
-        let zeros: SmallVec<[_; 2]> = results
-            .map(|&ty| self.constant(if ty == Type::I32 { Type::I64 } else { ty }, 0))
-            .collect();
+        let zeros: SmallVec<[_; 2]> = results.map(|&ty| self.passed_zero(ty)).collect();
         self.builder.ins().return_(&zeros);
     }
 }

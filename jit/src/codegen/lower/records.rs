@@ -130,7 +130,7 @@ impl Lowering<'_, '_> {
 
     fn load_fields(&mut self, object: Node) -> Value {
         let record = self.record(object);
-        self.builder.ins().load(POINTER, TRUSTED, record, offset_of!(Record, fields) as i32)
+        self.load_field(record, offset_of!(Record, fields))
     }
 
     fn start_record(&mut self, probe: Node, record: Value, (slot, key): (usize, u64)) {

@@ -3,9 +3,7 @@
 use super::{Lowering, POINTER, TRUSTED, machine_type};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::{
-    self, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types,
-};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
 use tare_ir::{Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp, Node, Op, Type};
 
 impl Lowering<'_, '_> {
@@ -184,11 +182,7 @@ impl Lowering<'_, '_> {
     /// Reading the store back would put its latency into the very chains that people time.
     pub(super) fn black_box(&mut self, node: Node) -> Value {
         let (x, ty) = (self.input(node, 0), machine_type(self.graph.ty(node)));
-        let slot = self.builder.create_sized_stack_slot(StackSlotData::new(
-            StackSlotKind::ExplicitSlot,
-            16,
-            4,
-        ));
+        let slot = self.add_slot(16);
         self.builder.ins().stack_store(POINTER, x, slot, 0);
         self.builder.ins().sequence_point();
         let address = self.address(self.placement.zero());

@@ -70,11 +70,7 @@ impl Lowering<'_, '_> {
     ) -> Vec<Value> {
         self.assure_stack_for_c();
         let width = Service::CallHost.width(self.module, [function.as_u32(), 0]);
-        let slot = self.builder.create_sized_stack_slot(ir::StackSlotData::new(
-            ir::StackSlotKind::ExplicitSlot,
-            16 * width as u32,
-            4,
-        ));
+        let slot = self.add_slot(16 * width as u32);
         let values = self.builder.ins().stack_addr(POINTER, slot, 0);
         store_values(self.builder, values, args);
         let args = [self.address(body), self.address(memory), self.address(width), values];

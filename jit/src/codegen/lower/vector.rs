@@ -124,8 +124,7 @@ impl Lowering<'_, '_> {
                     x,
                     x,
                 );
-                let zero = self.builder.func.dfg.constants.insert([0u8; 16].as_slice().into());
-                let zero = self.builder.ins().vconst(I64X2, zero);
+                let zero = self.vector_constant(I64X2, 0);
                 let ins = self.builder.ins();
                 return if kind == TruncSatZeroS {
                     ins.snarrow(wide, zero)

@@ -77,6 +77,11 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// A zero in the type in which `ty` crosses a call.
+    pub(super) fn passed_zero(&mut self, ty: Type) -> Value {
+        self.constant(if ty == Type::I32 { Type::I64 } else { ty }, 0)
+    }
+
     /// The node's value in the form that `user`, a parameter or a select, keeps.
     #[inline]
     pub(super) fn value_for(&mut self, user: Node, node: Node) -> Value {

@@ -81,7 +81,7 @@ impl Blocks {
         let is_released = !has_failed && owner != 0 && self.shadow.block(owner).get().start == old;
         let released = is_released.then(|| self.remove(owner));
         if new == 0 {
-            released.into_iter().for_each(|block| ledger.settle(tally(block)));
+            released.into_iter().for_each(|block| ledger.books.settle(tally(block)));
             return Ok(());
         }
         if !new.is_multiple_of(Shadow::GRANULE) {
@@ -127,7 +127,7 @@ impl Blocks {
         // A block that lay here was released in some way that has no probe.
         let mut checked = 0;
         while let Some((at, owner)) = self.first_owner(block, checked) {
-            ledger.settle(tally(self.remove(owner)));
+            ledger.books.settle(tally(self.remove(owner)));
             checked = at;
         }
         let owner = match self.vacant.pop() {

@@ -92,13 +92,6 @@ impl Sites {
 /// A place, a kind, and whether it is a `str`.
 type SiteKey = (Option<Site>, u32, bool);
 
-/// Which site an object is listed under.
-#[derive(Clone, Copy)]
-pub(super) enum Blamed {
-    Itself,
-    Caller(Site),
-}
-
 pub(super) struct Collected {
     shared: Mapping,
     /// The site's [`Totals`], and then two counts for each field.
@@ -134,10 +127,10 @@ impl Collected {
 
     /// If `site` is in a library, the user's call that led to it, if any. The same if it is in a
     /// constructor, where Kotlin makes all the objects of a class.
-    pub fn blame(&mut self, module: &Module, site: Site, caller: &dyn Caller) -> Blamed {
+    pub fn blame(&mut self, module: &Module, site: Site, caller: &dyn Caller) -> Option<Site> {
         let in_constructor = || module.functions[site.function()].bare_name().ends_with(".<init>");
         if !self.has_user_lines || self.authors.is_users(module, site) && !in_constructor() {
-            return Blamed::Itself;
+            return None;
         }
         let (mut found, mut depth) = (site, 0);
         caller.visit_sites(&mut |owner, call, _| {
@@ -147,7 +140,7 @@ impl Collected {
             depth += 1;
             found == site && depth < Authors::MAX_DEPTH
         });
-        Blamed::Caller(found)
+        Some(found)
     }
 
     pub fn add(
@@ -155,12 +148,12 @@ impl Collected {
         ledger: &mut Ledger,
         instance: &Instance,
         object: Object,
-        made_at: Option<(Site, Blamed)>,
+        made_at: Option<(Site, Option<Site>)>,
         is_text: bool,
     ) -> Result<(), Stop> {
         // Compiled code may remember only a site that is the same for every caller.
         let (site, is_cached) = match made_at {
-            Some((_, Blamed::Caller(call))) => (Some(call), false),
+            Some((_, Some(call))) => (Some(call), false),
             _ => (made_at.map(|(site, _)| site), !is_text),
         };
         let kind = object.header().kind();
@@ -246,7 +239,7 @@ impl Collected {
         record.accesses.add(is_write, indices.len() as u64);
         Record::of(object).set(record);
         let tally = record.tally(record.totals(self.origin).expect("it has a site now"));
-        if indices.start < ledger.books().sites[tally.site].fields.len() {
+        if indices.start < ledger.books.sites[tally.site].fields.len() {
             let counts = self.origin.wrapping_add(record.fields) as *mut Accesses;
             // SAFETY: its site has counts for so many fields.
             unsafe { (*counts.add(indices.start)).add(is_write, 1) };
@@ -268,7 +261,7 @@ impl Collected {
             objects.update(|sum| sum + 1);
             reads.update(|sum| sum + record.accesses.reads);
             writes.update(|sum| sum + record.accesses.writes);
-            ledger.rank(record.tally(totals));
+            ledger.books.rank(record.tally(totals));
         });
     }
 

@@ -96,8 +96,9 @@ impl Books {
         self.rank(object);
     }
 
+    /// Keeps the object if it is among the busiest, without adding it to its site's totals.
     #[inline]
-    fn rank(&mut self, object: ObjectTally) {
+    pub fn rank(&mut self, object: ObjectTally) {
         if (Reverse(object.accesses.total()), object.id) < self.bar {
             self.admit(object);
         }
@@ -124,7 +125,7 @@ impl Books {
 
 #[derive(Default)]
 pub(super) struct Ledger {
-    books: Books,
+    pub books: Books,
     trace: Option<BufWriter<Box<dyn Write>>>,
     /// For each site, the members that all its lines of the trace have.
     members: Vec<String>,
@@ -134,10 +135,6 @@ impl Ledger {
     pub fn configure(&mut self, busiest: usize, trace: Option<Box<dyn Write>>) {
         (self.books.room, self.books.bar) = (busiest, Books::NO_BAR);
         self.trace = trace.map(|sink| BufWriter::with_capacity(64 << 10, sink));
-    }
-
-    pub fn books(&self) -> &Books {
-        &self.books
     }
 
     pub fn add_site(
@@ -158,16 +155,6 @@ impl Ledger {
         made.update(|made| made + 1);
         let object = ObjectTally { id: made.get(), site, accesses: Accesses::default() };
         self.line("new", object, format_args!("")).map(|()| object)
-    }
-
-    pub fn settle(&mut self, object: ObjectTally) {
-        self.books.settle(object);
-    }
-
-    /// Keeps an object if it is among the busiest. Its site's totals are the caller's concern.
-    #[inline]
-    pub fn rank(&mut self, object: ObjectTally) {
-        self.books.rank(object);
     }
 
     /// Traces accesses to a struct's field, or else to an array's elements.

@@ -84,7 +84,7 @@ impl Instance {
     pub fn object_counts(&self) -> Option<ObjectCounts> {
         let tracker = self.shared.tracker.borrow();
         let Tracker { ledger, collected, blocks } = tracker.as_ref()?;
-        let mut books = ledger.books().clone();
+        let mut books = ledger.books.clone();
         collected.add_to(self, &mut books);
         blocks.iter().for_each(|blocks| blocks.add_to(&mut books));
         Some(books.close())
