@@ -16,8 +16,7 @@ use tare_ir::analysis::Cfg;
 use tare_ir::text::{self, spell_constant};
 use tare_ir::{Block, FuncId, Graph, Module, Node, Op, Signature, TrapKind};
 use tare_jit::Held;
-use tare_passes::{Driver, Options, Registry, Remarks};
-use tare_passes::{setting, settings};
+use tare_passes::{Driver, Options, Registry, Remarks, setting, settings};
 use tare_runtime::Value;
 
 /// The kinds of edit. Those that change a function's parameters also change the arguments of the `;
