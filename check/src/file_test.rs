@@ -1,7 +1,9 @@
-//! The calls of a file test, `; run: FUNCTION ARGS`, which must do the same with its passes as without.
+//! Checks the `; run: FUNCTION ARGS` calls of a file test: each must behave the same with the
+//! test's passes as without them.
 //!
-//! A graph may hold accesses whose checks were proven away, so one that was written or shrunk can
-//! reach beyond an object. The interpreter is watched for that, and for running on and on.
+//! A graph may contain accesses whose checks were optimized away, so a handwritten or reduced one
+//! can reach outside an object. The interpreter is therefore watched for invalid accesses, and has
+//! a fuel limit.
 
 use crate::differential::{Behaviour, Plan};
 use rustc_hash::{FxHashMap, FxHasher};
@@ -15,7 +17,7 @@ use tare_jit::{Config, Held, Moment};
 use tare_passes::{FileTest, Registry};
 use tare_runtime::{Stop, Value};
 
-/// What a report says of a call that the passes change.
+/// The message for a call whose behaviour the passes change.
 pub const DIFFERS: &str = "the passes change what it does";
 /// The nodes that a test's calls may run.
 pub(crate) const FUEL: u64 = 100_000_000;
@@ -65,7 +67,8 @@ pub(crate) fn interpreted() -> Config {
     config
 }
 
-/// What the calls do without any pass, and in how many steps. It is an error if that is not defined.
+/// The behaviour of the calls without any pass, and the number of steps that they take. Undefined
+/// behaviour is an error.
 pub(crate) fn unoptimized(
     module: &Arc<Module>,
     plan: &Plan,
@@ -108,7 +111,7 @@ fn run(
     Ok((behaviour, steps.take()))
 }
 
-/// Stands for all the objects that globals lead to, and how they are linked. O(those objects).
+/// A hash of the object graph that is reachable from the globals. O(those objects).
 fn digest_of_objects(moment: &Moment) -> u64 {
     let mut pending: Vec<_> =
         moment.instance().module().globals.keys().map(|id| moment.global(id)).collect();
@@ -134,7 +137,8 @@ fn digest_of_objects(moment: &Moment) -> u64 {
     hasher.finish()
 }
 
-/// Stops what the interpreter would otherwise trust, as compiled code does.
+/// Reports an invalid access to an object. The interpreter, like compiled code, would otherwise
+/// assume that it is valid.
 #[inline]
 pub(crate) fn check_access(moment: &Moment) -> Result<(), Stop> {
     let (graph, node, module) = (moment.graph(), moment.node(), moment.instance().module());

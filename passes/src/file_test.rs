@@ -12,7 +12,7 @@ const SEPARATOR: &str = "; expected\n";
 /// One file, read and ready to run.
 pub struct FileTest {
     input: String,
-    /// It is a comment, so that the file stays a module that every command reads.
+    /// The expected graphs. They are comments, so that the file remains a valid module.
     expected: Option<String>,
     driver: Driver,
 
@@ -115,7 +115,8 @@ impl FileTest {
         self.expected.is_some()
     }
 
-    /// Runs the passes, and holds the graphs to what is expected. A file with calls need expect nothing.
+    /// Runs the passes and compares the graphs with the expected ones. A test that has `; run:`
+    /// calls may omit those.
     pub fn check(&self) -> Result<(), Failure> {
         let actual = self.actual()?;
         match &self.expected {
@@ -127,7 +128,7 @@ impl FileTest {
         }
     }
 
-    /// The file as it would be if it expected what comes out.
+    /// The text of the file with the actual output as its expected graphs.
     pub fn blessed(&self) -> Result<String, Failure> {
         Ok(format!("{}\n\n{SEPARATOR}{}", self.input, self.actual()?))
     }

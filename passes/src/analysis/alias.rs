@@ -1,9 +1,9 @@
-//! The alias analysis: which reads and writes may touch the same state.
+//! Alias analysis: decides which reads and writes may access the same state.
 //!
-//! It has two grains. [`Classes`] sums up what a node or a whole loop may write. A [`Location`] is
-//! the one place that a plain read or write names; comparing two of them is valid only while the
-//! nodes in them keep their values, so never across a back edge that redefines one. Every question
-//! is O(1), and [`loop_writes`] is O(nodes).
+//! It has two levels of precision. [`Classes`] is a type-based summary of what a node or a whole
+//! loop may write. A [`Location`] is the exact place that one read or write accesses. Comparing two
+//! locations is valid only while the nodes in them keep their values, so never across a back edge
+//! that redefines one. Every query is O(1), and [`loop_writes`] is O(nodes).
 
 use tare_ir::analysis::{Cfg, Loops, SideTable};
 use tare_ir::{
@@ -95,7 +95,7 @@ pub struct Location {
     offset: u32,
     /// The bytes of linear memory; 1 for all else.
     width: u8,
-    /// The first, for all but linear memory.
+    /// The memory that is accessed. Other classes use the first, so that equality works.
     memory: MemoryId,
     class: Alias,
 }
@@ -182,7 +182,8 @@ pub fn as_stored(graph: &mut Graph, value: Node, storage: Storage) -> Node {
     graph.add(Op::Int(IntOp::And), Type::I32, &[value, mask], graph.pos(value))
 }
 
-/// An allocation differs from any other, and from what the function was given.
+/// Whether two references may be equal. A new object differs from any other allocation, and from
+/// the function's arguments.
 fn may_be_same(graph: &Graph, a: Node, b: Node) -> bool {
     let is_new = |node| graph.op(node).is_allocation();
     let is_given = |node| graph.params(Graph::ENTRY).iter().take(16).any(|&param| param == node);

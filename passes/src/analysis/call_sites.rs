@@ -1,10 +1,11 @@
-//! A graph's calls, with what the heuristic wants to know about each.
+//! Lists a graph's call sites, with the properties that the inlining heuristic uses.
 
 use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Loops, cold_blocks};
 use tare_ir::{Block, Callee, FieldId, FuncId, Graph, MethodId, Module, Node, Op, Site, Type};
 
-/// Counts the nodes that become instructions, but for counters: they must not change what is inlined.
+/// The size of some nodes, for inlining. Profiling counters are free, so that instrumentation does
+/// not change what is inlined.
 pub fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
     nodes.iter().filter(|&&node| !is_free(graph.op(node))).count() as u32
 }
@@ -24,7 +25,7 @@ pub fn is_free(op: Op) -> bool {
     )
 }
 
-/// A call, and its circumstances.
+/// A call site.
 #[derive(Clone)]
 pub struct Call {
     /// The block that it is in.
@@ -50,11 +51,11 @@ pub struct Call {
 pub enum Argument {
     /// It is a constant.
     Constant,
-    /// A struct made just for the occasion, or the result of a call, which may be one.
+    /// It is a new struct, or the result of a call, which may be one.
     Allocation,
     /// The caller's own parameter with this index.
     Passed(u16),
-    /// Nothing.
+    /// Nothing is known.
     Unknown,
 }
 

@@ -1,9 +1,10 @@
-//! What branches and checks have established at each point of a graph.
+//! Dominating conditions: the comparisons that branches and checks have established at each point
+//! of a graph.
 //!
-//! A fact compares two values. It holds wherever the edge or check that made it dominates, since
-//! in SSA neither value can change without that place being passed again. Facts describe the graph
-//! as it was given, so a pass may drop a test and still rely on it. Collecting is O(nodes), and a
-//! question looks at a bounded number of facts, the nearest first.
+//! A fact compares two values. It holds wherever the edge or check that established it dominates,
+//! because in SSA form neither value can change without passing that place again. Facts describe
+//! the graph as it was analysed, so a pass may remove a test and still rely on it. Collecting them
+//! is O(nodes). A query examines a bounded number of facts, the nearest first.
 
 use tare_ir::analysis::{Cfg, Dominators, Groups, SideTable};
 use tare_ir::{Block, Cond, Graph, IntOp, Node, Op};
@@ -15,7 +16,7 @@ const NO_FACT: u32 = u32::MAX;
 /// The facts of a graph.
 pub struct Facts<'a> {
     dominators: &'a Dominators,
-    /// In order of time.
+    /// Sorted by time, which numbers the program points in preorder of the dominator tree.
     all: Vec<Fact>,
     about: Groups<Node, u32>,
     /// The time of each block's first node. Time runs through the dominator tree in preorder.
@@ -77,7 +78,7 @@ impl Test {
         Test::seen_through(graph, condition, |node| node)
     }
 
-    /// The same, with `rename` applied to the condition and to what it compares.
+    /// Like [`Test::of`], with `rename` applied to the condition and to its operands.
     #[inline]
     pub fn seen_through(graph: &Graph, condition: Node, rename: impl Fn(Node) -> Node) -> Test {
         let renamed = rename(condition);
@@ -139,7 +140,8 @@ impl<'a> Facts<'a> {
         facts
     }
 
-    /// A fact that is passed over here is out of scope for good, so this is O(facts).
+    /// Links each fact to the nearest dominating one about the same value. A fact that is skipped
+    /// here is out of scope for all later ones, so this is O(facts).
     fn link(&mut self) {
         for index in 0..self.all.len() {
             let Fact { subject, from, .. } = self.all[index];
@@ -158,7 +160,7 @@ impl<'a> Facts<'a> {
         })
     }
 
-    /// For a fact that is no later than `at`.
+    /// Whether the fact holds at `at`, which must not be earlier in time.
     #[inline]
     fn holds(&self, fact: &Fact, at: Point) -> bool {
         if fact.on_edge {
@@ -189,7 +191,7 @@ impl<'a> Facts<'a> {
         nearest.map(|index| &self.all[index as usize]).filter(move |fact| self.holds(fact, at))
     }
 
-    /// How a test comes out at a point, if the facts about just its operands say.
+    /// The outcome of a test at a point, if the facts about its own operands determine it.
     pub fn decide(&self, graph: &Graph, test: Test, at: Point) -> Option<bool> {
         use Operand::*;
         let possible = match test {

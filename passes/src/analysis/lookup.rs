@@ -1,8 +1,9 @@
-//! Running lookups at compile time: the code that finds a method, or answers whether an object has
-//! an interface, from tables that never change.
+//! Partial evaluation of lookups in immutable tables, such as the code that finds a method in a
+//! vtable or tests whether an object implements an interface.
 //!
-//! It follows constants, and objects of which only the class is known. It gives up at whatever has
-//! an effect, would trap or depends on more, and after a fixed number of steps.
+//! An abstract value is either a constant or an object of a known class. The evaluator follows
+//! calls to small functions. It gives up at any operation that has an effect, would trap or needs
+//! an unknown value, and after a fixed number of steps.
 
 use crate::Context;
 use rustc_hash::FxHashMap;
@@ -16,7 +17,7 @@ use tare_ir::{
 
 const MAX_STEPS: u32 = 1000;
 const MAX_DEPTH: u32 = 24;
-/// A larger function does more than look something up.
+/// The size of the largest function that is evaluated.
 const MAX_SIZE: u32 = 60;
 
 /// What a lookup knows of a value.
@@ -54,7 +55,7 @@ impl Known {
     }
 }
 
-/// The graphs that one run of a pass has had to build.
+/// The evaluator. It caches the callees' graphs for one run of a pass.
 pub struct Lookups<'a> {
     context: &'a Context,
     /// The function that is being compiled.
@@ -69,7 +70,8 @@ impl<'a> Lookups<'a> {
         Lookups { context, root, bodies: FxHashMap::default(), steps_left: 0 }
     }
 
-    /// What a node gives if its inputs are these, unless it would do more than give it.
+    /// Evaluates a node on these inputs. Returns `None` if the result is unknown, or if the node
+    /// would trap or have an effect.
     pub fn apply(&mut self, graph: &Graph, node: Node, inputs: &[Known]) -> Option<Known> {
         self.steps_left = MAX_STEPS;
         self.step(graph, node, inputs, 0)
@@ -145,7 +147,8 @@ impl<'a> Lookups<'a> {
         }
     }
 
-    /// This leaves no call behind, so it holds back where inlining is forbidden or a probe would miss it.
+    /// The callee's graph, if it may be evaluated. Evaluation removes the call, so it is not done
+    /// where inlining is forbidden or the code is instrumented.
     fn body(&mut self, callee: FuncId) -> Option<Rc<Graph>> {
         let (module, context) = (self.context.module(), self.context);
         let function = &module.functions[callee];

@@ -1,4 +1,4 @@
-//! The loops of a graph with what the loop passes ask about them. O(blocks log blocks).
+//! The loop forest of a graph, with the queries that the loop passes share. O(blocks log blocks).
 
 use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Groups, Loops, SideTable};
@@ -15,7 +15,7 @@ pub struct LoopNest {
     /// Each loop's blocks in reverse postorder, without those of the loops inside it.
     members: Groups<Block, Block>,
     has_inner: SideTable<Block, bool>,
-    /// For each loop, the last block that every round passes.
+    /// For each loop, the deepest block that dominates all its back edges.
     last_passed: SideTable<Block, Block>,
 }
 
@@ -70,19 +70,19 @@ impl LoopNest {
         depth
     }
 
-    /// The edges that start the loop.
+    /// The edges that enter the loop from outside.
     pub fn entries(&self, header: Block) -> SmallVec<[(Block, u32); 2]> {
         let incoming = self.cfg.incoming(header).iter().copied();
         incoming.filter(|&(source, _)| !self.dominators.dominates(header, source)).collect()
     }
 
-    /// The edges that start another round.
+    /// The loop's back edges.
     pub fn back_edges(&self, header: Block) -> SmallVec<[(Block, u32); 2]> {
         let incoming = self.cfg.incoming(header).iter().copied();
         incoming.filter(|&(source, _)| self.dominators.dominates(header, source)).collect()
     }
 
-    /// Whether no round of the loop is completed without passing `block`, which is in it.
+    /// Whether every complete iteration of the loop executes `block`, which must be in the loop.
     pub fn every_round_passes(&self, header: Block, block: Block) -> bool {
         self.dominators.dominates(block, self.last_passed[header])
     }

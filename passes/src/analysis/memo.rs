@@ -1,4 +1,4 @@
-//! A value for each function, made when first asked for.
+//! A thread-safe table with one lazily computed value for each function.
 
 use std::sync::OnceLock;
 use tare_ir::{EntityRef, FuncId};
@@ -7,7 +7,8 @@ const PAGE: usize = 128;
 
 type Page<T> = Box<[OnceLock<T>]>;
 
-/// Its pages come as they are needed, since each compile of the adaptive tier has its own.
+/// The table is allocated a page at a time, because each compile in the adaptive tier has its own
+/// and uses little of it.
 pub(crate) struct Memo<T>(Vec<OnceLock<Page<T>>>);
 
 impl<T> Memo<T> {

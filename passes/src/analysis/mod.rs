@@ -1,4 +1,4 @@
-//! What several passes work out about a graph or a module. None of it changes anything.
+//! Analyses of a graph or a module that several passes share.
 
 pub mod alias;
 pub mod call_sites;

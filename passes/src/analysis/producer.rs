@@ -1,7 +1,7 @@
-//! Whether the compiler that made a module has inlined already.
+//! Estimates whether the compiler that produced a module has already inlined.
 //!
-//! An inliner leaves few calls to small functions behind. What it left, it declined knowing more
-//! than we do, and inlining that costs compile time and buys nothing that can be measured.
+//! An inliner leaves few calls to small functions. It declined the remaining calls with more
+//! information than tare has, and inlining them costs compile time for no measurable gain.
 
 use tare_ir::Module;
 use tare_ir::module::{Function, FunctionKind, InputKind};
@@ -9,12 +9,14 @@ use tare_ir::module::{Function, FunctionKind, InputKind};
 /// Fewer calls than this say little, and cost little to inline.
 const ENOUGH_CALLS: u64 = 100;
 
-/// [`small_calls`], if that is `below` this.
+/// The percentage from [`small_calls`], if it is less than `below`, which suggests that the
+/// producer has inlined.
 pub(crate) fn has_inlined(module: &Module, below: u32) -> Option<u32> {
     small_calls(module).filter(|&percent| percent < below)
 }
 
-/// The percentage of calls that go to small functions, where that says anything. O(functions).
+/// The percentage of calls that go to small functions. `None` unless the module uses only linear
+/// memory and has enough calls to judge by. O(functions).
 pub(crate) fn small_calls(module: &Module) -> Option<u32> {
     if module.small_calls.is_some() {
         return module.small_calls;

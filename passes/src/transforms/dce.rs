@@ -1,8 +1,10 @@
-//! Dead code elimination: drops the reads, allocations and block parameters that nothing needs.
+//! Dead code elimination: removes the reads, allocations and block parameters whose values are
+//! never needed.
 //!
-//! What writes, may trap or ends a block is needed, and so is whatever a needed node uses; a
-//! parameter uses its arguments. Starting from nothing finds dead cycles too. An unused load from
-//! linear memory may trap, so it stays. Unused pure nodes are garbage already. O(nodes).
+//! This is mark and sweep. The roots are the nodes that write, may trap or end a block. A live node
+//! keeps its inputs live, and a live parameter keeps its arguments live, so dead cycles are removed
+//! too. An unused load from linear memory stays, because it may trap. Unused pure nodes are in no
+//! block, and need no removal. O(nodes).
 
 use tare::ir::edit::retain_params;
 use tare::ir::{Cfg, Graph, Node, Op, Params, SideTable};

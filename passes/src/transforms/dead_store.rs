@@ -1,11 +1,14 @@
-//! Dead store elimination: a write goes if every path overwrites it before anyone can look.
+//! Dead store elimination: removes a write if every path overwrites the location before it can be
+//! observed.
 //!
-//! The blocks are visited backwards with a list of the locations that are sure to be overwritten.
-//! A read ends the entries that it may overlap. State can be seen after a trap, so whatever may
-//! trap ends them all, as do calls, output, returns and back edges; with no back edge crossed, the
-//! nodes in a location keep their values. A store to linear memory may itself trap. It goes only if
-//! the store that overwrites it is the next effect in its block: that one then traps in its stead,
-//! and takes its position. The list is short, so this is O(nodes + edges).
+//! This is a backward dataflow analysis over a list of the locations that are certain to be
+//! overwritten. A read removes the entries that it may alias. State is observable after a trap, so
+//! anything that may trap clears the list, as do calls, output, returns and back edges. Since no
+//! entry crosses a back edge, the nodes that identify a location keep their values.
+//!
+//! A store to linear memory may itself trap. It is removed only if the overwriting store is the
+//! next effect in its block. That store then traps in its place, and takes its source position. The
+//! list has a bounded length, so the pass is O(nodes + edges).
 
 use tare::ir::{Alias, Effect, Graph, Module, Node, SideTable};
 use tare::pass::alias::{Classes, Location};
@@ -48,7 +51,8 @@ impl Pass for DeadStore {
 
 struct Ahead<'a> {
     module: &'a Module,
-    /// The locations that will be overwritten unseen, each with a write that does it.
+    /// The locations that will be overwritten before they are observed, each with a write that does
+    /// so.
     writes: Vec<(Location, Node)>,
     remarks: &'a mut Remarks,
 }

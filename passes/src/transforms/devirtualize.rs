@@ -1,10 +1,11 @@
-//! Turns virtual and indirect calls whose target is certain into direct ones, which can be inlined.
+//! Devirtualization: turns virtual and indirect calls whose target is certain into direct calls,
+//! which can be inlined.
 //!
-//! A receiver is never null and always has the trait, so a method with one implementer can reach no
-//! other. A receiver's class is known if it is an allocation, or a `refine` that `types` or `speculate`
-//! has put there. A table that only this module's active segments fill keeps those entries for good;
-//! a call that would trap is left to do so. O(nodes), and the module's segments for each call with a
-//! constant index.
+//! A receiver is never null and always implements the trait, so a method with one implementer can
+//! reach no other. A receiver's class is known if the receiver is an allocation, or a `Refine` that
+//! `types` or `speculate` inserted. A table that is filled only by this module's active segments
+//! never changes, so a constant index determines the function. A call that would trap is left
+//! unchanged. O(nodes), plus a scan of the module's segments for each call with a constant index.
 
 use smallvec::SmallVec;
 use tare::ir::module::ConstOp;
@@ -121,7 +122,7 @@ fn entry(module: &Module, table: TableId, signature: SigId, index: Option<u128>)
     }
 }
 
-/// The class that a reference's own node shows, or one of the nodes that it is an alias of.
+/// The exact class of a reference, if its operation or that of a node that it aliases states one.
 fn class_of(graph: &Graph, module: &Module, reference: Node) -> Option<ClassId> {
     let input = |&node: &Node| graph.op(node).is_alias().then(|| graph.input(node, 0));
     std::iter::successors(Some(reference), input)

@@ -1,9 +1,10 @@
-//! Code layout: marks the cold blocks, and turns branches so that the likely arm falls through.
+//! Code layout: marks cold blocks, and inverts branches so that the likely successor falls through.
 //!
-//! The back end moves cold blocks to the end and lets a branch's second edge fall through. The
-//! likely arm is the heavier edge; without weights, the one that is not cold; failing that, the one
-//! that stays in its loop. Turning a branch swaps its edges and gives it a new, opposite condition,
-//! so nothing else that uses the old one changes. O(blocks log blocks).
+//! The back end moves cold blocks to the end, and lets a branch's second edge fall through. The
+//! likely successor is the one with the heavier edge. Without weights it is the one that is not
+//! cold, and failing that, the one that stays in the loop. Inverting a branch swaps its edges and
+//! creates a new, negated condition, so other users of the old condition are unaffected. O(blocks
+//! log blocks).
 
 use tare::ir::module::InputKind;
 use tare::ir::{Block, Cfg, Cond, Dominators, Graph, Loops, Op, SideTable, Type, cold_blocks};
@@ -52,8 +53,9 @@ impl Pass for Layout {
     }
 }
 
-/// Marks the blocks that weights say are rarely entered. A loop's way out is rare beside its way
-/// back and yet is taken as often as the loop starts, so it counts only if it was never taken.
+/// Marks as cold the blocks that the edge weights show to be rarely entered. A loop's exit is rare
+/// compared with its back edge, yet is taken once each time the loop runs, so an exit counts only
+/// if it was never taken.
 fn mark_rarely_entered(graph: &mut Graph, cfg: &Cfg, rare: u64) {
     let mut total = SideTable::new(graph.block_count(), 0);
     for &block in cfg.order() {

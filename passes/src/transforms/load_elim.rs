@@ -1,12 +1,14 @@
-//! Load elimination: a read of a place whose value is known gives way to that value, and a write of
-//! the value that is there already goes.
+//! Redundant load elimination and store-to-load forwarding. A read of a location whose value is
+//! known is replaced by that value, and a write of the value that is already there is removed.
 //!
 //! The blocks are visited in reverse postorder with a list of facts, each saying that a location
-//! holds a value. A write ends the facts that it may overlap, a call ends all, a merge keeps those
-//! that every edge brings (so their values dominate it), and a loop keeps those of classes that it
-//! never writes. A fact about linear memory comes from an access to the very same bytes that did
-//! not trap, and memory never shrinks, so the access that goes could not have trapped. Only the
-//! latest few facts are kept, which also keeps live ranges short. O(nodes + edges).
+//! holds a value. A write kills the facts that it may alias, and a call kills all. A merge keeps
+//! the facts that hold on every edge, so their values dominate it. A loop header keeps the facts
+//! whose alias class the loop never writes.
+//!
+//! A fact about linear memory comes from an access to the same bytes that did not trap, and memory
+//! never shrinks, so the removed access could not have trapped. Only the most recent facts are
+//! kept, which also keeps live ranges short. O(nodes + edges).
 
 use std::ops::Range;
 use tare::ir::{
@@ -55,7 +57,8 @@ impl Pass for LoadElim {
     }
 }
 
-/// For each block, what may be written on the way round to it. `None` if there is no cycle.
+/// For each loop header, the alias classes that the loop may write. `None` if the graph has no
+/// cycle.
 fn changed_by_cycles(
     graph: &Graph,
     module: &Module,
@@ -78,8 +81,8 @@ fn changed_by_cycles(
     Some(changed)
 }
 
-/// The classes whose facts an operation ends. Bulk operations call the runtime, and a value kept
-/// across a call costs a spill and a reload, which is more than the load.
+/// The alias classes whose facts an operation kills. Bulk operations kill all, because they call
+/// the runtime, and spilling a value across a call costs more than reloading it.
 #[inline]
 fn ended_by(op: Op, module: &Module) -> Classes {
     match op.effect() {

@@ -1,4 +1,5 @@
-//! The control: a pass that does nothing, so that its row shows what measuring itself costs.
+//! A pass that does nothing. It is the control in benchmarks, where its row shows the overhead of
+//! measuring.
 
 use tare::ir::Graph;
 use tare::{Context, Pass, Remarks};

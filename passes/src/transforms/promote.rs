@@ -1,9 +1,10 @@
-//! Register promotion: a global, a field or a cell of linear memory that a loop keeps reading is read
-//! before the loop, and again only after what may have changed it. Writes stay, so a trap or a call
-//! finds everything in place.
+//! Register promotion of loads: a global, a field or a location in linear memory that a loop reads
+//! often is loaded in the preheader, and reloaded only after an operation that may change it.
+//! Stores are left in place, so memory is up to date at every trap and call.
 //!
-//! The added reads cannot trap: the place is no cell, lies within the memory's first size, or has been
-//! read on every way to the loop, and memory never shrinks. O(nodes log blocks).
+//! The added loads cannot trap. Globals and fields never do. A location in linear memory is
+//! promoted only if it lies within the memory's initial size or was read on every path to the loop,
+//! and memory never shrinks. O(nodes log blocks).
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -15,9 +16,9 @@ use tare::pass::alias::{Classes, Location};
 use tare::pass::loop_nest::LoopNest;
 use tare::{Context, Pass, Remarks};
 
-/// The places that are weighed in one loop.
+/// The most candidate locations that are considered in one loop.
 const MAX_WEIGHED: usize = 12;
-/// The reads that go must run this many times as often as those that come.
+/// The removed loads must run this many times as often as the added ones.
 const GAIN: f32 = 3.0;
 
 const LIMIT: PassOption =
@@ -63,13 +64,13 @@ impl Pass for Promote {
     }
 }
 
-/// One of the reads of a place.
+/// A candidate location, with one of its reads as a template for new ones.
 struct Read {
     node: Node,
     location: Location,
 }
 
-/// What a node does to a place.
+/// The effect of a node on a location.
 enum Touch {
     None,
     Reads,
@@ -105,7 +106,7 @@ struct Search<'a, 'g> {
     nest: &'a LoopNest,
     frequencies: Frequencies,
     depth: SideTable<Node, u32>,
-    /// The first block that reads at each address and offset, and so many bits.
+    /// For each memory, address, offset and width, the first block that loads from it.
     accessed: FxHashMap<(MemoryId, Node, u32, u32), Block>,
 }
 

@@ -1,9 +1,11 @@
-//! Sparse conditional constant propagation (Wegman and Zadeck): constants and reachability together.
+//! Sparse conditional constant propagation (Wegman and Zadeck), which finds constants and
+//! unreachable code together.
 //!
-//! Every edge starts as never taken and every value as never computed, and both give way only to
-//! evidence. What is still a constant at the fixed point is one in every run, so even a floating
-//! node may become it. Folding asks the interpreter's evaluator, and what would trap is no constant.
-//! A value changes twice at most, so this is O(nodes + uses).
+//! The analysis is optimistic: every edge starts as not executable and every value as undefined,
+//! and values only move down the lattice. A value that is constant at the fixed point is constant
+//! in every execution, so even a floating node may be replaced. Folding uses the interpreter's
+//! evaluator, and an operation that would trap is not a constant. A value changes at most twice, so
+//! the pass is O(nodes + uses).
 
 use tare::ir::edit::retain_params;
 use tare::ir::{Block, Cfg, Graph, Groups, Node, Op, SideTable, Type};
@@ -166,7 +168,7 @@ impl Solver {
         }
     }
 
-    /// Takes the ways out of the block that its condition allows.
+    /// Marks as executable the outgoing edges that the block's condition allows.
     fn leave(&mut self, graph: &Graph, block: Block) {
         let (end, edges) = (graph.terminator(block), graph.edges(block));
         let chooses = matches!(graph.op(end), Op::Branch | Op::Switch);

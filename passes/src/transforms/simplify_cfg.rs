@@ -1,10 +1,11 @@
-//! Simplifies the skeleton: decides constant branches, drops parameters that always get one value,
-//! merges straight lines of blocks, and goes around empty ones.
+//! Control-flow simplification: folds constant branches, removes block parameters that always
+//! receive the same value, merges straight-line blocks, and bypasses empty ones.
 //!
-//! A value that every edge passes is available at the end of each predecessor, so it dominates the
-//! block and can stand for the parameter. An empty block defines nothing, so its jump's arguments
-//! are available to its predecessors. Each round is O(nodes) and follows a chain of decisions to
-//! its end; only a loop can leave work for the next.
+//! A value that every incoming edge passes is available at the end of each predecessor, so it
+//! dominates the block and can replace the parameter. An empty block defines nothing, so the
+//! arguments of its jump are available in its predecessors. Each round is O(nodes) and follows a
+//! chain of folded branches to its end. Only a loop can leave work for another round, and the
+//! rounds are bounded.
 
 use smallvec::SmallVec;
 use tare::ir::{Block, Cfg, Edge, Graph, Node, Op, SideTable};
@@ -114,7 +115,8 @@ fn sole_edge(graph: &Graph, block: Block) -> Option<usize> {
     }
 }
 
-/// `cfg` may list edges that are gone, which only leaves work for the next round.
+/// Merges each block with a successor that has no other predecessor. `cfg` may still list removed
+/// edges, which only defers a merge to the next round.
 fn merge_lines(graph: &mut Graph, cfg: &Cfg) -> bool {
     let mut changed = false;
     for &block in cfg.order() {

@@ -1,9 +1,11 @@
-//! Tail duplication: where paths meet and only some bring an object that need not exist, those get
-//! their own copy of the code that reads it. `escape` then never has to allocate on them.
+//! Tail duplication in aid of escape analysis. At a merge, an object may be virtual on only some of
+//! the incoming paths, and `escape` would then have to allocate it on all of them. This pass gives
+//! those paths their own copy of the code that reads the object after the merge.
 //!
-//! That is so for an object that escapes on a rare path, and for a new one that meets one from a
-//! call. The copy does all that the original does, so this only decides what can be optimized. Each
-//! object gets a fixed number of steps, and at most so many regions are copied: O(nodes).
+//! That helps an object that escapes only on a rare path, and a new object that merges with the
+//! result of a call. The copy does exactly what the original does, so the choice affects only
+//! speed. The work for each object and the number of copied regions are bounded, so the pass is
+//! O(nodes).
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -99,9 +101,9 @@ struct Tail {
 
 #[derive(Clone, Copy, Default)]
 enum Use {
-    /// It gives the same reference.
+    /// The user yields the same reference.
     Alias(Node),
-    /// It can do without the object.
+    /// The user is an access or a test, which `escape` can perform on a virtual object.
     Access(Block),
     Escape(Block),
     /// It is passed on this edge for this parameter.
@@ -244,7 +246,8 @@ impl Search<'_> {
         (!is_header && ways.len() < incoming.len()).then_some(Tail { object, blocks, ways })
     }
 
-    /// The blocks on the way from `first` to `ends`, in order, if `first` dominates them and they are few.
+    /// The blocks on the paths from `first` to `ends`, in reverse postorder. Returns `None` if
+    /// `first` does not dominate them all, or if there are too many.
     fn between(
         &self,
         first: Block,

@@ -1,9 +1,10 @@
-//! Full unrolling: a small loop that runs a few times, known at compile time, becomes that many
-//! copies of itself.
+//! Full loop unrolling: a small loop with a small, constant trip count is replaced by that many
+//! copies of its body.
 //!
-//! The count comes from running the loop's test on its counter with the interpreter's evaluator, so
-//! wrapping is exact. Every round passes that test, and in each copy it becomes a jump; other ways
-//! out stay. Later passes fold the counter. O(nodes), as each loop grows by a bounded amount.
+//! The trip count is found by running the exit test on the induction variable with the
+//! interpreter's evaluator, so overflow is handled exactly. That test must be executed in every
+//! iteration. In each copy it becomes a jump, while other exits stay. Later passes fold the
+//! induction variable. O(nodes), since each loop grows by a bounded amount.
 
 use std::cmp::Reverse;
 use tare::ir::edit::{RegionCopier, redirect};
@@ -13,7 +14,7 @@ use tare::pass::loop_nest::LoopNest;
 use tare::{Context, Pass, Remarks};
 
 const MAX_BLOCKS: usize = 12;
-/// The operations between the counter and its test, or its next value.
+/// The most operations between the induction variable and the exit test, or its own next value.
 const MAX_OPERATIONS: u32 = 3;
 
 const LIMIT: PassOption = PassOption::new("limit", 8, "the most rounds of a loop").at_most(1000);
@@ -64,13 +65,13 @@ impl Pass for Unroll {
     }
 }
 
-/// An innermost loop with one back edge, and a test that ends it after a known number of rounds.
+/// An innermost loop with one back edge and a constant trip count.
 struct Counted<'a> {
     blocks: &'a [Block],
     back_edge: (Block, u32),
     test: Block,
     staying: usize,
-    /// How often the test stays in the loop before it leaves.
+    /// How many times the test continues the loop before it exits.
     repeats: usize,
 }
 

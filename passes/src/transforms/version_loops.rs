@@ -1,8 +1,10 @@
-//! Loop versioning: a counted loop whose range checks would all pass gets a copy without them.
+//! Loop versioning for range checks: a counted loop gets a fast copy, which runs if all its checks
+//! are certain to pass.
 //!
-//! Tests before the loop compare its first and last index with each length. Where they hold, the copy
-//! runs, and otherwise the loop as it was, which is then cold. This pass drops nothing itself: the
-//! tests are facts from which `range-checks` then proves what it can. O(nodes log blocks).
+//! Guards before the loop compare its first and last index with each length. If they hold, the copy
+//! runs. Otherwise the original loop runs, and it is marked cold. This pass removes no check
+//! itself: the guards are dominating conditions from which `range-checks` later proves the copy's
+//! checks redundant. O(nodes log blocks).
 
 use smallvec::SmallVec;
 use tare::ir::edit::{RegionCopier, redirect};
@@ -80,10 +82,11 @@ struct Counted<'a> {
     /// The counter's place among the header's parameters.
     counter: usize,
     end: Node,
-    /// What must be added to the end for the first value that the counter does not take.
+    /// `end + beyond` is the first value that the counter does not take.
     beyond: i64,
     test: Node,
-    /// Each check, as what it adds to the counter and the length that the sum must be below.
+    /// The checks, each as the constant that is added to the counter and the length that the sum
+    /// must be below.
     limits: SmallVec<[(i64, Node); 4]>,
 }
 
@@ -178,7 +181,7 @@ impl<'a> Search<'a, '_> {
         ))
     }
 
-    /// A value as another plus a small constant, whatever its width.
+    /// Splits a value into a base and a small constant addend, looking through an extension.
     fn offset(&self, mut value: Node) -> (Node, i64) {
         let graph = self.graph;
         if let Op::Convert(Conversion::ExtendS | Conversion::ExtendU) = graph.op(value) {
@@ -194,7 +197,8 @@ impl<'a> Search<'a, '_> {
 }
 
 impl Counted<'_> {
-    /// Puts the tests before the loop, with both ways leading there. Gives the block of the last.
+    /// Inserts the guards before the loop, with both outcomes leading to its header for now.
+    /// Returns the block of the last guard.
     fn add_tests(&self, graph: &mut Graph, nest: &LoopNest) -> Block {
         let (header, pos) = (self.blocks[0], graph.pos(self.test));
         let (source, index) = nest.entries(header)[0];

@@ -1,4 +1,5 @@
-//! Identities of integer arithmetic. Constants move right, where they combine.
+//! Identities of integer arithmetic. A constant operand is moved to the right, so that chains of
+//! operations with constants can be reassociated.
 
 use super::Rules;
 use super::Simpler::{self, Constant, Same};

@@ -1,10 +1,10 @@
-//! Folds constants, applies algebraic identities, and turns division by a constant into
-//! multiplication.
+//! Peephole simplification: folds constants, applies algebraic identities, and turns division by a
+//! constant into multiplication.
 //!
-//! Each rule gives a node's exact bits for all inputs, and looks only at the node and its inputs,
-//! never at where it is used. Folding asks the interpreter's evaluator, and leaves alone what would
-//! trap. Floats get no algebra: `x + 0.0` is not `x`. Inputs come before their users and each
-//! rewrite makes a node simpler, so this is O(nodes).
+//! Each rule preserves the node's exact bits for all inputs, and looks only at the node and its
+//! inputs. Constant folding uses the interpreter's evaluator, and skips operations that would trap.
+//! No identities are applied to floats, since `x + 0.0` is not always `x`. Inputs are visited
+//! before their users and every rewrite simplifies its node, so the pass is O(nodes).
 
 mod compare;
 mod divide;
@@ -36,7 +36,7 @@ impl Pass for Canonicalize {
     }
 }
 
-/// What a rule makes of a node.
+/// The result of applying a rule to a node.
 enum Simpler {
     Constant(i128),
     /// Another node has its value.
@@ -50,13 +50,13 @@ enum Simpler {
 struct Rules<'a> {
     graph: &'a mut Graph,
     module: &'a Module,
-    /// The type and position of the node at hand, which the nodes made for it get.
+    /// The type and position of the current node. New nodes inherit them.
     ty: Type,
     pos: Pos,
 }
 
 impl Rules<'_> {
-    /// Applies rules until none fits, and gives what stands for the node.
+    /// Applies rules until none matches, and returns the node that now has the value.
     #[inline]
     fn simplify(&mut self, node: Node) -> Node {
         (self.ty, self.pos) = (self.graph.ty(node), self.graph.pos(node));

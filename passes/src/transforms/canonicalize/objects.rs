@@ -1,4 +1,5 @@
-//! What follows from seeing where an object was made.
+//! Simplifications of array lengths, type tests and null checks whose input is an allocation or a
+//! literal.
 
 use super::Rules;
 use super::Simpler::{self, Constant, Same};

@@ -1,9 +1,9 @@
-//! Conditional elimination: drops the branches and checks that dominating ones have decided, and
-//! threads jumps past a branch that the way in decides.
+//! Conditional elimination: removes branches and checks whose outcome follows from dominating ones,
+//! and threads jumps past a branch whose outcome is known on an incoming edge.
 //!
-//! Only fixed nodes change: a floating condition may be shared with code where the fact does not
-//! hold. An `Unwrap` that cannot fail becomes a `Narrow`, which still keeps its users below the
-//! proof. A repeated division gives what the first gave, which would have trapped already.
+//! Only fixed nodes are changed, because a floating condition may also be used where the fact does
+//! not hold. An `Unwrap` that cannot fail becomes a `Refine`, which still keeps its users below the
+//! proof. A repeated division reuses the result of the first, which would already have trapped.
 //! O(nodes log nodes).
 
 mod thread;

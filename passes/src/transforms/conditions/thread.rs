@@ -1,7 +1,8 @@
-//! Jump threading: the edges into a small block that decide its branch get a copy without it.
+//! Jump threading: if a small block's branch has a known outcome on an incoming edge, that edge is
+//! redirected to a copy of the block that ends in a jump.
 //!
-//! The copy does all that the block did, in the same order. A loop's header is never copied, as
-//! that would give the loop a second way in. Each arm gets one copy at most.
+//! The copy has the same effects as the block, in the same order. A loop header is never copied,
+//! because that would make the loop irreducible. A block gets at most one copy for each outcome.
 
 use smallvec::SmallVec;
 use tare::Remarks;
@@ -18,7 +19,7 @@ pub(super) struct Thread {
     ways: SmallVec<[((Block, u32), bool); 2]>,
 }
 
-/// For a block that ends in a branch.
+/// Finds the incoming edges that decide the branch at the end of `block`.
 pub(super) fn find(graph: &Graph, cfg: &Cfg, facts: &Facts, block: Block) -> Option<Thread> {
     let (incoming @ [_, .., (last, _)], params) = (cfg.incoming(block), graph.params(block)) else {
         return None;

@@ -1,4 +1,4 @@
-//! The virtual objects at one point of the program, and how they become real.
+//! The abstract heap of virtual objects at one program point, and their materialization.
 
 use super::report::{Cause, Fates, Life};
 use smallvec::SmallVec;
@@ -31,7 +31,7 @@ pub(super) struct Object {
     pub life: Life,
 }
 
-/// What materializing changes.
+/// The state that materialization modifies.
 pub(super) struct Editor<'a> {
     pub graph: &'a mut Graph,
     pub module: &'a Module,

@@ -1,10 +1,11 @@
-//! Where paths meet: matching the objects that the edges bring, one to one.
+//! Merges the states of a block's incoming edges, by matching their virtual objects one to one.
 
 use super::heap::{Editor, Heap, Object, Value};
 use super::report::{Cause, Why};
 use tare::ir::{Block, Node};
 
-/// Materializing one object can undo the match of another. After this many tries nothing matches.
+/// Materializing one object can invalidate the match of another. After this many tries, all objects
+/// are materialized.
 const MAX_TRIES: usize = 4;
 
 /// What one edge brings to a block.

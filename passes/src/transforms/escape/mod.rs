@@ -1,17 +1,18 @@
-//! Partial escape analysis: an object's fields become plain values, and it is allocated only on the
-//! paths where it escapes, as late as possible.
+//! Partial escape analysis with scalar replacement, after Stadler, Würthinger and Mössenböck. An
+//! object's fields become SSA values, and the object is allocated only on the paths where it
+//! escapes, as late as possible.
 //!
-//! The blocks are run abstractly in reverse postorder. An allocation makes a *virtual* object, which
-//! reads, writes and tests act on at compile time. Any other use *materializes* it, with all that it
-//! holds. Until then no other code has a reference to it, so nothing can tell that it did not exist,
-//! and from then on every reference on that path is to the one real object. Where paths meet, objects
-//! stay virtual only if they correspond one to one, so identity and sharing are kept; the rest are
-//! materialized on the edges. No path allocates more than it did.
+//! The pass interprets the blocks abstractly, in reverse postorder. An allocation creates a
+//! *virtual* object, whose reads, writes and type tests are done at compile time. Any other use
+//! *materializes* it, along with the virtual objects that it refers to. Until then no other code
+//! has a reference to it, so the delay is unobservable. At a merge, objects stay virtual only if
+//! they correspond one to one on all edges, which preserves identity and sharing. The others are
+//! materialized on the edges. No path allocates more than before.
 //!
-//! A loop's header assumes that its back edges bring objects like those that enter it. If one does
-//! not, the run is thrown away and repeated without that assumption, and the last of a fixed number
-//! of runs assumes nothing. The references and fields carried over an edge are bounded too, so all
-//! this is O(nodes + edges).
+//! Loops are handled optimistically: a header assumes that its back edges bring objects of the same
+//! shape as its entry. If that proves false, the attempt is discarded and repeated without that
+//! assumption. The last of a fixed number of attempts assumes nothing. The state carried over an
+//! edge is bounded too, so the pass is O(nodes + edges).
 
 mod heap;
 mod merge;

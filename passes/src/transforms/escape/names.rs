@@ -1,4 +1,5 @@
-//! The references that may stand for a virtual object, and where each is live.
+//! A preliminary analysis that finds the references which may point to a virtual object, and
+//! computes their liveness.
 
 use tare::Remarks;
 use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Module, Node, Op, SideTable, Type};
@@ -16,7 +17,8 @@ pub(super) struct Names {
     kinds: SideTable<Node, Kind>,
     /// The names that are live into each block, without its parameters.
     pub live: Groups<Block, Node>,
-    /// The pure users of names. They have no place, so each is settled after its last input.
+    /// The pure users of names. They are in no block, so each is handled right after the last of
+    /// its inputs is defined, and is listed under that input.
     pub tests: Groups<Node, Node>,
 }
 
@@ -82,7 +84,7 @@ pub(super) fn virtual_size(graph: &Graph, module: &Module, node: Node) -> Option
     }
 }
 
-/// Follows the allocations into everything that may give them again.
+/// Marks every node that an allocation may flow to, through aliases, reads and block parameters.
 fn spread(graph: &Graph, cfg: &Cfg, mut work: Vec<Node>) -> SideTable<Node, Kind> {
     let mut flows = Vec::new();
     for &block in cfg.order() {

@@ -1,10 +1,11 @@
-//! What became of each allocation, for the remarks.
+//! Tracks whether and why each allocation escapes, for the remarks.
 
 use super::names::Kind;
 use tare::Remarks;
 use tare::ir::{Callee, EntityRef, Graph, Groups, Module, Node, Op};
 
-/// The lives of the virtual objects. One begins at an allocation or where several meet.
+/// The outcomes of all virtual objects. A *life* is one version of an object, which begins at an
+/// allocation or at a merge.
 #[derive(Default)]
 pub(super) struct Fates {
     /// For each life, the first place where it escapes.

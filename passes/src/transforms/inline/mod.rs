@@ -1,9 +1,10 @@
 //! Inlining, top-down from the function being compiled.
 //!
-//! First a plan decides every call that the function would come to hold, the most promising first,
-//! so that the budget goes where it counts. Then the chosen callees' prepared graphs are copied in.
-//! A copy has its own nodes, so its locals start from zero at each call, and its effects keep their
-//! order. O(nodes + calls log calls), counting the nodes that are copied in.
+//! A plan first decides every call, including the calls inside bodies that it has chosen to inline.
+//! It takes them in order of expected benefit, so that the size budget goes to the best ones. Then
+//! the chosen callees' pre-optimized graphs are copied in. Each copy has its own nodes, so its
+//! locals start from zero at each call and its effects keep their order. O(nodes + calls log
+//! calls), counting the nodes that are copied in.
 
 mod explain;
 mod plan;
@@ -21,7 +22,7 @@ use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
 
 pub(crate) struct Inline {
-    /// Whether an earlier round has spoken of the calls that stay.
+    /// Whether an earlier round has already reported the calls that are not inlined.
     is_repeat: bool,
 }
 

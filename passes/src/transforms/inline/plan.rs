@@ -1,4 +1,5 @@
-//! Deciding every call, before any graph changes.
+//! The inlining heuristic. It decides every call, from a priority queue, before any graph is
+//! changed.
 
 use crate::{InlineLimits, Prepared, Reason};
 use std::cmp::Reverse;
@@ -10,7 +11,8 @@ use tare::pass::call_sites::{Argument, Call, calls_of, is_free};
 use tare::pass::profile::Feedback;
 use tare::{Context, InlinePolicy, Remarks};
 
-/// The tree of calls. The root's own come first; an inlined call's follow as one run.
+/// The call tree. The root's own calls come first, and the calls inside each inlined body are
+/// contiguous.
 pub(super) struct Plan<'a> {
     pub root: FuncId,
     pub own: Range<usize>,
@@ -22,7 +24,7 @@ pub(super) struct Candidate<'a> {
     pub call: Call,
     pub parent: Option<usize>,
     pub depth: u32,
-    /// With a profile, how often the call is made on the way through those around it.
+    /// With a profile, the estimated count of this call in the context of its parents.
     count: Option<u64>,
     pub reason: Reason,
     /// The body to copy in, and the calls that it brings.
@@ -81,8 +83,8 @@ struct Planner<'a, 'g> {
     queue: BinaryHeap<(u32, Reverse<usize>)>,
 }
 
-/// What falls to `through` of a function's `entries`, of a count in it. In a whole profile no caller
-/// has more than all.
+/// Scales a `count` inside a function to the `through` of its `entries` that come from one caller.
+/// In a complete profile, that fraction is capped at 1.
 fn share(feedback: &Feedback, count: u64, through: u64, entries: u64) -> u64 {
     let entries = if feedback.is_partial() { entries } else { entries.max(through) };
     (u128::from(count) * u128::from(through))
@@ -95,7 +97,8 @@ fn share(feedback: &Feedback, count: u64, through: u64, entries: u64) -> u64 {
 type Verdict = (bool, Reason);
 
 impl<'a> Planner<'a, '_> {
-    /// Queues a call: what the user asked for first, then small callees in deep loops.
+    /// Queues a call. Calls that the user asked to inline come first, and the others are ordered by
+    /// frequency divided by size.
     fn consider(&mut self, call: Call, parent: Option<usize>) {
         let count = self.count(&call, parent);
         let guessed = 16 + 3 * call.loop_depth.min(4);
@@ -113,7 +116,8 @@ impl<'a> Planner<'a, '_> {
         self.plan.candidates.push(Candidate { call, parent, depth, count, reason, inlined: None });
     }
 
-    /// A profile adds up all of a callee's callers, so this one is given its share.
+    /// Estimates the call's count in this context. A profile sums over all callers of a function,
+    /// so the count is scaled to this caller's share.
     fn count(&self, call: &Call, parent: Option<usize>) -> Option<u64> {
         let feedback = self.context.feedback()?;
         let own = feedback.call(call.site).map_or(0, |counts| {
@@ -143,7 +147,8 @@ impl<'a> Planner<'a, '_> {
         self.graph.frames(self.graph.pos(self.graph.node_at(call.block, call.index as usize)))
     }
 
-    /// How often the root enters the copy that holds one of its calls, if an earlier round made that.
+    /// If an earlier round inlined the body that contains this call, how often the root enters that
+    /// body.
     fn count_of_frame(&self, call: &Call) -> Option<u64> {
         let (feedback, outer): (_, Vec<_>) =
             (self.context.feedback()?, self.frames_of(call).skip(1).collect());
@@ -232,7 +237,7 @@ impl<'a> Planner<'a, '_> {
         }
     }
 
-    /// What the user said about calls to `callee`, unless it is left to the heuristic.
+    /// The decision that a rule, an attribute or the policy forces for calls to `callee`, if any.
     fn order_for(&self, callee: FuncId) -> Option<Verdict> {
         let (options, functions) = (self.context.options(), &self.context.module().functions);
         if let Some((inline, rule)) = self.context.inlining_rule(self.plan.root, callee) {
@@ -248,7 +253,7 @@ impl<'a> Planner<'a, '_> {
         }
     }
 
-    /// The heuristic. Without the body, it assumes the best about it.
+    /// Applies the heuristic. Without the callee's body, it makes the most favourable assumptions.
     fn weigh(&self, index: usize, callee: FuncId, size: u32, body: Option<&Prepared>) -> Verdict {
         let (candidate, limits, functions) =
             (&self.plan.candidates[index], &self.limits, &self.context.module().functions);

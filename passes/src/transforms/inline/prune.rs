@@ -1,7 +1,9 @@
-//! Partial inlining: a callee's copy leaves out what rarely runs, and there calls the callee instead.
+//! Partial inlining: in the copy of a callee that gets inlined, rarely executed paths are replaced
+//! by a call to the complete callee.
 //!
-//! That starts the callee over, which is sound as long as nothing that it has done can be observed:
-//! it has only read, and passed checks that it will pass again. O(nodes).
+//! That call restarts the callee from its entry. This is sound only while nothing observable has
+//! happened, so a path is cut only where the callee has done nothing but read and pass checks,
+//! which it will pass again. O(nodes).
 
 use smallvec::SmallVec;
 use tare::ir::{
@@ -11,7 +13,8 @@ use tare::ir::{
 
 /// An edge is rare if its siblings together are taken this many times as often.
 const RARE: u64 = 8;
-/// With no more fixed nodes, and one call at most, the code is as small as a call.
+/// A path with at most this many fixed nodes, and at most one call, is no larger than the call that
+/// would replace it.
 const SMALL: usize = 6;
 
 pub(crate) fn prune(graph: &mut Graph, module: &Module) {
@@ -93,7 +96,7 @@ fn add_restart(graph: &mut Graph, module: &Module, does_return: bool) -> Block {
     block
 }
 
-/// The call that starts the callee over, if the block is a copy of one that has it.
+/// If `block` is a copy of a block that restarts `callee`, the restarting call.
 pub(super) fn restart_in(graph: &Graph, block: Block, callee: &Graph) -> Option<Node> {
     let node = graph.node_at(block, 0);
     let called = graph.op(node).callee().filter(|&it| it == callee.function());
@@ -101,7 +104,7 @@ pub(super) fn restart_in(graph: &Graph, block: Block, callee: &Graph) -> Option<
         .then_some(node)
 }
 
-/// The same, for a call in the callee's own graph. No call is written at offset 0.
+/// Whether a call in the callee's own graph is a restart. No call in the source has offset 0.
 pub(super) fn is_restart(site: Site, callee: Option<FuncId>) -> bool {
     site.offset() == 0 && callee == Some(site.function())
 }

@@ -1,7 +1,8 @@
-//! Unrolls tree recursion: a small function that calls itself at several places gets a copy of its
-//! body at each, a level at a time while it stays small. Only some levels of the tree then cost a call.
+//! Recursive inlining for tree recursion: a small function that calls itself from several places is
+//! inlined into itself, one level at a time, until it reaches a size limit. Only some levels of the
+//! call tree then cost a call.
 //!
-//! It is sound as inlining is, and holds back wherever the user forbids that. O(nodes).
+//! This is ordinary inlining, so it is skipped wherever the user forbids that. O(nodes).
 
 use super::Splicer;
 
@@ -64,7 +65,8 @@ impl Pass for UnrollRecursion {
     }
 }
 
-/// Judges by the module's quick scan alone.
+/// Whether the pass may change this function, judging by the module's summary of it and without
+/// building its graph.
 pub(crate) fn may_unroll(module: &Module, id: FuncId) -> bool {
     is_tree_recursive(module, id, GAIN.default())
 }
@@ -75,7 +77,7 @@ fn is_tree_recursive(module: &Module, id: FuncId, max_gain: u32) -> bool {
         && function.callees.iter().filter(|&&callee| callee == id).count() > 1
 }
 
-/// All but the cold ones and tail calls, which are loops already.
+/// The function's calls to itself, except cold ones and tail calls, which are loops already.
 fn self_calls(graph: &Graph) -> Vec<Call> {
     let mut calls = calls_of(graph);
     calls.retain(|call| {

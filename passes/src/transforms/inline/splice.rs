@@ -1,4 +1,5 @@
-//! Copying the planned callees in.
+//! Applies an inlining plan: copies each callee's graph in, and connects its returns and exceptions
+//! to the caller.
 
 use super::plan::Plan;
 use smallvec::SmallVec;
@@ -28,8 +29,8 @@ pub(super) fn apply(graph: &mut Graph, module: &Module, plan: &Plan) {
 pub(crate) struct Splicer<'a> {
     pub graph: &'a mut Graph,
     module: &'a Module,
-    /// For a block that was inlined at a `try_call`, the block that takes what it throws, and whether
-    /// the handler there is for any tag.
+    /// For a block that was inlined at a `try_call`: the landing pad for its exceptions, and
+    /// whether the handler catches every tag.
     landings: SecondaryMap<Block, Option<(Block, bool)>>,
 }
 
@@ -52,8 +53,10 @@ impl<'a> Splicer<'a> {
         })
     }
 
-    /// Takes out the call at `index`, and has `fill` end its block, given the call's inputs and position.
-    /// The blocks that `fill` adds end as a function does, and so stand for the call. Gives the first.
+    /// Replaces the call at `index` with blocks that `fill` adds. `fill` gets the call's inputs and
+    /// position, and must terminate `block`. Its blocks end as a function's do, with a return or a
+    /// tail call, and these are then connected to the code after the call. Returns the first added
+    /// block.
     pub fn replace_call(
         &mut self,
         block: Block,
@@ -112,7 +115,8 @@ impl<'a> Splicer<'a> {
         after
     }
 
-    /// A block that takes an exception to `after`, whose test of it `conditions` then threads past.
+    /// Adds a landing pad, which passes an exception on to `after`. `conditions` later threads this
+    /// jump past the exception test in `after`.
     fn landing(&mut self, after: Block, results: &[Type]) -> Block {
         let graph = &mut *self.graph;
         let (landing, pos) = (graph.add_block(), graph.pos(graph.terminator(after)));
@@ -128,7 +132,7 @@ impl<'a> Splicer<'a> {
         landing
     }
 
-    /// Gives each call and throw that now has a handler its edge there.
+    /// Connects each call and throw in code that was inlined at a `try_call` to its landing pad.
     pub fn finish(self) {
         let (graph, mut has_rethrow) = (self.graph, None);
         for (block, (landing, takes_any_tag)) in
@@ -166,7 +170,8 @@ impl<'a> Splicer<'a> {
     }
 }
 
-/// Such a handler usually cleans up and throws on, and the backtrace must then start where the first throw was.
+/// Whether the block's handler catches every tag. Such a handler usually cleans up and rethrows,
+/// and the backtrace must then start at the original throw.
 fn takes_any_tag(graph: &Graph, block: Block) -> bool {
     graph.handler_edge(block).is_some_and(|(_, index)| {
         let end = graph.terminator(graph.edges(block)[index].target());

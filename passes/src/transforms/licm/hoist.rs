@@ -1,4 +1,5 @@
-//! Finding the invariant reads and checks, and taking them out of their loops.
+//! Finds the invariant reads and checks, and removes them from their loops by hoisting or by
+//! peeling.
 
 use tare::Remarks;
 use tare::ir::edit::{RegionCopier, redirect};
@@ -6,7 +7,7 @@ use tare::ir::{Block, Effect, Graph, Module, Node, Op, SideTable, cold_blocks};
 use tare::pass::alias::{Classes, loop_writes};
 use tare::pass::loop_nest::LoopNest;
 
-/// Bounds the work for each node.
+/// The most enclosing loops that one node is hoisted out of.
 const MAX_LOOPS_LEFT: usize = 4;
 
 pub(super) fn hoist(
@@ -38,7 +39,8 @@ pub(super) fn hoist(
     }
 }
 
-/// Where a value becomes available, along the path from the entry in the dominator tree.
+/// The point from which a value is available: three times its depth in the dominator tree. The two
+/// levels just below a loop header's stand for the preheader and the peeled iteration.
 type Level = u32;
 
 struct Plan<'a> {
@@ -48,9 +50,9 @@ struct Plan<'a> {
     written: SideTable<Block, Classes>,
     level: SideTable<Node, Level>,
     may_peel: SideTable<Block, bool>,
-    /// The loop to leave, the node's block and the node, inputs first.
+    /// The nodes to hoist, inputs first, each after the loop that it leaves and its present block.
     hoisted: Vec<(Block, Block, Node)>,
-    /// The loop, and a node that only its first round need run.
+    /// The nodes that need to run only in a peeled first iteration, each after its loop.
     peeled: Vec<(Block, Node)>,
 }
 
@@ -103,7 +105,7 @@ impl Plan<'_> {
         }
     }
 
-    /// Decides where a read or check goes, if not where it is.
+    /// Decides whether to hoist or peel a read or a check, and returns its new level if so.
     fn place(
         &mut self,
         node: Node,
@@ -147,7 +149,8 @@ impl Plan<'_> {
     }
 }
 
-/// An object is pinned below whatever proved its class, so its fields can be read wherever it is.
+/// Whether the node may be executed speculatively. A reference is defined below whatever proved its
+/// class, so its fields can be read wherever it is available.
 fn is_safe_anywhere(graph: &Graph, node: Node) -> bool {
     match graph.op(node) {
         Op::GetField(_) => graph.op(graph.input(node, 0)) != Op::Const,
@@ -184,7 +187,8 @@ fn move_out(
     preheaders
 }
 
-/// Every round passes each of the nodes, so its copy in the first round dominates the loop.
+/// Peels the first iteration of each loop, and replaces the given nodes with their copies in it.
+/// Every iteration executes these nodes, so the copies dominate the loop.
 fn peel(
     graph: &mut Graph,
     nest: &LoopNest,

@@ -1,11 +1,11 @@
-//! Loop-invariant code motion for fixed nodes; `schedule` does it for the pure ones.
+//! Loop-invariant code motion for reads and checks. `schedule` hoists the pure nodes.
 //!
-//! Loops are first rotated, so that their bodies are sure to run. A check, or a read of something
-//! that the loop never writes, gives the same in every round if its inputs do. It then moves before
-//! the loop if it is safe anywhere, or if it is the first thing that the loop does that could be
-//! observed. Failing that, the first round is peeled off, and the later ones reuse its result. So
-//! traps keep their order, and an element is never read above what proves its index.
-//! O(nodes log blocks).
+//! Loops are rotated first, so that the body is certain to run once the loop is entered. A check is
+//! invariant if its inputs are, and so is a read if the loop also never writes its alias class. An
+//! invariant node is hoisted to the preheader if it is safe to execute speculatively, or if nothing
+//! observable precedes it in the loop. Otherwise the first iteration is peeled, and later
+//! iterations reuse its result. Traps therefore keep their order, and an element is never read
+//! above its bounds check. O(nodes log blocks).
 
 mod hoist;
 mod rotate;

@@ -1,5 +1,6 @@
-//! Loop rotation: a loop that tests at its top gets a copy of the test in front, which leaves the
-//! original at the bottom. A round then takes one branch rather than a branch and a jump.
+//! Loop rotation: a loop that tests at its top gets a copy of the test before it, which leaves the
+//! original test at the bottom. Each iteration then executes one branch instead of a branch and a
+//! jump.
 
 use std::cmp::Reverse;
 use tare::Remarks;
@@ -53,7 +54,7 @@ pub(super) fn rotate(
     true
 }
 
-/// The edge by which the header stays in a loop that has no test at its bottom.
+/// If the loop should be rotated, the index of the header's edge that stays in the loop.
 fn top_test(graph: &Graph, nest: &LoopNest, header: Block, max_nodes: usize) -> Option<usize> {
     let staying = nest.staying_edge(graph, header, header)?;
     let is_test = |&(latch, _): &(Block, u32)| {

@@ -1,5 +1,6 @@
-//! What one fact or one operation says about a value. Values are read as signed, and a [`Sum`]
-//! never wraps.
+//! Derives upper and lower bounds of a value from one dominating condition, or from the value's own
+//! operation. Values are read as signed, and a [`Sum`] is a mathematical integer that never
+//! overflows.
 
 use smallvec::SmallVec;
 use tare::ir::{Cond, Conversion, DivOp, Graph, IntOp, Node, Op, Storage, Type};
@@ -99,7 +100,7 @@ fn stays_within(x: Sum, addend: i128, ty: Type, side: Side) -> Claim {
     }
 }
 
-/// What a fact about `node` says.
+/// The bound on `node` that a fact about it implies.
 pub(super) fn from_fact(graph: &Graph, node: Node, fact: &Fact, side: Side) -> Option<Bound> {
     use {Cond::*, Side::*};
     let (this, other, zero) = (Sum::of(graph, node), Sum::from(fact.other), Sum::ZERO);
@@ -124,7 +125,8 @@ pub(super) fn from_fact(graph: &Graph, node: Node, fact: &Fact, side: Side) -> O
     Some(found)
 }
 
-/// What a fact about `step` says of the sum `x + step`, if it is that the step fits in `end - x`.
+/// The bound on the sum `x + step` that follows from a fact of the form `step <= end - x`,
+/// unsigned.
 pub(super) fn from_room(graph: &Graph, sum: Node, fact: &Fact, side: Side) -> Option<Bound> {
     let (Cond::LeU | Cond::LtU, 0, Operand::Value(room)) = (fact.cond, fact.addend, fact.other)
     else {
@@ -139,7 +141,7 @@ pub(super) fn from_room(graph: &Graph, sum: Node, fact: &Fact, side: Side) -> Op
     })
 }
 
-/// What the operation of `node` says.
+/// The bounds on `node` that follow from its operation.
 pub(super) fn from_operation(graph: &Graph, node: Node, side: Side) -> SmallVec<[Bound; 2]> {
     use Side::*;
     let (zero, ty) = (Sum::ZERO, graph.ty(node));

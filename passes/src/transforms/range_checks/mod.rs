@@ -1,10 +1,13 @@
-//! Range check elimination: drops the bounds checks for which `0 <= index < length` can be proven.
+//! Range check elimination: removes the bounds checks for which `0 <= index < length` can be
+//! proven.
 //!
-//! The proof is a search on demand, after Bodík, Gupta and Sarkar's ABCD, through dominating facts,
-//! arithmetic and, by induction, block parameters. It speaks of true integers, and each step
-//! through arithmetic first proves that it does not wrap. It may rely on checks that are dropped:
-//! were any to fail, the first to do so would contradict its proof. An access stays in its block,
-//! below all that proved it safe. Each check gets a fixed number of steps: O(nodes log nodes).
+//! The proof is a demand-driven search, after Bodík, Gupta and Sarkar's ABCD. It uses dominating
+//! conditions, arithmetic, and induction over block parameters. It reasons about mathematical
+//! integers, so each step through an operation first proves that the operation does not overflow.
+//!
+//! A proof may rely on checks that are themselves removed: if any of them could fail, the first to
+//! fail would contradict its own proof. An access stays in its block, below everything that proved
+//! it safe. Each check gets a fixed number of steps, so the pass is O(nodes log nodes).
 
 mod bounds;
 mod prove;
@@ -80,7 +83,8 @@ impl Pass for RangeChecks {
     }
 }
 
-/// If one way out of the block only throws or traps: the other, and what it takes to go there.
+/// If one successor of the block only throws or traps, returns the index of the other edge and the
+/// claims under which that edge is taken.
 fn claims_of_branch(
     graph: &Graph,
     cold: &SideTable<Block, bool>,

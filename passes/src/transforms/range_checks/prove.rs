@@ -1,11 +1,11 @@
-//! The search for a proof that one sum is at most another. It recurses to a fixed depth.
+//! A depth-limited backtracking search for a proof that one [`Sum`] is at most another.
 
 use super::bounds::{self, Bound, Claim, Side, Sum};
 use super::values::Values;
 use tare::ir::{Cfg, Graph, IntOp, Node, Op};
 use tare::pass::facts::{Facts, Point};
 
-/// Short proofs are looked for first, so that one blind alley does not use up the steps.
+/// The depths for iterative deepening, which keeps one dead end from using up all the steps.
 const DEPTHS: [usize; 3] = [2, 6, 16];
 const MAX_STEPS: u32 = 500;
 
@@ -82,7 +82,8 @@ impl<'a> Prover<'a> {
         is_proven
     }
 
-    /// A fact is filed under both of its values, so following those of one side finds every chain.
+    /// Tries the dominating conditions. Each is indexed under both of its operands, so following
+    /// those of one side finds every chain.
     fn by_facts(&mut self, claim: Claim, at: Point) -> bool {
         let side = if claim.0.value.is_some() { Side::Upper } else { Side::Lower };
         let (graph, facts) = (self.graph, self.facts);
@@ -108,7 +109,8 @@ impl<'a> Prover<'a> {
             || graph.op(node) == Op::Select && by_arm(self, 1) && by_arm(self, 2)
     }
 
-    /// A byte, say, is below whatever is known to exceed 255.
+    /// Replaces the left side with the maximum of its range. A byte, for example, is less than
+    /// anything that is known to exceed 255.
     fn by_range(&mut self, (low, high): Claim, at: Point) -> bool {
         let most = low.range(self.graph).1;
         low.value.is_some()

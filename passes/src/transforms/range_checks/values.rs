@@ -1,5 +1,5 @@
-//! What induction needs to know of values: where each is computed, and what an edge gives it. The
-//! length of an array parameter is followed like a parameter. O(nodes).
+//! The tables for proofs by induction: where each value is defined, and what each edge passes for a
+//! block parameter. The length of an array parameter is treated as a parameter too. O(nodes).
 
 use tare::ir::{Block, Cfg, Dominators, Edge, Graph, Node, Op, Params, SideTable, Type};
 
@@ -12,7 +12,7 @@ pub(super) struct Values {
 }
 
 impl Values {
-    /// Adds nodes for lengths that have none. Nothing uses them.
+    /// Adds an unused `ArrayLen` node for each array whose length a proof may need.
     pub fn new(graph: &mut Graph, cfg: &Cfg, dominators: &Dominators) -> Values {
         let mut level = SideTable::new(graph.node_count(), 0);
         let params = Params::new(graph, cfg);
@@ -52,7 +52,8 @@ impl Values {
         self.params.place(param)
     }
 
-    /// The block such that each of the values is its parameter or is computed before it.
+    /// The block over which to do induction: each of the values is either its parameter or defined
+    /// before it.
     pub fn block_deciding(&self, graph: &Graph, values: [Option<Node>; 2]) -> Option<Block> {
         let mut values = values.into_iter().flatten();
         let last = values.clone().max_by_key(|&value| self.level[value])?;
@@ -63,7 +64,8 @@ impl Values {
             .then_some(block)
     }
 
-    /// What the edge makes `value`, if it is a parameter of the edge's target or its length.
+    /// The value that `value` takes along `edge`, if it is a parameter of the edge's target or the
+    /// length of one.
     pub fn given(&self, graph: &Graph, value: Node, edge: Edge) -> Option<Node> {
         let (_, index) =
             self.parameter(graph, value).filter(|&(block, _)| block == edge.target())?;

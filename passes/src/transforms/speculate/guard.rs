@@ -1,4 +1,5 @@
-//! Putting a call on each arm of the tests for its guesses.
+//! Rewrites a call as a chain of guards, each leading to a specialized call, with the original call
+//! as the fallback.
 
 use super::guess::{Guess, Guesses, Lookup};
 use crate::transforms::inline::Splicer;
@@ -6,7 +7,7 @@ use smallvec::SmallVec;
 use tare::Context;
 use tare::ir::{Block, CallMode, Callee, Cond, Graph, Node, Op, Pos, RefType, Type};
 
-/// A last arm with a smaller share, in thousandths, is not expected to run.
+/// A fallback whose share of the calls, in thousandths, is below this is not expected to run.
 const UNEXPECTED: u32 = 50;
 
 pub(super) fn insert(
@@ -52,7 +53,7 @@ pub(super) fn insert(
     });
 }
 
-/// Ends `arm` with the call as it is if the guess holds, and gives the test for that.
+/// Ends `arm` with the call specialized for `guess`, and returns the guard's condition.
 fn fill_arm(
     graph: &mut Graph,
     arm: Block,

@@ -1,4 +1,4 @@
-//! What a call is likely to reach, and how to tell.
+//! Chooses the likely targets of an indirect call from the profile, and the kind of guard for each.
 
 use super::{LIKELY, USUAL};
 use smallvec::SmallVec;
@@ -9,7 +9,7 @@ use tare::pass::lookup::{Known, Lookups};
 use tare::pass::profile::CallCounts;
 
 const MAX_GUESSES: usize = 4;
-/// The operations between a receiver and its method.
+/// The most operations between a receiver and the method that is looked up from it.
 const MAX_LOOKUP: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,11 +27,11 @@ pub(super) enum Guess {
 pub(super) struct Guesses {
     /// The likeliest first, each with its share in thousandths.
     pub all: SmallVec<[(Guess, u32); MAX_GUESSES]>,
-    /// If all are of receivers, the nodes that find the function.
+    /// The nodes of the method lookup, if every guess is a [`Guess::Receiver`].
     lookup: Vec<Node>,
 }
 
-/// The part of a lookup that only the last arm needs.
+/// The part of a method lookup that can be sunk into the fallback path.
 #[derive(Clone, Copy)]
 pub(super) struct Lookup {
     /// Where it starts in the call's block.
@@ -124,7 +124,8 @@ fn by_function(
     seen
 }
 
-/// `None` unless each likely receiver's class decides the function.
+/// Guesses by the receiver's class. Returns `None` unless the class of each likely receiver
+/// determines the function.
 fn by_receiver(
     graph: &Graph,
     context: &Context,
@@ -157,7 +158,7 @@ fn by_receiver(
     (!seen.is_empty()).then_some(seen)
 }
 
-/// What `node` gives if the receiver is of this class.
+/// Evaluates `node` at compile time, assuming that the receiver is of the given class.
 fn run(
     graph: &Graph,
     lookups: &mut Lookups,
@@ -180,8 +181,8 @@ fn run(
 }
 
 impl Guesses {
-    /// The nodes just before the call that serve only to find its function. For a receiver that is
-    /// guessed they neither trap nor do anything else.
+    /// Finds the nodes just before the call that only compute its target. For a guessed receiver
+    /// they neither trap nor have effects, so the guarded paths may skip them.
     pub fn lookup_before(
         &self,
         graph: &Graph,

@@ -1,8 +1,10 @@
-//! Tests first for what a profile says is usual: a call's few targets, or a switch's one case.
+//! Profile-guided speculation: guarded devirtualization of indirect calls, and peeling of a
+//! switch's dominant case.
 //!
-//! Each guess gets a copy of the call that is direct, or that `devirtualize` then makes so. The last
-//! arm does what was there before, so a guess decides only what is fast. Without a profile, only edge
-//! weights say anything. O(nodes).
+//! Each likely target gets a guard and its own copy of the call. That copy is direct, or
+//! `devirtualize` makes it so. If all guards fail, the original call runs, so a wrong guess costs
+//! only time and needs no deoptimization. Without a profile, only switches with weighted edges are
+//! changed. O(nodes).
 
 mod guard;
 mod guess;
@@ -21,7 +23,8 @@ const OFTEN: u128 = 100;
 const USUAL: PassOption =
     PassOption::new("usual", 70, "the percentage from which a target or a case is tested first")
         .at_most(100);
-/// Among objects a guess also spares the lookup and lets them stop escaping, so less will do.
+/// The threshold is lower in a program with objects, where a guess also saves the method lookup and
+/// may keep the receiver from escaping.
 const LIKELY: PassOption =
     PassOption::new("likely", 6, "the same for a target, in a program with objects").at_most(100);
 
@@ -88,8 +91,8 @@ fn count_uses(graph: &Graph) -> SideTable<Node, u32> {
     uses
 }
 
-/// A call that has not been made yet is not inlined. Where that decides the speed, it tells the
-/// adaptive tier if it is made after all.
+/// Puts a `Miss` probe before each call that the profile has never seen, and that could gain from
+/// inlining. If the call is made after all, the probe tells the adaptive tier, which may recompile.
 fn report_unseen_calls(graph: &mut Graph, context: &Context) {
     let module = context.module();
     let Some(feedback) = context.feedback().filter(|it| {

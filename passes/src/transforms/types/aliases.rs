@@ -1,16 +1,18 @@
-//! For each reference, the alias above the block at hand of which the most is known.
+//! A scoped table that maps each reference to its most precisely typed alias in the blocks that
+//! dominate the current one.
 
 use tare::ir::{Block, Dominators, Graph, Node, Op, RefType, SideTable};
 
 pub(super) struct Aliases {
-    /// By the node that first gave the reference, its place in `open`.
+    /// For the node that originally produced a reference, the index in `open` of its best alias.
     best: SideTable<Node, Option<u32>>,
-    /// Those of the blocks that dominate this one, outermost first.
+    /// The aliases in scope, from the outermost dominator inwards.
     open: Vec<Alias>,
     block: Block,
-    /// The aliases that were made, each for the start of a block.
+    /// The `Refine` nodes created so far, each with the block at whose start it belongs.
     made: Vec<(Block, Node)>,
-    /// Nodes that are to be inserted, in order, each after its block and the node that it precedes.
+    /// Pending insertions, in order: the block, the existing node, and the new node that goes
+    /// before it.
     inserted: Vec<(Block, Node, Node)>,
 }
 
@@ -18,7 +20,7 @@ struct Alias {
     identity: Node,
     ty: RefType,
     block: Block,
-    /// The alias itself, or until that is needed its input.
+    /// The alias node if `is_made`, and otherwise the input that it will have.
     node: Node,
     is_made: bool,
     outer: Option<u32>,
@@ -48,12 +50,13 @@ impl Aliases {
         self.push(Alias { identity, ty, block: self.block, node, is_made: true, outer: None });
     }
 
-    /// Records what holds from the start of `block`. It gets a node if anything asks for one.
+    /// Records a type that holds from the start of `block`. The alias node is created only on
+    /// demand.
     pub fn promise(&mut self, identity: Node, input: Node, ty: RefType, block: Block) {
         self.push(Alias { identity, ty, block, node: input, is_made: false, outer: None });
     }
 
-    /// Says that `new` is to stand just before `old`, in this block.
+    /// Schedules `new` for insertion just before `old` in the current block.
     pub fn put_before(&mut self, old: Node, new: Node) {
         self.inserted.push((self.block, old, new));
     }

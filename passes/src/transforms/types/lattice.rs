@@ -1,4 +1,4 @@
-//! Reference types as sets of values: what two of them have in common, and what holds both.
+//! The lattice of reference types, ordered by subtyping.
 
 use tare::ir::{HeapType, Module, RefType, Type};
 
@@ -16,7 +16,7 @@ pub(super) fn unknown(ty: Type) -> RefType {
     RefType::all_of(ty).expect("it is a reference")
 }
 
-/// The least type that holds both.
+/// The least common supertype.
 pub(super) fn join(module: &Module, a: RefType, b: RefType) -> RefType {
     let is_nullable = a.is_nullable() || b.is_nullable();
     let holds = |above: RefType, below: RefType| {
@@ -29,13 +29,13 @@ pub(super) fn join(module: &Module, a: RefType, b: RefType) -> RefType {
     common.unwrap_or(unknown(a.ty())).with_null(is_nullable)
 }
 
-/// A type that holds whatever is of both.
+/// A type that contains the intersection of the two.
 pub(super) fn meet(module: &Module, known: RefType, proven: RefType) -> RefType {
     let narrower = if module.is_within(known.non_null(), proven) { known } else { proven };
     sharpen(module, narrower.with_null(known.is_nullable() && proven.is_nullable()))
 }
 
-/// Makes a type exact if the program makes only one class of it.
+/// Makes a type exact if the program instantiates only one class of that type.
 pub(super) fn sharpen(module: &Module, ty: RefType) -> RefType {
     match module.made_as(ty) {
         Some(&[only]) => RefType::exact(only).with_null(ty.is_nullable()),
@@ -43,7 +43,8 @@ pub(super) fn sharpen(module: &Module, ty: RefType) -> RefType {
     }
 }
 
-/// Whether a value of type `known` passes a test for `target`, if that is the same for all.
+/// The result of testing a value of type `known` for `target`, if it is the same for all such
+/// values.
 pub(super) fn passes(module: &Module, known: RefType, target: RefType) -> Option<bool> {
     if module.is_within(known, target) {
         return Some(true);

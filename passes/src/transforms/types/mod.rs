@@ -1,11 +1,15 @@
-//! Types through the graph: what allocations, casts, tests and declarations say of each reference,
-//! which decides later checks and tests, and folds reads of fields that never change.
+//! Type propagation for references. The pass infers each reference's type from allocations, casts,
+//! type tests and declarations. It uses the types to remove redundant casts and null checks, to
+//! decide type tests, and to fold reads of immutable fields.
 //!
-//! A node's type follows from its inputs alone, so it holds wherever the node can be. What a check or
-//! a branch adds belongs to an *alias*, a fixed node that gives the same reference, and the users
-//! below it are pointed at that alias. So no access can later move above what made it safe. The
-//! blocks are visited once, down the dominator tree, and a loop's parameters stay unknown.
-//! O(nodes × the depth of the class hierarchy).
+//! A node's type depends only on its inputs, so it is valid wherever the node is scheduled. What a
+//! check or a branch proves holds only in the code that it dominates. Such a fact is attached to an
+//! *alias*: a fixed node that yields the same reference, like a pi node in Graal. Dominated users
+//! are redirected to the alias, so no later pass can move an access above the check that made it
+//! safe.
+//!
+//! The blocks are visited once, in preorder of the dominator tree, so the parameters of a loop
+//! header keep an unknown type. O(nodes × the depth of the class hierarchy).
 
 mod aliases;
 mod lattice;
@@ -76,7 +80,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// Gives the parameters their types. False if no way leads here.
+    /// Infers the types of the block's parameters. Returns false if the block is unreachable.
     fn enter(&mut self, block: Block, cfg: &Cfg, dominators: &Dominators) -> bool {
         if block == Graph::ENTRY {
             self.declare_params();
@@ -129,8 +133,9 @@ impl Walk<'_> {
         true
     }
 
-    /// Where this graph is inlined, an argument may be null on a path that does not make the call. So
-    /// that it is not null is left to an alias.
+    /// Gives the function's parameters their declared types. Once this graph is inlined, an
+    /// argument may be null on a path that does not make the call, so non-nullness is recorded on
+    /// an alias instead.
     fn declare_params(&mut self) {
         let signature = self.module.functions[self.graph.function()].signature;
         for (index, &param) in
@@ -147,7 +152,8 @@ impl Walk<'_> {
         }
     }
 
-    /// What a condition tests, as a reference, a type, and whether it holds if the test passes.
+    /// Reads a condition as a type test. Returns the reference, the type, and the value that the
+    /// condition has when the reference is of that type.
     fn test_of(&self, condition: Node) -> Option<(Node, RefType, bool)> {
         let graph = &*self.graph;
         match graph.op(condition) {
@@ -226,7 +232,7 @@ impl Walk<'_> {
         }
     }
 
-    /// The most that is known here of a reference.
+    /// The most precise type of a reference at this point, taking dominating aliases into account.
     fn best_type(&self, reference: Node) -> RefType {
         let own = self.type_of(reference);
         self.aliases
@@ -235,7 +241,7 @@ impl Walk<'_> {
             .unwrap_or(own)
     }
 
-    /// The node that has that type.
+    /// The reference itself, or the alias of it that has its [`best_type`](Self::best_type).
     fn best(&mut self, reference: Node) -> Node {
         if self.best_type(reference) == self.type_of(reference) {
             return reference;

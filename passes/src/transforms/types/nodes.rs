@@ -1,4 +1,5 @@
-//! What each node's type is, and what types make of it.
+//! The transfer function of type propagation: it infers each node's type, and simplifies the node
+//! where the types allow.
 
 use super::{Walk, lattice};
 use smallvec::SmallVec;
@@ -56,7 +57,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Gives a virtual call a receiver whose operation names its class, for `devirtualize` to see.
+    /// If the exact class of a virtual call's receiver is known, wraps the receiver in a `Refine`
+    /// of that class. `devirtualize` reads the class from there.
     fn show_class_of_receiver(&mut self, call: Node) {
         let receiver = self.graph.input(call, 0);
         let known = self.best_type(receiver);
@@ -75,7 +77,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Drops a check or an alias that adds nothing.
+    /// Removes a check or a `Refine` whose input is already known to be of type `target`. Otherwise
+    /// records it as an alias.
     fn check(&mut self, node: Node, target: RefType) {
         let input = self.graph.input(node, 0);
         let known = self.best_type(input);
@@ -102,8 +105,8 @@ impl Walk<'_> {
         self.aliases.add(self.graph.identity(node), node, proven);
     }
 
-    /// A cast that lets null through, only for the next check to refuse it, costs more than one that
-    /// follows that check.  So the two change places.
+    /// Swaps a nullable cast with a null check of its result that follows it, because a cast of a
+    /// non-null reference is cheaper. Returns whether it did.
     fn follow_null_check(&mut self, cast: Node, target: RefType, rest: &[Node]) -> bool {
         let graph = &*self.graph;
         let is_quiet = |later: Node| {
@@ -170,7 +173,8 @@ impl Walk<'_> {
         self.module.definition(object.heap())?.members.get(index)?.declared
     }
 
-    /// Replaces a read or a lookup whose inputs are known well enough.
+    /// Tries to evaluate a read or a call at compile time, and replaces it with the constant.
+    /// Returns whether it did.
     fn fold(&mut self, node: Node) -> bool {
         let known = |input: Node| {
             let constant = self.graph.as_constant(self.graph.identity(input)).map(Known::Constant);
@@ -208,7 +212,8 @@ impl Walk<'_> {
         true
     }
 
-    /// A pure test is shared, so only its input's own type may decide it.
+    /// Folds a type test or a comparison. The node floats and may be used outside the current
+    /// block, so only its input's own type may decide it, never an alias.
     fn answer(&mut self, test: Node) {
         if let Some((reference, target, if_passed)) = self.test_of(test)
             && let Some(passes) = lattice::passes(self.module, self.type_of(reference), target)

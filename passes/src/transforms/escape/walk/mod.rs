@@ -1,4 +1,5 @@
-//! One run over the graph: carrying virtual objects from block to block.
+//! One attempt of the analysis. It carries the virtual objects from block to block, and rewrites
+//! the graph as it goes.
 
 mod nodes;
 
@@ -100,7 +101,7 @@ impl<'a> Walk<'a> {
         Outcome { refuted: self.newly_refuted, fates: self.editor.fates }
     }
 
-    /// What a node holds here.
+    /// The abstract value of a node at the current point.
     #[inline]
     fn value(&self, node: Node) -> Value {
         let held = self.values.get(node).copied().flatten();
@@ -222,7 +223,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Passes a back edge's values to the header, or notes which assumed objects it does not bring.
+    /// Passes a back edge's values to the loop header. If the edge does not match the header's
+    /// assumption, records the objects that refute it instead.
     fn close_loop(&mut self, header: Block, arrival: Arrival) {
         let (assumption, at) = (&self.assumptions[&header], self.place_of(header));
         let mut arrivals = [assumption.state.clone(), arrival];
@@ -251,7 +253,7 @@ impl<'a> Walk<'a> {
 /// Each block's parameters that are names, with their indices.
 type ParamNames = tare::ir::Groups<Block, (usize, Node)>;
 
-/// Gives one edge the arguments for the real cells.
+/// Sets one incoming edge's arguments for the cells that hold real values.
 fn pass_values(
     graph: &mut Graph,
     matching: &Matching,

@@ -1,4 +1,4 @@
-//! What each node does to the virtual objects.
+//! The transfer function of escape analysis: the effect of each node on the virtual objects.
 
 use super::Walk;
 use crate::transforms::escape::heap::{Object, Value};
@@ -66,7 +66,7 @@ impl Walk<'_> {
         self.define(node, Value::Virtual(self.heap.objects.len() - 1));
     }
 
-    /// Says what a node that is not kept gives.
+    /// Records the value of a node that is being removed.
     fn define(&mut self, node: Node, mut value: Value) {
         if let Some(why) = Why::of(self.names.kind(node)) {
             let cause = Cause { at: node, why };
@@ -113,7 +113,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Answers the pure tests whose last input is `anchor`, or points them at real objects.
+    /// Folds the pure tests whose last-defined input is `anchor`. If a test cannot be folded, its
+    /// inputs are materialized.
     pub(super) fn settle_tests(&mut self, anchor: Node) {
         for &test in &self.names.tests[anchor] {
             match self.answer(test) {
