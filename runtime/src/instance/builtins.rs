@@ -1,4 +1,5 @@
-//! What the `.tare` language has built in, and waiting.
+//! The built-in functions of the `.tare` language, and the few that WebAssembly needs too, such as
+//! sleeping.
 
 use super::Instance;
 use super::objects::zeroed_array;

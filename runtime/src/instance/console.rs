@@ -1,4 +1,4 @@
-//! Where `print!` goes.
+//! The buffer behind the `.tare` language's `print!`.
 
 use crate::Stop;
 use crate::sys::{flush_c_output, write_c_output};
@@ -12,8 +12,8 @@ pub(super) struct Console {
     pending: Vec<u8>,
     /// While this is set, prints go here: they are making a `str`.
     pub gathered: Option<Vec<u8>>,
-    /// Native calls are direct, so nothing can be flushed before one. Output stays in order only
-    /// if each print goes into C's own buffer.
+    /// Whether the program calls C. Nothing is flushed before such a call, so output stays in order
+    /// only if each print goes into C's own buffer.
     shared_with_c: bool,
     is_terminal: bool,
 }

@@ -1,7 +1,8 @@
-//! References as they cross between the host and a program.
+//! Converts references that cross between the host and the guest.
 //!
-//! The host's `externref` is any 64 bits, and a program's must be told from an object. The host
-//! never gets an object's address, which would go stale, but a handle that keeps the object alive.
+//! The host may use any 64 bits as an `externref`, so these are tagged on the way in, to
+//! distinguish them from objects. The collector moves objects, so one that leaves as an `externref`
+//! is replaced by a handle, which also keeps it alive.
 
 use super::Instance;
 use crate::Value;
@@ -61,8 +62,9 @@ impl Externs {
 }
 
 impl Instance {
-    /// The bits with which a value enters as a signature's parameter, or past those as its result.
-    /// `None` if it is not of that type. The host cannot make up an address.
+    /// Converts a host value for position `index` of a signature, counting the parameters and then
+    /// the results. Returns `None` if the value is not of that type, so the host cannot forge an
+    /// address.
     pub fn take_in(&self, value: Value, signature: SigId, index: usize) -> Option<u128> {
         let (module, bits) = (self.module(), value.bits());
         let Some(declared) = module.declared(signature, index) else {

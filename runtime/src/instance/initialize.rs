@@ -1,4 +1,5 @@
-//! An instance's first state: pointers for compiled code, literals, constants and active segments.
+//! Initializes an instance: the pointers that compiled code reads, literals, constant expressions
+//! and active segments.
 
 use super::{Instance, Routine};
 use crate::Stop;
@@ -8,7 +9,8 @@ use tare_ir::module::{ConstExpr, ConstOp};
 use tare_ir::{ClassId, DataId, Module, Op, Site, Storage, TrapKind, Type};
 
 impl Instance {
-    /// Fills in what [`Placement`](super::Placement) promises. `self` has its final address.
+    /// Writes the pointers and objects whose addresses [`Placement`](super::Placement) gives out.
+    /// `self` must not move afterwards.
     pub(super) fn fill_state(&self) {
         let (module, placement) = (&*self.module, &self.placement);
         // SAFETY: each address is an aligned word that the layout set aside in this instance's state.
@@ -133,7 +135,7 @@ impl Instance {
         self.data(id).get(from..from + len).ok_or(TrapKind::MemoryOutOfBounds)
     }
 
-    /// What a step that pops nothing pushes.
+    /// The value of a constant operation that takes no operands.
     fn operand(&self, op: ConstOp) -> (Type, u128) {
         match op {
             ConstOp::Value(ty, bits) => (ty, bits),
@@ -189,7 +191,7 @@ impl Instance {
     }
 }
 
-/// The stack of a constant expression, whose references a collection must know.
+/// The operand stack of a constant expression. Its references are roots for the collector.
 struct Operands(Vec<(Type, u128)>);
 
 impl Operands {

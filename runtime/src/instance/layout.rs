@@ -17,7 +17,7 @@ use tare_ir::{
     PrimaryMap, Probes, SigId, StaticId, Storage, TableId, TextId,
 };
 
-/// How a function is reached by whoever does not call it directly.
+/// A function's descriptor. Function references, tables and indirect calls go through it.
 #[repr(C)]
 #[derive(Debug)]
 pub struct Entry {
@@ -37,7 +37,7 @@ impl Entry {
         self.stub.set(self.code.swap(code, Relaxed));
     }
 
-    /// Gives the function the code that it keeps.
+    /// Installs the function's optimized code.
     pub fn set_final(&self, code: usize) {
         self.stub.set(0);
         self.code.store(code, Relaxed);
@@ -48,7 +48,8 @@ impl Entry {
         self.stub.get() != 0
     }
 
-    /// An address that leads to the function's best code, now and later.
+    /// An address that stays valid as the function is optimized. For baseline code, that is its
+    /// stub.
     pub(super) fn lasting_code(&self) -> usize {
         if self.is_baseline() { self.stub.get() } else { self.code.load(Relaxed) }
     }
@@ -180,7 +181,8 @@ pub struct MemoryPlace {
     pub capacity: Option<usize>,
 }
 
-/// How to tell whether a kind is below a type: a word of its display must be that type's kind.
+/// The operands of a subtype test: a kind is a subtype if its display has the target's kind at the
+/// target's depth.
 #[derive(Clone, Copy, Debug)]
 pub struct KindTest {
     /// The type's own kind.
@@ -192,16 +194,18 @@ pub struct KindTest {
 }
 
 impl Placement {
-    /// Where stores ask for what their instances share.
+    /// The preferred addresses for the state that a store's instances share.
     pub(super) const SHARED: std::ops::Range<usize> = 0x4000_0000..0x5000_0000;
 
-    /// Where instances ask for their state, each at the first of these that is free.
+    /// The preferred addresses for instances' state. Each takes the first that is free.
     pub(super) const STATE: std::ops::Range<usize> = 0x1000_0000..0x3f00_0000;
-    /// Where a linear memory asks to be. It is 8 GiB long, so only one at a time gets it. Valgrind
-    /// lies below this, so the code that it counts is the code that runs without it.
+    /// The preferred address of a linear memory. A memory reserves 8 GiB, so only one at a time
+    /// gets it. Valgrind loads below this address, so the code that it measures is the same as
+    /// without it.
     pub(crate) const MEMORY: usize = 0x7000_0000;
 
-    /// What the first instance in a process gets: for compiling code that is not to be run.
+    /// The placement that the first instance in a process would get. It serves for compiling code
+    /// that will not be run.
     pub fn nominal(module: &Module, keeps_records: bool) -> Placement {
         let place = |(id, memory): (MemoryId, _)| MemoryPlace {
             start: Placement::MEMORY + (id.index() << 40),
@@ -291,7 +295,8 @@ impl Placement {
         self.state + SHADOW
     }
 
-    /// The work that baseline code may do until its next [`Sample`](super::Sample), as an `i32`.
+    /// The fuel counter, an `i32`: the steps that baseline code may run until its next
+    /// [`Sample`](super::Sample).
     pub fn fuel(&self) -> usize {
         self.state + FUEL
     }
@@ -322,8 +327,9 @@ impl Placement {
         self.state + self.layout.misses + 4 * function.index()
     }
 
-    /// What a call reached, from the low half of its function's address and, above that, its
-    /// receiver's kind. `None` if that is no function of this instance.
+    /// Decodes a call's profile key into its target and its receiver's class. The key's low half is
+    /// the low half of the function's entry address, and its high half is the receiver's kind.
+    /// Returns `None` if the target is not a function of this instance.
     pub fn reached(&self, key: u64) -> Option<(FuncId, Option<ClassId>)> {
         let distance =
             (key as u32).wrapping_sub((self.state + self.layout.entries) as u32) as usize;

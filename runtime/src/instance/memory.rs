@@ -1,7 +1,9 @@
-//! Linear memory. Every address that an access can form is reserved, and what lies beyond the
-//! memory's size faults, so compiled code checks no bounds. Where `ulimit -v` forbids that, less
-//! is reserved, and code clamps each address to the guard page that follows. So it does with 64-bit
-//! addresses.
+//! Linear memory, with bounds checks by guard pages.
+//!
+//! Every address that a 32-bit access can form is reserved, and an access beyond the memory's size
+//! faults, so compiled code needs no explicit checks. For a 64-bit memory, or if `ulimit -v`
+//! forbids so large a reservation, less is reserved, and code clamps each address to the guard page
+//! that follows.
 
 use super::Placement;
 use crate::profile::Census;
@@ -11,16 +13,16 @@ use tare_ir::module::{self, Limits};
 use tare_ir::{TrapKind, Type};
 
 const PAGE: usize = module::Memory::PAGE;
-/// A 32-bit index, a 32-bit offset, and the width of the access.
+/// The bytes that an access can reach: a 32-bit index, plus a 32-bit offset, plus its width.
 const REACH: usize = (8 << 30) + PAGE;
 /// The most that a memory with 64-bit addresses grows to.
 const MAX_WIDE: usize = 64 << 30;
-/// What a limit must leave beside that, for code and the compiler.
+/// The address space that must remain after the reservation, for code and the compiler.
 const SPARE: usize = 1 << 30;
 /// One readable page before the start. A range is in bounds exactly if the byte before its end can
 /// be read, and this makes that true of the empty range at 0 too.
 const BEFORE: usize = Mapping::PAGE;
-/// Small programs stay below this, and do not pay for clearing a large page.
+/// Huge pages are used from this offset on, so that small programs do not pay for zeroing one.
 const LARGE_PAGES_FROM: usize = 2 << 20;
 
 /// A linear memory, which never moves.
@@ -46,7 +48,7 @@ impl Memory {
         memory.limits.1.map_or(bound, |pages| bound.min(PAGE.saturating_mul(pages as usize)))
     }
 
-    /// Its capacity, unless addresses are scarce.
+    /// Its [`capacity`](Memory::capacity) when the address space is not limited.
     pub(super) fn usual_capacity(memory: &module::Memory) -> Option<usize> {
         (memory.index == Type::I64).then(|| Memory::most(memory))
     }

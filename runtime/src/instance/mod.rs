@@ -78,12 +78,14 @@ impl Instance {
         &self.code
     }
 
-    /// Says who answers its stubs and its baseline code. Only the first word counts.
+    /// Sets the compiler that this instance's stubs and baseline code call. Later calls have no
+    /// effect.
     pub fn set_provider(&self, provider: impl CodeProvider + 'static) {
         self.provider.get_or_init(|| Box::new(provider));
     }
 
-    /// Sets the steps that baseline code may take until its next [`Sample`].
+    /// Refills the fuel counter with the steps that baseline code may run until its next
+    /// [`Sample`].
     pub fn set_fuel(&self, steps: u32) {
         // SAFETY: the layout has this word, which only the instance's own thread touches.
         unsafe { (self.placement.fuel() as *mut u32).write(steps) }
@@ -160,7 +162,7 @@ impl Instance {
         self.console.borrow_mut().flush()
     }
 
-    /// Its heap's cursor.
+    /// The bump allocator of its heap.
     #[inline]
     pub fn bump(&self) -> &Bump {
         self.shared.bump()

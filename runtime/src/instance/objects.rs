@@ -1,4 +1,5 @@
-//! Making objects, filling arrays, testing types, and the end of an exception.
+//! Runtime support for objects: allocation, bulk operations on arrays, type tests, and reporting an
+//! uncaught exception.
 
 use super::{Entry, Instance};
 use crate::Stop;
@@ -7,7 +8,8 @@ use crate::heap::{Header, Object};
 use tare_ir::{ClassId, HeapType, RefType, Storage, TrapKind, Type};
 
 impl Instance {
-    /// It has a header, and the caller must write its fields at once.
+    /// Allocates a struct and writes its header. The caller must initialize the fields before the
+    /// next collection.
     pub(super) fn new_struct(
         &self,
         class: ClassId,
@@ -138,7 +140,8 @@ impl Instance {
 }
 
 impl crate::Store {
-    /// Notes that an exception is thrown. Gives false if it was the last to be, and so is thrown on.
+    /// Records that an exception is thrown. Returns false for a rethrow of the most recent
+    /// exception.
     pub fn is_new_throw(&self, exception: u64) -> bool {
         self.shared.is_new_throw(exception)
     }

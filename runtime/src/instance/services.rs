@@ -1,4 +1,5 @@
-//! Operations that are too large or too rare to compile inline. Both engines come here.
+//! Runtime services: operations that are too large or too rare to compile inline. Compiled code and
+//! the interpreter both call them.
 
 use super::Instance;
 use crate::Stop;
@@ -11,8 +12,8 @@ use tare_ir::{
     Probes, Shape, Site, Storage, TableId, Type, VectorKind, VectorOp,
 };
 
-/// Something that running code asks its instance to do, along with two immediates. Its inputs come
-/// in a list of values, and its results replace them.
+/// A runtime service. A call to one passes two immediates and an array of values, which holds the
+/// inputs and is overwritten with the results.
 #[repr(u32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -20,11 +21,12 @@ pub enum Service {
     CallHost,
     /// Ends the program, after a host function that a stub called by itself has failed.
     Stop,
-    /// Gives a function its code, at its first call.
+    /// Compiles a function at its first call.
     Compile,
     Builtin,
-    /// Gives a struct with a header, whose fields the caller must write at once. The second
-    /// immediate is the bytes to take behind it, for structs that the caller makes by itself.
+    /// Allocates a struct and writes its header. The caller must initialize the fields before the
+    /// next safepoint. The second immediate is the number of extra bytes to reserve for folded
+    /// allocations.
     NewStruct,
     NewArray,
     ArrayFill,
@@ -51,8 +53,9 @@ pub enum Service {
     /// Says that optimized code makes a call that it did not expect. The immediates are its site, and
     /// the inputs its target, its receiver and the function that was compiled.
     Miss,
-    /// Says that baseline code has used up its budget. The immediates are the [`Sample`]'s function
-    /// and its first loop plus one, or 0; the inputs are its age, its frame and its last loop.
+    /// Reports that baseline code has run out of fuel. The immediates are the [`Sample`]'s
+    /// function, and its first loop plus one, or 0. The inputs are its age, its frame and its last
+    /// loop.
     Sample,
     /// Does the [`FloatOp`] with this index, for baseline code; see [`Service::evaluating`].
     Float,
@@ -62,28 +65,29 @@ pub enum Service {
     Vector,
 }
 
-/// Where baseline code stood when its budget ran out.
+/// Where baseline code was when its fuel ran out.
 #[derive(Clone, Debug)]
 pub struct Sample {
     /// The function.
     pub function: FuncId,
     /// The loop and those inside it; none at the function's entry.
     pub loops: Option<RangeInclusive<LoopId>>,
-    /// The samples that this call has given, with this one.
+    /// The number of samples that this call has produced, including this one.
     pub age: u64,
     /// The frame pointer.
     pub frame: usize,
 }
 
-/// Who gives an instance's functions their code while it runs.
+/// The compiler, as a running instance sees it.
 pub trait CodeProvider {
     /// Installs code for a function whose stub was called.
     fn first_call(&self, instance: &Instance, function: FuncId) -> Result<(), Stop>;
 
-    /// Hears of a sample. Gives the address of code that takes the call over from there, if any.
+    /// Handles a sample. Returns the address of an OSR entry if one should take over the call.
     fn sample(&self, instance: &Instance, sample: Sample) -> Result<Option<usize>, Stop>;
 
-    /// Hears that the code of `root` has missed at `site`. The key is as for [`Placement::reached`](super::Placement::reached).
+    /// Handles a failed speculation at `site` in the code of `root`. The key is as for
+    /// [`Placement::reached`](super::Placement::reached).
     fn miss(&self, instance: &Instance, root: FuncId, site: Site, key: u64) -> Result<(), Stop>;
 }
 
@@ -258,7 +262,8 @@ impl Instance {
         Ok(())
     }
 
-    /// Counts in the cell that has this target, or the first that is free, or the last.
+    /// Counts a call target in its site's table: in the cell that has this target, or else the
+    /// first free one, or else the last.
     fn tally_reached(&self, first: usize, key: u64) {
         let Some(counters) = self.tallies().get(first..first + 2 * (Probes::TARGETS as usize + 1))
         else {

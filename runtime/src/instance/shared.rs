@@ -1,4 +1,5 @@
-//! What all instances of a store share: the heap, and what refers into it from outside.
+//! The state that all instances of a store share: the garbage-collected heap, and its roots outside
+//! the stack.
 
 use super::{Placement, Table};
 use crate::code::Caller;
@@ -14,7 +15,7 @@ use tare_ir::module::FunctionKind;
 pub(crate) struct Shared {
     /// What compiled code reaches at constant addresses: the [`Bump`], and then the displays of [`Kinds`].
     state: Mapping,
-    /// How many of their words are there.
+    /// How many words of the displays have been copied to `state`.
     published: Cell<usize>,
     pub heap: RefCell<Heap>,
     pub tracker: RefCell<Option<Tracker>>,

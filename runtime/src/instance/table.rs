@@ -23,7 +23,8 @@ pub struct Table {
     most: Option<u64>,
     /// The entries, unless they lie in the instance's state.
     owned: Option<RefCell<Vec<u64>>>,
-    /// What may refer to young objects, and its length with repeats. Past the table's, it is all of it.
+    /// The remembered set: the ranges written since the last collection, and their total length.
+    /// The length is `usize::MAX` once it exceeds the table's, and the whole table is then scanned.
     written: RefCell<(Vec<Range<usize>>, usize)>,
 }
 

@@ -1,4 +1,4 @@
-//! The few forms of x86-64 instruction that baseline code is made of.
+//! A minimal x86-64 assembler, with only the instruction forms that baseline code needs.
 
 use tare_ir::Type;
 
@@ -16,7 +16,7 @@ pub(super) const RSI: Reg = Reg(6);
 pub(super) const RDI: Reg = Reg(7);
 pub(super) const R11: Reg = Reg(11);
 
-/// It carries no argument and no result.
+/// A scratch vector register, which the calling convention does not use.
 pub(super) const SPARE_XMM: u8 = 15;
 
 /// Shifts, by their numbers in the encoding.
@@ -49,7 +49,7 @@ pub(super) enum RmImm {
     In(Rm),
 }
 
-/// A test of the flags, by its number in the encoding.
+/// A condition code, by its number in the encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Test(pub u8);
 
@@ -84,7 +84,8 @@ pub(super) struct Label(u32);
 pub(super) struct Assembler {
     bytes: Vec<u8>,
     labels: Vec<u32>,
-    /// Four bytes that are to hold a label's distance from an offset.
+    /// The fixups: the offset of a 32-bit field, its label, and the offset that the field is
+    /// relative to.
     distances: Vec<(u32, Label, u32)>,
     /// Whether it was given an operand that no instruction can hold.
     has_refused: bool,

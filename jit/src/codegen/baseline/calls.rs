@@ -1,4 +1,4 @@
-//! Entering and leaving the function, and calling others and the runtime.
+//! Prologues, epilogues, and calls to other functions and to the runtime.
 
 use super::Baseline;
 use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Reg, Rm, RmImm, Test};
@@ -9,12 +9,13 @@ use std::mem::offset_of;
 use tare_ir::{CallMode, Callee, HeapType, Op, SigId, Signature, TableId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
 
-/// The steps that a service takes about as long as.
+/// The fuel that a call to a runtime service consumes.
 const SERVICE_STEPS: u32 = 100;
 const SERVICE_VALUES: u64 = 16 * Service::WIDTH as u64;
 
 impl Baseline<'_> {
-    /// Gives where the instruction that holds the frame's size ends.
+    /// Emits the prologue. Returns the end of the instruction that must be patched with the frame's
+    /// size.
     pub(super) fn prologue(&mut self, signature: &Signature, locals: &[Type]) -> u32 {
         // push rbp; mov rbp, rsp; sub rsp, size
         self.asm.raw(&[0x55, 0x48, 0x89, 0xe5, 0x48, 0x81, 0xec, 0, 0, 0, 0]);
@@ -38,7 +39,8 @@ impl Baseline<'_> {
         size_end
     }
 
-    /// Returns what closing the function's block left. Gives the label that returns what a callee did.
+    /// Emits the epilogue, which returns the results of the function's outermost block. Returns a
+    /// label for leaving with the results already in place, as after an OSR entry.
     pub(super) fn epilogue(&mut self, signature: &Signature) -> Label {
         let (types, results) = (signature.results(), Passing::of_results(signature));
         match in_rax(types) {
@@ -74,7 +76,8 @@ impl Baseline<'_> {
         }
     }
 
-    /// Every call goes through the callee's entry, so it finds better code as soon as there is some.
+    /// Emits a call. It is always indirect through the callee's [`Entry`], so it reaches optimized
+    /// code as soon as that is installed.
     pub(super) fn call(&mut self, callee: Callee, mode: CallMode) {
         let signature =
             Op::Call(callee, mode).call_signature(self.module).expect("it was validated");

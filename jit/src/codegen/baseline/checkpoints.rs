@@ -1,9 +1,18 @@
-//! How baseline code tells the engine that it is hot, and hands a running call over.
+//! The fuel counter that finds hot code, and the transfer to optimized code by on-stack replacement
+//! (OSR).
 //!
-//! Each entry and each turn of a loop takes its rough number of steps from one fuel. Whoever
-//! overdraws it gives a sample, so samples fall where the work is done. At a loop, the answer may be
-//! optimized code for the rest of the call, which then gets a list of the locals and operands. An entry deep in
-//! the stack gives a sample too, since these frames are larger than optimized ones.
+//! There is a *checkpoint* at the function's entry and at each loop header. It subtracts the
+//! approximate length of the function or loop body, in bytecode steps, from the instance's fuel
+//! counter. When the fuel runs out, the code calls the engine with a *sample*, so functions and
+//! loops are sampled in proportion to the work that they do. Until then, a checkpoint costs a
+//! subtraction and a branch.
+//!
+//! At a loop, the engine may answer with the address of an OSR entry. The code then copies the
+//! locals and operands into a buffer on the stack and calls that entry, which runs the rest of the
+//! call.
+//!
+//! The entry checkpoint also takes a sample when the stack is deep, because baseline frames are
+//! larger than optimized ones.
 
 use super::Baseline;
 use super::assembler::{Alu, Label, R11, RAX, RBP, RDI, RSP, Rm, RmImm, Test};
@@ -13,26 +22,28 @@ use tare_ir::Type;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Service;
 
-/// The entry's is the first checkpoint.
+/// The index of the checkpoint at the function's entry.
 pub(super) const ENTRY: usize = 0;
-/// A long body seldom runs all of its steps.
+/// The most fuel that one checkpoint consumes, since a long body seldom executes all its steps.
 const MAX_STEPS: usize = 100;
 
 pub(super) struct Checkpoint {
     out_of_fuel: Label,
     onward: Label,
-    /// Where the instruction that holds the cost ends, and the step that it was made at.
+    /// The end of the instruction whose immediate is patched with the cost, and the step at which
+    /// the body starts.
     cost_end: u32,
     first_step: usize,
     /// Its loop and the last one inside that; none for the entry.
     loops: Option<(LoopId, LoopId)>,
-    /// What waits outside the loop.
+    /// The operand stack at the loop header.
     operands: Vec<(Type, RmImm)>,
     counter: Option<usize>,
 }
 
 impl Baseline<'_> {
-    /// Takes `steps` from the fuel, and gives where the instruction ends.
+    /// Subtracts `steps` from the fuel counter, and returns the offset at which that instruction
+    /// ends.
     pub(super) fn consume_fuel(&mut self, steps: u32) -> u32 {
         let fuel = self.asm.at(self.placement.fuel());
         self.asm.op(false, &[0x81], Alu::Sub as u8, fuel);
@@ -40,7 +51,7 @@ impl Baseline<'_> {
         self.asm.here()
     }
 
-    /// No operand may be in a register.
+    /// Emits a checkpoint for a loop, or for the function's entry. No operand may be in a register.
     pub(super) fn checkpoint(&mut self, own_loop: Option<LoopId>) {
         let (out_of_fuel, onward, cost_end) =
             (self.asm.label(), self.asm.label(), self.consume_fuel(0));
@@ -78,7 +89,8 @@ impl Baseline<'_> {
         }
     }
 
-    /// The code, out of the way, for each checkpoint's sample. `leave` returns from the function.
+    /// Emits each checkpoint's out-of-line path, which takes a sample. `leave` returns from the
+    /// function.
     pub(super) fn samples(&mut self, locals: &[Type], leave: Label) {
         let mut osr_calls: Vec<(Label, Vec<(Type, RmImm)>)> = Vec::new();
         let checkpoints = std::mem::take(&mut self.checkpoints);
@@ -125,7 +137,7 @@ impl Baseline<'_> {
         }
     }
 
-    /// Completes the list, and calls the code in `r11`.
+    /// Copies the locals into the OSR buffer, and calls the entry whose address is in `r11`.
     fn call_osr_entry(&mut self, locals: &[Type]) {
         self.asm.copy(Rm::At(RSP, 0), RmImm::Bits(0));
         for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
@@ -139,7 +151,8 @@ impl Baseline<'_> {
         self.asm.call(Rm::Reg(R11));
     }
 
-    /// Follows the call of an entry at a loop that has stopped at another.
+    /// Handles an OSR entry that exited at another loop: restores the locals and operands from the
+    /// buffer, and jumps to that loop.
     fn resume_after_osr_exit(&mut self, locals: &[Type], checkpoints: &[Checkpoint], bytes: u32) {
         for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
             self.asm.copy_as(ty, local, RmImm::In(osr_slot(index)));
@@ -160,7 +173,7 @@ impl Baseline<'_> {
     }
 }
 
-/// A value's place in the list that an entry at a loop gets.
+/// A value's slot in the OSR buffer.
 fn osr_slot(index: usize) -> Rm {
     Rm::At(RSP, 16 + 16 * index as i32)
 }

@@ -1,5 +1,6 @@
-//! Blocks and jumps. Operands from outside a block wait in their slots. A lone result comes in `rax`,
-//! so that all ways into its label agree without moves on the edges; other values go to their slots.
+//! Structured control flow. When a block opens, the operands below it are spilled to their stack
+//! slots. A single result is passed in `rax`, and several in their slots. All jumps to a label
+//! therefore agree on where the values are.
 
 use super::Baseline;
 use super::assembler::{Alu, Label, RAX, RCX, RDX, Rm, RmImm};
@@ -23,7 +24,8 @@ pub(super) struct Scope<'a> {
     checkpoint: Option<usize>,
 }
 
-/// The type of what goes through `rax`, unless there is more than that holds.
+/// The type of the value that is passed in `rax`, which is `Type::None` if there are no values.
+/// Returns `None` if the values do not fit there.
 pub(super) fn in_rax(types: &[Type]) -> Option<Type> {
     match *types {
         [] => Some(Type::None),

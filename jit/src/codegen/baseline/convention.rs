@@ -1,4 +1,5 @@
-//! How values cross a call, in Cranelift's tail convention.
+//! Where arguments and results are passed. This reproduces Cranelift's `tail` calling convention,
+//! so that baseline and optimized code can call each other.
 
 use super::Baseline;
 use super::assembler::{R11, RAX, RCX, RDI, RDX, RSI, Reg, Rm, RmImm};

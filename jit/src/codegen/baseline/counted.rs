@@ -1,9 +1,10 @@
-//! What baseline code counts, and where.
+//! Describes the counters in a function's baseline code, so that they can be read back as a
+//! profile.
 
 use tare_ir::FuncId;
 use tare_ir::module::LoopId;
 
-/// One place in a function that counts.
+/// A site in the bytecode that has counters.
 pub(crate) struct Counted {
     pub offset: u32,
     /// The address of its first counter.
@@ -16,7 +17,7 @@ pub(crate) enum What {
     Entry,
     /// A loop's header, with its id and that of the last loop inside it.
     Loop(LoopId, LoopId),
-    /// The edge with this index has a counter of its own.
+    /// A branch. The counter at `after` counts the edge with index `edge`.
     Branch {
         after: usize,
         edge: usize,
@@ -25,7 +26,8 @@ pub(crate) enum What {
         cases: usize,
     },
     Call(FuncId),
-    /// A call with a cell for each of its first few keys.
+    /// A call through a table, with a count for each of the first few indices seen. `References` is
+    /// the same for a call by reference.
     Indices,
     References,
 }

@@ -1,7 +1,9 @@
-//! Counting branches and calls, for the optimizer.
+//! Emits the counters from which the optimizer gets its profile of branches and calls.
 //!
-//! A run of code with no label and no call in it has one counter, if anything in it is counted. A
-//! branch's other edge is the difference between the counters before and after it.
+//! A basic block, which here also ends at a call, has at most one counter, and only if something in
+//! it is counted. A branch needs a counter on just one edge: the other edge's count is the
+//! difference between the counters before and after the branch. An indirect call has a small table
+//! of targets and their counts.
 
 use super::Baseline;
 use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHL, Test};
@@ -15,7 +17,7 @@ pub(crate) struct Counting {
     /// The addresses of the counters that are left.
     pub free: Range<usize>,
     pub sites: Vec<Counted>,
-    /// The counter of the run at hand.
+    /// The counter of the current basic block.
     current: Option<usize>,
 }
 
@@ -31,12 +33,13 @@ impl Counting {
 }
 
 impl Baseline<'_> {
-    /// Control may arrive here, or fail to, without passing the last counter.
+    /// Ends the current basic block, so that the next count gets a new counter.
     pub(super) fn end_block(&mut self) {
         self.counting.iter_mut().for_each(|counting| counting.current = None);
     }
 
-    /// The counter of the run at hand. If this makes it, the flags and `r11` change.
+    /// Returns the current basic block's counter, and emits its increment if it has none yet. That
+    /// clobbers the flags and `r11`.
     pub(super) fn count_block(&mut self) -> Option<usize> {
         let counting = self.counting.as_mut()?;
         Some(counting.current.unwrap_or_else(|| {
@@ -47,7 +50,8 @@ impl Baseline<'_> {
         }))
     }
 
-    /// Follows a conditional jump. `before` counted it, and it goes on here by the edge with this index.
+    /// Counts a conditional jump that was just emitted. `before` is the counter before it, and
+    /// `edge` the index of the edge that falls through.
     pub(super) fn count_branch(&mut self, before: Option<usize>, edge: usize) {
         self.end_block();
         if let Some((counter, after)) = before.zip(self.count_block()) {

@@ -43,7 +43,7 @@ impl Baseline<'_> {
         self.is_reached = false;
     }
 
-    /// Says that the call which ends here may throw.
+    /// Registers the enclosing handler, if any, for the call that was just emitted.
     pub(super) fn guard_call(&mut self) {
         self.guarded_calls.extend(self.handler().map(|handler| (self.asm.here(), handler)));
     }

@@ -1,5 +1,5 @@
-//! Float arithmetic, and conversions. What takes more than one instruction is left to the evaluator
-//! that the interpreter uses.
+//! Floating-point arithmetic and conversions. An operation that would take more than one
+//! instruction calls the interpreter's evaluator instead.
 
 use super::Baseline;
 use super::assembler::{Alu, RAX, Reg, Rm, RmImm};

@@ -1,7 +1,9 @@
-//! Where a baseline function keeps its locals.
+//! The frame layout of baseline code.
 //!
-//! Below the frame pointer lie the saved registers, the call's age, the locals, and then two words for
-//! each depth of the operand stack. Every value but a vector is 64 bits, zero-extended.
+//! Below the frame pointer are the saved registers, the call's sample count (its *age*), the
+//! address of the result area if there is one, the locals, and then two words for each depth of the
+//! operand stack. Every value but a vector takes 64 bits, zero-extended. The most used locals live
+//! in callee-saved registers instead.
 
 use super::assembler::{RBP, RBX, Reg, Rm};
 use tare_ir::Type;

@@ -1,4 +1,5 @@
-//! Collected objects. No reference stays in a register across a call, where the collector would miss it.
+//! Operations on garbage-collected objects. No reference stays in a register across a call, because
+//! the collector would not find it there.
 
 use super::Baseline;
 use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDX, Reg, Rm, RmImm, SAR, SHL, SHR, Test};
@@ -117,7 +118,8 @@ impl Baseline<'_> {
         }
     }
 
-    /// Writes to an object that may not be new, with [`Bump::note_write`].
+    /// Writes to an object that may be in the old space, with the write barrier of
+    /// [`Bump::note_write`].
     fn write_to_old(&mut self, storage: Storage, to: Rm, value: RmImm) {
         self.write(storage, to, value);
         if !storage.ty().is_traced() {

@@ -1,6 +1,9 @@
-//! The operand stack, as the compiler knows it. Constants and locals cost nothing until they are
-//! used. Each depth has one register and one slot, so nothing is allocated; floats too live in
-//! general registers, and vectors in none. `rax`, `rcx`, `rdx` and `r11` are free within a step.
+//! The abstract operand stack, which records at compile time where each operand is.
+//!
+//! Pushing a constant or a local emits no code until the value is used. Each stack depth has a
+//! fixed register and a fixed frame slot, so there is no register allocation. Floats are kept in
+//! general registers too, and vectors only in memory. `rax`, `rcx`, `rdx` and `r11` are scratch
+//! registers within one step.
 
 use super::Baseline;
 use super::assembler::{Alu, RAX, RDI, RSI, Reg, Rm, RmImm, Test};
@@ -126,7 +129,8 @@ impl Baseline<'_> {
         }
     }
 
-    /// The kept operands go through their slots if there are several, since their registers may cross.
+    /// Removes `dropped` operands from under the top `kept`. Several kept operands are moved
+    /// through their slots, since their registers could overwrite each other.
     pub(super) fn slide(&mut self, kept: usize, dropped: usize) {
         let first = self.stack.len() - kept;
         if kept > 1 {
@@ -144,8 +148,8 @@ impl Baseline<'_> {
         }
     }
 
-    /// Tells the collector of the references that are needed after the call that ends here: the live
-    /// locals, and the operands that wait in their slots or still stand for a local.
+    /// Records the stack map for the call that was just emitted. Its roots are the live locals, and
+    /// the operands that are in their slots or still refer to a local.
     pub(super) fn map_stack(&mut self) {
         let waiting = self.stack.iter().enumerate().filter(|(_, operand)| operand.ty.is_traced());
         let operands = waiting.filter_map(|(depth, operand)| match operand.place {

@@ -1,4 +1,5 @@
-//! New objects. Structs with no collection between them take their room together.
+//! Inline bump allocation. Structs with no safepoint between them share one limit check (allocation
+//! folding).
 
 use super::objects::{KIND, aligned_for};
 use super::{Lowering, POINTER, TRUSTED};
@@ -13,8 +14,8 @@ use tare_runtime::instance::Service;
 /// The most bytes of elements that compiled code clears by itself.
 const MAX_INLINE_BYTES: u32 = 512;
 
-/// Room that was taken for the next structs. It is in no stack map, so it must be used up before
-/// anything that may collect.
+/// Space that has been reserved for the following structs. Its address is in no stack map, so it
+/// must be used up before the next safepoint.
 pub(super) struct Room {
     first: Value,
     /// Where the next struct and the end of the room are, from the first struct.
@@ -134,7 +135,8 @@ impl Lowering<'_, '_> {
         self.builder.ins().iadd_imm_u(top, (prefix + HEADER) as i64)
     }
 
-    /// Joins the way that made `object` with `slow`, where the runtime may collect and makes it.
+    /// Emits the slow path, in which `ask` has the runtime allocate, and merges its result with the
+    /// fast path's `object`.
     fn or_else(
         &mut self,
         object: Value,

@@ -1,17 +1,18 @@
-//! The order in which a loop's next values are computed.
+//! Orders the computation of a back edge's arguments so as to avoid register moves.
 //!
-//! Cranelift computes a pure value when an instruction first needs it, so the test's new counter
-//! comes before a sum that still reads the old one. Both are then live, and each round ends in a
-//! move and a second jump. Asking for such a sum first lets the counter keep its register.
+//! Cranelift emits a pure value where it is first needed. The incremented counter, which the loop's
+//! test needs, is then computed before a sum that still reads the old counter. Both counters are
+//! live at once, so each iteration ends with a move and a second jump. Forcing such a sum to be
+//! computed first lets the counter stay in one register.
 
 use super::Lowering;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 use smallvec::{SmallVec, smallvec};
 use tare_ir::{Edge, Graph, Node, Op, Type};
 
-/// How far a value is searched for what it reads.
+/// The most nodes that are searched for a use of another parameter.
 const MAX_NODES: usize = 32;
-/// With more, the values are not all in registers anyway.
+/// Loops with more parameters are skipped, since those do not all fit in registers anyway.
 const MAX_PARAMS: usize = 16;
 
 impl Lowering<'_, '_> {
@@ -30,7 +31,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// An instruction with two results keeps its place, and makes no code if they are unused.
+    /// Forces `value` to be computed here. Cranelift does not sink an instruction with two results,
+    /// and emits no code for it if both are unused.
     fn need(&mut self, mut value: Value) {
         let ty = self.builder.func.dfg.value_type(value);
         if ty.is_float() {

@@ -71,8 +71,9 @@ impl Lowering<'_, '_> {
         calls
     }
 
-    /// Overflows the stack here rather than in C, which may hold a lock by then. A frame never
-    /// grows, so once at the entry serves for all of a function's calls.
+    /// Probes the stack space that C may need, so that an overflow happens here and not in C code
+    /// that may hold a lock. A frame never grows, so one probe at the entry covers all the
+    /// function's calls.
     pub(super) fn assure_stack_for_c(&mut self) {
         let (sp, may_trap) = (
             self.builder.ins().get_stack_pointer(POINTER),
@@ -173,7 +174,7 @@ impl Lowering<'_, '_> {
         self.builder.ins().call_indirect(signature, code, args);
     }
 
-    /// Asks the instance for a service. If that traps, the call does not return.
+    /// Calls a runtime service. If the service traps, the call does not return.
     pub(super) fn service(
         &mut self,
         service: Service,

@@ -1,5 +1,6 @@
-//! Tests and casts. Each takes constant time. One that is wanted as a value takes no branch: where a reference
-//! has no header to read, the address of a word that gives the right answer takes its place.
+//! Type tests and casts, in constant time, using supertype displays. A test whose result is used as
+//! a value is branchless: if the reference has no header, as null has none, it is replaced by the
+//! address of a word that yields the right answer.
 
 use super::objects::KIND;
 use super::{Lowering, POINTER, TRUSTED, trap_code};
@@ -38,7 +39,8 @@ impl Lowering<'_, '_> {
         reference
     }
 
-    /// Makes a branch's test again, in a block that null does not reach: that takes `if_null`.
+    /// Branches to `if_null` if the tested reference is null, and returns the result of the test
+    /// for the non-null case.
     pub(super) fn test_past_null(&mut self, test: Node, target: RefType, if_null: Edge) -> Value {
         let (reference, object, (other, args)) =
             (self.input(test, 0), self.create_sibling(), self.edge(if_null));

@@ -1,4 +1,4 @@
-//! Terminators.
+//! Lowers the terminators of blocks.
 
 use super::{Lowering, trap_code};
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
@@ -45,9 +45,10 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// An edge into a join needs a block for its moves. Cranelift would put that right after the
-    /// branch, so that the arm which should fall through must jump over it. Made here, the block
-    /// lies out of the way, and vanishes if it stays empty. A back edge is the likely one, and is left.
+    /// Lowers a branch, and splits its taken edge if that is a critical forward edge. Cranelift
+    /// would put the block for that edge's moves right after the branch, so that the fall-through
+    /// path had to jump over it. A block created here is placed out of line, and disappears if it
+    /// stays empty.
     fn branch(&mut self, block: Block, cfg: &Cfg) {
         let (tested, is_negated) =
             self.bare_condition(self.graph.input(self.graph.terminator(block), 0));
@@ -86,7 +87,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// An edge's part in its block's runs.
+    /// The probability that the block takes this edge.
     pub(super) fn share(&self, block: Block, edge: usize) -> f32 {
         self.estimates
             .as_ref()

@@ -1,8 +1,9 @@
-//! Calls that stop an exception.
+//! Calls with an exception handler.
 //!
-//! The unwinder goes on at a block of the call's own. Where the graph just branches on what was
-//! caught, that block takes the handler's edge and the return takes the other, so no test is left.
-//! Otherwise the two ways meet again, with zeros for what each lacks.
+//! Each such call has a landing pad, at which the unwinder resumes. Usually the graph just branches
+//! on whether an exception was caught. The landing pad then jumps straight to the handler and the
+//! normal return to the other successor, so no test is emitted. Otherwise the two paths merge
+//! again, each passing zeros for the values that it lacks.
 
 use super::calls::Target;
 use super::{Lowering, POINTER};
@@ -15,12 +16,12 @@ use tare_ir::{Block, Node, Op, Type};
 
 #[derive(Default)]
 pub(super) struct Handlers {
-    /// The calls whose branch makes no code, each with the test that it spares.
+    /// The calls whose branch needs no code, each with the test that is omitted.
     direct: FxHashMap<Node, Node>,
     /// The nodes that were lowered ahead of their turn, or need not be.
     done: FxHashSet<Node>,
     caught: FxHashMap<Node, Value>,
-    /// The unwinder's block, while it waits for the terminator.
+    /// The landing pad of the last call, until the block's terminator is lowered.
     landing: Option<ir::Block>,
 }
 

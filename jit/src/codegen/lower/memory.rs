@@ -9,10 +9,10 @@ use tare_ir::{Access, GlobalId, MemoryId, Node, Op, TableId, TrapKind, Type};
 use tare_passes::CodegenOpt;
 use tare_runtime::instance::{Routine, TableHeader};
 
-/// The bytes that a copy or a fill of constant length may have to go without a call.
+/// The longest copy or fill of constant length that is expanded inline.
 const MAX_INLINE: u128 = 128;
 
-/// Such an access is unaligned, and traps by faulting.
+/// The flags for an access to linear memory, which may be unaligned and traps by faulting.
 fn guarded() -> MemFlagsData {
     MemFlagsData::new().with_trap_code(Some(trap_code(TrapKind::MemoryOutOfBounds)))
 }

@@ -1,6 +1,6 @@
-//! Lowering: a scheduled graph as Cranelift's IR, one node at a time. Blocks keep their parameters,
-//! and a node's position becomes its instructions' source location. Whatever it does beyond that
-//! is behind a [`CodegenOpt`].
+//! Lowering: translates a scheduled graph to Cranelift's IR, one node at a time. Blocks keep their
+//! parameters, and a node's position becomes the source location of its instructions. Each
+//! optimization that lowering makes on the way can be turned off through a [`CodegenOpt`].
 
 mod allocation;
 mod back_edges;
@@ -107,15 +107,16 @@ struct Lowering<'a, 'f> {
     wanted_wide: SideTable<Node, bool>,
     spills: spills::Spills,
     safepoint_free_loops: safepoint_free_loops::SafepointFreeLoops,
-    /// The references copied at the end of a block, and the block whose copies are good here.
+    /// The copies of references that were made for safepoint-free loops, and the preheader whose
+    /// copies are valid in the current block.
     copies: rustc_hash::FxHashMap<(Block, Node), Value>,
     copies_from: Option<Block>,
     /// The nodes after the one being lowered.
     rest_of_block: &'a [Node],
     room: Option<allocation::Room>,
-    /// The object that was made last, until anything may collect.
+    /// The most recent allocation, until the next safepoint. Stores to it need no write barrier.
     fresh: Option<Node>,
-    /// A null check that the next access to its object makes, by faulting.
+    /// A pending implicit null check, which the next access to its object performs by faulting.
     unchecked: Option<Node>,
     pending: records::Pending,
     handlers: exceptions::Handlers,
@@ -168,7 +169,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         }
     }
 
-    /// Gives the calls to C.
+    /// Lowers all blocks, and returns the calls to C.
     fn body(&mut self) -> Vec<(Pos, tare_ir::FuncId)> {
         let (graph, cfg) = (self.graph, Cfg::new(self.graph));
         self.wanted_wide = wide::wanted_wide(graph, &cfg, self.opts.has(CodegenOpt::WideAddresses));
@@ -356,7 +357,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         }
     }
 
-    /// Has the runtime do all of an operation.
+    /// Lowers an operation as a call to a runtime service.
     fn serve(&mut self, node: Node) -> Option<Value> {
         let (service, immediates) = Service::of(self.graph.op(node)).expect("it has a service");
         let (inputs, ty) = (self.inputs(node), self.graph.ty(node));
@@ -374,8 +375,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.blocks[block].expect("an edge leads to a reachable block")
     }
 
-    /// A node as a branch's condition: nonzero or zero, of any width. A constant is made anew at
-    /// each use, which costs less than a register.
+    /// A node's value in whatever width it has, which is enough for a condition. A constant is
+    /// rematerialized at each use, which is cheaper than keeping it in a register.
     #[inline]
     fn condition(&mut self, node: Node) -> Value {
         let copy = self.copies_from.and_then(|block| self.copies.get(&(block, node)).copied());
@@ -404,7 +405,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.graph.inputs(node).map(|input| self.value(input)).collect()
     }
 
-    /// A block for code that is part of the current one, and so as cold as that.
+    /// Creates a block with the frequency and coldness of the current one.
     fn create_sibling(&mut self) -> ir::Block {
         let block = self.create_taken(1.0);
         if self.is_in_cold_block() {
@@ -425,7 +426,7 @@ impl<'a, 'f> Lowering<'a, 'f> {
         block
     }
 
-    /// A block that runs for this share of the current one's runs.
+    /// Creates a block whose frequency is this fraction of the current one's.
     fn create_taken(&mut self, share: f32) -> ir::Block {
         let block = self.builder.create_block();
         self.frequencies[block] =

@@ -1,5 +1,5 @@
-//! Collected objects. An address inside one is formed at each access and never kept, since a
-//! collection may move the object at any call.
+//! Accesses to garbage-collected objects. An interior pointer is computed at each access and never
+//! kept, because a collection may move the object at any call.
 
 use super::{Lowering, TRUSTED, machine_type, trap_code};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -96,7 +96,8 @@ impl Lowering<'_, '_> {
         None
     }
 
-    /// Whether the next thing that can be observed is an access near the start of the object.
+    /// Whether a null check can be implicit: the next observable operation accesses the object at a
+    /// small offset, and so faults on null.
     fn is_checked_by_access(&self, check: Node) -> bool {
         let graph = self.graph;
         let is_next = |&&node: &&Node| {
@@ -113,7 +114,8 @@ impl Lowering<'_, '_> {
         self.opts.has(CodegenOpt::ImplicitNulls) && faults && graph.input(next, 0) == check
     }
 
-    /// For an access to `object`. If that stands for its null check, it gets the check's trap and position.
+    /// The flags for an access to `object`. If the access performs a pending implicit null check,
+    /// it gets that check's trap code and position.
     pub(super) fn access_flags(&mut self, object: Node) -> MemFlagsData {
         let Some(check) = self.unchecked.take_if(|check| *check == object) else { return TRUSTED };
         let pos = self.graph.pos(check);

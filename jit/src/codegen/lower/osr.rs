@@ -1,6 +1,9 @@
-//! Entries at loops. Their one argument is a list of values as services have them, in baseline code's
-//! frame: first a zero, then the locals and operands. To hand the call back, they put a loop's id plus
-//! one and that loop's values there.
+//! Entries and exits for on-stack replacement (OSR).
+//!
+//! An OSR entry's only argument points to a buffer of 16-byte slots in the baseline frame. The
+//! first slot is zero, and the locals and operands follow. To exit back to baseline code at a loop,
+//! the entry writes that loop's id plus one to the first slot and its live values to the rest, and
+//! returns.
 
 use super::stubs::store_values;
 use super::{Lowering, POINTER, TRUSTED};

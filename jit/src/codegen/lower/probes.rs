@@ -1,4 +1,5 @@
-//! Probes that are too frequent for a call: function counters, and accesses to linear memory.
+//! Profiling probes that run too often to be calls and are emitted inline: function and branch
+//! counters, speculation misses, and accesses to linear memory.
 
 use super::{Lowering, POINTER, TRUSTED};
 use cranelift_codegen::ir::{InstBuilder, Value, types};

@@ -1,4 +1,5 @@
-//! Probes of collected objects, which count in the object's [`Record`].
+//! Inline probes for the object profile. They count accesses to a garbage-collected object in the
+//! [`Record`] before its header.
 
 use super::{Lowering, POINTER, TRUSTED};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -8,8 +9,8 @@ use std::mem::offset_of;
 use tare_ir::{Event, FuncId, Node, Op, Site, Type};
 use tare_runtime::profile::{Accesses, Record, Sites};
 
-/// Counts that have not been written yet. A store to a loaded address holds up the loads after it, so
-/// they wait until anything may trap or collect, and each is written once.
+/// Counter updates that have been deferred. A store to a loaded address delays later loads, so
+/// updates are combined, and written only before an operation that may trap or collect.
 #[derive(Default)]
 pub(super) struct Pending {
     /// The records of the objects so far.
@@ -59,7 +60,8 @@ impl Lowering<'_, '_> {
         Some((Site::new(FuncId::from_bits(function? as u32), offset? as u32), kind))
     }
 
-    /// The runtime is asked only for a site's first object, and for a literal's first use.
+    /// Emits a probe for an object. It calls the runtime only for a site's first object and for a
+    /// literal's first use.
     pub(super) fn track_object(&mut self, node: Node, event: Event) -> Option<Value> {
         let object = self.graph.input(node, 0);
         if let Some((site, kind)) = (event == Event::New).then(|| self.made_at(node)).flatten() {
@@ -117,7 +119,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The address is in no stack map, so it is good only until the counts are written.
+    /// The address of the object's record. It is in no stack map, so it is valid only until the
+    /// pending counts are written.
     fn record(&mut self, object: Node) -> Value {
         if let Some(&(_, record)) = self.pending.records.iter().find(|it| it.0 == object) {
             return record;

@@ -1,7 +1,8 @@
-//! References in loops without a safepoint, where no object moves.
+//! Keeps references in registers through loops that contain no safepoint.
 //!
-//! Cranelift reloads a reference from its stack slot at every use, if it lives across any call. In a
-//! loop that cannot collect, a copy taken just before it stays right, and stays in a register.
+//! If a reference is live across any call, Cranelift reloads it from its stack slot at every use.
+//! No object moves during a loop that cannot collect, so a copy made in the preheader stays valid.
+//! The copy is live across no call, and so can stay in a register.
 
 use super::Lowering;
 use cranelift_codegen::ir::InstBuilder;

@@ -21,7 +21,8 @@ impl Lowering<'_, '_> {
         self.builder.ins().vconst(lanes, data)
     }
 
-    /// The comparison or test that a condition only repeats or negates, and whether it negates it.
+    /// Strips `== 0` and `!= 0` from around a comparison or a type test. Returns the inner node,
+    /// and whether the condition is its negation.
     pub(super) fn bare_condition(&self, mut node: Node) -> (Node, bool) {
         let (graph, mut is_negated) = (self.graph, false);
         for _ in 0..4 {
@@ -178,8 +179,9 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The store makes the input needed, and mixing in a zero from memory makes the result unknown.
-    /// Reading the store back would put its latency into the very chains that people time.
+    /// Lowers an optimization barrier. A store keeps the input live, and an `xor` with a zero from
+    /// memory makes the result opaque. Reloading the stored value instead would add
+    /// store-forwarding latency to the code being timed.
     pub(super) fn black_box(&mut self, node: Node) -> Value {
         let (x, ty) = (self.input(node, 0), machine_type(self.graph.ty(node)));
         let slot = self.add_slot(16);

@@ -1,11 +1,12 @@
-//! Spilling ahead of Cranelift, in a function where very many values are live at once.
+//! Early spilling, for functions in which very many values are live at once.
 //!
-//! Cranelift pays for each live value at each block and call: in liveness, in register allocation
-//! and in stack maps. Few of so many would get a register, so the long-lived ones are stored in the
-//! frame where they are defined and loaded at each use, and Cranelift sees only short lives.
+//! Cranelift spends time on each live value at each block and call, in liveness analysis, register
+//! allocation and stack maps. Few of so many values could get a register anyway. So the long-lived
+//! ones are stored to the frame where they are defined and reloaded at each use, and Cranelift sees
+//! only short live ranges.
 //!
-//! Spilled references lie in one area, which the collector scans whole at every call. A slot there
-//! is null whenever its value is dead.
+//! Spilled references share one area of the frame, all of which the collector scans at every
+//! safepoint. A slot in it must therefore be null whenever its value is dead.
 
 use super::dead_slots::DeadSlots;
 use super::live_intervals::{Interval, live_intervals};
@@ -20,10 +21,11 @@ use tare_ir::analysis::Cfg;
 use tare_ir::{Block, Graph, Node};
 use tare_runtime::instance::Routine;
 
-/// The values that may be live at an average point before any is spilled. Up to here, Cranelift
-/// decides better, at a bearable cost. Large hand-written state machines reach about 150.
+/// Spilling starts when more values than this are live on average. Below that, Cranelift makes
+/// better choices at an acceptable cost. Large handwritten state machines reach about 150.
 const MAX_MEAN_LIVE: usize = 256;
-/// Past that, the longest interval that is not spilled, which leaves about as many values at most.
+/// When spilling, intervals longer than this are spilled. That leaves at most about as many values
+/// live.
 const MAX_LENGTH: u32 = 128;
 /// Marks the references' area among the stack slots.
 const ROOTS_KEY: u64 = 0;
@@ -36,8 +38,9 @@ pub(super) struct Spills {
     /// The references' area.
     roots: Option<StackSlot>,
     dead: DeadSlots,
-    /// The spilled references that the block at hand has used so far, and so is known to have in their
-    /// slots. From its last use on, one has the value that was taken out of its slot.
+    /// The spilled references that the current block has used so far, which are therefore known to
+    /// be in their slots. From a reference's last use on, this holds the value that was loaded
+    /// before its slot was cleared.
     used: FxHashMap<Node, Option<Value>>,
     /// The point being lowered.
     point: u32,
@@ -92,7 +95,8 @@ fn choose(graph: &Graph, cfg: &Cfg) -> Vec<Interval> {
     intervals
 }
 
-/// An index for each interval that no overlapping one has, and the number of indices.
+/// Assigns slots by linear scan, so that overlapping intervals get different ones. Returns the
+/// slots and their number.
 fn assign_indices(intervals: &[Interval]) -> (Vec<u32>, u32) {
     let mut by_end: Vec<usize> = (0..intervals.len()).collect();
     by_end.sort_by_key(|&at| intervals[at].end);
@@ -176,8 +180,9 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The value of a node that has been lowered. An instruction that absorbs one of its inputs
-    /// reads that input's own, whose slots may no longer hold them. It then gets the original value.
+    /// The value of a lowered node, reloaded if it was spilled. An instruction that folds in one of
+    /// its inputs also reads that input's operands, whose slots may have been reused. It then gets
+    /// the original value.
     #[inline]
     pub(super) fn reload(&mut self, node: Node) -> Option<Value> {
         let original = self.values[node]?;

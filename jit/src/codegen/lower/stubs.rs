@@ -1,5 +1,5 @@
-//! The code between the host and compiled functions. Values cross in a list, sixteen bytes each,
-//! zero-extended.
+//! The stubs and trampolines between the host and compiled code. Arguments and results are passed
+//! in an array of 16-byte slots, zero-extended.
 
 use super::wide::passed_type;
 use super::{Lowering, POINTER, TRUSTED, build, machine_type, signature, trap_code};

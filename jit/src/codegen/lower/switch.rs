@@ -1,5 +1,6 @@
-//! Switches. Cranelift clamps the index, which delays the jump. Here a branch checks the range first,
-//! or the table has room for every index that there can be, and reworking the code drops the clamp.
+//! Switches, as jump tables. Cranelift clamps the index, which adds latency to the indirect jump.
+//! So lowering either checks the range with a branch first, or makes the table cover every possible
+//! index. `codegen/machine` can then remove the clamp.
 
 use super::Lowering;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -42,7 +43,8 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// An index as another value plus a constant, with a number that the other is always below.
+/// Splits an index into a base and a constant addend, and returns them with an exclusive upper
+/// bound on the base.
 fn bounded(graph: &Graph, index: Node) -> Option<(Node, u32, u32)> {
     let right = |node| graph.int(graph.input(node, 1)).map(|value| value as u32);
     let (inner, addend) = match graph.op(index) {

@@ -1,4 +1,5 @@
-//! Vector operations. Between them a vector is sixteen bytes; the casts to and from lanes are free.
+//! Vector operations. A vector value has the type `i8x16`, and each operation bitcasts it to and
+//! from its own lane type, which costs no instruction.
 
 use super::Lowering;
 use super::scalar::{float_condition, int_condition};
@@ -107,7 +108,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// These are written in the very shapes that Cranelift turns back into few instructions.
+    /// Operations that take several Cranelift instructions. They follow the patterns that
+    /// Cranelift's instruction selector recognizes.
     fn compound(&mut self, kind: VectorKind, ty: ir::Type, x: Value, y: Value) -> Value {
         let mut product = |extend| {
             let [x, y] = [x, y].map(|factor| self.int_lanes(extend, ty, factor, factor));

@@ -1,17 +1,18 @@
-//! `i32` values that are kept zero-extended in 64 bits.
+//! Keeps some `i32` values zero-extended in 64-bit registers. Such a value is called *wide*.
 //!
-//! An address must be widened before it is used. Cranelift knows that arithmetic leaves the upper
-//! half clear, but for a load, a parameter or a call's result it spends an instruction, and a second
-//! register while both forms are live. So those are made wide to begin with, and their low half,
-//! which costs nothing, serves as the `i32`. Functions take and give every `i32` in this form.
+//! An address must be zero-extended before it is used. Cranelift knows that 32-bit arithmetic
+//! clears the upper half. For a load, a parameter or a call's result, however, it spends an
+//! instruction, and a second register while both forms are live. So these values are produced wide,
+//! and their low half serves as the `i32` at no cost. Functions pass and return every `i32` in this
+//! form.
 
 use super::{Lowering, POINTER, machine_type};
 use cranelift_codegen::ir::{self, InstBuilder, Value};
 use tare_ir::analysis::{Cfg, Params, SideTable};
 use tare_ir::{Conversion, Graph, Node, Op, Type};
 
-/// The `i32` nodes that something needs wide, directly or through parameters and selects. The
-/// function's own parameters come so in any case. O(nodes).
+/// Finds the `i32` nodes that are needed wide, directly or through block parameters and selects.
+/// The function's own parameters are always wide. O(nodes).
 pub(super) fn wanted_wide(graph: &Graph, cfg: &Cfg, for_addresses: bool) -> SideTable<Node, bool> {
     let params = Params::new(graph, cfg);
     let mut work = graph.params(Graph::ENTRY).to_vec();

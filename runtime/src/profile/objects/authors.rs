@@ -1,4 +1,5 @@
-//! Whose code a site is: an allocation is put down to the first caller that the user wrote.
+//! Decides whether a site is in the user's code or in a library. An allocation is attributed to the
+//! nearest caller in the user's code.
 
 use rustc_hash::FxHashMap;
 use tare_ir::{Module, Site};

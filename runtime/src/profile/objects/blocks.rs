@@ -1,4 +1,5 @@
-//! The blocks that a WebAssembly module's own allocator hands out.
+//! The object profile for linear memory, in which an object is a block that the module's own
+//! `malloc` has returned.
 
 use super::authors::Authors;
 use super::ledger::{Books, Ledger, ObjectTally};
@@ -15,7 +16,7 @@ const SITE_FRAMES: usize = 4;
 pub(super) struct Blocks {
     pub memory: MemoryId,
     shadow: Shadow,
-    /// The allocator's functions call each other.
+    /// The nesting depth of calls to the allocator, whose functions call each other.
     allocator_depth: u32,
     records: usize,
     vacant: Vec<u32>,

@@ -1,5 +1,6 @@
-//! The counts of collected objects. Each has a record before its header, which moves with it, and
-//! compiled code counts there without a call. When the object dies, its record is settled.
+//! The object profile for garbage-collected objects. Each object has a [`Record`] before its
+//! header, which moves with it, so compiled code can count accesses without a call. When the object
+//! dies, its counts are added to its site's.
 
 use super::authors::Authors;
 use super::ledger::{Accesses, Books, Ledger, ObjectTally};
@@ -33,7 +34,7 @@ impl Record {
     /// Its distance from the reference.
     pub const OFFSET: i32 = -((size_of::<Record>() + HEADER) as i32);
 
-    /// The counts that every site has, whatever its number of fields.
+    /// The number of field counters that every site has at least, whatever its type.
     pub const MIN_COUNTS: usize = 64;
 
     /// Whether the profile knows each object before its first use, so that code need not ask: the
@@ -78,7 +79,8 @@ pub struct Sites {
 impl Sites {
     const SLOTS: usize = 1 << 16;
 
-    /// A site's place in the cache when it makes objects of a kind, and what stands for it there.
+    /// The cache slot for a site that allocates objects of this kind, and the key that identifies
+    /// the site there.
     pub fn key(site: Site, kind: u32) -> (usize, u64) {
         let key = !(u64::from(site.function().as_u32()) << 32 | u64::from(site.offset()));
         (
@@ -125,8 +127,9 @@ impl Collected {
         unsafe { &*(self.shared.start() as *const Sites) }
     }
 
-    /// If `site` is in a library, the user's call that led to it, if any. The same if it is in a
-    /// constructor, where Kotlin makes all the objects of a class.
+    /// The site to attribute an allocation to, if that depends on the call stack. An allocation in
+    /// a library is attributed to the nearest call in the user's code, or to `site` if there is
+    /// none. So is one in a constructor, where Kotlin allocates all objects of a class.
     pub fn blame(&mut self, module: &Module, site: Site, caller: &dyn Caller) -> Option<Site> {
         let in_constructor = || module.functions[site.function()].bare_name().ends_with(".<init>");
         if !self.has_user_lines || self.authors.is_users(module, site) && !in_constructor() {
@@ -201,7 +204,7 @@ impl Collected {
         Record::of(object).update(|record| Record { id: self.sites().made.get(), ..record });
     }
 
-    /// Gives those, and then the statics, their sites.
+    /// Registers the objects that constant expressions made, and then the statics.
     pub fn add_constants(&mut self, ledger: &mut Ledger, instance: &Instance) -> Result<(), Stop> {
         let (mut numbered, last) = (Vec::new(), self.sites().made.get());
         instance.shared.heap.borrow().visit_objects(instance.bump(), |object| {

@@ -1,4 +1,5 @@
-//! What outlives an object: its site's totals, the list of the busiest, and the trace.
+//! The results of the object profile that outlive an object: the totals for each allocation site,
+//! the most accessed objects, and the trace.
 
 use crate::Stop;
 use serde_json::Value;
@@ -73,7 +74,8 @@ pub(super) struct Books {
     /// The least busy is on top, to be dropped next.
     busiest: BinaryHeap<(Reverse<u64>, ObjectTally)>,
     room: usize,
-    /// Once there is no more room, the accesses and the number of the least busy.
+    /// The threshold for entering a full `busiest`: the access count and id of its least accessed
+    /// object.
     bar: (Reverse<u64>, u64),
 }
 
@@ -86,7 +88,7 @@ impl Default for Books {
 impl Books {
     const NO_BAR: (Reverse<u64>, u64) = (Reverse(0), u64::MAX);
 
-    /// Takes an object's final counts.
+    /// Adds an object's final counts to its site's totals, and ranks it.
     #[inline]
     pub fn settle(&mut self, object: ObjectTally) {
         self.sites[object.site].objects += 1;
@@ -127,7 +129,7 @@ impl Books {
 pub(super) struct Ledger {
     pub books: Books,
     trace: Option<BufWriter<Box<dyn Write>>>,
-    /// For each site, the members that all its lines of the trace have.
+    /// For each site, the JSON members that all its lines in the trace share.
     members: Vec<String>,
 }
 

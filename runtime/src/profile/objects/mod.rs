@@ -1,5 +1,7 @@
-//! The reads and writes of each object. Only live objects have a record: when one dies, its counts
-//! join its site's, and it stays only if it is among the busiest.
+//! The object profile, which counts the reads and writes of each object.
+//!
+//! Only live objects have a record. When an object dies, its counts are added to those of its
+//! allocation site, and it is remembered individually only if it is among the most accessed.
 
 mod authors;
 mod blocks;
