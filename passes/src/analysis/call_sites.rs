@@ -1,10 +1,11 @@
-//! A graph's calls, with what the heuristic wants to know about each.
+//! Lists a graph's call sites, with the properties that the inlining heuristic uses.
 
 use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Loops, cold_blocks};
 use tare_ir::{Block, Callee, FieldId, FuncId, Graph, MethodId, Module, Node, Op, Site, Type};
 
-/// Counts the nodes that become instructions, but for counters: they must not change what is inlined.
+/// The size of some nodes, for inlining. Profiling counters are free, so that instrumentation does
+/// not change what is inlined.
 pub fn size_of(graph: &Graph, nodes: &[Node]) -> u32 {
     nodes.iter().filter(|&&node| !is_free(graph.op(node))).count() as u32
 }
@@ -24,9 +25,8 @@ pub fn is_free(op: Op) -> bool {
     )
 }
 
-/// A call, and its circumstances.
+/// A call site.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Call {
     /// The block that it is in.
     pub block: Block,
@@ -51,11 +51,11 @@ pub struct Call {
 pub enum Argument {
     /// It is a constant.
     Constant,
-    /// A struct made just for the occasion, or the result of a call, which may be one.
+    /// It is a new struct, or the result of a call, which may be one.
     Allocation,
     /// The caller's own parameter with this index.
     Passed(u16),
-    /// Nothing.
+    /// Nothing is known.
     Unknown,
 }
 
@@ -69,19 +69,21 @@ pub enum Method {
 }
 
 fn method_of(graph: &Graph, call: Node) -> Option<Method> {
-    match graph.op(call).as_call()?.0 {
-        Callee::Virtual(method) => Some(Method::Trait(method)),
-        Callee::Ref(_) => match graph.op(graph.identity(graph.inputs(call).next_back()?)) {
-            Op::GetField(field) => Some(Method::Slot(field)),
-            _ => None,
-        },
+    match graph.op(call) {
+        Op::Call(Callee::Virtual(method), _) => Some(Method::Trait(method)),
+        Op::Call(Callee::Ref(_), _) => {
+            match graph.op(graph.identity(graph.inputs(call).next_back()?)) {
+                Op::GetField(field) => Some(Method::Slot(field)),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }
 
 /// What a probe records of a call: its index or function, and its receiver. Either may be zero.
 pub fn target_and_receiver(graph: &mut Graph, module: &Module, call: Node) -> [Node; 2] {
-    let (callee, _) = graph.op(call).as_call().expect("it is a call");
+    let Op::Call(callee, _) = graph.op(call) else { unreachable!("it is a call") };
     let target = graph.inputs(call).next_back().filter(|_| callee.has_operand());
     let receiver = graph.inputs(call).next().filter(|_| callee.has_receiver(module));
     [(target, Type::I32), (receiver, Type::Ref)]

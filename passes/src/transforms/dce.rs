@@ -1,9 +1,12 @@
-//! Dead code elimination: drops the reads, allocations and block parameters that nothing needs.
+//! Dead code elimination: removes the reads, allocations and block parameters whose values are
+//! never needed.
 //!
-//! What writes, may trap or ends a block is needed, and so is whatever a needed node uses; a
-//! parameter uses its arguments. Starting from nothing finds dead cycles too. An unused load from
-//! linear memory may trap, so it stays. Unused pure nodes are garbage already. O(nodes).
+//! This is mark and sweep. The roots are the nodes that write, may trap or end a block. A live node
+//! keeps its inputs live, and a live parameter keeps its arguments live, so dead cycles are removed
+//! too. An unused load from linear memory stays, because it may trap. Unused pure nodes are in no
+//! block, and need no removal. O(nodes).
 
+use tare::ir::edit::retain_params;
 use tare::ir::{Cfg, Graph, Node, Op, Params, SideTable};
 use tare::{Context, Pass, Remarks};
 
@@ -26,19 +29,15 @@ impl Pass for Dce {
 pub(crate) fn remove_dead(graph: &mut Graph) {
     let cfg = Cfg::new(graph);
     let needed = needed_nodes(graph, &cfg);
-    let (mut body, mut keep) = (Vec::new(), Vec::new());
+    let mut body = Vec::new();
     for &block in cfg.order() {
         if graph.body(block).iter().any(|&node| !needed[node]) {
             body.clear();
             body.extend(graph.body(block).iter().filter(|&&node| needed[node]));
             graph.set_body(block, &body);
         }
-        keep.clear();
-        keep.extend(graph.params(block).iter().map(|&param| needed[param]));
-        if block != Graph::ENTRY && keep.contains(&false) {
-            graph.retain_params(block, cfg.incoming(block), &keep);
-        }
     }
+    retain_params(graph, &cfg, |_, param| needed[param]);
 }
 
 pub(crate) fn needed_nodes(graph: &Graph, cfg: &Cfg) -> SideTable<Node, bool> {

@@ -1,10 +1,11 @@
-//! Turns virtual and indirect calls whose target is certain into direct ones, which can be inlined.
+//! Devirtualization: turns virtual and indirect calls whose target is certain into direct calls,
+//! which can be inlined.
 //!
-//! A receiver is never null and always has the trait, so a method with one implementer can reach no
-//! other. A receiver's class is known if it is an allocation, or a `refine` that `types` or `speculate`
-//! has put there. A table that only this module's active segments fill keeps those entries for good;
-//! a call that would trap is left to do so. O(nodes), and the module's segments for each call with a
-//! constant index.
+//! A receiver is never null and always implements the trait, so a method with one implementer can
+//! reach no other. A receiver's class is known if the receiver is an allocation, or a `Refine` that
+//! `types` or `speculate` inserted. A table that is filled only by this module's active segments
+//! never changes, so a constant index determines the function. A call that would trap is left
+//! unchanged. O(nodes), plus a scan of the module's segments for each call with a constant index.
 
 use smallvec::SmallVec;
 use tare::ir::module::ConstOp;
@@ -28,7 +29,7 @@ impl Pass for Devirtualize {
         let module = &**context.module();
         for block in graph.reverse_postorder() {
             for index in 0..=graph.body(block).len() {
-                let call = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
+                let call = graph.node_at(block, index);
                 let Op::Call(callee, mode) = graph.op(call) else { continue };
                 let target = match callee {
                     Callee::Virtual(method) => {
@@ -38,15 +39,11 @@ impl Pass for Devirtualize {
                         let index = graph.inputs(call).next_back().and_then(|at| graph.bits(at));
                         entry(module, table, signature, index)
                     }
-                    Callee::Ref(_) => {
-                        match graph.inputs(call).next_back().map(|it| graph.op(graph.identity(it)))
-                        {
+                    Callee::Ref(signature) => {
+                        let reference = graph.inputs(call).next_back().map(|it| graph.identity(it));
+                        match reference.map(|it| graph.op(it)) {
                             Some(Op::FuncRef(function))
-                                if *module.signature(function)
-                                    == *graph
-                                        .op(call)
-                                        .call_signature(module)
-                                        .expect("it is a call") =>
+                                if *module.signature(function) == module.signatures[signature] =>
                             {
                                 Ok((function, "its reference is constant"))
                             }
@@ -63,13 +60,11 @@ impl Pass for Devirtualize {
                         inputs.truncate(inputs.len() - usize::from(callee.has_operand()));
                         graph.rewrite(call, Op::Call(Callee::Direct(function), mode), &inputs);
                         // It is no longer a guess that can miss.
-                        let before = graph.body(block)[..index]
-                            .iter()
-                            .rfind(|&&node| graph.op(node) != Op::Gone)
-                            .copied();
-                        before
-                            .filter(|&node| graph.op(node) == Op::Miss)
-                            .inspect(|&miss| graph.remove(miss));
+                        let mut before = graph.body(block)[..index].iter().copied();
+                        let previous = before.rfind(|&node| graph.op(node) != Op::Gone);
+                        if let Some(miss) = previous.filter(|&node| graph.op(node) == Op::Miss) {
+                            graph.remove(miss);
+                        }
                     }
                     Err(why) => {
                         remarks.missed(graph, call, || format!("this call stays indirect: {why}"));
@@ -127,7 +122,7 @@ fn entry(module: &Module, table: TableId, signature: SigId, index: Option<u128>)
     }
 }
 
-/// The class that a reference's own node shows, or one of the nodes that it is an alias of.
+/// The exact class of a reference, if its operation or that of a node that it aliases states one.
 fn class_of(graph: &Graph, module: &Module, reference: Node) -> Option<ClassId> {
     let input = |&node: &Node| graph.op(node).is_alias().then(|| graph.input(node, 0));
     std::iter::successors(Some(reference), input)

@@ -1,10 +1,13 @@
-//! Sparse conditional constant propagation (Wegman and Zadeck): constants and reachability together.
+//! Sparse conditional constant propagation (Wegman and Zadeck), which finds constants and
+//! unreachable code together.
 //!
-//! Every edge starts as never taken and every value as never computed, and both give way only to
-//! evidence. What is still a constant at the fixed point is one in every run, so even a floating
-//! node may become it. Folding asks the interpreter's evaluator, and what would trap is no constant.
-//! A value changes twice at most, so this is O(nodes + uses).
+//! The analysis is optimistic: every edge starts as not executable and every value as undefined,
+//! and values only move down the lattice. A value that is constant at the fixed point is constant
+//! in every execution, so even a floating node may be replaced. Folding uses the interpreter's
+//! evaluator, and an operation that would trap is not a constant. A value changes at most twice, so
+//! the pass is O(nodes + uses).
 
+use tare::ir::edit::retain_params;
 use tare::ir::{Block, Cfg, Graph, Groups, Node, Op, SideTable, Type};
 use tare::{Context, Pass, Remarks};
 
@@ -23,7 +26,6 @@ impl Pass for Sccp {
         let cfg = Cfg::new(graph);
         let nodes = graph.nodes_of(cfg.order());
         let Solver { values, reached, .. } = Solver::solve(graph, &cfg, &nodes);
-        let mut keep = Vec::new();
         for &node in &nodes {
             let Value::Constant(bits) = values[node] else { continue };
             match graph.op(node) {
@@ -36,30 +38,16 @@ impl Pass for Sccp {
                 _ => graph.rewrite_as_constant(node, bits.into()),
             }
         }
-        for &block in cfg.order() {
-            keep.clear();
-            keep.extend(graph.params(block).iter().map(|&param| graph.op(param) == Op::Param));
-            if keep.contains(&false) {
-                graph.retain_params(block, cfg.incoming(block), &keep);
-            }
-        }
+        retain_params(graph, &cfg, |graph, param| graph.op(param) == Op::Param);
         for &block in cfg.order().iter().filter(|&&block| reached[block]) {
             let end = graph.terminator(block);
             if let Op::Branch | Op::Switch = graph.op(end)
                 && let Some(bits) = graph.bits(graph.input(end, 0))
             {
                 remarks.applied(graph, end, || "this branch always goes one way".into());
-                let edge = graph.edges(block)[chosen_edge(graph, block, bits as u64)];
-                graph.jump(block, edge.weighted(0));
+                graph.fold_branch(block, graph.chosen_edge(block, bits));
             }
         }
-    }
-}
-
-fn chosen_edge(graph: &Graph, block: Block, bits: u64) -> usize {
-    match graph.op(graph.terminator(block)) {
-        Op::Branch => usize::from(bits == 0),
-        _ => (bits as usize).min(graph.edges(block).len() - 1),
     }
 }
 
@@ -180,14 +168,14 @@ impl Solver {
         }
     }
 
-    /// Takes the ways out of the block that its condition allows.
+    /// Marks as executable the outgoing edges that the block's condition allows.
     fn leave(&mut self, graph: &Graph, block: Block) {
         let (end, edges) = (graph.terminator(block), graph.edges(block));
         let chooses = matches!(graph.op(end), Op::Branch | Op::Switch);
         let possible = match chooses.then(|| self.values[graph.input(end, 0)]) {
             Some(Value::Unseen) => 0..0,
             Some(Value::Constant(bits)) => {
-                let index = chosen_edge(graph, block, bits);
+                let index = graph.chosen_edge(block, bits.into());
                 index..index + 1
             }
             Some(Value::Varies) | None => 0..edges.len(),

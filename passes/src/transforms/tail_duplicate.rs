@@ -1,14 +1,16 @@
-//! Tail duplication: where paths meet and only some bring an object that need not exist, those get
-//! their own copy of the code that reads it. `escape` then never has to allocate on them.
+//! Tail duplication in aid of escape analysis. At a merge, an object may be virtual on only some of
+//! the incoming paths, and `escape` would then have to allocate it on all of them. This pass gives
+//! those paths their own copy of the code that reads the object after the merge.
 //!
-//! That is so for an object that escapes on a rare path, and for a new one that meets one from a
-//! call. The copy does all that the original does, so this only decides what can be optimized. Each
-//! object gets a fixed number of steps, and at most so many regions are copied: O(nodes).
+//! That helps an object that escapes only on a rare path, and a new object that merges with the
+//! result of a call. The copy does exactly what the original does, so the choice affects only
+//! speed. The work for each object and the number of copied regions are bounded, so the pass is
+//! O(nodes).
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use tare::ir::edit::{RegionCopier, redirect};
-use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Node, Op, SideTable, Type};
+use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Node, Op, Params, SideTable, Type};
 use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
 
@@ -45,18 +47,12 @@ impl Pass for TailDuplicate {
         if objects.is_empty() || cfg.order().len() < 3 {
             return;
         }
-        let mut merges = SideTable::new(graph.node_count(), None);
-        for &block in &cfg.order()[1..] {
-            for (index, &param) in graph.params(block).iter().enumerate() {
-                merges[param] = Some((block, index));
-            }
-        }
         let search = Search {
             graph,
             cfg: &cfg,
             dominators: Dominators::new(&cfg),
             uses: uses_of_references(graph, &cfg),
-            merges,
+            params: Params::new(graph, &cfg),
         };
         let (mut taken, mut tails) = (SideTable::new(graph.block_count(), false), Vec::new());
         for (home, object) in objects {
@@ -105,9 +101,9 @@ struct Tail {
 
 #[derive(Clone, Copy, Default)]
 enum Use {
-    /// It gives the same reference.
+    /// The user yields the same reference.
     Alias(Node),
-    /// It can do without the object.
+    /// The user is an access or a test, which `escape` can perform on a virtual object.
     Access(Block),
     Escape(Block),
     /// It is passed on this edge for this parameter.
@@ -147,8 +143,7 @@ struct Search<'a> {
     cfg: &'a Cfg,
     dominators: Dominators,
     uses: Groups<Node, Use>,
-    /// The block and the place of each parameter but the function's own.
-    merges: SideTable<Node, Option<(Block, usize)>>,
+    params: Params,
 }
 
 /// Where a reference and its aliases are used.
@@ -223,10 +218,14 @@ impl Search<'_> {
             let edge = self.graph.edges(source)[edge as usize];
             let arg = self.graph.identity(self.graph.arg(edge, index));
             if self.graph.op(arg) != self.graph.op(object) && !seen.contains(&arg) {
-                let Some((merge, index)) = self.merges[arg] else { return false };
+                let Some((merge, index)) = self.params.place(arg) else { return false };
                 seen.push(arg);
                 work.extend(
-                    self.cfg.incoming(merge).iter().take(MAX_STEPS).map(|&way| (way, index)),
+                    self.cfg
+                        .incoming(merge)
+                        .iter()
+                        .take(MAX_STEPS)
+                        .map(|&way| (way, index as usize)),
                 );
             }
         }
@@ -247,7 +246,8 @@ impl Search<'_> {
         (!is_header && ways.len() < incoming.len()).then_some(Tail { object, blocks, ways })
     }
 
-    /// The blocks on the way from `first` to `ends`, in order, if `first` dominates them and they are few.
+    /// The blocks on the paths from `first` to `ends`, in reverse postorder. Returns `None` if
+    /// `first` does not dominate them all, or if there are too many.
     fn between(
         &self,
         first: Block,

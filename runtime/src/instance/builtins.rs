@@ -1,4 +1,5 @@
-//! What the `.tare` language has built in, and waiting.
+//! The built-in functions of the `.tare` language, and the few that WebAssembly needs too, such as
+//! sleeping.
 
 use super::Instance;
 use super::objects::zeroed_array;
@@ -95,7 +96,7 @@ impl Instance {
 
     /// `bytes` must not be in the heap, which may move.
     fn new_text(&self, bytes: &[u8], caller: &mut dyn Caller) -> Result<u128, Stop> {
-        let text = self.new_array(Storage::U8 as u32, Storage::U8, bytes.len(), caller)?;
+        let text = self.allocate_array(Storage::U8 as u32, Storage::U8, bytes.len(), caller)?;
         text.write_bytes(0, bytes);
         Ok(text.bits())
     }

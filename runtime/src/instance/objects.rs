@@ -1,4 +1,5 @@
-//! Making objects, filling arrays, testing types, and the end of an exception.
+//! Runtime support for objects: allocation, bulk operations on arrays, type tests, and reporting an
+//! uncaught exception.
 
 use super::{Entry, Instance};
 use crate::Stop;
@@ -7,7 +8,8 @@ use crate::heap::{Header, Object};
 use tare_ir::{ClassId, HeapType, RefType, Storage, TrapKind, Type};
 
 impl Instance {
-    /// It has a header, and the caller must write its fields at once.
+    /// Allocates a struct and writes its header. The caller must initialize the fields before the
+    /// next collection.
     pub(super) fn new_struct(
         &self,
         class: ClassId,
@@ -24,17 +26,17 @@ impl Instance {
         Ok(unsafe { Object::create(start + prefix, Header::new(self.placement.kind(class), 0)) })
     }
 
-    pub(super) fn new_array_of(
+    pub(super) fn new_array(
         &self,
         class: ClassId,
         len: usize,
         caller: &mut dyn Caller,
     ) -> Result<Object, Stop> {
         let storage = self.module.element(class).expect("the verifier checked that it is an array");
-        self.new_array(self.placement.kind(class), storage, len, caller)
+        self.allocate_array(self.placement.kind(class), storage, len, caller)
     }
 
-    pub(super) fn new_array(
+    pub(super) fn allocate_array(
         &self,
         kind: u32,
         storage: Storage,
@@ -138,7 +140,8 @@ impl Instance {
 }
 
 impl crate::Store {
-    /// Notes that an exception is thrown. Gives false if it was the last to be, and so is thrown on.
+    /// Records that an exception is thrown. Returns false for a rethrow of the most recent
+    /// exception.
     pub fn is_new_throw(&self, exception: u64) -> bool {
         self.shared.is_new_throw(exception)
     }

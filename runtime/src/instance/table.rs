@@ -23,13 +23,14 @@ pub struct Table {
     most: Option<u64>,
     /// The entries, unless they lie in the instance's state.
     owned: Option<RefCell<Vec<u64>>>,
-    /// What may refer to young objects, and its length with repeats. Past the table's, it is all of it.
+    /// The remembered set: the ranges written since the last collection, and their total length.
+    /// The length is `usize::MAX` once it exceeds the table's, and the whole table is then scanned.
     written: RefCell<(Vec<Range<usize>>, usize)>,
 }
 
 impl Table {
     /// The most entries in a table.
-    pub const MAX_ENTRIES: u32 = 10_000_000;
+    pub(super) const MAX_ENTRIES: u32 = 10_000_000;
 
     /// A table of nulls, with its entries at `fixed_at` if it never grows.
     ///

@@ -1,5 +1,6 @@
-//! Blocks and jumps. Operands from outside a block wait in their slots. A lone result comes in `rax`,
-//! so that all ways into its label agree without moves on the edges; other values go to their slots.
+//! Structured control flow. When a block opens, the operands below it are spilled to their stack
+//! slots. A single result is passed in `rax`, and several in their slots. All jumps to a label
+//! therefore agree on where the values are.
 
 use super::Baseline;
 use super::assembler::{Alu, Label, RAX, RCX, RDX, Rm, RmImm};
@@ -23,7 +24,8 @@ pub(super) struct Scope<'a> {
     checkpoint: Option<usize>,
 }
 
-/// The type of what goes through `rax`, unless there is more than that holds.
+/// The type of the value that is passed in `rax`, which is `Type::None` if there are no values.
+/// Returns `None` if the values do not fit there.
 pub(super) fn in_rax(types: &[Type]) -> Option<Type> {
     match *types {
         [] => Some(Type::None),
@@ -82,7 +84,8 @@ impl<'a> Baseline<'a> {
     }
 
     pub(super) fn open_if(&mut self, result: Type) {
-        let (before, test, otherwise) = (self.count_run(), self.pop_condition(), self.asm.label());
+        let (before, test, otherwise) =
+            (self.count_block(), self.pop_condition(), self.asm.label());
         self.open(result).otherwise = Some(otherwise);
         self.asm.jump_if(test.negated(), otherwise);
         self.count_branch(before, 0);
@@ -103,7 +106,7 @@ impl<'a> Baseline<'a> {
         self.stack.truncate(scope.height);
         self.asm.bind(scope.otherwise.take().expect("it has one `else`"));
         self.is_reached = true;
-        self.end_run();
+        self.end_block();
         params
     }
 
@@ -124,7 +127,7 @@ impl<'a> Baseline<'a> {
             None => scope.results.iter().for_each(|&ty| _ = self.push_slot(ty)),
         }
         self.is_reached = true;
-        self.end_run();
+        self.end_block();
     }
 
     fn scope(&self, depth: u32) -> Scope<'a> {
@@ -139,7 +142,7 @@ impl<'a> Baseline<'a> {
     }
 
     pub(super) fn jump_if(&mut self, depth: u32) {
-        let (before, test, scope) = (self.count_run(), self.pop_condition(), self.scope(depth));
+        let (before, test, scope) = (self.count_block(), self.pop_condition(), self.scope(depth));
         if scope.slotted().is_empty() {
             self.pass_to(scope);
             self.asm.jump_if(test, scope.label);

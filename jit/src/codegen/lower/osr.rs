@@ -1,12 +1,15 @@
-//! Entries at loops. Their one argument is a list of values as services have them, in baseline code's
-//! frame: first a zero, then the locals and operands. To hand the call back, they put a loop's id plus
-//! one and that loop's values there.
+//! Entries and exits for on-stack replacement (OSR).
+//!
+//! An OSR entry's only argument points to a buffer of 16-byte slots in the baseline frame. The
+//! first slot is zero, and the locals and operands follow. To exit back to baseline code at a loop,
+//! the entry writes that loop's id plus one to the first slot and its live values to the rest, and
+//! returns.
 
 use super::stubs::store_values;
 use super::{Lowering, POINTER, TRUSTED};
 use cranelift_codegen::ir::InstBuilder;
 use smallvec::SmallVec;
-use tare_ir::{Graph, Node, Type};
+use tare_ir::{Graph, Node};
 
 impl Lowering<'_, '_> {
     pub(super) fn take_over(&mut self) {
@@ -24,9 +27,7 @@ impl Lowering<'_, '_> {
         values.insert(0, self.address(at as usize + 1));
         store_values(self.builder, list, &values);
         let results = self.module.signature(self.graph.function()).results().iter();
-        let zeros: SmallVec<[_; 2]> = results
-            .map(|&ty| self.constant(if ty == Type::I32 { Type::I64 } else { ty }, 0))
-            .collect();
+        let zeros: SmallVec<[_; 2]> = results.map(|&ty| self.passed_zero(ty)).collect();
         self.builder.ins().return_(&zeros);
     }
 }

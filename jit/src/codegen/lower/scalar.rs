@@ -3,9 +3,7 @@
 use super::{Lowering, POINTER, TRUSTED, machine_type};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::{
-    self, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value, types,
-};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
 use tare_ir::{Cond, Conversion, DivOp, FloatCond, FloatOp, IntOp, Node, Op, Type};
 
 impl Lowering<'_, '_> {
@@ -23,7 +21,8 @@ impl Lowering<'_, '_> {
         self.builder.ins().vconst(lanes, data)
     }
 
-    /// The comparison or test that a condition only repeats or negates, and whether it negates it.
+    /// Strips `== 0` and `!= 0` from around a comparison or a type test. Returns the inner node,
+    /// and whether the condition is its negation.
     pub(super) fn bare_condition(&self, mut node: Node) -> (Node, bool) {
         let (graph, mut is_negated) = (self.graph, false);
         for _ in 0..4 {
@@ -180,15 +179,12 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The store makes the input needed, and mixing in a zero from memory makes the result unknown.
-    /// Reading the store back would put its latency into the very chains that people time.
+    /// Lowers an optimization barrier. A store keeps the input live, and an `xor` with a zero from
+    /// memory makes the result opaque. Reloading the stored value instead would add
+    /// store-forwarding latency to the code being timed.
     pub(super) fn black_box(&mut self, node: Node) -> Value {
         let (x, ty) = (self.input(node, 0), machine_type(self.graph.ty(node)));
-        let slot = self.builder.create_sized_stack_slot(StackSlotData::new(
-            StackSlotKind::ExplicitSlot,
-            16,
-            4,
-        ));
+        let slot = self.add_slot(16);
         self.builder.ins().stack_store(POINTER, x, slot, 0);
         self.builder.ins().sequence_point();
         let address = self.address(self.placement.zero());

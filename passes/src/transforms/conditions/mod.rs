@@ -1,9 +1,9 @@
-//! Conditional elimination: drops the branches and checks that dominating ones have decided, and
-//! threads jumps past a branch that the way in decides.
+//! Conditional elimination: removes branches and checks whose outcome follows from dominating ones,
+//! and threads jumps past a branch whose outcome is known on an incoming edge.
 //!
-//! Only fixed nodes change: a floating condition may be shared with code where the fact does not
-//! hold. An `Unwrap` that cannot fail becomes a `Narrow`, which still keeps its users below the
-//! proof. A repeated division gives what the first gave, which would have trapped already.
+//! Only fixed nodes are changed, because a floating condition may also be used where the fact does
+//! not hold. An `Unwrap` that cannot fail becomes a `Refine`, which still keeps its users below the
+//! proof. A repeated division reuses the result of the first, which would already have trapped.
 //! O(nodes log nodes).
 
 mod thread;
@@ -53,14 +53,9 @@ impl Pass for Conditions {
             remarks.applied(graph, graph.terminator(block), || {
                 format!("this condition is always {holds} here")
             });
-            take_arm(graph, block, holds);
+            graph.fold_branch(block, usize::from(!holds));
         }
     }
-}
-
-/// Turns the block's branch into a jump.
-fn take_arm(graph: &mut Graph, block: Block, holds: bool) {
-    graph.jump(block, graph.edges(block)[usize::from(!holds)].weighted(0));
 }
 
 fn drop_checks(graph: &mut Graph, dominators: &Dominators, facts: &Facts, remarks: &mut Remarks) {

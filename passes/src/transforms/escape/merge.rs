@@ -1,10 +1,11 @@
-//! Where paths meet: matching the objects that the edges bring, one to one.
+//! Merges the states of a block's incoming edges, by matching their virtual objects one to one.
 
 use super::heap::{Editor, Heap, Object, Value};
 use super::report::{Cause, Why};
 use tare::ir::{Block, Node};
 
-/// Materializing one object can undo the match of another. After this many tries nothing matches.
+/// Materializing one object can invalidate the match of another. After this many tries, all objects
+/// are materialized.
 const MAX_TRIES: usize = 4;
 
 /// What one edge brings to a block.
@@ -127,12 +128,10 @@ impl Arrival {
             return;
         };
         if graph.edges(*source).len() > 1 {
-            let (edge, between) = (graph.edges(*source)[*index], graph.add_block());
-            let pos = graph.pos(graph.terminator(*source));
-            graph.terminate(between, tare::ir::Op::Jump, &[], &[edge.weighted(0)], pos);
-            graph.set_cold(between, graph.is_cold(*source) || graph.is_cold(edge.target()));
-            let detour = graph.edge(between, &[]).weighted(edge.weight());
-            graph.set_edge(*source, *index, detour);
+            let is_cold =
+                graph.is_cold(*source) || graph.is_cold(graph.edges(*source)[*index].target());
+            let between = graph.split_edge(*source, *index);
+            graph.set_cold(between, is_cold);
             (*source, *index) = (between, 0);
         }
         emitted.for_each(|node| graph.append(*source, node));

@@ -1,4 +1,5 @@
-//! The blocks that a WebAssembly module's own allocator hands out.
+//! The object profile for linear memory, in which an object is a block that the module's own
+//! `malloc` has returned.
 
 use super::authors::Authors;
 use super::ledger::{Books, Ledger, ObjectTally};
@@ -15,7 +16,7 @@ const SITE_FRAMES: usize = 4;
 pub(super) struct Blocks {
     pub memory: MemoryId,
     shadow: Shadow,
-    /// The allocator's functions call each other.
+    /// The nesting depth of calls to the allocator, whose functions call each other.
     allocator_depth: u32,
     records: usize,
     vacant: Vec<u32>,
@@ -81,7 +82,7 @@ impl Blocks {
         let is_released = !has_failed && owner != 0 && self.shadow.block(owner).get().start == old;
         let released = is_released.then(|| self.remove(owner));
         if new == 0 {
-            released.into_iter().for_each(|block| ledger.settle(tally(block)));
+            released.into_iter().for_each(|block| ledger.books.settle(tally(block)));
             return Ok(());
         }
         if !new.is_multiple_of(Shadow::GRANULE) {
@@ -127,7 +128,7 @@ impl Blocks {
         // A block that lay here was released in some way that has no probe.
         let mut checked = 0;
         while let Some((at, owner)) = self.first_owner(block, checked) {
-            ledger.settle(tally(self.remove(owner)));
+            ledger.books.settle(tally(self.remove(owner)));
             checked = at;
         }
         let owner = match self.vacant.pop() {

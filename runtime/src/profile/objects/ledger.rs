@@ -1,4 +1,5 @@
-//! What outlives an object: its site's totals, the list of the busiest, and the trace.
+//! The results of the object profile that outlive an object: the totals for each allocation site,
+//! the most accessed objects, and the trace.
 
 use crate::Stop;
 use serde_json::Value;
@@ -73,7 +74,8 @@ pub(super) struct Books {
     /// The least busy is on top, to be dropped next.
     busiest: BinaryHeap<(Reverse<u64>, ObjectTally)>,
     room: usize,
-    /// Once there is no more room, the accesses and the number of the least busy.
+    /// The threshold for entering a full `busiest`: the access count and id of its least accessed
+    /// object.
     bar: (Reverse<u64>, u64),
 }
 
@@ -86,7 +88,7 @@ impl Default for Books {
 impl Books {
     const NO_BAR: (Reverse<u64>, u64) = (Reverse(0), u64::MAX);
 
-    /// Takes an object's final counts.
+    /// Adds an object's final counts to its site's totals, and ranks it.
     #[inline]
     pub fn settle(&mut self, object: ObjectTally) {
         self.sites[object.site].objects += 1;
@@ -96,8 +98,9 @@ impl Books {
         self.rank(object);
     }
 
+    /// Keeps the object if it is among the busiest, without adding it to its site's totals.
     #[inline]
-    fn rank(&mut self, object: ObjectTally) {
+    pub fn rank(&mut self, object: ObjectTally) {
         if (Reverse(object.accesses.total()), object.id) < self.bar {
             self.admit(object);
         }
@@ -124,9 +127,9 @@ impl Books {
 
 #[derive(Default)]
 pub(super) struct Ledger {
-    books: Books,
+    pub books: Books,
     trace: Option<BufWriter<Box<dyn Write>>>,
-    /// For each site, the members that all its lines of the trace have.
+    /// For each site, the JSON members that all its lines in the trace share.
     members: Vec<String>,
 }
 
@@ -134,10 +137,6 @@ impl Ledger {
     pub fn configure(&mut self, busiest: usize, trace: Option<Box<dyn Write>>) {
         (self.books.room, self.books.bar) = (busiest, Books::NO_BAR);
         self.trace = trace.map(|sink| BufWriter::with_capacity(64 << 10, sink));
-    }
-
-    pub fn books(&self) -> &Books {
-        &self.books
     }
 
     pub fn add_site(
@@ -158,16 +157,6 @@ impl Ledger {
         made.update(|made| made + 1);
         let object = ObjectTally { id: made.get(), site, accesses: Accesses::default() };
         self.line("new", object, format_args!("")).map(|()| object)
-    }
-
-    pub fn settle(&mut self, object: ObjectTally) {
-        self.books.settle(object);
-    }
-
-    /// Keeps an object if it is among the busiest. Its site's totals are the caller's concern.
-    #[inline]
-    pub fn rank(&mut self, object: ObjectTally) {
-        self.books.rank(object);
     }
 
     /// Traces accesses to a struct's field, or else to an array's elements.

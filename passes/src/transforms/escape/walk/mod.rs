@@ -1,4 +1,5 @@
-//! One run over the graph: carrying virtual objects from block to block.
+//! One attempt of the analysis. It carries the virtual objects from block to block, and rewrites
+//! the graph as it goes.
 
 mod nodes;
 
@@ -8,6 +9,7 @@ use super::merge::{Arrival, Cell, Matching};
 use super::names::Names;
 use super::report::{Cause, Fates, Why};
 use rustc_hash::FxHashMap;
+use tare::ir::edit::retain_params;
 use tare::ir::{Block, Cfg, Graph, Module, Node, SideTable};
 
 /// The objects, fields and elements that may stay virtual past the end of a block.
@@ -91,12 +93,15 @@ impl<'a> Walk<'a> {
             self.leave(block, &param_names);
         }
         if self.newly_refuted.is_empty() {
-            self.drop_dissolved_params();
+            let cfg = Cfg::new(self.editor.graph);
+            retain_params(self.editor.graph, &cfg, |_, param| {
+                self.dissolved.get(param) != Some(&true)
+            });
         }
         Outcome { refuted: self.newly_refuted, fates: self.editor.fates }
     }
 
-    /// What a node holds here.
+    /// The abstract value of a node at the current point.
     #[inline]
     fn value(&self, node: Node) -> Value {
         let held = self.values.get(node).copied().flatten();
@@ -218,7 +223,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Passes a back edge's values to the header, or notes which assumed objects it does not bring.
+    /// Passes a back edge's values to the loop header. If the edge does not match the header's
+    /// assumption, records the objects that refute it instead.
     fn close_loop(&mut self, header: Block, arrival: Arrival) {
         let (assumption, at) = (&self.assumptions[&header], self.place_of(header));
         let mut arrivals = [assumption.state.clone(), arrival];
@@ -242,24 +248,12 @@ impl<'a> Walk<'a> {
         let graph = &*self.editor.graph;
         graph.terminator(self.names.cfg.incoming(block)[0].0)
     }
-
-    fn drop_dissolved_params(&mut self) {
-        let (graph, mut keep) = (&mut *self.editor.graph, Vec::new());
-        let cfg = Cfg::new(graph);
-        for &block in cfg.order() {
-            keep.clear();
-            keep.extend(graph.params(block).iter().map(|&p| self.dissolved.get(p) != Some(&true)));
-            if keep.contains(&false) {
-                graph.retain_params(block, cfg.incoming(block), &keep);
-            }
-        }
-    }
 }
 
 /// Each block's parameters that are names, with their indices.
 type ParamNames = tare::ir::Groups<Block, (usize, Node)>;
 
-/// Gives one edge the arguments for the real cells.
+/// Sets one incoming edge's arguments for the cells that hold real values.
 fn pass_values(
     graph: &mut Graph,
     matching: &Matching,
