@@ -145,3 +145,44 @@ fn references_that_were_compared_before_a_collection_are_still_equal_after_it() 
         assert_eq!(scratch.tare(&run).ok(), "7\n", "{options}");
     }
 }
+
+/// The listing has each comment, on an instruction whose text contains the word before it.
+#[track_caller]
+fn assert_comments(file: &str, text: &str, expected: &[(&str, &str)]) {
+    let listing = Scratch::with(&[(file, text)]).tare(&format!("compile {file} --emit asm")).ok();
+    for (word, comment) in expected {
+        let has_it = |line: &str| {
+            line.contains(word) && line.split(';').nth(1).is_some_and(|it| it.trim() == *comment)
+        };
+        assert!(listing.lines().any(has_it), "no `{word} ; {comment}` in\n{listing}");
+    }
+}
+
+#[test]
+fn a_listing_names_the_routines_and_services_that_are_called() {
+    let module = r#"(module (memory 1) (func (export "f") (param i32 i32 i32)
+        (memory.copy (local.get 0) (local.get 1) (local.get 2))
+        (memory.fill (local.get 0) (local.get 1) (local.get 2))
+        (drop (memory.grow (local.get 0)))))"#;
+    let calls = ["memmove", "memset", "service MemoryGrow"].map(|callee| ("call", callee));
+    assert_comments("m.wat", module, &calls);
+}
+
+#[test]
+fn a_listing_names_c_functions_and_builtins() {
+    let program = r#"extern "C" { fn cos(x: f64) -> f64; }
+        fn main() { println!("{}", cos(black_box(0.5))); }"#;
+    assert_comments("p.tare", program, &[("call", "cos"), ("call", "builtin print_f64")]);
+}
+
+#[test]
+fn a_listing_shows_constants_as_their_instructions_read_them() {
+    let module = r#"(module
+        (func (export "a") (param f32) (result f32) (f32.mul (local.get 0) (f32.const 2.5)))
+        (func (export "b") (result f64) (f64.const -0.125))
+        (func (export "c") (param v128) (result v128) (i32x4.add (local.get 0) (v128.const i32x4 1 2 3 255)))
+        (func (export "d") (param v128) (result v128) (f64x2.mul (local.get 0) (v128.const f64x2 1.5 -3))))"#;
+    let constants =
+        [("xmm", "2.5"), ("xmm", "-0.125"), ("xmm", "[1, 2, 3, 0xff]"), ("xmm", "[1.5, -3.0]")];
+    assert_comments("m.wat", module, &constants);
+}

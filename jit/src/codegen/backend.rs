@@ -98,7 +98,7 @@ impl Backend {
         module: &Module,
         lowered: Lowered,
     ) -> Result<Code, CompileError> {
-        let Lowered { mut clif, function, positions, c_calls, rework } = lowered;
+        let Lowered { mut clif, function, positions, c_calls, pointers, rework } = lowered;
         let is_optimized = self.isa.flags().opt_level() != settings::OptLevel::None;
         let rework =
             rework.filter(|it| !(self.is_single_pass || is_optimized && it.compares_references));
@@ -152,6 +152,7 @@ impl Backend {
             relocations: buffer.relocs().iter().map(relocation).collect(),
             info,
             run_ends: buffer.get_srclocs_sorted().iter().map(|run| run.end).collect(),
+            pointers,
         };
         Phase::Rework.start();
         let reworked =
@@ -172,7 +173,7 @@ impl Backend {
                     opts,
                 )
             });
-        Ok(reworked.unwrap_or(code))
+        Ok(reworked.map_or(code, |reworked| Code { pointers, ..reworked }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What every compiler gives: bytes, and what is left to do when they are installed.
 
+use super::CodePointers;
 use cranelift_codegen::{binemit::Reloc, ir};
 use tare_ir::FuncId;
 use tare_runtime::code::CodeInfo;
@@ -12,6 +13,8 @@ pub struct Code {
     pub(crate) info: CodeInfo,
     /// Where each run of instructions with one position ends. A jump table ends at one.
     pub(crate) run_ends: Vec<u32>,
+    /// Lets a listing name what the code calls through pointers.
+    pub(crate) pointers: Option<CodePointers>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,6 +2,7 @@
 
 use crate::Code;
 use crate::codegen::code::{Relocation, Target};
+use crate::codegen::comments;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic, OpKind};
 use std::fmt::Write;
 use tare_ir::Module;
@@ -12,7 +13,7 @@ use tare_ir::Module;
 pub struct Instruction {
     /// Its distance from the function's start.
     pub offset: u32,
-    /// In Intel's syntax, with a direct callee's name.
+    /// In Intel's syntax, with a callee's name or a constant's value.
     pub text: String,
     /// What runs after it.
     pub flow: Flow,
@@ -36,39 +37,48 @@ impl Code {
     /// The instructions, without the constants and jump tables among them.
     pub fn instructions(&self, module: &Module) -> Vec<Instruction> {
         let mut formatter = formatter();
-        let describe = |(decoded, table): (iced_x86::Instruction, Option<Vec<u32>>)| {
-            let (offset, end) = (decoded.ip() as u32, decoded.next_ip() as u32);
-            let callee = self
-                .relocations_from(offset)
-                .first()
-                .filter(|relocation| relocation.offset < end)
-                .map(|relocation| relocation.target);
-            let target = (decoded.op0_kind() == OpKind::NearBranch64 && callee.is_none())
-                .then(|| decoded.near_branch64() as u32);
-            let mut text = String::new();
-            formatter.format(&decoded, &mut text);
-            if let Some(Target::Function(callee)) = callee {
-                text = format!(
-                    "{} {}",
-                    text.split(' ').next().unwrap_or(""),
-                    module.functions[callee].name.escape_debug()
-                );
-            }
-            let flow = match (decoded.mnemonic(), target, table) {
-                (Mnemonic::Call, ..) => Flow::Call,
-                (.., Some(targets)) => {
-                    text += &format!("  ; through a table of {}", targets.len());
-                    Flow::Jump(targets)
+        let (decoded, tables): (Vec<_>, Vec<_>) = self.decode().unzip();
+        let table_targets = tables.iter().flatten().flatten().copied();
+        let comments = comments(module, self.pointers, &self.bytes, &decoded, table_targets);
+        let describe =
+            |((decoded, table), comment): ((iced_x86::Instruction, Option<Vec<u32>>), _)| {
+                let (offset, end) = (decoded.ip() as u32, decoded.next_ip() as u32);
+                let callee = self
+                    .relocations_from(offset)
+                    .first()
+                    .filter(|relocation| relocation.offset < end)
+                    .map(|relocation| relocation.target);
+                let target = (decoded.op0_kind() == OpKind::NearBranch64 && callee.is_none())
+                    .then(|| decoded.near_branch64() as u32);
+                let mut text = String::new();
+                formatter.format(&decoded, &mut text);
+                if let Some(Target::Function(callee)) = callee {
+                    text = format!(
+                        "{} {}",
+                        text.split(' ').next().unwrap_or(""),
+                        module.functions[callee].name.escape_debug()
+                    );
                 }
-                (Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2, ..) => {
-                    Flow::Jump(target.into_iter().collect())
+                if let Some(Target::Library(call)) = callee {
+                    text += &format!("  ; {call}");
+                } else if let Some(comment) = comment {
+                    text += &format!("  ; {comment}");
                 }
-                (_, Some(target), _) => Flow::Branch(target),
-                _ => Flow::Next,
+                let flow = match (decoded.mnemonic(), target, table) {
+                    (Mnemonic::Call, ..) => Flow::Call,
+                    (.., Some(targets)) => {
+                        text += &format!("  ; through a table of {}", targets.len());
+                        Flow::Jump(targets)
+                    }
+                    (Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2, ..) => {
+                        Flow::Jump(target.into_iter().collect())
+                    }
+                    (_, Some(target), _) => Flow::Branch(target),
+                    _ => Flow::Next,
+                };
+                Instruction { offset, text, flow }
             };
-            Instruction { offset, text, flow }
-        };
-        self.decode().map(describe).collect()
+        decoded.into_iter().zip(tables).zip(comments).map(describe).collect()
     }
 
     /// The same as the decoder gives them, each with its targets if it jumps through a table.
@@ -135,7 +145,7 @@ impl Code {
             let sites: Vec<_> = self.info.sites(offset).collect();
             if sites != last && sites.first().is_some_and(|site| site.offset() != 0) {
                 let places: Vec<_> = sites.iter().map(|&site| module.describe(site)).collect();
-                text = format!("{text:48}; {}", places.join(" < ").escape_debug());
+                text = format!("{text:47} ; {}", places.join(" < ").escape_debug());
             }
             writeln!(out, "{offset:6x}  {text}").expect("a string takes any text");
             last = sites;

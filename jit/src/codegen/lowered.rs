@@ -1,5 +1,6 @@
 //! What lowering hands to Cranelift.
 
+use super::CodePointers;
 use cranelift_codegen::ir;
 use cranelift_entity::SecondaryMap;
 use tare_ir::{FuncId, Pos, Position};
@@ -12,6 +13,7 @@ pub struct Lowered {
     pub(crate) function: Option<FuncId>,
     pub(crate) positions: Vec<Position>,
     pub(crate) c_calls: Vec<(Pos, FuncId)>,
+    pub(crate) pointers: Option<CodePointers>,
     pub(crate) rework: Option<Rework>,
 }
 

@@ -6,6 +6,7 @@ mod baseline;
 mod batch;
 mod callees;
 pub(crate) mod code;
+mod comments;
 mod compilation;
 pub(crate) mod compiler;
 mod disassemble;
@@ -22,6 +23,7 @@ mod queue;
 
 pub(crate) use backend::Backend;
 pub use code::Code;
+pub(crate) use comments::{CodePointers, comments};
 pub use compilation::{Cause, Compilation, CompiledFunction, Form};
 pub use compiler::{Goal, ModuleCompiler};
 pub(crate) use disassemble::formatter;

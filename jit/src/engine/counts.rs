@@ -3,12 +3,13 @@
 
 use super::Session;
 use crate::Purpose;
-use crate::codegen::{formatter, purposes};
+use crate::codegen::{CodePointers, comments, formatter, purposes};
 use iced_x86::{Decoder, DecoderOptions, Formatter, OpKind};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use tare_ir::{Location, Module, Pos, Site};
 use tare_runtime::code::{CodeInfo, locate};
+use tare_runtime::instance::Instance;
 use tare_runtime::sys::Cost;
 
 /// The instructions that a session's programs ran.
@@ -35,7 +36,7 @@ pub struct CountedCode<'a> {
 pub struct CountedInstruction {
     /// Its distance from the start of its code.
     pub offset: u32,
-    /// In Intel's syntax, with a direct callee's name.
+    /// In Intel's syntax, with a callee's name or a constant's value.
     pub text: String,
     /// Its kind, such as a spill, a move or a check.
     pub purpose: Purpose,
@@ -64,7 +65,7 @@ impl Session {
         let pieces = instances
             .flat_map(|instance| instance.code().pieces().map(move |piece| (instance, piece)));
         let code = pieces.filter_map(|(instance, (addresses, info))| {
-            let instructions = self.disassemble(addresses, &generated);
+            let instructions = self.disassemble(instance, addresses, &generated);
             let (module, bytes) = (&**instance.module(), addresses.len());
             (!instructions.is_empty()).then_some(CountedCode { module, info, bytes, instructions })
         });
@@ -73,6 +74,7 @@ impl Session {
 
     fn disassemble(
         &self,
+        instance: &Instance,
         addresses: &Range<usize>,
         counts: &BTreeMap<usize, u64>,
     ) -> Vec<CountedInstruction> {
@@ -85,7 +87,10 @@ impl Session {
         };
         let decoded: Vec<_> = counts.range(addresses.clone()).map(decode).collect();
         let mut formatter = formatter();
-        let counted = decoded.iter().zip(purposes(&decoded, code)).map(|(it, purpose)| {
+        let pointers = Some(CodePointers::of(instance.placement()));
+        let comments = comments(instance.module(), pointers, code, &decoded, std::iter::empty());
+        let described = decoded.iter().zip(purposes(&decoded, code)).zip(comments);
+        let counted = described.map(|((it, purpose), comment)| {
             let mut text = String::new();
             formatter.format(it, &mut text);
             if purpose == Purpose::Call && it.op0_kind() == OpKind::NearBranch64 {
@@ -97,6 +102,7 @@ impl Session {
                     target.map_or("a stub", |at| function_name(at.instance.module(), at.info));
                 text = format!("{} {name}", text.split(' ').next().unwrap_or_default());
             }
+            text.extend(comment.map(|comment| format!("  ; {comment}")));
             let count = counts[&(addresses.start + it.ip() as usize)];
             CountedInstruction { offset: it.ip() as u32, text, purpose, count }
         });

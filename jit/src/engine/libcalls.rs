@@ -74,8 +74,14 @@ mod tests {
             is_single_pass: false,
         };
         let module = Arc::new(tare_ir::text::parse("empty.ir", "").unwrap());
-        let lowered =
-            Lowered { clif, function: None, positions: vec![], c_calls: vec![], rework: None };
+        let lowered = Lowered {
+            clif,
+            function: None,
+            positions: vec![],
+            c_calls: vec![],
+            pointers: None,
+            rework: None,
+        };
         let code = backend.generate(&module, lowered).unwrap();
         assert!(!code.relocations.is_empty(), "the instruction is replaced by a call");
         let mut store = Store::new(&RunConfig::default()).unwrap();

@@ -78,7 +78,8 @@ pub enum Routine {
 }
 
 impl Routine {
-    pub(super) const ALL: [Routine; 5] =
+    /// Every routine, in the order of their pointers.
+    pub const ALL: [Routine; 5] =
         [Routine::Service, Routine::Move, Routine::Fill, Routine::MoveReferences, Routine::Throw];
 
     pub(super) fn address(self) -> usize {

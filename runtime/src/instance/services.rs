@@ -88,6 +88,40 @@ pub trait CodeProvider {
 }
 
 impl Service {
+    /// Every service, so that a listing can name one by its number.
+    pub const ALL: [Service; 30] = [
+        Service::CallHost,
+        Service::Stop,
+        Service::Compile,
+        Service::Builtin,
+        Service::NewStruct,
+        Service::NewArray,
+        Service::ArrayFill,
+        Service::ArrayCopy,
+        Service::ArrayFromData,
+        Service::ArrayFromElem,
+        Service::DataLen,
+        Service::ElemLen,
+        Service::MemoryGrow,
+        Service::MemoryCopy,
+        Service::MemoryFill,
+        Service::MemoryInit,
+        Service::DataDrop,
+        Service::TableGrow,
+        Service::TableFill,
+        Service::TableSet,
+        Service::TableCopy,
+        Service::TableInit,
+        Service::ElemDrop,
+        Service::Track,
+        Service::TallyReached,
+        Service::Miss,
+        Service::Sample,
+        Service::Float,
+        Service::Convert,
+        Service::Vector,
+    ];
+
     /// The service and immediates that do all of `op`, if some do.
     pub fn of(op: Op) -> Option<(Service, [u32; 2])> {
         fn id(of: impl EntityRef) -> u32 {

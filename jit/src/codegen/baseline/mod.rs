@@ -98,7 +98,13 @@ pub(crate) fn compile(
     baseline.asm.patch(size_end, baseline.frame.bytes());
     baseline.record_handlers();
     let Baseline { asm, info, .. } = baseline;
-    Some(Code { bytes: asm.finish()?, relocations: Vec::new(), info, run_ends: Vec::new() })
+    Some(Code {
+        bytes: asm.finish()?,
+        relocations: Vec::new(),
+        info,
+        run_ends: Vec::new(),
+        pointers: Some(super::CodePointers::of(placement)),
+    })
 }
 
 struct Baseline<'a> {

@@ -76,6 +76,7 @@ pub(crate) fn function(
         function: Some(graph.function()),
         positions: graph.positions().to_vec(),
         c_calls,
+        pointers: Some(super::CodePointers::of(placement)),
         rework,
     }
 }

@@ -4,6 +4,7 @@
 use super::wide::passed_type;
 use super::{Lowering, POINTER, TRUSTED, build, machine_type, signature, trap_code};
 use crate::Lowered;
+use crate::codegen::CodePointers;
 use cranelift_codegen::ir::{self, InstBuilder, Value, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::FunctionBuilder;
@@ -57,6 +58,7 @@ pub(crate) fn import_stub(isa: &dyn TargetIsa, instance: &Instance, function: Fu
         function: Some(function),
         positions: graph.positions().to_vec(),
         c_calls: Vec::from_iter(native.map(|_| (Default::default(), function))),
+        pointers: Some(CodePointers::of(placement)),
         rework: None,
     }
 }
@@ -139,7 +141,14 @@ pub(crate) fn trampoline(isa: &dyn TargetIsa, callee: &Signature) -> Lowered {
             store_values(builder, values, &results);
             builder.ins().return_(&[]);
         });
-    Lowered { clif, function: None, positions: Vec::new(), c_calls: Vec::new(), rework: None }
+    Lowered {
+        clif,
+        function: None,
+        positions: Vec::new(),
+        c_calls: Vec::new(),
+        pointers: None,
+        rework: None,
+    }
 }
 
 fn start(builder: &mut FunctionBuilder) -> Vec<Value> {

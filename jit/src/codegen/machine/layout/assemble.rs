@@ -100,6 +100,7 @@ pub(super) fn join(
         relocations: Vec::new(),
         info,
         run_ends: Vec::new(),
+        pointers: None,
     };
     let mut open = Vec::new();
     for (&index, jumps) in order.iter().zip(endings) {
