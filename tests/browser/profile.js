@@ -21,6 +21,53 @@ test("each instruction has its count, beside its IR and its source", () => {
   });
 });
 
+test("a hot line leads to its innermost loop in the assembly, and Back returns to the table", () => {
+  write("nest.tare", `fn main() {
+    let mut sum = 0.0;
+    for i in 0..black_box(300) {
+        sum = sum / 3.0;
+        for j in 0..black_box(40) {
+            sum += (j as f64 + sum).sqrt();
+        }
+    }
+    println!("{}", sum);
+}`);
+  tare("run nest.tare --prof instructions --prof-out nest.html");
+  return visit(read("nest.html"), async (page) => {
+    await page.setViewportSize({ width: 1200, height: 400 });
+    const link = (line) => page.locator('section:has(h2:has-text("Instructions by line")) a', { hasText: `nest.tare:${line} ` });
+    const isInSight = (locator) => locator.first().evaluate((element) => {
+      const { top, bottom } = element.getBoundingClientRect();
+      return top >= 0 && bottom <= innerHeight && bottom > top;
+    });
+    const loop = async () => (await texts(page, ".in-loop .assembly")).join("\n");
+    await link(6).click();
+    assert(await isInSight(page.locator(".of-line", { hasText: "sqrtsd" })));
+    assert.match(await loop(), /sqrtsd[^]*\nj/);
+    assert.doesNotMatch(await loop(), /divsd/);
+    await page.goBack();
+    await page.waitForFunction(() => !document.querySelector(".in-loop"));
+    assert(await isInSight(link(6)));
+    await link(4).press("Enter");
+    await page.reload();
+    assert.match(await loop(), /divsd/);
+    assert.match(await loop(), /sqrtsd/);
+    await link(9).click();
+    assert.equal(await loop(), "");
+    assert(await isInSight(page.locator(".of-line")));
+  });
+});
+
+test("hot code names its callees and shows its constants", () => {
+  write("cos.tare", 'extern "C" { fn cos(x: f64) -> f64; } fn main() { println!("{}", cos(black_box(0.5)) * 1.5); }');
+  tare("run cos.tare --prof instructions --prof-out cos.html");
+  return visit(read("cos.html"), async (page) => {
+    await page.waitForSelector(".assembly");
+    const code = (await texts(page, ".assembly")).join("\n");
+    for (const expected of [/^call .*; cos$/m, /^call .*; builtin print_f64$/m, /; 1\.5$/m]) assert.match(code, expected);
+  });
+});
+
 test("a name stays text", () => {
   write("name.wat", '(module (func (export "</script><b>x") (result i32) (i32.const 1)))');
   tare("run name.wat --prof instructions --prof-out name.html --invoke", "</script><b>x");

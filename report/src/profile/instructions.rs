@@ -43,6 +43,9 @@ pub struct Stretch {
     pub frames: Vec<String>,
     /// That line of the source, if there is one.
     pub source: Option<String>,
+    /// The file and line that the tables by line count it under. For a library's code, that is
+    /// the user's line that called it.
+    pub line: Option<(String, u32)>,
     /// The nodes at that position.
     pub ir: Vec<String>,
     /// Each instruction's offset, text, kind and count.

@@ -30,6 +30,7 @@ const PAGE: Page = Page {
     scripts: &[
         include_str!("../html/report/parts.js"),
         include_str!("../html/report/flame.js"),
+        include_str!("page/loops.js"),
         include_str!("page/hot_code.js"),
         include_str!("page/main.js"),
     ],

@@ -25,6 +25,9 @@ pub(super) struct Row {
     name: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     source: String,
+    /// The file and line that the row counts, by which the page links it to the hot code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<(String, u32)>,
 }
 
 pub(super) fn all(profile: &Profile) -> Vec<Table> {
@@ -84,6 +87,7 @@ impl Tables<'_> {
             figures: Vec::new(),
             name: format!("{file}:{line}"),
             source: profile.excerpt(file, line).into(),
+            line: None,
         });
         self.add(
             &format!("{}: {never} of {} lines", self.never_executed(), executed + never),
@@ -105,6 +109,7 @@ impl Tables<'_> {
             figures: vec![count.to_string(), share(count, total)],
             name: format!("{}:{} in {}", line.file, line.line, line.function),
             source: profile.excerpt(&line.file, line.line).into(),
+            line: Some((line.file.clone(), line.line)),
         });
         if !lines.is_empty() {
             self.add(title, vec![measure.name(), "share", "line"], rows.collect());
@@ -212,6 +217,7 @@ impl Tables<'_> {
             figures: figures.into(),
             name,
             source: String::new(),
+            line: None,
         });
         self.add(title, [&headings[..], &[name_heading]].concat(), rows.collect());
     }
@@ -232,6 +238,7 @@ impl Table {
             figures: figures.iter().map(|&it| it.into()).collect(),
             name: name.to_string(),
             source: String::new(),
+            line: None,
         };
         let has_heading = !figures.is_empty() && self.count > 0;
         let shown: Vec<_> =
@@ -240,7 +247,7 @@ impl Table {
             |column: usize| shown.iter().map(|row| row.figures[column].len()).max().unwrap_or(0);
         let widths: Vec<_> = (0..figures.len()).map(width).collect();
         let mut text = format!("{}\n{}", self.title, if self.count == 0 { "  none\n" } else { "" });
-        for Row { figures, name, source } in shown {
+        for Row { figures, name, source, .. } in shown {
             for (figure, width) in figures.iter().zip(&widths) {
                 _ = write!(text, "  {figure:>width$}");
             }

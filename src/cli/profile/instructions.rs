@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::os::unix::process::CommandExt;
 use tare_ir::text::{Listing, Naming};
-use tare_ir::{Pos, Site};
+use tare_ir::{Location, Pos, Site};
 use tare_jit::{CountedCode, Counts, Purpose, Session};
 use tare_report::{HotFunction, InstructionProfile, Stretch};
 use tare_runtime::sys::{Callgrind, RUSTC_VERSION, libc_version};
@@ -71,9 +71,12 @@ pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFuncti
             .chunk_by(|a, b| code.info.pos(a.offset) == code.info.pos(b.offset))
             .map(|run| {
                 let (pos, sites) = code.origin(&run[0]);
+                let stack: Vec<_> = sites.iter().flat_map(|&site| module.locations(site)).collect();
+                let blamed = Location::blamed(&stack).and_then(Location::line);
                 Stretch {
                     frames: sites.iter().map(|&site| module.describe(site)).collect(),
                     source: sites.first().and_then(&mut line),
+                    line: blamed.map(|(file, line)| (file.into(), line)),
                     ir: nodes.get(&pos).into_iter().flatten().take(MAX_NODES).cloned().collect(),
                     code: run
                         .iter()

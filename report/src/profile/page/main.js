@@ -8,7 +8,7 @@ function tableSection({ title, headings, rows, count }) {
   const columns = [
     ...headings.slice(0, -1).map(figure),
     { heading: headings.at(-1), key: ({ name }) => name,
-      cell: ({ name, source }) => cell("place mono", name, source && html("div", { class: "excerpt" }, source)) },
+      cell: ({ name, source, line }) => cell("place mono", linkToCode(line, name), source && html("div", { class: "excerpt" }, source)) },
   ];
   return section(title, count > rows.length && `The first ${number(rows.length)} of ${number(count)}; --top all keeps them all.`,
     rows.length === 0 ? html("p", { class: "soft" }, "None.")
@@ -37,3 +37,4 @@ fill(byId("content"),
   sections.length > 3 && html("nav", { "aria-label": "Contents" }, sections.map((part) =>
     html("button", { click: () => part.scrollIntoView() }, part.firstChild.textContent.replace(/: [\d ]+of \d+/, "").split(/[:,]/)[0]))),
   sections);
+followAddress(showLine);
