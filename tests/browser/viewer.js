@@ -185,6 +185,87 @@ test("find covers every pane in any case, and counts", () => visit(small(), asyn
   assert.equal(await find("nowhere"), "0 found");
 }));
 
+test("find scrolls to its match, down, sideways and through the page", () => {
+  write("far.tare", `fn main() {\n${"    black_box(1);\n".repeat(120)}    black_box(2); // ${"far ".repeat(60)}Needle\n}`);
+  return visit(tare("compile far.tare --emit html"), async (page) => {
+    // The word ends its line, so it is in sight if the line's end is.
+    const isInSight = () => page.locator("#source .found").evaluate((row) => {
+      const range = new Range();
+      range.selectNodeContents(row);
+      const { right, top } = range.getBoundingClientRect();
+      return [40, 2].every((inset) => row.contains(document.elementFromPoint(right - inset, top + 6)));
+    }, null, { timeout: 5000 });
+    await page.fill("#find", "needle");
+    assert(await isInSight());
+    await page.setViewportSize({ width: 500, height: 300 });
+    await page.locator("#source").evaluate((pane) => pane.scrollTo(0, 0));
+    await page.keyboard.press("Enter");
+    assert(await isInSight());
+  });
+});
+
+test("panes are resized by mouse and by keyboard, and a reload keeps their sizes", () => visit(small(), async (page) => {
+  const sizes = (side = "width") => Promise.all(["aside", "#source-pane", "#graph-pane", "#ir-pane"]
+    .map(async (pane) => (await page.locator(pane).boundingBox())?.[side]));
+  const changed = async (before, changes) => (await sizes()).forEach((size, index) =>
+    assert(Math.abs(size - before[index] - changes[index]) < 2, `${index}: from ${before[index]} to ${size}`));
+  const start = await sizes();
+  const { x, y } = await page.locator("#source-pane .divider").boundingBox();
+  await page.mouse.move(x + 3, y + 200);
+  await page.mouse.down();
+  await page.mouse.move(x + 103, y + 210);
+  await page.mouse.up();
+  await changed(start, [0, 100, -100, 0]);
+  await page.press("#graph-pane .divider", "ArrowRight");
+  assert.equal(await current(page), "frontend");
+  await page.reload();
+  await changed(start, [0, 100, -76, -24]);
+  for (let round = 0; round < 20; round++) await page.press("#graph-pane .divider", "ArrowRight");
+  assert((await sizes())[3] > 80);
+  assert(await page.isHidden("#ir-pane .divider"));
+  await page.press("aside .divider", "ArrowLeft");
+  assert.equal((await sizes())[0], start[0] - 24);
+  await page.keyboard.press("Enter");
+  await changed(start, [0, 0, 0, 0]);
+
+  await page.setViewportSize({ width: 500, height: 800 });
+  const [, height] = await sizes("height");
+  await page.press("#source-pane .divider", "ArrowDown");
+  assert.equal((await sizes("height"))[1], height + 24);
+}));
+
+test("Tab reaches every pane, and keys scroll it", () => visit(tare("compile nbody --function main --emit html"), async (page) => {
+  const tabTo = async (id) => {
+    for (let round = 0; await page.evaluate(() => document.activeElement.id) !== id; round++) {
+      assert(round < 20, `Tab does not reach ${id}`);
+      await page.keyboard.press("Tab");
+    }
+  };
+  const press = async (key, pane) => {
+    await page.keyboard.press(key);
+    return page.locator(`#${pane}`).evaluate((box) => [box.scrollLeft, box.scrollTop]);
+  };
+  await step(page, "machine code");
+  await page.keyboard.press("2");
+  await tabTo("source");
+  assert.deepEqual(await press("Home", "source"), [0, 0]);
+  assert.deepEqual(await press("ArrowDown", "source"), [0, 36]);
+  assert.deepEqual(await press("Shift+ArrowRight", "source"), [72, 36]);
+  await tabTo("graph");
+  const top = async () => (await page.locator(".world").boundingBox()).y;
+  const before = await top();
+  await page.keyboard.press("PageDown");
+  assert(await top() < before - 300);
+  await page.keyboard.press("Home");
+  assert.equal(await top(), before);
+  for (const pane of ["ir", "clif", "assembly"]) {
+    await tabTo(pane);
+    assert((await press("PageDown", pane))[1] > 300, pane);
+  }
+  await page.keyboard.press("ArrowLeft");
+  assert.equal(await current(page), "schedule");
+}));
+
 test("zooming in after fit ends on a block", () => visit(tare("compile richards --function main --emit html"), async (page) => {
   for (const name of ["inline", "schedule"]) {
     await step(page, name);

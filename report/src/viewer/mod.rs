@@ -23,6 +23,7 @@ const PAGE: Page = Page {
         include_str!("page/lines.js"),
         include_str!("page/graph.js"),
         include_str!("page/panels.js"),
+        include_str!("page/panes.js"),
         include_str!("page/source.js"),
         include_str!("page/find.js"),
         include_str!("page/main.js"),

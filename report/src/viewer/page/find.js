@@ -9,7 +9,7 @@ const finder = {
 
   /** Looks again, after the text or what is on show has changed. */
   update() {
-    const text = byId("find").value.trim().toLowerCase();
+    const { text } = this;
     const isName = /^[%b]\d+$/.test(text);
     const inIr = ({ line, block }) => isName ? text === (line ? `%${line.id}` : `b${block.id}`) : line && contains(line.text, text);
     const inText = (row) => contains(row.text, text);
@@ -30,6 +30,23 @@ const finder = {
     Object.values(lists).forEach((list) => list.paint());
   },
 
+  get text() { return byId("find").value.trim().toLowerCase(); },
+
+  /** While the reader types, each pane scrolls to its first match, and nothing is selected. */
+  preview() {
+    for (const list of Object.values(lists)) {
+      const row = list.rows.find((other) => this.rows.has(other));
+      if (row) list.revealText(row, this.text);
+    }
+    const inIr = this.matches.find(({ pane }) => pane === "ir")?.row;
+    const inGraph = inIr && (inIr.line ? graph.stage.nodes.get(inIr.line.id) : { block: graph.stage.blockById.get(inIr.block.id) });
+    if (inGraph?.block) graph.reveal(inGraph);
+    for (const list of Object.values(notes)) {
+      const note = list.find((other) => this.rows.has(other));
+      if (note) scrollWithin(note.element);
+    }
+  },
+
   get current() { return this.matches[this.index]?.row; },
 
   next(direction) {
@@ -39,11 +56,14 @@ const finder = {
     const { pane, row, pick } = this.matches[this.index];
     if (pane && byId(`${pane}-pane`).hidden && (pane !== "ir" || byId("graph-pane").hidden)) togglePane(pane);
     pick();
-    if (pane) lists[pane].reveal((other) => other === row);
-    else scrollWithin(row.element);
+    const element = !pane ? row.element : byId(`${pane}-pane`).hidden ? byId("graph") : lists[pane].revealText(row, this.text);
+    if (!pane) scrollWithin(element);
+    // In a narrow or a short window, the pane itself may be out of sight.
+    const { top, bottom } = element.getBoundingClientRect();
+    if (top < 0 || bottom > innerHeight) scrollBy(0, (top + bottom - innerHeight) / 2);
     fill(byId("found"), `${number(this.index + 1)} of ${number(length)}`);
   },
 };
 
-byId("find").addEventListener("input", () => finder.update());
+byId("find").addEventListener("input", () => { finder.update(); finder.preview(); });
 

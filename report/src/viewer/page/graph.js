@@ -269,6 +269,17 @@ class GraphView {
     this.move();
   }
 
+  /** It stops at the drawing's edges, so that a held key cannot lose the graph. */
+  scrollBy(right, down) {
+    const moved = (from, distance, extent, pane) => {
+      const ends = [16, pane - 16 - extent * this.zoom, from];
+      return clamp(from - distance, least(ends), greatest(ends));
+    };
+    const [width, height] = this.extent;
+    [this.x, this.y] = [moved(this.x, right, width, this.width), moved(this.y, down, height, this.height)];
+    this.move();
+  }
+
   wheel(event) {
     event.preventDefault();
     const { left, top } = this.box.getBoundingClientRect();

@@ -48,6 +48,37 @@ class LineList {
     if (index >= 0 && !inSight) this.scrollTo(index - Math.floor(this.count / 3));
     return index >= 0;
   }
+
+  /** Scrolls both ways until `text` in `row` is in sight, and gives the row's element. */
+  revealText(row, text) {
+    this.reveal((other) => other === row);
+    this.paint();
+    const element = this.sheet.children[this.rows.indexOf(row) - this.start];
+    const [found, { left }] = [element && rectangleOf(text, element), this.box.getBoundingClientRect()];
+    if (found && (found.left < left || found.right > left + this.box.clientWidth)) {
+      this.box.scrollLeft += found.left - left - Math.max(0, this.box.clientWidth - found.width) / 2;
+    }
+    return element;
+  }
+}
+
+/** Where `text` first stands in a row, in any case and across the row's colours. */
+function rectangleOf(text, row) {
+  const [walker, nodes] = [document.createTreeWalker(row, NodeFilter.SHOW_TEXT), []];
+  while (walker.nextNode()) if (!walker.currentNode.parentElement.closest(".gutter, del")) nodes.push(walker.currentNode);
+  const start = nodes.map((node) => node.data).join("").toLowerCase().indexOf(text);
+  if (start < 0) return null;
+  const point = (offset) => {
+    for (const node of nodes) {
+      if (offset <= node.length) return [node, offset];
+      offset -= node.length;
+    }
+    return [nodes.at(-1), nodes.at(-1).length];
+  };
+  const range = new Range();
+  range.setStart(...point(start));
+  range.setEnd(...point(start + text.length));
+  return range.getBoundingClientRect();
 }
 
 /** Brings an element into sight in its list, and leaves the page where it is. */

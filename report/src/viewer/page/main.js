@@ -12,6 +12,13 @@ const PANES = [["source", "Source"], ["graph", "Graph"], ["ir", "IR"], ["clif", 
 /** The panes on show: one set for the passes, and one for the machine code. */
 let shown;
 
+new Divider("sidebar", document.querySelector("aside"), "the sidebar");
+for (const [pane, title] of PANES) {
+  scrollByKeys(byId(pane), title, pane === "graph" ? (right, down) => graph.scrollBy(right, down) : scroller(byId(pane)));
+  new Divider(pane, byId(`${pane}-pane`), title);
+}
+for (const [id, title] of [["remarks", "Remarks"], ["calls", "Inlining"]]) scrollByKeys(byId(id), title, scroller(byId(id)));
+
 function showPanes() {
   fill(byId("toggles"), PANES.map(([pane, title], index) => {
     const exists = pane !== "source" || view.files.size > 0;
@@ -61,6 +68,7 @@ function reportMissing(noun, key, wanted, instead) {
 }
 
 function showAddress() {
+  Divider.restore();
   shown = [recalled("panes") ?? "source graph ir", recalled("code-panes") ?? "source ir clif assembly"]
     .map((panes) => new Set(panes.split(" ")));
   const [wanted, named] = [recalled("function"), (text) => data.functions.findIndex(({ name }) => name === text)];
@@ -181,7 +189,7 @@ addEventListener("keydown", (event) => {
   if (isOwnKey) {
     if (key === "Enter" && target === byId("find")) finder.next(event.shiftKey ? -1 : 1);
     if (key === "Escape") target.blur();
-  } else if (KEYS.has(key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
+  } else if (KEYS.has(key) && !hasModifier(event)) {
     event.preventDefault();
     KEYS.get(key)();
   }

@@ -5,7 +5,8 @@ function showStages() {
   const slowest = greatest(stages.map(({ ns }) => ns));
   const button = (index, name, attributes, ...cells) => html("button", {
     class: "stage", "data-stage": name, title: name, "aria-current": index === view.step,
-    click: () => showStep(index), ...attributes,
+    // The list is one stop on the way to the panes, since the arrow keys move within it.
+    tabindex: index === view.step ? 0 : -1, click: () => showStep(index), ...attributes,
   }, html("span", {}, name), cells);
   fill(byId("stages"),
     html("div", { class: "stage heading" }, span("", "Pass"), span(""), span("number", "time"), span("number", "nodes")),
@@ -67,8 +68,11 @@ function showDetails() {
     if (linked && !list.some(({ element }) => element.matches(":hover"))) scrollWithin(linked.element);
   }
 
-  const column = (title, count, lines) => html("section", {},
-    html("h2", {}, title, html("span", {}, count)), html("div", { class: "lines" }, lines));
+  const column = (title, count, lines) => {
+    const box = html("div", { class: "lines" }, lines);
+    scrollByKeys(box, title, scroller(box));
+    return html("section", {}, html("h2", {}, title, html("span", {}, count)), box);
+  };
   const entry = (click, ...parts) =>
     html("div", { class: "line", click: (event) => followName(event) || click() }, parts);
   const nodes = (title, found) => column(title, number(found.length),
