@@ -82,10 +82,24 @@ test("cost stands against payoff", () => visit(tare("bench show --format html", 
   for (const size of [1280, 400]) {
     await page.setViewportSize({ width: size, height: 800 });
     await fitsWidth(page);
-    const isWhole = (cell) => cell.getBoundingClientRect().right <= innerWidth && cell.scrollWidth <= cell.clientWidth;
-    for (const cell of await page.locator("td.verdict").all()) assert(await cell.evaluate(isWhole));
+    await page.waitForFunction(() => [...document.querySelectorAll("td.verdict")].every((cell) =>
+      cell.getBoundingClientRect().right <= innerWidth && cell.scrollWidth <= cell.clientWidth), null, { timeout: 5000 });
   }
   assert.match(await page.textContent(".warning"), /made up/);
+}));
+
+test("a verdict covers no figure, however narrow the window", () => visit(tare("bench show --format html", fixture("payoff.json")), async (page) => {
+  for (const width of [1280, 760, 400]) {
+    await page.setViewportSize({ width, height: 800 });
+    const covered = await page.locator("td.verdict").evaluateAll((verdicts) => verdicts.flatMap((verdict) => {
+      const own = verdict.getBoundingClientRect();
+      return [...verdict.parentElement.cells].filter((cell) => {
+        const { left, right } = cell.getBoundingClientRect();
+        return cell !== verdict && Math.min(right, own.right) - Math.max(left, own.left) > 1;
+      }).map((cell) => cell.textContent);
+    }));
+    assert.deepEqual(covered, [], `at ${width}`);
+  }
 }));
 
 test("a comparison shows what got slower, faster, added and removed", () => {

@@ -12,9 +12,26 @@ function gridTable({ title, columns }) {
     ? html("td", { class: "verdict" }, verdictText(text))
     : html("td", { class: numeric ? "number" : "name", title: text }, text);
   return [title && html("h3", {}, title), html("div", { class: "wide" }, html("table", { class: "grid" },
-    html("thead", {}, html("tr", {}, columns.map(({ heading, numeric }) => html("th", { class: numeric ? "number" : null }, heading)))),
+    html("thead", {}, html("tr", {}, columns.map(({ heading, numeric }) => html("th", { class: heading === "verdict" ? heading : numeric ? "number" : null }, heading)))),
     html("tbody", {}, columns[0]?.cells.map((_, line) => html("tr", {}, columns.map((column) => cell(column, column.cells[line])))))))];
 }
+
+/**
+ * A verdict ends its row. In a table that is wider than the window it follows the name instead, where it
+ * is in sight without covering a figure.
+ */
+function placeVerdicts() {
+  for (const table of document.querySelectorAll(".bars, table.grid")) {
+    const cells = table.querySelectorAll(".verdict");
+    const overflows = table.parentElement.scrollWidth > table.parentElement.clientWidth;
+    for (const cell of cells) {
+      if (overflows) cell.parentElement.firstChild.after(cell);
+      else cell.parentElement.append(cell);
+    }
+  }
+}
+
+new ResizeObserver(placeVerdicts).observe(byId("content"));
 
 function figuresSection(rows, isComparison) {
   const keys = (field) => [...new Set(rows.flatMap((row) => Object.keys(row[field])))];
@@ -35,9 +52,10 @@ function figuresSection(rows, isComparison) {
   };
   const columns = [
     words("name", (row) => row.name),
+    // This table is usually wider than the window, so the verdict follows the name.
+    rows.some((row) => row.verdict) && words("verdict", (row) => row.verdict ?? "", "verdict"),
     ...keys("params").map((name) => words(name, (row) => row.params[name] ?? "")),
     ...keys("metrics").sort((a, b) => b.startsWith("time") - a.startsWith("time")).flatMap(figure),
-    rows.some((row) => row.verdict) && words("verdict", (row) => row.verdict ?? "", "verdict"),
   ].filter(Boolean);
   const textOf = (row) => [row.name, row.verdict ?? "", ...Object.values(row.params)];
   return section("All figures", "Click a heading to sort.", sortableTable({ id: "figures", columns, rows, textOf, atFirst: 200 }));
