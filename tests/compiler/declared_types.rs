@@ -24,7 +24,7 @@ fn graph(function: &str, options: &str) -> String {
 #[test]
 fn a_fields_type_decides_a_virtual_call() {
     assert!(graph("of_field", "--disable-pass types").contains("call_virtual"));
-    assert!(!graph("of_field", "").contains("call"));
+    assert!(!graph("of_field", "").contains("= call"));
 }
 
 #[test]

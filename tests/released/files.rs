@@ -168,5 +168,6 @@ fn results_are_read_under_the_present_names_of_their_steps() {
         assert_keeps(&old["metrics"], &new["metrics"], true, "passes");
     }
     assert_eq!(names(&shown("payoff.json")), ["control", "conditions#1"]);
-    assert!(tare("bench compare 0.1.0/profile.json 0.1.0/profile.json").contains("half"));
+        let compared = tare("bench compare 0.1.0/profile.json 0.1.0/profile.json --format csv");
+    assert!(compared.contains("half"), "{compared}");
 }

@@ -95,7 +95,7 @@ pub(super) fn text(old: &str) -> Parsed<String> {
 }
 
 /// A `narrow` also stood for the `is` test that led to its block. For the line of each block that such
-/// a test leads to, this gives the names of the object and of the class.
+/// a test leads to, and nothing else does, this gives the names of the object and of the class.
 fn tested_classes<'a>(lines: &[Line<'a>]) -> FxHashMap<usize, (&'a str, &'a str)> {
     let mut tested = FxHashMap::default();
     let mut start = 0;
@@ -110,9 +110,15 @@ fn tested_classes<'a>(lines: &[Line<'a>]) -> FxHashMap<usize, (&'a str, &'a str)
                 tests.insert(line.peek(), (object, class));
             }
         }
+                // A block's name stands once as its label, and once for each edge to it.
+        let mut mentions = FxHashMap::<_, usize>::default();
+        for &(_, word) in function.iter().flat_map(Line::rest) {
+            *mentions.entry(word).or_default() += 1;
+        }
         let branches = function.iter().filter(|line| line.peek() == Some("branch"));
         tested.extend(branches.filter_map(|line| {
-            Some((*labels.get(&line.word_at(3))?, *tests.get(&line.word_at(1))?))
+            let target = line.word_at(3).filter(|target| mentions[target] == 2);
+            Some((*labels.get(&target)?, *tests.get(&line.word_at(1))?))
         }));
         start += function.len();
     }
@@ -177,9 +183,13 @@ mod tests {
         for line in
             ["test exact.class0 %x", "%a: ref = refine exact.class0 %x", "%b: ref = refine any %x"]
         {
-            assert!(new.contains(line), "{new}");
+                        assert!(new.contains(line), "{new}");
         }
+        let merged = super::text(&old.replacen("%b: ref = narrow %x", "jump yes", 1)).unwrap();
+        assert!(merged.contains("%a: ref = refine any %x"), "{merged}");
     }
+
+
     #[test]
     fn an_old_dump_resumes_at_the_same_step_with_the_same_options() {
         let text = r#"function $f() after "conditions" {

@@ -95,7 +95,12 @@ impl Printer<'_> {
         let hint = function.hint.map(|hint| format!(" inline {}", hint.name())).unwrap_or_default();
         let bench = if function.bench { " bench" } else { "" };
         // Signatures that are spelled alike can declare different references.
-        let is_declared = self.module.types.signatures[function.signature].is_some();
+                let Module { signatures, types, .. } = self.module;
+        let is_declared = types.signatures[function.signature].is_some()
+            || signatures.iter().any(|(other, spelling)| {
+                types.signatures[other].is_some() && *spelling == signatures[function.signature]
+            });
+
         let ty = if is_declared { format!(" type {}", function.signature) } else { String::new() };
         format!("function {}{}{ty}{hint}{bench}", id.spell(self.module), self.module.signature(id))
     }
