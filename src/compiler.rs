@@ -54,8 +54,8 @@ impl Compiler {
         self
     }
 
-    /// Chooses when functions are compiled. With passes of your own the default is [`Tier::Eager`],
-    /// so that they have run, or failed, when [`compile`](Compiler::compile) returns.
+    /// Chooses when functions are compiled. With passes of your own, or with
+    /// [`verify`](Compiler::verify), the default is [`Tier::Eager`], so that the passes have run, or failed, when [`compile`](Compiler::compile) returns.
     #[must_use]
     pub fn tier(mut self, tier: Tier) -> Compiler {
         self.tier = Some(tier);
@@ -164,7 +164,8 @@ impl Compiler {
     /// library's `_initialize`.
     pub fn compile(&self, source: &Source) -> Result<Program, Error> {
         let mut compiler = self.clone();
-        compiler.tier = self.tier.or(self.config.registry.has_own_passes().then_some(Tier::Eager));
+        let checks_passes = self.config.registry.has_own_passes() || self.config.options.verify;
+        compiler.tier = self.tier.or(checks_passes.then_some(Tier::Eager));
         let captures = self.captures_output.then(|| Captures::of(&mut compiler.config.run));
         let mut session = compiler.session(source, |_| Ok(())).map_err(Error::of_engine)?;
         session.start(None).map_err(Error::of_engine)?;
@@ -181,7 +182,7 @@ impl Compiler {
         let mut config = source
             .configure(&self.config)
             .map_err(|error| EngineError::Refused(error.to_string()))?;
-        config.tier = self.tier.unwrap_or_else(|| config.quickest_tier(&source.0.module));
+        config.tier = self.tier.unwrap_or_else(|| config.default_tier(&source.0.module));
         Session::with(&config, &source.0.module, |engine| {
             for host in &self.hosts {
                 engine.define(&host.module, &host.name, host.clone().function());

@@ -37,7 +37,7 @@ def main() -> None:
             for sample in samples:
                 for runner in rotated(["tare", "java"], turn):
                     times[sample, runner].append(
-                        bench(tare, "run", sample, str(SIZES[sample]), *passed_on)[0].nanoseconds
+                        bench(tare, "run", sample, str(SIZES[sample]), "--tier=eager", *passed_on)[0].nanoseconds
                         if runner == "tare"
                         else time_java(classes, sample, outputs[sample])
                     )

@@ -1,6 +1,6 @@
 //! The benchmarks of the tare compiler.
 //!
-//! Each benchmark (`passes`, `calls`, `run`, `payoff`) builds a [`Suite`] of cases. A [`Harness`]
+//! Each benchmark (`passes`, `calls`, `run`, `payoff`, `warmup`) builds a [`Suite`] of cases. A [`Harness`]
 //! measures the cases under its [`Profiler`]s, with the numbers of forks and iterations that its
 //! [`Plan`] gives. [`conclude`] then adds the derived metrics and the verdicts to the report, and
 //! [`compare`] computes the ratios between two reports.
@@ -18,15 +18,17 @@ mod run;
 mod selection;
 mod statistics;
 mod subject;
+mod sums;
 mod variant;
 mod varied;
+mod warmup;
 
 pub use allocator::{CountingAllocator, keep_freed_memory, settle_heap};
 pub use calls::CallBench;
-pub use compare::{Limit, Pairing, compare, compare_profiles};
+pub use compare::{Limit, Pairing, compare, compare_profiles, trend};
 pub use error::Error;
 pub use harness::{FORK_FLAG, ForkCommand, Harness, INSTRUCTIONS, Plan, Progress, Suite};
-pub use passes::{Batch, Input, PassBench, PassCase};
+pub use passes::{Batch, Input, PassBench, PassCase, by_pass};
 pub use payoff::PayoffBench;
 pub use profiler::{
     Allocation, Observation, Profiler, ProgramAllocation, Reading, Stack, builtin_profilers,
@@ -46,6 +48,7 @@ pub fn conclude(mut report: Report) -> Report {
         Kind::Passes => passes::conclude(&mut report),
         Kind::Calls => calls::add_overhead(&mut report.results),
         Kind::Payoff => payoff::conclude(&mut report),
+        Kind::Warmup => warmup::conclude(&mut report),
         _ => {}
     }
     report

@@ -6,13 +6,21 @@ use serde_json::json;
 use tare_report::Kind;
 
 use crate::harness::{Case, Meter};
-use crate::program::OutputChecker;
+use crate::program::{Extent, OutputChecker, WHOLE};
 use crate::{Error, RunBench, Suite, Variant};
 
 impl RunBench {
     /// A row for each variant. It is an error if they behave differently.
     pub fn suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
-        let (mut suite, name) = (self.empty_suite(Kind::Run, variants)?, self.subject.short_name());
+        self.measuring(Extent::of(variants)).rows(Kind::Run, variants)
+    }
+
+    pub(crate) fn measuring(&self, extent: Extent) -> RunBench {
+        RunBench { extent, ..self.clone() }
+    }
+
+    pub(crate) fn rows(&self, kind: Kind, variants: &[Variant]) -> Result<Suite, Error> {
+        let (mut suite, name) = (self.empty_suite(kind, variants)?, self.subject.short_name());
         suite.set("compile_clock", json!("cpu"));
         let (checker, seed) = (Rc::new(OutputChecker::new(self)), self.launch.seed);
         for variant in variants {
@@ -28,7 +36,17 @@ impl RunBench {
         let (mut suite, name) = (Suite::new(kind), self.subject.short_name());
         suite.note_variants(variants)?;
         suite.note_input(name, std::slice::from_ref(&self.subject));
-        self.launch.fixture.note_in(&mut suite)?;
+        if self.extent != Extent::Calls {
+            suite.set("judged", WHOLE[0].into());
+        }
+        self.note_in(&mut suite, variants)?;
+        Ok(suite)
+    }
+
+    /// Records how the program is run.
+    pub(crate) fn note_in(&self, suite: &mut Suite, variants: &[Variant]) -> Result<(), Error> {
+        self.launch.fixture.note_in(suite)?;
+
         let args = variants[0].config.run.args.iter().map(|arg| arg.to_string_lossy());
         suite.set("args", args.collect());
         let functions = &self.subject.module.functions;
@@ -40,7 +58,7 @@ impl RunBench {
                 suite.warn(format!("the profile never ran `{name}`, so that is not optimized"));
             }
         }
-        Ok(suite)
+        Ok(())
     }
 }
 

@@ -25,6 +25,16 @@ impl Subject {
         Ok(Self { bytes: bytes.into(), ..Self::of(loaded) })
     }
 
+    /// Loads the program again, as each run of it does: on this thread, or on all processors.
+    pub(crate) fn reload(&self, on_this_thread: bool) -> Result<Self, Error> {
+        let Loaded { module, options } = match on_this_thread {
+            true => tare_front::load_on_this_thread(&self.module.name, &self.bytes),
+            false => tare_front::load(&self.module.name, &*self.bytes),
+        }
+        .map_err(Error::program)?;
+        Ok(Self { bytes: self.bytes.clone(), module, options })
+    }
+
     /// A program that is already loaded, so that its loading cannot be measured.
     pub fn of(Loaded { module, options }: Loaded) -> Self {
         Self { bytes: Rc::default(), module, options }

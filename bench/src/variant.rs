@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tare_jit::{Config, ModuleCompiler, Precompiled};
+use tare_jit::{Config, ModuleCompiler, Precompiled, Recording};
 use tare_passes::Pipeline;
 use tare_report::Params;
 
@@ -15,6 +15,10 @@ pub struct Variant {
     pub params: Params,
     /// The configuration. A program's output is captured, whatever it says.
     pub config: Config,
+    /// If set, `bench passes` weighs what a run compiled, instead of the whole module.
+    pub recording: Option<Arc<Recording>>,
+    /// Whether `bench calls` optimizes each kernel with the counts of a warm-up.
+    pub is_warmed: bool,
     /// If set, instances install this code and compile nothing.
     pub(crate) precompiled: Option<Arc<Precompiled>>,
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use std::sync::Arc;
 use tare_ir::Module;
 use tare_ir::text::DumpOption;
-use tare_passes::{Driver, Options, OptionsError, Pipeline, Registry};
+use tare_passes::{CodegenOpt, Driver, Options, OptionsError, Pipeline, Registry};
 use tare_runtime::RunConfig;
 
 /// With fewer nodes, optimizing all that runs takes only a few milliseconds.
@@ -34,6 +34,10 @@ pub struct Config {
     /// In the adaptive tier, the steps that a function runs as baseline code, for each of its
     /// nodes, before the program stops to optimize it.
     pub compile_threshold: u32,
+    /// Who compiles while the program runs.
+    pub tier_up: TierUp,
+    /// Whether each compile keeps its [task](crate::CompileTask), so that it can be replayed.
+    pub records: bool,
     /// Puts gaps, drawn from this seed, between functions: a loop's speed depends on its address.
     pub padding_seed: Option<u64>,
     /// The passes whose remarks are wanted; `all` stands for every one.
@@ -61,6 +65,8 @@ impl Default for Config {
             tier: Tier::default(),
             // By then baseline code has lost about the time that optimizing takes.
             compile_threshold: 64_000,
+            tier_up: TierUp::default(),
+            records: false,
             padding_seed: None,
             remarks: Vec::new(),
             logs: false,
@@ -86,28 +92,53 @@ impl Config {
 
     /// A pass manager for `module`.
     pub fn driver(&self, module: &Arc<Module>) -> Result<Driver, OptionsError> {
-        Driver::new(module.clone(), &self.registry, &self.options)
+        let mut driver =
+            Driver::new(module.clone(), &self.registry, &self.options_for(Some(module)))?;
+        // With baseline code, a function is optimized only once it has proved hot.
+        driver.optimizes_cold = self.has_baseline(module);
+        Ok(driver)
     }
 
     /// The pipeline; without a module, before any step is left out for the kind of input.
     pub fn pipeline(&self, module: Option<&Module>) -> Result<Pipeline, OptionsError> {
-        Pipeline::new(&self.registry, &self.options, module)
+        Pipeline::new(&self.registry, &self.options_for(module), module)
     }
 
-    /// The tier that starts soonest and still answers all that this asks.
-    pub fn quickest_tier(&self, module: &Module) -> Tier {
-        let Options { verify, control, .. } = &self.options;
+    fn options_for(&self, module: Option<&Module>) -> Options {
+        let mut options = self.options.clone();
+        options.has_feedback = module.is_some_and(|module| self.has_feedback(module));
+        options
+    }
+
+    /// The tier of a run that names none. It depends on the program, and not on what watches or tunes
+    /// the compiler. The exception is a pass limit, which needs a pipeline that does not depend on timing.
+    pub fn default_tier(&self, module: &Module) -> Tier {
         let nodes: u64 = module.functions.values().map(|function| u64::from(function.size)).sum();
-        let is_default = self.options.is_default()
-            && (self.backend_opt, self.regalloc) == Default::default()
-            && !self.registry.has_own_passes();
-        if *verify || self.time_passes || !self.remarks.is_empty() || !control.is_empty() {
-            Tier::Eager
-        } else if !is_default || self.logs || nodes < LARGE_MODULE {
-            Tier::Lazy
-        } else {
-            Tier::Adaptive
+        match self.options.pass_limit {
+            Some(_) if self.options.verify => Tier::Eager,
+            None if nodes >= LARGE_MODULE && module.has_bytecode() => Tier::Adaptive,
+            _ => Tier::Lazy,
         }
+    }
+
+    /// Whether the module's functions start as baseline code. Branch probes exist only for graphs.
+    pub fn has_baseline(&self, module: &Module) -> bool {
+        (self.tier, self.mode) == (Tier::Adaptive, Mode::Jit)
+            && !self.options.probes.branches
+            && module.has_bytecode()
+            && crate::codegen::baseline::is_supported()
+    }
+
+    /// Whether baseline code collects a profile for the optimizer.
+    pub(crate) fn has_feedback(&self, module: &Module) -> bool {
+        self.has_baseline(module)
+            && self.options.profile.is_none()
+            && self.options.disabled.iter().all(|name| name != CodegenOpt::Feedback.name())
+    }
+
+    /// Whether the program's own thread does all the compiling during the run, at moments that repeat.
+    pub fn is_repeatable(&self) -> bool {
+        self.tier_up == TierUp::Repeatable && self.tier != Tier::Eager
     }
 
     /// Whether a failure of the optimizer must end the run, even where older code could go on.
@@ -126,9 +157,12 @@ impl Config {
             jobs,
             mode,
             run,
-            tier: _,
+            tier,
+            tier_up,
+            compile_threshold,
             registry: _,
-            compile_threshold: _,
+            records: _,
+
             padding_seed: _,
             remarks: _,
             logs: _,
@@ -140,6 +174,12 @@ impl Config {
         all["backend_opt"] = word(backend_opt).into();
         all["regalloc"] = (*regalloc != Regalloc::default()).then_some("single-pass").into();
         all["engine"] = word(mode).into();
+        if *tier != Tier::Eager {
+            (all["tier"], all["tier_up"]) = (word(tier).into(), word(tier_up).into());
+        }
+        if *tier == Tier::Adaptive {
+            all["compile_threshold"] = (*compile_threshold).into();
+        }
         all["jobs"] = (*jobs).into();
         all["gc_stress"] = run.gc_stress.into();
         all
@@ -190,6 +230,19 @@ pub enum Tier {
     /// Each at its first call, unless a spare thread got there first.
     Lazy,
     /// As baseline code at its first call, and optimized once it is hot. Functions that the
-    /// baseline compiler cannot take, and all in a module with probes, are compiled lazily.
+    /// baseline compiler cannot take are compiled lazily.
     Adaptive,
+}
+
+/// Who compiles in the lazy and adaptive tiers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TierUp {
+    /// Spare threads compile while the program goes on. What gets optimized, and with which feedback,
+    /// then depends on the race between them.
+    #[default]
+    Background,
+    /// The program stops to compile, at a number of steps that is about where a spare thread would have
+    /// finished. Its random numbers come from a fixed seed.
+    Repeatable,
 }

@@ -7,7 +7,9 @@ mod profile;
 mod text;
 mod viewer;
 
-pub use benchmark::{Change, Format, Gate, Kind, Metric, Params, ReadError, Report, Row, verdict};
+pub use benchmark::{
+    Change, Format, Gate, Kind, Metric, Origin, Params, ReadError, Report, Row, verdict, warmup,
+};
 pub use output::write_whole;
 pub use profile::{
     FieldProfile, HotFunction, InstructionProfile, LineCoverage, Measure, ObjectProfile, Profile,

@@ -3,25 +3,34 @@
 use super::compiler_args::{CompilerArgs, bad_input};
 use super::input::Input;
 use super::output::{check_outputs, deliver, note, warn_of_extension};
+use super::progress::Progress;
+use super::rehearsal::{RehearsalArgs, rehearse};
 use crate::{Registry, Source};
 use anyhow::{Result, anyhow, bail};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tare_bench::Selection;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use tare_bench::{Selection, Subject, Variant};
 use tare_ir::{FuncId, Module, text};
-use tare_jit::{CompiledFunction, Config, Goal, ModuleCompiler};
+use tare_jit::{Compilation, CompileTask, CompiledFunction, Config, Goal, ModuleCompiler};
 use tare_passes::Driver;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tare compile nbody --function main --emit asm
   tare compile nbody -o nbody.html
+    tare compile app.wasm --run -o app.html -- input.txt
   tare compile app.wasm --function 'parse*' --before gvn -o parse.ir
   tare compile parse.ir --passes gvn --no-callees
   tare compile app.tare --function main --emit dot | dot -Tsvg > main.svg")]
 pub struct CompileCommand {
     /// A .tare, .wasm, .wat or .ir file, or a sample's name
     file: PathBuf,
+    /// With --run, the program's arguments; those that start with `-` go after `--`
+    #[arg(allow_negative_numbers = true, requires = "run")]
+    args: Vec<OsString>,
     /// What to show [default: by the file's extension, else ir]
     #[arg(long, value_enum)]
     emit: Option<Emit>,
@@ -29,7 +38,7 @@ pub struct CompileCommand {
     #[arg(long, value_name = "PATTERN")]
     function: Vec<String>,
     /// Only this core module of a component, counted from 0
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", conflicts_with = "run")]
     module: Option<usize>,
     /// Stop before this pass
     #[arg(long, value_name = "PASS", conflicts_with = "after")]
@@ -43,6 +52,8 @@ pub struct CompileCommand {
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    rehearsal: RehearsalArgs,
     #[command(flatten)]
     compiler: CompilerArgs,
 }
@@ -66,13 +77,61 @@ impl CompileCommand {
         let extension = || self.output.as_ref()?.extension()?.to_str();
         self.emit.or_else(|| clap::ValueEnum::from_str(extension()?, true).ok()).unwrap_or(Emit::Ir)
     }
+
+    /// The index of the first step that is not to run.
+    fn stop_before(&self, driver: &Driver) -> Result<usize> {
+        Ok(match (&self.before, &self.after) {
+            (Some(pass), _) => driver.pipeline().position(pass)?,
+            (_, Some(pass)) => driver.pipeline().position(pass)? + 1,
+            _ => driver.pipeline().steps().len(),
+        })
+    }
+
+    fn goal(&self, driver: &Driver) -> Result<Goal> {
+        Ok(Goal {
+            stop_before: Some(self.stop_before(driver)?),
+            remarks: false,
+            graph: matches!(self.emit(), Emit::Ir | Emit::Dot),
+            clif: self.emit() == Emit::Clif,
+            code: self.emit() == Emit::Asm,
+        })
+    }
+
+    /// The compiles as text.
+    fn listing(&self, driver: &Driver, compiles: Vec<CompiledFunction>) -> Result<String> {
+        let (module, stop_before) = (driver.module(), self.stop_before(driver)?);
+        let each = |show: &dyn Fn(&CompiledFunction) -> Option<String>| {
+            compiles.iter().filter_map(show).collect::<Vec<_>>().join("\n")
+        };
+        let assembly = |done: &CompiledFunction| {
+            let is_plain = title(module, done)
+                == module.functions[done.function].name.escape_debug().to_string();
+            let heading =
+                if is_plain { String::new() } else { format!("; {}\n", title(module, done)) };
+            Some(heading + &done.code.as_ref()?.assembly(module))
+        };
+        Ok(match self.emit() {
+            Emit::Dot => each(&|done| Some(text::dot(module, done.graph.as_ref()?))),
+            Emit::Clif => {
+                each(&|done| Some(format!("; {}\n{}", title(module, done), done.clif.as_ref()?)))
+            }
+            Emit::Asm => each(&assembly),
+            Emit::Ir | Emit::Html => {
+                // The dump names the next step, because `tare test` cannot know which pipeline made it.
+                let next =
+                    driver.pipeline().steps().get(stop_before).filter(|_| self.before.is_some());
+                let next = next.map(|step| format!("; next: {step}\n")).unwrap_or_default();
+                dump(driver, compiles, stop_before, !self.no_callees) + &next
+            }
+        })
+    }
 }
 
 pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
     let (args, emit) = (&command.compiler, command.emit());
     check_outputs(
         command.output.iter().chain(&args.log_compilation),
-        args.inputs().chain([&command.file]),
+        args.inputs().chain([&command.file]).chain(command.rehearsal.inputs()),
     )?;
     let config = args.config(registry)?;
     let modules = select_modules(command)?;
@@ -89,6 +148,7 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         } else {
             String::new()
         };
+        let show = if command.rehearsal.run { show_run } else { show_module };
         let shown = show(command, &config, source)?;
         super::diagnostics::warn_of_debug_info(module);
         Ok(title + &shown)
@@ -110,7 +170,8 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
 
 /// The input, or those core modules of a component that have the functions asked for.
 fn select_modules(command: &CompileCommand) -> Result<Vec<Source>> {
-    let mut parts = Input::read(&command.file)?.take_apart()?;
+    let input = Input::read(&command.file)?;
+    let mut parts = if command.rehearsal.run { vec![input] } else { input.take_apart()? };
     if let Some(index) = command.module {
         if index >= parts.len() {
             bail!(
@@ -136,47 +197,74 @@ fn select_modules(command: &CompileCommand) -> Result<Vec<Source>> {
     Ok(if modules.is_empty() { Vec::from_iter(largest) } else { modules })
 }
 
-fn show(command: &CompileCommand, config: &Config, source: &Source) -> Result<String> {
+/// Shows the module's functions, compiled without feedback.
+fn show_module(command: &CompileCommand, config: &Config, source: &Source) -> Result<String> {
     let (config, module) = (&source.configure(config).map_err(bad_input)?, &source.0.module);
-    let (args, emit) = (&command.compiler, command.emit());
     let compiler = ModuleCompiler::nominal(config, module).map_err(bad_input)?;
-    let driver = compiler.driver();
-    let stop_before = match (&command.before, &command.after) {
-        (Some(pass), _) => driver.pipeline().position(pass)?,
-        (_, Some(pass)) => driver.pipeline().position(pass)? + 1,
-        _ => driver.pipeline().steps().len(),
-    };
-    let functions = select_functions(module, &command.function)?;
-    let reports_code = args.print_compilation || args.time_passes || args.log_compilation.is_some();
-    let goal = Goal {
-        stop_before: Some(stop_before),
-        remarks: false,
-        graph: matches!(emit, Emit::Ir | Emit::Dot),
-        clif: emit == Emit::Clif,
-        code: emit == Emit::Asm
-            || reports_code
-            || module.functions.values().any(|function| config.options.control.prints(function)),
-    };
-    let compilation = compiler.inspect(&functions, goal)?;
-    super::diagnostics::report(args, driver, &compilation)?;
+    let (args, functions) = (&command.compiler, select_functions(module, &command.function)?);
+    let mut goal = command.goal(compiler.driver())?;
+    goal.code |= args.print_compilation
+        || args.time_passes
+        || args.log_compilation.is_some()
+        || module.functions.values().any(|function| config.options.control.prints(function));
+    let compilation = inspect(&compiler, &functions, goal)?;
+    super::diagnostics::report(args, &compiler, &compilation, None)?;
+    if command.emit() == Emit::Html {
+        let tasks: Vec<_> = functions.into_iter().map(CompileTask::from).collect();
+        return super::viewer::page(
+            &compiler,
+            &tasks,
+            |_| true,
+            command.stop_before(compiler.driver())?,
+        );
+    }
+    command.listing(compiler.driver(), compilation.functions)
+}
 
-    let each = |show: &dyn Fn(&CompiledFunction) -> Option<String>| {
-        compilation.functions.iter().filter_map(show).collect::<Vec<_>>().join("\n")
+/// Compiles the functions, with a progress bar if they are many.
+fn inspect(compiler: &ModuleCompiler, functions: &[FuncId], goal: Goal) -> Result<Compilation> {
+    /// About a quarter of a second's work.
+    const MANY_NODES: u64 = 100_000;
+    let size = |&function: &FuncId| u64::from(compiler.driver().module().functions[function].size);
+    let (all, done) = (functions.iter().map(size).sum::<u64>(), AtomicU64::new(0));
+    let progress = (all > MANY_NODES).then(|| Progress::new("compiling"));
+    let finished = |function| {
+        let done = done.fetch_add(size(&function), Relaxed);
+        progress.iter().for_each(|progress| progress.advance_to(done as f64 / all as f64));
     };
-    let name = |done: &CompiledFunction| module.functions[done.function].name.escape_debug();
-    Ok(match emit {
-        Emit::Dot => each(&|done| Some(text::dot(module, done.graph.as_ref()?))),
-        Emit::Clif => each(&|done| Some(format!("; {}\n{}", name(done), done.clif.as_ref()?))),
-        Emit::Asm => each(&|done| Some(done.code.as_ref()?.assembly(module))),
-        Emit::Html => super::viewer::page(&compiler, &functions, stop_before)?,
-        Emit::Ir => {
-            // The dump names the next step, because `tare test` cannot know which pipeline made it.
-            let next =
-                driver.pipeline().steps().get(stop_before).filter(|_| command.before.is_some());
-            let next = next.map(|step| format!("; next: {step}\n")).unwrap_or_default();
-            dump(driver, compilation.functions, stop_before, !command.no_callees) + &next
-        }
-    })
+    Ok(compiler.inspect(functions, goal, &finished)?)
+}
+
+/// Runs the program, and shows what that optimized, compiled again with the same feedback.
+fn show_run(command: &CompileCommand, config: &Config, source: &Source) -> Result<String> {
+    let (subject, module, mut config) =
+        (Subject::of(source.0.clone()), &source.0.module, config.clone());
+    let functions = select_functions(module, &command.function)?;
+    command.rehearsal.apply(&mut config, &subject, &command.args)?;
+    command.rehearsal.options.check(&config);
+    let program = command.rehearsal.program(&subject, &command.args)?;
+    let session = rehearse(&program, &Variant::new(config))?;
+    let (compiler, tasks) = (session.compiler(), session.recording().tasks);
+    super::diagnostics::report(&command.compiler, compiler, session.compilation(), None)?;
+    let wanted = |task: &CompileTask| functions.binary_search(&task.function()).is_ok();
+    if !tasks.iter().any(wanted) {
+        let which = if command.function.is_empty() { "" } else { " that matches" };
+        bail!(
+            "{}: the run optimized no function{which}; `tare run --print-compilation` lists what it compiles, and without --run all are shown",
+            module.name
+        );
+    } else if command.emit() == Emit::Html {
+        return super::viewer::page(
+            compiler,
+            &tasks,
+            wanted,
+            command.stop_before(compiler.driver())?,
+        );
+    }
+    command.listing(
+        compiler.driver(),
+        compiler.replay(&tasks, wanted, command.goal(compiler.driver())?)?,
+    )
 }
 
 /// The defined functions that match any of the patterns; all, if there are none.
@@ -187,18 +275,36 @@ pub fn select_functions(module: &Module, patterns: &[String]) -> Result<Vec<Func
     Ok(selection.of(module))
 }
 
+fn title(module: &Module, done: &CompiledFunction) -> String {
+    let name = done.task.as_ref().map(|task| task.name(module));
+    name.as_ref().unwrap_or(&module.functions[done.function].name).escape_debug().to_string()
+}
+
+/// A module has one body for each function, which is its last whole compile. Entries at loops and earlier
+/// compiles follow as comments.
 fn dump(
     driver: &Driver,
-    functions: Vec<CompiledFunction>,
+    compiles: Vec<CompiledFunction>,
     stop_before: usize,
     with_callees: bool,
 ) -> String {
+    let (module, mut bodies, mut others) = (driver.module(), BTreeMap::new(), Vec::new());
+    for done in compiles {
+        let is_osr = done.task.as_ref().is_some_and(|task| task.is_osr());
+        others.extend(if is_osr { Some(done) } else { bodies.insert(done.function, done) });
+    }
     let dumped = |done: CompiledFunction| {
         Some((done.graph?, driver.place_before(stop_before, done.function)))
     };
-    let mut graphs = functions.into_iter().filter_map(dumped).collect();
+    let mut graphs = bodies.into_values().filter_map(dumped).collect();
     if with_callees {
-        text::add_callees(driver.module(), &mut graphs);
+        text::add_callees(module, &mut graphs);
     }
-    tare_passes::dump(driver.module(), driver.options(), &graphs)
+    let mut dump = tare_passes::dump(module, driver.options(), &graphs);
+    for (done, graph) in others.iter().filter_map(|done| Some((done, done.graph.as_ref()?))) {
+        let listing = text::Listing::new(module, graph, text::Naming::Sequential).to_string();
+        dump += &format!("\n; {}\n", title(module, done));
+        dump.extend(listing.lines().map(|line| format!("; {line}\n")));
+    }
+    dump
 }

@@ -6,17 +6,22 @@ use super::output::{deliver, note, warn};
 use anyhow::Result;
 use serde_json::json;
 use std::time::Duration;
-use tare_ir::{Module, Site};
-use tare_jit::{Cause, Compilation, CompiledFunction, Form};
+use tare_ir::{FuncId, Module, Site};
+use tare_jit::{Cause, Compilation, CompiledFunction, Form, Mode, ModuleCompiler, Tier};
 use tare_passes::{Driver, Remark, inline_tree};
 use tare_report::printable;
 
 /// Prints and logs the diagnostics that the options ask for about one module, and warns about
-/// compile commands that had no effect.
-pub fn report(args: &CompilerArgs, driver: &Driver, compilation: &Compilation) -> Result<()> {
-    args.check_inlining(driver, false);
-    let mut diagnostics = Diagnostics::new(args);
-    diagnostics.add(driver, compilation);
+/// compile commands that had no effect. `loading` is the CPU time that it took to parse and validate the file, where that is known.
+pub fn report(
+    args: &CompilerArgs,
+    compiler: &ModuleCompiler,
+    compilation: &Compilation,
+    loading: Option<Duration>,
+) -> Result<()> {
+    args.check_inlining(compiler.driver(), false);
+    let mut diagnostics = Diagnostics { loading, ..Diagnostics::new(args) };
+    diagnostics.add(compiler, compilation)?;
     diagnostics.finish()
 }
 
@@ -29,6 +34,8 @@ pub fn warn_of_debug_info(module: &Module) {
 pub struct Diagnostics<'a> {
     args: &'a CompilerArgs,
     log: String,
+    loading: Option<Duration>,
+
     /// The warnings that applied to every module so far. Only these are shown, since a compile
     /// command may be meant for just one module.
     warnings: Option<Vec<String>>,
@@ -36,11 +43,17 @@ pub struct Diagnostics<'a> {
 
 impl<'a> Diagnostics<'a> {
     pub fn new(args: &'a CompilerArgs) -> Diagnostics<'a> {
-        Diagnostics { args, log: String::new(), warnings: None }
+        Diagnostics { args, log: String::new(), loading: None, warnings: None }
     }
 
-    pub fn add(&mut self, driver: &Driver, compilation: &Compilation) {
+    pub fn add(&mut self, compiler: &ModuleCompiler, compilation: &Compilation) -> Result<()> {
+        let driver = compiler.driver();
         print_for_people(self.args, driver, compilation);
+        print_uncompiled(compiler, compilation)?;
+        if self.args.time_passes {
+            note(times(driver, compilation, self.loading));
+        }
+
         for failure in &compilation.failures {
             warn(format_args!(
                 "{failure}. The function went on in the code that it had; `--verify` makes this an error"
@@ -52,6 +65,7 @@ impl<'a> Diagnostics<'a> {
         let trees = compilation.functions.iter().map(|done| inline_tree(done.remarks.decisions()));
         let new = driver.warnings(&Vec::from_iter(trees.flatten()));
         self.warnings.get_or_insert_with(|| new.clone()).retain(|warning| new.contains(warning));
+        Ok(())
     }
 
     pub fn finish(self) -> Result<()> {
@@ -67,6 +81,16 @@ fn print_for_people(args: &CompilerArgs, driver: &Driver, compilation: &Compilat
         warn(format_args!(
             "`{pass}` did not run: it is disabled, or does not pay on this kind of input (see --enable-pass)"
         ));
+    }
+    let is_optimized = |done: &CompiledFunction| done.form != Form::Baseline;
+    let is_asked = args.print_inlining || args.verify || !args.remarks.is_empty();
+    if is_asked
+        && !compilation.functions.is_empty()
+        && !compilation.functions.iter().any(is_optimized)
+    {
+        warn(
+            "no function got hot, so no pass ran; `--tier eager` optimizes all that the program can reach",
+        );
     }
     if args.print_compilation {
         note(timeline(module, compilation));
@@ -96,9 +120,25 @@ fn print_for_people(args: &CompilerArgs, driver: &Driver, compilation: &Compilat
             }
         }
     }
-    if args.time_passes {
-        note(times(driver, compilation));
+}
+
+/// Prints the code that a `print` command asks for, of the functions that a run has not compiled.
+fn print_uncompiled(compiler: &ModuleCompiler, compilation: &Compilation) -> Result<()> {
+    let (module, config) = (compiler.driver().module(), compiler.config());
+    if config.tier == Tier::Eager || config.mode != Mode::Jit || config.options.control.is_empty() {
+        return Ok(());
     }
+    let is_missing = |&id: &FuncId| {
+        config.options.control.prints(&module.functions[id])
+            && compilation.functions.binary_search_by_key(&id, |done| done.function).is_err()
+    };
+    for function in module.defined_functions().filter(is_missing) {
+        note(
+            "; The run never compiled the next function on its own. This is the code that it would get.",
+        );
+        compiler.compile_one(function)?.code.inspect(|code| note(code.assembly(module)));
+    }
+    Ok(())
 }
 
 /// The lines of `--print-compilation`. Eager compiles are listed in the module's order, and others
@@ -174,7 +214,7 @@ fn describe(module: &Module, label: &str, remark: &Remark) -> String {
 }
 
 /// The table of `--time-passes`. Its times are summed over all functions, and so over all threads.
-fn times(driver: &Driver, compilation: &Compilation) -> String {
+fn times(driver: &Driver, compilation: &Compilation, loading: Option<Duration>) -> String {
     let sum = |time: &dyn Fn(&CompiledFunction) -> Duration| {
         compilation.functions.iter().map(time).sum::<Duration>()
     };
@@ -183,16 +223,17 @@ fn times(driver: &Driver, compilation: &Compilation) -> String {
         .steps()
         .iter()
         .map(|step| (step.label(), sum(&|done| done.passes.step(step.label()))));
-    let mut rows = vec![
-        ("frontend", sum(&|done| done.frontend)),
-        ("prepare", sum(&|done| done.passes.preparing())),
-    ];
-    rows.extend(steps);
-    rows.extend([("lower", sum(&|done| done.lower)), ("cranelift", sum(&|done| done.cranelift))]);
     let baseline =
         sum(&|done| if done.form == Form::Baseline { done.total } else { Duration::ZERO });
+    let mut rows = Vec::from_iter(loading.map(|time| ("validate", time)));
     rows.extend((!baseline.is_zero()).then_some(("baseline", baseline)));
-    let total = sum(&|done| done.total);
+    rows.extend([
+        ("frontend", sum(&|done| done.frontend)),
+        ("prepare", sum(&|done| done.passes.preparing())),
+    ]);
+    rows.extend(steps);
+    rows.extend([("lower", sum(&|done| done.lower)), ("cranelift", sum(&|done| done.cranelift))]);
+    let total = sum(&|done| done.total) + loading.unwrap_or_default();
     rows.extend([
         ("other", total.saturating_sub(rows.iter().map(|&(_, time)| time).sum())),
         ("total", total),
@@ -205,10 +246,18 @@ fn times(driver: &Driver, compilation: &Compilation) -> String {
         )
     };
     let count = compilation.functions.chunk_by(|a, b| a.function == b.function).count();
-    let elapsed = compilation.elapsed;
+    let (elapsed, unused) =
+        (compilation.elapsed, compilation.unused.iter().map(|done| done.total).sum());
+    let unused = match unused {
+        Duration::ZERO => String::new(),
+        time => {
+            format!("Spare threads spent another {time:.1?} on code that was never installed.\n")
+        }
+    };
+
     rows.into_iter().map(row).collect::<String>()
         + &format!(
-            "These are CPU times, summed over threads.\n\
+            "These are CPU times, summed over threads.\n{unused}\
              {count} functions in {elapsed:.1?} on the wall clock"
         )
 }

@@ -15,7 +15,9 @@ mod lists;
 mod new_pass;
 mod output;
 mod profile;
+mod progress;
 mod reduce;
+mod rehearsal;
 mod relaunch;
 mod run;
 mod run_args;
@@ -75,8 +77,8 @@ struct Cli {
 enum Command {
     /// Compile and run a program
     Run(run::RunCommand),
-    /// Show the compiler's work; runs nothing
-    Compile(compile::CompileCommand),
+    /// Show the compiler's work; runs nothing without --run
+    Compile(Box<compile::CompileCommand>),
     /// List the passes and the pipelines
     #[command(after_help = "Examples:\n  tare passes\n  tare passes -O1 --disable-pass gvn")]
     Passes(compiler_args::CompilerArgs),

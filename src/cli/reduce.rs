@@ -224,7 +224,14 @@ impl Oracle {
                 {
                     return Ok(None);
                 }
-                let found = run(&["--verify"])?;
+                // A fault may be in a function that never runs.
+                let names_tier = words.iter().any(|word| {
+                    ["--tier", "--compile-threshold"]
+                        .iter()
+                        .any(|it| word.as_encoded_bytes().starts_with(it.as_bytes()))
+                });
+                let found =
+                    run(if names_tier { &["--verify"] } else { &["--verify", "--tier=eager"] })?;
                 self.ending.replace(found.to_string());
                 let elapsed = expected
                     .iter()

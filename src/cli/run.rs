@@ -3,7 +3,7 @@
 use super::diagnostics::{report, warn_of_debug_info};
 use super::entry::entry;
 use super::input::Input;
-use super::output::{TimedOut, check_outputs, print, warn};
+use super::output::{TimedOut, check_outputs, note, print, warn};
 use super::profile::{ProfileArgs, Profiling};
 use super::run_args::ConfigArgs;
 use crate::{Compiler, Registry};
@@ -11,8 +11,10 @@ use anyhow::{Result, bail};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tare_jit::{EngineError, Session, Tier};
-use tare_runtime::{Stop, exit_code};
+use std::time::Duration;
+use tare_jit::{EngineError, Mode, Session, Tier, TierUp};
+use tare_runtime::sys::process_time;
+use tare_runtime::{Stop, Value, exit_code};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -46,7 +48,9 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         super::profile::enter_valgrind()?;
     }
     let mut config = options.config(registry, args)?;
-    let source = Input::read(file)?.load()?;
+    let (input, start) = (Input::read(file)?, process_time());
+    let (source, loading) = (input.load()?, process_time() - start);
+
     profile.prepare(&mut config, &source.0.module)?;
     if !run.link.is_empty() && source.0.module.has_bytecode() {
         warn(format_args!(
@@ -54,18 +58,14 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
             source.0.module.name
         ));
     }
-    // These ask about optimized code, though the configuration may not show it.
-    let inspects_optimized_code =
-        profile.is_on() || compiler_args.inline.is_some() || !compiler_args.inline_limit.is_empty();
-    // Instruction counts are taken with eager compilation, so that they leave out the compiler, and
-    // with one thread, since Valgrind runs only one at a time.
-    config.jobs = if profile.counts() { 1 } else { config.jobs };
-    let tier =
-        run.tier()
-            .or(feedback_out.as_ref().map(|_| Tier::Adaptive))
-            .or(profile.counts().then_some(Tier::Eager))
-            .or(inspects_optimized_code
-                .then(|| config.quickest_tier(&source.0.module).min(Tier::Lazy)));
+    // Valgrind runs one thread at a time, in an order that varies.
+    if profile.counts() {
+        (config.jobs, config.records) = (1, true);
+        config.tier_up = run.tier_up.unwrap_or(TierUp::Repeatable);
+    }
+    config.run.wasi.has_virtual_clock =
+        config.tier_up == TierUp::Repeatable && run.tier() != Some(Tier::Eager);
+    let tier = run.tier().or(feedback_out.as_ref().map(|_| Tier::Adaptive));
     let (compiler, mut watchdog) = (Compiler { config, tier, ..Compiler::default() }, None);
 
     let session = compiler.session(&source, |engine| {
@@ -73,36 +73,9 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         watchdog = started.transpose().map_err(EngineError::Refused)?;
         Ok(())
     });
-    let outcome = session.map_err(anyhow::Error::from).and_then(|mut session| {
-        if feedback_out.is_some() && session.engine.feedback(session.id).is_none() {
-    bail!("{}: there is no feedback to write: only the adaptive tier's baseline code counts, for WebAssembly without a profile or a counting profiler. `--prof branches` works on any run", source.0.module.name);
-}
-let entry = entry(run.invoke.as_deref(), &source.0.module, args)?;
-        entry.iter().try_for_each(|&(function, _)| session.prepare_call(function))?;
-        // The compiler reports once it is done, which only in the eager tier is before the program starts.
-        let report_if = |is_eager, session: &Session| match (session.compiler().config().tier
-            == Tier::Eager)
-            == is_eager
-        {
-            true => report(compiler_args, session.compiler().driver(), session.compilation()),
-            false => Ok(()),
-        };
-        report_if(true, &session)?;
-        let mut profiling = profile.start(&session)?;
-        let outcome = session.start(entry.as_ref().map(|entry| entry.0)).and_then(|()| {
-            entry.map_or(Ok(Vec::new()), |(function, args)| session.call(function, &args))
-        });
-        profiling.iter_mut().for_each(Profiling::stop_counting);
-        let outcome = report_if(false, &session).and(outcome.map_err(anyhow::Error::from));
-        drop(watchdog.take());
-if let Some((path, feedback)) = feedback_out.as_ref().zip(feedback_out.as_ref().and_then(|_| session.engine.feedback(session.id))) {
-    super::branches::write(path, &feedback)?;
-}
-        match profiling {
-            Some(profiling) => profiling.finish(&session, outcome),
-            None => outcome,
-        }
-    });
+    let outcome = session.map_err(anyhow::Error::from);
+    let outcome = outcome
+        .and_then(|mut session| command.execute(&mut session, loading, || drop(watchdog.take())));
     warn_of_debug_info(&source.0.module);
     let results = outcome.map_err(|error| match (error.downcast_ref(), run.time_limit()) {
         (Some(EngineError::Stopped(Stop::Interrupted)), Some(limit)) => TimedOut(limit).into(),
@@ -115,3 +88,54 @@ if let Some((path, feedback)) = feedback_out.as_ref().zip(feedback_out.as_ref().
     print(results.iter().map(|result| format!("{result}\n")).collect::<String>())?;
     Ok(ExitCode::SUCCESS)
 }
+
+impl RunCommand {
+    /// Runs the program with its profilers, and reports. `ended` is called before the reports are made.
+    fn execute(
+        &self,
+        session: &mut Session,
+        loading: Duration,
+        ended: impl FnOnce(),
+    ) -> Result<Vec<Value>> {
+        let (ConfigArgs { run, compiler: compiler_args }, module) =
+            (&self.options, session.instance().module().clone());
+        if self.feedback_out.is_some() && session.engine.feedback(session.id).is_none() {
+            bail!("{}: {NO_FEEDBACK}", module.name);
+        }
+        let config = session.compiler().config();
+        if config.options.probes.branches
+            && config.tier == Tier::Adaptive
+            && config.mode == Mode::Jit
+        {
+            note(
+                "Baseline code cannot take branch probes, so this run optimizes each function at its first call.",
+            );
+        }
+        // The compiler reports once it is done, which only in the eager tier is before the program starts.
+        let is_eager = config.tier == Tier::Eager || config.mode == Mode::Interp;
+        let entry = entry(run.invoke.as_deref(), &module, &self.args)?;
+        entry.iter().try_for_each(|&(function, _)| session.prepare_call(function))?;
+        let report_if = |is_due: bool, session: &Session| match is_due {
+            true => report(compiler_args, session.compiler(), session.compilation(), Some(loading)),
+            false => Ok(()),
+        };
+        report_if(is_eager, session)?;
+        let mut profiling = self.profile.start(session)?;
+        let outcome = session.start(entry.as_ref().map(|entry| entry.0)).and_then(|()| {
+            entry.map_or(Ok(Vec::new()), |(function, args)| session.call(function, &args))
+        });
+        profiling.iter_mut().for_each(Profiling::stop_counting);
+        ended();
+        let outcome = report_if(!is_eager, session).and(outcome.map_err(anyhow::Error::from));
+        if let Some(path) = &self.feedback_out {
+            super::branches::write(path, &session.engine.feedback(session.id).unwrap_or_default())?;
+        }
+        match profiling {
+            Some(profiling) => profiling.finish(session, outcome),
+            None => outcome,
+        }
+    }
+}
+
+const NO_FEEDBACK: &str = "there is no feedback to write: only the adaptive tier's baseline code counts, \
+for WebAssembly without a profile or branch probes. `--prof branches` works on any run";

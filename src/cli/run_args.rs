@@ -10,7 +10,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
-use tare_jit::{Config, Mode, Tier};
+use tare_jit::{Config, Mode, Tier, TierUp};
 use tare_runtime::RunConfig;
 use tare_runtime::sys::Timeout;
 
@@ -41,14 +41,18 @@ pub struct RunArgs {
     #[arg(long, value_parser = one_of(&[("jit", Mode::Jit), ("interp", Mode::Interp)]))]
     pub engine: Option<Mode>,
     /// When to compile: all before starting; each function at its first call; or baseline code
-    /// first and optimized code once hot [default: eager, but `run` picks the quickest that can
-    /// answer what the other options ask]
+    /// first and optimized code once hot [default: adaptive for all but small WebAssembly, else
+    /// lazy; eager in `bench calls` and in commands that test the compiler]
     #[arg(long, value_parser = one_of(&[("eager", Tier::Eager), ("lazy", Tier::Lazy), ("adaptive", Tier::Adaptive)]))]
     pub tier: Option<Tier>,
     /// Use the adaptive tier, and optimize a function once it has run N steps for each of its
     /// nodes [default: 64000]
     #[arg(long, value_name = "N")]
     pub compile_threshold: Option<u32>,
+    /// Who compiles during the run: spare threads; or the program's own, after a number of steps that
+    /// repeats [default: repeatable for counts, --run, `bench run` and `payoff`, else background]
+    #[arg(long, value_name = "HOW", value_parser = one_of(&[("background", TierUp::Background), ("repeatable", TierUp::Repeatable)]))]
+    pub tier_up: Option<TierUp>,
     /// The most that live objects may take, as in 64M or 2G [default: 2G, or what `ulimit` leaves
     /// room for]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
@@ -77,6 +81,7 @@ impl RunArgs {
         set(&mut config.mode, self.engine);
         set(&mut config.tier, self.tier());
         set(&mut config.compile_threshold, self.compile_threshold);
+        set(&mut config.tier_up, self.tier_up);
         for (name, path) in &self.preload {
             config.preload.push((name.clone(), Input::read(path)?.load()?.0.module));
         }
@@ -131,6 +136,9 @@ impl RunArgs {
         let tier = format!("{:?}", config.tier).to_lowercase();
         if self.tier().is_some() && config.mode == Mode::Interp && config.tier != Tier::Eager {
             warn(format_args!("`--tier {tier}` has no effect: the interpreter is always eager"));
+        }
+        if self.tier_up.is_some() && self.tier == Some(Tier::Eager) && config.tier == Tier::Eager {
+            warn("`--tier-up` has no effect in the eager tier");
         }
         if self.compile_threshold.is_some() && config.tier != Tier::Adaptive {
             warn(format_args!("`--compile-threshold` has no effect in the {tier} tier"));

@@ -2,8 +2,8 @@
 
 use super::output::Usage;
 use anyhow::{Result, bail};
-use tare_ir::{FuncId, Module};
-use tare_jit::{History, ModuleCompiler};
+use tare_ir::Module;
+use tare_jit::{CompileTask, History, ModuleCompiler};
 use tare_passes::{Remark, inline_tree};
 use tare_report::FunctionView;
 
@@ -11,9 +11,15 @@ use tare_report::FunctionView;
 /// load.
 const MAX_FUNCTIONS: usize = 200;
 
-pub fn page(compiler: &ModuleCompiler, functions: &[FuncId], stop_before: usize) -> Result<String> {
+/// The page of the tasks that are `wanted`.
+pub fn page(
+    compiler: &ModuleCompiler,
+    tasks: &[CompileTask],
+    wanted: impl Fn(&CompileTask) -> bool,
+    stop_before: usize,
+) -> Result<String> {
     let module = compiler.driver().module();
-    match functions.len() {
+    match tasks.iter().filter(|task| wanted(task)).count() {
         0 => bail!("{}: the module defines no function to show", module.name),
         1..=MAX_FUNCTIONS => {}
         count => bail!(Usage(format!(
@@ -21,12 +27,13 @@ pub fn page(compiler: &ModuleCompiler, functions: &[FuncId], stop_before: usize)
             module.name
         ))),
     }
-    let history = |&function| Ok(view(module, function, compiler.history(function, stop_before)?));
-    Ok(tare_report::viewer(module, &functions.iter().map(history).collect::<Result<Vec<_>>>()?))
+    let mut views = Vec::new();
+    compiler.histories(tasks, wanted, stop_before, |history| views.push(view(module, history)))?;
+    Ok(tare_report::viewer(module, &views))
 }
 
-fn view(module: &Module, function: FuncId, history: History) -> FunctionView<'_> {
-    let mut view = FunctionView::new(module, function);
+fn view(module: &Module, history: History) -> FunctionView<'_> {
+    let mut view = FunctionView::new(module, history.task.name(module));
     let mut decisions = Vec::new();
     for stage in &history.stages {
         view.stage(&stage.label, stage.time, &stage.graph);

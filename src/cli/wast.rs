@@ -41,7 +41,9 @@ pub fn run(command: &WastCommand, registry: &Registry) -> Result<ExitCode> {
             let outcome = runner.run(&file.display().to_string(), &text, &mut |_| ())?;
             // The lazy and adaptive tiers have done their compiling only when the script has ended.
             for &id in &runner.loaded {
-                diagnostics.add(runner.engine.compiler(id).driver(), runner.engine.compilation(id));
+                diagnostics
+                    .add(runner.engine.compiler(id), runner.engine.compilation(id))
+                    .map_err(|error| error.to_string())?;
             }
             Ok(outcome)
         });

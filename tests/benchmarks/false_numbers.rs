@@ -148,7 +148,9 @@ fn a_whole_new_pass_fails_the_gate_in_every_format() {
             format!("bench compare old.json new.json --fail-above alloc.bytes=0 --format {format}");
         let done = scratch.tare(&line);
         done.says(1, &["total: alloc.bytes rose"]);
-        assert!(done.stdout.contains("total: alloc.bytes rose"), "{format}");
+        // On a terminal, the table is followed by the reasons, and does not repeat them.
+        let failure = if format == "table" { "Gate failed" } else { "total: alloc.bytes rose" };
+        assert!(done.stdout.contains(failure), "{format}");
     }
     assert!(
         scratch

@@ -96,7 +96,7 @@ fn against_another_build_finds_its_rows_and_counts() {
 #[test]
 fn the_call_matrix_shows_which_calls_are_left() {
     let result = Scratch::with(&[]).measure("calls --forks 1");
-    assert_eq!(rows(&result).len(), 15 * 2 * 3);
+    assert_eq!(rows(&result).len(), 15 * 2 * 4);
     for row in rows(&result) {
         let (kind, policy) = (row["name"].as_str().unwrap(), &row["params"]["inline"]);
         let left = match kind {

@@ -157,7 +157,10 @@ fn the_gate_sees_one_percent_in_saved_files() {
 #[test]
 #[ignore = "needs Valgrind"]
 fn payoff_gives_a_ratio_a_break_even_and_the_functions() {
-    let result = count(&spin(), "payoff spin.wat --invoke spin 200000 --pass inline --by function");
+    let result = count(
+        &spin(),
+        "payoff spin.wat --tier eager --invoke spin 200000 --pass inline --by function",
+    );
     let [control, inline] = ["control", "inline"].map(|name| row(&result, name));
     assert!((score(control, "instructions.ratio") - 1.0).abs() < 0.0005, "{control}");
     // Two equal compiles of so small a program differ by up to about 2,000.
@@ -196,7 +199,10 @@ fn a_workload_counts_as_under_plain_cachegrind() {
     let (scratch, zlib) = (Scratch::with(&[]), shared("workloads/zlib.wasm"));
     std::fs::copy(zlib, scratch.path("zlib.wasm")).unwrap();
     let ours = |scale| {
-        score(&count(&scratch, &format!("run zlib.wasm {scale}"))["results"][0], "instructions")
+        score(
+            &count(&scratch, &format!("run zlib.wasm {scale} --tier eager"))["results"][0],
+            "instructions",
+        )
     };
     let theirs = |scale: &str| {
         let mut command = std::process::Command::new("valgrind");

@@ -3,5 +3,8 @@
 mod clocks;
 mod false_numbers;
 mod harness;
+mod history;
 mod instructions;
 mod payoff;
+mod real_runs;
+mod summary;

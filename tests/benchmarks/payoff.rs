@@ -35,8 +35,8 @@ fn each_pass_but_schedule_has_one_row_after_the_control() {
 }
 
 #[test]
-fn identical_code_is_not_timed_but_the_control_is() {
-    let result = payoff("--passes inline,noop");
+fn identical_eager_code_is_not_timed_but_the_control_is() {
+    let result = payoff("--passes inline,noop --tier eager");
     let [control, inline, noop] = [0, 1, 2].map(|row| &result["results"][row]);
     assert_eq!(noop["verdict"], "identical code");
     assert_eq!(noop["metrics"]["run.ratio"]["exact"], true);

@@ -22,7 +22,13 @@ test("passes get bars with intervals, and a table that sorts and filters", () =>
   write("passes.json", result);
   const rows = JSON.parse(result).results.toSorted((a, b) => b.metrics.time.score - a.metrics.time.score);
   return visit(tare("bench show passes.json --format html"), async (page) => {
-    assert.equal(await count(page, ".bars tbody tr:has(.whisker)"), rows.length);
+        const passes = new Map();
+    for (const pass of rows.map(({ name }) => name.split("#")[0])) passes.set(pass, (passes.get(pass) ?? 0) + 1);
+    assert.equal(await count(page, ".bars tbody tr"), passes.size);
+    assert.equal(await count(page, ".bars tbody tr:has(.whisker)"), [...passes.values()].filter((places) => places === 1).length);
+    assert.match(await page.textContent("#scope"), /whole module, without feedback/);
+    assert.match(await page.textContent(".total"), /^Total: /);
+
     await page.click('#figures th button:text-is("time")');
     assert.deepEqual(await texts(page, "#figures td:first-child"), rows.map(({ name }) => name));
     assert.deepEqual(await texts(page, '#figures th[aria-sort="descending"] button'), ["time"]);
@@ -41,7 +47,7 @@ test("bars are to scale, and functions rank by their sum", () => {
     const [gvn, dce] = await Promise.all(["gvn", "dce"].map((name) => width(row(page, name).locator(".bar").first())));
     assert(Math.abs(gvn / dce - 2) < 0.02, `${gvn} against ${dce}`);
     assert.deepEqual(await texts(page, 'section:has-text("costliest") tbody tr'), ["f3.50 µs350 Bgvn, 86%", "g2.50 µs250 Bdce, 60%"]);
-    assert.match(await row(page, "gvn").textContent(), /4 µs400 B/);
+    assert.match(await row(page, "gvn").textContent(), /4 µs66\.7%400 B/);
   });
 });
 
@@ -57,7 +63,7 @@ test("each shape of a scaling run gets a curve", () => {
 test("calls form a matrix of kinds and policies", () => visit(bench("calls --forks 1 --format html"), async (page) => {
   assert.deepEqual((await texts(page, "h3")).sort(), ["kernel: latency", "kernel: throughput"]);
   const policies = (await texts(page, ".bars th")).filter((text) => text.startsWith("inline"));
-  assert(policies.includes("inline never"));
+  assert(policies.includes("inline never") && policies.includes("inline warmed"));
   assert.deepEqual(await texts(page, ".terms b"), ["raw", "latency", "throughput"]);
   assert.equal(await row(page, "virtual").locator(".bar").count(), policies.length);
 }));
@@ -225,3 +231,41 @@ test("hostile function names stay text in charts and tables", () =>
 
 test("an empty result says so", () => visit(tare("bench show --format html", saved("empty.json", "calls", [])),
   async (page) => assert.match(await page.textContent("main"), /no results/)));
+
+test("a timeline shows when a run got warm, and finds its longest stall", () => {
+  const slices = Array.from({ length: 100 }, (_, index) => index < 25 ? [5, 5, 0, 0, 0] : [0, 0, 10, 0, 0]);
+  const stalls = HOSTILE.map((code, index) => ({ code, at: 1e6 * (index + 1), time: 1e5 * [1, 9, 2][index] }));
+  const warmup = { wall: 1e8, loading: 0, slices, warm_at: 2.5e7, stalls, unpaid: [{ code: "wasted", time: 3e6, ran: null }] };
+  const results = [{ name: "app.wasm", metrics: { "time.whole": time(1e8).time }, warmup }];
+  return visit(tare("bench show --format html", saved("warmup.json", "warmup", results)), async (page) => {
+    const [first, last, warm] = await Promise.all(
+      [page.locator(".slice").first(), page.locator(".slice.optimized").last(), page.locator("path.warm")].map((it) => it.boundingBox()));
+    assert(Math.abs((warm.x - first.x) / (last.x + last.width - first.x) - 0.25) < 0.01, "warm after a quarter");
+    assert.equal(await count(page, ".stall"), 3);
+    assert.deepEqual(await texts(page, "#stalls-0 tbody tr:first-child td"), ["=1+1", "900 µs", "2 ms"]);
+    await showsHostileNames(page, "#stalls-0 td");
+    assert.deepEqual(await texts(page, "#unpaid-0 td"), ["wasted", "3 ms", "not installed"]);
+    await fitsWidth(page);
+  });
+});
+
+test("a real warm-up has a timeline for each varied value", () =>
+  visit(bench("warmup fib 30 --forks 1 --vary tier=lazy,adaptive --format html"), async (page) => {
+    assert.equal(await count(page, ".plot:has(.slice)"), 2);
+  }));
+
+test("a trend leads to the result in which a pass stepped up", () => {
+  const files = [1000, 1000, 2000, 2000].map((score, index) => {
+    const results = [{ name: "dce", metrics: time(500) }, { name: "gvn", metrics: time(score) }];
+    const origin = { date: `2026-01-0${index + 1}T00:00:00Z`, label: index === 2 ? "</script><b>" : `v${index}` };
+    write(`${index}.json`, JSON.stringify({ format: 2, kind: "passes", origin, results }));
+    return `${index}.json`;
+  });
+  return visit(tare("bench compare --format html", ...files), async (page) => {
+    assert.deepEqual(await texts(page, ".multiples h3"), ["total slower", "gvn slower", "dce no change"]);
+    const gvn = page.locator('.multiples > div:has-text("gvn")');
+    assert.equal(await gvn.locator(".step.rose title").textContent(), "</script><b>: 2 µs");
+    assert.deepEqual(await gvn.locator(".series text").allTextContents(), ["▲ +100.0%"]);
+    await fitsWidth(page);
+  });
+});

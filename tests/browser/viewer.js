@@ -336,3 +336,13 @@ test("of a function with thousands of nodes, only what is in sight is drawn", ()
     assert.match(await page.textContent("#graph .line.selected"), /switch/);
   });
 });
+
+test("with --run, the page shows each compile of the run, with its speculation", () => {
+  const line = "compile --run --tier adaptive --invoke main --compile-command dontinline,apply --emit html";
+  return visit(tare(line, fixture("../benchmarks/tiers.wat"), "400000"), async (page) => {
+    const names = JSON.parse(await page.textContent("#data")).functions.map(({ name }) => name);
+    assert(["apply", "apply (recompile 1)", "main (OSR at operator 2)"].every((name) => names.includes(name)), `${names}`);
+    assert(!names.includes("idle"));
+    assert(await page.getByText("speculate", { exact: true }).first().isVisible());
+  });
+});

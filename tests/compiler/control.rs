@@ -233,7 +233,7 @@ fn bad_commands_and_directives_are_refused() {
 #[test]
 fn the_tree_gives_reasons_and_print_shows_assembly() {
     let done = Scratch::with(&[("p.tare", PROGRAM)])
-        .tare("run p.tare --print-inlining --compile-command print,plain");
+        .tare("run p.tare --tier eager --print-inlining --compile-command print,plain");
     done.says(
         0,
         &[

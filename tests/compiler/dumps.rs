@@ -16,7 +16,7 @@ fn every_sample_round_trips_and_resumes_to_the_same_output() {
                 sample.name()
             );
             if let Some((name, size)) = SMALL_RUNS.iter().find(|run| run.0 == sample.name()) {
-                let output = scratch.tare_with("run dump.ir --verify", [size]).ok();
+                let output = scratch.tare_with("run dump.ir --verify --tier eager", [size]).ok();
                 assert_eq!(output, sample_output(&format!("{name}.small")), "{name} {place}");
             }
         }

@@ -33,7 +33,7 @@ impl Run {
     fn new(settings: &str, arguments: &[&str]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
         let output = command
-            .args(["run", "--verify"])
+            .args(["run", "--verify", "--tier=eager"])
             .args(settings.split_whitespace())
             .args(arguments)
             .output()

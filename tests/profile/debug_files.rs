@@ -93,7 +93,11 @@ fn split_dwarf_gives_the_frames_that_whole_dwarf_does() {
         built.tool(&format!("{compile} -O2"));
         for file in ["p.wasm", "bin/p.wasm"] {
             built.tool(&format!("clang-19 --target=wasm32-wasi lines.o -o {file}"));
-            assert_eq!(backtrace(file), whole, "{file} with DWARF {version}");
+            assert_eq!(
+                backtrace(file).replace(file, "lines.wasm"),
+                whole,
+                "{file} with DWARF {version}"
+            );
         }
         built.tool("llvm-dwp-19 -e p.wasm -o p.wasm.dwp");
         let lacks_lines = |cause: &str| {
@@ -104,7 +108,11 @@ fn split_dwarf_gives_the_frames_that_whole_dwarf_does() {
         lacks_lines("lines.dwo is from another build");
         std::fs::remove_file(built.scratch.path("lines.dwo")).unwrap();
         lacks_lines("cannot read bin/lines.dwo");
-        assert_eq!(backtrace("p.wasm"), whole, "the package with DWARF {version}");
+        assert_eq!(
+            backtrace("p.wasm").replace("p.wasm", "lines.wasm"),
+            whole,
+            "the package with DWARF {version}"
+        );
         std::fs::remove_file(built.scratch.path("p.wasm.dwp")).unwrap();
     }
 }

@@ -83,7 +83,8 @@ impl Built {
     }
 
     fn assert_terminal_names_its_lines(&self, policy: &str) {
-        let done = self.run(&format!("trap --inline {policy} --prof stack,objects,executed"));
+        let done =
+            self.run(&format!("trap --tier eager --inline {policy} --prof stack,objects,executed"));
         done.says(134, &["Never executed: ", &format!("{}  | ", self.line("never")), "trap: "]);
         for (title, mark) in [("Samples by line", "hot"), ("Objects by line", "busy")] {
             let first = done
@@ -111,8 +112,10 @@ impl Built {
         for policy in ["never", "heuristic", "always"] {
             self.assert_terminal_names_its_lines(policy);
             let files = "--prof-out p.pb.gz --prof-out p.html";
-            self.run(&format!("trap --inline {policy} --prof stack,objects,calls {files}"))
-                .says(134, &[]);
+            self.run(&format!(
+                "trap --tier eager --inline {policy} --prof stack,objects,calls {files}"
+            ))
+            .says(134, &[]);
             for (measure, mark) in [("samples", "hot"), ("objects", "busy"), ("traps", "traps")] {
                 assert_eq!(self.first_in_pprof(measure), self.line(mark), "{policy}");
             }
@@ -140,6 +143,14 @@ impl Built {
         for (mark, count) in [("hot", 1), ("busy", 1), ("traps", 1), ("never", 0)] {
             let entry = format!("\nDA:{},{count}\n", self.line(mark).split_once(':').unwrap().1);
             assert!(traced.contains(&entry), "{mark}: {traced}");
+        }
+        for tier in [
+            "--tier eager",
+            "--compile-threshold 4000000000",
+            "--compile-threshold 1 --tier-up repeatable",
+        ] {
+            self.run(&format!("--prof executed --prof-out p.lcov {tier}")).ok();
+            assert_eq!(self.scratch.read("p.lcov"), traced, "{tier}");
         }
     }
 }

@@ -15,13 +15,17 @@ use serde_json::Value;
 use crate::support::{SMALL_RUNS, Scratch, shared};
 
 /// Ways to run a program that must not change what it is seen to do.
-const SETTINGS: [&str; 7] = [
+const SETTINGS: [&str; 10] = [
     "--engine interp -O0",
     "--engine interp --inline always",
     "-O0",
     "-O1",
     "--inline never --tier eager",
-    "--inline always --verify",
+    "--inline always --verify --tier eager",
+    // Baseline code alone, and with every loop taken over sooner or later.
+    "--compile-threshold 4000000000",
+    "--compile-threshold 1 --tier-up repeatable --verify",
+    "--compile-threshold 30 --tier-up repeatable",
     "",
 ];
 

@@ -94,7 +94,8 @@ fn a_new_comparison_keeps_its_fields() {
 
 #[test]
 fn a_profile_still_guides_the_compiler_and_a_new_one_keeps_its_fields() {
-    let remarks = |options| attempt(&format!("run shapes.tare --remarks speculate {options}"));
+    let remarks =
+        |options| attempt(&format!("run shapes.tare --tier eager --remarks speculate {options}"));
     let (status, stdout, stderr) = remarks("--profile-use profile.json");
     assert_eq!((status, &*stdout), (Some(0), OUTPUT));
     assert!(stderr.contains("speculate: "), "{stderr}");
@@ -168,6 +169,6 @@ fn results_are_read_under_the_present_names_of_their_steps() {
         assert_keeps(&old["metrics"], &new["metrics"], true, "passes");
     }
     assert_eq!(names(&shown("payoff.json")), ["control", "conditions#1"]);
-        let compared = tare("bench compare 0.1.0/profile.json 0.1.0/profile.json --format csv");
+    let compared = tare("bench compare 0.1.0/profile.json 0.1.0/profile.json --format csv");
     assert!(compared.contains("half"), "{compared}");
 }

@@ -119,7 +119,7 @@ fn a_function_can_be_imported_while_it_is_baseline_code() {
 }
 
 #[test]
-fn run_is_adaptive_for_a_large_module_unless_asked_about_the_optimizer() {
+fn run_is_adaptive_for_a_large_module_whatever_watches_it() {
     let module = |adds| {
         let body = "(i32.add (i32.const 1))".repeat(adds);
         format!(r#"(module (func (export "_start") (i32.const 0) {body} drop))"#)
@@ -133,9 +133,9 @@ fn run_is_adaptive_for_a_large_module_unless_asked_about_the_optimizer() {
     assert!(is_adaptive("large.wat") && is_adaptive("large.wat --jobs 1 --timeout 60"));
     assert!(!is_adaptive("small.wat"));
     for options in ["-O1", "--inline never", "--log-compilation log", "--prof stack", "--verify"] {
-        assert!(!is_adaptive(&format!("large.wat {options}")), "{options}");
+        assert!(is_adaptive(&format!("large.wat {options}")), "{options}");
     }
-    assert!(!is_adaptive("large.wat --tier adaptive --prof calls"));
+    assert!(is_adaptive("large.wat --prof calls") && !is_adaptive("large.wat --prof branches"));
 }
 
 #[test]

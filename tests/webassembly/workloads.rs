@@ -20,8 +20,11 @@ fn check(scratch: &Scratch, options: &str, file: impl Into<std::path::PathBuf>, 
 fn under_each_policy_level_and_tier() {
     let verified =
         ["--inline never", "--inline always", "--inline heuristic", "-O0 --backend-opt speed"];
-    for options in
-        verified.map(|options| format!("--verify {options}")).iter().map(String::as_str).chain([
+    for options in verified
+        .map(|options| format!("--tier eager --verify {options}"))
+        .iter()
+        .map(String::as_str)
+        .chain([
             "",
             "--jobs 1",
             "--tier lazy",
@@ -53,7 +56,7 @@ fn built_without_inlining() {
 fn resumed_from_a_dump() {
     let scratch = Scratch::with(&[]);
     scratch.tare_with("compile --after inline -o lua.ir", [shared("workloads/lua.wasm")]).ok();
-    check(&scratch, "--verify", "lua.ir", "lua");
+    check(&scratch, "--verify --tier eager", "lua.ir", "lua");
 }
 
 #[test]
@@ -108,6 +111,6 @@ fn objects_and_exceptions_resume_from_a_dump() {
     let scratch = Scratch::with(&[]);
     for (file, name) in managed() {
         scratch.tare_with("compile --after inline -o a.ir", [file]).ok();
-        check(&scratch, "--verify", "a.ir", name);
+        check(&scratch, "--verify --tier eager", "a.ir", name);
     }
 }

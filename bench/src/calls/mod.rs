@@ -6,6 +6,7 @@ mod calibrate;
 mod kernel;
 mod machine_loop;
 mod overhead;
+mod warm_up;
 
 pub(crate) use overhead::add_overhead;
 
@@ -74,10 +75,13 @@ impl CallBench {
                     .into(),
             );
         }
-        let engines = variants
-            .iter()
-            .map(|variant| 1 + usize::from(variant.config.options.profile.is_some()));
-        tare_runtime::sys::expect_engines(self.subjects.len() * engines.sum::<usize>());
+        let engines = |subject: &Subject, variant: &Variant| match variant.is_warmed {
+            true => 1 + Self::kernels(&subject.module).len(),
+            false => 1 + usize::from(variant.config.options.profile.is_some()),
+        };
+        let engines =
+            self.subjects.iter().flat_map(|it| variants.iter().map(|variant| engines(it, variant)));
+        tare_runtime::sys::expect_engines(engines.sum());
         // The matrix is recognized by its function names, so that an edited copy is reported in the
         // same way.
         let has =
@@ -99,7 +103,12 @@ impl CallBench {
                     let mut params = variant.params.clone();
                     params.extend(split.map(|(kernel, _)| ("kernel".into(), kernel.into())));
                     let row = split.map_or(name.clone(), |(_, kind)| kind.replace('_', "-"));
-                    let kernel = if is_profiled(variant, name) {
+                    let kernel = if variant.is_warmed {
+                        Kernel::new(
+                            self.start(subject, &self.warmed(subject, variant, function)?)?,
+                            function,
+                        )?
+                    } else if is_profiled(variant, name) {
                         Kernel::new(program.clone(), function)?
                     } else {
                         // The profile says that this function is cold, so it would not be

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
+use crate::harness::{INTERRUPTED, PARTS};
+
 /// A warning for each entry that differs.
 pub(super) fn differences(
     what: &str,
@@ -14,7 +16,18 @@ pub(super) fn differences(
     let mut warnings = vec![];
     for key in keys {
         match [old, new].map(|side| side.get(key).unwrap_or(&Value::Null)) {
-            [old, new] if old == new || matches!(key, "seed" | "version") => {}
+            [old, new] if old == new || matches!(key, "seed" | "version" | PARTS | INTERRUPTED) => {
+            }
+            // These follow from the tier, which has its own warning.
+            [old, new]
+                if matches!(key, "judged" | "tier_up" | "compile_threshold")
+                    && (old.is_null() || new.is_null()) => {}
+            [old, new] if key == "tier" => {
+                let [old, new] = [old, new].map(|tier| tier.as_str().unwrap_or("eager"));
+                warnings.push(format!(
+                    "the old result is of the {old} tier and the new one of the {new} tier; give both runs `--tier {old}`"
+                ));
+            }
             [Value::Object(old), Value::Object(new)] => warnings.extend(differences(key, old, new)),
             [Value::String(old), Value::String(new)] if key == "pipeline" || what == "pipeline" => {
                 warnings.push(format!("{what} `{key}` differs: {}", pipeline_change(old, new)))

@@ -9,6 +9,7 @@ mod profiles;
 #[cfg(test)]
 mod tests;
 mod total;
+mod trend;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -17,8 +18,9 @@ use tare_report::{Change, Kind, Metric, Report, Row, verdict};
 
 pub use gate::Limit;
 pub use profiles::compare_profiles;
+pub use trend::trend;
 
-use crate::harness::REPEATS_WITHIN;
+use crate::harness::{INTERRUPTED, REPEATS_WITHIN};
 use crate::statistics::{Estimate, is_positive, paired_ratio, significant};
 use crate::{Error, INSTRUCTIONS};
 use conditions::differences;
@@ -52,13 +54,13 @@ pub fn compare(
     limits: &[Limit],
     pairing: Pairing,
 ) -> Result<Report, Error> {
-    if old.kind != new.kind || old.kind == Kind::Compare {
+    if old.kind != new.kind || matches!(old.kind, Kind::Compare | Kind::Trend) {
         let (old, new) = (old.kind.name(), new.kind.name());
         return Err(Error::Refused(format!(
             "a result of `bench {old}` cannot be compared with one of `bench {new}`"
         )));
     }
-    let (mut report, judged) = (Report::new(Kind::Compare), new.kind.judged_metric());
+    let (mut report, judged) = (Report::new(Kind::Compare), new.judged_metric());
     report.machine = new.machine.clone();
     report.settings = Map::from_iter([
         ("compared".into(), json!(new.kind)),
@@ -83,8 +85,13 @@ pub fn compare(
     let removed =
         old.results.iter().filter(|row| unmatched.contains_key(&(&row.name, &row.params)));
     rows.extend(removed.map(|row| Compared::without_counterpart(row, false)));
-    if (1..rows.len()).contains(&(old.results.len() - unmatched.len())) {
-        let [old, mut new] = total::totals([old, new]);
+    // Where both sides have the same rows, the gate checks each of them and needs no total.
+    let matched = old.results.len() - unmatched.len();
+    let gates_total = (1..rows.len()).contains(&matched);
+    let is_compile =
+        |side: &Report| side.kind == Kind::Passes && !side.settings.contains_key("sizes");
+    if gates_total || matched > 1 && is_compile(new) {
+        let [old, mut new] = total::totals([old, new], gates_total);
         while rows.iter().any(|other| other.row.name == new.name && other.row.params.is_empty()) {
             new.name.push('\'');
         }
@@ -94,12 +101,20 @@ pub fn compare(
     for compared in rows.iter_mut().filter(|compared| compared.row.verdict.is_none()) {
         compared.row.verdict = Some(compared.verdict(judged).into());
     }
-    Ok(finish(report, rows, limits))
+    let mut report = finish(report, rows, limits, gates_total);
+    let is_whole = [old, new].iter().all(|side| !side.settings.contains_key(INTERRUPTED));
+    if let Some(gate) = report.gate.as_mut().filter(|_| !is_whole) {
+        gate.reasons.push("cannot check a benchmark that was interrupted".into());
+        gate.failed = true;
+    }
+    Ok(report)
 }
 
 /// Checks the limits, and moves the rows into the report.
-fn finish(mut report: Report, rows: Vec<Compared>, limits: &[Limit]) -> Report {
-    report.gate = (!limits.is_empty()).then(|| gate::check(limits, &rows, &mut report.warnings));
+fn finish(mut report: Report, rows: Vec<Compared>, limits: &[Limit], gates_total: bool) -> Report {
+    let has_idle_total = !gates_total && rows.last().is_some_and(|row| row.is_total);
+    let gated = &rows[..rows.len() - usize::from(has_idle_total)];
+    report.gate = (!limits.is_empty()).then(|| gate::check(limits, gated, &mut report.warnings));
     report.results = rows.into_iter().map(|compared| compared.row).collect();
     report
 }

@@ -61,7 +61,7 @@ pub fn compare_profiles(old: &Profile, new: &Profile, limits: &[Limit]) -> Resul
             Change::Unknown => verdict::TOO_LITTLE_DATA.into(),
         });
     }
-    Ok(finish(report, rows, limits))
+    Ok(finish(report, rows, limits, true))
 }
 
 fn add(compared: &mut Compared, metric: &str, [old, new]: [f64; 2]) {

@@ -1,22 +1,22 @@
-//! Adds a `total` row to a comparison. Without it, the regression gate would miss a cost that has
-//! moved into a row which only the new result has.
+//! Adds a `total` row to a comparison. Besides leading the table, it lets the regression gate see a
+//! cost that has moved into a row which only the new result has.
 
 use std::collections::{BTreeSet, HashMap};
 
-use tare_report::{Kind, Metric, Params, Report, Row};
+use tare_report::{Kind, Params, Report, Row};
 
 use crate::passes::is_part_of_compile;
-use crate::statistics::{figures, summarize};
+use crate::sums::sum;
 
-pub(super) const TOTAL: &str = "total";
+pub(super) const TOTAL: &str = Row::TOTAL;
 
 /// The metrics that can be added up, apart from those whose unit is per op. For a peak, the total
 /// is the maximum.
 const ADDITIVE: [&str; 5] = ["code.bytes", "compile.time", "calls.left", "nodes.created", PEAK];
 const PEAK: &str = "alloc.peak";
 
-/// The old and the new total.
-pub(super) fn totals(sides: [&Report; 2]) -> [Row; 2] {
+/// The old and the new total. One that `is_gated` is kept exact where that can be done.
+pub(super) fn totals(sides: [&Report; 2], is_gated: bool) -> [Row; 2] {
     let rows = sides.map(|side| {
         let counts = |row: &&Row| side.kind != Kind::Passes || is_part_of_compile(&row.name);
         side.results.iter().filter(counts).collect::<Vec<_>>()
@@ -37,7 +37,10 @@ pub(super) fn totals(sides: [&Report; 2]) -> [Row; 2] {
         };
         // One noisy row would make an exact sum noisy. It is left out if it is on both sides,
         // because the gate then checks it by itself.
-        let can_be_exact = counterparts.values().all(|both| both.len() == 2 || is_exact(both));
+        let can_be_exact =
+            is_gated && counterparts.values().all(|both| both.len() == 2 || is_exact(both));
+        let has_exact_term = |row: &&Row| row.metrics.get(name).is_some_and(|metric| metric.exact);
+        let can_be_exact = can_be_exact && rows.iter().flatten().any(has_exact_term);
         for (total, rows) in totals.iter_mut().zip(&rows) {
             let is_term =
                 |row: &&&Row| !can_be_exact || is_exact(&counterparts[&(&row.name, &row.params)]);
@@ -48,20 +51,4 @@ pub(super) fn totals(sides: [&Report; 2]) -> [Row; 2] {
         }
     }
     totals
-}
-
-/// Adds the terms fork by fork, so that the sum has an interval of its own.
-fn sum(terms: &[&Metric], add: fn(f64, f64) -> f64) -> Option<Metric> {
-    let unit = &terms.first()?.unit;
-    let forks = terms.iter().map(|term| figures(&term.samples));
-    let forks =
-        forks.reduce(|sums, term| sums.into_iter().zip(term).map(|(a, b)| add(a, b)).collect())?;
-    if terms.iter().all(|term| term.exact) {
-        return Some(Metric::exact(
-            unit,
-            terms.iter().map(|term| term.score).reduce(add)?,
-            forks.len(),
-        ));
-    }
-    (!forks.is_empty()).then(|| summarize(unit, forks.into_iter().map(|sum| vec![sum]).collect()))
 }

@@ -19,7 +19,7 @@ pub(crate) fn is_counting() -> bool {
 
 /// Runs `work`, and gives its result with the time or the instructions that it took.
 #[inline]
-pub(super) fn cost_of<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+pub(crate) fn cost_of<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     if is_counting() {
         let start = thread_cost();
         return (work(), thread_cost() - start);

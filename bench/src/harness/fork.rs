@@ -51,7 +51,23 @@ impl ForkCommand {
     pub fn of_other_build(program: &Path) -> Result<Self, Error> {
         let found = program.canonicalize().and_then(|path| Ok((modified(&path)?, path)));
         let (built, program) = found.map_err(|error| Error::file(program, error))?;
-        Ok(Self { program, built, args: std::env::args_os().skip(1).collect() })
+        // A label is of no use to a fork, and an older build would refuse it.
+        let (mut args, mut words) = (vec![], std::env::args_os().skip(1));
+        while let Some(word) = words.next() {
+            match word.as_encoded_bytes() {
+                b"--" => args.extend([word].into_iter().chain(&mut words)),
+                b"--label" => drop(words.next()),
+                other if other.starts_with(b"--label=") => {}
+                _ => args.push(word),
+            }
+        }
+        Ok(Self { program, built, args })
+    }
+
+    /// Adds an option to the fork's command line.
+    pub fn add_option(&mut self, option: OsString) {
+        let end = self.args.iter().take_while(|&arg| arg != "--").count();
+        self.args.insert(end, option);
     }
 
     fn fault(&self, fault: String) -> Error {
@@ -62,6 +78,9 @@ impl ForkCommand {
 fn modified(path: &Path) -> io::Result<SystemTime> {
     path.metadata()?.modified()
 }
+
+/// What the parent asks: some iterations, or with `None`, the suite's next part.
+type Question<R> = Option<R>;
 
 #[derive(Serialize, Deserialize)]
 enum Reply {
@@ -100,15 +119,14 @@ impl<'a> Fork<'a> {
         if modified(&command.program).ok() != Some(command.built) {
             return Err(command.fault("was rebuilt while it was being measured".into()));
         }
-        let options = command.args.iter().take_while(|&arg| arg != "--").count();
-        let mut args = command.args.clone();
-        args.insert(options, format!("--{FORK_FLAG}={seed}").into());
+        let mut seeded = command.clone();
+        seeded.add_option(format!("--{FORK_FLAG}={seed}").into());
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
             let log = tempfile::tempfile()?;
             let mut process = process?;
             process
-                .args(args)
+                .args(seeded.args)
                 .stdin(OwnedFd::from(theirs))
                 .stdout(Stdio::null())
                 .stderr(log.try_clone()?);
@@ -129,6 +147,11 @@ impl<'a> Fork<'a> {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(self.not_understood()),
             Ok(None) | Err(_) => Err(self.ended()),
         }
+    }
+
+    fn read_outline(&mut self) -> Result<Report, Error> {
+        let Reply::Outline(outline) = self.reply()? else { return Err(self.not_understood()) };
+        Ok(*outline)
     }
 
     fn ended(&mut self) -> Error {
@@ -153,8 +176,12 @@ impl Worker for Fork<'_> {
 
     fn outline(&mut self) -> Result<Report, Error> {
         let Reply::Speaks(PROTOCOL) = self.reply()? else { return Err(self.not_understood()) };
-        let Reply::Outline(outline) = self.reply()? else { return Err(self.not_understood()) };
-        Ok(*outline)
+        self.read_outline()
+    }
+
+    fn next_part(&mut self) -> Result<Report, Error> {
+        self.channel.send(&Question::<Request>::None).map_err(|_| self.ended())?;
+        self.read_outline()
     }
 
     fn run(&mut self, request: &Request) -> Result<Vec<Iteration>, Error> {
@@ -193,8 +220,14 @@ pub(super) fn serve(
         let needs_new_heap =
             is_counting() && matches!(suite.outline.kind, Kind::Passes | Kind::Payoff | Kind::Run);
         let mut worker = Local::new(suite, profilers);
-        while let Some(request) = channel.receive()? {
+        while let Some(question) = channel.receive::<Question<Request>>()? {
             let failed = |error: Error| Reply::Failed(error.to_string());
+            let Some(request) = question else {
+                channel
+                    .send(&worker.next_part().map(Box::new).map_or_else(failed, Reply::Outline))?;
+                continue;
+            };
+
             let mut answer =
                 || channel.send(&worker.run(&request).map_or_else(failed, Reply::Iterations));
             if needs_new_heap { crate::allocator::on_empty_heap(&mut answer)?? } else { answer()? }

@@ -18,7 +18,10 @@ mod tests;
 mod witness;
 mod worker;
 
+use std::time::Instant;
+
 use tare_report::Report;
+use tare_runtime::sys::{Callgrind, Postponement};
 
 pub use clock::INSTRUCTIONS;
 pub(crate) use counting::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT};
@@ -27,7 +30,8 @@ pub use plan::Plan;
 pub use schedule::Progress;
 pub(crate) use settings::sha256;
 pub use suite::Suite;
-pub(crate) use suite::{Case, Meter};
+pub(crate) use suite::{Case, Meter, PARTS};
+pub(crate) use tally::INTERRUPTED;
 pub(crate) use witness::Witness;
 
 use crate::{Error, Profiler};
@@ -52,7 +56,7 @@ impl Harness {
         let mut workers = [Local::new(suite, &mut self.profilers)];
         schedule::run_fork(&plan, 0, &profilers, &mut workers, &mut tallies, &mut |_| ())?;
         let [tally] = tallies;
-        Ok(tally.into_report(&plan, &self.profilers))
+        Ok(tally.into_report(&self.profilers))
     }
 
     /// Acts as a fork until the parent has no more requests. Any error, from `suite` or from a
@@ -66,34 +70,63 @@ impl Harness {
     ///
     /// If `counts` is set, one more fork counts instructions. Every variant must then be
     /// [countable](tare_jit::Config::is_countable).
+    ///
+    /// If a signal arrives while the caller holds a [`Postponement`], the reports have what was measured
+    /// until then, with a warning.
     pub fn measure<const N: usize>(
         &mut self,
         commands: [&ForkCommand; N],
         counts: bool,
         progress: &mut dyn FnMut(Progress<'_>),
     ) -> Result<[Report; N], Error> {
+        let valgrind = counts.then(Callgrind::version).transpose().map_err(Error::Refused)?;
         let mut tallies = commands.map(|_| Tally::default());
-        let profilers = self.disturbing_profilers();
-        let mut counted = vec![];
-        for (command, tally) in commands.iter().zip(&mut tallies).filter(|_| counts) {
-            let forks = self.plan.forks;
-            let mut progress =
-                |done, row: Option<&str>| progress(Progress { fork: 0, forks, done, row });
-            counted.push(counting::count(command, tally, &mut progress)?);
+        if let Err(error) = self.time(commands, &mut tallies, progress) {
+            return match Postponement::is_signalled() && tallies.iter_mut().all(Tally::interrupt) {
+                true => Ok(tallies.map(|tally| tally.into_report(&self.profilers))),
+                false => Err(error),
+            };
         }
+        let counting = tallies.each_ref().map(Tally::with_same_witnesses);
+        let mut reports = tallies.map(|tally| tally.into_report(&self.profilers));
+        let Some(valgrind) = valgrind else { return Ok(reports) };
+        for ((command, mut tally), report) in commands.into_iter().zip(counting).zip(&mut reports) {
+            match counting::count(command, &mut tally, progress) {
+                Err(_) if Postponement::is_signalled() => {
+                    report.settings.insert(INTERRUPTED.into(), true.into());
+                    report
+                        .warnings
+                        .push("the benchmark was interrupted, so it has no counts".into());
+                }
+                Err(error) => return Err(error),
+                Ok(()) => counting::add_counts(report, tally.into_report(&[]), &valgrind)?,
+            }
+        }
+        Ok(reports)
+    }
+
+    fn time<const N: usize>(
+        &self,
+        commands: [&ForkCommand; N],
+        tallies: &mut [Tally],
+        progress: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<(), Error> {
+        let profilers = self.disturbing_profilers();
         let mut seeds = fastrand::Rng::with_seed(self.plan.seed.into());
-        for fork in 0..self.plan.forks {
+        let (mut plan, start) = (self.plan.clone(), Instant::now());
+        for fork in 0.. {
+            if let Some(rows) = tallies[0].rows_of_whole_runs().filter(|_| fork == 1) {
+                plan.forks = plan.forks_for(start.elapsed() / rows as u32);
+            }
+            if fork == plan.forks {
+                break;
+            }
             let seed = seeds.u32(..);
             let workers = commands.iter().map(|command| Fork::start(command, seed));
             let mut workers = workers.collect::<Result<Vec<_>, _>>()?;
-            schedule::run_fork(&self.plan, fork, &profilers, &mut workers, &mut tallies, progress)?;
+            schedule::run_fork(&plan, fork, &profilers, &mut workers, tallies, progress)?;
         }
-        let mut reports = tallies.map(|tally| tally.into_report(&self.plan, &self.profilers));
-        counted
-            .into_iter()
-            .zip(&mut reports)
-            .try_for_each(|(counted, report)| counted.add_to(report))?;
-        Ok(reports)
+        Ok(())
     }
 
     fn disturbing_profilers(&self) -> Vec<&'static str> {

@@ -12,6 +12,8 @@ use serde_json::{Map, Value};
 pub struct Plan {
     /// The number of processes; at least one.
     pub forks: u32,
+    /// If this is greater, a benchmark of whole runs gets as many processes as its time allows, up to this.
+    pub most_forks: u32,
     /// The iterations of each row that run first and are discarded. Without a number there is one,
     /// unless the row is slow.
     pub warmup: Option<u32>,
@@ -25,18 +27,23 @@ pub struct Plan {
     pub seed: u32,
     /// The least time that a row gets in each fork before it counts as slow.
     pub patience: Duration,
+    /// Whether this is the plan of the fork that counts instructions.
+    pub is_counting: bool,
 }
 
 impl Default for Plan {
     fn default() -> Self {
         Self {
             forks: 5,
+            most_forks: 0,
+
             warmup: None,
             iterations: None,
             usual_iterations: 5,
             time: Duration::from_millis(20),
             seed: fastrand::u32(..),
             patience: Duration::from_millis(300),
+            is_counting: false,
         }
     }
 }
@@ -51,6 +58,41 @@ impl Plan {
     /// Enough to tell two builds apart, with a verdict for each of many rows.
     pub fn thorough() -> Self {
         Self { forks: 10, usual_iterations: 15, time: Duration::from_millis(5), ..Self::default() }
+    }
+
+    /// The plan for a suite of so many parts. Each of several parts is large, so one op of a row is a
+    /// long enough iteration, and setting the part up has warmed the code.
+    pub(super) fn for_parts(&self, parts: u64) -> Plan {
+        match parts {
+            1 => self.clone(),
+            _ => Plan {
+                warmup: self.warmup.or(Some(0)),
+                iterations: self.iterations.or(Some(1)),
+                time: Duration::ZERO,
+                ..self.clone()
+            },
+        }
+    }
+
+    /// The number of forks for whole runs, given the time that each row took in the first. A whole run is
+    /// one noisy sample, so forks are what narrows its interval. The choice does not depend on the results,
+    /// and so cannot bias a verdict.
+    pub(super) fn forks_for(&self, time_per_row: Duration) -> u32 {
+        const BUDGET_PER_ROW: Duration = Duration::from_secs(15);
+        (BUDGET_PER_ROW.div_duration_f64(time_per_row) as u32).min(self.most_forks).max(self.forks)
+    }
+
+    /// The plan of the fork that counts instructions, which repeat.
+    pub(super) fn once() -> Plan {
+        let (warmup, iterations) = (Some(0), Some(1));
+        Plan {
+            forks: 1,
+            warmup,
+            iterations,
+            time: Duration::ZERO,
+            is_counting: true,
+            ..Plan::default()
+        }
     }
 
     pub(super) fn warmups(&self) -> u32 {

@@ -6,20 +6,54 @@ use std::time::Duration;
 use tare_report::{Kind, Params, Report, Row};
 
 use super::Witness;
+use crate::program::Whole;
 use crate::{Error, Profiler, Reading};
 
+/// The setting that gives the number of a suite's parts, if it has several.
+pub(crate) const PARTS: &str = "parts";
+
 /// The cases of one benchmark, set up and ready to run.
+///
+/// A suite that would take too much memory comes in several *parts*, and holds one at a time. The same
+/// row can have a case in each part, and their figures add up.
 pub struct Suite {
     /// The report without its metrics. It has one row for each case.
     pub(crate) outline: Report,
     pub(crate) cases: Vec<Box<dyn Case>>,
+    add_part: Option<AddPart>,
+}
+
+type AddPart = Box<dyn FnMut(&mut Suite) -> Result<(), Error>>;
+
+/// The number of parts of the suite with this outline.
+pub(super) fn parts(outline: &Report) -> u64 {
+    outline.settings.get(PARTS).and_then(|parts| parts.as_u64()).unwrap_or(1)
 }
 
 impl Suite {
     pub(crate) fn new(kind: Kind) -> Self {
         let mut outline = Report::new(kind);
         outline.machine = super::machine::describe();
-        Self { outline, cases: vec![] }
+        Self { outline, cases: vec![], add_part: None }
+    }
+
+    /// Gives the suite `count` parts, and sets up the first. Each call of `add` adds the next one's cases.
+    pub(crate) fn add_parts(
+        &mut self,
+        count: usize,
+        add: impl FnMut(&mut Suite) -> Result<(), Error> + 'static,
+    ) -> Result<(), Error> {
+        self.outline.settings.extend((count > 1).then(|| (PARTS.into(), count.into())));
+        self.add_part = Some(Box::new(add));
+        self.next_part()
+    }
+
+    /// Replaces the cases with those of the next part.
+    pub(super) fn next_part(&mut self) -> Result<(), Error> {
+        let mut add = self.add_part.take().expect("the outline says that there are parts");
+        super::clock::pause();
+        (self.cases, self.outline.results) = Default::default();
+        add(self).map(|()| self.add_part = Some(add))
     }
 
     pub(crate) fn add(&mut self, name: &str, params: Params, case: impl Case + 'static) {
@@ -54,6 +88,8 @@ pub(crate) struct Meter<'a> {
     /// If this is `Some` while instructions are counted, a program's run stores each function's
     /// count in it.
     pub by_function: Option<BTreeMap<String, u64>>,
+    /// What the last run of a program cost from start to exit, if that was measured.
+    pub whole: Option<Whole>,
 }
 
 impl Meter<'_> {
@@ -79,6 +115,11 @@ impl Meter<'_> {
 
     pub fn has_profiler(&self, name: &str) -> bool {
         self.profilers.iter().any(|profiler| profiler.name() == name)
+    }
+
+    /// Whether a profiler slows this iteration, so that only what the profiler reads is kept.
+    pub fn is_disturbed(&self) -> bool {
+        self.profilers.iter().any(|profiler| profiler.disturbs_timing())
     }
 
     /// Records a figure that the case has measured itself. The iteration reports the mean of the

@@ -17,6 +17,9 @@ pub(super) trait Worker {
     /// before `run`.
     fn outline(&mut self) -> Result<Report, Error>;
 
+    /// Has the suite set up its next part, and gives that part's outline.
+    fn next_part(&mut self) -> Result<Report, Error>;
+
     /// One iteration of each case asked for.
     fn run(&mut self, request: &Request) -> Result<Vec<Iteration>, Error>;
 
@@ -53,6 +56,10 @@ pub(super) struct Local<'a> {
 impl Worker for Local<'_> {
     fn outline(&mut self) -> Result<Report, Error> {
         Ok(self.suite.outline.clone())
+    }
+
+    fn next_part(&mut self) -> Result<Report, Error> {
+        self.suite.next_part().and_then(|()| self.outline())
     }
 
     fn run(&mut self, request: &Request) -> Result<Vec<Iteration>, Error> {

@@ -73,6 +73,11 @@ impl PassCase {
         Self { name: name.into(), params, items, batches, counts, varies }
     }
 
+    /// Makes it report how many compiles it covers.
+    pub(super) fn count_compiles(&mut self) {
+        self.counts.push(Reading::count("compiles", "compiles", self.items.len() as f64));
+    }
+
     /// The name of its row.
     pub fn name(&self) -> &str {
         &self.name

@@ -17,12 +17,16 @@ pub(crate) fn conclude(report: &mut Report) {
 
 /// Divides by the nodes before the pass. A row that has none, such as the front end's, uses the
 /// nodes after it.
-fn add_time_per_node(row: &mut Row) {
+pub(super) fn add_time_per_node(row: &mut Row) {
     let counts = ["nodes.before", "nodes.after"].into_iter().filter_map(|name| row.score(name));
     let Some(nodes) = counts.into_iter().find(|&nodes| nodes > 0.0) else { return };
-    let forks = row.metrics["time"].samples.iter();
+    let forks = row.metrics.get("time").into_iter().flat_map(|time| &time.samples);
     let samples = forks.map(|fork| fork.iter().map(|time| time / nodes).collect()).collect();
-    row.metrics.insert("time.per_node".into(), summarize("ns/node", samples));
+    row.metrics.extend(
+        Some(samples)
+            .filter(|all: &Vec<_>| !all.is_empty())
+            .map(|all| ("time.per_node".into(), summarize("ns/node", all))),
+    );
 }
 
 /// Folds the sizes of each shape into the row of the largest, which gets `growth` and a `curve`.
@@ -40,18 +44,20 @@ fn with_growth(rows: Vec<Row>) -> Vec<Row> {
             None => shapes.push(vec![(size, row)]),
         }
     }
-    folded.extend(shapes.into_iter().map(fold_sizes));
+    // After an interruption, a shape may have only one size, and so no slope.
+    folded.extend(shapes.into_iter().filter(|sizes| sizes.len() > 1).map(fold_sizes));
     folded
 }
 
 fn fold_sizes(mut sizes: Vec<(f64, Row)>) -> Row {
     let times: Vec<_> =
         sizes.iter().map(|(size, row)| (size, figures(&row.metrics["time"].samples))).collect();
-    let exponents = (0..times[0].1.len()).map(|fork| {
-        let points: Vec<_> =
-            times.iter().map(|(size, time)| (size.ln(), time[fork].ln())).collect();
-        vec![slope(&points)]
-    });
+    let exponents =
+        (0..times.iter().map(|(_, forks)| forks.len()).min().unwrap_or(0)).map(|fork| {
+            let points: Vec<_> =
+                times.iter().map(|(size, time)| (size.ln(), time[fork].ln())).collect();
+            vec![slope(&points)]
+        });
     let growth = summarize_difference("exponent", exponents.collect());
     let curve = sizes.iter().map(|(size, row)| json!({"nodes": size, "time": row.score("time")}));
     let curve = curve.collect();

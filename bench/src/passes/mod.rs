@@ -1,16 +1,20 @@
 //! `bench passes` measures each pass in isolation, by record and replay.
 //!
 //! One unmeasured compile records the graphs that reach each pass (`recorder`). Each iteration then
-//! runs the pass on fresh copies of those graphs (`case`), and the copying is not measured.
+//! runs the pass on fresh copies of those graphs (`case`), and the copying is not measured. The
+//! compiles are those of the whole module, or those that a run made (`lane`). `by_pass` sums a result up.
 
+mod by_pass;
 mod case;
 mod growth;
+mod lane;
 mod phases;
 mod recorder;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -20,16 +24,20 @@ use tare_jit::Phase;
 use tare_passes::{OptionsError, Step};
 use tare_report::{Kind, Params};
 
+pub use by_pass::by_pass;
 pub use case::{Batch, PassCase};
 pub(crate) use growth::conclude;
 
-use crate::{Error, Selection, Subject, Suite, Variant};
+use crate::{Error, RunBench, Selection, Subject, Suite, Variant};
 use case::Item;
-use recorder::Recorder;
+use lane::Lane;
+use recorder::{Recorder, Wanted};
 
 /// The rows that are not steps of the pipeline.
 const NOOP: &str = "noop";
 const CLONE: &str = "clone";
+const VALIDATE: &str = "validate";
+const BASELINE: &str = "baseline";
 const FRONTEND: &str = "frontend";
 const PREPARE: &str = "prepare";
 const LOWER: &str = "lower";
@@ -48,6 +56,11 @@ fn is_phase(row: &str) -> bool {
 /// The sizes of the generated graphs, in nodes. They span a factor of ten, evenly on a logarithmic
 /// scale.
 const SIZES: [usize; 3] = [10_000, 31_600, 100_000];
+
+/// The nodes of one part, before inlining. Inputs of up to `UNDIVIDED` times as many stay whole, since rows
+/// in one part get more iterations.
+const PART_NODES: usize = 100_000;
+const UNDIVIDED: usize = 3;
 
 /// Programs whose functions are weighed together, as one op.
 pub struct Input {
@@ -79,7 +92,7 @@ impl Input {
 }
 
 /// Which passes to weigh, on which functions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct PassBench {
     /// The rows to keep, as `gvn` or `gvn#2`; all if empty.
     pub passes: Vec<String>,
@@ -87,43 +100,71 @@ pub struct PassBench {
     pub functions: Vec<String>,
     /// Whether each function gets rows of its own.
     pub by_function: bool,
+    /// The run that the variants' recordings come from, if they have any.
+    pub run: Option<RunBench>,
 }
 
 impl PassBench {
     /// The cost of each pass on each input, under each variant.
     pub fn suite(&self, inputs: &[Input], variants: &[Variant]) -> Result<Suite, Error> {
+        self.suite_in_parts(inputs, variants, PART_NODES)
+    }
+
+    fn suite_in_parts(
+        &self,
+        inputs: &[Input],
+        variants: &[Variant],
+        part_nodes: usize,
+    ) -> Result<Suite, Error> {
         let mut suite = self.empty_suite(variants)?;
-        for case in self.cases_noted_in(&mut suite, inputs, variants)? {
-            self.add(&mut suite, case);
-        }
+        let (bench, mut lanes) = (self.clone(), self.lanes(&mut suite, inputs, variants)?);
+        let nodes: usize = lanes.iter().map(|(lane, _)| lane.nodes()).sum();
+        let parts = Some(nodes.div_ceil(part_nodes)).filter(|&parts| parts > UNDIVIDED);
+        let (mut left, mut has_cases) = (parts.unwrap_or(1), false);
+        suite.add_parts(left, move |suite| {
+            bench.record(&mut lanes, left)?.into_iter().for_each(|case| bench.add(suite, case));
+            (left, has_cases) = (left - 1, has_cases || !suite.cases.is_empty());
+            match (left, has_cases, &bench.run) {
+                (0, false, None) => {
+                    Err(Error::refused("nothing to weigh: no function reaches a chosen pass"))
+                }
+                (0, false, Some(_)) => Err(Error::refused(
+                    "nothing to weigh: the run took no chosen function through a chosen pass",
+                )),
+                _ => Ok(()),
+            }
+        })?;
         Ok(suite)
     }
 
-    /// The same cases, for another harness to run.
+    /// The same cases all at once, for another harness to run.
     pub fn cases(&self, inputs: &[Input], variants: &[Variant]) -> Result<Vec<PassCase>, Error> {
-        self.cases_noted_in(&mut self.empty_suite(variants)?, inputs, variants)
+        self.record(&mut self.lanes(&mut self.empty_suite(variants)?, inputs, variants)?, 1)
     }
 
     /// How the cost of each pass grows on each generated shape.
     pub fn scaling_suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
         let mut suite = self.empty_suite(variants)?;
         suite.set("sizes", json!(SIZES));
-        let named = |row: &str| !self.passes.is_empty() && self.wants(row);
+        let bench = self.clone();
+        let named = move |row: &str| !bench.passes.is_empty() && bench.wants(row);
+
         if let Some(row) = [FRONTEND, PREPARE].into_iter().find(|row| named(row)) {
             return Err(Error::refused(format!("generated graphs have no `{row}` to weigh")));
         }
-        let wanted = |row: &str| match row {
+        let wants = self.wanted();
+        let wanted: Wanted = Rc::new(move |row| match row {
             NOOP | CLONE | FRONTEND | PREPARE | LOWER | CRANELIFT => named(row),
-            _ => self.wants(row),
-        };
+            _ => wants(row),
+        });
         for (shape, size) in SHAPES.iter().flat_map(|shape| SIZES.map(|size| (shape, size))) {
             let module = Arc::new(shape.module(size));
             let subject = Subject::of(Loaded { module: module.clone(), options: Arc::default() });
             let function = module.find_function(Shape::FUNCTION).expect("a shape has its function");
             for variant in variants {
-                let mut recorder = Recorder::new(variant, &subject, &wanted)?;
-                recorder.add_function(function)?;
-                for (name, items) in in_order(variant, recorder.rows)? {
+                let mut recorder = Recorder::new(variant, &subject, wanted.clone())?;
+                recorder.add_task(&function.into())?;
+                for (name, items) in in_order(variant, recorder.take_rows())? {
                     let mut params = with_input(variant, shape.name());
                     params.insert(growth::SIZE.into(), size.to_string());
                     self.add(&mut suite, PassCase::new(&name, params, items));
@@ -144,12 +185,21 @@ impl PassBench {
         let mut suite = Suite::new(Kind::Passes);
         suite.note_variants(variants)?;
         suite.set("functions", json!(self.functions));
+        if let Some(run) = &self.run {
+            suite.set("run", true.into());
+            run.note_in(&mut suite, variants)?;
+        }
         self.check(variants)?;
+
         Ok(suite)
     }
 
     /// Refuses a pass that no variant has, without the cost of setting up.
     pub fn check(&self, variants: &[Variant]) -> Result<(), Error> {
+        let of_runs = |name: &&String| [VALIDATE, BASELINE].contains(&name.as_str());
+        if let Some(name) = self.passes.iter().find(of_runs).filter(|_| self.run.is_none()) {
+            return Err(Error::refused(format!("only `--run` gives the row `{name}`")));
+        }
         let mut known = vec![];
         for variant in variants {
             let new: Vec<_> =
@@ -170,67 +220,61 @@ impl PassBench {
         }
     }
 
-    fn cases_noted_in(
+    /// A lane for each input under each variant, with that variant as its rows are labelled.
+    fn lanes(
         &self,
         suite: &mut Suite,
         inputs: &[Input],
         variants: &[Variant],
-    ) -> Result<Vec<PassCase>, Error> {
+    ) -> Result<Vec<(Lane, Variant)>, Error> {
         let modules = inputs.iter().flat_map(Input::subjects).map(Subject::module);
         let functions = modules.flat_map(|it| it.defined_functions().map(|id| &it.functions[id]));
         Selection::new(&self.functions)
             .check("function", &Vec::from_iter(functions))
             .map_err(Error::Refused)?;
-        if !self.functions.is_empty() && self.wants(FRONTEND) {
+        if !self.functions.is_empty() && self.wants(FRONTEND) && self.run.is_none() {
             suite.warn("with --function, `frontend` leaves out loading the file".into());
         }
-        let mut cases = vec![];
+        let mut lanes = vec![];
         for (place, input) in inputs.iter().enumerate() {
             if inputs[..place].iter().any(|earlier| earlier.name == input.name) {
                 return Err(Error::refused(format!("{} is given twice", input.name)));
             }
             suite.note_input(&input.name, &input.subjects);
             for variant in variants {
-                let params = with_input(variant, &input.name);
-                for (name, items) in in_order(variant, self.record(input, variant)?)? {
-                    if !self.by_function {
-                        cases.push(PassCase::new(&name, params.clone(), items));
-                        continue;
-                    }
-                    cases.extend(items.into_iter().map(|item| {
-                        let mut params = params.clone();
-                        params.insert("function".into(), item.name.clone());
-                        PassCase::new(&name, params, vec![item])
-                    }));
-                }
+                let labelled =
+                    Variant { params: with_input(variant, &input.name), ..variant.clone() };
+                lanes.push((Lane::new(input, variant, &self.functions, &self.wanted())?, labelled));
             }
         }
-        if cases.is_empty() {
-            return Err(Error::refused("nothing to weigh: no function reaches a chosen pass"));
+        Ok(lanes)
+    }
+
+    /// The cases of the first of the `parts` that are left.
+    fn record(&self, lanes: &mut [(Lane, Variant)], parts: usize) -> Result<Vec<PassCase>, Error> {
+        let mut cases = vec![];
+        for (lane, variant) in lanes {
+            for (name, items) in in_order(variant, lane.record(parts)?)? {
+                if !self.by_function {
+                    let case = cases.push_mut(PassCase::new(&name, variant.params.clone(), items));
+                    if self.run.is_some() && [BASELINE, FRONTEND].contains(&&*name) {
+                        case.count_compiles();
+                    }
+                    continue;
+                }
+                cases.extend(items.into_iter().map(|item| {
+                    let mut params = variant.params.clone();
+                    params.insert("function".into(), item.name.clone());
+                    PassCase::new(&name, params, vec![item])
+                }));
+            }
         }
         Ok(cases)
     }
 
-    fn record(&self, input: &Input, variant: &Variant) -> Result<Rows, Error> {
-        let (mut rows, wanted) = (Rows::new(), |row: &str| self.wants(row));
-        let several = input.subjects.len() > 1;
-        for subject in &input.subjects {
-            let mut recorder = Recorder::new(variant, subject, &wanted)?;
-            if self.functions.is_empty() {
-                recorder.add_loading(subject);
-            }
-            for function in Selection::new(&self.functions).of(&subject.module) {
-                recorder.add_function(function)?;
-            }
-            recorder.add_prepared_callees();
-            for (row, mut items) in recorder.rows {
-                for item in items.iter_mut().filter(|_| several) {
-                    item.name = format!("{}: {}", subject.short_name(), item.name);
-                }
-                rows.entry(row).or_default().extend(items);
-            }
-        }
-        Ok(rows)
+    fn wanted(&self) -> Wanted {
+        let bench = self.clone();
+        Rc::new(move |row| bench.wants(row))
     }
 
     fn wants(&self, row: &str) -> bool {
@@ -246,7 +290,7 @@ type Rows = BTreeMap<String, Vec<Item>>;
 fn row_names(variant: &Variant) -> Result<Vec<String>, Error> {
     let pipeline = variant.pipeline(None)?;
     let steps: Vec<_> = pipeline.steps().iter().map(Step::label).collect();
-    let (before, after) = ([CLONE, FRONTEND, PREPARE], [LOWER, CRANELIFT]);
+    let (before, after) = ([CLONE, VALIDATE, BASELINE, FRONTEND, PREPARE], [LOWER, CRANELIFT]);
     if let Some(taken) = before.iter().chain(&after).find(|name| steps.contains(name)) {
         return Err(Error::refused(format!(
             "a pass cannot be called `{taken}`: a row has that name"

@@ -5,16 +5,22 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tare_ir::{FuncId, Graph, Type};
-use tare_jit::ModuleCompiler;
-use tare_passes::{Pass, Remarks};
+use tare_jit::{CompileTask, Goal, ModuleCompiler};
+use tare_passes::{Driver, Pass, Remarks};
 
 use super::case::{Item, Nodes, Task};
-use super::{CLONE, CRANELIFT, FRONTEND, LOWER, NOOP, PREPARE, Rows, phases};
+use super::{BASELINE, CLONE, CRANELIFT, FRONTEND, LOWER, NOOP, PREPARE, Rows, phases};
 use crate::{Error, Subject, Variant};
 
-pub(super) struct Recorder<'a> {
-    pub rows: Rows,
-    wanted: &'a dyn Fn(&str) -> bool,
+/// About the bytecode and machine code of one node, by which baseline compiles are batched.
+const BASELINE_BYTES_PER_NODE: usize = 64;
+
+/// Tells whether a row is to be weighed.
+pub(super) type Wanted = Rc<dyn Fn(&str) -> bool>;
+
+pub(super) struct Recorder {
+    rows: Rows,
+    wanted: Wanted,
     compiler: Rc<ModuleCompiler>,
     /// The same compiler with the verifier off, since verifying must not be measured.
     back_end: Rc<ModuleCompiler>,
@@ -24,12 +30,8 @@ pub(super) struct Recorder<'a> {
     backend_is_warm: bool,
 }
 
-impl<'a> Recorder<'a> {
-    pub fn new(
-        variant: &Variant,
-        subject: &Subject,
-        wanted: &'a dyn Fn(&str) -> bool,
-    ) -> Result<Self, Error> {
+impl Recorder {
+    pub fn new(variant: &Variant, subject: &Subject, wanted: Wanted) -> Result<Self, Error> {
         let compiler = Rc::new(variant.compiler(subject)?);
         let has_noop = compiler.driver().pipeline().position(NOOP).is_ok();
         let noop = variant.config.registry.find(NOOP).filter(|_| !has_noop);
@@ -39,74 +41,101 @@ impl<'a> Recorder<'a> {
         Ok(Self { rows: Rows::new(), wanted, compiler, back_end, noop, backend_is_warm: false })
     }
 
-    /// Adds the work of parsing and validating the file, which belongs to no single function.
-    pub fn add_loading(&mut self, subject: &Subject) {
-        let Subject { bytes, module, .. } = subject.clone();
-        self.add(FRONTEND, "(loading)".into(), bytes.len(), Nodes::default(), move |_| {
-            let (name, bytes) = (module.name.clone(), bytes.clone());
-            keeping(move || tare_front::load_on_this_thread(&name, &bytes).map_err(Error::program))
+    /// Hands over the work that has been added since the last call.
+    pub fn take_rows(&mut self) -> Rows {
+        std::mem::take(&mut self.rows)
+    }
+
+    /// Adds to `row` the work of parsing and validating the file, which belongs to no single function.
+    pub fn add_loading(&mut self, row: &str, subject: &Subject) {
+        let subject = subject.clone();
+        self.add(row, "(loading)".into(), subject.bytes.len(), Nodes::default(), move |_| {
+            let subject = subject.clone();
+            keeping(move || subject.reload(true))
         });
     }
 
-    /// Takes a function through the pipeline.
-    pub fn add_function(&mut self, function: FuncId) -> Result<(), Error> {
-        let compiler = self.compiler.clone();
-        let (driver, mut graph) = (compiler.driver(), compiler.build(function));
+    /// Adds the work of making a function's baseline code.
+    pub fn add_baseline(&mut self, function: FuncId) {
+        let declared = &self.compiler.driver().module().functions[function];
+        let (name, size) = (declared.name.clone(), declared.size as usize);
+        let nodes = Nodes { before: Some(size), ..Nodes::default() };
+        self.add(BASELINE, name, BASELINE_BYTES_PER_NODE * size, nodes, move |compiler| {
+            keeping(move || Ok(compiler.replay_baseline(function)))
+        });
+    }
+
+    /// Does a compile that is not to be weighed, for the sake of the callees that it prepares.
+    pub fn skip(&mut self, task: &CompileTask) -> Result<(), Error> {
+        self.compiler.replay_one(task, Goal::default(), &mut ()).map_err(Error::program)?;
+        self.compiler.driver().take_newly_prepared();
+        Ok(())
+    }
+
+    /// Takes a graph through the pipeline.
+    pub fn add_task(&mut self, task: &CompileTask) -> Result<(), Error> {
+        let driver = Rc::new(self.compiler.driver_for(task));
+        let (name, mut graph) = (task.name(driver.module()), task.build(&driver));
         let mut live = graph.live_nodes();
-        self.add_built(&graph, live);
+        self.add_built(task, &driver, &graph, live);
 
         for (index, step) in driver.pipeline().steps().iter().enumerate() {
-            let is_weighed = (self.wanted)(step.label()) && driver.runs(index, function);
+            let is_weighed = (self.wanted)(step.label()) && driver.runs(index, task.function());
             let input = is_weighed.then(|| graph.clone());
-            let ran = compiler.optimize(&mut graph, index..index + 1, &mut Remarks::off(), &mut ());
+            let ran = driver.run_steps(&mut graph, index..index + 1, &mut Remarks::off(), &mut ());
             ran.map_err(Error::program)?;
             let before = std::mem::replace(&mut live, graph.live_nodes());
             let Some(input) = input else { continue };
             let created = graph.node_count().saturating_sub(input.node_count());
             let nodes = Nodes { before: Some(before), after: Some(live), created: Some(created) };
-            let (name, bytes) = (self.name_of(function), input.bytes());
-            self.add(step.label(), name, bytes, nodes, move |compiler| {
+            let driver = driver.clone();
+            self.add(step.label(), name.clone(), input.bytes(), nodes, move |_| {
                 let (mut graph, mut remarks) = (input.clone(), Remarks::off());
-                let (step, context) = (
-                    compiler.driver().pipeline().steps()[index].clone(),
-                    compiler.driver().context(Some(index)),
-                );
+                let (step, context) =
+                    (driver.pipeline().steps()[index].clone(), driver.context(Some(index)));
                 Box::new(move || {
                     step.run(&mut graph, &context, &mut remarks);
                     Ok(())
                 })
             });
         }
-        self.add_scheduled(graph, live)
+        self.add_prepared_callees(&driver, task.has_feedback().then_some(&name));
+        self.add_scheduled(name, graph, live)
     }
 
-    /// Adds the work of preparing each callee that the inliner has read so far.
-    pub fn add_prepared_callees(&mut self) {
-        for graph in self.compiler.clone().driver().prepared_callees() {
+    /// Adds the work of preparing the callees that the inliner has just read. With feedback, a callee can
+    /// be prepared again for another `caller`.
+    fn add_prepared_callees(&mut self, driver: &Rc<Driver>, caller: Option<&String>) {
+        for graph in driver.take_newly_prepared() {
             let nodes = Nodes { after: Some(graph.live_nodes()), ..Nodes::default() };
-            let callee = graph.function();
-            self.add(PREPARE, self.name_of(callee), graph.bytes(), nodes, move |compiler| {
-                keeping(move || Ok(compiler.driver().prepare_uncached(callee)))
+            let (callee, driver) = (graph.function(), driver.clone());
+            let mut name = driver.module().functions[callee].name.clone();
+            name.extend(caller.map(|caller| format!(", for {caller}")));
+            self.add(PREPARE, name, graph.bytes(), nodes, move |_| {
+                let driver = driver.clone();
+                keeping(move || Ok(driver.prepare_uncached(callee)))
             });
         }
     }
 
-    fn add_built(&mut self, graph: &Graph, live: usize) {
-        let (function, bytes) = (graph.function(), graph.bytes());
+    fn add_built(&mut self, task: &CompileTask, driver: &Rc<Driver>, graph: &Graph, live: usize) {
+        let (name, bytes) = (task.name(driver.module()), graph.bytes());
         let built = Nodes { after: Some(live), ..Nodes::default() };
-        self.add(FRONTEND, self.name_of(function), bytes, built, move |compiler| {
-            keeping(move || Ok(compiler.build(function)))
+        let source = Rc::new((task.clone(), driver.clone()));
+        self.add(FRONTEND, name.clone(), bytes, built, move |_| {
+            let source = source.clone();
+            keeping(move || Ok(source.0.build(&source.1)))
         });
 
         let unchanged = Nodes { before: Some(live), after: Some(live), created: Some(0) };
         let graph = Rc::new(graph.clone());
         let original = graph.clone();
-        self.add(CLONE, self.name_of(function), bytes, unchanged, move |_| {
+        self.add(CLONE, name.clone(), bytes, unchanged, move |_| {
             let original = original.clone();
             keeping(move || Ok(Graph::clone(&original)))
         });
         let Some(noop) = self.noop.clone() else { return };
-        self.add(NOOP, self.name_of(function), bytes, unchanged, move |compiler| {
+        self.add(NOOP, name, bytes, unchanged, move |compiler| {
             let (noop, mut graph, mut remarks) =
                 (noop.clone(), Graph::clone(&graph), Remarks::off());
             let context = compiler.driver().context(None);
@@ -118,14 +147,14 @@ impl<'a> Recorder<'a> {
         });
     }
 
-    fn add_scheduled(&mut self, graph: Graph, live: usize) -> Result<(), Error> {
-        if [LOWER, CRANELIFT].into_iter().any(&self.wanted)
+    fn add_scheduled(&mut self, name: String, graph: Graph, live: usize) -> Result<(), Error> {
+        if [LOWER, CRANELIFT].into_iter().any(&*self.wanted)
             && !std::mem::replace(&mut self.backend_is_warm, true)
         {
             // Cranelift allocates some tables at its first use.
             self.back_end.generate(self.back_end.lower(&graph)).map_err(Error::program)?;
         }
-        let (name, bytes) = (self.name_of(graph.function()), graph.bytes());
+        let bytes = graph.bytes();
         let nodes = Nodes { before: Some(live), ..Nodes::default() };
         let graph = Rc::new(graph);
         let scheduled = graph.clone();
@@ -164,10 +193,6 @@ impl<'a> Recorder<'a> {
             let item = Item { name, bytes, nodes, varies: false, set_up };
             self.rows.entry(row.into()).or_default().push(item);
         }
-    }
-
-    fn name_of(&self, function: FuncId) -> String {
-        self.compiler.driver().module().functions[function].name.clone()
     }
 }
 

@@ -128,3 +128,24 @@ fn a_name_that_selects_nothing_is_refused() {
 fn find<'a>(report: &'a tare_report::Report, name: &str) -> Option<&'a tare_report::Row> {
     report.results.iter().find(|row| row.name == name)
 }
+
+#[test]
+fn a_program_in_parts_has_the_same_rows_and_counts() {
+    let weigh = |part_nodes| {
+        let inputs = [Input::samples().unwrap()];
+        let suite = PassBench::default().suite_in_parts(&inputs, &[Variant::default()], part_nodes);
+        let plan =
+            Plan { warmup: Some(0), iterations: Some(1), time: Duration::ZERO, ..Plan::quick() };
+        let mut harness = Harness { plan, profilers: vec![Box::new(Allocation::default())] };
+        let report = crate::conclude(harness.measure_here(suite.unwrap()).unwrap());
+        // Lowering's allocations vary where there are references.
+        let rows = report.results.iter().filter(|row| row.name != LOWER).map(|row| {
+            let counts = ["nodes.before", "nodes.after", "alloc.bytes", "alloc.peak"];
+            (row.name.clone(), counts.map(|name| row.score(name)))
+        });
+        (report.settings.get("parts").and_then(|parts| parts.as_u64()), Vec::from_iter(rows))
+    };
+    let ((one, whole), (many, divided)) = (weigh(PART_NODES), weigh(400));
+    assert!(one.is_none() && many > Some(5), "{one:?} {many:?}");
+    assert_eq!(whole, divided);
+}

@@ -1,13 +1,12 @@
-//! Compiling one program under several pipelines at once.
+//! Compiling one program under several pipelines at once, for a payoff in the eager tier.
 //!
 //! One pass changes the time of a whole compile by less than the machine's speed drifts between two
 //! compiles. So the compiles are interleaved: each function goes through all the pipelines in a
 //! random order before the next function starts. Each pipeline is charged the CPU time of its own
 //! share. A pipeline that takes part is called a *side*.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -27,16 +26,11 @@ const MAX_ROUNDS: usize = 9;
 /// Fewer functions than this are not worth a thread.
 const PER_THREAD: usize = 16;
 
-/// The program under one pipeline.
+/// The program's code under one pipeline.
 pub(super) struct Build {
-    /// Its instances install `code`, and compile nothing.
-    pub variant: Rc<Variant>,
     pub code: Arc<Precompiled>,
     /// The cost of each whole compile, summed over threads.
     pub times: Vec<f64>,
-    /// The instructions of its run, in total and by function. They are cached, since several rows
-    /// can share one build.
-    pub counted: OnceCell<(Duration, Option<BTreeMap<String, u64>>)>,
 }
 
 /// The code and the CPU time of one side in one round.
@@ -83,11 +77,9 @@ pub(super) fn compile(program: &RunBench, sides: &[&Variant]) -> Result<Vec<Buil
         }
         if is_counting() || start.elapsed() >= PATIENCE || times[0].len() == MAX_ROUNDS {
             pause();
-            let build = |(side, (share, times)): (usize, (Share, _))| {
-                let code = Arc::new(compilers[side].keep(share.functions));
-                let mut variant = sides[side].clone();
-                variant.precompiled = Some(code.clone());
-                Build { variant: Rc::new(variant), code, times, counted: OnceCell::new() }
+            let build = |(side, (share, times)): (usize, (Share, _))| Build {
+                code: Arc::new(compilers[side].keep(share.functions)),
+                times,
             };
             return Ok(shares.into_iter().zip(times).enumerate().map(build).collect());
         }

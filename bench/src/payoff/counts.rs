@@ -1,16 +1,18 @@
-//! Computes a pass's payoff in instructions. Instruction counts do not always predict time, so they
-//! give figures but no verdict.
+//! Computes a pass's payoff in instructions. Instruction counts do not always predict time, so their
+//! verdict stands beside the clock's, and replaces it only where the clock has too little data.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use tare_report::verdict::{HURTS, PAYS};
+use tare_report::verdict::{BY_COUNT, HURTS, IDENTICAL_CODE, PAYS, TOO_LITTLE_DATA};
 use tare_report::{Metric, Row};
 
 use crate::harness::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT};
+use crate::program::WHOLE;
 
 pub(super) const WITH: &str = RUN_COUNT;
 pub(super) const WITHOUT: &str = "instructions.without";
+pub(super) const WHOLE_WITHOUT: &str = "instructions.whole.without";
 pub(super) const COMPILE_WITH: &str = "instructions.compile";
 pub(super) const DELTA: &str = "instructions.delta";
 const RATIO: &str = "instructions.ratio";
@@ -42,25 +44,41 @@ pub(super) fn changes(with: &BTreeMap<String, u64>, without: &BTreeMap<String, u
         .collect()
 }
 
-/// Adds the instruction ratio and the break-even number of runs to a row that has counts. Gives a
-/// warning if the counts contradict the verdict on time.
+/// Adds the instruction ratios, the break-even number of runs and the verdict by count to a row that has
+/// counts. Gives a warning if the counts contradict the verdict on time.
 pub(super) fn conclude(row: &mut Row) -> Option<String> {
+    // The one op that was counted gave a list of one.
+    row.details.entry(FUNCTIONS).and_modify(|all| *all = all[0].take());
     let delta = row.score(DELTA)?;
-    // Identical code is not run.
-    let (with, without) = row.score(WITH).zip(row.score(WITHOUT)).unwrap_or((1.0, 1.0));
+    // In the eager tier, identical code is not run.
+    let run = row.score(WITH).zip(row.score(WITHOUT)).unwrap_or((1.0, 1.0));
+    row.metrics.insert(RATIO.into(), Metric::exact("ratio", run.1 / run.0, 1));
+    let whole = row.score(WHOLE[1]).zip(row.score(WHOLE_WITHOUT));
+    let (with, without) = whole.unwrap_or(run);
     let ratio = without / with;
-    row.metrics.insert(RATIO.into(), Metric::exact("ratio", ratio, 1));
     let [fewer, more] = [without - with, with - without].map(|change| change > noise(with));
-    if fewer {
-        let runs = (delta / (without - with)).ceil().max(0.0);
+    let runs = whole.map_or((delta / (without - with)).ceil().max(0.0), |_| 0.0);
+    if whole.is_some() {
+        row.metrics.insert("instructions.whole.ratio".into(), Metric::exact("ratio", ratio, 1));
+    } else if fewer {
         row.metrics.insert("instructions.break_even".into(), Metric::exact("runs", runs, 1));
     }
+    let verdict = row.verdict.clone()?;
+    let by_count = match (fewer, more) {
+        _ if verdict == IDENTICAL_CODE => IDENTICAL_CODE.into(),
+        (true, _) if runs > 1.0 => format!("{PAYS} after {runs:.0} runs"),
+        (true, _) => format!("{PAYS} at once"),
+        (_, true) => HURTS.into(),
+        _ => "no effect".into(),
+    };
+    if verdict == TOO_LITTLE_DATA {
+        row.verdict = Some(format!("{by_count}{BY_COUNT}"));
+    }
+    row.details.insert("count_verdict".into(), by_count.into());
 
-    let time = row.metrics.get("run.ratio")?;
+    let time = row.metrics.get(if whole.is_some() { "whole.ratio" } else { "run.ratio" })?;
     let (low, high) = time.low.zip(time.high)?;
-
-    let verdict = row.verdict.as_deref()?;
-    let clock = match verdict {
+    let clock = match &*verdict {
         HURTS if !more => "it is slower",
         _ if verdict.starts_with(PAYS) && low > 1.0 && !fewer => "it is faster",
         _ if fewer && high < ratio.sqrt() && ratio > 1.02 => "it gains less than half of that",
@@ -103,6 +121,16 @@ mod tests {
         assert_eq!(
             [runs(1010.0, 65.0), runs(1010.0, -65.0), runs(990.0, 65.0), runs(1000.5, 65.0)],
             [Some(7.0), Some(0.0), None, None]
+        );
+    }
+
+    #[test]
+    fn counts_give_the_verdict_that_the_clock_cannot() {
+        let verdict = |without| row(without, 65.0, (0.5, 2.0), TOO_LITTLE_DATA).0.verdict.unwrap();
+        assert_eq!(
+            [1100.0, 1010.0, 1000.5, 990.0].map(verdict),
+            ["pays at once", "pays after 7 runs", "no effect", "hurts"]
+                .map(|it| it.to_owned() + BY_COUNT)
         );
     }
 

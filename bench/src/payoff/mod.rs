@@ -1,9 +1,9 @@
 //! `bench payoff` is an ablation study: it compiles and runs a program with and without each pass,
 //! and sets the compile time that the pass costs against the run time that it saves.
 //!
-//! `sides` decides which pipelines to compare. Each fork compiles them all together (`builds`), and
-//! then times fresh instances of that code in pairs (`case`). `verdict` draws the conclusions
-//! from times, and `counts` from instructions.
+//! `sides` decides which pipelines to compare, and `case` times whole runs under them in pairs. In the
+//! eager tier, each fork first compiles them all together (`builds`), and times fresh instances of that
+//! code. `verdict` draws the conclusions from times, and `counts` from instructions.
 
 mod builds;
 mod case;
@@ -12,15 +12,16 @@ mod sides;
 mod verdict;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::json;
 use tare_ir::FuncId;
-use tare_jit::{Mode, Tier};
+use tare_jit::Mode;
 use tare_report::Kind;
 
-use crate::program::OutputChecker;
+use crate::program::{Extent, OutputChecker};
 use crate::{Error, Input, PassBench, PassCase, RunBench, Suite, Variant};
-use case::PayoffCase;
+use case::{PayoffCase, Side};
 
 use sides::Change;
 pub(crate) use verdict::conclude;
@@ -51,12 +52,13 @@ impl PayoffBench {
 
     /// For each variant, a row for the control and one for each pass.
     pub fn suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
-        let mut suite = self.program.empty_suite(Kind::Payoff, variants)?;
+        let program = self.program.measuring(Extent::of(variants));
+        let mut suite = program.empty_suite(Kind::Payoff, variants)?;
         if self.functions.is_empty() {
-            self.add_rows(&mut suite, &self.program, variants)?;
+            self.add_rows(&mut suite, &program, variants)?;
         }
         for &function in &self.functions {
-            let mut program = self.program.clone();
+            let mut program = program.clone();
             program.entry.iter_mut().for_each(|entry| entry.0 = function);
             let first = suite.outline.results.len();
             self.add_rows(&mut suite, &program, variants)?;
@@ -82,18 +84,22 @@ impl PayoffBench {
             let changes = self.changes(variant)?;
             let sides = changes.iter().map(|change| &change.variant);
             let sides: Vec<_> = [variant].into_iter().chain(sides).collect();
-            let mut builds = builds::compile(program, &sides)?.into_iter().map(Rc::new);
-            let base = builds.next().expect("there is a build for each side");
+            let builds =
+                (program.extent == Extent::Calls).then(|| builds::compile(program, &sides));
+            let mut builds = builds.transpose()?.into_iter().flatten();
+            let base = Side::new(variant, builds.next());
 
             let kept = changes.iter().filter(|change| !change.is_added);
-            let kept = self.weights(kept, variant)?;
+            let kept = weights(program, kept, variant)?;
             let mut params = variant.params.clone();
             params.insert("input".into(), self.program.subject.short_name().into());
-            for (change, build) in changes.iter().zip(builds) {
+            for change in &changes {
+                let other = Side::new(&change.variant, builds.next());
+
                 let (weights, with, without) = if change.is_added {
-                    (self.weights([change].into_iter(), &change.variant)?, build, base.clone())
+                    (weights(program, [change].into_iter(), &change.variant)?, other, base.clone())
                 } else {
-                    (change.own(&kept), base.clone(), build)
+                    (change.own(&kept), base.clone(), other)
                 };
                 let mut case = PayoffCase::new(
                     &change.name,
@@ -112,25 +118,28 @@ impl PayoffBench {
     }
 
     fn changes(&self, variant: &Variant) -> Result<Vec<Change>, Error> {
-        if (variant.config.mode, variant.config.tier) != (Mode::Jit, Tier::Eager) {
+        if variant.config.mode != Mode::Jit {
             return Err(Error::refused(
-                "`bench payoff` compares whole compiles to machine code; \
-                 leave out `--engine interp`, `--tier lazy` and `--tier adaptive`",
+                "`bench payoff` compares machine code; leave out `--engine interp`",
             ));
         }
         sides::changes(variant, &self.program.subject, &self.passes)
     }
+}
 
-    /// The cases of `bench passes` that give these passes' own time.
-    fn weights<'a>(
-        &self,
-        changes: impl Iterator<Item = &'a Change>,
-        variant: &Variant,
-    ) -> Result<Vec<Rc<PassCase>>, Error> {
-        let passes = changes.flat_map(Change::exact_places).collect();
-        let inputs = Input::each(std::slice::from_ref(&self.program.subject));
-        let bench = PassBench { passes, ..PassBench::default() };
-        let cases = bench.cases(&inputs, std::slice::from_ref(variant))?;
-        Ok(cases.into_iter().map(Rc::new).collect())
+/// The cases of `bench passes` that give these passes' own time. If whole runs are measured, the cases
+/// have only the graphs that such a run compiles.
+fn weights<'a>(
+    program: &RunBench,
+    changes: impl Iterator<Item = &'a Change>,
+    variant: &Variant,
+) -> Result<Vec<Rc<PassCase>>, Error> {
+    let mut variant = variant.clone();
+    if program.extent != Extent::Calls {
+        variant.recording = Some(Arc::new(program.rehearse(&variant)?.0.recording()));
     }
+    let passes = changes.flat_map(Change::exact_places).collect();
+    let inputs = Input::each(std::slice::from_ref(&program.subject));
+    let cases = PassBench { passes, ..PassBench::default() }.cases(&inputs, &[variant])?;
+    Ok(cases.into_iter().map(Rc::new).collect())
 }

@@ -4,7 +4,8 @@ use tare_report::verdict::{HURTS, IDENTICAL_CODE, NO_EFFECT, PAYS, TOO_LITTLE_DA
 use tare_report::{Change, Metric, Report, Row};
 
 use super::CONTROL;
-use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT};
+use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT, SAME_CODE, WHOLE_WITHOUT};
+use crate::program::WHOLE;
 use crate::statistics::{
     Estimate, figures, paired_ratio, significant, summarize, summarize_difference,
 };
@@ -14,9 +15,9 @@ const MIN_EFFECT: f64 = 0.02;
 
 pub(crate) fn conclude(report: &mut Report) {
     let rows = &mut report.results;
-    let runs: Vec<_> = rows.iter_mut().map(add_run_ratio).collect();
+    let runs: Vec<_> = rows.iter_mut().map(add_ratios).collect();
     let deltas: Vec<_> = rows.iter_mut().map(compile_delta).collect();
-    let compiles: Vec<_> = runs.iter().zip(deltas).map(|(run, delta)| run.map(|_| delta)).collect();
+    let compiles: Vec<_> = runs.iter().zip(deltas).map(|(run, delta)| run.and(delta)).collect();
     if runs.iter().flatten().any(|run| run.interval().is_none()) {
         report.warnings.push("no effect can be told from noise in one fork; raise --forks".into());
     }
@@ -27,6 +28,7 @@ pub(crate) fn conclude(report: &mut Report) {
     for ((row, run), (&run_is_sure, &compile_is_sure)) in rows.iter_mut().zip(runs).zip(sure) {
         let verdict = match run {
             None => IDENTICAL_CODE.into(),
+            Some(whole) if is_whole(row) => judge_whole(whole.change(run_is_sure, MIN_EFFECT)),
             Some(run) => judge(row, run, run_is_sure, compile_is_sure),
         };
         if row.name == CONTROL && ![NO_EFFECT, TOO_LITTLE_DATA].contains(&&*verdict) {
@@ -35,6 +37,20 @@ pub(crate) fn conclude(report: &mut Report) {
         }
         row.verdict = Some(verdict);
         report.warnings.extend(super::counts::conclude(row));
+    }
+}
+
+fn is_whole(row: &Row) -> bool {
+    row.metrics.contains_key(WHOLE_WITHOUT)
+}
+
+/// A whole run includes its compiles, so a pass that shortens it has paid for itself.
+fn judge_whole(change: Change) -> String {
+    match change {
+        Change::Rose => format!("{PAYS} at once"),
+        Change::Same => NO_EFFECT.into(),
+        Change::Fell => HURTS.into(),
+        Change::Unknown => TOO_LITTLE_DATA.into(),
     }
 }
 
@@ -55,26 +71,38 @@ fn judge(row: &Row, run: Estimate, run_is_sure: bool, compile_is_sure: bool) -> 
     }
 }
 
-/// Gives the logarithm of the ratio, or nothing for a row whose code is identical.
-fn add_run_ratio(row: &mut Row) -> Option<Estimate> {
-    let Some((with, without)) = row.metrics.get(RUN_WITH).zip(row.metrics.get(RUN_WITHOUT)) else {
-        let forks = row.metrics["time"].samples.len();
-        row.metrics.insert("run.ratio".into(), Metric::exact("ratio", 1.0, forks));
-        return None;
+/// Gives the logarithm of the ratio that is judged, or nothing for a row whose code is identical.
+fn add_ratios(row: &mut Row) -> Option<Estimate> {
+    let is_identical =
+        row.metrics.remove(SAME_CODE).is_some_and(|same| same.exact && same.score == 1.0);
+    let mut add = |name: &str, with: &str, without: &str| {
+        let (ratio, estimate) = paired_ratio(row.metrics.get(without)?, row.metrics.get(with)?);
+        row.metrics.insert(name.into(), ratio);
+        Some(estimate)
     };
-    let (ratio, estimate) = paired_ratio(without, with);
-    row.metrics.insert("run.ratio".into(), ratio);
-    Some(estimate)
+    let run = add("run.ratio", RUN_WITH, RUN_WITHOUT);
+    let judged = add("whole.ratio", WHOLE[0], WHOLE_WITHOUT).or(run);
+    let forks = row.metrics["time"].samples.len();
+    row.metrics.entry("run.ratio".into()).or_insert(Metric::exact("ratio", 1.0, forks));
+    judged.filter(|_| !is_identical || row.name == CONTROL)
 }
 
-/// A fork measures the compiles once and repeats that figure in each iteration, so the copies are
-/// dropped here.
-fn compile_delta(row: &mut Row) -> Estimate {
+/// Gives the estimate of what the pass adds to the compile, if that is tested apart from the run.
+fn compile_delta(row: &mut Row) -> Option<Estimate> {
+    if is_whole(row) {
+        let is_delta = |name: &str, metric: &Metric| name.ends_with(".delta") && !metric.exact;
+        for (_, delta) in row.metrics.iter_mut().filter(|(name, metric)| is_delta(name, metric)) {
+            *delta = summarize_difference("ns", std::mem::take(&mut delta.samples));
+        }
+        return None;
+    }
+    // A fork measures the compiles once and repeats that figure in each iteration, so the copies are
+    // dropped here.
     let once = |name| row.metrics[name].samples.iter().map(|fork| fork[..1].to_vec()).collect();
     let (delta, with) =
         (summarize_difference("ns", once(DELTA)), summarize("ns", once(COMPILE_WITH)));
     row.metrics.extend([(DELTA.into(), delta), (COMPILE_WITH.into(), with)]);
-    Estimate::of_mean(&figures(&row.metrics[DELTA].samples))
+    Some(Estimate::of_mean(&figures(&row.metrics[DELTA].samples)))
 }
 
 #[cfg(test)]

@@ -41,13 +41,26 @@ impl Launch {
         variant: &Variant,
         hosts: Vec<(&str, HostFunction)>,
     ) -> Result<Launched, Error> {
-        let (stdout, stderr, stdin) =
-            (Capture::default(), Capture::default(), self.fixture.set_up()?);
+        self.load_with(self.fixture.set_up()?, subject, variant, hosts)
+    }
+
+    /// The same, after the fixture has been set up.
+    pub(super) fn load_with(
+        &self,
+        stdin: Stdin,
+        subject: &Subject,
+        variant: &Variant,
+        hosts: Vec<(&str, HostFunction)>,
+    ) -> Result<Launched, Error> {
+        let (stdout, stderr) = (Capture::default(), Capture::default());
         let unreadable = |error| Error::file("standard input".as_ref(), error);
         let input = Input::File(stdin.file().try_clone().map_err(unreadable)?.into());
         let mut config = subject.configure(&variant.config)?;
         config.run.stdout = Output::Capture(stdout.clone());
         (config.run.wasi.stdin, config.run.wasi.stderr) = (input, Output::Capture(stderr.clone()));
+        // The clock can steer a program, and with it what gets optimized.
+        config.run.wasi.has_virtual_clock |=
+            config.is_repeatable() && (config.is_countable || config.records);
         config.padding_seed = Some(self.seed.into());
 
         let modules = config.preload.iter().map(|(_, library)| library).chain([&subject.module]);

@@ -5,9 +5,12 @@ mod fixture;
 mod launch;
 mod once;
 mod output_checker;
+mod whole;
 
 pub use fixture::{Fixture, Stdin};
 pub use launch::Launch;
 pub(crate) use launch::Launched;
+pub(crate) use once::Extent;
 pub use once::RunBench;
 pub(crate) use output_checker::OutputChecker;
+pub(crate) use whole::{Part, Trace, WHOLE, Whole};

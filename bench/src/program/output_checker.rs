@@ -70,7 +70,8 @@ impl OutputChecker {
         Ok(true)
     }
 
-    fn accept(
+    /// Fails if the run did, unless failures are ignored.
+    pub(super) fn accept(
         &self,
         seen: &Behaviour,
         variant: &Variant,

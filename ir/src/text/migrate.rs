@@ -110,7 +110,7 @@ fn tested_classes<'a>(lines: &[Line<'a>]) -> FxHashMap<usize, (&'a str, &'a str)
                 tests.insert(line.peek(), (object, class));
             }
         }
-                // A block's name stands once as its label, and once for each edge to it.
+        // A block's name stands once as its label, and once for each edge to it.
         let mut mentions = FxHashMap::<_, usize>::default();
         for &(_, word) in function.iter().flat_map(Line::rest) {
             *mentions.entry(word).or_default() += 1;
@@ -183,12 +183,11 @@ mod tests {
         for line in
             ["test exact.class0 %x", "%a: ref = refine exact.class0 %x", "%b: ref = refine any %x"]
         {
-                        assert!(new.contains(line), "{new}");
+            assert!(new.contains(line), "{new}");
         }
         let merged = super::text(&old.replacen("%b: ref = narrow %x", "jump yes", 1)).unwrap();
         assert!(merged.contains("%a: ref = refine any %x"), "{merged}");
     }
-
 
     #[test]
     fn an_old_dump_resumes_at_the_same_step_with_the_same_options() {

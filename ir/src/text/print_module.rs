@@ -95,7 +95,7 @@ impl Printer<'_> {
         let hint = function.hint.map(|hint| format!(" inline {}", hint.name())).unwrap_or_default();
         let bench = if function.bench { " bench" } else { "" };
         // Signatures that are spelled alike can declare different references.
-                let Module { signatures, types, .. } = self.module;
+        let Module { signatures, types, .. } = self.module;
         let is_declared = types.signatures[function.signature].is_some()
             || signatures.iter().any(|(other, spelling)| {
                 types.signatures[other].is_some() && *spelling == signatures[function.signature]

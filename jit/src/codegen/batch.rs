@@ -65,12 +65,19 @@ impl ModuleCompiler {
         is_done: &(dyn Fn(FuncId) -> bool + Sync),
     ) -> Result<Compilation, CompileError> {
         let is_jit = self.config().mode == Mode::Jit;
-        self.compile_all(roots, is_done, Goal { graph: !is_jit, code: is_jit, ..Goal::default() })
+        let goal = Goal { graph: !is_jit, code: is_jit, ..Goal::default() };
+        self.compile_all(roots, is_done, goal, &|_| ())
     }
 
-    /// Compiles just `functions`, which are defined and in the module's order.
-    pub fn inspect(&self, functions: &[FuncId], goal: Goal) -> Result<Compilation, CompileError> {
-        self.compile_all(functions, &|function| functions.binary_search(&function).is_err(), goal)
+    /// Compiles just `functions`, which are defined and in the module's order. `finished` hears of each.
+    pub fn inspect(
+        &self,
+        functions: &[FuncId],
+        goal: Goal,
+        finished: &(dyn Fn(FuncId) + Sync),
+    ) -> Result<Compilation, CompileError> {
+        let is_other = |function| functions.binary_search(&function).is_err();
+        self.compile_all(functions, &is_other, goal, finished)
     }
 
     fn compile_all(
@@ -78,6 +85,7 @@ impl ModuleCompiler {
         roots: &[FuncId],
         is_done: &(dyn Fn(FuncId) -> bool + Sync),
         goal: Goal,
+        finished: &(dyn Fn(FuncId) + Sync),
     ) -> Result<Compilation, CompileError> {
         let (start, module) = (Instant::now(), self.driver().module());
         let queue = Queue::new(module.functions.len());
@@ -98,6 +106,7 @@ impl ModuleCompiler {
                     function,
                     self.compile(&mut workspace, function.into(), goal, &mut (), &found),
                 ));
+                finished(function);
             }
             results
         };

@@ -2,6 +2,7 @@
 
 use super::CodePointers;
 use cranelift_codegen::{binemit::Reloc, ir};
+use std::hash::BuildHasher;
 use tare_ir::FuncId;
 use tare_runtime::code::CodeInfo;
 
@@ -25,7 +26,7 @@ pub(crate) struct Relocation {
     pub addend: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) enum Target {
     Function(FuncId),
     /// Stands in for an instruction that an old processor lacks.
@@ -38,6 +39,13 @@ impl Code {
     /// The instructions and constants, with calls unresolved.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// A hash that is equal for equal code.
+    pub(crate) fn hash(&self) -> u64 {
+        let calls =
+            Vec::from_iter(self.relocations.iter().map(|it| (it.offset, it.target, it.addend)));
+        rustc_hash::FxBuildHasher.hash_one((&self.bytes, calls))
     }
 
     /// Its traps, positions and stack maps.

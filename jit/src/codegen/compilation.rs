@@ -1,7 +1,8 @@
 //! The record of compiling.
 
-use crate::{Code, CompileError};
-use std::time::Duration;
+use crate::{Code, CompileError, CompileTask};
+use std::ops::Range;
+use std::time::{Duration, Instant};
 use tare_ir::{FuncId, Graph};
 use tare_passes::{PassTimes, Remarks};
 
@@ -39,6 +40,12 @@ pub struct CompiledFunction {
     pub cause: Cause,
     /// Which of the function's codes it is.
     pub form: Form,
+    /// What it was compiled from, if the configuration [`records`](crate::Config::records).
+    pub task: Option<Box<CompileTask>>,
+    /// Where its code is, once that is installed.
+    pub addresses: Range<usize>,
+    /// If it was optimized during the run, a hash of its code.
+    pub code_hash: Option<u64>,
     /// What it calls directly, each with a guess at how likely that is.
     pub(crate) callees: Vec<(FuncId, f32)>,
 }
@@ -96,6 +103,20 @@ pub struct Compilation {
     pub failures: Vec<CompileError>,
     /// The wall-clock time that the program waited.
     pub elapsed: Duration,
+    /// Each of those waits, in order, if a program ran.
+    pub stalls: Vec<Stall>,
+}
+
+/// A time for which a program waited for code to be compiled and installed.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Stall {
+    /// When it began.
+    pub start: Instant,
+    /// How long it took on the wall clock.
+    pub time: Duration,
+    /// What it was for. The eager tier's batch has no one function.
+    pub code: Option<(FuncId, Form)>,
 }
 
 impl Compilation {

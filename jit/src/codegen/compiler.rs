@@ -1,17 +1,20 @@
 //! The one way to compile a function: build, optimize, lower, generate.
 
 use super::backend::{Backend, Workspace};
+use super::baseline::Counting;
 use super::feedback::Feedback;
 use crate::{
-    Cause, Code, CompileError, CompiledFunction, Config, Form, Lowered, Precompiled, Tier,
+    Cause, Code, CompileError, CompileTask, CompiledFunction, Config, Form, Lowered, Precompiled,
 };
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
-use tare_ir::module::{FunctionKind, LoopId};
-use tare_ir::{EntityRef, FuncId, Graph, Module, Op, Pos, TrapKind};
-use tare_passes::{CodegenOpt, Driver, Observer, OptionsError, PassError, Remarks, catch_panic};
+use tare_ir::module::LoopId;
+use tare_ir::{EntityRef, FuncId, Graph, Module};
+use tare_passes::{Driver, Observer, OptionsError, PassError, Remarks, catch_panic};
 use tare_runtime::instance::Placement;
+use tare_runtime::profile::FeedbackCounters;
 use tare_runtime::sys::thread_time;
 
 /// Compiles one module's functions for one placement.
@@ -72,39 +75,40 @@ impl ModuleCompiler {
         module: &Arc<Module>,
         placement: Placement,
     ) -> Result<ModuleCompiler, OptionsError> {
-        let mut config = config.clone();
-        // Warnings about commands are drawn from the inliner's decisions too.
-        config
-            .remarks
-            .extend((config.logs || !config.options.control.is_empty()).then(|| "inline".into()));
-        let counts = has_baseline(&config, module)
-            && config.options.profile.is_none()
-            && config.options.disabled.iter().all(|name| name != CodegenOpt::Feedback.name());
-        let feedback = counts.then(|| Feedback::new(module, &placement)).flatten().map(Arc::new);
-        config.options.has_feedback = feedback.is_some();
-        let mut driver = config.driver(module)?;
-        // With baseline code, a function is optimized only once it has proved hot.
-        driver.optimizes_cold = has_baseline(&config, module);
+        let feedback = config.has_feedback(module).then(|| Feedback::new(module, &placement));
+        let feedback = feedback.flatten().map(Arc::new);
         Ok(ModuleCompiler {
-            driver,
             feedback,
-            placement,
-            backend: Backend::new(&config),
-
-            precompiled: None,
-            skips_baseline: vec![OnceLock::new(); module.functions.len()],
-            created: Instant::now(),
-            config,
+            ..ModuleCompiler::without_counters(config, module, placement)?
         })
     }
 
     /// For code that is not to be run.
     pub fn nominal(config: &Config, module: &Arc<Module>) -> Result<ModuleCompiler, OptionsError> {
-        ModuleCompiler::new(
+        let placement = Placement::nominal(module, config.options.probes.objects);
+        ModuleCompiler::without_counters(config, module, placement)
+    }
+
+    fn without_counters(
+        config: &Config,
+        module: &Arc<Module>,
+        placement: Placement,
+    ) -> Result<ModuleCompiler, OptionsError> {
+        let mut config = config.clone();
+        // Warnings about commands are drawn from the inliner's decisions too.
+        config
+            .remarks
+            .extend((config.logs || !config.options.control.is_empty()).then(|| "inline".into()));
+        Ok(ModuleCompiler {
+            driver: config.driver(module)?,
+            feedback: None,
+            placement,
+            backend: Backend::new(&config),
+            precompiled: None,
+            skips_baseline: vec![OnceLock::new(); module.functions.len()],
+            created: Instant::now(),
             config,
-            module,
-            Placement::nominal(module, config.options.probes.objects),
-        )
+        })
     }
 
     /// Gives out `code` instead of compiling, if that is of this module and placement.
@@ -135,7 +139,7 @@ impl ModuleCompiler {
 
     /// The first stage: a function's new graph. One whose body is absent traps.
     pub fn build(&self, function: FuncId) -> Graph {
-        build(&self.driver, function)
+        CompileTask::from(function).build(&self.driver)
     }
 
     /// The second: these steps of the pipeline.
@@ -189,7 +193,7 @@ impl ModuleCompiler {
     }
 
     /// Turns a panic into an error that names the function. The guest may be waiting for it on another thread.
-    fn guarded<T>(
+    pub(super) fn guarded<T>(
         &self,
         function: FuncId,
         work: impl FnOnce() -> Result<T, CompileError>,
@@ -202,43 +206,57 @@ impl ModuleCompiler {
 
     /// Whether functions start as baseline code.
     pub(crate) fn has_baseline(&self) -> bool {
-        has_baseline(&self.config, self.driver.module())
+        self.config.has_baseline(self.driver.module())
     }
 
     pub(crate) fn feedback(&self) -> Option<&Feedback> {
         self.feedback.as_deref()
     }
 
+    /// About the nodes that the function will have once its hot calls are inlined.
+    pub(crate) fn expected_size(&self, function: FuncId) -> u32 {
+        let own = self.driver.module().functions[function].size;
+        self.feedback().map_or(own, |feedback| feedback.expected_size(function))
+    }
+
     /// Whether the function's first call would wait for the optimizer.
     pub(crate) fn skips_baseline(&self, function: FuncId) -> bool {
         *self.skips_baseline[function.index()]
-            .get_or_init(|| self.compile_baseline(function, None).is_none())
+            .get_or_init(|| self.baseline_code(function, 0, None).is_none())
     }
 
-    /// The function's baseline code, if it is to have some. Only code that is given a `deep_stack` can be run.
+    /// Makes the function's baseline code as a run does, but for counters that do not exist.
+    pub fn replay_baseline(&self, function: FuncId) -> Option<Code> {
+        let has_feedback = self.driver.options().has_feedback;
+        let mut counting = has_feedback.then(|| Counting::new(FeedbackCounters::PLACES));
+        self.baseline_code(function, 0, counting.as_mut())
+    }
+
+    fn baseline_code(
+        &self,
+        function: FuncId,
+        deep_stack: usize,
+        counting: Option<&mut Counting>,
+    ) -> Option<Code> {
+        let (module, probes) = (self.driver.module(), self.driver.instrumentation());
+        let bytecode = self.has_baseline().then(|| probes.bytecode(function))??;
+        super::baseline::compile(module, &self.placement, function, &bytecode, deep_stack, counting)
+    }
+
+    /// The function's baseline code, if it is to have some. A frame below `deep_stack` gives a sample.
     pub(crate) fn compile_baseline(
         &self,
         function: FuncId,
-        deep_stack: Option<usize>,
+        deep_stack: usize,
     ) -> Option<CompiledFunction> {
         let (started, start) = (self.created.elapsed(), thread_time());
         let module = self.driver.module();
-        let bytecode = self.has_baseline().then(|| module.bytecode(function))??;
-        let compile = |counting: Option<&mut _>| {
-            super::baseline::compile(
-                module,
-                &self.placement,
-                function,
-                &bytecode,
-                deep_stack.unwrap_or(0),
-                counting,
-            )
-        };
-        let counted =
-            self.feedback.as_ref().filter(|_| deep_stack.is_some()).and_then(|feedback| {
-                feedback.counting(function, |counting| compile(Some(counting)))
-            });
-        let code = counted.or_else(|| compile(None))?;
+        let counted = self.feedback.as_ref().and_then(|feedback| {
+            feedback.counting(function, |counting| {
+                self.baseline_code(function, deep_stack, Some(counting))
+            })
+        });
+        let code = counted.or_else(|| self.baseline_code(function, deep_stack, None))?;
         Some(CompiledFunction {
             function,
             form: Form::Baseline,
@@ -261,38 +279,48 @@ impl ModuleCompiler {
         observer: &mut dyn Observer,
         found: Found,
     ) -> Result<CompiledFunction, CompileError> {
-        self.guarded(unit.function, || self.run_stages(workspace, unit, goal, observer, found))
-    }
-
-    fn run_stages(
-        &self,
-        workspace: &mut Workspace,
-        Unit { function, osr, version }: Unit,
-        goal: Goal,
-        observer: &mut dyn Observer,
-        found: Found,
-    ) -> Result<CompiledFunction, CompileError> {
+        let Unit { function, osr, .. } = unit;
         let precompiled =
             self.precompiled.as_ref().filter(|_| !goal.graph && !goal.clif && osr.is_none());
         if let Some(done) = precompiled.and_then(|code| code.get(function)) {
             found(&done.callees);
             return Ok(done.clone());
         }
-        let (started, start) = (self.created.elapsed(), thread_time());
-        let module = self.driver.module();
-        // A call that has been taken over at a loop cannot change code again, so its misses are no news.
-        let reports_misses = osr.is_none() && version < Unit::LAST_VERSION;
+        let unseen = self.feedback().zip(osr).map(|(counts, at)| counts.unseen_loops(function, at));
+        let mut task = CompileTask::new(unit, &unseen.unwrap_or_default());
+        let read = self.config.records.then(|| Arc::new(Mutex::new(BTreeMap::new())));
         let informed = self.feedback.clone().map(|feedback| {
-            self.driver.with_live_feedback(move |function| feedback.of(function), reports_misses)
+            let read = read.clone();
+            let counts = move |function: FuncId| {
+                let counts = feedback.of(function)?;
+                if let Some(Ok(mut read)) = read.as_deref().map(Mutex::lock) {
+                    read.insert(function.as_u32(), counts.clone());
+                }
+                Some(counts)
+            };
+            self.driver.with_live_feedback(counts, task.reports_misses())
         });
         let driver = informed.as_ref().unwrap_or(&self.driver);
-        let unseen = |at| {
-            self.feedback().map(|feedback| feedback.unseen_loops(function, at)).unwrap_or_default()
-        };
-        let mut graph = osr.map_or_else(
-            || build(driver, function),
-            |at| driver.build_osr(function, at, &unseen(at)),
-        );
+        let mut done = self.guarded(function, || {
+            self.run_stages(workspace, (driver, &task), goal, observer, found)
+        })?;
+        if let Some(Ok(mut read)) = read.as_deref().map(Mutex::lock) {
+            task.feedback = informed.map(|_| std::mem::take(&mut *read));
+            done.task = Some(Box::new(task));
+        }
+        Ok(done)
+    }
+
+    pub(super) fn run_stages(
+        &self,
+        workspace: &mut Workspace,
+        (driver, task): (&Driver, &CompileTask),
+        goal: Goal,
+        observer: &mut dyn Observer,
+        found: Found,
+    ) -> Result<CompiledFunction, CompileError> {
+        let (started, start) = (self.created.elapsed(), thread_time());
+        let (module, function, mut graph) = (driver.module(), task.function(), task.build(driver));
         let mut done = CompiledFunction {
             function,
             remarks: if goal.remarks {
@@ -300,7 +328,7 @@ impl ModuleCompiler {
             } else {
                 Remarks::of(&self.config.remarks)
             },
-            form: if osr.is_some() { Form::Osr } else { Form::Optimized },
+            form: if task.is_osr() { Form::Osr } else { Form::Optimized },
             frontend: thread_time() - start,
             started,
             ..CompiledFunction::default()
@@ -348,22 +376,4 @@ impl ModuleCompiler {
         done.total = thread_time() - start;
         Ok(done)
     }
-}
-
-fn build(driver: &Driver, function: FuncId) -> Graph {
-    let module = driver.module();
-    if module.functions[function].kind == FunctionKind::Defined {
-        return driver.build(function);
-    }
-    let mut absent = Graph::new(function, module.signature(function).params());
-    absent.terminate(Graph::ENTRY, Op::Trap(TrapKind::MissingBody), &[], &[], Pos::default());
-    absent
-}
-
-/// Baseline code has no probes.
-fn has_baseline(config: &Config, module: &Module) -> bool {
-    (config.tier, config.mode) == (Tier::Adaptive, crate::Mode::Jit)
-        && config.options.probes == tare_ir::Probes::default()
-        && module.has_bytecode()
-        && crate::codegen::baseline::is_supported()
 }

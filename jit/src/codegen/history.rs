@@ -1,9 +1,8 @@
 //! One function's whole way through the compiler, kept to be looked at.
 
-use super::backend::Workspace;
-use crate::{Code, CompileError, Goal, ModuleCompiler};
+use crate::{Code, CompileError, CompileTask, Goal, ModuleCompiler};
 use std::time::Duration;
-use tare_ir::{FuncId, Graph};
+use tare_ir::Graph;
 use tare_passes::{Observer, PassTimes, Remark, Remarks, Step};
 
 /// A function after each step, and the code made from it. Nothing is compacted, so a node keeps its
@@ -11,6 +10,9 @@ use tare_passes::{Observer, PassTimes, Remark, Remarks, Step};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct History {
+    /// What was compiled.
+    pub task: CompileTask,
+
     /// The front end, then each step that ran. The last graph is scheduled.
     pub stages: Vec<Stage>,
     /// Cranelift's IR. Its source locations index the last graph's positions.
@@ -36,21 +38,26 @@ pub struct Stage {
 }
 
 impl ModuleCompiler {
-    /// Compiles a defined function with the steps before index `stop_before`, and the schedule.
-    pub fn history(&self, function: FuncId, stop_before: usize) -> Result<History, CompileError> {
-        let goal = Goal {
-            stop_before: Some(stop_before),
-            remarks: true,
-            graph: false,
-            clif: true,
-            code: true,
-        };
-        let mut recorder = Recorder::default();
-        let done =
-            self.compile(&mut Workspace::new(), function.into(), goal, &mut recorder, &|_| ())?;
-        recorder.stages[0].time = done.frontend;
-        let (clif, code) = done.clif.zip(done.code).expect("the goal asks for both");
-        Ok(History { stages: recorder.stages, clif, code, backend: done.lower + done.cranelift })
+    /// [Replays](Self::replay) the tasks that are `wanted`, with the steps before index `stop_before`
+    /// and the schedule. A history is large, so each is handed to `take` as soon as it is made.
+    pub fn histories(
+        &self,
+        tasks: &[CompileTask],
+        wanted: impl Fn(&CompileTask) -> bool,
+        stop_before: usize,
+        mut take: impl FnMut(History),
+    ) -> Result<(), CompileError> {
+        let stop_before = Some(stop_before);
+        let goal = Goal { stop_before, remarks: true, graph: false, clif: true, code: true };
+        self.replay_each(tasks, wanted, |task| {
+            let mut recorder = Recorder::default();
+            let done = self.replay_one(task, goal, &mut recorder)?;
+            recorder.stages[0].time = done.frontend;
+            let (clif, code) = done.clif.zip(done.code).expect("the goal asks for both");
+            let (task, backend) = (task.clone(), done.lower + done.cranelift);
+            take(History { task, stages: recorder.stages, clif, code, backend });
+            Ok(())
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 //! the stages, and `batch` many at a time.
 
 pub(crate) mod backend;
-mod baseline;
+pub(crate) mod baseline;
 mod batch;
 mod callees;
 pub(crate) mod code;
@@ -20,11 +20,12 @@ mod phases;
 mod precompiled;
 mod purpose;
 mod queue;
+mod replay;
 
 pub(crate) use backend::Backend;
 pub use code::Code;
 pub(crate) use comments::{CodePointers, comments};
-pub use compilation::{Cause, Compilation, CompiledFunction, Form};
+pub use compilation::{Cause, Compilation, CompiledFunction, Form, Stall};
 pub use compiler::{Goal, ModuleCompiler};
 pub(crate) use disassemble::formatter;
 pub use disassemble::{Flow, Instruction};
@@ -35,3 +36,4 @@ pub use phases::Phase;
 pub use precompiled::Precompiled;
 pub use purpose::Purpose;
 pub(crate) use purpose::purposes;
+pub use replay::{CompileTask, Recording};

@@ -8,6 +8,9 @@
 //! Background threads only compile. The program's thread takes each result and installs it, and a
 //! function's code does not depend on which thread compiled it. A wrong guess therefore costs only
 //! CPU time and the memory for its result.
+//!
+//! A repeatable run has no background thread. It [imitates](Imitation) one, which takes guesses from the
+//! same queue, so that about the same functions get optimized at about the same points of the program.
 
 use crate::codegen::backend::Workspace;
 use crate::codegen::compiler::Unit;
@@ -49,15 +52,35 @@ struct State {
     guesses: BinaryHeap<Guess>,
     /// When each hot unit was last offered.
     offered: FxHashMap<Unit, Instant>,
+    imitation: Option<Imitation>,
     /// The threads that wait for `changed`; without any, no system call is spent on waking them.
     waiting: usize,
     closed: bool,
 }
 
+/// Stands in for a background thread, on a clock that counts the steps of baseline code. It compiles
+/// nothing, but is busy with each unit for a time that depends on its size. The program's thread does the
+/// compile when it comes to install the code.
+struct Imitation {
+    now: Instant,
+    /// The unit that it is busy with, and until when.
+    current: Option<(Unit, Instant)>,
+}
+
+/// The time that passes in a typical run for a thousand steps of baseline code, and that the optimizer takes
+/// for one node of a function's expected size, and for any compile.
+const KILOSTEP: Duration = Duration::from_nanos(500);
+const PER_NODE: Duration = Duration::from_micros(5);
+const PER_COMPILE: Duration = Duration::from_micros(300);
+
 enum Progress {
     /// Queued but not started, with the highest likelihood that it has been given.
     Guessed(f32),
     Compiling,
+    /// The imitation is busy with it, or has finished.
+    Imitated {
+        is_finished: bool,
+    },
     Ready(Box<Result<CompiledFunction, CompileError>>),
     Taken,
 }
@@ -73,25 +96,50 @@ struct Guess {
 
 impl Ahead {
     pub fn start(compiler: Arc<ModuleCompiler>) -> Ahead {
-        let shared =
-            Arc::new(Shared { compiler, state: Mutex::default(), changed: Condvar::new() });
-        let is_eager = shared.compiler.config().tier == Tier::Eager;
+        let is_repeatable = compiler.config().is_repeatable();
+        let is_alone = compiler.config().tier == Tier::Eager || is_repeatable;
+        let imitation = is_repeatable.then(|| Imitation { now: Instant::now(), current: None });
+        let state = Mutex::new(State { imitation, ..State::default() });
+        let shared = Arc::new(Shared { compiler, state, changed: Condvar::new() });
         // A function that dwarfs the others is most often an interpreter's loop. Everything waits
         // for it, so it cannot start too early.
         let giant =
-            shared.compiler.giant().filter(|_| !is_eager && !shared.compiler.has_baseline());
+            shared.compiler.giant().filter(|_| !is_alone && !shared.compiler.has_baseline());
         shared.guess(None, 1.0, &Vec::from_iter(giant.map(|giant| (giant, 1.0))));
         // Without a thread, the guest compiles everything by itself.
-        let spawned = (1..if is_eager { 1 } else { shared.compiler.jobs() }).filter_map(|_| {
+        let spawned = (1..if is_alone { 1 } else { shared.compiler.jobs() }).filter_map(|_| {
             let shared = shared.clone();
             ModuleCompiler::worker().spawn(move || shared.work()).ok()
         });
-        let has_spare_threads = spawned.count() > 0;
+        let has_spare_threads = spawned.count() > 0 || is_repeatable;
         Ahead { shared, workspace: Workspace::new(), has_spare_threads }
     }
 
     pub fn has_spare_threads(&self) -> bool {
         self.has_spare_threads
+    }
+
+    /// In a repeatable run, lets the imitated thread work for as long as baseline code takes for `steps`.
+    pub fn advance(&self, steps: u32) {
+        let (compiler, mut state) = (&self.shared.compiler, self.shared.lock());
+        let Some(Imitation { now, current }) = &mut state.imitation else { return };
+
+        *now += KILOSTEP * steps / 1000;
+        let now = *now;
+        match *current {
+            Some((_, end)) if now < end => return,
+            Some((unit, _)) => {
+                if let Some(Progress::Imitated { is_finished }) = state.progress.get_mut(&unit) {
+                    *is_finished = true;
+                }
+            }
+            None => {}
+        }
+        let current = state.claim(|_| true).map(|Guess { unit, .. }| {
+            state.progress.insert(unit, Progress::Imitated { is_finished: false });
+            (unit, now + PER_COMPILE + PER_NODE * compiler.expected_size(unit.function))
+        });
+        state.imitation = Some(Imitation { now, current });
     }
 
     /// Returns the result for a unit that is needed now. It takes a finished compile, waits for one
@@ -136,13 +184,17 @@ impl Ahead {
 
     /// Whether a spare thread has finished the unit, which has not been taken.
     pub fn is_ready(&self, unit: Unit) -> bool {
-        matches!(self.shared.lock().progress.get(&unit), Some(Progress::Ready(_)))
+        matches!(
+            self.shared.lock().progress.get(&unit),
+            Some(Progress::Ready(_) | Progress::Imitated { is_finished: true })
+        )
     }
 
     /// Offers a hot unit to the spare threads, which take the most urgent first.
     pub fn offer(&self, unit: Unit, urgency: f32) {
         let mut state = self.shared.lock();
-        state.offered.insert(unit, Instant::now());
+        let now = state.now();
+        state.offered.insert(unit, now);
         // Each offer is an entry in the heap, so only a good step up is worth one.
         if !matches!(state.progress.get(&unit), Some(Progress::Guessed(known)) if known * 1.2 > urgency)
         {
@@ -264,6 +316,10 @@ impl Shared {
 }
 
 impl State {
+    fn now(&self) -> Instant {
+        self.imitation.as_ref().map_or_else(Instant::now, |imitation| imitation.now)
+    }
+
     /// Queues a guess, unless its unit has been started or is already queued with at least this
     /// likelihood.
     fn add(&mut self, guess: Guess) {
@@ -284,7 +340,8 @@ impl State {
         {
             match self.progress.get(&guess.unit) {
                 Some(Progress::Guessed(_))
-                    if guess.cause == Cause::Hot && self.offered[&guess.unit].elapsed() > FRESH =>
+                    if guess.cause == Cause::Hot
+                        && self.now() - self.offered[&guess.unit] > FRESH =>
                 {
                     _ = self.progress.remove(&guess.unit)
                 }

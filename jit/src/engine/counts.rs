@@ -26,8 +26,8 @@ pub struct CountedCode<'a> {
     pub module: &'a Module,
     /// Its function and positions.
     pub info: &'a CodeInfo,
-    /// Its size.
-    pub bytes: usize,
+    /// Where it is.
+    pub addresses: Range<usize>,
     /// In order.
     pub instructions: Vec<CountedInstruction>,
 }
@@ -66,8 +66,13 @@ impl Session {
             .flat_map(|instance| instance.code().pieces().map(move |piece| (instance, piece)));
         let code = pieces.filter_map(|(instance, (addresses, info))| {
             let instructions = self.disassemble(instance, addresses, &generated);
-            let (module, bytes) = (&**instance.module(), addresses.len());
-            (!instructions.is_empty()).then_some(CountedCode { module, info, bytes, instructions })
+            let (module, addresses) = (&**instance.module(), addresses.clone());
+            (!instructions.is_empty()).then_some(CountedCode {
+                module,
+                info,
+                addresses,
+                instructions,
+            })
         });
         Counts { code: code.collect(), outside }
     }
@@ -132,6 +137,9 @@ impl<'a> CountedCode<'a> {
 }
 
 impl Counts<'_> {
+    /// The name of the garbage collector's instructions in [`outside`](Self::outside).
+    pub const COLLECTOR: &'static str = "[collector]";
+
     /// The counts by inline stack. A stack runs from the source function of the instruction out to
     /// the compiled function.
     pub fn traces(&self) -> Vec<(Vec<Location>, u64)> {

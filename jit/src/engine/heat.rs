@@ -62,12 +62,12 @@ impl Heat {
     }
 
     /// Draws the amount of fuel until the next sample.
-    pub fn draw_budget(&mut self) -> u32 {
-        let mean = self.mean_budget();
+    pub fn draw_fuel(&mut self) -> u32 {
+        let mean = self.mean_fuel();
         self.rng.u32(mean / 2..=mean + mean / 2)
     }
 
-    fn mean_budget(&self) -> u32 {
+    fn mean_fuel(&self) -> u32 {
         self.threshold.saturating_mul(4).min(MAX_STEPS)
     }
 
@@ -93,7 +93,7 @@ impl Heat {
         is_optimized: bool,
         withdraw: impl FnOnce(Unit) -> bool,
     ) -> Option<Request> {
-        let (function, budget) = (sample.function, self.mean_budget().max(1));
+        let (function, fuel) = (sample.function, self.mean_fuel().max(1));
         let record = self.functions.entry(function).or_default();
         record.samples += 1;
         if record.samples.is_power_of_two() {
@@ -112,7 +112,7 @@ impl Heat {
             _ => (&mut record.short_samples, None),
         };
         *samples += 1;
-        let urgency = *samples as f32 * budget as f32 / (size as f32 * self.threshold as f32);
+        let urgency = *samples as f32 * fuel as f32 / (size as f32 * self.threshold as f32);
         Some(Request { unit: Unit { function, osr, version: 0 }, urgency })
     }
 }

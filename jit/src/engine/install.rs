@@ -121,11 +121,17 @@ impl Installer {
         Ok(starts)
     }
 
-    /// Points a function's entry at baseline code. Direct calls keep going through the stub.
-    pub fn install_baseline(&mut self, instance: &Instance, code: Code) -> Result<(), EngineError> {
+    /// Points a function's entry at baseline code, and returns its address. Direct calls keep going
+    /// through the stub.
+    pub fn install_baseline(
+        &mut self,
+        instance: &Instance,
+        code: Code,
+    ) -> Result<usize, EngineError> {
         let entry = instance.entry(code.info.function.expect("it is a function's code"));
-        entry.set_baseline(self.install_aside(instance, code, " (baseline)")?);
-        Ok(())
+        let start = self.install_aside(instance, code, " (baseline)")?;
+        entry.set_baseline(start);
+        Ok(start)
     }
 
     /// Installs an OSR entry, and returns its address.

@@ -221,6 +221,11 @@ impl Engine {
         &self.loaded[id.0].compilation
     }
 
+    /// The same for every instance, each with its module.
+    pub fn compilations(&self) -> impl Iterator<Item = (&Module, &Compilation)> {
+        self.loaded.iter().map(|loaded| (&**loaded.instance.module(), &loaded.compilation))
+    }
+
     /// Whether the interpreter has made an exception for it, and whether it has cast an object.
     pub fn has_thrown_and_cast(&self, id: InstanceId) -> [bool; 2] {
         [&self.interpreted[id.0].has_thrown, &self.interpreted[id.0].has_cast].map(|it| it.get())
@@ -272,6 +277,7 @@ impl Loaded {
 
     fn record(&mut self, mut batch: Compilation) {
         self.compilation.elapsed += batch.elapsed;
+        self.compilation.stalls.append(&mut batch.stalls);
         self.compilation.failures.append(&mut batch.failures);
         self.compilation.functions.append(&mut batch.functions);
         self.compilation.functions.sort_by_key(|done| done.function);

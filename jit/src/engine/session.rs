@@ -3,7 +3,7 @@
 //! in the same way.
 
 use super::{Engine, EngineError, InstanceId};
-use crate::{Compilation, Config, ModuleCompiler};
+use crate::{Compilation, Config, ModuleCompiler, Recording};
 use std::sync::Arc;
 use tare_ir::module::Item;
 use tare_ir::{FuncId, Module};
@@ -34,6 +34,7 @@ impl Session {
     ) -> Result<Session, EngineError> {
         let mut run = config.run.clone();
         run.keeps_records = config.options.probes.objects;
+        run.wasi.has_fixed_seed |= config.is_repeatable();
         run.args.insert(0, module.name.clone().into());
         let mut engine = Engine::new(&run)?;
         set_up(&mut engine)?;
@@ -77,6 +78,11 @@ impl Session {
     /// What has been compiled so far.
     pub fn compilation(&self) -> &Compilation {
         self.engine.compilation(self.id)
+    }
+
+    /// The same for replaying, if the configuration [`records`](Config::records).
+    pub fn recording(&self) -> Recording {
+        Recording::of(self.instance().module(), self.compilation())
     }
 }
 

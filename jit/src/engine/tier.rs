@@ -20,7 +20,7 @@ use super::heat::{Heat, Request};
 use super::install::Installer;
 use super::staleness::Staleness;
 use crate::codegen::compiler::Unit;
-use crate::{Cause, Code, Compilation, CompiledFunction, ModuleCompiler, Tier};
+use crate::{Cause, Code, Compilation, CompiledFunction, Form, ModuleCompiler, Stall, Tier};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -30,11 +30,14 @@ use tare_ir::module::FunctionKind;
 use tare_ir::{FuncId, SigId, Site};
 use tare_runtime::Stop;
 use tare_runtime::instance::{CodeProvider, Instance, Sample};
+use tare_runtime::sys::Callgrind;
 
 /// The urgency at which a background thread may start the compile.
 const WARM: f32 = 1.0 / 32.0;
 /// The urgency at which the program stops to compile, unless a background thread has started.
 const DUE: f32 = 1.0;
+/// The steps of baseline code that would take as long as the optimized code between two reports of misses.
+const STEPS_PER_REPORT: u32 = 10_000;
 
 /// One instance's machine code, and the state of its tiering.
 pub(super) struct MachineCode {
@@ -82,7 +85,7 @@ impl MachineCode {
             installer.install_stubs(instance)?;
         }
         let mut heat = Heat::new(config.compile_threshold);
-        instance.set_fuel(heat.draw_budget());
+        instance.set_fuel(heat.draw_fuel());
         Ok(MachineCode {
             heat,
             staleness: Staleness::new(config.compile_threshold),
@@ -120,27 +123,40 @@ impl MachineCode {
         if missing.is_empty() {
             return Ok(());
         }
-        let (start, installed) = (Instant::now(), self.installer.functions());
-        let batch =
-            self.compiler.compile_from(&missing, &|function| installed.contains_key(&function))?;
-        let mut batch = batch.functions;
-        let code = batch.iter_mut().map(|done| self.code_of(done)).collect();
-        self.installer.install(instance, code)?;
-        self.record(batch, start);
-        Ok(())
+        self.stall(None, |this| {
+            let installed = this.installer.functions();
+            let batch = this
+                .compiler
+                .compile_from(&missing, &|function| installed.contains_key(&function))?;
+            let mut batch = batch.functions;
+            let code = batch.iter_mut().map(|done| this.code_of(done)).collect();
+            let starts = this.installer.install(instance, code)?;
+            batch.into_iter().zip(starts).for_each(|(done, start)| this.record(done, start));
+            Ok(())
+        })
     }
 
     fn first_call(&mut self, instance: &Instance, function: FuncId) -> Result<(), EngineError> {
-        let start = Instant::now();
-        let Some(mut done) = self.compiler.compile_baseline(function, Some(self.deep_stack)) else {
-            // Where there is one such function, there are often more.
-            self.unsearched.drain(..).for_each(|caller| self.ahead.guess_from_baseline(caller));
-            return self.optimize(instance, function.into(), Cause::Called);
-        };
-        self.unsearched.push(function);
-        let code = self.code_of(&mut done);
-        self.installer.install_baseline(instance, code)?;
-        self.record([done], start);
+        if self.compiler.has_baseline() {
+            self.stall(Some((function, Form::Baseline)), |this| {
+                this.add_baseline(instance, function)
+            })?;
+        }
+        if instance.entry(function).is_baseline() {
+            return Ok(());
+        }
+        // Where there is one such function, there are often more.
+        self.unsearched.drain(..).for_each(|caller| self.ahead.guess_from_baseline(caller));
+        self.optimize(instance, function.into(), Cause::Called)
+    }
+
+    /// Installs the function's baseline code, if it can have some.
+    fn add_baseline(&mut self, instance: &Instance, function: FuncId) -> Result<(), EngineError> {
+        if let Some(mut done) = self.compiler.compile_baseline(function, self.deep_stack) {
+            self.unsearched.push(function);
+            let start = self.installer.install_baseline(instance, self.code_of(&mut done))?;
+            self.record(done, start);
+        }
         Ok(())
     }
 
@@ -159,7 +175,16 @@ impl MachineCode {
             let Some(left) = self.extra_code.checked_sub(1) else { return Ok(()) };
             self.extra_code = left;
         }
-        let start = Instant::now();
+        let form = if unit.osr.is_some() { Form::Osr } else { Form::Optimized };
+        self.stall(Some((unit.function, form)), |this| this.add_optimized(instance, unit, cause))
+    }
+
+    fn add_optimized(
+        &mut self,
+        instance: &Instance,
+        unit: Unit,
+        cause: Cause,
+    ) -> Result<(), EngineError> {
         let mut done = match self.ahead.take(unit, cause) {
             // A hot function has code already. Whoever verifies or bisects wants to meet the failure.
             Err(error) if cause == Cause::Hot && !self.compiler.config().seeks_faults() => {
@@ -170,21 +195,20 @@ impl MachineCode {
             done => done?,
         };
         let code = self.code_of(&mut done);
-        if unit.osr.is_some() {
+        done.code_hash = Some(code.hash());
+        if unit.version > 0 {
+            done.cause = Cause::Stale;
+        }
+        let start = if unit.osr.is_some() {
             let address = self.installer.install_osr(instance, code)?;
             self.osr_entries.insert(unit, OsrEntry { address, has_taken_a_call: false });
             self.heat.osr_installed(unit.function);
+            address
         } else {
-            self.installer.install(instance, vec![code])?;
             self.staleness.installed(unit, done.nodes);
-        }
-        self.record(
-            [CompiledFunction {
-                cause: if unit.version > 0 { Cause::Stale } else { done.cause },
-                ..done
-            }],
-            start,
-        );
+            self.installer.install(instance, vec![code])?[0]
+        };
+        self.record(done, start);
         Ok(())
     }
 
@@ -196,6 +220,7 @@ impl MachineCode {
         key: u64,
     ) -> Result<(), EngineError> {
         instance.set_misses_left(root, self.staleness.draw_interval());
+        self.ahead.advance(STEPS_PER_REPORT);
         self.compiler.feedback().inspect(|feedback| feedback.miss(site, key));
         match self.staleness.add(root) {
             Some(Request { unit, .. }) if self.ahead.is_ready(unit) => {
@@ -212,7 +237,10 @@ impl MachineCode {
         instance: &Instance,
         sample: &Sample,
     ) -> Result<Option<usize>, EngineError> {
-        instance.set_fuel(self.heat.draw_budget());
+        let fuel = self.heat.draw_fuel();
+        instance.set_fuel(fuel);
+        self.ahead.advance(fuel);
+
         let function = sample.function;
         for unit in [function.into()].into_iter().chain(self.heat.wanted_osr(function)) {
             if self.ahead.is_ready(unit) {
@@ -227,12 +255,7 @@ impl MachineCode {
                 Some(Request { unit: function.into(), urgency: f32::INFINITY })
             }
             None => {
-                let own = instance.module().functions[function].size;
-                let size = || {
-                    self.compiler
-                        .feedback()
-                        .map_or(own, |feedback| feedback.expected_size(function))
-                };
+                let size = || self.compiler.expected_size(function);
                 self.heat.add(sample, size, is_optimized, |unit| self.ahead.withdraw(unit))
             }
             // The calls are long, and now there are several.
@@ -257,15 +280,30 @@ impl MachineCode {
         if urgency.is_infinite() || urgency >= DUE && self.ahead.withdraw(unit) {
             return self.optimize(instance, unit, Cause::Hot);
         }
-        if urgency >= WARM {
+        if urgency >= WARM && self.ahead.has_spare_threads() {
             self.ahead.offer(unit, urgency);
         }
         Ok(())
     }
 
-    fn record(&mut self, batch: impl IntoIterator<Item = CompiledFunction>, start: Instant) {
-        self.news.functions.extend(batch);
-        self.news.elapsed += start.elapsed();
+    /// Runs `work`, for which the program waits, and records that wait.
+    fn stall(
+        &mut self,
+        code: Option<(FuncId, Form)>,
+        work: impl FnOnce(&mut Self) -> Result<(), EngineError>,
+    ) -> Result<(), EngineError> {
+        let start = Instant::now();
+        let outcome = Callgrind::compiling(|| work(self));
+        let time = start.elapsed();
+        self.news.elapsed += time;
+        self.news.stalls.push(Stall { start, time, code });
+        outcome
+    }
+
+    fn record(&mut self, done: CompiledFunction, start: usize) {
+        self.news
+            .functions
+            .push(CompiledFunction { addresses: start..start + done.code_bytes, ..done });
     }
 
     /// The functions that background threads have compiled, and that have not been needed so far.

@@ -21,9 +21,4 @@ impl<T> Memo<T> {
             .get_or_init(|| (0..PAGE).map(|_| OnceLock::new()).collect());
         &page[function.index() % PAGE]
     }
-
-    /// Those made so far, in the module's order.
-    pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().filter_map(OnceLock::get).flatten().filter_map(OnceLock::get)
-    }
 }

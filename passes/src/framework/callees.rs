@@ -7,7 +7,7 @@
 
 use crate::analysis::call_sites::{Call, calls_of, size_of};
 use crate::{Driver, InlinePolicy, Remarks};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use tare_ir::analysis::SideTable;
 use tare_ir::module::InputKind;
 use tare_ir::{FuncId, Graph, Op, Type};
@@ -68,9 +68,18 @@ impl Driver {
         slot.get()?.as_deref()
     }
 
-    /// The graphs of the callees that have been prepared so far.
-    pub fn prepared_callees(&self) -> impl Iterator<Item = &Graph> {
-        self.prepared.values().flatten().map(|prepared| &prepared.graph)
+    /// The graphs of the callees that have been prepared since the last call. Ask the driver that
+    /// prepared them.
+    pub fn take_newly_prepared(&self) -> Vec<&Graph> {
+        let mut callees = std::mem::take(&mut *lock(&self.shared.newly_prepared));
+        callees.sort_unstable();
+        let graph = |callee| Some(&self.prepared.slot(callee).get()?.as_ref()?.graph);
+        callees.into_iter().filter_map(graph).collect()
+    }
+
+    /// Forgets the callees that were prepared with live feedback, as if no function had been compiled.
+    pub fn forget_recent_callees(&self) {
+        lock(&self.shared.recent).clear();
     }
 
     /// Prepares a callee without using the cache, so that a benchmark can measure the work.
@@ -79,19 +88,19 @@ impl Driver {
     }
 
     fn prepare_unless_recent(&self, callee: FuncId) -> Option<Arc<Prepared>> {
-        let Some(hash) = self.feedback.as_ref().and_then(|feedback| feedback.coverage_hash(callee))
-        else {
-            return self.prepare(callee);
-        };
-        let recent = || self.shared.recent.lock().expect("nothing panics while holding it");
-        let known = recent()
-            .get(&callee)
-            .filter(|(known, _)| *known == hash)
-            .map(|(_, prepared)| prepared.clone());
-        known.or_else(|| {
-            self.prepare(callee)
-                .inspect(|prepared| _ = recent().insert(callee, (hash, prepared.clone())))
-        })
+        let hash = self.feedback.as_ref().and_then(|feedback| feedback.coverage_hash(callee));
+        if let Some(hash) = hash
+            && let Some((known, prepared)) = lock(&self.shared.recent).get(&callee)
+            && *known == hash
+        {
+            return Some(prepared.clone());
+        }
+        let prepared = self.prepare(callee)?;
+        lock(&self.shared.newly_prepared).push(callee);
+        if let Some(hash) = hash {
+            lock(&self.shared.recent).insert(callee, (hash, prepared.clone()));
+        }
+        Some(prepared)
     }
 
     fn prepare(&self, callee: FuncId) -> Option<Arc<Prepared>> {
@@ -112,4 +121,8 @@ impl Driver {
         }
         Some(Arc::new(Prepared::new(graph)))
     }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().expect("nothing panics while holding it")
 }

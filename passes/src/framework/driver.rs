@@ -37,6 +37,8 @@ pub(super) struct Shared {
     pub already_inlined: Option<u32>,
     /// The callees that the adaptive tier has prepared, each with the hash of its feedback at the time.
     pub recent: Mutex<FxHashMap<FuncId, (u64, Arc<Prepared>)>>,
+    /// The callees that have been prepared since [`Driver::take_newly_prepared`].
+    pub newly_prepared: Mutex<Vec<FuncId>>,
 }
 
 /// A pass that panicked or broke the graph.
@@ -62,6 +64,8 @@ impl Driver {
             options: options.clone(),
             names: OnceLock::new(),
             recent: Mutex::default(),
+            newly_prepared: Mutex::default(),
+
             module,
         };
         let feedback = |profile| Feedback::new(&shared.module, profile).map(Arc::new);
@@ -126,10 +130,11 @@ impl Driver {
         graph
     }
 
-    /// Builds the graph for [on-stack replacement](Module::build_osr) at a loop. It has no probes.
+    /// Builds the graph for [on-stack replacement](Module::build_osr) at a loop.
     pub fn build_osr(&self, function: FuncId, at: LoopId, unseen: &[LoopId]) -> Graph {
         let mut graph = crate::instrument::osr::build(self.module(), function, at, unseen);
         self.feedback.iter().for_each(|feedback| feedback.weigh_edges(&mut graph));
+        self.instrumentation().insert_at_loop(&mut graph);
         graph
     }
 

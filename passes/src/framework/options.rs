@@ -96,31 +96,4 @@ impl Options {
             "pass_limit": pass_limit,
         })
     }
-
-    /// Whether every option is at its default, apart from the profile.
-    pub fn is_default(&self) -> bool {
-        let Options {
-            level,
-            passes,
-            disabled,
-            enabled,
-            pass_options,
-            chosen: _,
-            inline,
-            limits,
-            control,
-            probes,
-            profile: _,
-            has_feedback: _,
-            verify,
-            pass_limit,
-        } = self;
-        (*level, *inline, *probes, *verify, *pass_limit) == Default::default()
-            && *limits == InlineLimits::default()
-            && passes.is_none()
-            && disabled.is_empty()
-            && enabled.is_empty()
-            && pass_options.is_empty()
-            && control.is_empty()
-    }
 }

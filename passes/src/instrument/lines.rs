@@ -26,7 +26,7 @@ impl LineCounters {
     pub fn new(module: &Module, first: u32) -> Result<LineCounters, OptionsError> {
         let (mut tallies, mut chains) = (FxHashMap::default(), BTreeMap::new());
         for function in module.defined_functions() {
-            for (_, _, site) in marks(&module.build(function)) {
+            for (_, _, site) in marks(&module.build(function), false) {
                 let locations = module.locations(site);
                 // Code without a line of its own may have been moved, so it does not count for its
                 // callers either.
@@ -51,10 +51,15 @@ impl LineCounters {
         Ok(LineCounters { tallies, chains })
     }
 
+    /// The counter of the line that `site` is on, if that is in the user's own code.
+    pub fn tally(&self, site: Site) -> Option<u32> {
+        self.tallies.get(&site).copied()
+    }
+
     /// The graph must be as it was built, but for its edges' weights.
-    pub fn insert(&self, graph: &mut Graph) {
+    pub fn insert(&self, graph: &mut Graph, starts_at_loop: bool) {
         let (mut marked, mut before) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
-        let marks = marks(graph);
+        let marks = marks(graph, starts_at_loop);
         graph.unschedule();
         for (block, node, site) in marks {
             if let Some(&tally) =
@@ -86,8 +91,8 @@ impl LineCounters {
 
 /// Each node's site, with the fixed node that its probe must precede. Positions are numbered in the
 /// order in which they were built, one block at a time, so a floating node belongs to the next
-/// fixed node.
-fn marks(graph: &Graph) -> Vec<(Block, Node, Site)> {
+/// fixed node. In a graph that `starts_at_loop`, that node may be unreachable.
+fn marks(graph: &Graph, starts_at_loop: bool) -> Vec<(Block, Node, Site)> {
     let (mut homes, mut ranks) = (FxHashMap::default(), FxHashMap::default());
     for block in graph.reverse_postorder() {
         let end = graph.handler_edge(block).is_none().then(|| graph.terminator(block));
@@ -115,6 +120,8 @@ fn marks(graph: &Graph) -> Vec<(Block, Node, Site)> {
         waiting.extend((has_place && site.offset() != 0).then_some(site));
         if let Some(&block) = homes.get(&node) {
             marks.extend(waiting.drain(..).map(|site| (block, node, site)));
+        } else if starts_at_loop && !op.is_pure() && op != Op::Param {
+            waiting.clear();
         }
     }
     marks

@@ -1,6 +1,9 @@
-//! Instrumentation: adds probes and profiled edge weights to a graph before the first pass runs.
+//! Instrumentation: adds probes and profiled edge weights to a graph before the first pass runs,
+//! and probes to the bytecode of the baseline compiler.
 
 pub mod branches;
+mod bytecode;
+mod events;
 mod go;
 pub(crate) mod lines;
 pub mod osr;
@@ -11,7 +14,8 @@ use branches::{BranchProfile, Counters};
 use lines::{Coverage, LineCounters};
 use probes::Prober;
 use std::sync::Arc;
-use tare_ir::{Graph, Module, Node, Probes};
+use tare_ir::module::Bytecode;
+use tare_ir::{FuncId, Graph, Module, Node, Probes};
 
 /// The probes of one module. It inserts them into new graphs, and interprets their counters after a run.
 pub struct Instrumentation {
@@ -30,9 +34,26 @@ impl Instrumentation {
     }
 
     pub(crate) fn insert(&self, graph: &mut Graph) {
-        self.lines.iter().for_each(|lines| lines.insert(graph));
+        self.lines.iter().for_each(|lines| lines.insert(graph, false));
         self.branches.iter().for_each(|counters| counters.insert(graph, &self.module));
-        self.prober.insert(graph, &self.module);
+        self.prober.insert(graph, &self.module, false);
+    }
+
+    /// The same for a graph that takes over a running call from baseline code.
+    pub(crate) fn insert_at_loop(&self, graph: &mut Graph) {
+        self.lines.iter().for_each(|lines| lines.insert(graph, true));
+        self.prober.insert(graph, &self.module, true);
+    }
+
+    /// A function's bytecode with its probes, if it has bytecode that can take them. Branch probes exist
+    /// only for graphs.
+    pub fn bytecode(&self, function: FuncId) -> Option<Bytecode> {
+        let (module, mut code) = (&self.module, self.module.bytecode(function)?);
+        if self.prober.probes != Probes::default() {
+            code.steps =
+                bytecode::with_probes(&code, function, module, &self.prober, self.lines.as_ref())?;
+        }
+        self.branches.is_none().then_some(code)
     }
 
     /// The branch profile, if there are branch probes. `tally` reads the counter with an index.

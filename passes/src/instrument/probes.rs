@@ -3,20 +3,22 @@
 //! A probe follows the operation that it records, so an access that traps is not counted. Passes may
 //! then remove or move the access itself, but never the probe. O(nodes).
 
+use super::events::{self, Events, Input};
 use super::go::GoRuntime;
 use tare_ir::{
-    Access, Allocator, Block, Builtin, CallMode, Cond, Event, FuncId, Graph, IntOp, MemoryId,
-    Module, Node, Op, Pos, Probes, Type,
+    Access, Allocator, Block, CallMode, Cond, Event, FuncId, Graph, IntOp, MemoryId, Module, Node,
+    Op, Pos, Probes, Site, Type,
 };
 
 /// The probes that one module gets.
 pub(crate) struct Prober {
-    probes: Probes,
+    pub(super) probes: Probes,
     /// Empty unless the blocks of linear memory are tracked.
     allocators: Vec<(FuncId, Allocator)>,
-    /// The memory that holds those blocks.
+    /// The memory that holds those blocks, and the type of its addresses.
     heap: MemoryId,
-    go: Option<GoRuntime>,
+    pub(super) address: Type,
+    pub(super) go: Option<GoRuntime>,
 }
 
 impl Prober {
@@ -27,42 +29,74 @@ impl Prober {
             probes,
             allocators,
             heap,
+            address: module.memories.get(heap).map_or(Type::I32, |memory| memory.index),
             go: probes.calls.then(|| GoRuntime::find(module)).flatten(),
         }
     }
 
-    pub fn insert(&self, graph: &mut Graph, module: &Module) {
+    /// What kind of allocator the function is, if its blocks are tracked.
+    pub(super) fn allocator(&self, function: FuncId) -> Option<Allocator> {
+        self.allocators.iter().find(|(id, _)| *id == function).map(|found| found.1)
+    }
+
+    /// The events to record after an operation; see [`events`].
+    pub(super) fn events(
+        &self,
+        module: &Module,
+        (op, arity, far): (Op, usize, u32),
+        site: Site,
+        is_initializing: impl FnOnce() -> bool,
+    ) -> Events {
+        if !self.probes.objects {
+            return Events::new();
+        }
+        let mut all = events::of_objects(module, op, arity, site, is_initializing);
+        if !self.allocators.is_empty() {
+            all.extend(events::of_memory(self.heap, op, far));
+        }
+        all
+    }
+
+    /// A graph that `starts_at_loop` takes over a call that baseline code has counted already.
+    pub fn insert(&self, graph: &mut Graph, module: &Module, starts_at_loop: bool) {
         if self.probes == Probes::default() {
             return;
         }
         graph.unschedule();
         let function = graph.function();
-        let allocator = self.allocators.iter().find(|(id, _)| *id == function).map(|found| found.1);
-        let go = self.go.as_ref().filter(|_| module.functions[function].resume_after.is_none());
-        let start_of_call = go.map_or(Graph::ENTRY, |go| go.start_of_call(graph, module));
-        let address = module.memories.get(self.heap).map_or(Type::I32, |memory| memory.index);
+        let allocator = self.allocator(function);
+        let start_of_call =
+            match self.go.as_ref().filter(|_| module.functions[function].resume_after.is_none()) {
+                Some(go) => go.start_of_call(graph, module, starts_at_loop),
+                None => (!starts_at_loop).then_some(Graph::ENTRY),
+            };
         for block in graph.reverse_postorder() {
             let old = graph.body(block).to_vec();
-            let mut body =
-                Body { graph, nodes: Vec::new(), pos: Pos::default(), heap: self.heap, address };
-            if let Some(counter) = self.probes.counter().filter(|_| block == start_of_call) {
+            let Prober { heap, address, .. } = *self;
+            let mut body = Body { graph, nodes: Vec::new(), pos: Pos::default(), heap, address };
+            if let Some(counter) = self.probes.counter().filter(|_| Some(block) == start_of_call) {
                 body.fixed(Op::Count(counter, function), Type::None, &[]);
             }
             if block == Graph::ENTRY && allocator.is_some() {
                 body.track(Event::EnterAllocator, &[]);
             }
             for node in old {
+                let (graph, op, pos) = (&*body.graph, body.graph.op(node), body.graph.pos(node));
                 // A dump may have probes already.
-                if matches!(body.graph.op(node), Op::Count(..) | Op::Track(_)) {
+                if matches!(op, Op::Count(..) | Op::Track(_)) {
                     continue;
                 }
+                let is_initializing = || {
+                    let array = graph.input(node, 0);
+                    graph.op(array).is_allocation() && graph.pos(array) == pos
+                };
+                let operation = (op, graph.inputs(node).count(), 0);
+                let events = self.events(module, operation, graph.site(pos), is_initializing);
                 body.nodes.push(node);
-                body.pos = body.graph.pos(node);
-                if self.probes.objects {
-                    body.after_object_access(node, module);
-                }
-                if !self.allocators.is_empty() {
-                    body.after_memory_access(node);
+                body.pos = pos;
+                for (event, inputs) in events {
+                    let inputs: Vec<_> = inputs.iter().map(|&it| body.input(node, it)).collect();
+                    body.track(event, &inputs);
                 }
             }
             if let Some(allocator) = allocator {
@@ -85,91 +119,25 @@ struct Body<'a> {
 }
 
 impl Body<'_> {
-    fn after_object_access(&mut self, node: Node, module: &Module) {
-        let op = self.graph.op(node);
-        let is_exception =
-            |class| matches!(module.form(class), tare_ir::module::Form::Exception(..));
-        let event = match op {
-            // Exceptions are implemented as objects, but the program did not ask for them.
-            Op::New(class) if is_exception(class) => return,
-            Op::GetField(field) if is_exception(module.fields[field].class) => return,
-            Op::ArrayFill(_) | Op::ArrayCopy(_) | Op::ArrayFromData(..) | Op::ArrayFromElem(..) => {
-                return self.after_range(node);
+    /// Computes an input of an event that follows `node`.
+    fn input(&mut self, node: Node, input: Input) -> Node {
+        match input {
+            Input::Operand(index) => self.graph.input(node, index),
+            Input::Result => node,
+            Input::Const(ty, bits) => self.graph.constant(ty, bits.into()),
+            Input::Address(offset) => {
+                let inputs = [self.graph.input(node, 0), self.word(offset)];
+                self.pure(Op::Int(IntOp::Add), &inputs)
             }
-            Op::New(_) | Op::NewArray(_) | Op::Builtin(Builtin::Args) => Event::New,
-            Op::Builtin(builtin) if builtin.makes_text() => Event::NewText,
-            Op::GetField(_) | Op::GetElement(_) => Event::Read,
-            Op::SetField(_) | Op::SetElement(_) => Event::Write,
-            _ => return,
-        };
-        if let Event::New | Event::NewText = event {
-            let site = self.graph.site(self.pos);
-            let [function, offset] = [site.function().as_u32(), site.offset()]
-                .map(|n| self.graph.constant(Type::I32, n.into()));
-            return self.track(event, &[node, function, offset]);
-        }
-        let index = match op {
-            Op::GetField(field) | Op::SetField(field) => {
-                self.graph.int_constant(Type::I64, module.fields[field].index.into())
+            Input::StartOfRange(index) => {
+                let len = self.graph.input(node, 2);
+                let zero = self.graph.constant(self.graph.ty(len), 0);
+                let has_bytes =
+                    self.graph.add(Op::Compare(Cond::Ne), Type::I32, &[len, zero], self.pos);
+                let inputs = [has_bytes, self.graph.input(node, index), self.word(0)];
+                self.pure(Op::Select, &inputs)
             }
-            _ => self.graph.input(node, 1),
-        };
-        self.track(event, &[self.graph.input(node, 0), index]);
-    }
-
-    /// Counts each element, unless the operator that made the array is giving it its first values.
-    fn after_range(&mut self, node: Node) {
-        let inputs: Vec<_> = self.graph.inputs(node).collect();
-        let (array, count) = (inputs[0], inputs[inputs.len() - 1]);
-        if let Op::ArrayCopy(_) = self.graph.op(node) {
-            self.track(Event::ReadMany, &inputs[2..]);
         }
-        if !self.graph.op(array).is_allocation() || self.graph.pos(array) != self.pos {
-            self.track(Event::WriteMany, &[array, inputs[1], count]);
-        }
-    }
-
-    fn after_memory_access(&mut self, node: Node) {
-        match self.graph.op(node) {
-            Op::Load(memory, _, offset) if memory == self.heap => {
-                self.after_single(Event::Load, node, offset)
-            }
-            Op::Store(memory, _, offset) if memory == self.heap => {
-                self.after_single(Event::Store, node, offset)
-            }
-            Op::MemoryCopy(to, from) => {
-                self.after_bulk(Event::Load, from, node, 1);
-                self.after_bulk(Event::Store, to, node, 0);
-            }
-            Op::MemoryFill(memory) | Op::MemoryInit(memory, _) => {
-                self.after_bulk(Event::Store, memory, node, 0)
-            }
-            _ => {}
-        }
-    }
-
-    /// Tracks one load or store. Adding the offset cannot wrap, or the access would have trapped.
-    fn after_single(&mut self, event: Event, node: Node, offset: u32) {
-        let mut address = self.graph.input(node, 0);
-        if offset != 0 {
-            let offset = self.word(offset);
-            address = self.pure(Op::Int(IntOp::Add), &[address, offset]);
-        }
-        self.track(event, &[address]);
-    }
-
-    /// Tracks a bulk operation as one access to its first byte. An empty range is reported at
-    /// address 0, which is in no heap block.
-    fn after_bulk(&mut self, event: Event, memory: MemoryId, node: Node, input: usize) {
-        if memory != self.heap {
-            return;
-        }
-        let len = self.graph.input(node, 2);
-        let zero = self.graph.constant(self.graph.ty(len), 0);
-        let has_bytes = self.graph.add(Op::Compare(Cond::Ne), Type::I32, &[len, zero], self.pos);
-        let inputs = [has_bytes, self.graph.input(node, input), self.word(0)];
-        let address = self.pure(Op::Select, &inputs);
-        self.track(event, &[address]);
     }
 
     /// Reports what the allocator did, if the block returns. A tail call becomes a plain one first.
@@ -220,7 +188,7 @@ impl Body<'_> {
         self.graph.add(op, self.address, inputs, self.pos)
     }
 
-    fn word(&mut self, value: u32) -> Node {
+    fn word(&mut self, value: u64) -> Node {
         self.graph.constant(self.address, value.into())
     }
 }

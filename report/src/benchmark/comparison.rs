@@ -1,9 +1,14 @@
 //! Lays a comparison out as grids. The benchmark has already decided which metrics changed, and
 //! this module only shows that.
 
-use super::grid::{Column, Grid, MAX_FUNCTIONS, margin, named};
+use super::grid::{Column, Grid, MAX_FUNCTIONS, grouped, margin, named, shared};
 use super::units::{change, number, quantity};
-use super::{Metric, Report, Row};
+use super::{Metric, Report, Row, verdict};
+
+/// A comparison of no more rows than this shows them all, changed or not.
+const FEW: usize = 8;
+/// The most rows that a sentence names.
+const MAX_NAMED: usize = 60;
 
 /// A sentence that names the two files or builds.
 pub(super) fn sides(report: &Report) -> Option<String> {
@@ -13,11 +18,6 @@ pub(super) fn sides(report: &Report) -> Option<String> {
 
 pub(super) fn is_of_profiles(report: &Report) -> bool {
     report.settings.get("compared").is_some_and(|compared| compared == "profile")
-}
-
-/// The metric that the rows' verdicts are about.
-pub(super) fn judged_metric(report: &Report) -> &str {
-    report.settings.get("judged").and_then(|name| name.as_str()).unwrap_or_default()
 }
 
 /// For each metric of two profiles, the functions that gained and lost most, and the total.
@@ -49,12 +49,79 @@ pub(super) fn of_profiles<'a>(report: &'a Report) -> Vec<Grid> {
             }),
             Column::new("change", true, &lines, |line| change(line.3)),
             Column::new("verdict", false, &lines, |line| {
-                line.0.verdict.clone().filter(|_| name == judged_metric(report)).unwrap_or_default()
+                line.0
+                    .verdict
+                    .clone()
+                    .filter(|_| name == report.judged_metric())
+                    .unwrap_or_default()
             }),
         ];
         Grid { title, columns }
     };
     total.metrics.keys().map(grid).collect()
+}
+
+/// The rows to list, apart from the total, from the greatest change down. The others are only named,
+/// in a sentence for each verdict.
+pub(super) fn changes_first(report: &Report) -> (Vec<&Row>, Vec<String>) {
+    let has_changed = |row: &Row| {
+        row.metrics.values().any(Metric::has_changed)
+            || matches!(row.verdict.as_deref(), Some(verdict::ADDED | verdict::REMOVED))
+    };
+    let rows = report.results.iter().filter(|row| !row.is_total());
+    let (mut listed, others): (Vec<_>, Vec<_>) =
+        rows.partition(|row| has_changed(row) || report.results.len() <= FEW);
+    let change = |row: &Row| {
+        let time = row.metrics.get(report.judged_metric()).filter(|time| time.has_changed());
+        (
+            has_changed(row),
+            time.map_or(0.0, |it| (it.new.unwrap_or(0.0) - it.old.unwrap_or(0.0)).abs()),
+        )
+    };
+    listed.sort_by(|a, b| change(b).partial_cmp(&change(a)).unwrap_or(std::cmp::Ordering::Equal));
+    let all = Vec::from_iter(report.results.iter().filter(|row| !row.is_total()));
+    let keys =
+        Vec::from_iter(report.param_names().into_iter().filter(|key| shared(&all, key).is_none()));
+    let label = |row: &&Row| {
+        let values =
+            Vec::from_iter(keys.iter().filter_map(|&key| Some(row.params.get(key)?.as_str())));
+        if values.is_empty() {
+            row.name.clone()
+        } else {
+            format!("{} ({})", row.name, values.join(", "))
+        }
+    };
+    let sentence = |rows: Vec<&Row>| {
+        let mut names = Vec::from_iter(rows.iter().take(MAX_NAMED).map(label));
+        names.extend(
+            (rows.len() > MAX_NAMED)
+                .then(|| format!("and {} more", number((rows.len() - MAX_NAMED) as f64))),
+        );
+        format!(
+            "With the verdict \"{}\": {}.",
+            rows[0].verdict.as_deref().unwrap_or_default(),
+            names.join(", ")
+        )
+    };
+    (listed, grouped(&others, |row| &row.verdict).into_iter().map(sentence).collect())
+}
+
+/// The sections, led by the total. It joins the only section, or else has one of its own.
+pub(super) fn with_total(report: &Report, sections: Vec<Vec<&Row>>) -> Vec<Vec<Row>> {
+    let mut all: Vec<Vec<Row>> =
+        sections.iter().map(|rows| rows.iter().copied().cloned().collect()).collect();
+    let Some(mut total) = report.results.iter().find(|row| row.is_total()).cloned() else {
+        return all;
+    };
+    let everything = Vec::from_iter(report.results.iter().filter(|row| !row.is_total()));
+    total.params = everything.first().map(|row| row.params.clone()).unwrap_or_default();
+    total.params.retain(|key, _| shared(&everything, key).is_some());
+    if all.len() == 1 && total.params.contains_key("input") {
+        all[0].insert(0, total);
+    } else {
+        all.insert(0, vec![total]);
+    }
+    all
 }
 
 /// A line for each row's `judged` metric, and one for every other metric that changed.
@@ -79,6 +146,11 @@ pub(super) fn of_results(judged: &str, rows: &[&Row]) -> Grid {
         _ => number(value),
     };
     let mut grid = named("name", &owners);
+    // A row is named on its first line only.
+    for line in (1..owners.len()).filter(|&line| std::ptr::eq(owners[line], owners[line - 1])) {
+        grid.columns.iter_mut().for_each(|column| column.cells[line].clear());
+    }
+
     grid.columns.extend([
         column("metric", false, &|name, _| Some(name.into())),
         column("old", true, &|_, metric| Some(side(metric, metric.old?))),

@@ -17,7 +17,8 @@ pub(super) fn render(report: &Report) -> String {
     heading.extend(judged.then_some("verdict"));
     let figures = heading.len() - usize::from(judged);
     heading.extend(report.gate.as_ref().map(|_| "gate"));
-    heading.extend(compared.then_some("change"));
+    let has_changes = compared || report.kind == Kind::Trend;
+    heading.extend(has_changes.then_some("change"));
 
     let mut writer = csv::Writer::from_writer(vec![]);
     let mut write = |line: Vec<String>| writer.write_record(line).expect("lines are equally long");
@@ -42,7 +43,7 @@ pub(super) fn render(report: &Report) -> String {
             line.extend(judged.then(|| text(verdict.unwrap_or_default())));
             line.extend(report.gate.as_ref().map(|gate| text(&gate_of(gate, row))));
             let change = json!(metric.and_then(|(_, metric)| metric.change));
-            line.extend(compared.then(|| change.as_str().unwrap_or_default().into()));
+            line.extend(has_changes.then(|| change.as_str().unwrap_or_default().into()));
             write(line);
         }
     }

@@ -69,14 +69,16 @@ fn check(report: &Report) -> Result<(), String> {
 
 /// One row a line, so that a large file stays small and two files can be diffed.
 pub(super) fn render(report: &Report) -> String {
-    let Report { kind, machine, settings, warnings, gate, results } = report;
+    let Report { kind, origin, machine, settings, warnings, gate, results } = report;
     let (kind, machine, settings) = (compact(kind), compact(machine), compact(settings));
     let warnings = compact(warnings);
     let gate =
         gate.as_ref().map_or(String::new(), |gate| format!("\n \"gate\": {},", compact(gate)));
+    let origin =
+        origin.as_ref().map_or(String::new(), |it| format!("\n \"origin\": {},", compact(it)));
     let rows: Vec<_> = results.iter().map(|row| format!("\n  {}", compact(row))).collect();
     format!(
-        "{{\"format\": {FORMAT}, \"kind\": {kind},\n \"machine\": {machine},\n \
+        "{{\"format\": {FORMAT}, \"kind\": {kind},{origin}\n \"machine\": {machine},\n \
          \"settings\": {settings},\n \"warnings\": {warnings},{gate}\n \"results\": [{}\n ]}}\n",
         rows.join(",")
     )

@@ -1,21 +1,23 @@
 //! Lays a report out as grids of text followed by notes, which the terminal and Markdown both show.
 
-use super::grid::{Column, Grid, MAX_FUNCTIONS, margin, named, shared};
+use super::grid::{Column, Grid, MAX_FUNCTIONS, grouped, margin, named, shared};
 use super::notes::notes;
-use super::units::{number, quantity, three_digits};
-use super::{Kind, Metric, Report, Row, comparison};
-
-/// How many functions to show that a pass helped, and as many that it hurt.
-const CHANGED_MOST: usize = 5;
+use super::units::{number, quantity, share};
+use super::warmup::PARTS;
+use super::{Kind, Metric, Report, Row, comparison, payoff, summary, trend, warmup};
 
 /// The metrics that have a column, in order, with their headings.
 const COLUMNS: &[(&str, &str)] = &[
+    ("time.whole", "whole"),
+    ("instructions.whole", "instructions"),
     ("time", "time"),
     ("instructions", "instructions"),
     ("growth", "growth"),
     ("time.per_node", "ns/node"),
     ("overhead", "over raw"),
     ("calls.left", "calls left"),
+    ("time.to_warm", "warm after"),
+    ("stall.time", "stalled"),
     ("compile.time", "compile"),
     ("code.bytes", "code"),
     ("compile.delta", "compile Δ"),
@@ -28,21 +30,10 @@ const COLUMNS: &[(&str, &str)] = &[
     ("nodes.after", "out"),
 ];
 
-/// The built-in metrics that have no column.
-const UNSHOWN: &[&str] = &[
-    "nodes.created",
-    "vary.ratio",
-    "vary.instructions",
-    "run.with",
-    "run.without",
-    "compile.with",
-    "instructions.with",
-    "instructions.without",
-    "instructions.compile",
-    "instructions.ratio",
-    "instructions.delta",
-    "instructions.break_even",
-];
+/// The built-in metrics that have no column here, by their names or by how those begin.
+const UNSHOWN: &[&str] = &["nodes.created", "compiles", "share", "compile.with"];
+const UNSHOWN_PREFIXES: &[&str] =
+    &["vary.", "run.", "whole.", "time.", "instructions.", "stall.", "unpaid."];
 
 pub(super) struct Layout {
     pub grids: Vec<Grid>,
@@ -61,35 +52,66 @@ impl Layout {
             texts.push(format!("The {MAX_FUNCTIONS} costliest of {all} rows; CSV has all."));
             rows.truncate(MAX_FUNCTIONS);
         }
-        for section in sections(report.kind, &rows) {
-            if comparison::is_of_profiles(report) {
-                grids = comparison::of_profiles(report);
-            } else if report.kind == Kind::Compare {
-                grids.push(comparison::of_results(comparison::judged_metric(report), &section));
-            } else {
-                grids.push(figures(report.kind, &section));
-                grids.extend(FINDINGS.iter().filter_map(|(_, grid)| grid(report.kind, &section)));
-                grids.extend(other_metrics(&section));
+        match report.kind {
+            Kind::Compare if comparison::is_of_profiles(report) => {
+                grids = comparison::of_profiles(report)
             }
+            Kind::Compare => {
+                let (changed, unlisted) = comparison::changes_first(report);
+                let sections = comparison::with_total(report, sections(report.kind, &changed));
+                let grid = |rows: &Vec<Row>| {
+                    comparison::of_results(report.judged_metric(), &Vec::from_iter(rows))
+                };
+                grids.extend(sections.iter().map(grid));
+                texts.splice(..0, unlisted);
+            }
+            Kind::Trend => grids = trend::grids(report),
+            _ => grids.extend(
+                sections(report.kind, &rows).iter().flat_map(|rows| of_section(report, rows)),
+            ),
         }
         texts.extend(notes(report, &rows).into_iter().map(|note| note.text));
         Self { grids: grids.into_iter().map(Grid::without_empty_columns).collect(), notes: texts }
     }
 }
 
+/// The grids of the rows of one input or kernel.
+fn of_section(report: &Report, rows: &[&Row]) -> Vec<Grid> {
+    let mut grids = match summary::is_summary(rows) {
+        true => summary::grids(rows),
+        false => vec![payoff::of_whole_runs(rows).unwrap_or_else(|| figures(report.kind, rows))],
+    };
+    if let Some(scope) = summary::scope(report, rows).filter(|_| report.kind == Kind::Passes) {
+        for Grid { title, .. } in &mut grids {
+            *title = if title.is_empty() { scope.clone() } else { format!("{title} ({scope})") };
+        }
+    }
+    grids.extend(FINDINGS.iter().filter_map(|(_, grid)| grid(report.kind, rows)));
+    grids.extend(rows.iter().flat_map(|row| warmup::grids(row)));
+    grids.extend(other_metrics(rows));
+    grids
+}
+
 type Finding = fn(Kind, &[&Row]) -> Option<Grid>;
 
 /// The grids that only some options add, each with its heading on a page.
-const FINDINGS: [(&str, Finding); 3] = [
-    ("Payoff in instructions", counted_payoff),
+const FINDINGS: [(&str, Finding); 5] = [
+    ("What each pass adds to each part of the run", payoff::differences),
+    ("Payoff in instructions", payoff::counted),
+    ("Where the whole run goes", split),
     ("Each varied value against the first", varied),
-    ("The functions that each pass helped and hurt most, in instructions", changed_functions),
+    (
+        "The functions that each pass helped and hurt most, in instructions",
+        payoff::changed_functions,
+    ),
 ];
 
 /// The grids of [`FINDINGS`] under their headings. The HTML page shows only these, since it has
 /// charts for the main figures.
 pub(super) fn findings(report: &Report) -> Vec<(&'static str, Vec<Grid>)> {
-    let rows = Vec::from_iter(report.results.iter().filter(|_| report.kind != Kind::Compare));
+    let rows = Vec::from_iter(
+        report.results.iter().filter(|_| !matches!(report.kind, Kind::Compare | Kind::Trend)),
+    );
     let sections = sections(report.kind, &rows);
     let grids = |grid: Finding| sections.iter().filter_map(move |rows| grid(report.kind, rows));
     FINDINGS
@@ -100,20 +122,14 @@ pub(super) fn findings(report: &Report) -> Vec<(&'static str, Vec<Grid>)> {
 /// One grid for each input or kernel, where each has several rows.
 fn sections<'a>(kind: Kind, rows: &[&'a Row]) -> Vec<Vec<&'a Row>> {
     let key = if kind == Kind::Calls { "kernel" } else { "input" };
-    let mut sections: Vec<Vec<&Row>> = vec![];
-    for &row in rows {
-        match sections.iter_mut().find(|rows| rows[0].params.get(key) == row.params.get(key)) {
-            Some(section) => section.push(row),
-            None => sections.push(vec![row]),
-        }
-    }
+    let sections = grouped(rows, |row| row.params.get(key));
     if sections.len() > 1 && sections.len() == rows.len() { vec![rows.to_vec()] } else { sections }
 }
 
 fn figures(kind: Kind, rows: &[&Row]) -> Grid {
     let heading = match kind {
         Kind::Calls => "call",
-        Kind::Run => "program",
+        Kind::Run | Kind::Warmup => "program",
         _ => "pass",
     };
     let mut grid = named(heading, rows);
@@ -122,45 +138,45 @@ fn figures(kind: Kind, rows: &[&Row]) -> Grid {
         || rows.iter().any(|row| {
             ["growth", "instructions"].iter().any(|name| row.metrics.contains_key(*name))
         });
+    let is_whole = rows.iter().any(|row| row.metrics.contains_key("time.whole"));
     for &(name, heading) in COLUMNS {
         if crowded && kind == Kind::Passes && matches!(name, "alloc.peak" | "nodes.after")
             || kind == Kind::Payoff && name == "instructions"
+            || kind == Kind::Warmup && name == "code.bytes"
+            || is_whole && matches!(name, "time" | "instructions")
         {
             continue;
         }
-        let column = |heading, cell: &dyn Fn(&Metric) -> String| {
-            Column::new(heading, true, rows, |row| {
-                row.metrics.get(name).map_or(String::new(), cell)
-            })
-        };
-        grid.columns.push(column(heading, &|metric| match name {
-            "time.per_node" => three_digits(metric.score),
-            _ => quantity(metric.score, &metric.unit),
-        }));
-        if name != "time.per_node" {
-            grid.columns.push(column("±", &|metric| margin(name, metric)));
-        }
+        grid.columns.push(Column::of_scores(heading, rows, name));
+        grid.columns.extend((name != "time.per_node").then(|| Column::of_margins(rows, name)));
     }
     let verdict = |row: &&Row| row.verdict.clone().unwrap_or_default();
     grid.columns.push(Column::new("verdict", false, rows, verdict));
     grid
 }
 
-/// The grid for a payoff in instructions, which is separate from the one for time.
-fn counted_payoff(_: Kind, rows: &[&Row]) -> Option<Grid> {
-    rows.first()?.metrics.get("instructions.ratio")?;
-    let mut grid = named("in instructions", rows);
-    let column = |heading, metric, show: fn(f64) -> String| {
-        Column::new(heading, true, rows, |row| row.score(metric).map_or(String::new(), show))
+/// The share of each part in a whole run, in time and in instructions.
+fn split(kind: Kind, rows: &[&Row]) -> Option<Grid> {
+    // In a payoff, every row has a run with all the passes.
+    let rows =
+        Vec::from_iter(rows.iter().filter(|row| kind != Kind::Payoff || row.name == "control"));
+    let of_unit = |unit| {
+        let whole = format!("{unit}.whole");
+        rows.iter().filter_map(move |&&row| Some((row, (unit, row, row.metrics.get(&whole)?))))
     };
-    let runs = |runs| if runs <= 1.0 { "at once".into() } else { format!("{} runs", number(runs)) };
-    grid.columns.extend([
-        column("own", "instructions", number),
-        column("compile Δ", "instructions.delta", number),
-        column("run ratio", "instructions.ratio", |ratio| format!("{ratio:.4}")),
-        column("break-even", "instructions.break_even", runs),
-    ]);
-    Some(grid)
+    let (owners, lines): (Vec<&Row>, Vec<_>) =
+        of_unit("time").chain(of_unit("instructions")).unzip();
+    let mut grid = named("a whole run", &owners);
+    grid.columns[0].cells = lines.iter().map(|&(unit, ..)| unit.into()).collect();
+    grid.columns
+        .push(Column::new("whole", true, &lines, |line| quantity(line.2.score, &line.2.unit)));
+    for part in PARTS {
+        grid.columns.push(Column::new(part, true, &lines, |(unit, row, whole)| {
+            row.score(&format!("{unit}.{part}"))
+                .map_or(String::new(), |cost| share(cost / whole.score))
+        }));
+    }
+    (!lines.is_empty()).then_some(grid)
 }
 
 /// The grid that compares each value of `--vary` with the first.
@@ -177,9 +193,7 @@ fn varied(kind: Kind, rows: &[&Row]) -> Option<Grid> {
         column.cells.retain(|_| keep.next() == Some(true));
     }
     let column = |heading, name, show: &dyn Fn(&Metric) -> String| {
-        Column::new(heading, true, &compared, |row| {
-            row.metrics.get(name).map_or(String::new(), show)
-        })
+        Column::of_metric(heading, &compared, name, show)
     };
     let interval = |ratio: &Metric| {
         ratio
@@ -197,39 +211,22 @@ fn varied(kind: Kind, rows: &[&Row]) -> Option<Grid> {
     (!compared.is_empty()).then_some(grid)
 }
 
-/// The functions that each pass helped and hurt most.
-fn changed_functions(_: Kind, rows: &[&Row]) -> Option<Grid> {
-    let (mut owners, mut lines) = (vec![], vec![]);
-    for &row in rows {
-        let all = row.details.get("functions").and_then(|all| all.as_array()).into_iter().flatten();
-        let all: Vec<_> = all
-            .filter_map(|it| {
-                Some((it["name"].as_str()?, it["with"].as_f64()?, it["without"].as_f64()?))
-            })
-            .collect();
-        lines.extend(all.iter().take(CHANGED_MOST).filter(|(_, with, without)| with < without));
-        lines.extend(
-            all.iter().rev().take(CHANGED_MOST).filter(|(_, with, without)| with > without),
-        );
-        owners.resize(lines.len(), row);
-    }
-    let mut grid = named("pass", &owners);
-    grid.columns.extend([
-        Column::new("function", false, &lines, |&(name, ..): &(&str, f64, f64)| name.into()),
-        Column::new("with it", true, &lines, |line| number(line.1)),
-        Column::new("without", true, &lines, |line| number(line.2)),
-        Column::new("saved", true, &lines, |line| number(line.2 - line.1)),
-    ]);
-    (!lines.is_empty()).then_some(grid)
-}
-
 /// What other profilers measured, a line for each.
 fn other_metrics(rows: &[&Row]) -> Option<Grid> {
-    let known = |name: &str| UNSHOWN.contains(&name) || COLUMNS.iter().any(|own| own.0 == name);
+    let known = |name: &str| {
+        UNSHOWN.contains(&name)
+            || UNSHOWN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            || name.strip_suffix(".delta").is_some_and(|part| PARTS.contains(&part))
+            || COLUMNS.iter().any(|own| own.0 == name)
+    };
     let (rows, metrics): (Vec<&Row>, Vec<_>) = rows
         .iter()
         .flat_map(|&row| row.metrics.iter().map(move |metric| (row, metric)))
         .filter(|(_, (name, _))| !known(name))
+        // A whole run has this in its split.
+        .filter(|(row, (name, _))| {
+            *name != "compile.wall" || !row.metrics.contains_key("time.whole")
+        })
         .unzip();
     let mut grid = named("name", &rows);
     grid.columns.extend([

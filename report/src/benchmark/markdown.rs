@@ -23,7 +23,12 @@ fn grid(grid: &Grid) -> String {
 }
 
 fn line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
-    format!("| {} |\n", cells.map(escaped).collect::<Vec<_>>().join(" | "))
+    // Markdown drops the spaces that indent a cell.
+    let cell = |text: &str| {
+        let rest = text.trim_start_matches(' ');
+        "&nbsp;".repeat(text.len() - rest.len()) + &escaped(rest)
+    };
+    format!("| {} |\n", cells.map(cell).collect::<Vec<_>>().join(" | "))
 }
 
 fn escaped(text: &str) -> String {

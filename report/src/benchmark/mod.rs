@@ -10,20 +10,24 @@ mod markdown;
 mod migrate;
 mod notes;
 mod page;
+mod payoff;
 mod result;
+mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
+mod trend;
 mod units;
 pub mod verdict;
+pub mod warmup;
 
 pub use json::ReadError;
-pub use result::{Change, Gate, Kind, Metric, Params, Report, Row};
+pub use result::{Change, Gate, Kind, Metric, Origin, Params, Report, Row};
 
 /// A way to show a [`Report`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// For a terminal, within 100 columns.
+    /// For a terminal, within 100 columns unless a name is longer.
     Table,
     /// Everything, in the one form that can be read back.
     Json,

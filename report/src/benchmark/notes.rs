@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::grid::{NOISY, is_noisy};
-use super::{Kind, Report, Row, comparison};
+use super::grid::{NOISY, TIMES, is_noisy};
+use super::{Kind, Report, Row, comparison, warmup};
 
 #[derive(Serialize)]
 pub(super) struct Note {
@@ -13,7 +13,7 @@ pub(super) struct Note {
 }
 
 /// The notes for a report. `rows` are those of its rows that are shown.
-pub(super) fn notes(report: &Report, rows: &[&Row]) -> Vec<Note> {
+pub(super) fn notes<'a>(report: &Report, rows: &[&'a Row]) -> Vec<Note> {
     let mut notes = Vec::new();
     let mut add = |is_warning, text: &str| notes.push(Note { text: text.into(), is_warning });
     if rows.is_empty() {
@@ -21,11 +21,11 @@ pub(super) fn notes(report: &Report, rows: &[&Row]) -> Vec<Note> {
     }
     let is = |key, value: serde_json::Value| report.settings.get(key) == Some(&value);
     if is("compared", Kind::Payoff.name().into()) {
-        let judged = comparison::judged_metric(report);
+        let judged = report.judged_metric();
         add(
             false,
             &format!(
-                "Verdicts are about {judged}. In a payoff, time is what the pass itself takes, and run.with is the program's run."
+                "Verdicts are about {judged}. In a payoff, time is what the pass itself takes, and {judged} is the program's run."
             ),
         );
     }
@@ -44,8 +44,32 @@ pub(super) fn notes(report: &Report, rows: &[&Row]) -> Vec<Note> {
     if report.kind == Kind::Payoff {
         add(false, "Ratios are without the pass ÷ with it; compile Δ is with it minus without.");
     }
+    if is("judged", "time.whole".into()) {
+        add(false, "A whole run is from loading the file to the exit, compiling included.");
+    }
+    if report.kind == Kind::Warmup {
+        add(
+            false,
+            "A run is warm once 90% of the time in its own code is in optimized code; one that never is counts in full.",
+        );
+        let speedup = warmup::SPEEDUP;
+        add(
+            false,
+            &format!(
+                "A compile paid if it saved more than it took, taking baseline code to be {speedup} times as slow."
+            ),
+        );
+    }
+    if report.kind == Kind::Trend {
+        add(
+            false,
+            "▲ and ▼ mark a step: a change from the result before that is more than noise. A verdict compares the last result with the first.",
+        );
+    }
 
-    let times: Vec<_> = rows.iter().filter_map(|row| row.metrics.get("time")).collect();
+    let time = |row: &&'a Row| TIMES.iter().find_map(|&name| row.metrics.get(name));
+    let times: Vec<_> =
+        rows.iter().filter_map(time).filter(|_| report.kind != Kind::Trend).collect();
     if times.iter().any(|time| time.margin().is_some()) {
         add(false, "± is the 99% confidence interval, over forks.");
     } else if !times.is_empty() {
@@ -60,8 +84,9 @@ pub(super) fn notes(report: &Report, rows: &[&Row]) -> Vec<Note> {
     report.warnings.iter().for_each(|warning| add(true, &format!("Warning: {warning}.")));
     if let Some(gate) = &report.gate {
         gate.reasons.iter().for_each(|reason| add(true, &format!("Gate failed: {reason}.")));
-        if !gate.failed {
-            add(false, &format!("Gate passed: {}.", gate.limits.join(", ")));
+        if gate.reasons.is_empty() {
+            let outcome = if gate.failed { "failed" } else { "passed" };
+            add(gate.failed, &format!("Gate {outcome}: {}.", gate.limits.join(", ")));
         }
     }
     notes

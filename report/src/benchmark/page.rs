@@ -2,7 +2,7 @@
 //!
 //! The scripts in `page/` only draw. Verdicts, their colours and the notes all come from Rust.
 
-use super::{Report, layout, notes, verdict};
+use super::{Kind, Report, layout, notes, summary, verdict};
 use crate::html::Page;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -17,13 +17,18 @@ const PAGE: Page = Page {
         include_str!("page/table.js"),
         include_str!("page/kinds.js"),
         include_str!("page/compare.js"),
+        include_str!("page/warmup.js"),
+        include_str!("page/trend.js"),
         include_str!("page/main.js"),
     ],
 };
 
 pub(super) fn render(report: &Report) -> String {
     let rows = Vec::from_iter(&report.results);
-    let verdicts = rows.iter().flat_map(|row| [row.verdict.as_deref(), row.vary_verdict()]);
+    let verdicts = rows.iter().flat_map(|row| {
+        let by_count = row.details.get("count_verdict").and_then(|verdict| verdict.as_str());
+        [row.verdict.as_deref(), row.vary_verdict(), by_count]
+    });
     let tone = |text| Some((text, if verdict::is_good(text)? { "good" } else { "bad" }));
     let tones = BTreeMap::from_iter(verdicts.flatten().filter_map(tone));
     // The samples are most of a result's size, and no chart shows them.
@@ -35,6 +40,7 @@ pub(super) fn render(report: &Report) -> String {
         "report": brief,
         "notes": notes::notes(report, &rows),
         "findings": layout::findings(report),
-        "tones": tones,
+                "tones": tones,
+        "scope": summary::scope(report, &rows).filter(|_| report.kind == Kind::Passes),
     }))
 }

@@ -12,6 +12,9 @@ use serde_json::{Map, Value};
 pub struct Report {
     /// Which benchmark this is.
     pub kind: Kind,
+    /// When it was measured, and on which version of the user's work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     /// The CPU, the system and the build of the compiler.
     #[serde(default)]
     pub machine: Map<String, Value>,
@@ -32,7 +35,7 @@ impl Report {
     /// A report with nothing in it yet.
     pub fn new(kind: Kind) -> Self {
         let (machine, settings, warnings, gate, results) = Default::default();
-        Self { kind, machine, settings, warnings, gate, results }
+        Self { kind, origin: None, machine, settings, warnings, gate, results }
     }
 
     /// Whether this is a comparison whose regression gate failed.
@@ -40,10 +43,30 @@ impl Report {
         self.gate.as_ref().is_some_and(|gate| gate.failed)
     }
 
+    /// The metric that "faster" and "slower" are about. Unless the setting `judged` names another, in a
+    /// payoff that is the program's run time, because `time` is only what the pass itself takes.
+    pub fn judged_metric(&self) -> &str {
+        let usual = if self.kind == Kind::Payoff { "run.with" } else { "time" };
+        self.settings.get("judged").and_then(Value::as_str).unwrap_or(usual)
+    }
+
     /// The names of the parameters that any row has.
     pub(super) fn param_names(&self) -> BTreeSet<&str> {
         self.results.iter().flat_map(|row| row.params.keys()).map(String::as_str).collect()
     }
+}
+
+/// A result's place in a history of results.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The time at which the benchmark began, in UTC and in the form of RFC 3339.
+    pub date: String,
+    /// What the user calls it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The Git commit of the folder that it was made in, followed by `-dirty` if tracked files differed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 /// What `--fail-above` found.
@@ -76,8 +99,12 @@ pub enum Kind {
     Run,
     /// What each pass costs and buys.
     Payoff,
+    /// Where a run's time goes as it proceeds.
+    Warmup,
     /// One result divided by another.
     Compare,
+    /// A series of results.
+    Trend,
 }
 
 impl Kind {
@@ -88,14 +115,10 @@ impl Kind {
             Self::Calls => "calls",
             Self::Run => "run",
             Self::Payoff => "payoff",
+            Self::Warmup => "warmup",
             Self::Compare => "compare",
+            Self::Trend => "trend",
         }
-    }
-
-    /// The metric that "faster" and "slower" are about. In a payoff that is the program's run time,
-    /// because `time` is only what the pass itself takes.
-    pub fn judged_metric(self) -> &'static str {
-        if self == Self::Payoff { "run.with" } else { "time" }
     }
 }
 
@@ -121,6 +144,9 @@ pub struct Row {
 }
 
 impl Row {
+    /// The name of a row that adds up the others.
+    pub const TOTAL: &'static str = "total";
+
     /// A row with no metrics yet.
     pub fn new(name: impl Into<String>, params: Params) -> Self {
         let (metrics, details) = Default::default();
@@ -130,6 +156,12 @@ impl Row {
     /// The score of `metric`, if this row has it.
     pub fn score(&self, metric: &str) -> Option<f64> {
         self.metrics.get(metric).map(|metric| metric.score)
+    }
+
+    /// Whether this is the total of a comparison or a trend. That gets apostrophes if its name is taken.
+    pub(super) fn is_total(&self) -> bool {
+        self.name.trim_end_matches('\'') == Row::TOTAL
+            && self.params.keys().all(|key| key == "result")
     }
 
     /// The verdict on this value of `--vary`, against the first value.

@@ -1,13 +1,14 @@
 //! Renders a report as plain-text tables, for a terminal.
 
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+use comfy_table::{CellAlignment, Table, presets};
 
 use super::Report;
-use super::grid::Grid;
+use super::grid::{Column, Grid};
 use super::layout::Layout;
 use crate::printable;
 
-const WIDTH: u16 = 100;
+const WIDTH: usize = 100;
+const LONG_NAME: usize = 40;
 
 pub(super) fn render(report: &Report) -> String {
     let Layout { grids, notes } = Layout::of(report);
@@ -18,35 +19,33 @@ pub(super) fn render(report: &Report) -> String {
     parts.join("\n")
 }
 
+/// Names are never broken. A column of long ones comes last, where it pushes no figure off the screen.
 fn grid(grid: &Grid) -> String {
-    let mut table = bare_table();
-    table.set_header(grid.columns.iter().map(|column| printable(&column.heading)));
-    table.add_rows(grid.lines().map(|line| line.map(printable)));
-    for (place, (shown, column)) in table.column_iter_mut().zip(&grid.columns).enumerate() {
-        let gap = if column.heading == "±" { 1 } else { 2 };
+    let is_long =
+        |column: &&Column| column.cells.iter().any(|cell| cell.chars().count() > LONG_NAME);
+    let mut columns = Vec::from_iter(&grid.columns);
+    columns.sort_by_key(is_long);
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(columns.iter().map(|column| printable(&column.heading)));
+    let lines = 0..columns.first().map_or(0, |column| column.cells.len());
+    table.add_rows(
+        lines.map(|line| columns.iter().map(move |column| printable(&column.cells[line]))),
+    );
+    for (place, (shown, column)) in table.column_iter_mut().zip(&columns).enumerate() {
+        let gap = if ["±", ""].contains(&&*column.heading) { 1 } else { 2 };
         shown.set_padding((if place == 0 { 0 } else { gap }, 0));
-        // Only names wrap.
         if column.numeric {
             shown.set_cell_alignment(CellAlignment::Right);
-            shown.set_constraint(ColumnConstraint::ContentWidth);
         }
     }
     let title = if grid.title.is_empty() { String::new() } else { wrapped(&grid.title) };
     title + &table.trim_fmt() + "\n"
 }
 
+/// Breaks lines only at spaces, so a long name stays whole.
 fn wrapped(text: &str) -> String {
-    let mut table = bare_table();
-    table.add_row([printable(text)]);
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 0));
-    }
-    table.trim_fmt() + "\n"
-}
-
-fn bare_table() -> Table {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH);
-    table
+    let options = textwrap::Options::new(WIDTH).break_words(false);
+    textwrap::fill(&printable(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+        + "\n"
 }

@@ -18,7 +18,8 @@ fn named(name: &str) -> Report {
 #[test]
 fn format_1_reads_as_this_table() {
     let expected = "\
-input: lua.wasm
+input: lua.wasm (the whole module, without feedback)
+
 pass      time    ±  ns/node     bytes  allocs      peak  nodes in      out
 gvn    1.50 ms 2.0%     12.5  3.00 MiB   1,200  64.0 KiB   120,000  100,000
 dce#2   800 ns !50%
@@ -63,12 +64,17 @@ fn damaged_and_newer_files_say_what_is_wrong() {
 }
 
 #[test]
-fn long_names_wrap_within_100_columns() {
-    let mut report = named(&"x".repeat(300));
+fn sentences_wrap_and_a_long_name_stays_whole_after_the_figures() {
+    let name = "long-name ".repeat(30) + "ends";
+    let mut report = named(&name);
     report.warnings.push("word ".repeat(60));
     let table = report.render(Format::Table);
-    assert!(table.lines().all(|line| line.chars().count() <= 100), "{table}");
-    assert!(table.contains("1.50 ms"), "{table}");
+    let line = table.lines().find(|line| line.contains(&name)).unwrap();
+    assert!(line.starts_with("1.50 ms"), "{table}");
+    assert!(
+        table.lines().filter(|line| line.contains("word")).all(|line| line.len() <= 100),
+        "{table}"
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@ pub(super) fn quantity(value: f64, unit: &str) -> String {
         Some("B") if value.abs() < 1024.0 => format!("{} B", number(value)),
         Some("B") => scaled(value, 1024.0, &["B", "KiB", "MiB", "GiB"]),
         Some("ratio") => format!("{value:.3}"),
+        Some("share") => share(value),
         Some("exponent") => format!("{value:.2}"),
         _ => number(value),
     }
@@ -22,6 +23,17 @@ pub(super) fn number(value: f64) -> String {
         digits.insert(place, ',');
     }
     if value < 0.0 { format!("-{digits}") } else { digits }
+}
+
+/// A share as a percentage. One that is not zero is never rounded to zero.
+pub(super) fn share(share: f64) -> String {
+    if share > 0.0 && share < 0.0005 { "<0.1%".into() } else { format!("{:.1}%", share * 100.0) }
+}
+
+/// A share as a bar that is at most `width` characters long, to the nearest eighth of one.
+pub(super) fn bar(share: f64, width: usize) -> String {
+    let eighths = (share.clamp(0.0, 1.0) * 8.0 * width as f64).round() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
 /// A ratio as a change: 1.25 is `+25.0%`. No change is ever rounded to none.

@@ -10,6 +10,12 @@ pub const MORE_SAMPLES: &str = "more samples";
 pub const FEWER_SAMPLES: &str = "fewer samples";
 /// The time shows no change, but an exact metric does.
 pub const COUNTS_DIFFER: &str = "counts differ";
+/// The clock cannot tell, and the instructions rose.
+pub const MORE_INSTRUCTIONS: &str = "more instructions";
+/// The clock cannot tell, and the instructions fell.
+pub const FEWER_INSTRUCTIONS: &str = "fewer instructions";
+/// The clock cannot tell, and the instructions are the same.
+pub const SAME_INSTRUCTIONS: &str = "same instructions";
 /// The interval rules out a large change.
 pub const NO_CHANGE: &str = "no change";
 /// The interval is too wide to tell.
@@ -31,11 +37,14 @@ pub const NO_EFFECT: &str = "no measurable effect";
 /// The pass does not change the machine code.
 pub const IDENTICAL_CODE: &str = "identical code";
 
+/// The end of a verdict on a pass that comes from instructions, because the clock cannot tell.
+pub const BY_COUNT: &str = ", by count";
+
 /// Whether a verdict is good or bad news, if it is either.
 pub(crate) fn is_good(verdict: &str) -> Option<bool> {
-    match verdict {
-        SLOWER | MORE_SAMPLES | HURTS => Some(false),
-        FASTER | FEWER_SAMPLES => Some(true),
+    match verdict.trim_end_matches(BY_COUNT) {
+        SLOWER | MORE_SAMPLES | MORE_INSTRUCTIONS | HURTS => Some(false),
+        FASTER | FEWER_SAMPLES | FEWER_INSTRUCTIONS => Some(true),
         _ => verdict.starts_with(PAYS).then_some(true),
     }
 }

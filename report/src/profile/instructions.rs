@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct InstructionProfile {
     /// All the instructions that the program ran, including those of the runtime and of C
-    /// functions.
+    /// functions. Those of compiling it are left out.
     pub total: u64,
     /// The counts by source function, whether or not it was inlined. They add up to `total`.
     pub functions: BTreeMap<String, u64>,

@@ -175,8 +175,10 @@ impl Tables<'_> {
                 .into_iter()
                 .map(|(name, count)| ([count.to_string(), share(count, profile.total)], name))
         };
-        let title =
-            format!("Instructions: {}, by the function that they were written in", profile.total);
+        let title = format!(
+            "Instructions: {}, without compiling, by the function that they were written in",
+            profile.total
+        );
         self.table(&title, ["count", "share"], "function", lines(&profile.functions));
         self.lines("Instructions by line", Measure::Instructions, profile.total);
         self.table(

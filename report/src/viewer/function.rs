@@ -5,14 +5,14 @@ use super::places::Places;
 use super::snapshot::{self, BlockView, Lines};
 use serde::Serialize;
 use std::time::Duration;
-use tare_ir::{FuncId, Graph, Module, Pos, Site};
+use tare_ir::{Graph, Module, Pos, Site};
 
 /// The record of one function's compile. Add its stages in order, each followed by its remarks, and
 /// then its code. Each `frames` argument lists a site first, and then the calls that it was inlined
 /// at.
 #[derive(Serialize)]
 pub struct FunctionView<'a> {
-    name: &'a str,
+    name: String,
     stages: Vec<Stage>,
     lines: Lines,
     pub(super) places: Places,
@@ -64,10 +64,10 @@ struct CodeLine {
 }
 
 impl<'a> FunctionView<'a> {
-    /// A view with no stages yet.
-    pub fn new(module: &'a Module, function: FuncId) -> Self {
+    /// A view with no stages yet. `name` tells it from the other compiles on the page.
+    pub fn new(module: &'a Module, name: String) -> Self {
         Self {
-            name: &module.functions[function].name,
+            name,
             stages: vec![],
             lines: Lines::default(),
             places: Places::default(),

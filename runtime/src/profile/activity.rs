@@ -33,6 +33,11 @@ impl Activity {
         result
     }
 
+    /// Whether this thread is collecting garbage. Safe in a signal handler.
+    pub fn is_collecting() -> bool {
+        matches!(CURRENT.get(), Activity::Collector)
+    }
+
     /// The frames for what this thread is doing, innermost first. Safe in a signal handler.
     pub fn current_frames() -> impl Iterator<Item = &'static str> {
         let (name, caller) = match CURRENT.get() {

@@ -5,9 +5,6 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-/// Where they ask to be, so that an instruction can hold their addresses.
-const PLACES: Range<usize> = 0x5000_0000..0x5800_0000;
-
 /// Words that start as zero, and are given out in runs.
 pub struct FeedbackCounters {
     mapping: Mapping,
@@ -15,9 +12,13 @@ pub struct FeedbackCounters {
 }
 
 impl FeedbackCounters {
+    /// Where they ask to be, so that an instruction can hold their addresses.
+    pub const PLACES: Range<usize> = 0x5000_0000..0x5800_0000;
+
     /// Room for so many.
     pub fn new(count: usize) -> std::io::Result<FeedbackCounters> {
-        let low = PLACES.step_by(8 << 20).filter(|start| start + 8 * count <= PLACES.end);
+        let low =
+            Self::PLACES.step_by(8 << 20).filter(|start| start + 8 * count <= Self::PLACES.end);
         Ok(FeedbackCounters {
             mapping: Mapping::usable(8 * count, low)?,
             used: AtomicUsize::new(0),

@@ -14,7 +14,7 @@ pub fn clock_res_get(call: &mut Call, id: u32, out: u32) -> Result {
 
 pub fn clock_time_get(call: &mut Call, id: u32, _precision: u64, out: u32) -> Result {
     let clock = clock(id)?;
-    let time = call.wasi.repeatable.as_mut().map_or_else(|| now(clock), |time| time.read(clock));
+    let time = call.wasi.clock.as_mut().map_or_else(|| now(clock), |time| time.read(clock));
     call.memory.write(out, &time.to_le_bytes())
 }
 

@@ -23,6 +23,11 @@ pub struct Config {
     pub stdout: Output,
     /// Where standard error goes.
     pub stderr: Output,
+    /// Whether the clocks advance only when they are read or waited for. They do while instructions
+    /// are counted, too.
+    pub has_virtual_clock: bool,
+    /// Whether random numbers are the same in every run. They are while instructions are counted, too.
+    pub has_fixed_seed: bool,
     /// A blocked call that gets a signal while this flag is set ends with
     /// [`Stop::Interrupted`](super::Stop::Interrupted). Other signals go unnoticed.
     pub interrupt: Arc<AtomicBool>,

@@ -20,7 +20,6 @@ mod open;
 mod paths;
 mod poll;
 mod process;
-mod repeatable;
 mod rights;
 mod sockets;
 mod state;
@@ -29,6 +28,7 @@ mod streams;
 mod tests;
 mod transfer;
 mod unstable;
+mod virtual_clock;
 
 pub use config::Config;
 pub use errno::Stop;

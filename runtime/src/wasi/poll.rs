@@ -65,14 +65,14 @@ pub fn poll_laid_out(call: &mut Call, layout: Layout, arrays: Arrays, out: u32) 
         let Some(shortest) = ready.iter().map(|(it, _)| it.awaited.delay(start)).min() else {
             continue;
         };
-        if call.wasi.repeatable.is_some() {
+        if call.wasi.clock.is_some() {
             // The real wait overshoots by a varying amount. Neither that time nor the timers which
             // expired during it may show.
             ready.retain(|(it, _)| it.awaited.delay(start) == shortest);
         }
         let events: Vec<_> =
             ready.iter().map(|(it, outcome)| it.event(*outcome)).collect::<Result<_>>()?;
-        call.wasi.repeatable.iter_mut().for_each(|time| time.advance(shortest));
+        call.wasi.clock.iter_mut().for_each(|time| time.advance(shortest));
         call.memory.write(arrays.events, events.as_flattened())?;
         call.memory.fill(out, (events.len() as u32).to_le_bytes());
         return Ok(());
@@ -162,7 +162,7 @@ impl<'a> Awaited<'a> {
             return Err(Errno::NOTSUP.into());
         }
         let after = |time| Self::Deadline(ClockId::Monotonic, start.saturating_add(time));
-        match (flags, &wasi.repeatable) {
+        match (flags, &wasi.clock) {
             (RELATIVE, _) => Ok(after(time)),
             (ABSOLUTE, Some(shown)) => Ok(after(time.saturating_sub(shown.now(clock)))),
             (ABSOLUTE, None) => Ok(Self::Deadline(clock, time)),

@@ -27,8 +27,8 @@ pub fn environ_sizes_get(call: &mut Call, count: u32, size: u32) -> Result {
 
 pub fn random_get(call: &mut Call, buffer: Span) -> Result {
     let mut rest = call.memory.bytes_mut(buffer)?;
-    if let Some(repeatable) = &mut call.wasi.repeatable {
-        repeatable.random.fill(rest);
+    if let Some(random) = &mut call.wasi.random {
+        random.fill(rest);
         return Ok(());
     }
     while !rest.is_empty() {

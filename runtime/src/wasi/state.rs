@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::config::Config;
 use super::descriptors::{Descriptor, Table};
 use super::interrupt::Interrupt;
-use super::repeatable::Repeatable;
+use super::virtual_clock::VirtualClock;
 use crate::sys::Callgrind;
 
 /// One program's arguments, environment and open files. Dropping it closes the files.
@@ -19,8 +19,9 @@ pub struct Wasi {
     pub(super) env: Vec<OsString>,
     pub(super) table: Table,
     pub(super) interrupt: Interrupt,
-    /// Stands in for the clocks and the random source.
-    pub(super) repeatable: Option<Repeatable>,
+    /// These stand in for the system's clocks and its random source.
+    pub(super) clock: Option<VirtualClock>,
+    pub(super) random: Option<fastrand::Rng>,
 }
 
 impl Wasi {
@@ -46,8 +47,10 @@ impl Wasi {
                 .map_err(|cause| SetupError::Folder { path: host.clone(), cause })?;
             table.insert(folder);
         }
-        let repeatable = Callgrind::get().map(|_| Repeatable::new());
-        Ok(Self { args, env, table, interrupt: Interrupt(config.interrupt.clone()), repeatable })
+        let is_counted = Callgrind::get().is_some();
+        let clock = (config.has_virtual_clock || is_counted).then(VirtualClock::default);
+        let random = (config.has_fixed_seed || is_counted).then(|| fastrand::Rng::with_seed(0));
+        Ok(Self { args, env, table, interrupt: Interrupt(config.interrupt.clone()), clock, random })
     }
 }
 

@@ -1,32 +1,38 @@
 //! The options that every benchmark shares, and the run that they describe.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::value_parser;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
 use tare_bench::{
     Error, FORK_FLAG, ForkCommand, Harness, INSTRUCTIONS, Pairing, Plan, Profiler,
     ProgramAllocation, Progress, Suite, Variant, compare, compare_variants, conclude,
     write_profiles,
 };
+use tare_jit::Recording;
 use tare_passes::OptionsError;
-use tare_report::Kind;
-use tare_runtime::sys::Callgrind;
+use tare_report::{Kind, Report};
+use tare_runtime::sys::{Callgrind, Postponement, Scratch};
 
-use super::results::{GateArgs, OutputArgs, judge};
+use super::results::{GateArgs, OutputArgs};
 use super::vary::Vary;
 use crate::Registry;
 use crate::cli::output::{Usage, print, warn};
+use crate::cli::progress;
 
 /// A benchmark whose arguments have been checked.
 pub struct Job {
-    /// Builds the suite. It is called in each fork.
-    pub suite: Box<dyn FnOnce() -> Result<Suite, Error>>,
-    /// Prints the compiler's diagnostics. It is called once in the parent, before the forks start.
-    pub once: Box<dyn FnOnce() -> Result<()>>,
+    /// Builds the suite from the recordings that `once` made. It is called in each fork.
+    pub suite: Box<dyn FnOnce(Vec<Recording>) -> Result<Suite, Error>>,
+    /// Prints the compiler's diagnostics, and records any runs that are to be replayed. It is called once
+    /// in the parent, before the forks start.
+    pub once: Box<dyn FnOnce() -> Result<Vec<Recording>>>,
+    /// Whether a table has a row for each place of a pass.
+    pub by_place: bool,
     /// Which benchmark this is.
     pub kind: Kind,
     /// The time of an iteration, if the default does not suit this benchmark.
@@ -39,7 +45,7 @@ pub struct HarnessArgs {
     /// One fork and short iterations: exact counts, rough times
     #[arg(long)]
     quick: bool,
-    /// The processes to measure in; an interval takes two [default: 5]
+    /// The processes to measure in; an interval takes two [default: 5, or up to 10 of whole runs]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     forks: Option<u32>,
     /// The iterations to throw away in each fork [default: 1]
@@ -48,7 +54,8 @@ pub struct HarnessArgs {
     /// The iterations to measure in each fork [default: 5, or fewer of a slow row]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     iterations: Option<u32>,
-    /// One iteration's wall time, copying included; it runs at least one op [default: 20]
+    /// One iteration's wall time, copying included; it runs at least one op [default: 20, or
+    /// less where there are many rows]
     #[arg(long, value_name = "MS")]
     time: Option<u32>,
     /// Decides where each fork places generated code [default: random]
@@ -70,11 +77,17 @@ pub struct HarnessArgs {
     gate: GateArgs,
     #[command(flatten)]
     pub output: OutputArgs,
+    /// Name the result, for the trend that `bench compare` shows over many
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
     /// Measure even in a debug build
     #[arg(long)]
     allow_debug: bool,
     #[arg(long = FORK_FLAG, hide = true)]
     pub fork_seed: Option<u32>,
+    /// Where a fork finds the parent's recordings
+    #[arg(long, hide = true)]
+    recordings: Option<PathBuf>,
 }
 
 impl HarnessArgs {
@@ -99,7 +112,7 @@ impl HarnessArgs {
             );
         }
         let alloc = ProgramAllocation::default().name();
-        if matches!(job.kind, Kind::Run | Kind::Calls) {
+        if matches!(job.kind, Kind::Run | Kind::Calls | Kind::Warmup) {
             let place = known.iter().position(|profiler| profiler.name() == alloc);
             known[place.expect("it is built in")] = Box::new(ProgramAllocation::default());
         }
@@ -110,47 +123,53 @@ impl HarnessArgs {
         let profilers = known.into_iter().filter(|profiler| is_on(profiler.name()));
         let mut harness = Harness { plan: self.plan(job.time), profilers: profilers.collect() };
         if self.fork_seed.is_some() {
-            harness.serve(job.suite)?;
+            let recordings = self.recordings.as_deref().map(read_recordings).transpose()?;
+            harness.serve(|| (job.suite)(recordings.unwrap_or_default()))?;
             return Ok(ExitCode::SUCCESS);
         }
 
-        let ours = ForkCommand::of_this_process()?;
-        let theirs = self.against.as_deref().map(ForkCommand::of_other_build).transpose()?;
-        (job.once)()?;
-        let bar = progress_bar();
-        let (counts, progress) = (self.counts(), &mut shown_on(bar.clone()));
-        let measured = match &theirs {
-            Some(theirs) => {
-                harness.measure([theirs, &ours], counts, progress).and_then(|[old, new]| {
-                    let mut report = compare(
-                        &conclude(old),
-                        &conclude(new),
-                        &self.gate.fail_above,
-                        Pairing::Interleaved,
-                    )?;
-                    let other = self.against.iter().map(|path| path.display().to_string());
-                    report
-                        .settings
-                        .insert("names".into(), other.chain(["this build".into()]).collect());
-                    Ok(report)
-                })
-            }
-            None => harness.measure([&ours], counts, progress).map(|[report]| {
-                let (mut report, varied) =
-                    (conclude(report), self.vary.iter().map(|vary| vary.option.clone()));
-                compare_variants(&mut report, &varied.collect::<Vec<_>>());
-                report
-            }),
-        };
-        bar.finish_and_clear();
-        let report = measured?;
-        self.output.deliver(&report)?;
+        let mut ours = ForkCommand::of_this_process()?;
+        let mut theirs = self.against.as_deref().map(ForkCommand::of_other_build).transpose()?;
+        let origin = super::origin::now(self.label.clone());
+        let recordings = (job.once)()?;
+        let _folder = (!recordings.is_empty())
+            .then(|| hand_over(recordings, theirs.iter_mut().chain([&mut ours])))
+            .transpose()?;
+        // After Ctrl-C, what has been measured is still delivered.
+        let _postponement = Postponement::new().context("cannot watch for signals")?;
+        let report =
+            Report { origin: Some(origin), ..self.run(&mut harness, &ours, theirs.as_ref())? };
+        let status = self.output.deliver_and_judge(&report, job.by_place)?;
         if let Some(folder) = &self.prof_out
             && write_profiles(&harness.profilers, &report, folder)? == 0
         {
             warn("`--prof-out` has no effect: these profilers give figures, and no files");
         }
-        Ok(judge(&report))
+        Ok(status)
+    }
+
+    /// Measures this build, and compares it with the other one or its variants with each other.
+    fn run(
+        &self,
+        harness: &mut Harness,
+        ours: &ForkCommand,
+        theirs: Option<&ForkCommand>,
+    ) -> Result<Report> {
+        let (counts, progress) =
+            (self.counts(), &mut shown_on(progress::Progress::new("setting up")));
+        let Some(theirs) = theirs else {
+            let [mut report] = harness.measure([ours], counts, progress)?.map(conclude);
+            compare_variants(
+                &mut report,
+                &Vec::from_iter(self.vary.iter().map(|vary| vary.option.clone())),
+            );
+            return Ok(report);
+        };
+        let [old, new] = harness.measure([theirs, ours], counts, progress)?.map(conclude);
+        let mut report = compare(&old, &new, &self.gate.fail_above, Pairing::Interleaved)?;
+        let other = self.against.iter().map(|path| path.display().to_string());
+        report.settings.insert("names".into(), other.chain(["this build".into()]).collect());
+        Ok(report)
     }
 
     /// Whether instructions are counted too.
@@ -189,6 +208,7 @@ impl HarnessArgs {
         let time = self.time.map(|time| Duration::from_millis(time.into()));
         Plan {
             forks: self.forks.unwrap_or(usual.forks),
+            most_forks: if self.forks.is_some() || self.quick { 0 } else { 10 },
             warmup: self.warmup,
             iterations: self.iterations,
             time: time.or(suitable_time).unwrap_or(usual.time),
@@ -199,20 +219,36 @@ impl HarnessArgs {
 }
 
 const COUNTING: &str = "instructions of the measured region, counted once under Valgrind";
-const BAR_STEPS: u64 = 1000;
 
-/// A progress bar, which is drawn only on a terminal.
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {elapsed:>3} {wide_msg}")
-        .expect("the template is valid");
-    ProgressBar::new(BAR_STEPS).with_style(style).with_finish(ProgressFinish::AndClear)
+/// Saves the recordings, and tells the forks where. They last as long as the folder does.
+fn hand_over<'a>(
+    recordings: Vec<Recording>,
+    commands: impl Iterator<Item = &'a mut ForkCommand>,
+) -> Result<Scratch> {
+    let save = || {
+        let folder = Scratch::new(|| Ok(tempfile::tempdir()?.keep()))?;
+        let path = folder.path().join("recordings.json");
+        std::fs::write(&path, serde_json::to_vec(&recordings)?)?;
+        let option = OsString::from_iter(["--recordings=".as_ref(), path.as_os_str()]);
+        commands.for_each(|command| command.add_option(option.clone()));
+        std::io::Result::Ok(folder)
+    };
+    save().context("cannot save the recorded run in a temporary folder")
 }
 
-fn shown_on(bar: ProgressBar) -> impl FnMut(Progress<'_>) {
+fn read_recordings(path: &Path) -> Result<Vec<Recording>> {
+    Ok(serde_json::from_slice(&std::fs::read(path)?)?)
+}
+
+fn shown_on(bar: progress::Progress) -> impl FnMut(Progress<'_>) {
+    let mut was_counting = false;
     move |Progress { fork, forks, done, row }| {
-        let row = tare_report::printable(row.unwrap_or("setting up"));
-        bar.set_position((done * BAR_STEPS as f64) as u64);
-        bar.set_message(if fork == 0 {
+        let (row, is_counting) = (tare_report::printable(row.unwrap_or("setting up")), fork == 0);
+        if std::mem::replace(&mut was_counting, is_counting) != is_counting {
+            bar.restart();
+        }
+        bar.advance_to(done);
+        bar.say(if is_counting {
             format!("counting: {row}")
         } else {
             format!("fork {fork} of {forks}: {row}")

@@ -1,5 +1,6 @@
 //! Reading, showing and gating on results.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -32,10 +33,17 @@ pub fn read(path: &Path) -> Result<Report> {
     Report::from_json(read_text(path)?.as_bytes()).with_context(|| path.display().to_string())
 }
 
-/// Two results, or two profiles.
-pub fn compare(paths: [&Path; 2], limits: &[Limit]) -> Result<Report> {
-    let [old, new] =
-        paths.map(|path| Ok::<_, anyhow::Error>((path.display().to_string(), read_text(path)?)));
+/// Compares two results or two profiles, or gives the trend over more results.
+pub fn compare(paths: &[PathBuf], limits: &[Limit]) -> Result<Report> {
+    let [old, new] = paths else {
+        let named = |path: &PathBuf| Ok((path.display().to_string(), read(path)?));
+        return Ok(tare_bench::trend(
+            &paths.iter().map(named).collect::<Result<Vec<_>>>()?,
+            limits,
+        )?);
+    };
+    let [old, new] = [old, new]
+        .map(|path| Ok::<_, anyhow::Error>((path.display().to_string(), read_text(path)?)));
     let sides = [old?, new?];
     let is_profile = |text: &str| {
         serde_json::from_str::<serde_json::Value>(text).is_ok_and(|it| it["kind"] == "profile")
@@ -61,9 +69,14 @@ impl OutputArgs {
         self.output.as_ref()
     }
 
-    pub fn deliver(&self, report: &Report) -> Result<()> {
-        let path = self.output.as_deref();
-        let format = self.format.or(path.and_then(Format::of_path)).unwrap_or(Format::Table);
+    fn format(&self) -> Format {
+        self.format.or(self.output.as_deref().and_then(Format::of_path)).unwrap_or(Format::Table)
+    }
+
+    /// Shows or saves a result. A table has one row for each pass, unless it is `by_place`.
+    pub fn deliver(&self, report: &Report, by_place: bool) -> Result<()> {
+        let (path, format) = (self.output.as_deref(), self.format());
+
         if self.format.is_none() && format == Format::Table {
             path.inspect(|path| {
                 warn_of_extension(
@@ -78,14 +91,22 @@ impl OutputArgs {
         if format != Format::Table || path.is_some() {
             report.warnings.iter().for_each(|warning| warn(printable(warning)));
         }
-        deliver(path, report.render(format))
+        let is_summed = matches!(format, Format::Table | Format::Markdown) && !by_place;
+        let summary = is_summed.then(|| tare_bench::by_pass(report)).flatten();
+        deliver(path, summary.as_ref().unwrap_or(report).render(format))
     }
-}
 
-/// The exit status of a comparison, after saying why its gate failed.
-pub fn judge(comparison: &Report) -> ExitCode {
-    for reason in comparison.gate.iter().flat_map(|gate| &gate.reasons) {
-        note(format_args!("error: {}", printable(reason)));
+    /// Delivers a result, says why its gate failed, and gives the exit status.
+    pub fn deliver_and_judge(&self, report: &Report, by_place: bool) -> Result<ExitCode> {
+        let mut shown = Cow::Borrowed(report);
+        // On a terminal the reasons follow the table, which need not have them too.
+        if report.failed_gate() && self.output.is_none() && self.format() == Format::Table {
+            shown.to_mut().gate.iter_mut().for_each(|gate| gate.reasons.clear());
+        }
+        self.deliver(&shown, by_place)?;
+        for reason in report.gate.iter().flat_map(|gate| &gate.reasons) {
+            note(format_args!("error: {}", printable(reason)));
+        }
+        Ok(ExitCode::from(u8::from(report.failed_gate())))
     }
-    ExitCode::from(u8::from(comparison.failed_gate()))
 }

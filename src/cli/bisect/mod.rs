@@ -109,7 +109,14 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
     warning.inspect(|warning| warn(warning));
     let (report, status) = match verdict? {
         Verdict::Same { outcome, interpreted } => {
-            let caveat = if interpreted { "" } else { NO_INTERPRETER };
+            let mut caveat = String::from(if interpreted { "" } else { NO_INTERPRETER });
+            if run.tier().is_none()
+                && !command.exercise
+                && config.default_tier(&module) == Tier::Adaptive
+            {
+                caveat += NO_FEEDBACK;
+            }
+
             (
                 format!(
                     "No difference: optimized or not, the program ends with: {outcome}\n{caveat}"
@@ -136,6 +143,9 @@ pub fn run(command: &BisectCommand, registry: &Registry) -> Result<ExitCode> {
 
 const NO_INTERPRETER: &str = "The interpreter ran out of time or stack, so the back end is not ruled out; \
 a larger --timeout gives it longer.\n";
+
+const NO_FEEDBACK: &str =
+    "These runs had no feedback, which `tare run` has; `--tier adaptive` bisects with it.\n";
 
 impl BisectCommand {
     fn check_usage(&self, driver: &Driver) -> Result<()> {
@@ -233,6 +243,11 @@ impl BisectCommand {
         let options = [
             (self.exercise, "--once"),
             (trial.only_compile, "--only-compile"),
+            (
+                self.options.run.tier() == Some(Tier::Adaptive)
+                    && self.options.run.tier_up.is_none(),
+                "--tier-up=repeatable",
+            ),
             (trial.verify, "--verify"),
             (trial.interpret, "--engine=interp"),
             (true, &format!("--pass-limit={}", trial.pass_limit)),

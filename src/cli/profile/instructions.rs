@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::os::unix::process::CommandExt;
 use tare_ir::text::{Listing, Naming};
-use tare_ir::{Location, Pos, Site};
-use tare_jit::{CountedCode, Counts, Purpose, Session};
+use tare_ir::{Location, Module, Pos, Site};
+use tare_jit::{CompileTask, CountedCode, Counts, History, Purpose, Session};
 use tare_report::{HotFunction, InstructionProfile, Stretch};
 use tare_runtime::sys::{Callgrind, RUSTC_VERSION, libc_version};
 
@@ -52,9 +52,39 @@ pub fn profile(session: &Session, counts: &Counts) -> Result<InstructionProfile>
 pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFunction> {
     let mut pieces: Vec<_> = counts.code.iter().collect();
     pieces.sort_by_cached_key(|code| std::cmp::Reverse(code.total()));
-    let mut texts = HashMap::new();
+    pieces.truncate(top);
+    let task_of = |code: &CountedCode| {
+        let mut all = session.compilation().functions.iter();
+        all.find(|done| done.addresses == code.addresses)?.task.as_deref()
+    };
+    // Compiling is deterministic, so the graphs are rebuilt by replaying. Stubs and baseline code have none.
+    let (tasks, compiler) =
+        (Vec::from_iter(pieces.iter().filter_map(|code| task_of(code))), session.compiler());
+    let steps = compiler.driver().pipeline().steps().len();
+    let (mut histories, mut texts) = (Vec::new(), HashMap::new());
+    // If a replay fails, the page lacks only the IR beside the code.
+    _ = compiler.histories(
+        &session.recording().tasks,
+        |task| tasks.contains(&task),
+        steps,
+        |mut history| {
+            history.stages.drain(..history.stages.len() - 1);
+            histories.push(history);
+        },
+    );
+
     let hot = |code: &CountedCode| {
-        let (module, nodes) = (code.module, nodes_by_position(session, code).unwrap_or_default());
+        let (module, task) = (code.module, task_of(code));
+        let history =
+            histories.iter().find(|it| Some(&it.task) == task && it.code.info() == code.info);
+        let nodes = history.map(|history| nodes_by_position(module, history)).unwrap_or_default();
+        let is_baseline =
+            session.compilation().functions.iter().any(|done| done.addresses == code.addresses);
+        let name = task.map_or_else(
+            || code.name().to_string() + if is_baseline { " (baseline)" } else { "" },
+            |task: &CompileTask| task.name(module),
+        );
+
         let mut line = |site: &Site| {
             let locations = module.locations(*site);
             let (file, line) = locations[0].line()?;
@@ -84,27 +114,14 @@ pub fn hot_code(session: &Session, counts: &Counts, top: usize) -> Vec<HotFuncti
                         .collect(),
                 }
             });
-        HotFunction {
-            name: code.name().into(),
-            total: code.total(),
-            stretches: stretches.collect(),
-        }
+        HotFunction { name, total: code.total(), stretches: stretches.collect() }
     };
-    pieces.into_iter().take(top).map(hot).collect()
+    pieces.into_iter().map(hot).collect()
 }
 
-/// The IR nodes at each position of `code`. Compiling is deterministic, so the graph is rebuilt by
-/// compiling again. Stubs and baseline code have no graph.
-fn nodes_by_position(session: &Session, code: &CountedCode) -> Option<HashMap<Pos, Vec<String>>> {
-    let (compiler, module) = (session.compiler(), code.module);
-    let is_own = |id: &_| {
-        std::ptr::eq(module, &**session.instance().module())
-            && module.defined_functions().any(|own| own == *id)
-    };
-    let history = compiler
-        .history(code.info.function.filter(is_own)?, compiler.driver().pipeline().steps().len())
-        .ok()?;
-    let graph = &history.stages.last().filter(|_| history.code.info() == code.info)?.graph;
+/// The IR nodes at each position of a compile's last graph.
+fn nodes_by_position(module: &Module, history: &History) -> HashMap<Pos, Vec<String>> {
+    let graph = &history.stages.last().expect("the front end is a stage").graph;
     let (listing, mut nodes) =
         (Listing::new(module, graph, Naming::Sequential), HashMap::<_, Vec<_>>::new());
     for (block, all) in listing.blocks() {
@@ -118,5 +135,5 @@ fn nodes_by_position(session: &Session, code: &CountedCode) -> Option<HashMap<Po
                 .push(listing.line(*block, node).trim().into());
         }
     }
-    Some(nodes)
+    nodes
 }

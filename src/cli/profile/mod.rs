@@ -62,11 +62,6 @@ pub struct Profiling<'a> {
 }
 
 impl ProfileArgs {
-    /// Whether any profiler is asked for.
-    pub fn is_on(&self) -> bool {
-        !self.prof.is_empty() || self.trace.is_some()
-    }
-
     /// Whether instructions are counted.
     pub fn counts(&self) -> bool {
         self.has(Kind::Instructions)
@@ -133,6 +128,7 @@ impl ProfileArgs {
         sampler.iter_mut().for_each(Sampler::resume);
         if let Some(callgrind) = Callgrind::get() {
             tare_bench::settle_heap();
+            callgrind.leave_out_compiles();
             callgrind.start();
         }
         Ok(Some(Profiling { args: self, sampler, costs: None, _published, _termination }))

@@ -57,7 +57,10 @@ impl Baseline<'_> {
             (self.asm.label(), self.asm.label(), self.consume_fuel(0));
         self.asm.jump_if(Test::NEGATIVE, out_of_fuel);
         if own_loop.is_none() {
-            self.asm.alu(true, Alu::Compare, Rm::Reg(RBP), RmImm::Bits(self.deep_stack as u64));
+            // movabs rax, at any address, so that the code is the same under Valgrind, whose stack is low.
+            self.asm.raw(&[0x48, 0xb8]);
+            self.asm.raw(&self.deep_stack.to_le_bytes());
+            self.asm.alu(true, Alu::Compare, Rm::Reg(RBP), RAX.into());
             self.asm.jump_if(Test::BELOW, out_of_fuel);
         }
         self.asm.bind(onward);

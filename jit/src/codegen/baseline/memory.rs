@@ -47,6 +47,8 @@ impl Baseline<'_> {
                 let result = self.push_register(ty);
                 self.asm.load(result, R11.into());
             }
+            Op::Count(counter, function) => self.count_entry(counter, function),
+            Op::Tally => self.tally(),
             _ => match Service::of(op) {
                 Some(service) => self.serve(service, ty, arity),
                 None => self.object(op, ty),

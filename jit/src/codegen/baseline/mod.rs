@@ -17,6 +17,7 @@ mod integers;
 mod memory;
 mod objects;
 mod operands;
+mod probes;
 
 pub(crate) use counted::{Counted, What};
 pub(crate) use counting::Counting;

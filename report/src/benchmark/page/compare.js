@@ -10,7 +10,7 @@ function compareCharts(rows) {
     const tone = (row) => name === judged ? toneOf(row.verdict) : "";
     const difference = (row) => (ratio(row).new ?? 0) - (ratio(row).old ?? 0);
     const size = (row) => Math.abs(isOfProfiles ? difference(row) : Math.log(ratio(row).score ?? Infinity));
-    const total = isOfProfiles ? all.slice(-1) : [];
+        const total = isOfProfiles ? all.slice(-1) : [];
     const isListed = (row) => name === judged ? !isOfProfiles || difference(row) !== 0 : hasChanged(ratio(row));
     const listed = all.filter((row) => ratio(row) && !total.includes(row) && isListed(row));
     const group = listed.length <= MAX_ROWS && !isOfProfiles ? listed
@@ -25,6 +25,8 @@ function compareCharts(rows) {
       name === judged && verdictColumn(group));
   };
   const names = [...new Set(rows.flatMap((row) => Object.keys(row.metrics)))].filter((name) => name !== "time.per_node");
+    const isTotal = (row) => !isOfProfiles && /^total'*$/.test(row.name) && Object.keys(row.params).length === 0;
+  rows = rows.toSorted((a, b) => isTotal(b) - isTotal(a));
   const charts = names.sort((a, b) => (b === judged) - (a === judged))
     .map((name) => [name, grouped(rows, (key) => key === "input" || key === "kernel", chart(name))]);
   const same = charts.filter(([, drawn]) => !drawn.some(Boolean)).map(([name]) => name);

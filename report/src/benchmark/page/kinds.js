@@ -28,7 +28,7 @@ function grouped(rows, keep, chart) {
 
 /** The rows of `bench passes` that only weigh the harness, and those for the rest of a compile. */
 const CONTROLS = ["noop", "clone"];
-const AROUND = [...CONTROLS, "frontend", "prepare", "lower", "cranelift"];
+const AROUND = [...CONTROLS, "validate", "baseline", "frontend", "prepare", "lower", "cranelift"];
 /** These divide the row `cranelift`, and so count in no sum. */
 const isPhase = ({ name }) => name.startsWith("cranelift.");
 
@@ -37,28 +37,38 @@ const ifCounted = (rows, name, column) => rows.some(metric(name)) ? [column(metr
 
 /** A row for each key, with the sums of what adds up. A sum has no interval. */
 function totals(rows, keyOf) {
-  const sums = (parts) => Object.fromEntries(["time", "instructions", "alloc.bytes"].flatMap((name) => {
-    const terms = parts.map(metric(name));
-    return terms.every(Boolean) ? [[name, { unit: terms[0].unit, score: sum(terms.map(({ score }) => score)) }]] : [];
-  }));
+    const sums = (parts) => {
+    const all = Object.fromEntries(["time", "instructions", "alloc.bytes", "nodes.before"].flatMap((name) => {
+      const terms = parts.map(metric(name));
+      return terms.every(Boolean) ? [[name, { unit: terms[0].unit, score: sum(terms.map(({ score }) => score)) }]] : [];
+    }));
+    const nodes = all["nodes.before"]?.score;
+    return nodes > 0 && all.time ? { ...all, "time.per_node": { unit: "ns/node", score: all.time.score / nodes } } : all;
+  };
   return [...Map.groupBy(rows, keyOf)].map(([name, parts]) =>
     parts.length === 1 ? { ...parts[0], name, parts } : { name, parts, metrics: sums(parts) });
 }
 
 function passCharts(rows) {
   const whole = (key) => key !== "function";
-  const costs = (heading, group) => barTable(heading, group, (row) => row.name,
-    barColumn("time", group, metric("time")),
-    ...ifCounted(group, "instructions", (counts) => barColumn("instructions", group, counts, "second")),
-    barColumn("time for a node", group, metric("time.per_node"), "second"),
-    barColumn("allocated", group, metric("alloc.bytes"), "third"));
-  const byPass = (group) => {
-    const passes = totals(group, (row) => row.name);
+    const byPass = (group) => {
+    const passes = totals(group, (row) => row.name.split("#")[0]).sort((a, b) => time(b) - time(a));
+    const parts = passes.filter((row) => !CONTROLS.includes(row.name) && !isPhase(row));
+    const total = totals(parts, () => "total");
+    const share = (row) => total.length > 0 && !CONTROLS.includes(row.name) && `${(100 * time(row) / time(total[0])).toFixed(1)}%`;
+        // Where `--pass` has chosen rows, a single place may be just one of several.
+    const labelOf = (row) => row.parts.length === 1 && !group.some(({ name }) => name === "clone") ? row.parts[0].name : row.name;
+    const costs = (heading, rows) => barTable(heading, rows, labelOf,
+      barColumn("time", rows, metric("time")), textColumn("share", rows, share),
+      ...ifCounted(rows, "instructions", (counts) => barColumn("instructions", rows, counts, "second")),
+      barColumn("time for a node", rows, metric("time.per_node"), "second"),
+      barColumn("allocated", rows, metric("alloc.bytes"), "third"));
     return [costs("pass", passes.filter((row) => !AROUND.includes(row.name) && !isPhase(row))),
       costs("around the passes", passes.filter(({ name }) => AROUND.includes(name))),
-      passes.some(isPhase) && costs("inside Cranelift", passes.filter(isPhase))];
+      passes.some(isPhase) && costs("inside Cranelift", passes.filter(isPhase)),
+      parts.length > 1 && html("p", { class: "total" }, `Total: ${scoreText(total[0].metrics.time)}.`)];
   };
-  const byFunction = (group) => {
+const byFunction = (group) => {
     const functions = totals(group, (row) => row.params.function);
     const top = functions.sort((a, b) => time(b) - time(a)).slice(0, 20);
     const costliest = (row) => {
@@ -72,7 +82,7 @@ function passCharts(rows) {
   const plain = rows.filter((row) => !row.curve);
   const perFunction = plain.filter((row) => row.params.function != null && !CONTROLS.includes(row.name) && !isPhase(row));
   return [
-    section("Cost by pass", "Each column of each table has its own scale. A sum over functions has no interval.",
+    section("Cost by pass", "Each column of each table has its own scale. A pass's places are added up, and \"All figures\" has each. A sum has no interval.",
       grouped(plain, whole, byPass)),
     section("The costliest functions", "All the steps that were measured, added up.", grouped(perFunction, whole, byFunction)),
     growthSection(rows.filter((row) => row.curve)),
@@ -129,21 +139,25 @@ function callCharts(rows) {
     grouped(rows, (key) => key !== "inline", matrix));
 }
 
+/** Whether the runs were measured from start to exit, compiling included. */
+const isWhole = data.report.settings.judged === "time.whole";
+
 function runCharts(rows) {
+
   return section("Run time, compile time and code size", "Each column has its own scale.",
     barTable("program", rows, labeller(rows),
-      barColumn("run", rows, metric("time")),
-      ...ifCounted(rows, "instructions", (counts) => barColumn("instructions", rows, counts)),
+            barColumn(isWhole ? "whole run" : "run", rows, metric(isWhole ? "time.whole" : "time")),
+      ...ifCounted(rows, isWhole ? "instructions.whole" : "instructions", (counts) => barColumn("instructions", rows, counts)),
       barColumn("compile", rows, metric("compile.time"), "second"),
       barColumn("code", rows, metric("code.bytes"), "third")));
 }
 
 function payoffCharts(rows) {
-  const gain = metric("run.ratio");
+  const gain = metric(isWhole ? "whole.ratio" : "run.ratio");
   // Colours follow the verdict, which is corrected for the number of rows. A row's own interval is not.
   const tone = (row) => toneOf(row.verdict);
   const scatter = (group) => {
-    const control = group.find((row) => row.name === "control")?.metrics["run.ratio"];
+    const control = group.filter((row) => row.name === "control").map(gain)[0];
     const passes = group.filter((row) => row.name !== "control" && time(row) > 0 && gain(row)?.score != null);
     // Wild intervals run off the plot rather than flatten it.
     const scores = [1, ...passes.map((row) => gain(row).score)];
@@ -177,7 +191,7 @@ function payoffCharts(rows) {
     "Across, a pass's own time. Up, how much longer the program runs without it. The band is the control's interval: the noise.",
     grouped(rows, () => true, (group) => [html("div", { class: "wide" }, scatter(group)), barTable("pass", group, (row) => row.name,
       barColumn("own time", group, metric("time")),
-      ratioColumn("run time without it", group, gain, tone),
+      ratioColumn(isWhole ? "whole run without it" : "run time without it", group, gain, tone),
       textColumn("code without it", group, (row) => row.metrics["code.ratio"] && change(row.metrics["code.ratio"].score)),
       verdictColumn(group))]));
 }

@@ -12,7 +12,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 /// Holds the paths of the log and the dumps.
@@ -42,12 +42,38 @@ const TUNABLES: &str = "glibc.cpu.x86_rep_movsb_threshold=0x40000000:\
     glibc.cpu.x86_non_temporal_threshold=0x40000000:\
     glibc.cpu.x86_memset_non_temporal_threshold=0x40000000";
 
+/// How often counting has been started or stopped. Each time, Callgrind turns every thread's collection off.
+static EPOCH: AtomicU64 = AtomicU64::new(1);
+
+/// The epoch in which this thread turned its collection on.
+struct Collecting(Cell<u64>);
+
+impl Collecting {
+    fn is_on(&self) -> bool {
+        self.0.get() == EPOCH.load(Relaxed)
+    }
+}
+
+impl Drop for Collecting {
+    /// Callgrind gives this thread's state to the next one that starts.
+    fn drop(&mut self) {
+        if self.is_on() {
+            request(TOGGLE_COLLECT, 0);
+        }
+    }
+}
+
+thread_local!(static COLLECTING: Collecting = const { Collecting(Cell::new(0)) });
+
 /// The process's connection to the Callgrind that it runs under.
 pub struct Callgrind {
     /// With a buffer, so that reading the count leaves the heap as it was.
     log: Mutex<(File, Vec<u8>)>,
     dumps: Mutex<File>,
     is_counting: AtomicBool,
+    leaves_out_compiles: AtomicBool,
+    /// The instructions of the compiles since [`take_compiling`](Self::take_compiling).
+    compiling: AtomicU64,
 }
 
 /// The instructions that ran at one address.
@@ -117,6 +143,8 @@ impl Callgrind {
                 log: (open(log)?, Vec::with_capacity(1 << 16)).into(),
                 dumps: open(dumps)?.into(),
                 is_counting: false.into(),
+                leaves_out_compiles: false.into(),
+                compiling: 0.into(),
             })
         };
         ONE.get_or_init(connect).as_ref()
@@ -127,13 +155,14 @@ impl Callgrind {
     /// Only threads that call this are counted. Others, such as the one that waits for signals, run
     /// whenever Valgrind schedules them, so their instructions would not repeat.
     pub fn start(&self) {
-        thread_local!(static IS_COUNTED: Cell<bool> = const { Cell::new(false) });
-        if !IS_COUNTED.replace(true) {
-            request(TOGGLE_COLLECT, 0);
-        }
         if !self.is_counting.swap(true, Relaxed) {
             request(START_INSTRUMENTATION, 0);
             request(ZERO_STATS, 0);
+            EPOCH.fetch_add(1, Relaxed);
+        }
+        if !COLLECTING.with(Collecting::is_on) {
+            COLLECTING.with(|collecting| collecting.0.set(EPOCH.load(Relaxed)));
+            request(TOGGLE_COLLECT, 0);
         }
     }
 
@@ -141,6 +170,7 @@ impl Callgrind {
     pub fn stop(&self) {
         self.is_counting.store(false, Relaxed);
         request(STOP_INSTRUMENTATION, 0);
+        EPOCH.fetch_add(1, Relaxed);
     }
 
     /// This thread's instructions since counting started. Reading it adds a few dozen.
@@ -150,6 +180,32 @@ impl Callgrind {
         let count = self.read_status().expect("Callgrind reports each thread's events");
         request(TOGGLE_COLLECT, 0);
         count
+    }
+
+    /// From now on, what runs inside [`compiling`](Self::compiling) is not counted at all.
+    pub fn leave_out_compiles(&self) {
+        self.leaves_out_compiles.store(true, Relaxed);
+    }
+
+    /// Runs a compile for which a program waits, and keeps its instructions apart. Their addresses could
+    /// not tell, since the compiler shares `malloc` and `memcpy` with the runtime.
+    pub fn compiling<T>(work: impl FnOnce() -> T) -> T {
+        let counting = Callgrind::get().filter(|_| COLLECTING.with(Collecting::is_on));
+        let Some(callgrind) = counting else { return work() };
+        if callgrind.leaves_out_compiles.load(Relaxed) {
+            request(TOGGLE_COLLECT, 0);
+            let result = work();
+            request(TOGGLE_COLLECT, 0);
+            return result;
+        }
+        let (start, result) = (callgrind.instructions(), work());
+        callgrind.compiling.fetch_add(callgrind.instructions() - start, Relaxed);
+        result
+    }
+
+    /// The instructions inside [`compiling`](Self::compiling) since this was last called.
+    pub fn take_compiling(&self) -> u64 {
+        self.compiling.swap(0, Relaxed)
     }
 
     /// The status is what Callgrind's own `callgrind_control` reads.

@@ -45,6 +45,9 @@ impl Child {
             if has_parent { Ok(()) } else { Err(rustix::io::Errno::SRCH.into()) }
         };
         let mut owned = Owned::installed()?;
+        if termination::is_signalled() {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
         // SAFETY: the closure only makes two system calls.
         let child = unsafe { command.pre_exec(end_with_parent) }.spawn()?;
         let pid = Pid::from_child(&child);
@@ -78,7 +81,7 @@ impl Child {
 
     /// Ends the command itself at once, with no chance to clean up.
     pub fn kill(&mut self) {
-        if self.status.is_none() {
+        if Owned::lock().in_use.contains(&self.pid) {
             _ = process::kill_process(self.pid, Signal::KILL);
         }
     }
@@ -135,6 +138,31 @@ impl Drop for Scratch {
     }
 }
 
+/// While this lives, a terminating signal ends the children at once but not yet this process, which can
+/// then save its work. The signal takes effect when this is dropped, or after ten seconds.
+#[derive(Debug)]
+pub struct Postponement(());
+
+impl Postponement {
+    /// Only one may live at a time.
+    pub fn new() -> io::Result<Postponement> {
+        Owned::installed()?.is_postponed = true;
+        Ok(Postponement(()))
+    }
+
+    /// Whether such a signal has arrived.
+    pub fn is_signalled() -> bool {
+        termination::is_signalled()
+    }
+}
+
+impl Drop for Postponement {
+    fn drop(&mut self) {
+        Owned::lock().is_postponed = false;
+        drop(Owned::lock());
+    }
+}
+
 /// Ends all the processes that commands have left, and removes the scratch folders. Call this before exiting.
 pub fn end_children() {
     Owned::lock().release();
@@ -149,6 +177,8 @@ pub fn without_interruption<T>(work: impl FnOnce() -> T) -> T {
 /// All that this process must clean up.
 struct Owned {
     is_installed: bool,
+    is_postponed: bool,
+
     /// The children that are running on purpose. Any other is the orphan of a command that has ended.
     in_use: Vec<Pid>,
     /// The children that are never signalled: those from before the first command, such as the
@@ -159,19 +189,23 @@ struct Owned {
 
 static OWNED: Mutex<Owned> = Mutex::new(Owned {
     is_installed: false,
+    is_postponed: false,
+
     in_use: Vec::new(),
     foreign: Vec::new(),
     folders: Vec::new(),
 });
 
 impl Owned {
-    /// If a terminating signal has arrived, this cleans up and ends the process instead of returning.
-    /// So a child that died of the same Ctrl-C is never reported as a failure.
+    /// If a terminating signal has arrived, this cleans up, and ends the process unless that is
+    /// postponed. So a child that died of the same Ctrl-C is never reported as a failure.
     fn lock() -> MutexGuard<'static, Owned> {
         let mut owned = OWNED.lock().unwrap_or_else(PoisonError::into_inner);
         if owned.is_installed && termination::is_signalled() {
             owned.release();
-            termination::end_if_signalled();
+            if !owned.is_postponed {
+                termination::end_if_signalled();
+            }
         }
         owned
     }
@@ -181,7 +215,11 @@ impl Owned {
         if !owned.is_installed {
             process::set_child_subreaper(Some(process::getpid()))?;
             let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
-            termination::on_signal(&signals, || drop(Owned::lock()))?;
+            termination::on_signal(&signals, || {
+                drop(Owned::lock());
+                // Only a postponement gets this far.
+                std::thread::sleep(termination::LIMIT);
+            })?;
             (owned.is_installed, owned.foreign) = (true, children());
         }
         Ok(owned)

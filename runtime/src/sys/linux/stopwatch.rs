@@ -55,6 +55,11 @@ pub fn thread_time() -> Duration {
     LATEST.get()
 }
 
+/// The CPU time that all of this process's threads have used.
+pub fn process_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+}
+
 // Not inlined, so that the stack profiler can recognize its samples and leave them out.
 #[inline(never)]
 fn read_cpu_clock() -> Duration {

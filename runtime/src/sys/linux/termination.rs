@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 /// After this, a C function that has not returned is abandoned.
 const C_TIMEOUT: Duration = Duration::from_millis(500);
 /// After this, the process ends without its report.
-const LIMIT: Duration = Duration::from_secs(10);
+pub(super) const LIMIT: Duration = Duration::from_secs(10);
 
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 static WAKE: AtomicI32 = AtomicI32::new(-1);

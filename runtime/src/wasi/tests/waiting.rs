@@ -59,9 +59,9 @@ fn a_sleep_ends_at_the_nearest_deadline() {
 }
 
 #[test]
-fn the_repeatable_clock_advances_by_exactly_the_timeout_that_ended_a_wait() {
+fn the_virtual_clock_advances_by_exactly_the_timeout_that_ended_a_wait() {
     let mut guest = Guest::new();
-    guest.wasi.repeatable = Some(crate::wasi::repeatable::Repeatable::new());
+    guest.wasi.clock = Some(Default::default());
     let (reader, mut writer) = pipe();
     writer.write_all(b"abc").unwrap();
     let fd = inherit(&mut guest, reader);

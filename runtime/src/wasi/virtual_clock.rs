@@ -1,8 +1,7 @@
-//! A virtual clock and a seeded random source, which replace the real ones while instructions are
-//! counted.
+//! A virtual clock, which replaces the real ones in a run that must repeat.
 //!
-//! Programs seed their hash tables from time and randomness. With the real ones, counts would vary
-//! between runs by far more than the effect of a pass.
+//! Programs seed their hash tables and pace their collectors by the time. With the real clocks,
+//! instruction counts would vary between runs by far more than the effect of a pass.
 
 use rustix::time::ClockId;
 
@@ -11,17 +10,12 @@ const DATE: u64 = 1_735_689_600_000_000_000;
 /// Each reading takes this long, so that a loop which waits for the clock ends.
 const TICK: u64 = 1_000_000;
 
-#[derive(Debug)]
-pub struct Repeatable {
+#[derive(Debug, Default)]
+pub struct VirtualClock {
     elapsed: u64,
-    pub random: fastrand::Rng,
 }
 
-impl Repeatable {
-    pub fn new() -> Self {
-        Self { elapsed: 0, random: fastrand::Rng::with_seed(0) }
-    }
-
+impl VirtualClock {
     pub fn now(&self, clock: ClockId) -> u64 {
         self.elapsed + if clock == ClockId::Realtime { DATE } else { 0 }
     }
