@@ -6,12 +6,14 @@
 mod dwarf;
 mod files;
 mod library;
+mod reader;
 mod source_map;
 mod split;
 
 use super::Bodies;
-use dwarf::{Dwarf, Reader};
+use dwarf::Dwarf;
 use files::Files;
+use reader::Reader;
 use source_map::SourceMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};

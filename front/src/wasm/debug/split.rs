@@ -4,7 +4,7 @@
 //! which says what was inlined where, is in a `.dwo` file that the skeleton names, or in a package,
 //! `MODULE.dwp`, that holds all of them. An id ties each split unit to its skeleton.
 
-use super::dwarf::{Reader, check_depth, damaged, text};
+use super::reader::{Reader, check_depth, damaged, text};
 use super::{Sections, files};
 use addr2line::SplitDwarfLoad;
 use gimli::{Dwarf, DwarfPackage, DwoId, SectionId};
