@@ -9,7 +9,6 @@ import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any

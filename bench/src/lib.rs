@@ -44,6 +44,7 @@ use tare_report::{Kind, Report};
 
 /// Adds the metrics and verdicts that follow from the measured ones.
 pub fn conclude(mut report: Report) -> Report {
+    report.results.iter_mut().for_each(program::pool_samples);
     match report.kind {
         Kind::Passes => passes::conclude(&mut report),
         Kind::Calls => calls::add_overhead(&mut report.results),

@@ -245,3 +245,27 @@ fn counts_of_whole_runs_repeat_and_show_speculation_paying_on_kotlin() {
     assert_eq!(rows(&payoff, "control")[0]["count_verdict"], "no effect");
     assert_eq!(speculate["verdict"], "pays at once, by count");
 }
+
+#[test]
+fn each_varied_run_has_its_own_heading() {
+    let line =
+        "bench passes p.wat --run --invoke main --pass frontend,baseline --vary tier=adaptive,lazy";
+    let table = program().tare(&format!("{line} --allow-debug --quick -- 1000")).ok();
+    let heading = |tier| table.lines().find(|line| line.contains(tier)).expect(&table);
+    assert!(heading("tier: adaptive").contains("baseline compiles of its run"), "{table}");
+    assert!(heading("tier: lazy").contains("optimizing compiles of its run"), "{table}");
+}
+
+#[test]
+fn every_tier_gets_the_same_random_bytes() {
+    let program = r#"(module
+        (import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+        (memory (export "memory") 1)
+        (func (export "go") (result i64)
+          (drop (call $random (i32.const 0) (i32.const 8))) (i64.load (i32.const 0))))"#;
+    let scratch = Scratch::with(&[("p.wat", program)]);
+    assert_eq!(
+        rows(&bench(&scratch, "run p.wat --invoke go --vary tier=eager,adaptive"), "p.wat").len(),
+        2
+    );
+}

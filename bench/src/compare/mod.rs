@@ -54,7 +54,12 @@ pub fn compare(
     limits: &[Limit],
     pairing: Pairing,
 ) -> Result<Report, Error> {
-    if old.kind != new.kind || matches!(old.kind, Kind::Compare | Kind::Trend) {
+    if [old, new].iter().any(|side| matches!(side.kind, Kind::Compare | Kind::Trend)) {
+        return Err(Error::refused(
+            "a result of `bench compare` cannot be compared; give the results that it was made from",
+        ));
+    }
+    if old.kind != new.kind {
         let (old, new) = (old.kind.name(), new.kind.name());
         return Err(Error::Refused(format!(
             "a result of `bench {old}` cannot be compared with one of `bench {new}`"
@@ -91,7 +96,7 @@ pub fn compare(
     let is_compile =
         |side: &Report| side.kind == Kind::Passes && !side.settings.contains_key("sizes");
     if gates_total || matched > 1 && is_compile(new) {
-        let [old, mut new] = total::totals([old, new], gates_total);
+        let [old, mut new] = total::totals([old, new], gates_total && !limits.is_empty());
         while rows.iter().any(|other| other.row.name == new.name && other.row.params.is_empty()) {
             new.name.push('\'');
         }

@@ -234,3 +234,19 @@ fn a_noisy_metric_is_listed_only_if_it_changed_by_more_than_noise() {
         assert_eq!(is_listed, change != Change::Same);
     }
 }
+
+#[test]
+fn a_point_of_a_trend_does_not_depend_on_its_neighbours() {
+    let with = |rows: &[(&str, &[f64], f64)]| {
+        let mut report =
+            report(&[&[("lower", STEADY, 0.0), ("gvn", STEADY, 100.0)], rows].concat());
+        report.results[0].metrics.insert("alloc.bytes".into(), summarize("B/op", vec![vec![70.0]]));
+        ("file".to_string(), report)
+    };
+    let (fewer, more) = (with(&[]), with(&[("sccp", STEADY, 1000.0)]));
+    let trend = trend(&[fewer.clone(), more, fewer], &["alloc.bytes=0".parse().unwrap()]).unwrap();
+    let named = |name: &'static str| trend.results.iter().filter(move |row| row.name == name);
+    let totals = Vec::from_iter(named(TOTAL).filter_map(|row| row.score("alloc.bytes")));
+    assert_eq!(totals, [170.0, 1170.0, 170.0]);
+    assert_eq!(Vec::from_iter(named("sccp").map(|row| row.verdict.as_deref())), [Some("removed")]);
+}

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use serde_json::json;
-use tare_report::{Kind, Metric, Report, Row};
+use tare_report::{Kind, Metric, Params, Report, Row, verdict};
 
 use super::{Limit, Pairing, compare};
 use crate::Error;
@@ -17,6 +17,8 @@ use crate::Error;
 pub fn trend(results: &[(String, Report)], limits: &[Limit]) -> Result<Report, Error> {
     let (first, last) = (&results[0].1, &results[results.len() - 1].1);
     let overall = compare(first, last, &[], Pairing::Independent)?;
+    let latest = compare(last, last, &[], Pairing::Independent)?;
+    let (overall, remaining) = (by_key(&overall), by_key(&latest));
     let mut report = Report::new(Kind::Trend);
     report.machine = last.machine.clone();
     let origins = results.iter().map(|(file, it)| json!({"file": file, "origin": it.origin}));
@@ -30,9 +32,16 @@ pub fn trend(results: &[(String, Report)], limits: &[Limit]) -> Result<Report, E
         );
     }
     for (index, (file, new)) in results.iter().enumerate() {
-        let limits = if index + 1 == results.len() { limits } else { &[] };
-        let step = compare(&results[index.saturating_sub(1)].1, new, limits, Pairing::Independent)
-            .map_err(|error| Error::Refused(format!("{file}: {error}")))?;
+        let (old, is_last) = (&results[index.saturating_sub(1)].1, index + 1 == results.len());
+        let against = |old, limits| {
+            compare(old, new, limits, Pairing::Independent)
+                .map_err(|error| Error::Refused(format!("{file}: {error}")))
+        };
+        let mut step = against(old, &[])?;
+        if is_last {
+            let gated = against(old, limits)?;
+            (report.gate, step.warnings) = (gated.gate, gated.warnings);
+        }
         let new_warnings = step
             .warnings
             .iter()
@@ -40,28 +49,36 @@ pub fn trend(results: &[(String, Report)], limits: &[Limit]) -> Result<Report, E
         report
             .warnings
             .extend(Vec::from_iter(new_warnings.map(|warning| format!("{file}: {warning}"))));
-        let verdicts: HashMap<_, _> =
-            (overall.results.iter().filter(|_| index + 1 == results.len()))
-                .map(|row| ((&row.name, &row.params), &row.verdict))
-                .collect();
-        for row in &step.results {
-            let verdict = verdicts.get(&(&row.name, &row.params)).and_then(|&it| it.clone());
-            report.results.extend(point(row, index, verdict));
+        let steps = by_key(&step);
+        // The figures come from the result alone, so that they do not depend on its neighbours.
+        for own in &against(new, &[])?.results {
+            let key = (&own.name, &own.params);
+            let verdict = match overall.get(&key) {
+                _ if !remaining.contains_key(&key) => Some(verdict::REMOVED.into()),
+                Some(row) if is_last => row.verdict.clone(),
+                _ => None,
+            };
+            let step = steps.get(&key).copied().filter(|_| index > 0);
+            report.results.extend(point(own, step, index, verdict));
         }
-        report.gate = step.gate;
     }
     Ok(report)
 }
 
-/// The new side of a compared row, unless the row was removed.
-fn point(compared: &Row, index: usize, verdict: Option<String>) -> Option<Row> {
+fn by_key(report: &Report) -> HashMap<(&String, &Params), &Row> {
+    report.results.iter().map(|row| ((&row.name, &row.params), row)).collect()
+}
+
+/// `own` is a row compared with itself, and `step` the same row compared with the result before.
+fn point(own: &Row, step: Option<&Row>, index: usize, verdict: Option<String>) -> Option<Row> {
     let figure = |(name, ratio): (&String, &Metric)| {
         let figure = Metric::estimate(ratio.compared_unit.clone()?, ratio.new?, None, vec![]);
-        let change = ratio.old.and(ratio.change).filter(|_| index > 0);
+        let change =
+            step.and_then(|step| step.metrics.get(name)).and_then(|it| it.old.and(it.change));
         Some((name.clone(), Metric { exact: ratio.exact, change, ..figure }))
     };
-    let metrics = compared.metrics.iter().filter_map(figure).collect();
-    let mut row = Row { metrics, verdict, ..compared.clone() };
+    let metrics = own.metrics.iter().filter_map(figure).collect();
+    let mut row = Row { metrics, verdict, ..own.clone() };
     row.params.insert("result".into(), (index + 1).to_string());
     (!row.metrics.is_empty()).then_some(row)
 }

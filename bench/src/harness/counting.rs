@@ -51,7 +51,10 @@ pub(super) fn add_counts(
     report.settings["profilers"].as_array_mut().expect("it is a list").push(INSTRUCTIONS.into());
     let is_new = |warning: &String| !report.warnings.contains(warning);
     report.warnings.extend(Vec::from_iter(counted.warnings.into_iter().filter(is_new)));
-    for (row, counted) in report.results.iter_mut().zip(counted.results) {
+    for (row, mut counted) in report.results.iter_mut().zip(counted.results) {
+        // Code holds its instance's addresses, and under Valgrind those differ from one run to the next.
+        counted.metrics.remove(crate::payoff::SAME_CODE);
+
         for (name, metric) in counted.metrics {
             if name.contains(INSTRUCTIONS) {
                 row.metrics.insert(name, Metric::exact(metric.unit, metric.score, 1));

@@ -18,7 +18,7 @@ pub(super) const WHOLE_WITHOUT: &str = "whole.without";
 pub(super) const COMPILE_WITH: &str = "compile.with";
 pub(super) const DELTA: &str = "compile.delta";
 /// It is 1 if the two whole runs optimized the same functions to the same code, and otherwise 0.
-pub(super) const SAME_CODE: &str = "code.same";
+pub(crate) const SAME_CODE: &str = "code.same";
 
 /// A small pass is repeated for this long, so that its time is not that of cold caches.
 const WEIGHING: Duration = Duration::from_millis(3);

@@ -19,7 +19,9 @@ pub(crate) fn conclude(report: &mut Report) {
     let deltas: Vec<_> = rows.iter_mut().map(compile_delta).collect();
     let compiles: Vec<_> = runs.iter().zip(deltas).map(|(run, delta)| run.and(delta)).collect();
     if runs.iter().flatten().any(|run| run.interval().is_none()) {
-        report.warnings.push("no effect can be told from noise in one fork; raise --forks".into());
+        report
+            .warnings
+            .push("no effect on the time can be told from noise in one fork; raise --forks".into());
     }
 
     // Either test can give a verdict, so the tests of runs and of compiles form one family.

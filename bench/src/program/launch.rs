@@ -58,6 +58,8 @@ impl Launch {
         let mut config = subject.configure(&variant.config)?;
         config.run.stdout = Output::Capture(stdout.clone());
         (config.run.wasi.stdin, config.run.wasi.stderr) = (input, Output::Capture(stderr.clone()));
+        // All runs must give the same output, whatever their tier.
+        config.run.wasi.has_fixed_seed = true;
         // The clock can steer a program, and with it what gets optimized.
         config.run.wasi.has_virtual_clock |=
             config.is_repeatable() && (config.is_countable || config.records);

@@ -13,4 +13,4 @@ pub(crate) use launch::Launched;
 pub(crate) use once::Extent;
 pub use once::RunBench;
 pub(crate) use output_checker::OutputChecker;
-pub(crate) use whole::{Part, Trace, WHOLE, Whole};
+pub(crate) use whole::{Part, Trace, WHOLE, Whole, pool_samples};

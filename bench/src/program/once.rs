@@ -145,8 +145,11 @@ impl RunBench {
             let trace = Trace::new(&program.session, start, times, samples.unwrap_or_default());
             if self.extent == Extent::Timeline {
                 crate::warmup::record(&trace, &program.session, meter);
+                // A timeline is by the plain wall clock, and the whole must agree with it.
+                Whole::timed(trace.wall, &trace)
+            } else {
+                Whole::timed(cost, &trace)
             }
-            Whole::timed(cost, &trace)
         };
         whole.record(meter);
         meter.whole = Some(whole);

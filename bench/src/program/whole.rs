@@ -6,13 +6,16 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use tare_ir::Module;
 use tare_jit::{CompiledFunction, Counts, Form, Session, Stall};
+use tare_report::{Metric, Row};
 use tare_runtime::sys::PcSample;
 
 use crate::harness::{INSTRUCTIONS, Meter, clock};
+use crate::statistics::{figures, summarize};
 
 /// The metrics of a whole run, in time and in instructions.
 pub(crate) const WHOLE: [&str; 2] = ["time.whole", "instructions.whole"];
@@ -183,10 +186,57 @@ impl Whole {
     /// Records `time.whole` and a `time.PART` for each part, or the same in instructions.
     pub fn record(&self, meter: &mut Meter<'_>) {
         meter.record(clock::reading(WHOLE, true, self.total));
-        for (part, cost) in Part::ALL.into_iter().zip(self.parts.into_iter().flatten()) {
+        let parts = self.parts.unwrap_or([self.compiling, 0.0, 0.0, 0.0, 0.0]);
+        for (part, cost) in Part::ALL.into_iter().zip(parts) {
             let [time, count] =
                 ["time", INSTRUCTIONS].map(|unit| format!("{unit}.{}", part.name()));
             meter.record(clock::reading([&time, &count], true, cost));
         }
     }
+}
+
+/// Divides each fork's time outside compiling by the samples of all its runs together. A short run has few
+/// samples or none, so the medians of the parts would be 0, or would not add up to the whole.
+pub(crate) fn pool_samples(row: &mut Row) {
+    let names = Part::ALL.map(|part| format!("time.{}", part.name()));
+    let (Some(whole), Some(compiling)) = (row.metrics.get(WHOLE[0]), row.metrics.get(&names[0]))
+    else {
+        return;
+    };
+    let (unit, forks) = (whole.unit.clone(), figures(&whole.samples).into_iter());
+    let running = Vec::from_iter(forks.zip(figures(&compiling.samples)).map(|(all, it)| all - it));
+    let parts = Vec::from_iter(names[1..].iter().filter_map(|name| row.metrics.remove(name)));
+    let shares = |forks: Range<usize>| {
+        let sum = |part: &Metric| -> f64 {
+            part.samples.iter().take(forks.end).skip(forks.start).flatten().sum()
+        };
+        let all: f64 = parts.iter().map(sum).sum();
+        (all > 0.0).then(|| Vec::from_iter(parts.iter().map(|part| sum(part) / all)))
+    };
+    // Without any sample, the parts are unknown.
+    let Some(overall) = shares(0..running.len()) else { return };
+    for (part, name) in names[1..].iter().enumerate().take(parts.len()) {
+        let in_fork = |(fork, running): (usize, &f64)| {
+            vec![running * shares(fork..fork + 1).as_ref().unwrap_or(&overall)[part]]
+        };
+        let samples = running.iter().enumerate().map(in_fork).collect();
+        row.metrics.insert(name.clone(), summarize(&unit, samples));
+    }
+}
+
+#[test]
+fn the_parts_of_short_runs_add_up_to_the_whole() {
+    let pooled = |baseline: [f64; 3], optimized: [f64; 3]| {
+        let mut row = Row::new("program", Default::default());
+        let none = [0.0; 3];
+        let parts = [[40.0; 3], baseline, optimized, none, none];
+        let names = ["whole"].into_iter().chain(Part::ALL.map(Part::name));
+        for (name, runs) in names.zip([[100.0; 3]].into_iter().chain(parts)) {
+            row.metrics.insert(format!("time.{name}"), summarize("ns", vec![runs.into()]));
+        }
+        pool_samples(&mut row);
+        Part::ALL.map(|part| row.score(&format!("time.{}", part.name())))
+    };
+    assert_eq!(pooled([60.0, 0.0, 0.0], [0.0, 60.0, 0.0]), [40.0, 30.0, 30.0, 0.0, 0.0].map(Some));
+    assert_eq!(pooled([0.0; 3], [0.0; 3]), [Some(40.0), None, None, None, None]);
 }

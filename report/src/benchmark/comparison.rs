@@ -129,7 +129,9 @@ pub(super) fn of_results(judged: &str, rows: &[&Row]) -> Grid {
     let (mut owners, mut lines) = (vec![], vec![]);
     for &row in rows {
         let changed = row.metrics.iter().filter(|(name, metric)| {
-            ![judged, "time.per_node"].contains(&name.as_str()) && metric.has_changed()
+            ![judged, "time.per_node"].contains(&name.as_str())
+                && metric.has_changed()
+                && (rows.len() <= FEW || !is_secondary(row, name))
         });
         lines.push((row.metrics.get_key_value(judged), row.verdict.as_deref()));
         lines.extend(changed.map(|metric| (Some(metric), None)));
@@ -162,4 +164,14 @@ pub(super) fn of_results(judged: &str, rows: &[&Row]) -> Grid {
         Column::new("verdict", false, &lines, |line| line.1.unwrap_or_default().into()),
     ]);
     grid
+}
+
+/// Whether a long table can leave a metric out, because a related one of the row shows a change.
+pub(super) fn is_secondary(row: &Row, metric: &str) -> bool {
+    let primary = match metric {
+        "alloc.count" | "alloc.peak" => "alloc.bytes",
+        "nodes.before" | "nodes.created" => "nodes.after",
+        _ => return false,
+    };
+    !row.is_total() && row.metrics.get(primary).is_some_and(Metric::has_changed)
 }

@@ -77,15 +77,20 @@ impl Layout {
 
 /// The grids of the rows of one input or kernel.
 fn of_section(report: &Report, rows: &[&Row]) -> Vec<Grid> {
-    let mut grids = match summary::is_summary(rows) {
-        true => summary::grids(rows),
-        false => vec![payoff::of_whole_runs(rows).unwrap_or_else(|| figures(report.kind, rows))],
-    };
-    if let Some(scope) = summary::scope(report, rows).filter(|_| report.kind == Kind::Passes) {
-        for Grid { title, .. } in &mut grids {
-            *title = if title.is_empty() { scope.clone() } else { format!("{title} ({scope})") };
+    let with_scope = |rows: &[&Row], mut grid: Grid| {
+        if let Some(scope) = summary::scope(report, rows).filter(|_| report.kind == Kind::Passes) {
+            let title = &grid.title;
+            grid.title = if title.is_empty() { scope } else { format!("{title} ({scope})") };
         }
-    }
+        grid
+    };
+    let mut grids = if summary::is_summary(rows) {
+        let variants = grouped(rows, |row| &row.params);
+        variants.iter().map(|rows| with_scope(rows, summary::grid(rows))).collect()
+    } else {
+        let grid = payoff::of_whole_runs(rows).unwrap_or_else(|| figures(report.kind, rows));
+        vec![with_scope(rows, grid)]
+    };
     grids.extend(FINDINGS.iter().filter_map(|(_, grid)| grid(report.kind, rows)));
     grids.extend(rows.iter().flat_map(|row| warmup::grids(row)));
     grids.extend(other_metrics(rows));

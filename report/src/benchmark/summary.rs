@@ -13,12 +13,8 @@ pub(super) fn is_summary(rows: &[&Row]) -> bool {
     rows.iter().any(|row| row.details.contains_key("depth"))
 }
 
-/// A grid for each variant.
-pub(super) fn grids(rows: &[&Row]) -> Vec<Grid> {
-    grouped(rows, |row| &row.params).iter().map(|rows| grid(rows)).collect()
-}
-
-fn grid(rows: &[&Row]) -> Grid {
+/// The grid of one variant.
+pub(super) fn grid(rows: &[&Row]) -> Grid {
     let mut grid = named("pass", rows);
     for (name, row) in grid.columns[0].cells.iter_mut().zip(rows) {
         let depth = row.details.get("depth").and_then(Value::as_u64).unwrap_or(0);
@@ -62,9 +58,11 @@ pub(super) fn scope(report: &Report, rows: &[&Row]) -> Option<String> {
             if has_profile { " other than --profile-use" } else { "" }
         ));
     }
+    // Rows of several variants are of several runs, which have no counts in common.
+    let is_one_run = grouped(rows, |row| &row.params).len() == 1;
     let compiles = |name: &str| match Vec::from_iter(rows.iter().filter(|row| row.name == name))[..]
     {
-        [row] => row.score("compiles").map(number),
+        [row] if is_one_run => row.score("compiles").map(number),
         _ => None,
     };
     let counts = [("frontend", "optimizing"), ("baseline", "baseline")]

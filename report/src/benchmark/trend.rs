@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::comparison::is_secondary;
 use super::grid::{Column, Grid, grouped, named};
 use super::units::{change, number, quantity};
 use super::{Change, Metric, Report, Row};
@@ -35,7 +36,10 @@ pub(super) fn grids(report: &Report) -> Vec<Grid> {
     let inputs =
         BTreeSet::from_iter(report.results.iter().filter_map(|row| row.params.get("input")));
     for rows in &rows {
-        let stepped = rows.iter().flat_map(|row| &row.metrics).filter(|(_, it)| it.has_changed());
+        let stepped = rows.iter().flat_map(|&row| {
+            row.metrics.iter().filter(|(name, it)| it.has_changed() && !is_secondary(row, name))
+        });
+
         let mut stepped = BTreeSet::from_iter(stepped.map(|(name, _)| name.as_str()));
         stepped.retain(|&name| name != judged && name != "time.per_node");
         for metric in [judged].into_iter().chain(stepped) {

@@ -64,10 +64,12 @@ pub(super) fn grids(row: &Row) -> Vec<Grid> {
     let mut stalls = Vec::from_iter(&run.stalls);
     stalls.sort_by(|a, b| b.time.total_cmp(&a.time));
     let stalled = time(stalls.iter().map(|stall| stall.time).sum());
-    let title = format!(
-        "{} stalls for a compile, {stalled} in all; the longest",
-        number(stalls.len() as f64)
-    );
+    let title = match stalls.len() {
+        1 => "1 stall for a compile".into(),
+        count => {
+            format!("{} stalls for a compile, {stalled} in all; the longest", number(count as f64))
+        }
+    };
     stalls.truncate(LISTED);
     let columns = vec![
         Column::new("at", true, &stalls, |stall| time(stall.at)),
@@ -78,7 +80,12 @@ pub(super) fn grids(row: &Row) -> Vec<Grid> {
         (number(run.unpaid.len() as f64), &run.unpaid[..run.unpaid.len().min(LISTED)]);
     let lost = time(run.unpaid.iter().map(|compile| compile.time).sum());
     let unpaid = (!unpaid.is_empty()).then(|| Grid {
-        title: format!("{count} compiles never paid for themselves, {lost} in all; the costliest"),
+        title: match unpaid.len() {
+            1 => "1 compile never paid for itself".into(),
+            _ => {
+                format!("{count} compiles never paid for themselves, {lost} in all; the costliest")
+            }
+        },
         columns: vec![
             Column::new("compile", true, unpaid, |compile| time(compile.time)),
             Column::new("ran for", true, unpaid, |it| it.ran.map_or("not installed".into(), time)),

@@ -9,7 +9,7 @@ use tare_report::Kind;
 use super::harness_args::Job;
 use crate::cli::compiler_args::{CompilerArgs, bad_input};
 use crate::cli::diagnostics::Diagnostics;
-use crate::cli::output::note;
+use crate::cli::output::{note, warn};
 use crate::cli::rehearsal::rehearse;
 
 pub struct Diagnosis {
@@ -66,6 +66,9 @@ impl Diagnosis {
                 {
                     let session = rehearse(program, variant)?;
                     diagnostics.add(session.compiler(), session.compilation())?;
+                    if self.records && !config.preload.is_empty() {
+                        warn("the compiles of the modules of --preload are left out");
+                    }
                     recordings.extend(self.records.then(|| session.recording()));
                 } else {
                     let functions: Vec<_> = module.defined_functions().collect();

@@ -137,8 +137,12 @@ impl HarnessArgs {
             .transpose()?;
         // After Ctrl-C, what has been measured is still delivered.
         let _postponement = Postponement::new().context("cannot watch for signals")?;
-        let report =
-            Report { origin: Some(origin), ..self.run(&mut harness, &ours, theirs.as_ref())? };
+        let measured = self.run(&mut harness, &ours, theirs.as_ref());
+        if measured.is_err() && Postponement::is_signalled() {
+            warn("the benchmark was interrupted before it had measured anything");
+        }
+        let report = Report { origin: Some(origin), ..measured? };
+
         let status = self.output.deliver_and_judge(&report, job.by_place)?;
         if let Some(folder) = &self.prof_out
             && write_profiles(&harness.profilers, &report, folder)? == 0
