@@ -106,9 +106,12 @@ fn with_placeholders() -> Scratch {
 /// An error holds what the command wrote to standard error.
 fn run(scratch: &Scratch, line: &str) -> Result<(), String> {
     let quickly = if line.contains("--quick") { "--allow-debug" } else { "--allow-debug --quick" };
-    let line = ["passes", "calls", "run", "payoff"].iter().fold(line.to_string(), |line, kind| {
-        line.replace(&format!("tare bench {kind}"), &format!("tare bench {kind} {quickly}"))
-    });
+    let line = ["passes", "calls", "run", "payoff", "warmup"].iter().fold(
+        line.to_string(),
+        |line, kind| {
+            line.replace(&format!("tare bench {kind}"), &format!("tare bench {kind} {quickly}"))
+        },
+    );
     let output = Command::new("sh")
         .args(["-c", &format!("tare() {{ \"$TARE\" \"$@\"; }}\n{line}")])
         .env("TARE", env!("CARGO_BIN_EXE_tare"))

@@ -19,7 +19,6 @@ fn named(name: &str) -> Report {
 fn format_1_reads_as_this_table() {
     let expected = "\
 input: lua.wasm (the whole module, without feedback)
-
 pass      time    ±  ns/node     bytes  allocs      peak  nodes in      out
 gvn    1.50 ms 2.0%     12.5  3.00 MiB   1,200  64.0 KiB   120,000  100,000
 dce#2   800 ns !50%
