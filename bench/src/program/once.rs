@@ -138,7 +138,7 @@ impl RunBench {
         let whole = if let Some(callgrind) = callgrind {
             let counts = program.session.counts(&callgrind.costs().map_err(Error::program)?);
             let (total, code) = (cost.as_nanos() as u64, CodeTable::new(&program.session));
-            let whole = Whole::counted(total, callgrind.take_compiling(), &counts, &code);
+            let whole = Whole::counted(total, callgrind.spent_compiling(), &counts, &code);
             meter.by_function.iter_mut().for_each(|all| *all = whole.by_function(&counts));
             whole
         } else {

@@ -72,7 +72,7 @@ pub struct Callgrind {
     dumps: Mutex<File>,
     is_counting: AtomicBool,
     leaves_out_compiles: AtomicBool,
-    /// The instructions of the compiles since [`take_compiling`](Self::take_compiling).
+    /// The instructions of the compiles in the last dump.
     compiling: AtomicU64,
 }
 
@@ -198,14 +198,14 @@ impl Callgrind {
             request(TOGGLE_COLLECT, 0);
             return result;
         }
-        let (start, result) = (callgrind.instructions(), work());
-        callgrind.compiling.fetch_add(callgrind.instructions() - start, Relaxed);
-        result
+        let (mut work, mut result) = (Some(work), None);
+        tare_compiling(&mut || result = work.take().map(|work| work()));
+        result.expect("the work has run")
     }
 
-    /// The instructions inside [`compiling`](Self::compiling) since this was last called.
-    pub fn take_compiling(&self) -> u64 {
-        self.compiling.swap(0, Relaxed)
+    /// How many of the last [`costs`](Self::costs) were inside [`compiling`](Self::compiling).
+    pub fn spent_compiling(&self) -> u64 {
+        self.compiling.load(Relaxed)
     }
 
     /// The status is what Callgrind's own `callgrind_control` reads.
@@ -233,8 +233,21 @@ impl Callgrind {
         self.stop();
         let mut dump = Vec::new();
         self.dumps.lock().expect("nothing panics while reading").read_to_end(&mut dump)?;
-        Ok(parse(&String::from_utf8_lossy(&dump)))
+        let (costs, compiling) = parse(&String::from_utf8_lossy(&dump));
+        self.compiling.store(compiling, Relaxed);
+        Ok(costs)
     }
+}
+
+/// The dump gives the inclusive cost of the calls to this function. Reading the count before and after
+/// each compile would be far slower: the status lists Callgrind's whole call stack, which grows with
+/// every switch between the guest's stack and ours.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn tare_compiling(work: &mut dyn FnMut()) {
+    work();
+    // Without this, the call would become a jump.
+    std::hint::black_box(());
 }
 
 /// By this name, Valgrind runs it in place of the C library's `getrandom`. Rust's hash tables take
@@ -252,13 +265,22 @@ unsafe extern "C" fn fixed_hash_seeds(buffer: *mut u8, length: usize, flags: u32
 }
 
 /// Callgrind's format, uncompressed. The line after `calls=` is a callee's cost, and not its own.
-fn parse(dump: &str) -> Vec<Cost> {
+/// Also gives the cost of all calls to [`tare_compiling`].
+fn parse(dump: &str) -> (Vec<Cost>, u64) {
+    let (mut callee, mut compiling) = ("", 0);
+
     let (mut costs, mut file, mut symbol, mut lines) = (Vec::new(), "", "", dump.lines());
     while let Some(line) = lines.next() {
         match line.split_once('=') {
             Some(("ob", name)) => file = name,
             Some(("fn", name)) => symbol = name,
-            Some(("calls", _)) => drop(lines.next()),
+            Some(("cfn", name)) => callee = name,
+            Some(("calls", _)) => {
+                let line = lines.next().filter(|_| callee == "tare_compiling");
+                let count = line.and_then(|line| line.split_once(' ')?.1.trim().parse().ok());
+                compiling += count.unwrap_or(0);
+            }
+
             _ => costs.extend(line.strip_prefix("0x").and_then(|line| {
                 let (address, count) = line.split_once(' ')?;
                 Some(Cost {
@@ -269,13 +291,20 @@ fn parse(dump: &str) -> Vec<Cost> {
             })),
         }
     }
-    costs
+    (costs, compiling)
 }
 
 #[test]
 fn a_callees_cost_is_not_the_callers() {
     let dump = "events: Ir\nob=/bin/x\nfn=a=b\n0x10 3\ncob=???\ncfn=0x7f\ncalls=1 0x7f\n0x10 50\n\nob=???\nfn=0x7f\n0x7f 50\n";
     let costs: Vec<_> =
-        parse(dump).into_iter().map(|cost| (cost.address, cost.owner, cost.count)).collect();
+        parse(dump).0.into_iter().map(|cost| (cost.address, cost.owner, cost.count)).collect();
     assert_eq!(costs, [(0x10, Some(("/bin/x".into(), "a=b".into())), 3), (0x7f, None, 50)]);
+}
+
+#[test]
+fn compiling_is_the_sum_of_the_calls_to_its_marker() {
+    let call = |callee, cost| format!("cfn={callee}\ncalls=2 0x7f\n0x10 {cost}\n");
+    let calls = [call("tare_compiling", 50), call("other", 9), call("tare_compiling", 7)];
+    assert_eq!(parse(&format!("fn=a\n0x10 3\n{}", calls.concat())).1, 57);
 }
