@@ -206,6 +206,8 @@ fn a_workload_counts_as_under_plain_cachegrind() {
     };
     let theirs = |scale: &str| {
         let mut command = std::process::Command::new("valgrind");
+        // As in tare's own counts. Where glibc picks `rep movsb`, each byte counts as an instruction.
+        command.env("GLIBC_TUNABLES", "glibc.cpu.x86_rep_movsb_threshold=0x40000000");
         command.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=out"]);
         command.args([
             env!("CARGO_BIN_EXE_tare"),
