@@ -21,6 +21,12 @@ impl Rules<'_> {
             {
                 return Some(Same(self.make_with(And, x, divisor.wrapping_sub(1))));
             }
+            (DivOp::RemS, _) if divisor.unsigned_abs().is_power_of_two() && divisor != 1 => {
+                let bias = self.bias(x, divisor.unsigned_abs().ilog2());
+                let biased = self.make(Add, x, bias);
+                let low = self.make_with(And, biased, (divisor.unsigned_abs() - 1) as i64);
+                return Some(Same(self.make(Sub, low, bias)));
+            }
             (DivOp::DivS | DivOp::RemS, _) if !is_positive => {
                 self.signed_quotient(x, divisor.unsigned_abs().into())
             }
@@ -53,18 +59,25 @@ impl Rules<'_> {
         self.make_with(ShrU, sum, log.into())
     }
 
+    /// What a negative `x` needs added for a shift by `log` to round toward zero, and else 0.
+    fn bias(&mut self, x: Node, log: u32) -> Node {
+        let width = self.ty.bits();
+        let sign = if log == 1 { x } else { self.make_with(ShrS, x, (width - 1).into()) };
+        self.make_with(ShrU, sign, (width - log).into())
+    }
+
     /// `x / divisor`, rounded toward zero, for a positive divisor.
     fn signed_quotient(&mut self, x: Node, divisor: u128) -> Node {
         let (width, log) = (self.ty.bits(), divisor.ilog2());
         if divisor == 1 {
             return x;
         }
-        let sign = self.make_with(ShrS, x, (width - 1).into());
         if divisor.is_power_of_two() {
-            let bias = self.make_with(ShrU, if log == 1 { x } else { sign }, (width - log).into());
+            let bias = self.bias(x, log);
             let biased = self.make(Add, x, bias);
             return self.make_with(ShrS, biased, log.into());
         }
+        let sign = self.make_with(ShrS, x, (width - 1).into());
         let (factor, shift) =
             reciprocal(divisor, width, width - 1).expect("one spare bit is always enough");
         let mut high = self.make_with(MulHighS, x, factor as i64);
