@@ -97,9 +97,9 @@ fn shares(
     let counted: f32 = edges.iter().map(|edge| edge.weight() as f32).sum();
     let guess = |(index, edge): (usize, &crate::Edge)| {
         let target = edge.target();
-        let leaves = loops.depth(target)
-            - u32::from(loops.is_header(target) && !cfg.is_retreating(block, target))
-            < loops.depth(block);
+        // A test before a loop mostly lets it run.
+        let enters = loops.is_header(target) && !cfg.is_retreating(block, target);
+        let leaves = loops.depth(target) - u32::from(enters) < loops.depth(block);
         let calls = cfg.incoming(target).len() == 1
             && graph.body(target).iter().take(32).any(|&node| graph.op(node).is_call());
         let test = (graph.op(end) == Op::Branch).then(|| graph.op(graph.input(end, 0)));
@@ -110,6 +110,7 @@ fn shares(
         let odds = [
             (cold[target] && !cold[block], 0.001),
             (leaves, 0.07),
+            (enters && test.is_some(), 3.0),
             (calls && test.is_some(), 0.4),
             (is_equal, 0.6),
         ];

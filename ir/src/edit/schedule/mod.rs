@@ -26,7 +26,10 @@ pub fn schedule_and_split(graph: &mut Graph) {
 
 fn place(graph: &mut Graph, may_split: bool) {
     graph.unschedule();
-    let cfg = Cfg::new(graph);
+    let mut cfg = Cfg::new(graph);
+    if may_split && split_back_edges(graph, &cfg) {
+        cfg = Cfg::new(graph);
+    }
     let mut pure = graph.nodes_of(cfg.order());
     pure.retain(|&node| graph.op(node).is_pure());
     let home = homes::choose(graph, &cfg, &pure, may_split);
@@ -44,6 +47,33 @@ fn place(graph: &mut Graph, may_split: bool) {
         graph.set_body(block, &order.body);
     }
     graph.mark_scheduled();
+}
+
+/// A loop whose body is all pure has lost that block, so its next values would be computed before its
+/// test, while the old ones are still live. This gives them a block behind the test again. Returns
+/// whether there was such a loop.
+fn split_back_edges(graph: &mut Graph, cfg: &Cfg) -> bool {
+    let mut has_split = false;
+    for &block in cfg.order() {
+        if let (&[first, second], []) = (graph.edges(block), graph.body(block))
+            && let Some(back) = [first, second].iter().position(|edge| edge.target() == block)
+        {
+            let condition = graph.input(graph.terminator(block), 0);
+            let is_tested_old = |(&param, next): (&Node, Node)| {
+                let reads_it = |node| graph.inputs(node).any(|input| input == param);
+                graph.op(next).is_pure()
+                    && reads_it(next)
+                    && reads_it(condition)
+                    && next != condition
+            };
+            if graph.params(block).iter().zip(graph.args([first, second][back])).any(is_tested_old)
+            {
+                graph.split_edge(block, back);
+                has_split = true;
+            }
+        }
+    }
+    has_split
 }
 
 /// Orders the nodes within each block. Blocks must be visited after their dominators.
