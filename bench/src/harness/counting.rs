@@ -9,6 +9,8 @@ use crate::Error;
 /// In a payoff row, the metric for the instructions of the program's run. There, `instructions` are
 /// those of the pass.
 pub(crate) const RUN_COUNT: &str = "instructions.with";
+/// The metric that is 1 if a payoff's two whole runs optimized the same functions to the same code, and otherwise 0.
+pub(crate) const SAME_CODE: &str = "code.same";
 /// Counts of the same work agree within this share.
 pub(crate) const REPEATS_WITHIN: f64 = 0.001;
 /// The number of instructions by which the state of `malloc` can change a run's count, however
@@ -53,7 +55,7 @@ pub(super) fn add_counts(
     report.warnings.extend(Vec::from_iter(counted.warnings.into_iter().filter(is_new)));
     for (row, mut counted) in report.results.iter_mut().zip(counted.results) {
         // Code holds its instance's addresses, and under Valgrind those differ from one run to the next.
-        counted.metrics.remove(crate::payoff::SAME_CODE);
+        counted.metrics.remove(SAME_CODE);
 
         for (name, metric) in counted.metrics {
             if name.contains(INSTRUCTIONS) {

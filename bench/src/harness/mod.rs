@@ -24,7 +24,7 @@ use tare_report::Report;
 use tare_runtime::sys::{Callgrind, Postponement};
 
 pub use clock::INSTRUCTIONS;
-pub(crate) use counting::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT};
+pub(crate) use counting::{HEAP_NOISE, REPEATS_WITHIN, RUN_COUNT, SAME_CODE};
 pub use fork::{FORK_FLAG, ForkCommand};
 pub use plan::Plan;
 pub use schedule::Progress;

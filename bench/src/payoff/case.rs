@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::builds::Build;
 use super::{CONTROL, counts};
-use crate::harness::{Case, INSTRUCTIONS, Meter, clock};
+use crate::harness::{Case, INSTRUCTIONS, Meter, SAME_CODE, clock};
 use crate::program::{OutputChecker, Part, Whole};
 use crate::statistics::median;
 use crate::{Error, PassCase, Reading, Variant};
@@ -17,8 +17,6 @@ pub(super) const RUN_WITHOUT: &str = "run.without";
 pub(super) const WHOLE_WITHOUT: &str = "whole.without";
 pub(super) const COMPILE_WITH: &str = "compile.with";
 pub(super) const DELTA: &str = "compile.delta";
-/// It is 1 if the two whole runs optimized the same functions to the same code, and otherwise 0.
-pub(crate) const SAME_CODE: &str = "code.same";
 
 /// A small pass is repeated for this long, so that its time is not that of cold caches.
 const WEIGHING: Duration = Duration::from_millis(3);

@@ -23,7 +23,6 @@ use crate::program::{Extent, OutputChecker};
 use crate::{Error, Input, PassBench, PassCase, RunBench, Suite, Variant};
 use case::{PayoffCase, Side};
 
-pub(crate) use case::SAME_CODE;
 use sides::Change;
 pub(crate) use verdict::conclude;
 

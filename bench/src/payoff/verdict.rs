@@ -4,7 +4,8 @@ use tare_report::verdict::{HURTS, IDENTICAL_CODE, NO_EFFECT, PAYS, TOO_LITTLE_DA
 use tare_report::{Change, Metric, Report, Row};
 
 use super::CONTROL;
-use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT, SAME_CODE, WHOLE_WITHOUT};
+use super::case::{COMPILE_WITH, DELTA, RUN_WITH, RUN_WITHOUT, WHOLE_WITHOUT};
+use crate::harness::SAME_CODE;
 use crate::program::WHOLE;
 use crate::statistics::{
     Estimate, figures, paired_ratio, significant, summarize, summarize_difference,
