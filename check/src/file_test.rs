@@ -12,9 +12,9 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 use tare_ir::text::read_constant;
-use tare_ir::{HeapType, Module, Op};
-use tare_jit::{Config, Held, Moment};
-use tare_passes::{FileTest, Registry};
+use tare_ir::{Graph, HeapType, Module, Op};
+use tare_jit::{Config, Held, Mode, ModuleCompiler, Moment};
+use tare_passes::{FileTest, MachinePass, Registry};
 use tare_runtime::{Stop, Value};
 
 /// The message for a call whose behaviour the passes change.
@@ -22,7 +22,8 @@ pub const DIFFERS: &str = "the passes change what it does";
 /// The nodes that a test's calls may run.
 pub(crate) const FUEL: u64 = 100_000_000;
 
-/// Makes the test's calls on the interpreter, before and after its passes.
+/// Makes the test's calls on the interpreter, before and after its passes. A test of the back end
+/// makes them in machine code too.
 pub fn check_runs(test: &FileTest, registry: &Registry) -> Result<(), String> {
     let plan =
         test.runs().map(|line| read_call(test.module(), line)).collect::<Result<Plan, _>>()?;
@@ -33,8 +34,44 @@ pub fn check_runs(test: &FileTest, registry: &Registry) -> Result<(), String> {
     let mut config = interpreted();
     (config.registry, config.options) = (registry.clone(), test.options().clone());
     // A pass may add work, but not without end.
-    let (found, _) = run(test.module(), &config, &plan, 100 * steps + 10_000, |_| ())?;
+    let (mut found, _) = run(test.module(), &config, &plan, 100 * steps + 10_000, |_| ())?;
+    if test.machine_pass().is_some() && found.departure_from(&expected).is_none() {
+        config.mode = Mode::Jit;
+        // Only the interpreter can be watched for its objects.
+        let objects = found.objects;
+        found = Behaviour::of_calls(test.module(), &config, plan, |_| ())?;
+        found.objects = objects;
+    }
     found.departure_from(&expected).map_or(Ok(()), |detail| Err(format!("{DIFFERS}: {detail}")))
+}
+
+/// The machine IR of a test's graph after `last`, or after `encode` its assembly.
+pub fn machine_listing(
+    test: &FileTest,
+    graph: &Graph,
+    last: MachinePass,
+) -> Result<String, String> {
+    let (mut config, module) = (Config::default(), test.module());
+    // The graph has had its passes, some of which the default registry may lack.
+    config.options = test.options().clone();
+    config.options.passes = None;
+    let compiler = ModuleCompiler::nominal(&config, module).map_err(|error| error.to_string())?;
+    let mut lowered = compiler.lower(graph);
+    if let Some(reason) = lowered.against_direct() {
+        return Err(format!(
+            "`{}` does not run: Cranelift takes the function, since {reason}",
+            last.name()
+        ));
+    } else if last == MachinePass::Encode {
+        let code = compiler.generate(lowered).map_err(|error| error.to_string())?;
+        return Ok(code.instructions(module).into_iter().map(|it| it.text + "\n").collect());
+    }
+    for pass in MachinePass::ALL.into_iter().take_while(|&pass| pass <= last) {
+        if lowered.runs(pass) {
+            lowered.run_verified(pass)?;
+        }
+    }
+    Ok(lowered.listing(module).into_iter().map(|(line, _)| line + "\n").collect())
 }
 
 /// Reads `FUNCTION ARGS`.

@@ -19,6 +19,9 @@ pub struct Config {
     pub registry: Registry,
     /// Which of them run, and how.
     pub options: Options,
+    /// The back end for the functions that either can take. Without one it is the direct back end,
+    /// unless one of Cranelift's two options is changed.
+    pub backend: Option<Backend>,
     /// Whether Cranelift optimizes too.
     pub backend_opt: BackendOpt,
     /// Cranelift's register allocator.
@@ -57,6 +60,7 @@ impl Default for Config {
         Config {
             registry: Registry::default(),
             options: Options::default(),
+            backend: None,
             backend_opt: BackendOpt::default(),
             regalloc: Regalloc::default(),
             is_countable: false,
@@ -64,7 +68,7 @@ impl Default for Config {
             mode: Mode::default(),
             tier: Tier::default(),
             // By then baseline code has lost about the time that optimizing takes.
-            compile_threshold: 64_000,
+            compile_threshold: 32_000,
             tier_up: TierUp::default(),
             records: false,
             padding_seed: None,
@@ -151,6 +155,7 @@ impl Config {
         // With no `..`, a new field must be thought of here.
         let Config {
             options,
+            backend: _,
             backend_opt,
             regalloc,
             is_countable: _,
@@ -171,6 +176,7 @@ impl Config {
         } = self;
         let word = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
         let mut all = options.describe(digest);
+        all["backend"] = word(&self.usual_backend()).into();
         all["backend_opt"] = word(backend_opt).into();
         all["regalloc"] = (*regalloc != Regalloc::default()).then_some("single-pass").into();
         all["engine"] = word(mode).into();
@@ -184,6 +190,17 @@ impl Config {
         all["gc_stress"] = run.gc_stress.into();
         all
     }
+}
+
+/// What makes machine code of a lowered function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// tare's own machine IR and its passes. It needs AVX2 and BMI2, and leaves the functions that
+    /// have vector operations to Cranelift.
+    Direct,
+    /// Cranelift.
+    Cranelift,
 }
 
 /// Whether Cranelift's own optimizer runs. It redoes part of our work, which hides what a pass is

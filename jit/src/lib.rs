@@ -6,7 +6,7 @@ mod config;
 mod engine;
 
 pub use codegen::*;
-pub use config::{BackendOpt, Config, Mode, Regalloc, Tier, TierUp};
+pub use config::{Backend, BackendOpt, Config, Mode, Regalloc, Tier, TierUp};
 pub use engine::{
     CountedCode, CountedInstruction, Counts, Engine, EngineError, Held, InstanceId, Moment, Seen,
     Session, Watcher,

@@ -1,7 +1,7 @@
 //! File tests: a module in text, then `; expected`, then its functions after some passes.
 //! `docs/writing-a-pass.md` has the format.
 
-use crate::{Driver, Options, Registry, Remarks, Step};
+use crate::{Driver, MachinePass, Options, Registry, Remarks, Step};
 use std::path::Path;
 use std::sync::Arc;
 use tare_ir::text::{Listing, Naming, parse_dump};
@@ -19,7 +19,13 @@ pub struct FileTest {
     functions: Vec<FuncId>,
     steps: std::ops::Range<usize>,
     is_dump: bool,
+    /// The pass of the back end that it ends with, if it does.
+    machine_pass: Option<MachinePass>,
+    back_end: Option<BackEnd>,
 }
+
+/// Gives the machine IR of a test's scheduled graph after a pass, as text.
+pub type BackEnd = fn(&FileTest, &Graph, MachinePass) -> Result<String, String>;
 
 /// Why a test fails.
 #[derive(Debug, thiserror::Error)]
@@ -47,8 +53,9 @@ impl FileTest {
         let (module, recorded) = parse_dump(&file.display().to_string(), input).map_err(broken)?;
         let module = Arc::new(module);
         let whole = std::path::absolute(file).map_err(broken)?;
-        let folder =
-            whole.parent().and_then(Path::file_name).and_then(|name| registry.find(name.to_str()?));
+        let is_pass =
+            |name: &&str| registry.find(name).is_some() || MachinePass::find(name).is_some();
+        let folder = whole.parent().and_then(|folder| folder.file_name()?.to_str()).filter(is_pass);
         let mut options = Options { verify: true, ..Options::default() };
         let mut functions: Vec<_> = module.defined_functions().collect();
         let after =
@@ -59,8 +66,12 @@ impl FileTest {
             options.inline = policy.parse().map_err(broken)?;
         }
         let is_dump = passes.is_none() && (next.is_some() || after.is_some() && folder.is_none());
-        let listed =
-            passes.or(next).or(folder.map(|pass| pass.name())).filter(|list| !list.is_empty());
+        let listed = passes.or(next).or(folder).filter(|list| !list.is_empty());
+        let (before, last) =
+            listed.map_or(("", ""), |list| list.rsplit_once(',').unwrap_or(("", list)));
+        let machine_pass = MachinePass::find(last.trim());
+        let scheduled = machine_pass.map(|_| format!("{before},schedule"));
+        let listed = scheduled.as_deref().map(|list| list.trim_start_matches(',')).or(listed);
         if is_dump {
             functions.retain(|&id| module.functions[id].resume_after == after);
         }
@@ -87,7 +98,19 @@ impl FileTest {
         if functions.is_empty() {
             return Err(broken("it defines no function"));
         }
-        Ok(FileTest { input: input.trim_end().into(), expected, driver, functions, steps, is_dump })
+        let (input, back_end) = (input.trim_end().into(), None);
+        Ok(FileTest { input, expected, driver, functions, steps, is_dump, machine_pass, back_end })
+    }
+
+    /// Lets it end with a pass of the back end, which this crate does not have.
+    #[must_use]
+    pub fn with_back_end(self, back_end: BackEnd) -> FileTest {
+        FileTest { back_end: Some(back_end), ..self }
+    }
+
+    /// The pass of the back end that it ends with, if it does.
+    pub fn machine_pass(&self) -> Option<MachinePass> {
+        self.machine_pass
     }
 
     /// Its module.
@@ -135,6 +158,7 @@ impl FileTest {
 
     fn actual(&self) -> Result<String, Failure> {
         let may_change_again = self.is_dump
+            || self.machine_pass.is_some()
             || self.expected.is_none() && self.runs().next().is_some()
             || settings(&self.input, "not idempotent").next().is_some();
         let mut actual = String::new();
@@ -158,7 +182,14 @@ impl FileTest {
             .run_steps(graph, self.steps.clone(), &mut Remarks::off(), &mut ())
             .map_err(broken)?;
         let name = self.module().functions[graph.function()].name.escape_debug();
-        Ok(format!("${name}\n{}", Listing::new(self.module(), graph, Naming::Sequential)))
+        let listing = match (self.machine_pass, self.back_end) {
+            (None, _) => Listing::new(self.module(), graph, Naming::Sequential).to_string(),
+            (Some(pass), Some(back_end)) => back_end(self, graph, pass).map_err(broken)?,
+            (Some(pass), None) => {
+                return Err(broken(format!("only `tare test` can run `{}`", pass.name())));
+            }
+        };
+        Ok(format!("${name}\n{listing}"))
     }
 }
 

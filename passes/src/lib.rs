@@ -18,7 +18,7 @@ mod table;
 mod transforms;
 
 pub use error::OptionsError;
-pub use file_test::{Failure, FileTest, setting, settings};
+pub use file_test::{BackEnd, Failure, FileTest, setting, settings};
 pub use framework::*;
 pub use instrument::lines::Coverage;
 pub use instrument::{Instrumentation, branches};

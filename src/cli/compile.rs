@@ -2,7 +2,7 @@
 
 use super::compiler_args::{CompilerArgs, bad_input};
 use super::input::Input;
-use super::output::{check_outputs, deliver, note, warn_of_extension};
+use super::output::{Usage, check_outputs, deliver, note, warn_of_extension};
 use super::progress::Progress;
 use super::rehearsal::{RehearsalArgs, rehearse};
 use crate::{Registry, Source};
@@ -14,14 +14,17 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tare_bench::{Selection, Subject, Variant};
 use tare_ir::{FuncId, Module, text};
-use tare_jit::{Compilation, CompileTask, CompiledFunction, Config, Goal, ModuleCompiler};
-use tare_passes::Driver;
+use tare_jit::{
+    Compilation, CompileTask, CompiledFunction, Config, Goal, Listings, ModuleCompiler,
+};
+use tare_passes::{Driver, MachinePass};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tare compile nbody --function main --emit asm
   tare compile nbody -o nbody.html
-    tare compile app.wasm --run -o app.html -- input.txt
+  tare compile nbody --function main --after regalloc
+  tare compile app.wasm --run -o app.html -- input.txt
   tare compile app.wasm --function 'parse*' --before gvn -o parse.ir
   tare compile parse.ir --passes gvn --no-callees
   tare compile app.tare --function main --emit dot | dot -Tsvg > main.svg")]
@@ -64,7 +67,9 @@ enum Emit {
     Ir,
     /// The graph, for Graphviz
     Dot,
-    /// Cranelift's IR, as it is handed over
+    /// The direct back end's machine IR, with its registers allocated unless a pass is named
+    Mir,
+    /// Cranelift's IR, as that back end is or would be given it
     Clif,
     /// Machine code
     Asm,
@@ -75,25 +80,51 @@ enum Emit {
 impl CompileCommand {
     fn emit(&self) -> Emit {
         let extension = || self.output.as_ref()?.extension()?.to_str();
-        self.emit.or_else(|| clap::ValueEnum::from_str(extension()?, true).ok()).unwrap_or(Emit::Ir)
+        let usual = match self.machine_stop() {
+            None => Emit::Ir,
+            Some(MachinePass::Encode) => Emit::Asm,
+            Some(_) => Emit::Mir,
+        };
+        self.emit.or_else(|| clap::ValueEnum::from_str(extension()?, true).ok()).unwrap_or(usual)
+    }
+
+    /// The last pass of the back end that is to run, if the options name one.
+    fn machine_stop(&self) -> Option<MachinePass> {
+        let named = |pass: &Option<String>| MachinePass::find(pass.as_ref()?);
+        named(&self.after).or_else(|| named(&self.before)?.previous())
     }
 
     /// The index of the first step that is not to run.
     fn stop_before(&self, driver: &Driver) -> Result<usize> {
         Ok(match (&self.before, &self.after) {
-            (Some(pass), _) => driver.pipeline().position(pass)?,
-            (_, Some(pass)) => driver.pipeline().position(pass)? + 1,
+            (Some(pass), _) if MachinePass::find(pass).is_none() => {
+                driver.pipeline().position(pass)?
+            }
+            (_, Some(pass)) if MachinePass::find(pass).is_none() => {
+                driver.pipeline().position(pass)? + 1
+            }
             _ => driver.pipeline().steps().len(),
         })
     }
 
     fn goal(&self, driver: &Driver) -> Result<Goal> {
+        let listings = match (self.emit(), self.machine_stop()) {
+            (Emit::Mir, Some(MachinePass::Encode)) => {
+                bail!(Usage("after `encode` there is only `--emit asm`".into()))
+            }
+            (Emit::Mir, stop) => Listings::After(stop.unwrap_or(MachinePass::AlignLoops)),
+            (Emit::Html, _) | (Emit::Asm, Some(MachinePass::Encode)) | (_, None) => Listings::None,
+            (_, Some(stop)) => {
+                bail!(Usage(format!("after `{}` there is only `--emit mir`", stop.name())))
+            }
+        };
         Ok(Goal {
             stop_before: Some(self.stop_before(driver)?),
             remarks: false,
             graph: matches!(self.emit(), Emit::Ir | Emit::Dot),
             clif: self.emit() == Emit::Clif,
-            code: self.emit() == Emit::Asm,
+            code: matches!(self.emit(), Emit::Asm | Emit::Mir),
+            listings,
         })
     }
 
@@ -115,6 +146,17 @@ impl CompileCommand {
             Emit::Clif => {
                 each(&|done| Some(format!("; {}\n{}", title(module, done), done.clif.as_ref()?)))
             }
+            Emit::Mir => each(&|done| {
+                let lines = done.machine.iter().flat_map(|stage| &stage.listing);
+                let text: String = lines.flat_map(|(line, _)| [line, "\n"]).collect();
+                let absent =
+                    "; Cranelift takes it, so it has no machine IR; `--remarks backend` says why\n";
+                Some(format!(
+                    "; {}\n{}",
+                    title(module, done),
+                    if text.is_empty() { absent } else { &text }
+                ))
+            }),
             Emit::Asm => each(&assembly),
             Emit::Ir | Emit::Html => {
                 // The dump names the next step, because `tare test` cannot know which pipeline made it.
@@ -161,7 +203,7 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
             path,
             &["ir", "txt"],
             "the graph IR",
-            "--emit, or a name in .html, .dot, .clif or .asm,",
+            "--emit, or a name in .html, .dot, .mir, .clif or .asm,",
         );
     }
     deliver(command.output.as_deref(), shown)?;

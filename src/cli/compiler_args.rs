@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::sync::Arc;
-use tare_jit::{BackendOpt, Config, Regalloc};
-use tare_passes::{CodegenOpt, Driver, InlinePolicy, Level, OptionsError};
+use tare_jit::{Backend, BackendOpt, Config, Regalloc};
+use tare_passes::{CodegenOpt, Driver, InlinePolicy, Level, OptionsError, Remarks};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Compiler options")]
@@ -53,12 +53,15 @@ pub struct CompilerArgs {
     /// Show the time of each pass and of the rest of the compile
     #[arg(long)]
     pub time_passes: bool,
-    /// Show what a pass did and could not do; `all` for every pass
+    /// Show what a pass did and could not do; `backend` for who made the code, `all` for everything
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     pub remarks: Vec<String>,
     /// Write inlining decisions and compiles as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub log_compilation: Option<PathBuf>,
+    /// What makes machine code [default: direct, or cranelift with one of the next two options]
+    #[arg(long, value_name = "NAME", value_parser = one_of(&[("direct", Backend::Direct), ("cranelift", Backend::Cranelift)]))]
+    pub backend: Option<Backend>,
     /// Cranelift's own optimizer [default: none]
     #[arg(long, value_name = "LEVEL", value_parser = one_of(&[("none", BackendOpt::None), ("speed", BackendOpt::Speed)]))]
     pub backend_opt: Option<BackendOpt>,
@@ -71,7 +74,7 @@ pub struct CompilerArgs {
     /// Optimize by a profile that `run --prof branches --prof-out FILE` wrote
     #[arg(long, value_name = "FILE")]
     pub profile_use: Option<PathBuf>,
-    /// Verify each graph after every pass, and Cranelift's IR
+    /// Verify the IR after every pass, and check each register allocation
     #[arg(long)]
     pub verify: bool,
     /// The threads that compile [default: one for each processor]
@@ -93,6 +96,9 @@ impl CompilerArgs {
 
     /// Sets the fields of `config` whose options were given, and leaves the others unchanged.
     pub fn apply(&self, config: &mut Config) -> Result<()> {
+        // Even at its default value, an option of Cranelift's asks for Cranelift, so that `--vary` compares like with like.
+        let is_tuned = self.backend_opt.is_some() || self.regalloc.is_some();
+        config.backend = self.backend.or(config.backend).or(is_tuned.then_some(Backend::Cranelift));
         set(&mut config.backend_opt, self.backend_opt);
         set(&mut config.regalloc, self.regalloc);
         set(&mut config.jobs, self.jobs.map(usize::from));
@@ -156,13 +162,23 @@ impl CompilerArgs {
         {
             warn(format_args!("`--disable-pass {pass}` has no effect: the pipeline lacks it"));
         }
-        for pass in self.remarks.iter().filter(|&pass| pass != "all" && !pipeline.leaves_out(pass))
-        {
+        for pass in self.remarks.iter().filter(|&pass| {
+            !["all", Remarks::BACKEND].contains(&&**pass) && !pipeline.leaves_out(pass)
+        }) {
             match pipeline.position(pass) {
                 Err(_) if config.registry.find(pass).is_some() => {
                     warn(format_args!("`--remarks {pass}` has no effect: the pipeline lacks it"))
                 }
                 found => drop(found?),
+            }
+        }
+        let is_direct_only =
+            |pass: &&String| CodegenOpt::find(pass).is_some_and(CodegenOpt::is_direct_only);
+        for pass in self.disable_pass.iter().filter(is_direct_only) {
+            if config.usual_backend() != Backend::Direct {
+                warn(format_args!(
+                    "`--disable-pass {pass}` has no effect: only the direct back end has it"
+                ));
             }
         }
         for option in &self.pass_option {

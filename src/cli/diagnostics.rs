@@ -8,7 +8,7 @@ use serde_json::json;
 use std::time::Duration;
 use tare_ir::{FuncId, Module, Site};
 use tare_jit::{Cause, Compilation, CompiledFunction, Form, Mode, ModuleCompiler, Tier};
-use tare_passes::{Driver, Remark, inline_tree};
+use tare_passes::{Driver, MachinePass, Remark, inline_tree};
 use tare_report::printable;
 
 /// Prints and logs the diagnostics that the options ask for about one module, and warns about
@@ -232,7 +232,15 @@ fn times(driver: &Driver, compilation: &Compilation, loading: Option<Duration>) 
         ("prepare", sum(&|done| done.passes.preparing())),
     ]);
     rows.extend(steps);
-    rows.extend([("lower", sum(&|done| done.lower)), ("cranelift", sum(&|done| done.cranelift))]);
+    rows.push(("lower", sum(&|done| done.lower)));
+    let machine = MachinePass::ALL.map(|pass| {
+        let own = |done: &CompiledFunction| {
+            done.machine.iter().filter(|it| it.pass == pass).map(|it| it.time).sum()
+        };
+        (pass.name(), sum(&own))
+    });
+    let back_ends = machine.into_iter().chain([("cranelift", sum(&|done| done.cranelift))]);
+    rows.extend(back_ends.filter(|(_, time)| !time.is_zero()));
     let total = sum(&|done| done.total) + loading.unwrap_or_default();
     rows.extend([
         ("other", total.saturating_sub(rows.iter().map(|&(_, time)| time).sum())),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use std::fmt::Write;
 use std::process::ExitCode;
 use tare_jit::Config;
-use tare_passes::{CodegenOpt, InlineLimits, Level, OptionsError};
+use tare_passes::{CodegenOpt, InlineLimits, Level, MachinePass, OptionsError};
 
 pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     let chosen = args.config(registry)?;
@@ -26,8 +26,13 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
         writeln!(out, "  with these options: {}", pipeline(&chosen)?)?;
     }
     out += "  A pass is left out where it does not pay, unless --enable-pass names it.\n";
+    out += "\nPasses of the direct back end, in order, at every level:\n";
+    for pass in MachinePass::ALL {
+        writeln!(out, "  {:19}{}", pass.name(), pass.description())?;
+    }
+    out += "  All but isel, frame and encode can be disabled.\n";
     out += "\nCodegen optimizations, on at every level (--disable-pass NAME):\n";
-    for opt in CodegenOpt::ALL {
+    for opt in CodegenOpt::ALL.iter().filter(|opt| MachinePass::find(opt.name()).is_none()) {
         writeln!(out, "  {:19}{}", opt.name(), opt.description())?;
     }
     out +=

@@ -46,7 +46,7 @@ pub struct RunArgs {
     #[arg(long, value_parser = one_of(&[("eager", Tier::Eager), ("lazy", Tier::Lazy), ("adaptive", Tier::Adaptive)]))]
     pub tier: Option<Tier>,
     /// Use the adaptive tier, and optimize a function once it has run N steps for each of its
-    /// nodes [default: 64000]
+    /// nodes [default: 32000]
     #[arg(long, value_name = "N")]
     pub compile_threshold: Option<u32>,
     /// Who compiles during the run: spare threads; or the program's own, after a number of steps that

@@ -6,7 +6,7 @@ use crate::Registry;
 use anyhow::{Context, Result, anyhow, bail};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use tare_check::file_test::check_runs;
+use tare_check::file_test::{check_runs, machine_listing};
 use tare_passes::{Failure, FileTest};
 use tare_runtime::sys::Child;
 use walkdir::WalkDir;
@@ -80,7 +80,8 @@ pub fn run(command: &TestCommand, registry: &Registry) -> Result<ExitCode> {
 /// Runs one file test, and gives whether `--bless` rewrote it. A file is never blessed if one of
 /// its `; run:` calls behaves differently after the passes.
 fn check(file: &Path, registry: &Registry, bless: bool) -> Result<bool> {
-    let test = FileTest::new(file, &read_text(file)?, &registry.passes)?;
+    let test =
+        FileTest::new(file, &read_text(file)?, &registry.passes)?.with_back_end(machine_listing);
     let checked = test.check();
     if !matches!(checked, Err(Failure::Broken(_))) {
         check_runs(&test, &registry.passes).map_err(|problem| anyhow!(problem))?;

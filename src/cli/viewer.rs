@@ -48,7 +48,11 @@ fn view(module: &Module, history: History) -> FunctionView<'_> {
         let frames = Vec::from_iter(call.frames());
         view.call(&frames, call.callee_name(module), call.inlined, call.summary());
     }
-    view.clif(&history.stages.last().expect("the front end is a stage").graph, &history.clif);
+    let graph = &history.stages.last().expect("the front end is a stage").graph;
+    for stage in history.machine.into_iter().filter(|stage| !stage.listing.is_empty()) {
+        view.machine_ir(graph, stage.pass.name(), stage.time, stage.listing);
+    }
+    view.clif(graph, &history.clif);
     for instruction in history.code.instructions(module) {
         let frames: Vec<_> = history.code.info().sites(instruction.offset).collect();
         view.instruction(instruction.offset, instruction.text, &frames);

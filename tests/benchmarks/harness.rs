@@ -40,9 +40,9 @@ fn counts_agree_across_forks_and_times_have_intervals() {
         let (time, bytes) = (&row["metrics"]["time"], &row["metrics"]["alloc.bytes"]);
         assert_eq!(time["samples"].as_array().unwrap().len(), 2);
         assert!(time["low"].as_f64().unwrap() <= time["score"].as_f64().unwrap());
-        let has_stack_maps = row["name"] == "lower" && row["params"]["input"] == "richards.tare";
-        assert_eq!(bytes["exact"] == true, !has_stack_maps, "{row}");
-        assert_eq!(bytes["score"] == 0.0, row["name"] == "noop", "{row}");
+        assert_eq!(bytes["exact"], true, "{row}");
+        let works_in_place = row["name"] == "noop" || row["name"] == "back-edge-order";
+        assert_eq!(bytes["score"] == 0.0, works_in_place, "{row}");
     }
 }
 

@@ -118,7 +118,7 @@ fn a_call_that_is_left_costs_whole_instructions() {
 #[ignore = "needs Valgrind"]
 fn a_pass_counts_the_same_whatever_ran_before_it() {
     let scratch = Scratch::with(&[]);
-    let all = count(&scratch, "passes richards");
+    let all = count(&scratch, "passes richards --backend cranelift");
     assert!(all["machine"]["valgrind"].as_str().unwrap().starts_with("valgrind-"));
     assert!(all["machine"]["features"].as_str().unwrap().contains("ssse3"));
     let few = count(&scratch, "passes richards --pass devirtualize,dce,lower,cranelift");

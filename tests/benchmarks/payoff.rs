@@ -164,7 +164,7 @@ fn precompiled_code_is_reused_only_for_its_own_module() {
 #[test]
 fn a_codegen_optimization_has_a_row_and_can_be_added_back() {
     let result = payoff("");
-    assert!(column(&result, "/name").contains(&&json!("edge-blocks")));
+    assert!(column(&result, "/name").contains(&&json!("copy-tails")));
     assert!(!column(&result, "/name").contains(&&json!("short-copies")));
     let code_ratio = |options: &str| {
         let line = format!(

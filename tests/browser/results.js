@@ -36,7 +36,7 @@ test("passes get bars with intervals, and a table that sorts and filters", () =>
     assert.deepEqual(await texts(page, '#figures th[aria-sort="ascending"] button'), ["time"]);
     assert.equal((await texts(page, "#figures td:first-child"))[0], rows.at(-1).name);
     await page.fill("input", "RegAlloc");
-    assert.deepEqual(await texts(page, "#figures td:first-child"), ["cranelift.regalloc"]);
+    assert.deepEqual(await texts(page, "#figures td:first-child"), ["regalloc"]);
   });
 });
 

@@ -77,6 +77,20 @@ test("a source line lights up its nodes, CLIF and assembly, through inlining", (
   assert.match(await page.textContent("#source .caller"), /square\(i\)/);
 }));
 
+test("the machine IR can be followed from selection to its registers", () => visit(small(), async (page) => {
+  await step(page, "machine code");
+  await line(page, "source", "x * x").click();
+  const linked = async () => (await texts(page, "#clif .linked")).join();
+  assert.match(await linked(), /v\d+ = imul/);
+  await page.selectOption("#listings", "regalloc");
+  assert.match(await linked(), /v\d+:r\w+ = imul/);
+  await page.reload();
+  assert.equal(await page.inputValue("#listings"), "regalloc");
+  await page.selectOption("#listings", "CLIF");
+  await line(page, "source", "x * x").click();
+  assert.match(await linked(), /= imul\S* v\d+, v\d+/);
+}));
+
 test("the inlining tree gives reasons and leads to the inlined nodes", () => visit(small(), async (page) => {
   tare("compile small.tare --function total --log-compilation log.jsonl");
   const reason = read("log.jsonl")

@@ -8,7 +8,7 @@ use std::path::Path;
 fn check(name: &str, size: i32, fields: fn(i32) -> (String, i32)) {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("giants");
     std::fs::create_dir_all(&folder).unwrap();
-    // Cranelift's own time grows faster than its input, so the full size has it do the least.
+    // Verifying takes longer than compiling, so the full size goes without.
     for (size, options) in [(size / 10, "--verify"), (size, "")] {
         let ((fields, expected), path) = (fields(size), folder.join(format!("{name}-{size}.wat")));
         std::fs::write(&path, format!("(module {fields})")).unwrap();
@@ -197,4 +197,37 @@ fn an_object_among_many_is_collected_after_its_last_use() {
     let source = crowd(each(2, phase), String::new());
     let done = Scratch::with(&[("p.tare", &source)]).tare("run p.tare --tier eager --max-heap 1M");
     assert_eq!(done.ok(), format!("{}\n", 2 * (1 + (0..800).sum::<i32>())));
+}
+
+#[test]
+fn a_loop_with_many_constants() {
+    check_growth(300, |count| {
+        let step = |i| {
+            format!(
+                "s = black_box(s ^ {0}) ^ {0}; if s == c - 1 {{ make(0); }} s += 1;",
+                (1i64 << 40) + i64::from(i)
+            )
+        };
+        (crowd(String::new(), format!("for _ in 0..c + 1 {{ {} }}", each(count, step))), 2 * count)
+    });
+}
+
+#[test]
+fn a_loop_that_rotates_20_000_locals() {
+    check("rotation", 20_000, |size| {
+        let filled = each(size, |i| {
+            format!("(local.set {} (i32.add (global.get 0) (i32.const {i})))", i + 1)
+        });
+        let moved = each(size - 1, |i| format!("(local.set {} (local.get {}))", i + 1, i + 2));
+        let round = format!(
+            "(local.get 1) {moved} (local.set {size}) (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))"
+        );
+        let locals = "i32 ".repeat(size as usize);
+        (
+            format!(
+                "(global (export \"g\") (mut i32) (i32.const 0)) ({F} (local {locals}) {filled} (loop {round}) (local.get 1))"
+            ),
+            7,
+        )
+    });
 }

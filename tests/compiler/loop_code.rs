@@ -37,3 +37,20 @@ fn a_black_box_around_a_number_keeps_no_field_read_or_check_in_its_loop() {
     let count = |start: &str| body.iter().filter(|text| text.starts_with(start)).count();
     assert_eq!((count("cmp"), count("j")), (1, 1), "{body:#?}");
 }
+
+#[test]
+fn a_loop_makes_no_float_constant_and_moves_no_float() {
+    let body = loop_of(
+        "fn f(n: i64) -> f64 { let mut sum = 0.0; for i in 0..n { sum = sum * 0.5 + 1.0 / (sum + 2.0); } sum }",
+    );
+    assert!(body.iter().all(|text| !text.contains("mov") && !text.contains('[')), "{body:#?}");
+}
+
+#[test]
+fn a_loop_without_effects_tests_its_counter_after_the_step() {
+    let body = loop_of(
+        "fn f(n: i64) -> i64 { let mut sum = 0; for i in 0..n { sum = sum * 7 + i; } sum }",
+    );
+    let mnemonics: Vec<_> = body.iter().filter_map(|text| text.split(' ').next()).collect();
+    assert_eq!(mnemonics, ["imul", "add", "add", "cmp", "jl"], "{body:#?}");
+}

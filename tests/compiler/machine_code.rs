@@ -1,4 +1,4 @@
-//! What reworking Cranelift's code makes of it. Each test has its control, with the optimization off.
+//! The code of the direct back end. Each test has its control, with the optimization off.
 
 use crate::support::Scratch;
 
@@ -33,7 +33,7 @@ fn a_function_that_returns_at_once_saves_no_register() {
         count(&code[..code.iter().position(|text| text.starts_with('j')).unwrap()], "mov [rsp")
     };
     assert_eq!(saves_before_the_test(""), 0);
-    assert!(saves_before_the_test("--disable-pass reallocate") > 0);
+    assert!(saves_before_the_test("--backend cranelift") > 0);
 }
 
 #[test]

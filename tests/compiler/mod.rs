@@ -1,5 +1,6 @@
 //! What the compiler makes of a program, and what it can be told.
 
+mod backends;
 mod bulk_memory;
 mod control;
 mod declared_types;

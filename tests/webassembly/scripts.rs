@@ -19,6 +19,10 @@ fn settings() -> Vec<String> {
     optimizers
         .iter()
         .flat_map(|optimizer| engines.map(|engine| format!("wast --verify {optimizer} {engine}")))
+        .chain(
+            ["--backend cranelift", "--disable-pass regalloc"]
+                .map(|it| format!("wast --verify {it}")),
+        )
         .chain(adaptive)
         .chain(stressed)
         .collect()

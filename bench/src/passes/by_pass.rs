@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use tare_report::{Kind, Metric, Params, Report, Row};
 
 use super::growth::add_time_per_node;
-use super::{BASELINE, CLONE, CRANELIFT, FRONTEND, LOWER, NOOP, VALIDATE, is_phase};
+use super::{BASELINE, CLONE, CRANELIFT, FRONTEND, NOOP, VALIDATE, is_back_end, is_phase};
 use crate::compare_variants;
 use crate::sums::{combiner, sum};
 
@@ -77,7 +77,7 @@ fn outline(rows: &[&Row]) -> Vec<Row> {
 fn stage_of(row: &str) -> &'static str {
     match row {
         VALIDATE | BASELINE | FRONTEND => STAGES[0],
-        _ if [LOWER, CRANELIFT].contains(&row) || is_phase(row) => STAGES[2],
+        _ if is_back_end(row) => STAGES[2],
         _ => STAGES[1],
     }
 }

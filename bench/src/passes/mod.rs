@@ -20,8 +20,8 @@ use std::sync::Arc;
 use serde_json::json;
 use tare_corpus::shapes::{SHAPES, Shape};
 use tare_front::Loaded;
-use tare_jit::Phase;
-use tare_passes::{OptionsError, Step};
+use tare_jit::{Backend, Phase};
+use tare_passes::{MachinePass, OptionsError, Step};
 use tare_report::{Kind, Params};
 
 pub use by_pass::by_pass;
@@ -49,8 +49,13 @@ pub(crate) fn is_part_of_compile(row: &str) -> bool {
     ![NOOP, CLONE].contains(&row) && !is_phase(row)
 }
 
+fn is_back_end(row: &str) -> bool {
+    [LOWER, CRANELIFT].contains(&row) || is_phase(row) || MachinePass::find(row).is_some()
+}
+
+/// A stored result can have phases that Cranelift's back end has no longer.
 fn is_phase(row: &str) -> bool {
-    Phase::ALL.iter().any(|phase| phase.name() == row)
+    row.strip_prefix(CRANELIFT).is_some_and(|phase| phase.starts_with('.'))
 }
 
 /// The sizes of the generated graphs, in nodes. They span a factor of ten, evenly on a logarithmic
@@ -116,6 +121,7 @@ impl PassBench {
         variants: &[Variant],
         part_nodes: usize,
     ) -> Result<Suite, Error> {
+        let variants = &self.adapted(variants);
         let mut suite = self.empty_suite(variants)?;
         let (bench, mut lanes) = (self.clone(), self.lanes(&mut suite, inputs, variants)?);
         let nodes: usize = lanes.iter().map(|(lane, _)| lane.nodes()).sum();
@@ -139,11 +145,13 @@ impl PassBench {
 
     /// The same cases all at once, for another harness to run.
     pub fn cases(&self, inputs: &[Input], variants: &[Variant]) -> Result<Vec<PassCase>, Error> {
+        let variants = &self.adapted(variants);
         self.record(&mut self.lanes(&mut self.empty_suite(variants)?, inputs, variants)?, 1)
     }
 
     /// How the cost of each pass grows on each generated shape.
     pub fn scaling_suite(&self, variants: &[Variant]) -> Result<Suite, Error> {
+        let variants = &self.adapted(variants);
         let mut suite = self.empty_suite(variants)?;
         suite.set("sizes", json!(SIZES));
         let bench = self.clone();
@@ -154,7 +162,8 @@ impl PassBench {
         }
         let wants = self.wanted();
         let wanted: Wanted = Rc::new(move |row| match row {
-            NOOP | CLONE | FRONTEND | PREPARE | LOWER | CRANELIFT => named(row),
+            NOOP | CLONE | FRONTEND | PREPARE => named(row),
+            _ if is_back_end(row) => named(row),
             _ => wants(row),
         });
         for (shape, size) in SHAPES.iter().flat_map(|shape| SIZES.map(|size| (shape, size))) {
@@ -174,6 +183,20 @@ impl PassBench {
         Ok(suite)
     }
 
+    /// Asking for Cranelift's rows chooses that back end, unless the other is asked for too. It would
+    /// otherwise have only the functions with vector operations to be weighed on.
+    fn adapted(&self, variants: &[Variant]) -> Vec<Variant> {
+        let mut variants = variants.to_vec();
+        if self.passes.iter().any(|name| name == CRANELIFT || is_phase(name))
+            && self.passes.iter().all(|name| MachinePass::find(name).is_none())
+        {
+            variants
+                .iter_mut()
+                .for_each(|it| _ = it.config.backend.get_or_insert(Backend::Cranelift));
+        }
+        variants
+    }
+
     fn add(&self, suite: &mut Suite, case: PassCase) {
         let has_phases = case.name == CRANELIFT;
         suite.add(&case.name.clone(), case.params.clone(), case);
@@ -190,7 +213,12 @@ impl PassBench {
             run.note_in(&mut suite, variants)?;
         }
         self.check(variants)?;
-
+        let asks_for_cranelift = self.passes.iter().any(|name| name == CRANELIFT || is_phase(name));
+        if asks_for_cranelift
+            && variants.iter().all(|it| it.config.usual_backend() == Backend::Direct)
+        {
+            suite.warn("Cranelift has only the functions with vector operations; `--vary backend=cranelift,direct` gives each back end all".into());
+        }
         Ok(suite)
     }
 
@@ -290,7 +318,8 @@ type Rows = BTreeMap<String, Vec<Item>>;
 fn row_names(variant: &Variant) -> Result<Vec<String>, Error> {
     let pipeline = variant.pipeline(None)?;
     let steps: Vec<_> = pipeline.steps().iter().map(Step::label).collect();
-    let (before, after) = ([CLONE, VALIDATE, BASELINE, FRONTEND, PREPARE], [LOWER, CRANELIFT]);
+    let before = [CLONE, VALIDATE, BASELINE, FRONTEND, PREPARE];
+    let after = [&[LOWER][..], &MachinePass::ALL.map(MachinePass::name), &[CRANELIFT]].concat();
     if let Some(taken) = before.iter().chain(&after).find(|name| steps.contains(name)) {
         return Err(Error::refused(format!(
             "a pass cannot be called `{taken}`: a row has that name"

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use tare_ir::{FuncId, Graph, Type};
-use tare_jit::{CompileTask, Goal, ModuleCompiler};
-use tare_passes::{Driver, Pass, Remarks};
+use tare_jit::{Backend, CompileTask, Goal, Lowered, ModuleCompiler};
+use tare_passes::{Driver, MachinePass, Pass, Remarks};
 
 use super::case::{Item, Nodes, Task};
 use super::{BASELINE, CLONE, CRANELIFT, FRONTEND, LOWER, NOOP, PREPARE, Rows, phases};
@@ -14,6 +14,9 @@ use crate::{Error, Subject, Variant};
 
 /// About the bytecode and machine code of one node, by which baseline compiles are batched.
 const BASELINE_BYTES_PER_NODE: usize = 64;
+
+/// The same for the machine IR.
+const MACHINE_BYTES_PER_NODE: usize = 128;
 
 /// Tells whether a row is to be weighed.
 pub(super) type Wanted = Rc<dyn Fn(&str) -> bool>;
@@ -27,7 +30,7 @@ pub(super) struct Recorder {
     /// The pass that does nothing, for the control row. It is `None` if the pipeline already has it
     /// as a step.
     noop: Option<Arc<dyn Pass>>,
-    backend_is_warm: bool,
+    cranelift_is_warm: bool,
 }
 
 impl Recorder {
@@ -38,7 +41,7 @@ impl Recorder {
         let mut unverified = variant.clone();
         unverified.config.options.verify = false;
         let back_end = Rc::new(unverified.compiler(subject)?);
-        Ok(Self { rows: Rows::new(), wanted, compiler, back_end, noop, backend_is_warm: false })
+        Ok(Self { rows: Rows::new(), wanted, compiler, back_end, noop, cranelift_is_warm: false })
     }
 
     /// Hands over the work that has been added since the last call.
@@ -148,34 +151,58 @@ impl Recorder {
     }
 
     fn add_scheduled(&mut self, name: String, graph: Graph, live: usize) -> Result<(), Error> {
-        if [LOWER, CRANELIFT].into_iter().any(&*self.wanted)
-            && !std::mem::replace(&mut self.backend_is_warm, true)
-        {
-            // Cranelift allocates some tables at its first use.
-            self.back_end.generate(self.back_end.lower(&graph)).map_err(Error::program)?;
-        }
-        let bytes = graph.bytes();
-        let nodes = Nodes { before: Some(live), ..Nodes::default() };
-        let graph = Rc::new(graph);
-        let scheduled = graph.clone();
+        let (bytes, graph) = (graph.bytes(), Rc::new(graph));
+        let (nodes, scheduled) = (Nodes { before: Some(live), ..Nodes::default() }, graph.clone());
         self.add(LOWER, name.clone(), bytes, nodes, move |compiler| {
             let graph = Graph::clone(&scheduled);
             keeping(move || Ok(compiler.lower(&graph)))
         });
-        if let Some(item) = self.rows.get_mut(LOWER).and_then(|items| items.last_mut()) {
-            // cranelift-frontend finds the live references with randomly seeded hash sets.
-            item.varies =
-                graph.nodes_inputs_first().iter().any(|&node| graph.ty(node) == Type::Ref);
+        let last = MachinePass::ALL.into_iter().rfind(|pass| (self.wanted)(pass.name()));
+        if last.is_none() && !(self.wanted)(CRANELIFT) {
+            return Ok(());
+        }
+        let mut lowered = self.back_end.lower(&graph);
+        if lowered.backend() == Backend::Cranelift {
+            return self.add_cranelift(name, &graph, lowered, nodes);
+        }
+        for pass in MachinePass::ALL.into_iter().filter(|&pass| Some(pass) <= last) {
+            if !lowered.runs(pass) {
+                continue;
+            }
+            let input = (self.wanted)(pass.name()).then(|| lowered.clone());
+            self.add(pass.name(), name.clone(), MACHINE_BYTES_PER_NODE * live, nodes, move |_| {
+                let mut lowered = input.clone().expect("the row is wanted");
+                Box::new(move || lowered.run(pass).map_err(Error::program))
+            });
+            lowered.run(pass).map_err(Error::program)?;
+        }
+        Ok(())
+    }
+
+    fn add_cranelift(
+        &mut self,
+        name: String,
+        graph: &Graph,
+        lowered: Lowered,
+        nodes: Nodes,
+    ) -> Result<(), Error> {
+        if !std::mem::replace(&mut self.cranelift_is_warm, true) {
+            // Cranelift allocates some tables at its first use.
+            self.back_end.generate(lowered.clone()).map_err(Error::program)?;
         }
         let back_end = self.back_end.clone();
-        self.add(CRANELIFT, name, bytes, nodes, move |_| {
-            let compiler = back_end.clone();
-            let mut lowered = Some(compiler.lower(&graph));
+        self.add(CRANELIFT, name, graph.bytes(), nodes, move |_| {
+            let (compiler, mut lowered) = (back_end.clone(), Some(lowered.clone()));
             keeping(move || {
                 let lowered = lowered.take().expect("a task runs once");
                 phases::divided(|| compiler.generate(lowered)).map_err(Error::program)
             })
         });
+        if let Some(item) = self.rows.get_mut(CRANELIFT).and_then(|items| items.last_mut()) {
+            // cranelift-frontend finds the live references with randomly seeded hash sets.
+            item.varies =
+                graph.nodes_inputs_first().iter().any(|&node| graph.ty(node) == Type::Ref);
+        }
         Ok(())
     }
 

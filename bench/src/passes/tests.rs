@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use tare_ir::Graph;
 use tare_jit::Phase;
-use tare_passes::{Context, Pass, Registry, Remarks};
+use tare_passes::{Context, MachinePass, Pass, Registry, Remarks};
 use tare_report::Report;
 
 use super::*;
@@ -62,12 +62,8 @@ fn every_stage_has_a_row_whose_counts_repeat() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
     let names: Vec<_> = report.results.iter().map(|row| row.name.as_str()).collect();
     assert_eq!(names[..4], ["noop", "clone", "frontend", "prepare"]);
-    let phases: Vec<_> =
-        Phase::ALL.into_iter().filter(|&phase| phase != Phase::Egraph).map(Phase::name).collect();
-    assert!(
-        names.ends_with(&[&["schedule", "lower", "cranelift"], &phases[..]].concat()),
-        "{names:?}"
-    );
+    let back_end = [&["schedule", "lower"], &MachinePass::ALL.map(MachinePass::name)[..]].concat();
+    assert!(names.ends_with(&back_end), "{names:?}");
     for row in &report.results {
         assert_eq!(row.params["input"], "sums.wat");
         assert!(row.metrics["alloc.bytes"].exact, "{}", row.name);
@@ -93,7 +89,7 @@ fn the_phases_allocate_exactly_what_cranelift_does() {
 #[test]
 fn each_pass_gets_what_the_one_before_left() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
-    let steps = &report.results[4..report.results.len() - Phase::ALL.len()];
+    let steps = &report.results[4..report.results.len() - MachinePass::ALL.len()];
     assert_eq!(
         steps[0].score("nodes.before"),
         find(&report, "frontend").unwrap().score("nodes.after")

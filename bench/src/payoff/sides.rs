@@ -3,7 +3,8 @@
 
 use std::rc::Rc;
 
-use tare_passes::{CodegenOpt, OptionsError, Pipeline, Step};
+use tare_jit::Backend;
+use tare_passes::{CodegenOpt, MachinePass, OptionsError, Pipeline, Step};
 
 use super::CONTROL;
 use crate::{Error, PassCase, Subject, Variant};
@@ -31,7 +32,12 @@ pub(super) fn changes(
         pipeline.steps().iter().map(|step| step.pass().name()).filter(|&name| name != SCHEDULE);
     let names: Vec<&str> = match names {
         [] if base.config.options.passes.is_some() => all.collect(),
-        [] => all.chain(pipeline.codegen_opts().iter().map(|opt| opt.name())).collect(),
+        [] => {
+            let is_direct = base.config.usual_backend() == Backend::Direct;
+            let opts =
+                pipeline.codegen_opts().iter().filter(|opt| is_direct || !opt.is_direct_only());
+            all.chain(opts.map(|opt| opt.name())).collect()
+        }
         _ => names.iter().map(String::as_str).collect(),
     };
     if names.contains(&CONTROL) && base.config.registry.find(CONTROL).is_some() {
@@ -42,6 +48,11 @@ pub(super) fn changes(
         if changes.iter().all(|change| change.name != name) {
             changes.push(match places(&pipeline, name) {
                 _ if CodegenOpt::find(name).is_some() => without_codegen_opt(base, name),
+                _ if MachinePass::find(name).is_some() => {
+                    return Err(Error::refused(format!(
+                        "there is no code without `{name}`; `bench passes` gives its cost"
+                    )));
+                }
                 places if places.is_empty() => adding(base, subject, name)?,
                 places => leaving_out(base, subject, name, places)?,
             });
@@ -63,7 +74,7 @@ fn leaving_out(
     Ok(Change::new(name, variant, false, places))
 }
 
-/// A codegen optimization has no time of its own, so all of lowering stands for it.
+/// A codegen optimization that is no pass has no time of its own, so the pass that makes it stands for it.
 fn without_codegen_opt(base: &Variant, name: &str) -> Change {
     let mut variant = base.clone();
     let disabled = &mut variant.config.options.disabled;
@@ -71,7 +82,13 @@ fn without_codegen_opt(base: &Variant, name: &str) -> Change {
     disabled.retain(|off| off != name);
     disabled.extend((!is_added).then(|| name.into()));
     variant.params.insert(if is_added { "pass" } else { "disable-pass" }.into(), name.into());
-    Change::new(name, variant, is_added, vec!["lower".into()])
+    let place = match CodegenOpt::find(name) {
+        _ if MachinePass::find(name).is_some() => name,
+        Some(CodegenOpt::WideAddresses) => MachinePass::Select.name(),
+        Some(CodegenOpt::Reallocate) => MachinePass::Regalloc.name(),
+        _ => "lower",
+    };
+    Change::new(name, variant, is_added, vec![place.into()])
 }
 
 fn adding(base: &Variant, subject: &Subject, name: &str) -> Result<Change, Error> {

@@ -1,7 +1,7 @@
 //! A random way to compile, and its spelling on the command line.
 
 use fastrand::Rng;
-use tare_jit::{BackendOpt, Config, Regalloc, Tier};
+use tare_jit::{Backend, BackendOpt, Config, Regalloc, Tier};
 use tare_passes::{CodegenOpt, InlineLimits, InlinePolicy, Registry};
 
 const MAX_HEAP: usize = 4 << 20;
@@ -22,6 +22,7 @@ pub(super) fn config(seed: u64, registry: &Registry) -> Config {
             config.options.limits.set(&assignment).expect("the name is a limit's");
         }
     }
+    config.backend = Some(if rng.u8(..4) == 0 { Backend::Cranelift } else { Backend::Direct });
     config.backend_opt = if rng.bool() { BackendOpt::None } else { BackendOpt::Speed };
     // A generated array can have any length.
     (config.run.gc_stress, config.run.max_heap) = (rng.bool(), Some(MAX_HEAP));
@@ -30,6 +31,8 @@ pub(super) fn config(seed: u64, registry: &Registry) -> Config {
     config.compile_threshold = [0, 1, 2, u32::MAX][rng.usize(..4)];
     config.regalloc = if rng.u8(..6) == 0 { Regalloc::SinglePass } else { Regalloc::Backtracking };
     let off = CodegenOpt::ALL.iter().filter(|_| rng.u8(..6) == 0);
+    // With Cranelift, turning off an optimization that it lacks would draw a warning.
+    let off = off.filter(|opt| !opt.is_direct_only() || config.backend == Some(Backend::Direct));
     config.options.disabled = off.map(|opt| opt.name().into()).collect();
     config
 }
@@ -63,6 +66,7 @@ pub(super) fn include(config: &mut Config, seed: u64, pass: &str) {
 pub(super) fn spell(config: &Config) -> Vec<String> {
     let Config { options, run, .. } = config;
     let mut words = vec!["--verify".into(), format!("--inline={}", options.inline.name())];
+    words.push(format!("--backend={:?}", config.usual_backend()).to_lowercase());
     words.extend(options.passes.iter().map(|passes| format!("--passes={}", passes.join(","))));
     words.extend(options.enabled.iter().map(|name| format!("--enable-pass={name}")));
     words.extend(options.pass_options.iter().map(|option| format!("--pass-option={option}")));

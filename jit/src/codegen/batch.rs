@@ -100,7 +100,7 @@ impl ModuleCompiler {
         let found =
             |callees: &[(FuncId, f32)]| request(&mut callees.iter().map(|&(callee, _)| callee));
         let work = || {
-            let (mut workspace, mut results) = (Workspace::new(), Vec::new());
+            let (mut workspace, mut results) = (Workspace::default(), Vec::new());
             while let Some((function, _claim)) = queue.take() {
                 results.push((
                     function,

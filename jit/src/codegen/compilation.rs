@@ -3,8 +3,8 @@
 use crate::{Code, CompileError, CompileTask};
 use std::ops::Range;
 use std::time::{Duration, Instant};
-use tare_ir::{FuncId, Graph};
-use tare_passes::{PassTimes, Remarks};
+use tare_ir::{FuncId, Graph, Pos};
+use tare_passes::{MachinePass, PassTimes, Remarks};
 
 /// One function's compile. All times but `started` are the compiling thread's CPU time.
 #[derive(Clone, Debug, Default)]
@@ -28,10 +28,12 @@ pub struct CompiledFunction {
     pub passes: PassTimes,
     /// The time to build its graph.
     pub frontend: Duration,
-    /// The time to translate that for Cranelift.
+    /// The time to lower that.
     pub lower: Duration,
-    /// Cranelift's time.
+    /// The time in Cranelift, if that made the code.
     pub cranelift: Duration,
+    /// The passes of the direct back end, if steps are timed or the [`Goal`](crate::Goal) asks for listings.
+    pub machine: Vec<MachineStage>,
     /// The time for all of it.
     pub total: Duration,
     /// When that began, after the module was loaded.
@@ -61,11 +63,23 @@ impl CompiledFunction {
     }
 }
 
+/// What one pass of the direct back end took, and left.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MachineStage {
+    /// The pass.
+    pub pass: MachinePass,
+    /// Its time.
+    pub time: Duration,
+    /// The lines of the machine IR after it, if they were asked for, each with its position in the graph.
+    pub listing: Vec<(String, Option<Pos>)>,
+}
+
 /// The codes that one function can have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Form {
-    /// Through the pipeline and Cranelift.
+    /// Through the pipeline and a back end.
     #[default]
     Optimized,
     /// From the baseline compiler.

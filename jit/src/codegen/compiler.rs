@@ -1,10 +1,11 @@
 //! The one way to compile a function: build, optimize, lower, generate.
 
-use super::backend::{Backend, Workspace};
+use super::backend::{CodeGenerator, Workspace};
 use super::baseline::Counting;
 use super::feedback::Feedback;
 use crate::{
-    Cause, Code, CompileError, CompileTask, CompiledFunction, Config, Form, Lowered, Precompiled,
+    Backend, Cause, Code, CompileError, CompileTask, CompiledFunction, Config, Form, Lowered,
+    MachineStage, Precompiled,
 };
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,7 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 use tare_ir::module::LoopId;
 use tare_ir::{EntityRef, FuncId, Graph, Module};
-use tare_passes::{Driver, Observer, OptionsError, PassError, Remarks, catch_panic};
+use tare_passes::{Driver, MachinePass, Observer, OptionsError, PassError, Remarks, catch_panic};
 use tare_runtime::instance::Placement;
 use tare_runtime::profile::FeedbackCounters;
 use tare_runtime::sys::thread_time;
@@ -22,7 +23,7 @@ pub struct ModuleCompiler {
     config: Config,
     driver: Driver,
     placement: Placement,
-    backend: Backend,
+    backend: CodeGenerator,
 
     precompiled: Option<Arc<Precompiled>>,
     feedback: Option<Arc<Feedback>>,
@@ -43,6 +44,20 @@ pub struct Goal {
     pub clif: bool,
     /// Makes machine code.
     pub code: bool,
+    /// Keeps the machine IR as text, on the way to that.
+    pub listings: Listings,
+}
+
+/// After which passes of the direct back end its IR is kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Listings {
+    /// None of them.
+    #[default]
+    None,
+    /// This one, or its place if it is off.
+    After(MachinePass),
+    /// Each that runs.
+    All,
 }
 
 /// What one compile makes: a function, or its entry at a loop for on-stack replacement (OSR).
@@ -103,7 +118,7 @@ impl ModuleCompiler {
             driver: config.driver(module)?,
             feedback: None,
             placement,
-            backend: Backend::new(&config),
+            backend: CodeGenerator::new(&config),
             precompiled: None,
             skips_baseline: vec![OnceLock::new(); module.functions.len()],
             created: Instant::now(),
@@ -128,7 +143,7 @@ impl ModuleCompiler {
         &self.driver
     }
 
-    pub(crate) fn backend(&self) -> &Backend {
+    pub(crate) fn backend(&self) -> &CodeGenerator {
         &self.backend
     }
 
@@ -153,7 +168,7 @@ impl ModuleCompiler {
         self.driver.run_steps(graph, steps, remarks, observer)
     }
 
-    /// The third: a scheduled graph as Cranelift's IR.
+    /// The third: a scheduled graph in the low-level IR.
     pub fn lower(&self, graph: &Graph) -> Lowered {
         let opts = self.driver.codegen_opts(graph.function());
         self.backend.lower(self.driver.module(), &self.placement, graph, opts)
@@ -161,25 +176,14 @@ impl ModuleCompiler {
 
     /// The last: machine code.
     pub fn generate(&self, lowered: Lowered) -> Result<Code, CompileError> {
-        self.guarded(lowered.function.unwrap_or_default(), || {
-            self.generate_in(&mut Workspace::new(), lowered)
+        self.guarded(lowered.metadata.function.unwrap_or_default(), || {
+            self.backend.generate(self.driver.module(), lowered)
         })
-    }
-
-    fn generate_in(
-        &self,
-        workspace: &mut Workspace,
-        mut lowered: Lowered,
-    ) -> Result<Code, CompileError> {
-        if lowered.function.is_some_and(|function| self.driver.is_cold(function)) {
-            lowered.rework = None;
-        }
-        self.backend.generate_in(workspace, self.driver.module(), lowered)
     }
 
     /// Compiles one function to machine code, on this thread.
     pub fn compile_one(&self, function: FuncId) -> Result<CompiledFunction, CompileError> {
-        self.compile_to_run(&mut Workspace::new(), function.into(), &|_| ())
+        self.compile_to_run(&mut Workspace::default(), function.into(), &|_| ())
     }
 
     /// The same, telling `found` of its callees.
@@ -280,8 +284,9 @@ impl ModuleCompiler {
         found: Found,
     ) -> Result<CompiledFunction, CompileError> {
         let Unit { function, osr, .. } = unit;
-        let precompiled =
-            self.precompiled.as_ref().filter(|_| !goal.graph && !goal.clif && osr.is_none());
+        let precompiled = self.precompiled.as_ref().filter(|_| {
+            !goal.graph && !goal.clif && goal.listings == Listings::None && osr.is_none()
+        });
         if let Some(done) = precompiled.and_then(|code| code.get(function)) {
             found(&done.callees);
             return Ok(done.clone());
@@ -365,15 +370,42 @@ impl ModuleCompiler {
         if goal.clif || goal.code {
             let lowering = thread_time();
             let lowered = self.lower(&graph);
-            drop(graph);
             done.lower = thread_time() - lowering;
-            done.clif = goal.clif.then(|| lowered.to_string());
-            let generating = thread_time();
-            done.code = goal.code.then(|| self.generate_in(workspace, lowered)).transpose()?;
-            done.cranelift = thread_time() - generating;
-            done.code_bytes = done.code.as_ref().map_or(0, |code| code.bytes.len());
+            done.remarks.of_back_end(&graph, lowered.against_direct);
+            drop(graph);
+            done.clif = goal.clif.then(|| self.backend.clif(&lowered));
+            if goal.code {
+                self.generate_for(&mut done, workspace, lowered, goal.listings)?;
+            }
         }
         done.total = thread_time() - start;
         Ok(done)
+    }
+
+    /// Gives `done` its code, with the times and the listings that are asked for.
+    fn generate_for(
+        &self,
+        done: &mut CompiledFunction,
+        workspace: &mut Workspace,
+        lowered: Lowered,
+        listings: Listings,
+    ) -> Result<(), CompileError> {
+        let (module, backend, mut start) = (self.driver.module(), lowered.backend(), thread_time());
+        let is_watched = self.config.time_passes || listings != Listings::None;
+        let mut after = |pass, lowered: &Lowered| {
+            if is_watched && (lowered.runs(pass) || listings == Listings::After(pass)) {
+                let time = thread_time() - start;
+                let is_listed = [Listings::All, Listings::After(pass)].contains(&listings);
+                let listing = if is_listed { lowered.listing(module) } else { Vec::new() };
+                done.machine.push(MachineStage { pass, time, listing });
+                start = thread_time();
+            }
+        };
+        let code = self.backend.generate_in(workspace, module, lowered, &mut after)?;
+        if backend == Backend::Cranelift {
+            done.cranelift = thread_time() - start;
+        }
+        (done.code_bytes, done.code) = (code.bytes.len(), Some(code));
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! One function's whole way through the compiler, kept to be looked at.
 
-use crate::{Code, CompileError, CompileTask, Goal, ModuleCompiler};
+use crate::{Code, CompileError, CompileTask, Goal, Listings, MachineStage, ModuleCompiler};
 use std::time::Duration;
 use tare_ir::Graph;
 use tare_passes::{Observer, PassTimes, Remark, Remarks, Step};
@@ -19,7 +19,9 @@ pub struct History {
     pub clif: String,
     /// The machine code.
     pub code: Code,
-    /// The time for lowering and Cranelift.
+    /// The machine IR after each pass of the direct back end, if that made the code.
+    pub machine: Vec<MachineStage>,
+    /// The time for lowering and the back end.
     pub backend: Duration,
 }
 
@@ -48,14 +50,17 @@ impl ModuleCompiler {
         mut take: impl FnMut(History),
     ) -> Result<(), CompileError> {
         let stop_before = Some(stop_before);
-        let goal = Goal { stop_before, remarks: true, graph: false, clif: true, code: true };
+        let listings = Listings::All;
+        let goal =
+            Goal { stop_before, remarks: true, graph: false, clif: true, code: true, listings };
         self.replay_each(tasks, wanted, |task| {
             let mut recorder = Recorder::default();
             let done = self.replay_one(task, goal, &mut recorder)?;
             recorder.stages[0].time = done.frontend;
             let (clif, code) = done.clif.zip(done.code).expect("the goal asks for both");
-            let (task, backend) = (task.clone(), done.lower + done.cranelift);
-            take(History { task, stages: recorder.stages, clif, code, backend });
+            let (task, stages, machine) = (task.clone(), recorder.stages, done.machine);
+            let backend = done.lower + done.cranelift + machine.iter().map(|it| it.time).sum();
+            take(History { task, stages, clif, code, machine, backend });
             Ok(())
         })
     }

@@ -1,36 +1,87 @@
-//! What lowering hands to Cranelift.
+//! A function on its way through a back end.
 
-use super::CodePointers;
-use cranelift_codegen::ir;
-use cranelift_entity::SecondaryMap;
-use tare_ir::{FuncId, Pos, Position};
-use tare_passes::CodegenOpts;
+use super::{Code, CodePointers, low, machine};
+use crate::Backend;
+use tare_ir::{FuncId, Module, Pos, Position};
+use tare_passes::{CodegenOpts, MachinePass};
 
-/// A function in Cranelift's IR. `Display` gives its text.
+/// A function that has been lowered. The direct back end takes it on one [`MachinePass`] at a time, and
+/// a copy can be made between any two.
 #[derive(Clone)]
 pub struct Lowered {
-    pub(crate) clif: ir::Function,
-    pub(crate) function: Option<FuncId>,
-    pub(crate) positions: Vec<Position>,
-    pub(crate) c_calls: Vec<(Pos, FuncId)>,
-    pub(crate) pointers: Option<CodePointers>,
-    pub(crate) rework: Option<Rework>,
+    pub(super) body: Body,
+    /// Why Cranelift is to take it, if it is.
+    pub(super) against_direct: Option<&'static str>,
+    pub(super) opts: CodegenOpts,
+    pub(super) metadata: Metadata,
 }
 
-/// What it takes to [rework](super::machine) the code.
 #[derive(Clone)]
-pub(crate) struct Rework {
-    pub opts: CodegenOpts,
-    pub frequencies: SecondaryMap<ir::Block, f32>,
-    /// An empty slot, behind all of lowering's own.
-    pub last_slot: ir::StackSlot,
-    pub segment: Option<usize>,
-    /// If so, Cranelift's optimizer may move a comparison past a collection, which rules reworking out.
-    pub compares_references: bool,
+pub(super) enum Body {
+    Low(low::Function),
+    Machine(machine::Function),
+    Code(Code),
 }
 
-impl std::fmt::Display for Lowered {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.clif.display().fmt(f)
+/// What goes with the code, whichever back end makes it.
+#[derive(Clone, Default)]
+pub(super) struct Metadata {
+    pub function: Option<FuncId>,
+    pub positions: Vec<Position>,
+    pub c_calls: Vec<(Pos, FuncId)>,
+    pub pointers: Option<CodePointers>,
+    /// The address of linear memory, if `gs` holds it.
+    pub segment: Option<usize>,
+}
+
+impl Lowered {
+    /// The back end that takes it.
+    pub fn backend(&self) -> Backend {
+        self.against_direct.map_or(Backend::Direct, |_| Backend::Cranelift)
+    }
+
+    /// Why Cranelift takes it, if it does.
+    pub fn against_direct(&self) -> Option<&'static str> {
+        self.against_direct
+    }
+
+    /// Whether it goes through this pass.
+    pub fn runs(&self, pass: MachinePass) -> bool {
+        self.against_direct.is_none() && pass.switch().is_none_or(|opt| self.opts.has(opt))
+    }
+
+    /// Runs a pass, after all those before it that it [goes through](Self::runs).
+    pub fn run(&mut self, pass: MachinePass) -> Result<(), String> {
+        match (&mut self.body, pass) {
+            (Body::Low(low), MachinePass::Select) => {
+                self.body = Body::Machine(machine::select(low, self.opts))
+            }
+            (Body::Machine(function), MachinePass::Encode) => {
+                self.body = Body::Code(machine::encode(function)?)
+            }
+            (Body::Machine(function), _) => {
+                machine::transform(function, pass, self.opts, self.metadata.segment)
+            }
+            _ => return Err(format!("`{}` is out of its turn", pass.name())),
+        }
+        Ok(())
+    }
+
+    /// The same, and then checks the machine IR: its form, or the allocation of its registers.
+    pub fn run_verified(&mut self, pass: MachinePass) -> Result<(), String> {
+        let before = match &self.body {
+            Body::Machine(function) if pass == MachinePass::Regalloc => Some(function.clone()),
+            _ => None,
+        };
+        self.run(pass)?;
+        let Body::Machine(function) = &self.body else { return Ok(()) };
+        let verified = machine::verify(function, pass, before.as_ref());
+        verified.map_err(|cause| format!("after `{}`, {cause}", pass.name()))
+    }
+
+    /// The lines of its machine IR, each with its position. There are none before selection or after
+    /// encoding.
+    pub fn listing(&self, module: &Module) -> Vec<(String, Option<Pos>)> {
+        if let Body::Machine(function) = &self.body { function.listing(module) } else { Vec::new() }
     }
 }

@@ -163,7 +163,7 @@ impl ModuleCompiler {
         goal: Goal,
         observer: &mut dyn Observer,
     ) -> Result<CompiledFunction, CompileError> {
-        let (workspace, driver) = (&mut Workspace::new(), self.driver_for(task));
+        let (workspace, driver) = (&mut Workspace::default(), self.driver_for(task));
         let done = self.guarded(task.function(), || {
             self.run_stages(workspace, (&driver, task), goal, observer, &|_| ())
         })?;

@@ -70,8 +70,8 @@ struct Imitation {
 /// The time that passes in a typical run for a thousand steps of baseline code, and that the optimizer takes
 /// for one node of a function's expected size, and for any compile.
 const KILOSTEP: Duration = Duration::from_nanos(500);
-const PER_NODE: Duration = Duration::from_micros(5);
-const PER_COMPILE: Duration = Duration::from_micros(300);
+const PER_NODE: Duration = Duration::from_nanos(2500);
+const PER_COMPILE: Duration = Duration::from_micros(150);
 
 enum Progress {
     /// Queued but not started, with the highest likelihood that it has been given.
@@ -112,7 +112,7 @@ impl Ahead {
             ModuleCompiler::worker().spawn(move || shared.work()).ok()
         });
         let has_spare_threads = spawned.count() > 0 || is_repeatable;
-        Ahead { shared, workspace: Workspace::new(), has_spare_threads }
+        Ahead { shared, workspace: Workspace::default(), has_spare_threads }
     }
 
     pub fn has_spare_threads(&self) -> bool {
@@ -234,7 +234,7 @@ impl Drop for Ahead {
 
 impl Shared {
     fn work(&self) {
-        let (mut workspace, mut state) = (Workspace::new(), self.lock());
+        let (mut workspace, mut state) = (Workspace::default(), self.lock());
         while !state.closed {
             state = match state.claim(|_| true) {
                 Some(guess) => self.follow(state, &mut workspace, guess),

@@ -10,11 +10,12 @@
 //! executed.
 
 use super::EngineError;
+use crate::Code;
 use crate::codegen::code::{Relocation, Target};
-use crate::{Backend, Code};
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir;
 use cranelift_codegen::isa::CallConv;
+use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{
     Module as _, ModuleError, ModuleReloc, ModuleRelocTarget, ModuleResult, default_libcall_names,
@@ -44,12 +45,12 @@ pub(super) struct Installer {
 
 impl Installer {
     pub fn new(
-        backend: &Backend,
+        isa: &OwnedTargetIsa,
         padding_seed: Option<u64>,
         has_perf_map: bool,
     ) -> Result<Installer, EngineError> {
         let space = Space(Arc::new(Mutex::new(CodeSpace::new(has_perf_map).map_err(refused)?)));
-        let mut builder = JITBuilder::with_isa(backend.isa.clone(), default_libcall_names());
+        let mut builder = JITBuilder::with_isa(isa.clone(), default_libcall_names());
         let name = default_libcall_names();
         builder.symbols(super::libcalls::all().map(|(call, function)| (name(call), function)));
         builder.memory_provider(Box::new(space.clone()));

@@ -41,7 +41,7 @@ extern "C" fn shuffle(bytes: __m128i, picks: __m128i) -> __m128i {
 #[cfg(test)]
 mod tests {
     use super::super::install::Installer;
-    use crate::{Backend, Lowered};
+    use crate::codegen::cranelift::compile;
     use cranelift_codegen::cursor::{Cursor, FuncCursor};
     use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, Value, types};
     use cranelift_codegen::isa::CallConv;
@@ -69,24 +69,13 @@ mod tests {
         cursor.ins().return_(&[]);
 
         let isa = cranelift_native::builder_with_options(false).unwrap();
-        let backend = Backend {
-            isa: isa.finish(settings::Flags::new(settings::builder())).unwrap(),
-            is_single_pass: false,
-        };
+        let isa = isa.finish(settings::Flags::new(settings::builder())).unwrap();
         let module = Arc::new(tare_ir::text::parse("empty.ir", "").unwrap());
-        let lowered = Lowered {
-            clif,
-            function: None,
-            positions: vec![],
-            c_calls: vec![],
-            pointers: None,
-            rework: None,
-        };
-        let code = backend.generate(&module, lowered).unwrap();
+        let code = compile(&*isa, &mut cranelift_codegen::Context::new(), clif).unwrap();
         assert!(!code.relocations.is_empty(), "the instruction is replaced by a call");
         let mut store = Store::new(&RunConfig::default()).unwrap();
         let instance = store.link(module, Default::default()).unwrap();
-        let mut installer = Installer::new(&backend, None, false).unwrap();
+        let mut installer = Installer::new(&isa, None, false).unwrap();
         let start = installer.install(&instance, vec![code]).unwrap()[0];
         // SAFETY: this is the signature that the code was built with.
         unsafe {

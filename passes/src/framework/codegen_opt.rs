@@ -1,7 +1,8 @@
 //! The optimizations of the back end that can be turned off.
 //!
-//! They select instructions, allocate registers or lay out code. A graph cannot express that, so they
-//! are not passes, but users disable and benchmark them by name in the same way.
+//! They lower operations, select instructions, allocate registers or lay out code, so a graph cannot
+//! express them. Users disable and benchmark them by name, as they do passes. Some are whole
+//! [machine passes](crate::MachinePass).
 
 use tare_ir::Module;
 
@@ -41,25 +42,31 @@ macro_rules! codegen_opts {
 }
 
 codegen_opts! {
-    WideAddresses = "wide-addresses", |_| true, "keeps an i32 that becomes an address zero-extended";
     ShortCopies = "short-copies", |module| !module.memories.is_empty(), "copies and fills up to 128 bytes without a call";
-    EdgeBlocks = "edge-blocks", |_| true, "keeps an edge's moves off the arm that falls through";
     ColdTraps = "cold-traps", |_| true, "moves blocks that only trap to the end";
-    BackEdgeOrder = "back-edge-order", |_| true, "computes what reads a loop's counter before its next value";
-    LoopRefs = "loop-refs", Module::has_objects, "keeps references in registers in loops without a safepoint";
     FoldAllocs = "fold-allocs", Module::has_objects, "takes the room for neighbouring structs at once";
     InlineArrays = "inline-arrays", Module::has_objects, "makes small arrays without a call";
     ImplicitNulls = "implicit-nulls", Module::has_objects, "lets the first access to an object check it for null, by faulting";
     FreshStores = "fresh-stores", Module::has_objects, "writes to an object that was just made without the barrier";
     Feedback = "feedback", Module::has_bytecode, "in the adaptive tier, counts branches and calls in baseline code and optimizes by them";
-    EarlySpills = "early-spills", |_| true, "spills ahead of Cranelift where hundreds of values are live";
-    Reallocate = "reallocate", |_| true, "allocates registers again in Cranelift's code, by how often each block runs";
-    SegmentAddresses = "segment-addresses", |module| !module.memories.is_empty(), "folds an address's sum into its access to linear memory";
-    ReuseFlags = "reuse-flags", |_| true, "drops a comparison whose outcome the flags still hold";
+    EarlySpills = "early-spills", |_| true, "spills ahead of the allocator where hundreds of values are live";
     JumpTables = "jump-tables", |_| true, "checks a switch's range by a branch, or not at all where it cannot fail";
+    WideAddresses = "wide-addresses", |_| true, "uses an i32 as an address without extending it, since its register's upper half is zero";
+    SegmentAddresses = "segment-addresses", |module| !module.memories.is_empty(), "folds an address's sum into its access to linear memory";
+    BackEdgeOrder = "back-edge-order", |_| true, "computes what reads a loop's counter before its next value";
+    ReuseFlags = "reuse-flags", |_| true, "drops a comparison whose outcome the flags still hold";
+    KeepRegisters = "regalloc", |_| true, "keeps values in registers; without it, each is spilled after its instruction";
+    Reallocate = "reallocate", |_| true, "allocates registers a second time, knowing what each loop carries round";
     PlaceBlocks = "place-blocks", |_| true, "lets the most frequent edges fall through, which also rotates loops";
     CopyTails = "copy-tails", |_| true, "copies a short block in place of a hot jump, and gives each handler its own dispatch";
     AlignLoops = "align-loops", |_| true, "starts hot loops at a multiple of 32 bytes";
+}
+
+impl CodegenOpt {
+    /// Whether only the direct back end has it.
+    pub fn is_direct_only(self) -> bool {
+        self as u32 >= CodegenOpt::WideAddresses as u32
+    }
 }
 
 /// The set of optimizations that are on for one function.

@@ -50,7 +50,8 @@ impl Options {
                 "inline" if !is_chosen("inline") => value.parse().map(|it| self.inline = it),
                 "inline-limit" if !is_chosen(subject) => self.limits.set(value),
                 "compile-command" if !has_control => self.control.add_command(value),
-                "directives" if !has_control => self.control.add_directives(&module.name, value),
+                "directives" if !has_control => (self.control.add_directives(&module.name, value))
+                    .map(|()| self.control.forget_passes(&REMOVED_OPTIMIZATIONS)),
                 // The dump may come from a binary with other passes.
                 "pass-option" if registry.find(subject).is_some() => {
                     pass_options.push(value.clone());
@@ -71,6 +72,9 @@ impl Options {
         Ok(())
     }
 }
+
+/// A dump from 0.1.0 can have directives that disable these.
+const REMOVED_OPTIMIZATIONS: [&str; 2] = ["edge-blocks", "loop-refs"];
 
 const NAMES: [&str; 7] = [
     "inline",

@@ -3,7 +3,10 @@
 use super::pass_option::read_list;
 use super::registry::labels;
 use crate::table::DefaultPipeline;
-use crate::{CodegenOpt, Context, Options, OptionsError, Pass, Registry, Remarks, Settings, Slot};
+use crate::{
+    CodegenOpt, Context, MachinePass, Options, OptionsError, Pass, Registry, Remarks, Settings,
+    Slot,
+};
 use std::sync::Arc;
 use tare_ir::{Graph, Module};
 
@@ -50,7 +53,11 @@ impl Pipeline {
         let all: Vec<Step> = places.iter().cloned().zip(&slots).map(step).collect();
 
         for name in options.disabled.iter().chain(options.control.disabled_passes()) {
-            if !registry.names().contains(&name.as_str())
+            if MachinePass::find(name).is_some() && CodegenOpt::find(name).is_none() {
+                return Err(OptionsError(format!(
+                    "`{name}` cannot be disabled: there is no code without it"
+                )));
+            } else if !registry.names().contains(&name.as_str())
                 && !all.iter().any(|step| step.is_named(name))
             {
                 let later_places =
@@ -110,8 +117,10 @@ impl Pipeline {
     /// runs.
     pub fn position(&self, label: &str) -> Result<usize, OptionsError> {
         self.steps.iter().position(|step| step.is_named(label)).ok_or_else(|| {
-            if CodegenOpt::find(label).is_some() {
-                return OptionsError(format!("`{label}` is a part of lowering, not a step; it can only be disabled, or weighed by `bench payoff`"));
+            if MachinePass::find(label).is_some() {
+                return OptionsError(format!("`{label}` is a pass of the back end, which always has the same place and makes no remarks"));
+            } else if CodegenOpt::find(label).is_some() {
+                return OptionsError(format!("`{label}` is a part of the back end, not a step; it can only be disabled, or weighed by `bench payoff`"));
             } else if self.leaves_out(label) {
                 return OptionsError(format!("`{label}` is disabled, or does not pay on this kind of input; `--enable-pass {label}` runs it there"));
             }
@@ -143,6 +152,11 @@ fn select(registry: &Registry, options: &Options) -> Result<Vec<Slot>, OptionsEr
         listed.push(("schedule".into(), Vec::new()));
     }
     let slot = |(name, assignments): (String, Vec<String>)| {
+        if MachinePass::find(&name).is_some() && registry.find(&name).is_none() {
+            return Err(OptionsError(format!(
+                "`{name}` is a pass of the back end, which always has the same place"
+            )));
+        }
         let mut slot = Slot::shared(registry.get(&name)?, None);
         assignments.iter().try_for_each(|assignment| slot.settings.set(&*slot.pass, assignment))?;
         Ok(slot)

@@ -4,7 +4,7 @@
 
 use crate::{Decision, Step};
 use std::time::Duration;
-use tare_ir::{Graph, Node, Site};
+use tare_ir::{Graph, Node, Op, Site};
 
 /// Collects the remarks on one function.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +45,10 @@ pub struct Note {
 }
 
 impl Remarks {
+    /// The name under which the choice of a back end is remarked on.
+    #[doc(hidden)]
+    pub const BACKEND: &str = "backend";
+
     /// Keeps nothing.
     #[doc(hidden)]
     pub fn off() -> Remarks {
@@ -79,6 +83,23 @@ impl Remarks {
     pub(crate) fn decided(&mut self, decision: Decision) {
         let step = self.listening.clone().unwrap_or_default();
         self.add(|| Remark::Inline(Decision { step, ..decision }));
+    }
+
+    /// Records which back end takes the function: Cranelift for this reason, or else the direct one.
+    #[doc(hidden)]
+    pub fn of_back_end(&mut self, graph: &Graph, against_direct: Option<&str>) {
+        if self.wanted.iter().any(|name| ["all", Remarks::BACKEND].contains(&name.as_str())) {
+            let text = against_direct.map_or("the direct back end takes it".into(), |reason| {
+                format!("Cranelift takes it, since {reason}")
+            });
+            // The note is at the function's first operation.
+            let mut nodes =
+                graph.body(Graph::ENTRY).iter().copied().filter(|&it| graph.op(it) != Op::Const);
+            let first = nodes.next().unwrap_or(graph.terminator(Graph::ENTRY));
+            let frames = Vec::from_iter(graph.frames(graph.pos(first)).last());
+            let note = Note { frames, applied: against_direct.is_none(), text };
+            self.made.push((Remarks::BACKEND.into(), Remark::Note(note)));
+        }
     }
 
     /// The remarks so far, each with the label of its step.

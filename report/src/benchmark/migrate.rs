@@ -99,6 +99,10 @@ fn pipeline_of<'a>(row: &Row, pipelines: &'a Value) -> Option<&'a str> {
 /// The first release stored two groups of options as Rust's debug text, such as
 /// `Limits { depth: 24, graph: 3000 }`. They are objects now.
 fn structure_options(settings: &mut Map<String, Value>) {
+    // Cranelift was the only back end.
+    if settings.contains_key("backend_opt") {
+        settings.entry("backend").or_insert("cranelift".into());
+    }
     for (key, value) in settings {
         match value {
             Value::Object(nested) => structure_options(nested),

@@ -18,7 +18,7 @@ pub struct FunctionView<'a> {
     pub(super) places: Places,
     layouts: Vec<Layout>,
     calls: Vec<Call>,
-    clif: Vec<CodeLine>,
+    listings: Vec<Listing>,
     assembly: Vec<CodeLine>,
     code_bytes: usize,
     backend_ns: u128,
@@ -55,7 +55,16 @@ struct Call {
     place: Option<usize>,
 }
 
+/// The function in a back end's own IR.
 #[derive(Serialize)]
+struct Listing {
+    label: String,
+    ns: Option<u128>,
+    /// There are none if they are those of the listing before.
+    lines: Option<Vec<CodeLine>>,
+}
+
+#[derive(Serialize, PartialEq)]
 struct CodeLine {
     text: String,
     place: Option<usize>,
@@ -73,7 +82,7 @@ impl<'a> FunctionView<'a> {
             places: Places::default(),
             layouts: vec![],
             calls: vec![],
-            clif: vec![],
+            listings: vec![],
             assembly: vec![],
             code_bytes: 0,
             backend_ns: 0,
@@ -114,18 +123,41 @@ impl<'a> FunctionView<'a> {
         self.calls.push(Call { callee: callee.into(), depth, inlined, summary, place });
     }
 
+    /// Adds the machine IR after a pass of the back end. Its positions are those of `graph`.
+    pub fn machine_ir(
+        &mut self,
+        graph: &Graph,
+        label: &str,
+        time: Duration,
+        lines: Vec<(String, Option<Pos>)>,
+    ) {
+        let line = |(text, pos): (String, _)| self.code_line(graph, text.trim(), pos);
+        let lines = Some(lines.into_iter().map(line).collect());
+        let before = self.listings.iter().rev().find_map(|listing| listing.lines.as_ref());
+        let lines = lines.filter(|lines| Some(lines) != before);
+        self.listings.push(Listing { label: label.into(), ns: Some(time.as_nanos()), lines });
+    }
+
+    fn code_line(&mut self, graph: &Graph, text: &str, pos: Option<Pos>) -> CodeLine {
+        let frames: Vec<_> = pos.into_iter().flat_map(|pos| graph.frames(pos)).collect();
+        CodeLine {
+            text: text.into(),
+            place: self.places.number(self.module, &frames),
+            offset: None,
+        }
+    }
+
     /// Adds Cranelift's IR, whose source locations are positions of `graph`.
     pub fn clif(&mut self, graph: &Graph, text: &str) {
+        let mut lines = Vec::new();
         for line in text.lines().filter(|line| !line.trim().is_empty()) {
             let located = line.strip_prefix('@').and_then(|rest| rest.split_once(' '));
             let pos = located.and_then(|(pos, _)| u32::from_str_radix(pos, 16).ok());
             let pos = pos.filter(|&pos| (pos as usize) < graph.positions().len());
-            let frames: Vec<_> =
-                pos.into_iter().flat_map(|pos| graph.frames(Pos::from_u32(pos))).collect();
-            let text = located.map_or(line, |(_, text)| text).trim().into();
-            let place = self.places.number(self.module, &frames);
-            self.clif.push(CodeLine { text, place, offset: None });
+            let text = located.map_or(line, |(_, text)| text).trim();
+            lines.push(self.code_line(graph, text, pos.map(Pos::from_u32)));
         }
+        self.listings.push(Listing { label: "CLIF".into(), ns: None, lines: Some(lines) });
     }
 
     /// Adds the next machine instruction.

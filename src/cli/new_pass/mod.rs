@@ -78,12 +78,16 @@ pub fn run(command: &NewPassCommand, registry: &Registry) -> Result<ExitCode> {
 }
 
 /// Rows of the benchmarks, and names that Cargo refuses or that the crate uses.
-const TAKEN: [&str; 12] = [
+const TAKEN: [&str; 16] = [
     "control",
     "clone",
     "frontend",
     "prepare",
     "lower",
+    "isel",
+    "frame",
+    "encode",
+    "backend",
     "cranelift",
     "tare",
     "test",

@@ -1,10 +1,10 @@
 //! Prologues, epilogues, and calls to other functions and to the runtime.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Reg, Rm, RmImm, Test};
 use super::control::in_rax;
-use super::convention::{Passed, Passing};
 use super::operands::{Place, is_wide, register};
+use crate::codegen::x86::{Alu, Label, R11, RAX, RBP, RCX, RDI, RDX, RSI, RSP, Rm, RmImm, Test};
+use crate::codegen::x86::{Passed, Passing};
 use std::mem::offset_of;
 use tare_ir::{CallMode, Callee, HeapType, Op, SigId, Signature, TableId, TrapKind, Type};
 use tare_runtime::instance::{Entry, Routine, Service};
@@ -21,7 +21,7 @@ impl Baseline<'_> {
         self.asm.raw(&[0x55, 0x48, 0x89, 0xe5, 0x48, 0x81, 0xec, 0, 0, 0, 0]);
         let size_end = self.asm.here();
         self.frame.saved().for_each(|(reg, slot)| self.asm.copy(slot, reg.into()));
-        let (params, results) = (signature.params(), Passing::of_results(signature));
+        let (params, results) = (signature.params(), Passing::of_results(signature.results()));
         if results.bytes > 0 {
             self.asm.copy(self.frame.result_area(), RDI.into());
         }
@@ -42,7 +42,7 @@ impl Baseline<'_> {
     /// Emits the epilogue, which returns the results of the function's outermost block. Returns a
     /// label for leaving with the results already in place, as after an OSR entry.
     pub(super) fn epilogue(&mut self, signature: &Signature) -> Label {
-        let (types, results) = (signature.results(), Passing::of_results(signature));
+        let (types, results) = (signature.results(), Passing::of_results(signature.results()));
         match in_rax(types) {
             Some(ty) if ty.is_float() => self.asm.load_xmm(0, RAX.into()),
             Some(_) => {}
@@ -92,7 +92,7 @@ impl Baseline<'_> {
             }
             _ => {}
         }
-        let results = Passing::of_results(signature);
+        let results = Passing::of_results(signature.results());
         let arguments = Passing::of_params(signature.params(), &results);
         self.move_stack(Alu::Sub, arguments.bytes + results.bytes);
         self.pass(signature.params(), &arguments.places);
@@ -126,25 +126,11 @@ impl Baseline<'_> {
         self.move_stack(Alu::Add, results.bytes);
     }
 
-    /// Moves the arguments on the stack up to where the function's own ended, and leaves the frame.
     fn jump_to_callee(&mut self, code: Rm, bytes: u32) {
         let own = self.module.signature(self.function);
-        let first = 16 + Passing::of_params(own.params(), &Passing::of_results(own)).bytes as i32
-            - bytes as i32;
-        let (outer_frame, return_address) = (Reg(10), RAX);
+        let own = Passing::of_params(own.params(), &Passing::of_results(own.results())).bytes;
         self.restore_saved();
-        self.asm.load(outer_frame, RmImm::In(Rm::At(RBP, 0)));
-        self.asm.load(return_address, RmImm::In(Rm::At(RBP, 8)));
-        for offset in (0..bytes as i32).step_by(16).rev() {
-            self.asm.copy_as(
-                Type::V128,
-                Rm::At(RBP, first + offset),
-                RmImm::In(Rm::At(RSP, offset)),
-            );
-        }
-        self.asm.copy(Rm::At(RBP, first - 8), return_address.into());
-        self.asm.load_address(RSP, Rm::At(RBP, first - 8));
-        self.asm.load(RBP, outer_frame.into());
+        self.asm.leave_for_tail_call(own, bytes);
         self.asm.op(false, &[0xff], 4, code);
         self.is_reached = false;
     }

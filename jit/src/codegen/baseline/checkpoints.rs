@@ -15,9 +15,9 @@
 //! larger than optimized ones.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, RDI, RSP, Rm, RmImm, Test};
-use super::convention::{Passed, Passing};
 use super::counted::What;
+use crate::codegen::x86::{Alu, Label, R11, RAX, RBP, RDI, RSP, Rm, RmImm, Test};
+use crate::codegen::x86::{Passed, Passing};
 use tare_ir::Type;
 use tare_ir::module::LoopId;
 use tare_runtime::instance::Service;
@@ -146,7 +146,7 @@ impl Baseline<'_> {
         for (index, (&ty, &local)) in locals.iter().zip(&self.frame.locals).enumerate() {
             self.asm.copy_as(ty, osr_slot(index), RmImm::In(local));
         }
-        let results = Passing::of_results(self.module.signature(self.function));
+        let results = Passing::of_results(self.module.signature(self.function).results());
         if results.bytes > 0 {
             self.send(Type::I64, RmImm::In(self.frame.result_area()), Passed::Reg(RDI), RSP);
         }

@@ -3,8 +3,8 @@
 //! therefore agree on where the values are.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, RAX, RCX, RDX, Rm, RmImm};
 use super::operands::Place;
+use crate::codegen::x86::{Alu, Label, RAX, RCX, RDX, Rm, RmImm};
 use rustc_hash::FxHashMap;
 use tare_ir::Type;
 

@@ -6,10 +6,10 @@
 //! of targets and their counts.
 
 use super::Baseline;
-use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHL, Test};
 use super::counted::{Counted, What};
 use super::objects::KIND;
 use super::operands::Place;
+use crate::codegen::x86::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHL, Test};
 use std::ops::Range;
 use tare_ir::{Callee, Probes};
 
@@ -65,7 +65,7 @@ impl Baseline<'_> {
             return;
         };
         self.asm.load(R11, RmImm::Bits(first as u64));
-        self.asm.increment(Rm::Indexed(R11, RDX, 3));
+        self.asm.increment(Rm::indexed(R11, RDX, 3));
         self.record(first, What::Switch { cases });
     }
 

@@ -2,7 +2,7 @@
 //! that has one keeps all its locals in the frame.
 
 use super::Baseline;
-use super::assembler::{Label, RAX, RDI};
+use crate::codegen::x86::{Label, RAX, RDI};
 use tare_ir::{TrapKind, Type};
 use tare_runtime::code::Handler;
 use tare_runtime::instance::Routine;

@@ -2,8 +2,8 @@
 //! instruction calls the interpreter's evaluator instead.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, Reg, Rm, RmImm};
 use super::operands::is_wide;
+use crate::codegen::x86::{Alu, RAX, Reg, Rm, RmImm};
 use tare_ir::{Conversion, FloatCond, FloatOp, Op, Type};
 use tare_runtime::instance::Service;
 

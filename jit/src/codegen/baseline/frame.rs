@@ -5,7 +5,7 @@
 //! operand stack. Every value but a vector takes 64 bits, zero-extended. The most used locals live
 //! in callee-saved registers instead.
 
-use super::assembler::{RBP, RBX, Reg, Rm};
+use crate::codegen::x86::{RBP, RBX, Reg, Rm};
 use tare_ir::Type;
 use tare_ir::module::{Bytecode, Instr};
 

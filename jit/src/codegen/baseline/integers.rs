@@ -1,8 +1,8 @@
 //! Integer arithmetic, comparisons and selects.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, RCX, RDX, Rm, RmImm, SAR, SHL, SHR, Test};
 use super::operands::{Place, is_wide};
+use crate::codegen::x86::{Alu, RAX, RCX, RDX, ROL, ROR, Rm, RmImm, SAR, SHL, SHR, Test};
 use tare_ir::{Cond, DivOp, IntOp, TrapKind, Type};
 
 impl Baseline<'_> {
@@ -26,8 +26,8 @@ impl Baseline<'_> {
                 self.asm.op(true, &[0xf7], 4 + u8::from(op == IntOp::MulHighS), right);
                 self.push_copy(Type::I64, RDX.into());
             }
-            IntOp::Rotl => self.shift(0),
-            IntOp::Rotr => self.shift(1),
+            IntOp::Rotl => self.shift(ROL),
+            IntOp::Rotr => self.shift(ROR),
             IntOp::Shl => self.shift(SHL),
             IntOp::ShrU => self.shift(SHR),
             IntOp::ShrS => self.shift(SAR),
@@ -101,18 +101,7 @@ impl Baseline<'_> {
         let (ty, right, left) = (self.top_type(), self.pop(), self.pop());
         let left = self.asm.in_place(left, RCX);
         self.asm.alu(is_wide(ty), Alu::Compare, left, right);
-        let test = Test(match cond {
-            Cond::LtU => 0x2,
-            Cond::GeU => 0x3,
-            Cond::Eq => 0x4,
-            Cond::Ne => 0x5,
-            Cond::LeU => 0x6,
-            Cond::GtU => 0x7,
-            Cond::LtS => 0xc,
-            Cond::GeS => 0xd,
-            Cond::LeS => 0xe,
-            _ => 0xf,
-        });
+        let test = Test::of(cond);
         if is_tested {
             return self.push(Type::I32, Place::Flags(test));
         }

@@ -1,8 +1,8 @@
 //! Linear memory, globals and tables.
 
 use super::Baseline;
-use super::assembler::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHR, SPARE_XMM, Test};
 use super::operands::{Place, is_wide};
+use crate::codegen::x86::{Alu, R11, RAX, RCX, RDX, Rm, RmImm, SHR, SPARE_XMM, Test};
 use std::mem::offset_of;
 use tare_ir::module::Memory;
 use tare_ir::{Access, GlobalId, MemoryId, Op, TableId, TrapKind, Type};
@@ -120,7 +120,7 @@ impl Baseline<'_> {
         let index = self.asm.in_register(index, RAX);
         i32::try_from(start).map(|start| Rm::At(index, start)).unwrap_or_else(|_| {
             self.asm.load(R11, RmImm::Bits(start as u64));
-            Rm::Indexed(R11, index, 0)
+            Rm::indexed(R11, index, 0)
         })
     }
 
@@ -157,6 +157,6 @@ impl Baseline<'_> {
         self.asm.alu(true, Alu::Compare, Rm::Reg(index), len);
         self.trap_unless(Test::BELOW, out_of_bounds);
         self.asm.load(R11, entries);
-        self.asm.load(R11, RmImm::In(Rm::Indexed(R11, index, 3)));
+        self.asm.load(R11, RmImm::In(Rm::indexed(R11, index, 3)));
     }
 }

@@ -1,9 +1,8 @@
-//! The baseline compiler: bytecode to x86-64 in one pass, with no graph and no Cranelift.
+//! The baseline compiler: bytecode to x86-64 in one pass, with no graph and no back end.
 //!
 //! Its code only has to run until a function proves hot. It keeps optimized code's calling
 //! convention, frame pointers, traps and sites, so the two call each other freely.
 
-mod assembler;
 mod calls;
 mod checkpoints;
 mod control;
@@ -23,7 +22,7 @@ pub(crate) use counted::{Counted, What};
 pub(crate) use counting::Counting;
 
 use crate::Code;
-use assembler::{Assembler, RmImm, Test};
+use crate::codegen::x86::{Assembler, Label, Passing, RmImm, Test};
 use operands::Place;
 use tare_ir::module::{Bytecode, Instr, LiveLocals};
 use tare_ir::{Cond, EntityRef, FuncId, Module, Op, Pos, Position, Site, TrapKind, Type};
@@ -55,7 +54,7 @@ pub(crate) fn compile(
 ) -> Option<Code> {
     let signature = module.signature(function);
     let positions = vec![Position::new(Site::new(function, 0), None)];
-    let frame = frame::Frame::new(code, convention::Passing::of_results(signature).bytes > 0);
+    let frame = frame::Frame::new(code, Passing::of_results(signature.results()).bytes > 0);
     let mut baseline = Baseline {
         module,
         placement,
@@ -126,7 +125,7 @@ struct Baseline<'a> {
     work: usize,
     checkpoints: Vec<checkpoints::Checkpoint>,
     /// Where each call in a `Try` returns to, and its handler.
-    guarded_calls: Vec<(u32, assembler::Label)>,
+    guarded_calls: Vec<(u32, Label)>,
     /// False between a jump and the next label.
     is_reached: bool,
     /// The index of the step at hand, and its site's offset.

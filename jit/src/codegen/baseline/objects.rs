@@ -2,8 +2,10 @@
 //! the collector would not find it there.
 
 use super::Baseline;
-use super::assembler::{Alu, Label, R11, RAX, RBP, RCX, RDX, Reg, Rm, RmImm, SAR, SHL, SHR, Test};
 use super::operands::Place;
+use crate::codegen::x86::{
+    Alu, Label, R11, RAX, RBP, RCX, RDX, Reg, Rm, RmImm, SAR, SHL, SHR, Test,
+};
 use std::mem::offset_of;
 use tare_ir::{ClassId, HeapType, Op, RefType, Storage, TrapKind, Type};
 use tare_runtime::heap::{Bump, HEADER, Header};
@@ -88,10 +90,10 @@ impl Baseline<'_> {
         let (index, array) = (self.pop_into(RCX), self.pop_into(RAX));
         if storage == Storage::V128 {
             // An address scales its index by eight at most.
-            self.asm.load_address(RCX, Rm::Indexed(index, index, 0));
-            return Rm::Indexed(array, RCX, 3);
+            self.asm.load_address(RCX, Rm::indexed(index, index, 0));
+            return Rm::indexed(array, RCX, 3);
         }
-        Rm::Indexed(array, index, storage.bytes().ilog2() as u8)
+        Rm::indexed(array, index, storage.bytes().ilog2() as u8)
     }
 
     fn read(&mut self, storage: Storage, from: Rm) {
@@ -220,7 +222,7 @@ impl Baseline<'_> {
         if let Some(display) = display {
             self.asm.op(false, &[0x8b], RCX.0, kind);
             self.asm.load(RDX, RmImm::Bits(display as u64));
-            kind = Rm::Indexed(RDX, RCX, 2);
+            kind = Rm::indexed(RDX, RCX, 2);
         }
         self.asm.alu(false, Alu::Compare, kind, RmImm::Bits(wanted.into()));
     }

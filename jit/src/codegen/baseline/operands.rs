@@ -6,7 +6,7 @@
 //! registers within one step.
 
 use super::Baseline;
-use super::assembler::{Alu, RAX, RDI, RSI, Reg, Rm, RmImm, Test};
+use crate::codegen::x86::{Alu, RAX, RDI, RSI, Reg, Rm, RmImm, Test};
 use tare_ir::Type;
 
 const REGISTERS: [Reg; 5] = [RDI, RSI, Reg(8), Reg(9), Reg(10)];

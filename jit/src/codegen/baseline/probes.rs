@@ -1,7 +1,7 @@
 //! The profiling probes that are emitted inline. The object profiler's are calls to the runtime.
 
 use super::Baseline;
-use super::assembler::{R11, RAX, Rm, RmImm};
+use crate::codegen::x86::{R11, RAX, Rm, RmImm};
 use tare_ir::{Counter, FuncId};
 
 impl Baseline<'_> {
@@ -20,6 +20,6 @@ impl Baseline<'_> {
         let index = self.pop();
         self.asm.load(RAX, index);
         self.asm.load(R11, RmImm::Bits(first as u64));
-        self.asm.increment(Rm::Indexed(R11, RAX, 3));
+        self.asm.increment(Rm::indexed(R11, RAX, 3));
     }
 }

@@ -1,12 +1,11 @@
 //! Inline bump allocation. Structs with no safepoint between them share one limit check (allocation
 //! folding).
 
-use super::objects::{KIND, aligned_for};
-use super::{Lowering, POINTER, TRUSTED};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, InstBuilder, Value};
+use super::Lowering;
+use super::objects::{KIND, stored};
+use crate::codegen::low::{self, Exit, Memory, Value};
 use std::mem::offset_of;
-use tare_ir::{ClassId, Node, Op, Storage, Type};
+use tare_ir::{ClassId, Cond, IntOp, Node, Op, Storage, Type};
 use tare_passes::CodegenOpt;
 use tare_runtime::heap::{Bump, HEADER, Header};
 use tare_runtime::instance::Service;
@@ -23,7 +22,7 @@ pub(super) struct Room {
     end: usize,
 }
 
-impl Lowering<'_, '_> {
+impl Lowering<'_> {
     pub(super) fn new_struct(&mut self, node: Node, class: ClassId) -> Value {
         let bytes = Header::struct_bytes(self.module, class);
         let Room { first, next, end } = self.room.take().unwrap_or_else(|| {
@@ -36,15 +35,14 @@ impl Lowering<'_, '_> {
         });
         self.room = (next + bytes < end).then_some(Room { first, next: next + bytes, end });
 
-        let header = self.constant(Type::I64, self.placement.kind(class).into());
-        self.builder.ins().store(TRUSTED, header, first, next as i32 + KIND);
+        let header = self.low.constant(Type::I64, self.placement.kind(class).into());
+        self.low.store(first, Memory::trusted(next as i32 + KIND), header);
         for (&field, input) in self.module.classes[class].fields.iter().zip(self.graph.inputs(node))
         {
             let (field, value) = (&self.module.fields[field], self.value(input));
-            self.write(field.storage, TRUSTED, value, first, next as u32 + field.offset);
+            self.low.store(first, stored(field.storage, next as u32 + field.offset), value);
         }
-        // Cranelift reloads a value in a stack map at each use. Only this copy is put in one.
-        self.builder.ins().iadd_imm_u(first, next as i64)
+        self.low.add_constant(first, next as i64)
     }
 
     /// The bytes of the structs that follow in this block before anything else may collect.
@@ -65,10 +63,10 @@ impl Lowering<'_, '_> {
         let ask = |this: &mut Self| {
             this.service(Service::NewStruct, [class.as_u32(), behind as u32], &[], &[Type::Ref])[0]
         };
-        if self.is_in_cold_block() {
+        if self.low.current().is_cold {
             return ask(self);
         }
-        let (slow, size) = (self.create_cold(), self.address(bytes + behind));
+        let (slow, size) = (self.create_cold(), self.low.word(bytes + behind));
         let first = self.bump(size, slow);
         self.or_else(first, slow, ask)
     }
@@ -78,61 +76,64 @@ impl Lowering<'_, '_> {
         let kind = self.placement.kind(class);
         let (most, known) =
             (MAX_INLINE_BYTES / storage.bytes(), self.graph.bits(self.graph.input(node, 0)));
-        if known.is_some_and(|len| len > most.into()) || self.is_in_cold_block() {
+        if known.is_some_and(|len| len > most.into()) || self.low.current().is_cold {
             return self.serve(node).expect("it gives the array");
         }
-        let (slow, short, len) = (self.create_cold(), self.create_sibling(), self.input(node, 0));
-        let is_long =
-            self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, len, i64::from(most));
-        self.builder.ins().brif(is_long, slow, &[], short, &[]);
-        self.builder.switch_to_block(short);
-        let elements = self.builder.ins().imul_imm_u(len, i64::from(storage.bytes()));
-        let unrounded = self
-            .builder
-            .ins()
-            .iadd_imm_u(elements, (HEADER + usize::from(storage == Storage::U8) + 7) as i64);
-        let size = self.builder.ins().band_imm_u(unrounded, 0xfff8);
+        let (slow, len) = (self.create_cold(), self.input(node, 0));
+        if known.is_none() {
+            let short = self.create_sibling(&[]);
+            let is_long = self.low.compare_with(Cond::GtU, len, most.into());
+            self.low.branch(is_long, slow, short);
+            self.low.switch_to(short);
+        }
+        let elements = self.low.int_by(IntOp::Mul, len, storage.bytes().into());
+        let extra = HEADER + usize::from(storage == Storage::U8) + 7;
+        let unrounded = self.low.add_constant(elements, extra as i64);
+        let size = self.low.int_by(IntOp::And, unrounded, 0xfff8);
         let array = self.bump(size, slow);
         self.clear_room(array, size, known.map(|len| Header::array_bytes(storage, len as usize)));
-        let length = self.builder.ins().ishl_imm_u(len, 32);
-        let header = self.builder.ins().bor_imm_u(length, i64::from(kind));
-        self.builder.ins().store(TRUSTED, header, array, KIND);
+        let length = self.low.int_by(IntOp::Shl, len, 32);
+        let header = self.low.int_by(IntOp::Or, length, kind.into());
+        self.low.store(array, Memory::trusted(KIND), header);
         self.or_else(array, slow, |this| this.serve(node).expect("it gives the array"))
     }
 
     /// Zeroes a new object of `size` bytes, and perhaps a word of the free room behind it.
     fn clear_room(&mut self, object: Value, size: Value, known: Option<usize>) {
-        let (zeros, flags) = (self.constant(Type::V128, 0), aligned_for(Storage::V128, TRUSTED));
+        /// The chance that the loop goes round again.
+        const AGAIN: f32 = 0.75;
+        let zeros = self.low.constant(Type::V128, 0);
         if let Some(bytes @ ..=128) = known {
-            return (0..(bytes - HEADER) as i32)
-                .step_by(16)
-                .for_each(|offset| _ = self.builder.ins().store(flags, zeros, object, offset));
+            let offsets = (0..bytes - HEADER).step_by(16);
+            return offsets.for_each(|offset| self.store_field(object, offset, zeros));
         }
-        let (round, done, start) = (self.create_sibling(), self.create_sibling(), self.address(0));
-        let cleared = self.builder.append_block_param(round, POINTER);
-        self.builder.ins().jump(round, &[start.into()]);
-        self.builder.switch_to_block(round);
-        let address = self.builder.ins().iadd(object, cleared);
-        self.builder.ins().store(flags, zeros, address, KIND);
-        let next = self.builder.ins().iadd_imm_u(cleared, 16);
-        let has_more = self.builder.ins().icmp(IntCC::UnsignedLessThan, next, size);
-        self.builder.ins().brif(has_more, round, &[next.into()], done, &[]);
-        self.builder.switch_to_block(done);
+        let (round, done) = (self.create_sibling(&[Type::I64]), self.create_sibling(&[]));
+        self.low.function.blocks[round].frequency /= 1.0 - AGAIN;
+        let (start, cleared) = (self.low.word(0), self.low.params(round)[0]);
+        self.low.jump(round, &[start]);
+        self.low.switch_to(round);
+        let address = self.low.add(object, cleared);
+        self.low.store(address, Memory::trusted(KIND), zeros);
+        let next = self.low.add_constant(cleared, 16);
+        let has_more = self.low.compare(Cond::LtU, next, size);
+        let edges = [self.low.edge(round, &[next], AGAIN), self.low.edge(done, &[], 1.0 - AGAIN)];
+        self.low.exit(Exit::Branch(has_more), edges);
+        self.low.switch_to(done);
     }
 
     /// Moves the heap's top by `size` and gives the reference, or leaves for `slow` if there is no room.
-    fn bump(&mut self, size: Value, slow: ir::Block) -> Value {
-        let (fast, bump, prefix) =
-            (self.create_sibling(), self.address(self.placement.bump()), self.placement.prefix());
+    fn bump(&mut self, size: Value, slow: low::Block) -> Value {
+        let (fast, prefix) = (self.create_sibling(&[]), self.placement.prefix());
+        let bump = self.low.word(self.placement.bump());
         let top = self.load_field(bump, offset_of!(Bump, top));
-        let size = self.builder.ins().iadd_imm_u(size, prefix as i64);
-        let end = self.builder.ins().iadd(top, size);
+        let size = self.low.add_constant(size, prefix as i64);
+        let end = self.low.add(top, size);
         let limit = self.load_field(bump, offset_of!(Bump, limit));
-        let is_full = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, end, limit);
-        self.builder.ins().brif(is_full, slow, &[], fast, &[]);
-        self.builder.switch_to_block(fast);
-        self.builder.ins().store(TRUSTED, end, bump, offset_of!(Bump, top) as i32);
-        self.builder.ins().iadd_imm_u(top, (prefix + HEADER) as i64)
+        let is_full = self.low.compare(Cond::GtU, end, limit);
+        self.low.branch(is_full, slow, fast);
+        self.low.switch_to(fast);
+        self.store_field(bump, offset_of!(Bump, top), end);
+        self.low.add_constant(top, (prefix + HEADER) as i64)
     }
 
     /// Emits the slow path, in which `ask` has the runtime allocate, and merges its result with the
@@ -140,16 +141,15 @@ impl Lowering<'_, '_> {
     fn or_else(
         &mut self,
         object: Value,
-        slow: ir::Block,
+        slow: low::Block,
         ask: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        let done = self.create_sibling();
-        let either = self.builder.append_block_param(done, POINTER);
-        self.builder.ins().jump(done, &[object.into()]);
-        self.builder.switch_to_block(slow);
+        let done = self.create_sibling(&[Type::I64]);
+        self.low.jump(done, &[object]);
+        self.low.switch_to(slow);
         let allocated = ask(self);
-        self.builder.ins().jump(done, &[allocated.into()]);
-        self.builder.switch_to_block(done);
-        either
+        self.low.jump(done, &[allocated]);
+        self.low.switch_to(done);
+        self.low.params(done)[0]
     }
 }

@@ -1,13 +1,12 @@
 //! The write barrier, [`Bump::note_write`], inline.
 
-use super::{Lowering, TRUSTED};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, Value};
+use super::Lowering;
+use crate::codegen::low::Value;
 use std::mem::offset_of;
-use tare_ir::{Node, Op};
+use tare_ir::{Cond, IntOp, Node, Op};
 use tare_runtime::heap::Bump;
 
-impl Lowering<'_, '_> {
+impl Lowering<'_> {
     /// Notes what `write` has stored at `base + offset`, unless an old object cannot have got a young one.
     pub(super) fn note_write(&mut self, base: Value, offset: u32, write: Node) {
         let stored = self.graph.inputs(write).next_back().expect("a write ends with its value");
@@ -22,30 +21,29 @@ impl Lowering<'_, '_> {
         {
             return;
         }
-        let (old, done) = (self.create_cold(), self.create_sibling());
-        let nursery = self.load_word(self.placement.bump() + offset_of!(Bump, nursery));
-        let is_old = self.builder.ins().icmp(IntCC::UnsignedLessThan, base, nursery);
-        self.builder.ins().brif(is_old, old, &[], done, &[]);
+        let (old, done) = (self.create_cold(), self.create_sibling(&[]));
+        let bump = self.low.word(self.placement.bump());
+        let nursery = self.load_field(bump, offset_of!(Bump, nursery));
+        let is_old = self.low.compare(Cond::LtU, base, nursery);
+        self.low.branch(is_old, old, done);
 
-        self.builder.switch_to_block(old);
-        let slot = self.builder.ins().iadd_imm_u(base, i64::from(offset));
-        let card = self.builder.ins().ushr_imm_u(slot, i64::from(Bump::CARD.ilog2()));
-        let cards = self.load_word(self.placement.bump() + offset_of!(Bump, cards));
+        self.low.switch_to(old);
+        let slot = self.low.add_constant(base, offset.into());
+        let card = self.low.int_by(IntOp::ShrU, slot, Bump::CARD.ilog2().into());
+        let cards = self.load_field(bump, offset_of!(Bump, cards));
         let place = self.element_address(cards, card, 8);
-        let (bits, one) = (self.load_field(place, 0), self.address(1));
-        let word = self.builder.ins().ushr_imm_u(slot, 3);
-        let bit = self.builder.ins().ishl(one, word);
-        let more = self.builder.ins().bor(bits, bit);
-        self.builder.ins().store(TRUSTED, more, place, 0);
+        let (bits, one) = (self.load_field(place, 0), self.low.word(1));
+        let word = self.low.int_by(IntOp::ShrU, slot, 3);
+        let bit = self.low.int(IntOp::Shl, one, word);
+        let more = self.low.int(IntOp::Or, bit, bits);
+        self.store_field(place, 0, more);
         // The card is always put at the list's end, which moves on only if the card is new.
-        let end_address = self.placement.bump() + offset_of!(Bump, written);
-        let end = self.load_word(end_address);
-        self.builder.ins().store(TRUSTED, card, end, 0);
-        let next = self.builder.ins().iadd_imm_u(end, 8);
-        let (end, end_address) =
-            (self.builder.ins().select(bits, end, next), self.address(end_address));
-        self.builder.ins().store(TRUSTED, end, end_address, 0);
-        self.builder.ins().jump(done, &[]);
-        self.builder.switch_to_block(done);
+        let end = self.load_field(bump, offset_of!(Bump, written));
+        self.store_field(end, 0, card);
+        let next = self.low.add_constant(end, 8);
+        let end = self.low.select(bits, end, next);
+        self.store_field(bump, offset_of!(Bump, written), end);
+        self.low.jump(done, &[]);
+        self.low.switch_to(done);
     }
 }

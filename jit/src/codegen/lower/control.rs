@@ -1,109 +1,97 @@
 //! Lowers the terminators of blocks.
 
-use super::{Lowering, trap_code};
-use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
+use super::Lowering;
+use crate::codegen::low::{self, Exit};
 use smallvec::SmallVec;
-use tare_ir::analysis::Cfg;
-use tare_ir::{Block, Edge, Op, TrapKind};
-use tare_passes::CodegenOpt;
+use tare_ir::analysis::Frequencies;
+use tare_ir::{Block, Cond, Edge, Node, Op, TrapKind};
 use tare_runtime::instance::Routine;
 
-impl Lowering<'_, '_> {
-    pub(super) fn terminator(&mut self, block: Block, cfg: &Cfg) {
+impl Lowering<'_> {
+    pub(super) fn terminator(&mut self, block: Block, frequencies: &Frequencies) {
         if self.leave_by_call(block) {
             return;
         }
         let (node, edges) = (self.graph.terminator(block), self.graph.edges(block));
-        if self.opts.has(CodegenOpt::BackEdgeOrder)
-            && let Some(&edge) = edges.iter().find(|edge| cfg.is_retreating(block, edge.target()))
-        {
-            self.compute_readers_first(edge);
-        }
+        let share = |edge: usize| frequencies.of_edge((block, edge as u32)) / frequencies.of(block);
         match self.graph.op(node) {
             Op::Jump => self.jump(edges[0]),
             Op::Throw => {
                 let exception = self.input(node, 0);
-                self.builder.set_srcloc(ir::SourceLoc::new(self.graph.thrown_at(node).as_u32()));
-                self.call_c(Routine::Throw, &[exception]);
-                self.builder.ins().trap(trap_code(TrapKind::Unreachable));
+                self.low.pos = self.graph.thrown_at(node);
+                self.call_routine(Routine::Throw, &[exception]);
+                self.low.exit(Exit::Trap(TrapKind::Unreachable), []);
             }
-            Op::Branch => self.branch(block, cfg),
-            Op::Switch => self.switch(block),
+            Op::Branch => self.branch(block, share),
+            Op::Switch => self.switch(block, share),
             Op::Return => {
-                let results: SmallVec<[_; 2]> =
-                    self.graph.inputs(node).map(|result| self.wide(result)).collect();
-                self.builder.ins().return_(&results);
+                let results = self.inputs(node);
+                self.low.return_(&results);
             }
             Op::HandBack(at) => self.hand_back(node, at),
-            Op::Trap(kind) => {
-                // Cranelift would fold a bare trap into the branch to it, and give it the branch's position.
-                self.builder.ins().sequence_point();
-                self.builder.ins().trap(trap_code(kind));
-            }
+            Op::Trap(kind) => self.low.exit(Exit::Trap(kind), []),
             Op::Call(..) => self.tail_call(node),
             other => unreachable!("{other:?} ends no block"),
         }
     }
 
-    /// Lowers a branch, and splits its taken edge if that is a critical forward edge. Cranelift
-    /// would put the block for that edge's moves right after the branch, so that the fall-through
-    /// path had to jump over it. A block created here is placed out of line, and disappears if it
-    /// stays empty.
-    fn branch(&mut self, block: Block, cfg: &Cfg) {
-        let (tested, is_negated) =
-            self.bare_condition(self.graph.input(self.graph.terminator(block), 0));
-        let first = usize::from(is_negated);
-        let (taken, falling) = (self.graph.edges(block)[first], self.graph.edges(block)[1 - first]);
-        let condition = match self.graph.op(tested) {
+    fn branch(&mut self, block: Block, share: impl Fn(usize) -> f32) {
+        let (graph, edges) = (self.graph, self.graph.edges(block));
+        let (tested, is_negated) = self.bare_condition(graph.input(graph.terminator(block), 0));
+        let (taken, other) = (usize::from(is_negated), usize::from(!is_negated));
+        let condition = match graph.op(tested) {
             Op::Test(target)
-                if self.reads_kind(target)
-                    && !self.graph.op(self.graph.input(tested, 0)).is_never_null() =>
+                if self.reads_kind(target) && !graph.op(graph.input(tested, 0)).is_never_null() =>
             {
-                self.test_past_null(
-                    tested,
-                    target,
-                    if target.is_nullable() { taken } else { falling },
-                )
+                let if_null = if target.is_nullable() { taken } else { other };
+                let if_null = self.edge(edges[if_null], share(if_null) / 2.0);
+                self.test_past_null(tested, target, if_null)
             }
-            _ => self.condition(tested),
+            _ => self.value(tested),
         };
-        let is_join =
-            cfg.incoming(taken.target()).len() > 1 && !cfg.is_retreating(block, taken.target());
-        let detour = (is_join && self.opts.has(CodegenOpt::EdgeBlocks))
-            .then(|| self.create_taken(self.share(block, first)));
-        let (yes, yes_args) =
-            detour.map_or_else(|| self.edge(taken), |detour| (detour, SmallVec::new()));
-        let (no, no_args) = self.edge(falling);
-        self.builder.ins().brif(condition, yes, &yes_args, no, &no_args);
-        if let Some(detour) = detour {
-            if self.graph.is_cold(block)
-                || self.graph.is_cold(taken.target())
-                || taken.weight() == 0 && falling.weight() > 0
-            {
-                self.builder.set_cold_block(detour);
-            }
-            self.builder.switch_to_block(detour);
-            self.jump(taken);
-        }
+        let edges = [taken, other].map(|edge| self.edge(edges[edge], share(edge)));
+        self.low.exit(Exit::Branch(condition), edges);
     }
 
-    /// The probability that the block takes this edge.
-    pub(super) fn share(&self, block: Block, edge: usize) -> f32 {
-        self.estimates
-            .as_ref()
-            .map_or(0.0, |estimates| estimates.of_edge((block, edge as u32)) / estimates.of(block))
+    /// Strips `== 0` and `!= 0` from around a comparison or a type test. Returns the inner node,
+    /// and whether the condition is its negation.
+    fn bare_condition(&self, mut node: Node) -> (Node, bool) {
+        let (graph, mut is_negated) = (self.graph, false);
+        for _ in 0..4 {
+            let (Op::Compare(cond @ (Cond::Eq | Cond::Ne)), Some(inner)) =
+                (graph.op(node), graph.inputs(node).next())
+            else {
+                break;
+            };
+            let is_outcome =
+                matches!(graph.op(inner), Op::Compare(_) | Op::FloatCompare(_) | Op::Test(_));
+            if !is_outcome || graph.bits(graph.input(node, 1)) != Some(0) || !self.spills.is_empty()
+            {
+                break;
+            }
+            (node, is_negated) = (inner, is_negated != (cond == Cond::Eq));
+        }
+        (node, is_negated)
     }
 
     pub(super) fn jump(&mut self, edge: Edge) {
-        let (target, args) = self.edge(edge);
-        self.builder.ins().jump(target, &args);
+        let edge = self.edge(edge, 1.0);
+        self.low.exit(Exit::Jump, [edge]);
     }
 
-    pub(super) fn edge(&mut self, edge: Edge) -> (ir::Block, SmallVec<[BlockArg; 8]>) {
-        let passed = self.graph.params(edge.target()).iter().zip(self.graph.args(edge));
-        (
-            self.block(edge.target()),
-            passed.map(|(&param, arg)| self.value_for(param, arg).into()).collect(),
-        )
+    pub(super) fn edge(&mut self, edge: Edge, share: f32) -> low::Edge {
+        let args: SmallVec<[_; 8]> = self.graph.args(edge).map(|arg| self.value(arg)).collect();
+        self.low.edge(self.blocks[edge.target()], &args, share)
+    }
+
+    /// Leaves by `edge` if the condition is not zero, or else if it is, and otherwise goes on in a
+    /// new block.
+    pub(super) fn leave_if(&mut self, condition: low::Value, if_zero: bool, edge: low::Edge) {
+        let rest = self.create_sibling(&[]);
+        self.low.function.blocks[rest].frequency *= (1.0 - edge.share).max(super::RARELY);
+        let onward = self.low.edge(rest, &[], 1.0 - edge.share);
+        self.low
+            .exit(Exit::Branch(condition), if if_zero { [onward, edge] } else { [edge, onward] });
+        self.low.switch_to(rest);
     }
 }

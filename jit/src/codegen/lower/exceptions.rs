@@ -5,11 +5,8 @@
 //! normal return to the other successor, so no test is emitted. Otherwise the two paths merge
 //! again, each passing zeros for the values that it lacks.
 
-use super::calls::Target;
-use super::{Lowering, POINTER};
-use cranelift_codegen::ir::{
-    self, BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, Value,
-};
+use super::Lowering;
+use crate::codegen::low::{self, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tare_ir::analysis::{Cfg, Dominators};
 use tare_ir::{Block, Node, Op, Type};
@@ -22,7 +19,7 @@ pub(super) struct Handlers {
     done: FxHashSet<Node>,
     caught: FxHashMap<Node, Value>,
     /// The landing pad of the last call, until the block's terminator is lowered.
-    landing: Option<ir::Block>,
+    landing: Option<low::Block>,
 }
 
 impl Handlers {
@@ -36,10 +33,10 @@ impl Handlers {
     }
 }
 
-impl Lowering<'_, '_> {
+impl Lowering<'_> {
     /// Finds the calls whose results are used only past one edge, and whose exception only past the
     /// other. O(nodes).
-    pub(super) fn find_direct_handlers(&mut self, cfg: &Cfg) {
+    pub(super) fn find_direct_handlers(&mut self, cfg: &Cfg, dominators: &Dominators) {
         let graph = self.graph;
         // For each value that exists on one edge only: its call, its block, and that edge.
         let mut sides = FxHashMap::<Node, (Node, Block, Option<usize>)>::default();
@@ -59,7 +56,6 @@ impl Lowering<'_, '_> {
             if !rest.iter().all(|node| is_own(node) || is_movable(node))
                 || self.calls_c(call)
                 || self.spills.contains(caught)
-                || self.safepoint_free_loops.starts_at(block)
             {
                 continue;
             }
@@ -73,7 +69,6 @@ impl Lowering<'_, '_> {
         if sides.is_empty() {
             return;
         }
-        let dominators = Dominators::new(cfg);
         for &block in cfg.order() {
             let mut check = |value: Node, edge: Option<usize>, user: Node| {
                 let Some(&(call, home, side)) = sides.get(&value) else { return };
@@ -101,7 +96,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn try_call(&mut self, node: Node) -> Option<Value> {
         if self.calls_c(node) {
-            let null = self.address(0);
+            let null = self.low.word(0);
             self.handlers.caught.insert(node, null);
             return self.call(node);
         }
@@ -118,63 +113,32 @@ impl Lowering<'_, '_> {
                 self.handlers.done.insert(later);
             }
         }
-        let (returned, landing) = (self.create_sibling(), self.create_cold());
-        let mut args = self.arguments(node);
-        let target = self.callee(node, &mut args);
-        let dfg = &mut self.builder.func.dfg;
-        let signature = match target {
-            Target::Direct(function) => dfg.ext_funcs[function].signature,
-            Target::At(signature, _) => signature,
-        };
-        let types: Vec<_> =
-            dfg.signatures[signature].returns.iter().map(|it| it.value_type).collect();
-        let results: Vec<_> = (0..types.len() as u32).map(BlockArg::TryCallRet).collect();
-        let (usual, thrown) = (
-            dfg.block_call(returned, &results),
-            dfg.block_call(landing, &[BlockArg::TryCallExn(0)]),
-        );
-        let table = dfg.exception_tables.push(ExceptionTableData::new(
-            signature,
-            usual,
-            [ExceptionTableItem::Default(thrown)],
-        ));
-        self.results =
-            types.iter().map(|&ty| self.builder.append_block_param(returned, ty)).collect();
-        let mut exception = self.builder.append_block_param(landing, POINTER);
-        match target {
-            Target::Direct(function) => self.builder.ins().try_call(function, &args, table),
-            Target::At(_, code) => self.builder.ins().try_call_indirect(code, &args, table),
-        };
-        self.builder.switch_to_block(returned);
+        let (returned, landing) = (self.create_sibling(&[]), self.create_cold());
+        let call = self.declare_call(node);
+        let mut exception = self.low.try_call(call, returned, landing);
+        self.results = self.low.results(call);
+        self.low.switch_to(returned);
         match test {
             Some(_) => self.handlers.landing = Some(landing),
-            None => exception = self.rejoin(node, landing, exception),
+            None => exception = self.rejoin(landing, exception),
         }
         self.handlers.caught.insert(node, exception);
         self.results.first().copied().filter(|_| self.graph.ty(node) != Type::None)
     }
 
     /// Leads the return and the landing to one block, and gives what was caught there.
-    fn rejoin(&mut self, call: Node, landing: ir::Block, exception: Value) -> Value {
-        let join = self.create_sibling();
+    fn rejoin(&mut self, landing: low::Block, exception: Value) -> Value {
         let mut usual = std::mem::take(&mut self.results);
-        usual.push(self.address(0));
-        self.builder
-            .ins()
-            .jump(join, &Vec::from_iter(usual.iter().map(|&value| BlockArg::from(value))));
-        self.builder.switch_to_block(landing);
-        let results =
-            self.graph.op(call).call_signature(self.module).expect("it is a call").results();
-        let zeros = results.iter().map(|&ty| self.passed_zero(ty));
-        let thrown: Vec<BlockArg> = zeros.chain([exception]).map(BlockArg::from).collect();
-        self.builder.ins().jump(join, &thrown);
-        self.results = usual
-            .iter()
-            .map(|&value| {
-                self.builder.append_block_param(join, self.builder.func.dfg.value_type(value))
-            })
-            .collect();
-        self.builder.switch_to_block(join);
+        usual.push(self.low.word(0));
+        let types: Vec<_> = usual.iter().map(|&value| self.low.ty(value)).collect();
+        let join = self.create_sibling(&types);
+        self.low.jump(join, &usual);
+        self.low.switch_to(landing);
+        let zeros = types[..types.len() - 1].iter().map(|&ty| self.low.constant(ty, 0));
+        let thrown: Vec<_> = zeros.chain([exception]).collect();
+        self.low.jump(join, &thrown);
+        self.low.switch_to(join);
+        self.results = self.low.params(join).into();
         self.results.pop().expect("the exception is the last")
     }
 
@@ -184,7 +148,7 @@ impl Lowering<'_, '_> {
         let ((_, handler), edges) =
             (self.graph.handler_edge(block).expect("the call is direct"), self.graph.edges(block));
         self.jump(edges[1 - handler]);
-        self.builder.switch_to_block(landing);
+        self.low.switch_to(landing);
         self.jump(edges[handler]);
         true
     }

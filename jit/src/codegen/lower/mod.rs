@@ -1,9 +1,8 @@
-//! Lowering: translates a scheduled graph to Cranelift's IR, one node at a time. Blocks keep their
-//! parameters, and a node's position becomes the source location of its instructions. Each
-//! optimization that lowering makes on the way can be turned off through a [`CodegenOpt`].
+//! Lowering: expands a scheduled graph into the [low-level IR](super::low), one node at a time, for
+//! either back end. Each optimization that it makes on the way can be turned off through a
+//! [`CodegenOpt`].
 
 mod allocation;
-mod back_edges;
 mod barrier;
 mod calls;
 mod casts;
@@ -16,102 +15,51 @@ mod objects;
 mod osr;
 mod probes;
 mod records;
-mod safepoint_free_loops;
 mod scalar;
 mod spills;
 mod stubs;
 mod switch;
-mod vector;
-mod wide;
 
-pub(crate) use spills::spilled_roots;
-pub(crate) use stubs::{import_stub, trampoline};
+pub(super) use stubs::{import_stub, trampoline};
 
-use crate::Lowered;
-use crate::codegen::lowered::Rework;
-use cranelift_codegen::ir::{
-    self, AbiParam, InstBuilder, MemFlagsData, SourceLoc, TrapCode, Value, types,
-};
-use cranelift_codegen::isa::{CallConv, TargetIsa};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use super::low::{self, Builder, Convention, Memory, Value};
+use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Frequencies, Loops, SideTable};
-use tare_ir::{
-    Block, CallMode, Callee, EntityRef, Graph, Module, Node, Op, Pos, Signature, TrapKind, Type,
-};
+use tare_ir::{Block, CallMode, FuncId, Graph, Module, Node, Op, Pos, Type};
 use tare_passes::{CodegenOpt, CodegenOpts};
 use tare_runtime::instance::{Placement, Service};
 
-const POINTER: ir::Type = types::I64;
-/// For the runtime's own state and for objects: aligned, and never faulting.
-const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+/// How often a slow path runs, for each run of the code around it.
+const RARELY: f32 = 0.001;
 
-pub(crate) fn function(
-    isa: &dyn TargetIsa,
+/// Returns the function, and the position and callee of each of its calls to C.
+pub(super) fn function(
     module: &Module,
     placement: &Placement,
     graph: &Graph,
     opts: CodegenOpts,
-) -> Lowered {
+) -> (low::Function, Vec<(Pos, FuncId)>) {
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
     let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
     let params = if graph.is_osr() { vec![Type::I64] } else { params };
-    let own = Signature::new(params, module.signature(graph.function()).results());
-    let (mut c_calls, mut rework) = (Vec::new(), None);
-    let clif = build(isa, signature(&own, CallConv::Tail), |builder| {
-        let mut lowering = Lowering::new(builder, module, placement, graph, opts);
-        c_calls = lowering.body();
-        let compares_references = lowering.compares_references;
-        let (frequencies, empty) =
-            (lowering.frequencies, ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 0, 3));
-        rework = opts.has(CodegenOpt::Reallocate).then(|| Rework {
-            opts,
-            frequencies,
-            last_slot: builder.create_sized_stack_slot(empty),
-            segment: placement.segment(),
-            compares_references,
-        });
-    });
-    Lowered {
-        clif,
-        function: Some(graph.function()),
-        positions: graph.positions().to_vec(),
-        c_calls,
-        pointers: Some(super::CodePointers::of(placement)),
-        rework,
-    }
+    let (cfg, results) = (Cfg::new(graph), module.signature(graph.function()).results());
+    let size: usize = cfg.order().iter().map(|&block| graph.body(block).len() + 1).sum();
+    let builder = Builder::new(Convention::Guest, &params, results, 2 * size);
+    let mut lowering = Lowering::new(builder, module, placement, graph, opts);
+    let c_calls = lowering.c_calls(&cfg);
+    lowering.body(&cfg, !c_calls.is_empty());
+    (lowering.low.function, c_calls)
 }
 
-fn build(
-    isa: &dyn TargetIsa,
-    signature: ir::Signature,
-    fill: impl FnOnce(&mut FunctionBuilder),
-) -> ir::Function {
-    let mut clif = ir::Function::with_name_signature(ir::UserFuncName::default(), signature);
-    // Locations are stored relative to the first, and one just below it would read as none.
-    clif.params.ensure_base_srcloc(SourceLoc::new(0));
-    let mut context = FunctionBuilderContext::new();
-    let mut builder = FunctionBuilder::new(&mut clif, &mut context);
-    fill(&mut builder);
-    builder.seal_all_blocks();
-    builder.finalize(isa.frontend_config());
-    clif
-}
-
-struct Lowering<'a, 'f> {
-    builder: &'a mut FunctionBuilder<'f>,
+struct Lowering<'a> {
+    low: Builder,
     module: &'a Module,
     placement: &'a Placement,
     graph: &'a Graph,
     opts: CodegenOpts,
-    /// An `i32` may be a byte, if it is a comparison, or [`wide`].
     values: SideTable<Node, Option<Value>>,
-    wanted_wide: SideTable<Node, bool>,
+    blocks: SideTable<Block, low::Block>,
     spills: spills::Spills,
-    safepoint_free_loops: safepoint_free_loops::SafepointFreeLoops,
-    /// The copies of references that were made for safepoint-free loops, and the preheader whose
-    /// copies are valid in the current block.
-    copies: rustc_hash::FxHashMap<(Block, Node), Value>,
-    copies_from: Option<Block>,
     /// The nodes after the one being lowered.
     rest_of_block: &'a [Node],
     room: Option<allocation::Room>,
@@ -121,166 +69,136 @@ struct Lowering<'a, 'f> {
     unchecked: Option<Node>,
     pending: records::Pending,
     handlers: exceptions::Handlers,
-    blocks: SideTable<Block, Option<ir::Block>>,
-    /// How often each block runs, if the code is to be reworked; and the same for Cranelift's.
-    estimates: Option<Frequencies>,
-    frequencies: tare_ir::SecondaryMap<ir::Block, f32>,
-    imported: calls::Imported,
+    /// The list of values that all calls to services share.
+    service_values: Option<low::Slot>,
     /// The results of the last call, for its projections.
-    results: Vec<Value>,
-    /// The call that the last load from linear memory was inlined at, while it may still be
-    /// folded into a later instruction.
-    foldable_load: Option<Option<Pos>>,
-    compares_references: bool,
+    results: SmallVec<[Value; 4]>,
 }
 
-impl<'a, 'f> Lowering<'a, 'f> {
+impl<'a> Lowering<'a> {
     fn new(
-        builder: &'a mut FunctionBuilder<'f>,
+        low: Builder,
         module: &'a Module,
         placement: &'a Placement,
         graph: &'a Graph,
         opts: CodegenOpts,
     ) -> Self {
         Lowering {
-            builder,
+            low,
             module,
             placement,
             graph,
             opts,
             values: SideTable::new(graph.node_count(), None),
-            blocks: SideTable::new(graph.block_count(), None),
-            wanted_wide: SideTable::new(0, false),
+            blocks: SideTable::new(graph.block_count(), low::Function::ENTRY),
             spills: Default::default(),
-            safepoint_free_loops: Default::default(),
-            copies: Default::default(),
-            copies_from: None,
             rest_of_block: &[],
             room: None,
             fresh: None,
             unchecked: None,
             pending: Default::default(),
             handlers: Default::default(),
-            estimates: None,
-            frequencies: Default::default(),
-            imported: calls::Imported::default(),
-            results: Vec::new(),
-            foldable_load: None,
-            compares_references: false,
+            service_values: None,
+            results: SmallVec::new(),
         }
     }
 
-    /// Lowers all blocks, and returns the calls to C.
-    fn body(&mut self) -> Vec<(Pos, tare_ir::FuncId)> {
-        let (graph, cfg) = (self.graph, Cfg::new(self.graph));
-        self.wanted_wide = wide::wanted_wide(graph, &cfg, self.opts.has(CodegenOpt::WideAddresses));
-        self.estimates = self
-            .opts
-            .has(CodegenOpt::Reallocate)
-            .then(|| Frequencies::new(graph, &cfg, &Loops::new(&cfg, &Dominators::new(&cfg))));
-        if self.opts.has(CodegenOpt::LoopRefs) {
-            self.safepoint_free_loops = safepoint_free_loops::SafepointFreeLoops::new(graph, &cfg);
+    fn body(&mut self, cfg: &Cfg, calls_c: bool) {
+        let (graph, dominators) = (self.graph, Dominators::new(cfg));
+        let loops = Loops::new(cfg, &dominators);
+        let frequencies = Frequencies::new(graph, cfg, &loops);
+        for &block in &cfg.order()[1..] {
+            self.declare_block(block, frequencies.of(block));
+            let is_usual = |&header: &Block| 2.0 * frequencies.of(block) >= frequencies.of(header);
+            let header = loops.innermost(block).filter(is_usual);
+            self.low.function.blocks[self.blocks[block]].preheader =
+                header.map(|header| self.blocks[dominators.parent(header)]);
+        }
+        if graph.is_osr() {
+            self.take_over();
+        } else {
+            self.define_params(Graph::ENTRY);
+        }
+        if calls_c {
+            self.assure_stack_for_c();
+        }
+        if self.opts.has(CodegenOpt::EarlySpills) {
+            self.plan_spills(cfg);
+        }
+        if self.module.has_exceptions {
+            self.find_direct_handlers(cfg, &dominators);
         }
         for &block in cfg.order() {
-            let target = self.builder.create_block();
-            if block != Graph::ENTRY
-                && (graph.is_cold(block)
-                    || self.opts.has(CodegenOpt::ColdTraps)
-                        && matches!(graph.op(graph.terminator(block)), Op::Trap(_) | Op::Throw))
-            {
-                self.builder.set_cold_block(target);
-            }
-            for &param in
-                graph.params(block).iter().filter(|_| block != Graph::ENTRY || !graph.is_osr())
-            {
-                let value = self.builder.append_block_param(target, self.kept_type(param));
-                self.define(param, value);
-            }
-            self.blocks[block] = Some(target);
-            self.frequencies[target] =
-                self.estimates.as_ref().map_or(0.0, |estimates| estimates.of(block));
-        }
-        let c_calls = self.c_calls(&cfg);
-        for &block in cfg.order() {
-            self.builder.switch_to_block(self.block(block));
-            if block == Graph::ENTRY && graph.is_osr() {
-                self.take_over();
-            }
-            if block == Graph::ENTRY && !c_calls.is_empty() {
-                self.assure_stack_for_c();
-            }
-            (self.foldable_load, self.fresh) = (None, None);
-            self.use_loop_copies(block);
-            if block == Graph::ENTRY && self.opts.has(CodegenOpt::EarlySpills) {
-                self.plan_spills(&cfg);
-            } else {
+            if block != Graph::ENTRY {
+                self.low.switch_to(self.blocks[block]);
                 self.advance_to_block(block);
             }
-            if block == Graph::ENTRY && self.module.has_exceptions {
-                self.find_direct_handlers(&cfg);
-            }
-            graph.params(block).iter().for_each(|&param| self.spill(param));
-            let body = graph.body(block);
-            for (at, &node) in body.iter().enumerate() {
-                self.advance_to_node(block, node);
-                if graph.op(node) == Op::Const || self.handlers.is_done(node) {
-                    continue;
-                }
-                self.rest_of_block = &body[at + 1..];
-                // A probe may call the runtime, but makes no object.
-                if graph.op(node).may_collect() && !matches!(graph.op(node), Op::Track(_)) {
-                    self.fresh = Some(node).filter(|_| {
-                        graph.op(node).is_allocation() && self.opts.has(CodegenOpt::FreshStores)
-                    });
-                }
-                self.write_counts_before(node);
-                self.locate(node);
-                if let Some(value) = self.node(node) {
-                    self.define(node, value);
-                    self.spill(node);
-                }
-            }
-            self.end_block_of_counts();
+            self.block_body(block);
             self.advance_to_node(block, graph.terminator(block));
-            self.locate(graph.terminator(block));
-            self.copy_references_for_loops(block);
-            self.terminator(block, &cfg);
+            self.low.pos = graph.pos(graph.terminator(block));
+            self.terminator(block, &frequencies);
         }
-        c_calls
     }
 
-    /// Gives the next instructions the node's position. A load that is folded into its user traps
-    /// with the user's position, so folding must not cross from one inlined frame to another.
-    #[inline]
-    fn locate(&mut self, node: Node) {
-        let pos = self.graph.pos(node);
-        let frame = self.graph.positions()[pos.index()].inlined_at();
-        if self.foldable_load.take_if(|loaded_in| *loaded_in != frame).is_some() {
-            self.builder.ins().sequence_point();
+    fn declare_block(&mut self, block: Block, frequency: f32) {
+        let graph = self.graph;
+        let is_cold = graph.is_cold(block)
+            || self.opts.has(CodegenOpt::ColdTraps)
+                && matches!(graph.op(graph.terminator(block)), Op::Trap(_) | Op::Throw);
+        let params = graph.params(block).iter().map(|&param| graph.ty(param));
+        self.blocks[block] = self.low.block(frequency, is_cold, params);
+        self.define_params(block);
+    }
+
+    fn define_params(&mut self, block: Block) {
+        for (index, &param) in self.graph.params(block).iter().enumerate() {
+            self.define(param, self.low.params(self.blocks[block])[index]);
         }
-        match self.graph.op(node) {
-            Op::Load(..) => self.foldable_load = Some(frame),
-            Op::Store(..) | Op::Call(Callee::Direct(_), CallMode::Plain) | Op::GlobalSet(_) => {
-                self.foldable_load = None
+    }
+
+    fn block_body(&mut self, block: Block) {
+        let (graph, body) = (self.graph, self.graph.body(block));
+        self.fresh = None;
+        graph.params(block).iter().for_each(|&param| self.spill(param));
+        for (at, &node) in body.iter().enumerate() {
+            self.advance_to_node(block, node);
+            if graph.op(node) == Op::Const || self.handlers.is_done(node) {
+                continue;
             }
-            _ => {}
+            self.rest_of_block = &body[at + 1..];
+            // A probe may call the runtime, but makes no object.
+            if graph.op(node).may_collect() && !matches!(graph.op(node), Op::Track(_)) {
+                self.fresh = Some(node).filter(|_| {
+                    graph.op(node).is_allocation() && self.opts.has(CodegenOpt::FreshStores)
+                });
+            }
+            self.write_counts_before(node);
+            self.low.pos = graph.pos(node);
+            if let Some(value) = self.node(node) {
+                self.define(node, value);
+                self.spill(node);
+            }
         }
-        self.builder.set_srcloc(SourceLoc::new(pos.as_u32()));
+        self.end_block_of_counts();
     }
 
     /// This has no `_` arm, so that a new operation does not compile until it has a lowering.
     #[inline]
     fn node(&mut self, node: Node) -> Option<Value> {
         match self.graph.op(node) {
-            Op::Select => Some(self.select(node)),
+            Op::Select => Some(self.same(node, low::Op::Select)),
             Op::Int(op) => Some(self.integer(node, op)),
-            Op::Divide(op) => Some(self.divide(node, op)),
-            Op::Compare(cond) => Some(self.compare(node, cond)),
-            Op::Float(op) => Some(self.float(node, op)),
-            Op::FloatCompare(cond) => Some(self.float_compare(node, cond)),
-            Op::Convert(conversion) => Some(self.convert(node, conversion)),
+            Op::Divide(op) => Some(self.same(node, low::Op::Divide(op))),
+            Op::Compare(cond) => Some(self.same(node, low::Op::Compare(cond))),
+            Op::Float(op) => Some(self.same(node, low::Op::Float(op))),
+            Op::FloatCompare(cond) => Some(self.same(node, low::Op::FloatCompare(cond))),
+            Op::Convert(_) if self.graph.ty(node).is_reference() => Some(self.input(node, 0)),
+            Op::Convert(conversion) => Some(self.same(node, low::Op::Convert(conversion))),
             Op::BlackBox | Op::Hide => Some(self.black_box(node)),
-            Op::Vector(op) => Some(self.vector(node, op)),
+            Op::Vector(op) => {
+                self.low.function.has_vector_operations = true;
+                Some(self.same(node, low::Op::Vector(op)))
+            }
             Op::Call(_, CallMode::Plain) => self.call(node),
             Op::Call(_, CallMode::Try) => self.try_call(node),
             Op::Caught => Some(self.handlers.caught(self.graph.input(node, 0))),
@@ -310,8 +228,8 @@ impl<'a, 'f> Lowering<'a, 'f> {
             Op::Track(event) if self.is_tracked_inline(event) => self.track_access(node, event),
             Op::Track(event) if self.has_record(node, event) => self.track_object(node, event),
             Op::New(class) => Some(self.new_struct(node, class)),
-            Op::Text(text) => Some(self.address(self.placement.text(text))),
-            Op::Static(object) => Some(self.address(self.placement.static_object(object))),
+            Op::Text(text) => Some(self.low.word(self.placement.text(text))),
+            Op::Static(object) => Some(self.low.word(self.placement.static_object(object))),
             Op::Refine(_)
             | Op::Unwrap
             | Op::Guard(_)
@@ -365,35 +283,37 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.service(service, immediates, &inputs, &[ty][usize::from(ty == Type::None)..]).pop()
     }
 
+    /// Lowers an operation that the low-level IR has too.
+    #[inline]
+    fn same(&mut self, node: Node, op: low::Op) -> Value {
+        let (mut inputs, mut count) = ([Value::default(); 3], 0);
+        for input in self.graph.inputs(node) {
+            inputs[count] = self.value(input);
+            count += 1;
+        }
+        self.low.node(op, self.graph.ty(node), &inputs[..count])
+    }
+
+    #[inline]
     fn define(&mut self, node: Node, value: Value) {
-        if self.graph.ty(node).is_traced() && !self.graph.op(node).is_literal() {
-            self.builder.declare_value_needs_stack_map(value);
+        if self.graph.ty(node).is_traced() {
+            self.low.mark_root(value);
         }
         self.values[node] = Some(value);
     }
 
-    fn block(&self, block: Block) -> ir::Block {
-        self.blocks[block].expect("an edge leads to a reachable block")
-    }
-
-    /// A node's value in whatever width it has, which is enough for a condition. A constant is
-    /// rematerialized at each use, which is cheaper than keeping it in a register.
-    #[inline]
-    fn condition(&mut self, node: Node) -> Value {
-        let copy = self.copies_from.and_then(|block| self.copies.get(&(block, node)).copied());
-        copy.or_else(|| self.reload(node)).unwrap_or_else(|| {
-            let bits = self.graph.bits(node).expect("inputs are lowered before their users");
-            self.constant(self.graph.ty(node), bits)
-        })
-    }
-
     #[inline]
     fn value(&mut self, node: Node) -> Value {
-        let value = self.condition(node);
-        match (self.graph.ty(node), self.builder.func.dfg.value_type(value)) {
-            (Type::I32, types::I8) => self.builder.ins().uextend(types::I32, value),
-            (Type::I32, types::I64) => self.builder.ins().ireduce(types::I32, value),
-            _ => value,
+        match self.values[node] {
+            Some(value) if self.spills.is_empty() => value,
+            Some(value) => self.reload(node, value),
+            None => {
+                let bits = self.graph.bits(node).expect("inputs are lowered before their users");
+                let constant = self.low.constant(self.graph.ty(node), bits);
+                // A vector constant belongs to the block that it is made in.
+                self.values[node] = (self.graph.ty(node) != Type::V128).then_some(constant);
+                constant
+            }
         }
     }
 
@@ -402,92 +322,41 @@ impl<'a, 'f> Lowering<'a, 'f> {
         self.value(self.graph.input(node, index))
     }
 
-    fn inputs(&mut self, node: Node) -> smallvec::SmallVec<[Value; 8]> {
+    /// An input, zero-extended if it is an `i32`.
+    #[inline]
+    fn wide_input(&mut self, node: Node, index: usize) -> Value {
+        let input = self.input(node, index);
+        self.low.widen(input)
+    }
+
+    fn inputs(&mut self, node: Node) -> SmallVec<[Value; 8]> {
         self.graph.inputs(node).map(|input| self.value(input)).collect()
     }
 
-    /// Creates a block with the frequency and coldness of the current one.
-    fn create_sibling(&mut self) -> ir::Block {
-        let block = self.create_taken(1.0);
-        if self.is_in_cold_block() {
-            self.builder.set_cold_block(block);
-        }
+    /// Creates a block that is like the current one in how often it runs.
+    fn create_sibling(&mut self, params: &[Type]) -> low::Block {
+        let low::BlockData { frequency, is_cold, preheader, .. } = *self.low.current();
+        let block = self.low.block(frequency, is_cold, params.iter().copied());
+        self.low.function.blocks[block].preheader = preheader;
         block
     }
 
-    fn is_in_cold_block(&self) -> bool {
-        self.builder
-            .current_block()
-            .is_some_and(|current| self.builder.func.layout.is_cold(current))
-    }
-
-    fn create_cold(&mut self) -> ir::Block {
-        let block = self.create_taken(0.001);
-        self.builder.set_cold_block(block);
-        block
-    }
-
-    /// Creates a block whose frequency is this fraction of the current one's.
-    fn create_taken(&mut self, share: f32) -> ir::Block {
-        let block = self.builder.create_block();
-        self.frequencies[block] =
-            share * self.builder.current_block().map_or(0.0, |current| self.frequencies[current]);
-        block
-    }
-
-    fn address(&mut self, address: usize) -> Value {
-        self.builder.ins().iconst(POINTER, address as i64)
+    fn create_cold(&mut self) -> low::Block {
+        self.low.block(RARELY * self.low.current().frequency, true, [])
     }
 
     /// Loads a word of the instance's state.
     fn load_word(&mut self, address: usize) -> Value {
-        let address = self.address(address);
+        let address = self.low.word(address);
         self.load_field(address, 0)
     }
 
     /// Loads a word from one of the runtime's structures.
     fn load_field(&mut self, base: Value, offset: usize) -> Value {
-        self.builder.ins().load(POINTER, TRUSTED, base, offset as i32)
+        self.low.load(Type::I64, base, Memory::trusted(offset as i32))
     }
 
-    /// Adds a stack slot that is aligned for any value.
-    fn add_slot(&mut self, bytes: u32) -> ir::StackSlot {
-        let data = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 4);
-        self.builder.create_sized_stack_slot(data)
-    }
-}
-
-#[inline]
-fn machine_type(ty: Type) -> ir::Type {
-    match ty {
-        Type::I32 => types::I32,
-        Type::F32 => types::F32,
-        Type::F64 => types::F64,
-        Type::V128 => types::I8X16,
-        _ => types::I64,
-    }
-}
-
-fn signature(signature: &Signature, call_conv: CallConv) -> ir::Signature {
-    let passed = if call_conv == CallConv::Tail { wide::passed_type } else { machine_type };
-    let list = |types: &[Type]| types.iter().map(|&ty| AbiParam::new(passed(ty))).collect();
-    ir::Signature {
-        params: list(signature.params()),
-        returns: list(signature.results()),
-        call_conv,
-    }
-}
-
-fn trap_code(kind: TrapKind) -> TrapCode {
-    TrapCode::unwrap_user(kind as u8 + 1)
-}
-
-pub(crate) fn trap_kind(code: TrapCode) -> TrapKind {
-    match code {
-        TrapCode::STACK_OVERFLOW => TrapKind::StackOverflow,
-        TrapCode::INTEGER_OVERFLOW => TrapKind::IntegerOverflow,
-        TrapCode::INTEGER_DIVISION_BY_ZERO => TrapKind::DivideByZero,
-        TrapCode::BAD_CONVERSION_TO_INTEGER => TrapKind::InvalidConversion,
-        ours => TrapKind::ALL[usize::from(ours.as_raw().get() - 1)],
+    fn store_field(&mut self, base: Value, offset: usize, value: Value) {
+        self.low.store(base, Memory::trusted(offset as i32), value);
     }
 }

@@ -1,10 +1,9 @@
 //! Accesses to garbage-collected objects. An interior pointer is computed at each access and never
 //! kept, because a collection may move the object at any call.
 
-use super::{Lowering, TRUSTED, machine_type, trap_code};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, SourceLoc, Value, types};
-use tare_ir::{Node, Op, Storage, TrapKind, Type};
+use super::Lowering;
+use crate::codegen::low::{Memory, Value};
+use tare_ir::{Access, Cond, Conversion, IntOp, Node, Op, Storage, TrapKind, Type};
 use tare_passes::CodegenOpt;
 use tare_runtime::heap::HEADER;
 use tare_runtime::instance::Routine;
@@ -14,7 +13,7 @@ const LENGTH: i32 = KIND + 4;
 /// Nothing is mapped this near to address 0.
 const NULL_PAGE: u32 = 4096 - 16;
 
-impl Lowering<'_, '_> {
+impl Lowering<'_> {
     pub(super) fn object(&mut self, node: Node) -> Option<Value> {
         let object = self.graph.input(node, 0);
         let (first, fields) = (self.value(object), &self.module.fields);
@@ -25,51 +24,51 @@ impl Lowering<'_, '_> {
                 Some(first)
             }
             Op::Unwrap => {
-                self.builder.ins().trapz(first, trap_code(self.module.null_trap()));
+                self.low.trap_unless(first, self.module.null_trap());
                 Some(first)
             }
             Op::Guard(kind) => {
-                let condition = self.condition(object);
-                self.builder.ins().trapz(condition, trap_code(kind));
+                self.low.trap_unless(first, kind);
                 None
             }
             Op::I31 => {
-                let doubled = self.builder.ins().iadd(first, first);
-                let odd = self.builder.ins().iadd_imm_u(doubled, 1);
-                Some(self.builder.ins().uextend(types::I64, odd))
+                let doubled = self.low.add(first, first);
+                let odd = self.low.add_constant(doubled, 1);
+                Some(self.low.widen(odd))
             }
             Op::I31Value => {
-                let odd = self.builder.ins().ireduce(types::I32, first);
-                Some(self.builder.ins().sshr_imm_u(odd, 1))
+                let odd = self.low.convert(Conversion::Wrap, Type::I32, first);
+                Some(self.low.int_by(IntOp::ShrS, odd, 1))
             }
             Op::ArrayLen => {
-                let flags = self.access_flags(object);
-                Some(self.builder.ins().uload32(flags, first, LENGTH))
+                let length = self.checking(object, Memory::trusted(LENGTH));
+                Some(self.low.load(self.graph.ty(node), first, length.with_access(Access::U32)))
             }
             Op::BoundsCheck => {
                 let len = self.input(node, 1);
-                let is_beyond =
-                    self.builder.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, first, len);
-                self.builder.ins().trapnz(is_beyond, trap_code(TrapKind::IndexOutOfBounds));
+                let is_beyond = self.low.compare(Cond::GeU, first, len);
+                self.low.trap_if(is_beyond, TrapKind::IndexOutOfBounds);
                 None
             }
             Op::GetField(field) => {
-                let flags = self.access_flags(object);
-                Some(self.read(fields[field].storage, flags, first, fields[field].offset))
+                let (storage, offset) = (fields[field].storage, fields[field].offset);
+                let place = self.checking(object, stored(storage, offset));
+                Some(self.low.load(storage.ty(), first, place))
             }
             Op::SetField(field) => {
-                let (value, flags) = (self.input(node, 1), self.access_flags(object));
-                self.write(fields[field].storage, flags, value, first, fields[field].offset);
-                self.note_write(first, fields[field].offset, node);
+                let (value, offset) = (self.input(node, 1), fields[field].offset);
+                let place = self.checking(object, stored(fields[field].storage, offset));
+                self.low.store(first, place, value);
+                self.note_write(first, offset, node);
                 None
             }
             Op::GetElement(storage) => {
                 let address = self.element(node, 0, storage);
-                Some(self.read(storage, TRUSTED, address, 0))
+                Some(self.low.load(storage.ty(), address, stored(storage, 0)))
             }
             Op::SetElement(storage) | Op::InitElement(storage) => {
                 let (address, value) = (self.element(node, 0, storage), self.input(node, 2));
-                self.write(storage, TRUSTED, value, address, 0);
+                self.low.store(address, stored(storage, 0), value);
                 self.note_write(address, 0, node);
                 None
             }
@@ -86,12 +85,12 @@ impl Lowering<'_, '_> {
     pub(super) fn copy_array(&mut self, node: Node, storage: Storage) -> Option<Value> {
         let (to, from, count) =
             (self.element(node, 0, storage), self.element(node, 2, storage), self.input(node, 4));
-        let bytes = self.builder.ins().imul_imm_u(count, i64::from(storage.bytes()));
+        let bytes = self.low.int_by(IntOp::Mul, count, storage.bytes().into());
         if storage.ty().is_traced() {
-            let bump = self.address(self.placement.bump());
-            self.call_c(Routine::MoveReferences, &[to, from, bytes, bump]);
+            let bump = self.low.word(self.placement.bump());
+            self.call_routine(Routine::MoveReferences, &[to, from, bytes, bump]);
         } else {
-            self.call_c(Routine::Move, &[to, from, bytes]);
+            self.call_routine(Routine::Move, &[to, from, bytes]);
         }
         None
     }
@@ -114,52 +113,25 @@ impl Lowering<'_, '_> {
         self.opts.has(CodegenOpt::ImplicitNulls) && faults && graph.input(next, 0) == check
     }
 
-    /// The flags for an access to `object`. If the access performs a pending implicit null check,
-    /// it gets that check's trap code and position.
-    pub(super) fn access_flags(&mut self, object: Node) -> MemFlagsData {
-        let Some(check) = self.unchecked.take_if(|check| *check == object) else { return TRUSTED };
-        let pos = self.graph.pos(check);
-        self.builder.set_srcloc(SourceLoc::new(pos.as_u32()));
-        self.foldable_load = Some(self.graph.positions()[pos.as_u32() as usize].inlined_at());
-        TRUSTED.with_trap_code(Some(trap_code(self.module.null_trap())))
+    /// An access to `object`. If it performs a pending implicit null check, it gets that check's
+    /// trap and position.
+    pub(super) fn checking(&mut self, object: Node, access: Memory) -> Memory {
+        let Some(check) = self.unchecked.take_if(|check| *check == object) else { return access };
+        self.low.pos = self.graph.pos(check);
+        access.with_trap(Some(self.module.null_trap()))
     }
 
     /// The kind in the object's header, as an index.
     pub(super) fn kind_of(&mut self, object: Value) -> Value {
-        self.builder.ins().uload32(TRUSTED, object, KIND)
-    }
-
-    fn read(&mut self, storage: Storage, flags: MemFlagsData, base: Value, offset: u32) -> Value {
-        let (ins, offset) = (self.builder.ins(), offset as i32);
-        match storage {
-            Storage::U8 => ins.uload8(types::I32, flags, base, offset),
-            Storage::U16 => ins.uload16(types::I32, flags, base, offset),
-            _ => ins.load(machine_type(storage.ty()), aligned_for(storage, flags), base, offset),
-        }
-    }
-
-    pub(super) fn write(
-        &mut self,
-        storage: Storage,
-        flags: MemFlagsData,
-        value: Value,
-        base: Value,
-        offset: u32,
-    ) {
-        let (ins, offset) = (self.builder.ins(), offset as i32);
-        match storage {
-            Storage::U8 => ins.istore8(flags, value, base, offset),
-            Storage::U16 => ins.istore16(flags, value, base, offset),
-            _ => ins.store(aligned_for(storage, flags), value, base, offset),
-        };
+        self.low.load(Type::I64, object, Memory::trusted(KIND).with_access(Access::U32))
     }
 }
 
-/// A vector in an object is aligned to eight bytes only.
-pub(super) fn aligned_for(storage: Storage, flags: MemFlagsData) -> MemFlagsData {
-    if storage.ty() == Type::V128 {
-        MemFlagsData::new().with_trap_code(flags.trap_code())
-    } else {
-        flags
-    }
+/// The access to a field or an element.
+pub(super) fn stored(storage: Storage, offset: u32) -> Memory {
+    Memory::trusted(offset as i32).with_access(match storage {
+        Storage::U8 => Access::U8,
+        Storage::U16 => Access::U16,
+        _ => Access::Whole,
+    })
 }

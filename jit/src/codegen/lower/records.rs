@@ -1,12 +1,11 @@
 //! Inline probes for the object profile. They count accesses to a garbage-collected object in the
 //! [`Record`] before its header.
 
-use super::{Lowering, POINTER, TRUSTED};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, Value, types};
+use super::Lowering;
+use crate::codegen::low::Value;
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
-use tare_ir::{Event, FuncId, Node, Op, Site, Type};
+use tare_ir::{Cond, Event, FuncId, Node, Op, Site};
 use tare_runtime::profile::{Accesses, Record, Sites};
 
 /// Counter updates that have been deferred. A store to a loaded address delays later loads, so
@@ -33,7 +32,7 @@ impl Pending {
     }
 }
 
-impl Lowering<'_, '_> {
+impl Lowering<'_> {
     /// Whether compiled code can count the event in its object's [`Record`].
     pub(super) fn has_record(&self, node: Node, event: Event) -> bool {
         let probes = self.placement.probes();
@@ -111,11 +110,10 @@ impl Lowering<'_, '_> {
         for (base, offset, count) in std::mem::take(&mut self.pending.sums) {
             let (address, offset) = match i32::try_from(offset) {
                 Ok(near) => (base, near),
-                Err(_) => (self.builder.ins().iadd_imm_s(base, offset), 0),
+                Err(_) => (self.low.add_constant(base, offset), 0),
             };
-            let old = self.builder.ins().load(types::I64, TRUSTED, address, offset);
-            let new = self.builder.ins().iadd_imm_s(old, count);
-            self.builder.ins().store(TRUSTED, new, address, offset);
+            let count = self.low.word(count as usize);
+            self.add_to_counter(address, offset, count);
         }
     }
 
@@ -126,7 +124,7 @@ impl Lowering<'_, '_> {
             return record;
         }
         let reference = self.value(object);
-        let record = self.builder.ins().iadd_imm_s(reference, i64::from(Record::OFFSET));
+        let record = self.low.add_constant(reference, Record::OFFSET.into());
         self.pending.records.push((object, record));
         record
     }
@@ -138,15 +136,14 @@ impl Lowering<'_, '_> {
 
     fn start_record(&mut self, probe: Node, record: Value, (slot, key): (usize, u64)) {
         let sites = self.load_word(self.placement.sites());
-        let entry = (offset_of!(Sites, cache) + 16 * slot) as i32;
-        let found = self.builder.ins().load(POINTER, TRUSTED, sites, entry);
-        let key = self.constant(Type::I64, key.into());
-        let is_known = self.builder.ins().icmp(IntCC::Equal, found, key);
+        let entry = offset_of!(Sites, cache) + 16 * slot;
+        let found = self.load_field(sites, entry);
+        let is_known = self.low.compare_with(Cond::Eq, found, key);
         self.serve_unless(probe, is_known, |this| {
-            let fields = this.builder.ins().load(POINTER, TRUSTED, sites, entry + 8);
+            let fields = this.load_field(sites, entry + 8);
             let id = this.increment(sites, offset_of!(Sites, made) as i32);
-            this.builder.ins().store(TRUSTED, id, record, offset_of!(Record, id) as i32);
-            this.builder.ins().store(TRUSTED, fields, record, offset_of!(Record, fields) as i32);
+            this.store_field(record, offset_of!(Record, id), id);
+            this.store_field(record, offset_of!(Record, fields), fields);
         });
     }
 
@@ -159,9 +156,7 @@ impl Lowering<'_, '_> {
         let (record, own) = (self.record(object), offset_of!(Record, accesses) + kind);
         if let Event::ReadMany | Event::WriteMany = event {
             let count = self.input(probe, 2);
-            let old = self.builder.ins().load(types::I64, TRUSTED, record, own as i32);
-            let new = self.builder.ins().iadd(old, count);
-            self.builder.ins().store(TRUSTED, new, record, own as i32);
+            self.add_to_counter(record, own as i32, count);
             return;
         }
         self.pending.add(record, own);
@@ -177,15 +172,15 @@ impl Lowering<'_, '_> {
 
     fn serve_unless(&mut self, probe: Node, condition: Value, inline: impl FnOnce(&mut Self)) {
         let (known, slow, done) =
-            (self.create_sibling(), self.create_cold(), self.create_sibling());
-        self.builder.ins().brif(condition, known, &[], slow, &[]);
-        self.builder.switch_to_block(known);
+            (self.create_sibling(&[]), self.create_cold(), self.create_sibling(&[]));
+        self.low.branch(condition, known, slow);
+        self.low.switch_to(known);
         inline(self);
-        self.builder.ins().jump(done, &[]);
-        self.builder.switch_to_block(slow);
+        self.low.jump(done, &[]);
+        self.low.switch_to(slow);
         self.serve(probe);
-        self.builder.ins().jump(done, &[]);
-        self.builder.switch_to_block(done);
+        self.low.jump(done, &[]);
+        self.low.switch_to(done);
         // No address within an object may last across a call.
         self.pending.records.clear();
     }

@@ -1,34 +1,32 @@
 //! Early spilling, for functions in which very many values are live at once.
 //!
-//! Cranelift spends time on each live value at each block and call, in liveness analysis, register
+//! A back end spends time on each live value at each block and call, in liveness analysis, register
 //! allocation and stack maps. Few of so many values could get a register anyway. So the long-lived
-//! ones are stored to the frame where they are defined and reloaded at each use, and Cranelift sees
+//! ones are stored to the frame where they are defined and reloaded at each use, and the back end sees
 //! only short live ranges.
 //!
 //! Spilled references share one area of the frame, all of which the collector scans at every
 //! safepoint. A slot in it must therefore be null whenever its value is dead.
 
+use super::Lowering;
 use super::dead_slots::DeadSlots;
 use super::live_intervals::{Interval, live_intervals};
-use super::{Lowering, POINTER, TRUSTED};
-use cranelift_codegen::CompiledCode;
-use cranelift_codegen::ir::{
-    self, InstBuilder, StackSlot, StackSlotData, StackSlotKey, StackSlotKind, Value,
-};
+use crate::codegen::low::{self, Value};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use tare_ir::analysis::Cfg;
 use tare_ir::{Block, Graph, Node};
 use tare_runtime::instance::Routine;
 
-/// Spilling starts when more values than this are live on average. Below that, Cranelift makes
+/// Spilling starts when more values than this are live on average. Below that, the allocator makes
 /// better choices at an acceptable cost. Large handwritten state machines reach about 150.
 const MAX_MEAN_LIVE: usize = 256;
 /// When spilling, intervals longer than this are spilled. That leaves at most about as many values
 /// live.
 const MAX_LENGTH: u32 = 128;
-/// Marks the references' area among the stack slots.
-const ROOTS_KEY: u64 = 0;
+/// The bytes of a slot for a reference, and for any other value.
+const WORD: u32 = 8;
+const VECTOR: u32 = 16;
 /// More slots in a row than this are cleared by a call.
 const MAX_STORES: usize = 8;
 
@@ -36,7 +34,7 @@ const MAX_STORES: usize = 8;
 pub(super) struct Spills {
     slots: FxHashMap<Node, Slot>,
     /// The references' area.
-    roots: Option<StackSlot>,
+    roots: Option<low::Slot>,
     dead: DeadSlots,
     /// The spilled references that the current block has used so far, which are therefore known to
     /// be in their slots. From a reference's last use on, this holds the value that was loaded
@@ -48,7 +46,7 @@ pub(super) struct Spills {
 
 #[derive(Clone, Copy)]
 struct Slot {
-    area: StackSlot,
+    area: low::Slot,
     offset: i32,
     /// The last point at which it belongs to its value.
     end: u32,
@@ -66,20 +64,8 @@ impl Spills {
     /// A spilled reference's index in its area.
     fn root_index(&self, node: Node) -> Option<u32> {
         let slot = self.slots.get(&node).filter(|slot| Some(slot.area) == self.roots)?;
-        Some(slot.offset as u32 / POINTER.bytes())
+        Some(slot.offset as u32 / WORD)
     }
-}
-
-/// The distances below the frame pointer of the first and past the last spilled reference.
-pub(crate) fn spilled_roots(clif: &ir::Function, code: &CompiledCode) -> Range<u32> {
-    let key = Some(StackSlotKey::new(ROOTS_KEY));
-    let Some((area, data)) = clif.sized_stack_slots.iter().find(|(_, data)| data.key == key) else {
-        return 0..0;
-    };
-    let frame = code.buffer.frame_layout().expect("a compiled function has a frame");
-    let lowest = frame.frame_to_fp_offset - frame.stackslots[area].offset;
-    let past = lowest + POINTER.bytes();
-    past - data.size..past
 }
 
 /// The intervals to spill, ordered by start.
@@ -109,31 +95,28 @@ fn assign_indices(intervals: &[Interval]) -> (Vec<u32>, u32) {
     (indices, count)
 }
 
-impl Lowering<'_, '_> {
+impl Lowering<'_> {
     /// Chooses the values to spill and makes room for them. It must come first in the entry block.
     pub(super) fn plan_spills(&mut self, cfg: &Cfg) {
         let is_reference = |interval: &Interval| self.graph.ty(interval.node).is_traced();
         let (references, numbers): (Vec<_>, Vec<_>) =
             choose(self.graph, cfg).into_iter().partition(is_reference);
-        self.add_area(&numbers, ir::types::I8X16.bytes());
-        self.spills.roots = self.add_area(&references, POINTER.bytes());
+        self.add_area(&numbers, VECTOR);
+        self.spills.roots = self.add_area(&references, WORD);
         let Some(area) = self.spills.roots else { return };
-        let data = &mut self.builder.func.sized_stack_slots[area];
-        data.key = Some(StackSlotKey::new(ROOTS_KEY));
-        let count = data.size / POINTER.bytes();
+        self.low.function.root_slot = Some(area);
+        let count = self.low.function.slots[area] / WORD;
         self.clear(0..count);
         self.spills.dead =
             DeadSlots::new(self.graph, cfg, count, |node| self.spills.root_index(node));
     }
 
-    fn add_area(&mut self, intervals: &[Interval], width: u32) -> Option<StackSlot> {
+    fn add_area(&mut self, intervals: &[Interval], width: u32) -> Option<low::Slot> {
         if intervals.is_empty() {
             return None;
         }
         let (indices, count) = assign_indices(intervals);
-        let data =
-            StackSlotData::new(StackSlotKind::ExplicitSlot, count * width, width.ilog2() as u8);
-        let area = self.builder.create_sized_stack_slot(data);
+        let area = self.low.function.slots.push(count * width);
         for (&Interval { node, end, .. }, index) in intervals.iter().zip(indices) {
             self.spills.slots.insert(node, Slot { area, offset: (index * width) as i32, end });
         }
@@ -165,8 +148,8 @@ impl Lowering<'_, '_> {
             let Some(index) = self.spills.root_index(input) else { continue };
             self.spills.used.entry(input).or_default();
             if self.spills.dead.last_uses.remove(&(node, input)) {
-                let taken = self.reload(input);
-                self.spills.used.insert(input, taken);
+                let taken = self.value(input);
+                self.spills.used.insert(input, Some(taken));
                 self.clear(index..index + 1);
             }
         }
@@ -180,43 +163,41 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The value of a lowered node, reloaded if it was spilled. An instruction that folds in one of
+    /// The value of a lowered node, reloaded if it was spilled. An operation that looks through one of
     /// its inputs also reads that input's operands, whose slots may have been reused. It then gets
-    /// the original value.
-    #[inline]
-    pub(super) fn reload(&mut self, node: Node) -> Option<Value> {
-        let original = self.values[node]?;
-        let Some(&slot) = self.spills.slots.get(&node) else { return Some(original) };
+    /// the `original` value.
+    pub(super) fn reload(&mut self, node: Node, original: Value) -> Value {
+        let Some(&slot) = self.spills.slots.get(&node) else { return original };
         let is_in_slot = match self.spills.used.get(&node) {
-            Some(&Some(taken)) => return Some(taken),
+            Some(&Some(taken)) => return taken,
             Some(None) => true,
             None => !self.graph.ty(node).is_traced() && self.spills.point <= slot.end,
         };
         if !is_in_slot {
-            return Some(original);
+            return original;
         }
-        let ty = self.builder.func.dfg.value_type(original);
-        let base = self.builder.ins().stack_addr(POINTER, slot.area, 0);
-        let value = self.builder.ins().load(ty, TRUSTED, base, slot.offset);
+        let base = self.low.slot_address(slot.area);
+        let value = self.low.load(self.low.ty(original), base, low::Memory::trusted(slot.offset));
         if self.graph.ty(node).is_traced() {
-            self.builder.declare_value_needs_stack_map(value);
+            self.low.mark_root(value);
         }
-        Some(value)
+        value
     }
 
     fn clear(&mut self, slots: Range<u32>) {
-        let (area, null) = (self.spills.roots.expect("references are spilled"), self.address(0));
-        let offset = |index: u32| (index * POINTER.bytes()) as i32;
+        let (area, null) = (self.spills.roots.expect("references are spilled"), self.low.word(0));
+        let offset = |index: u32| (index * WORD) as i32;
         if slots.len() <= MAX_STORES {
             return slots.for_each(|index| self.store_at(area, offset(index), null));
         }
-        let first = self.builder.ins().stack_addr(POINTER, area, offset(slots.start));
-        let bytes = self.address(slots.len() * POINTER.bytes() as usize);
-        self.call_c(Routine::Fill, &[first, null, bytes]);
+        let base = self.low.slot_address(area);
+        let first = self.low.add_constant(base, offset(slots.start).into());
+        let bytes = self.low.word(slots.len() * WORD as usize);
+        self.call_routine(Routine::Fill, &[first, null, bytes]);
     }
 
-    fn store_at(&mut self, area: StackSlot, offset: i32, value: Value) {
-        let base = self.builder.ins().stack_addr(POINTER, area, 0);
-        self.builder.ins().store(TRUSTED, value, base, offset);
+    fn store_at(&mut self, area: low::Slot, offset: i32, value: Value) {
+        let base = self.low.slot_address(area);
+        self.low.store(base, low::Memory::trusted(offset), value);
     }
 }

@@ -1,71 +1,32 @@
-//! The new frame: Cranelift's pinned words, and among and above them a slot for each web that needs one.
+//! Laying out the frame. Spill slots whose lifetimes do not overlap share a place, by linear scan.
 
-use super::allocate::{Allocation, Place};
-use super::decode::MAX_FRAME;
-use super::function::{Function, Value};
-use super::webs::Webs;
+use super::function::Function;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use tare_ir::analysis::SideTable;
 
-pub(super) struct Frame<'a> {
-    webs: &'a Webs,
-    /// From the stack pointer, for each web.
-    offsets: SideTable<Value, u32>,
-    scratch: u32,
-    pub bytes: u32,
-}
-
-impl<'a> Frame<'a> {
-    /// `None` if it would need probes.
-    pub fn new(function: &Function, webs: &'a Webs, allocation: &Allocation) -> Option<Frame<'a>> {
-        let (mut stored, mut has_scratch) = (Vec::new(), false);
-        for place in allocation.moves().map(|it| it.to) {
-            match place {
-                Place::Slot(web) => stored.push((webs.hulls[web], web)),
-                Place::Scratch => has_scratch = true,
-                _ => {}
-            }
+pub(super) fn lay_out(function: &mut Function) {
+    let Function { frame, values, .. } = function;
+    frame.scratch = frame.outgoing + frame.locals;
+    let mut top = frame.scratch + if frame.has_scratch { 16 } else { 0 };
+    // The wider slots come first, which keeps them aligned.
+    for (is_vector, bytes) in [(true, 16), (false, 8)] {
+        let mut taken = BinaryHeap::new();
+        for &((start, end), slot) in
+            frame.lifetimes.iter().filter(|it| values[it.1].is_vector == is_vector)
+        {
+            let offset = match taken.peek() {
+                Some(&Reverse((until, offset))) if until <= start => {
+                    taken.pop();
+                    offset
+                }
+                _ => {
+                    top += bytes;
+                    top - bytes
+                }
+            };
+            frame.offsets[slot] = Some(offset);
+            taken.push(Reverse((end, offset)));
         }
-        stored.sort_unstable();
-        stored.dedup();
-        let mut fresh = (0..)
-            .filter(|&word| function.pinned.get(word) != Some(&true))
-            .map(|word| 8 * word as u32);
-        let mut top = function
-            .pinned
-            .iter()
-            .rposition(|&is_pinned| is_pinned)
-            .map_or(0, |word| 8 * word as u32 + 8);
-        let mut take =
-            || fresh.next().inspect(|&offset| top = top.max(offset + 8)).expect("it is endless");
-        let (mut offsets, mut taken) =
-            (SideTable::new(function.values.len(), u32::MAX), BinaryHeap::new());
-        for ((start, end), web) in stored {
-            let has_free = taken.peek().is_some_and(|&Reverse((until, _))| until <= start);
-            offsets[web] = has_free
-                .then(|| taken.pop())
-                .flatten()
-                .map_or_else(&mut take, |Reverse((_, offset))| offset);
-            taken.push(Reverse((end, offsets[web])));
-        }
-        let scratch = if has_scratch { take() } else { u32::MAX };
-        (top <= MAX_FRAME).then_some(Frame {
-            webs,
-            offsets,
-            scratch,
-            bytes: top.next_multiple_of(16),
-        })
     }
-
-    /// Where a place in the frame is, from the stack pointer.
-    pub fn offset(&self, place: Place) -> u32 {
-        let offset = if let Place::Slot(value) = place {
-            self.offsets[self.webs.of[value]]
-        } else {
-            self.scratch
-        };
-        assert!(offset != u32::MAX, "a slot is written before it is read");
-        offset
-    }
+    frame.bytes = top.next_multiple_of(16);
 }

@@ -1,47 +1,73 @@
-//! Reworking the machine code that Cranelift made, by how often each part of it runs.
+//! The direct back end: from the low-level IR through a machine IR to x86-64.
 //!
-//! Cranelift's allocator weighs a value by loop depth alone, and its layout knows only hot and cold.
-//! So its instructions are kept, and all that it decided between them is decided again: the code is
-//! read back as SSA, in which its moves, spills and reloads no longer appear, and then gets new
-//! registers, a new frame and a new order. Vector registers and their slots stay as they are.
-//! Code with anything unforeseen in it stays as Cranelift made it. O(instructions + live values).
+//! It is a list of passes, [`MachinePass::ALL`], over one [`Function`]. Selection makes that function,
+//! in SSA form, and the peepholes improve it. Register allocation gives each operand a place and adds
+//! moves, and the frame gives each slot an offset. The last passes order the blocks and encode them.
 
-mod addresses;
 mod allocate;
-mod decode;
+mod check;
 mod encode;
 mod frame;
 mod function;
 mod layout;
-mod lift;
-mod liveness;
-mod marks;
+mod opcode;
 mod peephole;
-mod source;
-mod ssa;
-mod webs;
-mod x86;
+mod select;
+#[cfg(test)]
+mod tests;
+mod text;
+mod verify;
 
-pub(super) use marks::Marks;
-pub(super) use source::Source;
+pub(super) use encode::encode;
+pub(super) use function::Function;
+pub(super) use select::select;
 
-use crate::Code;
-use tare_passes::{CodegenOpt, CodegenOpts};
+use tare_passes::{CodegenOpt, CodegenOpts, MachinePass};
 
-/// `None` if the code is to stay.
-pub(super) fn rework(source: &Source, opts: CodegenOpts) -> Option<Code> {
-    let mut function = lift::lift(source, decode::decode(source)?)?;
-    ssa::construct(&mut function);
-    peephole::simplify(&mut function, opts);
-    if let Some(segment) = source.segment.filter(|_| opts.has(CodegenOpt::SegmentAddresses)) {
-        addresses::fold(&mut function, segment);
+/// The features of the processor, by Cranelift's names, whose instructions are selected.
+pub(super) const FEATURES: [&str; 5] = ["avx2", "bmi1", "bmi2", "lzcnt", "popcnt"];
+
+/// Runs a pass that comes between selection and encoding. `segment` is the address of linear memory,
+/// if `gs` holds it.
+pub(super) fn transform(
+    function: &mut Function,
+    pass: MachinePass,
+    opts: CodegenOpts,
+    segment: Option<usize>,
+) {
+    match pass {
+        MachinePass::SegmentAddresses => {
+            segment.into_iter().for_each(|segment| peephole::fold_addresses(function, segment));
+        }
+        MachinePass::BackEdgeOrder => peephole::delay_steps(function),
+        MachinePass::ReuseFlags => peephole::reuse_flags(function),
+        MachinePass::Regalloc => allocate::allocate(
+            function,
+            match (opts.has(CodegenOpt::KeepRegisters), opts.has(CodegenOpt::Reallocate)) {
+                (false, _) => allocate::Effort::SpillEverything,
+                (true, false) => allocate::Effort::OneWalk,
+                (true, true) => allocate::Effort::TwoWalks,
+            },
+        ),
+        MachinePass::Frame => frame::lay_out(function),
+        MachinePass::PlaceBlocks => layout::place_blocks(function),
+        MachinePass::CopyTails => layout::copy_tails(function),
+        MachinePass::AlignLoops => layout::align_loops(function),
+        MachinePass::Select | MachinePass::Encode => unreachable!("it changes the function's form"),
     }
-    peephole::remove_dead(&mut function);
-    peephole::spare_copies(&mut function);
-    let live = liveness::Liveness::new(&mut function);
-    let webs = webs::Webs::new(&function, &live);
-    let allocation = allocate::allocate(&mut function, &live, &webs);
-    let frame = frame::Frame::new(&function, &webs, &allocation)?;
-    let pieces = encode::encode(&function, &allocation, &frame, &source.code.bytes)?;
-    Some(layout::assemble(pieces, source.code.info(), opts))
+}
+
+/// Says what is wrong with the function, as `pass` left it. The allocator's work is compared with the
+/// function `before` it.
+pub(super) fn verify(
+    function: &Function,
+    pass: MachinePass,
+    before: Option<&Function>,
+) -> Result<(), String> {
+    before.map(|before| check::check_rewrites(before, function)).transpose()?;
+    match pass {
+        _ if pass < MachinePass::Regalloc => verify::verify(function),
+        MachinePass::Regalloc | MachinePass::Frame => check::check(function),
+        _ => verify::verify_order(function),
+    }
 }

@@ -63,6 +63,13 @@ impl Control {
         })
     }
 
+    /// Takes these passes out of what the directives disable.
+    pub(crate) fn forget_passes(&mut self, names: &[&str]) {
+        for directive in &mut self.directives {
+            directive.disabled.retain(|name| !names.contains(&name.as_str()));
+        }
+    }
+
     /// Every pass that some directive disables.
     pub(crate) fn disabled_passes(&self) -> impl Iterator<Item = &String> {
         self.directives.iter().flat_map(|directive| &directive.disabled)

@@ -28,7 +28,8 @@ function grouped(rows, keep, chart) {
 
 /** The rows of `bench passes` that only weigh the harness, and those for the rest of a compile. */
 const CONTROLS = ["noop", "clone"];
-const AROUND = [...CONTROLS, "validate", "baseline", "frontend", "prepare", "lower", "cranelift"];
+const AROUND = [...CONTROLS, "validate", "baseline", "frontend", "prepare", "lower", "cranelift",
+  "isel", "segment-addresses", "back-edge-order", "reuse-flags", "regalloc", "frame", "place-blocks", "copy-tails", "align-loops", "encode"];
 /** These divide the row `cranelift`, and so count in no sum. */
 const isPhase = ({ name }) => name.startsWith("cranelift.");
 

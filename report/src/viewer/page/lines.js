@@ -156,7 +156,7 @@ function irRow(row) {
     span("gutter", SIGNS[mark] ?? ""), html("span", {}, `b${block.id}: `, span("soft", blockFacts(block))));
 }
 
-/** A line of CLIF or assembly. */
+/** A line of machine IR, CLIF or assembly. */
 function codeRow(row) {
   const isHeading = /^(block\d|function|})/.test(row.text);
   const [, result, operation, operands, comment] = row.text.match(/^([\w, ]+ = )?(\S*)(.*?)( {2}; .*)?$/s);

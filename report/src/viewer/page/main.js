@@ -8,7 +8,7 @@ const lists = {
   assembly: new LineList("assembly", codeRow, ({ place }) => selectPlace(place)),
 };
 
-const PANES = [["source", "Source"], ["graph", "Graph"], ["ir", "IR"], ["clif", "CLIF"], ["assembly", "Asm"]];
+const PANES = [["source", "Source"], ["graph", "Graph"], ["ir", "IR"], ["clif", "Back end"], ["assembly", "Asm"]];
 /** The panes on show: one set for the passes, and one for the machine code. */
 let shown;
 
@@ -47,10 +47,11 @@ function showFunction(index, label) {
     `${quantity(compiled.code_bytes, "B")} of code`);
   fill(byId("assembly-title"), counted(compiled.assembly.length, "instruction"));
   showCalls();
-  for (const pane of ["clif", "assembly"]) {
-    lists[pane].show(compiled[pane], ({ text }) => text.length);
-    lists[pane].scrollTo(0, 0);
-  }
+  fill(byId("listings"), compiled.listings.map(({ label, ns, lines }) => html("option", { value: label },
+    ns == null ? label : `after ${label}, ${quantity(ns, "ns")}${lines ? "" : ", no change"}`)));
+  showListing(compiled.listings.findIndex(({ label }) => label === recalled("listing")));
+  lists.assembly.show(compiled.assembly, ({ text }) => text.length);
+  for (const pane of ["clif", "assembly"]) lists[pane].scrollTo(0, 0);
   lists.assembly.box.style.setProperty("--gutter", `${compiled.code_bytes.toString(16).length + 1}ch`);
   // A pane can be scrolled only once it is on show.
   view.files = sourceFiles(compiled);
@@ -58,6 +59,13 @@ function showFunction(index, label) {
   showStep(step, false);
   showSources();
   if (label != null && step < 0) reportMissing("step", "pass", label, view.label);
+}
+
+/** Shows the machine IR after one pass of the back end, or the CLIF. A pass that changed nothing has no lines of its own. */
+function showListing(index) {
+  byId("listings").selectedIndex = Math.max(index, 0);
+  const { lines } = view.compiled.listings.slice(0, byId("listings").selectedIndex + 1).findLast(({ lines }) => lines);
+  lists.clif.show(lines, ({ text }) => text.length);
 }
 
 /** Says that something asked for is not on this page. The address keeps it, in case it is back after the next reload. */
@@ -195,6 +203,12 @@ addEventListener("keydown", (event) => {
   }
 });
 byId("functions").addEventListener("change", ({ target }) => showFunction(target.selectedIndex, view.label));
+byId("listings").addEventListener("change", ({ target }) => {
+  remember({ listing: target.value });
+  showListing(target.selectedIndex);
+  finder.update();
+  revealSelection();
+});
 byId("calls-filter").addEventListener("input", () => { filterCalls(); finder.update(); });
 
 fill(byId("module"), data.module);

@@ -1,9 +1,9 @@
 //! What the registers hold where a block starts. Its likeliest ways in decide, and the others adapt.
 
-use super::super::function::*;
-use super::super::liveness::Entry;
-use super::super::x86::*;
+use super::liveness::Entry;
 use super::{Allocator, CROSSES, State};
+use crate::codegen::machine::function::*;
+use crate::codegen::x86::{Reg, Regs};
 use smallvec::SmallVec;
 use tare_ir::analysis::SideTable;
 
@@ -42,9 +42,12 @@ pub(super) fn boundaries(function: &Function) -> SideTable<Block, Boundary> {
             .iter()
             .max_by(|a, b| a.frequency.total_cmp(&b.frequency))
             .map(|edge| edge.target);
-        all[block].next_merge = next.and_then(|next| {
-            if function.blocks[next].incoming.len() > 1 { Some(next) } else { all[next].next_merge }
-        });
+        all[block].next_merge =
+            next.and_then(
+                |next| {
+                    if function.is_merge(next) { Some(next) } else { all[next].next_merge }
+                },
+            );
     }
     all
 }
@@ -66,20 +69,14 @@ impl Allocator<'_> {
         });
         self.take_aim(block, ways.first().and_then(|&(source, _)| self.boundaries[source].aim));
         let mut state = match ways[..] {
-            [] => {
-                let mut given = State::empty();
-                members(ALLOCATABLE)
-                    .zip(&self.function.blocks[block].params)
-                    .for_each(|(reg, &param)| given.put(reg, param, true));
-                given
-            }
+            [] => State::empty(),
             _ if self.function.is_header(block) => self.start_loop(block, &ways),
-            [(source, _)] => self.boundaries[source].exit,
+            [(source, _)] if !self.function.is_merge(block) => self.boundaries[source].exit,
             _ => self.merge(block, &ways),
         };
-        for reg in members(state.taken) {
+        for reg in state.taken.iter() {
             match self.live.find(block, state.held(reg)) {
-                Some(entry) => self.outlooks[usize::from(reg)] = entry.outlook(),
+                Some(entry) => self.next_uses[reg.index()] = entry.next_use(),
                 None => state.release(reg),
             }
         }
@@ -106,8 +103,7 @@ impl Allocator<'_> {
     pub(super) fn leave(&mut self, block: Block) {
         self.boundaries[block].exit = self.state;
         for edge in &self.function.blocks[block].edges {
-            let is_merge = self.function.blocks[edge.target].incoming.len() > 1;
-            if is_merge
+            if self.function.is_merge(edge.target)
                 && self.boundaries[edge.target]
                     .proposal
                     .is_none_or(|(_, frequency)| frequency < edge.frequency)
@@ -119,7 +115,7 @@ impl Allocator<'_> {
     }
 
     fn as_webs(&self, mut state: State) -> State {
-        members(state.taken).for_each(|reg| state.put(reg, self.webs.of[state.held(reg)], false));
+        state.taken.iter().for_each(|reg| state.put(reg, self.webs.of[state.held(reg)], false));
         state
     }
 
@@ -143,7 +139,7 @@ impl Allocator<'_> {
     /// The values that some of the ways have in registers, and the parameters, the nearest first.
     fn candidates(&self, block: Block, ways: &[(Block, u32)]) -> SmallVec<[(&Entry, Arrival); 24]> {
         let likeliest = &self.boundaries[ways[0].0].exit;
-        let held = members(likeliest.taken).map(|reg| likeliest.held(reg));
+        let held = likeliest.taken.iter().map(|reg| likeliest.held(reg));
         let passing = held.filter(|&value| self.function.values[value].home != block);
         let values = passing.chain(self.function.blocks[block].params.iter().copied());
         let mut found: SmallVec<[_; 24]> = values
@@ -163,15 +159,14 @@ impl Allocator<'_> {
         for (entry, arrival) in self.candidates(block, ways) {
             let is_dirty = arrival.unstored > 0.3 && self.function.constant(entry.value).is_none();
             match likeliest.find(self.function.before_edge(edge, entry.value)) {
-                Some(reg) if state.free() >> reg & 1 == 1 => state.put(reg, entry.value, is_dirty),
+                Some(reg) if state.free().has(reg) => state.put(reg, entry.value, is_dirty),
                 _ => homeless.push((entry, arrival.reg, is_dirty)),
             }
         }
         for (entry, elsewhere, is_dirty) in homeless {
-            let wished = members(self.wished(entry.value))
-                .chain(elsewhere)
-                .find(|&reg| state.free() >> reg & 1 == 1);
-            let reg = wished.or_else(|| self.pick(entry.value, entry.outlook(), state.free()));
+            let hinted =
+                self.hinted(entry.value).iter().chain(elsewhere).find(|&reg| state.free().has(reg));
+            let reg = hinted.or_else(|| self.pick(entry.value, entry.next_use(), state.free()));
             reg.inspect(|&reg| state.put(reg, entry.value, is_dirty));
         }
         state
@@ -188,19 +183,18 @@ impl Allocator<'_> {
             self.function.values[value].home != block
                 && self.live.find(block, value).is_some_and(|entry| entry.nearness < NEAR)
         };
-        members(plan.taken).filter(is_idle).for_each(|reg| state.release(reg));
-        for reg in members(plan.taken & !state.taken) {
+        plan.taken.iter().filter(is_idle).for_each(|reg| state.release(reg));
+        for reg in (plan.taken - state.taken).iter() {
             let Some(own) = outside.find(plan.held(reg)) else { continue };
-            let class = if PRESERVED >> reg & 1 == 1 { PRESERVED } else { ALLOCATABLE };
-            let choices =
-                [1 << own, 1 << reg].map(|regs: Regs| regs & class & plan.taken & state.free());
+            let class = if Regs::PRESERVED.has(reg) { Regs::PRESERVED } else { Regs::ALLOCATABLE };
+            let choices = [own, reg].map(|reg| reg.set() & class & plan.taken & state.free());
             choices
                 .into_iter()
-                .find_map(|regs| members(regs).next())
+                .find_map(Regs::first)
                 .inspect(|&to| state.put(to, plan.held(reg), plan.is_dirty(reg)));
         }
         // What is stored already need not be again.
-        for reg in members(state.dirty) {
+        for reg in state.dirty.iter() {
             let value = state.held(reg);
             state.put(
                 reg,
@@ -223,17 +217,22 @@ impl Allocator<'_> {
             .iter()
             .filter(|entry| entry.nearness >= NEAR || held(entry).is_some())
             .collect();
-        wanted.sort_by(|a, b| b.outlook().reloads.total_cmp(&a.outlook().reloads));
-        let crossing = wanted
-            .iter()
-            .take(PRESERVED.count_ones() as usize)
-            .filter(|entry| entry.outlook().reloads > CROSSES)
+        let mut vectors: Vec<_> =
+            wanted.extract_if(.., |entry| self.function.values[entry.value].is_vector).collect();
+        wanted.sort_by(|a, b| b.next_use().reloads.total_cmp(&a.next_use().reloads));
+        let crossing = (wanted.iter().zip(Regs::PRESERVED.iter()))
+            .filter(|(entry, _)| entry.next_use().reloads > CROSSES)
             .count();
-        wanted[crossing..].sort_by(|a, b| b.nearness.total_cmp(&a.nearness));
-        wanted.truncate(ALLOCATABLE.count_ones() as usize);
-        for (group, allowed) in
-            [(&wanted[..crossing], PRESERVED), (&wanted[crossing..], ALLOCATABLE)]
-        {
+        for group in [&mut wanted[crossing..], &mut vectors[..]] {
+            group.sort_by(|a, b| b.nearness.total_cmp(&a.nearness));
+        }
+        wanted.truncate(Regs::GENERAL.iter().count());
+        vectors.truncate(Regs::VECTOR.iter().count());
+        for (group, allowed) in [
+            (&wanted[..crossing], Regs::PRESERVED),
+            (&wanted[crossing..], Regs::GENERAL),
+            (&vectors[..], Regs::VECTOR),
+        ] {
             // First those that can stay where they are.
             for may_move in [false, true] {
                 for entry in group
@@ -242,9 +241,9 @@ impl Allocator<'_> {
                     .collect::<SmallVec<[_; 16]>>()
                 {
                     let free = state.free() & allowed;
-                    let own = held(entry).filter(|&reg| free >> reg & 1 == 1);
+                    let own = held(entry).filter(|&reg| free.has(reg));
                     let reg = own.or_else(|| {
-                        self.pick(entry.value, entry.outlook(), free)
+                        self.pick(entry.value, entry.next_use(), free)
                             .filter(|_| may_move && entry.nearness >= NEAR)
                     });
                     let is_dirty = self.function.values[entry.value].home == block
@@ -276,16 +275,18 @@ impl Allocator<'_> {
             if !ways.is_empty() {
                 let (mut plan, guessed) = (self.merge(block, &ways), self.boundaries[block].entry);
                 // A value that came round to another register has lost its own on the way, unless that was a mere detour.
-                for reg in members(plan.taken) {
+                for reg in plan.taken.iter() {
                     let (value, is_dirty) = (plan.held(reg), plan.is_dirty(reg));
                     let is_param = self.function.values[value].home == block;
                     if let Some(own) = guessed.find(value).filter(|&own| {
-                        is_param && plan.free() >> own & 1 == 1 && PRESERVED >> reg & 1 == 0
+                        is_param && plan.free().has(own) && !Regs::PRESERVED.has(reg)
                     }) {
                         plan.release(reg);
                         plan.put(own, value, is_dirty);
                     }
                 }
+                // The code before the loop can then make each value where the loop wants it.
+                self.boundaries[block].proposal = Some((self.as_webs(plan), f32::INFINITY));
                 (self.boundaries[block].plan, has_loop) = (Some(plan), true);
             }
         }

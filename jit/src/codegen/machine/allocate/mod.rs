@@ -1,107 +1,46 @@
 //! Register allocation in one walk through the blocks, after Braun and Hack.
 //!
-//! A value stays in its register until one is needed, and then the one with the worst outlook goes. So
-//! a call or a crowd on a cold path spills and reloads on that path alone. The caller's preserved
-//! registers are values like any other, which are saved only where their registers are needed. With
-//! loops, a first walk finds what each header should expect, and a second counts.
+//! A value stays in its register until one is needed, and then the one whose next use is furthest
+//! goes. So a call or a crowd on a cold path spills and reloads on that path alone. With loops, a first
+//! walk finds what each header should expect, and a second counts. O(instructions + live values).
 
 mod boundaries;
 mod constraints;
+mod insert;
 mod instructions;
+mod liveness;
 mod moves;
+mod state;
+mod webs;
 
-pub(super) use moves::{Move, Place};
+pub(super) use liveness::live_values;
 
 use super::function::*;
-use super::liveness::Liveness;
-use super::webs::Webs;
-use super::x86::*;
-use cranelift_entity::packed_option::ReservedValue;
-use std::ops::Range;
+use crate::codegen::x86::{RAX, RCX, RDX, Reg, Regs};
+use liveness::{Liveness, NextUse};
+use moves::Planned;
+use state::State;
 use tare_ir::analysis::SideTable;
+use webs::Webs;
 
 /// With more reloads ahead, a value is better off in a preserved register.
 const CROSSES: f32 = 0.3;
 /// The order in which volatile registers are given out: those that carry arguments come last.
-const BY_PREFERENCE: [Regs; 4] = [1 << RAX, 1 << RCX | 1 << RDX, 0x0f00, ALLOCATABLE];
+const BY_PREFERENCE: [Regs; 4] =
+    [RAX.set(), Regs(RCX.set().0 | RDX.set().0), Regs(0x0f00), Regs::ALLOCATABLE];
 
-/// The moves that go with the registers in the operands.
-pub(super) struct Allocation {
-    /// In order, each with the point that it comes at: see [`Allocation::before`].
-    pub inside: Vec<(usize, Move)>,
-    /// For each edge of each block, its part of `between`.
-    pub on_edges: Vec<Range<usize>>,
-    pub between: Vec<Move>,
-}
-
-impl Allocation {
-    /// The point just before an instruction of a block, or before its end.
-    pub fn before(block: Block, inst: usize) -> usize {
-        inst + block.as_u32() as usize
-    }
-
-    pub fn moves(&self) -> impl Iterator<Item = &Move> {
-        self.inside.iter().map(|(_, it)| it).chain(&self.between)
-    }
-}
-
-/// What the registers hold. A live value that none holds is in its slot, or is a constant.
-#[derive(Clone, Copy)]
-struct State {
-    values: [Value; 16],
-    taken: Regs,
-    /// Those whose values are not in their slots too.
-    dirty: Regs,
-}
-
-impl State {
-    fn empty() -> State {
-        State { values: [Value::reserved_value(); 16], taken: 0, dirty: 0 }
-    }
-
-    #[inline]
-    fn find(&self, value: Value) -> Option<Reg> {
-        let found = self
-            .values
-            .iter()
-            .enumerate()
-            .fold(0u32, |found, (reg, &held)| found | u32::from(held == value) << reg);
-        (found != 0).then(|| found.trailing_zeros() as Reg)
-    }
-
-    #[inline]
-    fn held(&self, reg: Reg) -> Value {
-        self.values[usize::from(reg)]
-    }
-
-    #[inline]
-    fn free(&self) -> Regs {
-        ALLOCATABLE & !self.taken
-    }
-
-    #[inline]
-    fn is_dirty(&self, reg: Reg) -> bool {
-        self.dirty >> reg & 1 == 1
-    }
-
-    #[inline]
-    fn put(&mut self, reg: Reg, value: Value, is_dirty: bool) {
-        self.values[usize::from(reg)] = value;
-        self.taken |= 1 << reg;
-        self.dirty = self.dirty & !(1 << reg) | Regs::from(is_dirty) << reg;
-    }
-
-    #[inline]
-    fn release(&mut self, reg: Reg) {
-        self.values[usize::from(reg)] = Value::reserved_value();
-        self.taken &= !(1 << reg);
-        self.dirty &= !(1 << reg);
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    /// Keeps no value in a register from one instruction to the next. This tells a fault of the
+    /// allocator's from others.
+    SpillEverything,
+    OneWalk,
+    TwoWalks,
 }
 
 /// Where a value would best be.
 #[derive(Clone, Copy, PartialEq)]
-enum Wish {
+enum Hint {
     None,
     Reg(Reg),
     /// Where the next merge has this web.
@@ -110,63 +49,75 @@ enum Wish {
 
 struct Allocator<'a> {
     function: &'a mut Function,
-    live: &'a Liveness,
-    webs: &'a Webs,
-    wishes: SideTable<Value, Wish>,
+    effort: Effort,
+    live: Liveness,
+    webs: Webs,
+    hints: SideTable<Value, Hint>,
     state: State,
-    outlooks: [Outlook; 16],
+    next_uses: [NextUse; Reg::COUNT],
     /// The webs that the registers are to hold at the next merge.
     goal: State,
     boundaries: SideTable<Block, boundaries::Boundary>,
-    moves: Vec<(usize, Move)>,
+    /// In order, each with the [`point`] that it comes at.
+    moves: Vec<(usize, Planned)>,
     /// The point at hand, and its instruction's place in its block.
     point: usize,
     position: f32,
 }
 
-pub(super) fn allocate(function: &mut Function, live: &Liveness, webs: &Webs) -> Allocation {
+pub(super) fn allocate(function: &mut Function, effort: Effort) {
+    let live = Liveness::new(function);
+    let webs = Webs::new(function, &live);
     let mut allocator = Allocator {
-        wishes: wishes(function, webs),
+        hints: hints(function, &live, &webs),
         boundaries: boundaries::boundaries(function),
         function,
+        effort,
         live,
         webs,
         state: State::empty(),
-        outlooks: [Outlook::DEAD; 16],
+        next_uses: [NextUse::DEAD; Reg::COUNT],
         goal: State::empty(),
         moves: Vec::new(),
         point: 0,
         position: 0.0,
     };
     allocator.walk();
-    if allocator.plan_headers() {
+    if effort == Effort::TwoWalks && allocator.plan_headers() {
         allocator.walk();
     }
-    allocator.finish()
+    let moves = allocator.finish_moves();
+    insert::record_roots(allocator.function, &allocator.live, &allocator.webs);
+    insert::insert(allocator.function, &allocator.webs, &moves);
 }
 
-/// A wish passes backwards through the instructions that work in place.
-fn wishes(function: &Function, webs: &Webs) -> SideTable<Value, Wish> {
-    let mut wishes = SideTable::new(function.values.len(), Wish::None);
+/// The point just before an instruction of a block, or before its end.
+fn point(block: Block, inst: usize) -> usize {
+    inst + block.as_u32() as usize
+}
+
+/// A hint passes backwards through the instructions that work in place.
+fn hints(function: &Function, live: &Liveness, webs: &Webs) -> SideTable<Value, Hint> {
+    let mut hints = SideTable::new(function.values.len(), Hint::None);
     for value in function.values.keys().filter(|&value| webs.is_shared[value]) {
-        wishes[value] = Wish::Web(webs.of[value]);
+        hints[value] = Hint::Web(webs.of[value]);
     }
-    for inst in (0..function.insts.len()).rev() {
-        let operands = function.operands_of(inst);
+    for inst in function.insts.iter().rev() {
+        let operands = &function.operands[inst.range()];
         for operand in operands {
-            let (value, wish) = match (operand.role, operand.field) {
-                (Role::Use, Field::Fixed(reg)) => (operand.value, Wish::Reg(reg)),
-                (Role::Tied, _) if operands[0].outlook.is_dead() => {
-                    (operands[0].value, wishes[operand.value])
+            let (value, hint) = match (operand.role, operand.field) {
+                (Role::Use, Field::Fixed(reg)) => (operand.value, Hint::Reg(reg)),
+                (Role::Tied, _) if live.after[inst.range().start].is_dead() => {
+                    (operands[0].value, hints[operand.value])
                 }
                 _ => continue,
             };
             if !webs.is_shared[value] {
-                wishes[value] = wish;
+                hints[value] = hint;
             }
         }
     }
-    wishes
+    hints
 }
 
 impl Allocator<'_> {
@@ -175,7 +126,10 @@ impl Allocator<'_> {
         for block in self.function.blocks.keys() {
             self.enter(block);
             for (position, inst) in self.function.blocks[block].insts.clone().enumerate() {
-                (self.point, self.position) = (Allocation::before(block, inst), position as f32);
+                (self.point, self.position) = (point(block, inst), position as f32);
+                if self.effort == Effort::SpillEverything {
+                    self.state.taken.iter().for_each(|reg| self.evict(reg));
+                }
                 self.instruction(inst);
             }
             self.leave(block);
@@ -191,71 +145,76 @@ impl Allocator<'_> {
     }
 
     fn emit(&mut self, to: Reg, from: Place) {
-        self.moves.push((self.point, Move::new(Place::Reg(to), from)));
+        self.moves.push((self.point, Planned::new(Place::Reg(to), from)));
     }
 
     /// Frees a register, whose value goes to its slot unless it is there.
+    #[inline]
     fn evict(&mut self, reg: Reg) {
         if self.state.is_dirty(reg) {
-            self.moves.push((self.point, Move::spill(self.state.held(reg), reg, self.webs)));
+            self.moves.push((self.point, Planned::spill(self.state.held(reg), reg, &self.webs)));
         }
         self.state.release(reg);
     }
 
-    fn wished(&self, value: Value) -> Regs {
-        match self.wishes[value] {
-            Wish::Reg(reg) => Some(reg),
-            Wish::Web(web) => self.goal.find(web),
-            Wish::None => None,
+    #[inline]
+    fn hinted(&self, value: Value) -> Regs {
+        match self.hints[value] {
+            Hint::Reg(reg) => reg.set(),
+            Hint::Web(web) => self.goal.find(web).map_or(Regs::NONE, Reg::set),
+            Hint::None => Regs::NONE,
         }
-        .map_or(0, |reg| 1 << reg)
     }
 
     /// The best of the `free` registers for a value.
-    fn pick(&self, value: Value, outlook: Outlook, free: Regs) -> Option<Reg> {
-        let (wished, unclaimed) = (self.wished(value), !self.goal.taken);
-        let [best, rest] =
-            if outlook.reloads > CROSSES { [PRESERVED, VOLATILE] } else { [VOLATILE, PRESERVED] };
-        let is_worth_a_move = outlook.reloads
-            > if matches!(self.wishes[value], Wish::Reg(_)) { CROSSES } else { 1.0 };
+    #[inline]
+    fn pick(&self, value: Value, next: NextUse, free: Regs) -> Option<Reg> {
+        let free = free & self.function.values[value].class();
+        let (hinted, unclaimed) = (self.hinted(value) & free, free - self.goal.taken);
+        let best = if next.reloads > CROSSES { Regs::PRESERVED } else { Regs::VOLATILE };
+        let is_worth_a_move =
+            next.reloads > if matches!(self.hints[value], Hint::Reg(_)) { CROSSES } else { 1.0 };
         let choices = [
-            wished & best,
-            if is_worth_a_move { 0 } else { wished },
-            best & unclaimed,
-            if is_worth_a_move { best } else { 0 },
-            wished,
-            rest & unclaimed,
-            best,
-            rest,
+            hinted & best,
+            hinted.when(!is_worth_a_move),
+            unclaimed & best,
+            (free & best).when(is_worth_a_move),
+            hinted,
+            unclaimed,
+            free & best,
+            free,
         ];
-        let regs = choices.into_iter().map(|regs| regs & free).find(|&regs| regs != 0)?;
-        BY_PREFERENCE.into_iter().find_map(|preferred| members(preferred & regs).next())
+        let regs = choices.into_iter().find(|regs| !regs.is_empty())?;
+        BY_PREFERENCE.into_iter().find_map(|preferred| (preferred & regs).first())
     }
 
     /// A preserved register among `allowed` whose value would lose less by calls than this one.
-    fn outbid(&self, outlook: Outlook, allowed: Regs, margin: f32) -> Option<Reg> {
+    fn outbid(&self, next: NextUse, allowed: Regs, margin: f32) -> Option<Reg> {
         let loss = |reg: Reg| {
-            self.outlooks[usize::from(reg)].reloads
-                + if self.state.is_dirty(reg) { 0.5 } else { 0.0 }
+            self.next_uses[reg.index()].reloads + if self.state.is_dirty(reg) { 0.5 } else { 0.0 }
         };
-        let is_soon = |reg: Reg| self.outlooks[usize::from(reg)].distance < self.position + 8.0;
-        let cheapest = members(PRESERVED & allowed & self.state.taken)
+        let is_soon = |reg: Reg| self.next_uses[reg.index()].distance < self.position + 8.0;
+        let cheapest = (Regs::PRESERVED & allowed & self.state.taken)
+            .iter()
             .filter(|&reg| !is_soon(reg))
             .min_by(|&a, &b| loss(a).total_cmp(&loss(b)))?;
-        (loss(cheapest) + margin < outlook.reloads).then_some(cheapest)
+        (loss(cheapest) + margin < next.reloads).then_some(cheapest)
     }
 
-    /// Gives a free register among `allowed`, for which another value may have to go.
-    fn take(&mut self, value: Value, outlook: Outlook, allowed: Regs) -> Reg {
+    /// Gives a free register that is not `locked`, for which another value may have to go.
+    fn take(&mut self, value: Value, next: NextUse, locked: Regs) -> Reg {
+        let allowed = self.function.values[value].class() - locked;
         let free = self.state.free() & allowed;
-        let has_preserved = free & PRESERVED != 0
-            || outlook.reloads <= CROSSES
-            || free & self.goal.taken & self.wished(value) != 0;
-        let outbid = (!has_preserved).then(|| self.outbid(outlook, allowed, 0.1)).flatten();
-        let reg = outbid.or_else(|| self.pick(value, outlook, free)).unwrap_or_else(|| {
-            let worst = members(self.state.taken & allowed)
-                .max_by(|&a, &b| self.dispensability(a).total_cmp(&self.dispensability(b)));
-            worst.expect("no instruction needs every register")
+        let is_content = next.reloads <= CROSSES
+            || !(free & Regs::PRESERVED).is_empty()
+            || !(free & self.goal.taken & self.hinted(value)).is_empty();
+        let outbid = (!is_content).then(|| self.outbid(next, allowed, 0.1)).flatten();
+        let reg = outbid.or_else(|| self.pick(value, next, free)).unwrap_or_else(|| {
+            let ranked = allowed.iter().map(|reg| (reg, self.dispensability(reg)));
+            ranked
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .expect("no instruction needs every register")
+                .0
         });
         self.evict(reg);
         reg
@@ -263,10 +222,9 @@ impl Allocator<'_> {
 
     /// Its distance, and more if it needs no store or a call will take the register first.
     fn dispensability(&self, reg: Reg) -> f32 {
-        let Outlook { distance, before_call, .. } = self.outlooks[usize::from(reg)];
-        let is_volatile = VOLATILE >> reg & 1 == 1;
+        let NextUse { distance, before_call, .. } = self.next_uses[reg.index()];
         distance
             + if self.state.is_dirty(reg) { 0.0 } else { 16.0 }
-            + if is_volatile { 64.0 * (1.0 - before_call) } else { 0.0 }
+            + if Regs::VOLATILE.has(reg) { 64.0 * (1.0 - before_call) } else { 0.0 }
     }
 }

@@ -1,40 +1,37 @@
 //! Choosing which edges fall through, the most frequent first (Pettis and Hansen).
 
-use super::super::encode::Piece;
-use super::super::function::Exit;
+use crate::codegen::machine::function::{Block, Exit, Function};
+use crate::codegen::machine::opcode::Opcode;
+use tare_ir::analysis::SideTable;
 
 /// A chain that runs less often than the function, by this much, goes to the end.
 const COLD: f32 = 1.0 / 256.0;
 
-pub(super) fn reachable(pieces: &[Piece]) -> Vec<usize> {
-    let (mut is_reached, mut work) = (vec![false; pieces.len()], vec![0]);
-    while let Some(piece) = work.pop() {
-        if !std::mem::replace(&mut is_reached[piece], true) {
-            work.extend(pieces[piece].edges.iter().map(|edge| edge.0));
-        }
+pub(in super::super) fn place_blocks(function: &mut Function) {
+    if function.order.len() == 1 {
+        return;
     }
-    (0..pieces.len()).filter(|&piece| is_reached[piece]).collect()
-}
-
-pub(super) fn order(pieces: &[Piece], reachable: &[usize]) -> Vec<usize> {
-    let mut edges = Vec::new();
-    for &source in reachable {
+    bypass_empty(function);
+    let (Function { blocks, order, .. }, mut edges) = (function, Vec::new());
+    for &source in order.iter() {
         // A jump that falls through is no instruction at all, where a branch still is one.
-        let (count, worth) = match pieces[source].exit {
+        let (count, worth) = match blocks[source].exit {
             Exit::Jump | Exit::Try => (1, 1.5),
             Exit::Branch(_) => (2, 1.0),
-            _ => (0, 0.0),
+            Exit::End | Exit::Switch(_) => (0, 0.0),
         };
-        edges.extend(
-            pieces[source].edges[..count]
-                .iter()
-                .map(|&(target, frequency)| (worth * frequency, source, target)),
-        );
+        let own = blocks[source].edges[..count].iter();
+        edges.extend(own.map(|edge| (worth * edge.frequency, source, edge.target)));
     }
     edges.sort_by(|a, b| b.0.total_cmp(&a.0));
-    // For the first and the last piece of each chain, the other of the two.
-    let mut other_end: Vec<_> = (0..pieces.len()).collect();
-    let (mut next, mut has_previous) = (vec![None; pieces.len()], vec![false; pieces.len()]);
+    // For the first and the last block of each chain, the other of the two.
+    let (mut other_end, mut ranks) =
+        (SideTable::new(blocks.len(), Function::ENTRY), SideTable::new(blocks.len(), 0));
+    for (rank, &block) in order.iter().enumerate() {
+        (other_end[block], ranks[block]) = (block, rank);
+    }
+    let (mut next, mut has_previous) =
+        (SideTable::new(blocks.len(), None), SideTable::new(blocks.len(), false));
     for (_, source, target) in edges {
         if next[source].is_none() && !has_previous[target] && other_end[source] != target {
             (next[source], has_previous[target]) = (Some(target), true);
@@ -42,14 +39,38 @@ pub(super) fn order(pieces: &[Piece], reachable: &[usize]) -> Vec<usize> {
             (other_end[first], other_end[last]) = (last, first);
         }
     }
-    let chain = |first| std::iter::successors(Some(first), |&piece| next[piece]);
-    let mut firsts: Vec<_> =
-        reachable.iter().copied().filter(|&piece| !has_previous[piece]).collect();
-    firsts.sort_by_cached_key(|&first| {
-        let busiest = chain(first)
-            .max_by(|&a, &b| pieces[a].frequency.total_cmp(&pieces[b].frequency))
-            .unwrap_or(first);
-        (first != 0, pieces[busiest].frequency < COLD, pieces[busiest].offset)
+    let chain = |first: Block| std::iter::successors(Some(first), |&block| next[block]);
+    order.retain(|&block| !has_previous[block]);
+    order.sort_by_cached_key(|&first| {
+        let busiest =
+            chain(first).max_by(|&a, &b| blocks[a].frequency.total_cmp(&blocks[b].frequency));
+        let busiest = busiest.unwrap_or(first);
+        (first != Function::ENTRY, blocks[busiest].frequency < COLD, ranks[busiest])
     });
-    firsts.into_iter().flat_map(chain).collect()
+    *order = order.iter().copied().flat_map(chain).collect();
+}
+
+/// Leads edges past the blocks that only jump, and drops those from the order.
+fn bypass_empty(function: &mut Function) {
+    let Function { blocks, order, insts, .. } = function;
+    let (mut is_reached, mut work) = (SideTable::new(blocks.len(), false), vec![Function::ENTRY]);
+    while let Some(source) = work.pop() {
+        for index in 0..blocks[source].edges.len() {
+            let mut target = blocks[source].edges[index].target;
+            // An empty loop ends this too.
+            for _ in 0..4 {
+                let is_empty =
+                    insts[blocks[target].insts.clone()].iter().all(|it| it.op == Opcode::Caught);
+                if !(is_empty && matches!(blocks[target].exit, Exit::Jump)) {
+                    break;
+                }
+                target = blocks[target].edges[0].target;
+            }
+            let edge = &mut blocks[source].edges[index];
+            edge.target = target;
+            edge.args.clear();
+            work.extend((!std::mem::replace(&mut is_reached[target], true)).then_some(target));
+        }
+    }
+    order.retain(|&block| block == Function::ENTRY || is_reached[block]);
 }
