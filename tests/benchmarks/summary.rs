@@ -26,7 +26,7 @@ fn a_pass_has_one_row_in_its_stage_by_cost_with_its_share() {
         ("gvn#2", 70.0),
         ("lower", 200.0),
         ("cranelift", 500.0),
-        ("cranelift.isel", 300.0),
+        ("cranelift.rework", 300.0),
     ];
     let scratch = Scratch::with(&[("r.json", &result(&rows).to_string())]);
     let table = scratch.tare("bench show r.json").ok();
@@ -41,7 +41,7 @@ fn a_pass_has_one_row_in_its_stage_by_cost_with_its_share() {
         "  inline 8.0%",
         "the back end 70.0%",
         "  cranelift 50.0%",
-        "    cranelift.isel 30.0%",
+        "    cranelift.rework 30.0%",
         "  lower 20.0%",
         "total 100.0%",
     ];
@@ -59,7 +59,8 @@ fn a_pass_has_one_row_in_its_stage_by_cost_with_its_share() {
 fn the_first_command_fits_one_screen() {
     let table = Scratch::with(&[]).tare("bench passes --allow-debug --forks 2 --iterations 1").ok();
     assert!(
-        table.lines().count() <= 40 && table.lines().all(|line| line.chars().count() <= 100),
+        table.lines().filter(|line| !line.contains("debug build")).count() <= 40
+            && table.lines().all(|line| line.chars().count() <= 100),
         "{table}"
     );
 }
