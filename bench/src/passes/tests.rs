@@ -62,7 +62,10 @@ fn every_stage_has_a_row_whose_counts_repeat() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
     let names: Vec<_> = report.results.iter().map(|row| row.name.as_str()).collect();
     assert_eq!(names[..4], ["noop", "clone", "frontend", "prepare"]);
-    let back_end = [&["schedule", "lower"], &MachinePass::ALL.map(MachinePass::name)[..]].concat();
+    let mut back_end =
+        [&["schedule", "lower"], &MachinePass::ALL.map(MachinePass::name)[..]].concat();
+    // The module has no memory.
+    back_end.retain(|&name| name != "segment-addresses");
     assert!(names.ends_with(&back_end), "{names:?}");
     for row in &report.results {
         assert_eq!(row.params["input"], "sums.wat");
