@@ -33,10 +33,7 @@ SAMPLES = {
 KOTLIN = ["collections", "interpreter", "regex", "sequences", "store", "tracer"]
 C_PROGRAMS = ["bzip2", "lua", "zlib"]
 # Each row runs each program under Valgrind, so these are a choice.
-C_ROWS = (
-    "feedback,simplify-cfg,canonicalize,speculate,inline,gvn,load-elim,conditions,promote,layout,wide-addresses,"
-    "reallocate,segment-addresses,reuse-flags,jump-tables,place-blocks,copy-tails"
-)
+C_ROWS = "feedback,speculate,inline,gvn,copy-tails"
 KOTLIN_ROWS = (
     "simplify-cfg,canonicalize,types,conditions,speculate,devirtualize,inline,tail-duplicate,escape,gvn,load-elim,"
     "range-checks,licm,promote,layout,inline-arrays,implicit-nulls,fresh-stores,reallocate"
