@@ -2,7 +2,6 @@
 
 use crate::{Error, ErrorKind};
 use std::borrow::Cow;
-use std::io::Read;
 use std::path::Path;
 use tare_front::Loaded;
 use tare_jit::Config;
@@ -36,25 +35,13 @@ impl Source {
         config.with_dump(&self.0.module, &self.0.options)
     }
 
-    /// Reads and checks the program in a file.
+    /// Reads and checks the program in a file. The names and the debug information of a large
+    /// WebAssembly module are read only when they are needed, so the file stays open.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Source, Error> {
-        let name = path.as_ref().display().to_string();
-        let bytes = read_bounded(path.as_ref())
-            .map_err(|error| Error::new(ErrorKind::Input, format!("{name}: {error}")))?;
-        Source::load(&name, bytes.into())
+        tare_front::load_file(path.as_ref())
+            .map(Source)
+            .map_err(|error| Error::new(ErrorKind::Input, error))
     }
-}
-
-/// Reads a file, but at most one byte more than the largest input, so that an endless file is
-/// refused too.
-pub(crate) fn read_bounded(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (file, limit) = (std::fs::File::open(path)?, tare_front::MAX_BYTES as u64 + 1);
-    let size = file.metadata()?.len();
-    if size >= limit {
-        return Err(std::io::Error::other("the file is larger than 1 GiB"));
-    }
-    let mut bytes = Vec::with_capacity(size as usize);
-    file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 impl std::fmt::Debug for Source {

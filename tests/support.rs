@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+/// The binary under test.
+pub const TARE: &str = env!("CARGO_BIN_EXE_tare");
+
 /// A folder that commands run in.
 pub struct Scratch(tempfile::TempDir);
 
@@ -49,7 +52,7 @@ impl Scratch {
 
     /// `tare` with the words of `line`, not started yet.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
+        let mut command = Command::new(TARE);
         command.current_dir(&self.0).args(line.split_whitespace());
         command
     }

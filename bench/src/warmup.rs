@@ -115,7 +115,7 @@ fn describe(module: &Module, (function, form): (FuncId, Form)) -> String {
     match form {
         Form::Baseline => format!("{name} (baseline)"),
         Form::Osr => format!("{name} (OSR)"),
-        _ => name.clone(),
+        _ => name.to_string(),
     }
 }
 

@@ -8,4 +8,4 @@ mod load;
 pub mod wasm;
 
 pub use error::LoadError;
-pub use load::{Loaded, MAX_BYTES, load, load_on_this_thread};
+pub use load::{Loaded, MAX_BYTES, load, load_file, load_on_this_thread, read_bounded};

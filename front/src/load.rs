@@ -1,14 +1,22 @@
 //! Detects the language of an input file, and loads it as a module.
 
 use crate::LoadError;
-use crate::wasm::Threads;
+use crate::wasm::{Image, Threads};
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 use tare_ir::Module;
 use tare_ir::text::DumpOption;
 
 /// The largest input. Offsets into it must fit 32 bits.
 pub const MAX_BYTES: usize = 1 << 30;
+const TOO_LARGE: &str = "the file is larger than 1 GiB";
+/// A smaller file is read whole.
+const LARGE_FILE: usize = 2 << 20;
+const MAGIC: &[u8; 4] = b"\0asm";
 /// The largest function.
 const MAX_NODES: u32 = 4_000_000;
 
@@ -34,18 +42,58 @@ pub fn load_on_this_thread(name: &str, bytes: &[u8]) -> Result<Loaded, LoadError
     load_on(Threads::This, name, bytes.into())
 }
 
+/// Reads and checks the file at `path`, as [`load`] does. The names and the DWARF of a large binary module
+/// stay on disk until they are needed. If the file has changed by then, they are missing, and the
+/// module's [debug information](Module::debug_info) has a warning.
+pub fn load_file(path: &Path) -> Result<Loaded, LoadError> {
+    let name = path.display().to_string();
+    let unreadable = |error: io::Error| LoadError::new(&name, "", &error.to_string());
+    let (file, len) = open(path).map_err(unreadable)?;
+    let mut magic = [0; MAGIC.len()];
+    if len >= LARGE_FILE && file.read_exact_at(&mut magic, 0).is_ok() && magic == *MAGIC {
+        let image = Image::read(file, len).map_err(unreadable)?;
+        return checked(&name, crate::wasm::load_binary(Threads::All, &name, image)?, Vec::new());
+    }
+    load(&name, read_to_limit(file, len).map_err(unreadable)?)
+}
+
+/// Reads a whole file, but at most one byte more than the largest input, so that an endless file is
+/// refused too.
+pub fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
+    open(path).and_then(|(file, len)| read_to_limit(file, len))
+}
+
+/// The file and its length, which is 0 for a pipe.
+fn open(path: &Path) -> io::Result<(File, usize)> {
+    let file = File::open(path)?;
+    match file.metadata()?.len() as usize {
+        len if len > MAX_BYTES => Err(io::Error::other(TOO_LARGE)),
+        len => Ok((file, len)),
+    }
+}
+
+fn read_to_limit(file: File, len: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(len);
+    file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
+
 fn load_on(threads: Threads, name: &str, bytes: Cow<[u8]>) -> Result<Loaded, LoadError> {
     if bytes.len() > MAX_BYTES {
-        return Err(LoadError::new(name, "", "the file is larger than 1 GiB"));
+        return Err(LoadError::new(name, "", TOO_LARGE));
     }
-    let (module, options) =
-        if bytes.starts_with(b"\0asm") || !bytes.is_empty() && b"\0asm".starts_with(&bytes) {
-            (crate::wasm::load_binary(threads, name, bytes.into_owned())?, Vec::new())
-        } else {
-            let (mut module, options) = read_text(threads, name, &bytes)?;
-            module.digest = crate::digest::digest(&[&bytes]);
-            (module, options)
-        };
+    if bytes.starts_with(MAGIC) || !bytes.is_empty() && MAGIC.starts_with(&bytes) {
+        return checked(
+            name,
+            crate::wasm::load_binary(threads, name, bytes.into_owned())?,
+            Vec::new(),
+        );
+    }
+    let (mut module, options) = read_text(threads, name, &bytes)?;
+    module.text_digest = Some(crate::digest::digest(&[&bytes]));
+    checked(name, module, options)
+}
+
+fn checked(name: &str, module: Module, options: Vec<DumpOption>) -> Result<Loaded, LoadError> {
     if let Some(function) = module.functions.values().find(|function| function.size > MAX_NODES) {
         let (function, size) = (&function.name, function.size);
         let cause = format!("`{function}` has about {size} nodes, over the limit of {MAX_NODES}");

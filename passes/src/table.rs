@@ -5,6 +5,7 @@
 //! needs to have anything to do, and is then left out for a module without that.
 
 use crate::analysis::producer::has_inlined;
+use crate::transforms::thread_switches::ThreadSwitches;
 use crate::transforms::*;
 use crate::{InlinePolicy, Level, Options, Registry, Slot};
 use DefaultPipeline::*;
@@ -32,6 +33,7 @@ pub(crate) enum DefaultPipeline {
 
 pub(crate) const ALL: &[DefaultPipeline] = &[Source, Gc, Inlining, Exceptions, Guided, Minimal];
 const OPTIMIZING: &[DefaultPipeline] = &[Source, Gc, Inlining, Exceptions, Guided];
+const LINEAR: &[DefaultPipeline] = &[Inlining, Exceptions, Guided, Minimal];
 const HIGH_LEVEL: &[DefaultPipeline] = &[Source, Gc];
 /// The pass runs here only if `--enable-pass` names it.
 const ON_REQUEST: &[DefaultPipeline] = &[];
@@ -41,6 +43,7 @@ const ON_REQUEST: &[DefaultPipeline] = &[];
 fn table() -> Vec<Slot> {
     let start = [
         Slot::new(simplify_cfg::SimplifyCfg,      O1, ALL),
+        Slot::new(ThreadSwitches,                 O2, LINEAR).needs(Need::Switches),
         Slot::new(canonicalize::Canonicalize,     O1, ALL),
         Slot::new(types::Types,                   O2, &[Source, Gc, Exceptions]).needs(Need::References),
         Slot::new(conditions::Conditions,         O2, &[Gc, Exceptions]),
@@ -121,7 +124,7 @@ pub(crate) enum Need {
     Objects,
     /// Objects or exceptions.
     References,
-
+    Switches,
     Methods,
     IndirectCalls,
     TreeRecursion,
@@ -134,7 +137,7 @@ impl Need {
         match self {
             Need::Objects => module.has_objects(),
             Need::References => module.has_objects() || module.has_exceptions,
-
+            Need::Switches => module.has_switches,
             Need::Methods => !module.methods.is_empty(),
             Need::IndirectCalls => {
                 module.kind == InputKind::Gc

@@ -27,7 +27,7 @@ pub fn write(path: &Path, branches: &BranchProfile) -> Result<()> {
 pub fn table(module: &Module, profile: &BranchProfile, top: usize) -> String {
     let mut lines = Vec::new();
     for (id, function) in &module.functions {
-        let Some(counts) = profile.functions.get(&function.name) else { continue };
+        let Some(counts) = profile.functions.get(function.name.as_str()) else { continue };
         let mut add = |offset, total: u64, kind: &str, usual: Option<(String, u64)>| {
             let usual = usual.map(|(name, count)| {
                 format!(", {:.0}% to {name}", 100.0 * count as f64 / total as f64)

@@ -271,7 +271,7 @@ fn times(driver: &Driver, compilation: &Compilation, loading: Option<Duration>) 
 }
 
 fn log(module: &Module, compilation: &Compilation) -> String {
-    let (name, mut events) = (|function| &module.functions[function].name, Vec::new());
+    let (name, mut events) = (|function| module.functions[function].name.as_str(), Vec::new());
     for compiled in &compilation.functions {
         events.extend(inline_tree(compiled.remarks.decisions()).iter().map(|decision| {
             json!({

@@ -22,7 +22,7 @@ pub fn entry(
             .filter(|(_, item)| matches!(item, Item::Function(_)))
             .map(|(name, _)| &**name);
         let names: Vec<_> = exports
-            .chain(module.defined_functions().map(|id| &*module.functions[id].name))
+            .chain(module.defined_functions().map(|id| module.functions[id].name.as_str()))
             .collect();
         let distinct =
             names.iter().enumerate().filter(|&(index, name)| !names[..index].contains(name));

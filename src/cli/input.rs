@@ -54,7 +54,7 @@ impl Input {
 }
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    crate::source::read_bounded(path).map_err(|error| anyhow!("{}: {error}", path.display()))
+    tare_front::read_bounded(path).map_err(|error| anyhow!("{}: {error}", path.display()))
 }
 
 /// Reads a UTF-8 file, without its byte-order mark.

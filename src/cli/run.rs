@@ -6,9 +6,10 @@ use super::input::Input;
 use super::output::{TimedOut, check_outputs, note, print, warn};
 use super::profile::{ProfileArgs, Profiling};
 use super::run_args::ConfigArgs;
-use crate::{Compiler, Registry};
+use crate::{Compiler, Registry, Source};
 use anyhow::{Result, bail};
 use std::ffi::OsString;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -48,8 +49,13 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         super::profile::enter_valgrind()?;
     }
     let mut config = options.config(registry, args)?;
-    let (input, start) = (Input::read(file)?, process_time());
-    let (source, loading) = (input.load()?, process_time() - start);
+    let start = process_time();
+    // A profile needs the names when the run is over, by when the file may have been built again.
+    let source = match file.is_file() && !profile.is_given() && feedback_out.is_none() {
+        true => Source::from_file(file)?,
+        false => Input::read(file)?.load()?,
+    };
+    let loading = process_time() - start;
 
     profile.prepare(&mut config, &source.0.module)?;
     if !run.link.is_empty() && source.0.module.has_bytecode() {
@@ -74,7 +80,9 @@ pub fn run(command: &RunCommand, registry: &Registry) -> Result<ExitCode> {
         Ok(())
     });
     let outcome = session.map_err(anyhow::Error::from);
+    // The process is about to end, which frees a large program sooner than taking it apart.
     let outcome = outcome
+        .map(ManuallyDrop::new)
         .and_then(|mut session| command.execute(&mut session, loading, || drop(watchdog.take())));
     warn_of_debug_info(&source.0.module);
     let results = outcome.map_err(|error| match (error.downcast_ref(), run.time_limit()) {

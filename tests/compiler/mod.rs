@@ -7,6 +7,7 @@ mod declared_types;
 mod dumps;
 mod escape;
 mod giants;
+mod gotos;
 mod inline_tree;
 mod loop_code;
 mod machine_code;

@@ -22,6 +22,7 @@ mod transforms {
     pub mod schedule;
     pub mod simplify_cfg;
     pub mod tail_duplicate;
+    pub mod thread_switches;
     pub mod types;
     pub mod unroll;
     pub mod version_loops;

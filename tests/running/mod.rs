@@ -7,6 +7,7 @@ mod engines;
 mod entries;
 mod failures;
 mod feedback;
+mod large_files;
 mod limits;
 mod native;
 mod surroundings;

@@ -102,7 +102,7 @@ impl CallBench {
                 for (variant, (program, unprofiled)) in variants.iter().zip(&mut programs) {
                     let mut params = variant.params.clone();
                     params.extend(split.map(|(kernel, _)| ("kernel".into(), kernel.into())));
-                    let row = split.map_or(name.clone(), |(_, kind)| kind.replace('_', "-"));
+                    let row = split.map_or(name.to_string(), |(_, kind)| kind.replace('_', "-"));
                     let kernel = if variant.is_warmed {
                         Kernel::new(
                             self.start(subject, &self.warmed(subject, variant, function)?)?,

@@ -92,7 +92,7 @@ fn make_static(
 }
 
 /// The type and bits that an operator pushes, if it is a constant.
-#[inline]
+#[inline(always)]
 pub(super) fn constant(indices: &Indices, operator: &Operator) -> Option<(Type, u128)> {
     Some(match *operator {
         Operator::I32Const { value } => (Type::I32, (value as u32).into()),

@@ -1,31 +1,101 @@
-//! Reads the sections of a validated module into the declarations of a `Module`.
+//! Validates the sections of a module, and reads them into the declarations of a `Module`.
 
+use super::Image;
 use super::constants::const_expr;
 use super::types::Indices;
+use super::validate::{FEATURES, Unchecked};
+use std::iter::Peekable;
 use std::ops::Range;
 use tare_ir::module::*;
 use tare_ir::{EntityRef, FuncId, GlobalId, MemoryId, SecondaryMap, TableId, Type};
-use wasmparser::types::CoreTypeId;
 use wasmparser::{
     DataKind, ElementItems, ElementKind, ExternalKind, Parser, Payload, Result, TableInit, TypeRef,
+    ValidPayload, Validator,
 };
 
-/// Fills `module`, `indices` and `debug`, and gives the place of each body.
-pub(super) fn read(
-    bytes: &[u8],
-    canonical: &[CoreTypeId],
-    module: &mut Module,
-    indices: &mut Indices,
-    debug: &mut super::debug::Sections,
-) -> Result<SecondaryMap<FuncId, Range<usize>>> {
-    let (mut ranges, mut next_body, mut names) = (SecondaryMap::new(), 0, None);
-    for payload in Parser::new(0).parse_all(bytes) {
+/// Goes through a module's sections once. It validates each, and then reads it.
+pub(super) struct Reader<'a> {
+    image: &'a Image,
+    payloads: Peekable<Box<dyn Iterator<Item = Result<Payload<'a>>> + Send + 'a>>,
+    validator: Validator,
+    /// The content of the name section.
+    names: Range<usize>,
+    pub unchecked: Unchecked<'a>,
+    ranges: SecondaryMap<FuncId, Range<usize>>,
+    debug: super::debug::Sections,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(image: &'a Image) -> Reader<'a> {
+        let mut parser = Parser::new(0);
+        parser.set_features(FEATURES);
+        let payloads: Box<dyn Iterator<Item = _> + Send> = Box::new(parser.parse_all(&image.bytes));
+        Reader {
+            image,
+            payloads: payloads.peekable(),
+            validator: Validator::new_with_features(FEATURES),
+            names: 0..0,
+            unchecked: Vec::new(),
+            ranges: SecondaryMap::new(),
+            debug: Default::default(),
+        }
+    }
+
+    /// Reads all that comes before the data, which is all that the bodies depend on.
+    pub fn read_up_to_data(&mut self, module: &mut Module, indices: &mut Indices) -> Result<()> {
+        while let Some(payload) =
+            self.payloads.next_if(|next| !matches!(next, Ok(Payload::DataSection(_))))
+        {
+            self.section(payload?, module, indices)?;
+        }
+        module.has_exceptions = !indices.tags.is_empty();
+        module.kind = match module.classes.len() > indices.tags.len() {
+            true => InputKind::Gc,
+            false if module.memories.is_empty() => InputKind::Plain,
+            false => InputKind::Linear,
+        };
+        Ok(())
+    }
+
+    /// Reads the data and the custom sections after it, and names what the module declares.
+    pub fn read_rest(&mut self, module: &mut Module, indices: &mut Indices) -> Result<()> {
+        while let Some(payload) = self.payloads.next() {
+            self.section(payload?, module, indices)?;
+        }
+        super::names::assign(module, indices, self.image, self.names.clone());
+        Ok(())
+    }
+
+    /// Where the bodies are, and the debug information.
+    pub fn into_places(self) -> (SecondaryMap<FuncId, Range<usize>>, super::debug::Sections) {
+        (self.ranges, self.debug)
+    }
+
+    fn section(
+        &mut self,
+        payload: Payload<'a>,
+        module: &mut Module,
+        indices: &mut Indices,
+    ) -> Result<()> {
+        if let ValidPayload::Func(function, body) = self.validator.payload(&payload)? {
+            self.ranges[FuncId::from_u32(function.index)] =
+                body.range().start as usize..body.range().end as usize;
+            self.unchecked.push((function, body));
+            return Ok(());
+        }
+        self.debug.note(&payload);
         let mut define = |ty| {
             declare(module, indices, ty, None);
             Ok(())
         };
-        match payload.inspect(|payload| debug.note(payload))? {
-            Payload::TypeSection(section) => indices.read_types(module, section, canonical)?,
+        match payload {
+            Payload::TypeSection(section) => {
+                // Equal types share their id.
+                let types = self.validator.types(0).expect("a module is being validated");
+                let ids = (0..types.core_type_count_in_module())
+                    .map(|index| types.core_type_at_in_module(index));
+                indices.read_types(module, section, &Vec::from_iter(ids))?
+            }
             Payload::ImportSection(section) => {
                 for import in section.into_imports() {
                     let import = import?;
@@ -36,7 +106,6 @@ pub(super) fn read(
                         Some(ImportName::new(import.module, import.name)),
                     );
                 }
-                next_body = module.functions.len();
             }
             Payload::FunctionSection(section) => each(section, |ty| define(TypeRef::Func(ty)))?,
             Payload::MemorySection(section) => each(section, |ty| define(TypeRef::Memory(ty)))?,
@@ -66,8 +135,8 @@ pub(super) fn read(
                 elements(module, indices, segment).map(|it| module.elements.push(it))
             })?,
             Payload::DataSection(section) => each(section, |segment| {
-                let mut data =
-                    Data { bytes: segment.data.to_vec(), offset: None, memory: MemoryId::FIRST };
+                let bytes = self.image.bytes.slice_ref(segment.data);
+                let mut data = Data { bytes, offset: None, memory: MemoryId::FIRST };
                 if let DataKind::Active { memory_index, offset_expr } = &segment.kind {
                     (data.memory, data.offset) = (
                         MemoryId::new(*memory_index as usize),
@@ -76,27 +145,14 @@ pub(super) fn read(
                 }
                 Ok(module.data.push(data))
             })?,
-            Payload::CodeSectionEntry(body) => {
-                ranges[FuncId::new(next_body)] =
-                    body.range().start as usize..body.range().end as usize;
-                next_body += 1;
-            }
-            Payload::CustomSection(section) => {
-                if let wasmparser::KnownCustom::Name(section) = section.as_known() {
-                    names = Some(section);
-                }
+            Payload::CustomSection(section) if section.name() == "name" => {
+                let start = section.data_offset() as usize;
+                self.names = start..start + section.data().len();
             }
             _ => {}
         }
+        Ok(())
     }
-    module.has_exceptions = !indices.tags.is_empty();
-    module.kind = match module.classes.len() > indices.tags.len() {
-        true => InputKind::Gc,
-        false if module.memories.is_empty() => InputKind::Plain,
-        false => InputKind::Linear,
-    };
-    super::names::assign(module, indices, names);
-    Ok(ranges)
 }
 
 /// The number of functions that a module imports, as far as it can be read.

@@ -10,13 +10,16 @@ mod constants;
 mod debug;
 mod declarations;
 mod demangle;
+mod image;
 mod legacy;
 mod names;
+mod operators;
 mod text;
 mod types;
 mod validate;
 
 pub use component::core_modules;
+pub use image::Image;
 pub use legacy::Unfolded;
 pub use validate::Threads;
 
@@ -25,9 +28,16 @@ use std::ops::Range;
 use tare_ir::module::{BodySource, Bytecode, DebugInfo, LoopId, SourceText};
 use tare_ir::{FuncId, Graph, Module, SecondaryMap};
 
+/// A smaller module is validated before threads would have started.
+const WORTH_THREADS: usize = 64 << 10;
+
 /// Loads a module in the binary format.
-pub fn load_binary(threads: Threads, name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
-    let mut bodies = Bodies { bytes, ..Bodies::default() };
+pub fn load_binary(
+    threads: Threads,
+    name: &str,
+    image: impl Into<Image>,
+) -> Result<Module, LoadError> {
+    let mut bodies = Bodies { image: image.into(), ..Bodies::default() };
     bodies.debug.path = name.into();
     load(threads, Module::new(name), bodies)
 }
@@ -40,26 +50,36 @@ pub fn load_text(threads: Threads, name: &str, source: &str) -> Result<Module, L
         let (line, column) = text.line_column(error.span().offset() as u32);
         LoadError::new(name, &format!(":{line}:{column}"), &error.message())
     })?;
-    load(threads, module, Bodies { bytes, spans, ..Bodies::default() })
+    load(threads, module, Bodies { image: bytes.into(), spans, ..Bodies::default() })
 }
 
 fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Module, LoadError> {
-    let Bodies { bytes, ranges, indices, debug, .. } = &mut bodies;
-    let checked = validate::sections(bytes).and_then(|(unchecked, canonical)| {
-        *ranges = declarations::read(bytes, &canonical, &mut module, indices, &mut debug.sections)?;
-        validate::bodies(threads, unchecked, &mut module, indices)
+    let Bodies { image, indices, .. } = &mut bodies;
+    let threads = if image.bytes.len() < WORTH_THREADS { Threads::This } else { threads };
+    let mut reader = declarations::Reader::new(image);
+    let checked = reader.read_up_to_data(&mut module, indices).and_then(|()| {
+        let unchecked = std::mem::take(&mut reader.unchecked);
+        let scanned = if threads == Threads::All && !module.has_objects() {
+            let check = || validate::bodies(threads, unchecked, None);
+            let (rest, scanned) = rayon::join(|| reader.read_rest(&mut module, indices), check);
+            rest.map(|()| scanned)?
+        } else {
+            reader.read_rest(&mut module, indices)?;
+            validate::bodies(threads, unchecked, module.has_objects().then_some((&module, indices)))
+        };
+        validate::note(scanned, &mut module)
     });
+    (bodies.ranges, bodies.debug.sections) = reader.into_places();
     if let Err(error) = checked {
         return Err(validate::explain(&error, &module, &bodies));
     }
-    module.digest = crate::digest::digest(&bodies.debug.sections.without_dwarf(&bodies.bytes));
     module.finish(bodies);
     Ok(module)
 }
 
 #[derive(Default)]
 struct Bodies {
-    bytes: Vec<u8>,
+    image: Image,
     ranges: SecondaryMap<FuncId, Range<usize>>,
     /// Empty unless the module was loaded from text.
     spans: text::Spans,
@@ -68,9 +88,14 @@ struct Bodies {
 }
 
 impl Bodies {
+    fn digest_of(&self, parts: impl IntoIterator<Item = Range<usize>>) -> u64 {
+        let parts = Vec::from_iter(parts.into_iter().map(|part| self.image.part(part)));
+        crate::digest::digest(&Vec::from_iter(parts.iter().map(|part| &part[..])))
+    }
+
     fn reader(&self, function: FuncId) -> wasmparser::FunctionBody<'_> {
         let (range, features) = (self.ranges[function].clone(), validate::FEATURES);
-        let (start, bytes) = (range.start as u64, &self.bytes[range]);
+        let (start, bytes) = (range.start as u64, &self.image.bytes[range]);
         wasmparser::FunctionBody::new(wasmparser::BinaryReader::new_features(
             bytes, start, features,
         ))
@@ -85,6 +110,10 @@ impl BodySource for Bodies {
 
     fn start(&self, function: FuncId) -> u32 {
         self.spans[function].last().copied().unwrap_or(self.ranges[function].start as u32)
+    }
+
+    fn digest(&self) -> Option<u64> {
+        Some(self.digest_of(self.debug.sections.without_dwarf(self.image.bytes.len())))
     }
 
     fn debug_info(&self) -> Option<&dyn DebugInfo> {

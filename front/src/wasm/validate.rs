@@ -1,58 +1,35 @@
-//! Validates a module with wasmparser, and explains its errors.
+//! Validates function bodies with wasmparser, and explains its errors.
 //!
 //! The same pass over each body collects the facts that optimization needs before any graph is
 //! built: the function's size, its callees, and what it allocates and writes. Bodies can be checked
 //! in parallel.
 
-use super::Bodies;
 use super::allocations::Allocations;
 use super::types::Indices;
+use super::{Bodies, operators};
 use crate::LoadError;
 use rayon::prelude::*;
 use tare_ir::module::InputKind;
 use tare_ir::{EntityRef, FuncId, Module, TableId};
-use wasmparser::types::CoreTypeId;
 use wasmparser::{
-    BinaryReaderError, FuncToValidate, FuncValidator, FuncValidatorAllocations, FunctionBody,
-    Operator, Parser, Result, ValidPayload, Validator, ValidatorResources, WasmFeatures,
+    BinaryReader, BinaryReaderError, FrameStack, FuncToValidate, FuncValidator,
+    FuncValidatorAllocations, FunctionBody, Operator, Parser, Result, Validator,
+    ValidatorResources, WasmFeatures,
 };
 
 pub(super) const FEATURES: WasmFeatures =
     WasmFeatures::WASM3.union(WasmFeatures::LEGACY_EXCEPTIONS).union(WasmFeatures::WIDE_ARITHMETIC);
 
-type Unchecked<'a> = Vec<(FuncToValidate<ValidatorResources>, FunctionBody<'a>)>;
+pub(super) type Unchecked<'a> = Vec<(FuncToValidate<ValidatorResources>, FunctionBody<'a>)>;
+pub(super) type Scanned = Vec<Result<(FuncId, Facts)>>;
 
-/// Validates all but the function bodies. Gives those, and an id for each type that equal ones share.
-pub(super) fn sections(bytes: &[u8]) -> Result<(Unchecked<'_>, Vec<CoreTypeId>)> {
-    let (mut validator, mut parser, mut unchecked) =
-        (Validator::new_with_features(FEATURES), Parser::new(0), Vec::new());
-    parser.set_features(FEATURES);
-    let mut canonical = Vec::new();
-    for payload in parser.parse_all(bytes) {
-        match validator.payload(&payload?)? {
-            ValidPayload::Func(function, body) => unchecked.push((function, body)),
-            ValidPayload::End(types) => {
-                let types = types.as_ref();
-                canonical.extend(
-                    (0..types.core_type_count_in_module())
-                        .map(|index| types.core_type_at_in_module(index)),
-                );
-            }
-            _ => {}
-        }
-    }
-    Ok((unchecked, canonical))
-}
-
-/// Validates the bodies, and records their facts in `module`.
+/// Validates the bodies, and gives their facts. Following the operand stack doubles the time, so that is
+/// done only if the module's declarations are given, as they must be if it has objects.
 pub(super) fn bodies(
     threads: Threads,
     unchecked: Unchecked,
-    module: &mut Module,
-    indices: &Indices,
-) -> Result<()> {
-    // Following the stack doubles the time, so only a module with objects pays for it.
-    let declared = module.has_objects().then_some((&*module, indices));
+    declared: Option<(&Module, &Indices)>,
+) -> Scanned {
     let check = |spare: &mut FuncValidatorAllocations,
                  (function, body): (FuncToValidate<_>, FunctionBody)| {
         let mut validator = function.into_validator(std::mem::take(spare));
@@ -62,22 +39,28 @@ pub(super) fn bodies(
         facts
     };
     // Collected whole, so that the error reported is always the first in the file.
-    let scanned: Vec<_> = match threads {
+    match threads {
         Threads::All => {
-            unchecked.into_par_iter().with_min_len(32).map_init(Default::default, check).collect()
+            // Sizes vary so much that a thread must be able to take over a few bodies from another.
+            unchecked.into_par_iter().with_max_len(64).map_init(Default::default, check).collect()
         }
         Threads::This => {
             let mut spare = Default::default();
             unchecked.into_iter().map(|body| check(&mut spare, body)).collect()
         }
-    };
-    if declared.is_some() {
+    }
+}
+
+/// Records the bodies' facts in `module`, or gives the first error.
+pub(super) fn note(scanned: Scanned, module: &mut Module) -> Result<()> {
+    if module.has_objects() {
         module.note_scanned();
     }
     for result in scanned {
         let (id, facts) = result?;
         facts.written.iter().for_each(|&table| module.tables[table].written = true);
         module.has_exceptions |= facts.has_exceptions;
+        module.has_switches |= facts.has_switches;
         module.makes_unboxed |= facts.makes_unboxed;
         facts.allocations.note_in(module);
         (module.functions[id].size, module.functions[id].callees) = (facts.size, facts.callees);
@@ -89,13 +72,22 @@ pub(super) fn bodies(
 }
 
 #[derive(Default)]
-struct Facts {
+pub(super) struct Facts {
     size: u32,
     callees: Vec<FuncId>,
     written: Vec<TableId>,
     has_exceptions: bool,
+    has_switches: bool,
     makes_unboxed: bool,
     allocations: Allocations,
+}
+
+const CALL: u8 = 0x10;
+
+/// Block, loop, end, drop and the locals make no node.
+#[inline(always)]
+fn makes_node(opcode: u8) -> bool {
+    !matches!(opcode, 0x02 | 0x03 | 0x0b | 0x1a | 0x20..=0x22)
 }
 
 fn scan(
@@ -106,37 +98,63 @@ fn scan(
     let (mut reader, mut facts) = (body.get_binary_reader(), Facts::default());
     validator.read_locals(&mut reader)?;
     let (bytes, start) = (body.as_bytes(), body.range().start);
-    while !reader.eof() {
-        let offset = reader.original_position();
-        // Decoding every operator twice would double the time, so the opcode picks the few that matter.
-        match bytes[(offset - start) as usize] {
-            // block, loop, end, drop and the locals make no node.
-            0x02 | 0x03 | 0x0b | 0x1a | 0x20..=0x22 => {}
-            0x10 | 0x12 | 0x26 | 0xfb | 0xfc => {
-                facts.note(&reader.peek_operator(&validator.visitor(offset))?)
+    let rest = |at: usize| BinaryReader::new_features(&bytes[at..], start + at as u64, FEATURES);
+    let (mut at, mut size) = ((reader.original_position() - start) as usize, 0);
+    while let Some(&opcode) = bytes.get(at) {
+        size += u32::from(makes_node(opcode));
+        let (first, mut visitor) = (at, validator.visitor(start + at as u64));
+        if declared.is_none()
+            && visitor.current_frame().is_some()
+            && let Some(checked) = operators::visit_common(bytes, &mut at, &mut visitor)
+        {
+            checked?;
+            if opcode == CALL {
+                facts.callees.extend(operators::callee_at(bytes, first).map(FuncId::from_bits));
             }
-            // try, throw_ref and try_table need no tag.
-            0x06 | 0x0a | 0x1f => (facts.has_exceptions, facts.size) = (true, facts.size + 1),
-            _ => facts.size += 1,
+        } else {
+            drop(visitor);
+            at += scan_operator(validator, (opcode, rest(at)), declared, &mut facts)?;
         }
-        let Some(declared) = declared else {
-            reader.visit_operator(&mut validator.visitor(offset))??;
-            continue;
-        };
-        let operator = reader.peek_operator(&validator.visitor(offset))?;
-        let before =
-            (validator.operand_stack_height(), operator.operator_arity(&validator.visitor(offset)));
-        reader.visit_operator(&mut validator.visitor(offset))??;
-        facts.allocations.follow(declared, &operator, before, validator);
     }
-    reader.finish_expression(&validator.visitor(reader.original_position()))?;
-    Ok(facts)
+    rest(at).finish_expression(&validator.visitor(start + at as u64))?;
+    Ok(Facts { size, ..facts })
+}
+
+/// Validates any one operator, and gives its length.
+#[inline(never)]
+fn scan_operator(
+    validator: &mut FuncValidator<ValidatorResources>,
+    (opcode, mut reader): (u8, BinaryReader),
+    declared: Option<(&Module, &Indices)>,
+    facts: &mut Facts,
+) -> Result<usize> {
+    let offset = reader.original_position();
+    // Decoding every operator twice would double the time, so the opcode picks the few that matter.
+    match opcode {
+        CALL | 0x12 | 0x26 | 0xfb | 0xfc => {
+            facts.note(&reader.peek_operator(&validator.visitor(offset))?)
+        }
+        // br_table
+        0x0e => facts.has_switches = true,
+        // try, throw_ref and try_table need no tag.
+        0x06 | 0x0a | 0x1f => facts.has_exceptions = true,
+        _ => {}
+    }
+    let Some(declared) = declared else {
+        reader.visit_operator(&mut validator.visitor(offset))??;
+        return Ok(reader.current_position());
+    };
+    let operator = reader.peek_operator(&validator.visitor(offset))?;
+    let before =
+        (validator.operand_stack_height(), operator.operator_arity(&validator.visitor(offset)));
+    reader.visit_operator(&mut validator.visitor(offset))??;
+    facts.allocations.follow(declared, &operator, before, validator);
+    Ok(reader.current_position())
 }
 
 impl Facts {
     fn note(&mut self, operator: &Operator) {
         use Operator::*;
-        self.size += 1;
         match *operator {
             Call { function_index } | ReturnCall { function_index } => {
                 self.callees.push(FuncId::from_bits(function_index))
@@ -175,8 +193,8 @@ pub(super) fn explain(error: &BinaryReaderError, module: &Module, bodies: &Bodie
     let inside = function
         .map(|id| format!(", in function `{}`", module.functions[id].name))
         .unwrap_or_default();
-    let cause = match &needed_proposals(&bodies.bytes)[..] {
-        _ if Parser::is_component(&bodies.bytes) => super::component::REFUSAL.into(),
+    let cause = match &needed_proposals(&bodies.image.bytes)[..] {
+        _ if Parser::is_component(&bodies.image.bytes) => super::component::REFUSAL.into(),
         [] if error.message().starts_with("unexpected end-of-file") && function.is_none() => {
             "the file ends too early; is it truncated?".into()
         }
@@ -210,7 +228,7 @@ fn needed_proposals(bytes: &[u8]) -> Vec<String> {
 }
 
 /// Where function bodies are validated.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Threads {
     /// In parallel, on rayon's thread pool.
     All,

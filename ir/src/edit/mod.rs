@@ -7,6 +7,6 @@ mod schedule;
 mod ssa;
 
 pub use params::retain_params;
-pub use region::{RegionCopier, redirect};
+pub use region::{RegionCopier, redirect, rewrite_uses};
 pub use schedule::{schedule, schedule_and_split};
 pub use ssa::{Variable, Variables};

@@ -133,7 +133,9 @@ impl RegionCopier {
             known: SideTable::new(graph.node_count(), None),
         };
         for block in graph.reverse_postorder() {
-            repair.block(graph, block);
+            rewrite_uses(graph, block, |graph, value| {
+                repair.read(graph, value, block).unwrap_or(value)
+            });
         }
         for &(node, block, copy) in &self.values {
             if let Some((variable, ..)) = repair.known[node] {
@@ -153,6 +155,29 @@ pub fn redirect(graph: &mut Graph, (source, index): (Block, u32), target: Block)
     graph.set_edge(source, index as usize, new);
 }
 
+/// Replaces each input and each edge's argument in a block of a scheduled graph by what `new` gives for it.
+#[inline]
+pub fn rewrite_uses(
+    graph: &mut Graph,
+    block: Block,
+    mut new: impl FnMut(&mut Graph, Node) -> Node,
+) {
+    for index in 0..=graph.body(block).len() {
+        let user = graph.node_at(block, index);
+        for index in 0..graph.stored_inputs(user).len() {
+            let value = new(graph, graph.input(user, index));
+            graph.set_input(user, index, value);
+        }
+    }
+    for index in 0..graph.edges(block).len() {
+        let edge = graph.edges(block)[index];
+        for index in 0..graph.params(edge.target()).len() {
+            let value = new(graph, graph.arg(edge, index));
+            graph.set_arg(edge, index, value);
+        }
+    }
+}
+
 struct Repair<'a> {
     copier: &'a RegionCopier,
     variables: Variables,
@@ -162,25 +187,6 @@ struct Repair<'a> {
 }
 
 impl Repair<'_> {
-    fn block(&mut self, graph: &mut Graph, block: Block) {
-        for index in 0..=graph.body(block).len() {
-            let user = graph.body(block).get(index).copied().unwrap_or(graph.terminator(block));
-            for index in 0..graph.stored_inputs(user).len() {
-                if let Some(value) = self.read(graph, graph.input(user, index), block) {
-                    graph.set_input(user, index, value);
-                }
-            }
-        }
-        for index in 0..graph.edges(block).len() {
-            let edge = graph.edges(block)[index];
-            for index in 0..graph.params(edge.target()).len() {
-                if let Some(value) = self.read(graph, graph.arg(edge, index), block) {
-                    graph.set_arg(edge, index, value);
-                }
-            }
-        }
-    }
-
     /// A placeholder for `value` in `block`, if the value was copied and the block is outside its
     /// region.
     #[inline]

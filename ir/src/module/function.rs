@@ -1,15 +1,14 @@
 //! Functions: their declarations, their names, and who calls them.
 
-use super::{Bytecode, ConstOp, DebugInfo, ImportName, Item, LoopId};
-use crate::{EntityRef, FuncId, Graph, Module, PrimaryMap, SigId, spelled};
-use rustc_hash::FxHashMap;
+use super::{Bytecode, ConstOp, DebugInfo, FunctionName, ImportName, Item, LoopId};
+use crate::{FuncId, Graph, Module, PrimaryMap, SigId, spelled};
 
 /// What a module knows about a function without building its graph.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Function {
     /// The name, which is unique in a finished module: functions that share one become
     /// `name@INDEX`.
-    pub name: String,
+    pub name: FunctionName,
     /// What it takes and gives.
     pub signature: SigId,
     /// Where its code is.
@@ -34,7 +33,7 @@ impl Function {
     /// A function about which nothing else is known yet.
     pub fn new(name: impl Into<String>, signature: SigId, kind: FunctionKind) -> Function {
         Function {
-            name: name.into(),
+            name: name.into().into(),
             signature,
             kind,
             hint: None,
@@ -86,6 +85,11 @@ pub trait BodySource: Send + Sync {
         0
     }
 
+    /// The [digest](Module::digest) of the file, if the front end makes it only on request.
+    fn digest(&self) -> Option<u64> {
+        None
+    }
+
     /// The debug information that the module's producer left in it.
     fn debug_info(&self) -> Option<&dyn DebugInfo> {
         None
@@ -113,25 +117,6 @@ pub trait BodySource: Send + Sync {
 impl BodySource for PrimaryMap<FuncId, Option<Graph>> {
     fn build(&self, _: &Module, function: FuncId) -> Graph {
         self[function].clone().expect("a defined function has a graph")
-    }
-}
-
-pub(super) fn name_twins(module: &mut Module) {
-    // A new name can meet one that the program spelled that way itself, hence the loop.
-    loop {
-        let mut counts = FxHashMap::<&str, u32>::default();
-        module
-            .functions
-            .values()
-            .for_each(|function| *counts.entry(&function.name).or_default() += 1);
-        let twins: Vec<_> =
-            module.functions.keys().filter(|&id| counts[&*module.functions[id].name] > 1).collect();
-        if twins.is_empty() {
-            return;
-        }
-        for id in twins {
-            module.functions[id].name += &format!("@{}", id.index());
-        }
     }
 }
 

@@ -143,8 +143,8 @@ pub enum ConstOp {
 /// Bytes for linear memory.
 #[derive(Clone, Debug)]
 pub struct Data {
-    /// The bytes.
-    pub bytes: Vec<u8>,
+    /// The bytes, which may be a part of the module's file.
+    pub bytes: bytes::Bytes,
     /// The address to which instantiation copies the bytes. A passive segment, for `memory.init`,
     /// has none.
     pub offset: Option<ConstExpr>,

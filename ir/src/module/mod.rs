@@ -5,6 +5,7 @@ mod function;
 mod linear;
 mod live_locals;
 mod location;
+mod name;
 mod objects;
 mod pattern;
 mod source;
@@ -16,6 +17,7 @@ pub use function::{BodySource, Function, FunctionKind, InlineHint};
 pub use linear::*;
 pub use live_locals::LiveLocals;
 pub use location::{DebugInfo, Location};
+pub use name::FunctionName;
 pub use objects::{Class, Field, Method, Static};
 pub use pattern::NamePattern;
 pub use source::SourceText;
@@ -45,12 +47,14 @@ spelled! {
 pub struct Module {
     /// The file or sample that it came from.
     pub name: String,
-    /// A hash of that file without its DWARF. A profile records it, to identify its program.
-    pub digest: u64,
+    /// A hash of that file, if it is text.
+    pub text_digest: Option<u64>,
     /// What kind of input it came from.
     pub kind: InputKind,
     /// Whether it declares, throws or catches exceptions.
     pub has_exceptions: bool,
+    /// Whether any body has a switch.
+    pub has_switches: bool,
     /// The signatures that functions, methods and indirect calls name.
     pub signatures: PrimaryMap<SigId, Signature>,
     /// All functions, imported and native ones included.
@@ -102,6 +106,11 @@ impl Module {
     /// An empty module.
     pub fn new(name: impl Into<String>) -> Module {
         Module { name: name.into(), ..Module::default() }
+    }
+
+    /// A hash of its file without the DWARF. A profile records it, to identify its program.
+    pub fn digest(&self) -> u64 {
+        self.text_digest.or_else(|| self.bodies.as_ref()?.digest()).unwrap_or(0)
     }
 
     /// The id of this signature without declared types, which is added if it is new.
@@ -205,7 +214,7 @@ impl Module {
     /// each table's `written`.
     pub fn finish(&mut self, bodies: impl BodySource + 'static) {
         self.bodies = Some(Box::new(bodies));
-        function::name_twins(self);
+        self.name_twins();
         function::count_callers(self);
         self.is_closed =
             self.kind != InputKind::Tare && !self.whole.is_open && self.find_if_closed();
@@ -235,6 +244,7 @@ impl Module {
                     Op::I31 | Op::Convert(_) if graph.ty(node) == Type::Ref => {
                         self.makes_unboxed = true
                     }
+                    Op::Switch => self.has_switches = true,
                     Op::FuncRef(function) => self.functions[function].escapes = true,
                     Op::Throw | Op::Call(_, CallMode::Try) => self.has_exceptions = true,
                     Op::TableSet(table)

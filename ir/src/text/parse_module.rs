@@ -361,7 +361,7 @@ impl Reader {
             offset = Some(self.const_expr(line, index)?);
             line.expect(",")?;
         }
-        self.module.data.push(Data { bytes: line.bytes()?, offset, memory });
+        self.module.data.push(Data { bytes: line.bytes()?.into(), offset, memory });
         Ok(())
     }
 

@@ -41,6 +41,14 @@ impl Code {
         &self.bytes
     }
 
+    /// The function of each direct call.
+    pub(crate) fn callees(&self) -> impl Iterator<Item = FuncId> {
+        self.relocations.iter().filter_map(|relocation| match relocation.target {
+            Target::Function(callee) => Some(callee),
+            _ => None,
+        })
+    }
+
     /// A hash that is equal for equal code.
     pub(crate) fn hash(&self) -> u64 {
         let calls =

@@ -84,7 +84,7 @@ impl CompileTask {
 
     /// The function's name, and what tells this compile from its others: `f (recompile 1)`.
     pub fn name(&self, module: &Module) -> String {
-        let name = &module.functions[self.function()].name;
+        let name = &*module.functions[self.function()].name;
         match (&self.osr, self.version) {
             (Some((at, _)), _) => format!("{name} (OSR at operator {at})"),
             (None, 0) => name.clone(),

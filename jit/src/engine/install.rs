@@ -1,10 +1,13 @@
-//! Installs compiled code. cranelift-jit copies a batch of functions into the code space, applies
-//! their relocations, and then makes them executable.
+//! Installs compiled code: places a batch of functions in the code space, links their calls, and makes
+//! them executable.
 //!
 //! A direct call to a function that has no optimized code yet is linked to that function's stub,
 //! which jumps to the baseline code or asks for a compile. Each direct call site is recorded. When
 //! optimized code is installed or replaced, the function's call sites are patched to reach it, so a
 //! hot call costs the same as in the eager tier.
+//!
+//! Once there is more code than a call can reach across, each function is followed by *veneers*: stubs of
+//! its own for its callees, which a call takes if the callee is too far.
 //!
 //! Only the program's own thread installs code, so no instruction is patched while it is being
 //! executed.
@@ -13,70 +16,57 @@ use super::EngineError;
 use crate::Code;
 use crate::codegen::code::{Relocation, Target};
 use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::ir;
-use cranelift_codegen::isa::CallConv;
-use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
-use cranelift_module::{
-    Module as _, ModuleError, ModuleReloc, ModuleRelocTarget, ModuleResult, default_libcall_names,
-};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard};
 use tare_ir::module::FunctionKind;
 use tare_ir::{EntityRef, FuncId};
 use tare_runtime::instance::Instance;
-use tare_runtime::sys::{CodeSpace, FirstCallStubs};
+use tare_runtime::sys::{CodeSpace, DirectCall, FirstCallStubs};
 
 const ALIGNMENT: usize = 32;
+/// The most that a padding seed puts before a function, in units of the alignment.
+const PADDINGS: usize = 8;
 
 /// One instance's code.
 pub(super) struct Installer {
-    jit: JITModule,
-    space: Space,
-    installed: FxHashMap<FuncId, cranelift_module::FuncId>,
-    stubs: Option<cranelift_module::FuncId>,
-    /// For each function, the addresses of the 32-bit displacements in the direct calls to it. It
-    /// is empty if there are no stubs.
-    calls_to_patch: FxHashMap<FuncId, Vec<usize>>,
+    space: CodeSpace,
+    /// The address of each function's optimized code.
+    installed: FxHashMap<FuncId, usize>,
+    stubs: Option<usize>,
+    /// The direct calls to each function, with their addresses. It is empty if there are no stubs.
+    calls_to_patch: FxHashMap<FuncId, Vec<(usize, DirectCall)>>,
     padding_seed: Option<u64>,
+    /// How far a direct call reaches.
+    reach: usize,
+}
+
+/// Code that has its address, and is yet to be written there.
+struct Placed {
+    code: Code,
+    start: usize,
+    /// The callees that have a veneer, in order.
+    veneered: Vec<FuncId>,
 }
 
 impl Installer {
-    pub fn new(
-        isa: &OwnedTargetIsa,
-        padding_seed: Option<u64>,
-        has_perf_map: bool,
-    ) -> Result<Installer, EngineError> {
-        let space = Space(Arc::new(Mutex::new(CodeSpace::new(has_perf_map).map_err(refused)?)));
-        let mut builder = JITBuilder::with_isa(isa.clone(), default_libcall_names());
-        let name = default_libcall_names();
-        builder.symbols(super::libcalls::all().map(|(call, function)| (name(call), function)));
-        builder.memory_provider(Box::new(space.clone()));
-        let (installed, calls_to_patch) = Default::default();
+    pub fn new(padding_seed: Option<u64>, has_perf_map: bool) -> Result<Installer, EngineError> {
         Ok(Installer {
-            jit: JITModule::new(builder),
-            space,
-            installed,
+            space: CodeSpace::new(has_perf_map).map_err(refused)?,
+            installed: FxHashMap::default(),
             stubs: None,
-            calls_to_patch,
+            calls_to_patch: FxHashMap::default(),
             padding_seed,
+            reach: DirectCall::REACH,
         })
     }
 
     /// Points the entry of each of the module's own functions at a stub that asks for its code.
     pub fn install_stubs(&mut self, instance: &Instance) -> Result<(), EngineError> {
         let functions = &instance.module().functions;
-        let (id, stubs) = (
-            self.declare(),
-            FirstCallStubs::code(
-                functions.keys().map(|function| instance.placement().entry(function)),
-            ),
-        );
-        self.jit.define_function_bytes(id, ALIGNMENT as u64, &stubs, &[]).map_err(refused)?;
-        self.jit.finalize_definitions().map_err(refused)?;
-        let start = self.jit.get_finalized_function(id) as usize;
+        let stubs = stubs_for(instance, functions.keys());
+        let start = self.space.allocate(stubs.len(), ALIGNMENT).map_err(refused)?;
+        self.space.write(start, &stubs).and_then(|()| self.space.seal()).map_err(refused)?;
         for (function, _) in functions.iter().filter(|(_, function)| {
             matches!(function.kind, FunctionKind::Defined | FunctionKind::Absent)
         }) {
@@ -85,7 +75,7 @@ impl Installer {
                 .code
                 .store(start + FirstCallStubs::offset(function.index()), Relaxed);
         }
-        self.stubs = Some(id);
+        self.stubs = Some(start);
         Ok(())
     }
 
@@ -93,7 +83,7 @@ impl Installer {
         self.installed.contains_key(&function)
     }
 
-    pub fn functions(&self) -> &FxHashMap<FuncId, cranelift_module::FuncId> {
+    pub fn functions(&self) -> &FxHashMap<FuncId, usize> {
         &self.installed
     }
 
@@ -104,22 +94,20 @@ impl Installer {
         instance: &Instance,
         batch: Vec<Code>,
     ) -> Result<Vec<usize>, EngineError> {
-        let ids: Vec<_> = batch.iter().map(|code| self.declare_code(instance, code, "")).collect();
-        self.installed.extend(
-            batch.iter().zip(&ids).filter_map(|(code, &id)| Some((code.info.function?, id))),
-        );
-        let mut starts = Vec::with_capacity(batch.len());
-        for (code, id) in batch.iter().zip(ids) {
-            let start = self.define(code, id)?;
+        let needs_veneers = self.outgrows_reach(&batch);
+        let placed = batch.into_iter().map(|code| self.place(code, needs_veneers));
+        let mut batch = placed.collect::<Result<Vec<_>, _>>()?;
+        for &Placed { ref code, start, .. } in &batch {
             code.info.function.map_or(Ok(()), |function| self.redirect_calls(function, start))?;
-            starts.push(start);
         }
-        self.jit.finalize_definitions().map_err(refused)?;
-        for (code, &start) in batch.into_iter().zip(&starts) {
+        batch.iter_mut().try_for_each(|placed| self.write(instance, placed))?;
+        self.space.seal().map_err(refused)?;
+        let publish = |Placed { code, start, .. }| {
             code.info.function.inspect(|&function| instance.entry(function).set_final(start));
             instance.code().add(start..start + code.bytes.len(), code.info, "");
-        }
-        Ok(starts)
+            start
+        };
+        Ok(batch.into_iter().map(publish).collect())
     }
 
     /// Points a function's entry at baseline code, and returns its address. Direct calls keep going
@@ -130,6 +118,8 @@ impl Installer {
         code: Code,
     ) -> Result<usize, EngineError> {
         let entry = instance.entry(code.info.function.expect("it is a function's code"));
+        // Changing a page's protection takes as long as compiling a few hundred bytes.
+        self.space.skip_to_fresh_page(code.bytes.len());
         let start = self.install_aside(instance, code, " (baseline)")?;
         entry.set_baseline(start);
         Ok(start)
@@ -146,114 +136,132 @@ impl Installer {
         code: Code,
         suffix: &str,
     ) -> Result<usize, EngineError> {
-        let id = self.declare_code(instance, &code, suffix);
-        let start = self.define(&code, id)?;
-        self.jit.finalize_definitions().map_err(refused)?;
+        let needs_veneers = self.outgrows_reach(std::slice::from_ref(&code));
+        let mut placed = self.place(code, needs_veneers)?;
+        self.write(instance, &mut placed)?;
+        self.space.seal().map_err(refused)?;
+        let Placed { code, start, .. } = placed;
         instance.code().add(start..start + code.bytes.len(), code.info, suffix);
         Ok(start)
     }
 
-    /// Under `perf record`, cranelift-jit adds its own names to the perf map, so they must be ours.
-    fn declare_code(
-        &mut self,
-        instance: &Instance,
-        code: &Code,
-        suffix: &str,
-    ) -> cranelift_module::FuncId {
-        let function = code.info.function.filter(|_| instance.code().has_perf_map());
-        let name =
-            function.map(|function| instance.module().functions[function].name.clone() + suffix);
-        let Some(mut name) = name.filter(|name| !name.contains(char::is_control)) else {
-            return self.declare();
-        };
-        while self.jit.get_name(&name).is_some() {
-            name.push('\'');
-        }
-        let signature = ir::Signature::new(CallConv::Tail);
-        let declared =
-            self.jit.declare_function(&name, cranelift_module::Linkage::Local, &signature);
-        declared.expect("the name is new")
+    fn outgrows_reach(&self, batch: &[Code]) -> bool {
+        let most = batch.iter().map(|code| code.bytes.len() + PADDINGS * ALIGNMENT);
+        self.space.used() + most.sum::<usize>() >= self.reach
     }
 
-    /// The bytes are final, so cranelift-jit has no use for the true signatures.
-    fn declare(&mut self) -> cranelift_module::FuncId {
-        self.jit
-            .declare_anonymous_function(&ir::Signature::new(CallConv::Tail))
-            .expect("it has no name to clash")
-    }
-
-    fn define(&mut self, code: &Code, id: cranelift_module::FuncId) -> Result<usize, EngineError> {
+    fn place(&mut self, code: Code, needs_veneers: bool) -> Result<Placed, EngineError> {
         if let Some(seed) = self.padding_seed {
-            let steps = FxBuildHasher.hash_one((seed, code.info.function)) as usize % 8;
-            self.space.lock().allocate(ALIGNMENT * steps, ALIGNMENT).map_err(refused)?;
+            let steps = FxBuildHasher.hash_one((seed, code.info.function)) as usize % PADDINGS;
+            self.space.allocate(ALIGNMENT * steps, ALIGNMENT).map_err(refused)?;
         }
-        let resolve = |&Relocation { offset, kind, target, addend }: &Relocation| {
-            let name = match target {
-                Target::Own(offset) => ModuleRelocTarget::FunctionOffset(id, offset),
-                Target::Library(call) => ModuleRelocTarget::LibCall(call),
+        let start = self.space.allocate(code.bytes.len(), ALIGNMENT).map_err(refused)?;
+        let mut veneered = Vec::from_iter(code.callees().take_while(|_| needs_veneers));
+        veneered.sort_unstable();
+        veneered.dedup();
+        if !veneered.is_empty() {
+            self.space.allocate(FirstCallStubs::len(veneered.len()), ALIGNMENT).map_err(refused)?;
+        }
+        Ok(Placed { code, start, veneered })
+    }
+
+    /// Links the code, and writes it with its veneers.
+    fn write(&mut self, instance: &Instance, placed: &mut Placed) -> Result<(), EngineError> {
+        let Placed { code, start, veneered } = placed;
+        let veneers = (*start + code.bytes.len()).next_multiple_of(ALIGNMENT);
+        for &Relocation { offset, kind, target, addend } in &code.relocations {
+            let (field, site) = (&mut code.bytes[offset as usize..], *start + offset as usize);
+            let address = match target {
+                Target::Own(offset) => *start + offset as usize,
+                Target::Library(call) => super::libcalls::address(call),
                 Target::Function(callee) => {
-                    self.installed.get(&callee).map(|&id| id.into()).unwrap_or_else(|| {
-                        assert_eq!((kind, addend), (Reloc::X86CallPCRel4, -4));
-                        let stubs = self.stubs.expect("the eager tier calls only what has code");
-                        ModuleRelocTarget::FunctionOffset(
-                            stubs,
-                            FirstCallStubs::offset(callee.index()) as u32,
-                        )
-                    })
+                    let call = DirectCall::read(field);
+                    let stub = || Some(self.stubs? + FirstCallStubs::offset(callee.index()));
+                    let target = self.installed.get(&callee).copied().or_else(stub);
+                    let mut target = target.expect("the eager tier calls only what has code");
+                    if site.abs_diff(target) >= self.reach {
+                        let veneer =
+                            veneered.binary_search(&callee).expect("a far call has a veneer");
+                        target = veneers + FirstCallStubs::offset(veneer);
+                    }
+                    field[..4].copy_from_slice(&call.linked(site, target));
+                    if self.stubs.is_some() {
+                        self.calls_to_patch.entry(callee).or_default().push((site, call));
+                    }
+                    continue;
                 }
             };
-            ModuleReloc { offset, kind, name, addend }
-        };
-        let relocations: Vec<_> = code.relocations.iter().map(resolve).collect();
-        self.jit
-            .define_function_bytes(id, ALIGNMENT as u64, &code.bytes, &relocations)
-            .map_err(refused)?;
-
-        let start = self.jit.get_address(&id.into()) as usize;
-        for relocation in &code.relocations {
-            if let Target::Function(callee) = relocation.target
-                && self.stubs.is_some()
-            {
-                self.calls_to_patch
-                    .entry(callee)
-                    .or_default()
-                    .push(start + relocation.offset as usize);
-            }
+            assert_eq!(kind, Reloc::Abs8);
+            field[..8].copy_from_slice(&address.wrapping_add_signed(addend as isize).to_le_bytes());
         }
-        Ok(start)
+        if !veneered.is_empty() {
+            let stubs = stubs_for(instance, veneered.iter().copied());
+            self.space.write(veneers, &stubs).map_err(refused)?;
+        }
+        self.space.write(*start, &code.bytes).map_err(refused)
     }
 
+    /// Makes `start` the function's code. A call that cannot reach it keeps its older target, which
+    /// still does the same.
     fn redirect_calls(&mut self, function: FuncId, start: usize) -> Result<(), EngineError> {
-        self.calls_to_patch.get(&function).into_iter().flatten().try_for_each(|&call| {
-            self.space.lock().patch(call, start.wrapping_sub(call + 4) as u32).map_err(refused)
+        self.installed.insert(function, start);
+        let calls = self.calls_to_patch.get(&function).into_iter().flatten();
+        calls.filter(|(site, _)| site.abs_diff(start) < self.reach).try_for_each(|&(site, call)| {
+            self.space.write(site, &call.linked(site, start)).map_err(refused)
         })
     }
+}
+
+fn stubs_for(instance: &Instance, functions: impl Iterator<Item = FuncId>) -> Vec<u8> {
+    FirstCallStubs::code(functions.map(|function| instance.placement().entry(function)))
 }
 
 fn refused(error: impl std::fmt::Display) -> EngineError {
     EngineError::Refused(format!("cannot install code: {error}"))
 }
 
-/// Lets cranelift-jit allocate from a `CodeSpace`. Its own memory providers spend a page on each
-/// batch, and search all earlier batches.
-#[derive(Clone)]
-struct Space(Arc<Mutex<CodeSpace>>);
-
-impl Space {
-    fn lock(&self) -> MutexGuard<'_, CodeSpace> {
-        self.0.lock().expect("one thread installs")
-    }
-}
-
-impl JITMemoryProvider for Space {
-    fn allocate(&mut self, size: usize, align: u64, _: JITMemoryKind) -> std::io::Result<*mut u8> {
-        self.lock().allocate(size, align as usize).map(|address| address as *mut u8)
-    }
-
-    /// Dropping the last handle frees it.
-    unsafe fn free_memory(&mut self) {}
-
-    fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
-        self.lock().seal().map_err(|err| ModuleError::Allocation { err })
-    }
+#[test]
+fn a_call_that_cannot_reach_takes_a_veneer() {
+    use crate::{Config, ModuleCompiler};
+    use tare_runtime::{RunConfig, Store};
+    const CHAIN: usize = 40;
+    let link = |index| {
+        let callee = (index + CHAIN / 2 + 1) % CHAIN;
+        let rest = match index {
+            0 => "return %x".into(),
+            _ => format!("%y: i32 = call $f{callee} %x\n%z: i32 = add %x, %y\nreturn %z"),
+        };
+        format!("function $f{index}(i32) -> i32 {{\nentry(%x: i32):\n{rest}\n}}\n")
+    };
+    let module =
+        tare_ir::text::parse("chain.ir", &String::from_iter((0..CHAIN).map(link))).unwrap();
+    let (module, mut config) = (std::sync::Arc::new(module), Config::default());
+    config.options.level = tare_passes::Level::O0;
+    let run = |reach| {
+        let mut store = Store::new(&RunConfig::default()).unwrap();
+        let instance = store.link(module.clone(), Default::default()).unwrap();
+        let compiler = ModuleCompiler::new(&config, &module, instance.placement().clone()).unwrap();
+        let mut batch = Vec::from_iter(
+            module.defined_functions().map(|id| compiler.compile_one(id).unwrap().code.unwrap()),
+        );
+        let (backend, first) = (compiler.backend(), CHAIN / 2 + 1);
+        batch.push(
+            backend
+                .generate(&module, backend.trampoline(module.signature(FuncId::new(0))))
+                .unwrap(),
+        );
+        let mut installer = Installer { reach, ..Installer::new(None, false).unwrap() };
+        let (starts, mut value) = (installer.install(&instance, batch).unwrap(), 3u128);
+        // SAFETY: this is a trampoline's signature, and the functions need nothing of an activation.
+        unsafe {
+            std::mem::transmute::<usize, extern "C" fn(usize, &mut u128)>(starts[CHAIN])(
+                starts[first],
+                &mut value,
+            )
+        };
+        (value as u32, installer.space.used())
+    };
+    let ((near, packed), (far, with_veneers)) = (run(DirectCall::REACH), run(256));
+    assert_eq!([near, far], [3 * CHAIN as u32; 2]);
+    assert!(with_veneers > packed);
 }

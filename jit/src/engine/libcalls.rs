@@ -4,8 +4,8 @@
 use cranelift_codegen::ir::LibCall;
 use std::arch::x86_64::__m128i;
 
-/// Each call and its function.
-pub(super) fn all() -> [(LibCall, *const u8); 9] {
+/// The address of the call's function.
+pub(super) fn address(call: LibCall) -> usize {
     macro_rules! rounding {
         ($ty:ident::$method:ident) => {{
             extern "C" fn round(x: $ty) -> $ty {
@@ -15,17 +15,19 @@ pub(super) fn all() -> [(LibCall, *const u8); 9] {
             round as *const u8
         }};
     }
-    [
-        (LibCall::CeilF32, rounding!(f32::ceil)),
-        (LibCall::CeilF64, rounding!(f64::ceil)),
-        (LibCall::FloorF32, rounding!(f32::floor)),
-        (LibCall::FloorF64, rounding!(f64::floor)),
-        (LibCall::TruncF32, rounding!(f32::trunc)),
-        (LibCall::TruncF64, rounding!(f64::trunc)),
-        (LibCall::NearestF32, rounding!(f32::round_ties_even)),
-        (LibCall::NearestF64, rounding!(f64::round_ties_even)),
-        (LibCall::X86Pshufb, shuffle as *const u8),
-    ]
+    let function = match call {
+        LibCall::CeilF32 => rounding!(f32::ceil),
+        LibCall::CeilF64 => rounding!(f64::ceil),
+        LibCall::FloorF32 => rounding!(f32::floor),
+        LibCall::FloorF64 => rounding!(f64::floor),
+        LibCall::TruncF32 => rounding!(f32::trunc),
+        LibCall::TruncF64 => rounding!(f64::trunc),
+        LibCall::NearestF32 => rounding!(f32::round_ties_even),
+        LibCall::NearestF64 => rounding!(f64::round_ties_even),
+        LibCall::X86Pshufb => shuffle as *const u8,
+        other => unreachable!("no operation becomes a call to {other}"),
+    };
+    function as usize
 }
 
 #[allow(improper_ctypes_definitions, reason = "System V passes it in a vector register")]
@@ -75,7 +77,7 @@ mod tests {
         assert!(!code.relocations.is_empty(), "the instruction is replaced by a call");
         let mut store = Store::new(&RunConfig::default()).unwrap();
         let instance = store.link(module, Default::default()).unwrap();
-        let mut installer = Installer::new(&isa, None, false).unwrap();
+        let mut installer = Installer::new(None, false).unwrap();
         let start = installer.install(&instance, vec![code]).unwrap()[0];
         // SAFETY: this is the signature that the code was built with.
         unsafe {

@@ -74,8 +74,7 @@ impl MachineCode {
     ) -> Result<MachineCode, EngineError> {
         let (module, backend, config) = (instance.module(), compiler.backend(), compiler.config());
         let ahead = Ahead::start(compiler.clone());
-        let mut installer =
-            Installer::new(&backend.isa, config.padding_seed, instance.code().has_perf_map())?;
+        let mut installer = Installer::new(config.padding_seed, instance.code().has_perf_map())?;
         let imports =
             module.functions.iter().filter(|(_, it)| matches!(it.kind, FunctionKind::Import(_)));
         let stubs =

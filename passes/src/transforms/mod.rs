@@ -19,6 +19,7 @@ pub mod schedule;
 pub mod simplify_cfg;
 pub mod speculate;
 pub mod tail_duplicate;
+pub mod thread_switches;
 pub mod types;
 pub mod unroll;
 pub mod version_loops;

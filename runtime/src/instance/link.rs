@@ -108,6 +108,10 @@ impl Instance {
         for function in module.functions.keys() {
             instance.link_function(function, config, resolver)?;
         }
+        // A crash in C is reported from a signal handler, where the names could not be read.
+        if instance.calls_c {
+            module.read_names();
+        }
         let instance = Rc::new(instance);
         instance.fill_state();
         if tracker.is_some() {

@@ -111,7 +111,7 @@ impl GuestStack {
     ) -> Result<u128, Stop> {
         let (owner, function) = entry.target();
         let (module, code) = (owner.module(), entry.code.load(Relaxed));
-        let call = Some((&*module.functions[function].name, caller));
+        let call = Some((module.functions[function].name.as_str(), caller));
         c_call::with_words(module.signature(function), args, |trampoline, words| {
             // SAFETY: the words are as the trampoline reads them, and the caller vouches for the rest.
             unsafe { self.activate(runner, call, trampoline, code, words.cast()) }

@@ -13,5 +13,5 @@ pub(crate) use callbacks::Callbacks;
 pub(crate) use guest_stack::on_host_stack;
 pub use guest_stack::{GuestStack, Runner};
 pub use linux::*;
-pub use x86_64::FirstCallStubs;
+pub use x86_64::{DirectCall, FirstCallStubs};
 pub(crate) use x86_64::{service_address, throw_address, thunk_address};

@@ -62,6 +62,11 @@ pub struct Profiling<'a> {
 }
 
 impl ProfileArgs {
+    /// Whether any profiler is asked for.
+    pub fn is_given(&self) -> bool {
+        !self.prof.is_empty()
+    }
+
     /// Whether instructions are counted.
     pub fn counts(&self) -> bool {
         self.has(Kind::Instructions)

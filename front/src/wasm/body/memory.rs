@@ -7,7 +7,7 @@ use tare_ir::{
 use wasmparser::{MemArg, Operator};
 
 /// The operation, its type and the number of its operands, if the operator is of this family.
-#[inline]
+#[inline(always)]
 pub(super) fn operation(module: &Module, operator: &Operator) -> Option<(Op, Type, u8)> {
     use Access::*;
     use Operator::*;

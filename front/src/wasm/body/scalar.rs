@@ -37,7 +37,7 @@ impl Translator<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn arithmetic(operator: &Operator) -> Option<Op> {
     Some(match operator {
         I32Add | I64Add => Op::Int(IntOp::Add),
@@ -95,7 +95,7 @@ pub(super) fn arithmetic(operator: &Operator) -> Option<Op> {
     })
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn conversion(operator: &Operator) -> Option<(Conversion, Type)> {
     use Conversion::*;
     Some(match operator {

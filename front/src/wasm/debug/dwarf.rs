@@ -2,10 +2,10 @@
 //!
 //! The `addr2line` crate maps an address to its line and to the functions that were inlined there.
 
-use super::Sections;
 use super::files::{self, Files};
 use super::reader::{Reader, check_depth, damaged, text};
 use super::split::SplitUnits;
+use super::{Image, Sections};
 use crate::wasm::demangle::Demangler;
 use addr2line::{LookupContinuation, LookupResult};
 use rustc_hash::FxHashMap;
@@ -21,15 +21,15 @@ pub(super) struct Dwarf {
 }
 
 impl Dwarf {
-    /// Reads the DWARF in `bytes`, which are the content of `path`.
+    /// Reads the DWARF in `image`, which is the content of `path`.
     pub fn read(
         path: &Path,
-        bytes: &[u8],
+        image: &Image,
         sections: &Sections,
         files: &mut Files,
     ) -> Result<Dwarf, String> {
         let dwarf =
-            gimli::Dwarf::load(|id| Ok(sections.reader(bytes, id.name()))).map_err(damaged)?;
+            gimli::Dwarf::load(|id| Ok(sections.reader(image, id.name()))).map_err(damaged)?;
         if dwarf.units().next().map_err(damaged)?.is_none() {
             return Err("its DWARF has no `.debug_info`".into());
         }
@@ -43,7 +43,8 @@ impl Dwarf {
     /// Reads the DWARF in the separate module that `external_debug_info` names.
     pub fn read_beside(module: &Path, url: &str, files: &mut Files) -> Result<Dwarf, String> {
         let (path, bytes) = files::read_beside(module, &files::path_of_url(url))?;
-        Dwarf::read(&path, &bytes, &Sections::of(&path, &bytes)?, files)
+        let image = bytes.into();
+        Dwarf::read(&path, &image, &Sections::of(&path, &image)?, files)
     }
 
     /// The first of these addresses that has a line.

@@ -10,7 +10,7 @@ mod reader;
 mod source_map;
 mod split;
 
-use super::Bodies;
+use super::{Bodies, Image};
 use dwarf::Dwarf;
 use files::Files;
 use reader::Reader;
@@ -35,19 +35,19 @@ pub(super) struct Sections {
 
 impl Sections {
     /// Finds the sections of a file that holds only debug information.
-    fn of(path: &Path, bytes: &[u8]) -> Result<Sections, String> {
+    fn of(path: &Path, image: &Image) -> Result<Sections, String> {
         let mut sections = Sections::default();
-        for payload in wasmparser::Parser::new(0).parse_all(bytes) {
+        for payload in wasmparser::Parser::new(0).parse_all(&image.bytes) {
             sections.note(&payload.map_err(|error| format!("{}: {error}", path.display()))?);
         }
         Ok(sections)
     }
 
     /// The content of a DWARF section, which is empty if there is none of that name.
-    fn reader(&self, bytes: &[u8], name: &str) -> Reader {
+    fn reader(&self, image: &Image, name: &str) -> Reader {
         let found = self.dwarf.iter().find(|(known, _)| known == name);
-        let content = found.map_or(&[][..], |(_, range)| &bytes[range.clone()]);
-        Reader::new(content.into(), gimli::LittleEndian)
+        let content = found.map(|(_, range)| image.part(range.clone())).unwrap_or_default();
+        Reader::new(content[..].into(), gimli::LittleEndian)
     }
 
     pub fn note(&mut self, payload: &Payload) {
@@ -72,11 +72,11 @@ impl Sections {
         }
     }
 
-    /// The module's bytes around its DWARF.
-    pub fn without_dwarf<'a>(&self, bytes: &'a [u8]) -> Vec<&'a [u8]> {
-        let ends = self.dwarf.iter().map(|(_, range)| range.start).chain([bytes.len()]);
+    /// The parts of a module of `len` bytes that lie around its DWARF.
+    pub fn without_dwarf(&self, len: usize) -> impl Iterator<Item = Range<usize>> {
+        let ends = self.dwarf.iter().map(|(_, range)| range.start).chain([len]);
         let starts = std::iter::once(0).chain(self.dwarf.iter().map(|(_, range)| range.end));
-        starts.zip(ends).map(|(start, end)| &bytes[start..end]).collect()
+        starts.zip(ends).map(|(start, end)| start..end)
     }
 }
 
@@ -107,7 +107,7 @@ impl Bodies {
         let dwarf = match &sections.separate {
             Some(url) => Some(Dwarf::read_beside(path, url, &mut files)),
             None => (!sections.dwarf.is_empty())
-                .then(|| Dwarf::read(path, &self.bytes, sections, &mut files)),
+                .then(|| Dwarf::read(path, &self.image, sections, &mut files)),
         };
         let dwarf = dwarf.and_then(|read| self.or_warn(read));
         let source_map =
@@ -159,10 +159,13 @@ impl DebugInfo for Bodies {
 
     fn warning(&self) -> Option<String> {
         let module = self.debug.path.display();
+        if let Some(cause) = self.image.failure() {
+            return Some(format!("{module}: names or source lines are missing: {cause}"));
+        }
         self.debug.warning.get().map(|cause| format!("{module}: source lines are missing: {cause}"))
     }
 
     fn whole_digest(&self) -> u64 {
-        crate::digest::digest(&[&self.bytes])
+        self.digest_of(std::iter::once(0..self.image.bytes.len()))
     }
 }

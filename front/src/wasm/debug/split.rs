@@ -5,7 +5,7 @@
 //! `MODULE.dwp`, that holds all of them. An id ties each split unit to its skeleton.
 
 use super::reader::{Reader, check_depth, damaged, text};
-use super::{Sections, files};
+use super::{Image, Sections, files};
 use addr2line::SplitDwarfLoad;
 use gimli::{Dwarf, DwarfPackage, DwoId, SectionId};
 use rustc_hash::FxHashMap;
@@ -46,9 +46,10 @@ fn read_package(module: &Path) -> Result<Option<DwarfPackage<Reader>>, String> {
         return Ok(None);
     }
     let (path, bytes) = files::read_debug_file(path)?;
-    let sections = Sections::of(&path, &bytes)?;
-    let section = |id| Ok(split_section(&sections, &bytes, id));
-    DwarfPackage::load(section, sections.reader(&bytes, "")).map(Some).map_err(damaged)
+    let image = bytes.into();
+    let sections = Sections::of(&path, &image)?;
+    let section = |id| Ok(split_section(&sections, &image, id));
+    DwarfPackage::load(section, sections.reader(&image, "")).map(Some).map_err(damaged)
 }
 
 /// Looks beside the module, and then where the compiler wrote the file.
@@ -56,9 +57,10 @@ fn read_dwo(module: &Path, wanted: &SplitDwarfLoad<Reader>) -> Result<Dwarf<Read
     let name = text(&wanted.path);
     let recorded = Path::new(&text(&wanted.comp_dir)).join(&name);
     let read = |(path, bytes): (PathBuf, Vec<u8>)| {
-        let sections = Sections::of(&path, &bytes)?;
+        let image = bytes.into();
+        let sections = Sections::of(&path, &image)?;
         let mut dwo =
-            Dwarf::load(|id| Ok(split_section(&sections, &bytes, id))).map_err(damaged)?;
+            Dwarf::load(|id| Ok(split_section(&sections, &image, id))).map_err(damaged)?;
         dwo.make_dwo(&wanted.parent);
         let header = dwo.units().next().map_err(damaged)?;
         let unit = header.map(|header| dwo.unit(header)).transpose().map_err(damaged)?;
@@ -77,6 +79,6 @@ fn read_dwo(module: &Path, wanted: &SplitDwarfLoad<Reader>) -> Result<Dwarf<Read
     })
 }
 
-fn split_section(sections: &Sections, bytes: &[u8], id: SectionId) -> Reader {
-    sections.reader(bytes, id.dwo_name().unwrap_or_default())
+fn split_section(sections: &Sections, image: &Image, id: SectionId) -> Reader {
+    sections.reader(image, id.dwo_name().unwrap_or_default())
 }

@@ -33,7 +33,7 @@ impl Baseline<'_> {
         for (&local, &ty) in self.frame.locals.iter().zip(locals).skip(params.len()) {
             self.asm.copy(local, RAX.into());
             if ty == Type::V128 {
-                self.asm.copy(local.upper_half(), RAX.into());
+                self.asm.copy(local.plus(8), RAX.into());
             }
         }
         size_end

@@ -7,12 +7,13 @@ use super::operands::Place;
 use crate::codegen::x86::{Alu, Label, RAX, RCX, RDX, Rm, RmImm};
 use rustc_hash::FxHashMap;
 use tare_ir::Type;
+use tare_ir::module::Bytecode;
 
 /// An open block, loop or `if`, or the function itself.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
     /// Where a jump to it leads.
-    label: Label,
+    pub label: Label,
     params: &'a [Type],
     results: &'a [Type],
     height: usize,
@@ -35,6 +36,10 @@ pub(super) fn in_rax(types: &[Type]) -> Option<Type> {
 }
 
 impl<'a> Scope<'a> {
+    pub fn has_values(&self) -> bool {
+        !self.params.is_empty() || !self.results.is_empty()
+    }
+
     fn result_in_rax(&self) -> Option<Type> {
         in_rax(self.results).filter(|_| self.params.is_empty())
     }
@@ -130,7 +135,7 @@ impl<'a> Baseline<'a> {
         self.end_block();
     }
 
-    fn scope(&self, depth: u32) -> Scope<'a> {
+    pub(super) fn scope(&self, depth: u32) -> Scope<'a> {
         self.scopes[self.scopes.len() - 1 - depth as usize]
     }
 
@@ -156,14 +161,15 @@ impl<'a> Baseline<'a> {
         self.count_branch(before, 1);
     }
 
-    pub(super) fn switch(&mut self, cases: &[u32]) {
+    pub(super) fn switch(&mut self, code: &Bytecode, cases: &[u32]) {
         let (index, default) = (self.pop(), cases.len() - 1);
         self.asm.load(RCX, index);
         self.asm.load(RDX, RmImm::Bits(default as u64));
         self.asm.alu(false, Alu::Compare, Rm::Reg(RCX), RDX.into());
         // cmovb
         self.asm.op(false, &[0x0f, 0x42], RDX.0, Rm::Reg(RCX));
-        self.count_case(cases.len());
+        let counters = self.count_case(cases.len());
+        self.note_dispatch(code, cases, counters);
         // Each target that takes values gets code of its own to pass them.
         let (mut detours, mut order) = (FxHashMap::default(), Vec::new());
         let label = |&depth: &u32| {

@@ -59,14 +59,13 @@ impl Baseline<'_> {
         }
     }
 
-    /// Counts the case whose index is in `rdx`.
-    pub(super) fn count_case(&mut self, cases: usize) {
-        let Some(first) = self.counting.as_mut().map(|counting| counting.take(cases)) else {
-            return;
-        };
+    /// Counts the case whose index is in `rdx`, and gives the first case's counter.
+    pub(super) fn count_case(&mut self, cases: usize) -> Option<usize> {
+        let first = self.counting.as_mut()?.take(cases);
         self.asm.load(R11, RmImm::Bits(first as u64));
         self.asm.increment(Rm::indexed(R11, RDX, 3));
         self.record(first, What::Switch { cases });
+        Some(first)
     }
 
     /// Counts a call whose operands are on the stack.

@@ -9,6 +9,7 @@ mod control;
 mod convention;
 mod counted;
 mod counting;
+mod dispatch;
 mod exceptions;
 mod floats;
 mod frame;
@@ -17,12 +18,13 @@ mod memory;
 mod objects;
 mod operands;
 mod probes;
+mod vectors;
 
 pub(crate) use counted::{Counted, What};
 pub(crate) use counting::Counting;
 
 use crate::Code;
-use crate::codegen::x86::{Assembler, Label, Passing, RmImm, Test};
+use crate::codegen::x86::{Assembler, Label, Passing, Test};
 use operands::Place;
 use tare_ir::module::{Bytecode, Instr, LiveLocals};
 use tare_ir::{Cond, EntityRef, FuncId, Module, Op, Pos, Position, Site, TrapKind, Type};
@@ -35,12 +37,15 @@ const MAX_OPERANDS: usize = 10_000;
 /// each step, and beyond that.
 const WORK_PER_STEP: usize = 100;
 const SPARE_WORK: usize = 20_000_000;
+/// A little more than is usual.
+const BYTES_PER_STEP: usize = 6;
 
 /// Whether this processor has all the instructions that baseline code uses.
 pub(crate) fn is_supported() -> bool {
     is_x86_feature_detected!("lzcnt")
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("popcnt")
+        && is_x86_feature_detected!("sse4.2")
 }
 
 /// `None` if the function is beyond this compiler. A frame below `deep_stack` gives a sample.
@@ -61,7 +66,7 @@ pub(crate) fn compile(
         function,
         deep_stack,
         counting,
-        asm: Assembler::default(),
+        asm: Assembler::with_capacity(BYTES_PER_STEP * code.steps.len() + 512),
         info: CodeInfo { function: Some(function), positions, ..CodeInfo::default() },
         frame,
         live_locals: LiveLocals::new(code)?,
@@ -69,6 +74,7 @@ pub(crate) fn compile(
         stack: Vec::new(),
         scopes: Vec::new(),
         checkpoints: Vec::new(),
+        dispatch: None,
         is_reached: true,
         takes: Some((&[], signature.results())),
         far_offset: 0,
@@ -124,6 +130,8 @@ struct Baseline<'a> {
     far_offset: u32,
     work: usize,
     checkpoints: Vec<checkpoints::Checkpoint>,
+    /// The last one that was seen.
+    dispatch: Option<dispatch::Dispatch>,
     /// Where each call in a `Try` returns to, and its handler.
     guarded_calls: Vec<(u32, Label)>,
     /// False between a jump and the next label.
@@ -134,24 +142,11 @@ struct Baseline<'a> {
 }
 
 impl Baseline<'_> {
-    #[inline]
+    #[inline(always)]
     fn compile(&mut self, step: Instr, code: &Bytecode) {
-        let next = code.steps.get(self.step + 1);
-        let is_tested =
-            || matches!(next, Some((Instr::JumpIf(_) | Instr::If(_) | Instr::Select, _)));
-        // A comparison leaves its outcome in the flags, so a branch is counted before it.
-        if matches!(step, Instr::IsZero | Instr::Arithmetic(Op::Compare(_)))
-            && matches!(next, Some((Instr::JumpIf(_) | Instr::If(_), _)))
-        {
-            self.count_block();
-        }
         match step {
             Instr::Const(ty, bits) => self.push(ty, Place::Const(bits)),
-            Instr::Vector(index) => {
-                let (bits, slot) = (code.vectors[index as usize], self.push_slot(Type::V128));
-                self.asm.copy(slot, RmImm::Bits(bits as u64));
-                self.asm.copy(slot.upper_half(), RmImm::Bits((bits >> 64) as u64));
-            }
+            Instr::Vector(index) => self.vector_constant(code.vectors[index as usize]),
             Instr::Takes(id) => {
                 self.takes = Some((
                     self.module.signatures[id].params(),
@@ -171,11 +166,11 @@ impl Baseline<'_> {
             Instr::Select => self.select(),
             Instr::IsZero => {
                 self.push(self.top_type(), Place::Const(0));
-                self.compare(Cond::Eq, is_tested());
+                self.compare_before(Cond::Eq, code);
             }
             Instr::Arithmetic(Op::Int(op)) => self.integer(op),
             Instr::Arithmetic(Op::Divide(op)) => self.divide(op),
-            Instr::Arithmetic(Op::Compare(cond)) => self.compare(cond, is_tested()),
+            Instr::Arithmetic(Op::Compare(cond)) => self.compare_before(cond, code),
             Instr::Arithmetic(Op::Float(op)) => self.float(op),
             Instr::Arithmetic(Op::FloatCompare(cond)) => self.float_compare(cond),
             Instr::Arithmetic(Op::Unwrap) => self.unwrap(),
@@ -192,9 +187,12 @@ impl Baseline<'_> {
             Instr::Throw => self.throw(0),
             Instr::Delegate(depth) => self.throw(depth),
             Instr::End => self.close(),
-            Instr::Jump(depth) => self.jump(depth),
+            Instr::Jump(depth) => {
+                let depth = self.thread(code, depth);
+                self.jump(depth)
+            }
             Instr::JumpIf(depth) => self.jump_if(depth),
-            Instr::Switch(index) => self.switch(&code.switches[index as usize]),
+            Instr::Switch(index) => self.switch(code, &code.switches[index as usize]),
             // The outermost scope is the function's.
             Instr::Return => self.jump(self.scopes.len() as u32 - 1),
             Instr::Unreachable => {
@@ -202,6 +200,17 @@ impl Baseline<'_> {
                 self.is_reached = false;
             }
         }
+    }
+
+    /// A comparison leaves its outcome in the flags if the next step only tests it.
+    fn compare_before(&mut self, cond: Cond, code: &Bytecode) {
+        let next = code.steps.get(self.step + 1);
+        let branches = matches!(next, Some((Instr::JumpIf(_) | Instr::If(_), _)));
+        // Counting would change the flags, so the branch is counted first.
+        if branches {
+            self.count_block();
+        }
+        self.compare(cond, branches || matches!(next, Some((Instr::Select, _))));
     }
 
     /// Gives the next instructions the site of the step at hand.

@@ -72,7 +72,7 @@ pub enum Alu {
     Compare = 7,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(u32);
 
 #[derive(Default)]
@@ -103,6 +103,11 @@ impl Assembler {
     #[inline]
     pub fn byte(&mut self, byte: u8) {
         self.bytes.push(byte);
+    }
+
+    #[inline]
+    pub(super) fn truncate(&mut self, end: u32) {
+        self.bytes.truncate(end as usize);
     }
 
     #[inline]

@@ -25,10 +25,10 @@ impl Rm {
         Rm::Indexed { base: Some(base), index, shift, offset: 0 }
     }
 
-    /// The second word of a vector in the frame.
-    pub fn upper_half(self) -> Rm {
+    /// The place so many bytes into a vector in the frame.
+    pub fn plus(self, bytes: i32) -> Rm {
         let Rm::At(base, offset) = self else { unreachable!("a vector lies in the frame") };
-        Rm::At(base, offset + 8)
+        Rm::At(base, offset + bytes)
     }
 
     /// The numbers of its base and its index.
@@ -55,7 +55,7 @@ pub struct Vex {
 impl Assembler {
     /// An instruction with a register, or an opcode's extension, and a register or memory operand.
     /// It always has a REX prefix, so that the low byte of every register can be named.
-    #[inline]
+    #[inline(always)]
     pub fn op(&mut self, is_wide: bool, opcode: &[u8], reg: u8, rm: Rm) {
         self.legacy(true, is_wide, opcode, reg, rm);
     }
@@ -66,20 +66,21 @@ impl Assembler {
         self.legacy(false, is_wide, opcode, reg, rm);
     }
 
-    #[inline]
+    #[inline(always)]
     fn legacy(&mut self, has_rex: bool, is_wide: bool, mut opcode: &[u8], reg: u8, rm: Rm) {
+        let mut head = Packed::default();
         if let [prefix @ (0x66 | 0xf2 | 0xf3), rest @ ..] = opcode {
-            self.byte(*prefix);
+            head.byte(*prefix);
             opcode = rest;
         }
         let (base, index) = rm.numbers();
         self.refuse_if((reg | base | index) > 15);
         let rex = u8::from(is_wide) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
         if has_rex || rex != 0 {
-            self.byte(0x40 | rex);
+            head.byte(0x40 | rex);
         }
-        opcode.iter().for_each(|&byte| self.byte(byte));
-        self.operands(reg, rm);
+        opcode.iter().for_each(|&byte| head.byte(byte));
+        self.with_operands(head, reg, rm);
     }
 
     /// An instruction with a third register, `extra`, which is 0 if it has none.
@@ -91,24 +92,30 @@ impl Assembler {
         // The registers' high bits and the third register are stored inverted.
         let high = !(reg >> 3 << 7 | index >> 3 << 6 | base >> 3 << 5) & 0xe0;
         let last = (!extra & 15) << 3 | prefix.unwrap_or(0) as u8;
-        if high & 0x60 == 0x60 && vex.map == 1 && !is_wide {
-            self.raw(&[0xc5, high & 0x80 | last, vex.opcode]);
+        let (bytes, len) = if high & 0x60 == 0x60 && vex.map == 1 && !is_wide {
+            ([0xc5, high & 0x80 | last, vex.opcode, 0], 3)
         } else {
-            self.raw(&[0xc4, high | vex.map, u8::from(is_wide) << 7 | last, vex.opcode]);
-        }
-        self.operands(reg, rm);
+            ([0xc4, high | vex.map, u8::from(is_wide) << 7 | last, vex.opcode], 4)
+        };
+        self.with_operands(Packed { bits: u32::from_le_bytes(bytes).into(), len }, reg, rm);
     }
 
-    #[inline]
-    fn operands(&mut self, reg: u8, rm: Rm) {
+    /// Writes an instruction's prefixes and opcode, and then its operands.
+    fn with_operands(&mut self, mut head: Packed, reg: u8, rm: Rm) {
         /// In place of a base, this says that a SIB byte follows; in place of an index, that there is none.
         const SIB: u8 = RSP.0;
         /// Without a displacement's size, this says that there are four bytes and no base.
         const NO_BASE: u8 = RBP.0;
         let reg = (reg & 7) << 3;
         let (base, scaled, offset) = match rm {
-            Rm::Reg(other) => return self.byte(0xc0 | reg | other.0 & 7),
-            Rm::Relative => return self.raw(&[reg | NO_BASE, 0, 0, 0, 0]),
+            Rm::Reg(other) => {
+                head.byte(0xc0 | reg | other.0 & 7);
+                return self.packed(head, 0, 0);
+            }
+            Rm::Relative => {
+                head.byte(reg | NO_BASE);
+                return self.packed(head, 0, 4);
+            }
             Rm::Absolute(address) => (None, Some(SIB << 3), address),
             Rm::At(base, offset) => (Some(base), (base.0 & 7 == SIB).then_some(SIB << 3), offset),
             Rm::Indexed { base, index, shift, offset } => {
@@ -117,21 +124,44 @@ impl Assembler {
             }
         };
         let low = base.map_or(NO_BASE, |base| base.0 & 7);
-        let size = match base {
-            None => 0,
-            Some(_) if offset == 0 && low != NO_BASE => 0,
-            Some(_) if i8::try_from(offset).is_ok() => 0x40,
-            Some(_) => 0x80,
+        let (size, bytes) = match base {
+            None => (0, 4),
+            Some(_) if offset == 0 && low != NO_BASE => (0, 0),
+            Some(_) if i8::try_from(offset).is_ok() => (0x40, 1),
+            Some(_) => (0x80, 4),
         };
-        match scaled {
-            Some(scaled) => self.raw(&[size | reg | SIB, scaled | low]),
-            None => self.byte(size | reg | low),
+        if let Some(scaled) = scaled {
+            head.byte(size | reg | SIB);
+            head.byte(scaled | low);
+        } else {
+            head.byte(size | reg | low);
         }
-        if size == 0x40 {
-            self.byte(offset as u8);
-        } else if size == 0x80 || base.is_none() {
-            self.raw(&offset.to_le_bytes());
-        }
+        self.packed(head, offset, bytes);
+    }
+
+    /// Writes `head`, and so many of the low bytes of `offset`. Writing too much and taking some back
+    /// spares a branch on each length.
+    #[inline(always)]
+    fn packed(&mut self, head: Packed, offset: i32, bytes: u32) {
+        let end = self.here() + head.len + bytes;
+        let bits = u128::from(head.bits) | u128::from(offset as u32) << (8 * head.len);
+        self.raw(&bits.to_le_bytes());
+        self.truncate(end);
+    }
+}
+
+/// The first bytes of an instruction, up to eight, gathered in a register.
+#[derive(Clone, Copy, Default)]
+struct Packed {
+    bits: u64,
+    len: u32,
+}
+
+impl Packed {
+    #[inline(always)]
+    fn byte(&mut self, byte: u8) {
+        self.bits |= u64::from(byte) << (8 * self.len);
+        self.len += 1;
     }
 }
 

@@ -44,8 +44,9 @@ impl Feedback {
         let hot_from = (!profile.is_partial)
             .then(|| (work.fold(0u64, |sum, &count| sum.saturating_add(count)) / HOT).max(2));
         let (names, stored) = (module.clone(), profile.clone());
-        let source =
-            Box::new(move |id: FuncId| stored.functions.get(&names.functions[id].name).cloned());
+        let source = Box::new(move |id: FuncId| {
+            stored.functions.get(names.functions[id].name.as_str()).cloned()
+        });
         let feedback =
             Feedback { hot_from, is_live: false, ..Feedback::live(module, source, false) };
         // Fill the cache now, so that no pass is charged for it.

@@ -91,7 +91,7 @@ impl Reached {
 impl BranchProfile {
     /// The name by which a profile knows its module.
     pub fn program_of(module: &Module) -> String {
-        format!("{:016x}", module.digest)
+        format!("{:016x}", module.digest())
     }
 
     /// Whether the profile was taken of this module. In profiles of the first release, the digest

@@ -20,12 +20,17 @@ static NEXT_NAMED: AtomicUsize = AtomicUsize::new(1 << 44);
 
 /// Code packed end to end, however small the batches that it comes in. Between a write and the next
 /// [`seal`](CodeSpace::seal), none of it may run.
+///
+/// The pages after the code stay writable. So code that starts on a fresh page costs one system call, and
+/// code that shares a page with earlier code costs two.
 #[derive(Debug)]
 pub struct CodeSpace {
     mapping: Mapping,
     used: usize,
-    /// The pages that are writable now.
-    open: Vec<Range<usize>>,
+    /// The pages after the code that was last sealed, as far as they are writable.
+    fresh: Range<usize>,
+    /// The earlier pages that are writable now.
+    reopened: Vec<usize>,
 }
 
 impl CodeSpace {
@@ -35,10 +40,27 @@ impl CodeSpace {
         let share = Allowance::of_addresses().map_or(MAX_BYTES, |allowance| allowance.share(8));
         let size = share.clamp(2 * STEP, MAX_BYTES);
         let unused = is_named.then(|| NEXT_NAMED.fetch_add(MAX_BYTES, Relaxed));
-        Ok(CodeSpace { mapping: Mapping::reserve(size, unused)?, used: 0, open: Vec::new() })
+        Ok(CodeSpace {
+            mapping: Mapping::reserve(size, unused)?,
+            used: 0,
+            fresh: 0..0,
+            reopened: Vec::new(),
+        })
     }
 
-    /// Gives the address of `len` writable bytes.
+    /// The bytes that have been given out.
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    /// Skips to the first fresh page, if that wastes no more than `most` bytes.
+    pub fn skip_to_fresh_page(&mut self, most: usize) {
+        if (self.used..=self.used + most).contains(&self.fresh.start) {
+            self.used = self.fresh.start;
+        }
+    }
+
+    /// Gives the address of room for `len` bytes.
     pub fn allocate(&mut self, len: usize, alignment: usize) -> io::Result<usize> {
         let start = self.used.next_multiple_of(alignment);
         let size = self.mapping.addresses().len();
@@ -50,42 +72,41 @@ impl CodeSpace {
                 Size(size)
             )));
         }
-        self.make_writable(start..start + len)?;
+        if start + len > self.fresh.end {
+            let more = self.fresh.end..(start + len).next_multiple_of(STEP);
+            self.mapping.allow(more.clone())?;
+            // A small program would not use the rest of its first step.
+            if more.start > 0 {
+                self.mapping.populate(more.clone());
+            }
+            self.fresh.end = more.end;
+        }
         self.used = start + len;
         Ok(self.mapping.start() + start)
     }
 
-    /// Overwrites four bytes of earlier code.
-    pub fn patch(&mut self, address: usize, value: u32) -> io::Result<()> {
-        let start = address - self.mapping.start();
-        assert!(start + 4 <= self.used);
-        self.make_writable(start..start + 4)?;
-        // SAFETY: the bytes are in this mapping, and were just made writable.
-        unsafe { (address as *mut u32).write_unaligned(value) };
+    /// Writes code into room that has been allocated, or over earlier code.
+    pub fn write(&mut self, address: usize, bytes: &[u8]) -> io::Result<()> {
+        let (start, page) = (address - self.mapping.start(), Mapping::page());
+        assert!(start + bytes.len() <= self.used);
+        for first in (start / page * page..self.fresh.start.min(start + bytes.len())).step_by(page)
+        {
+            if self.reopened.last() != Some(&first) {
+                self.mapping.allow(first..first + page)?;
+                self.reopened.push(first);
+            }
+        }
+        // SAFETY: the bytes are in this mapping, and writable.
+        unsafe { (address as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
         Ok(())
     }
 
     /// Makes all that was written executable.
     pub fn seal(&mut self) -> io::Result<()> {
-        let (start, end) = (
-            self.open.iter().map(|pages| pages.start).min(),
-            self.open.iter().map(|pages| pages.end).max(),
-        );
-        self.open.clear();
+        let start = self.reopened.drain(..).min().unwrap_or(self.fresh.start);
+        self.fresh.start = self.used.next_multiple_of(Mapping::page());
         // The pages between are executable already, and cost nothing.
-        start.zip(end).map_or(Ok(()), |(start, end)| {
-            self.mapping.protect(start..end, libc::PROT_READ | libc::PROT_EXEC)
-        })
-    }
-
-    fn make_writable(&mut self, bytes: Range<usize>) -> io::Result<()> {
-        if !self.open.iter().rev().any(|pages| pages.start <= bytes.start && bytes.end <= pages.end)
-        {
-            let pages = bytes.start / STEP * STEP..bytes.end.next_multiple_of(STEP);
-            self.mapping.allow(pages.clone())?;
-            self.open.push(pages);
-        }
-        Ok(())
+        self.mapping.protect(start..self.fresh.start, libc::PROT_READ | libc::PROT_EXEC)
     }
 }
 

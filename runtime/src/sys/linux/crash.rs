@@ -63,8 +63,9 @@ fn report(activation: &Activation, what: fmt::Arguments, pc: usize, fp: usize) -
     let (name, frames): (_, &dyn Caller) = match activation.interpreted {
         Some((name, frames)) => (Some(name), frames),
         None => (
-            locate(activation.store, pc)
-                .and_then(|call| Some(&*call.instance.module().functions[call.c_callee()?].name)),
+            locate(activation.store, pc).and_then(|call| {
+                Some(call.instance.module().functions[call.c_callee()?].name.as_str())
+            }),
             &compiled,
         ),
     };

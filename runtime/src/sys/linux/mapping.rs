@@ -15,6 +15,11 @@ pub(crate) struct Mapping {
 impl Mapping {
     pub const PAGE: usize = crate::sys::x86_64::PAGE;
 
+    /// The size of this system's pages.
+    pub fn page() -> usize {
+        rustix::param::page_size()
+    }
+
     /// Reserves inaccessible space at the first of the `preferred` addresses that is free, or anywhere.
     pub fn reserve(len: usize, preferred: impl IntoIterator<Item = usize>) -> io::Result<Mapping> {
         let len = len
@@ -86,6 +91,14 @@ impl Mapping {
                 self.len.saturating_sub(offset),
                 libc::MADV_HUGEPAGE,
             )
+        };
+    }
+
+    /// Has the system provide writable pages now, which is quicker than a fault for each. Only a hint.
+    pub(super) fn populate(&self, part: Range<usize>) {
+        // SAFETY: the advice changes no content.
+        unsafe {
+            libc::madvise((self.start + part.start) as _, part.len(), libc::MADV_POPULATE_WRITE)
         };
     }
 

@@ -26,11 +26,17 @@ impl FirstCallStubs {
             code.resize(FirstCallStubs::offset(index), TRAP);
             // movabs r11, entry; jmp to the start
             let back = -(code.len() as i32 + 15);
-            code.extend(
-                [&[0x49, 0xbb][..], &entry.to_le_bytes(), &[0xe9], &back.to_le_bytes()].concat(),
-            );
+            code.extend([0x49, 0xbb]);
+            code.extend(entry.to_le_bytes());
+            code.push(0xe9);
+            code.extend(back.to_le_bytes());
         }
         code
+    }
+
+    /// The length of the code for so many functions.
+    pub fn len(functions: usize) -> usize {
+        STUB * (functions + 1)
     }
 
     /// Where in that code a function's stub is. It is odd, which no function's address is.

@@ -5,9 +5,9 @@ mod recipes;
 
 use super::recipe::Recipe;
 use super::{control, memory, scalar};
-use crate::wasm::Bodies;
 use crate::wasm::constants::constant;
 use crate::wasm::types::Indices;
+use crate::wasm::{Bodies, operators};
 use exceptions::Handling;
 use tare_ir::module::{Bytecode, Instr, LoopId};
 use tare_ir::{Callee, FuncId, Module, Op, Type};
@@ -42,23 +42,29 @@ pub(in crate::wasm) fn bytecode(
         recipe: Recipe::new(module, indices),
         dead_depth: None,
     };
-    let (mut operators, has_wide_memory) = (
-        body.get_operators_reader().ok()?,
-        module.memories.values().any(|memory| memory.index == Type::I64),
-    );
+    let (bytes, start) = (body.as_bytes(), body.range().start as usize);
+    let mut at = body.get_binary_reader_for_operators().ok()?.original_position() as usize - start;
+    let has_wide_memory = module.memories.values().any(|memory| memory.index == Type::I64);
     for index in 0.. {
-        if operators.eof() {
+        if at == bytes.len() {
             break;
         }
-        let (operator, offset) = operators.read_with_offset().ok()?;
-        if writer.dead_depth.as_mut().is_some_and(|depth| control::skips(&operator, depth)) {
-            continue;
+        writer.offset = spans.get(index as usize).copied().unwrap_or((start + at) as u32);
+        if writer.dead_depth.is_none() && !has_wide_memory {
+            let mut visitor = operators::Each::new(
+                #[inline(always)]
+                |operator| writer.operator(&operator, LoopId(index)),
+            );
+            if let Some(written) = operators::visit_common(bytes, &mut at, &mut visitor) {
+                written?;
+                continue;
+            }
         }
-        writer.offset = spans.get(index as usize).copied().unwrap_or(offset as u32);
-        if has_wide_memory {
-            writer.far_offset = memory::far_offset(&operator);
-        }
-        writer.operator(&operator, LoopId(index))?;
+        writer.any_operator(
+            &operators::read_valid(bytes, &mut at)?,
+            LoopId(index),
+            has_wide_memory,
+        )?;
     }
     Some(writer.code)
 }
@@ -90,7 +96,7 @@ struct Scope {
 }
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, step: Instr) {
         use Instr::*;
         self.dead_depth = None;
@@ -154,7 +160,24 @@ impl Writer<'_> {
         result
     }
 
-    #[inline]
+    #[inline(never)]
+    fn any_operator(
+        &mut self,
+        operator: &Operator,
+        id: LoopId,
+        has_wide_memory: bool,
+    ) -> Option<()> {
+        if self.dead_depth.as_mut().is_some_and(|depth| control::skips(operator, depth)) {
+            return Some(());
+        }
+        if has_wide_memory {
+            self.far_offset = memory::far_offset(operator);
+        }
+        self.operator(operator, id)
+    }
+
+    /// Writes a reachable operator. This is inlined for each common one, and then little of it is left.
+    #[inline(always)]
     fn operator(&mut self, operator: &Operator, id: LoopId) -> Option<()> {
         let step = match *operator {
             Operator::LocalGet { local_index } => Instr::Get(local_index),
@@ -175,14 +198,10 @@ impl Writer<'_> {
             }
             Operator::Br { relative_depth } => Instr::Jump(self.depth(relative_depth)),
             Operator::BrIf { relative_depth } => Instr::JumpIf(self.depth(relative_depth)),
-            Operator::BrTable { ref targets } => {
-                let cases = targets
-                    .targets()
-                    .chain([Ok(targets.default())])
-                    .map(|label| Some(self.depth(label.ok()?)));
-                self.code.switches.push(cases.collect::<Option<_>>()?);
-                Instr::Switch(self.code.switches.len() as u32 - 1)
-            }
+            Operator::Call { function_index } => Instr::Call(
+                Callee::Direct(FuncId::from_u32(function_index)),
+                tare_ir::CallMode::Plain,
+            ),
             Operator::Return => Instr::Return,
             Operator::Unreachable => Instr::Unreachable,
             _ => {
@@ -194,17 +213,8 @@ impl Writer<'_> {
                     Instr::Apply(Op::Convert(conversion), to, 1)
                 } else if let Some((op, ty, arity)) = memory::operation(self.module, operator) {
                     self.apply(op, ty, arity.into())
-                } else if let Some((callee, mode)) = control::callee(self.indices, operator) {
-                    if matches!(callee, Callee::Indirect(table, _) if self.module.tables[table].index == Type::I64)
-                    {
-                        self.recipe.read_wide_index();
-                        self.follow_recipe();
-                    }
-                    Instr::Call(callee, mode)
-                } else if self.reference(operator) || self.exception(operator) {
-                    return Some(());
                 } else {
-                    return self.recipe.read(operator).then(|| self.follow_recipe());
+                    return self.rare_operator(operator);
                 }
             }
         };
@@ -212,7 +222,29 @@ impl Writer<'_> {
         Some(())
     }
 
-    #[inline]
+    #[inline(never)]
+    fn rare_operator(&mut self, operator: &Operator) -> Option<()> {
+        if let Operator::BrTable { targets } = operator {
+            let cases = targets
+                .targets()
+                .chain([Ok(targets.default())])
+                .map(|label| Some(self.depth(label.ok()?)));
+            self.code.switches.push(cases.collect::<Option<_>>()?);
+            self.add(Instr::Switch(self.code.switches.len() as u32 - 1));
+        } else if let Some((callee, mode)) = control::callee(self.indices, operator) {
+            if matches!(callee, Callee::Indirect(table, _) if self.module.tables[table].index == Type::I64)
+            {
+                self.recipe.read_wide_index();
+                self.follow_recipe();
+            }
+            self.add(Instr::Call(callee, mode));
+        } else if !self.reference(operator) && !self.exception(operator) {
+            return self.recipe.read(operator).then(|| self.follow_recipe());
+        }
+        Some(())
+    }
+
+    #[inline(always)]
     fn constant(&mut self, ty: Type, bits: u128) -> Instr {
         if ty != Type::V128 {
             return Instr::Const(ty, bits as u64);
@@ -223,7 +255,7 @@ impl Writer<'_> {
 
     /// The step that applies `op`. The arity saturates at 255, which only `New` can exceed. Its
     /// class gives the true number.
-    #[inline]
+    #[inline(always)]
     fn apply(&self, op: Op, ty: Type, arity: usize) -> Instr {
         match op {
             Op::Int(_) | Op::Compare(_) | Op::Unwrap => Instr::Arithmetic(op),
