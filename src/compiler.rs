@@ -1,9 +1,12 @@
 //! `Compiler`, the builder with which an embedder configures, compiles and links a program.
 
+use crate::cli::config_file;
 use crate::host::Host;
 use crate::ir::{Signature, Type};
 use crate::program::Captures;
-use crate::{Error, InlinePolicy, Level, PassCost, Program, Registry, Source, Tier, Value};
+use crate::{
+    Error, ErrorKind, InlinePolicy, Level, PassCost, Program, Registry, Source, Tier, Value,
+};
 use std::ffi::OsStr;
 use std::path::Path;
 use std::rc::Rc;
@@ -60,6 +63,27 @@ impl Compiler {
     pub fn tier(mut self, tier: Tier) -> Compiler {
         self.tier = Some(tier);
         self
+    }
+
+    /// Applies the options in a TOML file, as `--config` does. What is set afterwards wins over it. If it
+    /// names a pass of your own, give the [`registry`](Compiler::registry) first.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("tuned.toml");
+    /// std::fs::write(&path, "disable-pass = ['gnv']").unwrap();
+    /// let error = tare::Compiler::default().config(&path).err().unwrap();
+    /// assert!(error.to_string().contains("tuned.toml:1:17: unknown pass `gnv`; did you mean `gvn`?"));
+    /// ```
+    pub fn config(mut self, path: impl AsRef<Path>) -> Result<Compiler, Error> {
+        let mut apply = || {
+            let args = config_file::parse(&config_file::read(path.as_ref(), &self.config)?)?;
+            self.tier = args.run.tier().or(self.tier);
+            args.compiler.apply(&mut self.config)?;
+            args.run.apply(&mut self.config, &[])
+        };
+        apply().map_err(|error| Error::new(ErrorKind::Input, format!("{error:#}")))?;
+        Ok(self)
     }
 
     /// Takes its passes from `registry`.

@@ -19,6 +19,7 @@ mod selection;
 mod statistics;
 mod subject;
 mod sums;
+pub mod tune;
 mod variant;
 mod varied;
 mod warmup;

@@ -9,6 +9,7 @@ use tare_runtime::RunConfig;
 
 /// With fewer nodes, optimizing all that runs takes only a few milliseconds.
 const LARGE_MODULE: u64 = 2000;
+const HEAD_START: u32 = 32;
 
 /// One way to compile and run. Every command, benchmark and check, and the library, makes one of
 /// these. Start from the default and set fields.
@@ -37,6 +38,8 @@ pub struct Config {
     /// In the adaptive tier, the steps that a function runs as baseline code, for each of its
     /// nodes, before the program stops to optimize it.
     pub compile_threshold: u32,
+    /// A spare thread may start on a function at the threshold divided by this.
+    pub head_start: u32,
     /// Who compiles while the program runs.
     pub tier_up: TierUp,
     /// Whether each compile keeps its [task](crate::CompileTask), so that it can be replayed.
@@ -69,6 +72,7 @@ impl Default for Config {
             tier: Tier::default(),
             // By then baseline code has lost about the time that optimizing takes.
             compile_threshold: 32_000,
+            head_start: HEAD_START,
             tier_up: TierUp::default(),
             records: false,
             padding_seed: None,
@@ -165,6 +169,7 @@ impl Config {
             tier,
             tier_up,
             compile_threshold,
+            head_start,
             registry: _,
             records: _,
 
@@ -185,6 +190,7 @@ impl Config {
         }
         if *tier == Tier::Adaptive {
             all["compile_threshold"] = (*compile_threshold).into();
+            all["head_start"] = (*head_start != HEAD_START).then_some(*head_start).into();
         }
         all["jobs"] = (*jobs).into();
         all["gc_stress"] = run.gc_stress.into();

@@ -5,6 +5,7 @@ mod html;
 mod output;
 mod profile;
 mod text;
+mod tuning;
 mod viewer;
 
 pub use benchmark::{
@@ -16,4 +17,5 @@ pub use profile::{
     SiteProfile, StackProfile, Stretch, TopObject, lcov_record,
 };
 pub use text::printable;
+pub use tuning::{TrialPoint, tuning_page};
 pub use viewer::{FunctionView, viewer};

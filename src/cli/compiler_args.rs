@@ -13,6 +13,9 @@ use tare_passes::{CodegenOpt, Driver, InlinePolicy, Level, OptionsError, Remarks
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Compiler options")]
 pub struct CompilerArgs {
+    /// Take options from a TOML file, as `tare tune` writes one; flags win over it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// 0: only `schedule`; 1: the cheap passes; 2: all [default: 2]
     #[arg(short = 'O', long = "opt-level", value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
     pub level: Option<u8>,
@@ -215,7 +218,11 @@ impl CompilerArgs {
 
     /// The files that these options read.
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.directives.iter().chain(&self.compile_command_file).chain(&self.profile_use)
+        self.directives
+            .iter()
+            .chain(&self.compile_command_file)
+            .chain(&self.profile_use)
+            .chain(&self.config)
     }
 }
 

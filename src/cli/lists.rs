@@ -1,6 +1,7 @@
 //! `tare passes`, `tare samples` and `tare completions`.
 
 use super::compiler_args::{CompilerArgs, bad_input};
+use super::config_file::{self, Flag};
 use super::output::print;
 use crate::Registry;
 use anyhow::Result;
@@ -9,8 +10,30 @@ use std::process::ExitCode;
 use tare_jit::Config;
 use tare_passes::{CodegenOpt, InlineLimits, Level, MachinePass, OptionsError};
 
-pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
-    let chosen = args.config(registry)?;
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tare passes
+  tare passes -O1 --disable-pass gvn
+  tare passes --format toml > tare.toml")]
+pub struct PassesCommand {
+    /// A list to read; or the options' values, as a file for --config
+    #[arg(long, value_parser = ["text", "toml"], default_value = "text")]
+    format: String,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+/// `given` are the command's flags.
+pub fn passes(
+    command: &PassesCommand,
+    mut given: Vec<Flag>,
+    registry: &Registry,
+) -> Result<ExitCode> {
+    let chosen = command.compiler.config(registry)?;
+    if command.format == "toml" {
+        given.retain(Flag::is_configurable);
+        return print(config_file::defaults(&chosen, given)).map(|()| ExitCode::SUCCESS);
+    }
     let mut out = String::from("Passes:\n");
     for pass in registry.passes.passes() {
         writeln!(out, "  {:19}{}", pass.name(), pass.description())?;
@@ -42,7 +65,7 @@ pub fn passes(args: &CompilerArgs, registry: &Registry) -> Result<ExitCode> {
     {
         for option in pass.options() {
             let name = format!("{}.{}", pass.name(), option.name());
-            writeln!(out, "  {name:22} {:5}  {}", option.default(), option.description())?;
+            writeln!(out, "  {name:24} {:5}  {}", option.default(), option.description())?;
         }
     }
     out += "  The options of `inline` are its limits.\n";

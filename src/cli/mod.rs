@@ -6,6 +6,7 @@ mod bisect;
 mod branches;
 mod compile;
 mod compiler_args;
+pub(crate) mod config_file;
 mod diagnostics;
 mod entry;
 mod fixture_args;
@@ -22,11 +23,14 @@ mod relaunch;
 mod run;
 mod run_args;
 mod test;
+mod tune;
 mod viewer;
 mod wast;
 
 use crate::Registry;
-use clap::{CommandFactory, Parser, Subcommand};
+use anyhow::Result;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use config_file::Flag;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -35,10 +39,32 @@ use std::process::ExitCode;
 pub fn main(registry: Registry) -> ExitCode {
     tare_runtime::sys::own_the_process();
     tare_check::bisect::mark_panics_in_trial();
-    let outcome = match Cli::parse_from(command_first(std::env::args_os().collect())).command {
+    let outcome = dispatch(registry);
+    tare_runtime::sys::end_children();
+    outcome.unwrap_or_else(|error| output::failure(&error))
+}
+
+fn dispatch(registry: Registry) -> Result<ExitCode> {
+    let (mut words, mut cli) = (command_first(std::env::args_os().collect()), Cli::command());
+    let parse = |cli: &mut clap::Command, words: &[OsString]| {
+        cli.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit())
+    };
+    let mut matches = parse(&mut cli, &words);
+    let (depth, command, own) = innermost(&cli, &matches);
+    let from_file = config_file::flags_for(command, own, &registry)?;
+    if !from_file.is_empty() {
+        words.splice(depth + 1..depth + 1, from_file.iter().map(Flag::word));
+        matches = parse(&mut cli, &words);
+    }
+    let given = || {
+        let (_, command, own) = innermost(&cli, &matches);
+        Flag::given(command, own)
+    };
+    match Cli::from_arg_matches(&matches)?.command {
         Command::Run(args) => run::run(&args, &registry),
         Command::Compile(args) => compile::run(&args, &registry),
-        Command::Passes(args) => lists::passes(&args, &registry),
+        Command::Passes(args) => lists::passes(&args, given(), &registry),
+        Command::Tune(args) => tune::run(&args, given(), &registry),
         Command::Bench(args) => bench::run(&args, registry),
         Command::Attach(args) => attach::run(&args),
         Command::Bisect(args) => bisect::run(&args, &registry),
@@ -49,9 +75,21 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Wast(args) => wast::run(&args, &registry),
         Command::Samples { name } => lists::samples(name.as_deref()),
         Command::Completions { shell } => lists::completions(shell, Cli::command()),
-    };
-    tare_runtime::sys::end_children();
-    outcome.unwrap_or_else(|error| output::failure(&error))
+    }
+}
+
+/// The subcommand that was chosen, after how many names, and its options.
+fn innermost<'a>(
+    command: &'a clap::Command,
+    matches: &'a ArgMatches,
+) -> (usize, &'a clap::Command, &'a ArgMatches) {
+    let inner = matches
+        .subcommand()
+        .and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)));
+    inner.map_or((0, command, matches), |(command, matches)| {
+        let (depth, command, matches) = innermost(command, matches);
+        (depth + 1, command, matches)
+    })
 }
 
 /// An optimizing JIT compiler that weighs its own work
@@ -80,10 +118,11 @@ enum Command {
     /// Show the compiler's work; runs nothing without --run
     Compile(Box<compile::CompileCommand>),
     /// List the passes and the pipelines
-    #[command(after_help = "Examples:\n  tare passes\n  tare passes -O1 --disable-pass gvn")]
-    Passes(compiler_args::CompilerArgs),
+    Passes(lists::PassesCommand),
     /// Measure passes, calls and programs
     Bench(Box<bench::BenchArgs>),
+    /// Search for options under which a program runs faster
+    Tune(Box<tune::TuneCommand>),
     /// Show what a running program has executed so far
     Attach(attach::AttachCommand),
     /// Find the pass and function that change a program's behaviour

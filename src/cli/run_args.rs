@@ -49,6 +49,9 @@ pub struct RunArgs {
     /// nodes [default: 32000]
     #[arg(long, value_name = "N")]
     pub compile_threshold: Option<u32>,
+    /// Let a spare thread start on a function at the threshold divided by N [default: 32]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    pub head_start: Option<u32>,
     /// Who compiles during the run: spare threads; or the program's own, after a number of steps that
     /// repeats [default: repeatable for counts, --run, `bench run` and `payoff`, else background]
     #[arg(long, value_name = "HOW", value_parser = one_of(&[("background", TierUp::Background), ("repeatable", TierUp::Repeatable)]))]
@@ -81,6 +84,7 @@ impl RunArgs {
         set(&mut config.mode, self.engine);
         set(&mut config.tier, self.tier());
         set(&mut config.compile_threshold, self.compile_threshold);
+        set(&mut config.head_start, self.head_start);
         set(&mut config.tier_up, self.tier_up);
         for (name, path) in &self.preload {
             config.preload.push((name.clone(), Input::read(path)?.load()?.0.module));
@@ -139,6 +143,9 @@ impl RunArgs {
         }
         if self.tier_up.is_some() && self.tier == Some(Tier::Eager) && config.tier == Tier::Eager {
             warn("`--tier-up` has no effect in the eager tier");
+        }
+        if self.head_start.is_some() && self.tier.is_some_and(|tier| tier != Tier::Adaptive) {
+            warn(format_args!("`--head-start` has no effect in the {tier} tier"));
         }
         if self.compile_threshold.is_some() && config.tier != Tier::Adaptive {
             warn(format_args!("`--compile-threshold` has no effect in the {tier} tier"));

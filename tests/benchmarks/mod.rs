@@ -8,3 +8,4 @@ mod instructions;
 mod payoff;
 mod real_runs;
 mod summary;
+mod tuning;

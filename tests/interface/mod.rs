@@ -2,6 +2,7 @@
 
 mod browser;
 mod children;
+mod config_files;
 mod hostile_names;
 mod library;
 mod manual;

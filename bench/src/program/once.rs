@@ -148,7 +148,9 @@ impl RunBench {
                 // A timeline is by the plain wall clock, and the whole must agree with it.
                 Whole::timed(trace.wall, &trace)
             } else {
-                Whole::timed(cost, &trace)
+                let compiling_aside =
+                    program.session.compilation().background_time().as_nanos() as f64;
+                Whole { compiling_aside, ..Whole::timed(cost, &trace) }
             }
         };
         whole.record(meter);

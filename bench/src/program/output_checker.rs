@@ -71,7 +71,7 @@ impl OutputChecker {
     }
 
     /// Fails if the run did, unless failures are ignored.
-    pub(super) fn accept(
+    pub(crate) fn accept(
         &self,
         seen: &Behaviour,
         variant: &Variant,

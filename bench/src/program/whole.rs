@@ -46,6 +46,8 @@ impl Part {
 pub(crate) struct Whole {
     pub total: f64,
     pub compiling: f64,
+    /// The CPU time of the compiles that other threads did meanwhile.
+    pub compiling_aside: f64,
     /// The cost of each [`Part`]. A very short run may have had no sample to tell.
     pub parts: Option<[f64; 5]>,
     /// A hash of all the optimized code, unless some was compiled before the run.
@@ -164,6 +166,7 @@ impl Whole {
         Whole {
             total,
             compiling,
+            compiling_aside: 0.0,
             parts,
             code_hash: hashes.map(hash),
             code_bytes: optimized.clone().map(|(_, done)| done.code_bytes).sum(),

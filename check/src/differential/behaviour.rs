@@ -26,6 +26,8 @@ pub struct Behaviour {
     pub coverage: Coverage,
     /// The passes that changed some graph, if runs were compared with this one.
     pub changed_by: Vec<&'static str>,
+    /// What the pass that was asked for said meanwhile: whether each remark is of a rewrite, and its kind.
+    pub remarks: Vec<(bool, String)>,
 }
 
 impl PartialEq for Behaviour {
@@ -131,6 +133,7 @@ impl Behaviour {
         };
         Ok(Behaviour {
             changed_by: Vec::new(),
+            remarks: Vec::new(),
             objects: Vec::new(),
             coverage,
             calls,

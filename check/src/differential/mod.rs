@@ -6,6 +6,7 @@
 mod behaviour;
 mod draw;
 mod profile;
+mod remarks;
 mod stages;
 
 pub use behaviour::{Behaviour, Call, Coverage, Plan, plan};
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tare_jit::{Config, Engine};
-use tare_passes::Registry;
+use tare_passes::{Registry, Remarks};
 use tare_runtime::sys::Timeout;
 
 /// Stops a run that a miscompile has made endless. Generated inputs run for about a millisecond.
@@ -42,6 +43,8 @@ pub struct Case {
     pub bytes: Vec<u8>,
     /// How it is compiled.
     pub config: Config,
+    /// The pass whose remarks are kept.
+    watched: Option<String>,
 }
 
 /// A case on which the runs did not differ.
@@ -74,14 +77,14 @@ impl Case {
             tare_front::load_on_this_thread(&file_name, &bytes).ok().map(|loaded| loaded.module)
         });
         config.options.profile = profile::draw(seed, load).map(Arc::new);
-        Case { file_name, bytes, config }
+        Case { file_name, bytes, config, watched: None }
     }
 
-    /// The same, with this pass in its pipeline.
+    /// The same, with this pass in its pipeline, and its remarks kept.
     #[must_use]
     pub fn with_pass(mut self, seed: u64, pass: &str) -> Case {
         draw::include(&mut self.config, seed, pass);
-        self
+        Case { watched: Some(pass.into()), ..self }
     }
 
     /// The options with which the command line compiles it in the same way, but for its profile.
@@ -113,8 +116,11 @@ impl Case {
             other => other?,
         };
 
-        let stages = stages::after_each_pass(&module, &self.config)
+        let mut remarks = Remarks::of(self.watched.as_slice());
+        let stages = stages::after_each_pass(&module, &self.config, &mut remarks)
             .map_err(|error| at("optimizing", error))?;
+        expected.remarks =
+            remarks.made().iter().map(|(_, remark)| remarks::kind(remark, &module)).collect();
         expected.changed_by = stages.iter().map(|(step, _)| step.pass().name()).collect();
         let stages = stages
             .into_iter()

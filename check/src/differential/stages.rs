@@ -6,10 +6,12 @@ use tare_ir::{Graph, Module};
 use tare_jit::{Config, Mode};
 use tare_passes::{Remarks, Step};
 
-/// For each step that changes a graph: itself, and a config that interprets its output.
+/// For each step that changes a graph: itself, and a config that interprets its output. The steps' remarks
+/// go to `remarks`.
 pub(super) fn after_each_pass(
     module: &Arc<Module>,
     config: &Config,
+    remarks: &mut Remarks,
 ) -> Result<Vec<(Step, Config)>, String> {
     // The run on the JIT verifies each step.
     let mut unverified = config.clone();
@@ -22,7 +24,7 @@ pub(super) fn after_each_pass(
     for (index, step) in steps[..steps.len() - 1].iter().enumerate() {
         for graph in &mut graphs {
             driver
-                .run_steps(graph, index..index + 1, &mut Remarks::off(), &mut ())
+                .run_steps(graph, index..index + 1, remarks, &mut ())
                 .map_err(|error| error.to_string())?;
         }
         let now = fingerprint(&graphs);

@@ -38,6 +38,8 @@ pub struct CompiledFunction {
     pub total: Duration,
     /// When that began, after the module was loaded.
     pub started: Duration,
+    /// Whether a spare thread did it, while the program went on.
+    pub is_background: bool,
     /// Why.
     pub cause: Cause,
     /// Which of the function's codes it is.
@@ -137,6 +139,16 @@ impl Compilation {
     /// The CPU time of all the compiles, on all threads, whether or not their code was needed.
     pub fn cpu_time(&self) -> Duration {
         self.functions.iter().chain(&self.unused).map(|function| function.total).sum()
+    }
+
+    /// The part of that in which spare threads compiled while the program went on.
+    pub fn background_time(&self) -> Duration {
+        self.functions
+            .iter()
+            .chain(&self.unused)
+            .filter(|it| it.is_background)
+            .map(|it| it.total)
+            .sum()
     }
 
     /// The size of all the machine code.

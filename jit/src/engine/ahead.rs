@@ -167,7 +167,7 @@ impl Ahead {
                 functions[guess.unit.function].size < functions[unit.function].size / 8
             };
             state = match state.claim(is_short) {
-                Some(guess) => shared.follow(state, &mut self.workspace, guess),
+                Some(guess) => shared.follow(state, &mut self.workspace, guess, false),
                 None => shared.wait(state),
             };
         }
@@ -237,7 +237,7 @@ impl Shared {
         let (mut workspace, mut state) = (Workspace::default(), self.lock());
         while !state.closed {
             state = match state.claim(|_| true) {
-                Some(guess) => self.follow(state, &mut workspace, guess),
+                Some(guess) => self.follow(state, &mut workspace, guess, true),
                 None => self.wait(state),
             };
         }
@@ -249,10 +249,12 @@ impl Shared {
         state: MutexGuard<State>,
         workspace: &mut Workspace,
         guess: Guess,
+        is_background: bool,
     ) -> MutexGuard<'a, State> {
         drop(state);
         let done =
             self.compile(workspace, guess.unit, f32::from_bits(guess.likelihood), guess.cause);
+        let done = done.map(|done| CompiledFunction { is_background, ..done });
         let mut state = self.lock();
         state.progress.insert(guess.unit, Progress::Ready(Box::new(done)));
         self.wake(&state);

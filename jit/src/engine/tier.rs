@@ -32,8 +32,6 @@ use tare_runtime::Stop;
 use tare_runtime::instance::{CodeProvider, Instance, Sample};
 use tare_runtime::sys::Callgrind;
 
-/// The urgency at which a background thread may start the compile.
-const WARM: f32 = 1.0 / 32.0;
 /// The urgency at which the program stops to compile, unless a background thread has started.
 const DUE: f32 = 1.0;
 /// The steps of baseline code that would take as long as the optimized code between two reports of misses.
@@ -279,7 +277,9 @@ impl MachineCode {
         if urgency.is_infinite() || urgency >= DUE && self.ahead.withdraw(unit) {
             return self.optimize(instance, unit, Cause::Hot);
         }
-        if urgency >= WARM && self.ahead.has_spare_threads() {
+        if urgency * self.compiler.config().head_start as f32 >= DUE
+            && self.ahead.has_spare_threads()
+        {
             self.ahead.offer(unit, urgency);
         }
         Ok(())

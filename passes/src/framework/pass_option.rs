@@ -38,6 +38,11 @@ impl PassOption {
         self.default
     }
 
+    /// The greatest value that it takes.
+    pub fn most(&self) -> u32 {
+        self.most
+    }
+
     /// What it means.
     pub fn description(&self) -> &'static str {
         self.description

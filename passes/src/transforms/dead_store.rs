@@ -11,10 +11,12 @@
 //! list has a bounded length, so the pass is O(nodes + edges).
 
 use tare::ir::{Alias, Effect, Graph, Module, Node, SideTable};
+use tare::pass::PassOption;
 use tare::pass::alias::{Classes, Location};
 use tare::{Context, Pass, Remarks};
 
-const MAX_PENDING: usize = 16;
+const PENDING: PassOption =
+    PassOption::new("pending", 16, "the most later writes that are remembered").at_most(1000);
 
 pub struct DeadStore;
 
@@ -27,8 +29,17 @@ impl Pass for DeadStore {
         "drops writes that are overwritten unseen"
     }
 
+    fn options(&self) -> &[PassOption] {
+        &[PENDING]
+    }
+
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
-        let mut ahead = Ahead { module: context.module(), writes: Vec::new(), remarks };
+        let mut ahead = Ahead {
+            module: context.module(),
+            writes: Vec::new(),
+            max_writes: context.option(PENDING),
+            remarks,
+        };
         // A back edge's target has not been visited yet, so it promises nothing.
         let (mut saved, mut at_start) = (Vec::new(), SideTable::new(graph.block_count(), 0..0));
         for block in graph.reverse_postorder().into_iter().rev() {
@@ -54,6 +65,7 @@ struct Ahead<'a> {
     /// The locations that will be overwritten before they are observed, each with a write that does
     /// so.
     writes: Vec<(Location, Node)>,
+    max_writes: usize,
     remarks: &'a mut Remarks,
 }
 
@@ -91,10 +103,10 @@ impl Ahead<'_> {
             self.writes.clear();
         }
         self.forget_linear_memory();
-        if self.writes.len() == MAX_PENDING {
+        self.writes.push((location, node));
+        if self.writes.len() > self.max_writes {
             self.writes.remove(0);
         }
-        self.writes.push((location, node));
     }
 
     fn forget_linear_memory(&mut self) {

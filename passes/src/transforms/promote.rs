@@ -18,12 +18,16 @@ use tare::{Context, Pass, Remarks};
 
 /// The most candidate locations that are considered in one loop.
 const MAX_WEIGHED: usize = 12;
-/// The removed loads must run this many times as often as the added ones.
-const GAIN: f32 = 3.0;
 
 const LIMIT: PassOption =
     PassOption::new("limit", 4, "the most places that one loop keeps in registers")
         .at_most(MAX_WEIGHED as u32);
+const GAIN: PassOption = PassOption::new(
+    "gain",
+    3,
+    "how many times as often the removed loads must run as the added ones",
+)
+.at_most(1000);
 
 pub struct Promote;
 
@@ -37,12 +41,12 @@ impl Pass for Promote {
     }
 
     fn options(&self) -> &[PassOption] {
-        &[LIMIT]
+        &[LIMIT, GAIN]
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let Some(nest) = LoopNest::new(graph) else { return };
-        let search = Search::new(graph, context.module(), &nest);
+        let search = Search::new(graph, context.module(), &nest, context.option(GAIN) as f32);
         let found: Vec<_> = nest
             .loops
             .headers()
@@ -105,13 +109,14 @@ struct Search<'a, 'g> {
     module: &'a Module,
     nest: &'a LoopNest,
     frequencies: Frequencies,
+    gain: f32,
     depth: SideTable<Node, u32>,
     /// For each memory, address, offset and width, the first block that loads from it.
     accessed: FxHashMap<(MemoryId, Node, u32, u32), Block>,
 }
 
 impl<'a, 'g> Search<'a, 'g> {
-    fn new(graph: &'g Graph, module: &'a Module, nest: &'a LoopNest) -> Self {
+    fn new(graph: &'g Graph, module: &'a Module, nest: &'a LoopNest, gain: f32) -> Self {
         let mut accessed = FxHashMap::default();
         for &block in nest.cfg.order() {
             for &node in graph.body(block) {
@@ -123,7 +128,7 @@ impl<'a, 'g> Search<'a, 'g> {
             }
         }
         let frequencies = Frequencies::new(graph, &nest.cfg, &nest.loops);
-        Search { graph, module, nest, frequencies, depth: nest.depths(graph), accessed }
+        Search { graph, module, nest, frequencies, gain, depth: nest.depths(graph), accessed }
     }
 
     /// The loop's blocks, and a read of each place to promote.
@@ -155,10 +160,10 @@ impl<'a, 'g> Search<'a, 'g> {
                 {
                     f32::NEG_INFINITY
                 }
-                Touch::MayChange => -GAIN * self.frequencies.of(block),
+                Touch::MayChange => -self.gain * self.frequencies.of(block),
                 _ => 0.0,
             };
-            nodes().map(change).sum::<f32>() - GAIN * self.frequencies.of_edge(entry)
+            nodes().map(change).sum::<f32>() - self.gain * self.frequencies.of_edge(entry)
         };
         let mut weighed: Vec<_> = reads
             .into_iter()

@@ -9,9 +9,11 @@
 
 use smallvec::SmallVec;
 use tare::ir::{Block, Cfg, Edge, Graph, Node, Op, SideTable};
+use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
 
-const MAX_ROUNDS: usize = 6;
+const ROUNDS: PassOption =
+    PassOption::new("rounds", 6, "the most rounds over the graph").at_most(100);
 
 pub struct SimplifyCfg;
 
@@ -24,8 +26,12 @@ impl Pass for SimplifyCfg {
         "decides constant branches, merges blocks, drops redundant parameters"
     }
 
-    fn run(&self, graph: &mut Graph, _: &Context, _: &mut Remarks) {
-        for _ in 0..MAX_ROUNDS {
+    fn options(&self) -> &[PassOption] {
+        &[ROUNDS]
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, _: &mut Remarks) {
+        for _ in 0..context.option(ROUNDS) {
             let cfg = Cfg::new(graph);
             let decided = decide(graph, &cfg);
             let merged = merge_lines(graph, &cfg);

@@ -14,11 +14,12 @@ use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Node, Op, Params, SideTabl
 use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
 
-const MAX_BLOCKS: usize = 12;
 /// An object with more uses, or that is live in more blocks, is left alone.
 const MAX_STEPS: usize = 64;
 
 const NODES: PassOption = PassOption::new("nodes", 60, "the most nodes in a tail that is copied");
+const BLOCKS: PassOption =
+    PassOption::new("blocks", 12, "the most blocks in a tail that is copied").at_most(1000);
 
 pub struct TailDuplicate;
 
@@ -32,7 +33,7 @@ impl Pass for TailDuplicate {
     }
 
     fn options(&self) -> &[PassOption] {
-        &[NODES]
+        &[NODES, BLOCKS]
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
@@ -53,6 +54,7 @@ impl Pass for TailDuplicate {
             dominators: Dominators::new(&cfg),
             uses: uses_of_references(graph, &cfg),
             params: Params::new(graph, &cfg),
+            max_blocks: context.option(BLOCKS),
         };
         let (mut taken, mut tails) = (SideTable::new(graph.block_count(), false), Vec::new());
         for (home, object) in objects {
@@ -144,6 +146,7 @@ struct Search<'a> {
     dominators: Dominators,
     uses: Groups<Node, Use>,
     params: Params,
+    max_blocks: usize,
 }
 
 /// Where a reference and its aliases are used.
@@ -242,7 +245,7 @@ impl Search<'_> {
         let incoming = self.cfg.incoming(merge);
         let is_header = incoming.iter().any(|&(source, _)| self.cfg.is_retreating(source, merge));
         let blocks =
-            self.between(merge, accesses, MAX_BLOCKS).filter(|blocks| !blocks.is_empty())?;
+            self.between(merge, accesses, self.max_blocks).filter(|blocks| !blocks.is_empty())?;
         (!is_header && ways.len() < incoming.len()).then_some(Tail { object, blocks, ways })
     }
 

@@ -13,13 +13,14 @@ use tare::pass::PassOption;
 use tare::pass::loop_nest::LoopNest;
 use tare::{Context, Pass, Remarks};
 
-const MAX_BLOCKS: usize = 12;
 /// The most operations between the induction variable and the exit test, or its own next value.
 const MAX_OPERATIONS: u32 = 3;
 
 const LIMIT: PassOption = PassOption::new("limit", 8, "the most rounds of a loop").at_most(1000);
 const NODES: PassOption =
     PassOption::new("nodes", 200, "the most nodes in all copies of a loop").at_most(100000);
+const BLOCKS: PassOption =
+    PassOption::new("blocks", 12, "the most blocks in a loop that is unrolled").at_most(1000);
 
 pub struct Unroll;
 
@@ -33,14 +34,16 @@ impl Pass for Unroll {
     }
 
     fn options(&self) -> &[PassOption] {
-        &[LIMIT, NODES]
+        &[LIMIT, NODES, BLOCKS]
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let Some(nest) = LoopNest::new(graph) else { return };
         let (headers, max_nodes) = (nest.loops.headers().iter(), context.option(NODES));
         let mut counted: Vec<_> = headers
-            .filter_map(|&h| Counted::find(graph, &nest, h, context.option(LIMIT)))
+            .filter_map(|&h| {
+                Counted::find(graph, &nest, h, [LIMIT, BLOCKS].map(|it| context.option(it)))
+            })
             .collect();
         if counted.is_empty() {
             return;
@@ -80,9 +83,9 @@ impl<'a> Counted<'a> {
         graph: &Graph,
         nest: &'a LoopNest,
         header: Block,
-        max_rounds: usize,
+        [max_rounds, max_blocks]: [usize; 2],
     ) -> Option<Counted<'a>> {
-        let blocks = nest.innermost_blocks(header).filter(|blocks| blocks.len() <= MAX_BLOCKS)?;
+        let blocks = nest.innermost_blocks(header).filter(|blocks| blocks.len() <= max_blocks)?;
         let (&[entry], &[back_edge]) = (&nest.entries(header)[..], &nest.back_edges(header)[..])
         else {
             return None;

@@ -16,6 +16,7 @@ use crate::cli::run_args::{ConfigArgs, RunArgs};
 /// The options that cannot be varied. They choose the program or the diagnostics, and not how the
 /// program is compiled or run.
 const FIXED: &[&str] = &[
+    "config",
     "invoke",
     "preload",
     "timeout",

@@ -16,6 +16,12 @@ use tare::{Context, Pass, Remarks};
 
 const THREAD: PassOption =
     PassOption::new("thread", 12, "the most nodes in a block that is copied to thread a jump");
+const FIXED: PassOption = PassOption::new(
+    "fixed",
+    3,
+    "the most effects and checks in a block that is copied to thread a jump",
+)
+.at_most(100);
 
 pub struct Conditions;
 
@@ -29,21 +35,21 @@ impl Pass for Conditions {
     }
 
     fn options(&self) -> &[PassOption] {
-        &[THREAD]
+        &[THREAD, FIXED]
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let cfg = Cfg::new(graph);
         let dominators = Dominators::new(&cfg);
         let facts = Facts::new(graph, &cfg, &dominators);
-        let (mut decided, mut threads) = (Vec::new(), Vec::new());
+        let (mut decided, mut threads, max_fixed) = (Vec::new(), Vec::new(), context.option(FIXED));
         for &block in cfg.order() {
             let end = graph.terminator(block);
             if graph.op(end) == Op::Branch {
                 let at = facts.before(block, graph.body(block).len());
                 match facts.decide(graph, Test::of(graph, graph.input(end, 0)), at) {
                     Some(holds) => decided.push((block, holds)),
-                    None => threads.extend(thread::find(graph, &cfg, &facts, block)),
+                    None => threads.extend(thread::find(graph, &cfg, &facts, block, max_fixed)),
                 }
             }
         }

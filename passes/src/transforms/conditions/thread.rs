@@ -10,7 +10,6 @@ use tare::ir::edit::{RegionCopier, redirect};
 use tare::ir::{Block, Cfg, Graph, Node, Op, Type};
 use tare::pass::facts::{Facts, Test};
 
-const MAX_FIXED_NODES: usize = 3;
 const MAX_PARAMS: usize = 32;
 
 /// A block, and the edges into it on which its condition is known.
@@ -20,11 +19,17 @@ pub(super) struct Thread {
 }
 
 /// Finds the incoming edges that decide the branch at the end of `block`.
-pub(super) fn find(graph: &Graph, cfg: &Cfg, facts: &Facts, block: Block) -> Option<Thread> {
+pub(super) fn find(
+    graph: &Graph,
+    cfg: &Cfg,
+    facts: &Facts,
+    block: Block,
+    max_fixed: usize,
+) -> Option<Thread> {
     let (incoming @ [_, .., (last, _)], params) = (cfg.incoming(block), graph.params(block)) else {
         return None;
     };
-    let is_small = graph.body(block).len() <= MAX_FIXED_NODES && params.len() <= MAX_PARAMS;
+    let is_small = graph.body(block).len() <= max_fixed && params.len() <= MAX_PARAMS;
     if !is_small || cfg.is_retreating(*last, block) {
         return None;
     }

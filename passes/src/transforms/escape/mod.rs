@@ -23,11 +23,23 @@ mod walk;
 use names::Names;
 use rustc_hash::FxHashSet;
 use tare::ir::{Block, Graph, Node};
+use tare::pass::PassOption;
 use tare::{Context, Pass, Remarks};
 use walk::Walk;
 
-/// The runs that may keep objects virtual around loops.
-const HOPEFUL_RUNS: usize = 5;
+const FIELDS: PassOption =
+    PassOption::new("fields", 32, "the most fields in a struct that is replaced").at_most(1000);
+const ELEMENTS: PassOption =
+    PassOption::new("elements", 8, "the most elements in an array that is replaced").at_most(1000);
+const LIVE: PassOption =
+    PassOption::new("live", 32, "the most references to such objects that are live into a block")
+        .at_most(255);
+const CARRIED: PassOption =
+    PassOption::new("carried", 192, "the most objects and fields that stay replaced past a block")
+        .at_most(10000);
+const ATTEMPTS: PassOption =
+    PassOption::new("attempts", 5, "the attempts to keep objects replaced around loops")
+        .at_most(100);
 
 pub struct Escape;
 
@@ -40,14 +52,19 @@ impl Pass for Escape {
         "keeps objects in registers, and allocates them only where they escape"
     }
 
+    fn options(&self) -> &[PassOption] {
+        &[FIELDS, ELEMENTS, LIVE, CARRIED, ATTEMPTS]
+    }
+
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let module = &**context.module();
-        let Some(names) = Names::new(graph, module, remarks) else { return };
+        let Some(names) = Names::new(graph, context, remarks) else { return };
         let mut refuted = Refuted::default();
         for run in 0.. {
-            refuted.all = run == HOPEFUL_RUNS;
+            refuted.all = run == context.option(ATTEMPTS);
             let mut attempt = graph.clone();
-            let outcome = Walk::new(&mut attempt, module, &names, &refuted).run();
+            let outcome =
+                Walk::new(&mut attempt, module, &names, &refuted, context.option(CARRIED)).run();
             if outcome.refuted.is_empty() {
                 outcome.fates.report(graph, module, remarks);
                 *graph = attempt;

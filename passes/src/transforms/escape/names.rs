@@ -1,13 +1,9 @@
 //! A preliminary analysis that finds the references which may point to a virtual object, and
 //! computes their liveness.
 
-use tare::Remarks;
+use super::{ELEMENTS, FIELDS, LIVE};
 use tare::ir::{Block, Cfg, Dominators, Graph, Groups, Module, Node, Op, SideTable, Type};
-
-const MAX_FIELDS: usize = 32;
-const MAX_ELEMENTS: i64 = 8;
-/// The names that may be live into one block. One more is made real where it is defined.
-const MAX_LIVE: u8 = 32;
+use tare::{Context, Remarks};
 
 /// What the analysis knows before it starts. A *name* is an allocation that is small enough, or a
 /// parameter, alias or read that may give such an object.
@@ -34,16 +30,18 @@ pub(super) enum Kind {
 
 impl Names {
     /// `None` if the graph allocates nothing that could be virtual.
-    pub fn new(graph: &Graph, module: &Module, remarks: &mut Remarks) -> Option<Names> {
-        let mut allocations = Vec::new();
+    pub fn new(graph: &Graph, context: &Context, remarks: &mut Remarks) -> Option<Names> {
+        let (mut allocations, [fields, elements]) =
+            (Vec::new(), [FIELDS, ELEMENTS].map(|it| context.option(it)));
         for &node in graph.reverse_postorder().iter().flat_map(|&block| graph.body(block)) {
-            if virtual_size(graph, module, node).is_some() {
+            let most = || if matches!(graph.op(node), Op::New(_)) { fields } else { elements };
+            if known_size(graph, context.module(), node).is_some_and(|size| size <= most()) {
                 allocations.push(node);
             } else if graph.op(node).is_allocation() {
                 remarks.missed(graph, node, || {
                     format!(
-                        "this allocation stays: only structs of up to {MAX_FIELDS} fields and \
-                         arrays of a constant length up to {MAX_ELEMENTS} are replaced"
+                        "this allocation stays: only structs of up to {fields} fields and \
+                         arrays of a constant length up to {elements} are replaced"
                     )
                 });
             }
@@ -55,7 +53,7 @@ impl Names {
         let mut kinds = spread(graph, &cfg, allocations);
         let places = places(graph, &cfg);
         let tests = anchor_tests(graph, &cfg, &places, &mut kinds);
-        let live = live_names(graph, &cfg, &places, &tests, &mut kinds);
+        let live = live_names(graph, &cfg, &places, &tests, &mut kinds, context.option(LIVE) as u8);
         let tests = Groups::new(graph.node_count(), tests.iter().copied());
         Some(Names { dominators: Dominators::new(&cfg), cfg, kinds, live, tests })
     }
@@ -71,15 +69,12 @@ impl Names {
     }
 }
 
-/// The number of fields or elements, if the node allocates an object that may be virtual.
+/// The number of fields or elements, if the node allocates an object and that is known.
 #[inline]
-pub(super) fn virtual_size(graph: &Graph, module: &Module, node: Node) -> Option<usize> {
+pub(super) fn known_size(graph: &Graph, module: &Module, node: Node) -> Option<usize> {
     match graph.op(node) {
-        Op::New(class) => Some(module.classes[class].fields.len()).filter(|&n| n <= MAX_FIELDS),
-        Op::NewArray(_) => {
-            let length = graph.int(graph.input(node, 0))?;
-            (0..=MAX_ELEMENTS).contains(&length).then_some(length as usize)
-        }
+        Op::New(class) => Some(module.classes[class].fields.len()),
+        Op::NewArray(_) => graph.int(graph.input(node, 0))?.try_into().ok(),
         _ => None,
     }
 }
@@ -156,13 +151,15 @@ fn anchor_tests(
     tests
 }
 
-/// Walks back from each use to the definition. No block is entered more than `MAX_LIVE` times.
+/// Walks back from each use to the definition. No block is entered more than `most` times: a further name
+/// is made real where it is defined.
 fn live_names(
     graph: &Graph,
     cfg: &Cfg,
     places: &Places,
     tests: &[(Node, Node)],
     kinds: &mut SideTable<Node, Kind>,
+    most: u8,
 ) -> Groups<Block, Node> {
     let mut uses = Vec::new();
     let mut used_in = |block, node| {
@@ -193,7 +190,7 @@ fn live_names(
             if block == places[name].0 || latest == Some(name) {
                 continue;
             }
-            if count == MAX_LIVE {
+            if count == most {
                 kinds[name] = Kind::Crowded;
                 live.truncate(before);
                 work.clear();

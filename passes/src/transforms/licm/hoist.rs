@@ -7,14 +7,11 @@ use tare::ir::{Block, Effect, Graph, Module, Node, Op, SideTable, cold_blocks};
 use tare::pass::alias::{Classes, loop_writes};
 use tare::pass::loop_nest::LoopNest;
 
-/// The most enclosing loops that one node is hoisted out of.
-const MAX_LOOPS_LEFT: usize = 4;
-
 pub(super) fn hoist(
     graph: &mut Graph,
     nest: &LoopNest,
     module: &Module,
-    max_peeled: usize,
+    [max_peeled, max_loops]: [usize; 2],
     remarks: &mut Remarks,
 ) {
     let writes = |op| Classes::written_by(op, module);
@@ -22,6 +19,7 @@ pub(super) fn hoist(
         graph,
         nest,
         module,
+        max_loops,
         written: loop_writes(graph, &nest.cfg, &nest.loops, writes),
         level: SideTable::new(graph.node_count(), 0),
         may_peel: SideTable::new(graph.block_count(), false),
@@ -47,6 +45,7 @@ struct Plan<'a> {
     graph: &'a Graph,
     nest: &'a LoopNest,
     module: &'a Module,
+    max_loops: usize,
     written: SideTable<Block, Classes>,
     level: SideTable<Node, Level>,
     may_peel: SideTable<Block, bool>,
@@ -131,7 +130,11 @@ impl Plan<'_> {
         let can_leave = |&header: &Block| {
             inputs <= self.before_loop(header) && !self.written[header].intersects(read)
         };
-        let most = if is_safe_anywhere(graph, node) { MAX_LOOPS_LEFT } else { is_first.into() };
+        let most = if is_safe_anywhere(graph, node) {
+            self.max_loops
+        } else {
+            usize::from(is_first).min(self.max_loops)
+        };
         let around = std::iter::successors(Some(header), |&inner| nest.loops.parent(inner));
         if let Some(left) = around.take(most).take_while(can_leave).last() {
             remarks.applied(graph, node, || format!("this {what} moves out of its loop"));

@@ -19,6 +19,8 @@ const ROTATE: PassOption =
     PassOption::new("rotate", 16, "the most nodes in a loop's test that is copied");
 const PEEL: PassOption =
     PassOption::new("peel", 160, "the most nodes in a loop whose first round is peeled");
+const LOOPS: PassOption =
+    PassOption::new("loops", 4, "the most loops that one node is moved out of").at_most(100);
 
 pub struct Licm;
 
@@ -32,7 +34,7 @@ impl Pass for Licm {
     }
 
     fn options(&self) -> &[PassOption] {
-        &[ROTATE, PEEL]
+        &[ROTATE, PEEL, LOOPS]
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
@@ -44,7 +46,13 @@ impl Pass for Licm {
             nest = LoopNest::new(graph);
         }
         if let Some(nest) = nest {
-            hoist::hoist(graph, &nest, context.module(), context.option(PEEL), remarks);
+            hoist::hoist(
+                graph,
+                &nest,
+                context.module(),
+                [PEEL, LOOPS].map(|it| context.option(it)),
+                remarks,
+            );
         }
     }
 }

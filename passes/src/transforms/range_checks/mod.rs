@@ -16,9 +16,13 @@ mod values;
 use bounds::{Claim, Sum};
 use prove::Prover;
 use tare::ir::{Block, Cfg, Cond, Dominators, EntityRef, Graph, Op, SideTable, cold_blocks};
+use tare::pass::PassOption;
 use tare::pass::facts::{Facts, Test};
 use tare::{Context, Pass, Remarks};
 use values::Values;
+
+const STEPS: PassOption =
+    PassOption::new("steps", 500, "the most steps in one proof").at_most(100000);
 
 pub struct RangeChecks;
 
@@ -31,7 +35,11 @@ impl Pass for RangeChecks {
         "drops bounds checks, by induction variables and ranges"
     }
 
-    fn run(&self, graph: &mut Graph, _: &Context, remarks: &mut Remarks) {
+    fn options(&self) -> &[PassOption] {
+        &[STEPS]
+    }
+
+    fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {
         let mut bodies = (0..graph.block_count()).flat_map(|index| graph.body(Block::new(index)));
         if !bodies.any(|&node| graph.op(node) == Op::BoundsCheck) {
             return;
@@ -41,7 +49,8 @@ impl Pass for RangeChecks {
         let values = Values::new(graph, &cfg, &dominators);
         let facts = Facts::new(graph, &cfg, &dominators);
         let (cold, mut decided) = (cold_blocks(graph, &cfg), Vec::new());
-        let (mut prover, mut needless) = (Prover::new(graph, &cfg, &facts, &values), Vec::new());
+        let (mut prover, mut needless) =
+            (Prover::new(graph, &cfg, &facts, &values, context.option(STEPS) as u32), Vec::new());
         for &block in cfg.order() {
             for (step, &node) in graph.body(block).iter().enumerate() {
                 let (Op::BoundsCheck, Some(test)) = (graph.op(node), Test::passed_by(graph, node))

@@ -7,7 +7,6 @@ use tare::pass::facts::{Facts, Point};
 
 /// The depths for iterative deepening, which keeps one dead end from using up all the steps.
 const DEPTHS: [usize; 3] = [2, 6, 16];
-const MAX_STEPS: u32 = 500;
 
 pub(super) struct Prover<'a> {
     graph: &'a Graph,
@@ -17,6 +16,7 @@ pub(super) struct Prover<'a> {
     open: Vec<Goal>,
     depth: usize,
     was_too_deep: bool,
+    max_steps: u32,
     steps_left: u32,
 }
 
@@ -30,14 +30,30 @@ struct Goal {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(graph: &'a Graph, cfg: &'a Cfg, facts: &'a Facts, values: &'a Values) -> Self {
+    pub fn new(
+        graph: &'a Graph,
+        cfg: &'a Cfg,
+        facts: &'a Facts,
+        values: &'a Values,
+        max_steps: u32,
+    ) -> Self {
         let open = Vec::new();
-        Prover { graph, cfg, facts, values, open, depth: 0, was_too_deep: false, steps_left: 0 }
+        Prover {
+            graph,
+            cfg,
+            facts,
+            values,
+            open,
+            depth: 0,
+            was_too_deep: false,
+            max_steps,
+            steps_left: 0,
+        }
     }
 
     /// Whether the claim is sure to hold at the point.
     pub fn proves(&mut self, claim: Claim, at: Point) -> bool {
-        self.steps_left = MAX_STEPS;
+        self.steps_left = self.max_steps;
         for depth in DEPTHS {
             (self.depth, self.was_too_deep) = (depth, false);
             if self.prove(claim, at) {

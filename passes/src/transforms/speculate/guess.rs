@@ -1,6 +1,6 @@
 //! Chooses the likely targets of an indirect call from the profile, and the kind of guard for each.
 
-use super::{LIKELY, USUAL};
+use super::{LIKELY, TARGETS, USUAL};
 use smallvec::SmallVec;
 use tare::Context;
 use tare::ir::module::ConstOp;
@@ -8,7 +8,6 @@ use tare::ir::{Block, Callee, ClassId, FuncId, Graph, Module, Node, Op, SideTabl
 use tare::pass::lookup::{Known, Lookups};
 use tare::pass::profile::CallCounts;
 
-const MAX_GUESSES: usize = 4;
 /// The most operations between a receiver and the method that is looked up from it.
 const MAX_LOOKUP: u32 = 16;
 
@@ -26,7 +25,7 @@ pub(super) enum Guess {
 
 pub(super) struct Guesses {
     /// The likeliest first, each with its share in thousandths.
-    pub all: SmallVec<[(Guess, u32); MAX_GUESSES]>,
+    pub all: SmallVec<[(Guess, u32); 4]>,
     /// The nodes of the method lookup, if every guess is a [`Guess::Receiver`].
     lookup: Vec<Node>,
 }
@@ -89,8 +88,10 @@ pub(super) fn guesses(
     seen.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     let least = context.option(if module.has_objects() { LIKELY } else { USUAL });
     let shares = seen.into_iter().map(|(guess, count)| (guess, share(count, counts)));
-    let all: SmallVec<_> =
-        shares.filter(|&(_, share)| share as usize >= 10 * least).take(MAX_GUESSES).collect();
+    let all: SmallVec<_> = shares
+        .filter(|&(_, share)| share as usize >= 10 * least)
+        .take(context.option(TARGETS))
+        .collect();
     (!all.is_empty()).then_some(Guesses { all, lookup })
 }
 

@@ -25,8 +25,14 @@ const USUAL: PassOption =
         .at_most(100);
 /// The threshold is lower in a program with objects, where a guess also saves the method lookup and
 /// may keep the receiver from escaping.
-const LIKELY: PassOption =
-    PassOption::new("likely", 6, "the same for a target, in a program with objects").at_most(100);
+const LIKELY: PassOption = PassOption::new(
+    "likely",
+    6,
+    "the percentage from which a target is tested first, in a program with objects",
+)
+.at_most(100);
+const TARGETS: PassOption =
+    PassOption::new("targets", 4, "the most targets that one call tests for").at_most(16);
 
 pub struct Speculate;
 
@@ -40,7 +46,7 @@ impl Pass for Speculate {
     }
 
     fn options(&self) -> &[PassOption] {
-        &[USUAL, LIKELY]
+        &[USUAL, LIKELY, TARGETS]
     }
 
     fn run(&self, graph: &mut Graph, context: &Context, remarks: &mut Remarks) {

@@ -12,13 +12,12 @@ use rustc_hash::FxHashMap;
 use tare::ir::edit::retain_params;
 use tare::ir::{Block, Cfg, Graph, Module, Node, SideTable};
 
-/// The objects, fields and elements that may stay virtual past the end of a block.
-const MAX_CARRIED: usize = 192;
-
 pub(super) struct Walk<'a> {
     editor: Editor<'a>,
     names: &'a Names,
     refuted: &'a Refuted,
+    /// The objects, fields and elements that may stay virtual past the end of a block.
+    max_carried: usize,
     /// The objects at the point that we have reached.
     heap: Heap,
     /// What the live names hold there. A node that is some value's `Real` always holds itself, so
@@ -62,6 +61,7 @@ impl<'a> Walk<'a> {
         module: &'a Module,
         names: &'a Names,
         refuted: &'a Refuted,
+        max_carried: usize,
     ) -> Walk<'a> {
         Walk {
             heap: Heap::default(),
@@ -74,6 +74,7 @@ impl<'a> Walk<'a> {
             editor: Editor { graph, module, fates: Fates::default(), emitted: Vec::new() },
             names,
             refuted,
+            max_carried,
         }
     }
 
@@ -198,10 +199,10 @@ impl<'a> Walk<'a> {
                 leaving.push((index, edge.target(), roots));
             }
         }
-        if self.heap.size() > MAX_CARRIED {
+        if self.heap.size() > self.max_carried {
             let all = || leaving.iter().flat_map(|(_, _, roots)| roots.iter().copied());
             let reached = self.heap.extract(&mut all().collect::<Vec<_>>(), &mut self.scratch);
-            if reached.size() > MAX_CARRIED {
+            if reached.size() > self.max_carried {
                 let cause = Cause { at: end, why: Why::Crowded };
                 all().for_each(|root| _ = self.heap.materialize(root, cause, &mut self.editor));
             }

@@ -2,7 +2,7 @@
 
 use super::Walk;
 use crate::transforms::escape::heap::{Object, Value};
-use crate::transforms::escape::names::virtual_size;
+use crate::transforms::escape::names::known_size;
 use crate::transforms::escape::report::{Cause, Why};
 use tare::ir::{Cond, Node, Op, RefType, Storage, Type};
 use tare::pass::alias::as_stored;
@@ -56,7 +56,7 @@ impl Walk<'_> {
     fn allocate(&mut self, node: Node) {
         let graph = &mut *self.editor.graph;
         let slots = if let Some(storage) = graph.op(node).new_elements(self.editor.module) {
-            let length = virtual_size(graph, self.editor.module, node).expect("it is a name");
+            let length = known_size(graph, self.editor.module, node).expect("it is a name");
             smallvec::smallvec![Value::Real(graph.constant(storage.ty(), 0)); length]
         } else {
             self.editor.graph.inputs(node).map(|input| self.value(input)).collect()

@@ -1,12 +1,15 @@
 //! `tare fuzz` runs differential tests on generated programs. A worker process checks the seeds, so
 //! that a crash or a hang loses only one seed.
 
+mod remarks;
+
 use super::compiler_args::one_of;
 use super::output::{deliver, show};
 use super::relaunch::{add_options, own_words, quote, spawn};
 use crate::Registry;
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
+use remarks::RemarkCounts;
 use serde_json::{Value, json};
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
@@ -33,12 +36,15 @@ const REPORT: &str = "tare-fuzz ";
 Each seed gives an input and a way to compile it. It runs unoptimized, after each pass that changes
 it, and on the JIT, and all must agree. Exit status: 1 if something differed.")]
 pub struct FuzzCommand {
-    /// Have this pass in every pipeline, and say how often it changed a graph
+    /// Have this pass in every pipeline, and say how often it changed a graph and each of its remarks fired
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
     /// Set a pass's option in every pipeline; the others keep their defaults
     #[arg(long, value_name = "PASS.NAME=N", value_delimiter = ',')]
     pass_option: Vec<String>,
+    /// Take the passes' options from a TOML file; each seed draws the other options
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// The generators to take in turn; `managed` is WebAssembly with objects and exceptions, and `calls` with crowded calls
     #[arg(long, value_delimiter = ',', default_value = "tare,wasm,managed,calls", action = clap::ArgAction::Set, value_parser = one_of(&[("tare", Language::Tare), ("wasm", Language::Wasm), ("managed", Language::Managed), ("calls", Language::Calls)]))]
     language: Vec<Language>,
@@ -66,6 +72,7 @@ struct Tally {
     inconclusive: u64,
     /// The sums of what [`FuzzCommand::work`] reports.
     figures: [u64; 6],
+    remarks: RemarkCounts,
 }
 
 pub fn run(command: &FuzzCommand, registry: &Registry) -> Result<ExitCode> {
@@ -93,6 +100,7 @@ pub fn run(command: &FuzzCommand, registry: &Registry) -> Result<ExitCode> {
         differences,
         inconclusive,
         figures: [calls, traps, threw, cast, collected, changed],
+        remarks,
     } = tally;
     let agreed = inputs - differences - inconclusive;
     let [threw, cast, collected, share] =
@@ -105,7 +113,8 @@ pub fn run(command: &FuzzCommand, registry: &Registry) -> Result<ExitCode> {
             show(&format!("`{pass}` changed no graph, so this run says nothing about it"))?
         }
         Some(pass) => show(&format!(
-            "`{pass}` changed a graph in {changed} of the {agreed} inputs that agreed ({share}%)"
+            "`{pass}` changed a graph in {changed} of the {agreed} inputs that agreed ({share}%)\n{}",
+            remarks.describe(pass, inputs)
         ))?,
         None => {}
     }
@@ -137,11 +146,15 @@ fn supervise(
         tally.inputs += 1;
         bar.inc(1);
         match reports.recv_timeout(PATIENCE) {
-            Ok(Value::Array(figures)) => tally
-                .figures
-                .iter_mut()
-                .zip(figures)
-                .for_each(|(sum, figure)| *sum += figure.as_u64().unwrap_or(0)),
+            Ok(mut report @ Value::Object(_)) => {
+                let figures = report["figures"].as_array().into_iter().flatten();
+                tally
+                    .figures
+                    .iter_mut()
+                    .zip(figures)
+                    .for_each(|(sum, figure)| *sum += figure.as_u64().unwrap_or(0));
+                tally.remarks.add(report["remarks"].take());
+            }
             Ok(Value::String(problem)) => return Some((seed, problem)),
             Ok(_) => tally.inconclusive += 1,
             Err(RecvTimeoutError::Timeout) => {
@@ -167,7 +180,7 @@ impl FuzzCommand {
         self.pass.iter().fold(case, |case, pass| case.with_pass(seed, pass))
     }
 
-    /// Checks one seed. Gives an array of coverage figures if the runs agree, a string that
+    /// Checks one seed. Gives coverage figures and remarks if the runs agree, a string that
     /// describes the difference if they do not, and null if the result is inconclusive.
     fn work(&self, seed: u64, registry: &Registry) -> Value {
         match self.case(seed, registry).check() {
@@ -177,10 +190,8 @@ impl FuzzCommand {
                 let has_changed =
                     self.pass.as_deref().is_some_and(|pass| behaviour.changed_by.contains(&pass));
                 let did = [has_thrown, has_cast, has_collected, has_changed].map(usize::from);
-                [calls.len(), calls.iter().filter_map(|call| call.trap()).count()]
-                    .into_iter()
-                    .chain(did)
-                    .collect()
+                let counts = [calls.len(), calls.iter().filter_map(|call| call.trap()).count()];
+                json!({"figures": ([&counts[..], &did].concat()), "remarks": remarks::report(&behaviour.remarks)})
             }
             Ok(Agreement::Inconclusive) => Value::Null,
             Err(difference) => json!(difference.to_string()),

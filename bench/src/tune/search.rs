@@ -1,0 +1,219 @@
+//! Coordinate descent over the knobs, and the taking back of what buys nothing.
+
+use super::knobs::differ_in_tiering;
+use super::race::{least_gain, race};
+use super::{Costs, Group, Knob, Lab, Meter, Setting};
+use crate::Error;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// The factors by which numbers are scaled, one for each round. The last is used for as long as it gains.
+const FACTORS: [f64; 2] = [4.0, 2.0];
+
+/// All that a later search needs in order to go on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    /// The best setting so far.
+    pub best: Setting,
+    /// Each setting that has run, in order. One that misbehaved has no costs.
+    pub trials: Vec<(Setting, Option<Costs>)>,
+    /// The changes that were not run, because they left the code as it was.
+    pub skipped: usize,
+    /// Whether a whole round has found nothing more.
+    pub is_finished: bool,
+    round: usize,
+    /// The moves of this round that have been made.
+    made: BTreeSet<String>,
+    has_gained: bool,
+}
+
+impl State {
+    /// The state before any trial.
+    pub fn starting_from(best: Setting) -> State {
+        State { best, ..State::default() }
+    }
+
+    /// What a setting cost when it last ran, if it has run.
+    pub fn costs(&self, setting: &Setting) -> Option<Option<Costs>> {
+        self.trials.iter().find(|(tried, _)| tried == setting).map(|&(_, costs)| costs)
+    }
+
+    fn record(&mut self, setting: &Setting, costs: Option<Costs>) {
+        match self.trials.iter_mut().find(|(tried, _)| tried == setting) {
+            Some((_, known)) => *known = known.and(costs),
+            None => self.trials.push((setting.clone(), costs)),
+        }
+    }
+}
+
+/// A search in progress.
+pub struct Search<'a> {
+    /// What runs the programs.
+    pub lab: &'a mut dyn Lab,
+    /// What steers the search.
+    pub meter: Meter,
+    /// What it has found.
+    pub state: &'a mut State,
+}
+
+impl Search<'_> {
+    /// Searches until no change gains, or until just enough of the budget is left to take back each line
+    /// and to confirm the winner.
+    pub fn improve(
+        &mut self,
+        knobs: &[Knob],
+        budget: Duration,
+        confirming: Duration,
+    ) -> Result<(), Error> {
+        let (start, best) = (self.lab.elapsed(), self.state.best.clone());
+        let costs = self.lab.run(&[&best], Group::Tuned, self.meter)?[0];
+        self.state.record(&best, costs);
+        let run = self.lab.elapsed() - start;
+        while !self.state.is_finished {
+            let lines = self.state.best.lines().len() as u32;
+            let taking_back = match self.meter {
+                Meter::Exact => run * lines.div_ceil(self.lab.width() as u32),
+                Meter::Clock => run * lines * super::race::PAIRS as u32,
+            };
+            let deadline = budget.saturating_sub((taking_back + confirming).min(budget / 2));
+            if self.lab.elapsed() >= deadline {
+                break;
+            }
+            self.step(knobs, deadline)?;
+        }
+        Ok(())
+    }
+
+    /// The moves that this round has yet to make, each by its name. Going back to a default comes first.
+    fn moves(&self, knobs: &[Knob]) -> Vec<(String, Setting)> {
+        let State { best, round, made, .. } = &*self.state;
+        let factor = FACTORS[(*round).min(FACTORS.len() - 1)];
+        let back =
+            best.lines().into_iter().map(|line| (format!("without {line}"), best.without(line)));
+        let turns = knobs.iter().flat_map(|knob| {
+            [factor, 1.0 / factor].into_iter().filter_map(move |factor| {
+                Some((format!("{} × {factor}", knob.flag), knob.turned(best, factor)?))
+            })
+        });
+        let all =
+            [("the defaults".into(), Setting::default())].into_iter().chain(back).chain(turns);
+        all.filter(|(name, setting)| !made.contains(name) && setting != best).collect()
+    }
+
+    /// Tries the next few moves, and takes the best of them that gains.
+    fn step(&mut self, knobs: &[Knob], deadline: Duration) -> Result<(), Error> {
+        let (moves, best) = (self.moves(knobs), self.state.best.clone());
+        if moves.is_empty() {
+            let State { round, has_gained, .. } = *self.state;
+            self.state.is_finished = !has_gained && round + 1 >= FACTORS.len();
+            (self.state.round, self.state.has_gained, self.state.made) =
+                (round + 1, false, BTreeSet::new());
+            return Ok(());
+        }
+        let (mut batch, width) = (
+            Vec::<(String, Setting)>::new(),
+            if self.meter == Meter::Exact { self.lab.width() } else { 1 },
+        );
+        for (name, setting) in moves {
+            if batch.len() == width || self.lab.elapsed() >= deadline {
+                break;
+            }
+            self.lab.observe(self.state, &format!("trying {name}"))?;
+            // A setting that has run has lost, to this one or to one that this has beaten. An exact cost can
+            // be looked at again for nothing.
+            let has_lost = self.meter == Meter::Clock && self.state.costs(&setting).is_some();
+            if has_lost || batch.iter().any(|(_, other)| *other == setting) {
+                self.state.made.insert(name);
+            } else if differ_in_tiering(&best, &setting)
+                || self.lab.changes_code(&best, &setting)?
+            {
+                batch.push((name, setting));
+            } else {
+                self.state.skipped += 1;
+                self.state.made.insert(name);
+            }
+        }
+        let gains = self.gains(&best, &Vec::from_iter(batch.iter().map(|(_, setting)| setting)))?;
+        let mut most = 1.0;
+        // A move that gains stays open, so a number is turned further and a runner-up is tried again.
+        for ((name, setting), gain) in batch.into_iter().zip(gains) {
+            match gain {
+                Some(gain) if gain > most => {
+                    (most, self.state.best, self.state.has_gained) = (gain, setting, true)
+                }
+                Some(_) => {}
+                None => _ = self.state.made.insert(name),
+            }
+        }
+        self.lab.observe(self.state, "searching")
+    }
+
+    /// For each challenger that beats the holder, the holder's cost divided by its own.
+    fn gains(
+        &mut self,
+        holder: &Setting,
+        challengers: &[&Setting],
+    ) -> Result<Vec<Option<f64>>, Error> {
+        if self.meter == Meter::Exact {
+            self.count(&[challengers, &[holder]].concat())?;
+            return Ok(challengers
+                .iter()
+                .map(|challenger| self.exact_gain(holder, challenger))
+                .collect());
+        }
+        let each = |challenger: &&Setting| {
+            let outcome = race(self.lab, holder, challenger)?;
+            self.state.record(challenger, outcome.costs);
+            Ok(outcome.gain)
+        };
+        challengers.iter().map(each).collect()
+    }
+
+    /// Measures those of the settings that have not run.
+    fn count(&mut self, settings: &[&Setting]) -> Result<(), Error> {
+        let new =
+            Vec::from_iter(settings.iter().copied().filter(|it| self.state.costs(it).is_none()));
+        let costs = self.lab.run(&new, Group::Tuned, Meter::Exact)?;
+        new.into_iter().zip(costs).for_each(|(setting, costs)| self.state.record(setting, costs));
+        Ok(())
+    }
+
+    fn exact_gain(&self, holder: &Setting, challenger: &Setting) -> Option<f64> {
+        let [old, new] = [holder, challenger].map(|setting| self.state.costs(setting).flatten());
+        Some(old.map_or(f64::INFINITY, |old| old.aim) / new?.aim)
+            .filter(|&gain| gain >= least_gain(Meter::Exact))
+    }
+
+    /// Takes back each line of the best setting that buys nothing. Gives the others, each with the cost
+    /// without it divided by the cost with it. That is infinite if a program misbehaves without it.
+    pub fn take_back(&mut self) -> Result<Vec<(String, f64)>, Error> {
+        'again: loop {
+            let (best, mut kept) = (self.state.best.clone(), Vec::new());
+            let shorter =
+                Vec::from_iter(best.lines().into_iter().map(|line| (line, best.without(line))));
+            if self.meter == Meter::Exact {
+                self.lab.observe(self.state, "weighing each line")?;
+                self.count(&Vec::from_iter(shorter.iter().map(|(_, setting)| setting)))?;
+            }
+            for (line, _) in shorter {
+                self.lab.observe(self.state, &format!("weighing {line}"))?;
+                let (with, without) = (self.state.best.clone(), self.state.best.without(line));
+                let gain = match self.meter {
+                    Meter::Exact => self.exact_gain(&without, &with),
+                    Meter::Clock => race(self.lab, &without, &with)
+                        .map(|it| it.costs.map_or(Some(f64::INFINITY), |_| it.gain))?,
+                };
+                match gain {
+                    Some(gain) => kept.push((line.clone(), gain)),
+                    None => self.state.best = without,
+                }
+                // The other lines' exact gains were those beside the one that is gone.
+                if gain.is_none() && self.meter == Meter::Exact {
+                    continue 'again;
+                }
+            }
+            return Ok(kept);
+        }
+    }
+}

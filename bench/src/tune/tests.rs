@@ -1,0 +1,125 @@
+//! The search, on programs whose costs are known.
+
+use super::*;
+
+/// A lab whose runs take a second each, and whose clock has a standard deviation of about 5%.
+struct Model {
+    cost: fn(&str) -> Option<f64>,
+    rng: fastrand::Rng,
+    runs: Vec<String>,
+}
+
+impl Lab for Model {
+    fn run(
+        &mut self,
+        settings: &[&Setting],
+        group: Group,
+        meter: Meter,
+    ) -> Result<Vec<Option<Costs>>, Error> {
+        let one = |setting: &&Setting| {
+            let noise =
+                if meter == Meter::Clock { 1.0 + 0.15 * self.rng.f64().powi(2) } else { 1.0 };
+            let text = self.runs.push_mut(format!("{setting} {group:?}"));
+            (self.cost)(text).map(|cost| Costs { aim: 1e9 * cost * noise, compile: 1.0, run: 1.0 })
+        };
+        Ok(settings.iter().map(one).collect())
+    }
+
+    fn width(&self) -> usize {
+        2
+    }
+
+    fn changes_code(&mut self, setting: &Setting, other: &Setting) -> Result<bool, Error> {
+        Ok(setting.without("--disable-pass=idle") != other.without("--disable-pass=idle"))
+    }
+
+    fn elapsed(&self) -> Duration {
+        Duration::from_secs(self.runs.len() as u64)
+    }
+
+    fn observe(&mut self, _: &State, _: &str) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+fn model(seed: u64, cost: fn(&str) -> Option<f64>) -> Model {
+    Model { cost, rng: fastrand::Rng::with_seed(seed), runs: Vec::new() }
+}
+
+fn search(lab: &mut Model, state: &mut State, meter: Meter, seconds: u64) -> Vec<(String, f64)> {
+    let switches = ["a", "b", "c", "d", "e", "f", "idle"]
+        .map(|pass| Knob::switch(format!("--disable-pass={pass}")));
+    let knobs = [&[Knob::number("--limit".into(), 24, 0, 1000)], &switches[..]].concat();
+    let budget = lab.elapsed() + Duration::from_secs(seconds);
+    let mut search = Search { lab, meter, state };
+    search.improve(&knobs, budget, Duration::ZERO).unwrap();
+    search.take_back().unwrap()
+}
+
+fn is_claimed(lab: &mut Model, meter: Meter) -> bool {
+    let (start, mut state) = (Setting::default(), State::default());
+    search(lab, &mut state, meter, 2000);
+    let confirmed =
+        confirm(lab, &start, &state, &[Group::Tuned, Group::Checked], &[meter, Meter::Clock]);
+    state.best != start && confirmed.unwrap().doubt.is_none()
+}
+
+/// The best limit is 192, `a` hurts, `b` helps, and without `c` the program goes wrong.
+fn landscape(flags: &str) -> Option<f64> {
+    let limit = flags
+        .split("--limit=")
+        .nth(1)
+        .map_or(24.0, |rest| rest.split(' ').next().unwrap().parse().unwrap());
+    let factor = |pass: &str, factor| {
+        if flags.contains(&format!("--disable-pass={pass} ")) { factor } else { 1.0 }
+    };
+    let cost =
+        (1.0 + 0.3 * ((limit + 0.01) / 192f64).log2().abs()) * factor("a", 0.8) * factor("b", 1.5);
+    (!flags.contains("--disable-pass=c ")).then_some(cost)
+}
+
+#[test]
+fn it_finds_the_best_setting_and_keeps_only_what_gains() {
+    for meter in [Meter::Exact, Meter::Clock] {
+        let spoilt =
+            Setting::default().with("--disable-pass=b").with("--disable-pass=d").with("--limit=0");
+        let (mut lab, mut state) = (model(1, landscape), State::starting_from(spoilt));
+        let lines = search(&mut lab, &mut state, meter, 2000);
+        assert_eq!(state.best.to_string(), "--disable-pass=a --limit=192", "{meter:?}");
+        assert!((lines[0].1 - 1.25).abs() < 0.1 && state.is_finished, "{lines:?}");
+        assert!(state.skipped > 0 && lab.runs.iter().all(|run| !run.contains("idle")));
+    }
+}
+
+#[test]
+fn a_second_search_goes_on_from_the_first() {
+    let (mut whole, mut lab, mut state) =
+        (model(0, landscape), model(0, landscape), State::default());
+    search(&mut whole, &mut State::default(), Meter::Exact, 2000);
+    search(&mut lab, &mut state, Meter::Exact, 8);
+    assert!(!state.is_finished);
+    let mut state = serde_json::from_str(&serde_json::to_string(&state).unwrap()).unwrap();
+    search(&mut lab, &mut state, Meter::Exact, 2000);
+    assert_eq!(state.best.to_string(), "--disable-pass=a --limit=192");
+    assert!(lab.runs.len() <= whole.runs.len() + 2, "{} and {}", lab.runs.len(), whole.runs.len());
+}
+
+#[test]
+fn noise_is_seldom_taken_for_a_gain() {
+    let claims =
+        |cost| (0..200).filter(|&seed| is_claimed(&mut model(seed, cost), Meter::Clock)).count();
+    assert!(claims(|_| Some(1.0)) <= 2);
+    assert!(claims(landscape) >= 195);
+}
+
+#[test]
+fn a_gain_that_does_not_hold_on_other_inputs_is_not_claimed() {
+    let fitted =
+        |flags: &str| if flags.ends_with("Checked") { Some(1.0) } else { landscape(flags) };
+    for meter in [Meter::Exact, Meter::Clock] {
+        assert!(
+            is_claimed(&mut model(0, landscape), meter)
+                && !is_claimed(&mut model(0, fitted), meter)
+        );
+    }
+}
