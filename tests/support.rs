@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 /// The binary under test.
-pub const TARE: &str = env!("CARGO_BIN_EXE_tare");
+pub const TARE: &str = match option_env!("TARE_EMULATED") {
+    Some(script) => script,
+    None => env!("CARGO_BIN_EXE_tare"),
+};
 
 /// A folder that commands run in.
 pub struct Scratch(tempfile::TempDir);

@@ -1,5 +1,6 @@
 //! All that decides how a program is compiled and run.
 
+use crate::Architecture;
 use serde_json::Value;
 use std::sync::Arc;
 use tare_ir::Module;
@@ -20,6 +21,8 @@ pub struct Config {
     pub registry: Registry,
     /// Which of them run, and how.
     pub options: Options,
+    /// The processor to make code for. Only the host's can run, and this build must [have](Architecture::why_missing) it.
+    pub target: Architecture,
     /// The back end for the functions that either can take. Without one it is the direct back end,
     /// unless one of Cranelift's two options is changed.
     pub backend: Option<Backend>,
@@ -63,6 +66,7 @@ impl Default for Config {
         Config {
             registry: Registry::default(),
             options: Options::default(),
+            target: Architecture::HOST,
             backend: None,
             backend_opt: BackendOpt::default(),
             regalloc: Regalloc::default(),
@@ -124,6 +128,7 @@ impl Config {
         let nodes: u64 = module.functions.values().map(|function| u64::from(function.size)).sum();
         match self.options.pass_limit {
             Some(_) if self.options.verify => Tier::Eager,
+            _ if self.target.why_no_baseline().is_some() => Tier::Lazy,
             None if nodes >= LARGE_MODULE && module.has_bytecode() => Tier::Adaptive,
             _ => Tier::Lazy,
         }
@@ -134,7 +139,7 @@ impl Config {
         (self.tier, self.mode) == (Tier::Adaptive, Mode::Jit)
             && !self.options.probes.branches
             && module.has_bytecode()
-            && crate::codegen::baseline::is_supported()
+            && self.target.why_no_baseline().is_none()
     }
 
     /// Whether baseline code collects a profile for the optimizer.
@@ -159,6 +164,7 @@ impl Config {
         // With no `..`, a new field must be thought of here.
         let Config {
             options,
+            target,
             backend: _,
             backend_opt,
             regalloc,
@@ -181,6 +187,7 @@ impl Config {
         } = self;
         let word = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
         let mut all = options.describe(digest);
+        all["target"] = (*target != Architecture::HOST).then_some(target.name()).into();
         all["backend"] = word(&self.usual_backend()).into();
         all["backend_opt"] = word(backend_opt).into();
         all["regalloc"] = (*regalloc != Regalloc::default()).then_some("single-pass").into();

@@ -59,6 +59,8 @@ pub struct CompileCommand {
     rehearsal: RehearsalArgs,
     #[command(flatten)]
     compiler: CompilerArgs,
+    #[command(flatten)]
+    target: super::target_args::TargetArgs,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, PartialEq)]
@@ -175,7 +177,10 @@ pub fn run(command: &CompileCommand, registry: &Registry) -> Result<ExitCode> {
         command.output.iter().chain(&args.log_compilation),
         args.inputs().chain([&command.file]).chain(command.rehearsal.inputs()),
     )?;
-    let config = args.config(registry)?;
+    let mut config = registry.config();
+    command.target.apply(&mut config)?;
+    args.apply(&mut config)?;
+    args.check(&config)?;
     let modules = select_modules(command)?;
     if modules.len() > 1 && emit == Emit::Ir {
         note(format_args!(

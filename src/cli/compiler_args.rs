@@ -175,6 +175,11 @@ impl CompilerArgs {
                 found => drop(found?),
             }
         }
+        if let Some(cause) =
+            (self.backend == Some(Backend::Direct)).then(|| config.against_direct()).flatten()
+        {
+            warn(format_args!("`--backend direct` has no effect: {cause}"));
+        }
         let is_direct_only =
             |pass: &&String| CodegenOpt::find(pass).is_some_and(CodegenOpt::is_direct_only);
         for pass in self.disable_pass.iter().filter(is_direct_only) {

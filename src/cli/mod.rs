@@ -22,6 +22,7 @@ mod rehearsal;
 mod relaunch;
 mod run;
 mod run_args;
+mod target_args;
 mod test;
 mod tune;
 mod viewer;

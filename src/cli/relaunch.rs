@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result};
 use std::ffi::OsString;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 use tare_check::bisect::Outcome;
 
 pub fn spawn(words: &[OsString], stdin: Stdio, patience: Duration) -> Result<Outcome> {
-    let outcome = std::env::current_exe()
-        .and_then(|this| Outcome::of_trial(Command::new(this).args(words).stdin(stdin), patience));
+    let outcome = std::env::current_exe().and_then(|this| {
+        Outcome::of_trial(tare_runtime::sys::command_for(this).args(words).stdin(stdin), patience)
+    });
     outcome.context("cannot run this binary again")
 }
 

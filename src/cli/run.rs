@@ -108,7 +108,11 @@ impl RunCommand {
         let (ConfigArgs { run, compiler: compiler_args }, module) =
             (&self.options, session.instance().module().clone());
         if self.feedback_out.is_some() && session.engine.feedback(session.id).is_none() {
-            bail!("{}: {NO_FEEDBACK}", module.name);
+            let cause = session.compiler().config().target.why_no_baseline().unwrap_or(NO_FEEDBACK);
+            bail!(
+                "{}: there is no feedback to write: {cause}. `--prof branches` works on any run",
+                module.name
+            );
         }
         let config = session.compiler().config();
         if config.options.probes.branches
@@ -145,5 +149,4 @@ impl RunCommand {
     }
 }
 
-const NO_FEEDBACK: &str = "there is no feedback to write: only the adaptive tier's baseline code counts, \
-for WebAssembly without a profile or branch probes. `--prof branches` works on any run";
+const NO_FEEDBACK: &str = "only the adaptive tier's baseline code counts, for WebAssembly without a profile or branch probes";

@@ -141,6 +141,10 @@ impl RunArgs {
         if self.tier().is_some() && config.mode == Mode::Interp && config.tier != Tier::Eager {
             warn(format_args!("`--tier {tier}` has no effect: the interpreter is always eager"));
         }
+        let asks_for_baseline = self.tier() == Some(Tier::Adaptive) || self.head_start.is_some();
+        if let Some(cause) = config.target.why_no_baseline().filter(|_| asks_for_baseline) {
+            warn(format_args!("{cause}, so this run is lazy; --profile-use gives it feedback"));
+        }
         if self.tier_up.is_some() && self.tier == Some(Tier::Eager) && config.tier == Tier::Eager {
             warn("`--tier-up` has no effect in the eager tier");
         }

@@ -5,7 +5,7 @@ use super::output::{deliver, show};
 use crate::Registry;
 use anyhow::{Context, Result, anyhow, bail};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use tare_check::file_test::{check_runs, machine_listing};
 use tare_passes::{Failure, FileTest};
 use tare_runtime::sys::Child;
@@ -57,7 +57,7 @@ pub fn run(command: &TestCommand, registry: &Registry) -> Result<ExitCode> {
     }
     let (mut failed, mut blessed) = (0, 0);
     for file in &files {
-        let mut test = Command::new(std::env::current_exe()?);
+        let mut test = tare_runtime::sys::command_for(std::env::current_exe()?);
         test.args(["test", "--here"]).args(command.bless.then_some("--bless")).arg("--").arg(file);
         let status = Child::spawn(&mut test)
             .and_then(|mut child| child.wait())

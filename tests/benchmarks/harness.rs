@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
-const TARE: &str = env!("CARGO_BIN_EXE_tare");
+use crate::support::TARE;
 const BRIEFLY: &str = "--allow-debug --warmup 0 --iterations 1 --time 0";
 
 impl Scratch {

@@ -210,7 +210,7 @@ fn a_workload_counts_as_under_plain_cachegrind() {
         command.env("GLIBC_TUNABLES", "glibc.cpu.x86_rep_movsb_threshold=0x40000000");
         command.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=out"]);
         command.args([
-            env!("CARGO_BIN_EXE_tare"),
+            crate::support::TARE,
             "run",
             "--tier=eager",
             "--jobs=1",

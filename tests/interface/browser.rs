@@ -9,7 +9,7 @@ fn passes(script: &str) {
     assert!(folder.join("node_modules").is_dir(), "run `npm ci --prefix tests/browser` first");
     let output = Command::new("node")
         .arg(folder.join(script))
-        .env("TARE", env!("CARGO_BIN_EXE_tare"))
+        .env("TARE", crate::support::TARE)
         .output()
         .expect("`node` is on the PATH");
     let [stdout, stderr] =

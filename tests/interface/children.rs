@@ -24,7 +24,7 @@ const COMMANDS: [&str; 4] = [
 fn tare(scratch: &Scratch, words: &str, line: &str) -> Command {
     std::fs::create_dir_all(scratch.path("tmp")).unwrap();
     let mut tare = scratch.command(words);
-    tare.arg(line).env("TMPDIR", scratch.path("tmp")).env("tare", env!("CARGO_BIN_EXE_tare"));
+    tare.arg(line).env("TMPDIR", scratch.path("tmp")).env("tare", crate::support::TARE);
     tare
 }
 

@@ -112,9 +112,10 @@ fn run(scratch: &Scratch, line: &str) -> Result<(), String> {
             line.replace(&format!("tare bench {kind}"), &format!("tare bench {kind} {quickly}"))
         },
     );
+    let line = line.replace("tare tune", "tare tune --allow-debug");
     let output = Command::new("sh")
         .args(["-c", &format!("tare() {{ \"$TARE\" \"$@\"; }}\n{line}")])
-        .env("TARE", env!("CARGO_BIN_EXE_tare"))
+        .env("TARE", crate::support::TARE)
         .current_dir(scratch.path(""))
         .stdin(Stdio::null())
         .output()

@@ -31,7 +31,7 @@ struct Run {
 impl Run {
     /// Runs `tare run` with the words of `settings`, then `arguments`.
     fn new(settings: &str, arguments: &[&str]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
+        let mut command = Command::new(crate::support::TARE);
         let output = command
             .args(["run", "--verify", "--tier=eager"])
             .args(settings.split_whitespace())

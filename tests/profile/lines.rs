@@ -126,7 +126,7 @@ impl Built {
             let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser/lines.js");
             let mut node = Command::new("node");
             node.arg(script)
-                .env("TARE", env!("CARGO_BIN_EXE_tare"))
+                .env("TARE", crate::support::TARE)
                 .env("PAGE", self.scratch.path("p.html"));
             let done = Done::of(
                 node.env("LINES", ["hot", "busy", "traps"].map(|mark| self.line(mark)).join(" ")),
@@ -213,7 +213,7 @@ fn remarks_logs_and_the_viewer_name_the_lines_of_c() {
 #[ignore = "needs clang-19, wasi-libc and Linux perf"]
 fn perf_annotates_our_code_with_its_lines() {
     let built = Built::from("c");
-    let tare = env!("CARGO_BIN_EXE_tare");
+    let tare = crate::support::TARE;
     built.tool(&format!("perf record -N -e cpu-clock:u -k mono -o raw.data {tare} run lines.wasm --tier eager --jitdump"));
     built.tool("perf inject --jit -i raw.data -o perf.data");
     let lines = built.tool("perf report -i perf.data --stdio --sort srcline");

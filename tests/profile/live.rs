@@ -26,7 +26,7 @@ impl Running {
         let scratch = Scratch::with(&[("p.tare", source)]);
         // A shell's background job inherits an ignored SIGINT.
         let mut command = Command::new("env");
-        command.args(["--default-signal=INT", env!("CARGO_BIN_EXE_tare")]);
+        command.args(["--default-signal=INT", crate::support::TARE]);
         command.args(["run", "p.tare", "--prof-out", "profile.json"]).args(options.split(' '));
         let child = command.current_dir(scratch.path("")).spawn().unwrap();
         let running = Running { child, scratch };

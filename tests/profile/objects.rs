@@ -129,7 +129,7 @@ fn blocks_are_counted_under_a_limit_on_writable_memory() {
     shell.current_dir(scratch.path("")).args([
         "-c",
         r#"ulimit -d 500000; exec "$0" run p.wat --prof objects --prof-out profile.json"#,
-        env!("CARGO_BIN_EXE_tare"),
+        crate::support::TARE,
     ]);
     crate::support::Done::of(&mut shell).ok();
     assert_eq!(super::take_profile(&scratch), profile(&scratch, "p.wat --prof objects", 0));
@@ -152,7 +152,7 @@ fn a_full_disk_or_a_closed_pipe_under_the_trace_is_an_error() {
         done.says(1, &["cannot write the trace", "No space"]);
     }
     let (reader, writer) = std::io::pipe().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
+    let mut command = Command::new(crate::support::TARE);
     command.args(["run", "--trace", "/dev/stdout"]).arg(scratch.path("endless.tare"));
     let child = command.stdout(writer).stderr(Stdio::piped()).spawn().unwrap();
     std::io::Read::read_exact(&mut { reader }, &mut [0; 100]).unwrap();

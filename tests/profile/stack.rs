@@ -182,7 +182,7 @@ fn a_benchmarked_program_is_sampled_by_its_own_names() {
 
 #[test]
 fn the_perf_map_names_each_function() {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tare"));
+    let mut command = Command::new(crate::support::TARE);
     command.args(["run", "fib", "5", "--perf-map", "--inline", "never"]);
     // As under `perf record`, where cranelift-jit writes to the same file.
     command.env("PERF_BUILDID_DIR", "unused");

@@ -1,6 +1,5 @@
 //! Engines free all that they hold, and do not disturb each other.
 
-use std::process::Command;
 use std::sync::{Arc, Barrier};
 use tare_check::differential::Behaviour;
 use tare_ir::{Module, TrapKind};
@@ -48,7 +47,7 @@ fn a_dropped_engine_leaves_nothing_behind() {
     // What a process holds says something only if this test is alone in it.
     const ALONE: &str = "TARE_TEST_IS_ALONE";
     if std::env::var_os(ALONE).is_none() {
-        let mut alone = Command::new(std::env::current_exe().unwrap());
+        let mut alone = tare_runtime::sys::command_for(std::env::current_exe().unwrap());
         let alone = alone
             .args(["--exact", "running::engines::a_dropped_engine_leaves_nothing_behind"])
             .env(ALONE, "1");

@@ -122,7 +122,7 @@ fn a_closed_pipe_ends_the_command_quietly() {
     {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = std::process::Command::new(env!("CARGO_BIN_EXE_tare"))
+        let output = std::process::Command::new(crate::support::TARE)
             .args(args)
             .stdout(writer)
             .output()

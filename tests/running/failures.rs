@@ -62,7 +62,7 @@ fn memory_is_reached_without_the_segment_if_the_system_does_not_set_it() {
             "-e",
             &format!("inject=arch_prctl:{answer}:when=2+"),
         ]);
-        command.args([env!("CARGO_BIN_EXE_tare"), "run"]).arg(scratch.path("m.wat"));
+        command.args([crate::support::TARE, "run"]).arg(scratch.path("m.wat"));
         assert_eq!(Done::of(command.args("--tier eager --invoke go 12".split(' '))).ok(), "42\n");
     }
     assert!(scratch.tare("compile m.wat --emit asm").ok().contains("gs:"));

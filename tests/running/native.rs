@@ -54,7 +54,7 @@ fn c_output_that_nobody_reads_ends_the_program() {
         );
         let scratch = Scratch::with(&[("p.tare", &program)]);
         for engine in ENGINES {
-            let mut tare = Command::new(env!("CARGO_BIN_EXE_tare"));
+            let mut tare = Command::new(crate::support::TARE);
             tare.args(["run", "--timeout", "60"])
                 .arg(scratch.path("p.tare"))
                 .args(engine.split(' '));
@@ -86,7 +86,7 @@ fn a_crash_in_c_names_the_call() {
         );
         scratch.write("p.tare", program);
         for engine in ENGINES {
-            let mut tare = Command::new(env!("CARGO_BIN_EXE_tare"));
+            let mut tare = Command::new(crate::support::TARE);
             tare.current_dir(scratch.path("")).args(["run", "p.tare", "--link", "bad"]);
             let output = tare.args(engine.split(' ')).output().unwrap();
             let stderr = String::from_utf8(output.stderr).unwrap();

@@ -9,7 +9,7 @@ use std::process::Command;
 fn under(scratch: &Scratch, prefix: &str, line: &str) -> Done {
     let mut shell = Command::new("sh");
     shell.current_dir(scratch.path("")).arg("-c").arg(format!("{prefix} \"$0\" {line}"));
-    Done::of(shell.arg(env!("CARGO_BIN_EXE_tare")))
+    Done::of(shell.arg(crate::support::TARE))
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn assert_matches_native(program: &str) {
 fn under_tare(program: &str, scratch: &TempDir, folder: &Path) -> Command {
     let module = scratch.path().join(program).with_extension("wasm");
     compile(Command::new("clang-19").arg("--target=wasm32-wasi"), program, &module);
-    let mut tare = Command::new(env!("CARGO_BIN_EXE_tare"));
+    let mut tare = Command::new(crate::support::TARE);
     tare.arg("run").arg(module);
     tare.args(["--dir", &format!("{}::.", folder.display())]);
     tare.args(["--env", &format!("{}={}", VARIABLE.0, VARIABLE.1), "--"]);

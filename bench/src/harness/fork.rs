@@ -102,7 +102,7 @@ pub(super) struct Fork<'a> {
 
 impl<'a> Fork<'a> {
     pub fn start(command: &'a ForkCommand, seed: u32) -> Result<Self, Error> {
-        Self::spawn(command, Ok(Command::new(&command.program)), seed)
+        Self::spawn(command, Ok(tare_runtime::sys::command_for(&command.program)), seed)
     }
 
     /// Starts the fork that counts instructions. Its seed is fixed, since code placement does not

@@ -3,13 +3,13 @@
 use std::env::consts::{ARCH, OS};
 
 use serde_json::{Map, Value};
-use tare_runtime::sys::{RUSTC_VERSION, libc_version};
+use tare_runtime::sys::{RUSTC_VERSION, libc_version, processor_name};
 
 pub(super) fn describe() -> Map<String, Value> {
     let cores = std::thread::available_parallelism().map(usize::from).ok();
     let profile = if cfg!(debug_assertions) { "debug" } else { "release" };
     Map::from_iter([
-        ("cpu".into(), cpu().into()),
+        ("cpu".into(), processor_name().into()),
         ("cores".into(), cores.into()),
         ("system".into(), format!("{ARCH}-{OS}").into()),
         ("version".into(), env!("CARGO_PKG_VERSION").into()),
@@ -17,10 +17,4 @@ pub(super) fn describe() -> Map<String, Value> {
         ("rustc".into(), RUSTC_VERSION.into()),
         ("libc".into(), libc_version().into()),
     ])
-}
-
-fn cpu() -> Option<String> {
-    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
-    let line = info.lines().find(|line| line.starts_with("model name"))?;
-    Some(line.split_once(':')?.1.trim().into())
 }

@@ -32,8 +32,8 @@ pub(super) fn config(seed: u64, registry: &Registry) -> Config {
     config.regalloc = if rng.u8(..6) == 0 { Regalloc::SinglePass } else { Regalloc::Backtracking };
     let off = CodegenOpt::ALL.iter().filter(|_| rng.u8(..6) == 0);
     // With Cranelift, turning off an optimization that it lacks would draw a warning.
-    let off = off.filter(|opt| !opt.is_direct_only() || config.backend == Some(Backend::Direct));
-    config.options.disabled = off.map(|opt| opt.name().into()).collect();
+    let off = off.filter(|opt| !opt.is_direct_only() || config.usual_backend() == Backend::Direct);
+    config.options.disabled = Vec::from_iter(off.map(|opt| opt.name().into()));
     config
 }
 

@@ -2,7 +2,7 @@
 
 use super::lowered::{Body, Lowered, Metadata};
 use super::{Code, CodePointers, cranelift, low, lower, machine};
-use crate::{Backend, BackendOpt, CompileError, Config, Regalloc};
+use crate::{Architecture, Backend, BackendOpt, CompileError, Config, Regalloc};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use tare_ir::{FuncId, Graph, Module, Signature};
 use tare_passes::{CodegenOpt, CodegenOpts, MachinePass};
@@ -28,6 +28,9 @@ impl CodeGenerator {
         let is_tuned =
             config.backend_opt != BackendOpt::None || config.regalloc != Regalloc::default();
         let against_direct = match config.backend {
+            _ if config.target == Architecture::Aarch64 => {
+                Some("there is no direct back end for AArch64")
+            }
             Some(Backend::Cranelift) => Some("the options ask for it"),
             None if is_tuned => Some("the options ask for it"),
             _ if machine::FEATURES.iter().all(|feature| has.contains(feature)) => None,
@@ -161,6 +164,11 @@ impl Config {
 
     /// The back end that takes the functions without vector operations.
     pub fn usual_backend(&self) -> Backend {
-        CodeGenerator::new(self).against_direct.map_or(Backend::Direct, |_| Backend::Cranelift)
+        self.against_direct().map_or(Backend::Direct, |_| Backend::Cranelift)
+    }
+
+    /// Why that is Cranelift, if it is.
+    pub fn against_direct(&self) -> Option<&'static str> {
+        CodeGenerator::new(self).against_direct
     }
 }

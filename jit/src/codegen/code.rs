@@ -1,6 +1,6 @@
 //! What every compiler gives: bytes, and what is left to do when they are installed.
 
-use super::CodePointers;
+use super::{Architecture, CodePointers};
 use cranelift_codegen::{binemit::Reloc, ir};
 use std::hash::BuildHasher;
 use tare_ir::FuncId;
@@ -9,6 +9,7 @@ use tare_runtime::code::CodeInfo;
 /// Machine code that is not installed yet. Equal code has equal bytes and calls the same functions.
 #[derive(Clone, Debug)]
 pub struct Code {
+    pub(crate) architecture: Architecture,
     pub(crate) bytes: Vec<u8>,
     pub(crate) relocations: Vec<Relocation>,
     pub(crate) info: CodeInfo,

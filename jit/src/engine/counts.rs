@@ -2,9 +2,8 @@
 //! addresses back to compiled functions, their machine instructions and their source positions.
 
 use super::Session;
-use crate::Purpose;
-use crate::codegen::{CodePointers, comments, formatter, purposes};
-use iced_x86::{Decoder, DecoderOptions, Formatter, OpKind};
+use crate::codegen::CodePointers;
+use crate::{Architecture, Purpose};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use tare_ir::{Location, Module, Pos, Site};
@@ -36,7 +35,7 @@ pub struct CountedCode<'a> {
 pub struct CountedInstruction {
     /// Its distance from the start of its code.
     pub offset: u32,
-    /// In Intel's syntax, with a callee's name or a constant's value.
+    /// As in a listing, with a callee's name or a constant's value.
     pub text: String,
     /// Its kind, such as a spill, a move or a check.
     pub purpose: Purpose,
@@ -86,30 +85,26 @@ impl Session {
         // SAFETY: installed code is readable for as long as its engine lives.
         let code =
             unsafe { std::slice::from_raw_parts(addresses.start as *const u8, addresses.len()) };
-        let decode = |(address, _): (&usize, _)| {
-            let offset = address - addresses.start;
-            Decoder::with_ip(64, &code[offset..], offset as u64, DecoderOptions::NONE).decode()
-        };
-        let decoded: Vec<_> = counts.range(addresses.clone()).map(decode).collect();
-        let mut formatter = formatter();
-        let pointers = Some(CodePointers::of(instance.placement()));
-        let comments = comments(instance.module(), pointers, code, &decoded, std::iter::empty());
-        let described = decoded.iter().zip(purposes(&decoded, code)).zip(comments);
-        let counted = described.map(|((it, purpose), comment)| {
-            let mut text = String::new();
-            formatter.format(it, &mut text);
-            if purpose == Purpose::Call && it.op0_kind() == OpKind::NearBranch64 {
-                let target = locate(
-                    self.engine.store(),
-                    addresses.start.wrapping_add(it.near_branch64() as usize),
-                );
+        let offsets = Vec::from_iter(
+            counts.range(addresses.clone()).map(|(address, _)| address - addresses.start),
+        );
+        let pointers = CodePointers::of(instance.placement());
+        let executed =
+            Architecture::HOST.disassembler().executed(code, &offsets, instance.module(), pointers);
+        let counted = executed.into_iter().zip(offsets).map(|(mut it, offset)| {
+            if let Some(distance) = it.callee {
+                let target =
+                    locate(self.engine.store(), addresses.start.wrapping_add_signed(distance));
                 let name =
                     target.map_or("a stub", |at| function_name(at.instance.module(), at.info));
-                text = format!("{} {name}", text.split(' ').next().unwrap_or_default());
+                it.text = format!("{} {name}", it.text.split(' ').next().unwrap_or_default());
             }
-            text.extend(comment.map(|comment| format!("  ; {comment}")));
-            let count = counts[&(addresses.start + it.ip() as usize)];
-            CountedInstruction { offset: it.ip() as u32, text, purpose, count }
+            CountedInstruction {
+                offset: offset as u32,
+                text: it.text,
+                purpose: it.purpose,
+                count: counts[&(addresses.start + offset)],
+            }
         });
         counted.collect()
     }

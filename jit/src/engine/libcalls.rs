@@ -2,6 +2,7 @@
 //! SSSE3, and rounding without SSE4.1.
 
 use cranelift_codegen::ir::LibCall;
+#[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::__m128i;
 
 /// The address of the call's function.
@@ -24,12 +25,14 @@ pub(super) fn address(call: LibCall) -> usize {
         LibCall::TruncF64 => rounding!(f64::trunc),
         LibCall::NearestF32 => rounding!(f32::round_ties_even),
         LibCall::NearestF64 => rounding!(f64::round_ties_even),
+        #[cfg(target_arch = "x86_64")]
         LibCall::X86Pshufb => shuffle as *const u8,
         other => unreachable!("no operation becomes a call to {other}"),
     };
     function as usize
 }
 
+#[cfg(target_arch = "x86_64")]
 #[allow(improper_ctypes_definitions, reason = "System V passes it in a vector register")]
 extern "C" fn shuffle(bytes: __m128i, picks: __m128i) -> __m128i {
     // SAFETY: either type is any sixteen bytes.
@@ -40,7 +43,7 @@ extern "C" fn shuffle(bytes: __m128i, picks: __m128i) -> __m128i {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
     use super::super::install::Installer;
     use crate::codegen::cranelift::compile;

@@ -201,7 +201,7 @@ pub(super) unsafe extern "C" fn throw(exception: u64, fp: usize, onward: &mut [u
         }
         IN_HOST.set(false);
         handler.unwrap_or([
-            super::x86_64::switch::escape as *const () as usize,
+            super::arch::switch::escape_from_throw as *const () as usize,
             activation.host_sp.get(),
             0,
         ])

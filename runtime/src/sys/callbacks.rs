@@ -6,9 +6,9 @@
 //! holding.
 
 use super::activation::{Activation, IN_HOST};
+use super::c_arguments::Call;
 use super::guest_stack::leave_guest_stack;
 use super::linux::crash;
-use super::x86_64::c_call::Call;
 use crate::code::{Caller, MachineFrames};
 use crate::instance::Entry;
 use crate::{Stop, Trap};

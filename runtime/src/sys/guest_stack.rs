@@ -5,8 +5,9 @@
 //! that needs much stack, such as a compile, switches back to the host's stack.
 
 use super::activation::{Activation, HOST_RESERVE};
+use super::arch::switch;
+use super::c_arguments;
 use super::linux::{Mapping, signals};
-use super::x86_64::{c_call, switch};
 use crate::code::Caller;
 use crate::instance::Entry;
 use crate::{RunConfig, Stop, Store, Trap};
@@ -112,7 +113,7 @@ impl GuestStack {
         let (owner, function) = entry.target();
         let (module, code) = (owner.module(), entry.code.load(Relaxed));
         let call = Some((module.functions[function].name.as_str(), caller));
-        c_call::with_words(module.signature(function), args, |trampoline, words| {
+        c_arguments::with_words(module.signature(function), args, |trampoline, words| {
             // SAFETY: the words are as the trampoline reads them, and the caller vouches for the rest.
             unsafe { self.activate(runner, call, trampoline, code, words.cast()) }
         })

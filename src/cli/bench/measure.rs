@@ -30,6 +30,7 @@ pub fn passes(command: &PassesCommand, registry: &Registry) -> Result<Job> {
     let (PassesCommand { harness, compiler, rehearsal, .. }, (files, args)) =
         (command, command.files_and_args());
     let (mut config, by_function) = (registry.config(), command.by.as_deref() == Some("function"));
+    command.target.apply(&mut config)?;
     compiler.apply(&mut config)?;
     let mut bench = PassBench {
         passes: command.pass.clone(),

@@ -114,6 +114,8 @@ struct PassesCommand {
     harness: HarnessArgs,
     #[command(flatten)]
     compiler: CompilerArgs,
+    #[command(flatten)]
+    target: super::target_args::TargetArgs,
 }
 
 #[derive(clap::Args)]

@@ -15,7 +15,7 @@ use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 use tare_check::differential::{Agreement, Case, Coverage, Language};
@@ -129,7 +129,7 @@ fn supervise(
 ) -> Result<Option<(u64, String)>> {
     let mut words = own_words();
     add_options(&mut words, [format!("--worker={}", seeds.start).into()]);
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = tare_runtime::sys::command_for(std::env::current_exe()?);
     let worker = Child::spawn(command.args(words).stdout(Stdio::piped()).stderr(Stdio::null()));
     let (mut worker, (sender, reports)) =
         (worker.context("cannot run this binary again")?, channel());

@@ -67,8 +67,11 @@ impl<'a> Processes<'a> {
             let path = self.scratch.path().join(number.to_string());
             let own = [Flag::new("trial", &path), Flag::new("for", command.aim_name())];
             let this = std::env::current_exe()?;
-            let mut process =
-                if is_counted { Callgrind::command(this)? } else { Command::new(this) };
+            let mut process = if is_counted {
+                Callgrind::command(this)?
+            } else {
+                tare_runtime::sys::command_for(this)
+            };
             process.arg("tune").args(self.workload.words(
                 &self.workload.inputs[index],
                 setting,

@@ -42,10 +42,15 @@ const BYTES_PER_STEP: usize = 6;
 
 /// Whether this processor has all the instructions that baseline code uses.
 pub(crate) fn is_supported() -> bool {
-    is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("popcnt")
-        && is_x86_feature_detected!("sse4.2")
+    cfg_select! {
+        target_arch = "x86_64" => {
+            is_x86_feature_detected!("lzcnt")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("popcnt")
+                && is_x86_feature_detected!("sse4.2")
+        }
+        _ => { false }
+    }
 }
 
 /// `None` if the function is beyond this compiler. A frame below `deep_stack` gives a sample.
@@ -105,6 +110,7 @@ pub(crate) fn compile(
     baseline.record_handlers();
     let Baseline { asm, info, .. } = baseline;
     Some(Code {
+        architecture: crate::Architecture::X86_64,
         bytes: asm.finish()?,
         relocations: Vec::new(),
         info,

@@ -11,10 +11,10 @@ pub use phases::Phase;
 pub(super) use translate::translate;
 
 use super::code::{Relocation, Target};
-use crate::{BackendOpt, Code, Config, Regalloc};
+use crate::{Architecture, BackendOpt, Code, Config, Regalloc};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, ExternalName, StackSlotKey, TrapCode};
-use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget};
 use std::ops::Range;
@@ -24,7 +24,7 @@ use tare_runtime::code::{CodeInfo, Handler};
 /// Marks the slot of references among the stack slots.
 const ROOTS_KEY: u64 = 0;
 
-/// Cranelift, set up for this processor.
+/// Cranelift, set up for this processor, or for the first AArch64 if that is the target and not the host.
 pub(super) fn isa(config: &Config) -> OwnedTargetIsa {
     let mut flags = settings::builder();
     for (name, value) in [
@@ -43,7 +43,10 @@ pub(super) fn isa(config: &Config) -> OwnedTargetIsa {
     ] {
         flags.set(name, value).expect("the pinned Cranelift has this setting");
     }
-    let mut isa = cranelift_native::builder().expect("x86-64 is supported");
+    let mut isa = match config.target {
+        Architecture::HOST => cranelift_native::builder().expect("Cranelift is built for the host"),
+        _ => isa::lookup_by_name("aarch64-unknown-linux-gnu").expect("the options were checked"),
+    };
     let hidden = isa
         .iter()
         .filter(|flag| flag.name.starts_with("has_avx512") || flag.name == "has_avx_vnni");
@@ -92,6 +95,11 @@ pub(crate) fn compile(
         ..CodeInfo::default()
     };
     Ok(Code {
+        architecture: if isa.name() == "aarch64" {
+            Architecture::Aarch64
+        } else {
+            Architecture::X86_64
+        },
         bytes: buffer.data().to_vec(),
         relocations: buffer.relocs().iter().map(relocation).collect(),
         info,

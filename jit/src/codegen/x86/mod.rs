@@ -4,6 +4,7 @@
 mod assembler;
 mod convention;
 mod encoding;
+pub(super) mod listing;
 mod registers;
 
 pub(super) use assembler::*;

@@ -22,7 +22,8 @@ pub(super) struct JitDump {
 
 impl JitDump {
     pub fn begin(mut file: File) -> io::Result<JitDump> {
-        let fields = [MAGIC, 1, HEADER_BYTES, libc::EM_X86_64.into(), 0, std::process::id()];
+        let fields =
+            [MAGIC, 1, HEADER_BYTES, crate::sys::ELF_MACHINE.into(), 0, std::process::id()];
         file.write_all(&[words(&fields), longs(&[now(), 0])].concat())?;
         // `perf record` learns of the file only from an executable mapping of it.
         let access = ProtFlags::READ | ProtFlags::EXEC;

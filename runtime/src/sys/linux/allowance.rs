@@ -1,7 +1,6 @@
 //! Reads how much the process may still map under `ulimit -v` and `ulimit -d`, so that large
 //! reservations can shrink to fit.
 
-use crate::sys::x86_64::PAGE;
 use rustix::process::{Resource, getrlimit};
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -56,7 +55,11 @@ impl Allowance {
         let limit = getrlimit(resource).current? as usize;
         let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
         let pages = sizes.split(' ').nth(column).and_then(|pages| pages.parse().ok()).unwrap_or(0);
-        Some(Allowance { option, limit, left: limit.saturating_sub(PAGE * pages) })
+        Some(Allowance {
+            option,
+            limit,
+            left: limit.saturating_sub(super::Mapping::page() * pages),
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 //! Callgrind writes to two files in memory, which the process under it inherits and reads back: its
 //! log, for a thread's running count, and its dumps, for the count at each address.
 
-use crate::sys::x86_64::valgrind::request;
+use crate::sys::arch::valgrind::request;
 use rustix::fs::{MemfdFlags, memfd_create};
 use std::cell::Cell;
 use std::ffi::OsStr;

@@ -98,6 +98,7 @@ impl CodeSpace {
         }
         // SAFETY: the bytes are in this mapping, and writable.
         unsafe { (address as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
+        crate::sys::arch::flush_code(address..address + bytes.len());
         Ok(())
     }
 

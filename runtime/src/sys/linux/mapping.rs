@@ -13,7 +13,8 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
-    pub const PAGE: usize = crate::sys::x86_64::PAGE;
+    /// A multiple of the page size on every system with this processor.
+    pub const PAGE: usize = crate::sys::arch::PAGE;
 
     /// The size of this system's pages.
     pub fn page() -> usize {
@@ -58,6 +59,7 @@ impl Mapping {
         let pages = Mapping::usable(code.len(), None)?;
         // SAFETY: the pages are new and writable.
         unsafe { (pages.start as *mut u8).copy_from(code.as_ptr(), code.len()) };
+        crate::sys::arch::flush_code(pages.start..pages.start + code.len());
         pages.protect(0..pages.len, libc::PROT_READ | libc::PROT_EXEC)?;
         Ok(pages)
     }
@@ -76,7 +78,10 @@ impl Mapping {
     }
 
     pub(super) fn protect(&self, part: Range<usize>, access: libc::c_int) -> io::Result<()> {
-        assert!(part.end <= self.len);
+        assert!(part.end <= self.len && part.start.is_multiple_of(Mapping::page()));
+        if part.is_empty() {
+            return Ok(());
+        }
         // SAFETY: the pages are this mapping's, and a forbidden access only faults.
         let failed = unsafe { libc::mprotect((self.start + part.start) as _, part.len(), access) };
         if failed == 0 { Ok(()) } else { Err(refusal(part.len(), Allowance::of_data)) }

@@ -3,7 +3,7 @@
 
 use super::timer::{Tick, Timer};
 use crate::profile::Activity;
-use crate::sys::x86_64::registers::pc_sp_fp;
+use crate::sys::arch::registers::pc_sp_fp;
 use libc::ucontext_t;
 use std::cell::RefCell;
 use std::io;

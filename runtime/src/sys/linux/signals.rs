@@ -11,7 +11,7 @@
 use super::crash;
 use crate::Stop;
 use crate::sys::activation::{Activation, IN_HOST};
-use crate::sys::x86_64::registers::{RED_ZONE, escape_after_signal, pc_sp_fp};
+use crate::sys::arch::registers::{RED_ZONE, escape_after_signal, pc_sp_fp};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPIPE, SIGSEGV};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};

@@ -7,7 +7,7 @@ use super::unwind;
 use crate::code::{Located, locate};
 use crate::profile::{Activity, Label, StackTree};
 use crate::sys::activation::{Activation, IN_HOST};
-use crate::sys::x86_64::registers::{frameless_caller, pc_sp_fp};
+use crate::sys::arch::registers::{frameless_caller, pc_sp_fp};
 use libc::ucontext_t;
 use tare_ir::Site;
 
@@ -34,9 +34,9 @@ impl<'a> Snapshot<'a> {
     /// # Safety
     /// This must run in the handler that got `context`.
     pub unsafe fn take(mut self, context: &ucontext_t, with_host: bool, weight: u64) {
-        let [pc, sp, fp] = pc_sp_fp(context);
+        let [pc, ..] = pc_sp_fp(context);
         let in_program = Activation::with(|activation| {
-            activation.interpreted.is_none().then(|| self.program(activation, pc, sp, fp))
+            activation.interpreted.is_none().then(|| self.program(activation, context))
         });
         if in_program.flatten().is_none() && with_host {
             unwind::walk(pc, |frame| self.push(Label::Native(frame.pc)));
@@ -49,14 +49,15 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    fn program(&mut self, activation: &Activation, pc: usize, sp: usize, fp: usize) {
+    fn program(&mut self, activation: &Activation, context: &ucontext_t) {
+        let [pc, sp, fp] = pc_sp_fp(context);
         let (pc, fp) = match locate(activation.store, pc) {
             None if IN_HOST.get() && !activation.stack.contains(&sp) => {
                 self.frames.extend(Activity::current_frames().map(Label::Outside));
                 (0, activation.stub_frame.get())
             }
             None => self.outside_call(activation, pc, fp),
-            Some(place) => match frameless_caller(activation, place, pc, sp) {
+            Some(place) => match frameless_caller(activation, place, context) {
                 Some(call) => {
                     self.compiled(place);
                     (call, fp)

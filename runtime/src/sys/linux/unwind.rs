@@ -1,7 +1,7 @@
 //! Walks and names Rust and C frames. They need not have frame pointers, so the system's unwinder
 //! walks them by `.eh_frame`, which every build has.
 
-use crate::sys::x86_64::registers::DWARF_FP;
+use crate::sys::arch::registers::DWARF_FP;
 use libc::{c_int, c_void};
 use std::ffi::CStr;
 
@@ -55,7 +55,7 @@ unsafe extern "C" fn step(context: *mut c_void, walk: *mut c_void) -> c_int {
         None => ip - 1,
     };
     walk.interrupted = None;
-    // SAFETY: a signal's frame saves every register, so from there on `rbp` has a known place.
+    // SAFETY: a signal's frame saves every register, so from there on the frame pointer has a known place.
     let (fp, start) =
         unsafe { (_Unwind_GetGR(context, DWARF_FP), _Unwind_FindEnclosingFunction(pc + 1)) };
     let frame = NativeFrame { pc, fp, function: (start != 0).then_some(start) };

@@ -4,9 +4,9 @@
 //! index and jumps to a common entry stub, `door`, which saves the argument registers and calls the
 //! runtime.
 
-use super::c_call::{COUNT, FLOATS};
 use super::switch::escape;
 use crate::sys::activation::HOST_RESERVE;
+use crate::sys::c_arguments::{COUNT, FLOATS};
 use crate::sys::callbacks::called_back;
 use std::arch::naked_asm;
 use tare_ir::Builtin;

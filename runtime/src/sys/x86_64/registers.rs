@@ -20,18 +20,18 @@ pub fn escape_after_signal(context: &mut ucontext_t, host_sp: usize) {
     context.uc_mcontext.gregs[REG_RIP as usize] = super::switch::escape as *const () as i64;
 }
 
-/// The call that entered this function, if `pc` is before its `mov rbp, rsp` or after its
+/// The call that entered this function, if it stands before its `mov rbp, rsp` or after its
 /// `pop rbp`. The frame pointer is then the caller's, and following it would skip the caller.
 pub fn frameless_caller(
     activation: &Activation,
     at: Located,
-    pc: usize,
-    sp: usize,
+    context: &ucontext_t,
 ) -> Option<usize> {
     const POP_RBP: u8 = 0x5d;
     const RET: u8 = 0xc3;
     const RET_AND_POP: u8 = 0xc2;
     const JUMPS: [u8; 3] = [0xe9, 0xff, 0x41];
+    let [pc, sp, _] = pc_sp_fp(context);
     let slot = match at.offset {
         0 => sp,
         1 => sp + 8,

@@ -59,3 +59,6 @@ pub unsafe extern "C" fn call_on(
         "ret"
     )
 }
+
+/// Where the throw stub goes on if nothing catches, with the host's stack pointer as the handler's.
+pub use escape as escape_from_throw;

@@ -107,6 +107,7 @@ pub(super) fn join(function: &Function, bodies: &Bodies) -> Code {
     let spilled_roots =
         if frame.root_area.is_empty() { 0..0 } else { past - frame.root_area.len() as u32..past };
     let mut code = Code {
+        architecture: crate::Architecture::X86_64,
         bytes: Vec::with_capacity(end + end / 8 + bodies.pool.len()),
         relocations: Vec::new(),
         info: CodeInfo { spilled_roots, ..CodeInfo::default() },

@@ -62,10 +62,15 @@ fn image(paths: &[&Path]) -> Vec<u8> {
         [kind_and_access, start, start, start, end - start, end - start, alignment]
     };
     let identity = u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0");
-    let kind = u64::from(libc::ET_DYN) | u64::from(libc::EM_X86_64) << 16 | 1 << 32;
+    let kind = u64::from(libc::ET_DYN) | u64::from(crate::sys::ELF_MACHINE) << 16 | 1 << 32;
     let words = [
         &[identity, 0, kind, 0, HEADER, 0, HEADER << 32 | SEGMENT << 48, 3][..],
-        &segment(libc::PT_LOAD, 0, strings_at + strings.len() as u64, 4096),
+        &segment(
+            libc::PT_LOAD,
+            0,
+            strings_at + strings.len() as u64,
+            crate::sys::Mapping::PAGE as u64,
+        ),
         &segment(libc::PT_DYNAMIC, DYNAMIC, strings_at, 8),
         // Without this one, the loader makes every stack executable.
         &segment(libc::PT_GNU_STACK, 0, 0, 16),

@@ -4,7 +4,7 @@ mod group;
 mod script;
 
 use super::Mapping;
-use crate::sys::x86_64::{c_call, stubs};
+use crate::sys::arch::{c_call, stubs};
 use group::Group;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::ffi::{OsStr, OsString};
@@ -85,10 +85,11 @@ impl Libraries {
                 "the C function `{symbol}` is variadic, so it takes no `f32`; declare that parameter as `f64`"
             ));
         }
-        if !may_vary.iter().any(|ty| ty.is_float()) {
+        let has_floats = may_vary.iter().any(|ty| ty.is_float());
+        let Some(thunk) = c_call::variadic_thunk(address).filter(|_| has_floats) else {
             return Ok(address);
-        }
-        let thunk = Mapping::executable(&c_call::variadic_thunk(address))
+        };
+        let thunk = Mapping::executable(&thunk)
             .map_err(|error| format!("cannot link `{}`: {error}", symbol.escape_debug()))?;
         Ok(self.thunks.push_mut(thunk).start())
     }

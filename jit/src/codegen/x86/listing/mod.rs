@@ -1,49 +1,49 @@
-//! Machine code as text and as control flow.
+//! Disassembles x86-64, with iced-x86.
+
+mod comments;
+mod purposes;
 
 use crate::Code;
-use crate::codegen::code::{Relocation, Target};
-use crate::codegen::comments;
+use crate::codegen::code::Target;
+use crate::codegen::listing::{CodePointers, Disassembler, Executed, Flow, Instruction, Purpose};
+use comments::comments;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Mnemonic, OpKind};
-use std::fmt::Write;
 use tare_ir::Module;
 
-/// One machine instruction.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Instruction {
-    /// Its distance from the function's start.
-    pub offset: u32,
-    /// In Intel's syntax, with a callee's name or a constant's value.
-    pub text: String,
-    /// What runs after it.
-    pub flow: Flow,
-}
+pub(in crate::codegen) struct X86Disassembler;
 
-/// Where an instruction leads. Targets are offsets in the same function.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Flow {
-    /// To the next instruction.
-    Next,
-    /// To a function, then the next instruction.
-    Call,
-    /// To the target or the next instruction.
-    Branch(u32),
-    /// To one of the targets: there are several for a jump table, and none on leaving the function.
-    Jump(Vec<u32>),
-}
+impl Disassembler for X86Disassembler {
+    fn executed(
+        &self,
+        code: &[u8],
+        offsets: &[usize],
+        module: &Module,
+        pointers: CodePointers,
+    ) -> Vec<Executed> {
+        let decode = |&offset: &usize| {
+            Decoder::with_ip(64, &code[offset..], offset as u64, DecoderOptions::NONE).decode()
+        };
+        let (decoded, mut formatter) = (Vec::from_iter(offsets.iter().map(decode)), formatter());
+        let comments = comments(module, Some(pointers), code, &decoded, std::iter::empty());
+        let describe = |((it, purpose), comment): ((&iced_x86::Instruction, _), Option<String>)| {
+            let mut text = String::new();
+            formatter.format(it, &mut text);
+            text.extend(comment.map(|comment| format!("  ; {comment}")));
+            let is_direct_call = purpose == Purpose::Call && it.op0_kind() == OpKind::NearBranch64;
+            Executed { text, purpose, callee: is_direct_call.then(|| it.near_branch64() as isize) }
+        };
+        decoded.iter().zip(purposes::purposes(&decoded, code)).zip(comments).map(describe).collect()
+    }
 
-impl Code {
-    /// The instructions, without the constants and jump tables among them.
-    pub fn instructions(&self, module: &Module) -> Vec<Instruction> {
+    fn instructions(&self, code: &Code, module: &Module) -> Vec<Instruction> {
         let mut formatter = formatter();
-        let (decoded, tables): (Vec<_>, Vec<_>) = self.decode().unzip();
+        let (decoded, tables): (Vec<_>, Vec<_>) = code.decode().unzip();
         let table_targets = tables.iter().flatten().flatten().copied();
-        let comments = comments(module, self.pointers, &self.bytes, &decoded, table_targets);
+        let comments = comments(module, code.pointers, &code.bytes, &decoded, table_targets);
         let describe =
             |((decoded, table), comment): ((iced_x86::Instruction, Option<Vec<u32>>), _)| {
                 let (offset, end) = (decoded.ip() as u32, decoded.next_ip() as u32);
-                let callee = self
+                let callee = code
                     .relocations_from(offset)
                     .first()
                     .filter(|relocation| relocation.offset < end)
@@ -80,9 +80,13 @@ impl Code {
             };
         decoded.into_iter().zip(tables).zip(comments).map(describe).collect()
     }
+}
 
-    /// The same as the decoder gives them, each with its targets if it jumps through a table.
-    pub(super) fn decode(&self) -> impl Iterator<Item = (iced_x86::Instruction, Option<Vec<u32>>)> {
+impl Code {
+    /// The x86-64 instructions, each with its targets if it jumps through a table.
+    pub(in crate::codegen) fn decode(
+        &self,
+    ) -> impl Iterator<Item = (iced_x86::Instruction, Option<Vec<u32>>)> {
         let mut decoder = Decoder::new(64, &self.bytes, DecoderOptions::NONE);
         let (mut data, mut last_lea) = (self.bytes.len(), 0);
         std::iter::from_fn(move || {
@@ -110,16 +114,6 @@ impl Code {
         })
     }
 
-    fn relocations_from(&self, offset: u32) -> &[Relocation] {
-        &self.relocations[self.relocations.partition_point(|known| known.offset < offset)..]
-    }
-
-    fn table_end(&self, start: u32) -> u32 {
-        self.run_ends
-            .get(self.run_ends.partition_point(|&end| end <= start))
-            .map_or(start, |&end| end)
-    }
-
     fn table_of_addresses(&self, start: u32) -> Vec<u32> {
         let entries =
             self.relocations_from(start).iter().take((self.table_end(start) - start) as usize / 8);
@@ -129,33 +123,10 @@ impl Code {
             )
             .collect()
     }
-
-    /// The targets of the table at `start`, whose entries are distances from there.
-    fn jump_table(&self, start: u32) -> Vec<u32> {
-        let (entries, _) = self.bytes[start as usize..self.table_end(start) as usize].as_chunks();
-        entries.iter().map(|&entry| start.wrapping_add(u32::from_le_bytes(entry))).collect()
-    }
-
-    /// A listing, with each instruction's source where that changes.
-    pub fn assembly(&self, module: &Module) -> String {
-        let name = self.info.function.map_or("", |function| &module.functions[function].name);
-        let (mut out, mut last) =
-            (format!("{}:  ; {} bytes\n", name.escape_debug(), self.bytes.len()), Vec::new());
-        for Instruction { offset, mut text, .. } in self.instructions(module) {
-            let sites: Vec<_> = self.info.sites(offset).collect();
-            if sites != last && sites.first().is_some_and(|site| site.offset() != 0) {
-                let places: Vec<_> = sites.iter().map(|&site| module.describe(site)).collect();
-                text = format!("{text:47} ; {}", places.join(" < ").escape_debug());
-            }
-            writeln!(out, "{offset:6x}  {text}").expect("a string takes any text");
-            last = sites;
-        }
-        out
-    }
 }
 
 /// Intel's syntax, as every listing has it.
-pub(crate) fn formatter() -> IntelFormatter {
+fn formatter() -> IntelFormatter {
     let mut formatter = IntelFormatter::new();
     let options = formatter.options_mut();
     options.set_hex_prefix("0x");

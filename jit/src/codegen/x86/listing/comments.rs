@@ -5,18 +5,17 @@
 //! by a number in a register. Both are set just before the call, so constant propagation within a
 //! basic block finds them, and compiling need record nothing for a listing. O(instructions).
 
+use crate::codegen::CodePointers;
 use iced_x86::{
     FlowControl, Instruction, InstructionInfoFactory, MemorySize, Mnemonic, OpAccess, OpKind,
     Register,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::mem::offset_of;
-use tare_ir::{Builtin, EntityRef, FuncId, Module};
-use tare_runtime::instance::{Entry, Placement, Routine, Service};
+use tare_ir::Module;
 
 /// The comment on each of `instructions`, which are in order and may leave some of `bytes` out.
 /// `table_targets` are the offsets that jump tables lead to.
-pub(crate) fn comments(
+pub(super) fn comments(
     module: &Module,
     pointers: Option<CodePointers>,
     bytes: &[u8],
@@ -34,7 +33,7 @@ pub(crate) fn comments(
         }
         let comment = match instruction.flow_control() {
             FlowControl::IndirectCall | FlowControl::IndirectBranch => {
-                pointers.and_then(|pointers| pointers.callee(module, &registers, instruction))
+                pointers.and_then(|pointers| callee(pointers, module, &registers, instruction))
             }
             _ => pooled_constant(bytes, instruction, &instructions[index + 1..])
                 .or_else(|| float_immediate(&registers, instruction)),
@@ -46,54 +45,19 @@ pub(crate) fn comments(
     instructions.iter().enumerate().map(comment).collect()
 }
 
-/// Where an instance keeps the pointers that its code calls through.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct CodePointers {
-    first_routine: u64,
-    first_function: u64,
-}
-
-impl CodePointers {
-    pub fn of(placement: &Placement) -> CodePointers {
-        CodePointers {
-            first_routine: placement.routine(Routine::ALL[0]) as u64,
-            first_function: (placement.entry(FuncId::new(0)) + offset_of!(Entry, code)) as u64,
-        }
-    }
-
-    fn callee(self, module: &Module, registers: &Registers, call: &Instruction) -> Option<String> {
-        let Value::LoadedFrom(address) = registers.operand(call, 0)? else { return None };
-        let index = |first: u64, stride: usize| {
-            let distance = address.checked_sub(first)? as usize;
-            distance.is_multiple_of(stride).then_some(distance / stride)
-        };
-        let routine = index(self.first_routine, size_of::<usize>());
-        Some(match routine.and_then(|index| Routine::ALL.get(index)) {
-            Some(Routine::Service) => service(registers).unwrap_or_else(|| "a service".into()),
-            Some(Routine::Move) => "memmove".into(),
-            Some(Routine::Fill) => "memset".into(),
-            Some(Routine::MoveReferences) => "copy_references".into(),
-            Some(Routine::Throw) => "throw".into(),
-            None => {
-                let index = index(self.first_function, size_of::<Entry>())
-                    .filter(|&index| index < module.functions.len())?;
-                module.functions[FuncId::new(index)].name.escape_debug().to_string()
-            }
-        })
-    }
-}
-
-/// The service is the routine's second argument, and its immediates are the third.
-fn service(registers: &Registers) -> Option<String> {
-    let number = registers.constant(Register::RSI)?;
-    let service = Service::ALL.into_iter().find(|&service| service as u64 == number)?;
-    let builtin = (registers.constant(Register::RDX))
-        .filter(|_| service == Service::Builtin)
-        .and_then(|index| Builtin::ALL.get(index as usize));
-    Some(match builtin {
-        Some(builtin) => format!("builtin {}", builtin.name()),
-        None => format!("service {service:?}"),
-    })
+/// A service is the routine's second argument, and its immediates are the third.
+fn callee(
+    pointers: CodePointers,
+    module: &Module,
+    registers: &Registers,
+    call: &Instruction,
+) -> Option<String> {
+    let Value::LoadedFrom(address) = registers.operand(call, 0)? else { return None };
+    pointers.callee(
+        module,
+        address,
+        [Register::RSI, Register::RDX].map(|it| registers.constant(it)),
+    )
 }
 
 /// What is known of the general registers, each under its 64-bit name.

@@ -1,42 +1,7 @@
 //! What each machine instruction is there for, read from the code alone.
 
+use crate::Purpose;
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
-
-/// Why an instruction is there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Purpose {
-    /// A store to the frame, as of a value that lost its register.
-    Spill,
-    /// A load from the frame.
-    Reload,
-    /// A copy from one register to another.
-    Move,
-    /// Making or leaving the frame, saving and restoring the caller's registers, and returning.
-    Prologue,
-    /// A branch to a trap, and the comparison before it.
-    Check,
-    /// A call or a tail call.
-    Call,
-    /// Any other jump.
-    Branch,
-    /// The rest: arithmetic, loads and stores.
-    Work,
-}
-
-impl Purpose {
-    /// All of them.
-    pub const ALL: [Purpose; 8] = {
-        use Purpose::*;
-        [Spill, Reload, Move, Prologue, Check, Call, Branch, Work]
-    };
-
-    /// Its name in a profile.
-    pub fn name(self) -> &'static str {
-        ["spills", "reloads", "moves", "prologues", "checks", "calls", "branches", "other"]
-            [self as usize]
-    }
-}
 
 const CALLEE_SAVED: [Register; 5] =
     [Register::RBX, Register::R12, Register::R13, Register::R14, Register::R15];
@@ -44,7 +9,7 @@ const UD2: [u8; 2] = [0x0f, 0x0b];
 
 /// The purpose of each of a function's `executed` instructions, which are in order, and whose
 /// addresses are offsets in `code`. O(instructions).
-pub(crate) fn purposes(executed: &[Instruction], code: &[u8]) -> Vec<Purpose> {
+pub(super) fn purposes(executed: &[Instruction], code: &[u8]) -> Vec<Purpose> {
     let (mut found, mut saved, mut is_entry) = (Vec::<Purpose>::new(), Vec::new(), true);
     for (index, it) in executed.iter().enumerate() {
         let before = index
