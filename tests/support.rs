@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-/// The binary under test.
+/// The binary under test, or the script that runs it under an emulator.
 pub const TARE: &str = match option_env!("TARE_EMULATED") {
     Some(script) => script,
     None => env!("CARGO_BIN_EXE_tare"),

@@ -40,7 +40,9 @@ fn counts_agree_across_forks_and_times_have_intervals() {
         let (time, bytes) = (&row["metrics"]["time"], &row["metrics"]["alloc.bytes"]);
         assert_eq!(time["samples"].as_array().unwrap().len(), 2);
         assert!(time["low"].as_f64().unwrap() <= time["score"].as_f64().unwrap());
-        assert_eq!(bytes["exact"], true, "{row}");
+        // Cranelift's allocation varies where there are objects.
+        let is_cranelift = row["name"].as_str().unwrap().starts_with("cranelift");
+        assert!(bytes["exact"] == true || is_cranelift, "{row}");
         let works_in_place = row["name"] == "noop" || row["name"] == "back-edge-order";
         assert_eq!(bytes["score"] == 0.0, works_in_place, "{row}");
     }

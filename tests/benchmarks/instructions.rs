@@ -209,14 +209,7 @@ fn a_workload_counts_as_under_plain_cachegrind() {
         // As in tare's own counts. Where glibc picks `rep movsb`, each byte counts as an instruction.
         command.env("GLIBC_TUNABLES", "glibc.cpu.x86_rep_movsb_threshold=0x40000000");
         command.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=out"]);
-        command.args([
-            crate::support::TARE,
-            "run",
-            "--tier=eager",
-            "--jobs=1",
-            "zlib.wasm",
-            scale,
-        ]);
+        command.args([crate::support::TARE, "run", "--tier=eager", "--jobs=1", "zlib.wasm", scale]);
         Done::of(command.current_dir(scratch.path(""))).ok();
         scratch.read("out").rsplit_once("summary:").unwrap().1.trim().parse::<f64>().unwrap()
     };

@@ -164,7 +164,8 @@ fn precompiled_code_is_reused_only_for_its_own_module() {
 #[test]
 fn a_codegen_optimization_has_a_row_and_can_be_added_back() {
     let result = payoff("");
-    assert!(column(&result, "/name").contains(&&json!("copy-tails")));
+    let is_direct = cfg!(target_arch = "x86_64");
+    assert_eq!(column(&result, "/name").contains(&&json!("copy-tails")), is_direct);
     assert!(!column(&result, "/name").contains(&&json!("short-copies")));
     let code_ratio = |options: &str| {
         let line = format!(

@@ -35,6 +35,7 @@ fn score(row: &Value, metric: &str) -> f64 {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn no_observer_changes_what_a_repeatable_run_optimizes() {
     let (scratch, line) = (program(), format!("{RUN} --tier-up repeatable"));
     let plain = optimized(&scratch, &line);
@@ -57,6 +58,7 @@ fn no_observer_changes_what_a_repeatable_run_optimizes() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn options_and_counting_profilers_keep_the_tier() {
     let scratch = program();
     for options in [
@@ -79,6 +81,7 @@ fn options_and_counting_profilers_keep_the_tier() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn a_run_is_weighed_on_just_the_graphs_that_it_compiled() {
     let scratch = program();
     let compiles = optimized(&scratch, &format!("{RUN} --tier-up repeatable"));
@@ -110,6 +113,7 @@ fn a_run_is_weighed_on_just_the_graphs_that_it_compiled() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn the_run_of_a_benchmark_happens_once_and_must_succeed() {
     let scratch = program();
     let line = format!(
@@ -127,6 +131,7 @@ fn the_run_of_a_benchmark_happens_once_and_must_succeed() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn compile_shows_the_code_that_ran() {
     let scratch = program();
     let ran = scratch
@@ -150,6 +155,7 @@ fn compile_shows_the_code_that_ran() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn a_whole_run_is_the_sum_of_its_parts() {
     let scratch = program();
     let result = bench(&scratch, &format!("run {RUN}"));
@@ -174,6 +180,7 @@ fn a_whole_run_is_the_sum_of_its_parts() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn a_payoff_sees_what_feedback_buys() {
     let (scratch, line) = (program(), format!("payoff {RUN} --pass speculate,unroll-recursion"));
     let verdicts = |result: Value| {
@@ -185,6 +192,7 @@ fn a_payoff_sees_what_feedback_buys() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn a_warmup_lists_each_stall_and_what_never_paid() {
     let scratch = program();
     let line =
@@ -247,6 +255,7 @@ fn counts_of_whole_runs_repeat_and_show_speculation_paying_on_kotlin() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn each_varied_run_has_its_own_heading() {
     let line =
         "bench passes p.wat --run --invoke main --pass frontend,baseline --vary tier=adaptive,lazy";

@@ -53,6 +53,7 @@ fn without_a_gain_it_recommends_the_defaults() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the direct back end")]
 fn ctrl_c_keeps_the_best_so_far_and_a_second_run_goes_on() {
     let scratch = Scratch::with(&[]);
     let line = "tune tour 10 --for size --allow-debug --disable-pass regalloc";

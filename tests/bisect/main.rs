@@ -179,7 +179,9 @@ fn bisect(fault: &str, program: &str, options: &str) -> (Option<i32>, String) {
 /// Runs a command in which `$tare` has the fault, and gives its status and output.
 fn shell(fault: &str, folder: &Path, command: &str) -> (Option<i32>, String) {
     let mut shell = Command::new("sh");
-    shell.args(["-c", &command.replace("$tare", "\"$tare\"")]).current_dir(folder);
+    shell
+        .args(["-c", &format!("$TARE_EMULATOR {}", command.replace("$tare", "\"$tare\""))])
+        .current_dir(folder);
     let output =
         shell.env(PLANT, fault).env("tare", std::env::current_exe().unwrap()).output().unwrap();
     (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())

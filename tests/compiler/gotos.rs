@@ -64,6 +64,7 @@ fn threading_changes_no_result() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn those_functions_are_threaded_and_their_switches_counted_whole() {
     let mut threaded = 0;
     for seed in 0..12 {

@@ -41,8 +41,12 @@ fn run_pages(has_valgrind: bool) {
                 Step::Write(name, content) => scratch.write(&name, content),
                 Step::Run(line) => {
                     commands += 1;
-                    let failure = |errors| format!("{}: {line}\n{errors}", page.display());
-                    failures.extend(run(&scratch, &line).err().map(failure));
+                    let Err(errors) = run(&scratch, &line) else { continue };
+                    // The rest of the page may need what this processor lacks.
+                    if cfg!(target_arch = "aarch64") && errors.contains("for AArch64") {
+                        break;
+                    }
+                    failures.push(format!("{}: {line}\n{errors}", page.display()));
                 }
             }
         }

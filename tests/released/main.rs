@@ -27,7 +27,7 @@ fn tare(line: &str) -> String {
 }
 
 fn attempt(line: &str) -> (Option<i32>, String, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_tare"))
+    let output = Command::new(option_env!("TARE_EMULATED").unwrap_or(env!("CARGO_BIN_EXE_tare")))
         .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/stored"))
         .args(line.split_whitespace())
         .output()

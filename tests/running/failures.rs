@@ -28,6 +28,7 @@ impl Pass for Panics {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn a_hot_function_goes_on_in_baseline_code_if_the_optimizer_fails() {
     let text = r#"(module (func $sum (export "sum") (param $n i32) (result i32) (local $sum i32)
       (loop (local.set $sum (i32.add (local.get $sum) (local.get $n)))

@@ -79,6 +79,7 @@ fn an_invalid_or_truncated_one_is_refused_before_it_runs() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn a_profile_fits_the_file_however_that_is_read() {
     let scratch = scratch(&module(""));
     scratch.tare("run app.wasm --invoke f --feedback-out f.json").ok();

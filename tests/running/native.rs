@@ -79,6 +79,10 @@ fn a_crash_in_c_names_the_call() {
         ("divide", 8, "arithmetic fault"),
         ("abort", 6, "abort"),
     ] {
+        // A division by zero gives zero on AArch64.
+        if function == "divide" && !cfg!(target_arch = "x86_64") {
+            continue;
+        }
         let program = format!(
             "extern \"C\" {{ fn {function}(p: i64) -> i64; fn abs(x: i32) -> i32; }}
             fn inner() -> i64 {{ abs(1); {function}(0) + 1 }}

@@ -79,6 +79,7 @@ fn a_throw_that_meets_its_handler_is_a_jump() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "reads x86-64 code")]
 fn a_handler_costs_no_instruction_until_something_is_thrown() {
     let module = r#"(module (tag $t) (import "m" "f" (func $f (result i32)))
       (func $guarded (export "g") (result i32)

@@ -127,16 +127,20 @@ impl PassBench {
         let nodes: usize = lanes.iter().map(|(lane, _)| lane.nodes()).sum();
         let parts = Some(nodes.div_ceil(part_nodes)).filter(|&parts| parts > UNDIVIDED);
         let (mut left, mut has_cases) = (parts.unwrap_or(1), false);
+        let is_chosen = |pass: &MachinePass| self.passes.iter().any(|name| name == pass.name());
+        let why = (variants.iter().find_map(|variant| variant.config.against_direct()))
+            .filter(|_| MachinePass::ALL.iter().any(is_chosen))
+            .map_or(String::new(), |cause| format!("; Cranelift takes them all, since {cause}"));
         suite.add_parts(left, move |suite| {
             bench.record(&mut lanes, left)?.into_iter().for_each(|case| bench.add(suite, case));
             (left, has_cases) = (left - 1, has_cases || !suite.cases.is_empty());
             match (left, has_cases, &bench.run) {
-                (0, false, None) => {
-                    Err(Error::refused("nothing to weigh: no function reaches a chosen pass"))
-                }
-                (0, false, Some(_)) => Err(Error::refused(
-                    "nothing to weigh: the run took no chosen function through a chosen pass",
-                )),
+                (0, false, None) => Err(Error::refused(format!(
+                    "nothing to weigh: no function reaches a chosen pass{why}"
+                ))),
+                (0, false, Some(_)) => Err(Error::refused(format!(
+                    "nothing to weigh: the run took no chosen function through a chosen pass{why}"
+                ))),
                 _ => Ok(()),
             }
         })?;

@@ -58,6 +58,7 @@ fn a_known_allocation_reads_exactly_however_large_the_graph() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the direct back end")]
 fn every_stage_has_a_row_whose_counts_repeat() {
     let report = weigh(&PassBench::default(), &program(20)).unwrap();
     let names: Vec<_> = report.results.iter().map(|row| row.name.as_str()).collect();
@@ -137,8 +138,9 @@ fn a_program_in_parts_has_the_same_rows_and_counts() {
             Plan { warmup: Some(0), iterations: Some(1), time: Duration::ZERO, ..Plan::quick() };
         let mut harness = Harness { plan, profilers: vec![Box::new(Allocation::default())] };
         let report = crate::conclude(harness.measure_here(suite.unwrap()).unwrap());
-        // Lowering's allocations vary where there are references.
-        let rows = report.results.iter().filter(|row| row.name != LOWER).map(|row| {
+        // The allocations of lowering and of Cranelift vary where there are references.
+        let repeats = |name: &str| name != LOWER && !name.starts_with("cranelift");
+        let rows = report.results.iter().filter(|row| repeats(&row.name)).map(|row| {
             let counts = ["nodes.before", "nodes.after", "alloc.bytes", "alloc.peak"];
             (row.name.clone(), counts.map(|name| row.score(name)))
         });

@@ -43,6 +43,11 @@ impl Architecture {
         }
     }
 
+    /// Whether an unaligned store that faults on its second page may already have written to its first.
+    pub(crate) fn may_tear_stores(self) -> bool {
+        self == Architecture::Aarch64
+    }
+
     pub(crate) fn disassembler(self) -> &'static dyn Disassembler {
         match self {
             #[cfg(any(target_arch = "aarch64", feature = "aarch64"))]

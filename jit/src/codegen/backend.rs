@@ -11,6 +11,7 @@ use tare_runtime::instance::{Instance, Placement};
 /// Both back ends, set up for this processor.
 #[derive(Clone)]
 pub(crate) struct CodeGenerator {
+    target: Architecture,
     pub(crate) isa: OwnedTargetIsa,
     /// Why Cranelift takes every function, if it does.
     against_direct: Option<&'static str>,
@@ -39,6 +40,7 @@ impl CodeGenerator {
         // Tests run the checker on all that they compile.
         CodeGenerator {
             isa,
+            target: config.target,
             against_direct,
             verifies: config.options.verify || cfg!(debug_assertions),
         }
@@ -52,7 +54,7 @@ impl CodeGenerator {
         graph: &Graph,
         opts: CodegenOpts,
     ) -> Lowered {
-        let (low, c_calls) = lower::function(module, placement, graph, opts);
+        let (low, c_calls) = lower::function(module, placement, graph, opts, self.target);
         self.lowered(low, opts, Metadata { c_calls, ..Metadata::of(graph, placement) })
     }
 

@@ -80,6 +80,7 @@ fn check(configure: impl FnOnce(&mut Config)) -> Session {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the baseline compiler")]
 fn baseline_code_agrees_with_the_interpreter() {
     let session = check(|it| (it.tier, it.compile_threshold) = (Tier::Adaptive, u32::MAX));
     for done in &session.compilation().functions {

@@ -60,7 +60,17 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, node: Node, memory: MemoryId, access: Access, offset: u32) {
         let (index, value) = (self.wide_input(node, 0), self.input(node, 1));
         let (base, place) = self.linear_address(memory, index, offset.into());
-        self.low.store(base, place.with_access(access), value);
+        self.store_linear(base, place.with_access(access), value);
+    }
+
+    /// A store that traps must change nothing. If the processor may write the part of it that is in bounds,
+    /// a load of the same bytes traps first.
+    #[inline]
+    fn store_linear(&mut self, base: Value, place: Memory, value: Value) {
+        if self.probes_stores && !matches!(place.access, Access::U8 | Access::S8) {
+            self.low.load(self.low.function.ty(value), base, place);
+        }
+        self.low.store(base, place, value);
     }
 
     /// Moves the widest pieces that fit; the last may overlap the one before. All are read first,
@@ -93,7 +103,7 @@ impl Lowering<'_> {
         let address = self.wide_input(node, 0);
         for (start, piece) in pieces {
             let (base, place) = self.linear_address(to, address, start);
-            self.low.store(base, place.with_access(access), piece);
+            self.store_linear(base, place.with_access(access), piece);
         }
     }
 

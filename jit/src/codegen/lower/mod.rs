@@ -23,6 +23,7 @@ mod switch;
 pub(super) use stubs::{import_stub, trampoline};
 
 use super::low::{self, Builder, Convention, Memory, Value};
+use crate::Architecture;
 use smallvec::SmallVec;
 use tare_ir::analysis::{Cfg, Dominators, Frequencies, Loops, SideTable};
 use tare_ir::{Block, CallMode, FuncId, Graph, Module, Node, Op, Pos, Type};
@@ -38,6 +39,7 @@ pub(super) fn function(
     placement: &Placement,
     graph: &Graph,
     opts: CodegenOpts,
+    target: Architecture,
 ) -> (low::Function, Vec<(Pos, FuncId)>) {
     assert!(graph.is_scheduled(), "lowering needs a scheduled graph");
     let params: Vec<_> = graph.params(Graph::ENTRY).iter().map(|&param| graph.ty(param)).collect();
@@ -46,6 +48,7 @@ pub(super) fn function(
     let size: usize = cfg.order().iter().map(|&block| graph.body(block).len() + 1).sum();
     let builder = Builder::new(Convention::Guest, &params, results, 2 * size);
     let mut lowering = Lowering::new(builder, module, placement, graph, opts);
+    lowering.probes_stores = target.may_tear_stores();
     let c_calls = lowering.c_calls(&cfg);
     lowering.body(&cfg, !c_calls.is_empty());
     (lowering.low.function, c_calls)
@@ -57,6 +60,8 @@ struct Lowering<'a> {
     placement: &'a Placement,
     graph: &'a Graph,
     opts: CodegenOpts,
+    /// Whether a store to linear memory must first read its place.
+    probes_stores: bool,
     values: SideTable<Node, Option<Value>>,
     blocks: SideTable<Block, low::Block>,
     spills: spills::Spills,
@@ -89,6 +94,7 @@ impl<'a> Lowering<'a> {
             placement,
             graph,
             opts,
+            probes_stores: false,
             values: SideTable::new(graph.node_count(), None),
             blocks: SideTable::new(graph.block_count(), low::Function::ENTRY),
             spills: Default::default(),

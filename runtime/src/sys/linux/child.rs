@@ -213,7 +213,8 @@ impl Owned {
     fn installed() -> io::Result<MutexGuard<'static, Owned>> {
         let mut owned = Owned::lock();
         if !owned.is_installed {
-            process::set_child_subreaper(Some(process::getpid()))?;
+            // Older releases of QEMU refuse this. Under those, a command's orphans outlive it.
+            _ = process::set_child_subreaper(Some(process::getpid()));
             let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
             termination::on_signal(&signals, || {
                 drop(Owned::lock());
