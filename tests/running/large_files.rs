@@ -85,3 +85,12 @@ fn a_profile_fits_the_file_however_that_is_read() {
     scratch.tare("run app.wasm --invoke f --feedback-out f.json").ok();
     assert_eq!(scratch.tare("run app.wasm --invoke f --profile-use f.json").ok(), "42\n");
 }
+
+#[test]
+fn an_error_just_after_the_code_is_in_no_function() {
+    let mut bytes = wat::parse_str("(module (func))").unwrap();
+    bytes.extend([0xc0, 0]);
+    let done = scratch(&bytes).tare("run app.wasm");
+    done.says(1, &["malformed section id"]);
+    assert!(!done.stderr.contains("in function"), "{}", done.stderr);
+}

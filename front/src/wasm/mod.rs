@@ -57,6 +57,7 @@ fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Modu
     let Bodies { image, indices, .. } = &mut bodies;
     let threads = if image.bytes.len() < WORTH_THREADS { Threads::This } else { threads };
     let mut reader = declarations::Reader::new(image);
+    let mut is_read = false;
     let checked = reader.read_up_to_data(&mut module, indices).and_then(|()| {
         let unchecked = std::mem::take(&mut reader.unchecked);
         let scanned = if threads == Threads::All && !module.has_objects() {
@@ -67,11 +68,12 @@ fn load(threads: Threads, mut module: Module, mut bodies: Bodies) -> Result<Modu
             reader.read_rest(&mut module, indices)?;
             validate::bodies(threads, unchecked, module.has_objects().then_some((&module, indices)))
         };
+        is_read = true;
         validate::note(scanned, &mut module)
     });
     (bodies.ranges, bodies.debug.sections) = reader.into_places();
     if let Err(error) = checked {
-        return Err(validate::explain(&error, &module, &bodies));
+        return Err(validate::explain(&error, &module, &bodies, is_read));
     }
     module.finish(bodies);
     Ok(module)

@@ -174,10 +174,16 @@ impl Facts {
 }
 
 /// Says where the error is in the user's terms, and names the proposals that are at fault, if any.
-pub(super) fn explain(error: &BinaryReaderError, module: &Module, bodies: &Bodies) -> LoadError {
+/// An error is in a function only if all the sections were read.
+pub(super) fn explain(
+    error: &BinaryReaderError,
+    module: &Module,
+    bodies: &Bodies,
+    is_read: bool,
+) -> LoadError {
     let offset = error.offset() as usize;
     let holds = |id: &FuncId| bodies.ranges[*id].start < offset && offset <= bodies.ranges[*id].end;
-    let function = module.functions.keys().find(holds);
+    let function = module.functions.keys().find(|id| is_read && holds(id));
     let place = match (&module.source, function) {
         (None, _) => format!(": at byte {offset:#x}"),
         (Some(source), Some(id)) if !bodies.spans[id].is_empty() => {

@@ -67,7 +67,7 @@ struct Dispatch {
     block: Block,
     /// Each jump's block and edge, with its case.
     jumps: Vec<((Block, usize), usize)>,
-    /// For each case, whether a constant still leads there through the switch.
+    /// For each case, whether a jump may still lead there through the switch.
     is_still_taken: Vec<bool>,
 }
 
@@ -75,9 +75,11 @@ impl Dispatch {
     fn at(graph: &Graph, cfg: &Cfg, block: Block) -> Option<Dispatch> {
         let (index, cases) = (index_param(graph, block)?, graph.edges(block));
         let (mut jumps, mut is_still_taken) = (Vec::new(), vec![false; cases.len()]);
+        let mut has_computed_jump = false;
         for &(source, edge) in cfg.incoming(block) {
             let Some(bits) = graph.bits(graph.arg(graph.edges(source)[edge as usize], index))
             else {
+                has_computed_jump |= cfg.is_retreating(source, block);
                 continue;
             };
             let case = graph.chosen_edge(block, bits);
@@ -88,6 +90,9 @@ impl Dispatch {
             } else {
                 is_still_taken[case] = true;
             }
+        }
+        if has_computed_jump {
+            is_still_taken.fill(true);
         }
         (!jumps.is_empty()).then_some(Dispatch { block, jumps, is_still_taken })
     }
