@@ -64,8 +64,13 @@ pub fn check_outputs<'a>(
     };
     let inputs: Vec<_> =
         inputs.into_iter().filter_map(|path| Some((identity(path)?, path))).collect();
+    let mut earlier = std::collections::HashSet::new();
     for path in outputs {
         let (name, file) = (path.display(), identity(path));
+        let is_device = path.exists() && file.is_none();
+        if !is_device && !earlier.insert(std::path::absolute(path)?) {
+            bail!(Usage(format!("cannot write {name}: two outputs have that name")));
+        }
         if let Some((_, input)) = inputs.iter().find(|(input, _)| Some(*input) == file) {
             bail!(Usage(format!("cannot write {name}: it is the input {}", input.display())));
         }

@@ -38,11 +38,11 @@ fn it_undoes_a_spoilt_start_and_each_line_of_its_file_gains() {
 }
 
 #[test]
-fn without_a_gain_it_recommends_the_defaults() {
+fn without_a_gain_it_recommends_what_it_started_from() {
     let scratch = Scratch::with(&[]);
     let report = scratch.tare("tune fib 5 --budget 0 --allow-debug --backend cranelift").ok();
     assert!(
-        report.contains("Nothing is surely better") && report.contains("Keep the defaults"),
+        report.contains("Nothing is surely better") && report.contains("Keep the options"),
         "{report}"
     );
     let file = scratch.read("tuned.toml");
@@ -91,6 +91,8 @@ fn what_cannot_be_tuned_is_refused_and_nothing_is_lost() {
         ("fib --check '5", 2, "not closed"),
         ("fib --engine interp", 2, "machine code"),
         ("fib --config tuned.toml", 2, "it is the input"),
+        ("fib -o same --page same", 2, "two outputs"),
+        ("fib -o /dev/null", 2, "plain file"),
         ("fib -o x.toml", 1, "x.toml.state: this is not the state"),
     ] {
         scratch.tare(&format!("tune --allow-debug {line}")).says(status, &[part]);
@@ -99,6 +101,20 @@ fn what_cannot_be_tuned_is_refused_and_nothing_is_lost() {
         [scratch.read("tuned.toml"), scratch.read("x.toml.state")],
         ["verify = true", "mine"]
     );
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs the direct back end")]
+fn a_setting_that_needs_more_stack_loses_and_is_no_miscompile() {
+    let deep = r#"(module (func $f (export "f") (param i32) (result i32)
+        (if (result i32) (local.get 0)
+          (then (i32.rotl (call $f (i32.sub (local.get 0) (i32.const 1))) (local.get 0))) (else (i32.const 1)))))"#;
+    let scratch = Scratch::with(&[("r.wat", deep)]);
+    let program = "r.wat --invoke f 500000 --max-stack 16M";
+    scratch.tare(&format!("run {program} --disable-pass regalloc")).says(134, &["exhausted"]);
+    let report = scratch.tare(&format!("tune {program} --for size --allow-debug")).ok();
+    assert!(!report.contains("Miscompile"), "{report}");
+    assert!(scratch.read("tuned.toml.state").contains(r#"["--disable-pass=regalloc"],null"#));
 }
 
 #[test]

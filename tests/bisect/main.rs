@@ -41,6 +41,7 @@ fn main() -> ExitCode {
             users_pass("breaks", "invalid graph")
         }),
         test("a_panic_without_any_pass_is_traced_to_its_codegen_opt", a_panic_in_every_run),
+        test("tuning_reports_a_miscompile_and_never_chooses_it", a_tuned_miscompile),
         test("exercising_a_library_initializes_it_once", a_library),
         test("a_right_program_has_no_difference", a_right_program),
         test("a_program_that_reads_the_clock_is_not_bisected", a_clock),
@@ -138,6 +139,24 @@ fn a_panic_in_every_run() {
     assert!(report.starts_with("The fault is in the back end"), "{report}");
     assert!(report.contains("It goes away with `--disable-pass cold-traps`."), "{report}");
     assert!(report.contains("a panic at tests/bisect/planted.rs:"), "{report}");
+}
+
+fn a_tuned_miscompile() {
+    let folder = TempDir::new().unwrap();
+    let program = r#"fn main() { println!("{}", 10 - black_box(3)); }"#;
+    std::fs::write(folder.path().join("p.tare"), program).unwrap();
+    // The second run has only the state to remember it by.
+    for _ in 0..2 {
+        let line = "$tare tune p.tare --disable-pass gvn --for size --allow-debug";
+        let (status, report) = shell("gvn", folder.path(), line);
+        assert!(status == Some(1) && report.contains("its output differs"), "{report}");
+        let bisection = report.lines().find(|line| line.contains(" bisect ")).unwrap();
+        let (_, verdict) = shell("gvn", folder.path(), bisection);
+        assert!(verdict.starts_with("The fault is in pass `gvn"), "{verdict}");
+        assert!(
+            std::fs::read_to_string(folder.path().join("tuned.toml")).unwrap().contains("\"gvn\"")
+        );
+    }
 }
 
 fn a_library() {

@@ -40,6 +40,21 @@ fn flags_win_over_the_file() {
     );
     assert_eq!(pipeline(&scratch, "--config list.toml -O1"), pipeline(&scratch, "-O1"));
     assert_eq!(scratch.tare("run fib 5 --config c.toml --tier eager").stderr, "");
+    for (file, flags, meaning) in [
+        ("enable-pass = ['licm']", "--disable-pass licm", "--disable-pass licm"),
+        ("disable-pass = ['gvn#2']", "-O1", "-O1"),
+        ("disable-pass = ['gvn#2']", "--enable-pass gvn#3", "--disable-pass gvn#2"),
+    ] {
+        scratch.write("p.toml", file);
+        assert_eq!(
+            pipeline(&scratch, &format!("--config p.toml {flags}")),
+            pipeline(&scratch, meaning)
+        );
+    }
+    scratch.write("t.toml", "tier = 'lazy'");
+    scratch
+        .tare("run fib 5 --config t.toml --compile-threshold 100 --print-compilation")
+        .says(0, &["baseline"]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The observable behaviour of a program's run, by which runs are compared.
 
+use crate::error::last_words;
+
 /// The output of one run, and how it ended.
 #[derive(PartialEq)]
 pub(crate) struct Behaviour {
@@ -23,6 +25,13 @@ impl PartialEq for Detail {
 }
 
 impl Behaviour {
+    /// Why a run that failed did so, and the last that it wrote.
+    pub fn failure(&self) -> String {
+        let Behaviour { stdout, stderr, ending, detail: Detail(detail), .. } = self;
+        let why = if detail.is_empty() { format!("it {ending}") } else { detail.clone() };
+        why + &last_words(if stderr.is_empty() { stdout } else { stderr })
+    }
+
     pub fn difference(&self, other: &Self) -> String {
         let streams =
             [("output", &self.stdout, &other.stdout), ("error", &self.stderr, &other.stderr)];

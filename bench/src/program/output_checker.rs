@@ -4,8 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use super::behaviour::{Behaviour, Detail};
-use crate::error::last_words;
+use super::behaviour::Behaviour;
 use crate::harness::{Meter, Witness};
 use crate::{Error, RunBench, Variant};
 
@@ -77,20 +76,18 @@ impl OutputChecker {
         variant: &Variant,
         meter: &mut Meter<'_>,
     ) -> Result<(), Error> {
-        let Behaviour { ending, detail: Detail(detail), .. } = seen;
         if !seen.has_failed {
             return Ok(());
         } else if self.program.ignores_failure {
-            meter.warnings.insert(format!("the program {ending}"));
+            meter.warnings.insert(format!("the program {}", seen.ending));
             return Ok(());
         }
-        let said = last_words(if seen.stderr.is_empty() { &seen.stdout } else { &seen.stderr });
-        let why = if detail.is_empty() { format!("it {ending}") } else { detail.clone() };
         let mut advice: Vec<_> = meter.warnings.iter().map(String::as_str).collect();
         advice.push("If an earlier run left something behind, --prepare COMMAND can undo that; --ignore-failure times such runs too");
         Err(Error::Program(format!(
-            "{}: {why}{said}\n{}",
+            "{}: {}\n{}",
             variant.applied_to(self.program.name()),
+            seen.failure(),
             advice.join(".\n")
         )))
     }

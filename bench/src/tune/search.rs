@@ -11,6 +11,9 @@ use std::time::Duration;
 /// The factors by which numbers are scaled, one for each round. The last is used for as long as it gains.
 const FACTORS: [f64; 2] = [4.0, 2.0];
 
+/// How closely an exact measure of a whole run repeats.
+const REPEATS_WITHIN: f64 = 0.001;
+
 /// All that a later search needs in order to go on.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
@@ -68,6 +71,13 @@ impl Search<'_> {
     ) -> Result<(), Error> {
         let (start, best) = (self.lab.elapsed(), self.state.best.clone());
         let costs = self.lab.run(&[&best], Group::Tuned, self.meter)?[0];
+        // An exact cost changes only if the programs' data have, and then the earlier trials say nothing.
+        let earlier = self.state.costs(&best).flatten().zip(costs);
+        let has_changed =
+            |(old, new): (Costs, Costs)| (new.aim / old.aim - 1.0).abs() > REPEATS_WITHIN;
+        if self.meter == Meter::Exact && earlier.is_some_and(has_changed) {
+            *self.state = State::starting_from(best.clone());
+        }
         self.state.record(&best, costs);
         let run = self.lab.elapsed() - start;
         while !self.state.is_finished {

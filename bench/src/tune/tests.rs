@@ -105,6 +105,14 @@ fn a_second_search_goes_on_from_the_first() {
 }
 
 #[test]
+fn earlier_counts_are_dropped_if_the_data_have_changed() {
+    let mut state = State::default();
+    search(&mut model(0, landscape), &mut state, Meter::Exact, 2000);
+    search(&mut model(0, |_| Some(0.1)), &mut state, Meter::Exact, 2000);
+    assert_eq!(state.best, Setting::default());
+}
+
+#[test]
 fn noise_is_seldom_taken_for_a_gain() {
     let claims =
         |cost| (0..200).filter(|&seed| is_claimed(&mut model(seed, cost), Meter::Clock)).count();

@@ -91,7 +91,19 @@ impl Flag {
             [self, other].map(|flag| flag.text().split('=').next().unwrap_or_default());
         let pass = |place: &str| place.split('#').next().map(String::from);
         match (&*self.name, &*other.name) {
+            ("enable-pass", "disable-pass") if ours.contains('#') && theirs.contains('#') => {
+                ours == theirs
+            }
             ("enable-pass", "disable-pass") => pass(ours) == pass(theirs),
+            ("disable-pass", "enable-pass") => {
+                ours == theirs || pass(theirs).as_deref() == Some(ours)
+            }
+            // The places of another pipeline have other numbers.
+            ("opt-level" | "passes", "disable-pass" | "enable-pass" | "pass-option")
+                if theirs.contains('#') =>
+            {
+                true
+            }
             ("passes", "disable-pass") => {
                 self.text().split([',', '(']).any(|listed| pass(listed) == pass(theirs))
             }
@@ -102,6 +114,7 @@ impl Flag {
                 })
             }
             ("tier", "compile-threshold" | "head-start") => ours != "adaptive",
+            ("compile-threshold" | "head-start", "tier") => theirs != "adaptive",
             ("backend-opt" | "regalloc", "backend") => true,
             _ => false,
         }

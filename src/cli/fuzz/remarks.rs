@@ -61,7 +61,7 @@ impl RemarkCounts {
         let Some(rarest) = rewrites.first() else {
             return text
                 + &format!(
-                    "`{pass}` remarked on no rewrite. Call `remarks.applied` in each, to learn which of them are tested."
+                    "`{pass}` remarked on no rewrite. Only rewrites that call `remarks.applied` are counted."
                 );
         };
         if rare > 0 {

@@ -13,6 +13,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use tare_bench::Error;
 use tare_bench::tune::{Costs, Group, Lab, Measurement, Meter, Replay, Setting, State};
+use tare_ir::TrapKind;
 use tare_jit::Tier;
 use tare_runtime::sys::{Callgrind, Child, Postponement, Scratch};
 
@@ -33,15 +34,21 @@ pub struct Processes<'a> {
     expected: HashMap<(usize, bool), (Measurement, Duration)>,
     /// The tuned inputs' compiles under one setting.
     replays: Option<(Setting, Vec<Replay>)>,
-    /// What went wrong under each setting that misbehaved.
-    faults: Vec<(Setting, String)>,
+    faults: Vec<Fault>,
 }
+
+/// A setting under which a program misbehaved, and the report of that.
+pub type Fault = (Setting, String);
 
 /// How a process ended: with its measurement and its time, or else why not. It has none if its time ran out.
 type Ending = Option<Result<(Measurement, Duration), String>>;
 
 impl<'a> Processes<'a> {
-    pub fn new(workload: &'a Workload, saved: &'a Saved) -> io::Result<Processes<'a>> {
+    pub fn new(
+        workload: &'a Workload,
+        saved: &'a Saved,
+        faults: Vec<Fault>,
+    ) -> io::Result<Processes<'a>> {
         Ok(Processes {
             workload,
             saved,
@@ -50,13 +57,13 @@ impl<'a> Processes<'a> {
             progress: Progress::new("setting up"),
             expected: HashMap::new(),
             replays: None,
-            faults: Vec::new(),
+            faults,
         })
     }
 
-    /// Gives the reports of the miscompiles, and the time that all this took.
-    pub fn finish(self) -> (Vec<String>, Duration) {
-        (self.faults.into_iter().map(|(_, report)| report).collect(), self.began.elapsed())
+    /// Gives the miscompiles, and the time that all this took.
+    pub fn finish(self) -> (Vec<Fault>, Duration) {
+        (self.faults, self.began.elapsed())
     }
 
     /// Runs each input, given by its index, under its setting.
@@ -119,6 +126,7 @@ impl<'a> Processes<'a> {
         let fault = match ending {
             None if !is_start => return Ok(None),
             None => "it does not end".into(),
+            Some(Err(cause)) if !is_start && is_exhaustion(&cause) => return Ok(None),
             Some(Err(cause)) => cause,
             Some(Ok((seen, time))) => {
                 let (expected, _) =
@@ -161,6 +169,13 @@ impl<'a> Processes<'a> {
             .chain(self.workload.words(input, setting, &tier));
         Vec::from_iter(words.map(quote)).join(" ")
     }
+}
+
+/// Whether a run failed for want of time, stack or heap, of which right code may need more or less.
+fn is_exhaustion(cause: &str) -> bool {
+    let headline = cause.lines().next().unwrap_or_default();
+    let limits = [TrapKind::StackOverflow, TrapKind::OutOfHeap].map(|trap| trap.to_string());
+    headline.contains("timed out") || limits.iter().any(|limit| headline.contains(limit))
 }
 
 /// Runs a trial's process, which writes its measurement to `path`.
@@ -266,6 +281,6 @@ impl Lab for Processes<'_> {
         if Postponement::is_signalled() {
             return Err(Error::Refused("the search was interrupted".into()));
         }
-        self.saved.write(state).map_err(|error| Error::Refused(format!("{error:#}")))
+        self.saved.write(state, &self.faults).map_err(|error| Error::Refused(format!("{error:#}")))
     }
 }

@@ -90,26 +90,38 @@ pub fn run(command: &TuneCommand, given: Vec<Flag>, registry: &Registry) -> Resu
         [&command.output, &saved.path].into_iter().chain(&command.page),
         command.options.inputs().chain(files).chain(&command.fixture.stdin),
     )?;
-    let mut state = saved.read()?.unwrap_or_else(|| State::starting_from(workload.start.clone()));
+    let earlier = saved.read()?;
+    let written =
+        earlier.as_ref().filter(|_| command.output.exists()).map(|(state, _)| state.best.clone());
+    let (mut state, faults) =
+        earlier.unwrap_or_else(|| (State::starting_from(workload.start.clone()), Vec::new()));
 
     // After Ctrl-C, the best setting so far is still written.
     let _postponement = Postponement::new().context("cannot watch for signals")?;
-    let mut lab = Processes::new(&workload, &saved)?;
+    let mut lab = Processes::new(&workload, &saved, faults)?;
     let found = tune(&mut lab, &workload, &mut state);
     let (faults, elapsed) = lab.finish();
     let outcome = match found {
         Ok((gains, confirmation)) => {
             Outcome { gains, confirmation: Some(confirmation), state, faults, elapsed }
         }
+        // The earlier run's file has a verdict, and this one has found nothing better.
+        Err(_) if Postponement::is_signalled() && written.as_ref() == Some(&state.best) => {
+            note(format_args!(
+                "The search was interrupted, and {} stays as it was.",
+                command.output.display()
+            ));
+            return Ok(ExitCode::FAILURE);
+        }
         Err(_) if Postponement::is_signalled() && !state.trials.is_empty() => {
             Outcome { gains: Vec::new(), confirmation: None, state, faults, elapsed }
         }
         Err(error) => {
-            faults.iter().for_each(note);
+            faults.iter().for_each(|(_, report)| note(report));
             return Err(error);
         }
     };
-    saved.write(&outcome.state)?;
+    saved.write(&outcome.state, &outcome.faults)?;
     deliver(Some(&command.output), outcome.file(&workload))?;
     command.page.iter().try_for_each(|path| deliver(Some(path), outcome.page(&workload)))?;
     super::output::show(&outcome.report(&workload))?;
@@ -160,6 +172,12 @@ fn tune(
 impl TuneCommand {
     fn check_usage(&self, registry: &Registry) -> Result<()> {
         self.options.config(registry, &self.args)?;
+        if self.output.metadata().is_ok_and(|file| !file.is_file()) {
+            bail!(Usage(format!(
+                "cannot write {}: it must be a plain file, since the state is kept beside it",
+                self.output.display()
+            )));
+        }
         if self.options.run.engine == Some(tare_jit::Mode::Interp) {
             bail!(Usage("`tune` is for machine code; leave out `--engine interp`".into()));
         }

@@ -1,5 +1,6 @@
 //! What a search found, as a report, a configuration file and a page.
 
+use super::lab::Fault;
 use super::workload::Workload;
 use crate::cli::config_file::{self, Flag};
 use std::time::Duration;
@@ -12,7 +13,7 @@ pub struct Outcome {
     pub gains: Vec<(String, f64)>,
     /// There is none if the search was interrupted.
     pub confirmation: Option<Confirmation>,
-    pub faults: Vec<String>,
+    pub faults: Vec<Fault>,
     pub elapsed: Duration,
 }
 
@@ -64,7 +65,9 @@ impl Outcome {
     }
 
     fn verdict(&self, workload: &Workload) -> String {
-        let start = if workload.start == Setting::default() {
+        let start = if workload.start == Setting::default()
+            && !workload.fixed.iter().any(Flag::is_configurable)
+        {
             "the defaults"
         } else {
             "the options that it started from"
@@ -94,7 +97,7 @@ impl Outcome {
             trials.len(),
             self.elapsed.as_secs()
         )];
-        lines.extend(self.faults.iter().cloned());
+        lines.extend(self.faults.iter().map(|(_, report)| report.clone()));
         if *best != workload.start {
             lines.push(format!("\nThe best setting for `{}`:", command.aim_name()));
             lines.extend(
@@ -105,10 +108,9 @@ impl Outcome {
             lines.extend(best.lines().is_empty().then(|| format!("  {best}")));
         }
         let findings = self.findings(workload);
-        lines.extend(
-            (!findings.is_empty())
-                .then(|| "\nAgainst the start, in new runs, with 99% intervals:".into()),
-        );
+        let timed =
+            if command.aim == Aim::Size { "" } else { ", timed in new runs, with 99% intervals" };
+        lines.extend((!findings.is_empty()).then(|| format!("\nAgainst the start{timed}:")));
         lines.extend(findings.iter().map(|finding| format!("  {finding}")));
         lines.push(format!("\n{}\nWrote {}.", self.verdict(workload), command.output.display()));
         lines.extend(

@@ -1,5 +1,6 @@
 //! The state of a search, which is kept beside its result so that a second run can go on from the first.
 
+use super::lab::Fault;
 use super::workload::Workload;
 use crate::cli::input::read_text;
 use crate::cli::output::{deliver, note};
@@ -27,19 +28,28 @@ impl Saved {
         let inputs = workload
             .of(Group::Tuned)
             .map(|(_, input)| json!([input.to_string(), input.subject.module().digest()]));
+        let command = workload.command;
+        let changed = |path: &Path| {
+            path.metadata()
+                .and_then(|file| file.modified())
+                .ok()
+                .map(|time| humantime::format_rfc3339_nanos(time).to_string())
+        };
+        let files = command.options.inputs().chain(&command.fixture.stdin);
         let subject = json!({
+            "files": Vec::from_iter(files.map(|path| changed(path))),
             "inputs": Vec::from_iter(inputs),
             "options": Vec::from_iter(flags),
             "start": workload.start,
-            "aim": workload.command.aim_name(),
-            "prof": workload.command.prof,
-            "built": humantime::format_rfc3339(std::env::current_exe()?.metadata()?.modified()?).to_string(),
+            "aim": command.aim_name(),
+            "prof": command.prof,
+            "built": changed(&std::env::current_exe()?),
         });
         Ok(Saved { path: output.with_added_extension("state"), subject })
     }
 
-    /// The state that an earlier run of the same search left, if there is one.
-    pub fn read(&self) -> Result<Option<State>> {
+    /// The state that an earlier run of the same search left, if there is one, and the miscompiles that it found.
+    pub fn read(&self) -> Result<Option<(State, Vec<Fault>)>> {
         if !self.path.exists() {
             return Ok(None);
         }
@@ -62,17 +72,17 @@ impl Saved {
         }
         let state: State = serde_json::from_value(file["state"].take()).with_context(damaged)?;
         note(format_args!("Going on from the {} trials in {name}.", state.trials.len()));
-        Ok(Some(state))
+        Ok(Some((state, serde_json::from_value(file["faults"].take()).with_context(damaged)?)))
     }
 
     /// Saves the state, unless it has nothing to replace an older one with yet.
-    pub fn write(&self, state: &State) -> Result<()> {
+    pub fn write(&self, state: &State, faults: &[Fault]) -> Result<()> {
         if state.trials.is_empty() {
             return Ok(());
         }
         deliver(
             Some(&self.path),
-            json!({"kind": KIND, "format": FORMAT, "subject": self.subject, "state": state})
+            json!({"kind": KIND, "format": FORMAT, "subject": self.subject, "state": state, "faults": faults})
                 .to_string(),
         )
     }
