@@ -1,6 +1,6 @@
 //! Runs the trials as processes, and checks that each does what the start does.
 
-use super::saved::Saved;
+use super::saved::{Fault, Saved};
 use super::workload::{Input, Workload};
 use crate::cli::config_file::Flag;
 use crate::cli::progress::Progress;
@@ -36,9 +36,6 @@ pub struct Processes<'a> {
     replays: Option<(Setting, Vec<Replay>)>,
     faults: Vec<Fault>,
 }
-
-/// A setting under which a program misbehaved, and the report of that.
-pub type Fault = (Setting, String);
 
 /// How a process ended: with its measurement and its time, or else why not. It has none if its time ran out.
 type Ending = Option<Result<(Measurement, Duration), String>>;

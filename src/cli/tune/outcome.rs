@@ -1,6 +1,6 @@
 //! What a search found, as a report, a configuration file and a page.
 
-use super::lab::Fault;
+use super::saved::Fault;
 use super::workload::Workload;
 use crate::cli::config_file::{self, Flag};
 use std::time::Duration;

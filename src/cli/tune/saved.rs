@@ -1,16 +1,18 @@
 //! The state of a search, which is kept beside its result so that a second run can go on from the first.
 
-use super::lab::Fault;
 use super::workload::Workload;
 use crate::cli::input::read_text;
 use crate::cli::output::{deliver, note};
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
-use tare_bench::tune::{Group, State};
+use tare_bench::tune::{Group, Setting, State};
 
 const FORMAT: u64 = 1;
 const KIND: &str = "tune";
+
+/// A setting under which a program misbehaved, and the report of that.
+pub type Fault = (Setting, String);
 
 pub struct Saved {
     pub path: PathBuf,
