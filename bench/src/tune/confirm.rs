@@ -1,10 +1,9 @@
 //! Judges the winner against the start. The search chose it for its good runs, so those flatter it, and
 //! only new ones count here.
 
-use super::race::{least_gain, pair};
+use super::race::{judge, least_gain};
 use super::{Costs, Group, Lab, Meter, Setting, State};
 use crate::Error;
-use crate::statistics::Estimate;
 use tare_report::Metric;
 
 /// What the new runs of one group of inputs say. Each ratio is the winner's cost divided by the start's.
@@ -25,12 +24,6 @@ pub struct Confirmation {
     pub findings: Vec<Finding>,
     /// Why the winner is not surely better, if it is not.
     pub doubt: Option<String>,
-}
-
-impl Confirmation {
-    /// The pairs of timed runs for each group. It is fixed, since going on until a gain shows would find one
-    /// in any noise.
-    pub const PAIRS: usize = 12;
 }
 
 /// `meters` are those to measure by. An exact ratio would only repeat, so that of the tuned inputs is taken
@@ -77,12 +70,8 @@ fn measure(
         finding.exact = Some(winner.aim / start.aim);
     }
     if meters.contains(&Meter::Clock) {
-        let mut ratios = Vec::new();
-        for round in 0..Confirmation::PAIRS {
-            let Some([start, winner]) = pair(lab, settings, group, round)? else { return Ok(None) };
-            ratios.push((winner.aim / start.aim).ln());
-        }
-        finding.clock = Some(Estimate::of_mean(&ratios).to_ratio());
+        let Some(ratio) = judge(lab, settings, group)? else { return Ok(None) };
+        finding.clock = Some(ratio.to_ratio());
     }
     Ok(Some(finding))
 }

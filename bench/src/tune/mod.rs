@@ -16,6 +16,7 @@ mod trial;
 
 pub use confirm::{Confirmation, Finding, confirm};
 pub use knobs::{Knob, Setting, TUNED_OPTIONS, knobs};
+pub use race::JUDGING_PAIRS;
 pub use replay::Replay;
 pub use search::{Search, State};
 pub use trial::{Aim, Measurement};

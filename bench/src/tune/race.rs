@@ -55,8 +55,37 @@ pub(super) fn race(
     Ok(Outcome { costs: Some(Costs::mean(&all)), gain })
 }
 
+/// The pairs of timed runs that judge a setting which has been chosen. Their number is fixed, since going on
+/// until a difference shows would find one in any noise.
+pub const JUDGING_PAIRS: usize = 12;
+
+/// The logarithm of the second setting's time divided by the first's, unless a program misbehaves.
+pub(super) fn judge(
+    lab: &mut dyn Lab,
+    settings: [&Setting; 2],
+    group: Group,
+) -> Result<Option<Estimate>, Error> {
+    let mut ratios = Vec::new();
+    for round in 0..JUDGING_PAIRS {
+        let Some([old, new]) = pair(lab, settings, group, round)? else { return Ok(None) };
+        ratios.push((new.aim / old.aim).ln());
+    }
+    Ok(Some(Estimate::of_mean(&ratios)))
+}
+
+/// Whether the clock finds `new` slower than `old`, unless a program misbehaves. It needs less proof than the
+/// winner's confirmation does, so what it lets through is seldom refused there.
+pub(super) fn is_slower(
+    lab: &mut dyn Lab,
+    old: &Setting,
+    new: &Setting,
+) -> Result<Option<bool>, Error> {
+    let ratio = judge(lab, [old, new], Group::Tuned)?;
+    Ok(ratio.map(|ratio| ratio.p_above(0.0).is_some_and(|p| p < DOUBT)))
+}
+
 /// Times both settings once. Which goes first alternates with `round`.
-pub(super) fn pair(
+fn pair(
     lab: &mut dyn Lab,
     mut settings: [&Setting; 2],
     group: Group,

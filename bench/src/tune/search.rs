@@ -1,7 +1,7 @@
 //! Coordinate descent over the knobs, and the taking back of what buys nothing.
 
 use super::knobs::differ_in_tiering;
-use super::race::{least_gain, race};
+use super::race::{is_slower, least_gain, race};
 use super::{Costs, Group, Knob, Lab, Meter, Setting};
 use crate::Error;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,8 @@ pub struct State {
     pub trials: Vec<(Setting, Option<Costs>)>,
     /// The changes that were not run, because they left the code as it was.
     pub skipped: usize,
+    /// The settings that their count spoke for, but that were slower by the clock.
+    pub refused: BTreeSet<Setting>,
     /// Whether a whole round has found nothing more.
     pub is_finished: bool,
     round: usize,
@@ -56,6 +58,10 @@ pub struct Search<'a> {
     pub lab: &'a mut dyn Lab,
     /// What steers the search.
     pub meter: Meter,
+    /// Where the search began, if its counts stand in for time. Fewer instructions can take longer, as when
+    /// they spare a compile that another core would have made. So each gain is then timed, against the best
+    /// setting and against the start.
+    pub timed_against: Option<&'a Setting>,
     /// What it has found.
     pub state: &'a mut State,
 }
@@ -145,18 +151,46 @@ impl Search<'_> {
             }
         }
         let gains = self.gains(&best, &Vec::from_iter(batch.iter().map(|(_, setting)| setting)))?;
-        let mut most = 1.0;
-        // A move that gains stays open, so a number is turned further and a runner-up is tried again.
+        let mut winners = Vec::new();
         for ((name, setting), gain) in batch.into_iter().zip(gains) {
             match gain {
-                Some(gain) if gain > most => {
-                    (most, self.state.best, self.state.has_gained) = (gain, setting, true)
-                }
-                Some(_) => {}
+                Some(gain) => winners.push((gain, name, setting)),
                 None => _ = self.state.made.insert(name),
             }
         }
+        winners.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (rank, (_, name, setting)) in winners.into_iter().enumerate() {
+            if rank > 0 && self.lab.elapsed() >= deadline {
+                break;
+            } else if self.is_refused(&best, &setting, &name)? {
+                self.state.made.insert(name);
+                continue;
+            }
+            // This move and the runners-up stay open, so a number is turned further and they are tried again.
+            (self.state.best, self.state.has_gained) = (setting, true);
+            break;
+        }
         self.lab.observe(self.state, "searching")
+    }
+
+    /// Whether timed runs speak against a change that the count speaks for.
+    fn is_refused(&mut self, best: &Setting, new: &Setting, name: &str) -> Result<bool, Error> {
+        let Some(start) = self.timed_against else { return Ok(false) };
+        self.lab.observe(self.state, &format!("timing {name}"))?;
+        for old in BTreeSet::from([best, start]).into_iter().filter(|&old| old != new) {
+            if self.state.refused.contains(new) {
+                break;
+            }
+            match is_slower(self.lab, old, new)? {
+                Some(true) => _ = self.state.refused.insert(new.clone()),
+                Some(false) => {}
+                None => {
+                    self.state.record(new, None);
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(self.state.refused.contains(new))
     }
 
     /// For each challenger that beats the holder, the holder's cost divided by its own.
@@ -190,13 +224,17 @@ impl Search<'_> {
     }
 
     fn exact_gain(&self, holder: &Setting, challenger: &Setting) -> Option<f64> {
+        self.exact_ratio(holder, challenger).filter(|&gain| gain >= least_gain(Meter::Exact))
+    }
+
+    fn exact_ratio(&self, holder: &Setting, challenger: &Setting) -> Option<f64> {
         let [old, new] = [holder, challenger].map(|setting| self.state.costs(setting).flatten());
         Some(old.map_or(f64::INFINITY, |old| old.aim) / new?.aim)
-            .filter(|&gain| gain >= least_gain(Meter::Exact))
     }
 
     /// Takes back each line of the best setting that buys nothing. Gives the others, each with the cost
-    /// without it divided by the cost with it. That is infinite if a program misbehaves without it.
+    /// without it divided by the cost with it. That is infinite if a program misbehaves without it, and
+    /// can be below 1 for a line that buys only time.
     pub fn take_back(&mut self) -> Result<Vec<(String, f64)>, Error> {
         'again: loop {
             let (best, mut kept) = (self.state.best.clone(), Vec::new());
@@ -210,7 +248,12 @@ impl Search<'_> {
                 self.lab.observe(self.state, &format!("weighing {line}"))?;
                 let (with, without) = (self.state.best.clone(), self.state.best.without(line));
                 let gain = match self.meter {
-                    Meter::Exact => self.exact_gain(&without, &with),
+                    Meter::Exact => match self.exact_gain(&without, &with) {
+                        None if self.is_refused(&with, &without, &format!("without {line}"))? => {
+                            self.exact_ratio(&without, &with)
+                        }
+                        gain => gain,
+                    },
                     Meter::Clock => race(self.lab, &without, &with)
                         .map(|it| it.costs.map_or(Some(f64::INFINITY), |_| it.gain))?,
                 };

@@ -19,7 +19,7 @@ impl Lab for Model {
         let one = |setting: &&Setting| {
             let noise =
                 if meter == Meter::Clock { 1.0 + 0.15 * self.rng.f64().powi(2) } else { 1.0 };
-            let text = self.runs.push_mut(format!("{setting} {group:?}"));
+            let text = self.runs.push_mut(format!("{setting} {meter:?} {group:?}"));
             (self.cost)(text).map(|cost| Costs { aim: 1e9 * cost * noise, compile: 1.0, run: 1.0 })
         };
         Ok(settings.iter().map(one).collect())
@@ -51,7 +51,7 @@ fn search(lab: &mut Model, state: &mut State, meter: Meter, seconds: u64) -> Vec
         .map(|pass| Knob::switch(format!("--disable-pass={pass}")));
     let knobs = [&[Knob::number("--limit".into(), 24, 0, 1000)], &switches[..]].concat();
     let budget = lab.elapsed() + Duration::from_secs(seconds);
-    let mut search = Search { lab, meter, state };
+    let mut search = Search { lab, meter, timed_against: None, state };
     search.improve(&knobs, budget, Duration::ZERO).unwrap();
     search.take_back().unwrap()
 }
@@ -110,6 +110,34 @@ fn earlier_counts_are_dropped_if_the_data_have_changed() {
     search(&mut model(0, landscape), &mut state, Meter::Exact, 2000);
     search(&mut model(0, |_| Some(0.1)), &mut state, Meter::Exact, 2000);
     assert_eq!(state.best, Setting::default());
+}
+
+#[test]
+fn a_lower_count_that_takes_longer_does_not_cost_the_other_gains() {
+    // With or without `d` there are far fewer instructions, which take longer than all else saves.
+    fn cost<const STARTS_WITHOUT: bool>(flags: &str) -> Option<f64> {
+        let has_changed = flags.contains("--disable-pass=d ") != STARTS_WITHOUT;
+        let factor = if flags.contains("Clock") { 3.0 } else { 0.5 };
+        Some(landscape(flags)? * if has_changed { factor } else { 1.0 })
+    }
+    let knobs = ["d", "a"].map(|pass| Knob::switch(format!("--disable-pass={pass}")));
+    for (mut lab, start) in [
+        (model(0, cost::<false>), Setting::default()),
+        (model(0, cost::<true>), Setting::default().with("--disable-pass=d")),
+    ] {
+        let (mut state, timed_against) = (State::starting_from(start.clone()), Some(&start));
+        let mut search =
+            Search { lab: &mut lab, meter: Meter::Exact, timed_against, state: &mut state };
+        search.improve(&knobs, Duration::from_secs(2000), Duration::ZERO).unwrap();
+        search.take_back().unwrap();
+        assert_eq!(state.best, start.with("--disable-pass=a"));
+        assert_eq!(state.refused.len(), 2);
+        let meters = [Meter::Exact, Meter::Clock];
+        assert_eq!(
+            confirm(&mut lab, &start, &state, &[Group::Tuned], &meters).unwrap().doubt,
+            None
+        );
+    }
 }
 
 #[test]

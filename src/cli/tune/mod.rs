@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 use tare_bench::INSTRUCTIONS;
-use tare_bench::tune::{Aim, Confirmation, Lab, Meter, Search, State, confirm};
+use tare_bench::tune::{Aim, Confirmation, JUDGING_PAIRS, Lab, Meter, Search, State, confirm};
 use tare_runtime::sys::{Callgrind, Postponement};
 use workload::Workload;
 
@@ -143,7 +143,7 @@ fn tune(
     let timing = if command.aim == Aim::Size {
         Duration::ZERO
     } else {
-        lab.elapsed() * Confirmation::PAIRS as u32
+        lab.elapsed() * JUDGING_PAIRS as u32
     };
     let counting = if command.prof.is_some() {
         lab.elapsed() * lab::COUNTING_SLOWDOWN / 2
@@ -151,7 +151,8 @@ fn tune(
         Duration::ZERO
     };
 
-    let mut search = Search { lab, meter: command.meter(), state };
+    let timed_against = command.prof.is_some().then_some(&workload.start);
+    let mut search = Search { lab, meter: command.meter(), timed_against, state };
     search.improve(&workload.knobs()?, command.budget(), timing + counting)?;
     let gains = search.take_back()?;
     if state.best == workload.start {

@@ -33,6 +33,7 @@ impl Outcome {
     /// What a line of the best setting buys.
     fn worth(&self, line: &str) -> String {
         match self.gains.iter().find(|(known, _)| known == line) {
+            Some((_, gain)) if *gain < 1.0 => format!("{} without it, but slower", percent(*gain)),
             Some((_, gain)) if gain.is_finite() => format!("{} without it", percent(*gain)),
             Some(_) => "a program misbehaves without it".into(),
             None => String::new(),
@@ -90,13 +91,16 @@ impl Outcome {
     }
 
     pub fn report(&self, workload: &Workload) -> String {
-        let (State { trials, skipped, is_finished, best, .. }, command) =
+        let (State { trials, skipped, refused, is_finished, best, .. }, command) =
             (&self.state, workload.command);
         let mut lines = vec![format!(
             "{} trials so far, and {skipped} changes that left the code as it was; this run took {}s.",
             trials.len(),
             self.elapsed.as_secs()
         )];
+        lines.extend((!refused.is_empty()).then(|| {
+            format!("The clock refused {} of the trials, whatever their counts.", refused.len())
+        }));
         lines.extend(self.faults.iter().map(|(_, report)| report.clone()));
         if *best != workload.start {
             lines.push(format!("\nThe best setting for `{}`:", command.aim_name()));
