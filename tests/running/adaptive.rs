@@ -88,6 +88,53 @@ fn a_loop_inside_an_expression_is_taken_over_with_its_operands() {
     assert_eq!(done.stdout, "7\n");
 }
 
+/// The operations that SSE lacks are sequences of instructions, which go wrong at the ends of a range.
+#[test]
+fn baseline_vector_sequences_agree_with_the_interpreter_on_extreme_lanes() {
+    let unary = "i8x16.popcnt i64x2.abs i16x8.extadd_pairwise_i8x16_s i16x8.extadd_pairwise_i8x16_u
+        i32x4.extadd_pairwise_i16x8_s i32x4.extadd_pairwise_i16x8_u i32x4.trunc_sat_f32x4_s
+        i32x4.trunc_sat_f32x4_u i32x4.trunc_sat_f64x2_s_zero i32x4.trunc_sat_f64x2_u_zero
+        f32x4.convert_i32x4_u f64x2.convert_low_i32x4_s f64x2.convert_low_i32x4_u";
+    let binary = "i64x2.mul i16x8.q15mulr_sat_s f32x4.min f32x4.max f64x2.min f64x2.max";
+    let shifts = "i8x16.shl i8x16.shr_s i8x16.shr_u i64x2.shr_s";
+    let vectors = [
+        "f32x4 -0 0 nan -0.9",
+        "f32x4 0 -0 2147483520 2147483648",
+        "f32x4 4294967040 4294967296 -2147483904 3000000000",
+        "f32x4 inf -inf 1.5 -7.5",
+        "f64x2 nan -0",
+        "f64x2 2147483647.9 0",
+        "f64x2 4294967295.5 -2147483649",
+        "f64x2 3000000000.7 inf",
+        "i16x8 -32768 32767 1 0 -32768 255 384 0x1234",
+        "i32x4 0x80000081 0x01000001 0x7f7f7f7f 0xfedcba98",
+    ]
+    .map(|lanes| format!("(v128.const {lanes})"));
+    let mut results = Vec::new();
+    for first in &vectors {
+        results.push(format!("(i32x4.splat (i16x8.bitmask {first}))"));
+        results.extend(unary.split_whitespace().map(|op| format!("({op} {first})")));
+        for op in binary.split(' ') {
+            // Lanes of another shape can be NaNs of any payload, and which of two is the result is left open.
+            let fits = |vector: &&String| op.starts_with('i') || vector.contains(&op[..5]);
+            let seconds = vectors.iter().filter(|second| fits(&first) && fits(second));
+            results.extend(seconds.map(|second| format!("({op} {first} {second})")));
+        }
+        for op in shifts.split(' ') {
+            results.extend([0, 1, 7, 9, 63, -2].map(|n| format!("({op} {first} (i32.const {n}))")));
+        }
+    }
+    let halves = |vector| [0, 1].map(|lane| format!("(i64x2.extract_lane {lane} {vector})"));
+    let hash =
+        |half| format!("(i64.rotl (i64.const 29)) (i64.mul (i64.const 31)) (i64.add {half})");
+    let body = String::from_iter(results.iter().flat_map(halves).map(hash));
+    let module = format!(r#"(module (func (export "all") (result i64) (i64.const 0) {body}))"#);
+    let scratch = Scratch::with(&[("m.wat", &module)]);
+    let baseline = scratch.tare("run m.wat --tier adaptive --print-compilation --invoke all");
+    baseline.says(0, &["baseline, at its first call"]);
+    assert_eq!(baseline.stdout, scratch.tare("run m.wat --engine interp --invoke all").ok());
+}
+
 #[test]
 fn vectors_have_baseline_code() {
     let done = scratch().tare("run m.wat --tier adaptive --print-compilation --invoke vectors");

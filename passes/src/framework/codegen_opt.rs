@@ -51,6 +51,7 @@ codegen_opts! {
     Feedback = "feedback", Module::has_bytecode, "in the adaptive tier, counts branches and calls in baseline code and optimizes by them";
     EarlySpills = "early-spills", |_| true, "spills ahead of the allocator where hundreds of values are live";
     JumpTables = "jump-tables", |_| true, "checks a switch's range by a branch, or not at all where it cannot fail";
+    // Only the direct back end has those from here on, which `is_direct_only` relies on.
     WideAddresses = "wide-addresses", |_| true, "uses an i32 as an address without extending it, since its register's upper half is zero";
     SegmentAddresses = "segment-addresses", |module| !module.memories.is_empty(), "folds an address's sum into its access to linear memory";
     BackEdgeOrder = "back-edge-order", |_| true, "computes what reads a loop's counter before its next value";

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use tare_ir::module::LoopId;
 use tare_ir::{
     Builtin, ClassId, Conversion, DataId, ElemId, EntityRef, FloatOp, FuncId, MemoryId, Module, Op,
-    Probes, Shape, Site, Storage, TableId, Type, VectorKind, VectorOp,
+    Probes, Site, Storage, TableId, Type,
 };
 
 /// A runtime service. A call to one passes two immediates and an array of values, which holds the
@@ -61,8 +61,6 @@ pub enum Service {
     Float,
     /// The same for a [`Conversion`].
     Convert,
-    /// The same for a [`VectorOp`].
-    Vector,
 }
 
 /// Where baseline code was when its fuel ran out.
@@ -93,7 +91,7 @@ pub trait CodeProvider {
 
 impl Service {
     /// Every service, so that a listing can name one by its number.
-    pub const ALL: [Service; 30] = [
+    pub const ALL: [Service; 29] = [
         Service::CallHost,
         Service::Stop,
         Service::Compile,
@@ -123,7 +121,6 @@ impl Service {
         Service::Sample,
         Service::Float,
         Service::Convert,
-        Service::Vector,
     ];
 
     /// The service and immediates that do all of `op`, if some do.
@@ -162,16 +159,12 @@ impl Service {
         })
     }
 
-    /// The service and immediates that do a float or vector operation, or a conversion from `input` to `ty`.
+    /// The service and immediates that do a float operation, or a conversion from `input` to `ty`.
     pub fn evaluating(op: Op, ty: Type, input: Type) -> Option<(Service, [u32; 2])> {
         let types = (input as u32) << 8 | ty as u32;
         match op {
             Op::Float(op) => Some((Service::Float, [op as u32, types])),
             Op::Convert(conversion) => Some((Service::Convert, [conversion as u32, types])),
-            Op::Vector(op) => Some((
-                Service::Vector,
-                [u32::from_le_bytes([op.kind() as u8, op.shape() as u8, op.lane(), 0]), types],
-            )),
             _ => None,
         }
     }
@@ -241,15 +234,6 @@ impl Instance {
             Service::TallyReached => self.tally_reached(a, unsafe { key_of(b, c) }),
             Service::Float => values[0] = evaluate(Op::Float(FloatOp::ALL[first]), values)?,
             Service::Convert => values[0] = evaluate(Op::Convert(Conversion::ALL[first]), values)?,
-            Service::Vector => {
-                let [kind, shape, lane, _] = immediates[0].to_le_bytes();
-                let op = VectorOp::new(
-                    VectorKind::ALL[usize::from(kind)],
-                    Shape::ALL[usize::from(shape)],
-                    lane,
-                );
-                values[0] = evaluate(Op::Vector(op.expect("it was one")), values)?
-            }
             Service::NewStruct => {
                 values[0] = self.new_struct(ClassId::new(first), second, caller)?.bits()
             }

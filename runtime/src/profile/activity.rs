@@ -70,7 +70,7 @@ fn service_name(service: Service, first: u32) -> &'static str {
         TableGrow | TableFill | TableSet | TableCopy | TableInit => "[table]",
         Track | TallyReached => "[probe]",
         Compile | Miss | Sample => "[tier-up]",
-        Float | Convert | Vector => "[arithmetic]",
+        Float | Convert => "[arithmetic]",
     }
 }
 

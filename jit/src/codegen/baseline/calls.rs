@@ -180,14 +180,10 @@ impl Baseline<'_> {
         self.spill_where(|place| place == Place::Register);
         self.consume_fuel(SERVICE_STEPS);
         self.ask(service, immediates, &inputs);
-        if ty == Type::V128 {
-            let slot = self.push_slot(ty);
-            return self.asm.store_vector(slot, 0);
-        }
         self.push_rax(ty);
     }
 
-    /// Calls a service, whose result comes in `rax`, or in `xmm0` if it is a vector.
+    /// Calls a service, whose result comes in `rax`.
     pub(super) fn ask(
         &mut self,
         service: Service,
@@ -209,9 +205,6 @@ impl Baseline<'_> {
         self.asm.call(routine);
         self.map_stack();
         self.asm.load(RAX, RmImm::In(Rm::At(RSP, 0)));
-        if matches!(service, Service::Vector) {
-            self.asm.load_vector(0, Rm::At(RSP, 0));
-        }
         self.asm.alu(true, Alu::Add, Rm::Reg(RSP), RmImm::Bits(SERVICE_VALUES));
     }
 }

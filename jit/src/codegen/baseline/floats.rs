@@ -77,7 +77,7 @@ impl Baseline<'_> {
         }
     }
 
-    pub(super) fn evaluate(&mut self, op: Op, ty: Type, arity: usize) {
+    fn evaluate(&mut self, op: Op, ty: Type, arity: usize) {
         let service = Service::evaluating(op, ty, self.stack[self.stack.len() - arity].ty);
         self.serve(service.expect("the evaluator has it"), ty, arity);
     }

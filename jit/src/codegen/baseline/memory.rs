@@ -14,8 +14,7 @@ impl Baseline<'_> {
         match op {
             Op::Load(memory, access, offset) => self.load(memory, access, ty, offset),
             Op::Store(memory, access, offset) => self.store(memory, access, offset),
-            Op::Vector(vector) if self.vector(vector, ty) => {}
-            Op::Vector(_) => self.evaluate(op, ty, arity),
+            Op::Vector(vector) => self.vector(vector, ty),
             Op::GlobalGet(global) if ty == Type::V128 => {
                 let global = self.global(global);
                 self.push_copy(ty, RmImm::In(global));
