@@ -177,20 +177,18 @@ impl Search<'_> {
     fn is_refused(&mut self, best: &Setting, new: &Setting, name: &str) -> Result<bool, Error> {
         let Some(start) = self.timed_against else { return Ok(false) };
         self.lab.observe(self.state, &format!("timing {name}"))?;
-        for old in BTreeSet::from([best, start]).into_iter().filter(|&old| old != new) {
-            if self.state.refused.contains(new) {
-                break;
-            }
-            match is_slower(self.lab, old, new)? {
-                Some(true) => _ = self.state.refused.insert(new.clone()),
-                Some(false) => {}
-                None => {
-                    self.state.record(new, None);
-                    return Ok(true);
-                }
-            }
+        if self.state.refused.contains(new) {
+            return Ok(true);
         }
-        Ok(self.state.refused.contains(new))
+        for old in BTreeSet::from([best, start]).into_iter().filter(|&old| old != new) {
+            match is_slower(self.lab, old, new)? {
+                Some(false) => continue,
+                Some(true) => _ = self.state.refused.insert(new.clone()),
+                None => self.state.record(new, None),
+            }
+            return Ok(true);
+        }
+        Ok(false)
     }
 
     /// For each challenger that beats the holder, the holder's cost divided by its own.

@@ -124,10 +124,7 @@ impl Baseline<'_> {
 
     /// The two halves of a lane convert exactly, so only their sum is rounded.
     fn convert_unsigned(&mut self) {
-        self.copy_vector(1, 0);
-        for (shift, of) in [(Shl, 0), (ShrU, 0), (ShrU, 1)] {
-            self.shift_by(shift, I32x4, of, 16);
-        }
+        self.split_lanes(ShrU, I32x4);
         self.floating(CVTDQ2PS, F32x4, 0, 0);
         self.floating(CVTDQ2PS, F32x4, 1, 1);
         self.fill(F32x4, 2, 65536f32.to_bits().into());

@@ -157,10 +157,7 @@ impl Baseline<'_> {
     /// Adds the two halves of each lane, which the shift `extend` widens.
     fn add_pairs(&mut self, extend: VectorKind, shape: Shape) {
         self.pop_vectors(&[0]);
-        self.copy_vector(1, 0);
-        for (shift, of) in [(Shl, 0), (extend, 0), (extend, 1)] {
-            self.shift_by(shift, shape, of, shape.lane_bits() / 2);
-        }
+        self.split_lanes(extend, shape);
         self.lanewise(Add, shape, 0, 1);
     }
 

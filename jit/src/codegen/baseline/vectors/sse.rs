@@ -14,7 +14,6 @@ pub(super) const PXOR: Packed = 0xef;
 pub(super) const PSHUFB: Packed = 0x3800;
 const PSHUFD: Packed = 0x70;
 pub(super) const PTEST: Packed = 0x3817;
-const MOVDQA: Packed = 0x6f;
 const PINSRD: Packed = 0x3a22;
 
 /// The instruction for lanes of 8, 16, 32 or 64 bits, if there is one.
@@ -74,6 +73,15 @@ impl Baseline<'_> {
         self.asm.byte(count as u8);
     }
 
+    /// Leaves the low half of each lane of the first register there, and puts the high half in the second.
+    /// The shift `extend` widens both.
+    pub(super) fn split_lanes(&mut self, extend: VectorKind, shape: Shape) {
+        self.copy_vector(1, 0);
+        for (shift, of) in [(Shl, 0), (extend, 0), (extend, 1)] {
+            self.shift_by(shift, shape, of, shape.lane_bits() / 2);
+        }
+    }
+
     /// An instruction that takes single floats, or doubles after a prefix.
     pub(super) fn floating(&mut self, opcode: u8, shape: Shape, to: u8, from: u8) {
         let bytes = &[0x66, 0x0f, opcode][usize::from(shape != Shape::F64x2)..];
@@ -81,7 +89,7 @@ impl Baseline<'_> {
     }
 
     pub(super) fn copy_vector(&mut self, to: u8, from: u8) {
-        self.packed(MOVDQA, to, xmm(from));
+        self.asm.load_vector(to, xmm(from));
     }
 
     /// Sets each lane to `bits`, by way of `rax`.
